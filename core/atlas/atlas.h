@@ -1,0 +1,67 @@
+/* Gives every triangle of every instance a place of its own in the lightmap pages.
+ *
+ * A mesh is unwrapped into a layout, which instances of like scale share. A layout's charts lie in
+ * blocks, and each instance has its own place in a page for each block. So a corner's position in a
+ * page is its piece's `uv` plus its block's place. Units are texels; texel (x, y) is the square from
+ * (x, y) to (x + 1, y + 1). */
+#pragma once
+#include "core/base/pool.h"
+#include "core/scene/scene.h"
+
+#define ATLAS_UNCUT UINT32_MAX
+
+/* A triangle, or a triangular part of one that was too large for a page. */
+typedef struct {
+    uint32_t block;
+    uint32_t cut; /* index into the layout's cuts, or ATLAS_UNCUT for a whole triangle */
+    vec2 uv[3];   /* within the block, in the order of the triangle's vertices; may wind either way */
+} atlas_piece;
+
+/* Where a piece's corners are in its triangle: vertex 0 + x * (vertex 1 - vertex 0) + y * (vertex 2 -
+ * vertex 0). They wind as the triangle does, and a triangle's pieces tile it. */
+typedef struct {
+    dvec2 corner[3];
+} atlas_cut;
+
+typedef struct {
+    int width, height;
+} atlas_size;
+
+typedef struct {
+    uint32_t mesh;
+    uint32_t *first_piece; /* triangle t has pieces first_piece[t] to first_piece[t + 1] - 1: at least one */
+    ARRAY(atlas_piece) pieces; /* those of triangles with no area may have none either */
+    ARRAY(atlas_cut) cuts;
+    ARRAY(atlas_size) blocks;
+} atlas_layout;
+
+/* The block's whole rectangle is inside the page, but other charts may use the room that its own leave. */
+typedef struct {
+    uint32_t page;
+    int x, y;
+} atlas_place;
+
+typedef struct {
+    uint32_t layout;
+    uint32_t first_place; /* one place for each of the layout's blocks */
+} atlas_instance;
+
+typedef struct {
+    double texel_size; /* metres, as resolved */
+    ARRAY(atlas_size) pages;
+    ARRAY(atlas_layout) layouts;
+    ARRAY(atlas_place) places;
+    atlas_instance *instances; /* one for each of the scene's */
+} atlas;
+
+typedef struct {
+    double texel_size; /* metres, or 0 to choose one */
+    int page_size;
+    int padding;       /* least number of texels between the texels of two charts */
+    double max_texels; /* more is refused at once, with a texel size that would fit */
+} atlas_options;
+
+/* The result depends on the meshes and their instances' scales alone: not on lights, on where instances
+ * are or how they are turned, or on the number of threads. On failure *out is empty. */
+status atlas_build(const scene *s, const atlas_options *options, pool *threads, atlas *out, error *err);
+void atlas_free(atlas *a); /* Leaves it empty. */

@@ -1,0 +1,31 @@
+/* The core's public face: a scene and settings go in, files and progress come out.
+ * It opens no file or socket, starts no thread and keeps no state, so bakes can share a process. */
+#pragma once
+#include "core/base/bytes.h"
+#include "core/base/pool.h"
+#include "core/gltf/gltf.h"
+#include "core/settings.h"
+
+/* Where a bake's output goes. It is called only on the thread that called bake_run. */
+typedef struct {
+    void *context;
+    /* `fraction` runs from 0 to 1 over the whole bake, and rises from call to call. */
+    void (*progress)(void *context, const char *stage, double fraction);
+    /* An object with "code", "message" and perhaps "node", as in the manifest. Borrowed. */
+    void (*warning)(void *context, const json_t *warning);
+    /* One finished file of the result folder. Pages come first; "manifest.json" and then "report.json" last.
+     */
+    status (*file)(void *context, const char *name, span content, error *err);
+} bake_sink;
+
+typedef struct {
+    gltf_source scene;
+    settings settings;
+    pool *threads;
+    const char *isa; /* "portable" or "avx2" to force a code path; NULL for the fastest that runs here */
+} bake_request;
+
+status bake_run(const bake_request *request, const bake_sink *sink, error *err);
+
+/* Names this build. Two builds with one id give the same bytes. */
+const char *bake_build_id(void);

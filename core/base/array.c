@@ -1,0 +1,19 @@
+#include "core/base/array.h"
+
+#include <stdint.h>
+#include <string.h>
+
+bool array_grow(void *items, size_t *capacity, size_t count, size_t more, size_t item_size)
+{
+    size_t most = SIZE_MAX / 2 / item_size;
+    if (count > most || more > most - count) return false;
+    size_t wanted = count + more + count / 2 + 8;
+
+    void *block;
+    memcpy(&block, items, sizeof block);
+    block = realloc(block, wanted * item_size);
+    if (!block) return false;
+    memcpy(items, &block, sizeof block);
+    *capacity = wanted;
+    return true;
+}

@@ -1,0 +1,31 @@
+/* How everything fails: a status for the program, and a message for the person. */
+#pragma once
+
+/* The values are the command line's exit statuses. */
+typedef enum {
+    STATUS_OK = 0,
+    STATUS_INTERNAL = 1, /* no memory, no disk, or our own mistake */
+    STATUS_USAGE = 2,
+    STATUS_BAD_SCENE = 3,
+    STATUS_LIMIT = 4,
+    STATUS_STRICT = 5,
+    STATUS_SERVER = 6, /* unreachable or refusing */
+} status;
+
+typedef struct {
+    char message[512]; /* UTF-8, without control characters */
+} error;
+
+/* Formats the message. Users' text may go into it: whatever would not print is replaced. */
+void error_format(error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Sets the message and yields the status: `return FAIL(err, STATUS_USAGE, "no such %s", name);` */
+#define FAIL(err, st, ...) (error_format(err, __VA_ARGS__), (st))
+#define FAIL_MEMORY(err) FAIL(err, STATUS_INTERNAL, "out of memory")
+
+/* Returns from a function that has nothing to release if the call fails. */
+#define TRY(call)                                                                                            \
+    do {                                                                                                     \
+        status tried = (call);                                                                               \
+        if (tried != STATUS_OK) return tried;                                                                \
+    } while (0)

@@ -1,0 +1,48 @@
+#include "core/base/pool.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+typedef struct {
+    task_fn *task;
+    void *context;
+    size_t count;
+    atomic_size_t next;
+
+    atomic_flag reporting; /* guards the three below */
+    size_t failed_index;
+    status result;
+    error *err;
+} loop;
+
+static void report_failure(loop *l, size_t index, status st, const error *err)
+{
+    atomic_store(&l->next, l->count);
+    while (atomic_flag_test_and_set(&l->reporting)) continue;
+    if (index < l->failed_index) {
+        l->failed_index = index;
+        l->result = st;
+        *l->err = *err;
+    }
+    atomic_flag_clear(&l->reporting);
+}
+
+static void take_tasks(void *context, int worker)
+{
+    loop *l = context;
+    error err = {0};
+    for (size_t index; (index = atomic_fetch_add(&l->next, 1)) < l->count;) {
+        status st = l->task(l->context, index, worker, &err);
+        if (st != STATUS_OK) report_failure(l, index, st, &err);
+    }
+}
+
+status pool_for(pool *p, size_t count, task_fn *task, void *context, error *err)
+{
+    loop l = {task, context, count, 0, ATOMIC_FLAG_INIT, SIZE_MAX, STATUS_OK, err};
+    if (p->threads > 1 && count > 1)
+        p->run(p, take_tasks, &l);
+    else
+        take_tasks(&l, 0);
+    return l.result;
+}

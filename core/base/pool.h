@@ -1,0 +1,20 @@
+/* The core starts no thread: its caller lends it some through this interface. */
+#pragma once
+#include "core/base/error.h"
+
+#include <stddef.h>
+
+typedef struct pool pool;
+struct pool {
+    int threads; /* at least 1 */
+    /* Calls work(context, worker) once for each worker from 0 to threads - 1, at the same time if it
+     * can, and returns when all have. Worker 0 is the calling thread. Unused when there is one thread. */
+    void (*run)(pool *p, void (*work)(void *context, int worker), void *context);
+};
+
+/* One of many tasks. No two run at once with the same `worker`, which can therefore index scratch memory. */
+typedef status task_fn(void *context, size_t index, int worker, error *err);
+
+/* Runs tasks 0 to count - 1, started in that order. After a failure no more are started, and the failure
+ * with the lowest index is returned, so that it too is the same on any number of threads. Does not nest. */
+status pool_for(pool *p, size_t count, task_fn *task, void *context, error *err);

@@ -1,0 +1,6 @@
+/* Keeps users' text as text. */
+#pragma once
+
+/* Replaces, in place, each control character and each byte that is not UTF-8 with '?'. What is left
+ * is safe in a terminal, a log line and a JSON string. */
+void text_make_printable(char *text);

@@ -1,0 +1,5 @@
+/* Trigonometry that gives the same bits everywhere, which libm does not promise. Angles are radians. */
+#pragma once
+
+double cosine(double angle);
+double sine(double angle);

@@ -1,0 +1,3 @@
+#include "core/bake.h"
+
+const char *bake_build_id(void) { return BUILD_ID; }

@@ -1,0 +1,41 @@
+/* Reads glTF 2.0, and writes it back with lightmap coordinates. */
+#pragma once
+#include "core/atlas/atlas.h"
+#include "core/base/bytes.h"
+#include "core/base/error.h"
+#include "core/scene/scene.h"
+
+typedef struct gltf gltf;
+
+/* A GLB or glTF file, and a way to the files that it names. */
+typedef struct {
+    span file;
+    /* Appends to *out the file at `path`, which is relative to this one and no longer escaped.
+     * If NULL, a document that names another file is refused. */
+    status (*read_beside)(void *context, const char *path, bytes *out, error *err);
+    void *context;
+} gltf_source;
+
+/* Borrows the source's file until gltf_free. *out is NULL on failure. */
+status gltf_parse(const gltf_source *source, gltf **out, error *err);
+void gltf_free(gltf *doc); /* Accepts NULL. */
+
+/* The default scene, else the first, at rest. Copies what it keeps. On failure *out is empty. */
+status gltf_read_scene(const gltf *doc, scene *out, error *err);
+
+/* Where one node's primitive is in the atlas: position in the page, from 0 to 1, is
+ * TEXCOORD_<texcoord> * scale + offset. */
+typedef struct {
+    uint32_t node, primitive, page, texcoord;
+    dvec2 scale, offset;
+} gltf_surface;
+
+typedef ARRAY(gltf_surface) gltf_surfaces;
+
+/* Writes the user's document as one GLB, with the atlas that was built for its scene. */
+status gltf_write(const gltf *doc, const scene *s, const atlas *a, bytes *glb, gltf_surfaces *surfaces,
+                  error *err);
+
+/* If the source names other files, packs it and them into one GLB that bakes to the same bytes.
+ * Otherwise leaves *glb empty: the source can travel as it is. */
+status gltf_pack(const gltf_source *source, bytes *glb, error *err);

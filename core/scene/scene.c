@@ -1,0 +1,37 @@
+#include "core/scene/scene.h"
+
+void scene_free(scene *s)
+{
+    for (size_t i = 0; i < s->meshes.count; i++) {
+        scene_mesh *mesh = &s->meshes.items[i];
+        free(mesh->positions);
+        free(mesh->normals);
+        free(mesh->triangles);
+        free(mesh->primitives);
+    }
+    array_free(&s->meshes);
+    array_free(&s->instances);
+    array_free(&s->lights);
+}
+
+static double instance_area(const scene_mesh *mesh, const affine *world)
+{
+    affine turn = affine_for_normals(world);
+    double doubled = 0;
+    for (uint32_t t = 0; t < mesh->triangle_count; t++) {
+        const uint32_t *v = mesh->triangles[t].vertex;
+        const vec3 *p = mesh->positions;
+        doubled += length(affine_vector(&turn, area_normal(widen(p[v[0]]), widen(p[v[1]]), widen(p[v[2]]))));
+    }
+    return doubled / 2;
+}
+
+double scene_area(const scene *s)
+{
+    double area = 0;
+    for (size_t i = 0; i < s->instances.count; i++) {
+        const scene_instance *instance = &s->instances.items[i];
+        area += instance_area(&s->meshes.items[instance->mesh], &instance->world);
+    }
+    return area;
+}

@@ -1,0 +1,60 @@
+/* A scene as the bake sees it: meshes, their placements and lights, in metres. The loader has checked
+ * it, so every index is in range and every number finite. Nothing changes it afterwards. */
+#pragma once
+#include "core/base/array.h"
+#include "core/base/vec.h"
+
+#include <stdint.h>
+
+/* Surfaces this close to one plane, in metres, do not shadow each other, and a triangle whose plane
+ * passes this close to a light neither blocks nor receives it. */
+#define SCENE_CONTACT 1e-4
+
+typedef struct {
+    uint32_t vertex[3]; /* anticlockwise from the front, in the mesh's own space; may enclose no area */
+} scene_triangle;
+
+typedef struct {
+    uint32_t number; /* in the glTF mesh, where points and lines have numbers too */
+    uint32_t first_vertex, vertex_count;
+    uint32_t first_triangle, triangle_count;
+} scene_primitive;
+
+typedef struct {
+    uint32_t number; /* in the glTF document */
+    uint32_t vertex_count, triangle_count, primitive_count;
+    vec3 *positions;
+    vec3 *normals;               /* of unit length, or zero where the face's own normal applies */
+    scene_triangle *triangles;   /* primitive after primitive; vertices are numbered across the mesh */
+    scene_primitive *primitives; /* only those that have triangles */
+} scene_mesh;
+
+typedef struct {
+    uint32_t node; /* in the glTF document */
+    uint32_t mesh; /* index into the scene's meshes */
+    affine world;  /* may be singular */
+    bool mirrored; /* the determinant is negative: in the world, fronts wind clockwise */
+} scene_instance;
+
+typedef enum { LIGHT_POINT, LIGHT_SPOT, LIGHT_SUN } light_kind;
+
+typedef struct {
+    uint32_t node;
+    light_kind kind;
+    dvec3 position;
+    dvec3 direction;             /* of unit length: the way that a spot or a sun shines */
+    dvec3 color;                 /* times intensity: candela, or lux for a sun; not negative */
+    double range;                /* INFINITY if it has none */
+    double cos_inner, cos_outer; /* a spot's cone */
+} scene_light;
+
+typedef struct {
+    ARRAY(scene_mesh) meshes;        /* only those that an instance places, by number; none is empty */
+    ARRAY(scene_instance) instances; /* by node */
+    ARRAY(scene_light) lights;       /* by node */
+} scene;
+
+void scene_free(scene *s); /* Leaves it empty. */
+
+/* In square metres, instances counted. */
+double scene_area(const scene *s);

@@ -1,0 +1,38 @@
+/* A bake's settings. One table defines them for JSON, query strings, flags, help and validation.
+ * Whatever is refused gets STATUS_USAGE, and the nearest name or the allowed values. */
+#pragma once
+#include "core/base/error.h"
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+typedef enum { QUALITY_EXACT } shadow_quality;
+
+typedef struct {
+    shadow_quality quality;
+    double texel_size; /* metres; 0 is "auto" */
+    int page_size, padding, bounces;
+    bool polish;
+} settings;
+
+settings settings_defaults(void);
+
+/* Sets one from a flag or a query string. `name` is as in JSON; a list is comma-separated. */
+status settings_set_text(settings *s, const char *name, const char *value, error *err);
+
+/* Sets those that a JSON object names. */
+status settings_set_json(settings *s, const json_t *object, error *err);
+
+/* Every setting, in a form that settings_set_json takes back. NULL if memory runs out. */
+json_t *settings_to_json(const settings *s);
+
+/* What a command line needs to know to offer a setting as a flag. */
+typedef struct {
+    const char *name;
+    const char *value; /* a word that stands for its value in help, or NULL for a switch: "true" or "false" */
+    const char *help;  /* NULL for a setting that is known only so as to be refused by name */
+} setting_info;
+
+/* NULL past the last. */
+const setting_info *settings_describe(size_t index);
