@@ -1,0 +1,34 @@
+#include "tests/support/daemon.h"
+
+#include "core/base/array.h"
+#include "tests/support/test.h"
+
+#include <signal.h>
+
+test_daemon daemon_start(const char *data, const char *const flags[])
+{
+    short_text program = program_path("beambaked");
+    const char *argv[32] = {program.text, "--listen", "127.0.0.1:0", "--data", data};
+    for (size_t count = 5; flags && *flags; count++) {
+        expect(count + 1 < COUNT_OF(argv), "too many flags");
+        argv[count] = *flags++;
+    }
+
+    test_daemon d = {.process = process_start(argv)};
+    char *log = process_await(&d.process, d.process.err, "listening on http://");
+    expect(sscanf(strstr(log, "listening on "), "listening on %63s", d.url) == 1, "no URL in: %s", log);
+    free(log);
+    return d;
+}
+
+static void end_with(test_daemon *d, int signal_number, int wanted_status)
+{
+    expect(d->process.pid > 0, "the server is not running");
+    kill(d->process.pid, signal_number);
+    outcome end = process_finish(&d->process);
+    expect(end.exit_status == wanted_status, "the server exited with %d: %s", end.exit_status, end.err);
+    outcome_free(&end);
+}
+
+void daemon_stop(test_daemon *d) { end_with(d, SIGTERM, 0); }
+void daemon_kill(test_daemon *d) { end_with(d, SIGKILL, 128 + SIGKILL); }
