@@ -1,5 +1,6 @@
 /* A bake's settings. One table defines them for JSON, query strings, flags, help and validation.
- * Whatever is refused gets STATUS_USAGE, and the nearest name or the allowed values. */
+ * Whatever is refused gets STATUS_USAGE, and the nearest name or the allowed values, and
+ * changes nothing. */
 #pragma once
 #include "core/base/error.h"
 
@@ -36,3 +37,6 @@ typedef struct {
 
 /* NULL past the last. */
 const setting_info *settings_describe(size_t index);
+
+/* The setting whose name is most like `name`, for telling a person what they may have meant. */
+const char *settings_nearest_name(const char *name);

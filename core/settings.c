@@ -1,0 +1,279 @@
+/* Text from flags and query strings is turned into JSON first, so that one path checks every value. */
+#include "core/settings.h"
+
+#include "core/base/array.h"
+#include "core/base/vec.h"
+
+#include <stdio.h>
+#include <string.h>
+
+typedef enum {
+    KIND_QUALITY,
+    KIND_LENGTH, /* metres, or "auto", which is stored as 0 */
+    KIND_INTEGER,
+    KIND_SWITCH,
+    KIND_RESERVED, /* has no field, and `only` is its value */
+    KIND_RESERVED_LIST,
+} setting_kind;
+
+typedef struct {
+    setting_info info;
+    setting_kind kind;
+    size_t offset;
+    double low, high;
+    const char *only; /* if this version can bake just one value: that value, as a flag spells it */
+} setting;
+
+#define FIELD(name) .offset = offsetof(settings, name)
+
+static const setting table[] = {
+    {{"quality", "LEVEL", "quality of shadows; exact traces beams for everything (default exact)"},
+     KIND_QUALITY,
+     FIELD(quality),
+     .only = "exact"},
+    {{"texel_size", "METRES", "side of a texel, or auto to fill about one page (default auto)"},
+     KIND_LENGTH,
+     FIELD(texel_size),
+     .low = 0.0001,
+     .high = 1000},
+    {{"page_size", "TEXELS", "largest side of a page (default 2048)"},
+     KIND_INTEGER,
+     FIELD(page_size),
+     .low = 16,
+     .high = 16384},
+    {{"padding", "TEXELS", "least gap between two charts (default 2)"},
+     KIND_INTEGER,
+     FIELD(padding),
+     .low = 0,
+     .high = 64},
+    {{"uv", "MODE", NULL}, KIND_RESERVED, .only = "unwrap"},
+    {{"bounces", "N", "bounces of indirect light; only 0 is available"},
+     KIND_INTEGER,
+     FIELD(bounces),
+     .low = 0,
+     .high = 16,
+     .only = "0"},
+    {{"indirect_quality", "LEVEL", NULL}, KIND_RESERVED, .only = "medium"},
+    {{"sky", "R,G,B", NULL}, KIND_RESERVED_LIST, .only = "0,0,0"},
+    {{"sky_image", "FILE", NULL}, KIND_RESERVED, .only = "none"},
+    {{"light_radius", "METRES", NULL}, KIND_RESERVED, .only = "0"},
+    {{"sun_angle", "DEGREES", NULL}, KIND_RESERVED, .only = "0"},
+    {{"polish", NULL, "repair leaks and seams; only --no-polish is available"},
+     KIND_SWITCH,
+     FIELD(polish),
+     .only = "false"},
+    {{"double_sided", "SIDE", NULL}, KIND_RESERVED, .only = "front"},
+    {{"detail_lighting", "MODE", NULL}, KIND_RESERVED, .only = "lightmap"},
+    {{"camera", "CAMERA", NULL}, KIND_RESERVED, .only = "none"},
+    {{"formats", "LIST", NULL}, KIND_RESERVED_LIST, .only = "exr"},
+    {{"strict", NULL, NULL}, KIND_RESERVED, .only = "false"},
+};
+
+static const char *const quality_names[] = {"exact", "standard", "preview"}; /* by shadow_quality */
+
+enum { WORD_MAX = 64 }; /* longer than any name, and any number that a person would write */
+
+settings settings_defaults(void)
+{
+    return (settings){.quality = QUALITY_EXACT, .page_size = 2048, .padding = 2};
+}
+
+const setting_info *settings_describe(size_t index)
+{
+    return index < COUNT_OF(table) ? &table[index].info : NULL;
+}
+
+/* Levenshtein's distance, between the first WORD_MAX bytes of each. */
+static int edit_distance(const char *a, const char *b)
+{
+    int row[WORD_MAX + 1];
+    int a_size = (int)strnlen(a, WORD_MAX), b_size = (int)strnlen(b, WORD_MAX);
+    for (int j = 0; j <= WORD_MAX; j++) row[j] = j;
+    for (int i = 1; i <= a_size; i++) {
+        int diagonal = row[0]++;
+        for (int j = 1; j <= b_size; j++) {
+            int replaced = diagonal + (a[i - 1] != b[j - 1]);
+            diagonal = row[j];
+            row[j] = mini(replaced, mini(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[b_size];
+}
+
+const char *settings_nearest_name(const char *name)
+{
+    const char *nearest = NULL;
+    int least = 0;
+    for (size_t i = 0; i < COUNT_OF(table); i++) {
+        const char *known = table[i].info.name;
+        int distance = edit_distance(name, known);
+        /* The start of a name is as good as a name with one slip. */
+        if (strncmp(name, known, strlen(name)) == 0) distance = mini(distance, 1);
+        if (!nearest || distance < least) nearest = known, least = distance;
+    }
+    return nearest;
+}
+
+static status find(const char *name, const setting **out, error *err)
+{
+    for (*out = table; *out < table + COUNT_OF(table); ++*out)
+        if (strcmp((*out)->info.name, name) == 0) return STATUS_OK;
+    return FAIL(err, STATUS_USAGE, "unknown setting \"%.64s\"; the nearest is \"%s\"", name,
+                settings_nearest_name(name));
+}
+
+/* A number, a truth value or "none" as what it says, and anything else as a string. Numbers follow JSON's
+ * grammar, which no locale changes, except that ".5" is allowed. */
+static json_t *parse_word(const char *text, size_t size)
+{
+    if (size < WORD_MAX) {
+        char word[WORD_MAX + 1];
+        snprintf(word, sizeof word, "%s%.*s", text[0] == '.' ? "0" : "", (int)size, text);
+        if (strcmp(word, "none") == 0) return json_null();
+        json_t *value = json_loads(word, JSON_DECODE_ANY, NULL);
+        if (json_is_number(value) || json_is_boolean(value)) return value;
+        json_decref(value);
+    }
+    return json_stringn_nocheck(text, size);
+}
+
+/* NULL if memory runs out. */
+static json_t *parse_text(const setting *row, const char *text)
+{
+    if (row->kind != KIND_RESERVED_LIST) return parse_word(text, strlen(text));
+    json_t *list = json_array();
+    do {
+        size_t size = strcspn(text, ",");
+        if (json_array_append_new(list, parse_word(text, size)) != 0) {
+            json_decref(list);
+            return NULL;
+        }
+        text += size;
+    } while (*text++);
+    return list;
+}
+
+/* Like json_equal, but 2.0 is 2. */
+static bool same_value(const json_t *a, const json_t *b)
+{
+    if (json_is_number(a) && json_is_number(b)) return json_number_value(a) == json_number_value(b);
+    if (!json_is_array(a) || !json_is_array(b)) return json_equal(a, b);
+    for (size_t i = 0; i < json_array_size(a); i++)
+        if (!same_value(json_array_get(a, i), json_array_get(b, i))) return false;
+    return json_array_size(a) == json_array_size(b);
+}
+
+static bool is_word(const json_t *value, const char *word)
+{
+    return json_is_string(value) && strcmp(json_string_value(value), word) == 0;
+}
+
+static status store(settings *s, const setting *row, const json_t *value, error *err)
+{
+    void *field = (char *)s + row->offset;
+    const char *name = row->info.name;
+    double number = json_number_value(value);
+    bool in_range = json_is_number(value) && number >= row->low && number <= row->high;
+
+    switch (row->kind) {
+    case KIND_QUALITY:
+        for (size_t i = 0; i < COUNT_OF(quality_names); i++) {
+            if (!is_word(value, quality_names[i])) continue;
+            *(shadow_quality *)field = (shadow_quality)i;
+            return STATUS_OK;
+        }
+        return FAIL(err, STATUS_USAGE, "%s must be %s", name, row->only);
+    case KIND_LENGTH:
+        if (!in_range && !is_word(value, "auto"))
+            return FAIL(err, STATUS_USAGE, "%s must be auto, or metres from %g to %g", name, row->low,
+                        row->high);
+        *(double *)field = number;
+        break;
+    case KIND_INTEGER:
+        if (!in_range || number != (int)number)
+            return FAIL(err, STATUS_USAGE, "%s must be a whole number from %g to %g", name, row->low,
+                        row->high);
+        *(int *)field = (int)number;
+        break;
+    case KIND_SWITCH:
+        if (!json_is_boolean(value)) return FAIL(err, STATUS_USAGE, "%s must be true or false", name);
+        *(bool *)field = json_is_true(value);
+        break;
+    case KIND_RESERVED:
+    case KIND_RESERVED_LIST: break;
+    }
+    return STATUS_OK;
+}
+
+/* NULL if memory runs out. */
+static json_t *load(const settings *s, const setting *row)
+{
+    const void *field = (const char *)s + row->offset;
+    switch (row->kind) {
+    case KIND_QUALITY: return json_string(quality_names[*(const shadow_quality *)field]);
+    case KIND_LENGTH:
+        return *(const double *)field > 0 ? json_real(*(const double *)field) : json_string("auto");
+    case KIND_INTEGER: return json_integer(*(const int *)field);
+    case KIND_SWITCH: return json_boolean(*(const bool *)field);
+    default: return parse_text(row, row->only);
+    }
+}
+
+static status check_available(const setting *row, const json_t *value, error *err)
+{
+    if (!row->only) return STATUS_OK;
+    json_t *only = parse_text(row, row->only);
+    if (!only) return FAIL_MEMORY(err);
+    bool same = same_value(value, only);
+    json_decref(only);
+    if (same) return STATUS_OK;
+    return FAIL(err, STATUS_USAGE, "%s other than %s is not available in this version", row->info.name,
+                row->only);
+}
+
+static status set(settings *s, const setting *row, const json_t *value, error *err)
+{
+    TRY(store(s, row, value, err));
+    return check_available(row, value, err);
+}
+
+status settings_set_text(settings *s, const char *name, const char *value, error *err)
+{
+    const setting *row;
+    TRY(find(name, &row, err));
+    json_t *parsed = parse_text(row, value);
+    if (!parsed) return FAIL_MEMORY(err);
+
+    settings changed = *s;
+    status st = set(&changed, row, parsed, err);
+    if (st == STATUS_OK) *s = changed;
+    json_decref(parsed);
+    return st;
+}
+
+status settings_set_json(settings *s, const json_t *object, error *err)
+{
+    if (!json_is_object(object)) return FAIL(err, STATUS_USAGE, "settings must be a JSON object");
+    settings changed = *s;
+    const char *name;
+    json_t *value;
+    json_object_foreach ((json_t *)object, name, value) {
+        const setting *row;
+        TRY(find(name, &row, err));
+        TRY(set(&changed, row, value, err));
+    }
+    *s = changed;
+    return STATUS_OK;
+}
+
+json_t *settings_to_json(const settings *s)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < COUNT_OF(table); i++) {
+        if (json_object_set_new(object, table[i].info.name, load(s, &table[i])) != 0) {
+            json_decref(object);
+            return NULL;
+        }
+    }
+    return object;
+}

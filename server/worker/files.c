@@ -1,0 +1,93 @@
+#include "server/worker/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FAIL_SYSTEM(err, verb, path)                                                                         \
+    FAIL(err, STATUS_INTERNAL, "cannot %s %s: %s", verb, path, strerror(errno))
+
+status path_join(char out[PATH_MAX], const char *folder, const char *name, error *err)
+{
+    if (snprintf(out, PATH_MAX, "%s/%s", folder, name) < PATH_MAX) return STATUS_OK;
+    return FAIL(err, STATUS_INTERNAL, "a path is too long: %s/%s", folder, name);
+}
+
+static status read_all(int fd, const char *path, bytes *out, error *err)
+{
+    /* The size is a hint, since a pipe has none. The extra byte leaves room to find the end. */
+    struct stat info;
+    if (fstat(fd, &info) != 0) return FAIL_SYSTEM(err, "read", path);
+    if (!array_reserve(out, (size_t)info.st_size + 1)) return FAIL_MEMORY(err);
+    for (;;) {
+        if (!array_reserve(out, 1)) return FAIL_MEMORY(err);
+        ssize_t got = read(fd, out->items + out->count, out->capacity - out->count);
+        if (got == 0) return STATUS_OK;
+        if (got < 0 && errno != EINTR) return FAIL_SYSTEM(err, "read", path);
+        if (got > 0) out->count += (size_t)got;
+    }
+}
+
+status file_read(const char *path, bytes *out, error *err)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return FAIL_SYSTEM(err, "read", path);
+    status st = read_all(fd, path, out, err);
+    close(fd);
+    return st;
+}
+
+static bool write_all(int fd, span content)
+{
+    for (size_t done = 0; done < content.size;) {
+        ssize_t put = write(fd, content.data + done, content.size - done);
+        if (put < 0 && errno != EINTR) return false;
+        if (put > 0) done += (size_t)put;
+    }
+    return true;
+}
+
+status file_publish(const char *folder, const char *name, span content, error *err)
+{
+    char path[PATH_MAX], part[PATH_MAX + sizeof "..part"];
+    TRY(path_join(path, folder, name, err));
+    snprintf(part, sizeof part, "%s/.%s.part", folder, name);
+
+    int fd = open(part, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (fd < 0) return FAIL_SYSTEM(err, "write", path);
+    status st = STATUS_OK;
+    if (!write_all(fd, content) || fsync(fd) != 0 || rename(part, path) != 0) {
+        st = FAIL_SYSTEM(err, "write", path);
+        unlink(part);
+    }
+    close(fd);
+    return st;
+}
+
+status folder_sync(const char *path, error *err)
+{
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0) return FAIL_SYSTEM(err, "sync", path);
+    /* EINVAL comes from a file system that has no such thing to do. */
+    status st = fsync(fd) == 0 || errno == EINVAL ? STATUS_OK : FAIL_SYSTEM(err, "sync", path);
+    close(fd);
+    return st;
+}
+
+static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *place)
+{
+    (void)info, (void)type, (void)place;
+    return remove(path) == 0 || errno == ENOENT ? 0 : -1;
+}
+
+status tree_remove(const char *path, error *err)
+{
+    enum { OPEN_FOLDERS_MAX = 16 };
+    if (nftw(path, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT)
+        return STATUS_OK;
+    return FAIL_SYSTEM(err, "remove", path);
+}

@@ -1,0 +1,21 @@
+/* Whole files and trees. What fails is STATUS_INTERNAL, with the path and the system's reason. */
+#pragma once
+#include "core/base/bytes.h"
+#include "core/base/error.h"
+
+#include <limits.h>
+
+/* "folder/name". */
+status path_join(char out[PATH_MAX], const char *folder, const char *name, error *err);
+
+/* Appends the file's content to *out, which the caller releases even after a failure. */
+status file_read(const char *path, bytes *out, error *err);
+
+/* Writes "folder/.name.part", syncs it and renames it, so that "folder/name" is whole or absent. */
+status file_publish(const char *folder, const char *name, span content, error *err);
+
+/* Makes the folder's list of names outlast a power cut. */
+status folder_sync(const char *path, error *err);
+
+/* Removes a file, or a folder and all that is in it, following no symbolic link. It need not exist. */
+status tree_remove(const char *path, error *err);

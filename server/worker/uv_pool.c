@@ -1,0 +1,69 @@
+#include "server/worker/uv_pool.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <uv.h>
+
+/* Idle threads cost next to nothing, and these few leave room for a later pool that is larger. */
+enum { POOL_SIZE_MIN = 6 };
+
+typedef struct {
+    pool base;
+    uv_loop_t loop; /* ours alone, so running it dry waits for exactly our requests */
+    void (*work)(void *context, int worker);
+    void *context;
+    uv_work_t requests[]; /* by worker; the first is unused */
+} uv_pool;
+
+static void run_request(uv_work_t *request)
+{
+    uv_pool *self = request->data;
+    self->work(self->context, (int)(request - self->requests));
+}
+
+static void run(pool *p, void (*work)(void *context, int worker), void *context)
+{
+    uv_pool *self = (uv_pool *)p;
+    self->work = work;
+    self->context = context;
+    for (int worker = 1; worker < p->threads; worker++) {
+        self->requests[worker].data = self;
+        uv_queue_work(&self->loop, &self->requests[worker], run_request,
+                      NULL); /* fails only without a callback */
+    }
+    work(context, 0);
+    uv_run(&self->loop, UV_RUN_DEFAULT);
+}
+
+static void size_libuv_pool(int size)
+{
+    char text[16];
+    snprintf(text, sizeof text, "%d", size > POOL_SIZE_MIN ? size : POOL_SIZE_MIN);
+    setenv("UV_THREADPOOL_SIZE", text, 1);
+}
+
+status uv_pool_create(int threads, pool **out, error *err)
+{
+    *out = NULL;
+    if (threads < 1 || threads > UV_POOL_THREADS_MAX)
+        return FAIL(err, STATUS_USAGE, "threads must be from 1 to %d", UV_POOL_THREADS_MAX);
+    size_libuv_pool(threads - 1);
+
+    uv_pool *self = calloc(1, sizeof *self + (size_t)threads * sizeof *self->requests);
+    if (!self) return FAIL_MEMORY(err);
+    int code = uv_loop_init(&self->loop);
+    if (code != 0) {
+        free(self);
+        return FAIL(err, STATUS_INTERNAL, "cannot start threads: %s", uv_strerror(code));
+    }
+    self->base = (pool){threads, run};
+    *out = &self->base;
+    return STATUS_OK;
+}
+
+void uv_pool_free(pool *p)
+{
+    if (!p) return;
+    uv_loop_close(&((uv_pool *)p)->loop);
+    free(p);
+}

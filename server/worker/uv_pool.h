@@ -1,0 +1,13 @@
+/* Lends the core the threads of libuv's pool.
+ *
+ * libuv has one pool a process and sizes it at first use, so the first uv_pool_create decides how many
+ * workers can run at once. A later, larger pool gives the same results, with some workers taking turns. */
+#pragma once
+#include "core/base/pool.h"
+
+enum { UV_POOL_THREADS_MAX = 1024 }; /* libuv's own limit */
+
+/* `threads` counts the caller, who is worker 0. *out is NULL on failure. It sets
+ * $UV_THREADPOOL_SIZE, so no other thread may be reading the environment. */
+status uv_pool_create(int threads, pool **out, error *err);
+void uv_pool_free(pool *p); /* Accepts NULL. */

@@ -1,0 +1,52 @@
+#include "server/worker/worker.h"
+
+#include "core/bake.h"
+#include "server/worker/files.h"
+#include "server/worker/scene_file.h"
+#include "server/worker/uv_pool.h"
+
+typedef struct {
+    const char *folder;
+    const worker_observer *observer;
+} relay;
+
+static void relay_progress(void *context, const char *stage, double fraction)
+{
+    const worker_observer *to = ((relay *)context)->observer;
+    if (to->progress) to->progress(to->context, stage, fraction);
+}
+
+static void relay_warning(void *context, const json_t *warning)
+{
+    const worker_observer *to = ((relay *)context)->observer;
+    if (to->warning) to->warning(to->context, warning);
+}
+
+static status relay_file(void *context, const char *name, span content, error *err)
+{
+    const relay *r = context;
+    TRY(file_publish(r->folder, name, content, err));
+    if (r->observer->file) r->observer->file(r->observer->context, name, content.size);
+    return STATUS_OK;
+}
+
+status worker_bake(const worker_job *job, const worker_observer *observer, error *err)
+{
+    scene_file file = {0};
+    relay r = {job->folder, observer};
+    const char *isa = getenv("BEAMBAKE_ISA");
+    bake_request request = {.settings = job->settings, .isa = isa && *isa ? isa : NULL};
+
+    status st = uv_pool_create(job->threads, &request.threads, err);
+    if (st != STATUS_OK) goto done;
+    st = scene_file_read(job->scene_path, &file, err);
+    if (st != STATUS_OK) goto done;
+    request.scene = scene_file_source(&file, job->read_beside);
+    st = bake_run(&request, &(bake_sink){&r, relay_progress, relay_warning, relay_file}, err);
+    if (st != STATUS_OK) goto done;
+    st = folder_sync(job->folder, err);
+done:
+    scene_file_free(&file);
+    uv_pool_free(request.threads);
+    return st;
+}

@@ -1,0 +1,26 @@
+/* Runs one bake in this process, from a file to a folder. The server's child and the command line both
+ * come through here, which is why they give the same bytes. */
+#pragma once
+#include "core/settings.h"
+
+typedef struct {
+    const char *scene_path;
+    const char *folder; /* must exist */
+    settings settings;
+    int threads;
+    bool read_beside; /* whether the scene may name other files: never for an upload */
+} worker_job;
+
+/* Called only on the thread that called worker_bake. Any of the functions may be NULL. */
+typedef struct {
+    void *context;
+    void (*progress)(void *context, const char *stage, double fraction);
+    void (*warning)(void *context, const json_t *warning);
+    void (*file)(void *context, const char *name, size_t size); /* It is now whole, and on the disk. */
+} worker_observer;
+
+/* $BEAMBAKE_ISA forces a code path. After a failure the folder may hold some of the files. */
+status worker_bake(const worker_job *job, const worker_observer *observer, error *err);
+
+/* As many as this process has CPUs for, by its affinity and by its container's quota. */
+int worker_default_threads(void);
