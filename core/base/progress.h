@@ -1,0 +1,23 @@
+/* Turns the steps that a bake's stages take, on any thread, into one fraction that only rises. */
+#pragma once
+#include <stdatomic.h>
+#include <stddef.h>
+
+/* Set the first two fields and zero the rest. With no `report`, nothing is reported. */
+typedef struct {
+    void (*report)(void *context, const char *stage, double fraction);
+    void *context;
+
+    const char *stage;
+    double from, to; /* the stage's share of the whole */
+    double next;     /* the least fraction that is worth reporting */
+    size_t expected;
+    atomic_size_t done;
+} progress;
+
+/* These two are for the bake's own thread, while no tasks run. `stage` is borrowed. */
+void progress_begin(progress *p, const char *stage, double from, double to);
+void progress_expect(progress *p, size_t steps); /* how many the whole stage takes */
+
+/* Any of a pool's workers may call this. Only worker 0, which is the bake's own thread, reports. */
+void progress_advance(progress *p, size_t steps, int worker);
