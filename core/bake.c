@@ -1,0 +1,179 @@
+/* A bake from end to end: glTF -> scene -> atlas -> texels -> files. */
+#include "core/bake.h"
+
+#include "core/base/json_text.h"
+#include "core/image/exr.h"
+#include "core/manifest.h"
+#include "core/report.h"
+
+#include <stdio.h>
+
+/* Of surface. That is 64 full pages of 2048 by 2048, and 3 GiB of floats before any room between charts. */
+#define MAX_TEXELS 0x1p28
+
+typedef struct {
+    const bake_request *request;
+    const bake_sink *sink;
+    progress progress;
+    report report;
+    json_t *warnings;
+
+    gltf *doc;
+    scene scene;
+    atlas atlas;
+    page *pages; /* one for each of the atlas's, as is the next */
+    manifest_page *page_files;
+    gltf_surfaces surfaces;
+} bake;
+
+static status warn(bake *b, const char *code, const char *message, error *err)
+{
+    json_t *warning = json_pack("{ss ss}", "code", code, "message", message);
+    if (json_array_append_new(b->warnings, warning) != 0) return FAIL_MEMORY(err);
+    if (b->sink->warning) b->sink->warning(b->sink->context, warning);
+    return STATUS_OK;
+}
+
+static status load(bake *b, error *err)
+{
+    TRY(gltf_parse(&b->request->scene, &b->doc, err));
+    TRY(gltf_read_scene(b->doc, &b->scene, err));
+    if (b->scene.instances.count == 0)
+        return FAIL(err, STATUS_BAD_SCENE, "the scene has no triangles, so there is nothing to light");
+    if (b->scene.lights.count > 0) return STATUS_OK;
+    return warn(b, "no_lights",
+                "The scene has no lights, so its lightmaps are black. Blender leaves lights out of a glTF "
+                "export unless its \"Punctual Lights\" option is on.",
+                err);
+}
+
+static status unwrap(bake *b, error *err)
+{
+    const settings *s = &b->request->settings;
+    atlas_options options = {.texel_size = s->texel_size,
+                             .page_size = s->page_size,
+                             .padding = s->padding,
+                             .max_texels = MAX_TEXELS};
+    return atlas_build(&b->scene, &options, b->request->threads, &b->atlas, err);
+}
+
+static status light(bake *b, error *err)
+{
+    b->pages = allocate(page, b->atlas.pages.count);
+    if (!b->pages) return FAIL_MEMORY(err);
+    return direct_light(&b->scene, &b->atlas, b->request->settings.padding, b->report.isa,
+                        b->request->threads, &b->progress, b->pages, &b->report.lights, err);
+}
+
+/* These two take over what they are given. */
+static status deliver(bake *b, const char *name, bytes *content, error *err)
+{
+    status st = b->sink->file(b->sink->context, name, span_of(content), err);
+    array_free(content);
+    return st;
+}
+
+static status deliver_json(bake *b, const char *name, json_t *object, error *err)
+{
+    bytes text = {0};
+    bool written = object && json_text_append(&text, object);
+    json_decref(object);
+    if (written) return deliver(b, name, &text, err);
+    array_free(&text);
+    return FAIL_MEMORY(err);
+}
+
+static status write_page(bake *b, size_t index, error *err)
+{
+    page *p = &b->pages[index];
+    manifest_page *entry = &b->page_files[index];
+    *entry = (manifest_page){.width = p->width, .height = p->height};
+    snprintf(entry->file, sizeof entry->file, "lightmap-%zu.exr", index);
+
+    bytes exr;
+    TRY(exr_encode(p, b->request->threads, &exr, &entry->intensity, err));
+    page_free(p);
+    entry->sha256 = digest_of(span_of(&exr));
+    return deliver(b, entry->file, &exr, err);
+}
+
+static status write_scene(bake *b, error *err)
+{
+    bytes glb = {0};
+    status st = gltf_write(b->doc, &b->scene, &b->atlas, &glb, &b->surfaces, err);
+    if (st == STATUS_OK) return deliver(b, "scene.glb", &glb, err);
+    array_free(&glb);
+    return st;
+}
+
+static status write_manifest(bake *b, error *err)
+{
+    settings resolved = b->request->settings;
+    resolved.texel_size = b->atlas.texel_size;
+    manifest m = {&resolved, b->page_files, b->atlas.pages.count, &b->scene, &b->surfaces, b->warnings};
+    return deliver_json(b, "manifest.json", manifest_to_json(&m), err);
+}
+
+static status write_result(bake *b, error *err)
+{
+    size_t page_count = b->atlas.pages.count;
+    b->page_files = allocate(manifest_page, page_count);
+    if (!b->page_files) return FAIL_MEMORY(err);
+
+    progress_expect(&b->progress, page_count + 1);
+    for (size_t i = 0; i < page_count; i++) {
+        TRY(write_page(b, i, err));
+        progress_advance(&b->progress, 1, 0);
+    }
+    TRY(write_scene(b, err));
+    TRY(write_manifest(b, err));
+    progress_advance(&b->progress, 1, 0);
+    return STATUS_OK;
+}
+
+static status run_stages(bake *b, error *err)
+{
+    static const struct {
+        bake_stage stage;
+        status (*run)(bake *b, error *err);
+        double done; /* how much of a typical level's bake is over when it ends */
+    } plan[] = {
+        {STAGE_LOAD, load, 0.02},
+        {STAGE_ATLAS, unwrap, 0.1},
+        {STAGE_DIRECT, light, 0.85},
+        {STAGE_WRITE, write_result, 1},
+    };
+    for (size_t i = 0; i < COUNT_OF(plan); i++) {
+        progress_begin(&b->progress, stage_name(plan[i].stage), i ? plan[i - 1].done : 0, plan[i].done);
+        TRY(plan[i].run(b, err));
+        report_charge(&b->report, plan[i].stage);
+    }
+    return deliver_json(b, "report.json", report_to_json(&b->report), err);
+}
+
+static void bake_free(bake *b)
+{
+    for (size_t i = 0; b->pages && i < b->atlas.pages.count; i++) page_free(&b->pages[i]);
+    free(b->pages);
+    free(b->page_files);
+    array_free(&b->surfaces);
+    atlas_free(&b->atlas);
+    scene_free(&b->scene);
+    gltf_free(b->doc);
+    json_decref(b->warnings);
+}
+
+status bake_run(const bake_request *request, const bake_sink *sink, error *err)
+{
+    bake b = {
+        .request = request,
+        .sink = sink,
+        .progress = {.report = sink->progress, .context = sink->context},
+        .report = {.threads = request->threads->threads},
+    };
+    TRY(isa_choose(request->isa, &b.report.isa, err));
+    b.warnings = json_array();
+    status st = b.warnings ? run_stages(&b, err) : FAIL_MEMORY(err);
+    bake_free(&b);
+    return st;
+}

@@ -1,0 +1,48 @@
+#include "core/manifest.h"
+
+#define MANIFEST_FORMAT 1
+
+static json_t *describe_page(const manifest *m, size_t index)
+{
+    const manifest_page *p = &m->pages[index];
+    json_t *image = json_pack("{ss ss ss sf ss}", "layer", "irradiance", "format", "exr", "file", p->file,
+                              "intensity", p->intensity, "sha256", p->sha256.hex);
+    return json_pack("{ss si si sf s[o]}", "file", p->file, "width", p->width, "height", p->height,
+                     "intensity", p->intensity, "images", image);
+}
+
+static json_t *describe_light(const manifest *m, size_t index)
+{
+    return json_pack("{sI}", "node", (json_int_t)m->scene->lights.items[index].node);
+}
+
+static json_t *describe_surface(const manifest *m, size_t index)
+{
+    const gltf_surface *s = &m->surfaces->items[index];
+    return json_pack("{sI sI sI sI s[ff] s[ff]}", "node", (json_int_t)s->node, "primitive",
+                     (json_int_t)s->primitive, "page", (json_int_t)s->page, "texcoord",
+                     (json_int_t)s->texcoord, "scale", s->scale.x, s->scale.y, "offset", s->offset.x,
+                     s->offset.y);
+}
+
+static json_t *list(const manifest *m, size_t count, json_t *(*describe)(const manifest *, size_t))
+{
+    json_t *items = json_array();
+    for (size_t i = 0; i < count; i++) {
+        if (json_array_append_new(items, describe(m, i)) != 0) {
+            json_decref(items);
+            return NULL;
+        }
+    }
+    return items;
+}
+
+json_t *manifest_to_json(const manifest *m)
+{
+    json_t *pages = list(m, m->page_count, describe_page);
+    json_t *lights = list(m, m->scene->lights.count, describe_light);
+    json_t *surfaces = list(m, m->surfaces->count, describe_surface);
+    return json_pack("{si so so so so sO}", "format", MANIFEST_FORMAT, "settings",
+                     settings_to_json(m->settings), "pages", pages, "lights", lights, "surfaces", surfaces,
+                     "warnings", m->warnings);
+}

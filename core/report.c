@@ -1,0 +1,48 @@
+#include "core/report.h"
+
+#include <sys/resource.h>
+
+const char *stage_name(bake_stage stage)
+{
+    static const char *const names[STAGE_COUNT] = {"load", "atlas", "direct", "indirect", "polish", "write"};
+    return names[stage];
+}
+
+static struct rusage usage_so_far(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_SELF, &usage); /* fails only for bad arguments */
+    return usage;
+}
+
+static long long microseconds(struct timeval t) { return t.tv_sec * 1000000LL + t.tv_usec; }
+
+void report_charge(report *r, bake_stage stage)
+{
+    struct rusage usage = usage_so_far();
+    long long uncharged = microseconds(usage.ru_utime) + microseconds(usage.ru_stime);
+    for (bake_stage s = 0; s < STAGE_COUNT; s++) uncharged -= r->cpu_us[s];
+    r->cpu_us[stage] += uncharged;
+}
+
+static json_t *cpu_seconds(const report *r)
+{
+    json_t *seconds = json_object();
+    for (bake_stage s = 0; s < STAGE_COUNT; s++) {
+        if (json_object_set_new(seconds, stage_name(s), json_real(r->cpu_us[s] / 1e6)) != 0) {
+            json_decref(seconds);
+            return NULL;
+        }
+    }
+    return seconds;
+}
+
+json_t *report_to_json(const report *r)
+{
+    json_int_t traced = (json_int_t)r->lights.traced, skipped = (json_int_t)r->lights.skipped;
+    json_int_t peak_bytes = (json_int_t)usage_so_far().ru_maxrss * 1024;
+    json_t *lights = json_pack("{sI sI si sI}", "total", traced + skipped, "traced", traced, "reused", 0,
+                               "skipped", skipped);
+    return json_pack("{si ss sI so so}", "threads", r->threads, "isa", isa_name(r->isa), "peak_memory_bytes",
+                     peak_bytes, "cpu_seconds", cpu_seconds(r), "lights", lights);
+}

@@ -1,0 +1,30 @@
+/* report.json: what a bake cost, and whatever else differs from run to run. */
+#pragma once
+#include "core/light/direct.h"
+
+#include <jansson.h>
+
+typedef enum {
+    STAGE_LOAD,
+    STAGE_ATLAS,
+    STAGE_DIRECT,
+    STAGE_INDIRECT,
+    STAGE_POLISH,
+    STAGE_WRITE,
+    STAGE_COUNT
+} bake_stage;
+
+const char *stage_name(bake_stage stage);
+
+typedef struct {
+    int threads;
+    isa_path isa;
+    direct_counts lights;
+    long long cpu_us[STAGE_COUNT];
+} report;
+
+/* Charges to `stage` all the CPU time that the process has used and no stage has been charged yet. */
+void report_charge(report *r, bake_stage stage);
+
+/* Adds the process's peak memory. NULL if memory runs out. */
+json_t *report_to_json(const report *r);
