@@ -1,0 +1,12 @@
+/* JSON text to jansson's values and back, without changing a number. */
+#pragma once
+#include "core/base/bytes.h"
+#include "core/base/error.h"
+
+#include <jansson.h>
+
+/* The caller owns *out, which is NULL on failure. Allows a byte order mark and trailing NULs. */
+status gltf_json_parse(span text, json_t **out, error *err);
+
+/* Appends compact text, with keys in the order that they were added. */
+bool gltf_json_print(json_t *value, bytes *out);

@@ -1,0 +1,146 @@
+/* Turns a document into a scene. Triangles are counted before any is copied, so that a small file which
+ * asks for too many is refused at once. */
+#include "core/gltf/light.h"
+#include "core/gltf/mesh.h"
+
+#define MAX_TRIANGLES 100000000 /* instances counted */
+#define MAX_DISTANCE 1e9        /* metres from the origin, where a double still resolves a micrometre */
+#define NOT_COUNTED SIZE_MAX
+
+/* A node that places a mesh with triangles. */
+typedef struct {
+    uint32_t mesh, node;
+    bool is_private; /* it has a pose of its own, so it shares its vertices with no other node */
+} mesh_use;
+
+typedef struct {
+    const gltf *doc;
+    scene *out;
+    placement *nodes;
+    size_t *triangle_counts; /* for each mesh of the document */
+    size_t triangle_total;
+    ARRAY(mesh_use) uses;
+    mesh_reader meshes;
+    dvec3 reach; /* of the last mesh read: its largest coordinates, without their signs */
+} reader;
+
+static dvec3 magnitudes(dvec3 v) { return (dvec3){fabs(v.x), fabs(v.y), fabs(v.z)}; }
+
+/* Checks that the box of half-size `reach` about the node's origin stays within bounds. */
+static status check_distance(const item *node, const affine *world, dvec3 reach, error *err)
+{
+    affine outward = {magnitudes(world->x), magnitudes(world->y), magnitudes(world->z),
+                      magnitudes(world->origin)};
+    dvec3 far = affine_point(&outward, reach);
+    if (!isfinite(far.x + far.y + far.z) || !isfinite(affine_determinant(world)))
+        return REFUSE(node, err, "its transform is not finite");
+    if (maxd(far.x, maxd(far.y, far.z)) > MAX_DISTANCE)
+        return REFUSE_LIMIT(node, err, "it reaches more than %g m from the origin", MAX_DISTANCE);
+    return STATUS_OK;
+}
+
+static status find_mesh(reader *r, const item *node, error *err)
+{
+    item instancing;
+    uint32_t number;
+    TRY(item_index(node, "mesh", json_array_size(r->doc->meshes), &number, err));
+    if (number == GLTF_NONE) return STATUS_OK;
+    TRY(item_extension(node, "EXT_mesh_gpu_instancing", &instancing, err));
+    if (instancing.json) return REFUSE(node, err, "it uses EXT_mesh_gpu_instancing, which is not supported");
+
+    item mesh = item_at(r->doc->meshes, "mesh", number);
+    size_t *triangles = &r->triangle_counts[number];
+    if (*triangles == NOT_COUNTED) TRY(mesh_count_triangles(r->doc, &mesh, triangles, err));
+    if (*triangles == 0) return STATUS_OK;
+    r->triangle_total += *triangles;
+    if (r->triangle_total > MAX_TRIANGLES)
+        return REFUSE_LIMIT(node, err, "it takes the scene over the limit of %d triangles, instances counted",
+                            MAX_TRIANGLES);
+    mesh_use use = {number, node->number, pose_is_private(node)};
+    return array_push(&r->uses, use) ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+static status read_mesh(reader *r, const item *mesh, const pose *shape, error *err)
+{
+    if (!array_push(&r->out->meshes, (scene_mesh){0})) return FAIL_MEMORY(err);
+    scene_mesh *copy = &r->out->meshes.items[r->out->meshes.count - 1];
+    TRY(mesh_read(&r->meshes, r->doc, mesh, shape, r->triangle_counts[mesh->number], copy, err));
+
+    r->reach = (dvec3){0};
+    for (uint32_t v = 0; v < copy->vertex_count; v++) {
+        dvec3 p = magnitudes(widen(copy->positions[v]));
+        r->reach = (dvec3){maxd(r->reach.x, p.x), maxd(r->reach.y, p.y), maxd(r->reach.z, p.z)};
+    }
+    return STATUS_OK;
+}
+
+/* `shares` says that the mesh last read serves this node too. */
+static status read_instance(reader *r, const mesh_use *use, bool shares, error *err)
+{
+    item node = item_at(r->doc->nodes, "node", use->node), mesh = item_at(r->doc->meshes, "mesh", use->mesh);
+    pose shape;
+    status st = pose_read(r->doc, r->nodes, &node, &mesh, &shape, err);
+    if (st == STATUS_OK && !shares) st = read_mesh(r, &mesh, &shape, err);
+    affine world = shape.world;
+    pose_free(&shape);
+    if (st != STATUS_OK) return st;
+
+    TRY(check_distance(&node, &world, r->reach, err));
+    scene_instance instance = {use->node, (uint32_t)r->out->meshes.count - 1, world,
+                               affine_determinant(&world) < 0};
+    return array_push(&r->out->instances, instance) ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+static int compare(uint32_t a, uint32_t b) { return (a > b) - (a < b); }
+
+static int by_mesh(const void *left, const void *right)
+{
+    const mesh_use *a = left, *b = right;
+    if (a->mesh != b->mesh) return compare(a->mesh, b->mesh);
+    return a->is_private != b->is_private ? compare(a->is_private, b->is_private) : compare(a->node, b->node);
+}
+
+static int by_node(const void *left, const void *right)
+{
+    const scene_instance *a = left, *b = right;
+    return compare(a->node, b->node);
+}
+
+static status read_scene(reader *r, error *err)
+{
+    const gltf *doc = r->doc;
+    TRY(hierarchy_place(doc, r->nodes, err));
+    for (size_t i = 0; i < json_array_size(doc->meshes); i++) r->triangle_counts[i] = NOT_COUNTED;
+    for (size_t i = 0; i < json_array_size(doc->nodes); i++) {
+        if (!r->nodes[i].in_scene) continue;
+        item node = item_at(doc->nodes, "node", i);
+        TRY(check_distance(&node, &r->nodes[i].world, (dvec3){0}, err));
+        TRY(light_read(doc, &node, &r->nodes[i].world, r->out, err));
+        TRY(find_mesh(r, &node, err));
+    }
+    if (r->uses.count == 0) return FAIL(err, STATUS_BAD_SCENE, "the scene has no triangles to bake");
+
+    qsort(r->uses.items, r->uses.count, sizeof(mesh_use), by_mesh);
+    for (size_t i = 0; i < r->uses.count; i++) {
+        const mesh_use *use = &r->uses.items[i];
+        TRY(read_instance(r, use, i > 0 && use[-1].mesh == use->mesh && !use->is_private, err));
+    }
+    qsort(r->out->instances.items, r->out->instances.count, sizeof(scene_instance), by_node);
+    return STATUS_OK;
+}
+
+status gltf_read_scene(const gltf *doc, scene *out, error *err)
+{
+    *out = (scene){0};
+    reader r = {.doc = doc,
+                .out = out,
+                .nodes = allocate(placement, json_array_size(doc->nodes)),
+                .triangle_counts = allocate(size_t, json_array_size(doc->meshes))};
+    status st = r.nodes && r.triangle_counts ? read_scene(&r, err) : FAIL_MEMORY(err);
+    if (st != STATUS_OK) scene_free(out);
+    free(r.nodes);
+    free(r.triangle_counts);
+    array_free(&r.uses);
+    mesh_reader_free(&r.meshes);
+    return st;
+}
