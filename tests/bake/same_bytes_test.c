@@ -1,0 +1,71 @@
+/* Everything but report.json depends on the scene and the settings alone. */
+#include "core/base/isa.h"
+#include "tests/support/probe.h"
+#include "tests/support/test.h"
+
+static probe bake_hall(int threads, const char *isa)
+{
+    model *m = model_many_lights(3);
+    model_light(m, (lamp){LIGHT_SPOT, .intensity = 300, .at = {1.7, 3.5, 6}, .direction = {1, -0.6, 0.2},
+                          .inner = 0.2, .outer = 0.6});
+    model_light(m, (lamp){LIGHT_POINT, .intensity = 20, .at = {6, 0.01, 6}, .range = 5});
+
+    /* A yard outside, for the sun. */
+    model_place(m, model_mesh(m), (pose){.at = {-5, 0, 0}, .turn = {0.1, 0.7, 0}, .scale = {-1, 1.5, 1}});
+    model_floor(m, XYZ(0, 0, 0), 6, 6);
+    model_sphere(m, XYZ(0, 1, 0), 0.8, 24);
+    model_light(m, (lamp){LIGHT_SUN, .intensity = 30, .direction = {0.4, -1, 0.7}});
+    return probe_bake(m, (probe_options){.threads = threads, .isa = isa, .page_size = 200});
+}
+
+static void expect_same_files(const probe *a, const probe *b)
+{
+    assert_int_equal(a->files.count, b->files.count);
+    for (size_t i = 0; i < a->files.count; i++) {
+        const char *name = a->files.items[i].name;
+        if (strcmp(name, "report.json") == 0) continue;
+        span first = probe_content(a, name), second = probe_content(b, name);
+        expect(first.size == second.size && memcmp(first.data, second.data, first.size) == 0, "%s differs",
+               name);
+    }
+}
+
+/* Seven come first, because a process's first pool decides how many threads it has. */
+static void threads_change_no_byte(void **state)
+{
+    (void)state;
+    probe seven = bake_hall(7, NULL);
+    expect(seven.pages.count > 1, "the hall fits one page");
+    for (int threads = 1; threads <= 2; threads++) {
+        probe fewer = bake_hall(threads, NULL);
+        assert_int_equal(json_integer_value(json_object_get(fewer.report, "threads")), threads);
+        expect_same_files(&seven, &fewer);
+        probe_free(&fewer);
+    }
+    probe_free(&seven);
+}
+
+static void the_code_path_changes_no_byte(void **state)
+{
+    (void)state;
+    isa_path fastest;
+    error err;
+    expect_ok(isa_choose(NULL, &fastest, &err), &err);
+    if (fastest == ISA_PORTABLE) skip();
+
+    probe tuned = bake_hall(1, NULL), portable = bake_hall(2, "portable");
+    assert_string_equal(json_string_value(json_object_get(tuned.report, "isa")), "avx2");
+    assert_string_equal(json_string_value(json_object_get(portable.report, "isa")), "portable");
+    expect_same_files(&tuned, &portable);
+    probe_free(&tuned);
+    probe_free(&portable);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(threads_change_no_byte),
+        cmocka_unit_test(the_code_path_changes_no_byte),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

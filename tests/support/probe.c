@@ -1,0 +1,213 @@
+#include "tests/support/probe.h"
+
+#include "server/worker/uv_pool.h"
+#include "tests/support/exr_reader.h"
+#include "tests/support/test.h"
+
+#include <stdio.h>
+
+/* Baking */
+
+static void on_progress(void *context, const char *stage, double fraction)
+{
+    probe *p = context;
+    expect(fraction > p->progress && fraction <= 1, "%s went from %g to %g", stage, p->progress, fraction);
+    p->progress = fraction;
+}
+
+static void on_warning(void *context, const json_t *warning)
+{
+    probe *p = context;
+    assert_int_equal(json_array_append_new(p->warnings, json_deep_copy(warning)), 0);
+}
+
+static status on_file(void *context, const char *name, span content, error *err)
+{
+    probe *p = context;
+    if (!array_push(&p->files, (probe_file){0})) return FAIL_MEMORY(err);
+    probe_file *file = &p->files.items[p->files.count - 1];
+    snprintf(file->name, sizeof file->name, "%s", name);
+    return bytes_append(&file->content, content.data, content.size) ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+span probe_content(const probe *p, const char *name)
+{
+    size_t i = 0;
+    while (i < p->files.count && strcmp(p->files.items[i].name, name) != 0) i++;
+    expect(i < p->files.count, "the result has no %s", name);
+    return span_of(&p->files.items[i].content);
+}
+
+/* Reading the result */
+
+static json_t *parse(span text)
+{
+    json_error_t problem;
+    json_t *json = json_loadb((const char *)text.data, text.size, JSON_REJECT_DUPLICATES, &problem);
+    expect(json, "%s", problem.text);
+    return json;
+}
+
+static int integer(const json_t *object, const char *key)
+{
+    return (int)json_integer_value(json_object_get(object, key));
+}
+static json_t *item(const json_t *object, const char *key, int index)
+{
+    return json_array_get(json_object_get(object, key), index);
+}
+
+static dvec2 pair(const json_t *object, const char *key)
+{
+    return (dvec2){json_number_value(item(object, key, 0)), json_number_value(item(object, key, 1))};
+}
+
+typedef struct {
+    json_t *doc;
+    span binary;
+    scene scene; /* for where its nodes are */
+} glb_reader;
+
+static const json_t *accessor_of(const glb_reader *glb, const json_t *owner, const char *name)
+{
+    expect(json_object_get(owner, name), "a primitive has no %s", name);
+    return item(glb->doc, "accessors", integer(owner, name));
+}
+
+static void read_element(const glb_reader *glb, const json_t *accessor, size_t index, void *out, size_t size)
+{
+    const json_t *view = item(glb->doc, "bufferViews", integer(accessor, "bufferView"));
+    size_t stride = json_object_get(view, "byteStride") ? (size_t)integer(view, "byteStride") : size;
+    size_t offset = (size_t)integer(view, "byteOffset") + integer(accessor, "byteOffset") + index * stride;
+    expect(index < (size_t)integer(accessor, "count") && offset + size <= glb->binary.size, "no element %zu",
+           index);
+    memcpy(out, glb->binary.data + offset, size);
+}
+
+static uint32_t read_index(const glb_reader *glb, const json_t *accessor, size_t corner)
+{
+    enum { GL_UNSIGNED_BYTE = 5121 }; /* the 16-bit and 32-bit types are the next odd numbers */
+    uint32_t vertex = 0;
+    read_element(glb, accessor, corner, &vertex,
+                 (size_t)1 << (integer(accessor, "componentType") - GL_UNSIGNED_BYTE) / 2);
+    return vertex;
+}
+
+static const affine *world_of(const scene *s, int node)
+{
+    size_t i = 0;
+    while (i < s->instances.count && s->instances.items[i].node != (uint32_t)node) i++;
+    expect(i < s->instances.count, "node %d has a surface but no mesh", node);
+    return &s->instances.items[i].world;
+}
+
+static void read_surface(probe *p, const glb_reader *glb, const json_t *surface)
+{
+    probe_triangle t = {.node = integer(surface, "node"), .page = integer(surface, "page")};
+    expect((size_t)t.page < p->pages.count, "there is no page %d", t.page);
+    const page *target = &p->pages.items[t.page];
+    const affine *world = world_of(&glb->scene, t.node);
+    dvec2 size = pair(surface, "scale"), offset = pair(surface, "offset");
+
+    char set[32];
+    snprintf(set, sizeof set, "TEXCOORD_%d", integer(surface, "texcoord"));
+    const json_t *mesh = item(glb->doc, "meshes", integer(item(glb->doc, "nodes", t.node), "mesh"));
+    const json_t *primitive = item(mesh, "primitives", integer(surface, "primitive"));
+    const json_t *attributes = json_object_get(primitive, "attributes");
+    const json_t *indices = accessor_of(glb, primitive, "indices");
+    const json_t *positions = accessor_of(glb, attributes, "POSITION"),
+                 *uvs = accessor_of(glb, attributes, set);
+
+    for (int corner = 0; corner < integer(indices, "count"); corner++) {
+        uint32_t vertex = read_index(glb, indices, corner);
+        vec3 position;
+        vec2 uv;
+        read_element(glb, positions, vertex, &position, sizeof position);
+        read_element(glb, uvs, vertex, &uv, sizeof uv);
+        dvec2 in_page = {uv.x * size.x + offset.x, uv.y * size.y + offset.y};
+        expect(fabs(in_page.x - 0.5) < 0.500001 && fabs(in_page.y - 0.5) < 0.500001,
+               "node %d leaves its page", t.node);
+
+        t.world[corner % 3] = affine_point(world, widen(position));
+        t.texel[corner % 3] = (dvec2){in_page.x * target->width, in_page.y * target->height};
+        if (corner % 3 == 2) expect(array_push(&p->triangles, t), "out of memory");
+    }
+}
+
+static void read_surfaces(probe *p)
+{
+    enum { JSON_SIZE_AT = 12, JSON_AT = 20, CHUNK_HEADER = 8 };
+    span file = probe_content(p, "scene.glb");
+    uint32_t json_size;
+    memcpy(&json_size, file.data + JSON_SIZE_AT, sizeof json_size);
+    size_t binary_at = (size_t)JSON_AT + json_size + CHUNK_HEADER;
+    expect(binary_at <= file.size, "scene.glb has no binary chunk");
+    glb_reader glb = {.doc = parse((span){file.data + JSON_AT, json_size}),
+                      .binary = {file.data + binary_at, file.size - binary_at}};
+
+    gltf *doc;
+    error err;
+    expect_ok(gltf_parse(&(gltf_source){.file = file}, &doc, &err), &err);
+    expect_ok(gltf_read_scene(doc, &glb.scene, &err), &err);
+
+    const json_t *surface;
+    for (int i = 0; (surface = item(p->manifest, "surfaces", i)); i++) read_surface(p, &glb, surface);
+    scene_free(&glb.scene);
+    gltf_free(doc);
+    json_decref(glb.doc);
+}
+
+static void read_pages(probe *p)
+{
+    const json_t *entry;
+    for (int i = 0; (entry = item(p->manifest, "pages", i)); i++) {
+        const char *name = json_string_value(json_object_get(entry, "file"));
+        expect(name, "page %d has no file", i);
+        page read = exr_read(probe_content(p, name), json_number_value(json_object_get(entry, "intensity")));
+        assert_int_equal(read.width, integer(entry, "width"));
+        assert_int_equal(read.height, integer(entry, "height"));
+        expect(array_push(&p->pages, read), "out of memory");
+    }
+}
+
+status probe_try(model *m, probe_options options, probe *out, error *err)
+{
+    *out = (probe){.warnings = json_array(), .progress = -1};
+    bytes glb = model_finish(m);
+    bake_request request = {
+        .scene = {.file = span_of(&glb)}, .settings = settings_defaults(), .isa = options.isa};
+    request.settings.texel_size = options.texel_size == 0 ? 0.05 : maxd(options.texel_size, 0);
+    if (options.page_size) request.settings.page_size = options.page_size;
+
+    expect_ok(uv_pool_create(maxi(options.threads, 1), &request.threads, err), err);
+    status st = bake_run(&request, &(bake_sink){out, on_progress, on_warning, on_file}, err);
+    uv_pool_free(request.threads);
+    array_free(&glb);
+    if (st != STATUS_OK) return st;
+
+    out->manifest = parse(probe_content(out, "manifest.json"));
+    out->report = parse(probe_content(out, "report.json"));
+    read_pages(out);
+    read_surfaces(out);
+    return STATUS_OK;
+}
+
+probe probe_bake(model *m, probe_options options)
+{
+    probe p;
+    error err;
+    expect_ok(probe_try(m, options, &p, &err), &err);
+    return p;
+}
+
+void probe_free(probe *p)
+{
+    for (size_t i = 0; i < p->files.count; i++) array_free(&p->files.items[i].content);
+    for (size_t i = 0; i < p->pages.count; i++) page_free(&p->pages.items[i]);
+    array_free(&p->files);
+    array_free(&p->pages);
+    array_free(&p->triangles);
+    json_decref(p->warnings);
+    json_decref(p->manifest);
+    json_decref(p->report);
+}

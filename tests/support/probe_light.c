@@ -1,0 +1,90 @@
+/* The measuring half of probe.h. */
+#include "tests/support/probe.h"
+
+#include "tests/support/test.h"
+
+/* Metres. Corners are floats, so a point that is on a surface on paper is only near it here. */
+#define ON_SURFACE 1e-5
+
+static dvec3 texel_at(const page *p, int x, int y)
+{
+    x = mini(maxi(x, 0), p->width - 1);
+    y = mini(maxi(y, 0), p->height - 1);
+    return widen(p->texels[(size_t)y * p->width + x]);
+}
+
+static dvec3 mix(dvec3 a, dvec3 b, double t) { return add(scale(a, 1 - t), scale(b, t)); }
+static double mean(dvec3 color) { return (color.x + color.y + color.z) / 3; }
+
+/* `weights` are those of the triangle's corners. */
+static dvec3 sample(const probe *p, const probe_triangle *t, const double weights[3])
+{
+    dvec2 at = {-0.5, -0.5}; /* a texel's value is at its centre */
+    for (int k = 0; k < 3; k++) at = add2(at, scale2(t->texel[k], weights[k]));
+
+    const page *image = &p->pages.items[t->page];
+    int x = (int)floor(at.x), y = (int)floor(at.y);
+    return mix(mix(texel_at(image, x, y), texel_at(image, x + 1, y), at.x - x),
+               mix(texel_at(image, x, y + 1), texel_at(image, x + 1, y + 1), at.x - x), at.y - y);
+}
+
+static bool locate(const probe_triangle *t, dvec3 at, double weights[3])
+{
+    dvec3 normal = area_normal(t->world[0], t->world[1], t->world[2]), up = unit(normal);
+    if (length(normal) == 0 || fabs(dot(sub(at, t->world[0]), up)) > ON_SURFACE) return false;
+    for (int k = 0; k < 3; k++) {
+        dvec3 from = t->world[(k + 1) % 3], to = t->world[(k + 2) % 3];
+        double doubled_area = dot(area_normal(from, to, at), up);
+        if (doubled_area < -ON_SURFACE * length(sub(to, from))) return false;
+        weights[k] = doubled_area / length(normal);
+    }
+    return true;
+}
+
+dvec3 probe_color(const probe *p, dvec3 at)
+{
+    double weights[3];
+    size_t i = 0;
+    while (i < p->triangles.count && !locate(&p->triangles.items[i], at, weights)) i++;
+    expect(i < p->triangles.count, "no surface is at (%g, %g, %g)", at.x, at.y, at.z);
+    return sample(p, &p->triangles.items[i], weights);
+}
+
+double probe_lux(const probe *p, dvec3 at) { return mean(probe_color(p, at)); }
+
+static void widen_range(const probe *p, const probe_triangle *t, lux_range *range)
+{
+    double longest = 0;
+    for (int k = 0; k < 3; k++) {
+        dvec2 edge = sub2(t->texel[k], t->texel[(k + 1) % 3]);
+        longest = maxd(longest, hypot(edge.x, edge.y));
+    }
+    int steps = 1 + (int)(2 * longest);
+    for (int i = 0; i <= steps; i++) {
+        for (int j = 0; i + j <= steps; j++) {
+            double u = (double)i / steps, v = (double)j / steps;
+            double lux = mean(sample(p, t, (double[]){1 - u - v, u, v}));
+            *range = (lux_range){mind(range->least, lux), maxd(range->most, lux)};
+        }
+    }
+}
+
+lux_range probe_range(const probe *p, int node)
+{
+    lux_range range = {INFINITY, -INFINITY};
+    for (size_t i = 0; i < p->triangles.count; i++)
+        if (p->triangles.items[i].node == node) widen_range(p, &p->triangles.items[i], &range);
+    expect(range.least <= range.most, "node %d has no surface", node);
+    return range;
+}
+
+double probe_texels(const probe *p, int node)
+{
+    double texels = 0;
+    for (size_t i = 0; i < p->triangles.count; i++) {
+        const probe_triangle *t = &p->triangles.items[i];
+        if (t->node == node)
+            texels += fabs(cross2(sub2(t->texel[1], t->texel[0]), sub2(t->texel[2], t->texel[0]))) / 2;
+    }
+    return texels;
+}
