@@ -1,14 +1,21 @@
-# `make` builds build/beambake and build/beambaked, and installs nothing. See README.md for the rest.
+#   make          builds build/beambake and build/beambaked, and installs nothing
+#   make test     installs the packages that are missing, then builds and runs every test
+#   make demo     installs the packages that are missing, then bakes an example through a real server
+#   make format   lays out the C sources
+#   make clean
 
 BUILD    ?= build
 CFLAGS   ?= -O2 -g
 LIBRARIES = jansson nettle zlib libuv libmicrohttpd sqlite3 libcurl libarchive popt
 
+# How long one test program may run before it counts as hung, in seconds.
+TEST_TIMEOUT ?= 300
+
 # The last two flags of the first line make arithmetic the same on every CPU and let sqrt be one instruction.
 ALL_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wno-psabi -pthread -ffp-contract=off -fno-math-errno \
              $(EXTRA_CFLAGS) $(CFLAGS)
 ALL_CPPFLAGS = -I. -D_GNU_SOURCE $(CPPFLAGS) \
-               $(patsubst -I%,-isystem %,$(shell pkg-config --silence-errors --cflags $(LIBRARIES) OpenEXR))
+               $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) OpenEXR))
 ALL_LDLIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lOpenEXRCore -lunistring -lm $(LDLIBS)
 
 sources = $(sort $(shell find $(wildcard $(1)) /dev/null -name '*.c' -not -path '*/node_modules/*'))
@@ -18,7 +25,7 @@ CORE_SOURCES = $(call sources,core)
 CORE_OBJECTS = $(call objects,$(CORE_SOURCES))
 
 # A file named *_lanes.c is a kernel: built once as it is, and on x86-64 once more for AVX2.
-ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine)),)
+ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 CORE_OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.avx2.o,$(filter %_lanes.c,$(CORE_SOURCES)))
 endif
 
@@ -36,11 +43,13 @@ PROGRAMS       = $(BUILD)/beambake $(BUILD)/beambaked
 TEST_SOURCES = $(sort $(wildcard tests/*/*_test.c))
 TESTS        = $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
 
-.PHONY: all clean format
+.PHONY: all test test-programs run-tests demo run-demo require-packages format clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: $(PROGRAMS)
+MAKEFLAGS += --no-print-directory
+
+all: require-packages $(PROGRAMS)
 
 define compile
 @mkdir -p $(@D)
@@ -71,6 +80,69 @@ $(PROGRAMS):
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/libsupport.a $(ARCHIVES)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(ALL_LDLIBS) -lcmocka -o $@
+
+# Packages. Each entry is what to look for, and the Debian package that has it. Looking, rather than asking
+# dpkg, accepts whatever came from somewhere else.
+
+unless     = $(shell { $(1); } >/dev/null 2>&1 || echo $(2))
+program_in = $(call unless,command -v $(1),$(2))
+library_in = $(call unless,pkg-config --exists $(1),$(2))
+header_in  = $(call unless,$(CC) $(CPPFLAGS) -E -include $(1) -x c /dev/null,$(2))
+
+MISSING_TO_BUILD = $(strip \
+    $(call program_in,$(firstword $(CC)),gcc) \
+    $(call program_in,pkg-config,pkg-config) \
+    $(call header_in,stdio.h,libc6-dev) \
+    $(call header_in,unistr.h,libunistring-dev) \
+    $(call library_in,jansson,libjansson-dev) \
+    $(call library_in,nettle,nettle-dev) \
+    $(call library_in,zlib,zlib1g-dev) \
+    $(call library_in,OpenEXR,libopenexr-dev) \
+    $(call library_in,libuv,libuv1-dev) \
+    $(call library_in,libmicrohttpd,libmicrohttpd-dev) \
+    $(call library_in,sqlite3,libsqlite3-dev) \
+    $(call library_in,libcurl,libcurl4-openssl-dev) \
+    $(call library_in,libarchive,libarchive-dev) \
+    $(call library_in,popt,libpopt-dev))
+
+MISSING_TO_TEST = $(strip $(MISSING_TO_BUILD) \
+    $(call library_in,cmocka,libcmocka-dev) \
+    $(call program_in,curl,curl) \
+    $(call program_in,node,nodejs) \
+    $(call program_in,npm,npm))
+
+require-packages:
+	$(if $(MISSING_TO_BUILD),$(error Packages are missing. On Debian: apt-get install $(MISSING_TO_BUILD)))
+
+# What make knows of the compiler dates from before the install, so these two then start it afresh.
+test:
+	@tests/install-packages $(MISSING_TO_TEST)
+	@$(MAKE) run-tests
+
+demo:
+	@tests/install-packages $(MISSING_TO_BUILD)
+	@$(MAKE) run-demo
+
+# Tests and the demo
+
+VALIDATOR = tests/validator/node_modules/gltf-validator/package.json
+
+$(VALIDATOR): tests/validator/package-lock.json
+	@echo "Installing Khronos's glTF validator from npm into tests/validator"
+	cd tests/validator && npm ci --omit=dev --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+$(BUILD)/tests/demo/hall: $(call objects,tests/demo/hall.c $(wildcard tests/support/model*.c)) $(ARCHIVES)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(ALL_LDLIBS) -o $@
+
+test-programs: all $(TESTS) $(BUILD)/tests/demo/hall
+
+run-tests: test-programs $(VALIDATOR)
+	@BEAMBAKE_BUILD=$(BUILD) tests/run $(TEST_TIMEOUT) $(TESTS)
+
+run-demo: all $(BUILD)/tests/demo/hall
+	@tests/demo/run $(BUILD)
 
 format:
 	clang-format -i $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h')

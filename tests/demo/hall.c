@@ -1,0 +1,190 @@
+/* Writes the scene that `make demo` bakes: a colonnaded hall, with a low sun through its south windows,
+ * coloured lanterns in the aisles and spots on a dais. It runs along x, and south is +z. */
+#include "tests/support/model.h"
+
+#include <stdio.h>
+
+#define BAYS 6
+#define BAY 4.0
+#define LENGTH (BAYS * BAY)
+#define NAVE 3.0 /* from the middle to the columns */
+#define SIDE 6.0 /* from the middle to the walls */
+#define COLUMN_HEIGHT 4.2
+#define HEIGHT 7.0
+#define WALL 0.4
+
+static const dvec3 STONE = {0.72, 0.68, 0.6}, MARBLE = {0.85, 0.85, 0.82}, SLATE = {0.4, 0.42, 0.45};
+static const dvec3 IRON = {0.08, 0.08, 0.09}, CLAY = {0.62, 0.3, 0.17}, OAK = {0.36, 0.22, 0.11};
+
+static int painted_mesh(model *m, dvec3 albedo)
+{
+    int mesh = model_mesh(m);
+    model_paint(m, albedo);
+    return mesh;
+}
+
+/* A square slab about the upright through the origin. */
+static void slab(model *m, double half_width, double bottom, double top)
+{
+    model_box(m, XYZ(-half_width, bottom, -half_width), XYZ(half_width, top, half_width));
+}
+
+/* The masonry over a round arch, up to `top`. It springs from `centre`, along x. */
+static void arch(model *m, dvec3 centre, double radius, double top, double thickness)
+{
+    enum { STONES = 12 };
+    double front = centre.z + thickness / 2, back = centre.z - thickness / 2;
+    for (int i = 0; i < STONES; i++) {
+        double from = PI * i / STONES, to = PI * (i + 1) / STONES;
+        dvec2 a = {centre.x - radius * cos(from), centre.y + radius * sin(from)};
+        dvec2 b = {centre.x - radius * cos(to), centre.y + radius * sin(to)};
+        model_quad(m, XYZ(a.x, a.y, front), XYZ(b.x, b.y, front), XYZ(b.x, top, front), XYZ(a.x, top, front));
+        model_quad(m, XYZ(b.x, b.y, back), XYZ(a.x, a.y, back), XYZ(a.x, top, back), XYZ(b.x, top, back));
+        model_quad(m, XYZ(a.x, a.y, back), XYZ(b.x, b.y, back), XYZ(b.x, b.y, front), XYZ(a.x, a.y, front));
+    }
+}
+
+/* All but the south wall. */
+static void add_shell(model *m)
+{
+    model_place(m, painted_mesh(m, SLATE), (pose){0});
+    model_floor(m, XYZ(LENGTH / 2, 0, 0), LENGTH, 2 * SIDE);
+
+    const dvec2 section[] = {{0, SIDE}, {HEIGHT, SIDE}, {HEIGHT, -SIDE}, {0, -SIDE}}; /* y and z */
+    dvec3 west[4], east[4];
+    for (int i = 0; i < 4; i++) {
+        west[i] = XYZ(0, section[i].x, section[i].y);
+        east[i] = XYZ(LENGTH, section[i].x, section[i].y);
+    }
+    model_paint(m, STONE);
+    model_quad(m, west[3], west[2], west[1], west[0]);
+    model_quad(m, east[0], east[1], east[2], east[3]);
+    model_quad(m, west[3], east[3], east[2], west[2]);
+    model_quad(m, west[2], east[2], east[1], west[1]);
+}
+
+static int window_bay(model *m)
+{
+    const double radius = 1, sill = 1.2, spring = 4.5, left = BAY / 2 - radius, right = BAY / 2 + radius;
+    int mesh = painted_mesh(m, STONE);
+    model_box(m, XYZ(0, 0, 0), XYZ(left, HEIGHT, WALL));
+    model_box(m, XYZ(right, 0, 0), XYZ(BAY, HEIGHT, WALL));
+    model_box(m, XYZ(left, 0, 0), XYZ(right, sill, WALL));
+    arch(m, XYZ(BAY / 2, spring, WALL / 2), radius, HEIGHT, WALL);
+
+    model_paint(m, IRON);
+    for (int i = 1; i < 4; i++) {
+        double x = left + radius * i / 2, y = sill + (spring - sill) * i / 3;
+        model_box(m, XYZ(x - 0.03, sill, 0.17), XYZ(x + 0.03, spring + radius, 0.23));
+        model_box(m, XYZ(left, y - 0.03, 0.18), XYZ(right, y + 0.03, 0.22));
+    }
+    return mesh;
+}
+
+static int arcade_bay(model *m)
+{
+    const double pier = 0.4;
+    int mesh = painted_mesh(m, STONE);
+    model_box(m, XYZ(0, COLUMN_HEIGHT, -0.3), XYZ(pier, HEIGHT, 0.3));
+    model_box(m, XYZ(BAY - pier, COLUMN_HEIGHT, -0.3), XYZ(BAY, HEIGHT, 0.3));
+    arch(m, XYZ(BAY / 2, COLUMN_HEIGHT, 0), BAY / 2 - pier, HEIGHT, 0.6);
+    return mesh;
+}
+
+static int column(model *m)
+{
+    static const dvec2 profile[] = {{0.4, 0.25}, {0.39, 0.35}, {0.31, 0.45}, {0.3, 0.6}, {0.29, 1.8},
+                                    {0.25, 3.6}, {0.27, 3.75}, {0.38, 3.9},  {0.41, 4}};
+    int mesh = painted_mesh(m, MARBLE);
+    slab(m, 0.45, 0, 0.25);
+    model_lathe(m, XYZ(0, 0, 0), COUNT_OF(profile), profile, 20);
+    slab(m, 0.45, 4, COLUMN_HEIGHT);
+    return mesh;
+}
+
+static int urn(model *m)
+{
+    static const dvec2 profile[] = {{0.2, 0},  {0.16, 0.08}, {0.27, 0.3}, {0.38, 0.6},  {0.36, 0.82},
+                                    {0.18, 1}, {0.15, 1.12}, {0.22, 1.2}, {0.12, 1.19}, {0, 1.1}};
+    int mesh = painted_mesh(m, CLAY);
+    model_lathe(m, XYZ(0, 0, 0), COUNT_OF(profile), profile, 20);
+    return mesh;
+}
+
+static int bench(model *m)
+{
+    int mesh = painted_mesh(m, OAK);
+    for (int i = -1; i <= 1; i++) model_box(m, XYZ(-1, 0.42, 0.18 * i - 0.06), XYZ(1, 0.47, 0.18 * i + 0.06));
+    for (int i = -1; i <= 1; i += 2)
+        model_box(m, XYZ(0.8 * i - 0.04, 0, -0.22), XYZ(0.8 * i + 0.04, 0.42, 0.22));
+    return mesh;
+}
+
+/* A cage about a flame at the origin, whose bars throw spokes of shadow. It hangs 3.5 m from the ceiling. */
+static int lantern(model *m)
+{
+    int mesh = painted_mesh(m, IRON);
+    slab(m, 0.015, 0.28, 3.5);
+    slab(m, 0.16, 0.25, 0.28);
+    for (int i = 0; i < 8; i++) {
+        double x = 0.14 * cos(PI * (i + 0.5) / 4), z = 0.14 * sin(PI * (i + 0.5) / 4);
+        model_box(m, XYZ(x - 0.008, -0.25, z - 0.008), XYZ(x + 0.008, 0.25, z + 0.008));
+    }
+    return mesh;
+}
+
+static void add_bays(model *m)
+{
+    static const dvec3 flames[] = {{1, 0.55, 0.2}, {0.25, 0.7, 1}, {1, 0.25, 0.35}};
+    int window = window_bay(m), arcade = arcade_bay(m), pillar = column(m);
+    int seat = bench(m), pot = urn(m), cage = lantern(m);
+
+    for (int bay = 0; bay < BAYS; bay++) {
+        double start = bay * BAY, middle = start + BAY / 2;
+        model_place(m, window, (pose){.at = {start, 0, SIDE}});
+        model_place(m, bay % 2 ? seat : pot, (pose){.at = {middle, 0, 0.9 - SIDE}});
+        for (int side = -1; side <= 1; side += 2) {
+            model_place(m, arcade, (pose){.at = {start, 0, side * NAVE}});
+            if (bay > 0) model_place(m, pillar, (pose){.at = {start, 0, side * NAVE}});
+
+            dvec3 flame = {middle, HEIGHT - 3.5, side * (NAVE + SIDE) / 2};
+            model_place(m, cage, (pose){.at = flame});
+            model_light(m, (lamp){LIGHT_POINT, .intensity = 220, .at = flame,
+                                  .color = flames[side < 0 ? bay % 3 : 0]});
+        }
+    }
+}
+
+static void add_dais(model *m)
+{
+    const dvec3 at = {LENGTH - 3, 0, 0}, globe = {0, 2.2, 0};
+    model_place(m, painted_mesh(m, MARBLE), (pose){.at = at});
+    for (int step = 0; step < 3; step++) slab(m, 2 - 0.4 * step, 0.15 * step, 0.15 * (step + 1));
+    slab(m, 0.35, 0.45, 1.4);
+    model_sphere(m, globe, 0.8, 32);
+
+    /* Three primaries: white where they meet, and coloured shadows on the wall behind. */
+    static const dvec3 primaries[] = {{1, 0.05, 0.05}, {0.05, 1, 0.05}, {0.05, 0.05, 1}};
+    for (int i = 0; i < 3; i++) {
+        dvec3 from = {at.x - 7, 3, 2.0 * (i - 1)};
+        model_light(m,
+                    (lamp){LIGHT_SPOT, .intensity = 9000, .at = from, .direction = sub(add(at, globe), from),
+                           .color = primaries[i], .inner = 0.15, .outer = 0.32});
+    }
+}
+
+int main(int argc, char **argv)
+{
+    if (argc != 2) {
+        fprintf(stderr, "Usage: %s OUT.glb\n", argv[0]);
+        return 2;
+    }
+    model *m = model_new();
+    add_shell(m);
+    add_bays(m);
+    add_dais(m);
+    model_light(m,
+                (lamp){LIGHT_SUN, .intensity = 400, .direction = {0.35, -0.55, -1}, .color = {1, 0.88, 0.7}});
+    model_save(m, argv[1]);
+    return 0;
+}
