@@ -1,0 +1,258 @@
+/* Runs the stages in turn: share, unfold, cut, trace, pack. docs/atlas.md describes them. */
+#include "core/atlas/atlas.h"
+
+#include "core/atlas/draft.h"
+
+/* The share of one page that an automatic texel size lets the scene's area come to. */
+#define AUTO_FILL 0.6
+
+/* However high the caller's limit, counts of pages and pieces must stay within their types. */
+#define MAX_TEXELS 1e11
+
+/* How many ever larger texel sizes are tried for the advice that goes with a refusal. */
+#define ADVICE_ATTEMPTS 12
+
+typedef struct {
+    uint32_t draft, chart;
+} chart_ref;
+
+/* One attempt, at one texel size. */
+typedef struct {
+    const scene *scene;
+    const sharing *sharing;
+    atlas_options options;
+    draft *drafts; /* one for each plan */
+    ARRAY(chart_ref) charts;
+    ARRAY(pack_item) items; /* instance after instance */
+    page_list pages;
+} builder;
+
+static status unfold_task(void *context, size_t index, int worker, error *err)
+{
+    (void)worker;
+    builder *b = context;
+    return draft_unfold(&b->drafts[index], b->scene, &b->options) ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+static status trace_task(void *context, size_t index, int worker, error *err)
+{
+    (void)worker;
+    builder *b = context;
+    chart_ref ref = b->charts.items[index];
+    return draft_trace(&b->drafts[ref.draft], ref.chart) ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+static status block_task(void *context, size_t index, int worker, error *err)
+{
+    (void)worker;
+    builder *b = context;
+    return draft_is_shared(&b->drafts[index]) ? draft_pack_blocks(&b->drafts[index], &b->options, err)
+                                              : STATUS_OK;
+}
+
+static bool cut_and_list_charts(builder *b)
+{
+    for (uint32_t d = 0; d < b->sharing->plans.count; d++) {
+        if (!draft_cut(&b->drafts[d], b->options.page_size)) return false;
+        for (uint32_t c = 0; c < b->drafts[d].set.charts.count; c++)
+            if (!array_push(&b->charts, (chart_ref){d, c})) return false;
+    }
+    return true;
+}
+
+static bool list_items(builder *b)
+{
+    for (size_t i = 0; i < b->scene->instances.count; i++) {
+        const draft *d = &b->drafts[b->sharing->plan_of[i]];
+        size_t count = draft_is_shared(d) ? d->blocks.count : d->set.charts.count;
+        for (size_t k = 0; k < count; k++)
+            if (!array_push(&b->items,
+                            draft_is_shared(d) ? (pack_item){.upright = &d->block_shapes[k]} : d->items[k]))
+                return false;
+    }
+    return true;
+}
+
+/* Gives a lone instance a block for each page that its charts reach. `block_of` is scratch, one for each
+ * page: all 0 before and after, and in between 1 + the page's block. */
+static bool adopt_pages(const builder *b, draft *d, const pack_item *items, uint32_t *block_of, atlas *out)
+{
+    size_t first_place = out->places.count;
+    for (size_t c = 0; c < d->set.charts.count; c++) {
+        uint32_t page = items[c].place.page;
+        if (!block_of[page]) {
+            if (!array_push(&d->blocks, b->pages.items[page]) ||
+                !array_push(&out->places, (atlas_place){page, 0, 0}))
+                return false;
+            block_of[page] = d->blocks.count;
+        }
+        d->items[c] = items[c];
+        d->items[c].place.page = block_of[page] - 1;
+    }
+    for (size_t i = first_place; i < out->places.count; i++) block_of[out->places.items[i].page] = 0;
+    return true;
+}
+
+static bool write_instances(const builder *b, atlas *out)
+{
+    out->instances = allocate(atlas_instance, b->scene->instances.count);
+    uint32_t *block_of = allocate(uint32_t, b->pages.count);
+    bool ok = out->instances && block_of;
+    const pack_item *item = b->items.items;
+    for (size_t i = 0; ok && i < b->scene->instances.count; i++) {
+        draft *d = &b->drafts[b->sharing->plan_of[i]];
+        out->instances[i] = (atlas_instance){b->sharing->plan_of[i], out->places.count};
+        if (draft_is_shared(d)) {
+            for (size_t k = 0; ok && k < d->blocks.count; k++, item++)
+                ok = array_push(&out->places, item->place);
+        } else {
+            ok = adopt_pages(b, d, item, block_of, out);
+            item += d->set.charts.count;
+        }
+    }
+    free(block_of);
+    return ok;
+}
+
+static bool write_atlas(const builder *b, atlas *out)
+{
+    out->texel_size = b->options.texel_size;
+    for (size_t i = 0; i < b->pages.count; i++)
+        if (!array_push(&out->pages, b->pages.items[i])) return false;
+    if (!write_instances(b, out)) return false;
+
+    for (const draft *d = b->drafts; d < b->drafts + b->sharing->plans.count; d++) {
+        if (!array_push(&out->layouts, (atlas_layout){0})) return false;
+        atlas_layout *layout = &out->layouts.items[out->layouts.count - 1];
+        if (!draft_finish(d, b->scene->meshes.items[d->plan->mesh].triangle_count, layout)) return false;
+        for (size_t i = 0; i < d->blocks.count; i++)
+            if (!array_push(&layout->blocks, d->blocks.items[i])) return false;
+    }
+    return true;
+}
+
+static status run_stages(builder *b, pool *threads, atlas *out, double *texels, error *err)
+{
+    size_t count = b->sharing->plans.count;
+    for (size_t i = 0; i < count; i++) b->drafts[i].plan = &b->sharing->plans.items[i];
+    TRY(pool_for(threads, count, unfold_task, b, err));
+
+    /* Until here the work has not depended on the number of texels. */
+    *texels = 0;
+    for (size_t i = 0; i < count; i++) *texels += draft_texels(&b->drafts[i], b->options.padding);
+    if (!(*texels <= b->options.max_texels)) return STATUS_LIMIT;
+
+    if (!cut_and_list_charts(b)) return FAIL_MEMORY(err);
+    TRY(pool_for(threads, b->charts.count, trace_task, b, err));
+    TRY(pool_for(threads, count, block_task, b, err));
+    if (!list_items(b)) return FAIL_MEMORY(err);
+    TRY(pack_items(b->items.items, b->items.count, &b->options, &b->pages, err));
+    return write_atlas(b, out) ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+/* What stays the same from one attempt to the next. */
+typedef struct {
+    const scene *scene;
+    sharing sharing;
+    atlas_options options;
+    pool *threads;
+    double area; /* square metres */
+} request;
+
+/* On STATUS_LIMIT, *texels is how many were found to be needed before it gave up, and there is no message. */
+static status attempt(const request *r, double texel_size, atlas *out, double *texels, error *err)
+{
+    *texels = r->area / texel_size / texel_size;
+    if (!(*texels <= r->options.max_texels)) return STATUS_LIMIT;
+
+    size_t count = r->sharing.plans.count;
+    builder b = {
+        .scene = r->scene, .sharing = &r->sharing, .options = r->options, .drafts = allocate(draft, count)};
+    if (!b.drafts) return FAIL_MEMORY(err);
+    b.options.texel_size = texel_size;
+    status st = run_stages(&b, r->threads, out, texels, err);
+
+    for (size_t i = 0; i < count; i++) draft_free(&b.drafts[i]);
+    free(b.drafts);
+    array_free(&b.charts);
+    array_free(&b.items);
+    array_free(&b.pages);
+    if (st != STATUS_OK) atlas_free(out);
+    return st;
+}
+
+/* Up to two decimal digits, as the very double that reading them back gives. */
+static double round_up(double x)
+{
+    double power = 1;
+    if (x < 10) {
+        while (x * power < 10) power *= 10;
+        return ceil(x * power) / power;
+    }
+    while (x / power >= 100) power *= 10;
+    return ceil(x / power) * power;
+}
+
+/* Says why `texel_size` is refused, and names a size at which the atlas has really been built. */
+static status refuse(const request *r, double texel_size, double texels, error *err)
+{
+    double limit = r->options.max_texels, size = texel_size;
+    for (int i = 1; i <= ADVICE_ATTEMPTS; i++) {
+        size *= (1 + 0.25 * i) * sqrt(maxd(texels / limit, 1));
+        if (!(size < 1e30)) break;
+        size = round_up(size);
+
+        atlas trial = {0};
+        status st = attempt(r, size, &trial, &texels, err);
+        atlas_free(&trial);
+        if (st == STATUS_OK)
+            return FAIL(
+                err, STATUS_LIMIT,
+                "a texel size of %g needs more than the limit of %.0f texels; a texel size of %g would fit",
+                texel_size, limit, size);
+        if (st != STATUS_LIMIT) return st;
+    }
+    return FAIL(err, STATUS_LIMIT,
+                "the scene needs more than the limit of %.0f texels, even with larger ones; "
+                "use less padding, or fewer or smaller objects",
+                limit);
+}
+
+/* The smallest of 0.01 * 2^(k/2) at which the area fits its share of a page. */
+static double automatic_size(double area, int page_size)
+{
+    double room = AUTO_FILL * page_size * page_size, size = 0.01;
+    for (int k = 1; area > room * size * size && size < 1e30; k++)
+        size = ldexp(k % 2 ? 0.01 * sqrt(2) : 0.01, k / 2);
+    return size;
+}
+
+status atlas_build(const scene *s, const atlas_options *options, pool *threads, atlas *out, error *err)
+{
+    *out = (atlas){0};
+    request r = {.scene = s, .options = *options, .threads = threads, .area = scene_area(s)};
+    r.options.max_texels = mind(options->max_texels, MAX_TEXELS);
+    double size = options->texel_size > 0 ? options->texel_size : automatic_size(r.area, options->page_size);
+
+    double texels = 0;
+    status st = sharing_decide(s, &r.sharing) ? attempt(&r, size, out, &texels, err) : FAIL_MEMORY(err);
+    if (st == STATUS_LIMIT) st = refuse(&r, size, texels, err);
+    sharing_free(&r.sharing);
+    return st;
+}
+
+void atlas_free(atlas *a)
+{
+    for (size_t i = 0; i < a->layouts.count; i++) {
+        atlas_layout *layout = &a->layouts.items[i];
+        free(layout->first_piece);
+        array_free(&layout->pieces);
+        array_free(&layout->cuts);
+        array_free(&layout->blocks);
+    }
+    array_free(&a->pages);
+    array_free(&a->layouts);
+    array_free(&a->places);
+    free(a->instances);
+    *a = (atlas){0};
+}

@@ -1,0 +1,45 @@
+/* Charts: the parts of a mesh that lie flat and are packed as one. Units are texels. */
+#pragma once
+#include "core/atlas/atlas.h"
+
+typedef struct {
+    uint32_t triangle;
+    uint32_t cut; /* index into the set's cuts, or ATLAS_UNCUT */
+    dvec2 uv[3];
+} chart_piece;
+
+typedef struct {
+    size_t first_piece, piece_count;
+    dvec2 size; /* whole numbers: its pieces lie between (0, 0) and this */
+} chart;
+
+/* Triangles with no area are in no chart. */
+typedef struct {
+    ARRAY(chart) charts;
+    ARRAY(chart_piece) pieces;
+    ARRAY(atlas_cut) cuts;
+} chart_set;
+
+typedef struct {
+    dvec2 from, to;
+} chart_edge;
+
+/* Each of these is false if memory runs out. */
+
+/* Unwraps the mesh, as `to_texels` scales it, into an empty set. Charts may be larger than a page. */
+bool charts_unfold(const scene_mesh *mesh, const affine *to_texels, const atlas_options *options,
+                   chart_set *out);
+
+/* Cuts charts that are larger than a page into tiles. */
+bool charts_cut(chart_set *set, int page_size);
+
+/* Turns a chart's pieces so that its outline runs along the axes, and moves them to the origin.
+ * Returns its size. */
+dvec2 chart_frame(chart_piece *pieces, size_t piece_count, const chart_edge *outline, size_t edge_count);
+
+static inline void charts_free(chart_set *set)
+{
+    array_free(&set->charts);
+    array_free(&set->pieces);
+    array_free(&set->cuts);
+}

@@ -1,0 +1,128 @@
+#include "core/atlas/draft.h"
+
+bool draft_unfold(draft *d, const scene *s, const atlas_options *options)
+{
+    const affine *m = &d->plan->scale;
+    double per_metre = 1 / options->texel_size;
+    affine to_texels = {scale(m->x, per_metre), scale(m->y, per_metre), scale(m->z, per_metre), {0, 0, 0}};
+    if (!charts_unfold(&s->meshes.items[d->plan->mesh], &to_texels, options, &d->set)) return false;
+    if (d->set.charts.count > 0) return true;
+
+    /* Nothing has any area, but pieces need a block to be in. */
+    return array_push(&d->set.pieces, (chart_piece){0, ATLAS_UNCUT, {{0.5, 0.5}, {0.5, 0.5}, {0.5, 0.5}}}) &&
+           array_push(&d->set.charts, (chart){0, 1, {1, 1}});
+}
+
+double draft_texels(const draft *d, int padding)
+{
+    double sum = 0;
+    for (size_t i = 0; i < d->set.charts.count; i++) {
+        const chart *c = &d->set.charts.items[i];
+        const chart_piece *pieces = d->set.pieces.items + c->first_piece;
+        double area = 0, longer = maxd(c->size.x, c->size.y);
+        for (const chart_piece *p = pieces; p < pieces + c->piece_count; p++)
+            area += fabs(cross2(sub2(p->uv[1], p->uv[0]), sub2(p->uv[2], p->uv[0]))) / 2;
+        sum += maxd(area, longer) + (i > 0 ? padding * longer : 0);
+    }
+    return sum * d->plan->instance_count;
+}
+
+bool draft_cut(draft *d, int page_size)
+{
+    if (!charts_cut(&d->set, page_size)) return false;
+    d->shapes = allocate(footprint, 2 * d->set.charts.count);
+    d->items = allocate(pack_item, d->set.charts.count);
+    return d->shapes && d->items;
+}
+
+bool draft_trace(draft *d, size_t chart_index)
+{
+    const chart *c = &d->set.charts.items[chart_index];
+    const chart_piece *pieces = d->set.pieces.items + c->first_piece;
+    atlas_size size = {(int)c->size.x, (int)c->size.y};
+    footprint *shapes = d->shapes + 2 * chart_index;
+    d->items[chart_index] = (pack_item){.upright = &shapes[0], .transposed = &shapes[1]};
+    return footprint_trace(pieces, c->piece_count, size, false, &shapes[0]) &&
+           footprint_trace(pieces, c->piece_count, size, true, &shapes[1]);
+}
+
+status draft_pack_blocks(draft *d, const atlas_options *options, error *err)
+{
+    TRY(pack_items(d->items, d->set.charts.count, options, &d->blocks, err));
+    d->block_shapes = allocate(footprint, d->blocks.count);
+    if (!d->block_shapes) return FAIL_MEMORY(err);
+
+    for (size_t b = 0; b < d->blocks.count; b++)
+        d->block_shapes[b] =
+            (footprint){.width = d->blocks.items[b].width, .height = d->blocks.items[b].height};
+    for (const pack_item *item = d->items; item < d->items + d->set.charts.count; item++)
+        if (!pack_add_runs(item, &d->block_shapes[item->place.page])) return FAIL_MEMORY(err);
+    return STATUS_OK;
+}
+
+static atlas_piece placed_piece(const chart_piece *p, const pack_item *item)
+{
+    atlas_piece placed = {.block = item->place.page, .cut = p->cut};
+    for (int k = 0; k < 3; k++) {
+        dvec2 uv = pack_position(item, p->uv[k]);
+        placed.uv[k] = (vec2){(float)uv.x, (float)uv.y};
+    }
+    return placed;
+}
+
+/* Numbers the pieces by triangle. A triangle that is in no chart gets one. */
+static void number_pieces(const chart_set *set, uint32_t triangle_count, uint32_t *first_piece)
+{
+    for (const chart *c = set->charts.items; c < set->charts.items + set->charts.count; c++)
+        for (size_t i = 0; i < c->piece_count; i++)
+            first_piece[set->pieces.items[c->first_piece + i].triangle + 1]++;
+    for (uint32_t t = 0; t < triangle_count; t++)
+        first_piece[t + 1] = first_piece[t] + (first_piece[t + 1] ? first_piece[t + 1] : 1);
+}
+
+/* `filled` counts each triangle's pieces as they are written. */
+static void write_pieces(const draft *d, uint32_t triangle_count, uint32_t *filled, atlas_layout *out)
+{
+    const chart_set *set = &d->set;
+    for (size_t c = 0; c < set->charts.count; c++) {
+        const chart_piece *first = set->pieces.items + set->charts.items[c].first_piece;
+        for (const chart_piece *p = first; p < first + set->charts.items[c].piece_count; p++)
+            out->pieces.items[out->first_piece[p->triangle] + filled[p->triangle]++] =
+                placed_piece(p, &d->items[c]);
+    }
+    /* A triangle in no chart is a point on the one before it, so it adds no texel and splits no primitive. */
+    atlas_piece host = placed_piece(&set->pieces.items[set->charts.items->first_piece], d->items);
+    for (uint32_t t = 0; t < triangle_count; t++) {
+        atlas_piece *piece = &out->pieces.items[out->first_piece[t]];
+        if (!filled[t]) *piece = (atlas_piece){host.block, ATLAS_UNCUT, {host.uv[0], host.uv[0], host.uv[0]}};
+        host = *piece;
+    }
+    out->pieces.count = out->first_piece[triangle_count];
+}
+
+bool draft_finish(const draft *d, uint32_t triangle_count, atlas_layout *out)
+{
+    out->mesh = d->plan->mesh;
+    for (size_t i = 0; i < d->set.cuts.count; i++)
+        if (!array_push(&out->cuts, d->set.cuts.items[i])) return false;
+    out->first_piece = allocate(uint32_t, (size_t)triangle_count + 1);
+    if (!out->first_piece) return false;
+    number_pieces(&d->set, triangle_count, out->first_piece);
+
+    uint32_t *filled = allocate(uint32_t, triangle_count);
+    bool ok = filled && array_reserve(&out->pieces, out->first_piece[triangle_count]);
+    if (ok) write_pieces(d, triangle_count, filled, out);
+    free(filled);
+    return ok;
+}
+
+void draft_free(draft *d)
+{
+    for (size_t i = 0; d->shapes && i < 2 * d->set.charts.count; i++) footprint_free(&d->shapes[i]);
+    for (size_t i = 0; d->block_shapes && i < d->blocks.count; i++) footprint_free(&d->block_shapes[i]);
+    free(d->shapes);
+    free(d->block_shapes);
+    free(d->items);
+    array_free(&d->blocks);
+    charts_free(&d->set);
+}

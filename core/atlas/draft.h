@@ -1,0 +1,36 @@
+/* A layout in the making: its charts, and what it brings to the pages.
+ *
+ * A layout with one instance brings its charts, to be packed freely, and ends with a block for each page
+ * that they reach. A shared one packs its charts into blocks first, and brings those once for each instance.
+ */
+#pragma once
+#include "core/atlas/pack.h"
+#include "core/atlas/sharing.h"
+
+/* Starts zeroed, but for its plan. */
+typedef struct {
+    const layout_plan *plan;
+    chart_set set;
+    footprint *shapes;       /* two for each chart: upright and transposed */
+    pack_item *items;        /* one for each chart: its place in a block, or in a page */
+    page_list blocks;        /* if shared */
+    footprint *block_shapes; /* if shared */
+} draft;
+
+static inline bool draft_is_shared(const draft *d) { return d->plan->instance_count > 1; }
+
+/* In the order in which they are called. Those that return false have run out of memory. */
+
+bool draft_unfold(draft *d, const scene *s, const atlas_options *options);
+
+/* Roughly, and if anything too few: the texels that all its instances will take, padding included. */
+double draft_texels(const draft *d, int padding);
+
+bool draft_cut(draft *d, int page_size);
+bool draft_trace(draft *d, size_t chart_index); /* Safe to call concurrently for different charts. */
+status draft_pack_blocks(draft *d, const atlas_options *options, error *err); /* If shared. */
+
+/* Once each item's `page` is the number of its block. Leaves the layout's blocks alone. */
+bool draft_finish(const draft *d, uint32_t triangle_count, atlas_layout *out);
+
+void draft_free(draft *d);

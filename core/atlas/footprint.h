@@ -1,0 +1,20 @@
+/* The texels that some pieces touch, as runs along rows. */
+#pragma once
+#include "core/atlas/chart.h"
+
+typedef struct {
+    int y, start, end; /* texels start to end - 1 of row y */
+} texel_run;
+
+typedef struct {
+    int width, height;
+    int64_t texel_count;
+    ARRAY(texel_run) runs;
+} footprint;
+
+/* Traces pieces that lie within `size`, with x and y swapped if `transposed`. False if memory runs out.
+ * Either way the caller frees *out. */
+bool footprint_trace(const chart_piece *pieces, size_t count, atlas_size size, bool transposed,
+                     footprint *out);
+
+static inline void footprint_free(footprint *f) { array_free(&f->runs); }

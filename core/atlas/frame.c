@@ -1,0 +1,98 @@
+/* Turns a chart to the texel grid and gives it its size. */
+#include "core/atlas/chart.h"
+#include "core/atlas/patch.h"
+
+/* The directions of this many of the outline's longest edges are tried. */
+#define EDGES_TRIED 6
+
+/* A size this close to a whole number of texels is that number, but for rounding. */
+#define ROUNDING 1e-3
+
+/* A long strip is widened at most this many times, so that its texels stay roughly square. */
+#define MAX_WIDENING 10
+
+static dvec2 turned(dvec2 p, dvec2 axis) { return (dvec2){dot2(axis, p), cross2(axis, p)}; }
+static dvec2 run_of(const chart_edge *e) { return sub2(e->to, e->from); }
+
+/* About how many texels the outline and its bounding box cross when `axis` is laid along x. */
+static double crossings(const chart_edge *outline, size_t count, dvec2 axis)
+{
+    double sum = 0;
+    box2 bounds = BOX2_EMPTY;
+    for (const chart_edge *e = outline; e < outline + count; e++) {
+        dvec2 run = turned(run_of(e), axis);
+        sum += fabs(run.x) + fabs(run.y);
+        bounds = box2_with(bounds, turned(e->from, axis));
+    }
+    return sum + 2 * (box2_size(bounds).x + box2_size(bounds).y);
+}
+
+static dvec2 furthest_from(dvec2 p, const chart_edge *outline, size_t count)
+{
+    dvec2 best = {0, 0};
+    for (const chart_edge *e = outline; e < outline + count; e++) {
+        dvec2 offset = sub2(e->from, p);
+        if (dot2(offset, offset) > dot2(best, best)) best = offset;
+    }
+    return add2(p, best);
+}
+
+static dvec2 best_axis(const chart_edge *outline, size_t count)
+{
+    dvec2 runs[EDGES_TRIED + 1] = {{0, 0}}, best = {1, 0};
+    if (count == 0) return best;
+    for (const chart_edge *e = outline; e < outline + count; e++) {
+        dvec2 run = run_of(e);
+        int i = EDGES_TRIED;
+        for (; i > 0 && dot2(run, run) > dot2(runs[i - 1], runs[i - 1]); i--) runs[i] = runs[i - 1];
+        runs[i] = run;
+    }
+    /* The edges of a fine mesh say little, so its length is tried too. */
+    dvec2 end = furthest_from(outline->from, outline, count);
+    runs[EDGES_TRIED] = sub2(furthest_from(end, outline, count), end);
+
+    double least = INFINITY;
+    for (const dvec2 *run = runs; run < runs + COUNT_OF(runs); run++) {
+        if (dot2(*run, *run) == 0) continue;
+        dvec2 axis = scale2(*run, 1 / sqrt(dot2(*run, *run)));
+        double cost = crossings(outline, count, axis);
+        if (cost < least) {
+            least = cost;
+            best = axis;
+        }
+    }
+    return best;
+}
+
+/* How long a side becomes, given the other one. */
+static double fitted_side(double side, double other)
+{
+    if (mind(side, other) < HAIRLINE) return 1; /* nobody can see it: one texel will do */
+    if (side < 1) return other <= 1 ? 1 : mind(1, side * MAX_WIDENING);
+    double whole = floor(side + 0.5);
+    return fabs(side - whole) <= ROUNDING + 1e-6 * side ? whole : side;
+}
+
+static double fitted(double x, double side, double new_side)
+{
+    double margin = new_side < 1 ? (1 - new_side) / 2 : 0;
+    return side > 0 ? margin + x / side * new_side : 0;
+}
+
+dvec2 chart_frame(chart_piece *pieces, size_t piece_count, const chart_edge *outline, size_t edge_count)
+{
+    dvec2 axis = best_axis(outline, edge_count);
+    box2 bounds = BOX2_EMPTY;
+    for (chart_piece *p = pieces; p < pieces + piece_count; p++) {
+        for (int k = 0; k < 3; k++) p->uv[k] = turned(p->uv[k], axis);
+        bounds = box2_union(bounds, box2_around(p->uv));
+    }
+    dvec2 size = box2_size(bounds), new_size = {fitted_side(size.x, size.y), fitted_side(size.y, size.x)};
+    for (chart_piece *p = pieces; p < pieces + piece_count; p++) {
+        for (int k = 0; k < 3; k++) {
+            dvec2 at = sub2(p->uv[k], bounds.low);
+            p->uv[k] = (dvec2){fitted(at.x, size.x, new_size.x), fitted(at.y, size.y, new_size.y)};
+        }
+    }
+    return (dvec2){ceil(new_size.x), ceil(new_size.y)};
+}

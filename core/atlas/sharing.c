@@ -1,0 +1,139 @@
+/* A transform M is a rotation times an upper triangular R, the Cholesky factor of the metric M'M. Only R
+ * changes lengths, so only R is kept, rounded until the noise that a rotation leaves in it is gone. */
+#include "core/atlas/sharing.h"
+
+/* How much longer or shorter a length may be on an instance than in its layout. */
+#define MAX_LENGTH_RATIO 1.3
+
+/* How much larger an area may be. Together with a chart's own stretch, a texel stays under 1.3 squared. */
+#define MAX_AREA_RATIO 1.35
+
+typedef struct {
+    uint32_t mesh, instance;
+    affine scale;
+    double volume;
+} candidate;
+
+/* To a nearby whole number. The step is not at a half, where the scales that people type would sit on it. */
+static double round_off_centre(double x) { return floor(x + 0.5137); }
+
+/* To three decimal digits, so that a scale of 0.1 or 25 stays what it is. */
+static double round_length(double x)
+{
+    double power = 1;
+    if (x < 100) {
+        while (x * power < 100) power *= 10;
+        return round_off_centre(x * power) / power;
+    }
+    while (x / power >= 1000) power *= 10;
+    return round_off_centre(x / power) * power;
+}
+
+static double round_shear(double x, double diagonal)
+{
+    return round_off_centre(x / diagonal * 256) / 256 * diagonal;
+}
+
+/* Gram-Schmidt. An axis that a singular transform flattens is left a trace of length. */
+static affine rounded_scale(const affine *m)
+{
+    const dvec3 axes[3] = {m->x, m->y, m->z};
+    double longest = maxd(length(m->x), maxd(length(m->y), length(m->z)));
+    dvec3 basis[3], columns[3];
+    for (int j = 0; j < 3; j++) {
+        double r[3] = {0};
+        dvec3 rest = axes[j];
+        for (int i = 0; i < j; i++) {
+            r[i] = dot(rest, basis[i]);
+            rest = sub(rest, scale(basis[i], r[i]));
+        }
+        double least = maxd(1e-4 * length(axes[j]), 1e-9 * longest);
+        basis[j] = length(rest) > least ? unit(rest) : (dvec3){0, 0, 0};
+        r[j] = round_length(clampd(maxd(length(rest), least), 1e-30, 1e60));
+        for (int i = 0; i < j; i++) r[i] = round_shear(clampd(r[i], -1e60, 1e60), r[j]);
+        columns[j] = (dvec3){r[0], r[1], r[2]};
+    }
+    return (affine){columns[0], columns[1], columns[2], {0, 0, 0}};
+}
+
+static affine invert_triangular(const affine *r)
+{
+    double a = 1 / r->x.x, b = 1 / r->y.y, c = 1 / r->z.z;
+    return (affine){{a, 0, 0},
+                    {-r->y.x * a * b, b, 0},
+                    {(r->y.x * r->z.y * b - r->z.x) * a * c, -r->z.y * b * c, c},
+                    {0, 0, 0}};
+}
+
+/* Whether `m` lengthens no vector by more than `limit`: whether limit^2 - m'm is positive definite. */
+static bool lengthens_at_most(const affine *m, double limit)
+{
+    double square = limit * limit * (1 + 1e-9);
+    double xy = -dot(m->x, m->y), xz = -dot(m->x, m->z), yz = -dot(m->y, m->z);
+    affine rest = {{square - dot(m->x, m->x), xy, xz},
+                   {xy, square - dot(m->y, m->y), yz},
+                   {xz, yz, square - dot(m->z, m->z)},
+                   {0, 0, 0}};
+    return rest.x.x > 0 && rest.x.x * rest.y.y > xy * xy && affine_determinant(&rest) > 0;
+}
+
+static bool serves(const affine *layout, const affine *instance)
+{
+    affine undo = invert_triangular(layout);
+    affine forth = affine_compose(instance, &undo);
+    if (!lengthens_at_most(&forth, MAX_LENGTH_RATIO)) return false;
+    affine back = invert_triangular(&forth), areas = affine_for_normals(&forth);
+    return lengthens_at_most(&back, MAX_LENGTH_RATIO) && lengthens_at_most(&areas, MAX_AREA_RATIO);
+}
+
+static int by_mesh_then_size(const void *left, const void *right)
+{
+    const candidate *a = left, *b = right;
+    if (a->mesh != b->mesh) return a->mesh < b->mesh ? -1 : 1;
+    if (a->volume != b->volume) return a->volume > b->volume ? -1 : 1;
+    return (a->instance > b->instance) - (a->instance < b->instance);
+}
+
+/* The latest plan that serves the candidate, or the number of plans if none does. */
+static size_t find_plan(const sharing *sh, const candidate *c)
+{
+    for (size_t i = sh->plans.count; i-- > 0;) {
+        const layout_plan *plan = &sh->plans.items[i];
+        bool far_larger = affine_determinant(&plan->scale) > 2.2 * c->volume; /* 1.3 cubed */
+        if (plan->mesh != c->mesh || far_larger) break;
+        if (serves(&plan->scale, &c->scale)) return i;
+    }
+    return sh->plans.count;
+}
+
+bool sharing_decide(const scene *s, sharing *out)
+{
+    size_t count = s->instances.count;
+    *out = (sharing){.plan_of = allocate(uint32_t, count)};
+    candidate *candidates = allocate(candidate, count);
+    bool ok = out->plan_of && candidates && array_reserve(&out->plans, count);
+    if (!ok) goto done;
+
+    for (uint32_t i = 0; i < count; i++) {
+        affine r = rounded_scale(&s->instances.items[i].world);
+        candidates[i] = (candidate){s->instances.items[i].mesh, i, r, affine_determinant(&r)};
+    }
+    qsort(candidates, count, sizeof *candidates, by_mesh_then_size);
+    for (const candidate *c = candidates; c < candidates + count; c++) {
+        size_t plan = find_plan(out, c);
+        if (plan == out->plans.count)
+            out->plans.items[out->plans.count++] = (layout_plan){c->mesh, 0, c->scale};
+        out->plans.items[plan].instance_count++;
+        out->plan_of[c->instance] = plan;
+    }
+done:
+    free(candidates);
+    return ok;
+}
+
+void sharing_free(sharing *sh)
+{
+    array_free(&sh->plans);
+    free(sh->plan_of);
+    sh->plan_of = NULL;
+}

@@ -1,0 +1,18 @@
+/* Decides which instances of a mesh share a layout, and at what scale it is made. */
+#pragma once
+#include "core/scene/scene.h"
+
+typedef struct {
+    uint32_t mesh;
+    uint32_t instance_count;
+    affine scale; /* changes lengths as the largest of its instances does; upper triangular, invertible */
+} layout_plan;
+
+typedef struct {
+    ARRAY(layout_plan) plans; /* by mesh, then from large to small */
+    uint32_t *plan_of;        /* for each of the scene's instances */
+} sharing;
+
+/* False if memory runs out. Either way the caller frees *out. */
+bool sharing_decide(const scene *s, sharing *out);
+void sharing_free(sharing *sh);

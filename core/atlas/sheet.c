@@ -1,0 +1,152 @@
+#include "core/atlas/sheet.h"
+
+#define BRANCH_BITS 3
+
+typedef struct {
+    const welded_mesh *mesh;
+    const flat_face *face;
+    double reach;
+} probe;
+
+typedef bool face_test(const probe *p, const flat_face *other);
+
+static bool tree_add(face_tree *t, const flat_face *f)
+{
+    box2 box = box2_around(f->uv);
+    size_t node = t->faces.count;
+    for (int level = 0; level < SHEET_LEVELS; level++, node >>= BRANCH_BITS) {
+        if (node < t->boxes[level].count)
+            t->boxes[level].items[node] = box2_union(t->boxes[level].items[node], box);
+        else if (!array_push(&t->boxes[level], box))
+            return false;
+    }
+    return array_push(&t->faces, *f);
+}
+
+/* Boxes that lose only some of their faces stay as large as they were, which does no harm. */
+static void tree_truncate(face_tree *t, size_t count)
+{
+    t->faces.count = count;
+    for (int level = 0; level < SHEET_LEVELS; level++) {
+        t->boxes[level].count = count;
+        count = (count + (1 << BRANCH_BITS) - 1) >> BRANCH_BITS;
+    }
+}
+
+static void tree_free(face_tree *t)
+{
+    array_free(&t->faces);
+    for (int level = 0; level < SHEET_LEVELS; level++) array_free(&t->boxes[level]);
+}
+
+static bool search(const face_tree *t, int level, size_t first, size_t end, box2 box, face_test *test,
+                   const probe *p)
+{
+    if (end > t->boxes[level].count) end = t->boxes[level].count;
+    for (size_t i = end; i-- > first;) {
+        if (!box2_meet(t->boxes[level].items[i], box)) continue;
+        if (level == 0 ? test(p, &t->faces.items[i])
+                       : search(t, level - 1, i << BRANCH_BITS, (i + 1) << BRANCH_BITS, box, test, p))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the test holds for any face within the probe's reach. */
+static bool tree_any(const face_tree *t, face_test *test, const probe *p)
+{
+    int level = 0;
+    while (level < SHEET_LEVELS - 1 && t->boxes[level].count > 1 << BRANCH_BITS) level++;
+    return search(t, level, 0, SIZE_MAX, box2_grown(box2_around(p->face->uv), p->reach), test, p);
+}
+
+/* Whether `b` lies beyond one of a's edges by `gap`, which is negative to let it reach in. */
+static bool beyond_an_edge(const flat_face *a, const flat_face *b, double gap)
+{
+    for (int k = 0; k < 3; k++) {
+        dvec2 edge = sub2(a->uv[next_corner(k)], a->uv[k]);
+        double deepest = -INFINITY;
+        for (int i = 0; i < 3; i++) deepest = maxd(deepest, cross2(edge, sub2(b->uv[i], a->uv[k])));
+        if (deepest * fabs(deepest) <= -gap * fabs(gap) * dot2(edge, edge)) return true;
+    }
+    return false;
+}
+
+static bool apart(const flat_face *a, const flat_face *b, double gap)
+{
+    return beyond_an_edge(a, b, gap) || beyond_an_edge(b, a, gap);
+}
+
+/* A T-junction's vertex misses its edge by a float's rounding. That much is let through, unless it is a
+ * noticeable part of either face. */
+static bool overlaps(const probe *p, const flat_face *other)
+{
+    const weld_face *faces = p->mesh->faces;
+    double thinner = mind(weld_thickness(&faces[p->face->face]), weld_thickness(&faces[other->face]));
+    return !apart(p->face, other, -mind(1e-3, 0.01 * thinner));
+}
+
+/* Whether a corner of `a` is within reach of an edge of `b` in the plane, but not on the mesh. Unfolding
+ * never brings points closer, beyond its stretch, unless a tear lies between them. */
+static bool corner_strays(const probe *p, const flat_face *a, const flat_face *b)
+{
+    const dvec3 *points = p->mesh->points;
+    const uint32_t *a_point = p->mesh->faces[a->face].point, *b_point = p->mesh->faces[b->face].point;
+    for (int k = 0; k < 3; k++) {
+        dvec2 edge = sub2(b->uv[next_corner(k)], b->uv[k]);
+        dvec3 start = points[b_point[k]], run = sub(points[b_point[next_corner(k)]], start);
+        double per_square = 1 / dot2(edge, edge);
+        for (int i = 0; i < 3; i++) {
+            dvec2 offset = sub2(a->uv[i], b->uv[k]);
+            double along = clampd(dot2(offset, edge) * per_square, 0, 1);
+            dvec2 flat = sub2(offset, scale2(edge, along));
+            if (dot2(flat, flat) > p->reach * p->reach) continue;
+            dvec3 real = sub(points[a_point[i]], add(start, scale(run, along)));
+            if (dot(real, real) > 2 * dot2(flat, flat) + 0.5) return true;
+        }
+    }
+    return false;
+}
+
+static bool crowds(const probe *p, const flat_face *other)
+{
+    return corner_strays(p, p->face, other) || corner_strays(p, other, p->face);
+}
+
+static bool stands_for(const probe *p, const flat_face *landmark)
+{
+    return box2_longer_side(box2_union(box2_around(p->face->uv), box2_around(landmark->uv))) < 2;
+}
+
+bool sheet_add(sheet *s, const flat_face *f) { return tree_add(&s->all, f); }
+
+bool sheet_note_landmark(sheet *s, const flat_face *f)
+{
+    bool small = box2_longer_side(box2_around(f->uv)) < 2;
+    return (small && tree_any(&s->landmarks, stands_for, &(probe){s->mesh, f, 1})) ||
+           tree_add(&s->landmarks, f);
+}
+
+void sheet_keep_first(sheet *s, size_t count) { tree_truncate(&s->all, count); }
+
+void sheet_clear(sheet *s)
+{
+    tree_truncate(&s->all, 0);
+    tree_truncate(&s->landmarks, 0);
+}
+
+void sheet_free(sheet *s)
+{
+    tree_free(&s->all);
+    tree_free(&s->landmarks);
+}
+
+bool sheet_overlaps(const sheet *s, const flat_face *f)
+{
+    return tree_any(&s->all, overlaps, &(probe){s->mesh, f, 0});
+}
+
+bool sheet_crowds(const sheet *s, const flat_face *f, double reach)
+{
+    return tree_any(&s->landmarks, crowds, &(probe){s->mesh, f, reach});
+}

@@ -1,0 +1,263 @@
+/* A chart starts as the largest patch that is left, and takes in its neighbours breadth first. Each is
+ * folded down about the edge that it shares. Where the surface is curved in two directions, points that the
+ * chart already holds pull the patch out of shape, and it is refused once that is too much. So a cylinder
+ * comes out whole and a sphere in caps. */
+#include "core/atlas/chart.h"
+#include "core/atlas/patch.h"
+
+/* Cosines of the sharpest folds that a chart crosses. Light changes abruptly at a crease, and texels
+ * that straddled a sharp one would blur it. */
+#define MIN_CREASE_COSINE 0.85
+#define MIN_SMOOTH_COSINE 0.3
+
+/* A chart takes in no patch that would make it longer than this, in texels: sprawling ones pack badly. */
+#define MAX_SPAN 512
+
+/* A patch with more texels than this keeps one affine map, which lets it be shaded as one polygon. */
+#define MAX_BENT_AREA 16
+
+/* How often one chart tries one patch, from different edges. */
+#define MAX_TRIES 3
+
+typedef struct {
+    double shortest, longest, least_area;
+} stretch_limit;
+
+static const stretch_limit USUAL_STRETCH = {1 / 1.25, 1.3, 1 / 1.25};
+static const stretch_limit PLUG_STRETCH = {1 / 2.0, 2.0, 1 / 2.0}; /* for a hole of under a texel */
+
+typedef struct {
+    uint32_t chart; /* 1 + the last chart that placed the point */
+    dvec2 uv;
+} pin;
+
+typedef struct {
+    uint32_t owner; /* 1 + its chart, or 0 */
+    uint32_t suitor, tries;
+} patch_state;
+
+/* p goes to to + x * (p - from).x + y * (p - from).y. */
+typedef struct {
+    dvec2 from, to, x, y;
+} plane_map;
+
+typedef struct {
+    welded_mesh mesh;
+    patch_set patches;
+    patch_state *states;
+    pin *pins;
+    double reach, max_span;
+
+    /* The chart in hand. */
+    uint32_t stamp; /* 1 + its number */
+    sheet sheet;
+    box2 bounds;
+    ARRAY(chart_edge) outline;
+} unfolder;
+
+static dvec2 map_point(const plane_map *m, dvec2 p)
+{
+    p = sub2(p, m->from);
+    return add2(m->to, add2(scale2(m->x, p.x), scale2(m->y, p.y)));
+}
+
+/* The map that takes the vectors a and b to a2 and b2. */
+static plane_map map_between(dvec2 from, dvec2 a, dvec2 b, dvec2 to, dvec2 a2, dvec2 b2)
+{
+    double per_area = 1 / cross2(a, b);
+    return (plane_map){from, to, scale2(sub2(scale2(a2, b.y), scale2(b2, a.y)), per_area),
+                       scale2(sub2(scale2(b2, a.x), scale2(a2, b.x)), per_area)};
+}
+
+static dvec2 left_of(dvec2 a) { return scale2((dvec2){-a.y, a.x}, 1 / sqrt(dot2(a, a))); }
+static double distance2(dvec2 a, dvec2 b) { return sqrt(dot2(sub2(a, b), sub2(a, b))); }
+
+static bool stretch_within(const flat_face *before, const flat_face *after, const stretch_limit *limit)
+{
+    const dvec2 *p = before->uv, *q = after->uv;
+    plane_map m =
+        map_between(p[0], sub2(p[1], p[0]), sub2(p[2], p[0]), q[0], sub2(q[1], q[0]), sub2(q[2], q[0]));
+    double area = cross2(m.x, m.y), squares = dot2(m.x, m.x) + dot2(m.y, m.y);
+    if (!(area >= limit->least_area)) return false;
+    /* Of the two singular values. */
+    double sum = sqrt(squares + 2 * area), difference = sqrt(maxd(squares - 2 * area, 0));
+    return sum + difference <= 2 * limit->longest && sum - difference >= 2 * limit->shortest;
+}
+
+static bool same_shading(const scene_mesh *mesh, uint32_t face, int corner, uint32_t other, int other_corner)
+{
+    if (!mesh->normals) return false;
+    dvec3 a = widen(mesh->normals[mesh->triangles[face].vertex[corner]]);
+    dvec3 b = widen(mesh->normals[mesh->triangles[other].vertex[other_corner]]);
+    return dot(a, b) > 0.99;
+}
+
+static bool may_cross(const welded_mesh *mesh, uint32_t face, int edge)
+{
+    uint32_t other = mesh->faces[face].twin[edge] / 3;
+    int other_edge = (int)(mesh->faces[face].twin[edge] % 3);
+    double fold = dot(mesh->faces[face].normal, mesh->faces[other].normal);
+    return fold >= MIN_CREASE_COSINE ||
+           (fold >= MIN_SMOOTH_COSINE &&
+            same_shading(mesh->source, face, edge, other, next_corner(other_edge)) &&
+            same_shading(mesh->source, face, next_corner(edge), other, other_edge));
+}
+
+/* A patch on its way into the chart. */
+typedef struct {
+    const patch *patch;
+    plane_map folded; /* about the shared edge */
+    plane_map pulled; /* and then towards the furthest pin */
+} joining;
+
+/* Where the chart holds this corner's point, or NULL. A pin far from where the fold puts the corner is on the
+ * other side of a seam, such as the one that opens a tube, and does not count. */
+static const dvec2 *pin_of(const unfolder *u, const joining *j, const flat_face *f, int corner)
+{
+    const pin *p = &u->pins[u->mesh.faces[f->face].point[corner]];
+    if (p->chart != u->stamp) return NULL;
+    double range = u->reach + u->mesh.faces[f->face].longest_edge;
+    return distance2(p->uv, map_point(&j->folded, f->uv[corner])) <= range ? &p->uv : NULL;
+}
+
+/* `twin` is the patch's side of the chart's edge from `start` to `end`. */
+static joining fold_down(const unfolder *u, dvec2 start, dvec2 end, uint32_t twin)
+{
+    const patch_set *set = &u->patches;
+    const flat_face *hinge = &set->faces[set->slot_of[twin / 3]];
+    dvec2 origin = hinge->uv[twin % 3], edge = sub2(hinge->uv[next_corner((int)(twin % 3))], origin);
+    dvec2 laid_edge = sub2(start, end);
+
+    joining j = {.patch = &set->patches.items[set->patch_of[twin / 3]]};
+    j.folded = j.pulled = map_between(origin, edge, left_of(edge), end, laid_edge, left_of(laid_edge));
+    double furthest = 1e-3 * dot2(edge, edge); /* a pin in line with the edge says nothing */
+    for (const flat_face *f = set->faces + j.patch->first; f < set->faces + j.patch->first + j.patch->count;
+         f++) {
+        for (int k = 0; k < 3; k++) {
+            dvec2 offset = sub2(f->uv[k], origin);
+            const dvec2 *pinned = fabs(cross2(edge, offset)) > furthest ? pin_of(u, &j, f, k) : NULL;
+            if (!pinned) continue;
+            furthest = fabs(cross2(edge, offset));
+            j.pulled = map_between(origin, edge, offset, end, laid_edge, sub2(*pinned, end));
+        }
+    }
+    return j;
+}
+
+/* Where one of the patch's faces would go. False if it cannot go there. */
+static bool fit_face(const unfolder *u, const joining *j, const flat_face *f, flat_face *out)
+{
+    int pinned_count = 0;
+    out->face = f->face;
+    for (int k = 0; k < 3; k++) {
+        out->uv[k] = map_point(&j->pulled, f->uv[k]);
+        const dvec2 *pinned = pin_of(u, j, f, k);
+        if (!pinned) continue;
+        if (j->patch->area > MAX_BENT_AREA && distance2(*pinned, out->uv[k]) > 1e-3) return false;
+        out->uv[k] = *pinned;
+        pinned_count++;
+    }
+    bool plug = pinned_count == 3 && j->patch->area < 1;
+    return stretch_within(f, out, plug ? &PLUG_STRETCH : &USUAL_STRETCH) &&
+           box2_longer_side(box2_union(u->bounds, box2_around(out->uv))) <= u->max_span &&
+           !sheet_overlaps(&u->sheet, out) && !sheet_crowds(&u->sheet, out, u->reach);
+}
+
+/* Makes the faces on the sheet from `first` on, which are one patch, part of the chart. */
+static bool adopt(unfolder *u, size_t first)
+{
+    const face_tree *laid = &u->sheet.all;
+    for (size_t i = first; i < laid->faces.count; i++) {
+        const flat_face *f = &laid->faces.items[i];
+        for (int k = 0; k < 3; k++) u->pins[u->mesh.faces[f->face].point[k]] = (pin){u->stamp, f->uv[k]};
+        u->bounds = box2_union(u->bounds, box2_around(f->uv));
+        u->states[u->patches.patch_of[f->face]].owner = u->stamp;
+        if (!sheet_note_landmark(&u->sheet, f)) return false;
+    }
+    return true;
+}
+
+/* Takes in the patch beyond one edge of a face on the sheet, if all of it fits. */
+static bool cross_edge(unfolder *u, const flat_face *from, int edge)
+{
+    uint32_t twin = u->mesh.faces[from->face].twin[edge];
+    if (twin == WELD_NONE) return true;
+    uint32_t number = u->patches.patch_of[twin / 3];
+    const patch *p = &u->patches.patches.items[number];
+    patch_state *state = &u->states[number];
+    size_t before = u->sheet.all.faces.count;
+    if (state->owner || p->hairline || before + p->count > SHEET_MAX_FACES ||
+        !may_cross(&u->mesh, from->face, edge))
+        return true;
+    if (state->suitor != u->stamp) *state = (patch_state){.suitor = u->stamp};
+    if (state->tries++ >= MAX_TRIES) return true;
+
+    joining j = fold_down(u, from->uv[edge], from->uv[next_corner(edge)], twin);
+    for (uint32_t i = 0; i < p->count; i++) {
+        flat_face fitted;
+        if (!fit_face(u, &j, &u->patches.faces[p->first + i], &fitted)) {
+            sheet_keep_first(&u->sheet, before);
+            return true;
+        }
+        if (!sheet_add(&u->sheet, &fitted)) return false;
+    }
+    return adopt(u, before);
+}
+
+static bool grow_chart(unfolder *u, const patch *seed)
+{
+    u->stamp++;
+    u->bounds = BOX2_EMPTY;
+    sheet_clear(&u->sheet);
+    for (uint32_t i = 0; i < seed->count; i++)
+        if (!sheet_add(&u->sheet, &u->patches.faces[seed->first + i])) return false;
+    if (!adopt(u, 0)) return false;
+
+    for (size_t i = 0; i < u->sheet.all.faces.count && !seed->hairline; i++) {
+        flat_face f = u->sheet.all.faces.items[i]; /* a copy, as the sheet grows */
+        for (int k = 0; k < 3; k++)
+            if (!cross_edge(u, &f, k)) return false;
+    }
+    return true;
+}
+
+static bool emit_chart(unfolder *u, chart_set *out)
+{
+    size_t first = out->pieces.count, count = u->sheet.all.faces.count;
+    u->outline.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const flat_face *f = &u->sheet.all.faces.items[i];
+        if (!array_push(&out->pieces, (chart_piece){f->face, ATLAS_UNCUT, {f->uv[0], f->uv[1], f->uv[2]}}))
+            return false;
+        for (int k = 0; k < 3; k++) {
+            uint32_t twin = u->mesh.faces[f->face].twin[k];
+            if (twin != WELD_NONE && u->states[u->patches.patch_of[twin / 3]].owner == u->stamp) continue;
+            if (!array_push(&u->outline, (chart_edge){f->uv[k], f->uv[next_corner(k)]})) return false;
+        }
+    }
+    dvec2 size = chart_frame(out->pieces.items + first, count, u->outline.items, u->outline.count);
+    return array_push(&out->charts, (chart){first, count, size});
+}
+
+bool charts_unfold(const scene_mesh *mesh, const affine *to_texels, const atlas_options *options,
+                   chart_set *out)
+{
+    /* The span leaves room to turn the chart any way within a page. */
+    unfolder u = {.reach = options->padding + 1, .max_span = mind(MAX_SPAN, 0.7 * options->page_size)};
+    u.sheet.mesh = &u.mesh;
+    bool ok = weld_mesh(mesh, to_texels, &u.mesh) && patches_find(&u.mesh, &u.patches);
+    u.states = allocate(patch_state, u.patches.patches.count);
+    u.pins = allocate(pin, u.mesh.point_count);
+    ok = ok && u.states && u.pins && array_reserve(&out->pieces, mesh->triangle_count);
+
+    for (size_t i = 0; ok && i < u.patches.patches.count; i++)
+        if (!u.states[i].owner) ok = grow_chart(&u, &u.patches.patches.items[i]) && emit_chart(&u, out);
+
+    array_free(&u.outline);
+    sheet_free(&u.sheet);
+    free(u.pins);
+    free(u.states);
+    patches_free(&u.patches);
+    weld_free(&u.mesh);
+    return ok;
+}
