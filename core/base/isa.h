@@ -9,3 +9,10 @@ typedef enum { ISA_PORTABLE, ISA_AVX2 } isa_path;
 status isa_choose(const char *forced, isa_path *out, error *err);
 
 const char *isa_name(isa_path path);
+
+/* The build of a kernel (see lanes.h) that `path` calls for. */
+#ifdef __x86_64__
+#define ISA_CHOOSE(path, kernel) ((path) == ISA_AVX2 ? kernel##_avx2 : kernel##_portable)
+#else
+#define ISA_CHOOSE(path, kernel) ((void)(path), kernel##_portable)
+#endif

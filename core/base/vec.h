@@ -68,6 +68,12 @@ static inline dvec3 perpendicular(dvec3 a)
     return unit(cross(a, fabs(a.y) < 0.9 ? (dvec3){0, 1, 0} : (dvec3){1, 0, 0}));
 }
 
+/* A vector's coordinates along three orthonormal axes. */
+static inline dvec3 in_axes(const dvec3 axis[3], dvec3 a)
+{
+    return (dvec3){dot(axis[0], a), dot(axis[1], a), dot(axis[2], a)};
+}
+
 /* The triangle's normal, as long as twice its area. */
 static inline dvec3 area_normal(dvec3 a, dvec3 b, dvec3 c) { return cross(sub(b, a), sub(c, a)); }
 

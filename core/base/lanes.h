@@ -1,0 +1,66 @@
+/* Eight numbers at once. This is the only file with intrinsics.
+ *
+ * A kernel is a file named *_lanes.c. It is built twice, with and without LANES_AVX2, and LANES_NAME keeps
+ * the two apart. Arithmetic is written with C's operators. Every operation rounds as IEEE 754 says and
+ * none is fused or approximate, so both builds give the same bits. */
+#pragma once
+#include <math.h>
+#include <stdint.h>
+
+#define LANES 8
+
+/* Only as aligned as a float, so that they can live in any array. */
+typedef float vf __attribute__((vector_size(4 * LANES), aligned(4)));
+typedef int32_t vi __attribute__((vector_size(4 * LANES), aligned(4))); /* as a mask, 0 or -1 in each lane */
+
+#define LANE_NUMBERS ((vi){0, 1, 2, 3, 4, 5, 6, 7})
+#define INLINE static inline __attribute__((always_inline))
+
+#ifdef LANES_AVX2
+#include <immintrin.h>
+#define LANES_NAME(name) name##_avx2
+
+INLINE vf vf_min(vf a, vf b) { return _mm256_min_ps(a, b); }
+INLINE vf vf_max(vf a, vf b) { return _mm256_max_ps(a, b); }
+INLINE vf vf_sqrt(vf a) { return _mm256_sqrt_ps(a); }
+INLINE vf vf_select(vi mask, vf a, vf b) { return _mm256_blendv_ps(b, a, (__m256)mask); }
+INLINE vf vf_permute(vf a, vi from) { return _mm256_permutevar8x32_ps(a, (__m256i)from); }
+INLINE unsigned vi_bits(vi mask) { return (unsigned)_mm256_movemask_ps((__m256)mask); }
+
+#else
+#define LANES_NAME(name) name##_portable
+
+/* Lane i of the result is `value`. */
+#define EACH_LANE(value)                                                                                     \
+    vf out;                                                                                                  \
+    _Pragma("GCC unroll 8") for (int i = 0; i < LANES; i++) out[i] = (value);                                \
+    return out
+
+INLINE vf vf_min(vf a, vf b) { EACH_LANE(a[i] < b[i] ? a[i] : b[i]); }
+INLINE vf vf_max(vf a, vf b) { EACH_LANE(a[i] > b[i] ? a[i] : b[i]); }
+INLINE vf vf_sqrt(vf a) { EACH_LANE(sqrtf(a[i])); }
+INLINE vf vf_select(vi mask, vf a, vf b) { return (vf)((mask & (vi)a) | (~mask & (vi)b)); }
+INLINE vf vf_permute(vf a, vi from) { EACH_LANE(a[from[i] & (LANES - 1)]); }
+
+INLINE unsigned vi_bits(vi mask)
+{
+    unsigned bits = 0;
+#pragma GCC unroll 8
+    for (int i = 0; i < LANES; i++) bits |= (unsigned)mask[i] & 1u << i;
+    return bits;
+}
+#endif
+
+INLINE vf vf_splat(float a) { return (vf){a, a, a, a, a, a, a, a}; }
+INLINE vi vi_splat(int32_t a) { return (vi){a, a, a, a, a, a, a, a}; }
+INLINE vf vf_where(vi mask, vf a) { return (vf)(mask & (vi)a); } /* 0 elsewhere */
+INLINE vf vf_abs(vf a) { return vf_where(vi_splat(INT32_MAX), a); }
+INLINE vf vf_saturate(vf a) { return vf_min(vf_max(a, vf_splat(0)), vf_splat(1)); } /* NaN gives 0 */
+INLINE vf vf_lane_numbers(void) { return (vf){0, 1, 2, 3, 4, 5, 6, 7}; }
+
+INLINE float vf_sum(vf a)
+{
+    a += __builtin_shufflevector(a, a, 4, 5, 6, 7, 0, 1, 2, 3);
+    a += __builtin_shufflevector(a, a, 2, 3, 0, 1, 6, 7, 4, 5);
+    return a[0] + a[1];
+}

@@ -1,0 +1,63 @@
+#include "core/base/polygon.h"
+
+#include <string.h>
+
+void polygon_clip(polygon *p, dvec2 normal, double offset)
+{
+    double height[POLYGON_CORNERS];
+    int top = 0, outside = 0;
+    for (int i = 0; i < p->count; i++) {
+        height[i] = dot2(normal, p->corner[i]) - offset;
+        outside += height[i] < 0;
+        if (height[i] > height[top]) top = i;
+    }
+    if (outside == 0) return;
+    if (height[top] <= 0) {
+        p->count = 0;
+        return;
+    }
+
+    /* Keeping only the run of corners around the highest means that rounding can never add two. */
+    int n = p->count, first = top;
+    while (height[(first + n - 1) % n] >= 0) first = (first + n - 1) % n;
+    dvec2 kept[POLYGON_CORNERS + 1];
+    int count = 0;
+    for (int i = (first + n - 1) % n, crossings = 0; crossings < 2; i = (i + 1) % n) {
+        int next = (i + 1) % n;
+        if (height[i] >= 0) kept[count++] = p->corner[i];
+        if ((height[i] < 0) == (height[next] < 0)) continue;
+        double along = height[i] / (height[i] - height[next]);
+        kept[count++] = add2(p->corner[i], scale2(sub2(p->corner[next], p->corner[i]), along));
+        crossings++;
+    }
+    p->count = mini(count, POLYGON_CORNERS);
+    memcpy(p->corner, kept, (size_t)p->count * sizeof *kept);
+}
+
+void polygon_clip_to_triangle(polygon *p, const dvec2 triangle[3])
+{
+    double winding = cross2(sub2(triangle[1], triangle[0]), sub2(triangle[2], triangle[0])) < 0 ? -1 : 1;
+    for (int i = 0; i < 3 && p->count; i++) {
+        dvec2 side = scale2(sub2(triangle[(i + 1) % 3], triangle[i]), winding), inward = {-side.y, side.x};
+        polygon_clip(p, inward, dot2(inward, triangle[i]));
+    }
+}
+
+double polygon_area(const polygon *p, dvec2 *centroid)
+{
+    double doubled = 0;
+    dvec2 moment = {0, 0};
+    for (int i = 2; i < p->count; i++) {
+        dvec2 a = sub2(p->corner[i - 1], p->corner[0]), b = sub2(p->corner[i], p->corner[0]);
+        doubled += cross2(a, b);
+        moment = add2(moment, scale2(add2(a, b), cross2(a, b)));
+    }
+    if (doubled != 0) *centroid = add2(p->corner[0], scale2(moment, 1 / (3 * doubled)));
+    return doubled / 2;
+}
+
+void polygon_list_free(polygon_list *list)
+{
+    array_free(&list->corners);
+    array_free(&list->ends);
+}

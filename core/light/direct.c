@@ -1,0 +1,189 @@
+/* Trace by light, shade by tile. Start beams are traced in order until their strokes fill a budget; the
+ * strokes are sorted into tiles, and the tiles are shaded; and so on. No thread needs an atlas of its own,
+ * and each texel sums its lights in the scene's order, however they fell into threads and batches. */
+#include "core/light/direct.h"
+
+#include "core/light/shade.h"
+
+#include <string.h>
+
+#define BATCH_BYTES ((size_t)64 << 20)
+
+/* Progress steps for each source. */
+#define TRACE_STEPS 3
+#define SHADE_STEPS 2
+
+typedef struct {
+    tracer *tracer;
+    shader *shader;
+} workbench;
+
+/* Strokes come from sources: first each instance, whose strokes measure the area covered, and then each
+ * start beam. */
+typedef struct {
+    world world;
+    receivers receivers;
+    canvas canvas;
+    start_beams beams;
+    workbench *benches; /* one for each worker */
+    progress *progress;
+
+    size_t source_count;
+    stroke_set *sets; /* one for each source, empty outside its batch */
+    size_t batch_start, batch_end;
+    atomic_size_t next_source, batch_bytes;
+
+    ARRAY(mark) marks; /* the batch's, by tile */
+    size_t *tile_ends; /* in `marks` */
+} lighting;
+
+static bool make_strokes(lighting *l, size_t source, tracer *t)
+{
+    stroke_set *out = &l->sets[source];
+    size_t instance_count = l->world.scene->instances.count;
+    if (source < instance_count) {
+        out->light = NO_LIGHT;
+        return strokes_from_instance(&l->receivers, &l->canvas, (uint32_t)source, out);
+    }
+    const start_beam *start = &l->beams.items[source - instance_count];
+    const lit_set *lit = tracer_trace(t, &l->world, start);
+    out->light = start->light;
+    return lit && strokes_from_light(&l->receivers, &l->canvas, lit, out);
+}
+
+/* Each worker runs one of these. A source that is claimed is finished, so the batch has no gaps. */
+static status fill_batch(void *context, size_t index, int worker, error *err)
+{
+    (void)index;
+    lighting *l = context;
+    while (atomic_load(&l->batch_bytes) < BATCH_BYTES) {
+        size_t source = atomic_fetch_add(&l->next_source, 1);
+        if (source >= l->source_count) break;
+        if (!make_strokes(l, source, l->benches[worker].tracer)) return FAIL_MEMORY(err);
+        atomic_fetch_add(&l->batch_bytes, stroke_set_bytes(&l->sets[source]));
+        progress_advance(l->progress, source < l->world.scene->instances.count ? 0 : TRACE_STEPS, worker);
+    }
+    return STATUS_OK;
+}
+
+/* A counting sort, which keeps the sources' order within each tile. */
+static bool sort_marks(lighting *l)
+{
+    const stroke_set *first = l->sets + l->batch_start, *end = l->sets + l->batch_end;
+    size_t *ends = l->tile_ends, total = 0;
+    memset(ends, 0, l->canvas.tile_count * sizeof *ends);
+    for (const stroke_set *set = first; set < end; set++)
+        for (size_t i = 0; i < set->strokes.count; i++) ends[set->strokes.items[i].tile]++;
+    for (uint32_t t = 0; t < l->canvas.tile_count; t++) {
+        total += ends[t];
+        ends[t] = total - ends[t];
+    }
+    l->marks.count = 0;
+    if (!array_reserve(&l->marks, total)) return false;
+    l->marks.count = total;
+    for (const stroke_set *set = first; set < end; set++)
+        for (size_t i = 0; i < set->strokes.count; i++)
+            l->marks.items[ends[set->strokes.items[i].tile]++] = (mark){set, &set->strokes.items[i]};
+    return true;
+}
+
+/* The batch's shading steps, shared out by marks. */
+static size_t steps_before(const lighting *l, size_t mark_index)
+{
+    size_t first_beam = l->world.scene->instances.count;
+    if (l->batch_start > first_beam) first_beam = l->batch_start;
+    return l->batch_end > first_beam ? SHADE_STEPS * (l->batch_end - first_beam) * mark_index / l->marks.count
+                                     : 0;
+}
+
+static status shade_tile(void *context, size_t index, int worker, error *err)
+{
+    lighting *l = context;
+    size_t from = index ? l->tile_ends[index - 1] : 0, to = l->tile_ends[index];
+    if (from == to) return STATUS_OK;
+    if (!shader_draw(l->benches[worker].shader, &l->receivers, &l->canvas, l->marks.items + from, to - from))
+        return FAIL_MEMORY(err);
+    progress_advance(l->progress, steps_before(l, to) - steps_before(l, from), worker);
+    return STATUS_OK;
+}
+
+static status run_batches(lighting *l, pool *threads, error *err)
+{
+    for (; l->batch_start < l->source_count; l->batch_start = l->batch_end) {
+        atomic_store(&l->batch_bytes, 0);
+        status st = pool_for(threads, (size_t)threads->threads, fill_batch, l, err);
+        size_t claimed = atomic_load(&l->next_source);
+        l->batch_end = claimed < l->source_count ? claimed : l->source_count;
+        if (st == STATUS_OK && !sort_marks(l)) st = FAIL_MEMORY(err);
+        if (st == STATUS_OK) st = pool_for(threads, l->canvas.tile_count, shade_tile, l, err);
+        for (size_t i = l->batch_start; i < l->batch_end; i++) stroke_set_free(&l->sets[i]);
+        if (st != STATUS_OK) return st;
+    }
+    return STATUS_OK;
+}
+
+static bool aim_lights(lighting *l, direct_counts *counts)
+{
+    const scene *s = l->world.scene;
+    *counts = (direct_counts){0};
+    for (uint32_t i = 0; i < s->lights.count; i++) {
+        dvec3 color = s->lights.items[i].color;
+        bool shines = color.x + color.y + color.z > 0;
+        if (shines && !start_beams_add(&l->beams, s, i, &l->world.top.bounds)) return false;
+        ++*(shines ? &counts->traced : &counts->skipped);
+    }
+    return true;
+}
+
+static bool equip(lighting *l, isa_path isa, int workers)
+{
+    l->source_count = l->world.scene->instances.count + l->beams.count;
+    l->sets = allocate(stroke_set, l->source_count);
+    l->tile_ends = allocate(size_t, l->canvas.tile_count);
+    l->benches = allocate(workbench, workers);
+    bool ok = l->sets && l->tile_ends && l->benches;
+    for (int i = 0; ok && i < workers; i++) {
+        l->benches[i] = (workbench){tracer_create(isa), shader_create(isa)};
+        ok = l->benches[i].tracer && l->benches[i].shader;
+    }
+    return ok;
+}
+
+static void lighting_free(lighting *l, int workers)
+{
+    for (int i = 0; l->benches && i < workers; i++) {
+        tracer_free(l->benches[i].tracer);
+        shader_free(l->benches[i].shader);
+    }
+    free(l->benches);
+    free(l->tile_ends);
+    free(l->sets);
+    array_free(&l->marks);
+    array_free(&l->beams);
+    canvas_free(&l->canvas);
+    receivers_free(&l->receivers);
+    world_free(&l->world);
+}
+
+status direct_light(const scene *s, const atlas *a, int padding, isa_path isa, pool *threads, progress *p,
+                    page *pages, direct_counts *counts, error *err)
+{
+    lighting l = {.progress = p};
+    status st = world_build(s, threads, &l.world, err);
+    if (st == STATUS_OK) st = receivers_build(&l.world, a, threads, &l.receivers, err);
+    if (st == STATUS_OK &&
+        !(canvas_create(a, &l.canvas) && aim_lights(&l, counts) && equip(&l, isa, threads->threads)))
+        st = FAIL_MEMORY(err);
+
+    /* Developing the pages is given a twentieth of the steps. */
+    size_t steps = (TRACE_STEPS + SHADE_STEPS) * l.beams.count,
+           page_steps = steps / (20 * a->pages.count + 1) + 1;
+    progress_expect(p, steps + page_steps * a->pages.count);
+    if (st == STATUS_OK) st = run_batches(&l, threads, err);
+    for (uint32_t i = 0; st == STATUS_OK && i < a->pages.count; i++) {
+        st = canvas_develop(&l.canvas, i, padding, threads, &pages[i], err);
+        progress_advance(p, page_steps, 0);
+    }
+    lighting_free(&l, threads->threads);
+    return st;
+}

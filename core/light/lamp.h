@@ -1,0 +1,18 @@
+/* A light as one surface sees it, in that surface's frame. */
+#pragma once
+#include "core/base/polygon.h"
+#include "core/light/patch.h"
+
+typedef struct {
+    light_kind kind;
+    dvec3 position;  /* for a sun, the unit vector towards it */
+    dvec3 direction; /* a spot's */
+    double per_range_squared;
+    double spot_scale, spot_offset; /* its factor is the square of cosine * scale + offset, within 0 and 1 */
+} lamp;
+
+lamp lamp_seen_from(const surface *s, const scene_light *light);
+
+/* Irradiance for each unit of intensity, integrated over a polygon in the surface's texels. However near
+ * the lamp is, it is right to a few parts in a thousand; but it is slow. Not for suns. */
+double lamp_integrate(const lamp *l, const surface *s, const polygon *area);

@@ -1,0 +1,139 @@
+#include "core/light/shader.h"
+
+#include <string.h>
+
+/* A tile's sheets are forgotten at this size, to be made again as needed. */
+#define MAX_SHEETS (SHEET_SLOTS / 2)
+#define MAX_SAMPLES (1 << 15)
+
+shader *shader_create(isa_path isa)
+{
+    shader *s = allocate(shader, 1);
+    if (!s) return NULL;
+    s->prepare = ISA_CHOOSE(isa, sheet_prepare);
+    s->light = ISA_CHOOSE(isa, sheet_light);
+    return s;
+}
+
+void shader_free(shader *s)
+{
+    if (!s) return;
+    array_free(&s->sheets);
+    array_free(&s->samples);
+    array_free(&s->normals);
+    free(s);
+}
+
+static void forget_sheets(shader *s)
+{
+    memset(s->slots, 0, sizeof s->slots);
+    s->sheets.count = s->samples.count = s->normals.count = 0;
+}
+
+static bool add_sheet(shader *s, const receivers *r, const canvas *c, const stroke *k)
+{
+    if (!array_reserve(&s->sheets, 1)) return false;
+    const patch *p = &receivers_of(r, k->instance)->patches.items[k->patch];
+    atlas_place at = patch_place(r, k->instance, p);
+    const canvas_page *grid = &c->pages[at.page];
+    int number = (int)(k->tile - grid->first_tile);
+    int x = at.x - number % grid->columns * TILE_SIZE, y = at.y - number / grid->columns * TILE_SIZE;
+
+    sheet *h = &s->sheets.items[s->sheets.count++];
+    h->instance = k->instance, h->patch = k->patch;
+    h->surface = patch_surface(r, k->instance, p);
+    h->shift = (vec2){(float)x, (float)y};
+    h->sign = cross2(p->from_face.x, p->from_face.y) < 0 ? -1 : 1;
+    h->top = maxi(y, 0), h->bottom = mini(y + p->height, TILE_SIZE);
+    for (int band = 0; band < TILE_BANDS; band++)
+        h->columns[band] = (stretch){maxi(x, 0), mini(x + p->width, TILE_SIZE)};
+    return s->prepare(s, h, p);
+}
+
+static const sheet *sheet_for(shader *s, const receivers *r, const canvas *c, const stroke *k)
+{
+    if (s->sheets.count == MAX_SHEETS || s->samples.count > MAX_SAMPLES) forget_sheets(s);
+    for (uint32_t slot = (k->instance * 0x85EBCA6Bu + k->patch) * 0x9E3779B1u >> 16;; slot++) {
+        uint16_t *entry = &s->slots[slot % SHEET_SLOTS];
+        if (*entry == 0) {
+            if (!add_sheet(s, r, c, k)) return NULL;
+            *entry = (uint16_t)s->sheets.count;
+        }
+        const sheet *h = &s->sheets.items[*entry - 1];
+        if (h->instance == k->instance && h->patch == k->patch) return h;
+    }
+}
+
+static void cover(const shader *s, const sheet *h, tile *t)
+{
+    for (int band = 0; band < TILE_BANDS; band++)
+        for (int x = h->columns[band].from; x < h->columns[band].to; x++)
+            t->covered[band][x] += s->samples.items[h->first_sample[band] + x].area;
+}
+
+/* `texel` is its corner, in the patch's texels. */
+static float integrate_texel(const sheet *h, const lamp *l, const mark *marks, size_t count, dvec2 texel)
+{
+    double sum = 0;
+    for (const mark *m = marks; m < marks + count; m++)
+        for (uint32_t i = 0; i < m->stroke->polygon_count; i++) {
+            polygon part;
+            polygon_list_get(&m->set->polygons, m->stroke->first_polygon + i, &part);
+            polygon_clip(&part, (dvec2){1, 0}, texel.x);
+            polygon_clip(&part, (dvec2){-1, 0}, -texel.x - 1);
+            polygon_clip(&part, (dvec2){0, 1}, texel.y);
+            polygon_clip(&part, (dvec2){0, -1}, -texel.y - 1);
+            sum += lamp_integrate(l, &h->surface, &part);
+        }
+    return (float)sum;
+}
+
+/* The texels that the kernel leaves out. */
+static void light_near(const shader *s, const sheet *h, const lamp *l, vec3 color, const mark *marks,
+                       size_t count, tile *t)
+{
+    vec3 position = narrow(l->position);
+    float near = near_squared(h);
+    if (l->kind == LIGHT_SUN || position.z * position.z >= near) return;
+
+    for (int band = 0; band < TILE_BANDS; band++)
+        for (int x = h->columns[band].from; x < h->columns[band].to; x++) {
+            const sample *at = &s->samples.items[h->first_sample[band] + x];
+            vf squared = offsets_to(position, at).squared, amount = vf_splat(0);
+            if (!vi_bits(squared < near)) continue;
+            for (int lane = 0; lane < LANES; lane++) {
+                dvec2 texel = {(float)x - h->shift.x, (float)(band * LANES + lane) - h->shift.y};
+                if (squared[lane] < near && at->area[lane] > 0)
+                    amount[lane] = integrate_texel(h, l, marks, count, texel);
+            }
+            tile_add(&t->light[band][x], amount, color);
+        }
+}
+
+static bool same_light_and_patch(const mark *a, const mark *b)
+{
+    return a->set == b->set && a->stroke->patch == b->stroke->patch &&
+           a->stroke->instance == b->stroke->instance;
+}
+
+bool shader_draw(shader *s, const receivers *r, canvas *c, const mark *marks, size_t count)
+{
+    tile **t = &c->tiles[marks->stroke->tile];
+    if (!*t && !(*t = allocate(tile, 1))) return false;
+    forget_sheets(s);
+
+    for (const mark *m = marks, *end = marks + count, *next; m < end; m = next) {
+        for (next = m + 1; next < end && same_light_and_patch(m, next);) next++;
+        const sheet *h = sheet_for(s, r, c, m->stroke);
+        if (!h) return false;
+        if (m->set->light == NO_LIGHT) {
+            cover(s, h, *t);
+            continue;
+        }
+        const scene_light *light = &r->world->scene->lights.items[m->set->light];
+        lamp l = lamp_seen_from(&h->surface, light);
+        s->light(s, h, &l, narrow(light->color), m, (size_t)(next - m), *t);
+        light_near(s, h, &l, narrow(light->color), m, (size_t)(next - m), *t);
+    }
+    return true;
+}

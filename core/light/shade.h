@@ -1,0 +1,19 @@
+/* Shading: strokes become light in a tile. */
+#pragma once
+#include "core/light/stroke.h"
+
+typedef struct {
+    const stroke_set *set;
+    const stroke *stroke;
+} mark;
+
+/* One thread's scratch memory. */
+typedef struct shader shader;
+
+shader *shader_create(isa_path isa); /* NULL if memory runs out. */
+void shader_free(shader *s);         /* Accepts NULL. */
+
+/* Adds marks to the tile that they all name. Every texel's sum is taken in their order, so it does not
+ * matter how a tile's marks are divided among calls, as long as no stroke set is. False if memory runs out.
+ */
+bool shader_draw(shader *s, const receivers *r, canvas *c, const mark *marks, size_t count);

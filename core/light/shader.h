@@ -1,0 +1,69 @@
+/* The shader's state, shared by shade.c and its kernel. */
+#pragma once
+#include "core/light/coverage.h"
+#include "core/light/lamp.h"
+#include "core/light/shade.h"
+
+/* Light at one point of a texel stands for all of it from this many texels away, where that is within
+ * about 1% of the mean. Nearer texels are integrated. */
+#define NEAR_TEXELS 5
+
+/* For eight texels: the area that a patch covers, and that part's centroid in the surface's frame. */
+typedef struct {
+    vf area, x, y;
+} sample;
+
+typedef struct {
+    vf x, y, z; /* of unit length, at the centroid */
+} sample_normal;
+
+/* What all lights share of one patch in one tile. */
+typedef struct {
+    uint32_t instance, patch;
+    surface surface;
+    vec2 shift;      /* from the patch's texels to the tile's */
+    float sign;      /* -1 if its polygons wind clockwise */
+    int top, bottom; /* rows */
+    stretch columns[TILE_BANDS];
+    /* Add a column of a band to these to index the shader's arrays. */
+    int first_sample[TILE_BANDS], first_normal[TILE_BANDS];
+} sheet;
+
+#define SHEET_SLOTS 4096
+
+struct shader {
+    bool (*prepare)(shader *s, sheet *h, const patch *p);
+    void (*light)(shader *s, const sheet *h, const lamp *l, vec3 color, const mark *marks, size_t count,
+                  tile *t);
+    differences sums;
+    uint16_t slots[SHEET_SLOTS]; /* a hash table of the tile's sheets: one more than their index */
+    ARRAY(sheet) sheets;
+    ARRAY(sample) samples;
+    ARRAY(sample_normal) normals;
+};
+
+/* Fills in the sheet's columns and samples. False if memory runs out. */
+bool sheet_prepare_portable(shader *s, sheet *h, const patch *p);
+bool sheet_prepare_avx2(shader *s, sheet *h, const patch *p);
+
+/* Adds one light's marks on the sheet to the tile, but for texels that are near to the lamp. */
+void sheet_light_portable(shader *s, const sheet *h, const lamp *l, vec3 color, const mark *marks,
+                          size_t count, tile *t);
+void sheet_light_avx2(shader *s, const sheet *h, const lamp *l, vec3 color, const mark *marks, size_t count,
+                      tile *t);
+
+INLINE float near_squared(const sheet *h)
+{
+    return (float)(NEAR_TEXELS * NEAR_TEXELS * h->surface.texel_size * h->surface.texel_size);
+}
+
+/* From samples to a lamp. */
+typedef struct {
+    vf x, y, squared;
+} offsets;
+
+INLINE offsets offsets_to(vec3 lamp_position, const sample *at)
+{
+    vf x = lamp_position.x - at->x, y = lamp_position.y - at->y;
+    return (offsets){x, y, x * x + (y * y + lamp_position.z * lamp_position.z)};
+}

@@ -1,0 +1,115 @@
+#include "core/light/stroke.h"
+
+/* Polygons in one stroke, at most. Consecutive ones are neighbours, so a few at a time have tight bounds,
+ * and a floor of many tiles and many polygons does not cost their product. */
+#define STROKE_POLYGONS 8
+
+typedef struct {
+    vec2 low, high;
+} bounds;
+
+static bounds bounds_of(const vec2 *corner, const vec2 *end)
+{
+    bounds b = {*corner, *corner};
+    for (; corner < end; corner++) {
+        b.low = (vec2){minf(b.low.x, corner->x), minf(b.low.y, corner->y)};
+        b.high = (vec2){maxf(b.high.x, corner->x), maxf(b.high.y, corner->y)};
+    }
+    return b;
+}
+
+static int tile_at(int corner, float texel, int size)
+{
+    return (corner + (int)minf(maxf(texel, 0), (float)(size - 1))) / TILE_SIZE;
+}
+
+/* Adds the stroke to each tile that the bounds touch. */
+static bool spread(const receivers *r, const canvas *c, stroke s, const patch *p, bounds b, stroke_set *out)
+{
+    atlas_place at = patch_place(r, s.instance, p);
+    const canvas_page *grid = &c->pages[at.page];
+    int left = tile_at(at.x, b.low.x, p->width), right = tile_at(at.x, b.high.x, p->width);
+    int top = tile_at(at.y, b.low.y, p->height), bottom = tile_at(at.y, b.high.y, p->height);
+    for (int y = top; y <= bottom; y++)
+        for (int x = left; x <= right; x++) {
+            s.tile = grid->first_tile + (uint32_t)(y * grid->columns + x);
+            if (!array_push(&out->strokes, s)) return false;
+        }
+    return true;
+}
+
+/* Appends what falls on the patch of one lit polygon. */
+static bool carry(const polygon_list *lit, uint32_t index, const patch *p, polygon_list *out)
+{
+    polygon part;
+    polygon_list_get(lit, index, &part);
+    for (int k = 0; k < part.count; k++) part.corner[k] = affine2_point(&p->from_face, part.corner[k]);
+    if (!p->is_whole_face)
+        polygon_clip_to_triangle(&part,
+                                 (dvec2[]){widen2(p->corner[0]), widen2(p->corner[1]), widen2(p->corner[2])});
+    if (part.count < 3) return true;
+
+    if (out->corners.count > UINT32_MAX - POLYGON_CORNERS || !array_reserve(&out->corners, part.count))
+        return false;
+    for (int k = 0; k < part.count; k++)
+        out->corners.items[out->corners.count++] = (vec2){(float)part.corner[k].x, (float)part.corner[k].y};
+    return array_push(&out->ends, (uint32_t)out->corners.count);
+}
+
+static bool stroke_patch(const receivers *r, const canvas *c, const lit_set *lit, const lit_face *f,
+                         uint32_t number, stroke_set *out)
+{
+    const patch *p = &receivers_of(r, f->instance)->patches.items[number];
+    polygon_list *list = &out->polygons;
+    stroke s = {.instance = f->instance, .patch = number, .first_polygon = (uint32_t)list->ends.count};
+    for (uint32_t i = 0; i < f->polygon_count; i++)
+        if (!carry(&lit->polygons, f->first_polygon + i, p, list)) return false;
+
+    for (; s.first_polygon < list->ends.count; s.first_polygon += s.polygon_count) {
+        size_t left = list->ends.count - s.first_polygon;
+        s.polygon_count = left < STROKE_POLYGONS ? (uint32_t)left : STROKE_POLYGONS;
+        bounds b =
+            bounds_of(list->corners.items + polygon_list_start(list, s.first_polygon),
+                      list->corners.items + polygon_list_start(list, s.first_polygon + s.polygon_count));
+        if (!spread(r, c, s, p, b, out)) return false;
+    }
+    return true;
+}
+
+bool strokes_from_light(const receivers *r, const canvas *c, const lit_set *lit, stroke_set *out)
+{
+    /* Nearly always enough, and so never twice what is needed. */
+    if (!array_reserve(&out->polygons.corners, lit->polygons.corners.count) ||
+        !array_reserve(&out->polygons.ends, lit->polygons.ends.count))
+        return false;
+    for (size_t i = 0; i < lit->faces.count; i++) {
+        const lit_face *f = &lit->faces.items[i];
+        const uint32_t *first = receivers_of(r, f->instance)->first;
+        for (uint32_t number = first[f->face]; number < first[f->face + 1]; number++)
+            if (!stroke_patch(r, c, lit, f, number, out)) return false;
+    }
+    return true;
+}
+
+bool strokes_from_instance(const receivers *r, const canvas *c, uint32_t instance, stroke_set *out)
+{
+    const patch_set *set = receivers_of(r, instance);
+    for (uint32_t number = 0; number < set->patches.count; number++) {
+        const patch *p = &set->patches.items[number];
+        stroke s = {.instance = instance, .patch = number};
+        if (!spread(r, c, s, p, bounds_of(p->corner, p->corner + p->corner_count), out)) return false;
+    }
+    return true;
+}
+
+size_t stroke_set_bytes(const stroke_set *set)
+{
+    return set->polygons.corners.capacity * sizeof(vec2) + set->polygons.ends.capacity * sizeof(uint32_t) +
+           set->strokes.capacity * sizeof(stroke);
+}
+
+void stroke_set_free(stroke_set *set)
+{
+    polygon_list_free(&set->polygons);
+    array_free(&set->strokes);
+}

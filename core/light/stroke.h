@@ -1,0 +1,27 @@
+/* Strokes: lit polygons carried into the atlas and sorted into tiles, ready to be shaded. */
+#pragma once
+#include "core/light/canvas.h"
+#include "core/light/patch.h"
+#include "core/trace/beam.h"
+
+/* Some of the polygons that one light has on one patch, where they touch one tile. */
+typedef struct {
+    uint32_t tile;
+    uint32_t instance, patch;
+    uint32_t first_polygon, polygon_count;
+} stroke;
+
+#define NO_LIGHT UINT32_MAX
+
+typedef struct {
+    uint32_t light;        /* NO_LIGHT: the strokes have no polygons, and stand for their whole patches */
+    polygon_list polygons; /* in their patch's texels */
+    ARRAY(stroke) strokes;
+} stroke_set;
+
+/* Both append to *out, and return false if memory runs out. */
+bool strokes_from_light(const receivers *r, const canvas *c, const lit_set *lit, stroke_set *out);
+bool strokes_from_instance(const receivers *r, const canvas *c, uint32_t instance, stroke_set *out);
+
+size_t stroke_set_bytes(const stroke_set *set);
+void stroke_set_free(stroke_set *set);

@@ -1,0 +1,300 @@
+/* Light casting (Bikker 1999, "Casting Shadows in Densely Occluded Areas with Detail Objects").
+ *
+ * A beam has a queue of the boxes that it may yet meet, nearest first. A node's turn replaces it with its
+ * children. A face's turn splits the beam: the part that the face fills, and where it is the nearest so
+ * far, takes it as its best; the other parts go on as they were. Each part inherits the queue, less the
+ * boxes that are beside it or behind its best. When the queue is empty, the beam lights its best.
+ *
+ * A box is never further away than what is in it, so faces take their turns in order of their own keys,
+ * whatever the tree. A face that takes no part of a beam leaves it untouched, so it does not matter
+ * whether it was culled. Together these make the polygons independent of everything that is out of sight. */
+#include "core/trace/tracer.h"
+
+#include <string.h>
+
+/* Points this near to a line are on it, as a share of the window's extent: about ten roundings of a float.
+ * Level editors put lights and walls on one grid, so such ties are the normal case. */
+#define TOLERANCE 1e-6f
+
+typedef struct {
+    tracer *t;
+    double extent;
+    float tolerance;
+    /* The line a * x + b * y + c in the window is the plane a * to_world[0] + b * to_world[1] +
+     * c * to_world[2], whose fourth number is its offset. */
+    float to_world[3][4];
+    float slack; /* what rounding may cost a sun's planes, in metres */
+} cast;
+
+/* Culling ---------------------------------------------------------------------------------------------- */
+
+/* The planes around a beam, one to a lane, and for each the corner of a box that is furthest inside. */
+typedef struct {
+    vf normal[3], offset;
+    vi corner[3];
+} fence;
+
+INLINE fence fence_around(const cast *c, const beam *b)
+{
+    static const float open[4] = {0, 0, 0, 1};
+    const float *far = b->best == VIEW_NONE ? open : c->t->view.outlines.items[b->best].behind;
+    const shape *s = &b->shape;
+    vi is_side = LANE_NUMBERS < s->count;
+    /* Drawn in a little, so that the neighbours that only touch the beam are culled too. */
+    vf inset = s->c - 0.4f * c->tolerance;
+
+    fence f;
+    for (int k = 0; k < 3; k++) {
+        vf side = s->a * c->to_world[0][k] + s->b * c->to_world[1][k] + inset * c->to_world[2][k];
+        f.normal[k] = vf_select(is_side, side, vf_splat(far[k]));
+        f.corner[k] = k + ((f.normal[k] > 0) & 3);
+    }
+    f.offset = vf_select(is_side, inset * c->to_world[2][3] + c->slack, vf_splat(far[3]));
+    return f;
+}
+
+INLINE bool fence_admits(const fence *f, const sight *s)
+{
+    vf b;
+    memcpy(&b, s, sizeof b);
+    vf inside = (f->normal[0] * vf_permute(b, f->corner[0]) + f->normal[1] * vf_permute(b, f->corner[1])) +
+                (f->normal[2] * vf_permute(b, f->corner[2]) + f->offset);
+    return vi_bits(inside < 0) == 0;
+}
+
+/* The queue -------------------------------------------------------------------------------------------- */
+
+/* Among equal keys, nodes go first, and then faces by their numbers. */
+INLINE uint64_t rank(const sight *s) { return s->is_face ? ((uint64_t)s->instance << 32 | s->index) + 1 : 0; }
+
+/* There must be room for one more. */
+INLINE void enqueue(const sight *sights, const waiting *first, waiting **end, uint32_t added)
+{
+    float key = sights[added].key;
+    waiting *at = (*end)++;
+    for (; at > first && at[-1].key < key; at--) at[0] = at[-1];
+    for (; at > first && at[-1].key == key && rank(&sights[at[-1].sight]) < rank(&sights[added]); at--)
+        at[0] = at[-1];
+    *at = (waiting){key, added};
+}
+
+/* Splitting -------------------------------------------------------------------------------------------- */
+
+/* Stacks a part of a beam, unless it is a sliver. There must be room for two. */
+INLINE void push_part(const cast *c, const beam *whole, shape part)
+{
+    tracer *t = c->t;
+    beam b = {part, whole->best, whole->partners, whole->from, whole->to};
+    if (b.shape.count > SHAPE_CORNERS) {
+        beam half = b;
+        half.shape = shape_halve(&b.shape, c->extent);
+        if (!shape_is_sliver(&half.shape, c->tolerance)) t->beams.items[t->beams.count++] = half;
+    }
+    t->beams.items[t->beams.count] = b;
+    t->beams.count += !shape_is_sliver(&b.shape, c->tolerance);
+}
+
+typedef struct {
+    vf a, b, c;
+} lines;
+
+/* The most parts that one carving can stack: each of its cuts may have to halve what is left. */
+#define MOST_PARTS (3 << LANES)
+
+/* Cuts a shape by the chosen lines. Stacks what is outside any of them as parts of `outer`, and the rest
+ * as part of `inner`. Returns whether there was any rest. */
+static bool carve(const cast *c, const shape *whole, const lines *by, unsigned chosen, const beam *outer,
+                  const beam *inner)
+{
+    shape s = *whole;
+    bool took = false;
+    while (chosen) {
+        int i = __builtin_ctz(chosen);
+        chosen &= chosen - 1;
+        line l = {by->a[i], by->b[i], by->c[i]};
+        crossing k = shape_cross(&s, l, c->tolerance);
+        if (!k.above) {
+            push_part(c, outer, s);
+            return took;
+        }
+        if (!k.below) continue;
+        push_part(c, outer, shape_cut(&s, l, &k));
+        if (s.count > SHAPE_CORNERS) {
+            shape full = s, half = shape_halve(&full, c->extent);
+            s = full;
+            took |= carve(c, &half, by, chosen, outer, inner);
+        }
+    }
+    size_t before = c->t->beams.count;
+    push_part(c, inner, s);
+    return took || c->t->beams.count > before;
+}
+
+typedef enum { MISSED, SPLIT, NO_MEMORY } meeting;
+
+/* If the face takes any of the beam, stacks all of the beam's parts. */
+INLINE meeting meet(const cast *c, const beam *b, uint32_t met)
+{
+    tracer *t = c->t;
+    const outline *o = &t->view.outlines.items[met];
+    lines by = {o->a, o->b, o->c};
+    vf least = vf_splat(INFINITY), most = -least;
+    for (int i = 0; i < b->shape.count; i++) {
+        vf height = by.a * b->shape.x[i] + by.b * b->shape.y[i] + by.c;
+        least = vf_min(least, height);
+        most = vf_max(most, height);
+    }
+    if (vi_bits(most > c->tolerance) != (1u << LANES) - 1) return MISSED;
+    unsigned chosen = vi_bits(least < -c->tolerance);
+
+    beam inner;
+    inner.best = met, inner.partners = VIEW_NONE, inner.from = b->from, inner.to = b->to;
+    if (b->best != VIEW_NONE) {
+        const outline *best = &t->view.outlines.items[b->best];
+        if (fabs(dot(o->normal, best->normal)) > 0.99 && outlines_in_contact(o, best)) {
+            if (o->facing != FACING_FRONT) return MISSED;
+            if (!array_push(&t->partners, (partner){met, b->partners})) return NO_MEMORY;
+            inner.best = b->best, inner.partners = (uint32_t)t->partners.count - 1;
+        } else {
+            line nearer = line_from(sub(o->nearness, best->nearness), c->extent);
+            crossing k = shape_cross(&b->shape, nearer, c->tolerance);
+            if (!k.above) return MISSED;
+            by.a[FACE_CORNERS] = nearer.a, by.b[FACE_CORNERS] = nearer.b, by.c[FACE_CORNERS] = nearer.c;
+            chosen |= (unsigned)(k.below != 0) << FACE_CORNERS;
+        }
+    }
+
+    if (!array_reserve(&t->beams, MOST_PARTS)) return NO_MEMORY;
+    size_t before = t->beams.count;
+    if (carve(c, &b->shape, &by, chosen, b, &inner)) return SPLIT;
+    t->beams.count = before;
+    return MISSED;
+}
+
+/* Lighting --------------------------------------------------------------------------------------------- */
+
+INLINE bool light_face(tracer *t, const shape *s, outline *o)
+{
+    if (o->facing != FACING_FRONT) return true;
+    if (o->slot == VIEW_NONE) {
+        o->slot = (uint32_t)t->lit.faces.count;
+        if (!array_push(&t->lit.faces, (lit_face){o->instance, o->face, 0, 0})) return false;
+    }
+    t->lit.faces.items[o->slot].polygon_count++;
+
+    vi order = o->reversed ? s->count - 1 - LANE_NUMBERS : LANE_NUMBERS;
+    vf x = vf_permute(s->x, order), y = vf_permute(s->y, order);
+    vf depth = 1 / vf_max(x * o->to_w.a + y * o->to_w.b + o->to_w.c, vf_splat(o->least_w));
+    return array_push(&t->fragments,
+                      (fragment){(x * o->to_x.a + y * o->to_x.b + o->to_x.c) * depth,
+                                 (x * o->to_y.a + y * o->to_y.b + o->to_y.c) * depth, s->count, o->slot});
+}
+
+INLINE bool light_best(tracer *t, const beam *b)
+{
+    if (b->best == VIEW_NONE) return true;
+    bool ok = light_face(t, &b->shape, &t->view.outlines.items[b->best]);
+    for (uint32_t p = b->partners; ok && p != VIEW_NONE; p = t->partners.items[p].next)
+        ok = light_face(t, &b->shape, &t->view.outlines.items[t->partners.items[p].outline]);
+    return ok;
+}
+
+/* Following -------------------------------------------------------------------------------------------- */
+
+/* Gives a beam its own queue, after the last one that a stacked beam still needs. */
+INLINE bool inherit_queue(tracer *t, beam *b, const fence *f)
+{
+    uint32_t from = t->beams.count ? t->beams.items[t->beams.count - 1].to : 0;
+    t->queues.count = b->to;
+    if (!array_reserve(&t->queues, b->to - b->from)) return false;
+    waiting *queue = t->queues.items;
+    uint32_t to = from;
+    for (uint32_t i = b->from; i < b->to; i++) {
+        waiting w = queue[i];
+        queue[to] = w;
+        to += fence_admits(f, &t->view.sights.items[w.sight]);
+    }
+    b->from = from, b->to = to;
+    return true;
+}
+
+INLINE bool enqueue_children(tracer *t, beam *b, const fence *f, uint32_t node)
+{
+    view *v = &t->view;
+    t->queues.count = b->to;
+    if (!array_reserve(&t->queues, TREE_WIDTH)) return false;
+    if (v->sights.items[node].opened == VIEW_NONE && !view_open_node(v, node)) return false;
+
+    const sight *sights = v->sights.items;
+    uint32_t first = sights[node].opened;
+    unsigned admitted = 0;
+    for (uint32_t i = 0; i < sights[node].child_count; i++)
+        admitted |= (unsigned)fence_admits(f, &sights[first + i]) << i;
+    waiting *end = t->queues.items + b->to;
+    for (; admitted; admitted &= admitted - 1)
+        enqueue(sights, t->queues.items + b->from, &end, first + (uint32_t)__builtin_ctz(admitted));
+    b->to = (uint32_t)(end - t->queues.items);
+    return true;
+}
+
+/* Until it splits or ends. */
+INLINE bool follow(const cast *c, beam *b)
+{
+    tracer *t = c->t;
+    view *v = &t->view;
+    fence f = fence_around(c, b);
+    if (!inherit_queue(t, b, &f)) return false;
+
+    while (b->to > b->from) {
+        waiting next = t->queues.items[--b->to];
+        const sight *s = &v->sights.items[next.sight];
+        if (!s->is_face) {
+            if (!enqueue_children(t, b, &f, next.sight)) return false;
+            continue;
+        }
+        if (s->opened == VIEW_NONE && !view_open_face(v, next.sight)) return false;
+        if (s->key > next.key) { /* a back face, which waits */
+            waiting *end = t->queues.items + b->to++;
+            enqueue(v->sights.items, t->queues.items + b->from, &end, next.sight);
+        } else if (v->outlines.items[s->opened].facing != FACING_EDGE) {
+            meeting m = meet(c, b, s->opened);
+            if (m != MISSED) return m == SPLIT;
+        }
+    }
+    return light_best(t, b);
+}
+
+static cast cast_from(tracer *t, const start_beam *start)
+{
+    cast c = {.t = t, .extent = start->extent, .tolerance = TOLERANCE * (float)start->extent};
+    for (int i = 0; i < (start->parallel ? 2 : 3); i++) {
+        vec3 axis = narrow(start->axis[i]);
+        c.to_world[i][0] = axis.x, c.to_world[i][1] = axis.y, c.to_world[i][2] = axis.z;
+    }
+    if (start->parallel) c.to_world[2][3] = 1, c.slack = 0x1p-21f * (float)start->range;
+    return c;
+}
+
+static shape first_shape(const start_beam *start)
+{
+    shape s = {.count = start->corner_count};
+    for (int i = 0; i < s.count; i++) {
+        line side = line_through(start->corner[i], start->corner[(i + 1) % s.count], start->extent);
+        s.x[i] = (float)start->corner[i].x, s.y[i] = (float)start->corner[i].y;
+        s.a[i] = side.a, s.b[i] = side.b, s.c[i] = side.c;
+    }
+    return s;
+}
+
+bool LANES_NAME(beams_cast)(tracer *t)
+{
+    cast c = cast_from(t, t->view.start);
+    beam b = {first_shape(t->view.start), VIEW_NONE, VIEW_NONE, 0, 0};
+    fence f = fence_around(&c, &b);
+    bool ok = enqueue_children(t, &b, &f, 0) && array_push(&t->beams, b);
+    while (ok && t->beams.count) {
+        b = t->beams.items[--t->beams.count];
+        ok = follow(&c, &b);
+    }
+    return ok;
+}

@@ -1,0 +1,144 @@
+/* Top-down, by the binned surface area heuristic (Wald 2007): a node's leaves are split in two, and then
+ * the largest part again, until there are eight parts. */
+#include "core/trace/tree.h"
+
+#define BINS 16
+
+typedef struct {
+    tree_item *leaves;
+    size_t count;
+    box bounds;
+} part;
+
+static float half_area(const box *b)
+{
+    float x = b->high[0] - b->low[0], y = b->high[1] - b->low[1], z = b->high[2] - b->low[2];
+    return x * y + y * z + z * x;
+}
+
+static part part_of(tree_item *leaves, size_t count)
+{
+    part p = {leaves, count, BOX_EMPTY};
+    for (size_t i = 0; i < count; i++) box_include(&p.bounds, &leaves[i].bounds);
+    return p;
+}
+
+typedef struct {
+    int axis, bin; /* leaves in lower bins go left */
+    float start, bins_per_unit;
+    float cost;
+} plane;
+
+static float centre(const tree_item *leaf, int axis)
+{
+    return leaf->bounds.low[axis] + leaf->bounds.high[axis];
+}
+
+static int bin_of(const plane *p, const tree_item *leaf)
+{
+    return (int)minf((centre(leaf, p->axis) - p->start) * p->bins_per_unit, BINS - 1);
+}
+
+/* Its cost is infinite if the leaves cannot be told apart along this axis. */
+static plane best_plane(const part *whole, int axis)
+{
+    float low = INFINITY, high = -INFINITY;
+    for (size_t i = 0; i < whole->count; i++) {
+        low = minf(low, centre(&whole->leaves[i], axis));
+        high = maxf(high, centre(&whole->leaves[i], axis));
+    }
+    plane best = {axis, 0, low, BINS / (high - low), INFINITY};
+    if (!(high > low)) return best;
+
+    box bounds[BINS], side = BOX_EMPTY;
+    size_t counts[BINS] = {0}, count = 0;
+    for (int b = 0; b < BINS; b++) bounds[b] = BOX_EMPTY;
+    for (size_t i = 0; i < whole->count; i++) {
+        int b = bin_of(&best, &whole->leaves[i]);
+        box_include(&bounds[b], &whole->leaves[i].bounds);
+        counts[b]++;
+    }
+    float right_cost[BINS];
+    for (int b = BINS - 1; b > 0; b--) {
+        box_include(&side, &bounds[b]);
+        count += counts[b];
+        right_cost[b] = half_area(&side) * (float)count;
+    }
+    side = BOX_EMPTY, count = 0;
+    for (int b = 1; b < BINS; b++) {
+        box_include(&side, &bounds[b - 1]);
+        count += counts[b - 1];
+        float cost = half_area(&side) * (float)count + right_cost[b];
+        if (count > 0 && count < whole->count && cost < best.cost) best.cost = cost, best.bin = b;
+    }
+    return best;
+}
+
+/* Leaves the left half in *whole, and returns the right. */
+static part split(part *whole)
+{
+    plane best = best_plane(whole, 0);
+    for (int axis = 1; axis < 3; axis++) {
+        plane other = best_plane(whole, axis);
+        if (other.cost < best.cost) best = other;
+    }
+    size_t left = whole->count / 2;
+    if (best.cost < INFINITY) {
+        left = 0;
+        for (size_t i = 0; i < whole->count; i++) {
+            tree_item leaf = whole->leaves[i];
+            if (bin_of(&best, &leaf) >= best.bin) continue;
+            whole->leaves[i] = whole->leaves[left];
+            whole->leaves[left++] = leaf;
+        }
+    }
+    part right = part_of(whole->leaves + left, whole->count - left);
+    *whole = part_of(whole->leaves, left);
+    return right;
+}
+
+/* A part that would fill no more than one node is not split. */
+static int divide(part whole, part parts[TREE_WIDTH])
+{
+    int count = 0;
+    if (whole.count <= TREE_WIDTH) {
+        for (; (size_t)count < whole.count; count++) parts[count] = part_of(whole.leaves + count, 1);
+        return count;
+    }
+    parts[count++] = whole;
+    while (count < TREE_WIDTH) {
+        part *largest = NULL;
+        for (part *p = parts; p < parts + count; p++)
+            if (p->count > TREE_WIDTH && (!largest || half_area(&p->bounds) > half_area(&largest->bounds)))
+                largest = p;
+        if (!largest) break;
+        parts[count++] = split(largest);
+    }
+    return count;
+}
+
+bool tree_build(tree_item *leaves, size_t count, tree *out)
+{
+    ARRAY(part) queue = {0}; /* part i becomes node i */
+    part root = part_of(leaves, count);
+    out->bounds = root.bounds;
+    bool ok = array_push(&queue, root);
+    for (size_t i = 0; ok && i < queue.count; i++) {
+        part parts[TREE_WIDTH];
+        int width = divide(queue.items[i], parts);
+        ok = array_push(&out->nodes, (tree_node){(uint32_t)out->items.count, (uint32_t)width});
+        for (const part *p = parts; ok && p < parts + width; p++) {
+            tree_item inner = {p->bounds, 0, (unsigned)queue.count, ITEM_NODE};
+            ok = p->count == 1 ? array_push(&out->items, p->leaves[0])
+                               : array_push(&out->items, inner) && array_push(&queue, *p);
+        }
+    }
+    array_free(&queue);
+    return ok;
+}
+
+void tree_free(tree *t)
+{
+    array_free(&t->nodes);
+    array_free(&t->items);
+}

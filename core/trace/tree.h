@@ -1,0 +1,50 @@
+/* An 8-wide tree of boxes. It only culls: no result depends on its shape. */
+#pragma once
+#include "core/base/array.h"
+#include "core/base/vec.h"
+
+#include <stdint.h>
+
+#define TREE_WIDTH 8
+
+typedef struct {
+    float low[3], high[3];
+} box;
+
+#define BOX_EMPTY ((box){{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}})
+
+static inline void box_include(box *b, const box *other)
+{
+    for (int k = 0; k < 3; k++) {
+        b->low[k] = minf(b->low[k], other->low[k]);
+        b->high[k] = maxf(b->high[k], other->high[k]);
+    }
+}
+
+typedef enum {
+    ITEM_NODE,     /* `index` is a node of the same tree */
+    ITEM_FACE,     /* `index` is a face of the instance's mesh */
+    ITEM_INSTANCE, /* all of the instance, in its mesh's own tree */
+} item_kind;
+
+#define ITEM_INDEX_BITS 30
+
+typedef struct {
+    box bounds;
+    uint32_t instance; /* unused in a mesh's own tree */
+    unsigned index : ITEM_INDEX_BITS, kind : 2;
+} tree_item;
+
+typedef struct {
+    uint32_t first, count; /* its children, in `items` */
+} tree_node;
+
+typedef struct {
+    ARRAY(tree_node) nodes; /* the root is first */
+    ARRAY(tree_item) items;
+    box bounds;
+} tree;
+
+/* Reorders `leaves`. False if memory runs out. Either way the caller frees *out, which starts empty. */
+bool tree_build(tree_item *leaves, size_t count, tree *out);
+void tree_free(tree *t);

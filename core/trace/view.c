@@ -1,0 +1,150 @@
+#include "core/trace/view.h"
+
+/* A sun that is this near to a face's plane, in radians, neither lights it nor is blocked by it. */
+#define GRAZING 1e-6
+
+bool view_begin(view *v, const world *w, const start_beam *start)
+{
+    v->world = w;
+    v->start = start;
+    v->sights.count = v->outlines.count = 0;
+    v->placed_instance = VIEW_NONE;
+    return array_push(&v->sights, (sight){.opened = VIEW_NONE, .instance = VIEW_NONE});
+}
+
+void view_free(view *v)
+{
+    array_free(&v->sights);
+    array_free(&v->outlines);
+}
+
+bool view_open_node(view *v, uint32_t node)
+{
+    if (!array_reserve(&v->sights, TREE_WIDTH)) return false;
+    sight *parent = &v->sights.items[node];
+    bool on_top = parent->instance == VIEW_NONE;
+    const tree *t = on_top ? &v->world->top : &world_mesh_of(v->world, parent->instance)->own;
+    tree_node children = t->nodes.items[parent->index];
+    parent->opened = (uint32_t)v->sights.count;
+
+    for (uint32_t i = 0; i < children.count; i++) {
+        const tree_item *item = &t->items.items[children.first + i];
+        const box *b = &item->bounds;
+        dvec3 low = {b->low[0], b->low[1], b->low[2]}, high = {b->high[0], b->high[1], b->high[2]};
+        if (!on_top) box_place(b, &v->world->scene->instances.items[parent->instance].world, &low, &high);
+        vec3 l = narrow(sub(low, v->start->origin)), h = narrow(sub(high, v->start->origin));
+        vec3 gap = {maxf(maxf(l.x, -h.x), 0), maxf(maxf(l.y, -h.y), 0), maxf(maxf(l.z, -h.z), 0)};
+        float key = gap.x * gap.x + gap.y * gap.y + gap.z * gap.z;
+        if (key > v->start->range * v->start->range) continue;
+
+        uint32_t instance = on_top && item->kind != ITEM_NODE ? item->instance : parent->instance;
+        v->sights.items[v->sights.count++] =
+            (sight){{l.x, l.y, l.z}, {h.x, h.y, h.z},         key, VIEW_NONE, instance,
+                    item->index,     item->kind == ITEM_FACE, 0};
+    }
+    parent->child_count = (uint32_t)v->sights.count - parent->opened;
+    return true;
+}
+
+static void place_corners(view *v, outline *o)
+{
+    if (v->placed_instance != o->instance) {
+        const affine *m = &v->world->scene->instances.items[o->instance].world;
+        const dvec3 *axis = v->start->axis;
+        v->placed = (affine){in_axes(axis, m->x), in_axes(axis, m->y), in_axes(axis, m->z),
+                             in_axes(axis, sub(m->origin, v->start->origin))};
+        v->placed_instance = o->instance;
+    }
+    const face_set *set = &world_mesh_of(v->world, o->instance)->faces;
+    const face *f = &set->faces.items[o->face];
+    o->corner_count = f->corner_count;
+    for (int i = 0; i < f->corner_count; i++)
+        o->corner[i] = affine_point(&v->placed, widen(set->corners.items[f->first_corner + i]));
+}
+
+static line narrow_line(dvec3 raw) { return (line){(float)raw.x, (float)raw.y, (float)raw.z}; }
+
+/* Corners stay homogeneous, so a face that reaches behind the light needs no clipping. */
+static void project(const start_beam *start, outline *o, double winding)
+{
+    dvec3 h[FACE_CORNERS + 1], edge[FACE_CORNERS] = {0};
+    int n = o->corner_count;
+    double deepest = SCENE_CONTACT;
+    for (int i = 0; i < n; i++) {
+        h[i] = (dvec3){o->corner[i].x, o->corner[i].y, start->parallel ? 1 : o->corner[i].z};
+        deepest = maxd(deepest, h[i].z);
+    }
+    h[n] = h[0];
+
+    vf a = vf_splat(0), b = a, c = vf_splat(1);
+    for (int i = 0; i < n; i++) {
+        edge[i] = scale(cross(h[i], sub(h[i + 1], h[i])), winding);
+        line l = line_from(edge[i], start->extent);
+        a[i] = l.a, b[i] = l.b, c[i] = l.c;
+    }
+    o->a = a, o->b = b, o->c = c;
+    for (int i = n; i < LANES; i++) o->c[i] = (float)start->extent;
+
+    double per_volume = 1 / dot(edge[0], sub(h[n - 1], h[0]));
+    o->to_x = narrow_line(scale(edge[n - 1], per_volume));
+    o->to_y = narrow_line(scale(edge[0], per_volume));
+    o->to_w = start->parallel ? (line){0, 0, 1} : narrow_line(o->nearness);
+    o->least_w = (float)(1 / deepest);
+}
+
+static float farthest_squared(const sight *s)
+{
+    float sum = 0;
+    for (int k = 0; k < 3; k++) sum += maxf(s->low[k] * s->low[k], s->high[k] * s->high[k]);
+    return sum;
+}
+
+bool view_open_face(view *v, uint32_t face_sight)
+{
+    if (!array_reserve(&v->outlines, 1)) return false;
+    const start_beam *start = v->start;
+    sight *s = &v->sights.items[face_sight];
+    s->opened = (uint32_t)v->outlines.count;
+    outline *o = &v->outlines.items[v->outlines.count++];
+    o->instance = s->instance;
+    o->face = s->index;
+    o->slot = VIEW_NONE;
+    place_corners(v, o);
+
+    dvec3 n = unit(area_normal(o->corner[0], o->corner[1], o->corner[o->corner_count - 1]));
+    double distance = dot(n, o->corner[0]), away = start->parallel ? n.z : distance;
+    o->facing = FACING_EDGE;
+    if (!(fabs(away) > (start->parallel ? GRAZING : SCENE_CONTACT))) return true;
+
+    double winding = away > 0 ? 1 : -1;
+    o->reversed = away < 0;
+    o->facing =
+        o->reversed != v->world->scene->instances.items[s->instance].mirrored ? FACING_FRONT : FACING_BACK;
+    o->normal = n = scale(n, winding); /* now away from the light */
+    o->distance = distance *= winding;
+    o->nearness = start->parallel ? scale((dvec3){n.x, n.y, -distance}, 1 / n.z) : scale(n, 1 / distance);
+    project(start, o, winding);
+
+    /* Faces in contact with this one are not hidden, however the floats of the box test round. */
+    float farthest = farthest_squared(s);
+    vec3 back =
+        narrow(add(add(scale(start->axis[0], n.x), scale(start->axis[1], n.y)), scale(start->axis[2], n.z)));
+    o->behind[0] = -back.x, o->behind[1] = -back.y, o->behind[2] = -back.z;
+    o->behind[3] = (float)distance + (float)(2 * SCENE_CONTACT) + 1e-6f * sqrtf(farthest);
+
+    /* Most back faces are behind a front face of the same solid, and need cut no beam if that goes first. */
+    if (o->facing == FACING_BACK) s->key = farthest;
+    return true;
+}
+
+static bool lies_in_plane_of(const outline *p, const outline *q)
+{
+    for (int i = 0; i < p->corner_count; i++)
+        if (fabs(dot(q->normal, p->corner[i]) - q->distance) > SCENE_CONTACT) return false;
+    return true;
+}
+
+bool outlines_in_contact(const outline *p, const outline *q)
+{
+    return lies_in_plane_of(p, q) || lies_in_plane_of(q, p);
+}

@@ -1,0 +1,69 @@
+/* The world as one start beam sees it, worked out piece by piece as beams reach it, and once only.
+ * Everything is computed relative to the light in doubles, and then kept in floats. */
+#pragma once
+#include "core/base/lanes.h"
+#include "core/trace/start.h"
+#include "core/trace/world.h"
+
+#define VIEW_NONE UINT32_MAX
+
+/* The line a * x + b * y + c = 0 in the window. Its value at a point is about the distance from it. */
+typedef struct {
+    float a, b, c;
+} line;
+
+/* One item of a tree. The first eight members load as one vector. */
+typedef struct {
+    float low[3], high[3]; /* relative to the origin, along the world's axes */
+    float key;             /* when its turn comes: the squared distance to its box */
+    uint32_t opened;       /* a face's outline or a node's first child; VIEW_NONE until needed */
+    uint32_t instance;     /* VIEW_NONE for a node of the top tree */
+    unsigned index : ITEM_INDEX_BITS, is_face : 1;
+    uint32_t child_count;
+} sight;
+
+typedef enum { FACING_FRONT, FACING_BACK, FACING_EDGE } facing;
+
+/* A face, projected into the window. */
+typedef struct {
+    vf a, b, c; /* its edges' lines, positive inside; spare lanes are positive everywhere */
+    facing facing;
+    bool reversed;   /* anticlockwise in the window is clockwise in the face's coordinates */
+    float behind[4]; /* a plane, along the world's axes, that is negative where this face hides all */
+    dvec3 nearness;  /* dotted with (x, y, 1): of two faces on that ray, the nearer has more */
+    dvec3 normal;    /* of unit length, along the beam's axes */
+    double distance; /* its plane is dot(normal, p) = distance */
+    /* Window to face coordinates: (to_x, to_y) / max(to_w, least_w). */
+    line to_x, to_y, to_w;
+    float least_w;
+    uint32_t instance, face;
+    uint32_t slot; /* for the tracer: its place among the lit faces, or VIEW_NONE */
+    int corner_count;
+    dvec3 corner[FACE_CORNERS]; /* along the beam's axes */
+} outline;
+
+typedef struct {
+    const world *world;
+    const start_beam *start;
+    ARRAY(sight) sights; /* the first is the top tree's root */
+    ARRAY(outline) outlines;
+    uint32_t placed_instance; /* the last one looked at, */
+    affine placed;            /* and its mesh space in the beam's axes */
+} view;
+
+/* All three return false if memory runs out. A view keeps its memory from one start beam to the next. */
+bool view_begin(view *v, const world *w, const start_beam *start);
+bool view_open_node(view *v, uint32_t node);
+bool view_open_face(view *v, uint32_t face); /* Also puts a back face's key later. */
+void view_free(view *v);
+
+/* Whether one of the two lies within SCENE_CONTACT of the other's plane. */
+bool outlines_in_contact(const outline *p, const outline *q);
+
+static inline line line_from(dvec3 raw, double extent)
+{
+    /* c counts a little, so that a line far outside the window, or at infinity, stays finite. */
+    double c = raw.z / (4 * extent), size = sqrt(raw.x * raw.x + raw.y * raw.y + c * c);
+    vec3 scaled = narrow(scale(raw, size > 0 ? 1 / size : 0));
+    return (line){scaled.x, scaled.y, scaled.z};
+}
