@@ -89,7 +89,7 @@ static int fit_in_row(const packer *pk, const page *pg, pose *p, int y)
 /* Looks from row `first` to row `last`. A tall item skips rows, and then backs up from where it fits. */
 static bool fit_in_page(const packer *pk, const page *pg, pose *p, int first, int last, atlas_place *out)
 {
-    int stride = 1 + p->shape->height / 8;
+    int stride = 1 + p->shape->height / 4;
     for (int y = first, failed = first - 1; failed < last; failed = y, y = mini(y + stride, last)) {
         int x = fit_in_row(pk, pg, p, y);
         if (x < 0) continue;

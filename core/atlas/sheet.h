@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     const welded_mesh *mesh;
     face_tree all;
-    face_tree landmarks; /* stand for all of them to within a texel, however fine the mesh */
+    face_tree landmarks; /* stand for all of them to within a texel or two, however fine the mesh */
 } sheet;
 
 /* Each is false if memory runs out. sheet_overlaps sees the faces added, sheet_crowds those noted. */

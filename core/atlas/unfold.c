@@ -19,6 +19,9 @@
 /* How often one chart tries one patch, from different edges. */
 #define MAX_TRIES 3
 
+/* On a fine mesh, crowding is checked only each time the chart has advanced this many texels. */
+#define CHECK_INTERVAL 1
+
 typedef struct {
     double shortest, longest, least_area;
 } stretch_limit;
@@ -32,8 +35,9 @@ typedef struct {
 } pin;
 
 typedef struct {
-    uint32_t owner; /* 1 + its chart, or 0 */
-    uint32_t suitor, tries;
+    uint32_t owner;         /* 1 + its chart, or 0 */
+    uint32_t suitor, tries; /* 1 + the last chart that tried it, and how often */
+    double advance;         /* beyond the last patch that was checked for crowding */
 } patch_state;
 
 /* p goes to to + x * (p - from).x + y * (p - from).y. */
@@ -108,6 +112,7 @@ typedef struct {
     const patch *patch;
     plane_map folded; /* about the shared edge */
     plane_map pulled; /* and then towards the furthest pin */
+    double advance;
 } joining;
 
 /* Where the chart holds this corner's point, or NULL. A pin far from where the fold puts the corner is on the
@@ -120,15 +125,31 @@ static const dvec2 *pin_of(const unfolder *u, const joining *j, const flat_face 
     return distance2(p->uv, map_point(&j->folded, f->uv[corner])) <= range ? &p->uv : NULL;
 }
 
-/* `twin` is the patch's side of the chart's edge from `start` to `end`. */
-static joining fold_down(const unfolder *u, dvec2 start, dvec2 end, uint32_t twin)
+/* How far the patch reaches from a line segment in its plane. */
+static double reach_from(const patch_set *set, const patch *p, dvec2 start, dvec2 run)
+{
+    double furthest = 0, per_square = 1 / dot2(run, run);
+    for (const flat_face *f = set->faces + p->first; f < set->faces + p->first + p->count; f++) {
+        for (int k = 0; k < 3; k++) {
+            dvec2 offset = sub2(f->uv[k], start);
+            offset = sub2(offset, scale2(run, clampd(dot2(offset, run) * per_square, 0, 1)));
+            furthest = maxd(furthest, dot2(offset, offset));
+        }
+    }
+    return sqrt(furthest);
+}
+
+/* Folds down the patch beyond one edge of a face on the sheet. */
+static joining fold_down(const unfolder *u, const flat_face *from, int from_edge)
 {
     const patch_set *set = &u->patches;
+    uint32_t twin = u->mesh.faces[from->face].twin[from_edge];
     const flat_face *hinge = &set->faces[set->slot_of[twin / 3]];
     dvec2 origin = hinge->uv[twin % 3], edge = sub2(hinge->uv[next_corner((int)(twin % 3))], origin);
-    dvec2 laid_edge = sub2(start, end);
+    dvec2 end = from->uv[next_corner(from_edge)], laid_edge = sub2(from->uv[from_edge], end);
 
     joining j = {.patch = &set->patches.items[set->patch_of[twin / 3]]};
+    j.advance = u->states[set->patch_of[from->face]].advance + reach_from(set, j.patch, origin, edge);
     j.folded = j.pulled = map_between(origin, edge, left_of(edge), end, laid_edge, left_of(laid_edge));
     double furthest = 1e-3 * dot2(edge, edge); /* a pin in line with the edge says nothing */
     for (const flat_face *f = set->faces + j.patch->first; f < set->faces + j.patch->first + j.patch->count;
@@ -160,19 +181,22 @@ static bool fit_face(const unfolder *u, const joining *j, const flat_face *f, fl
     bool plug = pinned_count == 3 && j->patch->area < 1;
     return stretch_within(f, out, plug ? &PLUG_STRETCH : &USUAL_STRETCH) &&
            box2_longer_side(box2_union(u->bounds, box2_around(out->uv))) <= u->max_span &&
-           !sheet_overlaps(&u->sheet, out) && !sheet_crowds(&u->sheet, out, u->reach);
+           !sheet_overlaps(&u->sheet, out) &&
+           (j->advance < CHECK_INTERVAL || !sheet_crowds(&u->sheet, out, u->reach));
 }
 
 /* Makes the faces on the sheet from `first` on, which are one patch, part of the chart. */
-static bool adopt(unfolder *u, size_t first)
+static bool adopt(unfolder *u, size_t first, double advance)
 {
     const face_tree *laid = &u->sheet.all;
+    bool checked = advance >= CHECK_INTERVAL;
+    u->states[u->patches.patch_of[laid->faces.items[first].face]] =
+        (patch_state){.owner = u->stamp, .advance = checked ? 0 : advance};
     for (size_t i = first; i < laid->faces.count; i++) {
         const flat_face *f = &laid->faces.items[i];
         for (int k = 0; k < 3; k++) u->pins[u->mesh.faces[f->face].point[k]] = (pin){u->stamp, f->uv[k]};
         u->bounds = box2_union(u->bounds, box2_around(f->uv));
-        u->states[u->patches.patch_of[f->face]].owner = u->stamp;
-        if (!sheet_note_landmark(&u->sheet, f)) return false;
+        if (checked && !sheet_note_landmark(&u->sheet, f)) return false;
     }
     return true;
 }
@@ -192,7 +216,7 @@ static bool cross_edge(unfolder *u, const flat_face *from, int edge)
     if (state->suitor != u->stamp) *state = (patch_state){.suitor = u->stamp};
     if (state->tries++ >= MAX_TRIES) return true;
 
-    joining j = fold_down(u, from->uv[edge], from->uv[next_corner(edge)], twin);
+    joining j = fold_down(u, from, edge);
     for (uint32_t i = 0; i < p->count; i++) {
         flat_face fitted;
         if (!fit_face(u, &j, &u->patches.faces[p->first + i], &fitted)) {
@@ -201,7 +225,7 @@ static bool cross_edge(unfolder *u, const flat_face *from, int edge)
         }
         if (!sheet_add(&u->sheet, &fitted)) return false;
     }
-    return adopt(u, before);
+    return adopt(u, before, j.advance);
 }
 
 static bool grow_chart(unfolder *u, const patch *seed)
@@ -211,7 +235,7 @@ static bool grow_chart(unfolder *u, const patch *seed)
     sheet_clear(&u->sheet);
     for (uint32_t i = 0; i < seed->count; i++)
         if (!sheet_add(&u->sheet, &u->patches.faces[seed->first + i])) return false;
-    if (!adopt(u, 0)) return false;
+    if (!adopt(u, 0, INFINITY)) return false;
 
     for (size_t i = 0; i < u->sheet.all.faces.count && !seed->hairline; i++) {
         flat_face f = u->sheet.all.faces.items[i]; /* a copy, as the sheet grows */
@@ -243,7 +267,8 @@ bool charts_unfold(const scene_mesh *mesh, const affine *to_texels, const atlas_
                    chart_set *out)
 {
     /* The span leaves room to turn the chart any way within a page. */
-    unfolder u = {.reach = options->padding + 1, .max_span = mind(MAX_SPAN, 0.7 * options->page_size)};
+    unfolder u = {.reach = options->padding + 2 * CHECK_INTERVAL,
+                  .max_span = mind(MAX_SPAN, 0.7 * options->page_size)};
     u.sheet.mesh = &u.mesh;
     bool ok = weld_mesh(mesh, to_texels, &u.mesh) && patches_find(&u.mesh, &u.patches);
     u.states = allocate(patch_state, u.patches.patches.count);
