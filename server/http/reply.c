@@ -1,0 +1,129 @@
+#include "server/http/internal.h"
+
+#include "core/base/text.h"
+#include "server/encoding.h"
+#include "server/http/range.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { STREAM_BLOCK_BYTES = 32 * 1024 };
+
+void http_add_header(http_exchange *x, const char *name, const char *value)
+{
+    if (x->response) MHD_add_response_header(x->response, name, value);
+}
+
+static void reply(http_exchange *x, http_code code, const char *content_type, struct MHD_Response *response)
+{
+    assert(!x->replied);
+    x->replied = true;
+    x->code = code;
+    x->response = response;
+    if (content_type) http_add_header(x, "Content-Type", content_type);
+    http_add_header(x, "X-Content-Type-Options", "nosniff");
+    http_add_header(x, "Cache-Control", "no-cache");
+}
+
+void http_reply_empty(http_exchange *x, http_code code)
+{
+    reply(x, code, NULL, MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT));
+}
+
+static void reply_with_json(http_exchange *x, http_code code, const char *content_type, json_t *body)
+{
+    char *text = encode_json(body);
+    json_decref(body);
+    struct MHD_Response *response = NULL;
+    if (text) {
+        size_t size = strlen(text);
+        text[size] = '\n'; /* in place of the NUL, for whoever reads it in a terminal */
+        response = MHD_create_response_from_buffer(size + 1, text, MHD_RESPMEM_MUST_COPY);
+    }
+    free(text);
+    reply(x, code, content_type, response);
+}
+
+void http_reply_json(http_exchange *x, http_code code, json_t *body)
+{
+    reply_with_json(x, code, "application/json", body);
+}
+
+void http_refuse(http_exchange *x, http_code code, const char *format, ...)
+{
+    error detail;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(detail.message, sizeof detail.message, format, arguments);
+    va_end(arguments);
+    text_make_printable(detail.message);
+    reply_with_json(x, code, "application/problem+json",
+                    json_pack("{ss ss si ss}", "type", "about:blank", "title",
+                              MHD_get_reason_phrase_for(code), "status", (int)code, "detail",
+                              detail.message));
+}
+
+void http_reply_stream(http_exchange *x, const http_stream *stream)
+{
+    x->stream = stream;
+    reply(x, HTTP_OK, stream->content_type,
+          MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, exchange_read_stream, x,
+                                            NULL));
+    /* libmicrohttpd 0.9 ends a chunked reply with its last chunk even after HEAD, where nothing may follow.
+     */
+    if (x->response && strcmp(x->method, "HEAD") == 0)
+        MHD_set_response_options(x->response, MHD_RF_HTTP_VERSION_1_0_ONLY, MHD_RO_END);
+}
+
+static byte_range range_wanted(const http_exchange *x, const char *etag, uint64_t file_size)
+{
+    const char *condition = http_header(x, "If-Range");
+    bool applies = strcmp(x->method, "GET") == 0 && (!condition || strcmp(condition, etag) == 0);
+    return range_parse(applies ? http_header(x, "Range") : NULL, file_size);
+}
+
+static bool client_has(const http_exchange *x, const char *etag)
+{
+    const char *etags = http_header(x, "If-None-Match");
+    return etags && (strcmp(etags, "*") == 0 || strstr(etags, etag));
+}
+
+void http_reply_file(http_exchange *x, int fd, const char *content_type)
+{
+    struct stat info;
+    if (fstat(fd, &info) != 0) {
+        http_refuse(x, HTTP_INTERNAL_ERROR, "cannot read the file: %s", strerror(errno));
+        close(fd);
+        return;
+    }
+    uint64_t size = info.st_size;
+    char etag[64], extent[80];
+    snprintf(etag, sizeof etag, "\"%" PRIx64 "-%jx-%lx\"", size, (uintmax_t)info.st_mtim.tv_sec,
+             (unsigned long)info.st_mtim.tv_nsec);
+    bool unchanged = client_has(x, etag);
+    byte_range range = unchanged ? range_parse(NULL, size) : range_wanted(x, etag, size);
+
+    if (range.kind == RANGE_UNSATISFIABLE) {
+        close(fd);
+        http_refuse(x, HTTP_RANGE_NOT_SATISFIABLE, "the range lies outside the file's %" PRIu64 " bytes",
+                    size);
+        snprintf(extent, sizeof extent, "bytes */%" PRIu64, size);
+    } else {
+        /* A 304 is sent without the body, but must state the body's length or none. */
+        http_code code = unchanged                  ? HTTP_NOT_MODIFIED
+                         : range.kind == RANGE_PART ? HTTP_PARTIAL_CONTENT
+                                                    : HTTP_OK;
+        reply(x, code, content_type, MHD_create_response_from_fd_at_offset64(range.size, fd, range.offset));
+        if (!x->response) close(fd);
+        snprintf(extent, sizeof extent, "bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64, range.offset,
+                 range.offset + range.size - 1, size);
+    }
+    if (range.kind != RANGE_WHOLE) http_add_header(x, "Content-Range", extent);
+    http_add_header(x, "ETag", etag);
+    http_add_header(x, "Accept-Ranges", "bytes");
+}

@@ -1,0 +1,139 @@
+/* Drives libmicrohttpd, which has no thread of its own here, from the loop. It must run when its epoll
+ * descriptor is ready, when its timeout says so, and after any connection has been resumed. */
+#include "server/http/internal.h"
+
+#include <sys/resource.h>
+
+enum {
+    CONNECTIONS_MAX = 4096,
+    CONNECTION_BYTES = 64 * 1024, /* holds the headers; half of it is the size of an upload's parts */
+    IDLE_SECONDS = 60,
+    PATROL_MS = 250, /* the grain of alarms */
+    DRAIN_MS = 2000,
+};
+
+static void run(http_server *s);
+
+static void on_ready(uv_poll_t *handle, int failure, int events)
+{
+    (void)failure, (void)events;
+    run(handle->data);
+}
+
+static void on_soon(uv_idle_t *handle) { run(handle->data); }
+static void on_timeout(uv_timer_t *handle) { run(handle->data); }
+
+/* An idle handle, because libuv would run a 0 ms timer again and again without polling. */
+void server_run_soon(http_server *s) { uv_idle_start(&s->soon, on_soon); }
+
+static void shut_down(http_server *s)
+{
+    uv_close((uv_handle_t *)&s->poll, NULL);
+    uv_close((uv_handle_t *)&s->soon, NULL);
+    uv_close((uv_handle_t *)&s->timeout, NULL);
+    uv_close((uv_handle_t *)&s->patrol, NULL);
+    MHD_stop_daemon(s->daemon);
+    s->daemon = NULL;
+}
+
+/* MHD_stop_daemon aborts if any connection is suspended, so work on the pool is always waited for. */
+static bool has_drained(const http_server *s)
+{
+    if (s->phase == DROPPING) return LIST_EMPTY(&s->sleepers);
+    return s->phase == DRAINING && s->exchange_count == 0;
+}
+
+static void run(http_server *s)
+{
+    uv_idle_stop(&s->soon);
+    MHD_run(s->daemon);
+    MHD_UNSIGNED_LONG_LONG timeout_ms;
+    if (has_drained(s))
+        shut_down(s);
+    else if (MHD_get_timeout(s->daemon, &timeout_ms) == MHD_NO)
+        uv_timer_stop(&s->timeout);
+    else if (timeout_ms == 0)
+        server_run_soon(s);
+    else
+        uv_timer_start(&s->timeout, on_timeout, timeout_ms, 0);
+}
+
+static void each_sleeper(http_server *s, void (*visit)(http_exchange *x))
+{
+    for (http_exchange *x = LIST_FIRST(&s->sleepers), *next; x; x = next) {
+        next = LIST_NEXT(x, link);
+        visit(x);
+    }
+}
+
+static void on_patrol(uv_timer_t *handle)
+{
+    http_server *s = handle->data;
+    each_sleeper(s, exchange_check);
+    if (s->phase == DRAINING && uv_now(s->loop) >= s->drain_until_ms) {
+        s->phase = DROPPING;
+        server_run_soon(s);
+    }
+}
+
+/* A connection may hold two files besides its socket, and the store and the child need a few. */
+static unsigned connection_limit(void)
+{
+    struct rlimit files = {1024, 1024};
+    getrlimit(RLIMIT_NOFILE, &files);
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) == 0)
+        files.rlim_cur = files.rlim_max;
+    rlim_t affordable = files.rlim_cur / 3 > 32 ? files.rlim_cur / 3 - 16 : 16;
+    return affordable < CONNECTIONS_MAX ? (unsigned)affordable : CONNECTIONS_MAX;
+}
+
+static struct MHD_Daemon *start_daemon(http_server *s)
+{
+    struct MHD_OptionItem options[] = {
+        {MHD_OPTION_LISTEN_SOCKET, s->socket->fd, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, connection_limit(), NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
+        {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, true, NULL},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    return MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, exchange_advance, s,
+                            MHD_OPTION_NOTIFY_COMPLETED, exchange_complete, s, MHD_OPTION_ARRAY, options,
+                            MHD_OPTION_END);
+}
+
+status http_start(uv_loop_t *loop, listener *socket, http_handler handler, http_server **out, error *err)
+{
+    http_server *s = *out = allocate(http_server, 1);
+    if (!s) return FAIL_MEMORY(err);
+    *s = (http_server){.socket = socket, .handler = handler, .loop = loop};
+    s->daemon = start_daemon(s);
+    if (!s->daemon) return FAIL(err, STATUS_INTERNAL, "cannot start libmicrohttpd");
+    int failure =
+        uv_poll_init(loop, &s->poll, MHD_get_daemon_info(s->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    if (failure) {
+        MHD_quiesce_daemon(s->daemon);
+        MHD_stop_daemon(s->daemon);
+        return FAIL(err, STATUS_INTERNAL, "cannot watch for connections: %s", uv_strerror(failure));
+    }
+    uv_idle_init(loop, &s->soon);
+    uv_timer_init(loop, &s->timeout);
+    uv_timer_init(loop, &s->patrol);
+    s->poll.data = s->soon.data = s->timeout.data = s->patrol.data = s;
+    uv_poll_start(&s->poll, UV_READABLE, on_ready);
+    uv_timer_start(&s->patrol, on_patrol, PATROL_MS, PATROL_MS);
+    server_run_soon(s);
+    return STATUS_OK;
+}
+
+void http_stop(http_server *s)
+{
+    MHD_quiesce_daemon(s->daemon);
+    listener_close(s->socket);
+    s->phase = DRAINING;
+    s->drain_until_ms = uv_now(s->loop) + DRAIN_MS;
+    each_sleeper(s, http_wake);
+    server_run_soon(s);
+}
+
+void http_free(http_server *s) { free(s); }

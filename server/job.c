@@ -1,0 +1,196 @@
+#include "server/job.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/random.h>
+
+static const char *const state_names[] = {
+    [JOB_UNKNOWN] = "unknown", [JOB_QUEUED] = "queued", [JOB_RUNNING] = "running",
+    [JOB_DONE] = "done",       [JOB_FAILED] = "failed", [JOB_CANCELLED] = "cancelled",
+};
+
+const char *job_state_name(job_state state) { return state_names[state]; }
+
+job_state job_state_named(const char *name)
+{
+    for (size_t state = 0; state < COUNT_OF(state_names); state++)
+        if (strcmp(name, state_names[state]) == 0) return (job_state)state;
+    return JOB_UNKNOWN;
+}
+
+static const char *failure_code(status failure)
+{
+    switch (failure) {
+    case STATUS_USAGE: return "usage";
+    case STATUS_BAD_SCENE: return "bad_scene";
+    case STATUS_LIMIT: return "limit";
+    case STATUS_STRICT: return "strict";
+    default: return "internal";
+    }
+}
+
+static status failure_coded(const char *code)
+{
+    for (status failure = STATUS_USAGE; failure <= STATUS_STRICT; failure++)
+        if (strcmp(code, failure_code(failure)) == 0) return failure;
+    return STATUS_INTERNAL;
+}
+
+static bool parse_hex(const char *text, char *hex, size_t size)
+{
+    if (strspn(text, "0123456789abcdef") != size - 1 || text[size - 1]) return false;
+    memcpy(hex, text, size);
+    return true;
+}
+
+bool job_id_parse(const char *text, job_id *out) { return parse_hex(text, out->hex, sizeof out->hex); }
+bool scene_id_parse(const char *text, digest *out) { return parse_hex(text, out->hex, sizeof out->hex); }
+
+job_url job_url_of(const job_id *id)
+{
+    job_url url;
+    snprintf(url.text, sizeof url.text, "/v1/jobs/%s", id->hex);
+    return url;
+}
+
+job_url job_file_url(const job_id *id, const char *name)
+{
+    job_url url;
+    snprintf(url.text, sizeof url.text, "/v1/jobs/%s/files/%s", id->hex, name);
+    return url;
+}
+
+status job_create(const job_order *order, job *out, error *err)
+{
+    uint64_t random[2];
+    if (getentropy(random, sizeof random) != 0)
+        return FAIL(err, STATUS_INTERNAL, "cannot draw a job's id: %s", strerror(errno));
+    *out = (job){
+        .scene = order->scene,
+        .settings = settings_to_json(&order->settings),
+        .priority = order->priority,
+        .state = JOB_QUEUED,
+        .eta_seconds = -1,
+        .warnings = json_array(),
+        .files = json_array(),
+        .created_at = timestamp_now(),
+    };
+    snprintf(out->id.hex, sizeof out->id.hex, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
+    memcpy(out->label, order->label, sizeof out->label);
+    if (out->settings && out->warnings && out->files) return STATUS_OK;
+    job_free(out);
+    return FAIL_MEMORY(err);
+}
+
+void job_free(job *j)
+{
+    json_decref(j->settings);
+    json_decref(j->warnings);
+    json_decref(j->files);
+    *j = (job){0};
+}
+
+static bool is_plain_name(const char *name)
+{
+    size_t size = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-");
+    return size > 0 && size <= JOB_FILE_NAME_MAX && !name[size] && name[0] != '.';
+}
+
+status job_add_file(job *j, const char *name, size_t size, error *err)
+{
+    if (!is_plain_name(name)) return FAIL(err, STATUS_INTERNAL, "the bake named a file \"%s\"", name);
+    job_url url = job_file_url(&j->id, name);
+    json_t *file = json_pack("{ss sI ss}", "name", name, "size", (json_int_t)size, "url", url.text);
+    return json_array_append_new(j->files, file) == 0 ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+const char *job_file_name(const job *j, size_t index)
+{
+    return json_string_value(json_object_get(json_array_get(j->files, index), "name"));
+}
+
+bool job_has_file(const job *j, const char *name)
+{
+    const char *listed;
+    for (size_t i = 0; (listed = job_file_name(j, i)); i++)
+        if (strcmp(listed, name) == 0) return true;
+    return false;
+}
+
+static json_t *text_or_null(const char *text) { return *text ? json_string(text) : json_null(); }
+
+static json_t *failure_to_json(const job *j)
+{
+    if (j->failure == STATUS_OK) return json_null();
+    return json_pack("{ss ss}", "code", failure_code(j->failure), "detail", j->cause.message);
+}
+
+json_t *job_to_json(const job *j)
+{
+    const struct {
+        const char *name;
+        json_t *value;
+    } members[] = {
+        {"id", json_string(j->id.hex)},
+        {"scene", json_string(j->scene.hex)},
+        {"settings", json_incref(j->settings)},
+        {"priority", json_integer(j->priority)},
+        {"label", json_string(j->label)},
+        {"state", json_string(job_state_name(j->state))},
+        {"stage", text_or_null(j->stage)},
+        {"progress", json_real(j->progress)},
+        {"eta_seconds", j->eta_seconds < 0 ? json_null() : json_real(j->eta_seconds)},
+        {"cached", json_false()},
+        {"warnings", json_incref(j->warnings)},
+        {"files", json_incref(j->files)},
+        {"error", failure_to_json(j)},
+        {"created_at", text_or_null(j->created_at.text)},
+        {"started_at", text_or_null(j->started_at.text)},
+        {"finished_at", text_or_null(j->finished_at.text)},
+    };
+    json_t *document = json_object();
+    bool whole = true;
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        whole &= json_object_set_new(document, members[i].name, members[i].value) == 0;
+    if (whole) return document;
+    json_decref(document);
+    return NULL;
+}
+
+static const char *text_at(const json_t *object, const char *name)
+{
+    const char *text = json_string_value(json_object_get(object, name));
+    return text ? text : "";
+}
+
+#define COPY_TEXT(array, object, name) snprintf(array, sizeof(array), "%s", text_at(object, name))
+
+status job_from_json(json_t *document, job *out, error *err)
+{
+    const json_t *eta = json_object_get(document, "eta_seconds");
+    const json_t *failure = json_object_get(document, "error");
+    *out = (job){
+        .settings = json_incref(json_object_get(document, "settings")),
+        .priority = (int)json_integer_value(json_object_get(document, "priority")),
+        .state = job_state_named(text_at(document, "state")),
+        .progress = json_number_value(json_object_get(document, "progress")),
+        .eta_seconds = json_is_number(eta) ? json_number_value(eta) : -1,
+        .warnings = json_incref(json_object_get(document, "warnings")),
+        .files = json_incref(json_object_get(document, "files")),
+        .failure = json_is_object(failure) ? failure_coded(text_at(failure, "code")) : STATUS_OK,
+    };
+    COPY_TEXT(out->label, document, "label");
+    COPY_TEXT(out->stage, document, "stage");
+    COPY_TEXT(out->cause.message, failure, "detail");
+    COPY_TEXT(out->created_at.text, document, "created_at");
+    COPY_TEXT(out->started_at.text, document, "started_at");
+    COPY_TEXT(out->finished_at.text, document, "finished_at");
+    if (job_id_parse(text_at(document, "id"), &out->id) &&
+        scene_id_parse(text_at(document, "scene"), &out->scene) && out->state != JOB_UNKNOWN &&
+        out->settings && out->warnings && out->files)
+        return STATUS_OK;
+    job_free(out);
+    return FAIL(err, STATUS_INTERNAL, "the store holds a damaged job");
+}

@@ -1,0 +1,66 @@
+/* A job, and the JSON that stands for it in answers, in events and in the store. */
+#pragma once
+#include "core/base/bytes.h"
+#include "core/settings.h"
+#include "server/timestamp.h"
+
+enum { JOB_LABEL_MAX = 200, JOB_PRIORITY_MAX = 1000, JOB_FILE_NAME_MAX = 100 };
+
+typedef struct {
+    char hex[32 + 1]; /* random, so that one job's URL does not give away another's */
+} job_id;
+
+typedef enum { JOB_UNKNOWN, JOB_QUEUED, JOB_RUNNING, JOB_DONE, JOB_FAILED, JOB_CANCELLED } job_state;
+
+/* What a user asks for. */
+typedef struct {
+    digest scene;
+    settings settings;
+    int priority; /* higher runs first */
+    char label[JOB_LABEL_MAX + 1];
+} job_order;
+
+/* A zeroed one is JOB_UNKNOWN and owns nothing. */
+typedef struct {
+    job_id id;
+    digest scene;
+    json_t *settings;
+    int priority;
+    char label[JOB_LABEL_MAX + 1];
+    job_state state;
+    char stage[32];     /* empty unless it runs */
+    double progress;    /* 0 to 1 */
+    double eta_seconds; /* negative if unknown */
+    json_t *warnings, *files;
+    status failure; /* STATUS_OK unless it failed */
+    error cause;
+    timestamp created_at, started_at, finished_at;
+} job;
+
+typedef struct {
+    char text[64 + JOB_FILE_NAME_MAX];
+} job_url;
+
+status job_create(const job_order *order, job *out, error *err);
+void job_free(job *j);
+
+json_t *job_to_json(const job *j); /* NULL if memory runs out */
+status job_from_json(json_t *document, job *out, error *err);
+
+/* Lists a result file. Its name must be plain: safe in a path, a URL and an archive as it is. */
+status job_add_file(job *j, const char *name, size_t size, error *err);
+bool job_has_file(const job *j, const char *name);
+const char *job_file_name(const job *j, size_t index); /* NULL past the last */
+
+job_url job_url_of(const job_id *id);
+job_url job_file_url(const job_id *id, const char *name);
+
+/* Only text that passes these is ever made into a path. */
+bool job_id_parse(const char *text, job_id *out);
+bool scene_id_parse(const char *text, digest *out);
+
+const char *job_state_name(job_state state);
+job_state job_state_named(const char *name); /* JOB_UNKNOWN if there is none */
+
+/* Whether anything more will happen to a job in this state. */
+static inline bool job_is_pending(job_state state) { return state == JOB_QUEUED || state == JOB_RUNNING; }

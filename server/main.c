@@ -1,0 +1,93 @@
+/* beambaked: one thread runs one event loop, and requests flow one way through it.
+ *
+ *     http -> routes -> scheduler -> store
+ *                                 -> child, a process for each bake
+ *
+ * The loop never parses a scene, and leaves hashing, unzipping and zipping to libuv's pool. */
+#include "core/bake.h"
+#include "server/child/child.h"
+#include "server/http/listener.h"
+#include "server/log.h"
+#include "server/options.h"
+#include "server/routes/routes.h"
+
+#include <signal.h>
+#include <string.h>
+
+static const int stop_signals[] = {SIGTERM, SIGINT};
+
+typedef struct {
+    uv_loop_t loop;
+    uv_signal_t signals[COUNT_OF(stop_signals)];
+    service service;
+    http_server *http;
+} server;
+
+/* The loop ends by itself once both parts have wound down. A second signal ends the process at once. */
+static void on_stop_signal(uv_signal_t *handle, int number)
+{
+    server *s = handle->data;
+    log_line("stopping on SIG%s", sigabbrev_np(number));
+    for (size_t i = 0; i < COUNT_OF(s->signals); i++) uv_close((uv_handle_t *)&s->signals[i], NULL);
+    http_stop(s->http);
+    scheduler_stop(s->service.scheduler);
+}
+
+static void await_stop_signal(server *s)
+{
+    for (size_t i = 0; i < COUNT_OF(s->signals); i++) {
+        uv_signal_init(&s->loop, &s->signals[i]);
+        s->signals[i].data = s;
+        uv_signal_start(&s->signals[i], on_stop_signal, stop_signals[i]);
+    }
+}
+
+static status serve(const options *o, error *err)
+{
+    server s = {.service.options = o};
+    service *parts = &s.service;
+    listener socket = {.fd = -1};
+    int failure = uv_loop_init(&s.loop);
+    if (failure) return FAIL(err, STATUS_INTERNAL, "cannot start the event loop: %s", uv_strerror(failure));
+
+    status st = listener_open(o->listen, o->allow_anonymous, &socket, err);
+    if (st == STATUS_OK) st = folder_open(o->data, &parts->folder, err);
+    if (st == STATUS_OK) st = store_open(folder_database(parts->folder).text, &parts->store, err);
+    if (st == STATUS_OK) st = folder_prepare(parts->folder, err);
+    if (st == STATUS_OK)
+        st = scheduler_start(&s.loop, parts->store, parts->folder, o->threads, &parts->scheduler, err);
+    if (st == STATUS_OK) st = http_start(&s.loop, &socket, routes_handler(parts), &s.http, err);
+    if (st == STATUS_OK) {
+        await_stop_signal(&s);
+        log_line("listening on %s with build %s, data in %s", socket.url, bake_build_id(), o->data);
+    } else if (parts->scheduler) {
+        scheduler_stop(parts->scheduler);
+    }
+    uv_run(&s.loop, UV_RUN_DEFAULT);
+
+    http_free(s.http);
+    scheduler_free(parts->scheduler);
+    store_close(parts->store);
+    folder_close(parts->folder);
+    listener_close(&socket);
+    uv_loop_close(&s.loop);
+    return st;
+}
+
+int main(int argc, const char **argv)
+{
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* so that the write fails instead, as on a full disk */
+    if (child_is_invoked(argc, argv)) return child_main(argv);
+
+    options o;
+    error err;
+    status st = options_parse(argc, argv, &o, &err);
+    if (st == STATUS_OK && o.show_version)
+        printf("beambaked %s\n", bake_build_id());
+    else if (st == STATUS_OK)
+        st = serve(&o, &err);
+    if (st != STATUS_OK) fprintf(stderr, "beambaked: %s\n", err.message);
+    options_free(&o);
+    return (int)st;
+}

@@ -1,0 +1,139 @@
+#include "server/options.h"
+
+#include "core/base/array.h"
+#include "server/encoding.h"
+#include "server/worker/worker.h"
+
+#include <popt.h>
+#include <string.h>
+
+enum { THREADS_MAX = 1024 }; /* all that libuv's pool can have */
+
+typedef enum {
+    LISTEN,
+    DATA,
+    THREADS,
+    MAX_UPLOAD_MB,
+    MAX_QUEUE,
+    ALLOW_ANONYMOUS,
+    VERSION,
+    TOKEN_FILE,
+    NATS,
+    FLAG_COUNT
+} flag;
+
+static const struct {
+    const char *name, *variable;
+    const char *value; /* the word for it in the help; NULL for a switch */
+    const char *help;  /* NULL for one that is known only so as to be refused by name */
+} flags[FLAG_COUNT] = {
+    [LISTEN] = {"listen", "BEAMBAKED_LISTEN", "HOST:PORT",
+                "where to listen; port 0 picks a free one (default: 127.0.0.1:8470)"},
+    [DATA] = {"data", "BEAMBAKED_DATA", "DIR", "holds scenes, jobs and results (default: beambake-data)"},
+    [THREADS] = {"threads", "BEAMBAKED_THREADS", "N", "threads for a bake (default: one for each CPU)"},
+    [MAX_UPLOAD_MB] = {"max-upload-mb", "BEAMBAKED_MAX_UPLOAD_MB", "N",
+                       "largest scene in MiB, as sent and once unzipped (default: 4096)"},
+    [MAX_QUEUE] = {"max-queue", "BEAMBAKED_MAX_QUEUE", "N", "most jobs that may wait (default: 10000)"},
+    [ALLOW_ANONYMOUS] = {"allow-anonymous", "BEAMBAKED_ALLOW_ANONYMOUS", NULL,
+                         "serve anyone who can connect, on any address and under any host name"},
+    [VERSION] = {"version", NULL, NULL, "print the build's id"},
+    [TOKEN_FILE] = {"token-file", "BEAMBAKED_TOKEN_FILE", "FILE", NULL},
+    [NATS] = {"nats", "BEAMBAKED_NATS", "URL", NULL},
+};
+
+static status set_text(char **field, flag which, const char *value, error *err)
+{
+    if (!*value) return FAIL(err, STATUS_USAGE, "--%s is empty", flags[which].name);
+    free(*field);
+    *field = strdup(value);
+    return *field ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+static status set_count(int64_t *field, flag which, const char *value, int most, error *err)
+{
+    if (decode_integer(value, 1, most, field)) return STATUS_OK;
+    return FAIL(err, STATUS_USAGE, "--%s must be a whole number from 1 to %d, not \"%s\"", flags[which].name,
+                most, value);
+}
+
+static status set_switch(bool *field, flag which, const char *value, error *err)
+{
+    *field = strcmp(value, "1") == 0 || strcmp(value, "true") == 0;
+    if (*field || strcmp(value, "0") == 0 || strcmp(value, "false") == 0) return STATUS_OK;
+    return FAIL(err, STATUS_USAGE, "--%s must be true, false, 1 or 0, not \"%s\"", flags[which].name, value);
+}
+
+static status set(options *o, flag which, const char *value, error *err)
+{
+    int64_t count;
+    switch (which) {
+    case LISTEN: return set_text(&o->listen, which, value, err);
+    case DATA: return set_text(&o->data, which, value, err);
+    case MAX_QUEUE: return set_count(&o->max_queued_jobs, which, value, 1000000, err);
+    case ALLOW_ANONYMOUS: return set_switch(&o->allow_anonymous, which, value, err);
+    case VERSION: return set_switch(&o->show_version, which, value, err);
+    case THREADS:
+        TRY(set_count(&count, which, value, THREADS_MAX, err));
+        o->threads = (int)count;
+        return STATUS_OK;
+    case MAX_UPLOAD_MB:
+        TRY(set_count(&count, which, value, 1 << 20, err));
+        o->max_upload_bytes = count << 20;
+        return STATUS_OK;
+    default: return FAIL(err, STATUS_USAGE, "--%s is not available in this version", flags[which].name);
+    }
+}
+
+static status read_variables(options *o, error *err)
+{
+    for (flag which = 0; which < FLAG_COUNT; which++) {
+        const char *value = flags[which].variable ? getenv(flags[which].variable) : NULL;
+        status st = value && *value ? set(o, which, value, err) : STATUS_OK;
+        if (st != STATUS_OK) return FAIL(err, st, "%s: %s", flags[which].variable, err->message);
+    }
+    return STATUS_OK;
+}
+
+static status read_flags(poptContext parser, options *o, error *err)
+{
+    int code;
+    while ((code = poptGetNextOpt(parser)) > 0) {
+        char *value = poptGetOptArg(parser);
+        status st = set(o, (flag)(code - 1), value ? value : "true", err);
+        free(value);
+        TRY(st);
+    }
+    const char *word = poptPeekArg(parser);
+    if (word && strcmp(word, "worker") == 0)
+        return FAIL(err, STATUS_USAGE, "worker is not available in this version");
+    if (code != -1) return FAIL(err, STATUS_USAGE, "%s: %s", poptBadOption(parser, 0), poptStrerror(code));
+    if (word) return FAIL(err, STATUS_USAGE, "%s: unknown argument", word);
+    return STATUS_OK;
+}
+
+status options_parse(int argc, const char **argv, options *out, error *err)
+{
+    *out = (options){
+        .threads = worker_default_threads(), .max_upload_bytes = 4096LL << 20, .max_queued_jobs = 10000};
+    TRY(set(out, LISTEN, "127.0.0.1:8470", err));
+    TRY(set(out, DATA, "beambake-data", err));
+    TRY(read_variables(out, err));
+
+    struct poptOption table[] = {[FLAG_COUNT] = POPT_AUTOHELP POPT_TABLEEND};
+    for (int i = 0; i < FLAG_COUNT; i++) {
+        unsigned kind = flags[i].value ? POPT_ARG_STRING : POPT_ARG_NONE;
+        if (!flags[i].help) kind |= POPT_ARGFLAG_DOC_HIDDEN;
+        table[i] = (struct poptOption){flags[i].name, 0, kind, NULL, i + 1, flags[i].help, flags[i].value};
+    }
+    poptContext parser = poptGetContext("beambaked", argc, argv, table, POPT_CONTEXT_NO_EXEC);
+    if (!parser) return FAIL_MEMORY(err);
+    status st = read_flags(parser, out, err);
+    poptFreeContext(parser);
+    return st;
+}
+
+void options_free(options *o)
+{
+    free(o->listen);
+    free(o->data);
+}

@@ -1,0 +1,20 @@
+/* beambaked's flags, each of which can also come from a BEAMBAKED_* variable. A flag wins. */
+#pragma once
+#include "core/base/error.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    char *listen; /* HOST:PORT */
+    char *data;
+    int threads;
+    int64_t max_upload_bytes;
+    int64_t max_queued_jobs;
+    bool allow_anonymous;
+    bool show_version;
+} options;
+
+/* Prints the help and exits if asked to. Call options_free afterwards, even on failure. */
+status options_parse(int argc, const char **argv, options *out, error *err);
+void options_free(options *o);

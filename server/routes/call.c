@@ -1,0 +1,62 @@
+#include "server/routes/call.h"
+
+#include "server/log.h"
+
+bool call_check(call *c, status st, const error *err)
+{
+    switch (st) {
+    case STATUS_OK: return true;
+    case STATUS_USAGE: http_refuse(c->http, HTTP_BAD_REQUEST, "%s", err->message); return false;
+    case STATUS_LIMIT: http_refuse(c->http, HTTP_CONTENT_TOO_LARGE, "%s", err->message); return false;
+    default:
+        log_line("%s %s failed: %s", http_method(c->http), http_path(c->http), err->message);
+        http_refuse(c->http, HTTP_INTERNAL_ERROR, "%s", err->message);
+        return false;
+    }
+}
+
+bool call_read_query(call *c, parameter_fn *read, void *context)
+{
+    error err;
+    return call_check(c, http_each_parameter(c->http, read, context, &err), &err);
+}
+
+void call_refuse_unknown_job(call *c, const char *id)
+{
+    http_refuse(c->http, HTTP_NOT_FOUND, "there is no job \"%s\"", id);
+}
+
+void call_refuse_unknown_scene(call *c, const char *id)
+{
+    http_refuse(c->http, HTTP_NOT_FOUND, "there is no scene \"%s\"; POST /v1/scenes uploads one", id);
+}
+
+static bool check_known(call *c, job_state state)
+{
+    if (state == JOB_UNKNOWN) call_refuse_unknown_job(c, c->job_id.hex);
+    return state != JOB_UNKNOWN;
+}
+
+bool call_find_job(call *c, job_state *state)
+{
+    error err;
+    return call_check(c, store_state(c->service->store, &c->job_id, state, &err), &err) &&
+           check_known(c, *state);
+}
+
+bool call_load_job(call *c)
+{
+    error err;
+    job_free(&c->job);
+    return call_check(c, store_load(c->service->store, &c->job_id, &c->job, &err), &err) &&
+           check_known(c, c->job.state);
+}
+
+static void wake(void *exchange) { http_wake(exchange); }
+
+void call_watch_job(call *c)
+{
+    if (c->watch.changed) return;
+    c->watch = (job_watch){.id = c->job_id, .changed = wake, .context = c->http};
+    scheduler_watch(c->service->scheduler, &c->watch);
+}

@@ -1,0 +1,72 @@
+/* One call of the API, and the steps that routes are made of. */
+#pragma once
+#include "server/routes/routes.h"
+#include "server/store/tarball.h"
+#include "server/store/upload.h"
+
+typedef struct route route;
+
+/* Owns whatever its route acquires, and releases it all when the exchange closes. */
+typedef struct {
+    const service *service;
+    http_exchange *http;
+    const route *route;
+
+    /* From the path: each is well formed, but need not name anything. */
+    digest scene_id;
+    job_id job_id;
+    const char *file_name;
+
+    bytes body;
+    struct {
+        upload *file;
+        bool finished;
+        status outcome;
+        error cause;
+        uploaded scene;
+    } upload;
+
+    job_order order;
+    job job;
+    job_watch watch;
+    bool owns_job; /* no one else knows of it, so it is cancelled if the client leaves */
+    int64_t last_event;
+    tarball *archive;
+} call;
+
+/* call.c. Whichever of these returns false has replied. */
+bool call_check(call *c, status st, const error *err);
+bool call_read_query(call *c, parameter_fn *read, void *context);
+bool call_find_job(call *c, job_state *state);
+bool call_load_job(call *c);  /* into c->job */
+void call_watch_job(call *c); /* wakes the exchange whenever the job changes */
+void call_refuse_unknown_job(call *c, const char *id);
+void call_refuse_unknown_scene(call *c, const char *id);
+
+/* scenes.c */
+void scenes_begin_upload(call *c);
+void scenes_receive(call *c, span part);
+bool scenes_finish_upload(call *c); /* false if it has replied, or is not finished yet */
+void scenes_create(call *c);
+void scenes_get(call *c);
+void scenes_delete(call *c);
+
+/* jobs.c */
+void jobs_receive(call *c, span part);
+bool jobs_check_room(call *c);
+bool jobs_submit(call *c); /* c->order, into c->job */
+void jobs_create(call *c);
+void jobs_list(call *c);
+void jobs_begin_get(call *c);
+void jobs_get(call *c);
+void jobs_cancel(call *c);
+void jobs_delete(call *c);
+
+/* events.c */
+void events_get(call *c);
+
+/* results.c */
+void results_get_file(call *c);
+void results_get_archive(call *c);
+void results_begin_bake(call *c);
+void results_bake(call *c);

@@ -1,0 +1,80 @@
+/* /v1/jobs/{id}/events. A stream is only a position in the store's list of a job's events, so following,
+ * resuming and replaying are one thing, and a slow reader costs no memory. */
+#include "server/routes/call.h"
+
+#include "server/encoding.h"
+#include "server/log.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { HEARTBEAT_MS = 10000 }; /* well inside the time after which proxies give up on a silent connection */
+
+typedef struct {
+    bytes *out;
+    int64_t *last_id;
+} event_writer;
+
+static status write_text(bytes *out, const char *text, error *err)
+{
+    return bytes_append(out, text, strlen(text)) ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+/* The data is compact JSON, so it holds no line break. */
+static status write_event(void *context, const job_event *event, error *err)
+{
+    const event_writer *writer = context;
+    char head[80];
+    snprintf(head, sizeof head, "id: %" PRId64 "\nevent: %s\ndata: ", event->id, event->type);
+    *writer->last_id = event->id;
+    TRY(write_text(writer->out, head, err));
+    TRY(write_text(writer->out, event->data, err));
+    return write_text(writer->out, "\n\n", err);
+}
+
+static status write_news(call *c, bytes *out, bool *ended, error *err)
+{
+    store *jobs = c->service->store;
+    TRY(store_events(jobs, &c->job_id, c->last_event, write_event, &(event_writer){out, &c->last_event},
+                     err));
+    if (out->count > 0) return STATUS_OK;
+    job_state state;
+    TRY(store_state(jobs, &c->job_id, &state, err));
+    *ended = !job_is_pending(state);
+    return !*ended && http_alarm_rang(c->http) ? write_text(out, ": heartbeat\n\n", err) : STATUS_OK;
+}
+
+static stream_state produce(void *state, bytes *out)
+{
+    call *c = state;
+    error err;
+    bool ended = false;
+    if (write_news(c, out, &ended, &err) != STATUS_OK) {
+        log_line("job=%s cannot send events: %s", c->job_id.hex, err.message);
+        return STREAM_BROKEN;
+    }
+    if (out->count > 0) http_set_alarm(c->http, HEARTBEAT_MS);
+    return ended ? STREAM_ENDED : STREAM_OPEN;
+}
+
+void events_get(call *c)
+{
+    static const http_stream stream = {"text/event-stream", produce, .blocks = false};
+    error err;
+    job_state state;
+    int64_t newest;
+    if (!call_find_job(c, &state)) return;
+    if (!call_check(c, store_last_event(c->service->store, &c->job_id, &newest, &err), &err)) return;
+
+    /* An id that the store does not reach, as after a power cut, starts the stream from its beginning. */
+    const char *seen = http_header(c->http, "Last-Event-ID");
+    if (seen) decode_integer(seen, 0, newest, &c->last_event);
+    if (c->last_event == newest && !job_is_pending(state)) {
+        http_reply_empty(c->http, HTTP_NO_CONTENT); /* which tells a browser not to connect again */
+        return;
+    }
+    call_watch_job(c);
+    http_set_alarm(c->http, 0); /* the headers go out only with the first bytes */
+    http_reply_stream(c->http, &stream);
+    http_add_header(c->http, "X-Accel-Buffering", "no");
+}

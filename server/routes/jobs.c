@@ -1,0 +1,135 @@
+/* /v1/jobs */
+#include "server/routes/call.h"
+
+#include "server/encoding.h"
+#include "server/routes/order.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { BODY_MAX_BYTES = 64 * 1024, LIST_DEFAULT = 50, LIST_MAX = 1000, WAIT_MAX_SECONDS = 3600 };
+
+void jobs_receive(call *c, span part)
+{
+    error err;
+    if (c->body.count + part.size > BODY_MAX_BYTES)
+        http_refuse(c->http, HTTP_CONTENT_TOO_LARGE,
+                    "a job's JSON may have at most %d bytes; a scene goes to POST /v1/scenes",
+                    BODY_MAX_BYTES);
+    else if (!bytes_append(&c->body, part.data, part.size))
+        call_check(c, FAIL_MEMORY(&err), &err);
+}
+
+bool jobs_check_room(call *c)
+{
+    error err;
+    int64_t queued, most = c->service->options->max_queued_jobs;
+    if (!call_check(c, store_count(c->service->store, JOB_QUEUED, &queued, &err), &err)) return false;
+    if (queued < most) return true;
+    http_refuse(c->http, HTTP_TOO_MANY_REQUESTS,
+                "the queue is at its limit of %" PRId64 " jobs (--max-queue)", most);
+    http_add_header(c->http, "Retry-After", "10");
+    return false;
+}
+
+bool jobs_submit(call *c)
+{
+    error err;
+    scene_info info;
+    if (!folder_find_scene(c->service->folder, &c->order.scene, &info)) {
+        call_refuse_unknown_scene(c, c->order.scene.hex);
+        return false;
+    }
+    if (!jobs_check_room(c)) return false;
+    if (!call_check(c, scheduler_submit(c->service->scheduler, &c->order, &c->job, &err), &err)) return false;
+    c->job_id = c->job.id;
+    return true;
+}
+
+void jobs_create(call *c)
+{
+    error err;
+    if (!call_check(c, order_from_json(span_of(&c->body), &c->order, &err), &err) || !jobs_submit(c)) return;
+    http_reply_json(c->http, HTTP_ACCEPTED, job_to_json(&c->job));
+    http_add_header(c->http, "Location", job_url_of(&c->job_id).text);
+}
+
+static status read_filter(void *context, const char *name, const char *value, error *err)
+{
+    job_filter *filter = context;
+    if (strcmp(name, "state") == 0) {
+        filter->state = job_state_named(value);
+        if (filter->state != JOB_UNKNOWN) return STATUS_OK;
+        return FAIL(err, STATUS_USAGE, "state must be queued, running, done, failed or cancelled, not \"%s\"",
+                    value);
+    }
+    if (strcmp(name, "limit") == 0) {
+        if (decode_integer(value, 1, LIST_MAX, &filter->limit)) return STATUS_OK;
+        return FAIL(err, STATUS_USAGE, "limit must be from 1 to %d, not \"%s\"", LIST_MAX, value);
+    }
+    if (strcmp(name, "cursor") == 0) {
+        if (decode_integer(value, 1, INT64_MAX, &filter->cursor)) return STATUS_OK;
+        return FAIL(err, STATUS_USAGE, "cursor must be the \"next\" of an earlier list, not \"%s\"", value);
+    }
+    return FAIL(err, STATUS_USAGE, "unknown parameter \"%s\": this route takes state, limit and cursor",
+                name);
+}
+
+void jobs_list(call *c)
+{
+    job_filter filter = {.limit = LIST_DEFAULT, .cursor = INT64_MAX};
+    if (!call_read_query(c, read_filter, &filter)) return;
+    error err;
+    int64_t next;
+    json_t *jobs = json_array();
+    if (call_check(c, store_list(c->service->store, filter, jobs, &next, &err), &err)) {
+        json_t *cursor = next ? json_sprintf("%" PRId64, next) : json_null();
+        http_reply_json(c->http, HTTP_OK, json_pack("{sO so}", "jobs", jobs, "next", cursor));
+    }
+    json_decref(jobs);
+}
+
+static status read_wait(void *seconds, const char *name, const char *value, error *err)
+{
+    if (strcmp(name, "wait") != 0)
+        return FAIL(err, STATUS_USAGE, "unknown parameter \"%s\": this route takes wait", name);
+    if (decode_integer(value, 0, WAIT_MAX_SECONDS, seconds)) return STATUS_OK;
+    return FAIL(err, STATUS_USAGE, "wait must be whole seconds from 0 to %d, not \"%s\"", WAIT_MAX_SECONDS,
+                value);
+}
+
+void jobs_begin_get(call *c)
+{
+    int64_t seconds = 0;
+    if (call_read_query(c, read_wait, &seconds)) http_set_alarm(c->http, seconds * 1000);
+}
+
+void jobs_get(call *c)
+{
+    job_state state;
+    if (!call_find_job(c, &state)) return;
+    if (job_is_pending(state) && !http_alarm_rang(c->http) && !http_is_stopping(c->http))
+        call_watch_job(c);
+    else if (call_load_job(c))
+        http_reply_json(c->http, HTTP_OK, job_to_json(&c->job));
+}
+
+void jobs_cancel(call *c)
+{
+    error err;
+    if (!call_check(c, scheduler_cancel(c->service->scheduler, &c->job_id, &err), &err) || !call_load_job(c))
+        return;
+    if (c->job.state == JOB_CANCELLED)
+        http_reply_json(c->http, HTTP_OK, job_to_json(&c->job));
+    else
+        http_refuse(c->http, HTTP_CONFLICT, "the job has already ended as %s", job_state_name(c->job.state));
+}
+
+void jobs_delete(call *c)
+{
+    error err;
+    job_state state;
+    if (call_find_job(c, &state) &&
+        call_check(c, scheduler_forget(c->service->scheduler, &c->job_id, &err), &err))
+        http_reply_empty(c->http, HTTP_NO_CONTENT);
+}

@@ -1,0 +1,77 @@
+#include "server/routes/order.h"
+
+#include "core/base/text.h"
+#include "server/encoding.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+job_order order_defaults(void) { return (job_order){.settings = settings_defaults()}; }
+
+/* NAN stands for anything that is not a number. */
+static status set_priority(job_order *order, double priority, error *err)
+{
+    if (priority != floor(priority) || fabs(priority) > JOB_PRIORITY_MAX)
+        return FAIL(err, STATUS_USAGE, "priority must be a whole number from %d to %d", -JOB_PRIORITY_MAX,
+                    JOB_PRIORITY_MAX);
+    order->priority = (int)priority;
+    return STATUS_OK;
+}
+
+static status set_label(job_order *order, const char *label, error *err)
+{
+    if (!label || strlen(label) > JOB_LABEL_MAX)
+        return FAIL(err, STATUS_USAGE, "label must be a string of at most %d bytes", JOB_LABEL_MAX);
+    snprintf(order->label, sizeof order->label, "%s", label);
+    text_make_printable(order->label);
+    return STATUS_OK;
+}
+
+status order_set_text(job_order *order, const char *name, const char *value, error *err)
+{
+    int64_t number;
+    if (strcmp(name, "label") == 0) return set_label(order, value, err);
+    if (strcmp(name, "priority") == 0)
+        return set_priority(order,
+                            decode_integer(value, INT32_MIN, INT32_MAX, &number) ? (double)number : NAN, err);
+    return settings_set_text(&order->settings, name, value, err);
+}
+
+static status set_field(job_order *order, const char *name, const json_t *value, error *err)
+{
+    const char *text = json_string_value(value);
+    if (strcmp(name, "label") == 0) return set_label(order, text, err);
+    if (strcmp(name, "settings") == 0) return settings_set_json(&order->settings, value, err);
+    if (strcmp(name, "priority") == 0)
+        return set_priority(order, json_is_number(value) ? json_number_value(value) : NAN, err);
+    if (strcmp(name, "scene") != 0)
+        return FAIL(err, STATUS_USAGE, "unknown field \"%s\": a job has scene, settings, priority and label",
+                    name);
+    if (text && scene_id_parse(text, &order->scene)) return STATUS_OK;
+    return FAIL(err, STATUS_USAGE, "scene must be the id that POST /v1/scenes gave: 64 hexadecimal digits");
+}
+
+static status set_fields(job_order *order, json_t *object, error *err)
+{
+    if (!json_is_object(object)) return FAIL(err, STATUS_USAGE, "the body must be a JSON object");
+    for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
+        TRY(set_field(order, json_object_iter_key(at), json_object_iter_value(at), err));
+    if (*order->scene.hex) return STATUS_OK;
+    return FAIL(err, STATUS_USAGE, "scene is missing: it is the id that POST /v1/scenes gave");
+}
+
+status order_from_json(span body, job_order *out, error *err)
+{
+    *out = order_defaults();
+    if (body.size == 0) return FAIL(err, STATUS_USAGE, "the body is empty: send {\"scene\": \"ID\"}");
+    json_error_t syntax;
+    json_t *object =
+        json_loadb((const char *)body.data, body.size, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &syntax);
+    if (!object)
+        return FAIL(err, STATUS_USAGE, "the body is not valid JSON: %s, at byte %d", syntax.text,
+                    syntax.position);
+    status st = set_fields(out, object, err);
+    json_decref(object);
+    return st;
+}

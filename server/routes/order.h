@@ -1,0 +1,9 @@
+/* Reads what a user asks for, from a JSON body or a query string. Refusals are STATUS_USAGE. */
+#pragma once
+#include "server/job.h"
+
+status order_from_json(span body, job_order *out, error *err);
+
+/* For a query: start from the defaults, and set a priority, a label or a setting at a time. */
+job_order order_defaults(void);
+status order_set_text(job_order *order, const char *name, const char *value, error *err);

@@ -1,0 +1,113 @@
+/* A job's files, one by one or as an archive; and /v1/bake, which goes from scene to archive in one call. */
+#include "server/routes/call.h"
+
+#include "server/log.h"
+#include "server/routes/order.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+static const char *content_type_of(const char *name)
+{
+    static const struct {
+        const char *extension, *type;
+    } types[] = {{".exr", "image/x-exr"},
+                 {".png", "image/png"},
+                 {".glb", "model/gltf-binary"},
+                 {".json", "application/json"}};
+    const char *extension = strrchr(name, '.');
+    for (size_t i = 0; extension && i < COUNT_OF(types); i++)
+        if (strcmp(extension, types[i].extension) == 0) return types[i].type;
+    return "application/octet-stream";
+}
+
+void results_get_file(call *c)
+{
+    if (!call_load_job(c)) return;
+    if (!job_has_file(&c->job, c->file_name)) {
+        http_refuse(c->http, HTTP_NOT_FOUND, "the job is %s, and has no file \"%s\"",
+                    job_state_name(c->job.state), c->file_name);
+        return;
+    }
+    error err;
+    path file = folder_result_file(c->service->folder, &c->job_id, c->file_name);
+    int fd = open(file.text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+    if (fd >= 0)
+        http_reply_file(c->http, fd, content_type_of(c->file_name));
+    else
+        call_check(c, FAIL(&err, STATUS_INTERNAL, "cannot read %s: %s", c->file_name, strerror(errno)), &err);
+}
+
+static stream_state produce_archive(void *state, bytes *out)
+{
+    call *c = state;
+    error err;
+    bool ended;
+    if (tarball_read(c->archive, out, &ended, &err) == STATUS_OK) return ended ? STREAM_ENDED : STREAM_OPEN;
+    log_line("job=%s %s", c->job_id.hex, err.message);
+    return STREAM_BROKEN;
+}
+
+static void reply_with_archive(call *c)
+{
+    static const http_stream stream = {"application/gzip", produce_archive, .blocks = true};
+    error err;
+    if (!call_check(c, tarball_open(c->service->folder, &c->job, &c->archive, &err), &err)) return;
+    http_reply_stream(c->http, &stream);
+    http_add_header(c->http, "Content-Disposition", "attachment; filename=\"result.tar.gz\"");
+}
+
+void results_get_archive(call *c)
+{
+    if (!call_load_job(c)) return;
+    if (c->job.state == JOB_DONE)
+        reply_with_archive(c);
+    else if (c->job.state == JOB_FAILED)
+        http_refuse(c->http, HTTP_CONFLICT, "the job has no result, as it failed: %s", c->job.cause.message);
+    else
+        http_refuse(c->http, HTTP_CONFLICT, "the job has no result, as it is %s",
+                    job_state_name(c->job.state));
+}
+
+static status read_order(void *order, const char *name, const char *value, error *err)
+{
+    return order_set_text(order, name, value, err);
+}
+
+void results_begin_bake(call *c)
+{
+    c->order = order_defaults();
+    if (call_read_query(c, read_order, &c->order) && jobs_check_room(c)) scenes_begin_upload(c);
+}
+
+static void reply_with_outcome(call *c)
+{
+    const job *j = &c->job;
+    if (j->state == JOB_DONE)
+        reply_with_archive(c);
+    else if (j->state == JOB_FAILED)
+        http_refuse(c->http, j->failure == STATUS_INTERNAL ? HTTP_INTERNAL_ERROR : HTTP_UNPROCESSABLE_CONTENT,
+                    "%s", j->cause.message);
+    else if (j->state == JOB_CANCELLED)
+        http_refuse(c->http, HTTP_CONFLICT, "the job was cancelled");
+    else
+        http_refuse(c->http, HTTP_UNAVAILABLE,
+                    "the server is stopping, and will run the job when it is back");
+    http_add_header(c->http, "Content-Location", job_url_of(&j->id).text);
+}
+
+void results_bake(call *c)
+{
+    if (!c->owns_job) {
+        if (!scenes_finish_upload(c)) return;
+        c->order.scene = c->upload.scene.id;
+        if (!jobs_submit(c)) return;
+        c->owns_job = true;
+        call_watch_job(c);
+    }
+    job_state state;
+    if (!call_find_job(c, &state) || (job_is_pending(state) && !http_is_stopping(c->http))) return;
+    c->owns_job = false;
+    if (call_load_job(c)) reply_with_outcome(c);
+}

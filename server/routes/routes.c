@@ -1,0 +1,170 @@
+/* Takes each request to its route. */
+#include "server/routes/call.h"
+
+#include "core/bake.h"
+#include "server/log.h"
+
+#include <string.h>
+
+struct route {
+    const char *method, *pattern;
+    void (*answer)(call *c);             /* once the body is in, and after every wake until it replies */
+    void (*begin)(call *c);              /* if any: on the headers alone, so as to refuse before the body */
+    void (*receive)(call *c, span part); /* if none, a body is ignored */
+    bool reads_query;                    /* if not, any parameter is refused */
+};
+
+static void get_health(call *c)
+{
+    http_reply_json(c->http, HTTP_OK,
+                    json_pack("{ss ss sI}", "status", "ok", "build", bake_build_id(), "max_upload_bytes",
+                              (json_int_t)c->service->options->max_upload_bytes));
+}
+
+static const route routes[] = {
+    {"POST", "/v1/scenes", scenes_create, .begin = scenes_begin_upload, .receive = scenes_receive},
+    {"GET", "/v1/scenes/{scene}", .answer = scenes_get},
+    {"DELETE", "/v1/scenes/{scene}", .answer = scenes_delete},
+    {"POST", "/v1/jobs", jobs_create, .receive = jobs_receive},
+    {"GET", "/v1/jobs", jobs_list, .reads_query = true},
+    {"GET", "/v1/jobs/{job}", jobs_get, .begin = jobs_begin_get, .reads_query = true},
+    {"DELETE", "/v1/jobs/{job}", .answer = jobs_delete},
+    {"POST", "/v1/jobs/{job}/cancel", .answer = jobs_cancel},
+    {"GET", "/v1/jobs/{job}/events", .answer = events_get},
+    {"GET", "/v1/jobs/{job}/files/{file}", .answer = results_get_file},
+    {"GET", "/v1/jobs/{job}/result.tar.gz", .answer = results_get_archive},
+    {"POST", "/v1/bake", results_bake, results_begin_bake, scenes_receive, .reads_query = true},
+    {"GET", "/healthz", .answer = get_health},
+};
+
+typedef struct {
+    char scene[128], job[128]; /* empty if the pattern has none; cut short if far too long to be an id */
+    const char *file;          /* always the last segment */
+} captures;
+
+static bool match(const char *pattern, const char *target, captures *out)
+{
+    *out = (captures){0};
+    while (*pattern) {
+        if (*pattern != '{') {
+            if (*pattern++ != *target++) return false;
+            continue;
+        }
+        int size = (int)strcspn(target, "/");
+        if (size == 0) return false;
+        if (pattern[1] == 's') snprintf(out->scene, sizeof out->scene, "%.*s", size, target);
+        if (pattern[1] == 'j') snprintf(out->job, sizeof out->job, "%.*s", size, target);
+        if (pattern[1] == 'f') out->file = target;
+        pattern += strcspn(pattern, "/");
+        target += size;
+    }
+    return !*target;
+}
+
+static bool take_captures(call *c, const captures *found)
+{
+    c->file_name = found->file;
+    if (*found->scene && !scene_id_parse(found->scene, &c->scene_id))
+        call_refuse_unknown_scene(c, found->scene);
+    else if (*found->job && !job_id_parse(found->job, &c->job_id))
+        call_refuse_unknown_job(c, found->job);
+    else
+        return true;
+    return false;
+}
+
+static bool find_route(call *c)
+{
+    const char *method = http_method(c->http), *target = http_path(c->http);
+    const char *wanted = strcmp(method, "HEAD") == 0 ? "GET" : method;
+    char allowed[64] = "";
+    for (const route *r = routes; r < routes + COUNT_OF(routes); r++) {
+        captures found;
+        if (!match(r->pattern, target, &found)) continue;
+        if (strcmp(r->method, wanted) == 0) {
+            c->route = r;
+            return take_captures(c, &found);
+        }
+        size_t size = strlen(allowed);
+        snprintf(allowed + size, sizeof allowed - size, "%s%s", size ? ", " : "",
+                 strcmp(r->method, "GET") == 0 ? "GET, HEAD" : r->method);
+    }
+    if (*allowed) {
+        http_refuse(c->http, HTTP_METHOD_NOT_ALLOWED, "%s takes %s, not %s", target, allowed, method);
+        http_add_header(c->http, "Allow", allowed);
+    } else {
+        http_refuse(c->http, HTTP_NOT_FOUND, "there is nothing at %s", target);
+    }
+    return false;
+}
+
+static bool is_own_origin(const char *origin, const char *host)
+{
+    const char *authority = strstr(origin, "://");
+    return authority && host && strcasecmp(authority + strlen("://"), host) == 0;
+}
+
+/* A browser lets any page send requests to this machine. It names that page in Origin, unless the page has
+ * pointed its own domain at 127.0.0.1, and then that domain is in Host. */
+static bool check_sender(call *c)
+{
+    const char *host = http_header(c->http, "Host"), *origin = http_header(c->http, "Origin");
+    if (host && !c->service->options->allow_anonymous && !names_loopback(host))
+        http_refuse(c->http, HTTP_FORBIDDEN,
+                    "Host is \"%s\", and without --allow-anonymous this server answers only as localhost",
+                    host);
+    else if (origin && !is_own_origin(origin, host))
+        http_refuse(c->http, HTTP_FORBIDDEN, "Origin is \"%s\", and other sites may not use this server",
+                    origin);
+    else
+        return true;
+    return false;
+}
+
+static status refuse_parameter(void *context, const char *name, const char *value, error *err)
+{
+    (void)context, (void)value;
+    return FAIL(err, STATUS_USAGE, "unknown parameter \"%s\": this route takes none", name);
+}
+
+static void *on_open(void *context, http_exchange *x)
+{
+    call *c = allocate(call, 1);
+    if (!c) return NULL;
+    *c = (call){.service = context, .http = x};
+    bool accepted = check_sender(c) && find_route(c) &&
+                    (c->route->reads_query || call_read_query(c, refuse_parameter, NULL));
+    if (accepted && c->route->begin) c->route->begin(c);
+    return c;
+}
+
+static void on_receive(void *state, span part)
+{
+    call *c = state;
+    if (c->route->receive) c->route->receive(c, part);
+}
+
+static void on_answer(void *state)
+{
+    call *c = state;
+    c->route->answer(c);
+}
+
+static void on_close(void *state)
+{
+    call *c = state;
+    error err;
+    if (c->watch.changed) scheduler_unwatch(&c->watch);
+    if (c->owns_job && scheduler_cancel(c->service->scheduler, &c->job_id, &err) != STATUS_OK)
+        log_line("job=%s %s", c->job_id.hex, err.message);
+    tarball_free(c->archive);
+    upload_free(c->upload.file);
+    job_free(&c->job);
+    array_free(&c->body);
+    free(c);
+}
+
+http_handler routes_handler(const service *s)
+{
+    return (http_handler){(void *)s, on_open, on_receive, on_answer, on_close};
+}

@@ -1,0 +1,50 @@
+/* Jobs and their events, in SQLite. Only for the loop's thread. */
+#pragma once
+#include "server/job.h"
+
+typedef struct store store;
+
+/* Creates the database, or brings it up to date. One of a newer format is refused and left untouched. */
+status store_open(const char *file, store **out, error *err);
+void store_close(store *s); /* Accepts NULL. */
+
+typedef enum { EVENT_STATE, EVENT_PROGRESS, EVENT_WARNING, EVENT_PAGE } event_type;
+
+/* Saves a job together with the event that changed it, and drops the events that this one outdates.
+ * An EVENT_STATE survives a power cut. The others need not, since their job would run again. */
+status store_record(store *s, const job *j, event_type type, const json_t *data, error *err);
+status store_remove(store *s, const job_id *id, error *err);
+
+/* Where there is no such job, these three succeed and give JOB_UNKNOWN. The caller frees a job. */
+status store_state(store *s, const job_id *id, job_state *out, error *err);
+status store_load(store *s, const job_id *id, job *out, error *err);
+status store_load_first(store *s, job_state state, job *out, error *err); /* by priority, then by age */
+
+status store_count(store *s, job_state state, int64_t *out, error *err);
+
+typedef struct {
+    job_state state; /* JOB_UNKNOWN for any */
+    int64_t limit;
+    int64_t cursor; /* INT64_MAX to start from the newest */
+} job_filter;
+
+/* Appends jobs to a JSON array, newest first. *next is the cursor for the rest, or 0 if there are none. */
+status store_list(store *s, job_filter filter, json_t *jobs, int64_t *next, error *err);
+
+typedef struct {
+    int64_t id; /* rises within a job, from 1, with gaps */
+    const char *type, *data;
+} job_event;
+
+typedef status event_fn(void *context, const job_event *event, error *err);
+
+/* Visits, in order, the first few of a job's events whose ids are above `after`. */
+status store_events(store *s, const job_id *id, int64_t after, event_fn *visit, void *context, error *err);
+status store_last_event(store *s, const job_id *id, int64_t *out, error *err); /* 0 if there is no such job */
+
+typedef struct {
+    int64_t pending_jobs;
+    timestamp last_job_at;
+} scene_use;
+
+status store_scene_use(store *s, const digest *scene, scene_use *out, error *err);

@@ -1,0 +1,116 @@
+#include "server/store/tarball.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { BLOCK_BYTES = 64 * 1024, PIECE_BYTES = 256 * 1024 };
+
+struct tarball {
+    const data_folder *folder;
+    const job *job;
+    struct archive *archive;
+    size_t next_file;
+    int fd;     /* of the file that is going in, or -1 between files */
+    bytes *out; /* during tarball_read */
+    bool begun;
+};
+
+/* What libarchive writes while an unfinished archive is freed goes nowhere. */
+static la_ssize_t collect(struct archive *archive, void *context, const void *data, size_t size)
+{
+    tarball *t = context;
+    if (!t->out || bytes_append(t->out, data, size)) return (la_ssize_t)size;
+    archive_set_error(archive, ENOMEM, "out of memory");
+    return -1;
+}
+
+static status fail(tarball *t, error *err)
+{
+    const char *cause = archive_error_string(t->archive);
+    return FAIL(err, STATUS_INTERNAL, "cannot write the archive: %s", cause ? cause : "unknown cause");
+}
+
+/* The fastest compression will do: lightmaps are compressed already. */
+static status begin(tarball *t, error *err)
+{
+    t->begun = true;
+    bool ok =
+        archive_write_set_format_pax_restricted(t->archive) == ARCHIVE_OK &&
+        archive_write_add_filter_gzip(t->archive) == ARCHIVE_OK &&
+        archive_write_set_options(t->archive, "gzip:compression-level=1,gzip:!timestamp") == ARCHIVE_OK &&
+        archive_write_set_bytes_per_block(t->archive, 0) == ARCHIVE_OK &&
+        archive_write_open(t->archive, t, NULL, collect, NULL) == ARCHIVE_OK;
+    return ok ? STATUS_OK : fail(t, err);
+}
+
+static status begin_file(tarball *t, const char *name, error *err)
+{
+    struct stat info;
+    t->fd = open(folder_result_file(t->folder, &t->job->id, name).text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+    if (t->fd < 0 || fstat(t->fd, &info) != 0)
+        return FAIL(err, STATUS_INTERNAL, "cannot read %s: %s", name, strerror(errno));
+    struct archive_entry *entry = archive_entry_new();
+    if (!entry) return FAIL_MEMORY(err);
+    archive_entry_set_pathname(entry, name);
+    archive_entry_set_mode(entry, S_IFREG | 0644);
+    archive_entry_set_size(entry, info.st_size);
+    archive_entry_set_mtime(entry, info.st_mtime, 0);
+    int code = archive_write_header(t->archive, entry);
+    archive_entry_free(entry);
+    return code == ARCHIVE_OK ? STATUS_OK : fail(t, err);
+}
+
+static status continue_file(tarball *t, error *err)
+{
+    uint8_t block[BLOCK_BYTES];
+    ssize_t size = read(t->fd, block, sizeof block);
+    if (size < 0) return FAIL(err, STATUS_INTERNAL, "cannot read a result file: %s", strerror(errno));
+    if (size > 0) return archive_write_data(t->archive, block, size) == size ? STATUS_OK : fail(t, err);
+    close(t->fd);
+    t->fd = -1;
+    return STATUS_OK;
+}
+
+static status step(tarball *t, bool *ended, error *err)
+{
+    if (!t->begun) return begin(t, err);
+    if (t->fd >= 0) return continue_file(t, err);
+    const char *name = job_file_name(t->job, t->next_file++);
+    if (name) return begin_file(t, name, err);
+    *ended = true;
+    return archive_write_close(t->archive) == ARCHIVE_OK ? STATUS_OK : fail(t, err);
+}
+
+status tarball_read(tarball *t, bytes *out, bool *ended, error *err)
+{
+    status st = STATUS_OK;
+    *ended = false;
+    t->out = out;
+    while (st == STATUS_OK && !*ended && out->count < PIECE_BYTES) st = step(t, ended, err);
+    t->out = NULL;
+    return st;
+}
+
+status tarball_open(const data_folder *folder, const job *j, tarball **out, error *err)
+{
+    tarball *t = *out = allocate(tarball, 1);
+    if (!t) return FAIL_MEMORY(err);
+    *t = (tarball){.folder = folder, .job = j, .archive = archive_write_new(), .fd = -1};
+    if (t->archive) return STATUS_OK;
+    free(t);
+    *out = NULL;
+    return FAIL_MEMORY(err);
+}
+
+void tarball_free(tarball *t)
+{
+    if (!t) return;
+    if (t->fd >= 0) close(t->fd);
+    archive_write_free(t->archive);
+    free(t);
+}

@@ -1,0 +1,12 @@
+/* A job's result as a .tar.gz, made a piece at a time so that its size does not matter. */
+#pragma once
+#include "server/store/folder.h"
+
+typedef struct tarball tarball;
+
+/* Borrows the folder and the job until tarball_free. */
+status tarball_open(const data_folder *folder, const job *j, tarball **out, error *err);
+void tarball_free(tarball *t); /* Accepts NULL. */
+
+/* Appends the next few hundred kilobytes. It blocks, and may run on any thread. */
+status tarball_read(tarball *t, bytes *out, bool *ended, error *err);
