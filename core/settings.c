@@ -2,7 +2,7 @@
 #include "core/settings.h"
 
 #include "core/base/array.h"
-#include "core/base/vec.h"
+#include "core/base/text.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -71,7 +71,7 @@ static const setting table[] = {
 
 static const char *const quality_names[] = {"exact", "standard", "preview"}; /* by shadow_quality */
 
-enum { WORD_MAX = 64 }; /* longer than any name, and any number that a person would write */
+enum { WORD_MAX = 64 }; /* longer than any number that a person would write */
 
 settings settings_defaults(void)
 {
@@ -83,43 +83,14 @@ const setting_info *settings_describe(size_t index)
     return index < COUNT_OF(table) ? &table[index].info : NULL;
 }
 
-/* Levenshtein's distance, between the first WORD_MAX bytes of each. */
-static int edit_distance(const char *a, const char *b)
-{
-    int row[WORD_MAX + 1];
-    int a_size = (int)strnlen(a, WORD_MAX), b_size = (int)strnlen(b, WORD_MAX);
-    for (int j = 0; j <= WORD_MAX; j++) row[j] = j;
-    for (int i = 1; i <= a_size; i++) {
-        int diagonal = row[0]++;
-        for (int j = 1; j <= b_size; j++) {
-            int replaced = diagonal + (a[i - 1] != b[j - 1]);
-            diagonal = row[j];
-            row[j] = mini(replaced, mini(row[j], row[j - 1]) + 1);
-        }
-    }
-    return row[b_size];
-}
-
-const char *settings_nearest_name(const char *name)
-{
-    const char *nearest = NULL;
-    int least = 0;
-    for (size_t i = 0; i < COUNT_OF(table); i++) {
-        const char *known = table[i].info.name;
-        int distance = edit_distance(name, known);
-        /* The start of a name is as good as a name with one slip. */
-        if (strncmp(name, known, strlen(name)) == 0) distance = mini(distance, 1);
-        if (!nearest || distance < least) nearest = known, least = distance;
-    }
-    return nearest;
-}
-
 static status find(const char *name, const setting **out, error *err)
 {
-    for (*out = table; *out < table + COUNT_OF(table); ++*out)
+    text_guess guess = {.typed = name};
+    for (*out = table; *out < table + COUNT_OF(table); ++*out) {
         if (strcmp((*out)->info.name, name) == 0) return STATUS_OK;
-    return FAIL(err, STATUS_USAGE, "unknown setting \"%.64s\"; the nearest is \"%s\"", name,
-                settings_nearest_name(name));
+        text_guess_offer(&guess, (*out)->info.name);
+    }
+    return FAIL(err, STATUS_USAGE, "unknown setting \"%.64s\"; the nearest is \"%s\"", name, guess.nearest);
 }
 
 /* A number, a truth value or "none" as what it says, and anything else as a string. Numbers follow JSON's

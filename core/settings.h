@@ -37,6 +37,3 @@ typedef struct {
 
 /* NULL past the last. */
 const setting_info *settings_describe(size_t index);
-
-/* The setting whose name is most like `name`, for telling a person what they may have meant. */
-const char *settings_nearest_name(const char *name);
