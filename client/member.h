@@ -1,0 +1,23 @@
+/* Reads members of JSON that someone else wrote, in which anything may be missing or of the wrong type. */
+#pragma once
+#include <jansson.h>
+#include <stdbool.h>
+#include <string.h>
+
+/* "" if it is not a string. */
+static inline const char *member_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+static inline bool member_is(const json_t *object, const char *key, const char *text)
+{
+    return strcmp(member_text(object, key), text) == 0;
+}
+
+static inline double member_number(const json_t *object, const char *key, double otherwise)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_number(value) ? json_number_value(value) : otherwise;
+}

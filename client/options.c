@@ -1,0 +1,285 @@
+/* popt reads every flag from one table, so flags may stand anywhere. Whether they suit the command is
+ * checked afterwards. */
+#include "client/options.h"
+
+#include "client/commands.h"
+#include "core/bake.h"
+#include "core/base/text.h"
+#include "server/worker/uv_pool.h"
+#include "server/worker/worker.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <popt.h>
+#include <stdio.h>
+#include <string.h>
+
+/* What popt returns, in the order of fixed_flags. The flags of settings count up from FLAG_SETTING. */
+enum {
+    FLAG_OUTPUT = 1,
+    FLAG_SERVER,
+    FLAG_THREADS,
+    FLAG_LABEL,
+    FLAG_PRIORITY,
+    FLAG_STATE,
+    FLAG_LIMIT,
+    FLAG_JSON,
+    FLAG_QUIET,
+    FLAG_HELP,
+    FLAG_VERSION,
+    FLAG_CACHE,
+    FLAG_SETTING,
+};
+
+#define TAKES(flag) (1u << FLAG_##flag)
+#define TAKEN_BY_ALL (TAKES(SERVER) | TAKES(JSON) | TAKES(QUIET))
+
+static const struct poptOption fixed_flags[] = {
+    {"output", 'o', POPT_ARG_STRING, NULL, FLAG_OUTPUT, "the result folder (bake, fetch)", "DIR"},
+    {"server", 0, POPT_ARG_STRING, NULL, FLAG_SERVER, "a beambaked (default $BEAMBAKE_SERVER)", "URL"},
+    {"threads", 0, POPT_ARG_STRING, NULL, FLAG_THREADS, "for a local bake (default one for each CPU)", "N"},
+    {"label", 0, POPT_ARG_STRING, NULL, FLAG_LABEL, "a note to keep with the job (bake, submit)", "TEXT"},
+    {"priority", 0, POPT_ARG_STRING, NULL, FLAG_PRIORITY, "higher runs sooner (bake, submit; default 0)",
+     "N"},
+    {"state", 0, POPT_ARG_STRING, NULL, FLAG_STATE, "list only jobs in this state (jobs)", "STATE"},
+    {"limit", 0, POPT_ARG_STRING, NULL, FLAG_LIMIT, "list at most this many (jobs; default 50)", "N"},
+    {"json", 0, POPT_ARG_NONE, NULL, FLAG_JSON, "answer in JSON", NULL},
+    {"quiet", 'q', POPT_ARG_NONE, NULL, FLAG_QUIET, "show no progress, warnings or summary", NULL},
+    {"help", 'h', POPT_ARG_NONE, NULL, FLAG_HELP, "show this help", NULL},
+    {"version", 0, POPT_ARG_NONE, NULL, FLAG_VERSION, "show this build's id", NULL},
+    {"cache", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, FLAG_CACHE, NULL, NULL},
+    POPT_TABLEEND,
+};
+
+typedef struct {
+    const char *name;
+    const char *operand; /* NULL if it takes none */
+    const char *help;
+    status (*run)(const options *o, error *err); /* NULL if it is known only so as to be refused by name */
+    unsigned flags;
+} command;
+
+static const command commands[] = {
+    {"bake", "SCENE", "bake into -o DIR, here or on a server", command_bake,
+     TAKES(OUTPUT) | TAKES(THREADS) | TAKES(LABEL) | TAKES(PRIORITY) | TAKES(SETTING)},
+    {"submit", "SCENE", "queue a bake on a server, and print the job's id", command_submit,
+     TAKES(LABEL) | TAKES(PRIORITY) | TAKES(SETTING)},
+    {"status", "JOB", "show a job", command_status, 0},
+    {"watch", "JOB", "follow a job until it ends", command_watch, 0},
+    {"fetch", "JOB", "wait for a job, and download its result into -o DIR", command_fetch, TAKES(OUTPUT)},
+    {"cancel", "JOB", "stop a job", command_cancel, 0},
+    {"jobs", NULL, "list a server's jobs, newest first", command_jobs, TAKES(STATE) | TAKES(LIMIT)},
+    {.name = "inspect"},
+    {.name = "render"},
+    {.name = "diff"},
+};
+
+typedef struct {
+    char name[48];
+    const setting_info *setting;
+    const char *implied; /* a switch's value */
+} setting_flag;
+
+enum { SETTING_FLAGS_MAX = 64, PRIORITY_MAX = 1000 };
+
+typedef struct {
+    poptContext popt;
+    struct poptOption setting_table[SETTING_FLAGS_MAX + 1];
+    setting_flag setting_flags[SETTING_FLAGS_MAX];
+    int setting_count;
+    const char *given[FLAG_SETTING + 1]; /* the name of each flag that was given, and of the last setting */
+} parser;
+
+static void add_setting_flag(parser *p, const setting_info *setting, const char *prefix, const char *implied)
+{
+    if (p->setting_count == SETTING_FLAGS_MAX) abort();
+    int index = p->setting_count++;
+    setting_flag *flag = &p->setting_flags[index];
+    *flag = (setting_flag){.setting = setting, .implied = implied};
+    snprintf(flag->name, sizeof flag->name, "%s%s", prefix, setting->name);
+    for (char *c = flag->name; (c = strchr(c, '_'));) *c = '-';
+
+    unsigned kind = implied ? POPT_ARG_NONE : POPT_ARG_STRING;
+    if (!setting->help || *prefix) kind |= POPT_ARGFLAG_DOC_HIDDEN;
+    p->setting_table[index] =
+        (struct poptOption){flag->name, 0, kind, NULL, FLAG_SETTING + index, setting->help, setting->value};
+}
+
+static void add_setting_flags(parser *p)
+{
+    const setting_info *setting;
+    for (size_t i = 0; (setting = settings_describe(i)); i++) {
+        add_setting_flag(p, setting, "", setting->value ? NULL : "true");
+        if (!setting->value) add_setting_flag(p, setting, "no-", "false");
+    }
+}
+
+static void print_help(const parser *p)
+{
+    poptSetOtherOptionHelp(p->popt, "COMMAND [OPTION...]\nBakes lightmaps for a glTF scene.");
+    poptPrintHelp(p->popt, stdout, 0);
+    puts("\nCommands:");
+    for (const command *c = commands; c < commands + COUNT_OF(commands); c++)
+        if (c->run) printf("  %-6s %-7s %s\n", c->name, c->operand ? c->operand : "", c->help);
+    puts("\nExit status: 0 done, 1 internal failure, 2 usage, 3 bad scene, 4 over a limit,\n"
+         "6 server unreachable or refusing.");
+}
+
+static status find_command(const char *name, const command **out, error *err)
+{
+    text_guess guess = {.typed = name};
+    for (const command *c = commands; c < commands + COUNT_OF(commands); c++) {
+        if (c->run) text_guess_offer(&guess, c->name);
+        if (strcmp(c->name, name) != 0) continue;
+        *out = c;
+        return c->run ? STATUS_OK : FAIL(err, STATUS_USAGE, "%s is not available in this version", name);
+    }
+    return FAIL(err, STATUS_USAGE, "unknown command \"%.64s\"; the nearest is %s", name, guess.nearest);
+}
+
+static status refuse_flag(const parser *p, int code, error *err)
+{
+    const char *word = poptBadOption(p->popt, POPT_BADOPTION_NOALIAS);
+    if (code != POPT_ERROR_BADOPT) return FAIL(err, STATUS_USAGE, "%s: %s", word, poptStrerror(code));
+
+    char name[64];
+    snprintf(name, sizeof name, "%s", word + strspn(word, "-"));
+    name[strcspn(name, "=")] = '\0';
+    text_guess guess = {.typed = name};
+    for (const struct poptOption *f = fixed_flags; f->longName; f++) text_guess_offer(&guess, f->longName);
+    for (int i = 0; i < p->setting_count; i++) text_guess_offer(&guess, p->setting_flags[i].name);
+    return FAIL(err, STATUS_USAGE, "unknown option %.64s; the nearest is --%s", word, guess.nearest);
+}
+
+static status parse_integer(const char *name, const char *text, int low, int high, int *out, error *err)
+{
+    char *end;
+    errno = 0;
+    long value = strtol(text, &end, 10);
+    if (end == text || *end || errno || value < low || value > high)
+        return FAIL(err, STATUS_USAGE, "--%s must be a whole number from %d to %d", name, low, high);
+    *out = (int)value;
+    return STATUS_OK;
+}
+
+static status parse_state(const char *text, const char **out, error *err)
+{
+    static const char *const states[] = {"queued", "running", "done", "failed", "cancelled"};
+    *out = text;
+    for (size_t i = 0; i < COUNT_OF(states); i++)
+        if (strcmp(text, states[i]) == 0) return STATUS_OK;
+    return FAIL(err, STATUS_USAGE, "--state must be queued, running, done, failed or cancelled");
+}
+
+/* Gives `text` to the options to free. */
+static status keep(options *o, char *text, error *err)
+{
+    if (text && array_push(&o->strings, text)) return STATUS_OK;
+    free(text);
+    return FAIL_MEMORY(err);
+}
+
+static status take_flag(parser *p, int code, options *o, error *err)
+{
+    char *argument = poptGetOptArg(p->popt);
+    if (argument) TRY(keep(o, argument, err));
+    const char *value = argument ? argument : "";
+
+    if (code >= FLAG_SETTING) {
+        const setting_flag *flag = &p->setting_flags[code - FLAG_SETTING];
+        p->given[FLAG_SETTING] = flag->name;
+        return settings_set_text(&o->settings, flag->setting->name, flag->implied ? flag->implied : value,
+                                 err);
+    }
+    const char *name = p->given[code] = fixed_flags[code - FLAG_OUTPUT].longName;
+    switch (code) {
+    case FLAG_OUTPUT: o->output = value; break;
+    case FLAG_SERVER: o->server = value; break;
+    case FLAG_LABEL: o->label = value; break;
+    case FLAG_JSON: o->json = true; break;
+    case FLAG_QUIET: o->quiet = true; break;
+    case FLAG_STATE: return parse_state(value, &o->state, err);
+    case FLAG_THREADS: return parse_integer(name, value, 1, UV_POOL_THREADS_MAX, &o->threads, err);
+    case FLAG_PRIORITY: return parse_integer(name, value, -PRIORITY_MAX, PRIORITY_MAX, &o->priority, err);
+    case FLAG_LIMIT: return parse_integer(name, value, 1, INT_MAX, &o->limit, err);
+    case FLAG_CACHE: return FAIL(err, STATUS_USAGE, "--%s is not available in this version", name);
+    default: break;
+    }
+    return STATUS_OK;
+}
+
+static status take_command(parser *p, options *o, error *err)
+{
+    const char *name = poptGetArg(p->popt);
+    if (!name) return FAIL(err, STATUS_USAGE, "no command was given; see beambake --help");
+    const command *c;
+    TRY(find_command(name, &c, err));
+
+    if (c->operand) {
+        if (!poptPeekArg(p->popt)) return FAIL(err, STATUS_USAGE, "%s needs a %s", name, c->operand);
+        char *operand = strdup(poptGetArg(p->popt));
+        TRY(keep(o, operand, err));
+        o->operand = operand;
+    }
+    if (poptPeekArg(p->popt))
+        return FAIL(err, STATUS_USAGE, "%s does not expect \"%s\"", name, poptPeekArg(p->popt));
+    for (int flag = FLAG_OUTPUT; flag <= FLAG_SETTING; flag++)
+        if (p->given[flag] && !((c->flags | TAKEN_BY_ALL) >> flag & 1))
+            return FAIL(err, STATUS_USAGE, "%s does not take --%s", name, p->given[flag]);
+    if ((c->flags & TAKES(OUTPUT)) && !*o->output)
+        return FAIL(err, STATUS_USAGE, "%s needs a result folder: -o DIR", name);
+
+    if (o->server && !*o->server) o->server = NULL;
+    if (!o->server && c->run != command_bake)
+        return FAIL(err, STATUS_USAGE, "%s needs a server: --server URL, or $BEAMBAKE_SERVER", name);
+    o->run = c->run;
+    return STATUS_OK;
+}
+
+static status parse(parser *p, options *o, error *err)
+{
+    int code;
+    while ((code = poptGetNextOpt(p->popt)) > 0) TRY(take_flag(p, code, o, err));
+    if (code != -1) return refuse_flag(p, code, err);
+
+    if (p->given[FLAG_HELP])
+        print_help(p);
+    else if (p->given[FLAG_VERSION])
+        printf("beambake %s\n", bake_build_id());
+    else
+        return take_command(p, o, err);
+    return STATUS_OK;
+}
+
+status options_parse(int argc, const char **argv, options *out, error *err)
+{
+    *out = (options){.output = "",
+                     .server = getenv("BEAMBAKE_SERVER"),
+                     .label = "",
+                     .settings = settings_defaults(),
+                     .threads = worker_default_threads(),
+                     .limit = 50};
+
+    /* A wrong command is a better thing to complain of than the flags that follow it. */
+    const command *first;
+    if (argc > 1 && argv[1][0] != '-') TRY(find_command(argv[1], &first, err));
+
+    parser p = {0};
+    add_setting_flags(&p);
+    const struct poptOption table[] = {
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)fixed_flags, 0, "Options:", NULL},
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, p.setting_table, 0, "Settings (bake, submit):", NULL},
+        POPT_TABLEEND,
+    };
+    p.popt = poptGetContext("beambake", argc, argv, table, POPT_CONTEXT_NO_EXEC);
+    if (!p.popt) return FAIL_MEMORY(err);
+    status st = parse(&p, out, err);
+    poptFreeContext(p.popt);
+    return st;
+}
+
+void options_free(options *o)
+{
+    for (size_t i = 0; i < o->strings.count; i++) free(o->strings.items[i]);
+    array_free(&o->strings);
+}

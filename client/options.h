@@ -1,0 +1,21 @@
+/* The command line, parsed and checked. */
+#pragma once
+#include "core/base/array.h"
+#include "core/settings.h"
+
+typedef struct options options;
+struct options {
+    status (*run)(const options *o, error *err); /* the command; NULL if --help or --version has answered */
+    const char *operand;                         /* a scene's path or a job's id */
+    const char *output;
+    const char *server; /* from --server or $BEAMBAKE_SERVER; NULL for none */
+    const char *label, *state;
+    settings settings;
+    int threads, priority, limit;
+    bool json, quiet;
+    ARRAY(char *) strings; /* what the fields above point into */
+};
+
+/* The caller releases *out even after a failure. */
+status options_parse(int argc, const char **argv, options *out, error *err);
+void options_free(options *o);

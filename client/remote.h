@@ -1,0 +1,30 @@
+/* beambaked's API, from the client's side. A job is the server's JSON object: the caller owns one that it
+ * is given, which is NULL on failure. */
+#pragma once
+#include "client/display.h"
+#include "client/http.h"
+#include "client/options.h"
+
+/* Sends the scene, packed with the files that it names, unless the server has it already. */
+status remote_upload(http_client *server, const char *scene_path, display *d, digest *id, error *err);
+
+/* Takes the settings, label and priority from the options. */
+status remote_submit(http_client *server, const digest *scene_id, const options *o, json_t **job, error *err);
+
+status remote_job(http_client *server, const char *id, json_t **job, error *err);
+status remote_cancel(http_client *server, const char *id, error *err);
+
+/* Appends at most `limit` jobs, newest first, to the array `jobs`. `state` may be NULL for all. */
+status remote_list(http_client *server, const char *state, size_t limit, json_t *jobs, error *err);
+
+/* Shows a job's progress and warnings until it ends, however it ends, reconnecting if need be. */
+status remote_watch(http_client *server, const char *id, display *d, json_t **job, error *err);
+
+/* What the same bake would have returned here: STATUS_OK if the ended job is done. */
+status remote_outcome(const json_t *job, error *err);
+
+/* Puts a done job's files in an existing folder, and checks them against their manifest. */
+status remote_download(http_client *server, const json_t *job, const char *folder, display *d, error *err);
+
+/* Whether it can stand as it is for one part of a URL's path, or for a file inside a folder. */
+bool remote_is_plain_name(const char *name);
