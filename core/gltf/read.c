@@ -3,8 +3,9 @@
 #include "core/gltf/light.h"
 #include "core/gltf/mesh.h"
 
-#define MAX_TRIANGLES 100000000 /* instances counted */
-#define MAX_DISTANCE 1e9        /* metres from the origin, where a double still resolves a micrometre */
+#define MAX_TRIANGLES 100000000  /* instances counted */
+#define MAX_DISTANCE 1e9         /* metres from the origin, where a double still resolves a micrometre */
+#define MAX_POSE_STEPS 500000000 /* see check_pose */
 #define NOT_COUNTED SIZE_MAX
 
 /* A node that places a mesh with triangles. */
@@ -18,7 +19,7 @@ typedef struct {
     scene *out;
     placement *nodes;
     size_t *triangle_counts; /* for each mesh of the document */
-    size_t triangle_total;
+    size_t triangle_total, pose_steps;
     ARRAY(mesh_use) uses;
     mesh_reader meshes;
     dvec3 reach; /* of the last mesh read: its largest coordinates, without their signs */
@@ -60,8 +61,20 @@ static status find_mesh(reader *r, const item *node, error *err)
     return array_push(&r->uses, use) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
+/* Nodes can share skins, and targets their data, so neither the file's size nor the number of triangles
+ * bounds the work of posing. */
+static status check_pose(reader *r, const item *mesh, const pose *shape, error *err)
+{
+    size_t weights = json_array_size(item_get(&shape->weighted, "weights"));
+    size_t primitives = json_array_size(item_get(mesh, "primitives"));
+    r->pose_steps += shape->joints.count + primitives + weights * r->triangle_counts[mesh->number];
+    if (r->pose_steps <= MAX_POSE_STEPS) return STATUS_OK;
+    return REFUSE_LIMIT(mesh, err, "the scene has too many joints and morph weights to pose");
+}
+
 static status read_mesh(reader *r, const item *mesh, const pose *shape, error *err)
 {
+    TRY(check_pose(r, mesh, shape, err));
     if (!array_push(&r->out->meshes, (scene_mesh){0})) return FAIL_MEMORY(err);
     scene_mesh *copy = &r->out->meshes.items[r->out->meshes.count - 1];
     TRY(mesh_read(&r->meshes, r->doc, mesh, shape, r->triangle_counts[mesh->number], copy, err));
