@@ -18,6 +18,7 @@ typedef struct {
     uint32_t number; /* in the glTF mesh, where points and lines have numbers too */
     uint32_t first_vertex, vertex_count;
     uint32_t first_triangle, triangle_count;
+    bool see_through; /* some light passes it */
 } scene_primitive;
 
 typedef struct {
@@ -34,6 +35,7 @@ typedef struct {
     uint32_t mesh; /* index into the scene's meshes */
     affine world;  /* may be singular */
     bool mirrored; /* the determinant is negative: in the world, fronts wind clockwise */
+    bool casts_no_shadow;
 } scene_instance;
 
 typedef enum { LIGHT_POINT, LIGHT_SPOT, LIGHT_SUN } light_kind;

@@ -17,6 +17,7 @@ void tracer_free(tracer *t)
     array_free(&t->fragments);
     array_free(&t->order);
     array_free(&t->lit.faces);
+    array_free(&t->lit.veils);
     polygon_list_free(&t->lit.polygons);
     free(t);
 }
@@ -50,6 +51,6 @@ static bool gather(tracer *t)
 const lit_set *tracer_trace(tracer *t, const world *w, const start_beam *start)
 {
     t->beams.count = t->queues.count = t->partners.count = t->fragments.count = 0;
-    t->lit.faces.count = t->lit.polygons.corners.count = t->lit.polygons.ends.count = 0;
+    t->lit.faces.count = t->lit.veils.count = t->lit.polygons.corners.count = t->lit.polygons.ends.count = 0;
     return view_begin(&t->view, w, start) && t->cast(t) && gather(t) ? &t->lit : NULL;
 }

@@ -11,8 +11,13 @@ typedef struct {
 } lit_face;
 
 typedef struct {
+    uint32_t instance, face;
+} veil;
+
+typedef struct {
     ARRAY(lit_face) faces;
     polygon_list polygons; /* in their face's coordinates: convex, anticlockwise and disjoint */
+    ARRAY(veil) veils; /* the see-through faces that light passed, from either side, as if they were clear */
 } lit_set;
 
 /* One thread's scratch memory. */

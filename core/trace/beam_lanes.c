@@ -153,8 +153,10 @@ INLINE meeting meet(const cast *c, const beam *b, uint32_t met)
         const outline *best = &t->view.outlines.items[b->best];
         if (fabs(dot(o->normal, best->normal)) > 0.99 && outlines_in_contact(o, best)) {
             if (o->facing != FACING_FRONT) return MISSED;
-            if (!array_push(&t->partners, (partner){met, b->partners})) return NO_MEMORY;
-            inner.best = b->best, inner.partners = (uint32_t)t->partners.count - 1;
+            if (o->blocks) {
+                if (!array_push(&t->partners, (partner){met, b->partners})) return NO_MEMORY;
+                inner.best = b->best, inner.partners = (uint32_t)t->partners.count - 1;
+            }
         } else {
             line nearer = line_from(sub(o->nearness, best->nearness), c->extent);
             crossing k = shape_cross(&b->shape, nearer, c->tolerance);
@@ -196,6 +198,18 @@ INLINE bool light_best(tracer *t, const beam *b)
     bool ok = light_face(t, &b->shape, &t->view.outlines.items[b->best]);
     for (uint32_t p = b->partners; ok && p != VIEW_NONE; p = t->partners.items[p].next)
         ok = light_face(t, &b->shape, &t->view.outlines.items[t->partners.items[p].outline]);
+    return ok;
+}
+
+/* Lights the parts that a face which blocks nothing has just taken of a beam, and unstacks them all. */
+static bool pass_through(tracer *t, uint32_t met, size_t first_part)
+{
+    outline *o = &t->view.outlines.items[met];
+    bool ok = !o->is_veil || array_push(&t->lit.veils, (veil){o->instance, o->face});
+    o->is_veil = false;
+    for (size_t i = first_part; ok && i < t->beams.count; i++)
+        if (t->beams.items[i].best == met) ok = light_face(t, &t->beams.items[i].shape, o);
+    t->beams.count = first_part;
     return ok;
 }
 
@@ -253,12 +267,15 @@ INLINE bool follow(const cast *c, beam *b)
             continue;
         }
         if (s->opened == VIEW_NONE && !view_open_face(v, next.sight)) return false;
-        if (s->key > next.key) { /* a back face, which waits */
+        if (s->key > next.key) {
             waiting *end = t->queues.items + b->to++;
             enqueue(v->sights.items, t->queues.items + b->from, &end, next.sight);
         } else if (v->outlines.items[s->opened].facing != FACING_EDGE) {
+            size_t stacked = t->beams.count;
             meeting m = meet(c, b, s->opened);
-            if (m != MISSED) return m == SPLIT;
+            if (m == MISSED) continue;
+            if (m == NO_MEMORY || v->outlines.items[s->opened].blocks) return m == SPLIT;
+            if (!pass_through(t, s->opened, stacked)) return false;
         }
     }
     return light_best(t, b);

@@ -18,6 +18,7 @@ typedef struct {
     double area;     /* doubled */
     uint32_t leader; /* its ring's largest triangle, whose plane stands for all */
     uint32_t next;   /* in its leader's list */
+    bool see_through;
     /* A leader's alone: */
     uint32_t edge, last;
     int corner_count, triangle_count;
@@ -45,10 +46,14 @@ static void make_rings(merger *m)
     for (uint32_t t = 0; t < m->mesh->triangle_count; t++) {
         uint32_t e = 3 * t;
         dvec3 normal = area_normal(start_of(m, e), start_of(m, e + 1), start_of(m, e + 2));
-        m->members[t] = (member){unit(normal), length(normal), t, NONE, e, t, 3, 1};
+        m->members[t] = (member){unit(normal), length(normal), t, NONE, false, e, t, 3, 1};
         for (uint32_t k = 0; k < 3; k++)
             m->edges[e + k] = (half_edge){e + (k + 1) % 3, e + (k + 2) % 3, NONE, false, false};
     }
+    for (const scene_primitive *p = m->mesh->primitives; p < m->mesh->primitives + m->mesh->primitive_count;
+         p++)
+        for (uint32_t t = 0; t < p->triangle_count; t++)
+            m->members[p->first_triangle + t].see_through = p->see_through;
 }
 
 /* Finding twins ---------------------------------------------------------------------------------------- */
@@ -102,7 +107,8 @@ static bool find_seams(merger *m)
     uint32_t *table = allocate(uint32_t, size);
     bool ok = table != NULL;
     for (uint32_t e = 0; ok && e < 3 * m->mesh->triangle_count; e++)
-        if (m->members[e / 3].area > 0) ok = find_twin(m, table, size - 1, e);
+        if (m->members[e / 3].area > 0 && !m->members[e / 3].see_through)
+            ok = find_twin(m, table, size - 1, e);
     free(table);
     if (m->seams.count) qsort(m->seams.items, m->seams.count, sizeof(seam), longest_first);
     return ok;
@@ -200,8 +206,8 @@ static bool add_face(const merger *m, uint32_t leader, face_set *out)
         if (area > most) most = area, widest = i;
     }
 
-    face f = {(uint32_t)out->corners.count, (uint32_t)out->triangles.count, (uint16_t)n,
-              (uint16_t)ring->triangle_count};
+    face f = {(uint32_t)out->corners.count, (uint32_t)out->triangles.count, (uint8_t)n,
+              (uint8_t)ring->triangle_count, ring->see_through};
     if (!array_reserve(&out->corners, n) || !array_reserve(&out->triangles, f.triangle_count)) return false;
     for (int i = 0; i < n; i++) out->corners.items[out->corners.count++] = narrow(corner[(widest + i) % n]);
     for (uint32_t t = leader; t != NONE; t = m->members[t].next)

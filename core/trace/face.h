@@ -7,7 +7,8 @@
 
 typedef struct {
     uint32_t first_corner, first_triangle;
-    uint16_t corner_count, triangle_count;
+    uint8_t corner_count, triangle_count;
+    bool see_through; /* then it is one triangle */
 } face;
 
 typedef struct {

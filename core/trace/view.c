@@ -57,6 +57,9 @@ static void place_corners(view *v, outline *o)
     }
     const face_set *set = &world_mesh_of(v->world, o->instance)->faces;
     const face *f = &set->faces.items[o->face];
+    bool casts = !v->world->scene->instances.items[o->instance].casts_no_shadow;
+    o->blocks = casts && !f->see_through;
+    o->is_veil = casts && f->see_through;
     o->corner_count = f->corner_count;
     for (int i = 0; i < f->corner_count; i++)
         o->corner[i] = affine_point(&v->placed, widen(set->corners.items[f->first_corner + i]));
@@ -134,6 +137,8 @@ bool view_open_face(view *v, uint32_t face_sight)
 
     /* Most back faces are behind a front face of the same solid, and need cut no beam if that goes first. */
     if (o->facing == FACING_BACK) s->key = farthest;
+    /* One that blocks nothing goes after all that do, when what hides it is known. */
+    if (!o->blocks) s->key = (farthest + 1) * 0x1p64f;
     return true;
 }
 

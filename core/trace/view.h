@@ -28,6 +28,8 @@ typedef enum { FACING_FRONT, FACING_BACK, FACING_EDGE } facing;
 typedef struct {
     vf a, b, c; /* its edges' lines, positive inside; spare lanes are positive everywhere */
     facing facing;
+    bool blocks;     /* it ends beams */
+    bool is_veil;    /* it is see-through, casts a shadow, and has yet to be listed */
     bool reversed;   /* anticlockwise in the window is clockwise in the face's coordinates */
     float behind[4]; /* a plane, along the world's axes, that is negative where this face hides all */
     dvec3 nearness;  /* dotted with (x, y, 1): of two faces on that ray, the nearer has more */
@@ -54,7 +56,7 @@ typedef struct {
 /* All three return false if memory runs out. A view keeps its memory from one start beam to the next. */
 bool view_begin(view *v, const world *w, const start_beam *start);
 bool view_open_node(view *v, uint32_t node);
-bool view_open_face(view *v, uint32_t face); /* Also puts a back face's key later. */
+bool view_open_face(view *v, uint32_t face); /* May put the face's key later. */
 void view_free(view *v);
 
 /* Whether one of the two lies within SCENE_CONTACT of the other's plane. */

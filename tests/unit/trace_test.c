@@ -205,6 +205,41 @@ static void shared_meshes_agree_however_they_are_placed(void **state)
     }
 }
 
+/* Adds a lit face's area to its instance's. */
+static void add_areas(void *context, const stage *s, const lit_set *lit, const lit_face *f)
+{
+    const face_set *set = &world_mesh_of(&s->world, f->instance)->faces;
+    face_basis basis = face_basis_of(set, &set->faces.items[f->face]);
+    for (uint32_t p = 0; p < f->polygon_count; p++) {
+        polygon part;
+        dvec2 centroid;
+        polygon_list_get(&lit->polygons, f->first_polygon + p, &part);
+        ((double *)context)[f->instance] +=
+            polygon_area(&part, &centroid) * length(cross(basis.to_x, basis.to_y));
+    }
+}
+
+static void what_casts_no_shadow_still_receives_one(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    for (int level = 0; level < 3; level++) {
+        int mesh = model_mesh(m);
+        model_floor(m, XYZ(0, level, 0), 3 - level, 3 - level);
+        model_place(m, mesh, (pose){0});
+    }
+    model_light(m, (lamp){LIGHT_SUN, .intensity = 1});
+    stage s;
+    stage_open(&s, m);
+    s.scene.instances.items[1].casts_no_shadow = true;
+    double areas[3] = {0};
+    trace_light(&s, fastest(), add_areas, areas);
+    expect_near(areas[0], 9 - 1, 1e-4);
+    expect_near(areas[1], 4 - 1, 1e-4);
+    expect_near(areas[2], 1, 1e-4);
+    stage_close(&s);
+}
+
 /* Against itself --------------------------------------------------------------------------------------- */
 
 static void record(void *context, const stage *s, const lit_set *lit, const lit_face *f)
@@ -297,6 +332,7 @@ int main(void)
         cmocka_unit_test(suns_agree_on_arbitrary_soups),
         cmocka_unit_test(suns_agree_on_grid_soups),
         cmocka_unit_test(shared_meshes_agree_however_they_are_placed),
+        cmocka_unit_test(what_casts_no_shadow_still_receives_one),
         cmocka_unit_test(moving_what_is_out_of_sight_changes_no_bit),
         cmocka_unit_test(the_portable_path_gives_the_same_bits),
         cmocka_unit_test(flat_neighbours_merge_and_others_do_not),
