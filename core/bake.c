@@ -21,6 +21,8 @@ typedef struct {
     gltf *doc;
     scene scene;
     atlas atlas;
+    world world;
+    receivers receivers;
     page *pages; /* one for each of the atlas's, as is the next */
     manifest_page *page_files;
     gltf_surfaces surfaces;
@@ -61,8 +63,10 @@ static status light(bake *b, error *err)
 {
     b->pages = allocate(page, b->atlas.pages.count);
     if (!b->pages) return FAIL_MEMORY(err);
-    return direct_light(&b->scene, &b->atlas, b->request->settings.padding, b->report.isa,
-                        b->request->threads, &b->progress, b->pages, &b->report.lights, err);
+    TRY(world_build(&b->scene, b->request->threads, &b->world, err));
+    TRY(receivers_build(&b->world, &b->atlas, b->request->threads, &b->receivers, err));
+    return direct_light(&b->receivers, b->request->settings.padding, b->report.isa, b->request->threads,
+                        &b->progress, b->pages, &b->report.lights, err);
 }
 
 /* These two take over what they are given. */
@@ -157,6 +161,8 @@ static void bake_free(bake *b)
     free(b->pages);
     free(b->page_files);
     array_free(&b->surfaces);
+    receivers_free(&b->receivers);
+    world_free(&b->world);
     atlas_free(&b->atlas);
     scene_free(&b->scene);
     gltf_free(b->doc);

@@ -21,8 +21,8 @@ typedef struct {
 /* Strokes come from sources: first each instance, whose strokes measure the area covered, and then each
  * start beam. */
 typedef struct {
-    world world;
-    receivers receivers;
+    const world *world;
+    const receivers *receivers;
     canvas canvas;
     start_beams beams;
     workbench *benches; /* one for each worker */
@@ -40,15 +40,15 @@ typedef struct {
 static bool make_strokes(lighting *l, size_t source, tracer *t)
 {
     stroke_set *out = &l->sets[source];
-    size_t instance_count = l->world.scene->instances.count;
+    size_t instance_count = l->world->scene->instances.count;
     if (source < instance_count) {
         out->light = NO_LIGHT;
-        return strokes_from_instance(&l->receivers, &l->canvas, (uint32_t)source, out);
+        return strokes_from_instance(l->receivers, &l->canvas, (uint32_t)source, out);
     }
     const start_beam *start = &l->beams.items[source - instance_count];
-    const lit_set *lit = tracer_trace(t, &l->world, start);
+    const lit_set *lit = tracer_trace(t, l->world, start);
     out->light = start->light;
-    return lit && strokes_from_light(&l->receivers, &l->canvas, lit, out);
+    return lit && strokes_from_light(l->receivers, &l->canvas, lit, out);
 }
 
 /* Each worker runs one of these. A source that is claimed is finished, so the batch has no gaps. */
@@ -61,7 +61,7 @@ static status fill_batch(void *context, size_t index, int worker, error *err)
         if (source >= l->source_count) break;
         if (!make_strokes(l, source, l->benches[worker].tracer)) return FAIL_MEMORY(err);
         atomic_fetch_add(&l->batch_bytes, stroke_set_bytes(&l->sets[source]));
-        progress_advance(l->progress, source < l->world.scene->instances.count ? 0 : TRACE_STEPS, worker);
+        progress_advance(l->progress, source < l->world->scene->instances.count ? 0 : TRACE_STEPS, worker);
     }
     return STATUS_OK;
 }
@@ -90,7 +90,7 @@ static bool sort_marks(lighting *l)
 /* The batch's shading steps, shared out by marks. */
 static size_t steps_before(const lighting *l, size_t mark_index)
 {
-    size_t first_beam = l->world.scene->instances.count;
+    size_t first_beam = l->world->scene->instances.count;
     if (l->batch_start > first_beam) first_beam = l->batch_start;
     return l->batch_end > first_beam ? SHADE_STEPS * (l->batch_end - first_beam) * mark_index / l->marks.count
                                      : 0;
@@ -101,7 +101,7 @@ static status shade_tile(void *context, size_t index, int worker, error *err)
     lighting *l = context;
     size_t from = index ? l->tile_ends[index - 1] : 0, to = l->tile_ends[index];
     if (from == to) return STATUS_OK;
-    if (!shader_draw(l->benches[worker].shader, &l->receivers, &l->canvas, l->marks.items + from, to - from))
+    if (!shader_draw(l->benches[worker].shader, l->receivers, &l->canvas, l->marks.items + from, to - from))
         return FAIL_MEMORY(err);
     progress_advance(l->progress, steps_before(l, to) - steps_before(l, from), worker);
     return STATUS_OK;
@@ -124,12 +124,12 @@ static status run_batches(lighting *l, pool *threads, error *err)
 
 static bool aim_lights(lighting *l, direct_counts *counts)
 {
-    const scene *s = l->world.scene;
+    const scene *s = l->world->scene;
     *counts = (direct_counts){0};
     for (uint32_t i = 0; i < s->lights.count; i++) {
         dvec3 color = s->lights.items[i].color;
         bool shines = color.x + color.y + color.z > 0;
-        if (shines && !start_beams_add(&l->beams, s, i, &l->world.top.bounds)) return false;
+        if (shines && !start_beams_add(&l->beams, s, i, &l->world->top.bounds)) return false;
         ++*(shines ? &counts->traced : &counts->skipped);
     }
     return true;
@@ -137,7 +137,7 @@ static bool aim_lights(lighting *l, direct_counts *counts)
 
 static bool equip(lighting *l, isa_path isa, int workers)
 {
-    l->source_count = l->world.scene->instances.count + l->beams.count;
+    l->source_count = l->world->scene->instances.count + l->beams.count;
     l->sets = allocate(stroke_set, l->source_count);
     l->tile_ends = allocate(size_t, l->canvas.tile_count);
     l->benches = allocate(workbench, workers);
@@ -161,18 +161,15 @@ static void lighting_free(lighting *l, int workers)
     array_free(&l->marks);
     array_free(&l->beams);
     canvas_free(&l->canvas);
-    receivers_free(&l->receivers);
-    world_free(&l->world);
 }
 
-status direct_light(const scene *s, const atlas *a, int padding, isa_path isa, pool *threads, progress *p,
-                    page *pages, direct_counts *counts, error *err)
+status direct_light(const receivers *r, int padding, isa_path isa, pool *threads, progress *p, page *pages,
+                    direct_counts *counts, error *err)
 {
-    lighting l = {.progress = p};
-    status st = world_build(s, threads, &l.world, err);
-    if (st == STATUS_OK) st = receivers_build(&l.world, a, threads, &l.receivers, err);
-    if (st == STATUS_OK &&
-        !(canvas_create(a, &l.canvas) && aim_lights(&l, counts) && equip(&l, isa, threads->threads)))
+    const atlas *a = r->atlas;
+    lighting l = {.world = r->world, .receivers = r, .progress = p};
+    status st = STATUS_OK;
+    if (!(canvas_create(a, &l.canvas) && aim_lights(&l, counts) && equip(&l, isa, threads->threads)))
         st = FAIL_MEMORY(err);
 
     /* Developing the pages is given a twentieth of the steps. */
