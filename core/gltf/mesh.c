@@ -99,8 +99,12 @@ status mesh_read(mesh_reader *r, const gltf *doc, const item *mesh, const pose *
         if (st == STATUS_OK) st = pose_apply(doc, shape, &p, r->vertices.items, r->vertices.count, err);
         if (st == STATUS_OK) st = keep_vertices(r, &p, &positions, &normals, err);
 
-        out->primitives[out->primitive_count++] = (scene_primitive){
-            i, out->vertex_count, (uint32_t)r->vertices.count, out->triangle_count, p.triangle_count};
+        out->primitives[out->primitive_count++] =
+            (scene_primitive){.number = i,
+                              .first_vertex = out->vertex_count,
+                              .vertex_count = (uint32_t)r->vertices.count,
+                              .first_triangle = out->triangle_count,
+                              .triangle_count = p.triangle_count};
         out->vertex_count = (uint32_t)positions.count;
         out->triangle_count += p.triangle_count;
     }

@@ -99,8 +99,10 @@ static status read_instance(reader *r, const mesh_use *use, bool shares, error *
     if (st != STATUS_OK) return st;
 
     TRY(check_distance(&node, &world, r->reach, err));
-    scene_instance instance = {use->node, (uint32_t)r->out->meshes.count - 1, world,
-                               affine_determinant(&world) < 0};
+    scene_instance instance = {.node = use->node,
+                               .mesh = (uint32_t)r->out->meshes.count - 1,
+                               .world = world,
+                               .mirrored = affine_determinant(&world) < 0};
     return array_push(&r->out->instances, instance) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
