@@ -25,6 +25,7 @@ INLINE vf vf_max(vf a, vf b) { return _mm256_max_ps(a, b); }
 INLINE vf vf_sqrt(vf a) { return _mm256_sqrt_ps(a); }
 INLINE vf vf_select(vi mask, vf a, vf b) { return _mm256_blendv_ps(b, a, (__m256)mask); }
 INLINE vf vf_permute(vf a, vi from) { return _mm256_permutevar8x32_ps(a, (__m256i)from); }
+INLINE vf vf_gather(const float *from, vi at) { return _mm256_i32gather_ps(from, (__m256i)at, 4); }
 INLINE unsigned vi_bits(vi mask) { return (unsigned)_mm256_movemask_ps((__m256)mask); }
 
 #else
@@ -41,6 +42,7 @@ INLINE vf vf_max(vf a, vf b) { EACH_LANE(a[i] > b[i] ? a[i] : b[i]); }
 INLINE vf vf_sqrt(vf a) { EACH_LANE(sqrtf(a[i])); }
 INLINE vf vf_select(vi mask, vf a, vf b) { return (vf)((mask & (vi)a) | (~mask & (vi)b)); }
 INLINE vf vf_permute(vf a, vi from) { EACH_LANE(a[from[i] & (LANES - 1)]); }
+INLINE vf vf_gather(const float *from, vi at) { EACH_LANE(from[at[i]]); }
 
 INLINE unsigned vi_bits(vi mask)
 {
