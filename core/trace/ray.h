@@ -1,0 +1,59 @@
+/* Single rays, for what beams cannot do: bounces, sky, pictures. Any thread may cast them, and each gives
+ * the same bits on every code path. No ray slips between triangles that share an edge. */
+#pragma once
+#include "core/base/isa.h"
+#include "core/base/pool.h"
+#include "core/scene/scene.h"
+
+typedef struct ray_tree ray_tree;
+
+/* Borrows the scene. The caller owns *out, which is NULL on failure. */
+status ray_tree_build(const scene *s, isa_path isa, pool *threads, ray_tree **out, error *err);
+void ray_tree_free(ray_tree *t); /* Accepts NULL. */
+
+/* How far off a surface a ray must start or end, in metres, to clear it and whatever is in contact with it.
+ * A little over SCENE_CONTACT, and more in a scene that is kilometres wide. */
+double ray_clearance(const ray_tree *t);
+
+/* Kinds of triangle, as bits. A query ignores the kinds that it is given. */
+enum {
+    RAY_SEE_THROUGH = 1, /* of a primitive that lets some light through */
+    RAY_SHADOWLESS = 2,  /* of an instance that casts no shadow */
+};
+
+typedef struct {
+    dvec3 origin, direction; /* in the world; the direction is of unit length */
+    double near, far;        /* only hits between these distances count; `far` may be INFINITY */
+} ray;
+
+typedef struct {
+    uint32_t instance, triangle; /* the triangle is numbered within the instance's mesh */
+    dvec2 at;                    /* vertex 0 + x * (vertex 1 - vertex 0) + y * (vertex 2 - vertex 0) */
+    double distance;
+    bool front;    /* the side that was hit */
+    unsigned kind; /* its RAY_ bits */
+} ray_hit;
+
+/* The nearest hit, if there is one. A front hides a back that it is in contact with. */
+bool ray_cast(const ray_tree *t, const ray *r, unsigned ignored, ray_hit *out);
+
+/* The `near` with which a ray goes on past a hit, and past whatever is in contact with it. */
+double ray_beyond(const ray_tree *t, const ray_hit *hit);
+
+/* Whether there is any hit, on either side of a triangle. */
+bool ray_blocked(const ray_tree *t, const ray *r, unsigned ignored);
+
+/* The share of each colour that a see-through triangle lets pass at a hit. */
+typedef dvec3 ray_filter(const void *context, const ray_hit *hit);
+
+/* The share of light that gets from one end of a ray to the other: none past an opaque triangle, all past a
+ * shadowless one, and what `filter` says past each see-through one. Layers in contact count once. */
+dvec3 ray_share(const ray_tree *t, const ray *r, ray_filter *filter, const void *context);
+
+/* A point of a triangle, in the world. Both normals are of unit length. */
+typedef struct {
+    dvec3 position;
+    dvec3 face, normal; /* the triangle's own, and the one that its vertices give */
+} surface_point;
+
+surface_point surface_point_at(const scene *s, uint32_t instance, uint32_t triangle, dvec2 at);
