@@ -18,7 +18,7 @@ status primitive_count(const item *mesh, uint32_t *out, error *err);
 
 /* If it has triangles, every attribute of it and its targets has been checked to be as long as the positions.
  */
-status primitive_open(const gltf *doc, const item *mesh, uint32_t number, primitive *out, error *err);
+status primitive_open(const gltf *doc, const item *mesh, uint32_t number, primitive *p, error *err);
 
 /* Numbers the vertices as the primitive's accessors do. */
 status primitive_triangle(const primitive *p, uint32_t triangle, uint32_t vertices[3], error *err);

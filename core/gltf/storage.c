@@ -4,6 +4,7 @@
 #include "core/gltf/glb.h"
 #include "core/gltf/uri.h"
 
+#include <assert.h>
 #include <string.h>
 
 typedef struct {
@@ -96,6 +97,7 @@ static status load_view(loader *l, const item *it, error *err)
     TRY(item_whole(it, "byteLength", &view.size, err));
     TRY(item_whole(it, "byteStride", &view.stride, err));
 
+    assert(number < l->buffers.count);
     const gltf_view *buffer = &l->buffers.items[number];
     size_t end = (size_t)view.offset + view.size;
     if (view.size == 0) return REFUSE(it, err, "byteLength must be at least 1");
