@@ -168,7 +168,7 @@ static void add_dais(model *m)
     for (int i = 0; i < 3; i++) {
         dvec3 from = {at.x - 7, 3, 2.0 * (i - 1)};
         model_light(m,
-                    (lamp){LIGHT_SPOT, .intensity = 9000, .at = from, .direction = sub(add(at, globe), from),
+                    (lamp){LIGHT_SPOT, .intensity = 6000, .at = from, .direction = sub(add(at, globe), from),
                            .color = primaries[i], .inner = 0.15, .outer = 0.32});
     }
 }
@@ -184,7 +184,7 @@ int main(int argc, char **argv)
     add_bays(m);
     add_dais(m);
     model_light(m,
-                (lamp){LIGHT_SUN, .intensity = 400, .direction = {0.35, -0.55, -1}, .color = {1, 0.88, 0.7}});
+                (lamp){LIGHT_SUN, .intensity = 180, .direction = {0.35, -0.55, -1}, .color = {1, 0.88, 0.7}});
     model_save(m, argv[1]);
     return 0;
 }
