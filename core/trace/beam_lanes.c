@@ -8,9 +8,8 @@
  * A box is never further away than what is in it, so faces take their turns in order of their own keys,
  * whatever the tree. A face that takes no part of a beam leaves it untouched, so it does not matter
  * whether it was culled. Together these make the polygons independent of everything that is out of sight. */
+#include "core/trace/fence.h"
 #include "core/trace/tracer.h"
-
-#include <string.h>
 
 /* Points this near to a line are on it, as a share of the window's extent: about ten roundings of a float.
  * Level editors put lights and walls on one grid, so such ties are the normal case. */
@@ -20,46 +19,12 @@ typedef struct {
     tracer *t;
     double extent;
     float tolerance;
-    /* The line a * x + b * y + c in the window is the plane a * to_world[0] + b * to_world[1] +
-     * c * to_world[2], whose fourth number is its offset. */
-    float to_world[3][4];
-    float slack; /* what rounding may cost a sun's planes, in metres */
+    fence_plan plan;
 } cast;
 
-/* Culling ---------------------------------------------------------------------------------------------- */
-
-/* The planes around a beam, one to a lane, and for each the corner of a box that is furthest inside. */
-typedef struct {
-    vf normal[3], offset;
-    vi corner[3];
-} fence;
-
-INLINE fence fence_around(const cast *c, const beam *b)
+INLINE fence fence_of(const cast *c, const beam *b)
 {
-    static const float open[4] = {0, 0, 0, 1};
-    const float *far = b->best == VIEW_NONE ? open : c->t->view.outlines.items[b->best].behind;
-    const shape *s = &b->shape;
-    vi is_side = LANE_NUMBERS < s->count;
-    /* Drawn in a little, so that the neighbours that only touch the beam are culled too. */
-    vf inset = s->c - 0.4f * c->tolerance;
-
-    fence f;
-    for (int k = 0; k < 3; k++) {
-        vf side = s->a * c->to_world[0][k] + s->b * c->to_world[1][k] + inset * c->to_world[2][k];
-        f.normal[k] = vf_select(is_side, side, vf_splat(far[k]));
-        f.corner[k] = k + ((f.normal[k] > 0) & 3);
-    }
-    f.offset = vf_select(is_side, inset * c->to_world[2][3] + c->slack, vf_splat(far[3]));
-    return f;
-}
-
-INLINE bool fence_admits(const fence *f, const sight *s)
-{
-    vf b;
-    memcpy(&b, s, sizeof b);
-    vf inside = (f->normal[0] * vf_permute(b, f->corner[0]) + f->normal[1] * vf_permute(b, f->corner[1])) +
-                (f->normal[2] * vf_permute(b, f->corner[2]) + f->offset);
-    return vi_bits(inside < 0) == 0;
+    return fence_around(&c->plan, &b->shape, b->best == VIEW_NONE ? NULL : c->t->view.outlines.items[b->best].behind);
 }
 
 /* The queue -------------------------------------------------------------------------------------------- */
@@ -93,10 +58,6 @@ INLINE void push_part(const cast *c, const beam *whole, shape part)
     t->beams.items[t->beams.count] = b;
     t->beams.count += !shape_is_sliver(&b.shape, c->tolerance);
 }
-
-typedef struct {
-    vf a, b, c;
-} lines;
 
 /* The most parts that one carving can stack: each of its cuts may have to halve what is left. */
 #define MOST_PARTS (3 << LANES)
@@ -137,10 +98,10 @@ INLINE meeting meet(const cast *c, const beam *b, uint32_t met)
 {
     tracer *t = c->t;
     const outline *o = &t->view.outlines.items[met];
-    lines by = {o->a, o->b, o->c};
+    lines by = o->edges;
     vf least = vf_splat(INFINITY), most = -least;
     for (int i = 0; i < b->shape.count; i++) {
-        vf height = by.a * b->shape.x[i] + by.b * b->shape.y[i] + by.c;
+        vf height = lines_at(&by, b->shape.x[i], b->shape.y[i]);
         least = vf_min(least, height);
         most = vf_max(most, height);
     }
@@ -256,7 +217,7 @@ INLINE bool follow(const cast *c, beam *b)
 {
     tracer *t = c->t;
     view *v = &t->view;
-    fence f = fence_around(c, b);
+    fence f = fence_of(c, b);
     if (!inherit_queue(t, b, &f)) return false;
 
     while (b->to > b->from) {
@@ -281,17 +242,6 @@ INLINE bool follow(const cast *c, beam *b)
     return light_best(t, b);
 }
 
-static cast cast_from(tracer *t, const start_beam *start)
-{
-    cast c = {.t = t, .extent = start->extent, .tolerance = TOLERANCE * (float)start->extent};
-    for (int i = 0; i < (start->parallel ? 2 : 3); i++) {
-        vec3 axis = narrow(start->axis[i]);
-        c.to_world[i][0] = axis.x, c.to_world[i][1] = axis.y, c.to_world[i][2] = axis.z;
-    }
-    if (start->parallel) c.to_world[2][3] = 1, c.slack = 0x1p-21f * (float)start->range;
-    return c;
-}
-
 static shape first_shape(const start_beam *start)
 {
     shape s = {.count = start->corner_count};
@@ -305,9 +255,11 @@ static shape first_shape(const start_beam *start)
 
 bool LANES_NAME(beams_cast)(tracer *t)
 {
-    cast c = cast_from(t, t->view.start);
-    beam b = {first_shape(t->view.start), VIEW_NONE, VIEW_NONE, 0, 0};
-    fence f = fence_around(&c, &b);
+    const start_beam *start = t->view.start;
+    float tolerance = TOLERANCE * (float)start->extent;
+    cast c = {t, start->extent, tolerance, fence_plan_for(start, tolerance)};
+    beam b = {first_shape(start), VIEW_NONE, VIEW_NONE, 0, 0};
+    fence f = fence_of(&c, &b);
     bool ok = enqueue_children(t, &b, &f, 0) && array_push(&t->beams, b);
     while (ok && t->beams.count) {
         b = t->beams.items[--t->beams.count];

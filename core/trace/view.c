@@ -79,14 +79,12 @@ static void project(const start_beam *start, outline *o, double winding)
     }
     h[n] = h[0];
 
-    vf a = vf_splat(0), b = a, c = vf_splat(1);
+    o->edges = (lines){vf_splat(0), vf_splat(0), vf_splat((float)start->extent)};
     for (int i = 0; i < n; i++) {
         edge[i] = scale(cross(h[i], sub(h[i + 1], h[i])), winding);
         line l = line_from(edge[i], start->extent);
-        a[i] = l.a, b[i] = l.b, c[i] = l.c;
+        o->edges.a[i] = l.a, o->edges.b[i] = l.b, o->edges.c[i] = l.c;
     }
-    o->a = a, o->b = b, o->c = c;
-    for (int i = n; i < LANES; i++) o->c[i] = (float)start->extent;
 
     double per_volume = 1 / dot(edge[0], sub(h[n - 1], h[0]));
     o->to_x = narrow_line(scale(edge[n - 1], per_volume));

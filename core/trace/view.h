@@ -12,6 +12,12 @@ typedef struct {
     float a, b, c;
 } line;
 
+typedef struct {
+    vf a, b, c;
+} lines;
+
+INLINE vf lines_at(const lines *l, float x, float y) { return l->a * x + l->b * y + l->c; }
+
 /* One item of a tree. The first eight members load as one vector. */
 typedef struct {
     float low[3], high[3]; /* relative to the origin, along the world's axes */
@@ -26,7 +32,7 @@ typedef enum { FACING_FRONT, FACING_BACK, FACING_EDGE } facing;
 
 /* A face, projected into the window. */
 typedef struct {
-    vf a, b, c; /* its edges' lines, positive inside; spare lanes are positive everywhere */
+    lines edges; /* positive inside; spare lanes are positive everywhere */
     facing facing;
     bool blocks;     /* it ends beams */
     bool is_veil;    /* it is see-through, casts a shadow, and has yet to be listed */

@@ -1,0 +1,109 @@
+/* Culling: whether a box can hold anything that matters to a beam. For kernels only.
+ *
+ * A box and a beam are apart if a side of the beam separates them, or a plane that touches the beam and is
+ * parallel to an axis of the box. A fence has both kinds, and a plane behind the beam's best face. */
+#pragma once
+#include "core/trace/shape.h"
+
+#include <string.h>
+
+/* Planes are drawn in by this share of the tolerance, so that neighbours that only touch are culled. */
+#define FENCE_INSET 0.6f
+
+/* What the fences of one start beam share. */
+typedef struct {
+    /* The line a * x + b * y + c in the window is the plane a * to_world[0] + b * to_world[1] +
+     * c * to_world[2], whose fourth number is its offset. */
+    float to_world[3][4];
+    float inset;
+    float slack; /* what rounding may cost a sun's planes, in metres */
+    /* In each lane, the lines over - t * under are the planes that are parallel to one world axis. */
+    lines over, under;
+} fence_plan;
+
+static inline fence_plan fence_plan_for(const start_beam *start, float tolerance)
+{
+    fence_plan plan = {.inset = FENCE_INSET * tolerance};
+    line along[3]; /* a ray's component along each world axis */
+    for (int i = 0; i < (start->parallel ? 2 : 3); i++) {
+        vec3 axis = narrow(start->axis[i]);
+        plan.to_world[i][0] = axis.x, plan.to_world[i][1] = axis.y, plan.to_world[i][2] = axis.z;
+    }
+    if (start->parallel) plan.to_world[2][3] = 1, plan.slack = 0x1p-21f * (float)start->range;
+    int ahead = 0;
+    for (int k = 0; k < 3; k++) {
+        along[k] = (line){plan.to_world[0][k], plan.to_world[1][k], plan.to_world[2][k]};
+        if (fabsf(along[k].c) > fabsf(along[ahead].c)) ahead = k;
+    }
+
+    int left = (ahead + 1) % 3, up = (ahead + 2) % 3;
+    const int ratios[LANES / 2][2] = {{left, ahead}, {up, ahead}, {left, up}, {up, left}};
+    for (int i = 0; i < LANES; i++) {
+        line over = along[ratios[i / 2][0]], under = along[ratios[i / 2][1]];
+        if (start->parallel) over = (line){along[i / 2 % 3].b, -along[i / 2 % 3].a, 0}, under = (line){0, 0, 1};
+        float sign = i % 2 ? -1 : 1;
+        plan.over.a[i] = sign * over.a, plan.over.b[i] = sign * over.b, plan.over.c[i] = sign * over.c;
+        plan.under.a[i] = under.a, plan.under.b[i] = under.b, plan.under.c[i] = under.c;
+    }
+    return plan;
+}
+
+/* A plane to a lane, positive inside, and for each the corner of a box that is furthest inside. */
+typedef struct {
+    vf normal[3], offset;
+    vi corner[3];
+} planes;
+
+typedef struct {
+    planes sides, tangents;
+} fence;
+
+/* Lanes that are not `used` get the plane `otherwise`. */
+INLINE planes planes_from(const fence_plan *plan, const lines *l, vi used, const float otherwise[4])
+{
+    planes p;
+    for (int k = 0; k < 3; k++) {
+        vf normal = l->a * plan->to_world[0][k] + l->b * plan->to_world[1][k] + l->c * plan->to_world[2][k];
+        p.normal[k] = vf_select(used, normal, vf_splat(otherwise[k]));
+        p.corner[k] = k + ((p.normal[k] > 0) & 3);
+    }
+    p.offset = vf_select(used, l->c * plan->to_world[2][3] + plan->slack, vf_splat(otherwise[3]));
+    return p;
+}
+
+/* `behind` is the best face's plane of that name, or NULL. */
+INLINE fence fence_around(const fence_plan *plan, const shape *s, const float *behind)
+{
+    static const float open[4] = {0, 0, 0, 1};
+    lines sides = {s->a, s->b, s->c - plan->inset};
+
+    /* A tangent exists where `under` has one sign all over the beam. Its t is the least of the corners'. */
+    vf least = vf_splat(INFINITY), lowest = least, highest = -least;
+    for (int i = 0; i < s->count; i++) {
+        vf under = lines_at(&plan->under, s->x[i], s->y[i]);
+        least = vf_min(least, lines_at(&plan->over, s->x[i], s->y[i]) / vf_abs(under));
+        lowest = vf_min(lowest, under);
+        highest = vf_max(highest, under);
+    }
+    vi rising = lowest > 1e-4f, exists = rising | (highest < -1e-4f);
+    vf t = vf_select(rising, least, -least);
+    lines tangents = {plan->over.a - t * plan->under.a, plan->over.b - t * plan->under.b,
+                      plan->over.c - t * plan->under.c};
+    tangents.c -= plan->inset * vf_max(vf_abs(tangents.a), vf_abs(tangents.b));
+
+    return (fence){planes_from(plan, &sides, LANE_NUMBERS < s->count, behind ? behind : open),
+                   planes_from(plan, &tangents, exists, open)};
+}
+
+INLINE vf planes_reach(const planes *p, vf bounds)
+{
+    return (p->normal[0] * vf_permute(bounds, p->corner[0]) + p->normal[1] * vf_permute(bounds, p->corner[1])) +
+           (p->normal[2] * vf_permute(bounds, p->corner[2]) + p->offset);
+}
+
+INLINE bool fence_admits(const fence *f, const sight *s)
+{
+    vf bounds;
+    memcpy(&bounds, s, sizeof bounds);
+    return vi_bits(vf_min(planes_reach(&f->sides, bounds), planes_reach(&f->tangents, bounds)) < 0) == 0;
+}
