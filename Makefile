@@ -60,7 +60,7 @@ $(BUILD)/obj/%.o: %.c Makefile
 	$(call compile)
 
 $(BUILD)/obj/%.avx2.o: %.c Makefile
-	$(call compile,-DLANES_AVX2 -mavx2 -mbmi -mpopcnt)
+	$(call compile,-DLANES_AVX2 -mavx2 -mbmi -mpopcnt -mtune=skylake)
 
 $(BUILD)/obj/core/build_id.o: ALL_CPPFLAGS += -DBUILD_ID='"$(BUILD_ID)"'
 $(BUILD)/obj/core/build_id.o: $(CORE_FILES)

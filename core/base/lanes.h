@@ -6,6 +6,7 @@
 #pragma once
 #include <math.h>
 #include <stdint.h>
+#include <string.h>
 
 #define LANES 8
 
@@ -20,6 +21,7 @@ typedef int32_t vi __attribute__((vector_size(4 * LANES), aligned(4))); /* as a 
 #include <immintrin.h>
 #define LANES_NAME(name) name##_avx2
 
+INLINE vf vf_load(const void *from) { return _mm256_loadu_ps(from); }
 INLINE vf vf_min(vf a, vf b) { return _mm256_min_ps(a, b); }
 INLINE vf vf_max(vf a, vf b) { return _mm256_max_ps(a, b); }
 INLINE vf vf_sqrt(vf a) { return _mm256_sqrt_ps(a); }
@@ -36,6 +38,13 @@ INLINE unsigned vi_bits(vi mask) { return (unsigned)_mm256_movemask_ps((__m256)m
     vf out;                                                                                                  \
     _Pragma("GCC unroll 8") for (int i = 0; i < LANES; i++) out[i] = (value);                                \
     return out
+
+INLINE vf vf_load(const void *from)
+{
+    vf out;
+    memcpy(&out, from, sizeof out);
+    return out;
+}
 
 INLINE vf vf_min(vf a, vf b) { EACH_LANE(a[i] < b[i] ? a[i] : b[i]); }
 INLINE vf vf_max(vf a, vf b) { EACH_LANE(a[i] > b[i] ? a[i] : b[i]); }

@@ -5,8 +5,6 @@
 #pragma once
 #include "core/trace/shape.h"
 
-#include <string.h>
-
 /* Planes are drawn in by this share of the tolerance, so that neighbours that only touch are culled. */
 #define FENCE_INSET 0.6f
 
@@ -40,7 +38,8 @@ static inline fence_plan fence_plan_for(const start_beam *start, float tolerance
     const int ratios[LANES / 2][2] = {{left, ahead}, {up, ahead}, {left, up}, {up, left}};
     for (int i = 0; i < LANES; i++) {
         line over = along[ratios[i / 2][0]], under = along[ratios[i / 2][1]];
-        if (start->parallel) over = (line){along[i / 2 % 3].b, -along[i / 2 % 3].a, 0}, under = (line){0, 0, 1};
+        if (start->parallel)
+            over = (line){along[i / 2 % 3].b, -along[i / 2 % 3].a, 0}, under = (line){0, 0, 1};
         float sign = i % 2 ? -1 : 1;
         plan.over.a[i] = sign * over.a, plan.over.b[i] = sign * over.b, plan.over.c[i] = sign * over.c;
         plan.under.a[i] = under.a, plan.under.b[i] = under.b, plan.under.c[i] = under.c;
@@ -97,13 +96,13 @@ INLINE fence fence_around(const fence_plan *plan, const shape *s, const float *b
 
 INLINE vf planes_reach(const planes *p, vf bounds)
 {
-    return (p->normal[0] * vf_permute(bounds, p->corner[0]) + p->normal[1] * vf_permute(bounds, p->corner[1])) +
+    return (p->normal[0] * vf_permute(bounds, p->corner[0]) +
+            p->normal[1] * vf_permute(bounds, p->corner[1])) +
            (p->normal[2] * vf_permute(bounds, p->corner[2]) + p->offset);
 }
 
 INLINE bool fence_admits(const fence *f, const sight *s)
 {
-    vf bounds;
-    memcpy(&bounds, s, sizeof bounds);
+    vf bounds = vf_load(s);
     return vi_bits(vf_min(planes_reach(&f->sides, bounds), planes_reach(&f->tangents, bounds)) < 0) == 0;
 }
