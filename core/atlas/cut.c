@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     int count;
     corner corners[MAX_CORNERS];
-} polygon;
+} outline;
 
 typedef struct {
     dvec2 tile;
@@ -34,9 +34,9 @@ static double along(dvec2 p, bool vertical) { return vertical ? p.y : p.x; }
 
 /* Keeps what is above the line if `sign` is 1, or below it if -1. An edge is always measured from its lower
  * end, so that the tiles on both sides find the same point. */
-static polygon clip(const polygon *p, bool vertical, double line, double sign)
+static outline clip(const outline *p, bool vertical, double line, double sign)
 {
-    polygon kept = {0};
+    outline kept = {0};
     for (int i = 0; i < p->count; i++) {
         const corner *a = &p->corners[i], *b = &p->corners[(i + 1) % p->count];
         if (sign * (along(a->uv, vertical) - line) >= 0) kept.corners[kept.count++] = *a;
@@ -52,14 +52,14 @@ static polygon clip(const polygon *p, bool vertical, double line, double sign)
     return kept;
 }
 
-static polygon clip_to_band(const polygon *p, bool vertical, double start, double side)
+static outline clip_to_band(const outline *p, bool vertical, double start, double side)
 {
-    polygon above = clip(p, vertical, start, 1);
+    outline above = clip(p, vertical, start, 1);
     return clip(&above, vertical, start + side, -1);
 }
 
 /* The first and last tiles that the polygon reaches into. */
-static box2 tiles_under(const polygon *p, double side)
+static box2 tiles_under(const outline *p, double side)
 {
     box2 b = BOX2_EMPTY;
     for (int i = 0; i < p->count; i++) b = box2_with(b, p->corners[i].uv);
@@ -74,7 +74,7 @@ static bool add_shard(cutter *c, dvec2 tile, chart_piece piece)
     return array_push(&c->shards, s);
 }
 
-static bool add_fan(cutter *c, dvec2 tile, uint32_t triangle, const polygon *p)
+static bool add_fan(cutter *c, dvec2 tile, uint32_t triangle, const outline *p)
 {
     for (int i = 2; i < p->count; i++) {
         const corner *a = &p->corners[0], *b = &p->corners[i - 1], *d = &p->corners[i];
@@ -95,16 +95,16 @@ static bool shatter(cutter *c, chart_piece piece)
         if (fabs(p->x - line.x) < 2e-4) p->x = line.x;
         if (fabs(p->y - line.y) < 2e-4) p->y = line.y;
     }
-    polygon whole = {3, {{piece.uv[0], {0, 0}}, {piece.uv[1], {1, 0}}, {piece.uv[2], {0, 1}}}};
+    outline whole = {3, {{piece.uv[0], {0, 0}}, {piece.uv[1], {1, 0}}, {piece.uv[2], {0, 1}}}};
     box2 tiles = tiles_under(&whole, c->side);
     if (box2_longer_side(tiles) == 0) return add_shard(c, tiles.low, piece);
 
     for (int64_t y = (int64_t)tiles.low.y; y <= (int64_t)tiles.high.y; y++) {
-        polygon band = clip_to_band(&whole, true, y * c->side, c->side);
+        outline band = clip_to_band(&whole, true, y * c->side, c->side);
         if (band.count < 3) continue;
         box2 row = tiles_under(&band, c->side);
         for (int64_t x = (int64_t)row.low.x; x <= (int64_t)row.high.x; x++) {
-            polygon part = clip_to_band(&band, false, x * c->side, c->side);
+            outline part = clip_to_band(&band, false, x * c->side, c->side);
             if (!add_fan(c, (dvec2){x, y}, piece.triangle, &part)) return false;
         }
     }

@@ -16,8 +16,15 @@
 /* A patch with more texels than this keeps one affine map, which lets it be shaded as one polygon. */
 #define MAX_BENT_AREA 16
 
+/* Curved surfaces are made of triangles and quads. Larger patches go down unstretched if they can. */
+#define MAX_SETTLED_FACES 2
+
 /* How often one chart tries one patch, from different edges. */
 #define MAX_TRIES 3
+
+/* Once the edges at which a chart has been refused are this many times the root of its area, it only fills
+ * its notches. It would otherwise go on in tendrils, which are all seam. */
+#define MAX_TORN 1.0
 
 /* On a fine mesh, crowding is checked only each time the chart has advanced this many texels. */
 #define CHECK_INTERVAL 1
@@ -56,6 +63,7 @@ typedef struct {
     uint32_t stamp; /* 1 + its number */
     sheet sheet;
     box2 bounds;
+    double area, torn;
     ARRAY(chart_edge) outline;
 } unfolder;
 
@@ -75,6 +83,13 @@ static plane_map map_between(dvec2 from, dvec2 a, dvec2 b, dvec2 to, dvec2 a2, d
 
 static dvec2 left_of(dvec2 a) { return scale2((dvec2){-a.y, a.x}, 1 / sqrt(dot2(a, a))); }
 static double distance2(dvec2 a, dvec2 b) { return sqrt(dot2(sub2(a, b), sub2(a, b))); }
+
+/* The map that lays one edge on another, and keeps distances from it. */
+static plane_map map_edge(dvec2 start, dvec2 end, dvec2 new_start, dvec2 new_end)
+{
+    dvec2 edge = sub2(end, start), new_edge = sub2(new_end, new_start);
+    return map_between(start, edge, left_of(edge), new_start, new_edge, left_of(new_edge));
+}
 
 static bool stretch_within(const flat_face *before, const flat_face *after, const stretch_limit *limit)
 {
@@ -113,6 +128,7 @@ typedef struct {
     plane_map folded; /* about the shared edge */
     plane_map pulled; /* and then towards the furthest pin */
     double advance;
+    bool in_notch; /* the chart holds more of it than the shared edge */
 } joining;
 
 /* Where the chart holds this corner's point, or NULL. A pin far from where the fold puts the corner is on the
@@ -150,7 +166,7 @@ static joining fold_down(const unfolder *u, const flat_face *from, int from_edge
 
     joining j = {.patch = &set->patches.items[set->patch_of[twin / 3]]};
     j.advance = u->states[set->patch_of[from->face]].advance + reach_from(set, j.patch, origin, edge);
-    j.folded = j.pulled = map_between(origin, edge, left_of(edge), end, laid_edge, left_of(laid_edge));
+    j.folded = j.pulled = map_edge(origin, add2(origin, edge), end, from->uv[from_edge]);
     double furthest = 1e-3 * dot2(edge, edge); /* a pin in line with the edge says nothing */
     for (const flat_face *f = set->faces + j.patch->first; f < set->faces + j.patch->first + j.patch->count;
          f++) {
@@ -159,10 +175,46 @@ static joining fold_down(const unfolder *u, const flat_face *from, int from_edge
             const dvec2 *pinned = fabs(cross2(edge, offset)) > furthest ? pin_of(u, &j, f, k) : NULL;
             if (!pinned) continue;
             furthest = fabs(cross2(edge, offset));
+            j.in_notch = true;
             j.pulled = map_between(origin, edge, offset, end, laid_edge, sub2(*pinned, end));
         }
     }
     return j;
+}
+
+/* Other edges of the chart may face the patch's apex too. Moving it to the mean of where they would each put
+ * it shares the stretch among their faces, where otherwise the last would get it all. */
+static void settle(const unfolder *u, joining *j, uint32_t twin)
+{
+    const welded_mesh *mesh = &u->mesh;
+    const patch_set *set = &u->patches;
+    const flat_face *hinge = &set->faces[set->slot_of[twin / 3]];
+    int end = next_corner((int)(twin % 3)), apex = next_corner(end);
+    uint32_t point = mesh->faces[hinge->face].point[apex];
+    if (weld_valence(mesh, point) > WELD_MAX_VALENCE) return;
+
+    dvec2 guess = map_point(&j->folded, hinge->uv[apex]), sum = {0, 0};
+    double total = 0;
+    for (uint32_t i = mesh->first_corner[point]; i < mesh->first_corner[point + 1]; i++) {
+        uint32_t face = mesh->corners[i] / 3;
+        int tip = (int)(mesh->corners[i] % 3), a = next_corner(tip), b = next_corner(a);
+        const weld_face *w = &mesh->faces[face];
+        const pin *from = &u->pins[w->point[a]], *to = &u->pins[w->point[b]];
+        if (from->chart != u->stamp || to->chart != u->stamp) continue;
+
+        const dvec2 *uv = set->faces[set->slot_of[face]].uv;
+        plane_map m = map_edge(uv[a], uv[b], from->uv, to->uv);
+        dvec2 offset = sub2(map_point(&m, uv[tip]), guess), base = sub2(uv[b], uv[a]);
+        if (!(dot2(offset, offset) < 0.25 * w->longest_edge * w->longest_edge)) continue; /* across a seam */
+        double weight = dot2(base, base) / w->area; /* a low face is the easiest to distort */
+        sum = add2(sum, scale2(offset, weight));
+        total += weight;
+    }
+    if (total == 0) return;
+    dvec2 edge = sub2(hinge->uv[end], j->folded.from);
+    j->pulled = map_between(j->folded.from, edge, sub2(hinge->uv[apex], j->folded.from), j->folded.to,
+                            sub2(map_point(&j->folded, hinge->uv[end]), j->folded.to),
+                            sub2(add2(guess, scale2(sum, 1 / total)), j->folded.to));
 }
 
 /* Where one of the patch's faces would go. False if it cannot go there. */
@@ -196,6 +248,7 @@ static bool adopt(unfolder *u, size_t first, double advance)
         const flat_face *f = &laid->faces.items[i];
         for (int k = 0; k < 3; k++) u->pins[u->mesh.faces[f->face].point[k]] = (pin){u->stamp, f->uv[k]};
         u->bounds = box2_union(u->bounds, box2_around(f->uv));
+        u->area += u->mesh.faces[f->face].area;
         if (checked && !sheet_note_landmark(&u->sheet, f)) return false;
     }
     return true;
@@ -217,10 +270,13 @@ static bool cross_edge(unfolder *u, const flat_face *from, int edge)
     if (state->tries++ >= MAX_TRIES) return true;
 
     joining j = fold_down(u, from, edge);
+    if (!j.in_notch && u->torn > MAX_TORN * sqrt(u->area)) return true;
+    if (!j.in_notch && p->count <= MAX_SETTLED_FACES) settle(u, &j, twin);
     for (uint32_t i = 0; i < p->count; i++) {
         flat_face fitted;
         if (!fit_face(u, &j, &u->patches.faces[p->first + i], &fitted)) {
             sheet_keep_first(&u->sheet, before);
+            u->torn += distance2(from->uv[edge], from->uv[next_corner(edge)]);
             return true;
         }
         if (!sheet_add(&u->sheet, &fitted)) return false;
@@ -232,6 +288,7 @@ static bool grow_chart(unfolder *u, const patch *seed)
 {
     u->stamp++;
     u->bounds = BOX2_EMPTY;
+    u->area = u->torn = 0;
     sheet_clear(&u->sheet);
     for (uint32_t i = 0; i < seed->count; i++)
         if (!sheet_add(&u->sheet, &u->patches.faces[seed->first + i])) return false;

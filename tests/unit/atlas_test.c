@@ -83,8 +83,10 @@ static affine scaled(double x, double y, double z)
 /* Of the latest mesh. */
 static void add_instance(scene *s, affine world)
 {
-    scene_instance instance = {s->instances.count, s->meshes.count - 1, world,
-                               affine_determinant(&world) < 0};
+    scene_instance instance = {.node = s->instances.count,
+                               .mesh = s->meshes.count - 1,
+                               .world = world,
+                               .mirrored = affine_determinant(&world) < 0};
     expect(array_push(&s->instances, instance), "no memory");
 }
 
@@ -157,6 +159,13 @@ static double world_area(const placed *p)
     return length(area_normal(p->world[0], p->world[1], p->world[2])) / 2;
 }
 
+static atlas_cut cut_of(const atlas_layout *layout, const atlas_piece *piece)
+{
+    if (piece->cut == ATLAS_UNCUT) return (atlas_cut){{{0, 0}, {1, 0}, {0, 1}}};
+    expect(layout->cuts.items && piece->cut < layout->cuts.count, "no such cut");
+    return layout->cuts.items[piece->cut];
+}
+
 static placed place_piece(const scene *s, const atlas *a, size_t instance, uint32_t triangle,
                           const atlas_piece *piece)
 {
@@ -170,8 +179,7 @@ static placed place_piece(const scene *s, const atlas *a, size_t instance, uint3
                at.y >= 0 && at.y + block.height <= a->pages.items[at.page].height,
            "a block is outside its page");
 
-    atlas_cut cut =
-        piece->cut == ATLAS_UNCUT ? (atlas_cut){{{0, 0}, {1, 0}, {0, 1}}} : layout->cuts.items[piece->cut];
+    atlas_cut cut = cut_of(layout, piece);
     dvec3 v[3];
     for (int k = 0; k < 3; k++)
         v[k] = affine_vector(&s->instances.items[instance].world,
@@ -198,8 +206,8 @@ static placed_list place_all(const scene *s, const atlas *a)
             double share = 0;
             for (uint32_t k = layout->first_piece[t]; k < layout->first_piece[t + 1]; k++) {
                 const atlas_piece *piece = &layout->pieces.items[k];
-                const dvec2 *c = piece->cut == ATLAS_UNCUT ? NULL : layout->cuts.items[piece->cut].corner;
-                share += c ? cross2(sub2(c[1], c[0]), sub2(c[2], c[0])) : 1;
+                atlas_cut cut = cut_of(layout, piece);
+                share += cross2(sub2(cut.corner[1], cut.corner[0]), sub2(cut.corner[2], cut.corner[0]));
                 placed p = place_piece(s, a, i, t, piece);
                 p.island = all.count;
                 expect(array_push(&all, p), "no memory");
@@ -415,7 +423,7 @@ static void curved_surfaces_make_few_charts(void **state)
     const struct {
         surface_fn *surface;
         size_t most_charts;
-    } shapes[] = {{tube, 1}, {saddle, 16}, {spiral_ramp, 16}, {ball, 24}};
+    } shapes[] = {{tube, 1}, {saddle, 16}, {spiral_ramp, 16}, {ball, 32}};
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
         soup mesh = {0};
         add_surface(&mesh, shapes[i].surface, 40, 12);
