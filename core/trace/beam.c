@@ -18,6 +18,7 @@ void tracer_free(tracer *t)
     array_free(&t->order);
     array_free(&t->lit.faces);
     array_free(&t->lit.veils);
+    array_free(&t->lit.ends);
     polygon_list_free(&t->lit.polygons);
     free(t);
 }
@@ -50,7 +51,17 @@ static bool gather(tracer *t)
 
 const lit_set *tracer_trace(tracer *t, const world *w, const start_beam *start)
 {
+    t->lit.piece_count = t->lit.ends.count = 0;
     t->beams.count = t->queues.count = t->partners.count = t->fragments.count = 0;
     t->lit.faces.count = t->lit.veils.count = t->lit.polygons.corners.count = t->lit.polygons.ends.count = 0;
     return view_begin(&t->view, w, start) && t->cast(t) && gather(t) ? &t->lit : NULL;
+}
+
+const lit_set *tracer_trace_past_detail(tracer *t, const world *w, const start_beam *start)
+{
+    t->view.skips_detail = true;
+    const lit_set *lit = tracer_trace(t, w, start);
+    t->view.skips_detail = false;
+    t->lit.pieces = t->view.pieces.items, t->lit.piece_count = t->view.pieces.count;
+    return lit;
 }

@@ -14,10 +14,22 @@ typedef struct {
     uint32_t instance, face;
 } veil;
 
+/* Where a beam ended, on the front or the back of a face: a convex polygon in the window. */
+typedef struct {
+    float x[FACE_CORNERS + 1], y[FACE_CORNERS + 1];
+    int count;
+    dvec3 nearness; /* the face's, as an outline has it */
+} beam_end;
+
 typedef struct {
     ARRAY(lit_face) faces;
     polygon_list polygons; /* in their face's coordinates: convex, anticlockwise and disjoint */
     ARRAY(veil) veils; /* the see-through faces that light passed, from either side, as if they were clear */
+
+    /* Only from tracer_trace_past_detail: the pieces whose boxes light reached, and where all beams ended. */
+    const placed_piece *pieces;
+    size_t piece_count;
+    ARRAY(beam_end) ends;
 } lit_set;
 
 /* One thread's scratch memory. */
@@ -29,3 +41,6 @@ void tracer_free(tracer *t);         /* Accepts NULL. */
 /* The result is the tracer's, and lasts until its next trace; NULL if memory runs out. To the bit, it
  * depends only on the start beam and on the faces that its light comes near. */
 const lit_set *tracer_trace(tracer *t, const world *w, const start_beam *start);
+
+/* The same, as if the pieces that are detail to this light were not there. */
+const lit_set *tracer_trace_past_detail(tracer *t, const world *w, const start_beam *start);

@@ -154,9 +154,21 @@ INLINE bool light_face(tracer *t, const shape *s, outline *o)
                                  (x * o->to_y.a + y * o->to_y.b + o->to_y.c) * depth, s->count, o->slot});
 }
 
+INLINE bool record_end(tracer *t, const beam *b)
+{
+    if (!array_reserve(&t->lit.ends, 1)) return false;
+    beam_end *end = &t->lit.ends.items[t->lit.ends.count++];
+    memcpy(end->x, &b->shape.x, sizeof end->x);
+    memcpy(end->y, &b->shape.y, sizeof end->y);
+    end->count = b->shape.count;
+    end->nearness = t->view.outlines.items[b->best].nearness;
+    return true;
+}
+
 INLINE bool light_best(tracer *t, const beam *b)
 {
     if (b->best == VIEW_NONE) return true;
+    if (t->view.skips_detail && !record_end(t, b)) return false;
     bool ok = light_face(t, &b->shape, &t->view.outlines.items[b->best]);
     for (uint32_t p = b->partners; ok && p != VIEW_NONE; p = t->partners.items[p].next)
         ok = light_face(t, &b->shape, &t->view.outlines.items[t->partners.items[p].outline]);

@@ -126,7 +126,8 @@ bool tree_build(tree_item *leaves, size_t count, tree *out)
     for (size_t i = 0; ok && i < queue.count; i++) {
         part parts[TREE_WIDTH];
         int width = divide(queue.items[i], parts);
-        ok = array_push(&out->nodes, (tree_node){(uint32_t)out->items.count, (uint32_t)width});
+        ok = array_push(&out->nodes,
+                        (tree_node){.first = (uint32_t)out->items.count, .count = (uint32_t)width});
         for (const part *p = parts; ok && p < parts + width; p++) {
             tree_item inner = {p->bounds, 0, (unsigned)queue.count, ITEM_NODE};
             ok = p->count == 1 ? array_push(&out->items, p->leaves[0])
@@ -135,6 +136,25 @@ bool tree_build(tree_item *leaves, size_t count, tree *out)
     }
     array_free(&queue);
     return ok;
+}
+
+bool tree_graft(tree *t, size_t item, const tree *branch)
+{
+    if (!array_reserve(&t->nodes, branch->nodes.count) || !array_reserve(&t->items, branch->items.count))
+        return false;
+    uint32_t root = (uint32_t)t->nodes.count, first = (uint32_t)t->items.count;
+    for (const tree_node *n = branch->nodes.items; n < branch->nodes.items + branch->nodes.count; n++)
+        t->nodes.items[t->nodes.count++] = (tree_node){.first = first + n->first, .count = n->count};
+    for (size_t i = 0; i < branch->items.count; i++) {
+        tree_item *copy = &t->items.items[t->items.count++];
+        *copy = branch->items.items[i];
+        if (copy->kind == ITEM_NODE) copy->index += root;
+    }
+    tree_item *stock = &t->items.items[item];
+    t->nodes.items[root].piece = stock->index + 1u;
+    t->nodes.items[root].instance = stock->instance;
+    stock->index = root, stock->kind = ITEM_NODE;
+    return true;
 }
 
 void tree_free(tree *t)

@@ -25,6 +25,7 @@ typedef enum {
     ITEM_NODE,     /* `index` is a node of the same tree */
     ITEM_FACE,     /* `index` is a face of the instance's mesh */
     ITEM_INSTANCE, /* all of the instance, in its mesh's own tree */
+    ITEM_PIECE,    /* `index` is a piece of the instance's mesh, until tree_graft makes a node of it */
 } item_kind;
 
 #define ITEM_INDEX_BITS 30
@@ -36,7 +37,8 @@ typedef struct {
 } tree_item;
 
 typedef struct {
-    uint32_t first, count; /* its children, in `items` */
+    uint32_t first, count;    /* its children, in `items` */
+    uint32_t piece, instance; /* if it holds one whole piece: one more than its number, and whose it is */
 } tree_node;
 
 typedef struct {
@@ -47,4 +49,7 @@ typedef struct {
 
 /* Reorders `leaves`. False if memory runs out. Either way the caller frees *out, which starts empty. */
 bool tree_build(tree_item *leaves, size_t count, tree *out);
+
+/* Turns an ITEM_PIECE into a node, with a copy of the piece's own tree under it. False if memory runs out. */
+bool tree_graft(tree *t, size_t item, const tree *branch);
 void tree_free(tree *t);

@@ -7,7 +7,7 @@ bool view_begin(view *v, const world *w, const start_beam *start)
 {
     v->world = w;
     v->start = start;
-    v->sights.count = v->outlines.count = 0;
+    v->sights.count = v->outlines.count = v->pieces.count = 0;
     v->placed_instance = VIEW_NONE;
     return array_push(&v->sights, (sight){.opened = VIEW_NONE, .instance = VIEW_NONE});
 }
@@ -16,6 +16,7 @@ void view_free(view *v)
 {
     array_free(&v->sights);
     array_free(&v->outlines);
+    array_free(&v->pieces);
 }
 
 bool view_open_node(view *v, uint32_t node)
@@ -26,6 +27,11 @@ bool view_open_node(view *v, uint32_t node)
     const tree *t = on_top ? &v->world->top : &world_mesh_of(v->world, parent->instance)->own;
     tree_node children = t->nodes.items[parent->index];
     parent->opened = (uint32_t)v->sights.count;
+    if (children.piece && v->skips_detail) {
+        placed_piece p = {on_top ? children.instance : parent->instance, children.piece - 1};
+        if (world_piece_is_detail(v->world, p, v->start->parallel ? INFINITY : parent->key))
+            return array_push(&v->pieces, p);
+    }
 
     for (uint32_t i = 0; i < children.count; i++) {
         const tree_item *item = &t->items.items[children.first + i];

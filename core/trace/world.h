@@ -3,10 +3,11 @@
 #pragma once
 #include "core/base/pool.h"
 #include "core/trace/face.h"
-#include "core/trace/tree.h"
+#include "core/trace/piece.h"
 
 typedef struct {
     face_set faces;
+    piece_set pieces;
     uint32_t instance_count;
     tree own; /* in mesh space; empty unless it is shared */
 } world_mesh;
@@ -21,9 +22,20 @@ typedef struct {
 status world_build(const scene *s, pool *threads, world *out, error *err);
 void world_free(world *w);
 
+/* The same in two steps, between which the caller may fill in each mesh's pieces. */
+status world_build_faces(const scene *s, pool *threads, world *out, error *err);
+status world_build_trees(world *w, pool *threads, error *err);
+
 static inline const world_mesh *world_mesh_of(const world *w, uint32_t instance)
 {
     return &w->meshes[w->scene->instances.items[instance].mesh];
+}
+
+/* Whether a piece is detail to a light whose distance from its box, squared, is given. */
+static inline bool world_piece_is_detail(const world *w, placed_piece placed, float distance_squared)
+{
+    const fine_piece *p = &world_mesh_of(w, placed.instance)->pieces.pieces.items[placed.piece];
+    return !p->on_request && distance_squared > p->nearest * p->nearest;
 }
 
 /* The bounds of a placed box. Each step is monotonic, so boxes that nest still do. */

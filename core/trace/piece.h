@@ -1,0 +1,20 @@
+/* Pieces: runs of a mesh's faces that are fine enough to shatter beams. A tracer can be asked to pass
+ * them by and list them, so that they cast their shadows by other means. */
+#pragma once
+#include "core/trace/tree.h"
+
+typedef struct {
+    uint32_t first_face, face_count; /* in the set's list */
+    box bounds;                      /* in mesh space */
+    float nearest;                   /* metres: a lamp that is nearer than this sees its faces as large */
+    bool on_request;                 /* it is detail only in instances that ask to be */
+} fine_piece;
+
+typedef struct {
+    ARRAY(fine_piece) pieces;
+    ARRAY(uint32_t) faces; /* piece after piece; all are opaque, and none is in two */
+} piece_set;
+
+typedef struct {
+    uint32_t instance, piece;
+} placed_piece;
