@@ -1,0 +1,111 @@
+/* Every mistake in a request gets the right status, and a detail that names it. */
+#include "tests/support/api.h"
+#include "tests/support/test.h"
+
+#define NO_JOB "/v1/jobs/00000000000000000000000000000000"
+#define NO_SCENE "0000000000000000000000000000000000000000000000000000000000000000"
+
+static void paths_and_queries(void **state)
+{
+    static const struct {
+        const char *method, *path;
+        int code;
+        const char *cause;
+    } cases[] = {
+        {"GET", "/nowhere", 404, "/nowhere"},
+        {"GET", "/v1/jobs/", 404, "/v1/jobs/"},
+        {"GET", "/%ff%0d%0a", 404, "/???"},
+        {"GET", "/v1/jobs/17", 404, "no job \"17\""},
+        {"GET", NO_JOB, 404, "no job"},
+        {"DELETE", NO_JOB, 404, "no job"},
+        {"POST", NO_JOB "/cancel", 404, "no job"},
+        {"GET", NO_JOB "/events", 404, "no job"},
+        {"GET", NO_JOB "/result.tar.gz", 404, "no job"},
+        {"GET", NO_JOB "/files/scene.glb", 404, "no job"},
+        {"DELETE", "/v1/scenes/..", 404, "no scene"},
+        {"GET", "/v1/bake", 405, "takes POST"},
+        {"GET", NO_JOB "?wait=soon", 400, "wait must be"},
+        {"GET", NO_JOB "?wait=-1", 400, "wait must be"},
+        {"GET", NO_JOB "?wiat=1", 400, "\"wiat\""},
+        {"GET", "/v1/jobs?state=finished", 400, "\"finished\""},
+        {"GET", "/v1/jobs?limit=0", 400, "from 1 to 1000"},
+        {"GET", "/v1/jobs?limit=1%002", 400, "NUL"},
+        {"GET", "/v1/jobs?cursor=x", 400, "cursor"},
+        {"POST", "/v1/jobs?texel_size=1", 400, "\"texel_size\""},
+        {"POST", "/v1/bake?texel_sise=1", 400, "texel_size"},
+        {"POST", "/v1/bake?priority=high", 400, "priority"},
+        {"PUT", "/v1/jobs", 405, "not PUT"},
+    };
+    api *a = *state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        api_refused(a, cases[i].code, cases[i].cause, cases[i].path, ARGS("-X", cases[i].method));
+    assert_string_equal(api_header(a, "Allow").text, "POST, GET, HEAD");
+}
+
+static void job_bodies(void **state)
+{
+    static const struct {
+        const char *body, *cause;
+    } cases[] = {
+        {"", "empty"},
+        {"{\"scene\": ", "not valid JSON"},
+        {"{\"label\": \"a\", \"label\": \"b\"}", "duplicate"},
+        {"[]", "JSON object"},
+        {"{}", "scene is missing"},
+        {"{\"scene\": \"../jobs.sqlite\"}", "scene must be"},
+        {"{\"scene\": 7}", "scene must be"},
+        {"{\"texel_size\": 1}", "unknown field \"texel_size\""},
+        {"{\"settings\": {\"texel_sise\": 1}}", "texel_size"},
+        {"{\"settings\": {\"padding\": -1}}", "padding"},
+        {"{\"settings\": []}", "settings"},
+        {"{\"priority\": 1.5}", "priority"},
+        {"{\"priority\": 1e30}", "priority"},
+        {"{\"label\": 1}", "label"},
+    };
+    api *a = *state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        api_refused(a, 400, cases[i].cause, "/v1/jobs", ARGS("-d", cases[i].body));
+    api_refused(a, 400, "200 bytes", "/v1/jobs", ARGS("-d", format_text("{\"label\": \"%201s\"}", "").text));
+    api_refused(a, 404, NO_SCENE, "/v1/jobs", ARGS("-d", "{\"scene\": \"" NO_SCENE "\"}"));
+
+    static char large[100000];
+    memset(large, ' ', sizeof large - 1);
+    api_refused(a, 413, "65536 bytes", "/v1/jobs", ARGS("-d", large));
+}
+
+static void ambiguous_framing(void **state)
+{
+    api *a = *state;
+    api_refused(a, 400, "Host", "/healthz", ARGS("-H", "Host:"));
+    api_refused(a, 501, "\"gzip\"", "/healthz", ARGS("-H", "Transfer-Encoding: gzip"));
+    api_refused(a, 400, "Content-Length", "/healthz",
+                ARGS("-H", "Content-Length: 0", "-H", "Content-Length: 1"));
+    api_refused(a, 400, "Content-Length", "/healthz",
+                ARGS("-H", "Content-Length: 0", "-H", "Transfer-Encoding: chunked"));
+}
+
+static void other_sites(void **state)
+{
+    api *a = *state;
+    api_call(a, 200, "/v1/jobs", ARGS("-H", format_text("Origin: %s", a->server.url).text));
+    api_call(a, 200, "/v1/jobs", ARGS("-H", "Host: localhost:8470"));
+    api_call(a, 200, "/v1/jobs", ARGS("-H", "Host: [::1]"));
+    api_refused(a, 403, "Origin", "/v1/scenes", ARGS("-H", "Origin: http://site.example", "-d", "x"));
+    api_refused(a, 403, "Origin", "/v1/jobs", ARGS("-H", "Origin: null"));
+    api_refused(a, 403, "Host", "/v1/jobs", ARGS("-H", "Host: 127.0.0.1.site.example"));
+
+    api_restart(a, ARGS("--allow-anonymous"));
+    api_call(a, 200, "/v1/jobs", ARGS("-H", "Host: bakery.example"));
+    api_refused(a, 403, "Origin", "/v1/jobs", ARGS("-H", "Origin: http://site.example"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        API_TEST(paths_and_queries),
+        API_TEST(job_bodies),
+        API_TEST(ambiguous_framing),
+        API_TEST(other_sites),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
