@@ -1,0 +1,29 @@
+#   docker build -t beambake .
+#   docker run -p 127.0.0.1:8470:8470 -v beambake:/data beambake --allow-anonymous
+ARG BASE=debian:bookworm-slim
+
+FROM ${BASE} AS build
+RUN apt-get update && apt-get install -y --no-install-recommends \
+        gcc libc6-dev make pkgconf \
+        libarchive-dev libcurl4-openssl-dev libjansson-dev libmicrohttpd-dev libopenexr-dev libpopt-dev \
+        libsqlite3-dev libunistring-dev libuv1-dev nettle-dev zlib1g-dev
+WORKDIR /src
+COPY . .
+RUN make -j"$(nproc)" CFLAGS=-O2
+
+FROM ${BASE}
+RUN apt-get update && apt-get install -y --no-install-recommends \
+        curl libarchive13 libcurl4 libjansson4 libmicrohttpd12 libnettle8 libpopt0 libsqlite3-0 \
+        libunistring2 libuv1 zlib1g \
+    && rm -rf /var/lib/apt/lists/* \
+    && groupadd --gid 8470 beambake \
+    && useradd --uid 8470 --gid 8470 --home-dir /data --shell /usr/sbin/nologin beambake \
+    && install -d -o beambake -g beambake -m 700 /data
+COPY --from=build /src/build/beambake /src/build/beambaked /usr/local/bin/
+
+USER 8470:8470
+ENV BEAMBAKED_LISTEN=0.0.0.0:8470 BEAMBAKED_DATA=/data
+VOLUME /data
+EXPOSE 8470
+HEALTHCHECK CMD curl -fsS --noproxy '*' "http://127.0.0.1:${BEAMBAKED_LISTEN##*:}/healthz"
+ENTRYPOINT ["beambaked"]
