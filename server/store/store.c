@@ -44,6 +44,11 @@ typedef struct {
     int64_t number;
 } parameter;
 
+typedef struct {
+    const parameter *items;
+    int count;
+} parameters;
+
 #define TEXT(value)                                                                                          \
     {                                                                                                        \
         .text = (value)                                                                                      \
@@ -52,7 +57,7 @@ typedef struct {
     {                                                                                                        \
         .number = (value)                                                                                    \
     }
-#define WITH(...) ((const parameter[]){__VA_ARGS__})
+#define WITH(...) ((parameters){(parameter[]){__VA_ARGS__}, COUNT_OF(((parameter[]){__VA_ARGS__}))})
 
 typedef status row_fn(void *context, sqlite3_stmt *row, error *err);
 
@@ -66,13 +71,13 @@ static status run_script(store *s, const char *sql, error *err)
     return sqlite3_exec(s->db, sql, NULL, NULL, NULL) == SQLITE_OK ? STATUS_OK : fail(s, err);
 }
 
-static status query(store *s, const char *sql, const parameter *with, row_fn *read, void *context, error *err)
+static status query(store *s, const char *sql, parameters with, row_fn *read, void *context, error *err)
 {
     sqlite3_stmt *statement;
     int code = sqlite3_prepare_v2(s->db, sql, -1, &statement, NULL);
-    for (int i = 0; with && code == SQLITE_OK && i < sqlite3_bind_parameter_count(statement); i++)
-        code = with[i].text ? sqlite3_bind_text(statement, i + 1, with[i].text, -1, SQLITE_STATIC)
-                            : sqlite3_bind_int64(statement, i + 1, with[i].number);
+    for (int i = 0; code == SQLITE_OK && i < with.count; i++)
+        code = with.items[i].text ? sqlite3_bind_text(statement, i + 1, with.items[i].text, -1, SQLITE_STATIC)
+                                  : sqlite3_bind_int64(statement, i + 1, with.items[i].number);
     status st = code == SQLITE_OK ? STATUS_OK : fail(s, err);
     while (st == STATUS_OK && (code = sqlite3_step(statement)) != SQLITE_DONE)
         st = code == SQLITE_ROW && read ? read(context, statement, err) : fail(s, err);
@@ -80,7 +85,7 @@ static status query(store *s, const char *sql, const parameter *with, row_fn *re
     return st;
 }
 
-static status change(store *s, const char *sql, const parameter *with, error *err)
+static status change(store *s, const char *sql, parameters with, error *err)
 {
     return query(s, sql, with, NULL, NULL, err);
 }
@@ -126,7 +131,7 @@ static status prepare(store *s, const char *file, error *err)
 {
     int64_t format = 0, newest = COUNT_OF(migrations);
     if (sqlite3_open(file, &s->db) != SQLITE_OK) return fail(s, err);
-    TRY(query(s, "PRAGMA user_version", NULL, read_number, &format, err));
+    TRY(query(s, "PRAGMA user_version", (parameters){0}, read_number, &format, err));
     if (format < 0 || format > newest)
         return FAIL(err, STATUS_USAGE, "its format is %d, and this beambaked knows none newer than %d",
                     (int)format, (int)newest);
@@ -271,14 +276,14 @@ status store_list(store *s, job_filter filter, json_t *jobs, int64_t *next, erro
 {
     const char *sql =
         filter.state == JOB_UNKNOWN
-            ? "SELECT number, document FROM jobs WHERE number < ?1 ORDER BY number DESC LIMIT ?2"
-            : "SELECT number, document FROM jobs WHERE number < ?1 AND state = ?3 ORDER BY number DESC LIMIT "
-              "?2";
+            ? "SELECT number, document FROM jobs WHERE number < ?2 ORDER BY number DESC LIMIT ?3"
+            : "SELECT number, document FROM jobs WHERE state = ?1 AND number < ?2"
+              " ORDER BY number DESC LIMIT ?3";
     listing l = {.jobs = jobs, .room = filter.limit};
     /* One row beyond the limit tells whether there are more. */
-    TRY(query(s, sql,
-              WITH(NUMBER(filter.cursor), NUMBER(filter.limit + 1), TEXT(job_state_name(filter.state))),
-              read_listed_job, &l, err));
+    parameters with =
+        WITH(TEXT(job_state_name(filter.state)), NUMBER(filter.cursor), NUMBER(filter.limit + 1));
+    TRY(query(s, sql, with, read_listed_job, &l, err));
     *next = l.next;
     return STATUS_OK;
 }
