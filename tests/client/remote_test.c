@@ -1,0 +1,145 @@
+/* beambake against a real beambaked. */
+#include "tests/support/client.h"
+#include "tests/support/daemon.h"
+#include "tests/support/model.h"
+#include "tests/support/test.h"
+
+#include <signal.h>
+
+static test_daemon start_server(void)
+{
+    test_daemon server = daemon_start("data", ARGS("--threads", "1"));
+    setenv("BEAMBAKE_SERVER", server.url, 1);
+    return server;
+}
+
+static short_text submit(const char *scene_path, const char *label)
+{
+    outcome o = process_run(CLIENT("submit", scene_path, "--label", label, "--quiet"));
+    expect(o.exit_status == 0, "%s", o.err);
+    short_text id = format_text("%.*s", (int)strcspn(o.out, "\n"), o.out);
+    outcome_free(&o);
+    return id;
+}
+
+/* The `jobs` array of what a `jobs --json` command printed. */
+static json_t *listed_jobs(const char *const argv[])
+{
+    outcome o = process_run(argv);
+    json_t *answer = json_loads(o.out, 0, NULL), *jobs = json_incref(json_object_get(answer, "jobs"));
+    expect(jobs, "%s%s", o.out, o.err);
+    json_decref(answer);
+    outcome_free(&o);
+    return jobs;
+}
+
+static void a_server_gives_the_same_bytes(void **state)
+{
+    (void)state;
+    test_daemon server = start_server();
+    split_glb("lamp.glb", ".");
+    static const char *const scenes[] = {"lamp.glb", "split.gltf"};
+    for (size_t i = 0; i < COUNT_OF(scenes); i++) {
+        expect_exit(0, "\"job\": null",
+                    CLIENT("bake", scenes[i], "-o", "here", "--texel-size=0.1", "--json", "--server="));
+        expect_exit(0, "% upload", CLIENT("bake", scenes[i], "-o", "there", "--texel-size=0.1"));
+        expect_same_result("here", "there");
+    }
+    daemon_stop(&server);
+}
+
+static void a_known_scene_is_not_sent_again(void **state)
+{
+    (void)state;
+    test_daemon server = start_server();
+    expect_exit(0, "% upload", CLIENT("submit", "lamp.glb"));
+    outcome o = process_run(CLIENT("submit", "lamp.glb", "--server", format_text("%s/", server.url).text));
+    assert_int_equal(o.exit_status, 0);
+    assert_string_equal(o.err, "");
+    outcome_free(&o);
+    daemon_stop(&server);
+}
+
+static void a_job_from_submit_to_fetch(void **state)
+{
+    (void)state;
+    test_daemon server = start_server();
+    short_text id = submit("lamp.glb", "first try");
+    expect_exit(0, format_text("%s done", id.text).text, CLIENT("watch", id.text));
+    expect_exit(0, "file      lightmap-0.exr", CLIENT("status", id.text));
+    expect_exit(0, "\"state\": \"done\"", CLIENT("status", id.text, "--json"));
+    expect_exit(0, "first try", CLIENT("jobs"));
+    expect_exit(0, "", CLIENT("fetch", id.text, "-o", "out"));
+    expect_listing("out", RESULT_LISTING);
+    daemon_stop(&server);
+}
+
+static void jobs_are_cancelled_and_listed(void **state)
+{
+    (void)state;
+    test_daemon server = start_server();
+    model_save(model_many_lights(24), "hall.glb");
+    short_text slow = submit("hall.glb", "slow"), quick = submit("lamp.glb", "quick");
+    expect_exit(0, slow.text, CLIENT("cancel", slow.text));
+    expect_exit(6, "was cancelled", CLIENT("watch", slow.text));
+    expect_exit(6, "was cancelled", CLIENT("fetch", slow.text, "-o", "out"));
+    expect_exit(0, "", CLIENT("fetch", quick.text, "-o", "out"));
+
+    json_t *newest = listed_jobs(CLIENT("jobs", "--json", "--limit", "1"));
+    json_t *cancelled = listed_jobs(CLIENT("jobs", "--json", "--state", "cancelled"));
+    const char *newest_id = "", *cancelled_id = "";
+    assert_int_equal(json_unpack(newest, "[{ss}!]", "id", &newest_id), 0);
+    assert_int_equal(json_unpack(cancelled, "[{ss}!]", "id", &cancelled_id), 0);
+    assert_string_equal(newest_id, quick.text);
+    assert_string_equal(cancelled_id, slow.text);
+    json_decref(newest);
+    json_decref(cancelled);
+    daemon_stop(&server);
+}
+
+static void failures_have_their_exit_statuses(void **state)
+{
+    (void)state;
+    test_daemon server = start_server();
+    model *m = model_floor_and_lamp();
+    json_object_set_new(json_array_get(json_object_get(model_json(m), "nodes"), 0), "mesh", json_integer(99));
+    model_save(m, "bad.glb");
+    expect_exit(3, "mesh", CLIENT("bake", "bad.glb", "-o", "out"));
+    expect_exit(6, "HTTP 404", CLIENT("status", "0123456789abcdef"));
+    expect_exit(2, "not a job's id", CLIENT("status", "../scenes"));
+    expect_exit(2, "not the URL of an HTTP server", CLIENT("jobs", "--server", "file:///"));
+    daemon_stop(&server);
+    expect_exit(6, "cannot reach", CLIENT("bake", "lamp.glb", "-o", "out"));
+    expect_listing(".", "bad.glb data lamp.glb");
+}
+
+static void ctrl_c_cancels_the_job_of_a_bake(void **state)
+{
+    (void)state;
+    test_daemon server = start_server();
+    model_save(model_many_lights(24), "hall.glb");
+    process p = process_start(CLIENT("bake", "hall.glb", "-o", "out"));
+    free(process_await(&p, p.err, "direct"));
+    kill(p.pid, SIGINT);
+    outcome o = process_finish(&p);
+    assert_int_equal(o.exit_status, 128 + SIGINT);
+    outcome_free(&o);
+    expect_listing(".", "data hall.glb lamp.glb");
+
+    json_t *jobs = listed_jobs(CLIENT("jobs", "--json"));
+    const char *id = "";
+    assert_int_equal(json_unpack(jobs, "[{ss}!]", "id", &id), 0);
+    expect_exit(6, "was cancelled", CLIENT("watch", id));
+    json_decref(jobs);
+    daemon_stop(&server);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        client_test(a_server_gives_the_same_bytes),     client_test(a_known_scene_is_not_sent_again),
+        client_test(a_job_from_submit_to_fetch),        client_test(jobs_are_cancelled_and_listed),
+        client_test(failures_have_their_exit_statuses), client_test(ctrl_c_cancels_the_job_of_a_bake),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
