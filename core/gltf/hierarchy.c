@@ -100,10 +100,17 @@ static status sort_nodes(const gltf *doc, const placement *nodes, uint32_t *orde
     return st;
 }
 
+static void inherit(placement *node, const placement *parent)
+{
+    node->world = affine_compose(&parent->world, &node->world);
+    node->in_scene = parent->in_scene;
+    node->extras = parent->extras;
+}
+
 static status place_in_order(const gltf *doc, placement *nodes, uint32_t *order, error *err)
 {
     size_t count = json_array_size(doc->nodes);
-    for (size_t i = 0; i < count; i++) nodes[i] = (placement){.parent = GLTF_NONE};
+    for (size_t i = 0; i < count; i++) nodes[i] = (placement){.parent = GLTF_NONE, .extras = EXTRAS_DEFAULT};
     for (size_t i = 0; i < count; i++) {
         item node = item_at(doc->nodes, "node", i);
         TRY(read_transform(&node, &nodes[i].world, err));
@@ -114,9 +121,9 @@ static status place_in_order(const gltf *doc, placement *nodes, uint32_t *order,
 
     for (size_t i = 0; i < count; i++) {
         placement *node = &nodes[order[i]];
-        if (node->parent == GLTF_NONE) continue;
-        node->world = affine_compose(&nodes[node->parent].world, &node->world);
-        node->in_scene = nodes[node->parent].in_scene;
+        if (node->parent != GLTF_NONE) inherit(node, &nodes[node->parent]);
+        item source = item_at(doc->nodes, "node", order[i]);
+        if (node->in_scene) TRY(extras_read(&source, &node->extras, err));
     }
     return STATUS_OK;
 }

@@ -1,11 +1,13 @@
 /* Where a document's nodes are in the world. */
 #pragma once
 #include "core/gltf/document.h"
+#include "core/gltf/extras.h"
 
 typedef struct {
     affine world;    /* may have overflowed: whoever uses it checks */
     uint32_t parent; /* or GLTF_NONE */
     bool in_scene;
+    node_extras extras; /* as inherited, if it is in the scene */
 } placement;
 
 /* Fills in one placement for each node, in the scene or not, since a skin's joints may be anywhere. */

@@ -104,7 +104,8 @@ status mesh_read(mesh_reader *r, const gltf *doc, const item *mesh, const pose *
                               .first_vertex = out->vertex_count,
                               .vertex_count = (uint32_t)r->vertices.count,
                               .first_triangle = out->triangle_count,
-                              .triangle_count = p.triangle_count};
+                              .triangle_count = p.triangle_count,
+                              .material = p.material == GLTF_NONE ? 0 : p.material + 1};
         out->vertex_count = (uint32_t)positions.count;
         out->triangle_count += p.triangle_count;
     }

@@ -1,6 +1,7 @@
 /* Turns a document into a scene. Triangles are counted before any is copied, so that a small file which
  * asks for too many is refused at once. */
 #include "core/gltf/light.h"
+#include "core/gltf/material.h"
 #include "core/gltf/mesh.h"
 
 #define MAX_TRIANGLES 100000000  /* instances counted */
@@ -99,10 +100,13 @@ static status read_instance(reader *r, const mesh_use *use, bool shares, error *
     if (st != STATUS_OK) return st;
 
     TRY(check_distance(&node, &world, r->reach, err));
+    const node_extras *extras = &r->nodes[use->node].extras;
     scene_instance instance = {.node = use->node,
                                .mesh = (uint32_t)r->out->meshes.count - 1,
                                .world = world,
-                               .mirrored = affine_determinant(&world) < 0};
+                               .mirrored = affine_determinant(&world) < 0,
+                               .casts_no_shadow = !extras->cast_shadow,
+                               .detail = extras->detail};
     return array_push(&r->out->instances, instance) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
@@ -125,6 +129,7 @@ static status read_scene(reader *r, error *err)
 {
     const gltf *doc = r->doc;
     TRY(hierarchy_place(doc, r->nodes, err));
+    TRY(materials_read(doc, r->out, err));
     for (size_t i = 0; i < json_array_size(doc->meshes); i++) r->triangle_counts[i] = NOT_COUNTED;
     for (size_t i = 0; i < json_array_size(doc->nodes); i++) {
         if (!r->nodes[i].in_scene) continue;

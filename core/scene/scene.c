@@ -12,6 +12,17 @@ void scene_free(scene *s)
     array_free(&s->meshes);
     array_free(&s->instances);
     array_free(&s->lights);
+    array_free(&s->materials);
+}
+
+const scene_primitive *scene_primitive_of(const scene_mesh *mesh, uint32_t triangle)
+{
+    uint32_t low = 0, high = mesh->primitive_count;
+    while (high - low > 1) {
+        uint32_t middle = low + (high - low) / 2;
+        *(mesh->primitives[middle].first_triangle <= triangle ? &low : &high) = middle;
+    }
+    return &mesh->primitives[low];
 }
 
 static double instance_area(const scene_mesh *mesh, const affine *world)

@@ -10,6 +10,17 @@
  * passes this close to a light neither blocks nor receives it. */
 #define SCENE_CONTACT 1e-4
 
+typedef enum { ALPHA_OPAQUE, ALPHA_MASK, ALPHA_BLEND } alpha_mode;
+
+/* See material.h for what these come to at a point. */
+typedef struct {
+    dvec3 color;    /* from 0 to 1, as are alpha and transmission */
+    dvec3 emission; /* in nits */
+    double alpha, alpha_cutoff, transmission;
+    alpha_mode alpha_mode;
+    bool double_sided;
+} scene_material;
+
 typedef struct {
     uint32_t vertex[3]; /* anticlockwise from the front, in the mesh's own space; may enclose no area */
 } scene_triangle;
@@ -18,7 +29,8 @@ typedef struct {
     uint32_t number; /* in the glTF mesh, where points and lines have numbers too */
     uint32_t first_vertex, vertex_count;
     uint32_t first_triangle, triangle_count;
-    bool see_through; /* some light passes it */
+    uint32_t material; /* 1 + its index, or 0 for glTF's default */
+    bool see_through;  /* some light passes it */
 } scene_primitive;
 
 typedef struct {
@@ -30,12 +42,16 @@ typedef struct {
     scene_primitive *primitives; /* only those that have triangles */
 } scene_mesh;
 
+/* Whether the user calls an object fine detail, or leaves that to its geometry. */
+typedef enum { DETAIL_AUTO, DETAIL_NO, DETAIL_YES } detail_choice;
+
 typedef struct {
     uint32_t node; /* in the glTF document */
     uint32_t mesh; /* index into the scene's meshes */
     affine world;  /* may be singular */
     bool mirrored; /* the determinant is negative: in the world, fronts wind clockwise */
     bool casts_no_shadow;
+    detail_choice detail;
 } scene_instance;
 
 typedef enum { LIGHT_POINT, LIGHT_SPOT, LIGHT_SUN } light_kind;
@@ -54,9 +70,12 @@ typedef struct {
     ARRAY(scene_mesh) meshes;        /* only those that an instance places, by number; none is empty */
     ARRAY(scene_instance) instances; /* by node */
     ARRAY(scene_light) lights;       /* by node */
+    ARRAY(scene_material) materials; /* as in the glTF document */
 } scene;
 
 void scene_free(scene *s); /* Leaves it empty. */
+
+const scene_primitive *scene_primitive_of(const scene_mesh *mesh, uint32_t triangle);
 
 /* In square metres, instances counted. */
 double scene_area(const scene *s);
