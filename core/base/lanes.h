@@ -75,3 +75,13 @@ INLINE float vf_sum(vf a)
     a += __builtin_shufflevector(a, a, 2, 3, 0, 1, 6, 7, 4, 5);
     return a[0] + a[1];
 }
+
+/* In every lane. */
+INLINE vf vf_largest(vf a)
+{
+    a = vf_max(a, __builtin_shufflevector(a, a, 4, 5, 6, 7, 0, 1, 2, 3));
+    a = vf_max(a, __builtin_shufflevector(a, a, 2, 3, 0, 1, 6, 7, 4, 5));
+    return vf_max(a, __builtin_shufflevector(a, a, 1, 0, 3, 2, 5, 4, 7, 6));
+}
+
+INLINE vi vi_from_bits(unsigned bits) { return (vi_splat((int32_t)bits) & 1 << LANE_NUMBERS) > 0; }

@@ -63,23 +63,45 @@ INLINE void push_part(const cast *c, const beam *whole, shape part)
 /* The most parts that one carving can stack: each of its cuts may have to halve what is left. */
 #define MOST_PARTS (3 << LANES)
 
+/* For each of eight lines, the heights of a shape's lowest and highest corners. */
+typedef struct {
+    vf least, most;
+} spread;
+
+INLINE spread spread_of(const shape *s, const lines *by)
+{
+    spread h = {vf_splat(INFINITY), vf_splat(-INFINITY)};
+    for (int i = 0; i < s->count; i++) {
+        vf height = lines_at(by, s->x[i], s->y[i]);
+        h = (spread){vf_min(h.least, height), vf_max(h.most, height)};
+    }
+    return h;
+}
+
 /* Cuts a shape by the chosen lines. Stacks what is outside any of them as parts of `outer`, and the rest
- * as part of `inner`. Returns whether there was any rest. */
+ * as part of `inner`. Returns whether there was any rest.
+ *
+ * The line that takes off the largest share goes first. The later cuts are then short, and split fewer
+ * of the faces behind: on game levels that saves over a quarter of all beams. */
 static bool carve(const cast *c, const shape *whole, const lines *by, unsigned chosen, const beam *outer,
                   const beam *inner)
 {
     shape s = *whole;
     bool took = false;
     while (chosen) {
-        int i = __builtin_ctz(chosen);
-        chosen &= chosen - 1;
-        line l = {by->a[i], by->b[i], by->c[i]};
-        crossing k = shape_cross(&s, l, c->tolerance);
-        if (!k.above) {
+        spread h = spread_of(&s, by);
+        if (chosen & ~vi_bits(h.most > c->tolerance)) {
             push_part(c, outer, s);
             return took;
         }
-        if (!k.below) continue;
+        chosen &= vi_bits(h.least < -c->tolerance);
+        if (!chosen) break;
+        vf share = vf_where(vi_from_bits(chosen), h.least / (h.least - h.most));
+        int i = __builtin_ctz(vi_bits(share == vf_largest(share)));
+        chosen &= ~(1u << i);
+
+        line l = {by->a[i], by->b[i], by->c[i]};
+        crossing k = shape_cross(&s, l, c->tolerance);
         push_part(c, outer, shape_cut(&s, l, &k));
         if (s.count > SHAPE_CORNERS) {
             shape full = s, half = shape_halve(&full, c->extent);
@@ -100,14 +122,9 @@ INLINE meeting meet(const cast *c, const beam *b, uint32_t met)
     tracer *t = c->t;
     const outline *o = &t->view.outlines.items[met];
     lines by = o->edges;
-    vf least = vf_splat(INFINITY), most = -least;
-    for (int i = 0; i < b->shape.count; i++) {
-        vf height = lines_at(&by, b->shape.x[i], b->shape.y[i]);
-        least = vf_min(least, height);
-        most = vf_max(most, height);
-    }
-    if (vi_bits(most > c->tolerance) != (1u << LANES) - 1) return MISSED;
-    unsigned chosen = vi_bits(least < -c->tolerance);
+    spread h = spread_of(&b->shape, &by);
+    if (vi_bits(h.most > c->tolerance) != (1u << LANES) - 1) return MISSED;
+    unsigned chosen = vi_bits(h.least < -c->tolerance);
 
     beam inner;
     inner.best = met, inner.partners = VIEW_NONE, inner.from = b->from, inner.to = b->to;
