@@ -3,6 +3,14 @@
 #include <stdint.h>
 #include <string.h>
 
+#define CACHE_LINE 64
+
+void *allocate_aligned(size_t size)
+{
+    void *block = aligned_alloc(CACHE_LINE, (size / CACHE_LINE + 1) * CACHE_LINE);
+    return block ? memset(block, 0, size) : NULL;
+}
+
 bool array_grow(void *items, size_t *capacity, size_t count, size_t more, size_t item_size)
 {
     size_t most = SIZE_MAX / 2 / item_size;

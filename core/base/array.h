@@ -23,5 +23,8 @@
 /* Zeroed room for `count` items. NULL means failure, even for a count of 0. */
 #define allocate(type, count) ((type *)calloc((size_t)(count) + ((count) == 0), sizeof(type)))
 
+/* Zeroed, and starting on a cache line so that no vector in it straddles two. Release with free. */
+void *allocate_aligned(size_t size);
+
 /* For array_reserve: `items` is the address of the array's pointer. */
 bool array_grow(void *items, size_t *capacity, size_t count, size_t more, size_t item_size);

@@ -8,7 +8,7 @@
 
 shader *shader_create(isa_path isa)
 {
-    shader *s = allocate(shader, 1);
+    shader *s = allocate_aligned(sizeof *s);
     if (!s) return NULL;
     s->prepare = ISA_CHOOSE(isa, sheet_prepare);
     s->light = ISA_CHOOSE(isa, sheet_light);
@@ -116,14 +116,30 @@ static bool same_light_and_patch(const mark *a, const mark *b)
            a->stroke->instance == b->stroke->instance;
 }
 
+/* A tile's marks point all over the batch, and their polygons are three loads away: start each early. */
+INLINE void prefetch(const mark *m, const mark *end)
+{
+    if (end - m <= 12) return;
+    __builtin_prefetch(m[12].stroke);
+    if (m[8].stroke->polygon_count)
+        __builtin_prefetch(m[8].set->polygons.ends.items + m[8].stroke->first_polygon);
+    if (m[4].stroke->polygon_count) {
+        const polygon_list *list = &m[4].set->polygons;
+        const vec2 *corner = list->corners.items + polygon_list_start(list, m[4].stroke->first_polygon);
+        __builtin_prefetch(corner);
+        __builtin_prefetch(list->corners.items +
+                           list->ends.items[m[4].stroke->first_polygon + m[4].stroke->polygon_count - 1]);
+    }
+}
+
 bool shader_draw(shader *s, const receivers *r, canvas *c, const mark *marks, size_t count)
 {
     tile **t = &c->tiles[marks->stroke->tile];
-    if (!*t && !(*t = allocate(tile, 1))) return false;
+    if (!*t && !(*t = allocate_aligned(sizeof(tile)))) return false;
     forget_sheets(s);
 
     for (const mark *m = marks, *end = marks + count, *next; m < end; m = next) {
-        for (next = m + 1; next < end && same_light_and_patch(m, next);) next++;
+        for (next = m; next < end && same_light_and_patch(m, next); next++) prefetch(next, end);
         const sheet *h = sheet_for(s, r, c, m->stroke);
         if (!h) return false;
         if (m->set->light == NO_LIGHT) {

@@ -32,10 +32,10 @@ typedef struct {
 #define SHEET_SLOTS 4096
 
 struct shader {
+    differences sums; /* first, to be aligned */
     bool (*prepare)(shader *s, sheet *h, const patch *p);
     void (*light)(shader *s, const sheet *h, const lamp *l, vec3 color, const mark *marks, size_t count,
                   tile *t);
-    differences sums;
     uint16_t slots[SHEET_SLOTS]; /* a hash table of the tile's sheets: one more than their index */
     ARRAY(sheet) sheets;
     ARRAY(sample) samples;

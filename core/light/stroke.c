@@ -4,6 +4,9 @@
  * and a floor of many tiles and many polygons does not cost their product. */
 #define STROKE_POLYGONS 8
 
+/* A patch is all lit if less than this share of a texel, or of the patch, is missing. */
+#define UNSEEN_SHADOW 2e-3
+
 typedef struct {
     vec2 low, high;
 } bounds;
@@ -56,6 +59,32 @@ static bool carry(const polygon_list *lit, uint32_t index, const patch *p, polyg
     return array_push(&out->ends, (uint32_t)out->corners.count);
 }
 
+static double doubled_area(const vec2 *corner, const vec2 *end)
+{
+    double sum = 0;
+    for (const vec2 *before = end - 1; corner < end; before = corner++)
+        sum += cross2(widen2(*before), widen2(*corner));
+    return sum;
+}
+
+/* If the polygons from `first` on add up to the whole patch, puts its outline in their place. That has
+ * fewer edges to draw, and none that rounding has moved. */
+static bool fuse(polygon_list *list, uint32_t first, const patch *p)
+{
+    if (first == list->ends.count) return true;
+    double whole = fabs(doubled_area(p->corner, p->corner + p->corner_count)), lit = 0;
+    for (size_t i = first; i < list->ends.count; i++)
+        lit += doubled_area(list->corners.items + polygon_list_start(list, i),
+                            list->corners.items + list->ends.items[i]);
+    if (fabs(whole - fabs(lit)) > UNSEEN_SHADOW * mind(whole, 2)) return true;
+
+    list->corners.count = polygon_list_start(list, first);
+    list->ends.count = first;
+    for (int k = 0; k < p->corner_count; k++)
+        if (!array_push(&list->corners, p->corner[k])) return false;
+    return array_push(&list->ends, (uint32_t)list->corners.count);
+}
+
 static bool stroke_patch(const receivers *r, const canvas *c, const lit_set *lit, const lit_face *f,
                          uint32_t number, stroke_set *out)
 {
@@ -64,6 +93,7 @@ static bool stroke_patch(const receivers *r, const canvas *c, const lit_set *lit
     stroke s = {.instance = f->instance, .patch = number, .first_polygon = (uint32_t)list->ends.count};
     for (uint32_t i = 0; i < f->polygon_count; i++)
         if (!carry(&lit->polygons, f->first_polygon + i, p, list)) return false;
+    if (!fuse(list, s.first_polygon, p)) return false;
 
     for (; s.first_polygon < list->ends.count; s.first_polygon += s.polygon_count) {
         size_t left = list->ends.count - s.first_polygon;
