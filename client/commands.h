@@ -6,6 +6,8 @@
 status command_bake(const options *o, error *err);
 status command_fetch(const options *o, error *err);
 
+status command_render(const options *o, error *err);
+
 /* These only talk to a server. */
 status command_submit(const options *o, error *err);
 status command_status(const options *o, error *err);

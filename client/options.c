@@ -23,26 +23,35 @@ enum {
     FLAG_PRIORITY,
     FLAG_STATE,
     FLAG_LIMIT,
+    FLAG_WIDTH,
+    FLAG_HEIGHT,
+    FLAG_FRAMES,
     FLAG_JSON,
     FLAG_QUIET,
     FLAG_HELP,
     FLAG_VERSION,
     FLAG_CACHE,
+    FLAG_VIEW_SETTING, /* never from popt: it stands for the settings that pictures have too */
     FLAG_SETTING,
 };
 
 #define TAKES(flag) (1u << FLAG_##flag)
+#define TAKES_SETTINGS (TAKES(SETTING) | TAKES(VIEW_SETTING))
 #define TAKEN_BY_ALL (TAKES(SERVER) | TAKES(JSON) | TAKES(QUIET))
 
 static const struct poptOption fixed_flags[] = {
-    {"output", 'o', POPT_ARG_STRING, NULL, FLAG_OUTPUT, "the result folder (bake, fetch)", "DIR"},
+    {"output", 'o', POPT_ARG_STRING, NULL, FLAG_OUTPUT, "the result folder (bake, fetch) or PNG (render)",
+     "PATH"},
     {"server", 0, POPT_ARG_STRING, NULL, FLAG_SERVER, "a beambaked (default $BEAMBAKE_SERVER)", "URL"},
-    {"threads", 0, POPT_ARG_STRING, NULL, FLAG_THREADS, "for a local bake (default one for each CPU)", "N"},
+    {"threads", 0, POPT_ARG_STRING, NULL, FLAG_THREADS, "for local work (default one for each CPU)", "N"},
     {"label", 0, POPT_ARG_STRING, NULL, FLAG_LABEL, "a note to keep with the job (bake, submit)", "TEXT"},
     {"priority", 0, POPT_ARG_STRING, NULL, FLAG_PRIORITY, "higher runs sooner (bake, submit; default 0)",
      "N"},
     {"state", 0, POPT_ARG_STRING, NULL, FLAG_STATE, "list only jobs in this state (jobs)", "STATE"},
     {"limit", 0, POPT_ARG_STRING, NULL, FLAG_LIMIT, "list at most this many (jobs; default 50)", "N"},
+    {"width", 0, POPT_ARG_STRING, NULL, FLAG_WIDTH, "of a picture (render; default 960)", "PIXELS"},
+    {"height", 0, POPT_ARG_STRING, NULL, FLAG_HEIGHT, "of a picture (render; default 540)", "PIXELS"},
+    {"frames", 0, POPT_ARG_STRING, NULL, FLAG_FRAMES, "of a turning camera (render; default 1)", "N"},
     {"json", 0, POPT_ARG_NONE, NULL, FLAG_JSON, "answer in JSON", NULL},
     {"quiet", 'q', POPT_ARG_NONE, NULL, FLAG_QUIET, "show no progress, warnings or summary", NULL},
     {"help", 'h', POPT_ARG_NONE, NULL, FLAG_HELP, "show this help", NULL},
@@ -61,16 +70,17 @@ typedef struct {
 
 static const command commands[] = {
     {"bake", "SCENE", "bake into -o DIR, here or on a server", command_bake,
-     TAKES(OUTPUT) | TAKES(THREADS) | TAKES(LABEL) | TAKES(PRIORITY) | TAKES(SETTING)},
+     TAKES(OUTPUT) | TAKES(THREADS) | TAKES(LABEL) | TAKES(PRIORITY) | TAKES_SETTINGS},
+    {"render", "SOURCE", "draw a scene or a result folder into -o FILE.png", command_render,
+     TAKES(OUTPUT) | TAKES(THREADS) | TAKES(WIDTH) | TAKES(HEIGHT) | TAKES(FRAMES) | TAKES(VIEW_SETTING)},
     {"submit", "SCENE", "queue a bake on a server, and print the job's id", command_submit,
-     TAKES(LABEL) | TAKES(PRIORITY) | TAKES(SETTING)},
+     TAKES(LABEL) | TAKES(PRIORITY) | TAKES_SETTINGS},
     {"status", "JOB", "show a job", command_status, 0},
     {"watch", "JOB", "follow a job until it ends", command_watch, 0},
     {"fetch", "JOB", "wait for a job, and download its result into -o DIR", command_fetch, TAKES(OUTPUT)},
     {"cancel", "JOB", "stop a job", command_cancel, 0},
     {"jobs", NULL, "list a server's jobs, newest first", command_jobs, TAKES(STATE) | TAKES(LIMIT)},
     {.name = "inspect"},
-    {.name = "render"},
     {.name = "diff"},
 };
 
@@ -80,7 +90,7 @@ typedef struct {
     const char *implied; /* a switch's value */
 } setting_flag;
 
-enum { SETTING_FLAGS_MAX = 64, PRIORITY_MAX = 1000 };
+enum { SETTING_FLAGS_MAX = 64, PRIORITY_MAX = 1000, PICTURE_SIDE_MAX = 4096, FRAMES_MAX = 10000 };
 
 typedef struct {
     poptContext popt;
@@ -179,6 +189,11 @@ static status keep(options *o, char *text, error *err)
     return FAIL_MEMORY(err);
 }
 
+static bool is_view_setting(const char *flag)
+{
+    return strcmp(flag, "camera") == 0 || strcmp(flag, "light-radius") == 0 || strcmp(flag, "sun-angle") == 0;
+}
+
 static status take_flag(parser *p, int code, options *o, error *err)
 {
     char *argument = poptGetOptArg(p->popt);
@@ -187,7 +202,7 @@ static status take_flag(parser *p, int code, options *o, error *err)
 
     if (code >= FLAG_SETTING) {
         const setting_flag *flag = &p->setting_flags[code - FLAG_SETTING];
-        p->given[FLAG_SETTING] = flag->name;
+        p->given[is_view_setting(flag->name) ? FLAG_VIEW_SETTING : FLAG_SETTING] = flag->name;
         return settings_set_text(&o->settings, flag->setting->name, flag->implied ? flag->implied : value,
                                  err);
     }
@@ -202,6 +217,9 @@ static status take_flag(parser *p, int code, options *o, error *err)
     case FLAG_THREADS: return parse_integer(name, value, 1, UV_POOL_THREADS_MAX, &o->threads, err);
     case FLAG_PRIORITY: return parse_integer(name, value, -PRIORITY_MAX, PRIORITY_MAX, &o->priority, err);
     case FLAG_LIMIT: return parse_integer(name, value, 1, INT_MAX, &o->limit, err);
+    case FLAG_WIDTH: return parse_integer(name, value, 1, PICTURE_SIDE_MAX, &o->width, err);
+    case FLAG_HEIGHT: return parse_integer(name, value, 1, PICTURE_SIDE_MAX, &o->height, err);
+    case FLAG_FRAMES: return parse_integer(name, value, 1, FRAMES_MAX, &o->frames, err);
     case FLAG_CACHE: return FAIL(err, STATUS_USAGE, "--%s is not available in this version", name);
     default: break;
     }
@@ -226,11 +244,11 @@ static status take_command(parser *p, options *o, error *err)
     for (int flag = FLAG_OUTPUT; flag <= FLAG_SETTING; flag++)
         if (p->given[flag] && !((c->flags | TAKEN_BY_ALL) >> flag & 1))
             return FAIL(err, STATUS_USAGE, "%s does not take --%s", name, p->given[flag]);
-    if ((c->flags & TAKES(OUTPUT)) && !*o->output)
+    if ((c->flags & TAKES(OUTPUT)) && !*o->output && c->run != command_render)
         return FAIL(err, STATUS_USAGE, "%s needs a result folder: -o DIR", name);
 
     if (o->server && !*o->server) o->server = NULL;
-    if (!o->server && c->run != command_bake)
+    if (!o->server && c->run != command_bake && c->run != command_render)
         return FAIL(err, STATUS_USAGE, "%s needs a server: --server URL, or $BEAMBAKE_SERVER", name);
     o->run = c->run;
     return STATUS_OK;
@@ -258,7 +276,10 @@ status options_parse(int argc, const char **argv, options *out, error *err)
                      .label = "",
                      .settings = settings_defaults(),
                      .threads = worker_default_threads(),
-                     .limit = 50};
+                     .limit = 50,
+                     .width = 960,
+                     .height = 540,
+                     .frames = 1};
 
     /* A wrong command is a better thing to complain of than the flags that follow it. */
     const command *first;

@@ -12,6 +12,7 @@ struct options {
     const char *label, *state;
     settings settings;
     int threads, priority, limit;
+    int width, height, frames; /* of pictures */
     bool json, quiet;
     ARRAY(char *) strings; /* what the fields above point into */
 };

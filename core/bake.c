@@ -38,6 +38,8 @@ static status warn(bake *b, const char *code, const char *message, error *err)
 
 static status load(bake *b, error *err)
 {
+    if (b->request->settings.camera.kind != CAMERA_NONE)
+        return FAIL(err, STATUS_USAGE, "camera is not available for a bake in this version");
     TRY(gltf_parse(&b->request->scene, &b->doc, err));
     TRY(gltf_read_scene(b->doc, &b->scene, err));
     if (b->scene.instances.count == 0)

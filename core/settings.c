@@ -12,6 +12,7 @@ typedef enum {
     KIND_LENGTH, /* metres, or "auto", which is stored as 0 */
     KIND_INTEGER,
     KIND_SWITCH,
+    KIND_CAMERA,
     KIND_RESERVED, /* has no field, and `only` is its value */
     KIND_RESERVED_LIST,
 } setting_kind;
@@ -64,7 +65,9 @@ static const setting table[] = {
      .only = "false"},
     {{"double_sided", "SIDE", NULL}, KIND_RESERVED, .only = "front"},
     {{"detail_lighting", "MODE", NULL}, KIND_RESERVED, .only = "lightmap"},
-    {{"camera", "CAMERA", NULL}, KIND_RESERVED, .only = "none"},
+    {{"camera", "CAMERA", "a camera node's name, or eye, target and degrees: X,Y,Z,X,Y,Z,FOV"},
+     KIND_CAMERA,
+     FIELD(camera)},
     {{"formats", "LIST", NULL}, KIND_RESERVED_LIST, .only = "exr"},
     {{"strict", NULL, NULL}, KIND_RESERVED, .only = "false"},
 };
@@ -170,6 +173,7 @@ static status store(settings *s, const setting *row, const json_t *value, error 
         if (!json_is_boolean(value)) return FAIL(err, STATUS_USAGE, "%s must be true or false", name);
         *(bool *)field = json_is_true(value);
         break;
+    case KIND_CAMERA: return camera_choice_read(value, field, err);
     case KIND_RESERVED:
     case KIND_RESERVED_LIST: break;
     }
@@ -186,6 +190,7 @@ static json_t *load(const settings *s, const setting *row)
         return *(const double *)field > 0 ? json_real(*(const double *)field) : json_string("auto");
     case KIND_INTEGER: return json_integer(*(const int *)field);
     case KIND_SWITCH: return json_boolean(*(const bool *)field);
+    case KIND_CAMERA: return camera_choice_to_json(field);
     default: return parse_text(row, row->only);
     }
 }

@@ -3,6 +3,7 @@
  * changes nothing. */
 #pragma once
 #include "core/base/error.h"
+#include "core/camera/camera.h"
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -15,6 +16,7 @@ typedef struct {
     double texel_size; /* metres; 0 is "auto" */
     int page_size, padding, bounces;
     bool polish;
+    camera_choice camera;
 } settings;
 
 settings settings_defaults(void);

@@ -8,3 +8,6 @@
  * they would lose precision; it is always a power of two, so scaling by it rounds nothing. A page that is
  * not finite is refused. The bytes are the same on any number of threads. On failure *out is empty. */
 status exr_encode(const page *p, pool *threads, bytes *out, double *intensity, error *err);
+
+/* Reads such a file back. On failure *out is empty. */
+status exr_decode(span file, double intensity, page *out, error *err);

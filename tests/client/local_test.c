@@ -36,7 +36,7 @@ static void usage_errors_name_the_cause(void **state)
     expect_exit(2, "--state must be queued", CLIENT("jobs", "--state", "finished"));
 
     expect_exit(2, "inspect is not available", CLIENT("inspect", "lamp.glb"));
-    expect_exit(2, "render is not available", CLIENT("render", "out", "--camera", "main"));
+    expect_exit(2, "render does not take --padding", CLIENT("render", "out", "--padding", "1"));
     expect_exit(2, "--cache is not available", BAKE("out", "--cache", "cache"));
     expect_exit(2, "polish other than false is not available", BAKE("out", "--polish"));
     expect_exit(2, "sky other than 0,0,0 is not available", BAKE("out", "--sky", "1,1,1"));

@@ -1,0 +1,105 @@
+/* render: pictures of a scene's file, or of a result folder. */
+#include "client/commands.h"
+
+#include "client/display.h"
+#include "client/manifest.h"
+#include "core/image/png.h"
+#include "core/render/render.h"
+#include "server/worker/files.h"
+#include "server/worker/scene_file.h"
+#include "server/worker/uv_pool.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+typedef struct {
+    const options *options;
+    display display;
+    double first_s;   /* until the first frame was ready, loading included */
+    double drawing_s; /* spent on the others, without their files */
+    double resumed_s;
+} film;
+
+/* "view.png" becomes "view-0000.png" and so on, if there is more than one frame. */
+static status write_frame(const options *o, int frame, span png, error *err)
+{
+    const char *slash = strrchr(o->output, '/'), *name = slash ? slash + 1 : o->output,
+               *dot = strrchr(name, '.');
+    char folder[PATH_MAX] = ".", numbered[PATH_MAX];
+    if (slash) snprintf(folder, sizeof folder, "%.*s", (int)(name - o->output), o->output);
+    snprintf(numbered, sizeof numbered, "%.*s-%04d%s", (int)(dot - name), name, frame, dot);
+    return file_publish(folder, o->frames > 1 ? numbered : name, png, err);
+}
+
+static status take_frame(void *context, int frame, const uint8_t *rgb, error *err)
+{
+    film *f = context;
+    const options *o = f->options;
+    *(frame ? &f->drawing_s : &f->first_s) += display_elapsed_s(&f->display) - f->resumed_s;
+
+    bytes png;
+    TRY(png_encode_rgb(rgb, o->width, o->height, &png, err));
+    status st = write_frame(o, frame, span_of(&png), err);
+    array_free(&png);
+    if (o->frames > 1) display_progress(&f->display, "render", (frame + 1.0) / o->frames, -1);
+    f->resumed_s = display_elapsed_s(&f->display);
+    return st;
+}
+
+static status announce(const film *f, error *err)
+{
+    const options *o = f->options;
+    double rate = o->frames > 1 ? (o->frames - 1) / f->drawing_s : 1 / f->first_s;
+    if (o->json)
+        return print_json_new(json_pack("{si si si sf sf}", "frames", o->frames, "width", o->width, "height",
+                                        o->height, "first_frame_seconds", f->first_s, "frames_per_second",
+                                        rate),
+                              err);
+    if (o->quiet) return STATUS_OK;
+    if (o->frames == 1)
+        print_line("%s: %d x %d, in %.1f s", o->output, o->width, o->height, f->first_s);
+    else
+        print_line("%s: %d frames of %d x %d, drawn at %.1f a second", o->output, o->frames, o->width,
+                   o->height, rate);
+    return STATUS_OK;
+}
+
+static status render(const options *o, const char *scene_path, const json_t *manifest, error *err)
+{
+    film f = {.options = o, .display = display_open(o->quiet)};
+    scene_file file = {0};
+    render_request request = {.manifest = manifest,
+                              .settings = o->settings,
+                              .width = o->width,
+                              .height = o->height,
+                              .frames = o->frames,
+                              .isa = getenv("BEAMBAKE_ISA")};
+    status st = uv_pool_create(o->threads, &request.threads, err);
+    if (st == STATUS_OK) st = scene_file_read(scene_path, &file, err);
+    request.scene = scene_file_source(&file, true);
+    if (st == STATUS_OK) st = render_run(&request, take_frame, &f, err);
+    display_close(&f.display);
+    scene_file_free(&file);
+    uv_pool_free(request.threads);
+    return st == STATUS_OK ? announce(&f, err) : st;
+}
+
+status command_render(const options *o, error *err)
+{
+    const char *dot = strrchr(o->output, '.');
+    if (!dot || strcasecmp(dot, ".png") != 0)
+        return FAIL(err, STATUS_USAGE, "render needs a picture's name: -o FILE.png");
+    struct stat info;
+    if (stat(o->operand, &info) != 0 || !S_ISDIR(info.st_mode))
+        return FAIL(err, STATUS_USAGE,
+                    "render of anything but a result folder is not available in this version");
+
+    char path[PATH_MAX];
+    TRY(path_join(path, o->operand, "scene.glb", err));
+    json_t *manifest = manifest_load(o->operand);
+    if (!manifest) return FAIL(err, STATUS_BAD_SCENE, "%s holds no finished bake", o->operand);
+    status st = render(o, path, manifest, err);
+    json_decref(manifest);
+    return st;
+}

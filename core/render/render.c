@@ -1,0 +1,86 @@
+#include "core/render/render.h"
+
+#include "core/gltf/view.h"
+#include "core/render/baked.h"
+#include "core/render/film.h"
+#include "core/render/viewpoint.h"
+
+typedef struct {
+    const render_request *request;
+    isa_path isa;
+    gltf *doc;
+    scene scene;
+    double seconds; /* of animation */
+    viewpoint view;
+    baked_light baked;
+    screen screen;
+    page picture;
+    double exposure; /* the first frame's, so that a film does not flicker */
+    uint8_t *rgb;
+} studio;
+
+static status set_up(studio *s, error *err)
+{
+    const render_request *r = s->request;
+    size_t pixels = (size_t)r->width * (size_t)r->height;
+    s->picture = (page){r->width, r->height, allocate(vec3, pixels)};
+    s->rgb = allocate(uint8_t, 3 * pixels);
+    if (!s->picture.texels || !s->rgb) return FAIL_MEMORY(err);
+
+    TRY(isa_choose(r->isa, &s->isa, err));
+    TRY(gltf_parse(&r->scene, &s->doc, err));
+    TRY(gltf_read_scene(s->doc, &s->scene, err));
+    if (r->frames > 1) TRY(gltf_animation_seconds(s->doc, &s->seconds, err));
+    if (r->manifest) TRY(baked_load(s->doc, &s->scene, r->manifest, &r->scene, &s->baked, err));
+    if (r->settings.camera.kind != CAMERA_NONE) return STATUS_OK;
+    return viewpoint_choose(&s->scene, s->isa, r->threads, &s->view, err);
+}
+
+/* `along` runs from 0 to 1 over the film. */
+static status stage(studio *s, double along, camera *out, error *err)
+{
+    const render_request *r = s->request;
+    if (s->seconds > 0) TRY(gltf_animate(s->doc, along * s->seconds, &s->scene, err));
+    if (r->settings.camera.kind != CAMERA_NONE) {
+        TRY(gltf_find_camera(s->doc, &r->settings.camera, &s->view.camera, err));
+        s->view.pivot = s->view.camera.eye;
+    }
+    *out = camera_turned(&s->view.camera, s->view.pivot, 2 * PI * along);
+    out->half.x = out->half.y * r->width / r->height;
+    return STATUS_OK;
+}
+
+static status shoot(studio *s, const camera *c, error *err)
+{
+    const render_request *r = s->request;
+    int samples = BAKED_OVERSAMPLING;
+    TRY(screen_draw(&s->screen, &s->scene, c, samples * r->width, samples * r->height, r->threads, err));
+    return baked_show(&s->baked, &s->screen, r->threads, &s->picture, err);
+}
+
+static status make_frames(studio *s, render_sink *sink, void *context, error *err)
+{
+    TRY(set_up(s, err));
+    for (int frame = 0; frame < s->request->frames; frame++) {
+        camera c;
+        TRY(stage(s, (double)frame / s->request->frames, &c, err));
+        TRY(shoot(s, &c, err));
+        if (frame == 0) s->exposure = film_exposure(&s->picture);
+        TRY(film_develop(&s->picture, s->exposure, s->request->threads, s->rgb, err));
+        TRY(sink(context, frame, s->rgb, err));
+    }
+    return STATUS_OK;
+}
+
+status render_run(const render_request *request, render_sink *sink, void *context, error *err)
+{
+    studio s = {.request = request};
+    status st = make_frames(&s, sink, context, err);
+    free(s.rgb);
+    page_free(&s.picture);
+    screen_free(&s.screen);
+    baked_free(&s.baked);
+    scene_free(&s.scene);
+    gltf_free(s.doc);
+    return st;
+}
