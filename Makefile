@@ -1,6 +1,7 @@
 #   make          builds build/beambake and build/beambaked, and installs nothing
 #   make test     installs the packages that are missing, then builds and runs every test
 #   make demo     installs the packages that are missing, then bakes an example through a real server
+#   make bench    times direct light; docs/figures.md says how
 #   make format   lays out the C sources
 #   make clean
 
@@ -43,7 +44,7 @@ PROGRAMS       = $(BUILD)/beambake $(BUILD)/beambaked
 TEST_SOURCES = $(sort $(wildcard tests/*/*_test.c))
 TESTS        = $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
 
-.PHONY: all test test-programs run-tests demo run-demo require-packages format clean
+.PHONY: all test test-programs run-tests demo run-demo bench require-packages format clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -144,6 +145,11 @@ run-tests: test-programs $(VALIDATOR)
 
 run-demo: all $(BUILD)/tests/demo/hall
 	@tests/demo/run $(BUILD)
+
+SHARED ?= ../shared
+
+bench: all
+	tests/bench/speed.py --build $(BUILD) --shared $(SHARED) $(SCENES)
 
 format:
 	clang-format -i $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h')
