@@ -44,6 +44,9 @@ static status load(bake *b, error *err)
     TRY(gltf_read_scene(b->doc, &b->scene, err));
     if (b->scene.instances.count == 0)
         return FAIL(err, STATUS_BAD_SCENE, "the scene has no triangles, so there is nothing to light");
+    const settings *s = &b->request->settings;
+    for (scene_light *l = b->scene.lights.items; l < b->scene.lights.items + b->scene.lights.count; l++)
+        if (!l->states_size) scene_light_resize(l, s->light_radius, s->sun_angle);
     if (b->scene.lights.count > 0) return STATUS_OK;
     return warn(b, "no_lights",
                 "The scene has no lights, so its lightmaps are black. Blender leaves lights out of a glTF "
@@ -67,7 +70,7 @@ static status light(bake *b, error *err)
     if (!b->pages) return FAIL_MEMORY(err);
     TRY(world_build(&b->scene, b->request->threads, &b->world, err));
     TRY(receivers_build(&b->world, &b->atlas, b->request->threads, &b->receivers, err));
-    return direct_light(&b->receivers, b->request->settings.padding, b->report.isa, b->request->threads,
+    return direct_light(&b->receivers, &b->request->settings, b->report.isa, b->request->threads,
                         &b->progress, b->pages, &b->report.lights, err);
 }
 

@@ -3,6 +3,7 @@
 
 #include "core/base/array.h"
 #include "core/base/text.h"
+#include "core/scene/scene.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 typedef enum {
     KIND_QUALITY,
     KIND_LENGTH, /* metres, or "auto", which is stored as 0 */
+    KIND_NUMBER,
     KIND_INTEGER,
     KIND_SWITCH,
     KIND_CAMERA,
@@ -57,8 +59,14 @@ static const setting table[] = {
     {{"indirect_quality", "LEVEL", NULL}, KIND_RESERVED, .only = "medium"},
     {{"sky", "R,G,B", NULL}, KIND_RESERVED_LIST, .only = "0,0,0"},
     {{"sky_image", "FILE", NULL}, KIND_RESERVED, .only = "none"},
-    {{"light_radius", "METRES", NULL}, KIND_RESERVED, .only = "0"},
-    {{"sun_angle", "DEGREES", NULL}, KIND_RESERVED, .only = "0"},
+    {{"light_radius", "METRES", "radius of point and spot lights that state none (default 0)"},
+     KIND_NUMBER,
+     FIELD(light_radius),
+     .high = SCENE_MAX_RADIUS},
+    {{"sun_angle", "DEGREES", "angular diameter of suns that state none (default 0)"},
+     KIND_NUMBER,
+     FIELD(sun_angle),
+     .high = SCENE_MAX_SUN_ANGLE},
     {{"polish", NULL, "repair leaks and seams; only --no-polish is available"},
      KIND_SWITCH,
      FIELD(polish),
@@ -163,6 +171,11 @@ static status store(settings *s, const setting *row, const json_t *value, error 
                         row->high);
         *(double *)field = number;
         break;
+    case KIND_NUMBER:
+        if (!in_range)
+            return FAIL(err, STATUS_USAGE, "%s must be a number from %g to %g", name, row->low, row->high);
+        *(double *)field = number;
+        break;
     case KIND_INTEGER:
         if (!in_range || number != (int)number)
             return FAIL(err, STATUS_USAGE, "%s must be a whole number from %g to %g", name, row->low,
@@ -188,6 +201,7 @@ static json_t *load(const settings *s, const setting *row)
     case KIND_QUALITY: return json_string(quality_names[*(const shadow_quality *)field]);
     case KIND_LENGTH:
         return *(const double *)field > 0 ? json_real(*(const double *)field) : json_string("auto");
+    case KIND_NUMBER: return *(const double *)field > 0 ? json_real(*(const double *)field) : json_integer(0);
     case KIND_INTEGER: return json_integer(*(const int *)field);
     case KIND_SWITCH: return json_boolean(*(const bool *)field);
     case KIND_CAMERA: return camera_choice_to_json(field);

@@ -9,11 +9,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-typedef enum { QUALITY_EXACT } shadow_quality;
+typedef enum { QUALITY_EXACT, QUALITY_STANDARD, QUALITY_PREVIEW } shadow_quality;
 
 typedef struct {
     shadow_quality quality;
-    double texel_size; /* metres; 0 is "auto" */
+    double texel_size;              /* metres; 0 is "auto" */
+    double light_radius, sun_angle; /* metres, and degrees across: for lights that state none */
     int page_size, padding, bounces;
     bool polish;
     camera_choice camera;

@@ -43,6 +43,14 @@ void polygon_clip_to_triangle(polygon *p, const dvec2 triangle[3])
     }
 }
 
+void polygon_clip_to_texel(polygon *p, dvec2 corner)
+{
+    polygon_clip(p, (dvec2){1, 0}, corner.x);
+    polygon_clip(p, (dvec2){-1, 0}, -corner.x - 1);
+    polygon_clip(p, (dvec2){0, 1}, corner.y);
+    polygon_clip(p, (dvec2){0, -1}, -corner.y - 1);
+}
+
 double polygon_area(const polygon *p, dvec2 *centroid)
 {
     double doubled = 0;

@@ -19,8 +19,20 @@ void polygon_clip(polygon *p, dvec2 normal, double offset);
 /* Keeps the part inside a triangle, which may wind either way. */
 void polygon_clip_to_triangle(polygon *p, const dvec2 triangle[3]);
 
+/* Keeps the part inside the unit square whose least corner is given. */
+void polygon_clip_to_texel(polygon *p, dvec2 corner);
+
 /* Positive if the polygon winds anticlockwise. Sets *centroid unless the area is 0. */
 double polygon_area(const polygon *p, dvec2 *centroid);
+
+/* Of one that is kept in floats; positive if it winds anticlockwise. */
+static inline double polygon_doubled_area(const vec2 *corner, const vec2 *end)
+{
+    double sum = 0;
+    for (const vec2 *before = end - 1; corner < end; before = corner++)
+        sum += cross2(widen2(*before), widen2(*corner));
+    return sum;
+}
 
 typedef struct {
     ARRAY(vec2) corners;

@@ -60,6 +60,22 @@ static status read_definition(const item *light, scene_light *out, error *err)
     return out->kind == LIGHT_SPOT ? read_cone(light, out, err) : STATUS_OK;
 }
 
+/* From the extras of a light or of its node. Extras may be any JSON; only an object can hold a size. */
+static status read_size(const item *owner, scene_light *out, error *err)
+{
+    bool is_sun = out->kind == LIGHT_SUN;
+    const char *key = is_sun ? "bake_angle" : "bake_radius";
+    double most = is_sun ? SCENE_MAX_SUN_ANGLE : SCENE_MAX_RADIUS;
+    const json_t *value = json_object_get(item_get(owner, "extras"), key);
+    if (!value) return STATUS_OK;
+    double size = json_number_value(value);
+    if (!json_is_number(value) || size < 0 || size > most)
+        return REFUSE(owner, err, "its %s must be %s from 0 to %g", key, is_sun ? "degrees" : "metres", most);
+    scene_light_resize(out, size, size);
+    out->states_size = true;
+    return STATUS_OK;
+}
+
 status light_read(const gltf *doc, const item *node, const affine *world, scene *out, error *err)
 {
     item root = item_root(doc->root), link, extension;
@@ -75,6 +91,8 @@ status light_read(const gltf *doc, const item *node, const affine *world, scene 
     scene_light light = {
         .node = node->number, .position = world->origin, .direction = {0, 0, -1}, .range = INFINITY};
     TRY(read_definition(&definition, &light, err));
+    TRY(read_size(&definition, &light, err));
+    TRY(read_size(node, &light, err));
     if (light.kind != LIGHT_POINT) {
         if (!isnormal(dot(world->z, world->z)))
             return REFUSE(node, err, "its scale leaves its light with no direction");

@@ -4,6 +4,7 @@
 #include "core/light/direct.h"
 
 #include "core/light/shade.h"
+#include "core/soft/soft.h"
 
 #include <string.h>
 
@@ -25,6 +26,8 @@ typedef struct {
     const receivers *receivers;
     canvas canvas;
     start_beams beams;
+    ARRAY(uint32_t) sized; /* lights that have a size, which come after the others */
+    soft *soft;
     workbench *benches; /* one for each worker */
     progress *progress;
 
@@ -37,7 +40,15 @@ typedef struct {
     size_t *tile_ends; /* in `marks` */
 } lighting;
 
-static bool make_strokes(lighting *l, size_t source, tracer *t)
+static bool trace_strokes(void *context, const start_beam *start, int worker, stroke_set *out)
+{
+    lighting *l = context;
+    const lit_set *lit = tracer_trace(l->benches[worker].tracer, l->world, start);
+    out->light = start->light;
+    return lit && strokes_from_light(l->receivers, &l->canvas, lit, out);
+}
+
+static bool make_strokes(lighting *l, size_t source, int worker)
 {
     stroke_set *out = &l->sets[source];
     size_t instance_count = l->world->scene->instances.count;
@@ -45,10 +56,7 @@ static bool make_strokes(lighting *l, size_t source, tracer *t)
         out->light = NO_LIGHT;
         return strokes_from_instance(l->receivers, &l->canvas, (uint32_t)source, out);
     }
-    const start_beam *start = &l->beams.items[source - instance_count];
-    const lit_set *lit = tracer_trace(t, l->world, start);
-    out->light = start->light;
-    return lit && strokes_from_light(l->receivers, &l->canvas, lit, out);
+    return trace_strokes(l, &l->beams.items[source - instance_count], worker, out);
 }
 
 /* Each worker runs one of these. A source that is claimed is finished, so the batch has no gaps. */
@@ -59,7 +67,7 @@ static status fill_batch(void *context, size_t index, int worker, error *err)
     while (atomic_load(&l->batch_bytes) < BATCH_BYTES) {
         size_t source = atomic_fetch_add(&l->next_source, 1);
         if (source >= l->source_count) break;
-        if (!make_strokes(l, source, l->benches[worker].tracer)) return FAIL_MEMORY(err);
+        if (!make_strokes(l, source, worker)) return FAIL_MEMORY(err);
         atomic_fetch_add(&l->batch_bytes, stroke_set_bytes(&l->sets[source]));
         progress_advance(l->progress, source < l->world->scene->instances.count ? 0 : TRACE_STEPS, worker);
     }
@@ -129,7 +137,10 @@ static bool aim_lights(lighting *l, direct_counts *counts)
     for (uint32_t i = 0; i < s->lights.count; i++) {
         dvec3 color = s->lights.items[i].color;
         bool shines = color.x + color.y + color.z > 0;
-        if (shines && !start_beams_add(&l->beams, s, i, &l->world->top.bounds)) return false;
+        if (shines &&
+            !(s->lights.items[i].size > 0 ? array_push(&l->sized, i)
+                                          : start_beams_add(&l->beams, s, i, &l->world->top.bounds)))
+            return false;
         ++*(shines ? &counts->traced : &counts->skipped);
     }
     return true;
@@ -160,25 +171,30 @@ static void lighting_free(lighting *l, int workers)
     free(l->sets);
     array_free(&l->marks);
     array_free(&l->beams);
+    array_free(&l->sized);
+    soft_free(l->soft);
     canvas_free(&l->canvas);
 }
 
-status direct_light(const receivers *r, int padding, isa_path isa, pool *threads, progress *p, page *pages,
-                    direct_counts *counts, error *err)
+status direct_light(const receivers *r, const settings *s, isa_path isa, pool *threads, progress *p,
+                    page *pages, direct_counts *counts, error *err)
 {
     const atlas *a = r->atlas;
     lighting l = {.world = r->world, .receivers = r, .progress = p};
     status st = STATUS_OK;
     if (!(canvas_create(a, &l.canvas) && aim_lights(&l, counts) && equip(&l, isa, threads->threads)))
         st = FAIL_MEMORY(err);
+    soft_job job = {r, l.sized.items, l.sized.count, s->quality, isa, trace_strokes, &l};
+    if (st == STATUS_OK) st = soft_plan(&job, threads, &l.soft, err);
 
     /* Developing the pages is given a twentieth of the steps. */
-    size_t steps = (TRACE_STEPS + SHADE_STEPS) * l.beams.count,
+    size_t steps = (TRACE_STEPS + SHADE_STEPS) * l.beams.count + (st == STATUS_OK ? soft_steps(l.soft) : 0),
            page_steps = steps / (20 * a->pages.count + 1) + 1;
     progress_expect(p, steps + page_steps * a->pages.count);
     if (st == STATUS_OK) st = run_batches(&l, threads, err);
+    if (st == STATUS_OK) st = soft_draw(l.soft, &l.canvas, threads, p, err);
     for (uint32_t i = 0; st == STATUS_OK && i < a->pages.count; i++) {
-        st = canvas_develop(&l.canvas, i, padding, threads, &pages[i], err);
+        st = canvas_develop(&l.canvas, i, s->padding, threads, &pages[i], err);
         progress_advance(p, page_steps, 0);
     }
     lighting_free(&l, threads->threads);

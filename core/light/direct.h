@@ -4,6 +4,7 @@
 #include "core/base/progress.h"
 #include "core/image/page.h"
 #include "core/light/patch.h"
+#include "core/settings.h"
 
 typedef struct {
     size_t traced, skipped; /* lights; a skipped one could have lit nothing */
@@ -11,5 +12,5 @@ typedef struct {
 
 /* Fills `pages`, a zeroed struct for each of the atlas's pages, padding included, and takes all the steps
  * of the stage that `p` is in. The caller frees the pages, even on failure. */
-status direct_light(const receivers *r, int padding, isa_path isa, pool *threads, progress *p, page *pages,
-                    direct_counts *counts, error *err);
+status direct_light(const receivers *r, const settings *s, isa_path isa, pool *threads, progress *p,
+                    page *pages, direct_counts *counts, error *err);

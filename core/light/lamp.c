@@ -1,5 +1,7 @@
 #include "core/light/lamp.h"
 
+#include "core/light/sphere.h"
+
 /* The value at a part's centroid stands for all of it once it is this small against the lamp's distance.
  * The error is then at most three eighths of this number squared. */
 #define SMALL_ENOUGH 0.1
@@ -7,7 +9,10 @@
 
 lamp lamp_seen_from(const surface *s, const scene_light *light)
 {
-    lamp l = {.kind = light->kind, .per_range_squared = 1 / (light->range * light->range), .spot_offset = 1};
+    lamp l = {.kind = light->kind,
+              .size = light->size,
+              .per_range_squared = 1 / (light->range * light->range),
+              .spot_offset = 1};
     if (light->kind == LIGHT_SUN) {
         l.position = in_axes(s->axis, scale(light->direction, -1));
         return l;
@@ -27,7 +32,12 @@ static double irradiance(const lamp *l, dvec3 to_lamp, dvec3 normal)
     double squared = dot(to_lamp, to_lamp), reach = squared * l->per_range_squared;
     dvec3 toward = unit(to_lamp);
     double spot = clampd(l->spot_offset - l->spot_scale * dot(l->direction, toward), 0, 1);
-    return maxd(dot(toward, unit(normal)), 0) * maxd(1 - reach * reach, 0) * spot * spot / squared;
+    double cosine = dot(toward, unit(normal));
+    if (l->size > 0) {
+        squared = maxd(squared, l->size * l->size);
+        cosine = sphere_cosine(vf_splat((float)cosine), vf_splat((float)(l->size / sqrt(squared))))[0];
+    }
+    return maxd(cosine, 0) * maxd(1 - reach * reach, 0) * spot * spot / squared;
 }
 
 static double integrate(const lamp *l, const surface *s, const polygon *p, int halvings)
@@ -44,7 +54,7 @@ static double integrate(const lamp *l, const surface *s, const polygon *p, int h
     double width = (high.x - low.x) * length(s->position.x),
            height = (high.y - low.y) * length(s->position.y);
     dvec3 to_lamp = sub(l->position, field_at(&s->position, centroid));
-    if (maxd(width, height) <= SMALL_ENOUGH * length(to_lamp) || halvings == MAX_HALVINGS)
+    if (maxd(width, height) <= SMALL_ENOUGH * maxd(length(to_lamp), l->size) || halvings == MAX_HALVINGS)
         return area * irradiance(l, to_lamp, field_at(&s->normal, centroid));
 
     double sum = 0;

@@ -24,7 +24,7 @@ void shader_free(shader *s)
     free(s);
 }
 
-static void forget_sheets(shader *s)
+void shader_forget(shader *s)
 {
     memset(s->slots, 0, sizeof s->slots);
     s->sheets.count = s->samples.count = s->normals.count = 0;
@@ -50,9 +50,9 @@ static bool add_sheet(shader *s, const receivers *r, const canvas *c, const stro
     return s->prepare(s, h, p);
 }
 
-static const sheet *sheet_for(shader *s, const receivers *r, const canvas *c, const stroke *k)
+const sheet *shader_sheet(shader *s, const receivers *r, const canvas *c, const stroke *k)
 {
-    if (s->sheets.count == MAX_SHEETS || s->samples.count > MAX_SAMPLES) forget_sheets(s);
+    if (s->sheets.count == MAX_SHEETS || s->samples.count > MAX_SAMPLES) shader_forget(s);
     for (uint32_t slot = (k->instance * 0x85EBCA6Bu + k->patch) * 0x9E3779B1u >> 16;; slot++) {
         uint16_t *entry = &s->slots[slot % SHEET_SLOTS];
         if (*entry == 0) {
@@ -79,10 +79,7 @@ static float integrate_texel(const sheet *h, const lamp *l, const mark *marks, s
         for (uint32_t i = 0; i < m->stroke->polygon_count; i++) {
             polygon part;
             polygon_list_get(&m->set->polygons, m->stroke->first_polygon + i, &part);
-            polygon_clip(&part, (dvec2){1, 0}, texel.x);
-            polygon_clip(&part, (dvec2){-1, 0}, -texel.x - 1);
-            polygon_clip(&part, (dvec2){0, 1}, texel.y);
-            polygon_clip(&part, (dvec2){0, -1}, -texel.y - 1);
+            polygon_clip_to_texel(&part, texel);
             sum += lamp_integrate(l, &h->surface, &part);
         }
     return (float)sum;
@@ -136,11 +133,11 @@ bool shader_draw(shader *s, const receivers *r, canvas *c, const mark *marks, si
 {
     tile **t = &c->tiles[marks->stroke->tile];
     if (!*t && !(*t = allocate_aligned(sizeof(tile)))) return false;
-    forget_sheets(s);
+    shader_forget(s);
 
     for (const mark *m = marks, *end = marks + count, *next; m < end; m = next) {
         for (next = m; next < end && same_light_and_patch(m, next); next++) prefetch(next, end);
-        const sheet *h = sheet_for(s, r, c, m->stroke);
+        const sheet *h = shader_sheet(s, r, c, m->stroke);
         if (!h) return false;
         if (m->set->light == NO_LIGHT) {
             cover(s, h, *t);

@@ -1,6 +1,6 @@
 /* A texel gains the exact area that a light's polygons cover in it, times the light's irradiance at the
  * centroid of the patch's part of that texel. */
-#include "core/light/shader.h"
+#include "core/light/falloff.h"
 
 /* Less area than these is rounding: of a running sum, and of polygons' edges against their patch's. */
 #define NO_AREA 2e-6f
@@ -72,29 +72,6 @@ bool LANES_NAME(sheet_prepare)(shader *s, sheet *h, const patch *p)
 
 /* Lights ----------------------------------------------------------------------------------------------- */
 
-typedef struct {
-    vec3 position, direction, color;
-    float per_range_squared, spot_scale, spot_offset;
-    float near_squared;
-    float spot_blur; /* spot_scale times half a texel */
-} lamp_floats;
-
-/* The mean of a spot's factor across the texel, taking its ramp as linear there. The value at one point
- * would give a hard-edged cone a jagged rim. */
-INLINE vf spot_factor(const lamp_floats *l, const offsets *to, vf per_distance)
-{
-    vf cosine =
-        (to->x * l->direction.x + to->y * l->direction.y + l->position.z * l->direction.z) * per_distance;
-    vf along = cosine * per_distance, slope_x = l->direction.x - to->x * along,
-       slope_y = l->direction.y - to->y * along;
-    vf half =
-        vf_max(vf_sqrt(slope_x * slope_x + slope_y * slope_y) * per_distance * l->spot_blur, vf_splat(1e-3f));
-    vf ramp = vf_min(l->spot_offset - cosine * l->spot_scale, 1 + half);
-    vf low = vf_saturate(ramp - half), high = vf_saturate(ramp + half),
-       full = vf_max(ramp + half - 1, vf_splat(0));
-    return ((high - low) * (high * (high + low) + low * low) * (1.0f / 3) + full) / (half + half);
-}
-
 /* The last three arguments are constants, so that each kind of light gets a loop of its own. */
 INLINE vf irradiance(const lamp_floats *l, const sample *at, const sample_normal *normal, light_kind kind,
                      bool ranged, bool smooth)
@@ -163,14 +140,7 @@ void LANES_NAME(sheet_light)(shader *s, const sheet *h, const lamp *l, vec3 colo
         }
     }
 
-    lamp_floats f = {narrow(l->position),
-                     narrow(l->direction),
-                     color,
-                     (float)l->per_range_squared,
-                     (float)l->spot_scale,
-                     (float)l->spot_offset,
-                     near_squared(h),
-                     (float)(l->spot_scale * h->surface.texel_size / 2)};
+    lamp_floats f = lamp_floats_of(l, h, color);
     f.position.z = maxf(f.position.z, 0);
     if (l->kind == LIGHT_SUN)
         light_either(s, h, &r, &f, t, LIGHT_SUN, false);

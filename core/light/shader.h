@@ -42,6 +42,11 @@ struct shader {
     ARRAY(sample_normal) normals;
 };
 
+/* The sheet of a stroke's patch in its tile, which lasts until the next call; NULL if memory runs out.
+ * Sheets are remembered, and must be forgotten before going on to another tile. */
+const sheet *shader_sheet(shader *s, const receivers *r, const canvas *c, const stroke *k);
+void shader_forget(shader *s);
+
 /* Fills in the sheet's columns and samples. False if memory runs out. */
 bool sheet_prepare_portable(shader *s, sheet *h, const patch *p);
 bool sheet_prepare_avx2(shader *s, sheet *h, const patch *p);

@@ -59,23 +59,15 @@ static bool carry(const polygon_list *lit, uint32_t index, const patch *p, polyg
     return array_push(&out->ends, (uint32_t)out->corners.count);
 }
 
-static double doubled_area(const vec2 *corner, const vec2 *end)
-{
-    double sum = 0;
-    for (const vec2 *before = end - 1; corner < end; before = corner++)
-        sum += cross2(widen2(*before), widen2(*corner));
-    return sum;
-}
-
 /* If the polygons from `first` on add up to the whole patch, puts its outline in their place. That has
  * fewer edges to draw, and none that rounding has moved. */
 static bool fuse(polygon_list *list, uint32_t first, const patch *p)
 {
     if (first == list->ends.count) return true;
-    double whole = fabs(doubled_area(p->corner, p->corner + p->corner_count)), lit = 0;
+    double whole = fabs(polygon_doubled_area(p->corner, p->corner + p->corner_count)), lit = 0;
     for (size_t i = first; i < list->ends.count; i++)
-        lit += doubled_area(list->corners.items + polygon_list_start(list, i),
-                            list->corners.items + list->ends.items[i]);
+        lit += polygon_doubled_area(list->corners.items + polygon_list_start(list, i),
+                                    list->corners.items + list->ends.items[i]);
     if (fabs(whole - fabs(lit)) > UNSEEN_SHADOW * mind(whole, 2)) return true;
 
     list->corners.count = polygon_list_start(list, first);

@@ -1,5 +1,7 @@
 #include "core/scene/scene.h"
 
+#include "core/base/trig.h"
+
 void scene_free(scene *s)
 {
     for (size_t i = 0; i < s->meshes.count; i++) {
@@ -45,4 +47,12 @@ double scene_area(const scene *s)
         area += instance_area(&s->meshes.items[instance->mesh], &instance->world);
     }
     return area;
+}
+
+/* A lamp no larger than the contact distance is a point, and so is a sun that looks like one from 10 m. */
+void scene_light_resize(scene_light *light, double radius, double sun_angle)
+{
+    bool is_sun = light->kind == LIGHT_SUN;
+    light->size = is_sun ? sine(sun_angle * (PI / 360)) : radius;
+    if (light->size <= (is_sun ? SCENE_CONTACT / 10 : SCENE_CONTACT)) light->size = 0;
 }

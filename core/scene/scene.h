@@ -64,6 +64,8 @@ typedef struct {
     dvec3 color;                 /* times intensity: candela, or lux for a sun; not negative */
     double range;                /* INFINITY if it has none */
     double cos_inner, cos_outer; /* a spot's cone */
+    double size; /* a lamp's radius, or the sine of a sun's angular radius; 0 for hard shadows */
+    bool states_size;
 } scene_light;
 
 typedef struct {
@@ -74,6 +76,13 @@ typedef struct {
 } scene;
 
 void scene_free(scene *s); /* Leaves it empty. */
+
+/* Sizes are within these, in metres and in degrees across. */
+#define SCENE_MAX_RADIUS 100
+#define SCENE_MAX_SUN_ANGLE 90
+
+/* Gives a light the one of the two that suits its kind. */
+void scene_light_resize(scene_light *light, double radius, double sun_angle);
 
 const scene_primitive *scene_primitive_of(const scene_mesh *mesh, uint32_t triangle);
 

@@ -177,7 +177,9 @@ status probe_try(model *m, probe_options options, probe *out, error *err)
     bake_request request = {
         .scene = {.file = span_of(&glb)}, .settings = settings_defaults(), .isa = options.isa};
     request.settings.texel_size = options.texel_size == 0 ? 0.05 : maxd(options.texel_size, 0);
+    request.settings.quality = options.quality;
     if (options.page_size) request.settings.page_size = options.page_size;
+    request.settings.light_radius = options.light_radius, request.settings.sun_angle = options.sun_angle;
 
     expect_ok(uv_pool_create(maxi(options.threads, 1), &request.threads, err), err);
     status st = bake_run(&request, &(bake_sink){out, on_progress, on_warning, on_file}, err);

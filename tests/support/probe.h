@@ -10,7 +10,9 @@ typedef struct {
     double texel_size; /* 0.05 unless given; negative for "auto" */
     int threads;       /* 1 unless given */
     int page_size;
+    shadow_quality quality; /* exact unless given */
     const char *isa;
+    double light_radius, sun_angle;
 } probe_options;
 
 typedef struct {

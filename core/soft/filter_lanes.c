@@ -1,0 +1,372 @@
+/* Filtered soft shadows, after Zeng and He 2010, "Algorithm and Implementation of Soft Shadow".
+ *
+ * The buffer is a sheet and an apron around it, in the patch's plane. Each cell gets the share of its area
+ * that each of the light's points lights: percentage-closer filtering, with every tap there could be. The
+ * neighbouring patches are drawn into it too, so a seam is nothing to the blur. Then come two passes of a
+ * Gaussian. Its width is that of the light as cast through the nearest blocker, which a ray finds for each
+ * block of cells. Its taps walk outwards, and stop at a wall or where the surface ends. */
+#include "core/soft/visit.h"
+
+#define BLOCK LANES
+#define BLOCKS (PLOT_SIZE / BLOCK)
+
+#define SOME_SURFACE 0.02f /* of a cell: less is too little to stand for the cell */
+#define UNSEEN 4e-3f       /* of a texel: a shadow that is no more than rounding */
+#define TAIL 0.03f         /* taken off the Gaussian, which thus ends at 2.6 deviations, without a step */
+#define DEVIATIONS 2.5f    /* fit in the apron */
+
+typedef struct {
+    const visit *visit;
+    plot *plot;
+    int apron;
+    layer *share, *area; /* the patch's own, and then the whole surface's */
+    layer *lit, *beside; /* the neighbours' lit area and whole area */
+    layer *open[2];      /* 1 where a tap may be taken, on the way along x and along y; else 0 */
+    layer *between;      /* the two passes */
+    /* The blur's deviation in metres, at right angles to the light, at each block's centre; with a border. */
+    float width[BLOCKS + 2][BLOCKS + 2], known[BLOCKS + 2][BLOCKS + 2];
+} buffer;
+
+/* Visibility ------------------------------------------------------------------------------------------- */
+
+/* Leaves out a neighbour that is beside the plot, or has none of the light's points above its horizon. */
+static bool enlist(easel *e, const visit *v, const neighbour *n)
+{
+    contributor c = {terrain_site(v->terrain, n->instance, n->patch),
+                     &receivers_of(v->receivers, n->instance)->patches.items[n->patch],
+                     .to_here = n->to_here};
+    bool is_own = e->contributors.count == 0;
+    bounds2 whole = {{0, 0}, {(float)c.patch->width, (float)c.patch->height}};
+    if (!is_own && !bounds_meet(bounds_mapped(whole, &n->to_here), plot_bounds(&e->plot))) return true;
+    c.facing =
+        light_points_facing(v->survey->points, v->lamp.kind == LIGHT_SUN, c.site->origin, c.site->normal);
+    if (!is_own && c.facing == 0) return true;
+
+    c.daubs = survey_find(v->survey, n->instance, n->patch);
+    float lit = 0;
+    for (const daub *d = c.daubs.first; d < c.daubs.end; d++) lit += d->area;
+    c.is_whole = lit > 0 && fabsf(lit - c.site->area * (float)c.facing) < UNSEEN * minf(c.site->area, 10);
+    return array_push(&e->contributors, c);
+}
+
+static void draw_area(const buffer *b, const contributor *c)
+{
+    plot_draw(b->plot, c->patch->corner, c->patch->corner_count, &c->to_here,
+              plot_winding(c->patch, &c->to_here));
+}
+
+/* Points below a patch's horizon have no say, since shading allows for that part of the light. */
+static void draw_lit(const buffer *b, const contributor *c)
+{
+    affine2 to_there = affine2_inverse(&c->to_here);
+    bounds2 wanted = bounds_mapped(plot_bounds(b->plot), &to_there);
+    float weight = plot_winding(c->patch, &c->to_here) / (float)maxi(c->facing, 1);
+    for (const daub *d = c->daubs.first; d < c->daubs.end; d++)
+        if (bounds_meet(d->bounds, wanted)) plot_draw_daub(b->plot, b->visit->survey, d, &c->to_here, weight);
+}
+
+/* Those that are wholly lit are drawn once, for both layers. */
+static void draw_patches(const buffer *b, const contributor *first, const contributor *end, layer *lit,
+                         layer *area)
+{
+    for (const contributor *c = first; c < end; c++)
+        if (c->is_whole) draw_area(b, c);
+    plot_develop(b->plot, area, NULL);
+    for (const contributor *c = first; c < end; c++)
+        if (!c->is_whole) draw_lit(b, c);
+    plot_develop(b->plot, lit, area);
+    for (const contributor *c = first; c < end; c++)
+        if (!c->is_whole) draw_area(b, c);
+    plot_develop(b->plot, area, area);
+}
+
+static bool has_penumbra(const buffer *b)
+{
+    vi partly = vi_splat(0);
+    for (int x = 0; x < b->plot->width; x++)
+        for (int y = 0, i = cell_index(x, 0); y < b->plot->height; y += LANES, i += LANES) {
+            vf lit = *cells(b->share, i) + *cells(b->lit, i),
+               area = *cells(b->area, i) + *cells(b->beside, i);
+            partly |= (lit > SOME_SURFACE) & (lit < area - SOME_SURFACE);
+        }
+    return vi_bits(partly) != 0;
+}
+
+/* Walls ------------------------------------------------------------------------------------------------ */
+
+#define TOUCH 0.01 /* texels: a wall on the line between two cells closes both */
+
+/* Closes each cell that the wall touches. A wall that runs along an axis does not stop taps along it. */
+static void close_cells(const buffer *b, dvec2 p, dvec2 q)
+{
+    dvec2 low = {mind(p.x, q.x), mind(p.y, q.y)}, high = {maxd(p.x, q.x), maxd(p.y, q.y)};
+    if (high.x < -TOUCH || high.y < -TOUCH || low.y > b->plot->height + TOUCH) return;
+    bool stops_x = high.y - low.y > TOUCH, stops_y = high.x - low.x > TOUCH;
+    double slope = stops_y ? (q.y - p.y) / (q.x - p.x) : 0;
+    int end = (int)clampd(high.x + TOUCH + 1, 0, b->plot->width);
+    for (int x = (int)clampd(low.x - TOUCH, 0, end); x < end; x++) {
+        double from = stops_y ? p.y + (clampd(x, low.x, high.x) - p.x) * slope : low.y;
+        double to = stops_y ? p.y + (clampd(x + 1, low.x, high.x) - p.x) * slope : high.y;
+        int bottom = (int)clampd(maxd(from, to) + TOUCH + 1, 0, b->plot->height);
+        for (int y = (int)clampd(mind(from, to) - TOUCH, 0, bottom); y < bottom; y++) {
+            if (stops_x) b->open[0]->cell[cell_index(x, y)] = 0;
+            if (stops_y) b->open[1]->cell[cell_index(x, y)] = 0;
+        }
+    }
+}
+
+static void draw_walls(const buffer *b, const contributor *c)
+{
+    const site *s = c->site;
+    affine2 map = c->to_here;
+    map.origin = sub2(map.origin, (dvec2){b->plot->x, b->plot->y});
+    for (const wall *w = s->walls.items; w < s->walls.items + s->walls.count; w++)
+        close_cells(b, affine2_point(&map, widen2(w->from)), affine2_point(&map, widen2(w->to)));
+}
+
+static void open_all(const buffer *b)
+{
+    for (int x = -1; x <= b->plot->width; x++)
+        for (int y = -LANES; y < b->plot->height + LANES; y += LANES) {
+            bool within = x >= 0 && x < b->plot->width && y >= 0;
+            *cells(b->open[0], cell_index(x, y)) = *cells(b->open[1], cell_index(x, y)) = vf_splat(within);
+        }
+}
+
+/* In a cell that a wall touches, a neighbour may be on the other side, so only the patch's own part counts.
+ */
+static void merge(const buffer *b)
+{
+    for (int x = 0; x < b->plot->width; x++)
+        for (int y = 0, i = cell_index(x, 0); y < b->plot->height + LANES; y += LANES, i += LANES) {
+            vf clear = *cells(b->open[0], i) * *cells(b->open[1], i);
+            vi within = LANE_NUMBERS < b->plot->height - y;
+            vf area = vf_where(within, *cells(b->area, i) + clear * *cells(b->beside, i));
+            *cells(b->share, i) = lit_share(*cells(b->share, i) + clear * *cells(b->lit, i), area);
+            *cells(b->area, i) = area;
+            for (int k = 0; k < 2; k++)
+                *cells(b->open[k], i) = vf_where(area > SOME_SURFACE, *cells(b->open[k], i));
+        }
+}
+
+/* Widths ----------------------------------------------------------------------------------------------- */
+
+/* The open cell of a block that is the most likely to have some points hidden and not all; or -1. */
+static int deepest_cell(const buffer *b, int left, int top)
+{
+    vf best = vf_splat(0.25f * SOME_SURFACE), column = vf_splat(-1);
+    for (int x = left; x < mini(left + BLOCK, b->plot->width); x++) {
+        int i = cell_index(x, top);
+        vf share = *cells(b->share, i);
+        vf depth = share * (1 - share) * (1 - share) * *cells(b->open[0], i) * *cells(b->open[1], i) *
+                   vf_saturate(*cells(b->area, i));
+        column = vf_select(depth > best, vf_splat((float)(x - left)), column);
+        best = vf_max(depth, best);
+    }
+    int lane = 0;
+    for (int k = 1; k < LANES; k++)
+        if (best[k] > best[lane]) lane = k;
+    return column[lane] < 0 ? -1 : (int)column[lane] * BLOCK + lane;
+}
+
+/* If no ray is blocked, the shadow's edge is within the cell, and is sharp. */
+static float width_at(const buffer *b, int x, int y)
+{
+    const visit *v = b->visit;
+    const surface *s = &v->sheet->surface;
+    const light_points *points = v->survey->points;
+    dvec3 at = field_at(&s->position, (dvec2){b->plot->x + x + 0.5, b->plot->y + y + 0.5});
+    at.z = ray_clearance(v->rays);
+    dvec3 origin = affine_point(&(affine){s->axis[0], s->axis[1], s->axis[2], s->origin}, at);
+
+    bool is_sun = v->lamp.kind == LIGHT_SUN;
+    for (int i = 0; i < points->count; i++) {
+        dvec3 toward = is_sun ? points->at[i] : sub(points->at[i], origin);
+        if (dot(toward, s->axis[2]) <= 0) continue;
+        ray r = {origin, unit(toward), 0, is_sun ? INFINITY : length(toward)};
+        ray_hit hit;
+        if (!ray_cast(v->rays, &r, RAY_SHADOWLESS, &hit)) continue;
+        double ratio = is_sun ? hit.distance : hit.distance / maxd(r.far - hit.distance, SCENE_CONTACT);
+        return (float)(points->blur * v->lamp.size * ratio);
+    }
+    return 0;
+}
+
+/* A block with no penumbra takes the mean of those around it, as far out as the blur can reach. */
+static void spread_widths(buffer *b, int columns, int rows)
+{
+    for (int ring = 1; ring <= b->apron / BLOCK + 1; ring++)
+        for (int x = 1; x <= columns; x++)
+            for (int y = 1; y <= rows; y++) {
+                if (b->known[x][y] > 0) continue;
+                float sum = 0, count = 0;
+                for (int i = x - 1; i <= x + 1; i++)
+                    for (int j = y - 1; j <= y + 1; j++)
+                        if (b->known[i][j] == (float)ring) sum += b->width[i][j], count++;
+                if (count > 0) b->width[x][y] = sum / count, b->known[x][y] = (float)ring + 1;
+            }
+    for (int x = 1; x <= columns; x++)
+        b->width[x][0] = b->width[x][1], b->width[x][rows + 1] = b->width[x][rows];
+    for (int y = 0; y <= rows + 1; y++)
+        b->width[0][y] = b->width[1][y], b->width[columns + 1][y] = b->width[columns][y];
+}
+
+static void find_widths(buffer *b)
+{
+    int columns = (b->plot->width + BLOCK - 1) / BLOCK, rows = (b->plot->height + BLOCK - 1) / BLOCK;
+    for (int x = 0; x < columns + 2; x++)
+        for (int y = 0; y < rows + 2; y++) b->width[x][y] = b->known[x][y] = 0;
+    for (int x = 0; x < columns; x++)
+        for (int y = 0; y < rows; y++) {
+            int cell = deepest_cell(b, x * BLOCK, y * BLOCK);
+            if (cell < 0) continue;
+            b->width[x + 1][y + 1] = width_at(b, x * BLOCK + cell / BLOCK, y * BLOCK + cell % BLOCK);
+            b->known[x + 1][y + 1] = 1;
+        }
+    spread_widths(b, columns, rows);
+}
+
+/* Of the cells from (x, y) down, where y starts a block. */
+INLINE vf widths_from(const buffer *b, int x, int y)
+{
+    int column = (x + BLOCK / 2) / BLOCK, row = y / BLOCK;
+    float across = ((float)((x + BLOCK / 2) % BLOCK) + 0.5f) / BLOCK, w[3];
+    for (int k = 0; k < 3; k++)
+        w[k] =
+            b->width[column][row + k] + across * (b->width[column + 1][row + k] - b->width[column][row + k]);
+    vf down = (vf_lane_numbers() - (BLOCK - 1) / 2.0f) * (1.0f / BLOCK);
+    return w[1] + down * vf_select(down < 0, vf_splat(w[1] - w[0]), vf_splat(w[2] - w[1]));
+}
+
+/* The blur --------------------------------------------------------------------------------------------- */
+
+/* From a width to a deviation in cells along one axis, at a block's centre. Light that comes in low along
+ * that axis stretches the penumbra. */
+static float cells_per_width(const buffer *b, int axis, int left, int top)
+{
+    const lamp *l = &b->visit->lamp;
+    const field *position = &b->visit->sheet->surface.position;
+    dvec3 step = axis ? position->y : position->x;
+    dvec2 centre = {b->plot->x + left + BLOCK / 2.0, b->plot->y + top + BLOCK / 2.0};
+    dvec3 to = lamp_way_from(l, field_at(position, centre));
+    double per_squared = 1 / dot(step, step), slope = dot(to, step) / maxd(to.z, l->size);
+    return (float)sqrt((1 + slope * slope * per_squared) * per_squared);
+}
+
+INLINE vf gaussian(layer *from, layer *open, int index, int step, vf sigma, int most)
+{
+    /* exp(-u), as the 8th power of a series' reciprocal. Each further tap's weight follows by two products.
+     */
+    vf u = 1 / vf_max(16 * sigma * sigma, vf_splat(0.25f)), ratio = 1 / (1 + u * (1 + u * 0.5f));
+    ratio *= ratio, ratio *= ratio, ratio *= ratio;
+    ratio = vf_where(ratio > TAIL, ratio);
+
+    vf squared = ratio * ratio, height = ratio, before = *cells(open, index), after = before;
+    vf sum = *cells(from, index) * (1 - TAIL), total = vf_splat(1 - TAIL);
+    for (int k = 1; k <= most; k++) {
+        vf weight = vf_max(height - TAIL, vf_splat(0));
+        int back = index - k * step, on = index + k * step;
+        unsigned going_back = vi_bits(before * weight > 0), going_on = vi_bits(after * weight > 0);
+        if (!(going_back | going_on)) break;
+        if (going_back) {
+            before *= *cells(open, back);
+            sum += before * weight * *cells(from, back), total += before * weight;
+        }
+        if (going_on) {
+            after *= *cells(open, on);
+            sum += after * weight * *cells(from, on), total += after * weight;
+        }
+        ratio *= squared;
+        height = vf_where(height > TAIL, height) * ratio;
+        ratio = vf_where(height > TAIL, ratio);
+    }
+    return sum / total;
+}
+
+/* Whether the cells that a block's taps can reach along the axis all have one value, or are closed. */
+static bool is_even(const buffer *b, int axis, layer *from, int left, int right, int top, int reach)
+{
+    int step = axis ? 1 : LAYER_STRIDE, last = axis ? mini(top + reach, b->plot->height) : top;
+    int first = axis ? maxi(top - reach, 0) : top, end = axis ? right : mini(right + reach, b->plot->width);
+    vi differs = vi_splat(0);
+    for (int x = axis ? left : maxi(left - reach, 0); x < end; x++)
+        for (int y = first; y < last + LANES && (axis || y == top); y += LANES) {
+            int i = cell_index(x, y);
+            vf open = *cells(b->open[axis], i) * *cells(b->open[axis], i + step);
+            differs |= vf_abs(*cells(from, i) - *cells(from, i + step)) * open > UNSEEN / 4;
+        }
+    return vi_bits(differs) == 0;
+}
+
+static void blur_block(const buffer *b, int axis, layer *from, layer *to, int left, int top)
+{
+    int column = left / BLOCK + 1, row = top / BLOCK + 1;
+    float widest = 0, most = (float)b->apron / DEVIATIONS;
+    for (int i = column - 1; i <= column + 1; i++)
+        for (int j = row - 1; j <= row + 1; j++) widest = maxf(widest, b->width[i][j]);
+    float stretch_by = widest > 0 ? cells_per_width(b, axis, left, top) : 0;
+    int reach = mini((int)(2.65f * minf(widest * stretch_by, most)), b->apron);
+
+    int first = maxi(left, b->apron), end = mini(left + BLOCK, b->plot->width - b->apron);
+    bool unchanged = reach == 0 || is_even(b, axis, from, first, end, top, reach);
+    for (int x = first; x < end; x++) {
+        int i = cell_index(x, top);
+        *cells(to, i) = unchanged
+                            ? *cells(from, i)
+                            : gaussian(from, b->open[axis], i, axis ? 1 : LAYER_STRIDE,
+                                       vf_min(widths_from(b, x, top) * stretch_by, vf_splat(most)), reach);
+    }
+}
+
+/* The first pass does the apron's rows too, for the second to read. */
+static void blur(const buffer *b, int axis, layer *from, layer *to)
+{
+    int top = axis ? b->apron / BLOCK * BLOCK : 0, bottom = b->plot->height - (axis ? b->apron : 0);
+    for (int x = b->apron / BLOCK * BLOCK; x < b->plot->width - b->apron; x += BLOCK)
+        for (int y = top; y < bottom; y += BLOCK) blur_block(b, axis, from, to, x, y);
+}
+
+static void filter(buffer *b, const contributor *first, const contributor *end)
+{
+    open_all(b);
+    for (const contributor *c = first; c < end; c++) draw_walls(b, c);
+    merge(b);
+    find_widths(b);
+    blur(b, 0, b->share, b->between);
+    blur(b, 1, b->between, b->share);
+}
+
+bool LANES_NAME(visit_filter)(easel *e, const visit *v)
+{
+    const sheet *h = v->sheet;
+    const site *here = terrain_site(v->terrain, h->instance, h->patch);
+    layer *l = e->layers;
+    buffer b = {v,     &e->plot,       here->is_speck ? 0 : v->survey->points->apron,
+                l,     l + 1,          l + 2,
+                l + 3, {l + 4, l + 5}, .between = l + 6};
+    visit_plot(v, b.apron, b.plot);
+    e->contributors.count = 0;
+    if (!enlist(e, v, &(neighbour){h->instance, h->patch, AFFINE2_IDENTITY})) return false;
+    for (size_t i = 0; i < here->neighbours.count; i++)
+        if (!enlist(e, v, &here->neighbours.items[i])) return false;
+
+    const contributor *own = e->contributors.items, *end = own + e->contributors.count;
+    bool all_lit = true, filtered = false;
+    for (const contributor *c = own; c < end; c++) all_lit &= c->is_whole;
+    if (!all_lit) {
+        draw_patches(&b, own, own + 1, b.share, b.area);
+        draw_patches(&b, own + 1, end, b.lit, b.beside);
+        filtered = !here->is_speck && has_penumbra(&b);
+    }
+    if (filtered) filter(&b, own, end);
+
+    for (int band = 0; band < TILE_BANDS; band++)
+        for (int x = h->columns[band].from; x < h->columns[band].to; x++) {
+            int i = visit_cell(v, b.apron, x, band * LANES);
+            vf share = *cells(b.share, i);
+            e->visible.share[band][x] = all_lit    ? vf_splat(1)
+                                        : filtered ? share
+                                                   : lit_share(share, *cells(b.area, i));
+        }
+    return true;
+}

@@ -1,0 +1,199 @@
+/* A light with a size is traced from a few points, as that many lights would be. A survey of their polygons
+ * says which patches to visit in which tiles. A visit finds each texel's share of the light, by filtering
+ * the polygons or by looking at the light, and shades it. Lights are taken in batches, to bound memory. */
+#include "core/soft/soft.h"
+
+#include "core/soft/visit.h"
+
+#define BATCH_BYTES ((size_t)64 << 20)
+#define ROUND_BEAMS 32 /* for each thread: traced between two looks at the batch's size */
+
+/* Progress steps for each beam. */
+#define TRACE_STEPS 2
+#define SHADE_STEPS 3
+
+typedef struct {
+    shader *shader;
+    easel *easel;
+} workbench;
+
+struct soft {
+    soft_job job;
+    ray_tree *rays;
+    terrain terrain;      /* empty at exact quality */
+    light_points *points; /* one for each light, as is the next */
+    survey *surveys;      /* empty outside its batch, as is the next */
+    stroke_set *sets;     /* one for each beam */
+    start_beams beams;
+    workbench *benches; /* one for each worker */
+    int workers;
+
+    canvas *canvas;
+    progress *progress;
+    size_t batch_start, round_start, batch_end; /* lights */
+};
+
+static size_t first_beam(const soft *s, size_t light)
+{
+    return light < s->job.light_count ? s->points[light].first_beam : s->beams.count;
+}
+
+static status trace_beam(void *context, size_t index, int worker, error *err)
+{
+    soft *s = context;
+    size_t beam = first_beam(s, s->round_start) + index;
+    if (!s->job.trace(s->job.context, &s->beams.items[beam], worker, &s->sets[beam])) return FAIL_MEMORY(err);
+    progress_advance(s->progress, TRACE_STEPS, worker);
+    return STATUS_OK;
+}
+
+static status fill_batch(soft *s, pool *threads, error *err)
+{
+    size_t used = 0;
+    while (s->batch_end < s->job.light_count && used < BATCH_BYTES) {
+        s->round_start = s->batch_end;
+        size_t first = first_beam(s, s->round_start), count = 0;
+        while (s->batch_end < s->job.light_count && count < ROUND_BEAMS * (size_t)s->workers)
+            count = first_beam(s, ++s->batch_end) - first;
+        TRY(pool_for(threads, count, trace_beam, s, err));
+        for (size_t i = first; i < first + count; i++) used += stroke_set_bytes(&s->sets[i]);
+    }
+    return STATUS_OK;
+}
+
+static status survey_light(void *context, size_t index, int worker, error *err)
+{
+    (void)worker;
+    soft *s = context;
+    size_t light = s->batch_start + index;
+    s->surveys[light] = (survey){.points = &s->points[light], .sets = s->sets + first_beam(s, light)};
+    const terrain *t = s->job.quality == QUALITY_EXACT ? NULL : &s->terrain;
+    return survey_take(&s->surveys[light], s->job.receivers, s->canvas, t) ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+static bool pay_visit(const soft *s, const workbench *bench, const survey *seen, const stroke *k)
+{
+    const receivers *r = s->job.receivers;
+    const scene_light *light = &r->world->scene->lights.items[seen->points->light];
+    const sheet *h = shader_sheet(bench->shader, r, s->canvas, k);
+    if (!h) return false;
+    visit v = {r,
+               &s->terrain,
+               s->rays,
+               seen,
+               bench->shader,
+               h,
+               &receivers_of(r, k->instance)->patches.items[k->patch],
+               lamp_seen_from(&h->surface, light),
+               TILE_SIZE,
+               0};
+    for (const stretch *c = h->columns; c < h->columns + TILE_BANDS; c++)
+        if (c->from < c->to) v.left = mini(v.left, c->from), v.right = maxi(v.right, c->to);
+    if (v.left >= v.right || v.lamp.position.z <= -v.lamp.size) return true;
+
+    isa_path isa = s->job.isa;
+    bool exact = s->job.quality == QUALITY_EXACT;
+    if (!(exact ? ISA_CHOOSE(isa, visit_exact) : ISA_CHOOSE(isa, visit_filter))(bench->easel, &v))
+        return false;
+    ISA_CHOOSE(isa, visit_shade)(&v, &bench->easel->visible, narrow(light->color), s->canvas->tiles[k->tile]);
+    return true;
+}
+
+static status shade_tile(void *context, size_t index, int worker, error *err)
+{
+    soft *s = context;
+    const workbench *bench = &s->benches[worker];
+    shader_forget(bench->shader);
+    /* A tile that nothing covers has not been made. */
+    for (size_t light = s->batch_start; s->canvas->tiles[index] && light < s->batch_end; light++) {
+        const survey *seen = &s->surveys[light];
+        for (size_t i = survey_first_visit(seen, (uint32_t)index);
+             i < seen->visits.count && seen->visits.items[i].tile == index; i++)
+            if (!pay_visit(s, bench, seen, &seen->visits.items[i])) return FAIL_MEMORY(err);
+    }
+    size_t steps = SHADE_STEPS * (first_beam(s, s->batch_end) - first_beam(s, s->batch_start));
+    size_t tiles = s->canvas->tile_count;
+    progress_advance(s->progress, steps * (index + 1) / tiles - steps * index / tiles, worker);
+    return STATUS_OK;
+}
+
+status soft_draw(soft *s, canvas *c, pool *threads, progress *p, error *err)
+{
+    s->canvas = c, s->progress = p;
+    for (; s->batch_start < s->job.light_count; s->batch_start = s->batch_end) {
+        status st = fill_batch(s, threads, err);
+        if (st == STATUS_OK) st = pool_for(threads, s->batch_end - s->batch_start, survey_light, s, err);
+        if (st == STATUS_OK) st = pool_for(threads, c->tile_count, shade_tile, s, err);
+        for (size_t i = s->batch_start; i < s->batch_end; i++) survey_free(&s->surveys[i]);
+        for (size_t i = first_beam(s, s->batch_start); i < first_beam(s, s->batch_end); i++)
+            stroke_set_free(&s->sets[i]);
+        if (st != STATUS_OK) return st;
+    }
+    return STATUS_OK;
+}
+
+size_t soft_steps(const soft *s) { return (TRACE_STEPS + SHADE_STEPS) * s->beams.count; }
+
+static bool equip(soft *s, int workers)
+{
+    s->surveys = allocate(survey, s->job.light_count);
+    s->sets = allocate(stroke_set, s->beams.count);
+    s->benches = allocate(workbench, workers);
+    bool ok = s->surveys && s->sets && s->benches;
+    while (ok && s->workers < workers) {
+        workbench *bench = &s->benches[s->workers++];
+        *bench = (workbench){shader_create(s->job.isa), allocate_aligned(sizeof(easel))};
+        ok = bench->shader && bench->easel;
+    }
+    return ok;
+}
+
+status soft_plan(const soft_job *job, pool *threads, soft **out, error *err)
+{
+    soft *s = *out = allocate(soft, 1);
+    if (!s) return FAIL_MEMORY(err);
+    s->job = *job;
+    if (job->light_count == 0) return STATUS_OK;
+
+    TRY(ray_tree_build(job->receivers->world->scene, job->isa, threads, &s->rays, err));
+    if (!(s->points = allocate(light_points, job->light_count))) return FAIL_MEMORY(err);
+    int apron = 0;
+    for (size_t i = 0; i < job->light_count; i++) {
+        if (!light_points_choose(job->receivers, s->rays, job->quality, job->lights[i], &s->beams,
+                                 &s->points[i]))
+            return FAIL_MEMORY(err);
+        apron = maxi(apron, s->points[i].apron);
+    }
+    if (apron > 0) TRY(terrain_build(job->receivers, apron, threads, &s->terrain, err));
+    return equip(s, threads->threads) ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+static void easel_free(easel *e)
+{
+    if (!e) return;
+    array_free(&e->contributors);
+    array_free(&e->found);
+    array_free(&e->ranks);
+    array_free(&e->blockers);
+    array_free(&e->shortlists);
+    array_free(&e->suspects);
+    array_free(&e->pieces);
+    free(e);
+}
+
+void soft_free(soft *s)
+{
+    if (!s) return;
+    for (int i = 0; i < s->workers; i++) {
+        shader_free(s->benches[i].shader);
+        easel_free(s->benches[i].easel);
+    }
+    free(s->benches);
+    array_free(&s->beams);
+    free(s->sets);
+    free(s->surveys);
+    free(s->points);
+    terrain_free(&s->terrain);
+    ray_tree_free(s->rays);
+    free(s);
+}

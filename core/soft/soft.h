@@ -1,0 +1,29 @@
+/* Direct light from the lights that have a size. */
+#pragma once
+#include "core/base/progress.h"
+#include "core/light/stroke.h"
+#include "core/settings.h"
+
+typedef struct soft soft;
+
+/* Makes the strokes of one start beam, as it would for a light with no size. False if memory runs out. */
+typedef bool soft_trace_fn(void *context, const start_beam *start, int worker, stroke_set *out);
+
+typedef struct {
+    const receivers *receivers;
+    const uint32_t *lights; /* which of the scene's; each has a size */
+    size_t light_count;
+    shadow_quality quality;
+    isa_path isa;
+    soft_trace_fn *trace;
+    void *context;
+} soft_job;
+
+/* Borrows what the job points to. Whether or not it fails, the caller frees *out. */
+status soft_plan(const soft_job *job, pool *threads, soft **out, error *err);
+void soft_free(soft *s); /* Accepts NULL. */
+
+size_t soft_steps(const soft *s); /* of progress, that soft_draw takes */
+
+/* Adds the lights to the canvas. Each texel sums them in the job's order. */
+status soft_draw(soft *s, canvas *c, pool *threads, progress *p, error *err);

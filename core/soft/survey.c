@@ -1,0 +1,148 @@
+#include "core/soft/survey.h"
+
+#define NOWHERE ((bounds2){{INFINITY, INFINITY}, {-INFINITY, -INFINITY}})
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+static uint64_t owner_of(uint32_t instance, uint32_t number) { return (uint64_t)instance << 32 | number; }
+
+static void include(bounds2 *e, vec2 p)
+{
+    e->low = (vec2){minf(e->low.x, p.x), minf(e->low.y, p.y)};
+    e->high = (vec2){maxf(e->high.x, p.x), maxf(e->high.y, p.y)};
+}
+
+bounds2 bounds_mapped(bounds2 e, const affine2 *map)
+{
+    bounds2 out = NOWHERE;
+    for (int k = 0; k < 4; k++) {
+        dvec2 p = affine2_point(map, (dvec2){k & 1 ? e.high.x : e.low.x, k & 2 ? e.high.y : e.low.y});
+        include(&out, (vec2){(float)p.x, (float)p.y});
+    }
+    return out;
+}
+
+static int daub_order(const void *a, const void *b)
+{
+    const daub *p = a, *q = b;
+    if (p->owner != q->owner) return ORDER(p->owner, q->owner);
+    return p->beam != q->beam ? ORDER(p->beam, q->beam) : ORDER(p->first_polygon, q->first_polygon);
+}
+
+static int visit_order(const void *a, const void *b)
+{
+    const stroke *p = a, *q = b;
+    if (p->tile != q->tile) return ORDER(p->tile, q->tile);
+    return ORDER(owner_of(p->instance, p->patch), owner_of(q->instance, q->patch));
+}
+
+static bool list_daubs(survey *s, uint32_t beam)
+{
+    const stroke_set *set = &s->sets[beam];
+    for (size_t i = 0; i < set->strokes.count; i++) {
+        const stroke *k = &set->strokes.items[i];
+        if (i && k[-1].first_polygon == k->first_polygon) continue; /* the same, in another tile */
+        daub d = {owner_of(k->instance, k->patch), beam, k->first_polygon, k->polygon_count, 0, NOWHERE};
+        for (uint32_t p = k->first_polygon; p < k->first_polygon + k->polygon_count; p++) {
+            const vec2 *corner = set->polygons.corners.items + polygon_list_start(&set->polygons, p),
+                       *end = set->polygons.corners.items + set->polygons.ends.items[p];
+            d.area += (float)fabs(polygon_doubled_area(corner, end) / 2);
+            for (; corner < end; corner++) include(&d.bounds, *corner);
+        }
+        if (!array_push(&s->daubs, d)) return false;
+    }
+    return true;
+}
+
+/* Visits the tiles that a patch has within the apron of some bounds. */
+static bool visit_near(survey *s, const receivers *r, const canvas *c, stroke k, bounds2 e)
+{
+    const patch *p = &receivers_of(r, k.instance)->patches.items[k.patch];
+    float apron = (float)s->points->apron, last_x = (float)(p->width - 1), last_y = (float)(p->height - 1);
+    e = (bounds2){{maxf(e.low.x - apron, 0), maxf(e.low.y - apron, 0)}, {e.high.x + apron, e.high.y + apron}};
+    if (!bounds_meet(e, (bounds2){{0, 0}, {last_x + 1, last_y + 1}})) return true;
+
+    atlas_place at = patch_place(r, k.instance, p);
+    const canvas_page *grid = &c->pages[at.page];
+    int right = at.x + (int)minf(e.high.x, last_x), bottom = at.y + (int)minf(e.high.y, last_y);
+    for (int y = (at.y + (int)e.low.y) / TILE_SIZE; y <= bottom / TILE_SIZE; y++)
+        for (int x = (at.x + (int)e.low.x) / TILE_SIZE; x <= right / TILE_SIZE; x++) {
+            k.tile = grid->first_tile + (uint32_t)(y * grid->columns + x);
+            if (!array_push(&s->visits, k)) return false;
+        }
+    return true;
+}
+
+static bool list_visits(survey *s, const receivers *r, const canvas *c, const terrain *t)
+{
+    for (size_t i = 0; i < s->daubs.count;) {
+        uint64_t owner = s->daubs.items[i].owner;
+        bounds2 lit = NOWHERE;
+        for (; i < s->daubs.count && s->daubs.items[i].owner == owner; i++) {
+            include(&lit, s->daubs.items[i].bounds.low);
+            include(&lit, s->daubs.items[i].bounds.high);
+        }
+        stroke own = {.instance = (uint32_t)(owner >> 32), .patch = (uint32_t)owner};
+        if (!visit_near(s, r, c, own, lit)) return false;
+
+        const site *here = t ? terrain_site(t, own.instance, own.patch) : NULL;
+        for (size_t k = 0; here && k < here->neighbours.count; k++) {
+            const neighbour *n = &here->neighbours.items[k];
+            affine2 to_there = affine2_inverse(&n->to_here);
+            stroke other = {.instance = n->instance, .patch = n->patch};
+            if (!visit_near(s, r, c, other, bounds_mapped(lit, &to_there))) return false;
+        }
+    }
+    return true;
+}
+
+bool survey_take(survey *s, const receivers *r, const canvas *c, const terrain *t)
+{
+    for (uint32_t beam = 0; beam < s->points->beam_count; beam++)
+        if (!list_daubs(s, beam)) return false;
+    if (s->daubs.count == 0) return true;
+    qsort(s->daubs.items, s->daubs.count, sizeof(daub), daub_order);
+
+    if (!list_visits(s, r, c, t)) return false;
+    if (s->visits.count == 0) return true;
+    stroke *visit = s->visits.items;
+    qsort(visit, s->visits.count, sizeof(stroke), visit_order);
+    size_t kept = 1;
+    for (size_t i = 1; i < s->visits.count; i++)
+        if (visit_order(&visit[kept - 1], &visit[i]) != 0) visit[kept++] = visit[i];
+    s->visits.count = kept;
+    return true;
+}
+
+void survey_free(survey *s)
+{
+    array_free(&s->daubs);
+    array_free(&s->visits);
+}
+
+daubs survey_find(const survey *s, uint32_t instance, uint32_t number)
+{
+    uint64_t owner = owner_of(instance, number);
+    const daub *first = s->daubs.items, *all = first + s->daubs.count;
+    for (size_t count = s->daubs.count; count;) {
+        size_t half = count / 2;
+        bool before = first[half].owner < owner;
+        first += before ? half + 1 : 0;
+        count = before ? count - half - 1 : half;
+    }
+    const daub *end = first;
+    while (end < all && end->owner == owner) end++;
+    return (daubs){first, end};
+}
+
+size_t survey_first_visit(const survey *s, uint32_t tile_number)
+{
+    size_t low = 0, high = s->visits.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (s->visits.items[middle].tile < tile_number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

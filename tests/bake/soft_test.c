@@ -1,0 +1,246 @@
+/* Lights with a size, at each quality. Wanted values are worked out on paper, or summed over the light. */
+#include "tests/support/probe.h"
+#include "tests/support/test.h"
+
+#define ORIGIN XYZ(0, 0, 0)
+#define EACH_QUALITY(q) for (shadow_quality q = QUALITY_EXACT; (q) <= QUALITY_STANDARD; (q)++)
+
+/* In a penumbra, as a share of the whole light. */
+static double tolerance(shadow_quality q) { return q == QUALITY_EXACT ? 0.005 : 0.06; }
+
+static probe bake_lamps(model *m, shadow_quality q, double radius)
+{
+    return probe_bake(m, (probe_options){.quality = q, .light_radius = radius});
+}
+
+static probe bake_sun(model *m, shadow_quality q, double angle)
+{
+    return probe_bake(m, (probe_options){.texel_size = 0.03, .quality = q, .sun_angle = angle});
+}
+
+static int add_floor(model *m, dvec3 centre, double width, double depth)
+{
+    int node = model_place(m, model_mesh(m), (pose){0});
+    model_floor(m, centre, width, depth);
+    return node;
+}
+
+/* The share of a disc that is beyond a line, which is `x` radii short of its centre. */
+static double disc_share(double x)
+{
+    x = clampd(x, -1, 1);
+    return 0.5 + (asin(x) + x * sqrt(1 - x * x)) / PI;
+}
+
+/* Of 100 cd, on a floor, summed over the cone that the sphere fills. Its part below the floor is hidden. */
+static double sphere_lux(dvec3 to_centre, double radius)
+{
+    enum { STEPS = 200 };
+    double sine = mind(radius / length(to_centre), 1), depth = 1 - sqrt(1 - sine * sine), sum = 0;
+    dvec3 axis = unit(to_centre), u = perpendicular(axis), v = cross(axis, u);
+    for (int i = 0; i < STEPS; i++)
+        for (int j = 0; j < STEPS; j++) {
+            double along = 1 - depth * (i + 0.5) / STEPS, turn = 2 * PI * (j + 0.5) / STEPS;
+            sum += maxd(along * axis.y + sqrt(1 - along * along) * (cos(turn) * u.y + sin(turn) * v.y), 0);
+        }
+    return 100 / (radius * radius) * 2 * depth * sum / (STEPS * STEPS);
+}
+
+static void a_sphere_is_cut_by_the_horizon_and_lights_its_inside(void **state)
+{
+    (void)state;
+    EACH_QUALITY(q)
+    for (int i = 0; i < 2; i++) {
+        dvec3 centre = {0, i ? 0.2 : 2, 0};
+        model *m = model_new();
+        add_floor(m, ORIGIN, 4, 4);
+        model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = centre});
+        probe p = bake_lamps(m, q, 0.5);
+        const double out[] = {0, 0.3, 0.8, 1.8};
+        for (size_t k = 0; k < COUNT_OF(out); k++) {
+            double wanted = sphere_lux(XYZ(-out[k], centre.y, 0), 0.5);
+            expect_near(probe_lux(&p, XYZ(out[k], 0, 0)), wanted, 0.015 * wanted);
+        }
+        probe_free(&p);
+    }
+}
+
+/* A roof over x < 0, under a sun that is overhead. */
+static void add_roof_and_sun(model *m, double height)
+{
+    add_floor(m, XYZ(-1.5, height, 0), 3, 6);
+    model_light(m, (lamp){LIGHT_SUN, .intensity = 1});
+}
+
+static void expect_penumbra(const probe *p, shadow_quality quality, double radius, double z)
+{
+    for (int i = -12; i <= 12; i++) {
+        double x = radius * i / 9, smoothing = abs(i) == 9 ? 0.01 : 0;
+        expect_near(probe_lux(p, XYZ(x, 0, z)), disc_share(x / radius), tolerance(quality) + smoothing);
+    }
+}
+
+static void a_penumbra_widens_with_the_blockers_distance(void **state)
+{
+    (void)state;
+    EACH_QUALITY(q)
+    for (int height = 3; height <= 6; height += 3) {
+        model *m = model_new();
+        add_floor(m, ORIGIN, 2, 1);
+        add_roof_and_sun(m, height);
+        probe p = bake_sun(m, q, 10);
+        expect_penumbra(&p, q, height * tan(5 * PI / 180), 0);
+        probe_free(&p);
+    }
+}
+
+static void a_shadow_is_sharp_at_contact(void **state)
+{
+    (void)state;
+    EACH_QUALITY(q)
+    {
+        model *m = model_new();
+        add_floor(m, ORIGIN, 2, 1);
+        add_roof_and_sun(m, 0.02);
+        probe p = bake_sun(m, q, 10);
+        expect_near(probe_lux(&p, XYZ(-0.08, 0, 0)), 0, 1e-3);
+        expect_near(probe_lux(&p, XYZ(0.08, 0, 0)), 1, 1e-3);
+        probe_free(&p);
+    }
+}
+
+/* Each strip is a mesh and a chart of its own, and some are narrower than the steps between points. */
+static void a_penumbra_crosses_seams(void **state)
+{
+    (void)state;
+    EACH_QUALITY(q)
+    {
+        model *m = model_new();
+        for (int i = -8; i < 8; i++) add_floor(m, XYZ(0.12 * i + 0.06, 0, 0), 0.12, 1);
+        add_roof_and_sun(m, 6);
+        probe p = bake_sun(m, q, 10);
+        for (int i = -4; i <= 4; i++) {
+            double before = probe_lux(&p, XYZ(0.12 * i - 0.015, 0, 0)),
+                   after = probe_lux(&p, XYZ(0.12 * i + 0.015, 0, 0));
+            expect(after - before > 0.008 && after - before < 0.06, "seam %d steps by %g", i, after - before);
+        }
+        probe_free(&p);
+    }
+}
+
+/* A wide penumbra runs into a closed box with thin walls, which stands askew on the same floor. */
+static void no_light_gets_through_a_wall(void **state)
+{
+    (void)state;
+    EACH_QUALITY(q)
+    {
+        model *m = model_new();
+        add_floor(m, ORIGIN, 3, 3);
+        model_place(m, model_mesh(m), (pose){.turn = {0, 0.5, 0}});
+        model_box(m, XYZ(-0.4, -0.1, -0.4), XYZ(0.4, 0.1, 0.4));
+        add_roof_and_sun(m, 6);
+        probe p = bake_sun(m, q, 10);
+        for (int i = 0; i < 64; i++) {
+            dvec3 out = {cos(i * PI / 32), 0, sin(i * PI / 32)};
+            expect_near(probe_lux(&p, scale(out, 0.31)), 0, 0);
+        }
+        expect_near(probe_lux(&p, XYZ(0, 0, 0.8)), 0.5, tolerance(q));
+        probe_free(&p);
+    }
+}
+
+static void a_bulb_inside_the_radius_casts_no_shadow(void **state)
+{
+    (void)state;
+    EACH_QUALITY(q)
+    {
+        model *m = model_floor_and_lamp();
+        model_place(m, model_mesh(m), (pose){0});
+        model_box(m, XYZ(-0.01, 1.99, -0.01), XYZ(0.01, 2.01, 0.01));
+        probe p = bake_lamps(m, q, 0.25);
+        expect_near(probe_lux(&p, ORIGIN), 25, 0.25);
+        probe_free(&p);
+    }
+}
+
+static void a_spots_cone_is_taken_from_its_centre(void **state)
+{
+    (void)state;
+    EACH_QUALITY(q)
+    {
+        model *m = model_new();
+        add_floor(m, ORIGIN, 4, 4);
+        model_light(m, (lamp){LIGHT_SPOT, .intensity = 100, .at = {0, 2, 0}, .inner = 0.44, .outer = PI / 6});
+        probe p = bake_lamps(m, q, 0.4);
+        expect_near(probe_lux(&p, XYZ(0.8, 0, 0)), sphere_lux(XYZ(0.8, 2, 0), 0.4), 0.2);
+        expect_near(probe_lux(&p, XYZ(1.3, 0, 0)), 0, 0);
+        probe_free(&p);
+    }
+}
+
+static model *roof_with_extras(bool on_node, json_t *angle)
+{
+    model *m = model_new();
+    add_floor(m, ORIGIN, 2, 1);
+    add_roof_and_sun(m, 3);
+    json_t *doc = model_json(m), *nodes = json_object_get(doc, "nodes");
+    json_t *lights =
+        json_object_get(json_object_get(json_object_get(doc, "extensions"), "KHR_lights_punctual"), "lights");
+    json_t *owner = on_node ? json_array_get(nodes, json_array_size(nodes) - 1) : json_array_get(lights, 0);
+    assert_int_equal(json_object_set_new(owner, "extras", json_pack("{so}", "bake_angle", angle)), 0);
+    return m;
+}
+
+static void extras_overrule_the_setting(void **state)
+{
+    (void)state;
+    for (int on_node = 0; on_node < 2; on_node++) {
+        probe p = bake_sun(roof_with_extras(on_node, json_integer(10)), QUALITY_EXACT, 2);
+        expect_penumbra(&p, QUALITY_EXACT, 3 * tan(5 * PI / 180), 0);
+        probe_free(&p);
+    }
+    probe p = bake_sun(roof_with_extras(true, json_integer(0)), QUALITY_EXACT, 10);
+    expect_near(probe_lux(&p, XYZ(-0.08, 0, 0)), 0, 0);
+    probe_free(&p);
+
+    error err;
+    assert_int_equal(probe_try(roof_with_extras(true, json_string("wide")), (probe_options){0}, &p, &err),
+                     STATUS_BAD_SCENE);
+    expect_text(err.message, "bake_angle");
+    probe_free(&p);
+}
+
+static void threads_and_code_paths_give_the_same_bytes(void **state)
+{
+    (void)state;
+    EACH_QUALITY(q)
+    {
+        probe a = probe_bake(model_many_lights(2),
+                             (probe_options){.quality = q, .light_radius = 0.3, .texel_size = 0.3});
+        probe b = probe_bake(
+            model_many_lights(2),
+            (probe_options){
+                .quality = q, .light_radius = 0.3, .texel_size = 0.3, .threads = 3, .isa = "portable"});
+        span first = probe_content(&a, "lightmap-0.exr"), second = probe_content(&b, "lightmap-0.exr");
+        assert_int_equal(first.size, second.size);
+        assert_memory_equal(first.data, second.data, first.size);
+        probe_free(&a);
+        probe_free(&b);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_sphere_is_cut_by_the_horizon_and_lights_its_inside),
+        cmocka_unit_test(a_penumbra_widens_with_the_blockers_distance),
+        cmocka_unit_test(a_shadow_is_sharp_at_contact),
+        cmocka_unit_test(a_penumbra_crosses_seams),
+        cmocka_unit_test(no_light_gets_through_a_wall),
+        cmocka_unit_test(a_bulb_inside_the_radius_casts_no_shadow),
+        cmocka_unit_test(a_spots_cone_is_taken_from_its_centre),
+        cmocka_unit_test(extras_overrule_the_setting),
+        cmocka_unit_test(threads_and_code_paths_give_the_same_bytes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
