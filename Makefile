@@ -7,7 +7,7 @@
 
 BUILD    ?= build
 CFLAGS   ?= -O2 -g
-LIBRARIES = jansson nettle zlib spng libuv libmicrohttpd sqlite3 libcurl libarchive popt
+LIBRARIES = jansson nettle zlib spng libjpeg libwebp libuv libmicrohttpd sqlite3 libcurl libarchive popt
 
 # How long one test program may run before it counts as hung, in seconds.
 TEST_TIMEOUT ?= 300
@@ -99,6 +99,8 @@ MISSING_TO_BUILD = $(strip \
     $(call library_in,nettle,nettle-dev) \
     $(call library_in,zlib,zlib1g-dev) \
     $(call library_in,spng,libspng-dev) \
+    $(call library_in,libjpeg,libjpeg-dev) \
+    $(call library_in,libwebp,libwebp-dev) \
     $(call library_in,OpenEXR,libopenexr-dev) \
     $(call library_in,libuv,libuv1-dev) \
     $(call library_in,libmicrohttpd,libmicrohttpd-dev) \

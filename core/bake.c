@@ -3,6 +3,7 @@
 
 #include "core/base/json_text.h"
 #include "core/image/exr.h"
+#include "core/image/png.h"
 #include "core/manifest.h"
 #include "core/report.h"
 
@@ -36,12 +37,24 @@ static status warn(bake *b, const char *code, const char *message, error *err)
     return STATUS_OK;
 }
 
+static status load_images(bake *b, error *err)
+{
+    gltf_faults faults = {0};
+    bool albedo = b->request->settings.bounces > 0;
+    status st = gltf_read_images(b->doc, &b->scene, albedo, b->request->threads, &faults, err);
+    for (size_t i = 0; st == STATUS_OK && i < faults.count; i++)
+        st = warn(b, "unreadable_image", faults.items[i].message, err);
+    array_free(&faults);
+    return st;
+}
+
 static status load(bake *b, error *err)
 {
     if (b->request->settings.camera.kind != CAMERA_NONE)
         return FAIL(err, STATUS_USAGE, "camera is not available for a bake in this version");
     TRY(gltf_parse(&b->request->scene, &b->doc, err));
     TRY(gltf_read_scene(b->doc, &b->scene, err));
+    TRY(load_images(b, err));
     if (b->scene.instances.count == 0)
         return FAIL(err, STATUS_BAD_SCENE, "the scene has no triangles, so there is nothing to light");
     const settings *s = &b->request->settings;
@@ -92,18 +105,29 @@ static status deliver_json(bake *b, const char *name, json_t *object, error *err
     return FAIL_MEMORY(err);
 }
 
+static status deliver_image(bake *b, size_t index, manifest_image *entry, bytes *content, error *err)
+{
+    snprintf(entry->file, sizeof entry->file, "lightmap-%zu.%s", index, entry->format);
+    entry->sha256 = digest_of(span_of(content));
+    return deliver(b, entry->file, content, err);
+}
+
 static status write_page(bake *b, size_t index, error *err)
 {
     page *p = &b->pages[index];
     manifest_page *entry = &b->page_files[index];
-    *entry = (manifest_page){.width = p->width, .height = p->height};
-    snprintf(entry->file, sizeof entry->file, "lightmap-%zu.exr", index);
+    *entry = (manifest_page){.width = p->width, .height = p->height, .exr.format = "exr"};
 
-    bytes exr;
-    TRY(exr_encode(p, b->request->threads, &exr, &entry->intensity, err));
+    bytes file;
+    TRY(exr_encode(p, b->request->threads, &file, &entry->exr.intensity, err));
+    TRY(deliver_image(b, index, &entry->exr, &file, err));
+    if (b->request->settings.png) {
+        entry->png = (manifest_image){.format = "png", .intensity = png_white(p)};
+        TRY(png_encode(p, entry->png.intensity, &file, err));
+        TRY(deliver_image(b, index, &entry->png, &file, err));
+    }
     page_free(p);
-    entry->sha256 = digest_of(span_of(&exr));
-    return deliver(b, entry->file, &exr, err);
+    return STATUS_OK;
 }
 
 static status write_scene(bake *b, error *err)

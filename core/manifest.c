@@ -2,13 +2,19 @@
 
 #define MANIFEST_FORMAT 1
 
+static json_t *describe_image(const manifest_image *image)
+{
+    return json_pack("{ss ss ss sf ss}", "layer", "irradiance", "format", image->format, "file", image->file,
+                     "intensity", image->intensity, "sha256", image->sha256.hex);
+}
+
 static json_t *describe_page(const manifest *m, size_t index)
 {
     const manifest_page *p = &m->pages[index];
-    json_t *image = json_pack("{ss ss ss sf ss}", "layer", "irradiance", "format", "exr", "file", p->file,
-                              "intensity", p->intensity, "sha256", p->sha256.hex);
-    return json_pack("{ss si si sf s[o]}", "file", p->file, "width", p->width, "height", p->height,
-                     "intensity", p->intensity, "images", image);
+    json_t *images = p->png.format ? json_pack("[oo]", describe_image(&p->exr), describe_image(&p->png))
+                                   : json_pack("[o]", describe_image(&p->exr));
+    return json_pack("{ss si si sf so}", "file", p->exr.file, "width", p->width, "height", p->height,
+                     "intensity", p->exr.intensity, "images", images);
 }
 
 static json_t *describe_light(const manifest *m, size_t index)

@@ -4,10 +4,15 @@
 #include "core/settings.h"
 
 typedef struct {
+    const char *format; /* NULL if the page has no such image */
     char file[40];
-    int width, height;
     double intensity;
     digest sha256;
+} manifest_image;
+
+typedef struct {
+    int width, height;
+    manifest_image exr, png;
 } manifest_page;
 
 /* All borrowed. */

@@ -15,6 +15,7 @@ typedef enum {
     KIND_INTEGER,
     KIND_SWITCH,
     KIND_CAMERA,
+    KIND_FORMATS,
     KIND_RESERVED, /* has no field, and `only` is its value */
     KIND_RESERVED_LIST,
 } setting_kind;
@@ -76,7 +77,9 @@ static const setting table[] = {
     {{"camera", "CAMERA", "a camera node's name, or eye, target and degrees: X,Y,Z,X,Y,Z,FOV"},
      KIND_CAMERA,
      FIELD(camera)},
-    {{"formats", "LIST", NULL}, KIND_RESERVED_LIST, .only = "exr"},
+    {{"formats", "LIST", "of pages: exr, or exr,png for 8-bit ones too (default exr)"},
+     KIND_FORMATS,
+     FIELD(png)},
     {{"strict", NULL, NULL}, KIND_RESERVED, .only = "false"},
 };
 
@@ -122,7 +125,7 @@ static json_t *parse_word(const char *text, size_t size)
 /* NULL if memory runs out. */
 static json_t *parse_text(const setting *row, const char *text)
 {
-    if (row->kind != KIND_RESERVED_LIST) return parse_word(text, strlen(text));
+    if (row->kind != KIND_FORMATS && row->kind != KIND_RESERVED_LIST) return parse_word(text, strlen(text));
     json_t *list = json_array();
     do {
         size_t size = strcspn(text, ",");
@@ -148,6 +151,19 @@ static bool same_value(const json_t *a, const json_t *b)
 static bool is_word(const json_t *value, const char *word)
 {
     return json_is_string(value) && strcmp(json_string_value(value), word) == 0;
+}
+
+/* EXR is written whether it is named or not. */
+static status store_formats(bool *png, const json_t *list, error *err)
+{
+    bool valid = json_array_size(list) > 0;
+    *png = false;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *format = json_array_get(list, i);
+        *png |= is_word(format, "png");
+        valid &= is_word(format, "png") || is_word(format, "exr");
+    }
+    return valid ? STATUS_OK : FAIL(err, STATUS_USAGE, "formats must be a list of exr and png");
 }
 
 static status store(settings *s, const setting *row, const json_t *value, error *err)
@@ -187,6 +203,7 @@ static status store(settings *s, const setting *row, const json_t *value, error 
         *(bool *)field = json_is_true(value);
         break;
     case KIND_CAMERA: return camera_choice_read(value, field, err);
+    case KIND_FORMATS: return store_formats(field, value, err);
     case KIND_RESERVED:
     case KIND_RESERVED_LIST: break;
     }
@@ -205,6 +222,7 @@ static json_t *load(const settings *s, const setting *row)
     case KIND_INTEGER: return json_integer(*(const int *)field);
     case KIND_SWITCH: return json_boolean(*(const bool *)field);
     case KIND_CAMERA: return camera_choice_to_json(field);
+    case KIND_FORMATS: return parse_text(row, *(const bool *)field ? "exr,png" : "exr");
     default: return parse_text(row, row->only);
     }
 }

@@ -18,6 +18,7 @@ typedef struct {
     int page_size, padding, bounces;
     bool polish;
     camera_choice camera;
+    bool png; /* pages as PNG too */
 } settings;
 
 settings settings_defaults(void);

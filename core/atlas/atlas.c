@@ -63,6 +63,7 @@ static bool cut_and_list_charts(builder *b)
 static bool list_items(builder *b)
 {
     for (size_t i = 0; i < b->scene->instances.count; i++) {
+        if (b->sharing->plan_of[i] == NO_PLAN) continue;
         const draft *d = &b->drafts[b->sharing->plan_of[i]];
         size_t count = draft_is_shared(d) ? d->blocks.count : d->set.charts.count;
         for (size_t k = 0; k < count; k++)
@@ -100,6 +101,7 @@ static bool write_instances(const builder *b, atlas *out)
     bool ok = out->instances && block_of;
     const pack_item *item = b->items.items;
     for (size_t i = 0; ok && i < b->scene->instances.count; i++) {
+        if (b->sharing->plan_of[i] == NO_PLAN) continue;
         draft *d = &b->drafts[b->sharing->plan_of[i]];
         out->instances[i] = (atlas_instance){b->sharing->plan_of[i], out->places.count};
         if (draft_is_shared(d)) {
@@ -111,6 +113,27 @@ static bool write_instances(const builder *b, atlas *out)
         }
     }
     free(block_of);
+    return ok;
+}
+
+/* Instances that receive no light share an empty layout for each of their meshes. */
+static bool add_empty_layouts(const scene *s, atlas *out)
+{
+    uint32_t *layout_of = allocate(uint32_t, s->meshes.count); /* one more than its index */
+    bool ok = layout_of != NULL;
+    for (size_t i = 0; ok && i < s->instances.count; i++) {
+        uint32_t mesh = s->instances.items[i].mesh;
+        if (!s->instances.items[i].receives_no_light) continue;
+        if (!layout_of[mesh]) {
+            uint32_t *first_piece = allocate(uint32_t, (size_t)s->meshes.items[mesh].triangle_count + 1);
+            ok = first_piece &&
+                 array_push(&out->layouts, (atlas_layout){.mesh = mesh, .first_piece = first_piece});
+            if (!ok) free(first_piece);
+            layout_of[mesh] = (uint32_t)out->layouts.count;
+        }
+        out->instances[i].layout = layout_of[mesh] - 1;
+    }
+    free(layout_of);
     return ok;
 }
 
@@ -128,7 +151,7 @@ static bool write_atlas(const builder *b, atlas *out)
         for (size_t i = 0; i < d->blocks.count; i++)
             if (!array_push(&layout->blocks, d->blocks.items[i])) return false;
     }
-    return true;
+    return add_empty_layouts(b->scene, out);
 }
 
 static status run_stages(builder *b, pool *threads, atlas *out, double *texels, error *err)
@@ -235,7 +258,11 @@ status atlas_build(const scene *s, const atlas_options *options, pool *threads, 
     double size = options->texel_size > 0 ? options->texel_size : automatic_size(r.area, options->page_size);
 
     double texels = 0;
-    status st = sharing_decide(s, &r.sharing) ? attempt(&r, size, out, &texels, err) : FAIL_MEMORY(err);
+    status st = sharing_decide(s, &r.sharing) ? STATUS_OK : FAIL_MEMORY(err);
+    if (st == STATUS_OK && r.sharing.plans.count == 0 && s->instances.count > 0)
+        st = FAIL(err, STATUS_BAD_SCENE,
+                  "bake_receive_light is off for every object, so there is nothing to light");
+    if (st == STATUS_OK) st = attempt(&r, size, out, &texels, err);
     if (st == STATUS_LIMIT) st = refuse(&r, size, texels, err);
     sharing_free(&r.sharing);
     return st;

@@ -27,13 +27,16 @@ typedef struct {
     int width, height;
 } atlas_size;
 
+/* An instance that receives no light has an empty one, with no pieces and no blocks. */
 typedef struct {
     uint32_t mesh;
-    uint32_t *first_piece; /* triangle t has pieces first_piece[t] to first_piece[t + 1] - 1: at least one */
+    uint32_t *first_piece;     /* triangle t has pieces first_piece[t] to first_piece[t + 1] - 1 */
     ARRAY(atlas_piece) pieces; /* those of triangles with no area may have none either */
     ARRAY(atlas_cut) cuts;
     ARRAY(atlas_size) blocks;
 } atlas_layout;
+
+static inline bool atlas_layout_is_empty(const atlas_layout *layout) { return layout->pieces.count == 0; }
 
 /* The block's whole rectangle is inside the page, but other charts may use the room that its own leave. */
 typedef struct {

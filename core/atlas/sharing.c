@@ -106,6 +106,15 @@ static size_t find_plan(const sharing *sh, const candidate *c)
     return sh->plans.count;
 }
 
+/* To the atlas, an instance that wants more texels is simply a larger one. */
+static candidate candidate_of(const scene_instance *placed, uint32_t number)
+{
+    const affine *m = &placed->world;
+    double k = placed->texel_scale;
+    affine r = rounded_scale(&(affine){scale(m->x, k), scale(m->y, k), scale(m->z, k), {0, 0, 0}});
+    return (candidate){placed->mesh, number, r, affine_determinant(&r)};
+}
+
 bool sharing_decide(const scene *s, sharing *out)
 {
     size_t count = s->instances.count;
@@ -114,12 +123,14 @@ bool sharing_decide(const scene *s, sharing *out)
     bool ok = out->plan_of && candidates && array_reserve(&out->plans, count);
     if (!ok) goto done;
 
+    size_t lit = 0;
     for (uint32_t i = 0; i < count; i++) {
-        affine r = rounded_scale(&s->instances.items[i].world);
-        candidates[i] = (candidate){s->instances.items[i].mesh, i, r, affine_determinant(&r)};
+        out->plan_of[i] = NO_PLAN;
+        if (!s->instances.items[i].receives_no_light)
+            candidates[lit++] = candidate_of(&s->instances.items[i], i);
     }
-    qsort(candidates, count, sizeof *candidates, by_mesh_then_size);
-    for (const candidate *c = candidates; c < candidates + count; c++) {
+    qsort(candidates, lit, sizeof *candidates, by_mesh_then_size);
+    for (const candidate *c = candidates; c < candidates + lit; c++) {
         size_t plan = find_plan(out, c);
         if (plan == out->plans.count)
             out->plans.items[out->plans.count++] = (layout_plan){c->mesh, 0, c->scale};

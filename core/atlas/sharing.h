@@ -2,6 +2,8 @@
 #pragma once
 #include "core/scene/scene.h"
 
+#define NO_PLAN UINT32_MAX
+
 typedef struct {
     uint32_t mesh;
     uint32_t instance_count;
@@ -10,7 +12,7 @@ typedef struct {
 
 typedef struct {
     ARRAY(layout_plan) plans; /* by mesh, then from large to small */
-    uint32_t *plan_of;        /* for each of the scene's instances */
+    uint32_t *plan_of;        /* for each of the scene's instances, or NO_PLAN if it receives no light */
 } sharing;
 
 /* False if memory runs out. Either way the caller frees *out. */

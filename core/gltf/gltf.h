@@ -23,6 +23,14 @@ void gltf_free(gltf *doc); /* Accepts NULL. */
 /* The default scene, else the first, at rest. Copies what it keeps. On failure *out is empty. */
 status gltf_read_scene(const gltf *doc, scene *out, error *err);
 
+typedef ARRAY(error) gltf_faults;
+
+/* Completes the document's scene: decodes the images that decide what light passes and what glows, and with
+ * `albedo` those that colour a bounce. Until then every surface is opaque. An image that cannot be read is
+ * left out, with a message added to `faults`. */
+status gltf_read_images(const gltf *doc, scene *s, bool albedo, pool *threads, gltf_faults *faults,
+                        error *err);
+
 /* Where one node's primitive is in the atlas: position in the page, from 0 to 1, is
  * TEXCOORD_<texcoord> * scale + offset. */
 typedef struct {

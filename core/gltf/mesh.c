@@ -2,6 +2,9 @@
  * copying all of it for each would take quadratic time and memory. */
 #include "core/gltf/mesh.h"
 
+#include "core/gltf/paint.h"
+#include "core/scene/material.h"
+
 #include <float.h>
 #include <string.h>
 
@@ -99,13 +102,15 @@ status mesh_read(mesh_reader *r, const gltf *doc, const item *mesh, const pose *
         if (st == STATUS_OK) st = pose_apply(doc, shape, &p, r->vertices.items, r->vertices.count, err);
         if (st == STATUS_OK) st = keep_vertices(r, &p, &positions, &normals, err);
 
-        out->primitives[out->primitive_count++] =
-            (scene_primitive){.number = i,
-                              .first_vertex = out->vertex_count,
-                              .vertex_count = (uint32_t)r->vertices.count,
-                              .first_triangle = out->triangle_count,
-                              .triangle_count = p.triangle_count,
-                              .material = p.material == GLTF_NONE ? 0 : p.material + 1};
+        scene_primitive *kept = &out->primitives[out->primitive_count++];
+        *kept = (scene_primitive){.number = i,
+                                  .first_vertex = out->vertex_count,
+                                  .vertex_count = (uint32_t)r->vertices.count,
+                                  .first_triangle = out->triangle_count,
+                                  .triangle_count = p.triangle_count,
+                                  .material = p.material == GLTF_NONE ? 0 : p.material + 1};
+        if (st == STATUS_OK)
+            st = paint_read(doc, &p, material_of(r->scene, kept), r->vertices.items, kept, err);
         out->vertex_count = (uint32_t)positions.count;
         out->triangle_count += p.triangle_count;
     }

@@ -2,8 +2,9 @@
 #pragma once
 #include "core/gltf/pose.h"
 
-/* Scratch memory that serves one mesh after another. Starts zeroed. */
+/* Scratch memory that serves one mesh after another. Starts zeroed, but for its scene. */
 typedef struct {
+    const scene *scene;           /* for its materials */
     ARRAY(uint32_t) slots;        /* for each vertex of the primitive, 1 + its place in `vertices`, or 0 */
     ARRAY(posed_vertex) vertices; /* those that the primitive's triangles use */
 } mesh_reader;

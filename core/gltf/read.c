@@ -106,6 +106,8 @@ static status read_instance(reader *r, const mesh_use *use, bool shares, error *
                                .world = world,
                                .mirrored = affine_determinant(&world) < 0,
                                .casts_no_shadow = !extras->cast_shadow,
+                               .receives_no_light = !extras->receive_light,
+                               .texel_scale = extras->texel_scale,
                                .detail = extras->detail};
     return array_push(&r->out->instances, instance) ? STATUS_OK : FAIL_MEMORY(err);
 }
@@ -154,6 +156,7 @@ status gltf_read_scene(const gltf *doc, scene *out, error *err)
     *out = (scene){0};
     reader r = {.doc = doc,
                 .out = out,
+                .meshes.scene = out,
                 .nodes = allocate(placement, json_array_size(doc->nodes)),
                 .triangle_counts = allocate(size_t, json_array_size(doc->meshes))};
     status st = r.nodes && r.triangle_counts ? read_scene(&r, err) : FAIL_MEMORY(err);

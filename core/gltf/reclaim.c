@@ -31,7 +31,7 @@ static void mark_members(census *c, const json_t *list, const char *key)
         mark(c, json_object_get(json_array_get(list, i), key), KEPT);
 }
 
-/* `baked` is NULL for a mesh outside the scene. */
+/* `baked` is NULL for a mesh that stays as it is. */
 static void mark_mesh(census *c, const json_t *mesh, const scene_mesh *baked)
 {
     const json_t *primitives = json_object_get(mesh, "primitives");
@@ -46,6 +46,20 @@ static void mark_mesh(census *c, const json_t *mesh, const scene_mesh *baked)
         for (size_t t = 0; t < json_array_size(targets); t++)
             mark_values(c, json_array_get(targets, t), user);
     }
+}
+
+/* An instance that receives no light keeps its mesh as it was. False if memory runs out. */
+static bool mark_unlit(census *c, const gltf *doc, const scene *s)
+{
+    bool *is_marked = allocate(bool, s->meshes.count);
+    if (!is_marked) return false;
+    for (const scene_instance *i = s->instances.items; i < s->instances.items + s->instances.count; i++) {
+        if (!i->receives_no_light || is_marked[i->mesh]) continue;
+        mark_mesh(c, json_array_get(doc->meshes, s->meshes.items[i->mesh].number), NULL);
+        is_marked[i->mesh] = true;
+    }
+    free(is_marked);
+    return true;
 }
 
 static void mark_accessors(census *c, const gltf *doc, const scene *s)
@@ -89,7 +103,7 @@ status output_reclaim(output *out, const scene *s, error *err)
 
     census accessors = {allocate(uint8_t, doc->accessors.count), doc->accessors.count};
     census views = {allocate(uint8_t, doc->views.count), doc->views.count};
-    bool ok = accessors.users && views.users;
+    bool ok = accessors.users && views.users && mark_unlit(&accessors, doc, s);
     if (ok) {
         mark_accessors(&accessors, doc, s);
         mark_views(&views, doc, &accessors);

@@ -83,6 +83,7 @@ static status write_layout(writer *w, const atlas_layout *layout, written_layout
     w->is_rewritten[baked->number] = true;
     json_t *copy = put_copy(meshes, written->mesh, mesh.json);
     if (!copy) return FAIL_MEMORY(err);
+    if (atlas_layout_is_empty(layout)) return STATUS_OK;
 
     for (uint32_t i = 0; i < baked->primitive_count; i++) {
         primitive p;

@@ -152,6 +152,7 @@ static status patch_layout(void *context, size_t index, int worker, error *err)
     s.set = &r->world->meshes[s.layout->mesh].faces;
     out->first = allocate(uint32_t, s.set->faces.count + 1);
     if (!out->first) return FAIL_MEMORY(err);
+    if (atlas_layout_is_empty(s.layout)) return STATUS_OK;
 
     for (; s.number < s.set->faces.count; s.number++) {
         s.face = &s.set->faces.items[s.number];

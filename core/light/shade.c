@@ -21,6 +21,8 @@ void shader_free(shader *s)
     array_free(&s->sheets);
     array_free(&s->samples);
     array_free(&s->normals);
+    veil_meter_free(s->meter);
+    free(s->spare);
     free(s);
 }
 
@@ -145,8 +147,11 @@ bool shader_draw(shader *s, const receivers *r, canvas *c, const mark *marks, si
         }
         const scene_light *light = &r->world->scene->lights.items[m->set->light];
         lamp l = lamp_seen_from(&h->surface, light);
-        s->light(s, h, &l, narrow(light->color), m, (size_t)(next - m), *t);
-        light_near(s, h, &l, narrow(light->color), m, (size_t)(next - m), *t);
+        tile *target = m->set->is_veiled ? shader_target(s, r->world, h, &l, *t) : *t;
+        if (!target) return false;
+        s->light(s, h, &l, narrow(light->color), m, (size_t)(next - m), target);
+        light_near(s, h, &l, narrow(light->color), m, (size_t)(next - m), target);
+        if (target != *t) shader_unveil(s, h, m, (size_t)(next - m), *t);
     }
     return true;
 }

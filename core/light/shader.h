@@ -3,6 +3,7 @@
 #include "core/light/coverage.h"
 #include "core/light/lamp.h"
 #include "core/light/shade.h"
+#include "core/light/veil.h"
 
 /* Light at one point of a texel stands for all of it from this many texels away, where that is within
  * about 1% of the mean. Nearer texels are integrated. */
@@ -40,12 +41,19 @@ struct shader {
     ARRAY(sheet) sheets;
     ARRAY(sample) samples;
     ARRAY(sample_normal) normals;
+    veil_meter *meter; /* NULL until it is needed, as is the next */
+    tile *spare;       /* black between uses */
 };
 
 /* The sheet of a stroke's patch in its tile, which lasts until the next call; NULL if memory runs out.
  * Sheets are remembered, and must be forgotten before going on to another tile. */
 const sheet *shader_sheet(shader *s, const receivers *r, const canvas *c, const stroke *k);
 void shader_forget(shader *s);
+
+/* The tile on which to shade a lamp's light on the sheet: `t`, unless veils are in the way; NULL if memory
+ * runs out. If it is another, shader_unveil then moves the light to `t`. The marks are as veils_measure's. */
+tile *shader_target(shader *s, const world *w, const sheet *h, const lamp *l, tile *t);
+void shader_unveil(shader *s, const sheet *h, const mark *marks, size_t count, tile *t);
 
 /* Fills in the sheet's columns and samples. False if memory runs out. */
 bool sheet_prepare_portable(shader *s, sheet *h, const patch *p);

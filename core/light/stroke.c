@@ -100,6 +100,7 @@ static bool stroke_patch(const receivers *r, const canvas *c, const lit_set *lit
 
 bool strokes_from_light(const receivers *r, const canvas *c, const lit_set *lit, stroke_set *out)
 {
+    out->is_veiled |= lit->veils.count > 0;
     /* Nearly always enough, and so never twice what is needed. */
     if (!array_reserve(&out->polygons.corners, lit->polygons.corners.count) ||
         !array_reserve(&out->polygons.ends, lit->polygons.ends.count))

@@ -15,6 +15,7 @@ typedef struct {
 
 typedef struct {
     uint32_t light;        /* NO_LIGHT: the strokes have no polygons, and stand for their whole patches */
+    bool is_veiled;        /* some of the light has passed see-through faces */
     polygon_list polygons; /* in their patch's texels */
     ARRAY(stroke) strokes;
 } stroke_set;

@@ -96,6 +96,7 @@ static const atlas_piece *piece_holding(const atlas_layout *layout, uint32_t tri
 bool texel_locate(const atlas *a, uint32_t instance, uint32_t triangle, dvec2 at, texel_address *out)
 {
     const atlas_layout *layout = &a->layouts.items[a->instances[instance].layout];
+    if (atlas_layout_is_empty(layout)) return false;
     const atlas_piece *piece = piece_holding(layout, triangle, &at);
     dvec2 first = widen2(piece->uv[0]);
     affine2 to_block = {first, sub2(widen2(piece->uv[1]), first), sub2(widen2(piece->uv[2]), first)};

@@ -3,7 +3,11 @@
  * Of the light that meets a surface, the albedo is reflected and the transmittance goes straight on. Alpha
  * says how much of the surface is there at all, so it scales the albedo and the emission. */
 #pragma once
+#include "core/base/error.h"
 #include "core/scene/scene.h"
+
+/* Once the images are decoded: marks the primitives that any light passes as see-through. */
+status materials_prepare(scene *s, error *err);
 
 const scene_material *material_of(const scene *s, const scene_primitive *p);
 
@@ -12,6 +16,22 @@ const scene_material *material_of(const scene *s, const scene_primitive *p);
 dvec3 material_albedo(const scene *s, uint32_t instance, uint32_t triangle, dvec2 at);
 dvec3 material_emission(const scene *s, uint32_t instance, uint32_t triangle, dvec2 at); /* in nits */
 dvec3 material_transmittance(const scene *s, uint32_t instance, uint32_t triangle, dvec2 at);
+
+/* For many questions about one triangle. It borrows from the scene. */
+typedef struct {
+    const scene_material *material;
+    const vertex_paint *corner[3];
+    const bitmap *images[MAP_COUNT]; /* each may be NULL */
+    bool varies;                     /* if not, every point is alike */
+} painted_triangle;
+
+painted_triangle material_triangle(const scene *s, uint32_t instance, uint32_t triangle);
+
+/* How many pixels of the triangle's texture a spot spans. The spot's sides are steps in `at`. */
+double material_breadth(const painted_triangle *t, dvec2 one_side, dvec2 other_side);
+
+/* Over a spot of that breadth, so that a fine cut-out gives its mean and not one of its pixels. */
+dvec3 material_mean_transmittance(const painted_triangle *t, dvec2 at, double breadth);
 
 /* If not, its emission is 0 everywhere. It is nowhere more than the material's `emission`. */
 static inline bool material_glows(const scene_material *m)

@@ -2,15 +2,30 @@
 
 #include "core/base/trig.h"
 
+void scene_mesh_free(scene_mesh *mesh)
+{
+    for (uint32_t i = 0; i < mesh->primitive_count; i++) free(mesh->primitives[i].paint);
+    free(mesh->positions);
+    free(mesh->normals);
+    free(mesh->triangles);
+    free(mesh->primitives);
+}
+
+static void image_free(scene_image *image)
+{
+    bitmap_free(&image->bitmap);
+    for (alpha_reading *r = image->readings, *next; r; r = next) {
+        next = r->next;
+        pyramid_free(&r->pyramid);
+        free(r);
+    }
+}
+
 void scene_free(scene *s)
 {
-    for (size_t i = 0; i < s->meshes.count; i++) {
-        scene_mesh *mesh = &s->meshes.items[i];
-        free(mesh->positions);
-        free(mesh->normals);
-        free(mesh->triangles);
-        free(mesh->primitives);
-    }
+    for (size_t i = 0; i < s->meshes.count; i++) scene_mesh_free(&s->meshes.items[i]);
+    for (size_t i = 0; i < s->images.count; i++) image_free(&s->images.items[i]);
+    array_free(&s->images);
     array_free(&s->meshes);
     array_free(&s->instances);
     array_free(&s->lights);
@@ -44,7 +59,9 @@ double scene_area(const scene *s)
     double area = 0;
     for (size_t i = 0; i < s->instances.count; i++) {
         const scene_instance *instance = &s->instances.items[i];
-        area += instance_area(&s->meshes.items[instance->mesh], &instance->world);
+        if (instance->receives_no_light) continue;
+        area += instance_area(&s->meshes.items[instance->mesh], &instance->world) * instance->texel_scale *
+                instance->texel_scale;
     }
     return area;
 }

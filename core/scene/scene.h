@@ -3,6 +3,7 @@
 #pragma once
 #include "core/base/array.h"
 #include "core/base/vec.h"
+#include "core/scene/texture.h"
 
 #include <stdint.h>
 
@@ -12,6 +13,28 @@
 
 typedef enum { ALPHA_OPAQUE, ALPHA_MASK, ALPHA_BLEND } alpha_mode;
 
+/* An image's alpha as some materials read it: `meaning` is how much of the surface each value leaves. */
+typedef struct alpha_reading {
+    uint8_t meaning[256];
+    alpha_pyramid pyramid;
+    struct alpha_reading *next;
+} alpha_reading;
+
+typedef struct {
+    bitmap bitmap; /* empty unless the bake needs it and could read it */
+    double least_alpha;
+    alpha_reading *readings; /* owned */
+} scene_image;
+
+typedef enum { MAP_COLOR, MAP_EMISSION, MAP_TRANSMISSION, MAP_COUNT } map_kind;
+
+typedef struct {
+    uint32_t image; /* 1 + its index, or 0 for none */
+    texture_sampler sampler;
+    uint32_t texcoord;          /* the set that vertices have their places from */
+    dvec2 offset, per_u, per_v; /* what was done to that set */
+} material_map;
+
 /* See material.h for what these come to at a point. */
 typedef struct {
     dvec3 color;    /* from 0 to 1, as are alpha and transmission */
@@ -19,7 +42,15 @@ typedef struct {
     double alpha, alpha_cutoff, transmission;
     alpha_mode alpha_mode;
     bool double_sided;
+    material_map maps[MAP_COUNT];  /* they multiply the numbers above */
+    const alpha_pyramid *presence; /* of the colour map, if light passes by its alpha; else NULL */
 } scene_material;
+
+typedef struct {
+    vec3 color;
+    float alpha;
+    vec2 uv[MAP_COUNT];
+} vertex_paint;
 
 typedef struct {
     uint32_t vertex[3]; /* anticlockwise from the front, in the mesh's own space; may enclose no area */
@@ -29,8 +60,9 @@ typedef struct {
     uint32_t number; /* in the glTF mesh, where points and lines have numbers too */
     uint32_t first_vertex, vertex_count;
     uint32_t first_triangle, triangle_count;
-    uint32_t material; /* 1 + its index, or 0 for glTF's default */
-    bool see_through;  /* some light passes it */
+    uint32_t material;   /* 1 + its index, or 0 for glTF's default */
+    vertex_paint *paint; /* one for each of its vertices; NULL if it has no colours and no maps */
+    bool see_through;    /* some light passes it */
 } scene_primitive;
 
 typedef struct {
@@ -51,6 +83,8 @@ typedef struct {
     affine world;  /* may be singular */
     bool mirrored; /* the determinant is negative: in the world, fronts wind clockwise */
     bool casts_no_shadow;
+    bool receives_no_light; /* then it has no texels */
+    double texel_scale;     /* 2 asks for twice as many texels to the metre */
     detail_choice detail;
 } scene_instance;
 
@@ -73,8 +107,10 @@ typedef struct {
     ARRAY(scene_instance) instances; /* by node */
     ARRAY(scene_light) lights;       /* by node */
     ARRAY(scene_material) materials; /* as in the glTF document */
+    ARRAY(scene_image) images;       /* likewise */
 } scene;
 
+void scene_mesh_free(scene_mesh *mesh);
 void scene_free(scene *s); /* Leaves it empty. */
 
 /* Sizes are within these, in metres and in degrees across. */
@@ -86,5 +122,5 @@ void scene_light_resize(scene_light *light, double radius, double sun_angle);
 
 const scene_primitive *scene_primitive_of(const scene_mesh *mesh, uint32_t triangle);
 
-/* In square metres, instances counted. */
+/* In square metres, of the instances that receive light, each enlarged by its texel scale. */
 double scene_area(const scene *s);

@@ -34,13 +34,7 @@ static dvec3 corner_of(const builder *b, uint32_t instance, uint32_t triangle, i
 
 static unsigned kind_of(const builder *b, uint32_t instance, uint32_t triangle)
 {
-    const scene_mesh *mesh = mesh_of(b, instance);
-    uint32_t low = 0, high = mesh->primitive_count;
-    while (high - low > 1) {
-        uint32_t middle = (low + high) / 2;
-        *(mesh->primitives[middle].first_triangle <= triangle ? &low : &high) = middle;
-    }
-    return (mesh->primitives[low].see_through ? RAY_SEE_THROUGH : 0) |
+    return (scene_primitive_of(mesh_of(b, instance), triangle)->see_through ? RAY_SEE_THROUGH : 0) |
            (!b->mesh && b->scene->instances.items[instance].casts_no_shadow ? RAY_SHADOWLESS : 0);
 }
 

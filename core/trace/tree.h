@@ -13,6 +13,18 @@ typedef struct {
 
 #define BOX_EMPTY ((box){{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}})
 
+static inline float float_below(double x)
+{
+    return (float)x <= x ? (float)x : nextafterf((float)x, -INFINITY);
+}
+static inline float float_above(double x) { return -float_below(-x); }
+
+static inline box box_around(dvec3 low, dvec3 high)
+{
+    return (box){{float_below(low.x), float_below(low.y), float_below(low.z)},
+                 {float_above(high.x), float_above(high.y), float_above(high.z)}};
+}
+
 static inline void box_include(box *b, const box *other)
 {
     for (int k = 0; k < 3; k++) {

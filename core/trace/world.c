@@ -1,13 +1,6 @@
 #include "core/trace/world.h"
 
-static float round_down(double x) { return (float)x <= x ? (float)x : nextafterf((float)x, -INFINITY); }
-static float round_up(double x) { return -round_down(-x); }
-
-static box box_around(dvec3 low, dvec3 high)
-{
-    return (box){{round_down(low.x), round_down(low.y), round_down(low.z)},
-                 {round_up(high.x), round_up(high.y), round_up(high.z)}};
-}
+#include "core/trace/veil_tree.h"
 
 typedef ARRAY(tree_item) leaf_list;
 
@@ -116,7 +109,7 @@ status world_build_faces(const scene *s, pool *threads, world *out, error *err)
 status world_build_trees(world *w, pool *threads, error *err)
 {
     TRY(pool_for(threads, w->scene->meshes.count, build_own, w, err));
-    return build_top(w) ? STATUS_OK : FAIL_MEMORY(err);
+    return build_top(w) && veil_tree_build(w->scene, &w->veils) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 status world_build(const scene *s, pool *threads, world *out, error *err)
@@ -135,5 +128,6 @@ void world_free(world *w)
     }
     free(w->meshes);
     tree_free(&w->top);
+    tree_free(&w->veils);
     *w = (world){0};
 }

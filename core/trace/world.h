@@ -16,6 +16,7 @@ typedef struct {
     const scene *scene;
     world_mesh *meshes; /* one for each of the scene's */
     tree top;           /* in world space */
+    tree veils;         /* see veil_tree.h */
 } world;
 
 /* Borrows the scene. Whether or not it fails, the caller frees *out. */

@@ -14,6 +14,7 @@ struct model {
 
     /* The primitive in the making. */
     ARRAY(vec3) positions, normals;
+    ARRAY(vec2) uvs;
     ARRAY(uint32_t) indices;
     bool smooth;
     json_t *material;
@@ -92,18 +93,27 @@ static json_t *add_indices(model *m, const uint32_t *indices, size_t count)
     return json_integer(add_accessor(m, data, count, accessor, GL_ELEMENT_ARRAY_BUFFER));
 }
 
+static json_t *add_uvs(model *m)
+{
+    json_t *accessor = json_pack("{ss si}", "type", "VEC2", "componentType", GL_FLOAT);
+    span data = {(const uint8_t *)m->uvs.items, m->uvs.count * sizeof(vec2)};
+    return json_integer(add_accessor(m, data, m->uvs.count, accessor, GL_ARRAY_BUFFER));
+}
+
 static void end_primitive(model *m)
 {
     if (m->indices.count > 0) {
         json_t *attributes = json_object();
         set(attributes, "POSITION", add_vectors(m, m->positions.items, m->positions.count));
         if (m->smooth) set(attributes, "NORMAL", add_vectors(m, m->normals.items, m->normals.count));
+        if (json_object_get(m->doc, "textures")) set(attributes, "TEXCOORD_0", add_uvs(m));
         json_t *primitive =
             json_pack("{so so sO*}", "attributes", attributes, "indices",
                       add_indices(m, m->indices.items, m->indices.count), "material", m->material);
         need(json_array_append_new(m->primitives, primitive) == 0);
     }
     m->positions.count = m->normals.count = m->indices.count = 0;
+    array_free(&m->uvs);
     m->smooth = false;
     json_decref(m->material);
     m->material = NULL;
@@ -125,6 +135,37 @@ void model_paint(model *m, dvec3 albedo)
     need(m->material);
 }
 
+static json_t *parse(const char *quoted)
+{
+    char *text = strdup(quoted);
+    need(text);
+    for (char *c = text; (c = strchr(c, '\''));) *c = '"';
+    json_t *json = json_loads(text, 0, NULL);
+    free(text);
+    return json;
+}
+
+void model_material(model *m, const char *json)
+{
+    end_primitive(m);
+    m->material = json_integer(append(m->doc, "materials", parse(json)));
+    need(m->material);
+}
+
+int model_texture(model *m, bytes file)
+{
+    int view = append(m->doc, "bufferViews",
+                      json_pack("{si sI sI}", "buffer", 0, "byteOffset", (json_int_t)m->binary.count,
+                                "byteLength", (json_int_t)file.count));
+    need(bytes_append(&m->binary, file.items, file.count) &&
+         bytes_append(&m->binary, "\0\0\0", -file.count % 4));
+    array_free(&file);
+    int image = append(m->doc, "images", json_pack("{si ss}", "bufferView", view, "mimeType", "image/png"));
+    return append(m->doc, "textures", json_pack("{si}", "source", image));
+}
+
+void model_extras(model *m, int node, const char *json) { set(node_json(m, node), "extras", parse(json)); }
+
 void model_polygon(model *m, int count, const dvec3 *corners, const dvec3 *normals)
 {
     uint32_t first = (uint32_t)m->positions.count;
@@ -132,6 +173,7 @@ void model_polygon(model *m, int count, const dvec3 *corners, const dvec3 *norma
     for (int i = 0; i < count; i++) {
         need(array_push(&m->positions, narrow(corners[i])));
         need(array_push(&m->normals, narrow(normals ? normals[i] : face)));
+        need(array_push(&m->uvs, (vec2){i >= 2, i == 1 || i == 2}));
     }
     for (int i = 2; i < count; i++) {
         const uint32_t fan[] = {first, first + i - 1, first + i};

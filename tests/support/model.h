@@ -31,6 +31,15 @@ json_t *model_json(model *m);
 int model_mesh(model *m);                 /* Starts a mesh, and returns its number. */
 void model_paint(model *m, dvec3 albedo); /* Starts a primitive with a material of its own. */
 
+/* The same, from a material's JSON with ' for ". */
+void model_material(model *m, const char *json);
+
+/* Takes over an image's file, and returns the number of a texture of it. With a texture in the model, each
+ * polygon's corners get the coordinates (0, 0), (0, 1), (1, 1) and (1, 0). */
+int model_texture(model *m, bytes file);
+
+void model_extras(model *m, int node, const char *json); /* with ' for " */
+
 void model_triangle(model *m, dvec3 a, dvec3 b, dvec3 c);
 void model_quad(model *m, dvec3 a, dvec3 b, dvec3 c, dvec3 d);
 /* A convex polygon. `normals` has one for each corner, written as given, or is NULL for a flat one. */

@@ -181,6 +181,11 @@ status probe_try(model *m, probe_options options, probe *out, error *err)
     if (options.page_size) request.settings.page_size = options.page_size;
     request.settings.light_radius = options.light_radius, request.settings.sun_angle = options.sun_angle;
 
+    if (options.formats)
+        expect_ok(settings_set_text(&request.settings, "formats", options.formats, err), err);
+    if (options.double_sided)
+        expect_ok(settings_set_text(&request.settings, "double_sided", options.double_sided, err), err);
+
     expect_ok(uv_pool_create(maxi(options.threads, 1), &request.threads, err), err);
     status st = bake_run(&request, &(bake_sink){out, on_progress, on_warning, on_file}, err);
     uv_pool_free(request.threads);

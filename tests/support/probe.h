@@ -13,6 +13,8 @@ typedef struct {
     shadow_quality quality; /* exact unless given */
     const char *isa;
     double light_radius, sun_angle;
+
+    const char *formats, *double_sided; /* as flags spell them */
 } probe_options;
 
 typedef struct {

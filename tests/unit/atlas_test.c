@@ -86,7 +86,8 @@ static void add_instance(scene *s, affine world)
     scene_instance instance = {.node = s->instances.count,
                                .mesh = s->meshes.count - 1,
                                .world = world,
-                               .mirrored = affine_determinant(&world) < 0};
+                               .mirrored = affine_determinant(&world) < 0,
+                               .texel_scale = 1};
     expect(array_push(&s->instances, instance), "no memory");
 }
 

@@ -89,7 +89,7 @@ static void refusals_name_the_cause_and_change_nothing(void **state)
         {"uv", "keep", "uv other than unwrap is not available"},
         {"sky", "0,0", "sky other than 0,0,0 is not available"},
         {"sky", "0,0,0,", "sky other than 0,0,0 is not available"},
-        {"formats", "exr,png", "formats other than exr is not available"},
+        {"formats", "exr,gif", "formats must be a list of exr and png"},
     };
     const settings defaults = settings_defaults();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -1,0 +1,302 @@
+/* Veils are drawn onto the surface as the light projects them, in LAYERS pictures with one sample for each
+ * texel, and the pictures are averaged. Each has its own place within the texel and its own point of the
+ * light. These are the same for every texel, and a texture is averaged over the spot that a sample stands
+ * for, so there is no noise.
+ *
+ * The projection is homogeneous (Olano and Greer 1997, "Triangle Scan Conversion using 2D Homogeneous
+ * Coordinates"), so a veil that reaches past the light needs no clipping. Two triangles work out the edge
+ * that they share from the same numbers, and a sample on it goes to just one of them. */
+#include "core/light/veil.h"
+
+#include "core/scene/material.h"
+#include "core/trace/veil_tree.h"
+
+#include <string.h>
+
+#define LAYERS 16
+#define SPOT 0.25 /* texels: the side of the square that one sample stands for */
+
+/* What the veils do to the ray from one sample. */
+typedef struct {
+    vec3 settled, latest; /* the share is their product */
+    float height;         /* of the latest veil above the surface */
+    float weight;
+} passage;
+
+typedef struct {
+    vec3 sum;
+    float weight;
+} tally;
+
+typedef struct {
+    dvec3 corner[3]; /* x and y in the surface's texels, and z in metres above it */
+    painted_triangle paint;
+    vec3 share; /* if its paint does not vary */
+} placed_veil;
+
+struct veil_meter {
+    const surface *surface;
+    lamp lamp;
+    veil_list candidates;
+    ARRAY(placed_veil) found;
+    texel_window window;
+    passage passages[TILE_SIZE][TILE_SIZE];
+    tally tallies[TILE_SIZE][TILE_SIZE];
+};
+
+veil_meter *veil_meter_create(void) { return allocate(veil_meter, 1); }
+
+void veil_meter_free(veil_meter *v)
+{
+    if (!v) return;
+    array_free(&v->candidates);
+    array_free(&v->found);
+    free(v);
+}
+
+/* Finding ---------------------------------------------------------------------------------------------- */
+
+static dvec3 in_texels(const surface *s, dvec3 p)
+{
+    double y = p.y / s->position.y.y;
+    return (dvec3){(p.x - y * s->position.y.x) / s->position.x.x, y, p.z};
+}
+
+static dvec3 towards(const lamp *l, dvec3 from)
+{
+    return l->kind == LIGHT_SUN ? l->position : sub(l->position, from);
+}
+
+static veil_shaft shaft_over(const surface *s, const lamp *l, texel_window w)
+{
+    const dvec3 corner[4] = {field_at(&s->position, (dvec2){w.left, w.top}),
+                             field_at(&s->position, (dvec2){w.right, w.top}),
+                             field_at(&s->position, (dvec2){w.right, w.bottom}),
+                             field_at(&s->position, (dvec2){w.left, w.bottom})};
+    affine frame = {s->axis[0], s->axis[1], s->axis[2], s->origin};
+    veil_shaft shaft = {.origin = affine_point(&frame, corner[0]), .planes[4] = {s->axis[2], SCENE_CONTACT}};
+    double winding = s->position.y.y > 0 ? 1 : -1;
+    for (int k = 0; k < 4 && l->position.z > 0; k++) {
+        dvec3 inward =
+            scale(unit(cross(towards(l, corner[k]), sub(corner[(k + 1) % 4], corner[k]))), winding);
+        shaft.planes[k].inward = affine_vector(&frame, inward);
+        shaft.planes[k].offset = dot(inward, sub(corner[k], corner[0]));
+    }
+    return shaft;
+}
+
+/* False if it is not in the way, by the rules of contact. */
+static bool place(const veil_meter *v, const scene *s, const tree_item *leaf, placed_veil *out)
+{
+    const scene_instance *placed = &s->instances.items[leaf->instance];
+    const scene_mesh *mesh = &s->meshes.items[placed->mesh];
+    affine nearby = placed->world;
+    nearby.origin = sub(nearby.origin, v->surface->origin);
+    dvec3 p[3];
+    for (int k = 0; k < 3; k++) {
+        dvec3 vertex = widen(mesh->positions[mesh->triangles[leaf->index].vertex[k]]);
+        p[k] = in_axes(v->surface->axis, affine_point(&nearby, vertex));
+        out->corner[k] = in_texels(v->surface, p[k]);
+    }
+    if (maxd(p[0].z, maxd(p[1].z, p[2].z)) <= SCENE_CONTACT) return false;
+    double from_light = dot(unit(area_normal(p[0], p[1], p[2])), towards(&v->lamp, p[0]));
+    if (v->lamp.kind != LIGHT_SUN && fabs(from_light) < SCENE_CONTACT) return false;
+
+    out->paint = material_triangle(s, leaf->instance, leaf->index);
+    if (!out->paint.varies) out->share = narrow(material_mean_transmittance(&out->paint, (dvec2){0, 0}, 0));
+    return true;
+}
+
+bool veils_find(veil_meter *v, const world *w, const surface *s, const lamp *l, texel_window window)
+{
+    v->surface = s, v->lamp = *l;
+    v->candidates.count = v->found.count = 0;
+    veil_shaft shaft = shaft_over(s, l, window);
+    if (!veil_tree_search(&w->veils, &shaft, &v->candidates) ||
+        !array_reserve(&v->found, v->candidates.count))
+        return false;
+    for (size_t i = 0; i < v->candidates.count; i++)
+        v->found.count += place(v, w->scene, v->candidates.items[i], &v->found.items[v->found.count]);
+    return true;
+}
+
+bool veils_found(const veil_meter *v) { return v->found.count > 0; }
+
+/* Measuring -------------------------------------------------------------------------------------------- */
+
+/* One of the pictures. Its sample (0, 0) is at `first`, in the surface's texels. */
+typedef struct {
+    dvec2 first;
+    int width, height;
+    dvec3 light;     /* like a veil's corner; for a sun, the way to it */
+    double nearness; /* the light's fourth coordinate: 0 for a sun, else 1 */
+} layer;
+
+/* A lattice in which no two layers share a row or a column. */
+static layer layer_of(const veil_meter *v, int number)
+{
+    const texel_window *w = &v->window;
+    dvec2 within = {(number + 0.5) / LAYERS, ((number * 5 + 2) % LAYERS + 0.5) / LAYERS};
+    return (layer){add2((dvec2){w->left, w->top}, within), w->right - w->left, w->bottom - w->top,
+                   in_texels(v->surface, v->lamp.position), v->lamp.kind != LIGHT_SUN};
+}
+
+/* The first whole number that is not below x, kept between 0 and `limit`. */
+static int first_from(double x, int limit) { return (int)ceil(clampd(x, 0, limit)); }
+
+typedef struct {
+    int from, to;
+} run;
+
+/* The samples of a row at which each edge has edge.x * x + edge.y * y + edge.z > 0. */
+static run run_inside(const dvec3 edges[3], int y, int width)
+{
+    run r = {0, width};
+    for (const dvec3 *e = edges; e < edges + 3; e++) {
+        double rest = e->y * y + e->z;
+        if (e->x > 0)
+            r.from = maxi(r.from, first_from(-rest / e->x, width));
+        else if (e->x < 0)
+            r.to = mini(r.to, first_from(-rest / e->x, width));
+        else if (rest < 0 || (rest == 0 && e->y < 0))
+            r.to = 0;
+    }
+    return r;
+}
+
+/* The rows that a triangle may touch, from its homogeneous corners. */
+static run rows_of(const dvec3 corner[3], int height)
+{
+    double top = INFINITY, bottom = -INFINITY;
+    for (int k = 0; k < 3; k++) {
+        if (!(corner[k].z > 0)) return (run){0, height};
+        top = mind(top, corner[k].y / corner[k].z), bottom = maxd(bottom, corner[k].y / corner[k].z);
+    }
+    return (run){first_from(top - 1e-6, height),
+                 first_from(bottom + 1e-6, height)}; /* a little for rounding */
+}
+
+static void weigh_polygon(veil_meter *v, const layer *l, const polygon *lit)
+{
+    run rows[TILE_SIZE], touched = {l->height, 0};
+    for (int y = 0; y < l->height; y++) rows[y] = (run){l->width, 0};
+    for (int k = 0; k < lit->count; k++) {
+        dvec2 a = sub2(lit->corner[k], l->first), b = sub2(lit->corner[(k + 1) % lit->count], l->first);
+        for (int y = first_from(mind(a.y, b.y), l->height); y < first_from(maxd(a.y, b.y), l->height); y++) {
+            int x = first_from(a.x + (b.x - a.x) * (y - a.y) / (b.y - a.y), l->width);
+            rows[y] = (run){mini(rows[y].from, x), maxi(rows[y].to, x)};
+            touched = (run){mini(touched.from, y), maxi(touched.to, y + 1)};
+        }
+    }
+    for (int y = touched.from; y < touched.to; y++)
+        for (int x = rows[y].from; x < rows[y].to; x++) v->passages[y][x].weight = 1;
+}
+
+/* A sample in shadow counts for next to nothing: it matters only where a sliver of light misses them all. */
+static void begin_layer(veil_meter *v, const layer *l, const mark *marks, size_t count)
+{
+    for (int y = 0; y < l->height; y++)
+        for (int x = 0; x < l->width; x++) v->passages[y][x] = (passage){{1, 1, 1}, {1, 1, 1}, 0, 0x1p-20f};
+    for (size_t m = 0; m < count; m++)
+        for (uint32_t i = 0; i < marks[m].stroke->polygon_count; i++) {
+            polygon lit;
+            polygon_list_get(&marks[m].set->polygons, marks[m].stroke->first_polygon + i, &lit);
+            weigh_polygon(v, l, &lit);
+        }
+}
+
+static vec3 share_of(const passage *p)
+{
+    return (vec3){p->settled.x * p->latest.x, p->settled.y * p->latest.y, p->settled.z * p->latest.z};
+}
+
+/* Veils in contact, like the two sides of a leaf, count as the darker one. */
+static void pass(passage *p, vec3 share, float height)
+{
+    if (fabsf(height - p->height) < SCENE_CONTACT) {
+        p->latest =
+            (vec3){minf(p->latest.x, share.x), minf(p->latest.y, share.y), minf(p->latest.z, share.z)};
+        return;
+    }
+    *p = (passage){share_of(p), share, height, p->weight};
+}
+
+/* Each of a veil's edges gives the weight of the opposite corner, up to their sum. */
+static dvec2 point_of(const dvec3 edges[3], double x, double y)
+{
+    dvec3 at = {x, y, 1};
+    double first = dot(edges[0], at), second = dot(edges[1], at), third = dot(edges[2], at);
+    return scale2((dvec2){second, third}, 1 / (first + second + third));
+}
+
+static double breadth_at(const placed_veil *screen, const dvec3 edges[3], double x, double y)
+{
+    dvec2 at = point_of(edges, x, y);
+    return material_breadth(&screen->paint, sub2(point_of(edges, x + SPOT, y), at),
+                            sub2(point_of(edges, x, y + SPOT), at));
+}
+
+static void draw_veil(veil_meter *v, const layer *l, const placed_veil *screen)
+{
+    const dvec3 *p = screen->corner;
+    dvec3 corner[3], edges[3];
+    for (int k = 0; k < 3; k++) {
+        double w = l->light.z - p[k].z * l->nearness;
+        corner[k] = (dvec3){p[k].x * l->light.z - l->light.x * p[k].z - l->first.x * w,
+                            p[k].y * l->light.z - l->light.y * p[k].z - l->first.y * w, w};
+    }
+    run rows = rows_of(corner, l->height);
+    double side = dot(corner[0], cross(corner[1], corner[2]));
+    if (rows.from >= rows.to || side == 0) return;
+    for (int k = 0; k < 3; k++)
+        edges[k] = scale(cross(corner[(k + 1) % 3], corner[(k + 2) % 3]), side > 0 ? 1 : -1);
+
+    for (int y = rows.from; y < rows.to; y++) {
+        run r = run_inside(edges, y, l->width);
+        double breadth = 0;
+        for (int x = r.from; x < r.to; x++) {
+            dvec2 at = point_of(edges, x, y);
+            double height = p[0].z + (p[1].z - p[0].z) * at.x + (p[2].z - p[0].z) * at.y;
+            if (!(height > SCENE_CONTACT)) continue;
+            vec3 share = screen->share;
+            if (screen->paint.varies) {
+                if (breadth == 0 || x % LANES == 0)
+                    breadth = breadth_at(screen, edges, x, y); /* it changes slowly */
+                share = narrow(material_mean_transmittance(&screen->paint, at, breadth));
+            }
+            pass(&v->passages[y][x], share, (float)height);
+        }
+    }
+}
+
+static void end_layer(veil_meter *v, const layer *l)
+{
+    for (int y = 0; y < l->height; y++)
+        for (int x = 0; x < l->width; x++) {
+            tally *t = &v->tallies[y][x];
+            vec3 share = share_of(&v->passages[y][x]);
+            float weight = v->passages[y][x].weight;
+            *t = (tally){
+                {t->sum.x + share.x * weight, t->sum.y + share.y * weight, t->sum.z + share.z * weight},
+                t->weight + weight};
+        }
+}
+
+void veils_measure(veil_meter *v, texel_window window, const mark *marks, size_t count)
+{
+    v->window = window;
+    for (int y = 0; y < window.bottom - window.top; y++)
+        memset(v->tallies[y], 0, (size_t)(window.right - window.left) * sizeof(tally));
+    for (int number = 0; number < LAYERS; number++) {
+        layer l = layer_of(v, number);
+        begin_layer(v, &l, marks, count);
+        for (size_t i = 0; l.light.z > 0 && i < v->found.count; i++) draw_veil(v, &l, &v->found.items[i]);
+        end_layer(v, &l);
+    }
+}
+
+vec3 veils_share(const veil_meter *v, int x, int y)
+{
+    const tally *t = &v->tallies[y - v->window.top][x - v->window.left];
+    return (vec3){t->sum.x / t->weight, t->sum.y / t->weight, t->sum.z / t->weight};
+}

@@ -1,0 +1,27 @@
+/* The share of a light that cut-outs and glass let through to each texel of a surface.
+ *
+ *     veils_find(...);  if (veils_found(...)) { veils_measure(...);  veils_share(...) for each texel }
+ */
+#pragma once
+#include "core/light/lamp.h"
+#include "core/light/shade.h"
+
+/* One thread's scratch memory. */
+typedef struct veil_meter veil_meter;
+
+veil_meter *veil_meter_create(void); /* NULL if memory runs out. */
+void veil_meter_free(veil_meter *v); /* Accepts NULL. */
+
+/* In a surface's texels, from the first up to the second of each pair: at most TILE_SIZE each way. */
+typedef struct {
+    int left, right, top, bottom;
+} texel_window;
+
+/* Looks for veils between the window and the lamp. Borrows the surface. False if memory runs out. */
+bool veils_find(veil_meter *v, const world *w, const surface *s, const lamp *l, texel_window window);
+bool veils_found(const veil_meter *v);
+
+/* For the window that was searched, or a part of it. The marks say where opaque things let the light reach,
+ * and only that part of a texel is measured; with none, all of it is. */
+void veils_measure(veil_meter *v, texel_window window, const mark *marks, size_t count);
+vec3 veils_share(const veil_meter *v, int x, int y);

@@ -1,0 +1,198 @@
+/* Light through cut-outs and glass. Each scene has a floor at y = 0, and texels of 0.05 m. */
+#include "tests/support/picture.h"
+#include "tests/support/probe.h"
+#include "tests/support/test.h"
+
+#define ORIGIN XYZ(0, 0, 0)
+#define SUN ((lamp){LIGHT_SUN, .intensity = 1})
+#define DEFAULTS ((probe_options){0})
+
+#define CUT_OUT "{'alphaMode': 'MASK', 'pbrMetallicRoughness': {'baseColorTexture': {'index': 0}}}"
+#define GAUZE "{'alphaMode': 'BLEND', 'pbrMetallicRoughness': {'baseColorFactor': [1, 1, 1, 0.75]}}"
+#define AMBER_GLASS                                                                                          \
+    "{'pbrMetallicRoughness': {'baseColorFactor': [1, 0.5, 0, 1]},"                                          \
+    " 'extensions': {'KHR_materials_transmission': {'transmissionFactor': 0.8}}}"
+
+static model *floor_under(lamp light)
+{
+    model *m = model_new();
+    int ground = model_mesh(m);
+    model_floor(m, ORIGIN, 4, 4);
+    model_place(m, ground, (pose){0});
+    model_light(m, light);
+    return m;
+}
+
+/* It is level, over the origin. Its texture's u runs along x. */
+static int add_pane(model *m, const char *material, double height, double side)
+{
+    int mesh = model_mesh(m);
+    double h = side / 2;
+    model_material(m, material);
+    model_quad(m, XYZ(-h, 0, -h), XYZ(-h, 0, h), XYZ(h, 0, h), XYZ(h, 0, -h));
+    return model_place(m, mesh, (pose){.at = {0, height, 0}});
+}
+
+/* Of each `period` columns, the first `solid` are opaque. */
+static void add_stripes(model *m, int width, int period, int solid)
+{
+    bitmap image = {width, width, allocate(rgba8, width * width)};
+    expect(image.pixels, "no memory");
+    for (int i = 0; i < width * width; i++) image.pixels[i].alpha = i % width % period < solid ? 255 : 0;
+    model_texture(m, picture_png(image));
+    bitmap_free(&image);
+}
+
+static model *half_cut_quad(lamp light)
+{
+    model *m = floor_under(light);
+    add_stripes(m, 2, 2, 1);
+    add_pane(m, CUT_OUT, 1, 2);
+    return m;
+}
+
+static void a_cut_out_casts_its_textures_shadow(void **state)
+{
+    (void)state;
+    probe p = probe_bake(half_cut_quad(SUN), DEFAULTS);
+    for (int step = 2; step <= 18; step++) {
+        double out = step * 0.05; /* along a diagonal, where two triangles meet */
+        expect_near(probe_lux(&p, XYZ(out, 0, out)), 1, 1e-3);
+        expect_near(probe_lux(&p, XYZ(-out, 0, -out)), 0, 1e-4);
+    }
+    expect_near(probe_lux(&p, XYZ(-0.5, 1, 0)), 1, 1e-3);
+    probe_free(&p);
+}
+
+static void a_lamp_projects_a_cut_out(void **state)
+{
+    (void)state;
+    probe p = probe_bake(half_cut_quad((lamp){LIGHT_POINT, .intensity = 9, .at = {-0.5, 3, 0}}), DEFAULTS);
+    expect_near(probe_lux(&p, XYZ(-1.15, 0, 0)), 0, 1e-4); /* the shadow is from -1.25 to 0.25 */
+    expect_near(probe_lux(&p, XYZ(0.15, 0, 0)), 0, 1e-4);
+    expect_near(probe_lux(&p, XYZ(0.35, 0, 0)), 27 / pow(hypot(3, 0.85), 3), 0.01);
+    expect_near(probe_lux(&p, XYZ(-1.35, 0, 0)), 27 / pow(hypot(3, 0.85), 3), 0.01);
+    probe_free(&p);
+}
+
+static void a_fine_mesh_gives_an_even_shade(void **state)
+{
+    (void)state;
+    model *m = floor_under(SUN);
+    add_stripes(m, 512, 4, 1);
+    add_pane(m, CUT_OUT, 1, 0.73);
+    probe p = probe_bake(m, DEFAULTS);
+    for (int step = -25; step <= 25; step++)
+        expect_near(probe_lux(&p, XYZ(step * 0.01, 0, 0.1)), 0.75, 0.005);
+    probe_free(&p);
+}
+
+static void panes_multiply_their_shares(void **state)
+{
+    (void)state;
+    model *m = floor_under(SUN);
+    add_pane(m, AMBER_GLASS, 2, 3);
+    add_pane(m, GAUZE, 1, 1);
+    probe p = probe_bake(m, DEFAULTS);
+    expect_near(length(sub(probe_color(&p, XYZ(1, 0, 1)), XYZ(0.8, 0.4, 0))), 0, 1e-3);
+    expect_near(length(sub(probe_color(&p, XYZ(0, 1, 0)), XYZ(0.8, 0.4, 0))), 0, 1e-3);
+    expect_near(length(sub(probe_color(&p, ORIGIN), XYZ(0.2, 0.1, 0))), 0, 1e-3);
+    probe_free(&p);
+}
+
+static void surfaces_in_contact_count_once_and_do_not_shade_each_other(void **state)
+{
+    (void)state;
+    model *m = floor_under(SUN);
+    add_pane(m, GAUZE, 1, 1);
+    add_pane(m, GAUZE, 1, 1);
+    add_pane(m, GAUZE, 0.00005, 3);
+    probe p = probe_bake(m, DEFAULTS);
+    expect_near(probe_lux(&p, ORIGIN), 0.25, 1e-3);
+    expect_near(probe_range(&p, 0).most, 1, 1e-3);
+    expect_near(probe_lux(&p, XYZ(1, 0, 1)), 1, 1e-3);
+    probe_free(&p);
+}
+
+static void a_window_has_no_bright_rim(void **state)
+{
+    (void)state;
+    model *m = floor_under(SUN);
+    add_pane(m, GAUZE, 1, 1.03);
+    int roof = model_mesh(m);
+    for (int side = -1; side <= 1; side += 2) {
+        model_floor(m, XYZ(side * 1.515, 1, 0), 2, 5.03);
+        model_floor(m, XYZ(0, 1, side * 1.515), 1.03, 2);
+    }
+    model_place(m, roof, (pose){0});
+    probe p = probe_bake(m, DEFAULTS);
+    expect_near(probe_range(&p, 0).most, 0.25, 0.005);
+    probe_free(&p);
+}
+
+static void a_veil_may_reach_past_the_lamp(void **state)
+{
+    (void)state;
+    model *m = floor_under((lamp){LIGHT_POINT, .intensity = 1, .at = {-0.5, 1, 0}});
+    int curtain = model_mesh(m);
+    model_material(m, GAUZE);
+    model_quad(m, XYZ(0, -1, -3), XYZ(0, -1, 3), XYZ(0, 3, 3), XYZ(0, 3, -3));
+    model_place(m, curtain, (pose){0});
+    probe p = probe_bake(m, DEFAULTS);
+    expect_near(probe_lux(&p, XYZ(0.5, 0, 0.3)) / probe_lux(&p, XYZ(-1.5, 0, 0.3)), 0.25, 0.002);
+    probe_free(&p);
+}
+
+static void veils_give_the_same_light_anywhere_and_on_any_path(void **state)
+{
+    (void)state;
+    const lamp light = {LIGHT_POINT, .intensity = 9, .at = {-0.5, 3, 0.2}};
+    probe one = probe_bake(half_cut_quad(light), DEFAULTS);
+    probe other = probe_bake(half_cut_quad(light), (probe_options){.threads = 3, .isa = "portable"});
+    span a = probe_content(&one, "lightmap-0.exr"), b = probe_content(&other, "lightmap-0.exr");
+    assert_int_equal(a.size, b.size);
+    assert_memory_equal(a.data, b.data, a.size);
+
+    model *m = half_cut_quad(light);
+    model_wrap(m, (pose){.at = {1e5, 0, 0}});
+    probe far = probe_bake(m, DEFAULTS);
+    for (int step = -19; step <= 19; step++)
+        expect_near(probe_lux(&far, XYZ(1e5 + step * 0.1, 0, 0.3)), probe_lux(&one, XYZ(step * 0.1, 0, 0.3)),
+                    2e-3);
+    probe_free(&one);
+    probe_free(&other);
+    probe_free(&far);
+}
+
+static void an_unreadable_image_is_named_and_left_out(void **state)
+{
+    (void)state;
+    model *m = floor_under(SUN);
+    bytes file = {0};
+    expect(bytes_append(&file, "\x89PNG, but no more", 17), "no memory");
+    model_texture(m, file);
+    add_pane(m, CUT_OUT, 1, 2);
+    probe p = probe_bake(m, DEFAULTS);
+    const char *code, *message;
+    assert_int_equal(json_unpack(p.warnings, "[{ss ss}!]", "code", &code, "message", &message), 0);
+    assert_string_equal(code, "unreadable_image");
+    expect_text(message, "image 0: it is a damaged PNG");
+    expect_near(probe_lux(&p, ORIGIN), 0, 1e-4);
+    probe_free(&p);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_cut_out_casts_its_textures_shadow),
+        cmocka_unit_test(a_lamp_projects_a_cut_out),
+        cmocka_unit_test(a_fine_mesh_gives_an_even_shade),
+        cmocka_unit_test(panes_multiply_their_shares),
+        cmocka_unit_test(surfaces_in_contact_count_once_and_do_not_shade_each_other),
+        cmocka_unit_test(a_window_has_no_bright_rim),
+        cmocka_unit_test(a_veil_may_reach_past_the_lamp),
+        cmocka_unit_test(veils_give_the_same_light_anywhere_and_on_any_path),
+        cmocka_unit_test(an_unreadable_image_is_named_and_left_out),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
