@@ -7,7 +7,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends \
         gcc libc6-dev make pkgconf \
         libarchive-dev libcurl4-openssl-dev libjansson-dev libmicrohttpd-dev libopenexr-dev libpopt-dev \
         libsqlite3-dev libunistring-dev libuv1-dev nettle-dev zlib1g-dev \
-        libjpeg-dev libspng-dev libwebp-dev
+        libjpeg-dev libmeshoptimizer-dev libspng-dev libwebp-dev
 WORKDIR /src
 COPY . .
 RUN make -j"$(nproc)" CFLAGS=-O2
@@ -15,7 +15,7 @@ RUN make -j"$(nproc)" CFLAGS=-O2
 FROM ${BASE}
 RUN apt-get update && apt-get install -y --no-install-recommends \
         curl libarchive13 libcurl4 libjansson4 libmicrohttpd12 libnettle8 libpopt0 libsqlite3-0 \
-        libunistring2 libuv1 zlib1g libjpeg62-turbo libspng0 libwebp7 \
+        libunistring2 libuv1 zlib1g libjpeg62-turbo libmeshoptimizer2d libspng0 libwebp7 \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 8470 beambake \
     && useradd --uid 8470 --gid 8470 --home-dir /data --shell /usr/sbin/nologin beambake \

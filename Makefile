@@ -17,7 +17,7 @@ ALL_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wno-psabi -pthread -ffp-contract=o
              $(EXTRA_CFLAGS) $(CFLAGS)
 ALL_CPPFLAGS = -I. -D_GNU_SOURCE $(CPPFLAGS) \
                $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) OpenEXR))
-ALL_LDLIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lOpenEXRCore -lunistring -lm $(LDLIBS)
+ALL_LDLIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lOpenEXRCore -lmeshoptimizer -lunistring -lm $(LDLIBS)
 
 sources = $(sort $(shell find $(wildcard $(1)) /dev/null -name '*.c' -not -path '*/node_modules/*'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -95,6 +95,7 @@ MISSING_TO_BUILD = $(strip \
     $(call program_in,pkg-config,pkg-config) \
     $(call header_in,stdio.h,libc6-dev) \
     $(call header_in,unistr.h,libunistring-dev) \
+    $(call header_in,meshoptimizer.h,libmeshoptimizer-dev) \
     $(call library_in,jansson,libjansson-dev) \
     $(call library_in,nettle,nettle-dev) \
     $(call library_in,zlib,zlib1g-dev) \

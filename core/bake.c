@@ -5,6 +5,7 @@
 #include "core/image/exr.h"
 #include "core/image/png.h"
 #include "core/manifest.h"
+#include "core/mask/divide.h"
 #include "core/report.h"
 
 #include <stdio.h>
@@ -81,7 +82,10 @@ static status light(bake *b, error *err)
 {
     b->pages = allocate(page, b->atlas.pages.count);
     if (!b->pages) return FAIL_MEMORY(err);
-    TRY(world_build(&b->scene, b->request->threads, &b->world, err));
+    if (b->request->settings.quality == QUALITY_EXACT)
+        TRY(world_build(&b->scene, b->request->threads, &b->world, err));
+    else
+        TRY(world_build_divided(&b->scene, b->atlas.texel_size, b->request->threads, &b->world, err));
     TRY(receivers_build(&b->world, &b->atlas, b->request->threads, &b->receivers, err));
     return direct_light(&b->receivers, &b->request->settings, b->report.isa, b->request->threads,
                         &b->progress, b->pages, &b->report.lights, err);

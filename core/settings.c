@@ -31,10 +31,9 @@ typedef struct {
 #define FIELD(name) .offset = offsetof(settings, name)
 
 static const setting table[] = {
-    {{"quality", "LEVEL", "quality of shadows; exact traces beams for everything (default exact)"},
+    {{"quality", "LEVEL", "of shadows: exact, standard or preview (default standard)"},
      KIND_QUALITY,
-     FIELD(quality),
-     .only = "exact"},
+     FIELD(quality)},
     {{"texel_size", "METRES", "side of a texel, or auto to fill about one page (default auto)"},
      KIND_LENGTH,
      FIELD(texel_size),
@@ -89,7 +88,7 @@ enum { WORD_MAX = 64 }; /* longer than any number that a person would write */
 
 settings settings_defaults(void)
 {
-    return (settings){.quality = QUALITY_EXACT, .page_size = 2048, .padding = 2};
+    return (settings){.quality = QUALITY_STANDARD, .page_size = 2048, .padding = 2};
 }
 
 const setting_info *settings_describe(size_t index)
@@ -180,7 +179,7 @@ static status store(settings *s, const setting *row, const json_t *value, error 
             *(shadow_quality *)field = (shadow_quality)i;
             return STATUS_OK;
         }
-        return FAIL(err, STATUS_USAGE, "%s must be %s", name, row->only);
+        return FAIL(err, STATUS_USAGE, "%s must be exact, standard or preview", name);
     case KIND_LENGTH:
         if (!in_range && !is_word(value, "auto"))
             return FAIL(err, STATUS_USAGE, "%s must be auto, or metres from %g to %g", name, row->low,

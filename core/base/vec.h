@@ -55,6 +55,9 @@ static inline dvec3 cross(dvec3 a, dvec3 b)
     return (dvec3){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }
 
+/* So that equal points have equal bytes. */
+static inline vec3 without_minus_zero(vec3 a) { return (vec3){a.x + 0.0f, a.y + 0.0f, a.z + 0.0f}; }
+
 /* The zero vector stays zero. */
 static inline dvec3 unit(dvec3 a)
 {
@@ -84,6 +87,12 @@ static inline dvec3 affine_vector(const affine *m, dvec3 v)
 
 static inline dvec3 affine_point(const affine *m, dvec3 p) { return add(affine_vector(m, p), m->origin); }
 static inline double affine_determinant(const affine *m) { return dot(m->x, cross(m->y, m->z)); }
+
+/* About the most that it lengthens anything: exactly, unless it shears. */
+static inline double affine_stretch(const affine *m)
+{
+    return sqrt(maxd(dot(m->x, m->x), maxd(dot(m->y, m->y), dot(m->z, m->z))));
+}
 
 /* First `inner`, then `outer`. */
 static inline affine affine_compose(const affine *outer, const affine *inner)

@@ -4,6 +4,7 @@
 #include "core/light/direct.h"
 
 #include "core/light/shade.h"
+#include "core/mask/masker.h"
 #include "core/soft/soft.h"
 
 #include <string.h>
@@ -16,6 +17,7 @@
 
 typedef struct {
     tracer *tracer;
+    masker *masker;
     shader *shader;
 } workbench;
 
@@ -24,6 +26,8 @@ typedef struct {
 typedef struct {
     const world *world;
     const receivers *receivers;
+    shadow_quality quality;
+    detail_set detail;
     canvas canvas;
     start_beams beams;
     ARRAY(uint32_t) sized; /* lights that have a size, which come after the others */
@@ -48,6 +52,16 @@ static bool trace_strokes(void *context, const start_beam *start, int worker, st
     return lit && strokes_from_light(l->receivers, &l->canvas, lit, out);
 }
 
+static bool mask_strokes(lighting *l, const start_beam *start, int worker, stroke_set *out)
+{
+    const workbench *bench = &l->benches[worker];
+    out->light = start->light;
+    if (l->quality == QUALITY_PREVIEW)
+        return masker_preview(bench->masker, &l->detail, &l->canvas, start, out);
+    if (!detail_set_has_pieces(&l->detail)) return trace_strokes(l, start, worker, out);
+    return masker_trace(bench->masker, bench->tracer, &l->detail, &l->canvas, start, out);
+}
+
 static bool make_strokes(lighting *l, size_t source, int worker)
 {
     stroke_set *out = &l->sets[source];
@@ -56,7 +70,7 @@ static bool make_strokes(lighting *l, size_t source, int worker)
         out->light = NO_LIGHT;
         return strokes_from_instance(l->receivers, &l->canvas, (uint32_t)source, out);
     }
-    return trace_strokes(l, &l->beams.items[source - instance_count], worker, out);
+    return mask_strokes(l, &l->beams.items[source - instance_count], worker, out);
 }
 
 /* Each worker runs one of these. A source that is claimed is finished, so the batch has no gaps. */
@@ -154,8 +168,8 @@ static bool equip(lighting *l, isa_path isa, int workers)
     l->benches = allocate(workbench, workers);
     bool ok = l->sets && l->tile_ends && l->benches;
     for (int i = 0; ok && i < workers; i++) {
-        l->benches[i] = (workbench){tracer_create(isa), shader_create(isa)};
-        ok = l->benches[i].tracer && l->benches[i].shader;
+        l->benches[i] = (workbench){tracer_create(isa), masker_create(isa), shader_create(isa)};
+        ok = l->benches[i].tracer && l->benches[i].masker && l->benches[i].shader;
     }
     return ok;
 }
@@ -164,6 +178,7 @@ static void lighting_free(lighting *l, int workers)
 {
     for (int i = 0; l->benches && i < workers; i++) {
         tracer_free(l->benches[i].tracer);
+        masker_free(l->benches[i].masker);
         shader_free(l->benches[i].shader);
     }
     free(l->benches);
@@ -173,6 +188,7 @@ static void lighting_free(lighting *l, int workers)
     array_free(&l->beams);
     array_free(&l->sized);
     soft_free(l->soft);
+    detail_set_free(&l->detail);
     canvas_free(&l->canvas);
 }
 
@@ -180,9 +196,10 @@ status direct_light(const receivers *r, const settings *s, isa_path isa, pool *t
                     page *pages, direct_counts *counts, error *err)
 {
     const atlas *a = r->atlas;
-    lighting l = {.world = r->world, .receivers = r, .progress = p};
-    status st = STATUS_OK;
-    if (!(canvas_create(a, &l.canvas) && aim_lights(&l, counts) && equip(&l, isa, threads->threads)))
+    lighting l = {.world = r->world, .receivers = r, .quality = s->quality, .progress = p};
+    status st = detail_set_build(r, (detail_options){0}, threads, &l.detail, err);
+    if (st == STATUS_OK &&
+        !(canvas_create(a, &l.canvas) && aim_lights(&l, counts) && equip(&l, isa, threads->threads)))
         st = FAIL_MEMORY(err);
     soft_job job = {r, l.sized.items, l.sized.count, s->quality, isa, trace_strokes, &l};
     if (st == STATUS_OK) st = soft_plan(&job, threads, &l.soft, err);

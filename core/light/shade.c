@@ -1,4 +1,5 @@
 #include "core/light/shader.h"
+#include "core/mask/mask_kernel.h"
 
 #include <string.h>
 
@@ -12,6 +13,7 @@ shader *shader_create(isa_path isa)
     if (!s) return NULL;
     s->prepare = ISA_CHOOSE(isa, sheet_prepare);
     s->light = ISA_CHOOSE(isa, sheet_light);
+    s->dim = ISA_CHOOSE(isa, mask_dim);
     return s;
 }
 
@@ -105,8 +107,20 @@ static void light_near(const shader *s, const sheet *h, const lamp *l, vec3 colo
                 if (squared[lane] < near && at->area[lane] > 0)
                     amount[lane] = integrate_texel(h, l, marks, count, texel);
             }
+            if (marks->set->mask) s->dim(marks->set->mask, &h->surface, at, 1, &amount);
             tile_add(&t->light[band][x], amount, color);
         }
+}
+
+static void add_dabs(const mark *m, vec3 color, tile *t)
+{
+    const dab *first = m->set->dabs.items + m->stroke->first_polygon;
+    for (const dab *d = first; d < first + m->stroke->polygon_count; d++) {
+        tile_light *sum = &t->light[d->y / LANES][d->x];
+        sum->red[d->y % LANES] += d->amount * color.x;
+        sum->green[d->y % LANES] += d->amount * color.y;
+        sum->blue[d->y % LANES] += d->amount * color.z;
+    }
 }
 
 static bool same_light_and_patch(const mark *a, const mark *b)
@@ -139,6 +153,10 @@ bool shader_draw(shader *s, const receivers *r, canvas *c, const mark *marks, si
 
     for (const mark *m = marks, *end = marks + count, *next; m < end; m = next) {
         for (next = m; next < end && same_light_and_patch(m, next); next++) prefetch(next, end);
+        if (m->stroke->patch == STROKE_DABS) {
+            for (; m < next; m++) add_dabs(m, narrow(r->world->scene->lights.items[m->set->light].color), *t);
+            continue;
+        }
         const sheet *h = shader_sheet(s, r, c, m->stroke);
         if (!h) return false;
         if (m->set->light == NO_LIGHT) {

@@ -125,6 +125,19 @@ INLINE void light_either(shader *s, const sheet *h, const raster *r, const lamp_
         light_bands(s, h, r, l, t, kind, ranged, false);
 }
 
+/* Takes a mask's shadows out of the areas that have been drawn. */
+static void apply_mask(shader *s, const sheet *h, const raster *r, const struct mask *m)
+{
+    for (int band = h->top / LANES; band * LANES < h->bottom; band++) {
+        int from = r->touched[band].from, count = r->touched[band].to - from;
+        if (count <= 0) continue;
+        vf *area = s->sums.area[band] + from, sum = vf_splat(0);
+        for (int x = 0; x < count; x++) sum += area[x], area[x] = vf_where(sum > NO_AREA, sum);
+        s->dim(m, &h->surface, &s->samples.items[h->first_sample[band] + from], count, area);
+        for (int x = count - 1; x > 0; x--) area[x] -= area[x - 1];
+    }
+}
+
 void LANES_NAME(sheet_light)(shader *s, const sheet *h, const lamp *l, vec3 color, const mark *marks,
                              size_t count, tile *t)
 {
@@ -139,6 +152,7 @@ void LANES_NAME(sheet_light)(shader *s, const sheet *h, const lamp *l, vec3 colo
             corner = end;
         }
     }
+    if (marks->set->mask) apply_mask(s, h, &r, marks->set->mask);
 
     lamp_floats f = lamp_floats_of(l, h, color);
     f.position.z = maxf(f.position.z, 0);

@@ -37,6 +37,7 @@ struct shader {
     bool (*prepare)(shader *s, sheet *h, const patch *p);
     void (*light)(shader *s, const sheet *h, const lamp *l, vec3 color, const mark *marks, size_t count,
                   tile *t);
+    void (*dim)(const struct mask *m, const surface *s, const sample *at, int count, vf *shares);
     uint16_t slots[SHEET_SLOTS]; /* a hash table of the tile's sheets: one more than their index */
     ARRAY(sheet) sheets;
     ARRAY(sample) samples;

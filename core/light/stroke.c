@@ -1,5 +1,7 @@
 #include "core/light/stroke.h"
 
+#include "core/mask/mask.h"
+
 /* Polygons in one stroke, at most. Consecutive ones are neighbours, so a few at a time have tight bounds,
  * and a floor of many tiles and many polygons does not cost their product. */
 #define STROKE_POLYGONS 8
@@ -128,11 +130,14 @@ bool strokes_from_instance(const receivers *r, const canvas *c, uint32_t instanc
 size_t stroke_set_bytes(const stroke_set *set)
 {
     return set->polygons.corners.capacity * sizeof(vec2) + set->polygons.ends.capacity * sizeof(uint32_t) +
-           set->strokes.capacity * sizeof(stroke);
+           set->strokes.capacity * sizeof(stroke) + set->dabs.capacity * sizeof(dab) + mask_bytes(set->mask);
 }
 
 void stroke_set_free(stroke_set *set)
 {
     polygon_list_free(&set->polygons);
     array_free(&set->strokes);
+    array_free(&set->dabs);
+    mask_free(set->mask);
+    set->mask = NULL;
 }

@@ -11,6 +11,13 @@ typedef struct {
     uint32_t first_polygon, polygon_count;
 } stroke;
 
+/* Light that was worked out for one texel of a tile: its irradiance for a unit of intensity, times area. */
+typedef struct {
+    uint8_t x, y;
+    float amount;
+} dab;
+
+#define STROKE_DABS UINT32_MAX /* as a stroke's patch: its run is one of dabs, and not of polygons */
 #define NO_LIGHT UINT32_MAX
 
 typedef struct {
@@ -18,6 +25,8 @@ typedef struct {
     bool is_veiled;        /* some of the light has passed see-through faces */
     polygon_list polygons; /* in their patch's texels */
     ARRAY(stroke) strokes;
+    ARRAY(dab) dabs;
+    struct mask *mask; /* owned: shadows that its polygons do not hold; or NULL */
 } stroke_set;
 
 /* Both append to *out, and return false if memory runs out. */

@@ -7,6 +7,8 @@
 #include "core/base/lanes.h"
 #include "core/mask/depth_map.h"
 
+#define DEPTH_STEEPEST 4 /* pixels of depth */
+
 typedef struct {
     vf x, y, z;
 } vf3;
@@ -16,6 +18,7 @@ typedef struct {
     vf x, y;             /* in pixels, with their centres at whole numbers */
     vf nearness;         /* with an allowance for rounding */
     vf slope_x, slope_y; /* of their planes' nearness, for each pixel */
+    vf least_rise;       /* a plane that falls away more steeply than this is taken to level out */
 } depth_probe;
 
 /* `at` is along the beam's axes, from its origin. `normal` is the surface's true one, along the same axes
@@ -35,7 +38,8 @@ INLINE depth_probe depth_probe_at(const depth_map *m, vf3 at, vf3 normal)
                          (y - (float)m->corner.y) * (float)m->scale.y - 0.5f,
                          nearness * (1 + 2e-6f), /* about twenty roundings */
                          normal.x * per_away * (float)(1 / m->scale.x),
-                         normal.y * per_away * (float)(1 / m->scale.y)};
+                         normal.y * per_away * (float)(1 / m->scale.y),
+                         (m->beam.parallel ? vf_splat(1) : nearness) * (float)(-DEPTH_STEEPEST / m->scale.x)};
 }
 
 /* The pixels that a filter reads along one axis. Past the map's edge, the edge repeats. */
@@ -80,7 +84,7 @@ INLINE depth_shares depth_filter(const depth_map *m, const depth_probe *p, int w
 #pragma GCC unroll 3
         for (int x = 0; x < width; x++) {
             vf found = vf_gather(m->nearness.items, down.index[y] * m->width + across.index[x]);
-            vf limit = p->nearness + vf_max(across.rise[x] + down.rise[y], vf_splat(0));
+            vf limit = p->nearness + vf_max(across.rise[x] + down.rise[y], p->least_rise);
             vf weight = across.weight[x] * down.weight[y];
             sum.lit += vf_where(vf_abs(found) <= limit, weight);
             sum.hidden += vf_where(found > limit, weight);

@@ -51,10 +51,10 @@ affine depth_map_projection(const depth_map *m)
     return to;
 }
 
-bool depth_map_draw(depth_map *m, isa_path isa, const depth_mesh *mesh, const affine *world)
+bool depth_map_draw(depth_map *m, isa_path isa, const depth_mesh *mesh, const affine *place)
 {
     if (!array_reserve(&m->projected, mesh->vertex_count)) return false;
-    affine placed = beam_placement(&m->beam, world), projection = depth_map_projection(m);
+    affine placed = beam_placement(&m->beam, place), projection = depth_map_projection(m);
     affine to_pixels = affine_compose(&projection, &placed);
     ISA_CHOOSE(isa, depth_triangles)(m, mesh, &to_pixels, &placed);
     return true;

@@ -30,10 +30,10 @@ bool depth_map_begin(depth_map *m, const start_beam *beam, window_rect part, dou
 void depth_map_free(depth_map *m);
 
 /* From a mesh's space to the beam's axes and origin. */
-static inline affine beam_placement(const start_beam *beam, const affine *world)
+static inline affine beam_placement(const start_beam *beam, const affine *place)
 {
-    return (affine){in_axes(beam->axis, world->x), in_axes(beam->axis, world->y),
-                    in_axes(beam->axis, world->z), in_axes(beam->axis, sub(world->origin, beam->origin))};
+    return (affine){in_axes(beam->axis, place->x), in_axes(beam->axis, place->y),
+                    in_axes(beam->axis, place->z), in_axes(beam->axis, sub(place->origin, beam->origin))};
 }
 
 /* Borrowed triangles. Both of their sides are drawn. */
@@ -43,9 +43,9 @@ typedef struct {
     size_t vertex_count, triangle_count;
 } depth_mesh;
 
-/* Draws a mesh that `world` places. It may reach outside the map and behind the light. False if memory
+/* Draws a mesh that `place` places. It may reach outside the map and behind the light. False if memory
  * runs out. */
-bool depth_map_draw(depth_map *m, isa_path isa, const depth_mesh *mesh, const affine *world);
+bool depth_map_draw(depth_map *m, isa_path isa, const depth_mesh *mesh, const affine *place);
 
 #define DEPTH_CORNERS 8 /* at most, in a polygon that is drawn */
 

@@ -25,6 +25,9 @@ static inline box box_around(dvec3 low, dvec3 high)
                  {float_above(high.x), float_above(high.y), float_above(high.z)}};
 }
 
+static inline dvec3 box_low(const box *b) { return (dvec3){b->low[0], b->low[1], b->low[2]}; }
+static inline dvec3 box_high(const box *b) { return (dvec3){b->high[0], b->high[1], b->high[2]}; }
+
 static inline void box_include(box *b, const box *other)
 {
     for (int k = 0; k < 3; k++) {

@@ -32,11 +32,18 @@ static inline const world_mesh *world_mesh_of(const world *w, uint32_t instance)
     return &w->meshes[w->scene->instances.items[instance].mesh];
 }
 
+static inline const fine_piece *world_piece(const world *w, placed_piece placed)
+{
+    return &world_mesh_of(w, placed.instance)->pieces.pieces.items[placed.piece];
+}
+
 /* Whether a piece is detail to a light whose distance from its box, squared, is given. */
 static inline bool world_piece_is_detail(const world *w, placed_piece placed, float distance_squared)
 {
-    const fine_piece *p = &world_mesh_of(w, placed.instance)->pieces.pieces.items[placed.piece];
-    return !p->on_request && distance_squared > p->nearest * p->nearest;
+    const fine_piece *p = world_piece(w, placed);
+    detail_choice asked = w->scene->instances.items[placed.instance].detail;
+    if (asked == DETAIL_NO || !(distance_squared > p->too_near * p->too_near)) return false;
+    return asked == DETAIL_YES || (!p->on_request && distance_squared > p->seen_large * p->seen_large);
 }
 
 /* The bounds of a placed box. Each step is monotonic, so boxes that nest still do. */

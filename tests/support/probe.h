@@ -5,10 +5,11 @@
 #include "core/image/page.h"
 #include "tests/support/model.h"
 
-/* Fields left out are as in the default settings, but for the first two. */
+/* Fields left out are as in the default settings, but for the first three. */
 typedef struct {
-    double texel_size; /* 0.05 unless given; negative for "auto" */
-    int threads;       /* 1 unless given */
+    double texel_size;      /* 0.05 unless given; negative for "auto" */
+    int threads;            /* 1 unless given */
+    shadow_quality quality; /* exact unless given */
     int page_size;
     shadow_quality quality; /* exact unless given */
     const char *isa;

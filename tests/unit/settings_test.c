@@ -27,7 +27,7 @@ static void defaults_list_every_setting_as_off(void **state)
     json_t *object = settings_to_json(&s);
     char *text = json_dumps(object, JSON_COMPACT);
     assert_string_equal(text,
-                        "{\"quality\":\"exact\",\"texel_size\":\"auto\",\"page_size\":2048,\"padding\":2,"
+                        "{\"quality\":\"standard\",\"texel_size\":\"auto\",\"page_size\":2048,\"padding\":2,"
                         "\"uv\":\"unwrap\",\"bounces\":0,\"indirect_quality\":\"medium\",\"sky\":[0,0,0],"
                         "\"sky_image\":null,\"light_radius\":0,\"sun_angle\":0,\"polish\":false,"
                         "\"double_sided\":\"front\",\"detail_lighting\":\"lightmap\",\"camera\":null,"
@@ -42,9 +42,9 @@ static void text_and_json_agree_and_round_trip(void **state)
 {
     (void)state;
     static const char *const given[][2] = {
-        {"texel_size", "auto"}, {"texel_size", ".1"}, {"page_size", "512.0"},  {"padding", "0"},
-        {"quality", "exact"},   {"bounces", "0"},     {"polish", "false"},     {"sky", "0,0.0,0"},
-        {"formats", "exr"},     {"camera", "none"},   {"light_radius", "0.0"},
+        {"texel_size", "auto"},  {"texel_size", ".1"}, {"page_size", "512.0"},  {"padding", "0"},
+        {"quality", "standard"}, {"bounces", "0"},     {"polish", "false"},     {"sky", "0,0.0,0"},
+        {"formats", "exr"},      {"camera", "none"},   {"light_radius", "0.0"},
     };
     error err;
     settings from_text = settings_defaults(), from_json = from_text, again = from_text;
@@ -82,8 +82,7 @@ static void refusals_name_the_cause_and_change_nothing(void **state)
         {"page_size", "99999999999999999999", "from 16 to 16384"},
         {"bounces", "17", "from 0 to 16"},
         {"polish", "maybe", "true or false"},
-        {"quality", "best", "quality must be exact"},
-        {"quality", "preview", "quality other than exact is not available"},
+        {"quality", "best", "quality must be exact, standard or preview"},
         {"bounces", "2", "bounces other than 0 is not available"},
         {"polish", "true", "polish other than false is not available"},
         {"uv", "keep", "uv other than unwrap is not available"},

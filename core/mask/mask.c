@@ -1,0 +1,188 @@
+/* Bikker's mask, given a depth. It covers only the part of the window that has pieces in it, at a
+ * resolution that follows the texels which it shadows.
+ *
+ * Where beams ended is drawn in too, as backdrop. Pieces get the large surfaces' shadows from it. Large
+ * surfaces have those already, and leave backdrop out of their filters: counted as lit, it would let light
+ * through where a piece's shadow meets a wall's. */
+#include "core/mask/mask.h"
+
+#define PIXEL_TEXELS 0.6   /* a pixel's side, on what the mask shadows */
+#define MOST_MAGNIFIED 3   /* but it is at most this many times finer than the pieces themselves need */
+#define MOST_PIXELS 0x1p20 /* in one mask */
+#define LEVEL_ERROR 0.15   /* pixels: how far a simplified caster may be off */
+#define FILTER_REACH 2     /* pixels */
+
+void mask_free(mask *m)
+{
+    if (!m) return;
+    depth_map_free(&m->map);
+    free(m->blocks);
+    free(m);
+}
+
+size_t mask_bytes(const mask *m) { return m ? m->map.nearness.capacity * sizeof(float) : 0; }
+
+static dvec3 magnitudes(dvec3 a) { return (dvec3){fabs(a.x), fabs(a.y), fabs(a.z)}; }
+
+bool glimpse_box(const start_beam *beam, const affine *placed, const box *b, glimpse *out)
+{
+    dvec3 half = scale(sub(box_high(b), box_low(b)), 0.5),
+          centre = affine_point(placed, add(box_low(b), half));
+    affine reach = {magnitudes(placed->x), magnitudes(placed->y), magnitudes(placed->z), {0, 0, 0}};
+    half = affine_vector(&reach, half);
+    dvec3 low = sub(centre, half), high = add(centre, half);
+    if (!(high.z > 0)) return false;
+    low.z = maxd(low.z, SCENE_CONTACT / 4);
+    if (!beam->parallel) {
+        low.x /= low.x < 0 ? low.z : high.z, low.y /= low.y < 0 ? low.z : high.z;
+        high.x /= high.x > 0 ? low.z : high.z, high.y /= high.y > 0 ? low.z : high.z;
+    }
+    window_rect w = window_bounds(beam);
+    *out = (glimpse){
+        {{maxd(low.x, w.low.x), maxd(low.y, w.low.y)}, {mind(high.x, w.high.x), mind(high.y, w.high.y)}},
+        low.z,
+        (low.z + high.z) / 2};
+    return out->rect.low.x <= out->rect.high.x && out->rect.low.y <= out->rect.high.y;
+}
+
+bool glimpse_piece(const start_beam *beam, const world *w, placed_piece p, glimpse *out)
+{
+    affine placed = beam_placement(beam, &w->scene->instances.items[p.instance].world);
+    return glimpse_box(beam, &placed, &world_piece(w, p)->bounds, out);
+}
+
+pixel_rect mask_pixels_near(const mask *m, window_rect rect)
+{
+    const depth_map *map = &m->map;
+    dvec2 low = sub2(rect.low, map->corner), high = sub2(rect.high, map->corner);
+    return (pixel_rect){(int)clampd(low.x * map->scale.x - FILTER_REACH, 0, map->width - 1),
+                        (int)clampd(low.y * map->scale.y - FILTER_REACH, 0, map->height - 1),
+                        (int)clampd(high.x * map->scale.x + FILTER_REACH, 0, map->width - 1),
+                        (int)clampd(high.y * map->scale.y + FILTER_REACH, 0, map->height - 1)};
+}
+
+double mask_leeway(const mask *m, const scene_instance *placed, const glimpse *seen)
+{
+    double pixel = mask_pixel(m) * (m->map.beam.parallel ? 1 : seen->nearest);
+    return LEVEL_ERROR * pixel / affine_stretch(&placed->world);
+}
+
+bool mask_draw_piece(mask *m, const detail_set *d, placed_piece p, const glimpse *seen, outliner *o,
+                     isa_path isa)
+{
+    const scene_instance *placed = &d->receivers->world->scene->instances.items[p.instance];
+    return placed->casts_no_shadow ||
+           caster_draw(detail_caster(d, p), mask_leeway(m, placed, seen), &placed->world, o, isa, &m->map);
+}
+
+/* Framing ---------------------------------------------------------------------------------------------- */
+
+static double rect_area(window_rect r) { return (r.high.x - r.low.x) * (r.high.y - r.low.y); }
+
+typedef struct {
+    window_rect rect;
+    double nearness; /* the pieces' mean, by their size in the window */
+} framing;
+
+static bool frame_pieces(const world *w, const start_beam *beam, const lit_set *lit, framing *out)
+{
+    window_rect r = {{INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
+    double area = 0, sum = 0;
+    for (size_t i = 0; i < lit->piece_count; i++) {
+        glimpse g;
+        if (!glimpse_piece(beam, w, lit->pieces[i], &g)) continue;
+        r.low = (dvec2){mind(r.low.x, g.rect.low.x), mind(r.low.y, g.rect.low.y)};
+        r.high = (dvec2){maxd(r.high.x, g.rect.high.x), maxd(r.high.y, g.rect.high.y)};
+        double weight = rect_area(g.rect) + 1e-12; /* a flat piece may be seen edge on */
+        area += weight, sum += weight / g.middle;
+    }
+    *out = (framing){r, area > 0 ? sum / area : 0};
+    return area > 0;
+}
+
+static polygon end_polygon(const beam_end *e)
+{
+    polygon p;
+    p.count = e->count;
+    for (int k = 0; k < e->count; k++) p.corner[k] = (dvec2){e->x[k], e->y[k]};
+    return p;
+}
+
+/* The mean over the window, or INFINITY if no beam ended on anything. */
+static double backdrop_nearness(const lit_set *lit)
+{
+    double area = 0, sum = 0;
+    for (const beam_end *e = lit->ends.items; e < lit->ends.items + lit->ends.count; e++) {
+        polygon p = end_polygon(e);
+        dvec2 centre = {0, 0};
+        double part = polygon_area(&p, &centre);
+        area += part, sum += part * dot(e->nearness, (dvec3){centre.x, centre.y, 1});
+    }
+    return area > 0 ? sum / area : INFINITY;
+}
+
+static bool begin_mask(mask *m, const start_beam *beam, const lit_set *lit, framing f, double texel)
+{
+    double pixel = PIXEL_TEXELS * texel;
+    if (!beam->parallel) pixel *= clampd(backdrop_nearness(lit), f.nearness / MOST_MAGNIFIED, f.nearness);
+    window_rect w = window_bounds(beam), r = f.rect;
+    pixel = maxd(pixel, sqrt(rect_area(r) / MOST_PIXELS));
+
+    double margin = FILTER_REACH * pixel;
+    r.low = (dvec2){maxd(r.low.x - margin, w.low.x), maxd(r.low.y - margin, w.low.y)};
+    r.high = (dvec2){mind(r.high.x + margin, w.high.x), mind(r.high.y + margin, w.high.y)};
+    if (!depth_map_begin(&m->map, beam, r, pixel)) return false;
+
+    /* A texel that the window's edge crosses may have its centre outside, and takes the edge's value. */
+    m->low = (vec2){r.low.x > w.low.x ? 0 : -INFINITY, r.low.y > w.low.y ? 0 : -INFINITY};
+    m->high = (vec2){r.high.x < w.high.x ? (float)(m->map.width - 1) : INFINITY,
+                     r.high.y < w.high.y ? (float)(m->map.height - 1) : INFINITY};
+    m->block_columns = (m->map.width - 1) / MASK_BLOCK + 1;
+    m->blocks = allocate(float, m->block_columns *((m->map.height - 1) / MASK_BLOCK + 1));
+    return m->blocks != NULL;
+}
+
+/* Drawing ---------------------------------------------------------------------------------------------- */
+
+static void mark_blocks(mask *m, const glimpse *g)
+{
+    pixel_rect r = mask_pixels_near(m, g->rect);
+    float nearness = (float)nearness_at(&m->map.beam, g->nearest);
+    for (int y = r.top / MASK_BLOCK; y <= r.bottom / MASK_BLOCK; y++)
+        for (int x = r.left / MASK_BLOCK; x <= r.right / MASK_BLOCK; x++) {
+            float *block = &m->blocks[y * m->block_columns + x];
+            *block = maxf(*block, nearness);
+        }
+}
+
+static void draw_backdrop(mask *m, const lit_set *lit, isa_path isa)
+{
+    const start_beam *beam = &m->map.beam;
+    for (const beam_end *e = lit->ends.items; e < lit->ends.items + lit->ends.count; e++) {
+        vec2 corner[COUNT_OF(e->x)];
+        for (int k = 0; k < e->count; k++) corner[k] = (vec2){e->x[k], e->y[k]};
+        dvec3 nearness = e->nearness;
+        if (beam->parallel) nearness.z += beam->range;
+        depth_map_draw_backdrop(&m->map, isa, corner, e->count, nearness);
+    }
+}
+
+bool mask_from_trace(const detail_set *d, const start_beam *beam, const lit_set *lit, outliner *o,
+                     isa_path isa, mask **out)
+{
+    const world *w = d->receivers->world;
+    framing f;
+    *out = NULL;
+    if (!frame_pieces(w, beam, lit, &f)) return true;
+    mask *m = *out = allocate(mask, 1);
+    if (!m || !begin_mask(m, beam, lit, f, d->receivers->atlas->texel_size)) return false;
+    for (size_t i = 0; i < lit->piece_count; i++) {
+        glimpse g;
+        if (!glimpse_piece(beam, w, lit->pieces[i], &g)) continue;
+        if (!mask_draw_piece(m, d, lit->pieces[i], &g, o, isa)) return false;
+        mark_blocks(m, &g);
+    }
+    draw_backdrop(m, lit, isa);
+    array_free(&m->map.projected);
+    return true;
+}

@@ -1,0 +1,17 @@
+/* From a start beam to strokes, where masks cast some or all of the shadows. */
+#pragma once
+#include "core/light/stroke.h"
+#include "core/mask/detail.h"
+
+/* One thread's scratch memory. */
+typedef struct masker masker;
+
+masker *masker_create(isa_path isa); /* NULL if memory runs out. */
+void masker_free(masker *k);         /* Accepts NULL. */
+
+/* Both add to *out the strokes of large surfaces, the mask that is to dim them, and the dabs of the pieces.
+ * They return what was lit, which lasts until the next call; NULL if memory runs out. */
+const lit_set *masker_trace(masker *k, tracer *t, const detail_set *d, const canvas *c,
+                            const start_beam *beam, stroke_set *out);
+const lit_set *masker_preview(masker *k, const detail_set *d, const canvas *c, const start_beam *beam,
+                              stroke_set *out);

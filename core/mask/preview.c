@@ -1,0 +1,139 @@
+/* The tree is walked from near to far, and a box that the map already hides is not opened. So a preview too
+ * costs what a light sees, and not what the level holds. */
+#include "core/mask/preview.h"
+
+#include "core/mask/mask_kernel.h"
+
+#define PREVIEW_PIXELS 256 /* across a window */
+
+void previewer_free(previewer *p)
+{
+    view_free(&p->view);
+    array_free(&p->stack);
+    array_free(&p->faces);
+    array_free(&p->lit.faces);
+    array_free(&p->lit.veils);
+    polygon_list_free(&p->lit.polygons);
+}
+
+typedef struct {
+    previewer *p;
+    const detail_set *detail;
+    const start_beam *beam;
+    outliner *outliner;
+    isa_path isa;
+    mask *mask;
+} walk;
+
+static bool may_show(const walk *k, const glimpse *g)
+{
+    /* What is in contact with the nearest surface shows too, however the floats round. */
+    float nearness =
+        (float)(nearness_at(k->beam, maxd(g->nearest - 2 * SCENE_CONTACT, g->nearest / 2)) * 1.00001);
+    return ISA_CHOOSE(k->isa, mask_shows)(k->mask, mask_pixels_near(k->mask, g->rect), nearness);
+}
+
+static bool sight_may_show(const walk *k, uint32_t number)
+{
+    const sight *s = &k->p->view.sights.items[number];
+    affine turn = AFFINE_IDENTITY;
+    turn.origin = k->beam->origin;
+    turn = beam_placement(k->beam, &turn);
+    box b = {{s->low[0], s->low[1], s->low[2]}, {s->high[0], s->high[1], s->high[2]}};
+    glimpse g;
+    return glimpse_box(k->beam, &turn, &b, &g) && may_show(k, &g);
+}
+
+/* Stacks its children with the nearest on top, or draws it if it is a piece. */
+static bool visit_node(const walk *k, uint32_t number)
+{
+    view *v = &k->p->view;
+    size_t listed = v->pieces.count;
+    if (!view_open_node(v, number) || !array_reserve(&k->p->stack, TREE_WIDTH)) return false;
+    glimpse g;
+    if (v->pieces.count > listed && glimpse_piece(k->beam, v->world, v->pieces.items[listed], &g))
+        return mask_draw_piece(k->mask, k->detail, v->pieces.items[listed], &g, k->outliner, k->isa);
+
+    const sight *sights = v->sights.items;
+    uint32_t *stacked = k->p->stack.items + k->p->stack.count;
+    for (uint32_t i = 0; i < sights[number].child_count; i++) {
+        uint32_t child = sights[number].opened + i, at = i;
+        for (; at > 0 && sights[stacked[at - 1]].key < sights[child].key; at--) stacked[at] = stacked[at - 1];
+        stacked[at] = child;
+    }
+    k->p->stack.count += sights[number].child_count;
+    return true;
+}
+
+static bool visit_face(const walk *k, uint32_t number)
+{
+    view *v = &k->p->view;
+    if (!view_open_face(v, number)) return false;
+    const outline *o = &v->outlines.items[v->sights.items[number].opened];
+    if (o->facing == FACING_EDGE) return true;
+    if (o->blocks) depth_map_draw_polygon(&k->mask->map, k->isa, o->corner, o->corner_count);
+    if (o->is_veil && !array_push(&k->p->lit.veils, (veil){o->instance, o->face})) return false;
+    return o->facing != FACING_FRONT || array_push(&k->p->faces, number);
+}
+
+/* Each of the window's sides is a line in the face's coordinates too. */
+static polygon part_in_window(const start_beam *beam, const outline *o)
+{
+    face_basis basis = {o->corner[0], sub(o->corner[1], o->corner[0]),
+                        sub(o->corner[o->corner_count - 1], o->corner[0])};
+    polygon p;
+    p.count = o->corner_count;
+    for (int i = 0; i < p.count; i++) p.corner[i] = face_coordinates(&basis, o->corner[i]);
+    if (beam->parallel) basis.origin.z = 1, basis.to_x.z = basis.to_y.z = 0;
+    for (int i = 0; i < beam->corner_count && p.count; i++) {
+        dvec2 a = beam->corner[i], b = beam->corner[(i + 1) % beam->corner_count];
+        dvec3 side = {a.y - b.y, b.x - a.x, cross2(a, b)};
+        polygon_clip(&p, (dvec2){dot(side, basis.to_x), dot(side, basis.to_y)}, -dot(side, basis.origin));
+    }
+    return p;
+}
+
+static bool list_face(const walk *k, uint32_t number)
+{
+    const view *v = &k->p->view;
+    const outline *o = &v->outlines.items[v->sights.items[number].opened];
+    polygon p = part_in_window(k->beam, o);
+    if (p.count < 3 || !sight_may_show(k, number)) return true;
+
+    polygon_list *out = &k->p->lit.polygons;
+    if (!array_reserve(&out->corners, p.count)) return false;
+    for (int i = 0; i < p.count; i++)
+        out->corners.items[out->corners.count++] = (vec2){(float)p.corner[i].x, (float)p.corner[i].y};
+    return array_push(&k->p->lit.faces, (lit_face){o->instance, o->face, (uint32_t)out->ends.count, 1}) &&
+           array_push(&out->ends, (uint32_t)out->corners.count);
+}
+
+static bool draw_all(const walk *k)
+{
+    previewer *p = k->p;
+    bool ok = visit_node(k, 0);
+    while (ok && p->stack.count) {
+        uint32_t number = p->stack.items[--p->stack.count];
+        if (!sight_may_show(k, number)) continue;
+        ok = p->view.sights.items[number].is_face ? visit_face(k, number) : visit_node(k, number);
+    }
+    for (size_t i = 0; ok && i < p->faces.count; i++) ok = list_face(k, p->faces.items[i]);
+    return ok;
+}
+
+bool preview_draw(previewer *p, const detail_set *d, const start_beam *beam, outliner *o, isa_path isa,
+                  mask **out)
+{
+    mask *m = *out = allocate(mask, 1);
+    if (!m) return false;
+    m->is_whole = p->view.skips_detail = true;
+    p->stack.count = p->faces.count = p->lit.faces.count = p->lit.veils.count = 0;
+    p->lit.polygons.corners.count = p->lit.polygons.ends.count = 0;
+
+    window_rect w = window_bounds(beam);
+    bool ok = depth_map_begin(&m->map, beam, w, (w.high.x - w.low.x) / PREVIEW_PIXELS) &&
+              view_begin(&p->view, d->receivers->world, beam) && draw_all(&(walk){p, d, beam, o, isa, m});
+    p->lit.pieces = p->view.pieces.items, p->lit.piece_count = p->view.pieces.count;
+    array_free(&m->map.projected);
+    return ok;
+}

@@ -1,0 +1,18 @@
+/* Previews: one depth map for all that a start beam sees, and no beams. */
+#pragma once
+#include "core/mask/mask.h"
+#include "core/trace/view.h"
+
+/* One thread's scratch memory. A zeroed one is empty. */
+typedef struct {
+    view view;
+    ARRAY(uint32_t) stack, faces; /* of sights: yet to be visited, and drawn */
+    lit_set lit;
+} previewer;
+
+void previewer_free(previewer *p);
+
+/* Draws the map, and leaves in p->lit the faces and pieces that may show in it. A face's polygon is all of
+ * it that is in the window. False if memory runs out. Either way the caller frees *out. */
+bool preview_draw(previewer *p, const detail_set *d, const start_beam *beam, outliner *o, isa_path isa,
+                  mask **out);

@@ -1,0 +1,188 @@
+#include "core/mask/speck.h"
+
+#define SAME_WAY 0.9 /* the cosine between triangles that may share a speck: 25 degrees */
+#define NO_AREA 2e-6 /* texels: as little as the shader's coverage leaves out */
+
+/* One patch's part of one texel, or several such. Its vectors are times its area, so that they add. */
+typedef struct {
+    vec3 position, face, normal;
+    float area;
+    speck_home home;
+} speck;
+
+typedef ARRAY(speck) speck_list;
+
+/* One patch, with fields over its texels. */
+typedef struct {
+    const patch *patch;
+    field position, normal;
+    dvec3 face;
+} sheet;
+
+static vec3 sum3(vec3 a, vec3 b) { return (vec3){a.x + b.x, a.y + b.y, a.z + b.z}; }
+
+static sheet sheet_of(const scene_mesh *mesh, const face_set *set, const patch *p, dvec3 origin)
+{
+    face_basis basis = face_basis_of(set, &set->faces.items[p->face]);
+    affine2 to_face = affine2_inverse(&p->from_face);
+    field plane = {{0, 0, 0}, basis.to_x, basis.to_y};
+    field position = {add(basis.origin, field_at(&plane, to_face.origin)), field_at(&plane, to_face.x),
+                      field_at(&plane, to_face.y)};
+    sheet s = {p, position, .face = unit(cross(basis.to_x, basis.to_y))};
+    s.position.origin = sub(position.origin, origin);
+
+    dvec3 corner[3], normal[3];
+    for (int k = 0; k < 3; k++) {
+        uint32_t vertex = mesh->triangles[p->triangle].vertex[k];
+        corner[k] = widen(mesh->positions[vertex]), normal[k] = widen(mesh->normals[vertex]);
+        if (dot(normal[k], normal[k]) == 0) normal[k] = s.face;
+    }
+    face_basis triangle = {corner[0], sub(corner[1], corner[0]), sub(corner[2], corner[0])}, edges = triangle;
+    edges.origin = (dvec3){0, 0, 0};
+    field change = {{0, 0, 0}, sub(normal[1], normal[0]), sub(normal[2], normal[0])};
+    s.normal = (field){add(normal[0], field_at(&change, face_coordinates(&triangle, position.origin))),
+                       field_at(&change, face_coordinates(&edges, position.x)),
+                       field_at(&change, face_coordinates(&edges, position.y))};
+    return s;
+}
+
+/* Where a patch's outline crosses one texel's row or column. */
+typedef struct {
+    int count;
+    vec2 corner[FACE_CORNERS + 5];
+} shard;
+
+/* Cuts off and returns what has x less than `at`, with its axes swapped if `swap`. */
+static inline void cut_off(shard *rest, float at, bool swap, shard *out)
+{
+    shard whole = *rest;
+    rest->count = out->count = 0;
+    vec2 p = whole.corner[maxi(whole.count - 1, 0)];
+    for (int i = 0; i < whole.count; p = whole.corner[i++]) {
+        vec2 q = whole.corner[i];
+        if (maxi(rest->count, out->count) + 2 > (int)COUNT_OF(whole.corner))
+            break; /* only if rounding bent it */
+        if ((p.x < at) != (q.x < at)) {
+            vec2 meet = {at, p.y + (q.y - p.y) * ((at - p.x) / (q.x - p.x))};
+            rest->corner[rest->count++] = out->corner[out->count++] = meet;
+        }
+        shard *side = q.x < at ? out : rest;
+        side->corner[side->count++] = q;
+    }
+    for (int i = 0; swap && i < out->count; i++) out->corner[i] = (vec2){out->corner[i].y, out->corner[i].x};
+}
+
+/* The shard's x runs down the rows. */
+static bool add_speck(const sheet *s, const shard *part, int column, int row, speck_list *out)
+{
+    vec2 o = part->corner[0], moment = {0, 0};
+    float twice = 0;
+    for (int i = 2; i < part->count; i++) {
+        vec2 p = {part->corner[i - 1].x - o.x, part->corner[i - 1].y - o.y};
+        vec2 q = {part->corner[i].x - o.x, part->corner[i].y - o.y};
+        float share = fabsf(p.x * q.y - p.y * q.x);
+        twice += share, moment.x += share * (p.x + q.x), moment.y += share * (p.y + q.y);
+    }
+    double area = twice / 2;
+    if (!(area > NO_AREA)) return true;
+    dvec2 at = {o.y + moment.y / (3 * twice), o.x + moment.x / (3 * twice)};
+    speck_home home = {s->patch->block, (uint16_t)(s->patch->x + column), (uint16_t)(s->patch->y + row)};
+    return array_push(out,
+                      (speck){narrow(scale(field_at(&s->position, at), area)), narrow(scale(s->face, area)),
+                              narrow(scale(field_at(&s->normal, at), area)), (float)area, home});
+}
+
+static bool dice(const sheet *s, speck_list *out)
+{
+    const patch *p = s->patch;
+    shard columns = {.count = p->corner_count}, rows = {0}, part = {0};
+    for (int k = 0; k < p->corner_count; k++) columns.corner[k] = p->corner[k];
+    for (int x = 0; x < p->width; x++) {
+        cut_off(&columns, x + 1 < p->width ? (float)(x + 1) : INFINITY, true, &rows);
+        float top = (float)(p->height - 1);
+        for (int k = 0; k < rows.count; k++) top = minf(top, rows.corner[k].x);
+        for (int y = (int)maxf(top, 0); y < p->height && rows.count; y++) {
+            cut_off(&rows, y + 1 < p->height ? (float)(y + 1) : INFINITY, false, &part);
+            if (!add_speck(s, &part, x, y, out)) return false;
+        }
+    }
+    return true;
+}
+
+static bool can_share(const speck *a, const speck *b)
+{
+    return a->home.block == b->home.block && a->home.x == b->home.x && a->home.y == b->home.y &&
+           dot(widen(a->face), widen(b->face)) > SAME_WAY * a->area * b->area;
+}
+
+/* Adds each speck to an earlier one that it can share with. Gives up in a long run of the table's slots,
+ * which costs a merge and not a result. */
+static bool merge(speck_list *list)
+{
+    size_t size = 16, kept = 0;
+    while (size < 2 * list->count) size *= 2;
+    uint32_t *table = allocate(uint32_t, size); /* one more than a kept speck's index */
+    if (!table) return false;
+    for (size_t i = 0; i < list->count; i++) {
+        speck s = list->items[i];
+        uint32_t hash = ((s.home.block * 0x85EBCA6Bu + s.home.y) * 0xC2B2AE35u + s.home.x) * 0x9E3779B1u;
+        uint32_t *slot = NULL;
+        speck *into = NULL;
+        for (uint32_t probe = 0; probe < 32 && !into && (!slot || *slot); probe++) {
+            slot = &table[((hash ^ hash >> 15) + probe) & (size - 1)];
+            if (*slot && can_share(&list->items[*slot - 1], &s)) into = &list->items[*slot - 1];
+        }
+        if (into) {
+            *into = (speck){sum3(into->position, s.position), sum3(into->face, s.face),
+                            sum3(into->normal, s.normal), into->area + s.area, s.home};
+        } else {
+            list->items[kept++] = s;
+            *slot = (uint32_t)kept;
+        }
+    }
+    list->count = kept;
+    free(table);
+    return true;
+}
+
+static void set_lane(vf to[3], size_t lane, vec3 sum, float area)
+{
+    to[0][lane] = sum.x / area, to[1][lane] = sum.y / area, to[2][lane] = sum.z / area;
+}
+
+static bool pack(const speck_list *list, speck_set *out)
+{
+    out->count = (list->count + LANES - 1) / LANES;
+    out->packs = allocate(speck_pack, out->count);
+    for (size_t i = 0; out->packs && i < list->count; i++) {
+        const speck *s = &list->items[i];
+        speck_pack *p = &out->packs[i / LANES];
+        set_lane(p->position, i % LANES, s->position, s->area);
+        set_lane(p->face, i % LANES, s->face, s->area);
+        set_lane(p->normal, i % LANES, s->normal, s->area);
+        p->area[i % LANES] = s->area;
+        p->home[i % LANES] = s->home;
+    }
+    return out->packs != NULL;
+}
+
+bool speck_set_build(const receivers *r, uint32_t layout, uint32_t piece, speck_set *out)
+{
+    uint32_t number = r->atlas->layouts.items[layout].mesh;
+    const world_mesh *mesh = &r->world->meshes[number];
+    const fine_piece *p = &mesh->pieces.pieces.items[piece];
+    const patch_set *patches = &r->layouts[layout];
+    speck_list list = {0};
+    bool ok = true;
+    for (uint32_t i = 0; i < p->face_count; i++) {
+        uint32_t f = mesh->pieces.faces.items[p->first_face + i];
+        for (uint32_t k = patches->first[f]; ok && k < patches->first[f + 1]; k++) {
+            sheet s = sheet_of(&r->world->scene->meshes.items[number], &mesh->faces,
+                               &patches->patches.items[k], box_low(&p->bounds));
+            ok = dice(&s, &list);
+        }
+    }
+    ok = ok && merge(&list) && pack(&list, out);
+    array_free(&list);
+    return ok;
+}
