@@ -74,7 +74,8 @@ static status unwrap(bake *b, error *err)
     atlas_options options = {.texel_size = s->texel_size,
                              .page_size = s->page_size,
                              .padding = s->padding,
-                             .max_texels = MAX_TEXELS};
+                             .max_texels = MAX_TEXELS,
+                             .progress = &b->progress};
     return atlas_build(&b->scene, &options, b->request->threads, &b->atlas, err);
 }
 

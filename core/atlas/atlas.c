@@ -29,24 +29,22 @@ typedef struct {
 
 static status unfold_task(void *context, size_t index, int worker, error *err)
 {
-    (void)worker;
     builder *b = context;
-    return draft_unfold(&b->drafts[index], b->scene, &b->options) ? STATUS_OK : FAIL_MEMORY(err);
+    return draft_unfold(&b->drafts[index], b->scene, &b->options, worker) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 static status trace_task(void *context, size_t index, int worker, error *err)
 {
-    (void)worker;
     builder *b = context;
     chart_ref ref = b->charts.items[index];
+    progress_advance(b->options.progress, 1, worker);
     return draft_trace(&b->drafts[ref.draft], ref.chart) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 static status block_task(void *context, size_t index, int worker, error *err)
 {
-    (void)worker;
     builder *b = context;
-    return draft_is_shared(&b->drafts[index]) ? draft_pack_blocks(&b->drafts[index], &b->options, err)
+    return draft_is_shared(&b->drafts[index]) ? draft_pack_blocks(&b->drafts[index], &b->options, worker, err)
                                               : STATUS_OK;
 }
 
@@ -154,11 +152,35 @@ static bool write_atlas(const builder *b, atlas *out)
     return add_empty_layouts(b->scene, out);
 }
 
+static status unfold_all(builder *b, pool *threads, error *err)
+{
+    size_t count = b->sharing->plans.count, triangles = 0;
+    for (size_t i = 0; i < count; i++) {
+        b->drafts[i].plan = &b->sharing->plans.items[i];
+        triangles += b->scene->meshes.items[b->drafts[i].plan->mesh].triangle_count;
+    }
+    progress_expect_part(b->options.progress, UNFOLD_STEPS * triangles, 0.4);
+    return pool_for(threads, count, unfold_task, b, err);
+}
+
+static status pack_all(builder *b, pool *threads, error *err)
+{
+    size_t count = b->sharing->plans.count, steps = 0;
+    for (const draft *d = b->drafts; d < b->drafts + count; d++)
+        if (draft_is_shared(d)) steps += pack_steps(d->items, d->set.charts.count);
+    progress_expect_part(b->options.progress, steps, 0.2);
+    TRY(pool_for(threads, count, block_task, b, err));
+
+    if (!list_items(b)) return FAIL_MEMORY(err);
+    progress_expect_part(b->options.progress, pack_steps(b->items.items, b->items.count), 0.9);
+    return pack_items(b->items.items, b->items.count, &b->options, 0, &b->pages, err);
+}
+
+/* Each stage's progress is a share of what is left, so that a later attempt still has some to report. */
 static status run_stages(builder *b, pool *threads, atlas *out, double *texels, error *err)
 {
     size_t count = b->sharing->plans.count;
-    for (size_t i = 0; i < count; i++) b->drafts[i].plan = &b->sharing->plans.items[i];
-    TRY(pool_for(threads, count, unfold_task, b, err));
+    TRY(unfold_all(b, threads, err));
 
     /* Until here the work has not depended on the number of texels. */
     *texels = 0;
@@ -166,10 +188,9 @@ static status run_stages(builder *b, pool *threads, atlas *out, double *texels, 
     if (!(*texels <= b->options.max_texels)) return STATUS_LIMIT;
 
     if (!cut_and_list_charts(b)) return FAIL_MEMORY(err);
+    progress_expect_part(b->options.progress, b->charts.count, 0.2);
     TRY(pool_for(threads, b->charts.count, trace_task, b, err));
-    TRY(pool_for(threads, count, block_task, b, err));
-    if (!list_items(b)) return FAIL_MEMORY(err);
-    TRY(pack_items(b->items.items, b->items.count, &b->options, &b->pages, err));
+    TRY(pack_all(b, threads, err));
     return write_atlas(b, out) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
@@ -254,6 +275,8 @@ status atlas_build(const scene *s, const atlas_options *options, pool *threads, 
 {
     *out = (atlas){0};
     request r = {.scene = s, .options = *options, .threads = threads, .area = scene_area(s)};
+    progress unheard = {0};
+    if (!options->progress) r.options.progress = &unheard;
     r.options.max_texels = mind(options->max_texels, MAX_TEXELS);
     double size = options->texel_size > 0 ? options->texel_size : automatic_size(r.area, options->page_size);
 

@@ -6,6 +6,7 @@
  * (x, y) to (x + 1, y + 1). */
 #pragma once
 #include "core/base/pool.h"
+#include "core/base/progress.h"
 #include "core/scene/scene.h"
 
 #define ATLAS_UNCUT UINT32_MAX
@@ -60,8 +61,9 @@ typedef struct {
 typedef struct {
     double texel_size; /* metres, or 0 to choose one */
     int page_size;
-    int padding;       /* least number of texels between the texels of two charts */
-    double max_texels; /* more is refused at once, with a texel size that would fit */
+    int padding;        /* least number of texels between the texels of two charts */
+    double max_texels;  /* more is refused at once, with a texel size that would fit */
+    progress *progress; /* with a stage begun, or NULL */
 } atlas_options;
 
 /* The result depends on the meshes and their instances' scales alone: not on lights, on where instances

@@ -26,8 +26,10 @@ typedef struct {
 
 /* Each of these is false if memory runs out. */
 
-/* Unwraps the mesh, as `to_texels` scales it, into an empty set. Charts may be larger than a page. */
-bool charts_unfold(const scene_mesh *mesh, const affine *to_texels, const atlas_options *options,
+/* Unwraps the mesh, as `to_texels` scales it, into an empty set. Charts may be larger than a page.
+ * As `worker`, it advances the options' progress by UNFOLD_STEPS for each triangle that has an area. */
+#define UNFOLD_STEPS 4
+bool charts_unfold(const scene_mesh *mesh, const affine *to_texels, const atlas_options *options, int worker,
                    chart_set *out);
 
 /* Cuts charts that are larger than a page into tiles. */

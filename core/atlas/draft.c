@@ -1,11 +1,11 @@
 #include "core/atlas/draft.h"
 
-bool draft_unfold(draft *d, const scene *s, const atlas_options *options)
+bool draft_unfold(draft *d, const scene *s, const atlas_options *options, int worker)
 {
     const affine *m = &d->plan->scale;
     double per_metre = 1 / options->texel_size;
     affine to_texels = {scale(m->x, per_metre), scale(m->y, per_metre), scale(m->z, per_metre), {0, 0, 0}};
-    if (!charts_unfold(&s->meshes.items[d->plan->mesh], &to_texels, options, &d->set)) return false;
+    if (!charts_unfold(&s->meshes.items[d->plan->mesh], &to_texels, options, worker, &d->set)) return false;
     if (d->set.charts.count > 0) return true;
 
     /* Nothing has any area, but pieces need a block to be in. */
@@ -46,9 +46,9 @@ bool draft_trace(draft *d, size_t chart_index)
            footprint_trace(pieces, c->piece_count, size, true, &shapes[1]);
 }
 
-status draft_pack_blocks(draft *d, const atlas_options *options, error *err)
+status draft_pack_blocks(draft *d, const atlas_options *options, int worker, error *err)
 {
-    TRY(pack_items(d->items, d->set.charts.count, options, &d->blocks, err));
+    TRY(pack_items(d->items, d->set.charts.count, options, worker, &d->blocks, err));
     d->block_shapes = allocate(footprint, d->blocks.count);
     if (!d->block_shapes) return FAIL_MEMORY(err);
 

@@ -21,14 +21,14 @@ static inline bool draft_is_shared(const draft *d) { return d->plan->instance_co
 
 /* In the order in which they are called. Those that return false have run out of memory. */
 
-bool draft_unfold(draft *d, const scene *s, const atlas_options *options);
+bool draft_unfold(draft *d, const scene *s, const atlas_options *options, int worker);
 
 /* Roughly, and if anything too few: the texels that all its instances will take, padding included. */
 double draft_texels(const draft *d, int padding);
 
 bool draft_cut(draft *d, int page_size);
 bool draft_trace(draft *d, size_t chart_index); /* Safe to call concurrently for different charts. */
-status draft_pack_blocks(draft *d, const atlas_options *options, error *err); /* If shared. */
+status draft_pack_blocks(draft *d, const atlas_options *options, int worker, error *err); /* If shared. */
 
 /* Once each item's `page` is the number of its block. Leaves the layout's blocks alone. */
 bool draft_finish(const draft *d, uint32_t triangle_count, atlas_layout *out);

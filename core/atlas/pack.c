@@ -229,20 +229,30 @@ static int by_bulk(const void *left, const void *right)
     return (a->item > b->item) - (a->item < b->item);
 }
 
-static status place_all(packer *pk, pack_item *items, const queued *queue, size_t count, double max_texels,
-                        error *err)
+size_t pack_steps(const pack_item *items, size_t count)
+{
+    size_t runs = 0;
+    for (size_t i = 0; i < count; i++) runs += items[i].upright->runs.count;
+    return runs;
+}
+
+static status place_all(packer *pk, pack_item *items, const queued *queue, size_t count,
+                        const atlas_options *options, int worker, error *err)
 {
     for (size_t i = 0; i < count; i++) {
         pack_item *item = &items[queue[i].item];
         while (!fit_item(pk, item))
             if (!add_page(pk)) return FAIL_MEMORY(err);
         stamp(pk, item);
-        if (pk->used_texels > max_texels) return FAIL(err, STATUS_LIMIT, "the pages have too many texels");
+        if (pk->used_texels > options->max_texels)
+            return FAIL(err, STATUS_LIMIT, "the pages have too many texels");
+        progress_advance(options->progress, pack_steps(item, 1), worker);
     }
     return STATUS_OK;
 }
 
-status pack_items(pack_item *items, size_t count, const atlas_options *options, page_list *pages, error *err)
+status pack_items(pack_item *items, size_t count, const atlas_options *options, int worker, page_list *pages,
+                  error *err)
 {
     atlas_size size = choose_size(items, count, options);
     packer pk = {.width = size.width,
@@ -257,7 +267,7 @@ status pack_items(pack_item *items, size_t count, const atlas_options *options, 
 
     for (size_t i = 0; i < count; i++) queue[i] = (queued){bulk_of(items[i].upright, pk.padding), i};
     qsort(queue, count, sizeof *queue, by_bulk);
-    st = place_all(&pk, items, queue, count, options->max_texels, err);
+    st = place_all(&pk, items, queue, count, options, worker, err);
     for (size_t i = 0; st == STATUS_OK && i < pk.pages.count; i++)
         if (!array_push(pages, pk.pages.items[i].used)) st = FAIL_MEMORY(err);
 done:

@@ -15,7 +15,11 @@ typedef ARRAY(atlas_size) page_list;
 
 /* Places every item, in as many pages as that takes, and appends their sizes, cropped to what they hold.
  * Once they come to more than the options' max_texels it gives up with STATUS_LIMIT. */
-status pack_items(pack_item *items, size_t count, const atlas_options *options, page_list *pages, error *err);
+status pack_items(pack_item *items, size_t count, const atlas_options *options, int worker, page_list *pages,
+                  error *err);
+
+/* How far packing these items advances the options' progress. */
+size_t pack_steps(const pack_item *items, size_t count);
 
 /* Where a point of the upright footprint has gone in the item's page. */
 dvec2 pack_position(const pack_item *item, dvec2 p);

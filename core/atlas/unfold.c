@@ -320,20 +320,26 @@ static bool emit_chart(unfolder *u, chart_set *out)
     return array_push(&out->charts, (chart){first, count, size});
 }
 
-bool charts_unfold(const scene_mesh *mesh, const affine *to_texels, const atlas_options *options,
+bool charts_unfold(const scene_mesh *mesh, const affine *to_texels, const atlas_options *options, int worker,
                    chart_set *out)
 {
     /* The span leaves room to turn the chart any way within a page. */
     unfolder u = {.reach = options->padding + 2 * CHECK_INTERVAL,
                   .max_span = mind(MAX_SPAN, 0.7 * options->page_size)};
     u.sheet.mesh = &u.mesh;
-    bool ok = weld_mesh(mesh, to_texels, &u.mesh) && patches_find(&u.mesh, &u.patches);
+    bool ok = weld_mesh(mesh, to_texels, &u.mesh);
+    progress_advance(options->progress, mesh->triangle_count, worker);
+    ok = ok && patches_find(&u.mesh, &u.patches);
+    progress_advance(options->progress, mesh->triangle_count, worker);
     u.states = allocate(patch_state, u.patches.patches.count);
     u.pins = allocate(pin, u.mesh.point_count);
     ok = ok && u.states && u.pins && array_reserve(&out->pieces, mesh->triangle_count);
 
-    for (size_t i = 0; ok && i < u.patches.patches.count; i++)
-        if (!u.states[i].owner) ok = grow_chart(&u, &u.patches.patches.items[i]) && emit_chart(&u, out);
+    for (size_t i = 0; ok && i < u.patches.patches.count; i++) {
+        if (u.states[i].owner) continue;
+        ok = grow_chart(&u, &u.patches.patches.items[i]) && emit_chart(&u, out);
+        progress_advance(options->progress, (UNFOLD_STEPS - 2) * u.sheet.all.faces.count, worker);
+    }
 
     array_free(&u.outline);
     sheet_free(&u.sheet);

@@ -16,12 +16,21 @@ void progress_begin(progress *p, const char *stage, double from, double to)
     p->stage = stage;
     p->from = from;
     p->to = to;
-    progress_expect(p, 0);
+    p->part_to = from;
+    progress_expect_part(p, 0, 0);
     reach(p, from);
 }
 
 void progress_expect(progress *p, size_t steps)
 {
+    p->part_to = p->from;
+    progress_expect_part(p, steps, 1);
+}
+
+void progress_expect_part(progress *p, size_t steps, double share)
+{
+    p->part_from = p->part_to;
+    p->part_to = p->to - (1 - share) * (p->to - p->part_from);
     p->expected = steps;
     atomic_store(&p->done, 0);
 }
@@ -30,5 +39,6 @@ void progress_advance(progress *p, size_t steps, int worker)
 {
     size_t done = atomic_fetch_add_explicit(&p->done, steps, memory_order_relaxed) + steps;
     if (worker != 0 || p->expected == 0) return;
-    reach(p, done >= p->expected ? p->to : p->from + (p->to - p->from) * done / p->expected);
+    double span = p->part_to - p->part_from;
+    reach(p, done >= p->expected ? p->part_to : p->part_from + span * done / p->expected);
 }

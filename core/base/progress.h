@@ -9,15 +9,19 @@ typedef struct {
     void *context;
 
     const char *stage;
-    double from, to; /* the stage's share of the whole */
-    double next;     /* the least fraction that is worth reporting */
+    double from, to;           /* the stage's share of the whole */
+    double part_from, part_to; /* that of the steps now expected */
+    double next;               /* the least fraction that is worth reporting */
     size_t expected;
     atomic_size_t done;
 } progress;
 
-/* These two are for the bake's own thread, while no tasks run. `stage` is borrowed. */
+/* These three are for the bake's own thread, while no tasks run. `stage` is borrowed. */
 void progress_begin(progress *p, const char *stage, double from, double to);
 void progress_expect(progress *p, size_t steps); /* how many the whole stage takes */
+
+/* For a stage that goes in parts: the next `steps` take `share`, from 0 to 1, of what is left of it. */
+void progress_expect_part(progress *p, size_t steps, double share);
 
 /* Any of a pool's workers may call this. Only worker 0, which is the bake's own thread, reports. */
 void progress_advance(progress *p, size_t steps, int worker);

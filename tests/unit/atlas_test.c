@@ -548,6 +548,35 @@ static void workers_change_nothing(void **state)
     release(&s, &v);
 }
 
+typedef struct {
+    double fraction, longest_step;
+} bar;
+
+static void move_bar(void *context, const char *stage, double fraction)
+{
+    (void)stage;
+    bar *b = context;
+    expect(fraction >= b->fraction, "progress fell from %g to %g", b->fraction, fraction);
+    *b = (bar){fraction, maxd(b->longest_step, fraction - b->fraction)};
+}
+
+static void progress_rises_within_one_mesh(void **state)
+{
+    (void)state;
+    soup mesh = {0};
+    for (int i = 0; i < 100; i++) add_triangle(&mesh, (dvec3){0, i, 0}, (dvec3){1, i, 0}, (dvec3){0, i, 1});
+    scene s = scene_of(&mesh);
+    bar b = {0};
+    progress p = {.report = move_bar, .context = &b};
+    progress_begin(&p, "atlas", 0, 1);
+    atlas_options options = USUAL;
+    options.progress = &p;
+    verdict v = judge(&s, options);
+    expect(b.fraction > 0.9 && b.fraction <= 1, "progress ended at %g", b.fraction);
+    expect(b.longest_step < 0.15, "progress jumped by %g", b.longest_step);
+    release(&s, &v);
+}
+
 static void scenes_without_area_work(void **state)
 {
     (void)state;
@@ -654,6 +683,7 @@ int main(void)
         cmocka_unit_test(instances_share_a_layout_at_like_scales),
         cmocka_unit_test(moving_and_turning_change_nothing),
         cmocka_unit_test(workers_change_nothing),
+        cmocka_unit_test(progress_rises_within_one_mesh),
         cmocka_unit_test(scenes_without_area_work),
         cmocka_unit_test(ten_thousand_objects_pack_tightly),
         cmocka_unit_test(the_automatic_size_is_the_smallest_that_fits),
