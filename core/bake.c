@@ -124,7 +124,7 @@ static status write_page(bake *b, size_t index, error *err)
     *entry = (manifest_page){.width = p->width, .height = p->height, .exr.format = "exr"};
 
     bytes file;
-    TRY(exr_encode(p, b->request->threads, &file, &entry->exr.intensity, err));
+    TRY(exr_encode(p, b->request->threads, &b->progress, &file, &entry->exr.intensity, err));
     TRY(deliver_image(b, index, &entry->exr, &file, err));
     if (b->request->settings.png) {
         entry->png = (manifest_image){.format = "png", .intensity = png_white(p)};
@@ -158,11 +158,11 @@ static status write_result(bake *b, error *err)
     b->page_files = allocate(manifest_page, page_count);
     if (!b->page_files) return FAIL_MEMORY(err);
 
-    progress_expect(&b->progress, page_count + 1);
-    for (size_t i = 0; i < page_count; i++) {
-        TRY(write_page(b, i, err));
-        progress_advance(&b->progress, 1, 0);
-    }
+    size_t rows = 0;
+    for (size_t i = 0; i < page_count; i++) rows += (size_t)b->pages[i].height;
+    progress_expect_part(&b->progress, rows, 0.9);
+    for (size_t i = 0; i < page_count; i++) TRY(write_page(b, i, err));
+    progress_expect_part(&b->progress, 1, 1);
     TRY(write_scene(b, err));
     TRY(write_manifest(b, err));
     progress_advance(&b->progress, 1, 0);

@@ -38,6 +38,7 @@ typedef struct {
     const page *page;
     float gain;
     bytes *chunks;
+    progress *progress;
 } encoder;
 
 /* Each row is its blue, green and red halves in turn. Low and high bytes go to `low` and `high`, every
@@ -66,7 +67,6 @@ static void take_differences(uint8_t *data, size_t size)
 
 static status encode_block(void *context, size_t index, int worker, error *err)
 {
-    (void)worker;
     const encoder *e = context;
     int first_row = (int)index * BLOCK_ROWS, rows = mini(BLOCK_ROWS, e->page->height - first_row);
     size_t halves = (size_t)rows * e->page->width * CHANNELS, size = 2 * halves;
@@ -86,6 +86,7 @@ static status encode_block(void *context, size_t index, int worker, error *err)
     }
     bool kept = result != Z_MEM_ERROR && bytes_append(&e->chunks[index], chunk, chunk_size);
     free(plain);
+    progress_advance(e->progress, (size_t)rows, worker);
     return kept ? STATUS_OK : FAIL_MEMORY(err);
 }
 
@@ -144,13 +145,13 @@ static status write_file(const page *p, const bytes *chunks, bytes *out, error *
     return FAIL(err, STATUS_INTERNAL, "cannot encode a page: %s", exr_get_default_error_message(failed));
 }
 
-status exr_encode(const page *p, pool *threads, bytes *out, double *intensity, error *err)
+status exr_encode(const page *p, pool *threads, progress *rows, bytes *out, double *intensity, error *err)
 {
     *out = (bytes){0};
     TRY(choose_intensity(p, intensity, err));
 
     size_t count = (p->height + BLOCK_ROWS - 1) / BLOCK_ROWS;
-    encoder e = {p, (float)(1 / *intensity), allocate(bytes, count)};
+    encoder e = {p, (float)(1 / *intensity), allocate(bytes, count), rows};
     if (!e.chunks) return FAIL_MEMORY(err);
 
     status st = pool_for(threads, count, encode_block, &e, err);
