@@ -1,6 +1,6 @@
 /* Turns a chart to the texel grid and gives it its size. */
 #include "core/atlas/chart.h"
-#include "core/atlas/patch.h"
+#include "core/atlas/facet.h"
 
 /* The directions of this many of the outline's longest edges are tried. */
 #define EDGES_TRIED 6

@@ -1,25 +1,25 @@
-/* A chart starts as the largest patch that is left, and takes in its neighbours breadth first. Each is
+/* A chart starts as the largest facet that is left, and takes in its neighbours breadth first. Each is
  * folded down about the edge that it shares. Where the surface is curved in two directions, points that the
- * chart already holds pull the patch out of shape, and it is refused once that is too much. So a cylinder
+ * chart already holds pull the facet out of shape, and it is refused once that is too much. So a cylinder
  * comes out whole and a sphere in caps. */
 #include "core/atlas/chart.h"
-#include "core/atlas/patch.h"
+#include "core/atlas/facet.h"
 
 /* Cosines of the sharpest folds that a chart crosses. Light changes abruptly at a crease, and texels
  * that straddled a sharp one would blur it. */
 #define MIN_CREASE_COSINE 0.85
 #define MIN_SMOOTH_COSINE 0.3
 
-/* A chart takes in no patch that would make it longer than this, in texels: sprawling ones pack badly. */
+/* A chart takes in no facet that would make it longer than this, in texels: sprawling ones pack badly. */
 #define MAX_SPAN 512
 
-/* A patch with more texels than this keeps one affine map, which lets it be shaded as one polygon. */
+/* A facet with more texels than this keeps one affine map, which lets it be shaded as one polygon. */
 #define MAX_BENT_AREA 16
 
-/* Curved surfaces are made of triangles and quads. Larger patches go down unstretched if they can. */
+/* Curved surfaces are made of triangles and quads. Larger facets go down unstretched if they can. */
 #define MAX_SETTLED_FACES 2
 
-/* How often one chart tries one patch, from different edges. */
+/* How often one chart tries one facet, from different edges. */
 #define MAX_TRIES 3
 
 /* Once the edges at which a chart has been refused are this many times the root of its area, it only fills
@@ -44,8 +44,8 @@ typedef struct {
 typedef struct {
     uint32_t owner;         /* 1 + its chart, or 0 */
     uint32_t suitor, tries; /* 1 + the last chart that tried it, and how often */
-    double advance;         /* beyond the last patch that was checked for crowding */
-} patch_state;
+    double advance;         /* beyond the last facet that was checked for crowding */
+} facet_state;
 
 /* p goes to to + x * (p - from).x + y * (p - from).y. */
 typedef struct {
@@ -54,14 +54,14 @@ typedef struct {
 
 typedef struct {
     welded_mesh mesh;
-    patch_set patches;
-    patch_state *states;
+    facet_set facets;
+    facet_state *states;
     pin *pins;
     double reach, max_span;
 
     /* The chart in hand. */
     uint32_t stamp; /* 1 + its number */
-    sheet sheet;
+    net net;
     box2 bounds;
     double area, torn;
     ARRAY(chart_edge) outline;
@@ -122,9 +122,9 @@ static bool may_cross(const welded_mesh *mesh, uint32_t face, int edge)
             same_shading(mesh->source, face, next_corner(edge), other, other_edge));
 }
 
-/* A patch on its way into the chart. */
+/* A facet on its way into the chart. */
 typedef struct {
-    const patch *patch;
+    const facet *facet;
     plane_map folded; /* about the shared edge */
     plane_map pulled; /* and then towards the furthest pin */
     double advance;
@@ -141,8 +141,8 @@ static const dvec2 *pin_of(const unfolder *u, const joining *j, const flat_face 
     return distance2(p->uv, map_point(&j->folded, f->uv[corner])) <= range ? &p->uv : NULL;
 }
 
-/* How far the patch reaches from a line segment in its plane. */
-static double reach_from(const patch_set *set, const patch *p, dvec2 start, dvec2 run)
+/* How far the facet reaches from a line segment in its plane. */
+static double reach_from(const facet_set *set, const facet *p, dvec2 start, dvec2 run)
 {
     double furthest = 0, per_square = 1 / dot2(run, run);
     for (const flat_face *f = set->faces + p->first; f < set->faces + p->first + p->count; f++) {
@@ -155,20 +155,20 @@ static double reach_from(const patch_set *set, const patch *p, dvec2 start, dvec
     return sqrt(furthest);
 }
 
-/* Folds down the patch beyond one edge of a face on the sheet. */
+/* Folds down the facet beyond one edge of a face in the net. */
 static joining fold_down(const unfolder *u, const flat_face *from, int from_edge)
 {
-    const patch_set *set = &u->patches;
+    const facet_set *set = &u->facets;
     uint32_t twin = u->mesh.faces[from->face].twin[from_edge];
     const flat_face *hinge = &set->faces[set->slot_of[twin / 3]];
     dvec2 origin = hinge->uv[twin % 3], edge = sub2(hinge->uv[next_corner((int)(twin % 3))], origin);
     dvec2 end = from->uv[next_corner(from_edge)], laid_edge = sub2(from->uv[from_edge], end);
 
-    joining j = {.patch = &set->patches.items[set->patch_of[twin / 3]]};
-    j.advance = u->states[set->patch_of[from->face]].advance + reach_from(set, j.patch, origin, edge);
+    joining j = {.facet = &set->facets.items[set->facet_of[twin / 3]]};
+    j.advance = u->states[set->facet_of[from->face]].advance + reach_from(set, j.facet, origin, edge);
     j.folded = j.pulled = map_edge(origin, add2(origin, edge), end, from->uv[from_edge]);
     double furthest = 1e-3 * dot2(edge, edge); /* a pin in line with the edge says nothing */
-    for (const flat_face *f = set->faces + j.patch->first; f < set->faces + j.patch->first + j.patch->count;
+    for (const flat_face *f = set->faces + j.facet->first; f < set->faces + j.facet->first + j.facet->count;
          f++) {
         for (int k = 0; k < 3; k++) {
             dvec2 offset = sub2(f->uv[k], origin);
@@ -182,12 +182,12 @@ static joining fold_down(const unfolder *u, const flat_face *from, int from_edge
     return j;
 }
 
-/* Other edges of the chart may face the patch's apex too. Moving it to the mean of where they would each put
+/* Other edges of the chart may face the facet's apex too. Moving it to the mean of where they would each put
  * it shares the stretch among their faces, where otherwise the last would get it all. */
 static void settle(const unfolder *u, joining *j, uint32_t twin)
 {
     const welded_mesh *mesh = &u->mesh;
-    const patch_set *set = &u->patches;
+    const facet_set *set = &u->facets;
     const flat_face *hinge = &set->faces[set->slot_of[twin / 3]];
     int end = next_corner((int)(twin % 3)), apex = next_corner(end);
     uint32_t point = mesh->faces[hinge->face].point[apex];
@@ -217,7 +217,7 @@ static void settle(const unfolder *u, joining *j, uint32_t twin)
                             sub2(add2(guess, scale2(sum, 1 / total)), j->folded.to));
 }
 
-/* Where one of the patch's faces would go. False if it cannot go there. */
+/* Where one of the facet's faces would go. False if it cannot go there. */
 static bool fit_face(const unfolder *u, const joining *j, const flat_face *f, flat_face *out)
 {
     int pinned_count = 0;
@@ -226,47 +226,47 @@ static bool fit_face(const unfolder *u, const joining *j, const flat_face *f, fl
         out->uv[k] = map_point(&j->pulled, f->uv[k]);
         const dvec2 *pinned = pin_of(u, j, f, k);
         if (!pinned) continue;
-        if (j->patch->area > MAX_BENT_AREA && distance2(*pinned, out->uv[k]) > 1e-3) return false;
+        if (j->facet->area > MAX_BENT_AREA && distance2(*pinned, out->uv[k]) > 1e-3) return false;
         out->uv[k] = *pinned;
         pinned_count++;
     }
-    bool plug = pinned_count == 3 && j->patch->area < 1;
+    bool plug = pinned_count == 3 && j->facet->area < 1;
     return stretch_within(f, out, plug ? &PLUG_STRETCH : &USUAL_STRETCH) &&
            box2_longer_side(box2_union(u->bounds, box2_around(out->uv))) <= u->max_span &&
-           !sheet_overlaps(&u->sheet, out) &&
-           (j->advance < CHECK_INTERVAL || !sheet_crowds(&u->sheet, out, u->reach));
+           !net_overlaps(&u->net, out) &&
+           (j->advance < CHECK_INTERVAL || !net_crowds(&u->net, out, u->reach));
 }
 
-/* Makes the faces on the sheet from `first` on, which are one patch, part of the chart. */
+/* Makes the faces in the net from `first` on, which are one facet, part of the chart. */
 static bool adopt(unfolder *u, size_t first, double advance)
 {
-    const face_tree *laid = &u->sheet.all;
+    const face_tree *laid = &u->net.all;
     bool checked = advance >= CHECK_INTERVAL;
-    u->states[u->patches.patch_of[laid->faces.items[first].face]] =
-        (patch_state){.owner = u->stamp, .advance = checked ? 0 : advance};
+    u->states[u->facets.facet_of[laid->faces.items[first].face]] =
+        (facet_state){.owner = u->stamp, .advance = checked ? 0 : advance};
     for (size_t i = first; i < laid->faces.count; i++) {
         const flat_face *f = &laid->faces.items[i];
         for (int k = 0; k < 3; k++) u->pins[u->mesh.faces[f->face].point[k]] = (pin){u->stamp, f->uv[k]};
         u->bounds = box2_union(u->bounds, box2_around(f->uv));
         u->area += u->mesh.faces[f->face].area;
-        if (checked && !sheet_note_landmark(&u->sheet, f)) return false;
+        if (checked && !net_note_landmark(&u->net, f)) return false;
     }
     return true;
 }
 
-/* Takes in the patch beyond one edge of a face on the sheet, if all of it fits. */
+/* Takes in the facet beyond one edge of a face in the net, if all of it fits. */
 static bool cross_edge(unfolder *u, const flat_face *from, int edge)
 {
     uint32_t twin = u->mesh.faces[from->face].twin[edge];
     if (twin == WELD_NONE) return true;
-    uint32_t number = u->patches.patch_of[twin / 3];
-    const patch *p = &u->patches.patches.items[number];
-    patch_state *state = &u->states[number];
-    size_t before = u->sheet.all.faces.count;
-    if (state->owner || p->hairline || before + p->count > SHEET_MAX_FACES ||
+    uint32_t number = u->facets.facet_of[twin / 3];
+    const facet *p = &u->facets.facets.items[number];
+    facet_state *state = &u->states[number];
+    size_t before = u->net.all.faces.count;
+    if (state->owner || p->hairline || before + p->count > NET_MAX_FACES ||
         !may_cross(&u->mesh, from->face, edge))
         return true;
-    if (state->suitor != u->stamp) *state = (patch_state){.suitor = u->stamp};
+    if (state->suitor != u->stamp) *state = (facet_state){.suitor = u->stamp};
     if (state->tries++ >= MAX_TRIES) return true;
 
     joining j = fold_down(u, from, edge);
@@ -274,28 +274,28 @@ static bool cross_edge(unfolder *u, const flat_face *from, int edge)
     if (!j.in_notch && p->count <= MAX_SETTLED_FACES) settle(u, &j, twin);
     for (uint32_t i = 0; i < p->count; i++) {
         flat_face fitted;
-        if (!fit_face(u, &j, &u->patches.faces[p->first + i], &fitted)) {
-            sheet_keep_first(&u->sheet, before);
+        if (!fit_face(u, &j, &u->facets.faces[p->first + i], &fitted)) {
+            net_keep_first(&u->net, before);
             u->torn += distance2(from->uv[edge], from->uv[next_corner(edge)]);
             return true;
         }
-        if (!sheet_add(&u->sheet, &fitted)) return false;
+        if (!net_add(&u->net, &fitted)) return false;
     }
     return adopt(u, before, j.advance);
 }
 
-static bool grow_chart(unfolder *u, const patch *seed)
+static bool grow_chart(unfolder *u, const facet *seed)
 {
     u->stamp++;
     u->bounds = BOX2_EMPTY;
     u->area = u->torn = 0;
-    sheet_clear(&u->sheet);
+    net_clear(&u->net);
     for (uint32_t i = 0; i < seed->count; i++)
-        if (!sheet_add(&u->sheet, &u->patches.faces[seed->first + i])) return false;
+        if (!net_add(&u->net, &u->facets.faces[seed->first + i])) return false;
     if (!adopt(u, 0, INFINITY)) return false;
 
-    for (size_t i = 0; i < u->sheet.all.faces.count && !seed->hairline; i++) {
-        flat_face f = u->sheet.all.faces.items[i]; /* a copy, as the sheet grows */
+    for (size_t i = 0; i < u->net.all.faces.count && !seed->hairline; i++) {
+        flat_face f = u->net.all.faces.items[i]; /* a copy, as the net grows */
         for (int k = 0; k < 3; k++)
             if (!cross_edge(u, &f, k)) return false;
     }
@@ -304,15 +304,15 @@ static bool grow_chart(unfolder *u, const patch *seed)
 
 static bool emit_chart(unfolder *u, chart_set *out)
 {
-    size_t first = out->pieces.count, count = u->sheet.all.faces.count;
+    size_t first = out->pieces.count, count = u->net.all.faces.count;
     u->outline.count = 0;
     for (size_t i = 0; i < count; i++) {
-        const flat_face *f = &u->sheet.all.faces.items[i];
+        const flat_face *f = &u->net.all.faces.items[i];
         if (!array_push(&out->pieces, (chart_piece){f->face, ATLAS_UNCUT, {f->uv[0], f->uv[1], f->uv[2]}}))
             return false;
         for (int k = 0; k < 3; k++) {
             uint32_t twin = u->mesh.faces[f->face].twin[k];
-            if (twin != WELD_NONE && u->states[u->patches.patch_of[twin / 3]].owner == u->stamp) continue;
+            if (twin != WELD_NONE && u->states[u->facets.facet_of[twin / 3]].owner == u->stamp) continue;
             if (!array_push(&u->outline, (chart_edge){f->uv[k], f->uv[next_corner(k)]})) return false;
         }
     }
@@ -326,26 +326,26 @@ bool charts_unfold(const scene_mesh *mesh, const affine *to_texels, const atlas_
     /* The span leaves room to turn the chart any way within a page. */
     unfolder u = {.reach = options->padding + 2 * CHECK_INTERVAL,
                   .max_span = mind(MAX_SPAN, 0.7 * options->page_size)};
-    u.sheet.mesh = &u.mesh;
+    u.net.mesh = &u.mesh;
     bool ok = weld_mesh(mesh, to_texels, &u.mesh);
     progress_advance(options->progress, mesh->triangle_count, worker);
-    ok = ok && patches_find(&u.mesh, &u.patches);
+    ok = ok && facets_find(&u.mesh, &u.facets);
     progress_advance(options->progress, mesh->triangle_count, worker);
-    u.states = allocate(patch_state, u.patches.patches.count);
+    u.states = allocate(facet_state, u.facets.facets.count);
     u.pins = allocate(pin, u.mesh.point_count);
     ok = ok && u.states && u.pins && array_reserve(&out->pieces, mesh->triangle_count);
 
-    for (size_t i = 0; ok && i < u.patches.patches.count; i++) {
+    for (size_t i = 0; ok && i < u.facets.facets.count; i++) {
         if (u.states[i].owner) continue;
-        ok = grow_chart(&u, &u.patches.patches.items[i]) && emit_chart(&u, out);
-        progress_advance(options->progress, (UNFOLD_STEPS - 2) * u.sheet.all.faces.count, worker);
+        ok = grow_chart(&u, &u.facets.facets.items[i]) && emit_chart(&u, out);
+        progress_advance(options->progress, (UNFOLD_STEPS - 2) * u.net.all.faces.count, worker);
     }
 
     array_free(&u.outline);
-    sheet_free(&u.sheet);
+    net_free(&u.net);
     free(u.pins);
     free(u.states);
-    patches_free(&u.patches);
+    facets_free(&u.facets);
     weld_free(&u.mesh);
     return ok;
 }

@@ -1,11 +1,11 @@
-/* The faces laid flat so far in a growing chart, and whether there is room among them for another. */
+/* The net of a growing chart: the faces laid flat so far, and whether there is room for another. */
 #pragma once
-#include "core/atlas/box.h"
+#include "core/atlas/box2.h"
 #include "core/atlas/weld.h"
 
 /* Growth stops at this many faces, which bounds the cost of a search. */
-#define SHEET_MAX_FACES 32768
-#define SHEET_LEVELS 5
+#define NET_MAX_FACES 32768
+#define NET_LEVELS 5
 
 typedef struct {
     uint32_t face;
@@ -16,7 +16,7 @@ typedef struct {
  * that order is coherent enough, and adding a face or taking the last ones back costs next to nothing. */
 typedef struct {
     ARRAY(flat_face) faces;
-    ARRAY(box2) boxes[SHEET_LEVELS];
+    ARRAY(box2) boxes[NET_LEVELS];
 } face_tree;
 
 /* Starts zeroed, but for its mesh. */
@@ -24,18 +24,18 @@ typedef struct {
     const welded_mesh *mesh;
     face_tree all;
     face_tree landmarks; /* stand for all of them to within a texel or two, however fine the mesh */
-} sheet;
+} net;
 
-/* Each is false if memory runs out. sheet_overlaps sees the faces added, sheet_crowds those noted. */
-bool sheet_add(sheet *s, const flat_face *f);
-bool sheet_note_landmark(sheet *s, const flat_face *f);
+/* Each is false if memory runs out. net_overlaps sees the faces added, net_crowds those noted. */
+bool net_add(net *s, const flat_face *f);
+bool net_note_landmark(net *s, const flat_face *f);
 
-void sheet_keep_first(sheet *s, size_t count); /* Takes back the others, which must not have been noted. */
-void sheet_clear(sheet *s);
-void sheet_free(sheet *s);
+void net_keep_first(net *s, size_t count); /* Takes back the others, which must not have been noted. */
+void net_clear(net *s);
+void net_free(net *s);
 
 /* Whether `f` would cover part of a face, beyond rounding. */
-bool sheet_overlaps(const sheet *s, const flat_face *f);
+bool net_overlaps(const net *s, const flat_face *f);
 
 /* Whether `f` would come within `reach` texels of a face that is further from it on the mesh. */
-bool sheet_crowds(const sheet *s, const flat_face *f, double reach);
+bool net_crowds(const net *s, const flat_face *f, double reach);

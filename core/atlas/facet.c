@@ -1,8 +1,8 @@
-/* A patch spreads from its largest face through shared points rather than shared edges, so that neither
+/* A facet spreads from its largest face through shared points rather than shared edges, so that neither
  * T-junctions, nor the zero-area triangles that mend them, nor edges with many faces stop it. */
-#include "core/atlas/patch.h"
+#include "core/atlas/facet.h"
 
-/* How far a point may be from its patch's plane, in texels. */
+/* How far a point may be from its facet's plane, in texels. */
 #define MAX_OFF_PLANE 0.02
 
 typedef struct {
@@ -16,9 +16,9 @@ typedef struct {
 
 typedef struct {
     const welded_mesh *mesh;
-    patch_set *set;
-    sheet sheet;
-    uint32_t *point_seen, *face_seen; /* 1 + the last patch that looked at it */
+    facet_set *set;
+    net net;
+    uint32_t *point_seen, *face_seen; /* 1 + the last facet that looked at it */
 } finder;
 
 static int seeds_by_area(const void *left, const void *right)
@@ -28,9 +28,9 @@ static int seeds_by_area(const void *left, const void *right)
     return (a->face > b->face) - (a->face < b->face);
 }
 
-static int patches_by_area(const void *left, const void *right)
+static int facets_by_area(const void *left, const void *right)
 {
-    const patch *a = left, *b = right;
+    const facet *a = left, *b = right;
     if (a->area != b->area) return a->area > b->area ? -1 : 1;
     return (a->first > b->first) - (a->first < b->first);
 }
@@ -67,25 +67,24 @@ static flat_face project(const plane *p, const welded_mesh *mesh, uint32_t face)
     return flat;
 }
 
-/* Adds the face to the patch on the sheet, if it belongs there. */
+/* Adds the face to the facet in the net, if it belongs there. */
 static bool offer_face(finder *f, const plane *p, uint32_t face)
 {
-    uint32_t number = f->set->patches.count;
-    if (f->set->patch_of[face] != WELD_NONE || f->face_seen[face] == number + 1) return true;
+    uint32_t number = f->set->facets.count;
+    if (f->set->facet_of[face] != WELD_NONE || f->face_seen[face] == number + 1) return true;
     f->face_seen[face] = number + 1;
-    if (f->sheet.all.faces.count >= SHEET_MAX_FACES || !lies_in(p, f->mesh, &f->mesh->faces[face]))
-        return true;
+    if (f->net.all.faces.count >= NET_MAX_FACES || !lies_in(p, f->mesh, &f->mesh->faces[face])) return true;
 
     flat_face flat = project(p, f->mesh, face);
-    if (sheet_overlaps(&f->sheet, &flat)) return true;
-    f->set->patch_of[face] = number;
-    return sheet_add(&f->sheet, &flat);
+    if (net_overlaps(&f->net, &flat)) return true;
+    f->set->facet_of[face] = number;
+    return net_add(&f->net, &flat);
 }
 
 static bool offer_point(finder *f, const plane *p, uint32_t point)
 {
     const welded_mesh *mesh = f->mesh;
-    uint32_t stamp = f->set->patches.count + 1;
+    uint32_t stamp = f->set->facets.count + 1;
     if (f->point_seen[point] == stamp || weld_valence(mesh, point) > WELD_MAX_VALENCE) return true;
     f->point_seen[point] = stamp;
     for (uint32_t i = mesh->first_corner[point]; i < mesh->first_corner[point + 1]; i++)
@@ -96,7 +95,7 @@ static bool offer_point(finder *f, const plane *p, uint32_t point)
 /* Edges go first, so that a decal which shares a corner with a floor cannot take part of the floor's room. */
 static bool spread(finder *f, const plane *p)
 {
-    const face_tree *laid = &f->sheet.all;
+    const face_tree *laid = &f->net.all;
     for (size_t by_edge = 0, by_point = 0; by_point < laid->faces.count;) {
         bool edges = by_edge < laid->faces.count;
         const weld_face *face = &f->mesh->faces[laid->faces.items[edges ? by_edge++ : by_point++].face];
@@ -108,71 +107,71 @@ static bool spread(finder *f, const plane *p)
     return true;
 }
 
-static bool grow_patch(finder *f, uint32_t seed_face)
+static bool grow_facet(finder *f, uint32_t seed_face)
 {
-    patch_set *set = f->set;
-    const patch *last = set->patches.count ? &set->patches.items[set->patches.count - 1] : NULL;
-    patch grown = {.first = last ? last->first + last->count : 0,
+    facet_set *set = f->set;
+    const facet *last = set->facets.count ? &set->facets.items[set->facets.count - 1] : NULL;
+    facet grown = {.first = last ? last->first + last->count : 0,
                    .hairline = is_hairline(&f->mesh->faces[seed_face])};
     plane p = plane_of(f->mesh, &f->mesh->faces[seed_face]);
     flat_face flat = project(&p, f->mesh, seed_face);
 
-    set->patch_of[seed_face] = set->patches.count;
-    sheet_clear(&f->sheet);
-    if (!sheet_add(&f->sheet, &flat) || !(grown.hairline || spread(f, &p))) return false;
+    set->facet_of[seed_face] = set->facets.count;
+    net_clear(&f->net);
+    if (!net_add(&f->net, &flat) || !(grown.hairline || spread(f, &p))) return false;
 
-    for (; grown.count < f->sheet.all.faces.count; grown.count++) {
-        flat = f->sheet.all.faces.items[grown.count];
+    for (; grown.count < f->net.all.faces.count; grown.count++) {
+        flat = f->net.all.faces.items[grown.count];
         set->faces[grown.first + grown.count] = flat;
         set->slot_of[flat.face] = grown.first + grown.count;
         grown.area += f->mesh->faces[flat.face].area;
     }
-    return array_push(&set->patches, grown);
+    return array_push(&set->facets, grown);
 }
 
-static void sort_patches(patch_set *set)
+static void sort_facets(facet_set *set)
 {
-    if (set->patches.count == 0) return;
-    qsort(set->patches.items, set->patches.count, sizeof(patch), patches_by_area);
-    for (uint32_t i = 0; i < set->patches.count; i++) {
-        const patch *p = &set->patches.items[i];
+    if (set->facets.count == 0) return;
+    qsort(set->facets.items, set->facets.count, sizeof(facet), facets_by_area);
+    for (uint32_t i = 0; i < set->facets.count; i++) {
+        const facet *p = &set->facets.items[i];
         for (uint32_t slot = p->first; slot < p->first + p->count; slot++)
-            set->patch_of[set->faces[slot].face] = i;
+            set->facet_of[set->faces[slot].face] = i;
     }
 }
 
-bool patches_find(const welded_mesh *mesh, patch_set *out)
+bool facets_find(const welded_mesh *mesh, facet_set *out)
 {
     uint32_t count = mesh->face_count;
-    *out = (patch_set){.faces = allocate(flat_face, count),
+    *out = (facet_set){.faces = allocate(flat_face, count),
                        .slot_of = allocate(uint32_t, count),
-                       .patch_of = allocate(uint32_t, count)};
+                       .facet_of = allocate(uint32_t, count)};
     finder f = {mesh, out, {.mesh = mesh}, allocate(uint32_t, mesh->point_count), allocate(uint32_t, count)};
     seed *seeds = allocate(seed, count);
-    bool ok = out->faces && out->slot_of && out->patch_of && f.point_seen && f.face_seen && seeds;
+    bool ok = out->faces && out->slot_of && out->facet_of && f.point_seen && f.face_seen && seeds;
     if (!ok) goto done;
 
     for (uint32_t i = 0; i < count; i++) {
         seeds[i] = (seed){mesh->faces[i].area, i};
-        out->patch_of[i] = WELD_NONE;
+        out->facet_of[i] = WELD_NONE;
     }
     qsort(seeds, count, sizeof *seeds, seeds_by_area);
     for (uint32_t i = 0; ok && i < count && seeds[i].area > 0; i++)
-        if (out->patch_of[seeds[i].face] == WELD_NONE) ok = grow_patch(&f, seeds[i].face);
-    sort_patches(out);
+        if (out->facet_of[seeds[i].face] == WELD_NONE) ok = grow_facet(&f, seeds[i].face);
+    sort_facets(out);
 done:
     free(seeds);
     free(f.point_seen);
     free(f.face_seen);
-    sheet_free(&f.sheet);
+    net_free(&f.net);
     return ok;
 }
 
-void patches_free(patch_set *set)
+void facets_free(facet_set *set)
 {
-    array_free(&set->patches);
+    array_free(&set->facets);
     free(set->faces);
     free(set->slot_of);
-    free(set->patch_of);
-    *set = (patch_set){0};
+    free(set->facet_of);
+    *set = (facet_set){0};
 }

@@ -1,4 +1,4 @@
-#include "core/atlas/sheet.h"
+#include "core/atlas/net.h"
 
 #define BRANCH_BITS 3
 
@@ -14,7 +14,7 @@ static bool tree_add(face_tree *t, const flat_face *f)
 {
     box2 box = box2_around(f->uv);
     size_t node = t->faces.count;
-    for (int level = 0; level < SHEET_LEVELS; level++, node >>= BRANCH_BITS) {
+    for (int level = 0; level < NET_LEVELS; level++, node >>= BRANCH_BITS) {
         if (node < t->boxes[level].count)
             t->boxes[level].items[node] = box2_union(t->boxes[level].items[node], box);
         else if (!array_push(&t->boxes[level], box))
@@ -27,7 +27,7 @@ static bool tree_add(face_tree *t, const flat_face *f)
 static void tree_truncate(face_tree *t, size_t count)
 {
     t->faces.count = count;
-    for (int level = 0; level < SHEET_LEVELS; level++) {
+    for (int level = 0; level < NET_LEVELS; level++) {
         t->boxes[level].count = count;
         count = (count + (1 << BRANCH_BITS) - 1) >> BRANCH_BITS;
     }
@@ -36,7 +36,7 @@ static void tree_truncate(face_tree *t, size_t count)
 static void tree_free(face_tree *t)
 {
     array_free(&t->faces);
-    for (int level = 0; level < SHEET_LEVELS; level++) array_free(&t->boxes[level]);
+    for (int level = 0; level < NET_LEVELS; level++) array_free(&t->boxes[level]);
 }
 
 static bool search(const face_tree *t, int level, size_t first, size_t end, box2 box, face_test *test,
@@ -56,7 +56,7 @@ static bool search(const face_tree *t, int level, size_t first, size_t end, box2
 static bool tree_any(const face_tree *t, face_test *test, const probe *p)
 {
     int level = 0;
-    while (level < SHEET_LEVELS - 1 && t->boxes[level].count > 1 << BRANCH_BITS) level++;
+    while (level < NET_LEVELS - 1 && t->boxes[level].count > 1 << BRANCH_BITS) level++;
     return search(t, level, 0, SIZE_MAX, box2_grown(box2_around(p->face->uv), p->reach), test, p);
 }
 
@@ -118,35 +118,35 @@ static bool stands_for(const probe *p, const flat_face *landmark)
     return box2_longer_side(box2_union(box2_around(p->face->uv), box2_around(landmark->uv))) < 2;
 }
 
-bool sheet_add(sheet *s, const flat_face *f) { return tree_add(&s->all, f); }
+bool net_add(net *s, const flat_face *f) { return tree_add(&s->all, f); }
 
-bool sheet_note_landmark(sheet *s, const flat_face *f)
+bool net_note_landmark(net *s, const flat_face *f)
 {
     bool small = box2_longer_side(box2_around(f->uv)) < 2;
     return (small && tree_any(&s->landmarks, stands_for, &(probe){s->mesh, f, 1})) ||
            tree_add(&s->landmarks, f);
 }
 
-void sheet_keep_first(sheet *s, size_t count) { tree_truncate(&s->all, count); }
+void net_keep_first(net *s, size_t count) { tree_truncate(&s->all, count); }
 
-void sheet_clear(sheet *s)
+void net_clear(net *s)
 {
     tree_truncate(&s->all, 0);
     tree_truncate(&s->landmarks, 0);
 }
 
-void sheet_free(sheet *s)
+void net_free(net *s)
 {
     tree_free(&s->all);
     tree_free(&s->landmarks);
 }
 
-bool sheet_overlaps(const sheet *s, const flat_face *f)
+bool net_overlaps(const net *s, const flat_face *f)
 {
     return tree_any(&s->all, overlaps, &(probe){s->mesh, f, 0});
 }
 
-bool sheet_crowds(const sheet *s, const flat_face *f, double reach)
+bool net_crowds(const net *s, const flat_face *f, double reach)
 {
     return tree_any(&s->landmarks, crowds, &(probe){s->mesh, f, reach});
 }
