@@ -1,6 +1,7 @@
 /* Runs the stages in turn: share, unfold, cut, trace, pack. docs/atlas.md describes them. */
 #include "core/atlas/atlas.h"
 
+#include "core/atlas/digits.h"
 #include "core/atlas/draft.h"
 
 /* The share of one page that an automatic texel size lets the scene's area come to. */
@@ -225,18 +226,6 @@ static status attempt(const request *r, double texel_size, atlas *out, double *t
     return st;
 }
 
-/* Up to two decimal digits, as the very double that reading them back gives. */
-static double round_up(double x)
-{
-    double power = 1;
-    if (x < 10) {
-        while (x * power < 10) power *= 10;
-        return ceil(x * power) / power;
-    }
-    while (x / power >= 100) power *= 10;
-    return ceil(x / power) * power;
-}
-
 /* Says why `texel_size` is refused, and names a size at which the atlas has really been built. */
 static status refuse(const request *r, double texel_size, double texels, error *err)
 {
@@ -244,7 +233,7 @@ static status refuse(const request *r, double texel_size, double texels, error *
     for (int i = 1; i <= ADVICE_ATTEMPTS; i++) {
         size *= (1 + 0.25 * i) * sqrt(maxd(texels / limit, 1));
         if (!(size < 1e30)) break;
-        size = round_up(size);
+        size = round_digits(size, 10, ceil);
 
         atlas trial = {0};
         status st = attempt(r, size, &trial, &texels, err);

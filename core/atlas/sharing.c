@@ -2,6 +2,8 @@
  * changes lengths, so only R is kept, rounded until the noise that a rotation leaves in it is gone. */
 #include "core/atlas/sharing.h"
 
+#include "core/atlas/digits.h"
+
 /* How much longer or shorter a length may be on an instance than in its layout. */
 #define MAX_LENGTH_RATIO 1.3
 
@@ -18,16 +20,7 @@ typedef struct {
 static double round_off_centre(double x) { return floor(x + 0.5137); }
 
 /* To three decimal digits, so that a scale of 0.1 or 25 stays what it is. */
-static double round_length(double x)
-{
-    double power = 1;
-    if (x < 100) {
-        while (x * power < 100) power *= 10;
-        return round_off_centre(x * power) / power;
-    }
-    while (x / power >= 1000) power *= 10;
-    return round_off_centre(x / power) * power;
-}
+static double round_length(double x) { return round_digits(x, 100, round_off_centre); }
 
 static double round_shear(double x, double diagonal)
 {
