@@ -22,10 +22,10 @@ camera camera_aimed(dvec3 eye, dvec3 forward, dvec3 up, double fov, double aspec
 camera camera_turned(const camera *c, dvec3 pivot, double angle);
 
 /* From a mesh's space to the camera's axes and eye. */
-static inline affine camera_placement(const camera *c, const affine *world)
+static inline affine camera_placement(const camera *c, const affine *placed)
 {
-    return (affine){in_axes(c->axis, world->x), in_axes(c->axis, world->y), in_axes(c->axis, world->z),
-                    in_axes(c->axis, sub(world->origin, c->eye))};
+    return (affine){in_axes(c->axis, placed->x), in_axes(c->axis, placed->y), in_axes(c->axis, placed->z),
+                    in_axes(c->axis, sub(placed->origin, c->eye))};
 }
 
 /* The `camera` setting. A zeroed one is none. */
