@@ -4,6 +4,7 @@
 #include "core/base/json_text.h"
 #include "core/image/exr.h"
 #include "core/image/png.h"
+#include "core/light/sides.h"
 #include "core/manifest.h"
 #include "core/mask/divide.h"
 #include "core/report.h"
@@ -23,6 +24,7 @@ typedef struct {
     gltf *doc;
     scene scene;
     atlas atlas;
+    turning turning;
     world world;
     receivers receivers;
     page *pages; /* one for each of the atlas's, as is the next */
@@ -92,6 +94,32 @@ static status light(bake *b, error *err)
                         &b->progress, b->pages, &b->report.lights, err);
 }
 
+/* All that was built on the scene and the atlas in order to light them. */
+static void free_lighting(bake *b)
+{
+    receivers_free(&b->receivers);
+    world_free(&b->world);
+}
+
+static status try_sides(void *context, page *pages, error *err)
+{
+    bake *b = context;
+    bake trial = {.request = b->request, .report = b->report, .scene = b->scene, .atlas = b->atlas};
+    status st = light(&trial, err);
+    for (size_t i = 0; trial.pages && i < b->atlas.pages.count; i++) pages[i] = trial.pages[i];
+    free(trial.pages);
+    free_lighting(&trial);
+    progress_advance(&b->progress, 1, 0);
+    return st;
+}
+
+static status choose_sides(bake *b, error *err)
+{
+    if (!b->request->settings.brighter_side) return STATUS_OK;
+    progress_expect(&b->progress, 2);
+    return sides_choose(&b->scene, &b->atlas, try_sides, b, &b->turning, err);
+}
+
 /* These two take over what they are given. */
 static status deliver(bake *b, const char *name, bytes *content, error *err)
 {
@@ -154,6 +182,9 @@ static status write_manifest(bake *b, error *err)
 
 static status write_result(bake *b, error *err)
 {
+    free_lighting(b);
+    sides_restore(&b->turning);
+
     size_t page_count = b->atlas.pages.count;
     b->page_files = allocate(manifest_page, page_count);
     if (!b->page_files) return FAIL_MEMORY(err);
@@ -176,10 +207,8 @@ static status run_stages(bake *b, error *err)
         status (*run)(bake *b, error *err);
         double done; /* how much of a typical level's bake is over when it ends */
     } plan[] = {
-        {STAGE_LOAD, load, 0.02},
-        {STAGE_ATLAS, unwrap, 0.1},
-        {STAGE_DIRECT, light, 0.85},
-        {STAGE_WRITE, write_result, 1},
+        {STAGE_LOAD, load, 0.02},    {STAGE_ATLAS, unwrap, 0.1},     {STAGE_DIRECT, choose_sides, 0.12},
+        {STAGE_DIRECT, light, 0.85}, {STAGE_WRITE, write_result, 1},
     };
     for (size_t i = 0; i < COUNT_OF(plan); i++) {
         progress_begin(&b->progress, stage_name(plan[i].stage), i ? plan[i - 1].done : 0, plan[i].done);
@@ -195,8 +224,8 @@ static void bake_free(bake *b)
     free(b->pages);
     free(b->page_files);
     array_free(&b->surfaces);
-    receivers_free(&b->receivers);
-    world_free(&b->world);
+    free_lighting(b);
+    sides_restore(&b->turning);
     atlas_free(&b->atlas);
     scene_free(&b->scene);
     gltf_free(b->doc);

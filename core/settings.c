@@ -16,6 +16,7 @@ typedef enum {
     KIND_SWITCH,
     KIND_CAMERA,
     KIND_FORMATS,
+    KIND_SIDE,
     KIND_RESERVED, /* has no field, and `only` is its value */
     KIND_RESERVED_LIST,
 } setting_kind;
@@ -71,7 +72,9 @@ static const setting table[] = {
      KIND_SWITCH,
      FIELD(polish),
      .only = "false"},
-    {{"double_sided", "SIDE", NULL}, KIND_RESERVED, .only = "front"},
+    {{"double_sided", "SIDE", "of double-sided materials to light: front or brighter (default front)"},
+     KIND_SIDE,
+     FIELD(brighter_side)},
     {{"detail_lighting", "MODE", NULL}, KIND_RESERVED, .only = "lightmap"},
     {{"camera", "CAMERA", "a camera node's name, or eye, target and degrees: X,Y,Z,X,Y,Z,FOV"},
      KIND_CAMERA,
@@ -202,6 +205,10 @@ static status store(settings *s, const setting *row, const json_t *value, error 
         *(bool *)field = json_is_true(value);
         break;
     case KIND_CAMERA: return camera_choice_read(value, field, err);
+    case KIND_SIDE:
+        *(bool *)field = is_word(value, "brighter");
+        if (*(bool *)field || is_word(value, "front")) break;
+        return FAIL(err, STATUS_USAGE, "%s must be front or brighter", name);
     case KIND_FORMATS: return store_formats(field, value, err);
     case KIND_RESERVED:
     case KIND_RESERVED_LIST: break;
@@ -221,6 +228,7 @@ static json_t *load(const settings *s, const setting *row)
     case KIND_INTEGER: return json_integer(*(const int *)field);
     case KIND_SWITCH: return json_boolean(*(const bool *)field);
     case KIND_CAMERA: return camera_choice_to_json(field);
+    case KIND_SIDE: return json_string(*(const bool *)field ? "brighter" : "front");
     case KIND_FORMATS: return parse_text(row, *(const bool *)field ? "exr,png" : "exr");
     default: return parse_text(row, row->only);
     }

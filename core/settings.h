@@ -18,7 +18,8 @@ typedef struct {
     int page_size, padding, bounces;
     bool polish;
     camera_choice camera;
-    bool png; /* pages as PNG too */
+    bool brighter_side; /* double-sided charts take their better-lit side */
+    bool png;           /* pages as PNG too */
 } settings;
 
 settings settings_defaults(void);

@@ -280,15 +280,17 @@ status atlas_build(const scene *s, const atlas_options *options, pool *threads, 
     return st;
 }
 
+void atlas_layout_free(atlas_layout *layout)
+{
+    free(layout->first_piece);
+    array_free(&layout->pieces);
+    array_free(&layout->cuts);
+    array_free(&layout->blocks);
+}
+
 void atlas_free(atlas *a)
 {
-    for (size_t i = 0; i < a->layouts.count; i++) {
-        atlas_layout *layout = &a->layouts.items[i];
-        free(layout->first_piece);
-        array_free(&layout->pieces);
-        array_free(&layout->cuts);
-        array_free(&layout->blocks);
-    }
+    for (size_t i = 0; i < a->layouts.count; i++) atlas_layout_free(&a->layouts.items[i]);
     array_free(&a->pages);
     array_free(&a->layouts);
     array_free(&a->places);

@@ -14,8 +14,9 @@
 /* A triangle, or a triangular part of one that was too large for a page. */
 typedef struct {
     uint32_t block;
-    uint32_t cut; /* index into the layout's cuts, or ATLAS_UNCUT for a whole triangle */
-    vec2 uv[3];   /* within the block, in the order of the triangle's vertices; may wind either way */
+    uint32_t cut;   /* index into the layout's cuts, or ATLAS_UNCUT for a whole triangle */
+    vec2 uv[3];     /* within the block, in the order of the triangle's vertices; may wind either way */
+    uint32_t chart; /* numbered within the layout */
 } atlas_piece;
 
 /* Where a piece's corners are in its triangle: vertex 0 + x * (vertex 1 - vertex 0) + y * (vertex 2 -
@@ -69,4 +70,5 @@ typedef struct {
 /* The result depends on the meshes and their instances' scales alone: not on lights, on where instances
  * are or how they are turned, or on the number of threads. On failure *out is empty. */
 status atlas_build(const scene *s, const atlas_options *options, pool *threads, atlas *out, error *err);
+void atlas_layout_free(atlas_layout *layout);
 void atlas_free(atlas *a); /* Leaves it empty. */

@@ -169,7 +169,8 @@ bool shader_draw(shader *s, const receivers *r, canvas *c, const mark *marks, si
         if (!target) return false;
         s->light(s, h, &l, narrow(light->color), m, (size_t)(next - m), target);
         light_near(s, h, &l, narrow(light->color), m, (size_t)(next - m), target);
-        if (target != *t) shader_unveil(s, h, m, (size_t)(next - m), *t);
+        if (target != *t)
+            shader_unveil(s, h, &(light_reach){.marks = m, .mark_count = (size_t)(next - m)}, *t);
     }
     return true;
 }

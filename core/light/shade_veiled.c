@@ -40,10 +40,10 @@ static texel_window lit_extent(const sheet *h, const tile *t)
     return w;
 }
 
-void shader_unveil(shader *s, const sheet *h, const mark *marks, size_t count, tile *t)
+void shader_unveil(shader *s, const sheet *h, const light_reach *reach, tile *t)
 {
     texel_window lit = lit_extent(h, s->spare);
-    if (lit.left < lit.right) veils_measure(s->meter, in_patch(h, lit), marks, count);
+    if (lit.left < lit.right) veils_measure(s->meter, in_patch(h, lit), reach);
     for (int y = lit.top; y < lit.bottom; y++)
         for (int band = y / LANES, lane = y % LANES, x = lit.left; x < lit.right; x++) {
             vec3 share = veils_share(s->meter, x - (int)h->shift.x, y - (int)h->shift.y);

@@ -52,9 +52,9 @@ const sheet *shader_sheet(shader *s, const receivers *r, const canvas *c, const 
 void shader_forget(shader *s);
 
 /* The tile on which to shade a lamp's light on the sheet: `t`, unless veils are in the way; NULL if memory
- * runs out. If it is another, shader_unveil then moves the light to `t`. The marks are as veils_measure's. */
+ * runs out. If it is another, shader_unveil then moves the light to `t`. */
 tile *shader_target(shader *s, const world *w, const sheet *h, const lamp *l, tile *t);
-void shader_unveil(shader *s, const sheet *h, const mark *marks, size_t count, tile *t);
+void shader_unveil(shader *s, const sheet *h, const light_reach *reach, tile *t);
 
 /* Fills in the sheet's columns and samples. False if memory runs out. */
 bool sheet_prepare_portable(shader *s, sheet *h, const patch *p);

@@ -8,7 +8,9 @@
  * that they share from the same numbers, and a sample on it goes to just one of them. */
 #include "core/light/veil.h"
 
+#include "core/base/trig.h"
 #include "core/scene/material.h"
+#include "core/trace/ray.h"
 #include "core/trace/veil_tree.h"
 
 #include <string.h>
@@ -40,11 +42,20 @@ struct veil_meter {
     veil_list candidates;
     ARRAY(placed_veil) found;
     texel_window window;
+    dvec2 disc[LAYERS]; /* points spread evenly over the unit disc */
     passage passages[TILE_SIZE][TILE_SIZE];
     tally tallies[TILE_SIZE][TILE_SIZE];
 };
 
-veil_meter *veil_meter_create(void) { return allocate(veil_meter, 1); }
+veil_meter *veil_meter_create(void)
+{
+    veil_meter *v = allocate(veil_meter, 1);
+    for (int i = 0; v && i < LAYERS; i++) {
+        double angle = i * PI * (3 - sqrt(5)); /* Vogel's spiral */
+        v->disc[i] = scale2((dvec2){cosine(angle), sine(angle)}, sqrt((i + 0.5) / LAYERS));
+    }
+    return v;
+}
 
 void veil_meter_free(veil_meter *v)
 {
@@ -67,6 +78,12 @@ static dvec3 towards(const lamp *l, dvec3 from)
     return l->kind == LIGHT_SUN ? l->position : sub(l->position, from);
 }
 
+/* Of a disc at the lamp's position, which for a sun is a metre away. */
+static double light_radius(const lamp *l)
+{
+    return l->kind == LIGHT_SUN ? l->size / sqrt(1 - mind(l->size * l->size, 0.99)) : l->size;
+}
+
 static veil_shaft shaft_over(const surface *s, const lamp *l, texel_window w)
 {
     const dvec3 corner[4] = {field_at(&s->position, (dvec2){w.left, w.top}),
@@ -75,8 +92,9 @@ static veil_shaft shaft_over(const surface *s, const lamp *l, texel_window w)
                              field_at(&s->position, (dvec2){w.left, w.bottom})};
     affine frame = {s->axis[0], s->axis[1], s->axis[2], s->origin};
     veil_shaft shaft = {.origin = affine_point(&frame, corner[0]), .planes[4] = {s->axis[2], SCENE_CONTACT}};
+    *(l->kind == LIGHT_SUN ? &shaft.margin_per_metre : &shaft.margin) = light_radius(l);
     double winding = s->position.y.y > 0 ? 1 : -1;
-    for (int k = 0; k < 4 && l->position.z > 0; k++) {
+    for (int k = 0; k < 4 && l->position.z > light_radius(l); k++) {
         dvec3 inward =
             scale(unit(cross(towards(l, corner[k]), sub(corner[(k + 1) % 4], corner[k]))), winding);
         shaft.planes[k].inward = affine_vector(&frame, inward);
@@ -132,13 +150,25 @@ typedef struct {
     double nearness; /* the light's fourth coordinate: 0 for a sun, else 1 */
 } layer;
 
+/* On the disc that the middle of the window sees, in the surface's frame. */
+static dvec3 light_point(const veil_meter *v, int number)
+{
+    const texel_window *w = &v->window;
+    if (v->lamp.size == 0) return v->lamp.position;
+    dvec2 middle = {(w->left + w->right) / 2.0, (w->top + w->bottom) / 2.0};
+    dvec3 way = unit(towards(&v->lamp, field_at(&v->surface->position, middle)));
+    dvec3 across = perpendicular(way), up = cross(way, across);
+    dvec2 on_disc = scale2(v->disc[number], light_radius(&v->lamp));
+    return add(v->lamp.position, add(scale(across, on_disc.x), scale(up, on_disc.y)));
+}
+
 /* A lattice in which no two layers share a row or a column. */
 static layer layer_of(const veil_meter *v, int number)
 {
     const texel_window *w = &v->window;
     dvec2 within = {(number + 0.5) / LAYERS, ((number * 5 + 2) % LAYERS + 0.5) / LAYERS};
     return (layer){add2((dvec2){w->left, w->top}, within), w->right - w->left, w->bottom - w->top,
-                   in_texels(v->surface, v->lamp.position), v->lamp.kind != LIGHT_SUN};
+                   in_texels(v->surface, light_point(v, number)), v->lamp.kind != LIGHT_SUN};
 }
 
 /* The first whole number that is not below x, kept between 0 and `limit`. */
@@ -192,12 +222,36 @@ static void weigh_polygon(veil_meter *v, const layer *l, const polygon *lit)
         for (int x = rows[y].from; x < rows[y].to; x++) v->passages[y][x].weight = 1;
 }
 
-/* A sample in shadow counts for next to nothing: it matters only where a sliver of light misses them all. */
-static void begin_layer(veil_meter *v, const layer *l, const mark *marks, size_t count)
+static void weigh_by_rays(veil_meter *v, const layer *l, const light_reach *reach)
 {
+    const surface *s = v->surface;
+    affine frame = {s->axis[0], s->axis[1], s->axis[2], s->origin};
+    dvec3 light = field_at(&s->position, (dvec2){l->light.x, l->light.y});
+    light.z = l->light.z;
+    double clearance = ray_clearance(reach->rays);
+    for (int y = 0; y < l->height; y++) {
+        uint64_t row = reach->penumbra[v->window.top + y - reach->top] >> (v->window.left - reach->left);
+        for (int x = 0; x < l->width; x++) {
+            if (!(row >> x & 1)) continue;
+            dvec3 from = add(field_at(&s->position, add2(l->first, (dvec2){x, y})), (dvec3){0, 0, clearance});
+            dvec3 way = sub(light, scale(from, l->nearness));
+            ray r = {affine_point(&frame, from), affine_vector(&frame, unit(way)), 0,
+                     l->nearness > 0 ? length(way) - clearance : INFINITY};
+            if (!ray_blocked(reach->rays, &r, RAY_SEE_THROUGH | RAY_SHADOWLESS)) v->passages[y][x].weight = 1;
+        }
+    }
+}
+
+/* A sample in shadow counts for next to nothing: it matters only where a sliver of light misses them all. */
+static void begin_layer(veil_meter *v, const layer *l, const light_reach *reach)
+{
+    float weight =
+        l->light.z > 0 ? 0x1p-20f : 0x1p-60f; /* and one whose point of the light has set, for less */
     for (int y = 0; y < l->height; y++)
-        for (int x = 0; x < l->width; x++) v->passages[y][x] = (passage){{1, 1, 1}, {1, 1, 1}, 0, 0x1p-20f};
-    for (size_t m = 0; m < count; m++)
+        for (int x = 0; x < l->width; x++) v->passages[y][x] = (passage){{1, 1, 1}, {1, 1, 1}, 0, weight};
+    if (reach->rays && l->light.z > 0) weigh_by_rays(v, l, reach);
+    const mark *marks = reach->marks;
+    for (size_t m = 0; l->light.z > 0 && m < reach->mark_count; m++)
         for (uint32_t i = 0; i < marks[m].stroke->polygon_count; i++) {
             polygon lit;
             polygon_list_get(&marks[m].set->polygons, marks[m].stroke->first_polygon + i, &lit);
@@ -227,6 +281,13 @@ static dvec2 point_of(const dvec3 edges[3], double x, double y)
     dvec3 at = {x, y, 1};
     double first = dot(edges[0], at), second = dot(edges[1], at), third = dot(edges[2], at);
     return scale2((dvec2){second, third}, 1 / (first + second + third));
+}
+
+/* How many times wider a sample's part of the light makes its spot, for a veil at this height. */
+static double blur_at(const veil_meter *v, const layer *l, double height)
+{
+    double lever = height / maxd(l->light.z - height * l->nearness, SCENE_CONTACT);
+    return 1 + sqrt(PI) * light_radius(&v->lamp) * lever / v->surface->texel_size;
 }
 
 static double breadth_at(const placed_veil *screen, const dvec3 edges[3], double x, double y)
@@ -261,7 +322,7 @@ static void draw_veil(veil_meter *v, const layer *l, const placed_veil *screen)
             vec3 share = screen->share;
             if (screen->paint.varies) {
                 if (breadth == 0 || x % LANES == 0)
-                    breadth = breadth_at(screen, edges, x, y); /* it changes slowly */
+                    breadth = breadth_at(screen, edges, x, y) * blur_at(v, l, height); /* it changes slowly */
                 share = narrow(material_mean_transmittance(&screen->paint, at, breadth));
             }
             pass(&v->passages[y][x], share, (float)height);
@@ -282,14 +343,14 @@ static void end_layer(veil_meter *v, const layer *l)
         }
 }
 
-void veils_measure(veil_meter *v, texel_window window, const mark *marks, size_t count)
+void veils_measure(veil_meter *v, texel_window window, const light_reach *reach)
 {
     v->window = window;
     for (int y = 0; y < window.bottom - window.top; y++)
         memset(v->tallies[y], 0, (size_t)(window.right - window.left) * sizeof(tally));
     for (int number = 0; number < LAYERS; number++) {
         layer l = layer_of(v, number);
-        begin_layer(v, &l, marks, count);
+        begin_layer(v, &l, reach);
         for (size_t i = 0; l.light.z > 0 && i < v->found.count; i++) draw_veil(v, &l, &v->found.items[i]);
         end_layer(v, &l);
     }

@@ -21,7 +21,17 @@ typedef struct {
 bool veils_find(veil_meter *v, const world *w, const surface *s, const lamp *l, texel_window window);
 bool veils_found(const veil_meter *v);
 
-/* For the window that was searched, or a part of it. The marks say where opaque things let the light reach,
- * and only that part of a texel is measured; with none, all of it is. */
-void veils_measure(veil_meter *v, texel_window window, const mark *marks, size_t count);
+/* Where opaque things let the light reach, which is the only part of a texel that counts. Zeroed, all does.
+ */
+typedef struct {
+    const mark *marks; /* a light with no size has polygons */
+    size_t mark_count;
+
+    const struct ray_tree *rays;  /* one with a size is looked at, from the texels in a penumbra */
+    uint64_t penumbra[TILE_SIZE]; /* bit x of word y is the surface's texel (left + x, top + y) */
+    int left, top;
+} light_reach;
+
+/* For the window that was searched, or a part of it. */
+void veils_measure(veil_meter *v, texel_window window, const light_reach *reach);
 vec3 veils_share(const veil_meter *v, int x, int y);

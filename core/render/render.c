@@ -19,6 +19,15 @@ typedef struct {
     uint8_t *rgb;
 } studio;
 
+/* The bake has warned of any that cannot be read. */
+static status load_images(studio *s, error *err)
+{
+    gltf_faults faults = {0};
+    status st = gltf_read_images(s->doc, &s->scene, true, s->request->threads, &faults, err);
+    array_free(&faults);
+    return st;
+}
+
 static status set_up(studio *s, error *err)
 {
     const render_request *r = s->request;
@@ -30,6 +39,7 @@ static status set_up(studio *s, error *err)
     TRY(isa_choose(r->isa, &s->isa, err));
     TRY(gltf_parse(&r->scene, &s->doc, err));
     TRY(gltf_read_scene(s->doc, &s->scene, err));
+    TRY(load_images(s, err));
     if (r->frames > 1) TRY(gltf_animation_seconds(s->doc, &s->seconds, err));
     if (r->manifest) TRY(baked_load(s->doc, &s->scene, r->manifest, &r->scene, &s->baked, err));
     if (r->settings.camera.kind != CAMERA_NONE) return STATUS_OK;

@@ -8,6 +8,8 @@
 #define BATCH_BYTES ((size_t)64 << 20)
 #define ROUND_BEAMS 32 /* for each thread: traced between two looks at the batch's size */
 
+#define NEARLY_ALL 0.999f /* of a light: the rest is rounding */
+
 /* Progress steps for each beam. */
 #define TRACE_STEPS 2
 #define SHADE_STEPS 3
@@ -71,6 +73,17 @@ static status survey_light(void *context, size_t index, int worker, error *err)
     return survey_take(&s->surveys[light], s->job.receivers, s->canvas, t) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
+static void unveil(const soft *s, const workbench *bench, const sheet *h, tile *t)
+{
+    light_reach reach = {.rays = s->rays, .left = -(int)h->shift.x, .top = -(int)h->shift.y};
+    for (int y = h->top; y < h->bottom; y++)
+        for (int x = h->columns[y / LANES].from; x < h->columns[y / LANES].to; x++) {
+            float share = bench->easel->visible.share[y / LANES][x][y % LANES];
+            reach.penumbra[y] |= (uint64_t)(share > 0 && share < NEARLY_ALL) << x;
+        }
+    shader_unveil(bench->shader, h, &reach, t);
+}
+
 static bool pay_visit(const soft *s, const workbench *bench, const survey *seen, const stroke *k)
 {
     const receivers *r = s->job.receivers;
@@ -95,7 +108,10 @@ static bool pay_visit(const soft *s, const workbench *bench, const survey *seen,
     bool exact = s->job.quality == QUALITY_EXACT;
     if (!(exact ? ISA_CHOOSE(isa, visit_exact) : ISA_CHOOSE(isa, visit_filter))(bench->easel, &v))
         return false;
-    ISA_CHOOSE(isa, visit_shade)(&v, &bench->easel->visible, narrow(light->color), s->canvas->tiles[k->tile]);
+    tile *t = s->canvas->tiles[k->tile], *target = shader_target(bench->shader, r->world, h, &v.lamp, t);
+    if (!target) return false;
+    ISA_CHOOSE(isa, visit_shade)(&v, &bench->easel->visible, narrow(light->color), target);
+    if (target != t) unveil(s, bench, h, t);
     return true;
 }
 

@@ -54,14 +54,16 @@ static model *half_cut_quad(lamp light)
 static void a_cut_out_casts_its_textures_shadow(void **state)
 {
     (void)state;
-    probe p = probe_bake(half_cut_quad(SUN), DEFAULTS);
-    for (int step = 2; step <= 18; step++) {
-        double out = step * 0.05; /* along a diagonal, where two triangles meet */
-        expect_near(probe_lux(&p, XYZ(out, 0, out)), 1, 1e-3);
-        expect_near(probe_lux(&p, XYZ(-out, 0, -out)), 0, 1e-4);
+    for (shadow_quality quality = QUALITY_EXACT; quality <= QUALITY_PREVIEW; quality++) {
+        probe p = probe_bake(half_cut_quad(SUN), (probe_options){.quality = quality});
+        for (int step = 2; step <= 18; step++) {
+            double out = step * 0.05; /* along a diagonal, where two triangles meet */
+            expect_near(probe_lux(&p, XYZ(out, 0, out)), 1, 1e-3);
+            expect_near(probe_lux(&p, XYZ(-out, 0, -out)), 0, 1e-4);
+        }
+        expect_near(probe_lux(&p, XYZ(-0.5, 1, 0)), 1, 1e-3);
+        probe_free(&p);
     }
-    expect_near(probe_lux(&p, XYZ(-0.5, 1, 0)), 1, 1e-3);
-    probe_free(&p);
 }
 
 static void a_lamp_projects_a_cut_out(void **state)
@@ -114,9 +116,8 @@ static void surfaces_in_contact_count_once_and_do_not_shade_each_other(void **st
     probe_free(&p);
 }
 
-static void a_window_has_no_bright_rim(void **state)
+static model *glazed_skylight(void)
 {
-    (void)state;
     model *m = floor_under(SUN);
     add_pane(m, GAUZE, 1, 1.03);
     int roof = model_mesh(m);
@@ -125,8 +126,28 @@ static void a_window_has_no_bright_rim(void **state)
         model_floor(m, XYZ(0, 1, side * 1.515), 1.03, 2);
     }
     model_place(m, roof, (pose){0});
-    probe p = probe_bake(m, DEFAULTS);
-    expect_near(probe_range(&p, 0).most, 0.25, 0.005);
+    return m;
+}
+
+static void a_window_has_no_bright_rim(void **state)
+{
+    (void)state;
+    for (int angle = 0; angle <= 20; angle += 20) {
+        probe p = probe_bake(glazed_skylight(), (probe_options){.sun_angle = angle});
+        expect_near(probe_range(&p, 0).most, 0.25, 0.005);
+        expect_near(probe_lux(&p, XYZ(0.515, 0, 0)), 0.125, angle ? 0.01 : 0.04);
+        probe_free(&p);
+    }
+}
+
+static void a_wide_sun_softens_a_cut_outs_shadow(void **state)
+{
+    (void)state;
+    probe p = probe_bake(half_cut_quad(SUN), (probe_options){.sun_angle = 20}); /* 0.176 m either way */
+    expect_near(probe_lux(&p, XYZ(-0.25, 0, 0)), 0, 1e-3);
+    expect_near(probe_lux(&p, XYZ(-0.088, 0, 0)), 0.2, 0.06);
+    expect_near(probe_lux(&p, XYZ(0.088, 0, 0)), 0.8, 0.06);
+    expect_near(probe_lux(&p, XYZ(0.25, 0, 0)), 1, 0.01);
     probe_free(&p);
 }
 
@@ -190,6 +211,7 @@ int main(void)
         cmocka_unit_test(panes_multiply_their_shares),
         cmocka_unit_test(surfaces_in_contact_count_once_and_do_not_shade_each_other),
         cmocka_unit_test(a_window_has_no_bright_rim),
+        cmocka_unit_test(a_wide_sun_softens_a_cut_outs_shadow),
         cmocka_unit_test(a_veil_may_reach_past_the_lamp),
         cmocka_unit_test(veils_give_the_same_light_anywhere_and_on_any_path),
         cmocka_unit_test(an_unreadable_image_is_named_and_left_out),

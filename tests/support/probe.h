@@ -7,9 +7,8 @@
 
 /* Fields left out are as in the default settings, but for the first three. */
 typedef struct {
-    double texel_size;      /* 0.05 unless given; negative for "auto" */
-    int threads;            /* 1 unless given */
-    shadow_quality quality; /* exact unless given */
+    double texel_size; /* 0.05 unless given; negative for "auto" */
+    int threads;       /* 1 unless given */
     int page_size;
     shadow_quality quality; /* exact unless given */
     const char *isa;
