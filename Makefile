@@ -2,6 +2,7 @@
 #   make test     installs the packages that are missing, then builds and runs every test
 #   make demo     installs the packages that are missing, then bakes an example through a real server
 #   make bench    times direct light; docs/figures.md says how
+#   make pictures draws the pictures in docs/images again
 #   make format   lays out the C sources
 #   make clean
 
@@ -44,7 +45,7 @@ PROGRAMS       = $(BUILD)/beambake $(BUILD)/beambaked
 TEST_SOURCES = $(sort $(wildcard tests/*/*_test.c))
 TESTS        = $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
 
-.PHONY: all test test-programs run-tests demo run-demo bench require-packages format clean
+.PHONY: all test test-programs run-tests demo run-demo bench require-packages pictures format clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -137,11 +138,13 @@ $(VALIDATOR): tests/validator/package-lock.json
 	cd tests/validator && npm ci --omit=dev --ignore-scripts --no-audit --no-fund
 	@touch $@
 
-$(BUILD)/tests/demo/hall: $(call objects,tests/demo/hall.c $(wildcard tests/support/model*.c)) $(ARCHIVES)
+DEMO_SCENES = $(BUILD)/tests/demo/hall $(BUILD)/tests/demo/posts
+
+$(DEMO_SCENES): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,$(wildcard tests/support/model*.c)) $(ARCHIVES)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(ALL_LDLIBS) -o $@
 
-test-programs: all $(TESTS) $(BUILD)/tests/demo/hall
+test-programs: all $(TESTS) $(DEMO_SCENES)
 
 run-tests: test-programs $(VALIDATOR)
 	@BEAMBAKE_BUILD=$(BUILD) tests/run $(TEST_TIMEOUT) $(TESTS)
@@ -153,6 +156,9 @@ SHARED ?= ../shared
 
 bench: all
 	tests/bench/speed.py --build $(BUILD) --shared $(SHARED) $(SCENES)
+
+pictures: $(BUILD)/beambake $(DEMO_SCENES)
+	@tests/demo/pictures $(BUILD)
 
 format:
 	clang-format -i $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h')

@@ -44,16 +44,16 @@ typedef struct {
     size_t *tile_ends; /* in `marks` */
 } lighting;
 
-static bool trace_strokes(void *context, const start_beam *start, int worker, stroke_set *out)
+static bool trace_strokes(lighting *l, const start_beam *start, int worker, stroke_set *out)
 {
-    lighting *l = context;
     const lit_set *lit = tracer_trace(l->benches[worker].tracer, l->world, start);
     out->light = start->light;
     return lit && strokes_from_light(l->receivers, &l->canvas, lit, out);
 }
 
-static bool mask_strokes(lighting *l, const start_beam *start, int worker, stroke_set *out)
+static bool mask_strokes(void *context, const start_beam *start, int worker, stroke_set *out)
 {
+    lighting *l = context;
     const workbench *bench = &l->benches[worker];
     out->light = start->light;
     if (l->quality == QUALITY_PREVIEW)
@@ -201,7 +201,7 @@ status direct_light(const receivers *r, const settings *s, isa_path isa, pool *t
     if (st == STATUS_OK &&
         !(canvas_create(a, &l.canvas) && aim_lights(&l, counts) && equip(&l, isa, threads->threads)))
         st = FAIL_MEMORY(err);
-    soft_job job = {r, l.sized.items, l.sized.count, s->quality, isa, trace_strokes, &l};
+    soft_job job = {r, l.sized.items, l.sized.count, s->quality, isa, mask_strokes, &l};
     if (st == STATUS_OK) st = soft_plan(&job, threads, &l.soft, err);
 
     /* Developing the pages is given a twentieth of the steps. */

@@ -112,7 +112,7 @@ static void light_near(const shader *s, const sheet *h, const lamp *l, vec3 colo
         }
 }
 
-static void add_dabs(const mark *m, vec3 color, tile *t)
+void shader_add_dabs(const mark *m, vec3 color, tile *t)
 {
     const dab *first = m->set->dabs.items + m->stroke->first_polygon;
     for (const dab *d = first; d < first + m->stroke->polygon_count; d++) {
@@ -154,7 +154,8 @@ bool shader_draw(shader *s, const receivers *r, canvas *c, const mark *marks, si
     for (const mark *m = marks, *end = marks + count, *next; m < end; m = next) {
         for (next = m; next < end && same_light_and_patch(m, next); next++) prefetch(next, end);
         if (m->stroke->patch == STROKE_DABS) {
-            for (; m < next; m++) add_dabs(m, narrow(r->world->scene->lights.items[m->set->light].color), *t);
+            for (; m < next; m++)
+                shader_add_dabs(m, narrow(r->world->scene->lights.items[m->set->light].color), *t);
             continue;
         }
         const sheet *h = shader_sheet(s, r, c, m->stroke);

@@ -56,6 +56,9 @@ void shader_forget(shader *s);
 tile *shader_target(shader *s, const world *w, const sheet *h, const lamp *l, tile *t);
 void shader_unveil(shader *s, const sheet *h, const light_reach *reach, tile *t);
 
+/* For a mark whose patch is STROKE_DABS. */
+void shader_add_dabs(const mark *m, vec3 color, tile *t);
+
 /* Fills in the sheet's columns and samples. False if memory runs out. */
 bool sheet_prepare_portable(shader *s, sheet *h, const patch *p);
 bool sheet_prepare_avx2(shader *s, sheet *h, const patch *p);

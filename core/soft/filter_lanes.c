@@ -5,6 +5,7 @@
  * neighbouring patches are drawn into it too, so a seam is nothing to the blur. Then come two passes of a
  * Gaussian. Its width is that of the light as cast through the nearest blocker, which a ray finds for each
  * block of cells. Its taps walk outwards, and stop at a wall or where the surface ends. */
+#include "core/mask/mask_kernel.h"
 #include "core/soft/visit.h"
 
 #define BLOCK LANES
@@ -12,6 +13,7 @@
 
 #define SOME_SURFACE 0.02f /* of a cell: less is too little to stand for the cell */
 #define UNSEEN 4e-3f       /* of a texel: a shadow that is no more than rounding */
+#define ROUNDING 1e-5f     /* of a large lit area, as floats trace and add it */
 #define TAIL 0.03f         /* taken off the Gaussian, which thus ends at 2.6 deviations, without a step */
 #define DEVIATIONS 2.5f    /* fit in the apron */
 
@@ -19,10 +21,12 @@ typedef struct {
     const visit *visit;
     plot *plot;
     int apron;
-    layer *share, *area; /* the patch's own, and then the whole surface's */
-    layer *lit, *beside; /* the neighbours' lit area and whole area */
+    layer *own, *area;   /* the patch's lit area and whole area */
+    layer *lit, *beside; /* the same for its neighbours */
+    layer *blank;        /* all zeros */
     layer *open[2];      /* 1 where a tap may be taken, on the way along x and along y; else 0 */
-    layer *between;      /* the two passes */
+    layer *share;        /* what is blurred */
+    layer *between;      /* the two passes; scratch until then */
     /* The blur's deviation in metres, at right angles to the light, at each block's centre; with a border. */
     float width[BLOCKS + 2][BLOCKS + 2], known[BLOCKS + 2][BLOCKS + 2];
 } buffer;
@@ -44,8 +48,15 @@ static bool enlist(easel *e, const visit *v, const neighbour *n)
 
     c.daubs = survey_find(v->survey, n->instance, n->patch);
     float lit = 0;
-    for (const daub *d = c.daubs.first; d < c.daubs.end; d++) lit += d->area;
-    c.is_whole = lit > 0 && fabsf(lit - c.site->area * (float)c.facing) < UNSEEN * minf(c.site->area, 10);
+    affine2 to_there = affine2_inverse(&n->to_here);
+    c.wanted = bounds_mapped(plot_bounds(&e->plot), &to_there);
+    c.is_dark = true;
+    for (const daub *d = c.daubs.first; d < c.daubs.end; d++) {
+        if (!v->survey->sets[d->beam].mask) lit += d->area;
+        c.is_dark &= !bounds_meet(d->bounds, c.wanted);
+    }
+    c.is_whole = lit > 0 && fabsf(lit - c.site->area * (float)c.facing) <
+                                UNSEEN * minf(c.site->area, 10) + ROUNDING * lit;
     return array_push(&e->contributors, c);
 }
 
@@ -55,29 +66,84 @@ static void draw_area(const buffer *b, const contributor *c)
               plot_winding(c->patch, &c->to_here));
 }
 
-/* Points below a patch's horizon have no say, since shading allows for that part of the light. */
-static void draw_lit(const buffer *b, const contributor *c)
+/* Beams are drawn in groups. Those with no mask are one, and each other's is one more than its number. */
+#define UNMASKED 0
+
+/* Draws one group's polygons, and returns the next group that has any, or `next` if that is sooner. Points
+ * below a patch's horizon have no say, since shading allows for that part of the light. */
+static uint32_t draw_lit(const buffer *b, const contributor *c, uint32_t masked, uint32_t next)
 {
-    affine2 to_there = affine2_inverse(&c->to_here);
-    bounds2 wanted = bounds_mapped(plot_bounds(b->plot), &to_there);
+    const survey *s = b->visit->survey;
     float weight = plot_winding(c->patch, &c->to_here) / (float)maxi(c->facing, 1);
-    for (const daub *d = c->daubs.first; d < c->daubs.end; d++)
-        if (bounds_meet(d->bounds, wanted)) plot_draw_daub(b->plot, b->visit->survey, d, &c->to_here, weight);
+    for (const daub *d = c->daubs.first; !c->is_whole && d < c->daubs.end; d++) {
+        if (!bounds_meet(d->bounds, c->wanted)) continue;
+        uint32_t group = s->sets[d->beam].mask ? d->beam + 1 : UNMASKED;
+        if (group == masked) plot_draw_daub(b->plot, s, d, &c->to_here, weight);
+        if (group > masked && group < next) next = group;
+    }
+    return next;
 }
 
-/* Those that are wholly lit are drawn once, for both layers. */
-static void draw_patches(const buffer *b, const contributor *first, const contributor *end, layer *lit,
-                         layer *area)
+/* Adds what has been drawn to a layer, less the shadows of detail. */
+static void develop_masked(const buffer *b, const mask *m, layer *lit)
 {
-    for (const contributor *c = first; c < end; c++)
-        if (c->is_whole) draw_area(b, c);
-    plot_develop(b->plot, area, NULL);
-    for (const contributor *c = first; c < end; c++)
-        if (!c->is_whole) draw_lit(b, c);
-    plot_develop(b->plot, lit, area);
+    const surface *s = &b->visit->sheet->surface;
+    const plot *p = b->plot;
+    int count = (p->height + LANES - 1) / LANES;
+    plot_develop(b->plot, b->between, NULL);
+    for (int x = 0; x < p->width; x++) {
+        sample at[PLOT_SIZE / LANES];
+        vf *drawn = cells(b->between, cell_index(x, 0));
+        float from_x = (float)((p->x + x + 0.5) * s->position.x.x);
+        for (int i = 0; i < count; i++) {
+            vf row = vf_lane_numbers() + ((float)(p->y + i * LANES) + 0.5f);
+            at[i] =
+                (sample){vf_splat(1), from_x + row * (float)s->position.y.x, row * (float)s->position.y.y};
+            drawn[i] = vf_where(drawn[i] > ROUNDING, drawn[i]);
+        }
+        LANES_NAME(mask_dim)(m, s, at, count, drawn);
+        for (int i = 0; i < count; i++) *cells(lit, cell_index(x, i * LANES)) += drawn[i];
+    }
+}
+
+static void develop_lit(const buffer *b, const contributor *first, const contributor *end, layer *lit,
+                        layer *base)
+{
+    for (uint32_t group = UNMASKED, next; group != UINT32_MAX; group = next) {
+        next = UINT32_MAX;
+        for (const contributor *c = first; c < end; c++) next = draw_lit(b, c, group, next);
+        if (group == UNMASKED)
+            plot_develop(b->plot, lit, base);
+        else
+            develop_masked(b, b->visit->survey->sets[group - 1].mask, lit);
+    }
+}
+
+/* Those that are wholly lit are drawn once, for both layers. A layer with nothing of its own to hold is
+ * replaced by one that has the same values. */
+static void draw_patches(const buffer *b, const contributor *first, const contributor *end, layer **lit,
+                         layer **area)
+{
+    layer *whole = b->blank;
+    bool any_partly = false, all_whole = true;
+    for (const contributor *c = first; c < end; c++) {
+        if (c->is_whole) draw_area(b, c), whole = *area;
+        any_partly |= !c->is_whole && !c->is_dark, all_whole &= c->is_whole;
+    }
+    if (whole != b->blank) plot_develop(b->plot, whole, NULL);
+
+    if (all_whole) {
+        *lit = *area = whole;
+        return;
+    }
+    if (any_partly || whole != b->blank)
+        develop_lit(b, first, end, *lit, whole == b->blank ? NULL : whole);
+    else
+        *lit = b->blank;
+
     for (const contributor *c = first; c < end; c++)
         if (!c->is_whole) draw_area(b, c);
-    plot_develop(b->plot, area, area);
+    plot_develop(b->plot, *area, whole == b->blank ? NULL : whole);
 }
 
 static bool has_penumbra(const buffer *b)
@@ -85,8 +151,7 @@ static bool has_penumbra(const buffer *b)
     vi partly = vi_splat(0);
     for (int x = 0; x < b->plot->width; x++)
         for (int y = 0, i = cell_index(x, 0); y < b->plot->height; y += LANES, i += LANES) {
-            vf lit = *cells(b->share, i) + *cells(b->lit, i),
-               area = *cells(b->area, i) + *cells(b->beside, i);
+            vf lit = *cells(b->own, i) + *cells(b->lit, i), area = *cells(b->area, i) + *cells(b->beside, i);
             partly |= (lit > SOME_SURFACE) & (lit < area - SOME_SURFACE);
         }
     return vi_bits(partly) != 0;
@@ -142,8 +207,7 @@ static void merge(const buffer *b)
             vf clear = *cells(b->open[0], i) * *cells(b->open[1], i);
             vi within = LANE_NUMBERS < b->plot->height - y;
             vf area = vf_where(within, *cells(b->area, i) + clear * *cells(b->beside, i));
-            *cells(b->share, i) = lit_share(*cells(b->share, i) + clear * *cells(b->lit, i), area);
-            *cells(b->area, i) = area;
+            *cells(b->share, i) = lit_share(*cells(b->own, i) + clear * *cells(b->lit, i), area);
             for (int k = 0; k < 2; k++)
                 *cells(b->open[k], i) = vf_where(area > SOME_SURFACE, *cells(b->open[k], i));
         }
@@ -159,7 +223,7 @@ static int deepest_cell(const buffer *b, int left, int top)
         int i = cell_index(x, top);
         vf share = *cells(b->share, i);
         vf depth = share * (1 - share) * (1 - share) * *cells(b->open[0], i) * *cells(b->open[1], i) *
-                   vf_saturate(*cells(b->area, i));
+                   vf_saturate(*cells(b->area, i) + *cells(b->beside, i));
         column = vf_select(depth > best, vf_splat((float)(x - left)), column);
         best = vf_max(depth, best);
     }
@@ -211,8 +275,10 @@ static void spread_widths(buffer *b, int columns, int rows)
         b->width[0][y] = b->width[1][y], b->width[columns + 1][y] = b->width[columns][y];
 }
 
-static void find_widths(buffer *b)
+/* False if all are 0. */
+static bool find_widths(buffer *b)
 {
+    float widest = 0;
     int columns = (b->plot->width + BLOCK - 1) / BLOCK, rows = (b->plot->height + BLOCK - 1) / BLOCK;
     for (int x = 0; x < columns + 2; x++)
         for (int y = 0; y < rows + 2; y++) b->width[x][y] = b->known[x][y] = 0;
@@ -222,8 +288,10 @@ static void find_widths(buffer *b)
             if (cell < 0) continue;
             b->width[x + 1][y + 1] = width_at(b, x * BLOCK + cell / BLOCK, y * BLOCK + cell % BLOCK);
             b->known[x + 1][y + 1] = 1;
+            widest = maxf(widest, b->width[x + 1][y + 1]);
         }
-    spread_widths(b, columns, rows);
+    if (widest > 0) spread_widths(b, columns, rows);
+    return widest > 0;
 }
 
 /* Of the cells from (x, y) down, where y starts a block. */
@@ -326,14 +394,16 @@ static void blur(const buffer *b, int axis, layer *from, layer *to)
         for (int y = top; y < bottom; y += BLOCK) blur_block(b, axis, from, to, x, y);
 }
 
-static void filter(buffer *b, const contributor *first, const contributor *end)
+/* False if there turns out to be nothing to blur. */
+static bool filter(buffer *b, const contributor *first, const contributor *end)
 {
     open_all(b);
     for (const contributor *c = first; c < end; c++) draw_walls(b, c);
     merge(b);
-    find_widths(b);
+    if (!find_widths(b)) return false;
     blur(b, 0, b->share, b->between);
     blur(b, 1, b->between, b->share);
+    return true;
 }
 
 bool LANES_NAME(visit_filter)(easel *e, const visit *v)
@@ -341,9 +411,10 @@ bool LANES_NAME(visit_filter)(easel *e, const visit *v)
     const sheet *h = v->sheet;
     const site *here = terrain_site(v->terrain, h->instance, h->patch);
     layer *l = e->layers;
-    buffer b = {v,     &e->plot,       here->is_speck ? 0 : v->survey->points->apron,
-                l,     l + 1,          l + 2,
-                l + 3, {l + 4, l + 5}, .between = l + 6};
+    buffer b;
+    b.visit = v, b.plot = &e->plot, b.apron = here->is_speck ? 0 : v->survey->points->apron;
+    b.own = l, b.area = l + 1, b.lit = l + 2, b.beside = l + 3, b.blank = &e->blank;
+    b.open[0] = l + 4, b.open[1] = l + 5, b.share = l + 6, b.between = l + 7;
     visit_plot(v, b.apron, b.plot);
     e->contributors.count = 0;
     if (!enlist(e, v, &(neighbour){h->instance, h->patch, AFFINE2_IDENTITY})) return false;
@@ -351,22 +422,20 @@ bool LANES_NAME(visit_filter)(easel *e, const visit *v)
         if (!enlist(e, v, &here->neighbours.items[i])) return false;
 
     const contributor *own = e->contributors.items, *end = own + e->contributors.count;
-    bool all_lit = true, filtered = false;
-    for (const contributor *c = own; c < end; c++) all_lit &= c->is_whole;
-    if (!all_lit) {
-        draw_patches(&b, own, own + 1, b.share, b.area);
-        draw_patches(&b, own + 1, end, b.lit, b.beside);
-        filtered = !here->is_speck && has_penumbra(&b);
+    bool all_lit = true, all_dark = true, filtered = false;
+    for (const contributor *c = own; c < end; c++) all_lit &= c->is_whole, all_dark &= c->is_dark;
+    if (!all_lit && !all_dark) {
+        draw_patches(&b, own, own + 1, &b.own, &b.area);
+        draw_patches(&b, own + 1, end, &b.lit, &b.beside);
+        filtered = !here->is_speck && has_penumbra(&b) && filter(&b, own, end);
     }
-    if (filtered) filter(&b, own, end);
 
     for (int band = 0; band < TILE_BANDS; band++)
         for (int x = h->columns[band].from; x < h->columns[band].to; x++) {
             int i = visit_cell(v, b.apron, x, band * LANES);
-            vf share = *cells(b.share, i);
-            e->visible.share[band][x] = all_lit    ? vf_splat(1)
-                                        : filtered ? share
-                                                   : lit_share(share, *cells(b.area, i));
+            e->visible.share[band][x] = all_lit || all_dark ? vf_splat(all_lit)
+                                        : filtered          ? *cells(b.share, i)
+                                                            : lit_share(*cells(b.own, i), *cells(b.area, i));
         }
     return true;
 }

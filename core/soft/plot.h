@@ -61,7 +61,14 @@ static inline void plot_draw(plot *p, const vec2 *corner, int count, const affin
                 continue;
             raster *pane = &p->panes[x / TILE_SIZE][y / TILE_SIZE];
             pane->sign = weight;
-            draw_polygon(pane, mapped, mapped + count, (vec2){(float)-x, (float)-y}, false);
+            float right = (float)mini(p->width - x, TILE_SIZE);
+            vec2 from = {mapped[count - 1].x - (float)x, mapped[count - 1].y - (float)y};
+            for (int k = 0; k < count; k++) {
+                vec2 to = {mapped[k].x - (float)x, mapped[k].y - (float)y};
+                if (minf(from.x, to.x) < right)
+                    draw_edge(pane, from, to, false); /* the rest add to no cell */
+                from = to;
+            }
         }
 }
 

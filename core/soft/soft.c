@@ -88,6 +88,11 @@ static bool pay_visit(const soft *s, const workbench *bench, const survey *seen,
 {
     const receivers *r = s->job.receivers;
     const scene_light *light = &r->world->scene->lights.items[seen->points->light];
+    if (k->patch == STROKE_DABS) {
+        vec3 color = narrow(scale(light->color, 1.0 / seen->points->count));
+        shader_add_dabs(&(mark){&seen->sets[k->instance], k}, color, s->canvas->tiles[k->tile]);
+        return true;
+    }
     const sheet *h = shader_sheet(bench->shader, r, s->canvas, k);
     if (!h) return false;
     visit v = {r,

@@ -32,7 +32,8 @@ static int visit_order(const void *a, const void *b)
 {
     const stroke *p = a, *q = b;
     if (p->tile != q->tile) return ORDER(p->tile, q->tile);
-    return ORDER(owner_of(p->instance, p->patch), owner_of(q->instance, q->patch));
+    uint64_t first = owner_of(p->instance, p->patch), second = owner_of(q->instance, q->patch);
+    return first != second ? ORDER(first, second) : ORDER(p->first_polygon, q->first_polygon);
 }
 
 static bool list_daubs(survey *s, uint32_t beam)
@@ -40,7 +41,14 @@ static bool list_daubs(survey *s, uint32_t beam)
     const stroke_set *set = &s->sets[beam];
     for (size_t i = 0; i < set->strokes.count; i++) {
         const stroke *k = &set->strokes.items[i];
-        if (i && k[-1].first_polygon == k->first_polygon) continue; /* the same, in another tile */
+        if (k->patch == STROKE_DABS) {
+            stroke dabs = *k;
+            dabs.instance = beam;
+            if (!array_push(&s->visits, dabs)) return false;
+            continue;
+        }
+        if (i && k[-1].patch == k->patch && k[-1].first_polygon == k->first_polygon)
+            continue; /* in another tile */
         daub d = {owner_of(k->instance, k->patch), beam, k->first_polygon, k->polygon_count, 0, NOWHERE};
         for (uint32_t p = k->first_polygon; p < k->first_polygon + k->polygon_count; p++) {
             const vec2 *corner = set->polygons.corners.items + polygon_list_start(&set->polygons, p),
@@ -99,8 +107,7 @@ bool survey_take(survey *s, const receivers *r, const canvas *c, const terrain *
 {
     for (uint32_t beam = 0; beam < s->points->beam_count; beam++)
         if (!list_daubs(s, beam)) return false;
-    if (s->daubs.count == 0) return true;
-    qsort(s->daubs.items, s->daubs.count, sizeof(daub), daub_order);
+    if (s->daubs.count) qsort(s->daubs.items, s->daubs.count, sizeof(daub), daub_order);
 
     if (!list_visits(s, r, c, t)) return false;
     if (s->visits.count == 0) return true;

@@ -32,7 +32,9 @@ typedef struct {
     const light_points *points;
     const stroke_set *sets; /* one for each of their beams */
     ARRAY(daub) daubs;      /* by patch, and then by beam */
-    ARRAY(stroke) visits;   /* by tile, and then by patch; they have no polygons */
+    /* By tile, and then by patch. They have no polygons. A run of dabs has its beam in place of an instance.
+     */
+    ARRAY(stroke) visits;
 } survey;
 
 /* Fills in a survey whose first two members are set. With a terrain, the visits take in whatever is within

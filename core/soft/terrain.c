@@ -10,6 +10,7 @@
 typedef struct {
     terrain *terrain;
     int reach;
+    bool **fine;         /* for each face of each mesh: it is in a piece, and may be lit without polygons */
     placed_faces *found; /* one for each worker */
 } builder;
 
@@ -115,6 +116,11 @@ static int by_number(const void *a, const void *b)
     return (p->patch > q->patch) - (p->patch < q->patch);
 }
 
+static bool is_fine(const builder *v, uint32_t instance, uint32_t number)
+{
+    return v->fine[v->terrain->receivers->world->scene->instances.items[instance].mesh][number];
+}
+
 static bool fill_site(const builder *v, uint32_t instance, const patch *p, site *out, placed_faces *found)
 {
     const receivers *r = v->terrain->receivers;
@@ -132,6 +138,10 @@ static bool fill_site(const builder *v, uint32_t instance, const patch *p, site 
     *out = (site){s.surface.origin, s.surface.axis[2],
                   (float)fabs(polygon_doubled_area(p->corner, p->corner + p->corner_count) / 2),
                   .is_speck = across < SPECK};
+    if (is_fine(v, instance, p->face)) {
+        out->is_speck = true;
+        return true;
+    }
     region around = surroundings(&s, out->is_speck ? 0.01 : mind(v->reach, 2 * across));
     if (!world_gather(r->world, &around, found)) return false;
 
@@ -144,7 +154,8 @@ static bool fill_site(const builder *v, uint32_t instance, const patch *p, site 
         double up = unit(area_normal(f->corner[0], f->corner[1], f->corner[f->corner_count - 1])).z;
         if (r->world->scene->instances.items[f->instance].mirrored) up = -up;
         bool goes_on = up > SLIGHT && (in_plane == f->corner_count || (in_plane >= 2 && !overlaps(&s, f)));
-        bool ok = goes_on ? out->is_speck || add_neighbours(r, &s, f, f->instance == instance)
+        bool ok = goes_on ? out->is_speck || is_fine(v, f->instance, f->face) ||
+                                add_neighbours(r, &s, f, f->instance == instance)
                           : !f->blocks || add_walls(&s, f);
         if (!ok) return false;
     }
@@ -169,6 +180,17 @@ static status fill_sites(void *context, size_t index, int worker, error *err)
     return STATUS_OK;
 }
 
+static bool mark_fine_faces(builder *v, const world *w)
+{
+    v->fine = allocate(bool *, w->scene->meshes.count);
+    for (size_t i = 0; v->fine && i < w->scene->meshes.count; i++) {
+        const piece_set *set = &w->meshes[i].pieces;
+        if (!(v->fine[i] = allocate(bool, w->meshes[i].faces.faces.count))) return false;
+        for (size_t k = 0; k < set->faces.count; k++) v->fine[i][set->faces.items[k]] = true;
+    }
+    return v->fine != NULL;
+}
+
 status terrain_build(const receivers *r, int reach, pool *threads, terrain *out, error *err)
 {
     size_t count = r->world->scene->instances.count;
@@ -178,10 +200,13 @@ status terrain_build(const receivers *r, int reach, pool *threads, terrain *out,
         out->first_site[i + 1] = out->first_site[i] + receivers_of(r, i)->patches.count;
     out->sites = allocate(site, out->first_site[count]);
 
-    builder v = {out, reach, allocate(placed_faces, threads->threads)};
+    builder v = {out, reach, NULL, allocate(placed_faces, threads->threads)};
     size_t tasks = (out->first_site[count] + TASK_SITES - 1) / TASK_SITES;
-    status st = out->sites && v.found ? pool_for(threads, tasks, fill_sites, &v, err) : FAIL_MEMORY(err);
+    bool ok = out->sites && v.found && mark_fine_faces(&v, r->world);
+    status st = ok ? pool_for(threads, tasks, fill_sites, &v, err) : FAIL_MEMORY(err);
     for (int i = 0; v.found && i < threads->threads; i++) array_free(&v.found[i]);
+    for (size_t i = 0; v.fine && i < r->world->scene->meshes.count; i++) free(v.fine[i]);
+    free(v.fine);
     free(v.found);
     return st;
 }

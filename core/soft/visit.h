@@ -45,13 +45,15 @@ typedef struct {
     const patch *patch;
     affine2 to_here;
     daubs daubs;
-    int facing;    /* how many of the light's points are above its horizon */
-    bool is_whole; /* each of them lights all of it */
+    bounds2 wanted; /* the plot, in its texels */
+    int facing;     /* how many of the light's points are above its horizon */
+    bool is_whole;  /* each of them lights all of it */
+    bool is_dark;   /* none of them lights any of it in the plot */
 } contributor;
 
 /* One thread's scratch memory. */
 typedef struct {
-    layer layers[7];
+    layer layers[8], blank;
     visibility visible;
     plot plot;
     ARRAY(contributor) contributors;

@@ -149,6 +149,25 @@ static void no_light_gets_through_a_wall(void **state)
     }
 }
 
+/* A ball of fine faces, which is detail and so is in the masks. Seen from the floor it is just as large as
+ * the sun, and hides the part of it that two such discs share. */
+static void detail_casts_a_penumbra_and_is_lit(void **state)
+{
+    (void)state;
+    for (shadow_quality q = QUALITY_STANDARD; q <= QUALITY_PREVIEW; q++) {
+        model *m = model_new();
+        add_floor(m, ORIGIN, 2, 2);
+        model_place(m, model_mesh(m), (pose){0});
+        model_sphere(m, XYZ(0, 3, 0), 0.26, 64);
+        model_light(m, (lamp){LIGHT_SUN, .intensity = 1});
+        probe p = bake_sun(m, q, 10);
+        for (int i = 2; i <= 5; i++)
+            expect_near(probe_lux(&p, XYZ(0.13 * i, 0, 0)), 1 - 2 * disc_share(-i / 4.0), 0.12);
+        expect_near(probe_lux(&p, XYZ(0, 3.26, 0)), 1, 0.03);
+        probe_free(&p);
+    }
+}
+
 static void a_bulb_inside_the_radius_casts_no_shadow(void **state)
 {
     (void)state;
@@ -237,6 +256,7 @@ int main(void)
         cmocka_unit_test(a_shadow_is_sharp_at_contact),
         cmocka_unit_test(a_penumbra_crosses_seams),
         cmocka_unit_test(no_light_gets_through_a_wall),
+        cmocka_unit_test(detail_casts_a_penumbra_and_is_lit),
         cmocka_unit_test(a_bulb_inside_the_radius_casts_no_shadow),
         cmocka_unit_test(a_spots_cone_is_taken_from_its_centre),
         cmocka_unit_test(extras_overrule_the_setting),
