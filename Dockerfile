@@ -4,13 +4,13 @@ ARG BASE=debian:bookworm-slim
 
 FROM ${BASE} AS build
 RUN apt-get update && apt-get install -y --no-install-recommends \
-        gcc libc6-dev make pkgconf \
+        gcc libc6-dev make npm pkgconf \
         libarchive-dev libcurl4-openssl-dev libjansson-dev libmicrohttpd-dev libopenexr-dev libpopt-dev \
         libsqlite3-dev libunistring-dev libuv1-dev nettle-dev zlib1g-dev \
         libjpeg-dev libmeshoptimizer-dev libspng-dev libwebp-dev
 WORKDIR /src
 COPY . .
-RUN make -j"$(nproc)" CFLAGS=-O2
+RUN make -j"$(nproc)" CFLAGS=-O2 web
 
 FROM ${BASE}
 RUN apt-get update && apt-get install -y --no-install-recommends \
@@ -21,9 +21,10 @@ RUN apt-get update && apt-get install -y --no-install-recommends \
     && useradd --uid 8470 --gid 8470 --home-dir /data --shell /usr/sbin/nologin beambake \
     && install -d -o beambake -g beambake -m 700 /data
 COPY --from=build /src/build/beambake /src/build/beambaked /usr/local/bin/
+COPY --from=build /src/build/web /usr/local/share/beambake/web
 
 USER 8470:8470
-ENV BEAMBAKED_LISTEN=0.0.0.0:8470 BEAMBAKED_DATA=/data
+ENV BEAMBAKED_LISTEN=0.0.0.0:8470 BEAMBAKED_DATA=/data BEAMBAKED_WEB=/usr/local/share/beambake/web
 VOLUME /data
 EXPOSE 8470
 HEALTHCHECK CMD curl -fsS --noproxy '*' "http://127.0.0.1:${BEAMBAKED_LISTEN##*:}/healthz"

@@ -1,4 +1,5 @@
 #   make          builds build/beambake and build/beambaked, and installs nothing
+#   make web      also installs three.js from npm, with which the server's page shows results
 #   make test     installs the packages that are missing, then builds and runs every test
 #   make demo     installs the packages that are missing, then bakes an example through a real server
 #   make bench    times direct light; docs/figures.md says how
@@ -42,16 +43,22 @@ CLIENT_OBJECTS = $(call objects,$(call sources,client))
 ARCHIVES       = $(BUILD)/libworker.a $(BUILD)/libbeambake.a
 PROGRAMS       = $(BUILD)/beambake $(BUILD)/beambaked
 
+# The server finds its page beside itself.
+PAGE  = $(patsubst client/%,$(BUILD)/%,$(wildcard client/web/*))
+THREE = $(addprefix $(BUILD)/web/three/,LICENSE build/three.core.js build/three.module.js \
+            $(addprefix examples/jsm/,loaders/EXRLoader.js loaders/GLTFLoader.js libs/fflate.module.js \
+                                      utils/BufferGeometryUtils.js utils/SkeletonUtils.js))
+
 TEST_SOURCES = $(sort $(wildcard tests/*/*_test.c))
 TESTS        = $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
 
-.PHONY: all test test-programs run-tests demo run-demo bench require-packages pictures format clean
+.PHONY: all web test test-programs run-tests demo run-demo bench require-packages pictures format clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
 MAKEFLAGS += --no-print-directory
 
-all: require-packages $(PROGRAMS)
+all: require-packages $(PROGRAMS) $(PAGE)
 
 define compile
 @mkdir -p $(@D)
@@ -83,6 +90,23 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/libsupport.a $(ARCHIVES)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(ALL_LDLIBS) -lcmocka -o $@
 
+# The web page
+
+NPM_PACKAGES = node_modules/.package-lock.json
+
+$(NPM_PACKAGES): package-lock.json
+	@echo "Installing three.js, Khronos's glTF validator and playwright-core from npm into node_modules"
+	npm ci --omit=dev --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+$(PAGE): $(BUILD)/%: client/%
+	@install -D -m 644 $< $@
+
+$(THREE): $(BUILD)/web/%: $(NPM_PACKAGES)
+	@install -D -m 644 node_modules/$* $@
+
+web: all $(THREE)
+
 # Packages. Each entry is what to look for, and the Debian package that has it. Looking, rather than asking
 # dpkg, accepts whatever came from somewhere else.
 
@@ -111,11 +135,14 @@ MISSING_TO_BUILD = $(strip \
     $(call library_in,libarchive,libarchive-dev) \
     $(call library_in,popt,libpopt-dev))
 
-MISSING_TO_TEST = $(strip $(MISSING_TO_BUILD) \
-    $(call library_in,cmocka,libcmocka-dev) \
-    $(call program_in,curl,curl) \
+MISSING_TO_DEMO = $(strip $(MISSING_TO_BUILD) \
     $(call program_in,node,nodejs) \
     $(call program_in,npm,npm))
+
+MISSING_TO_TEST = $(strip $(MISSING_TO_DEMO) \
+    $(call library_in,cmocka,libcmocka-dev) \
+    $(call program_in,curl,curl) \
+    $(call program_in,$(or $(CHROMIUM),chromium),chromium))
 
 require-packages:
 	$(if $(MISSING_TO_BUILD),$(error Packages are missing. On Debian: apt-get install $(MISSING_TO_BUILD)))
@@ -126,17 +153,10 @@ test:
 	@$(MAKE) run-tests
 
 demo:
-	@tests/install-packages $(MISSING_TO_BUILD)
+	@tests/install-packages $(MISSING_TO_DEMO)
 	@$(MAKE) run-demo
 
 # Tests and the demo
-
-VALIDATOR = tests/validator/node_modules/gltf-validator/package.json
-
-$(VALIDATOR): tests/validator/package-lock.json
-	@echo "Installing Khronos's glTF validator from npm into tests/validator"
-	cd tests/validator && npm ci --omit=dev --ignore-scripts --no-audit --no-fund
-	@touch $@
 
 DEMO_SCENES = $(BUILD)/tests/demo/hall $(BUILD)/tests/demo/posts
 
@@ -146,10 +166,10 @@ $(DEMO_SCENES): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,$(wildcard tests/sup
 
 test-programs: all $(TESTS) $(DEMO_SCENES)
 
-run-tests: test-programs $(VALIDATOR)
+run-tests: test-programs web
 	@BEAMBAKE_BUILD=$(BUILD) tests/run $(TEST_TIMEOUT) $(TESTS)
 
-run-demo: all $(BUILD)/tests/demo/hall
+run-demo: web $(BUILD)/tests/demo/hall
 	@tests/demo/run $(BUILD)
 
 SHARED ?= ../shared

@@ -4,14 +4,19 @@
 #include "server/encoding.h"
 #include "server/worker/worker.h"
 
+#include <libgen.h>
+#include <limits.h>
 #include <popt.h>
+#include <stdio.h>
 #include <string.h>
+#include <uv.h>
 
 enum { THREADS_MAX = 1024 }; /* all that libuv's pool can have */
 
 typedef enum {
     LISTEN,
     DATA,
+    WEB,
     THREADS,
     MAX_UPLOAD_MB,
     MAX_QUEUE,
@@ -30,6 +35,7 @@ static const struct {
     [LISTEN] = {"listen", "BEAMBAKED_LISTEN", "HOST:PORT",
                 "where to listen; port 0 picks a free one (default: 127.0.0.1:8470)"},
     [DATA] = {"data", "BEAMBAKED_DATA", "DIR", "holds scenes, jobs and results (default: beambake-data)"},
+    [WEB] = {"web", "BEAMBAKED_WEB", "DIR", "holds the web page (default: web, beside this program)"},
     [THREADS] = {"threads", "BEAMBAKED_THREADS", "N", "threads for a bake (default: one for each CPU)"},
     [MAX_UPLOAD_MB] = {"max-upload-mb", "BEAMBAKED_MAX_UPLOAD_MB", "N",
                        "largest scene in MiB, as sent and once unzipped (default: 4096)"},
@@ -69,6 +75,7 @@ static status set(options *o, flag which, const char *value, error *err)
     switch (which) {
     case LISTEN: return set_text(&o->listen, which, value, err);
     case DATA: return set_text(&o->data, which, value, err);
+    case WEB: return set_text(&o->web, which, value, err);
     case MAX_QUEUE: return set_count(&o->max_queued_jobs, which, value, 1000000, err);
     case ALLOW_ANONYMOUS: return set_switch(&o->allow_anonymous, which, value, err);
     case VERSION: return set_switch(&o->show_version, which, value, err);
@@ -82,6 +89,14 @@ static status set(options *o, flag which, const char *value, error *err)
         return STATUS_OK;
     default: return FAIL(err, STATUS_USAGE, "--%s is not available in this version", flags[which].name);
     }
+}
+
+static status set_default_web(options *o, error *err)
+{
+    char program[PATH_MAX], folder[PATH_MAX + sizeof "/web"];
+    size_t size = sizeof program;
+    snprintf(folder, sizeof folder, "%s/web", uv_exepath(program, &size) == 0 ? dirname(program) : ".");
+    return set(o, WEB, folder, err);
 }
 
 static status read_variables(options *o, error *err)
@@ -117,6 +132,7 @@ status options_parse(int argc, const char **argv, options *out, error *err)
         .threads = worker_default_threads(), .max_upload_bytes = 4096LL << 20, .max_queued_jobs = 10000};
     TRY(set(out, LISTEN, "127.0.0.1:8470", err));
     TRY(set(out, DATA, "beambake-data", err));
+    TRY(set_default_web(out, err));
     TRY(read_variables(out, err));
 
     struct poptOption table[] = {[FLAG_COUNT] = POPT_AUTOHELP POPT_TABLEEND};
@@ -136,4 +152,5 @@ void options_free(options *o)
 {
     free(o->listen);
     free(o->data);
+    free(o->web);
 }

@@ -6,8 +6,8 @@
 #include <stdint.h>
 
 typedef struct {
-    char *listen; /* HOST:PORT */
-    char *data;
+    char *listen;     /* HOST:PORT */
+    char *data, *web; /* folders */
     int threads;
     int64_t max_upload_bytes;
     int64_t max_queued_jobs;

@@ -62,6 +62,11 @@ void jobs_get(call *c);
 void jobs_cancel(call *c);
 void jobs_delete(call *c);
 
+/* page.c */
+void page_get(call *c);
+void page_get_file(call *c);
+void page_get_settings(call *c);
+
 /* events.c */
 void events_get(call *c);
 

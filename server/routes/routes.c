@@ -35,11 +35,14 @@ static const route routes[] = {
     {"GET", "/v1/jobs/{job}/result.tar.gz", .answer = results_get_archive},
     {"POST", "/v1/bake", results_bake, results_begin_bake, scenes_receive, .reads_query = true},
     {"GET", "/healthz", .answer = get_health},
+    {"GET", "/v1/settings", .answer = page_get_settings},
+    {"GET", "/", .answer = page_get},
+    {"GET", "/web/{path}", .answer = page_get_file},
 };
 
 typedef struct {
     char scene[128], job[128]; /* empty if the pattern has none; cut short if far too long to be an id */
-    const char *file;          /* always the last segment */
+    const char *file;          /* {file} is the last segment, and {path} all that are left */
 } captures;
 
 static bool match(const char *pattern, const char *target, captures *out)
@@ -50,11 +53,11 @@ static bool match(const char *pattern, const char *target, captures *out)
             if (*pattern++ != *target++) return false;
             continue;
         }
-        int size = (int)strcspn(target, "/");
+        int size = (int)strcspn(target, pattern[1] == 'p' ? "" : "/");
         if (size == 0) return false;
         if (pattern[1] == 's') snprintf(out->scene, sizeof out->scene, "%.*s", size, target);
         if (pattern[1] == 'j') snprintf(out->job, sizeof out->job, "%.*s", size, target);
-        if (pattern[1] == 'f') out->file = target;
+        if (pattern[1] == 'f' || pattern[1] == 'p') out->file = target;
         pattern += strcspn(pattern, "/");
         target += size;
     }

@@ -1,4 +1,4 @@
-/* Puts scene.glb to Khronos's glTF validator, which `make test` installs in tests/validator. */
+/* Puts scene.glb to Khronos's glTF validator, which `make test` installs from npm. */
 #include "server/worker/files.h"
 #include "tests/support/probe.h"
 #include "tests/support/process.h"

@@ -1,0 +1,152 @@
+// Loads a beambake result folder into three.js. It needs nothing but three.js; docs/engines.md shows its use.
+import { LinearFilter, SRGBColorSpace, TextureLoader } from "three";
+import { EXRLoader } from "three/addons/loaders/EXRLoader.js";
+import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
+
+/**
+ * @import { Light, Material, Mesh, MeshStandardMaterial, Object3D, Texture } from "three"
+ * @import { GLTF } from "three/addons/loaders/GLTFLoader.js"
+ */
+
+/**
+ * What this module reads of manifest.json.
+ * @typedef {{layer: string, format: string, file: string, intensity: number}} PageImage
+ * @typedef {{width: number, height: number, images: PageImage[]}} PageEntry
+ * @typedef {{node: number, primitive: number, page: number, texcoord: number,
+ *            scale: [number, number], offset: [number, number]}} Surface
+ * @typedef {{format: number, settings: {texel_size: number}, pages: PageEntry[], surfaces: Surface[],
+ *            lights: {node: number}[]}} Manifest
+ */
+
+/**
+ * @typedef {object} Page
+ * @property {Texture} texture Its last row is at v = 0, as three.js's loaders leave it.
+ * @property {number} intensity Lux = texel × intensity.
+ */
+
+/**
+ * @typedef {object} Bake
+ * @property {GLTF} gltf Add `gltf.scene` to your own.
+ * @property {Manifest} manifest
+ * @property {Page[]} pages
+ * @property {Map<Mesh, Surface>} surfaces The meshes that a page lights.
+ * @property {Light[]} lights Those that were baked. They are on no layer; `layers.set(0)` switches one on.
+ */
+
+const MANIFEST_FORMAT = 1;
+const LAST_CHANNEL = 3; // three.js has four sets of texture coordinates
+
+/**
+ * @param {string | URL} folder Holds manifest.json. It may be relative to the document.
+ * @param {object} [options]
+ * @param {"exr" | "png"} [options.format] Which images to read: "exr" unless given.
+ * @param {GLTFLoader} [options.gltfLoader] Your own, if the scene's textures need a decoder.
+ * @returns {Promise<Bake>}
+ */
+export async function loadBake(folder, { format = "exr", gltfLoader = new GLTFLoader() } = {}) {
+    const base = String(folder).replace(/([^/])$/, "$1/");
+    const manifest = await loadManifest(`${base}manifest.json`);
+    const images = manifest.pages.map((page) => findImage(page, format));
+    const [gltf, pages] = await Promise.all([
+        gltfLoader.loadAsync(`${base}scene.glb`),
+        Promise.all(images.map((image) => loadPage(base, image))),
+    ]);
+
+    const parts = await partsOfNodes(gltf);
+    const primitives = parts.map((own) => /** @type {Mesh[]} */ (own.filter((part) => "geometry" in part)));
+    const surfaces = new Map(manifest.surfaces.map((s) => [primitives[s.node][s.primitive], s]));
+    for (const mesh of primitives.flat()) {
+        const surface = surfaces.get(mesh);
+        const material = /** @type {MeshStandardMaterial} */ (mesh.material);
+        if (!material.isMeshStandardMaterial) continue; // unlit, or points or lines
+        if (surface) mesh.material = withLightMap(material, pages[surface.page], surface);
+        else if (mesh.geometry.hasAttribute("_irradiance")) mesh.material = withVertexLight(material);
+    }
+
+    const baked = manifest.lights.flatMap(({ node }) => parts[node]);
+    const lights = /** @type {Light[]} */ (baked.filter((part) => "isLight" in part));
+    for (const light of lights) light.layers.disableAll(); // `visible = false` would hide its children too
+    return { gltf, manifest, pages, surfaces, lights };
+}
+
+/** @param {string} url @returns {Promise<Manifest>} */
+async function loadManifest(url) {
+    const response = await fetch(url);
+    if (!response.ok) throw new Error(`cannot load ${url}: status ${response.status}`);
+    const manifest = await response.json();
+    if (manifest.format === MANIFEST_FORMAT) return manifest;
+    throw new Error(`${url} has format ${manifest.format}, and this loader reads ${MANIFEST_FORMAT}`);
+}
+
+/** @param {PageEntry} page @param {string} format */
+function findImage(page, format) {
+    const image = page.images.find((each) => each.layer === "irradiance" && each.format === format);
+    if (!image) throw new Error(`the result has no ${format} pages: name ${format} in the "formats" setting`);
+    return image;
+}
+
+/** @param {string} base @param {PageImage} image @returns {Promise<Page>} */
+async function loadPage(base, { format, file, intensity }) {
+    const texture = await (format === "exr" ? new EXRLoader() : new TextureLoader()).loadAsync(base + file);
+    if (format === "png") texture.colorSpace = SRGBColorSpace;
+    texture.generateMipmaps = false; // they would mix neighbouring charts
+    texture.minFilter = texture.magFilter = LinearFilter;
+    return { texture, intensity };
+}
+
+/**
+ * By node number, the objects that stand for that node's own primitives, light and camera, in glTF's order.
+ * GLTFLoader makes a node either one of those or a group above them, and hangs child nodes beside them.
+ * @param {GLTF} gltf
+ * @returns {Promise<Object3D[][]>}
+ */
+async function partsOfNodes({ parser, scene }) {
+    /** @type {Object3D[]} */
+    const nodes = await parser.getDependencies("node");
+
+    // Where scenes share a node, GLTFLoader may have given the baked scene a copy.
+    scene.clear();
+    for (const root of parser.json.scenes[parser.json.scene ?? 0].nodes) scene.add(nodes[root]);
+
+    const all = new Set(nodes);
+    /** @type {(object: Object3D) => Object3D[]} */
+    const own = (object) => [object, ...object.children.filter((child) => !all.has(child)).flatMap(own)];
+    return nodes.map(own);
+}
+
+/**
+ * Clones of a texture share one image on the GPU, so each surface can have its own scale and offset while
+ * meshes stay shared. three.js takes a light map to be irradiance, and divides by π itself.
+ * @param {MeshStandardMaterial} original @param {Page} page @param {Surface} surface
+ */
+function withLightMap(original, page, { node, texcoord, scale, offset }) {
+    if (texcoord > LAST_CHANNEL)
+        throw new Error(`node ${node} needs TEXCOORD_${texcoord}, which three.js lacks`);
+    const material = original.clone();
+    material.lightMapIntensity = page.intensity;
+    material.lightMap = page.texture.clone();
+    material.lightMap.channel = texcoord;
+    material.lightMap.repeat.set(scale[0], -scale[1]); // both image loaders turn the rows over
+    material.lightMap.offset.set(offset[0], 1 - offset[1]);
+    return material;
+}
+
+/** @param {Material} original */
+function withVertexLight(original) {
+    const material = original.clone();
+    material.onBeforeCompile = addVertexLight;
+    return material;
+}
+
+/** Adds the attribute where a light map's texel would be added. @type {Material["onBeforeCompile"]} */
+function addVertexLight(shader) {
+    shader.vertexShader =
+        `attribute vec3 _irradiance;\nvarying vec3 vBakedLux;\n${shader.vertexShader}`.replace(
+            "#include <begin_vertex>",
+            "$&\nvBakedLux = _irradiance;",
+        );
+    shader.fragmentShader = `varying vec3 vBakedLux;\n${shader.fragmentShader}`.replace(
+        "#include <lights_fragment_maps>",
+        "$&\nirradiance += vBakedLux;",
+    );
+}

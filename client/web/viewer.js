@@ -1,0 +1,119 @@
+// Shows a finished bake on the page's stage. A frame is drawn only when something has changed.
+import {
+    Box3,
+    Color,
+    LinearToneMapping,
+    Mesh,
+    NeutralToneMapping,
+    PerspectiveCamera,
+    Scene,
+    Texture,
+    Vector3,
+    WebGLRenderer,
+} from "three";
+import { drawAtlas, typicalLux } from "./atlas.js";
+import { byId } from "./dom.js";
+import { loadBake } from "./lightmaps.js";
+import { Looks } from "./looks.js";
+import { standInside, standOutside } from "./viewpoint.js";
+import { Walk } from "./walk.js";
+
+/** @import { Bake } from "./lightmaps.js" */
+
+const TYPICAL_WHITE = 0.4; // how bright white paint looks under a typical texel, before the exposure slider
+
+const canvas = byId("view", HTMLCanvasElement);
+const controls = byId("controls", HTMLFormElement);
+const renderer = new WebGLRenderer({ canvas, antialias: true });
+
+/**
+ * Shows the result in `folder` until `left` is aborted.
+ * @param {string} folder @param {AbortSignal} left
+ */
+export async function show(folder, left) {
+    const bake = await loadBake(folder);
+    if (left.aborted) return;
+    const scene = new Scene().add(bake.gltf.scene);
+    const bounds = new Box3().setFromObject(scene);
+    const span = bounds.getSize(new Vector3()).length();
+    const camera = new PerspectiveCamera(65, 1, Math.min(0.05, span / 1000), span * 10);
+    const looks = new Looks(bake);
+    const exposure = (TYPICAL_WHITE * Math.PI) / typicalLux(bake);
+    scene.background = new Color(0x101216);
+
+    let frame = 0;
+    const redraw = () => (frame ||= requestAnimationFrame(draw));
+    const walk = new Walk(camera, canvas, span, redraw, left);
+
+    /** @param {number} now */
+    function draw(now) {
+        frame = 0;
+        if (walk.advance(now)) redraw();
+        if (canvas.clientWidth === 0 || canvas.clientHeight === 0) return;
+        fit(camera);
+        renderer.render(scene, camera);
+    }
+
+    function applyControls() {
+        const chosen = new FormData(controls);
+        const look = String(chosen.get("look"));
+        byId("stage", HTMLElement).dataset.look = look;
+        renderer.toneMapping = chosen.has("soften") ? NeutralToneMapping : LinearToneMapping;
+        renderer.toneMappingExposure = exposure * 2 ** Number(chosen.get("exposure"));
+        if (look === "atlas") drawAtlas(byId("atlas", HTMLElement), bake, renderer.toneMappingExposure);
+        else looks.choose(look);
+        redraw();
+    }
+
+    /** @param {string} id @param {() => void} place */
+    function offerViewpoint(id, place) {
+        const go = () => {
+            place();
+            canvas.focus();
+            redraw();
+        };
+        byId(id, HTMLButtonElement).addEventListener("click", go, { signal: left });
+    }
+
+    offerViewpoint("inside", () => standInside(camera, bake, bounds));
+    offerViewpoint("outside", () => standOutside(camera, bounds));
+    controls.addEventListener("input", applyControls, { signal: left });
+    const resizing = new ResizeObserver(redraw);
+    resizing.observe(canvas);
+    left.addEventListener("abort", () => {
+        resizing.disconnect();
+        cancelAnimationFrame(frame);
+        release(scene, looks);
+    });
+
+    describe(bake, looks);
+    standInside(camera, bake, bounds);
+    applyControls();
+}
+
+/** @param {PerspectiveCamera} camera */
+function fit(camera) {
+    const width = Math.round(canvas.clientWidth * devicePixelRatio);
+    const height = Math.round(canvas.clientHeight * devicePixelRatio);
+    if (canvas.width !== width || canvas.height !== height) renderer.setSize(width, height, false);
+    camera.aspect = width / height;
+    camera.updateProjectionMatrix();
+}
+
+/** @param {Bake} bake @param {Looks} looks */
+function describe({ manifest }, looks) {
+    const centimetres = Number((100 * manifest.settings.texel_size).toPrecision(3));
+    byId("texel", HTMLElement).textContent = `${centimetres} cm`;
+    const live = byId("live", HTMLInputElement);
+    live.disabled = !looks.canLightLive;
+    if (live.disabled && live.checked) byId("baked", HTMLInputElement).checked = true;
+}
+
+/** Frees what a bake holds on the GPU. @param {Scene} scene @param {Looks} looks */
+function release(scene, looks) {
+    scene.traverse((object) => object instanceof Mesh && object.geometry.dispose());
+    for (const material of looks.materials()) {
+        for (const value of Object.values(material)) if (value instanceof Texture) value.dispose();
+        material.dispose();
+    }
+}

@@ -1,0 +1,166 @@
+// Usage: node visit.js URL FLOOR.glb UNLIT.glb
+// Uses the server's page as a person would, in $CHROMIUM or else the chromium on $PATH.
+import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
+import { execFileSync } from "node:child_process";
+import { readFile } from "node:fs/promises";
+import process from "node:process";
+import { chromium } from "playwright-core";
+import { decodePicture, renderFloor } from "./in-page.js";
+import { ALBEDO, luxAt, vertexLitFloor } from "./vertex-lit.js";
+
+const TOLERANCE = 0.03;
+const BLOCK = 4; // pixels across: a mean over these is finer than a screenshot's 8 bits
+
+const [url, floorFile, unlitFile] = process.argv.slice(2);
+
+/** The largest relative difference between two lists. */
+function worstError(values, wanted) {
+    return wanted.reduce((worst, value, i) => Math.max(worst, Math.abs(values[i] / value - 1)), 0);
+}
+
+function report(what, error) {
+    console.log(`${what}: at worst ${(100 * error).toFixed(2)}% from the floor lit live`);
+    return error;
+}
+
+/** The view in blocks: each one's linear brightness, and whether all of it is grey, as only the floor is. */
+async function photograph(page) {
+    const png = await page.locator("#view").screenshot();
+    const { width, height, bytes } = await page.evaluate(decodePicture, png.toString("base64"));
+    const rgba = Buffer.from(bytes, "base64");
+    const blocks = [];
+    for (let y = 0; y + BLOCK <= height; y += BLOCK) {
+        for (let x = 0; x + BLOCK <= width; x += BLOCK) {
+            const block = { brightness: 0, grey: true };
+            for (let i = 0; i < BLOCK ** 2; i++) {
+                const at = 4 * ((y + Math.floor(i / BLOCK)) * width + x + (i % BLOCK));
+                block.brightness += ((rgba[at] / 255 + 0.055) / 1.055) ** 2.4 / BLOCK ** 2;
+                block.grey &&= rgba[at] === rgba[at + 2];
+            }
+            blocks.push(block);
+        }
+    }
+    return blocks;
+}
+
+async function bakesWithChosenSettings(page) {
+    await page.setInputFiles("#scene", floorFile);
+    await page.click("summary");
+    await page.fill("[name=texel_size]", "-1");
+    await page.click("#bake");
+    await page.waitForSelector("#problem:has-text('texel_size must be')");
+
+    await page.fill("[name=texel_size]", "0.04");
+    await page.click("#bake");
+    await page.waitForSelector("#stage.ready");
+    assert.equal(await page.textContent("#status"), "done");
+    assert.equal(await page.textContent("#texel"), "4 cm");
+}
+
+async function lightsTheFloorAsThreeDoes(page) {
+    await page.uncheck("[name=soften]");
+    const baked = await photograph(page);
+    await page.check("[value=live]");
+    const live = await photograph(page);
+
+    const floorOf = (blocks) => blocks.filter((_, i) => live[i].grey).map((block) => block.brightness);
+    const wanted = floorOf(live);
+    assert.ok(wanted.length > 500, "the floor is in view");
+    assert.ok(
+        Math.max(...wanted) < 0.95 && Math.max(...wanted) > 4 * Math.min(...wanted),
+        "and well exposed",
+    );
+    assert.ok(report("The page's view", worstError(floorOf(baked), wanted)) < TOLERANCE);
+    assert.notDeepEqual(floorOf(baked), wanted);
+}
+
+async function loaderLightsTheFloor(page) {
+    for (const [name, json] of Object.entries(vertexLitFloor)) {
+        await page.route(`**/by-vertex/${name}`, (route) => route.fulfill({ json }));
+    }
+    const folder = `v1/jobs/${new URL(page.url()).hash.slice(1)}/files`;
+    const shots = await page.evaluate(renderFloor, { folder, vertexFolder: "by-vertex/" });
+    const side = Math.sqrt(shots.vertex.length);
+    const nits = shots.vertex.map((_, i) => (ALBEDO * luxAt((4 * ((i % side) + 0.5)) / side - 2)) / Math.PI);
+    assert.ok(worstError(shots.vertex, nits) < TOLERANCE, "_IRRADIANCE is lux");
+    assert.ok(shots.intensity > 1, "the page's intensity matters");
+    assert.equal(shots.geometries, 2, "the tiles still share their two primitives");
+    assert.ok(report("EXR pages", worstError(shots.exr, shots.live)) < TOLERANCE);
+    assert.ok(report("Flipped in u", worstError(shots.flippedU, shots.live)) > 10 * TOLERANCE);
+    assert.ok(report("Flipped in v", worstError(shots.flippedV, shots.live)) > 10 * TOLERANCE);
+}
+
+async function showsTexelsAndAtlasAndWalks(page) {
+    await page.check("[value=density]");
+    const before = await page.locator("#view").screenshot();
+    await page.locator("#view").press("KeyW", { delay: 200 });
+    assert.ok(!before.equals(await page.locator("#view").screenshot()), "a key moves the camera");
+    await page.check("[value=atlas]");
+    assert.match(await page.innerText("#atlas"), /^Page 0: \d+ × \d+ texels$/);
+}
+
+async function downloads(page) {
+    const [download] = await Promise.all([page.waitForEvent("download"), page.click("#download")]);
+    assert.match(
+        execFileSync("tar", ["-tzf", await download.path()], { encoding: "utf8" }),
+        /lightmap-0\.exr/,
+    );
+}
+
+async function drop(page, name, content) {
+    const dataTransfer = await page.evaluateHandle(
+        ([name, bytes]) => {
+            const transfer = new DataTransfer();
+            transfer.items.add(new File([new Uint8Array(bytes)], name));
+            return transfer;
+        },
+        [name, [...content]],
+    );
+    await page.dispatchEvent("body", "drop", { dataTransfer });
+    await page.click("#bake");
+}
+
+async function explainsABadSceneAndKeepsTextAsText(page) {
+    const name = "<b>bold</b> &amp; bad.glb";
+    await drop(page, name, Buffer.from("not a scene"));
+    await page.waitForSelector("[data-state=failed]");
+    assert.match(await page.textContent("#status"), /^failed: ./);
+    assert.equal(await page.textContent("#title"), name);
+    await page.locator("#recent").getByText(name).waitFor();
+}
+
+async function warnsAndBakesWithoutThree(page) {
+    await page.route("**/web/three/**", (route) => route.fulfill({ status: 404 }));
+    await page.goto(url);
+    await drop(page, "unlit.glb", await readFile(unlitFile));
+    await page.waitForSelector("#notice:has-text('make web')");
+    assert.match(await page.innerText("#warnings"), /no_lights/);
+    assert.ok(await page.isVisible("#download"));
+}
+
+const browser = await chromium.launch({
+    executablePath: execFileSync("which", [process.env.CHROMIUM || "chromium"], { encoding: "utf8" }).trim(),
+    args: ["--enable-unsafe-swiftshader", "--use-angle=swiftshader", "--disable-quic"], // needs no GPU
+});
+try {
+    const page = await browser.newPage({ viewport: { width: 800, height: 480 } });
+    const faults = [];
+    page.setDefaultTimeout(60_000);
+    page.on("pageerror", (error) => faults.push(error.message));
+    page.on("console", (message) => {
+        if (/THREE\.|Content Security/.test(message.text())) faults.push(message.text());
+    });
+    await page.goto(url);
+
+    await bakesWithChosenSettings(page);
+    await lightsTheFloorAsThreeDoes(page);
+    await loaderLightsTheFloor(page);
+    await showsTexelsAndAtlasAndWalks(page);
+    await downloads(page);
+    await explainsABadSceneAndKeepsTextAsText(page);
+    await warnsAndBakesWithoutThree(page);
+    assert.deepEqual(faults, []);
+} finally {
+    await browser.close();
+}
