@@ -27,6 +27,9 @@ status glb_split(span file, span *text, span *chunk, error *err)
     if (file.size < HEADER_SIZE) return FAIL(err, STATUS_BAD_SCENE, "the GLB is cut short in its header");
 
     uint32_t version = load_word(file.data + 4), size = load_word(file.data + 8);
+    if (version > UINT8_MAX) /* its zero bytes are gone */
+        return FAIL(err, STATUS_BAD_SCENE,
+                    "the GLB is damaged, as if copied as text; with curl, send it by --data-binary, not -d");
     if (version != 2)
         return FAIL(err, STATUS_BAD_SCENE, "the GLB is version %u, and only 2 is read", version);
     if (size > file.size)

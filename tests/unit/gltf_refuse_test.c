@@ -285,6 +285,13 @@ static void writing_survives_each_failed_json_allocation(void **state)
     sample_free(&d);
 }
 
+static void a_glb_that_lost_its_zero_bytes_says_how_to_send_it(void **state)
+{
+    (void)state;
+    static const uint8_t as_text[] = "glTF\x02\x36\x2C\x33\x40\x01JSON{}";
+    expect_refusal((gltf_source){.file = {as_text, sizeof as_text - 1}}, STATUS_BAD_SCENE, "--data-binary");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -296,6 +303,7 @@ int main(void)
         cmocka_unit_test(survives_corruption),
         cmocka_unit_test(survives_values_of_the_wrong_kind),
         cmocka_unit_test(writing_survives_each_failed_json_allocation),
+        cmocka_unit_test(a_glb_that_lost_its_zero_bytes_says_how_to_send_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
