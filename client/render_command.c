@@ -91,9 +91,7 @@ status command_render(const options *o, error *err)
     if (!dot || strcasecmp(dot, ".png") != 0)
         return FAIL(err, STATUS_USAGE, "render needs a picture's name: -o FILE.png");
     struct stat info;
-    if (stat(o->operand, &info) != 0 || !S_ISDIR(info.st_mode))
-        return FAIL(err, STATUS_USAGE,
-                    "render of anything but a result folder is not available in this version");
+    if (stat(o->operand, &info) != 0 || !S_ISDIR(info.st_mode)) return render(o, o->operand, NULL, err);
 
     char path[PATH_MAX];
     TRY(path_join(path, o->operand, "scene.glb", err));

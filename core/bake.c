@@ -2,6 +2,8 @@
 #include "core/bake.h"
 
 #include "core/base/json_text.h"
+#include "core/camera/sight.h"
+#include "core/gltf/view.h"
 #include "core/image/exr.h"
 #include "core/image/png.h"
 #include "core/light/sides.h"
@@ -53,8 +55,6 @@ static status load_images(bake *b, error *err)
 
 static status load(bake *b, error *err)
 {
-    if (b->request->settings.camera.kind != CAMERA_NONE)
-        return FAIL(err, STATUS_USAGE, "camera is not available for a bake in this version");
     TRY(gltf_parse(&b->request->scene, &b->doc, err));
     TRY(gltf_read_scene(b->doc, &b->scene, err));
     TRY(load_images(b, err));
@@ -81,6 +81,16 @@ static status unwrap(bake *b, error *err)
     return atlas_build(&b->scene, &options, b->request->threads, &b->atlas, err);
 }
 
+static status narrow_to_camera(bake *b, error *err)
+{
+    /* A trial of sides has no document, and needs every light to choose as a full bake would. */
+    if (b->request->settings.camera.kind == CAMERA_NONE || !b->doc) return STATUS_OK;
+    camera c;
+    TRY(gltf_find_camera(b->doc, &b->request->settings.camera, &c, err));
+    return sight_mark_unseen(&b->scene, &b->world, &c, b->atlas.texel_size, b->report.isa,
+                             b->request->threads, err);
+}
+
 static status light(bake *b, error *err)
 {
     b->pages = allocate(page, b->atlas.pages.count);
@@ -89,6 +99,7 @@ static status light(bake *b, error *err)
         TRY(world_build(&b->scene, b->request->threads, &b->world, err));
     else
         TRY(world_build_divided(&b->scene, b->atlas.texel_size, b->request->threads, &b->world, err));
+    TRY(narrow_to_camera(b, err));
     TRY(receivers_build(&b->world, &b->atlas, b->request->threads, &b->receivers, err));
     return direct_light(&b->receivers, &b->request->settings, b->report.isa, b->request->threads,
                         &b->progress, b->pages, &b->report.lights, err);

@@ -246,9 +246,20 @@ static status check_available(const setting *row, const json_t *value, error *er
                 row->only);
 }
 
+/* Light that bounces into view comes from surfaces that are out of it. */
+static status settle_bounces(settings *s, error *err)
+{
+    bool has_camera = s->camera.kind != CAMERA_NONE;
+    if (!s->bounces_stated) s->bounces = has_camera ? 0 : settings_defaults().bounces;
+    return has_camera && s->bounces > 0 ? FAIL(err, STATUS_USAGE, "bounces must be 0 with a camera")
+                                        : STATUS_OK;
+}
+
 static status set(settings *s, const setting *row, const json_t *value, error *err)
 {
     TRY(store(s, row, value, err));
+    if (row->offset == offsetof(settings, bounces)) s->bounces_stated = true;
+    if (row->offset == offsetof(settings, bounces) || row->kind == KIND_CAMERA) TRY(settle_bounces(s, err));
     return check_available(row, value, err);
 }
 

@@ -18,8 +18,9 @@ typedef struct {
     int page_size, padding, bounces;
     bool polish;
     camera_choice camera;
-    bool brighter_side; /* double-sided charts take their better-lit side */
-    bool png;           /* pages as PNG too */
+    bool brighter_side;  /* double-sided charts take their better-lit side */
+    bool png;            /* pages as PNG too */
+    bool bounces_stated; /* if not, a camera changes their default */
 } settings;
 
 settings settings_defaults(void);

@@ -68,7 +68,8 @@ static bool make_strokes(lighting *l, size_t source, int worker)
     size_t instance_count = l->world->scene->instances.count;
     if (source < instance_count) {
         out->light = NO_LIGHT;
-        return strokes_from_instance(l->receivers, &l->canvas, (uint32_t)source, out);
+        return l->world->scene->instances.items[source].unseen ||
+               strokes_from_instance(l->receivers, &l->canvas, (uint32_t)source, out);
     }
     return mask_strokes(l, &l->beams.items[source - instance_count], worker, out);
 }
@@ -150,7 +151,7 @@ static bool aim_lights(lighting *l, direct_counts *counts)
     *counts = (direct_counts){0};
     for (uint32_t i = 0; i < s->lights.count; i++) {
         dvec3 color = s->lights.items[i].color;
-        bool shines = color.x + color.y + color.z > 0;
+        bool shines = color.x + color.y + color.z > 0 && !s->lights.items[i].unseen;
         if (shines &&
             !(s->lights.items[i].size > 0 ? array_push(&l->sized, i)
                                           : start_beams_add(&l->beams, s, i, &l->world->top.bounds)))

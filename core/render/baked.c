@@ -149,12 +149,11 @@ static dvec3 irradiance(const baked_light *b, const scene *s, const screen_trian
     return page_bilinear(lit->page, add2((dvec2){v[0] * lit->scale.x, v[1] * lit->scale.y}, lit->offset));
 }
 
-static dvec3 radiance(const baked_light *b, const screen *s, int x, int y)
+static dvec3 radiance(const baked_light *b, const screen *s, screen_paint *paint, int x, int y)
 {
     const screen_triangle *t = screen_at(s, x, y);
     if (!t) return (dvec3){0};
-    dvec2 at = screen_point(t, x, y);
-    return screen_radiance(s, t, at, irradiance(b, s->scene, t, at));
+    return screen_radiance(s, paint, x, y, irradiance(b, s->scene, t, screen_point(t, x, y)));
 }
 
 typedef struct {
@@ -168,10 +167,11 @@ static status show_row(void *context, size_t y, int worker, error *err)
     (void)worker, (void)err;
     enum { N = BAKED_OVERSAMPLING };
     const showing *job = context;
+    screen_paint paint = {0};
     for (int x = 0; x < job->picture->width; x++) {
         dvec3 sum = {0};
         for (int i = 0; i < N * N; i++)
-            sum = add(sum, radiance(job->light, job->screen, N * x + i % N, N * (int)y + i / N));
+            sum = add(sum, radiance(job->light, job->screen, &paint, N * x + i % N, N * (int)y + i / N));
         job->picture->texels[y * (size_t)job->picture->width + (size_t)x] = narrow(scale(sum, 1.0 / (N * N)));
     }
     return STATUS_OK;

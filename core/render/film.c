@@ -1,10 +1,24 @@
 #include "core/render/film.h"
 
+#include "core/image/srgb.h"
+
+#include <string.h>
+
 #define MIDDLE_GREY 0.2
 #define SHADOW_FLOOR                                                                                         \
     0.1 /* of the mean: darker pixels count as this, or deep shadows would burn the rest out */
 
-enum { CURVE_STEPS = 4096 }; /* less than one sRGB step each */
+/* The curve is a table, indexed by a float's exponent and first bits: less than one sRGB step each. */
+#define BLACK 0x1p-14f
+#define WHITE 0x1p5f
+enum { FRACTION_BITS = 7, CURVE_STEPS = (14 + 5) << FRACTION_BITS };
+
+static uint32_t leading_bits(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits >> (23 - FRACTION_BITS);
+}
 
 static double luminance(vec3 c) { return 0.2126 * c.x + 0.7152 * c.y + 0.0722 * c.z; }
 
@@ -28,8 +42,7 @@ typedef struct {
 
 static uint8_t tone(const darkroom *d, float nits)
 {
-    float exposed = maxf(nits * d->exposure, 0);
-    return d->curve[(int)(minf(exposed / sqrtf(1 + exposed * exposed), 1) * CURVE_STEPS + 0.5f)];
+    return d->curve[leading_bits(minf(maxf(nits * d->exposure, BLACK), WHITE)) - leading_bits(BLACK)];
 }
 
 static status develop_row(void *context, size_t y, int worker, error *err)
@@ -48,10 +61,9 @@ status film_develop(const page *picture, double exposure, pool *threads, uint8_t
     darkroom d = {picture, (float)exposure, NULL, {0}};
     d.rgb = rgb;
     for (int i = 0; i <= CURVE_STEPS; i++) {
-        double linear = (double)i / CURVE_STEPS;
-        d.curve[i] =
-            (uint8_t)(255 * (linear < 0.0031308 ? 12.92 * linear : 1.055 * pow(linear, 1 / 2.4) - 0.055) +
-                      0.5);
+        double exposed =
+            ldexp(BLACK * (1 + ldexp(i % (1 << FRACTION_BITS), -FRACTION_BITS)), i >> FRACTION_BITS);
+        d.curve[i] = srgb_from_linear((float)(exposed / sqrt(1 + exposed * exposed)));
     }
     return pool_for(threads, (size_t)picture->height, develop_row, &d, err);
 }

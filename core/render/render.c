@@ -3,6 +3,7 @@
 #include "core/gltf/view.h"
 #include "core/render/baked.h"
 #include "core/render/film.h"
+#include "core/render/live.h"
 #include "core/render/viewpoint.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     double seconds; /* of animation */
     viewpoint view;
     baked_light baked;
+    live_light *live; /* if there is no bake */
     screen screen;
     page picture;
     double exposure; /* the first frame's, so that a film does not flicker */
@@ -40,8 +42,14 @@ static status set_up(studio *s, error *err)
     TRY(gltf_parse(&r->scene, &s->doc, err));
     TRY(gltf_read_scene(s->doc, &s->scene, err));
     TRY(load_images(s, err));
+    for (size_t i = 0; i < s->scene.lights.count; i++)
+        if (!s->scene.lights.items[i].states_size)
+            scene_light_resize(&s->scene.lights.items[i], r->settings.light_radius, r->settings.sun_angle);
     if (r->frames > 1) TRY(gltf_animation_seconds(s->doc, &s->seconds, err));
-    if (r->manifest) TRY(baked_load(s->doc, &s->scene, r->manifest, &r->scene, &s->baked, err));
+    if (r->manifest)
+        TRY(baked_load(s->doc, &s->scene, r->manifest, &r->scene, &s->baked, err));
+    else if (!(s->live = live_create(&s->scene, r->width, r->height, s->isa, r->threads->threads)))
+        return FAIL_MEMORY(err);
     if (r->settings.camera.kind != CAMERA_NONE) return STATUS_OK;
     return viewpoint_choose(&s->scene, s->isa, r->threads, &s->view, err);
 }
@@ -63,8 +71,9 @@ static status stage(studio *s, double along, camera *out, error *err)
 static status shoot(studio *s, const camera *c, error *err)
 {
     const render_request *r = s->request;
-    int samples = BAKED_OVERSAMPLING;
+    int samples = s->live ? 1 : BAKED_OVERSAMPLING;
     TRY(screen_draw(&s->screen, &s->scene, c, samples * r->width, samples * r->height, r->threads, err));
+    if (s->live) return live_show(s->live, &s->screen, s->seconds > 0, s->request->threads, &s->picture, err);
     return baked_show(&s->baked, &s->screen, r->threads, &s->picture, err);
 }
 
@@ -89,6 +98,7 @@ status render_run(const render_request *request, render_sink *sink, void *contex
     free(s.rgb);
     page_free(&s.picture);
     screen_free(&s.screen);
+    live_free(s.live);
     baked_free(&s.baked);
     scene_free(&s.scene);
     gltf_free(s.doc);

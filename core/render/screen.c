@@ -138,11 +138,18 @@ status screen_draw(screen *s, const scene *world, const camera *c, int width, in
     return pool_for(threads, (size_t)(height + BAND_ROWS - 1) / BAND_ROWS, fill_band, s, err);
 }
 
-dvec3 screen_radiance(const screen *s, const screen_triangle *t, dvec2 at, dvec3 lux)
+dvec3 screen_radiance(const screen *s, screen_paint *paint, int x, int y, dvec3 lux)
 {
-    dvec3 albedo = material_albedo(s->scene, t->instance, t->triangle, at);
-    return add(scale((dvec3){lux.x * albedo.x, lux.y * albedo.y, lux.z * albedo.z}, 1 / PI),
-               material_emission(s->scene, t->instance, t->triangle, at));
+    const screen_triangle *t = screen_at(s, x, y);
+    if (t != paint->triangle) paint->varies = material_triangle(s->scene, t->instance, t->triangle).varies;
+    if (t != paint->triangle || paint->varies) {
+        dvec2 at = screen_point(t, x, y);
+        paint->triangle = t;
+        paint->reflected = scale(material_albedo(s->scene, t->instance, t->triangle, at), 1 / PI);
+        paint->emitted = material_emission(s->scene, t->instance, t->triangle, at);
+    }
+    dvec3 k = paint->reflected;
+    return add((dvec3){lux.x * k.x, lux.y * k.y, lux.z * k.z}, paint->emitted);
 }
 
 void screen_free(screen *s)

@@ -45,8 +45,15 @@ static inline dvec2 screen_point(const screen_triangle *t, int x, int y)
     return (dvec2){dot(t->weight[1], pixel) * depth, dot(t->weight[2], pixel) * depth};
 }
 
-/* What the camera sees of such a point, in nits. */
-dvec3 screen_radiance(const screen *s, const screen_triangle *t, dvec2 at, dvec3 lux);
+/* The colours last looked up. Start it zeroed, and keep it from one pixel to the next. */
+typedef struct {
+    const screen_triangle *triangle;
+    bool varies;
+    dvec3 reflected, emitted; /* nits for each lux, and nits */
+} screen_paint;
+
+/* What the camera sees at a pixel that has a triangle, in nits. */
+dvec3 screen_radiance(const screen *s, screen_paint *paint, int x, int y, dvec3 lux);
 
 /* From a pixel's (x, y, 1) to its ray, along the camera's axes and with a z of 1. */
 static inline affine screen_rays(const screen *s)

@@ -86,6 +86,7 @@ typedef struct {
     bool receives_no_light; /* then it has no texels */
     double texel_scale;     /* 2 asks for twice as many texels to the metre */
     detail_choice detail;
+    bool unseen; /* by the bake's camera, if it has one */
 } scene_instance;
 
 typedef enum { LIGHT_POINT, LIGHT_SPOT, LIGHT_SUN } light_kind;
@@ -93,6 +94,7 @@ typedef enum { LIGHT_POINT, LIGHT_SPOT, LIGHT_SUN } light_kind;
 typedef struct {
     uint32_t node;
     light_kind kind;
+    bool unseen; /* it lights nothing that the bake's camera sees */
     dvec3 position;
     dvec3 direction;             /* of unit length: the way that a spot or a sun shines */
     dvec3 color;                 /* times intensity: candela, or lux for a sun; not negative */

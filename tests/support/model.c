@@ -100,6 +100,18 @@ static json_t *add_uvs(model *m)
     return json_integer(add_accessor(m, data, m->uvs.count, accessor, GL_ARRAY_BUFFER));
 }
 
+void model_slide(model *m, int node, dvec3 from, dvec3 to)
+{
+    static const float seconds[] = {0, 2};
+    int input =
+        add_accessor(m, (span){(const uint8_t *)seconds, sizeof seconds}, 2,
+                     json_pack("{ss si}", "type", "SCALAR", "componentType", GL_FLOAT), GL_ARRAY_BUFFER);
+    json_t *output = add_vectors(m, (vec3[]){narrow(from), narrow(to)}, 2);
+    set(m->doc, "animations",
+        json_pack("[{s[{si so}] s[{si s{si ss}}]}]", "samplers", "input", input, "output", output, "channels",
+                  "sampler", 0, "target", "node", node, "path", "translation"));
+}
+
 static void end_primitive(model *m)
 {
     if (m->indices.count > 0) {

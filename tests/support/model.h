@@ -76,6 +76,9 @@ int model_group(model *m, pose where);
 void model_adopt(model *m, int parent, int child); /* The child must have had no parent. */
 int model_wrap(model *m, pose where);              /* A group that adopts all nodes that have no parent. */
 
+/* Makes a node glide from one place to another in two seconds, as the only animation. */
+void model_slide(model *m, int node, dvec3 from, dvec3 to);
+
 /* Ready-made scenes. */
 
 /* A floor of 4 by 4 m about the origin, and 100 cd 2 m above it: 25 lux below the lamp. */

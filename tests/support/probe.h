@@ -14,7 +14,7 @@ typedef struct {
     const char *isa;
     double light_radius, sun_angle;
 
-    const char *formats, *double_sided; /* as flags spell them */
+    const char *formats, *double_sided, *camera; /* as flags spell them */
 } probe_options;
 
 typedef struct {
