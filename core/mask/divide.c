@@ -26,8 +26,6 @@
 #define OBJECT_MEAN_AREA 0.01
 #define OBJECT_SIDE 4
 
-static void include_point(box *b, vec3 p) { box_include(b, &(box){{p.x, p.y, p.z}, {p.x, p.y, p.z}}); }
-
 static int longest_axis(const box *b)
 {
     float x = b->high[0] - b->low[0], y = b->high[1] - b->low[1], z = b->high[2] - b->low[2];
@@ -47,7 +45,7 @@ bool instance_is_detail(const scene *s, uint32_t instance)
         dvec3 corner[3];
         for (int k = 0; k < 3; k++) {
             corner[k] = affine_vector(&placed->world, widen(mesh->positions[t->vertex[k]]));
-            include_point(&bounds, mesh->positions[t->vertex[k]]);
+            box_include_point(&bounds, mesh->positions[t->vertex[k]]);
         }
         area += length(area_normal(corner[0], corner[1], corner[2])) / 2;
     }
@@ -160,7 +158,7 @@ static box bounds_of(const divider *d, const uint32_t *faces, uint32_t count)
     for (uint32_t i = 0; i < count; i++) {
         const face *f = &d->set->faces.items[faces[i]];
         for (uint32_t k = 0; k < f->corner_count; k++)
-            include_point(&b, d->set->corners.items[f->first_corner + k]);
+            box_include_point(&b, d->set->corners.items[f->first_corner + k]);
     }
     return b;
 }
@@ -190,7 +188,8 @@ static bool add_piece(divider *d, const uint32_t *faces, uint32_t count, box bou
         area += d->members[faces[i]].area;
     }
     p.too_near = (float)(NEAR_LAMP * texel);
-    p.seen_large = (float)(SEEN_LARGE * sqrt(area / count) * texel);
+    p.grain = (float)sqrt(area / count);
+    p.seen_large = (float)(SEEN_LARGE * texel) * p.grain;
     return array_push(&d->out->pieces, p);
 }
 
@@ -280,7 +279,7 @@ status world_build_divided(const scene *s, double texel_size, pool *threads, wor
         if (i->detail == DETAIL_NO) continue;
         demand *d = &all.demands[i->mesh];
         d->stretch = maxd(d->stretch, affine_stretch(&i->world));
-        d->texel = texel_size / d->stretch;
+        d->texel = mind(d->texel, texel_size / (i->texel_scale * affine_stretch(&i->world)));
         d->requested |= i->detail == DETAIL_YES;
     }
     status st = pool_for(threads, s->meshes.count, divide_mesh, &all, err);

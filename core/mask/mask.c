@@ -4,11 +4,14 @@
  * Where beams ended is drawn in too, as backdrop. Pieces get the large surfaces' shadows from it. Large
  * surfaces have those already, and leave backdrop out of their filters: counted as lit, it would let light
  * through where a piece's shadow meets a wall's. */
-#include "core/mask/mask.h"
+#include "core/mask/mask_kernel.h"
 
-#define PIXEL_TEXELS 0.6   /* a pixel's side, on what the mask shadows */
+#define PIXEL_TEXELS 0.7   /* a pixel's side, on what the mask shadows */
 #define MOST_MAGNIFIED 3   /* but it is at most this many times finer than the pieces themselves need */
-#define MOST_PIXELS 0x1p20 /* in one mask */
+#define MOST_PIXELS 0x1p19 /* in one mask */
+#define CLOSE_GRAIN 0.8    /* a close-up's pixel is this share of the piece's faces, */
+#define CLOSE_TEXELS 0.2   /* but at least this, and */
+#define CLOSE_WINDOW 1e-3  /* at least this in a lamp's window, since far lamps give little light */
 #define LEVEL_ERROR 0.15   /* pixels: how far a simplified caster may be off */
 #define FILTER_REACH 2     /* pixels */
 
@@ -16,7 +19,7 @@ void mask_free(mask *m)
 {
     if (!m) return;
     depth_map_free(&m->map);
-    free(m->blocks);
+    free(m->front);
     free(m);
 }
 
@@ -77,8 +80,6 @@ bool mask_draw_piece(mask *m, const detail_set *d, placed_piece p, const glimpse
 
 /* Framing ---------------------------------------------------------------------------------------------- */
 
-static double rect_area(window_rect r) { return (r.high.x - r.low.x) * (r.high.y - r.low.y); }
-
 typedef struct {
     window_rect rect;
     double nearness; /* the pieces' mean, by their size in the window */
@@ -91,8 +92,7 @@ static bool frame_pieces(const world *w, const start_beam *beam, const lit_set *
     for (size_t i = 0; i < lit->piece_count; i++) {
         glimpse g;
         if (!glimpse_piece(beam, w, lit->pieces[i], &g)) continue;
-        r.low = (dvec2){mind(r.low.x, g.rect.low.x), mind(r.low.y, g.rect.low.y)};
-        r.high = (dvec2){maxd(r.high.x, g.rect.high.x), maxd(r.high.y, g.rect.high.y)};
+        r = rect_around(r, g.rect);
         double weight = rect_area(g.rect) + 1e-12; /* a flat piece may be seen edge on */
         area += weight, sum += weight / g.middle;
     }
@@ -121,13 +121,25 @@ static double backdrop_nearness(const lit_set *lit)
     return area > 0 ? sum / area : INFINITY;
 }
 
-static bool begin_mask(mask *m, const start_beam *beam, const lit_set *lit, framing f, double texel)
+static double texel_of(const detail_set *d, uint32_t instance)
 {
-    double pixel = PIXEL_TEXELS * texel;
-    if (!beam->parallel) pixel *= clampd(backdrop_nearness(lit), f.nearness / MOST_MAGNIFIED, f.nearness);
-    window_rect w = window_bounds(beam), r = f.rect;
-    pixel = maxd(pixel, sqrt(rect_area(r) / MOST_PIXELS));
+    const receivers *r = d->receivers;
+    return r->atlas->texel_size / r->world->scene->instances.items[instance].texel_scale;
+}
 
+static double finest_texel(const detail_set *d, const lit_set *lit)
+{
+    double texel = INFINITY;
+    for (size_t i = 0; i < lit->faces.count; i++)
+        texel = mind(texel, texel_of(d, lit->faces.items[i].instance));
+    for (size_t i = 0; i < lit->piece_count; i++) texel = mind(texel, texel_of(d, lit->pieces[i].instance));
+    return texel;
+}
+
+static bool begin_mask(mask *m, const start_beam *beam, window_rect r, double pixel)
+{
+    pixel = maxd(pixel, sqrt(rect_area(r) / MOST_PIXELS));
+    window_rect w = window_bounds(beam);
     double margin = FILTER_REACH * pixel;
     r.low = (dvec2){maxd(r.low.x - margin, w.low.x), maxd(r.low.y - margin, w.low.y)};
     r.high = (dvec2){mind(r.high.x + margin, w.high.x), mind(r.high.y + margin, w.high.y)};
@@ -137,52 +149,82 @@ static bool begin_mask(mask *m, const start_beam *beam, const lit_set *lit, fram
     m->low = (vec2){r.low.x > w.low.x ? 0 : -INFINITY, r.low.y > w.low.y ? 0 : -INFINITY};
     m->high = (vec2){r.high.x < w.high.x ? (float)(m->map.width - 1) : INFINITY,
                      r.high.y < w.high.y ? (float)(m->map.height - 1) : INFINITY};
-    m->block_columns = (m->map.width - 1) / MASK_BLOCK + 1;
-    m->blocks = allocate(float, m->block_columns *((m->map.height - 1) / MASK_BLOCK + 1));
-    return m->blocks != NULL;
+    return true;
 }
 
 /* Drawing ---------------------------------------------------------------------------------------------- */
 
-static void mark_blocks(mask *m, const glimpse *g)
+static bool misses(const depth_map *map, window_rect r)
 {
-    pixel_rect r = mask_pixels_near(m, g->rect);
-    float nearness = (float)nearness_at(&m->map.beam, g->nearest);
-    for (int y = r.top / MASK_BLOCK; y <= r.bottom / MASK_BLOCK; y++)
-        for (int x = r.left / MASK_BLOCK; x <= r.right / MASK_BLOCK; x++) {
-            float *block = &m->blocks[y * m->block_columns + x];
-            *block = maxf(*block, nearness);
-        }
+    dvec2 low = sub2(r.low, map->corner), high = sub2(r.high, map->corner);
+    return high.x < 0 || high.y < 0 || low.x * map->scale.x > map->width ||
+           low.y * map->scale.y > map->height;
 }
 
-static void draw_backdrop(mask *m, const lit_set *lit, isa_path isa)
+static void draw_backdrop(depth_map *map, const lit_set *lit, isa_path isa)
 {
-    const start_beam *beam = &m->map.beam;
     for (const beam_end *e = lit->ends.items; e < lit->ends.items + lit->ends.count; e++) {
         vec2 corner[COUNT_OF(e->x)];
-        for (int k = 0; k < e->count; k++) corner[k] = (vec2){e->x[k], e->y[k]};
+        window_rect r = {{e->x[0], e->y[0]}, {e->x[0], e->y[0]}};
+        for (int k = 0; k < e->count; k++) {
+            corner[k] = (vec2){e->x[k], e->y[k]};
+            r = rect_around(r, (window_rect){widen2(corner[k]), widen2(corner[k])});
+        }
         dvec3 nearness = e->nearness;
-        if (beam->parallel) nearness.z += beam->range;
-        depth_map_draw_backdrop(&m->map, isa, corner, e->count, nearness);
+        if (map->beam.parallel) nearness.z += map->beam.range;
+        if (!misses(map, r)) depth_map_draw_backdrop(map, isa, corner, e->count, nearness);
     }
+}
+
+static bool draw_all(mask *m, const detail_set *d, const lit_set *lit, outliner *o, isa_path isa)
+{
+    for (size_t i = 0; i < lit->piece_count; i++) {
+        glimpse g;
+        if (!glimpse_piece(&m->map.beam, d->receivers->world, lit->pieces[i], &g) || misses(&m->map, g.rect))
+            continue;
+        if (!mask_draw_piece(m, d, lit->pieces[i], &g, o, isa)) return false;
+    }
+    draw_backdrop(&m->map, lit, isa);
+    return true;
+}
+
+static bool add_blocks(mask *m, isa_path isa)
+{
+    m->block_columns = (m->map.width - 1) / MASK_BLOCK + 1;
+    size_t count = (size_t)m->block_columns * (size_t)((m->map.height - 1) / MASK_BLOCK + 1);
+    m->front = allocate(float, 2 * count);
+    if (!m->front) return false;
+    m->back = m->front + count;
+    ISA_CHOOSE(isa, mask_find_blocks)(m);
+    return true;
 }
 
 bool mask_from_trace(const detail_set *d, const start_beam *beam, const lit_set *lit, outliner *o,
                      isa_path isa, mask **out)
 {
-    const world *w = d->receivers->world;
     framing f;
     *out = NULL;
-    if (!frame_pieces(w, beam, lit, &f)) return true;
+    if (!frame_pieces(d->receivers->world, beam, lit, &f)) return true;
+    double pixel = PIXEL_TEXELS * finest_texel(d, lit);
+    if (!beam->parallel) pixel *= clampd(backdrop_nearness(lit), f.nearness / MOST_MAGNIFIED, f.nearness);
+
     mask *m = *out = allocate(mask, 1);
-    if (!m || !begin_mask(m, beam, lit, f, d->receivers->atlas->texel_size)) return false;
-    for (size_t i = 0; i < lit->piece_count; i++) {
-        glimpse g;
-        if (!glimpse_piece(beam, w, lit->pieces[i], &g)) continue;
-        if (!mask_draw_piece(m, d, lit->pieces[i], &g, o, isa)) return false;
-        mark_blocks(m, &g);
-    }
-    draw_backdrop(m, lit, isa);
+    if (!m) return false;
+    bool ok = begin_mask(m, beam, f.rect, pixel) && draw_all(m, d, lit, o, isa) && add_blocks(m, isa);
     array_free(&m->map.projected);
-    return true;
+    return ok;
+}
+
+double mask_closer_pixel(const mask *m, const detail_set *d, placed_piece p, const glimpse *seen)
+{
+    double texels = maxd(CLOSE_GRAIN * world_piece(d->receivers->world, p)->grain, CLOSE_TEXELS);
+    double pixel = texels * texel_of(d, p.instance);
+    if (!m->map.beam.parallel) pixel = maxd(pixel / seen->middle, CLOSE_WINDOW);
+    return !m->is_whole && texels < PIXEL_TEXELS && 1.5 * pixel < mask_pixel(m) ? pixel : 0;
+}
+
+bool mask_close_up(const detail_set *d, const start_beam *beam, const lit_set *lit, window_rect rect,
+                   double pixel, outliner *o, isa_path isa, mask *out)
+{
+    return begin_mask(out, beam, rect, pixel) && draw_all(out, d, lit, o, isa);
 }

@@ -3,7 +3,7 @@
 #include "core/mask/detail.h"
 #include "core/trace/beam.h"
 
-#define MASK_BLOCK 16 /* pixels */
+#define MASK_BLOCK LANES /* pixels */
 
 typedef struct mask {
     depth_map map;
@@ -12,7 +12,9 @@ typedef struct mask {
     bool is_whole;
     vec2 low, high; /* in pixels: nothing outside is shadowed */
     int block_columns;
-    float *blocks; /* for each square of pixels, the nearness of the nearest piece that may reach into it */
+    /* For each square of pixels, with the eight around it: the nearest piece's nearness, and the least of
+     * any pixel. What is in front of the one is lit, and what is behind the other is not. */
+    float *front, *back;
 } mask;
 
 void mask_free(mask *m); /* Accepts NULL. */
@@ -20,6 +22,14 @@ size_t mask_bytes(const mask *m);
 
 /* The side of a pixel, in the window's units. */
 static inline double mask_pixel(const mask *m) { return 1 / mind(m->map.scale.x, m->map.scale.y); }
+
+static inline double rect_area(window_rect r) { return (r.high.x - r.low.x) * (r.high.y - r.low.y); }
+
+static inline window_rect rect_around(window_rect a, window_rect b)
+{
+    return (window_rect){{mind(a.low.x, b.low.x), mind(a.low.y, b.low.y)},
+                         {maxd(a.high.x, b.high.x), maxd(a.high.y, b.high.y)}};
+}
 
 /* A box as a start beam sees it, or somewhat larger. */
 typedef struct {
@@ -56,3 +66,12 @@ bool mask_draw_piece(mask *m, const detail_set *d, placed_piece p, const glimpse
  * out. Either way the caller frees *out. */
 bool mask_from_trace(const detail_set *d, const start_beam *beam, const lit_set *lit, outliner *o,
                      isa_path isa, mask **out);
+
+/* Some pieces are too fine for that mask to show how they shadow themselves. This is the pixel that one
+ * needs, in the window's units, or 0 if the mask will do. */
+double mask_closer_pixel(const mask *m, const detail_set *d, placed_piece p, const glimpse *seen);
+
+/* Redraws *out, a scratch mask for specks only, as a close-up of `rect`. False if memory runs
+ * out. */
+bool mask_close_up(const detail_set *d, const start_beam *beam, const lit_set *lit, window_rect rect,
+                   double pixel, outliner *o, isa_path isa, mask *out);

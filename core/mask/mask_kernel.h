@@ -7,6 +7,10 @@
 bool mask_shows_portable(const mask *m, pixel_rect r, float nearness);
 bool mask_shows_avx2(const mask *m, pixel_rect r, float nearness);
 
+/* Fills in `front` and `back`. */
+void mask_find_blocks_portable(mask *m);
+void mask_find_blocks_avx2(mask *m);
+
 /* Multiplies each of `shares` by how much light the mask lets through to one of a surface's samples. */
 void mask_dim_portable(const mask *m, const surface *s, const sample *at, int count, vf *shares);
 void mask_dim_avx2(const mask *m, const surface *s, const sample *at, int count, vf *shares);

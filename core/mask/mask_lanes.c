@@ -23,6 +23,45 @@ bool LANES_NAME(mask_shows)(const mask *m, pixel_rect r, float nearness)
     return false;
 }
 
+/* Gives each of a line of blocks the most of its own value and its two neighbours', or the least. */
+INLINE void spread(float *block, int count, size_t stride, bool most)
+{
+    float before = *block;
+    for (int i = 0; i < count; i++, block += stride) {
+        float own = *block, after = i + 1 < count ? block[stride] : own;
+        *block = most ? maxf(own, maxf(before, after)) : minf(own, minf(before, after));
+        before = own;
+    }
+}
+
+void LANES_NAME(mask_find_blocks)(mask *m)
+{
+    const depth_map *map = &m->map;
+    int rows = (map->height - 1) / MASK_BLOCK + 1;
+    size_t columns = (size_t)m->block_columns, block = 0;
+    for (int top = 0; top < map->height; top += MASK_BLOCK)
+        for (int left = 0; left < map->width; left += MASK_BLOCK, block++) {
+            vf most = vf_splat(0), least = vf_splat(INFINITY), found;
+            for (int y = top; y < mini(top + MASK_BLOCK, map->height); y++) {
+                memcpy(&found, map->nearness.items + (size_t)y * (size_t)map->width + left, sizeof found);
+                most = vf_max(most, found), least = vf_min(least, found);
+            }
+            float front = 0, back = least[0];
+            if (vi_bits(most > 0))
+                for (int i = 0; i < mini(LANES, map->width - left); i++)
+                    front = maxf(front, most[i]), back = minf(back, least[i]);
+            m->front[block] = front, m->back[block] = back;
+        }
+    for (size_t first = 0; first < block; first += columns) {
+        spread(m->front + first, m->block_columns, 1, true);
+        spread(m->back + first, m->block_columns, 1, false);
+    }
+    for (size_t first = 0; first < columns; first++) {
+        spread(m->front + first, rows, columns, true);
+        spread(m->back + first, rows, columns, false);
+    }
+}
+
 INLINE vf3 splat3(vec3 a) { return (vf3){vf_splat(a.x), vf_splat(a.y), vf_splat(a.z)}; }
 INLINE vf dot3(vf3 a, vf3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 INLINE vf3 step(vf3 from, vf3 way, vf by)
@@ -56,12 +95,18 @@ INLINE vi block_along(vf pixel, int size)
         vf_min(vf_max(pixel, vf_splat(0)), vf_splat((float)(size - 1))) * (1.0f / MASK_BLOCK), vi);
 }
 
-INLINE vi behind_pieces(const mask *m, const depth_probe *p)
+/* Clears the shares that are deep in shadow, and returns those that are near a shadow's edge. */
+INLINE vi settle_by_blocks(const mask *m, const depth_probe *p, vf *shares)
 {
-    vi inside = (p->x >= m->low.x) & (p->x <= m->high.x) & (p->y >= m->low.y) & (p->y <= m->high.y);
-    if (!vi_bits(inside)) return inside;
+    vi open =
+        (*shares > 0) & (p->x >= m->low.x) & (p->x <= m->high.x) & (p->y >= m->low.y) & (p->y <= m->high.y);
+    if (!vi_bits(open)) return open;
     vi block = block_along(p->y, m->map.height) * m->block_columns + block_along(p->x, m->map.width);
-    return inside & (vf_gather(m->blocks, block) > p->nearness);
+    open &= vf_gather(m->front, block) > p->nearness;
+    if (!vi_bits(open)) return open;
+    vi dark = open & (vf_gather(m->back, block) > p->nearness);
+    *shares = vf_where(~dark, *shares);
+    return open & ~dark;
 }
 
 /* From four points on a turned grid, which spreads them evenly over the texel's rows and its columns. */
@@ -90,7 +135,7 @@ void LANES_NAME(mask_dim)(const mask *m, const surface *s, const sample *at, int
         depth_probe p = depth_probe_at(&m->map, centre, f.normal);
         if (m->is_whole) {
             shares[i] *= depth_filter(&m->map, &p, 3).lit;
-        } else if (vi_bits(wanted &= behind_pieces(m, &p))) {
+        } else if (vi_bits(wanted = settle_by_blocks(m, &p, &shares[i]))) {
             vf side = at[i].area * (float)s->texel_size; /* no wider than a strip of that area */
             shares[i] *= vf_select(wanted, past_pieces(m, &f, centre, side), vf_splat(1));
         }

@@ -3,12 +3,24 @@
 #include "core/mask/mask_kernel.h"
 #include "core/mask/preview.h"
 
-#define RUN 64 /* packs of specks that are lit at once */
+#define CLOSE_UP_COST 20000 /* pixels that take as long to fill as one more close-up takes to set up */
+#define RUN 64              /* packs of specks that are lit at once */
+
+/* A piece that is waiting for a close-up. */
+typedef struct {
+    placed_piece piece;
+    glimpse seen;
+    double pixel;
+} subject;
 
 struct masker {
     isa_path isa;
     outliner outliner;
     previewer previewer;
+    ARRAY(subject) subjects;
+    mask close_up;
+    ARRAY(glimpse) veils;
+    piece_list veiled;
 };
 
 masker *masker_create(isa_path isa)
@@ -23,6 +35,10 @@ void masker_free(masker *k)
     if (!k) return;
     outliner_free(&k->outliner);
     previewer_free(&k->previewer);
+    array_free(&k->subjects);
+    array_free(&k->veils);
+    array_free(&k->veiled);
+    depth_map_free(&k->close_up.map);
     free(k);
 }
 
@@ -58,13 +74,13 @@ static speck_view view_specks(const detail_set *d, const mask *m, placed_piece p
     return (speck_view){m, &w->scene->lights.items[beam->light], to_beam, normals, (float)off};
 }
 
-static bool dab_piece(const masker *k, const detail_set *d, const canvas *c, placed_piece p, stroke_set *out)
+static bool dab_piece(const masker *k, const detail_set *d, const canvas *c, const mask *m, const subject *s,
+                      stroke_set *out)
 {
+    placed_piece p = s->piece;
     const speck_set *specks = detail_specks(d, p);
     const atlas_place *places = c->atlas->places.items + c->atlas->instances[p.instance].first_place;
-    glimpse seen;
-    if (!glimpse_piece(&out->mask->map.beam, d->receivers->world, p, &seen)) return true;
-    speck_view v = view_specks(d, out->mask, p, &seen);
+    speck_view v = view_specks(d, m, p, &s->seen);
     for (size_t first = 0; first < specks->count; first += RUN) {
         size_t count = specks->count - first < RUN ? specks->count - first : RUN;
         if (out->dabs.count > UINT32_MAX - RUN * LANES || !array_reserve(&out->dabs, count * LANES) ||
@@ -80,29 +96,105 @@ static bool dab_piece(const masker *k, const detail_set *d, const canvas *c, pla
     return true;
 }
 
-static bool add_strokes(const masker *k, const detail_set *d, const canvas *c, const lit_set *lit,
-                        stroke_set *out)
+/* Takes the last subject, and those that can share its picture at little cost, off the list. They are left
+ * just past its end. Returns what they need together. */
+static subject take_group(masker *k)
+{
+    subject *list = k->subjects.items, group = list[--k->subjects.count];
+    double apart = rect_area(group.seen.rect) / (group.pixel * group.pixel) + CLOSE_UP_COST;
+    for (size_t i = k->subjects.count; i-- > 0;) {
+        subject s = list[i];
+        window_rect both = rect_around(group.seen.rect, s.seen.rect);
+        double pixel = mind(group.pixel, s.pixel),
+               alone = rect_area(s.seen.rect) / (s.pixel * s.pixel) + CLOSE_UP_COST;
+        if (rect_area(both) > (apart + alone) * pixel * pixel) continue;
+        group.seen.rect = both, group.pixel = pixel, apart += alone;
+        list[i] = list[--k->subjects.count], list[k->subjects.count] = s;
+    }
+    return group;
+}
+
+static bool add_strokes(masker *k, const detail_set *d, const canvas *c, const lit_set *lit, stroke_set *out)
 {
     bool ok = strokes_from_light(d->receivers, c, lit, out);
-    for (size_t i = 0; ok && out->mask && i < lit->piece_count; i++)
-        ok = dab_piece(k, d, c, lit->pieces[i], out);
+    const mask *m = out->mask;
+    k->subjects.count = 0;
+    for (size_t i = 0; ok && m && i < lit->piece_count; i++) {
+        subject s = {.piece = lit->pieces[i]};
+        if (!glimpse_piece(&m->map.beam, d->receivers->world, s.piece, &s.seen)) continue;
+        s.pixel = mask_closer_pixel(m, d, s.piece, &s.seen);
+        ok = s.pixel > 0 ? array_push(&k->subjects, s) : dab_piece(k, d, c, m, &s, out);
+    }
+    while (ok && k->subjects.count) {
+        size_t end = k->subjects.count;
+        subject group = take_group(k);
+        ok = mask_close_up(d, &m->map.beam, lit, group.seen.rect, group.pixel, &k->outliner, k->isa,
+                           &k->close_up);
+        for (size_t i = k->subjects.count; ok && i < end; i++)
+            ok = dab_piece(k, d, c, &k->close_up, &k->subjects.items[i], out);
+    }
     return ok;
 }
 
-const lit_set *masker_trace(masker *k, tracer *t, const detail_set *d, const canvas *c,
-                            const start_beam *beam, stroke_set *out)
+/* Veils ------------------------------------------------------------------------------------------------ */
+
+static bool glimpse_veil(const world *w, const start_beam *beam, veil v, glimpse *out)
 {
-    const lit_set *lit = tracer_trace_past_detail(t, d->receivers->world, beam);
-    bool ok = lit && mask_from_trace(d, beam, lit, &k->outliner, k->isa, &out->mask) &&
-              add_strokes(k, d, c, lit, out);
-    return ok ? lit : NULL;
+    const face_set *set = &world_mesh_of(w, v.instance)->faces;
+    const face *f = &set->faces.items[v.face];
+    box bounds = BOX_EMPTY;
+    for (uint32_t i = 0; i < f->corner_count; i++)
+        box_include_point(&bounds, set->corners.items[f->first_corner + i]);
+    affine placed = beam_placement(beam, &w->scene->instances.items[v.instance].world);
+    return glimpse_box(beam, &placed, &bounds, out);
 }
 
-const lit_set *masker_preview(masker *k, const detail_set *d, const canvas *c, const start_beam *beam,
-                              stroke_set *out)
+static bool may_cover(const glimpse *front, const glimpse *back)
 {
-    const lit_set *lit = &k->previewer.lit;
-    bool ok = preview_draw(&k->previewer, d, beam, &k->outliner, k->isa, &out->mask) &&
-              add_strokes(k, d, c, lit, out);
-    return ok ? lit : NULL;
+    return front->nearest < 2 * back->middle - back->nearest && front->rect.low.x <= back->rect.high.x &&
+           front->rect.high.x >= back->rect.low.x && front->rect.low.y <= back->rect.high.y &&
+           front->rect.high.y >= back->rect.low.y;
+}
+
+/* Specks know nothing of cut-outs and glass, so the pieces that may be behind any are listed, to be taken
+ * face by face. */
+static bool find_veiled(masker *k, const world *w, const start_beam *beam, const lit_set *lit)
+{
+    k->veils.count = 0;
+    glimpse g;
+    for (size_t i = 0; lit->piece_count && i < lit->veils.count; i++)
+        if (glimpse_veil(w, beam, lit->veils.items[i], &g) && !array_push(&k->veils, g)) return false;
+    for (size_t i = 0; k->veils.count && i < lit->piece_count; i++) {
+        if (!glimpse_piece(beam, w, lit->pieces[i], &g)) continue;
+        const glimpse *v = k->veils.items, *end = v + k->veils.count;
+        while (v < end && !may_cover(v, &g)) v++;
+        if (v < end && !array_push(&k->veiled, lit->pieces[i])) return false;
+    }
+    if (k->veiled.count) qsort(k->veiled.items, k->veiled.count, sizeof(placed_piece), placed_piece_compare);
+    return true;
+}
+
+bool masker_trace(masker *k, tracer *t, const detail_set *d, const canvas *c, const start_beam *beam,
+                  stroke_set *out)
+{
+    const world *w = d->receivers->world;
+    k->veiled.count = 0;
+    const lit_set *lit = tracer_trace_past_detail(t, w, beam, &k->veiled);
+    if (!lit || !find_veiled(k, w, beam, lit)) return false;
+    if (k->veiled.count) lit = tracer_trace_past_detail(t, w, beam, &k->veiled);
+    return lit && mask_from_trace(d, beam, lit, &k->outliner, k->isa, &out->mask) &&
+           add_strokes(k, d, c, lit, out);
+}
+
+bool masker_preview(masker *k, const detail_set *d, const canvas *c, const start_beam *beam, stroke_set *out)
+{
+    previewer *p = &k->previewer;
+    k->veiled.count = 0;
+    bool ok = preview_draw(p, d, beam, &k->veiled, &k->outliner, k->isa, &out->mask) &&
+              find_veiled(k, d->receivers->world, beam, &p->lit);
+    if (ok && k->veiled.count) {
+        mask_free(out->mask);
+        ok = preview_draw(p, d, beam, &k->veiled, &k->outliner, k->isa, &out->mask);
+    }
+    return ok && add_strokes(k, d, c, &p->lit, out);
 }

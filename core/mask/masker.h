@@ -10,8 +10,7 @@ masker *masker_create(isa_path isa); /* NULL if memory runs out. */
 void masker_free(masker *k);         /* Accepts NULL. */
 
 /* Both add to *out the strokes of large surfaces, the mask that is to dim them, and the dabs of the pieces.
- * They return what was lit, which lasts until the next call; NULL if memory runs out. */
-const lit_set *masker_trace(masker *k, tracer *t, const detail_set *d, const canvas *c,
-                            const start_beam *beam, stroke_set *out);
-const lit_set *masker_preview(masker *k, const detail_set *d, const canvas *c, const start_beam *beam,
-                              stroke_set *out);
+ * False if memory runs out. */
+bool masker_trace(masker *k, tracer *t, const detail_set *d, const canvas *c, const start_beam *beam,
+                  stroke_set *out);
+bool masker_preview(masker *k, const detail_set *d, const canvas *c, const start_beam *beam, stroke_set *out);

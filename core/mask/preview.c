@@ -121,12 +121,13 @@ static bool draw_all(const walk *k)
     return ok;
 }
 
-bool preview_draw(previewer *p, const detail_set *d, const start_beam *beam, outliner *o, isa_path isa,
-                  mask **out)
+bool preview_draw(previewer *p, const detail_set *d, const start_beam *beam, const piece_list *but_for,
+                  outliner *o, isa_path isa, mask **out)
 {
     mask *m = *out = allocate(mask, 1);
     if (!m) return false;
-    m->is_whole = p->view.skips_detail = true;
+    m->is_whole = true;
+    p->view.detail_but_for = but_for;
     p->stack.count = p->faces.count = p->lit.faces.count = p->lit.veils.count = 0;
     p->lit.polygons.corners.count = p->lit.polygons.ends.count = 0;
 

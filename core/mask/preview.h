@@ -13,6 +13,7 @@ typedef struct {
 void previewer_free(previewer *p);
 
 /* Draws the map, and leaves in p->lit the faces and pieces that may show in it. A face's polygon is all of
- * it that is in the window. False if memory runs out. Either way the caller frees *out. */
-bool preview_draw(previewer *p, const detail_set *d, const start_beam *beam, outliner *o, isa_path isa,
-                  mask **out);
+ * it that is in the window. The pieces in `but_for`, which is sorted, are taken face by face. False if memory
+ * runs out. Either way the caller frees *out. */
+bool preview_draw(previewer *p, const detail_set *d, const start_beam *beam, const piece_list *but_for,
+                  outliner *o, isa_path isa, mask **out);

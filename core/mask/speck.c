@@ -8,6 +8,7 @@ typedef struct {
     vec3 position, face, normal;
     float area;
     speck_home home;
+    uint32_t quarter; /* of the texel */
 } speck;
 
 typedef ARRAY(speck) speck_list;
@@ -87,9 +88,10 @@ static bool add_speck(const sheet *s, const shard *part, int column, int row, sp
     if (!(area > NO_AREA)) return true;
     dvec2 at = {o.y + moment.y / (3 * twice), o.x + moment.x / (3 * twice)};
     speck_home home = {s->patch->block, (uint16_t)(s->patch->x + column), (uint16_t)(s->patch->y + row)};
+    uint32_t quarter = (at.x - column > 0.5) + 2u * (at.y - row > 0.5);
     return array_push(out,
                       (speck){narrow(scale(field_at(&s->position, at), area)), narrow(scale(s->face, area)),
-                              narrow(scale(field_at(&s->normal, at), area)), (float)area, home});
+                              narrow(scale(field_at(&s->normal, at), area)), (float)area, home, quarter});
 }
 
 static bool dice(const sheet *s, speck_list *out)
@@ -112,7 +114,7 @@ static bool dice(const sheet *s, speck_list *out)
 static bool can_share(const speck *a, const speck *b)
 {
     return a->home.block == b->home.block && a->home.x == b->home.x && a->home.y == b->home.y &&
-           dot(widen(a->face), widen(b->face)) > SAME_WAY * a->area * b->area;
+           a->quarter == b->quarter && dot(widen(a->face), widen(b->face)) > SAME_WAY * a->area * b->area;
 }
 
 /* Adds each speck to an earlier one that it can share with. Gives up in a long run of the table's slots,
@@ -125,7 +127,8 @@ static bool merge(speck_list *list)
     if (!table) return false;
     for (size_t i = 0; i < list->count; i++) {
         speck s = list->items[i];
-        uint32_t hash = ((s.home.block * 0x85EBCA6Bu + s.home.y) * 0xC2B2AE35u + s.home.x) * 0x9E3779B1u;
+        uint32_t hash =
+            ((s.home.block * 0x85EBCA6Bu + s.home.y) * 0xC2B2AE35u + 4u * s.home.x + s.quarter) * 0x9E3779B1u;
         uint32_t *slot = NULL;
         speck *into = NULL;
         for (uint32_t probe = 0; probe < 32 && !into && (!slot || *slot); probe++) {
@@ -133,8 +136,12 @@ static bool merge(speck_list *list)
             if (*slot && can_share(&list->items[*slot - 1], &s)) into = &list->items[*slot - 1];
         }
         if (into) {
-            *into = (speck){sum3(into->position, s.position), sum3(into->face, s.face),
-                            sum3(into->normal, s.normal), into->area + s.area, s.home};
+            *into = (speck){sum3(into->position, s.position),
+                            sum3(into->face, s.face),
+                            sum3(into->normal, s.normal),
+                            into->area + s.area,
+                            s.home,
+                            s.quarter};
         } else {
             list->items[kept++] = s;
             *slot = (uint32_t)kept;

@@ -1,5 +1,6 @@
-/* Specks: a piece as it receives light. A texel may hold dozens of a prop's triangles. Those that face about
- * the same way are lit as one point, so a light costs the piece's texels and not its triangles. */
+/* Specks: a piece as it receives light. A texel may hold dozens of a prop's triangles. Those in one quarter
+ * of it that face about the same way are lit as one point, so a light costs the piece's texels and not its
+ * triangles. */
 #pragma once
 #include "core/base/lanes.h"
 #include "core/light/patch.h"

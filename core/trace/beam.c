@@ -57,11 +57,12 @@ const lit_set *tracer_trace(tracer *t, const world *w, const start_beam *start)
     return view_begin(&t->view, w, start) && t->cast(t) && gather(t) ? &t->lit : NULL;
 }
 
-const lit_set *tracer_trace_past_detail(tracer *t, const world *w, const start_beam *start)
+const lit_set *tracer_trace_past_detail(tracer *t, const world *w, const start_beam *start,
+                                        const piece_list *but_for)
 {
-    t->view.skips_detail = true;
+    t->view.detail_but_for = but_for;
     const lit_set *lit = tracer_trace(t, w, start);
-    t->view.skips_detail = false;
+    t->view.detail_but_for = NULL;
     t->lit.pieces = t->view.pieces.items, t->lit.piece_count = t->view.pieces.count;
     return lit;
 }

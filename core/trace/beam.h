@@ -42,5 +42,6 @@ void tracer_free(tracer *t);         /* Accepts NULL. */
  * depends only on the start beam and on the faces that its light comes near. */
 const lit_set *tracer_trace(tracer *t, const world *w, const start_beam *start);
 
-/* The same, as if the pieces that are detail to this light were not there. */
-const lit_set *tracer_trace_past_detail(tracer *t, const world *w, const start_beam *start);
+/* The same, as if the pieces that are detail to this light were not there, but for a sorted list. */
+const lit_set *tracer_trace_past_detail(tracer *t, const world *w, const start_beam *start,
+                                        const piece_list *but_for);

@@ -185,7 +185,7 @@ INLINE bool record_end(tracer *t, const beam *b)
 INLINE bool light_best(tracer *t, const beam *b)
 {
     if (b->best == VIEW_NONE) return true;
-    if (t->view.skips_detail && !record_end(t, b)) return false;
+    if (t->view.detail_but_for && !record_end(t, b)) return false;
     bool ok = light_face(t, &b->shape, &t->view.outlines.items[b->best]);
     for (uint32_t p = b->partners; ok && p != VIEW_NONE; p = t->partners.items[p].next)
         ok = light_face(t, &b->shape, &t->view.outlines.items[t->partners.items[p].outline]);

@@ -9,6 +9,7 @@ typedef struct {
     /* In metres. A lamp within `too_near` traces it whatever its instance asks, and one within
      * `seen_large` does unless asked not to. */
     float too_near, seen_large;
+    float grain;     /* the side of its mean face, in texels */
     bool on_request; /* it is detail only in instances that ask to be */
 } fine_piece;
 
@@ -21,3 +22,18 @@ typedef struct {
 typedef struct {
     uint32_t instance, piece;
 } placed_piece;
+
+typedef ARRAY(placed_piece) piece_list;
+
+static inline int placed_piece_compare(const void *left, const void *right)
+{
+    const placed_piece *a = left, *b = right;
+    if (a->instance != b->instance) return a->instance < b->instance ? -1 : 1;
+    return (a->piece > b->piece) - (a->piece < b->piece);
+}
+
+/* The list must be sorted by that comparison. */
+static inline bool piece_list_has(const piece_list *list, placed_piece p)
+{
+    return list->count && bsearch(&p, list->items, list->count, sizeof p, placed_piece_compare);
+}

@@ -36,6 +36,11 @@ static inline void box_include(box *b, const box *other)
     }
 }
 
+static inline void box_include_point(box *b, vec3 p)
+{
+    box_include(b, &(box){{p.x, p.y, p.z}, {p.x, p.y, p.z}});
+}
+
 typedef enum {
     ITEM_NODE,     /* `index` is a node of the same tree */
     ITEM_FACE,     /* `index` is a face of the instance's mesh */

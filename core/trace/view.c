@@ -27,9 +27,10 @@ bool view_open_node(view *v, uint32_t node)
     const tree *t = on_top ? &v->world->top : &world_mesh_of(v->world, parent->instance)->own;
     tree_node children = t->nodes.items[parent->index];
     parent->opened = (uint32_t)v->sights.count;
-    if (children.piece && v->skips_detail) {
+    if (children.piece && v->detail_but_for) {
         placed_piece p = {on_top ? children.instance : parent->instance, children.piece - 1};
-        if (world_piece_is_detail(v->world, p, v->start->parallel ? INFINITY : parent->key))
+        if (world_piece_is_detail(v->world, p, v->start->parallel ? INFINITY : parent->key) &&
+            !piece_list_has(v->detail_but_for, p))
             return array_push(&v->pieces, p);
     }
 

@@ -55,10 +55,11 @@ typedef struct {
     const start_beam *start;
     ARRAY(sight) sights; /* the first is the top tree's root */
     ARRAY(outline) outlines;
-    bool skips_detail;          /* a piece that is detail then opens as an empty node, */
-    ARRAY(placed_piece) pieces; /* and is listed here */
-    uint32_t placed_instance;   /* the last one looked at, */
-    affine placed;              /* and its mesh space in the beam's axes */
+    /* Unless this is NULL, a piece that is detail and not among these opens as an empty node, */
+    const piece_list *detail_but_for;
+    piece_list pieces;        /* and is listed here */
+    uint32_t placed_instance; /* the last one looked at, */
+    affine placed;            /* and its mesh space in the beam's axes */
 } view;
 
 /* All three return false if memory runs out. A view keeps its memory from one start beam to the next. */
