@@ -129,14 +129,16 @@ static bool same_light_and_patch(const mark *a, const mark *b)
            a->stroke->instance == b->stroke->instance;
 }
 
+INLINE bool has_polygons(const stroke *k) { return k->polygon_count && k->patch != STROKE_DABS; }
+
 /* A tile's marks point all over the batch, and their polygons are three loads away: start each early. */
 INLINE void prefetch(const mark *m, const mark *end)
 {
     if (end - m <= 12) return;
     __builtin_prefetch(m[12].stroke);
-    if (m[8].stroke->polygon_count)
+    if (has_polygons(m[8].stroke))
         __builtin_prefetch(m[8].set->polygons.ends.items + m[8].stroke->first_polygon);
-    if (m[4].stroke->polygon_count) {
+    if (has_polygons(m[4].stroke)) {
         const polygon_list *list = &m[4].set->polygons;
         const vec2 *corner = list->corners.items + polygon_list_start(list, m[4].stroke->first_polygon);
         __builtin_prefetch(corner);

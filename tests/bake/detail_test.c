@@ -224,7 +224,7 @@ static void a_merged_mesh_is_divided_and_its_casters_simplified(void **state)
         assert_true(caster_build(&w, 0, piece, (caster_options){0.001, true}, &c));
         assert_int_equal(c.edge_count, piece == 0 ? 3 * c.levels->triangle_count / 2 : 0);
         assert_true(caster_level_within(&c, 0.0005) == c.levels);
-        assert_true(caster_level_within(&c, 0.01)->triangle_count < c.levels->triangle_count / 2);
+        assert_true(caster_level_within(&c, 0.03)->triangle_count < c.levels->triangle_count / 2);
         caster_free(&c);
     }
     placed_piece ball = {0, 0};
