@@ -34,7 +34,8 @@ status settings_set_json(settings *s, const json_t *object, error *err);
 /* Every setting, in a form that settings_set_json takes back. NULL if memory runs out. */
 json_t *settings_to_json(const settings *s);
 
-/* What a command line needs to know to offer a setting as a flag. */
+/* What a command line needs to know to offer a setting as a flag, and the web page as a field. Help that
+ * ends like ": low, medium or high (default low)" gives the page a menu, and the value FILE an upload. */
 typedef struct {
     const char *name;
     const char *value; /* a word that stands for its value in help, or NULL for a switch: "true" or "false" */

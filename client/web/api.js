@@ -1,7 +1,7 @@
 // The server's API, as docs/http-api.md gives it. Addresses are relative, so a proxy may add a prefix.
 
 /**
- * @typedef {{name: string, value: string | null, help: string, default: unknown, choices?: string[]}} Setting
+ * @typedef {{name: string, value: string | null, help: string, default: unknown}} Setting
  * @typedef {{code: string, message: string}} Warning
  * @typedef {{stage: string | null, progress: number, eta_seconds: number | null}} Progress
  * @typedef {Progress & {id: string, label: string, state: string, created_at: string, warnings: Warning[],

@@ -5,6 +5,8 @@ import { element } from "./dom.js";
 /** @import { Setting } from "./api.js" */
 /** @typedef {{control: HTMLInputElement | HTMLSelectElement, read: () => unknown}} Field */
 
+const CHOICES = /: ((?:\w+, )*\w+ or \w+) \(default \w+\)$/; // as core/settings.h asks help to list them
+
 /**
  * @param {HTMLElement} container @param {Setting[]} settings
  * @returns {() => Promise<object>} reads those that differ from their defaults, uploading any files
@@ -40,10 +42,9 @@ function fieldFor(setting) {
         const control = element("input", { type: "file" });
         return { control, read: () => (control.files?.[0] ? upload(control.files[0]) : null) };
     }
-    if (setting.choices) {
-        const options = setting.choices.map(
-            (name) => new Option(name, name, false, name === setting.default),
-        );
+    const choices = CHOICES.exec(setting.help)?.[1].split(/, | or /);
+    if (choices) {
+        const options = choices.map((name) => new Option(name, name, false, name === setting.default));
         const control = element("select", {}, ...options);
         return { control, read: () => control.value };
     }

@@ -42,10 +42,12 @@ export async function renderFloor({ folder, vertexFolder }) {
         return shot;
     };
     const shots = { exr: shoot(bake), flippedU: shootFlipped("x"), flippedV: shootFlipped("y") };
+    shots.png = shoot(await loadBake(folder, { format: "png" }));
     shots.vertex = shoot(await loadBake(vertexFolder));
 
     for (const { material } of meshes) material.lightMapIntensity = 0;
     for (const light of bake.lights) light.layers.set(0);
     const geometries = new Set(meshes.map((mesh) => mesh.geometry)).size;
-    return { ...shots, live: shoot(bake), geometries, intensity: bake.pages[0].intensity };
+    const { quality } = bake.manifest.settings;
+    return { ...shots, live: shoot(bake), geometries, quality, intensity: bake.pages[0].intensity };
 }

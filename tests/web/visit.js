@@ -52,6 +52,8 @@ async function bakesWithChosenSettings(page) {
     await page.waitForSelector("#problem:has-text('texel_size must be')");
 
     await page.fill("[name=texel_size]", "0.04");
+    await page.fill("[name=formats]", "exr, png");
+    await page.selectOption("[name=quality]", "exact");
     await page.click("#bake");
     await page.waitForSelector("#stage.ready");
     assert.equal(await page.textContent("#status"), "done");
@@ -87,6 +89,8 @@ async function loaderLightsTheFloor(page) {
     assert.ok(shots.intensity > 1, "the page's intensity matters");
     assert.equal(shots.geometries, 2, "the tiles still share their two primitives");
     assert.ok(report("EXR pages", worstError(shots.exr, shots.live)) < TOLERANCE);
+    assert.equal(shots.quality, "exact");
+    assert.ok(report("PNG pages", worstError(shots.png, shots.live)) < TOLERANCE);
     assert.ok(report("Flipped in u", worstError(shots.flippedU, shots.live)) > 10 * TOLERANCE);
     assert.ok(report("Flipped in v", worstError(shots.flippedV, shots.live)) > 10 * TOLERANCE);
 }
