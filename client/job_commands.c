@@ -47,7 +47,9 @@ status command_submit(const options *o, error *err)
     digest scene_id;
     json_t *job = NULL;
     status st = remote_upload(&server, o->operand, &d, &scene_id, err);
-    if (st == STATUS_OK) st = remote_submit(&server, &scene_id, o, &job, err);
+    settings sent = o->settings;
+    if (st == STATUS_OK) st = remote_upload_sky(&server, &sent, &d, err);
+    if (st == STATUS_OK) st = remote_submit(&server, &scene_id, &sent, o, &job, err);
     display_close(&d);
     http_close(&server);
     if (st != STATUS_OK) return st;

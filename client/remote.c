@@ -60,14 +60,27 @@ static status send_for_job(http_client *server, const http_request *request, jso
     return FAIL(err, STATUS_SERVER, "%s did not answer with a job; is it a beambaked?", server->url);
 }
 
-status remote_submit(http_client *server, const digest *scene_id, const options *o, json_t **job, error *err)
+status remote_upload_sky(http_client *server, settings *s, display *d, error *err)
+{
+    if (!*s->sky_image) return STATUS_OK;
+    scene_file file;
+    digest id;
+    TRY(scene_file_read(s->sky_image, &file, err));
+    status st = upload(server, span_of(&file.content), d, &id, err);
+    scene_file_free(&file);
+    snprintf(s->sky_image, sizeof s->sky_image, "%s", id.hex);
+    return st;
+}
+
+status remote_submit(http_client *server, const digest *scene_id, const settings *sent, const options *o,
+                     json_t **job, error *err)
 {
     *job = NULL;
     json_t *label = json_string(o->label);
     if (!label) return FAIL(err, STATUS_USAGE, "--label must be UTF-8");
     /* Every setting is sent, so that the server's defaults cannot make its bake differ from ours. */
-    json_t *order = json_pack("{ss, so, si, so}", "scene", scene_id->hex, "settings",
-                              settings_to_json(&o->settings), "priority", o->priority, "label", label);
+    json_t *order = json_pack("{ss, so, si, so}", "scene", scene_id->hex, "settings", settings_to_json(sent),
+                              "priority", o->priority, "label", label);
     char *text = json_dumps(order, JSON_COMPACT);
     json_decref(order);
     if (!text) return FAIL_MEMORY(err);

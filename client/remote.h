@@ -8,8 +8,12 @@
 /* Sends the scene, packed with the files that it names, unless the server has it already. */
 status remote_upload(http_client *server, const char *scene_path, display *d, digest *id, error *err);
 
-/* Takes the settings, label and priority from the options. */
-status remote_submit(http_client *server, const digest *scene_id, const options *o, json_t **job, error *err);
+/* Sends the sky image that the settings name, if any, and makes them name it by its id instead. */
+status remote_upload_sky(http_client *server, settings *s, display *d, error *err);
+
+/* Takes the label and priority from the options. */
+status remote_submit(http_client *server, const digest *scene_id, const settings *sent, const options *o,
+                     json_t **job, error *err);
 
 status remote_job(http_client *server, const char *id, json_t **job, error *err);
 status remote_cancel(http_client *server, const char *id, error *err);

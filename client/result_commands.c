@@ -31,7 +31,8 @@ static void show_warning(void *context, const json_t *warning) { display_warning
 static status bake_here(errand *s, error *err)
 {
     const options *o = s->options;
-    worker_job job = {o->operand, s->folder.draft, o->settings, o->threads, .read_beside = true};
+    worker_job job = {o->operand, o->settings.sky_image, s->folder.draft, o->settings,
+                      o->threads, .read_beside = true};
     return worker_bake(&job, &(worker_observer){&s->display, show_progress, show_warning, NULL}, err);
 }
 
@@ -67,12 +68,14 @@ static status bake_on_server(errand *s, error *err)
 {
     digest scene_id;
     TRY(remote_upload(&s->server, s->options->operand, &s->display, &scene_id, err));
+    settings sent = s->options->settings;
+    TRY(remote_upload_sky(&s->server, &sent, &s->display, err));
 
     /* The interrupt is held so that there is never a job whose id it does not know. */
     submission submitted = {.url = s->server.url};
     undo cancel = {.run = cancel_submission, .context = &submitted};
     interrupt_hold();
-    status st = remote_submit(&s->server, &scene_id, s->options, &submitted.job, err);
+    status st = remote_submit(&s->server, &scene_id, &sent, s->options, &submitted.job, err);
     if (st == STATUS_OK) interrupt_add(&cancel);
     interrupt_release();
     if (st != STATUS_OK) return st;

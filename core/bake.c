@@ -2,6 +2,9 @@
 #include "core/bake.h"
 
 #include "core/base/json_text.h"
+#include "core/bounce/emitters.h"
+#include "core/bounce/indirect.h"
+#include "core/bounce/stand_in.h"
 #include "core/camera/sight.h"
 #include "core/gltf/view.h"
 #include "core/image/exr.h"
@@ -29,7 +32,9 @@ typedef struct {
     turning turning;
     world world;
     receivers receivers;
-    page *pages; /* one for each of the atlas's, as is the next */
+    sky sky;
+    ray_tree *rays; /* NULL until a stage needs it */
+    page *pages;    /* one for each of the atlas's, as is the next */
     manifest_page *page_files;
     gltf_surfaces surfaces;
 } bake;
@@ -53,6 +58,13 @@ static status load_images(bake *b, error *err)
     return st;
 }
 
+static status load_sky(bake *b, error *err)
+{
+    const settings *s = &b->request->settings;
+    b->sky.uniform = (dvec3){s->sky[0], s->sky[1], s->sky[2]};
+    return *s->sky_image ? sky_read_image(&b->sky, b->request->sky_image, &b->scene, err) : STATUS_OK;
+}
+
 static status load(bake *b, error *err)
 {
     TRY(gltf_parse(&b->request->scene, &b->doc, err));
@@ -60,10 +72,11 @@ static status load(bake *b, error *err)
     TRY(load_images(b, err));
     if (b->scene.instances.count == 0)
         return FAIL(err, STATUS_BAD_SCENE, "the scene has no triangles, so there is nothing to light");
+    TRY(load_sky(b, err));
     const settings *s = &b->request->settings;
     for (scene_light *l = b->scene.lights.items; l < b->scene.lights.items + b->scene.lights.count; l++)
         if (!l->states_size) scene_light_resize(l, s->light_radius, s->sun_angle);
-    if (b->scene.lights.count > 0) return STATUS_OK;
+    if (b->scene.lights.count > 0 || sky_shines(&b->sky) || scene_glows(&b->scene)) return STATUS_OK;
     return warn(b, "no_lights",
                 "The scene has no lights, so its lightmaps are black. Blender leaves lights out of a glTF "
                 "export unless its \"Punctual Lights\" option is on.",
@@ -108,6 +121,8 @@ static status light(bake *b, error *err)
 /* All that was built on the scene and the atlas in order to light them. */
 static void free_lighting(bake *b)
 {
+    ray_tree_free(b->rays);
+    b->rays = NULL;
     receivers_free(&b->receivers);
     world_free(&b->world);
 }
@@ -129,6 +144,28 @@ static status choose_sides(bake *b, error *err)
     if (!b->request->settings.brighter_side) return STATUS_OK;
     progress_expect(&b->progress, 2);
     return sides_choose(&b->scene, &b->atlas, try_sides, b, &b->turning, err);
+}
+
+static status need_rays(bake *b, error *err)
+{
+    return b->rays ? STATUS_OK : ray_tree_build(&b->scene, b->report.isa, b->request->threads, &b->rays, err);
+}
+
+static status gather(bake *b, error *err)
+{
+    const settings *s = &b->request->settings;
+    if (!indirect_is_needed(&b->scene, &b->sky, s)) return STATUS_OK;
+    TRY(need_rays(b, err));
+    pool *threads = b->request->threads;
+    if (s->bounces == 0 || !stand_ins_are_needed(&b->scene))
+        return indirect_light(&b->receivers, b->rays, &b->sky, s, threads, &b->progress, b->pages, err);
+
+    stand_ins all;
+    status st = stand_ins_build(&b->receivers, b->pages, s, b->report.isa, threads, &all, err);
+    if (st == STATUS_OK)
+        st = indirect_light(&all.receivers, b->rays, &b->sky, s, threads, &b->progress, all.pages, err);
+    stand_ins_free(&all);
+    return st;
 }
 
 /* These two take over what they are given. */
@@ -187,6 +224,8 @@ static status write_manifest(bake *b, error *err)
 {
     settings resolved = b->request->settings;
     resolved.texel_size = b->atlas.texel_size;
+    if (*resolved.sky_image)
+        snprintf(resolved.sky_image, sizeof resolved.sky_image, "%s", digest_of(b->request->sky_image).hex);
     manifest m = {&resolved, b->page_files, b->atlas.pages.count, &b->scene, &b->surfaces, b->warnings};
     return deliver_json(b, "manifest.json", manifest_to_json(&m), err);
 }
@@ -213,13 +252,15 @@ static status write_result(bake *b, error *err)
 
 static status run_stages(bake *b, error *err)
 {
-    static const struct {
+    bool gathers = b->request->settings.bounces > 0;
+    const struct {
         bake_stage stage;
         status (*run)(bake *b, error *err);
         double done; /* how much of a typical level's bake is over when it ends */
     } plan[] = {
-        {STAGE_LOAD, load, 0.02},    {STAGE_ATLAS, unwrap, 0.1},     {STAGE_DIRECT, choose_sides, 0.12},
-        {STAGE_DIRECT, light, 0.85}, {STAGE_WRITE, write_result, 1},
+        {STAGE_LOAD, load, 0.02},           {STAGE_ATLAS, unwrap, 0.1},
+        {STAGE_DIRECT, choose_sides, 0.12}, {STAGE_DIRECT, light, gathers ? 0.25 : 0.75},
+        {STAGE_INDIRECT, gather, 0.85},     {STAGE_WRITE, write_result, 1},
     };
     for (size_t i = 0; i < COUNT_OF(plan); i++) {
         progress_begin(&b->progress, stage_name(plan[i].stage), i ? plan[i - 1].done : 0, plan[i].done);
@@ -237,6 +278,7 @@ static void bake_free(bake *b)
     array_free(&b->surfaces);
     free_lighting(b);
     sides_restore(&b->turning);
+    page_free(&b->sky.map);
     atlas_free(&b->atlas);
     scene_free(&b->scene);
     gltf_free(b->doc);

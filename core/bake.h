@@ -21,6 +21,7 @@ typedef struct {
 typedef struct {
     gltf_source scene;
     settings settings;
+    span sky_image; /* the content of the file that the settings name, if they name one */
     pool *threads;
     const char *isa; /* "portable" or "avx2" to force a code path; NULL for the fastest that runs here */
 } bake_request;

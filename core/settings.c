@@ -17,6 +17,9 @@ typedef enum {
     KIND_CAMERA,
     KIND_FORMATS,
     KIND_SIDE,
+    KIND_EFFORT,
+    KIND_COLOR,
+    KIND_NAME,     /* of a file; or "none", which is stored as "" */
     KIND_RESERVED, /* has no field, and `only` is its value */
     KIND_RESERVED_LIST,
 } setting_kind;
@@ -51,15 +54,16 @@ static const setting table[] = {
      .low = 0,
      .high = 64},
     {{"uv", "MODE", NULL}, KIND_RESERVED, .only = "unwrap"},
-    {{"bounces", "N", "bounces of indirect light; only 0 is available"},
+    {{"bounces", "N", "bounces of indirect light (default 2)"},
      KIND_INTEGER,
      FIELD(bounces),
      .low = 0,
-     .high = 16,
-     .only = "0"},
-    {{"indirect_quality", "LEVEL", NULL}, KIND_RESERVED, .only = "medium"},
-    {{"sky", "R,G,B", NULL}, KIND_RESERVED_LIST, .only = "0,0,0"},
-    {{"sky_image", "FILE", NULL}, KIND_RESERVED, .only = "none"},
+     .high = 16},
+    {{"indirect_quality", "LEVEL", "of bounce, sky and glow: low, medium or high (default medium)"},
+     KIND_EFFORT,
+     FIELD(indirect_quality)},
+    {{"sky", "R,G,B", "uniform sky, in nits (default 0,0,0)"}, KIND_COLOR, FIELD(sky), .high = 1e9},
+    {{"sky_image", "FILE", "equirectangular .hdr sky, in nits (default none)"}, KIND_NAME, FIELD(sky_image)},
     {{"light_radius", "METRES", "radius of point and spot lights that state none (default 0)"},
      KIND_NUMBER,
      FIELD(light_radius),
@@ -86,12 +90,17 @@ static const setting table[] = {
 };
 
 static const char *const quality_names[] = {"exact", "standard", "preview"}; /* by shadow_quality */
+static const char *const effort_names[] = {"low", "medium", "high"};         /* by effort_level */
 
 enum { WORD_MAX = 64 }; /* longer than any number that a person would write */
 
 settings settings_defaults(void)
 {
-    return (settings){.quality = QUALITY_STANDARD, .page_size = 2048, .padding = 2};
+    return (settings){.quality = QUALITY_STANDARD,
+                      .page_size = 2048,
+                      .padding = 2,
+                      .bounces = 2,
+                      .indirect_quality = EFFORT_MEDIUM};
 }
 
 const setting_info *settings_describe(size_t index)
@@ -127,7 +136,9 @@ static json_t *parse_word(const char *text, size_t size)
 /* NULL if memory runs out. */
 static json_t *parse_text(const setting *row, const char *text)
 {
-    if (row->kind != KIND_FORMATS && row->kind != KIND_RESERVED_LIST) return parse_word(text, strlen(text));
+    if (row->kind == KIND_NAME && strcmp(text, "none") != 0) return json_string_nocheck(text);
+    if (row->kind != KIND_COLOR && row->kind != KIND_FORMATS && row->kind != KIND_RESERVED_LIST)
+        return parse_word(text, strlen(text));
     json_t *list = json_array();
     do {
         size_t size = strcspn(text, ",");
@@ -166,6 +177,35 @@ static status store_formats(bool *png, const json_t *list, error *err)
         valid &= is_word(format, "png") || is_word(format, "exr");
     }
     return valid ? STATUS_OK : FAIL(err, STATUS_USAGE, "formats must be a list of exr and png");
+}
+
+static status store_color(double color[3], const setting *row, const json_t *value, error *err)
+{
+    bool valid = json_array_size(value) == 3;
+    for (size_t i = 0; valid && i < 3; i++) {
+        color[i] = json_number_value(json_array_get(value, i));
+        valid = json_is_number(json_array_get(value, i)) && color[i] >= row->low && color[i] <= row->high;
+    }
+    if (valid) return STATUS_OK;
+    return FAIL(err, STATUS_USAGE, "%s must be three numbers, for red, green and blue, from %g to %g",
+                row->info.name, row->low, row->high);
+}
+
+static status store_name(char name[SETTING_NAME_SIZE], const setting *row, const json_t *value, error *err)
+{
+    size_t size = json_string_length(value);
+    if (!json_is_null(value) && (size == 0 || size >= SETTING_NAME_SIZE))
+        return FAIL(err, STATUS_USAGE, "%s must be none, or a name of under %d bytes", row->info.name,
+                    SETTING_NAME_SIZE);
+    snprintf(name, SETTING_NAME_SIZE, "%s", size && !is_word(value, "none") ? json_string_value(value) : "");
+    return STATUS_OK;
+}
+
+static json_t *load_color(const double color[3])
+{
+    json_t *channel[3];
+    for (int i = 0; i < 3; i++) channel[i] = color[i] > 0 ? json_real(color[i]) : json_integer(0);
+    return json_pack("[ooo]", channel[0], channel[1], channel[2]);
 }
 
 static status store(settings *s, const setting *row, const json_t *value, error *err)
@@ -210,6 +250,15 @@ static status store(settings *s, const setting *row, const json_t *value, error 
         if (*(bool *)field || is_word(value, "front")) break;
         return FAIL(err, STATUS_USAGE, "%s must be front or brighter", name);
     case KIND_FORMATS: return store_formats(field, value, err);
+    case KIND_EFFORT:
+        for (size_t i = 0; i < COUNT_OF(effort_names); i++) {
+            if (!is_word(value, effort_names[i])) continue;
+            *(effort_level *)field = (effort_level)i;
+            return STATUS_OK;
+        }
+        return FAIL(err, STATUS_USAGE, "%s must be low, medium or high", name);
+    case KIND_COLOR: return store_color(field, row, value, err);
+    case KIND_NAME: return store_name(field, row, value, err);
     case KIND_RESERVED:
     case KIND_RESERVED_LIST: break;
     }
@@ -230,6 +279,9 @@ static json_t *load(const settings *s, const setting *row)
     case KIND_CAMERA: return camera_choice_to_json(field);
     case KIND_SIDE: return json_string(*(const bool *)field ? "brighter" : "front");
     case KIND_FORMATS: return parse_text(row, *(const bool *)field ? "exr,png" : "exr");
+    case KIND_EFFORT: return json_string(effort_names[*(const effort_level *)field]);
+    case KIND_COLOR: return load_color(field);
+    case KIND_NAME: return *(const char *)field ? json_string_nocheck(field) : json_null();
     default: return parse_text(row, row->only);
     }
 }

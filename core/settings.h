@@ -10,12 +10,18 @@
 #include <stddef.h>
 
 typedef enum { QUALITY_EXACT, QUALITY_STANDARD, QUALITY_PREVIEW } shadow_quality;
+typedef enum { EFFORT_LOW, EFFORT_MEDIUM, EFFORT_HIGH } effort_level;
+
+#define SETTING_NAME_SIZE 1024
 
 typedef struct {
     shadow_quality quality;
     double texel_size;              /* metres; 0 is "auto" */
     double light_radius, sun_angle; /* metres, and degrees across: for lights that state none */
     int page_size, padding, bounces;
+    effort_level indirect_quality;
+    double sky[3];                     /* nits */
+    char sky_image[SETTING_NAME_SIZE]; /* a path or an upload's id, which the core never opens; or empty */
     bool polish;
     camera_choice camera;
     bool brighter_side;  /* double-sided charts take their better-lit side */

@@ -151,7 +151,10 @@ static status start_child(scheduler *s, error *err)
     const job *j = &s->current;
     path scene = folder_scene(s->folder, &j->scene), result = folder_result(s->folder, &j->id);
     TRY(folder_create_result(s->folder, &j->id, err));
-    child_task task = {scene.text, result.text, j->settings, s->threads};
+    digest sky_id;
+    const char *sky_name = json_string_value(json_object_get(j->settings, "sky_image"));
+    path sky = sky_name && scene_id_parse(sky_name, &sky_id) ? folder_scene(s->folder, &sky_id) : (path){""};
+    child_task task = {scene.text, sky.text, result.text, j->settings, s->threads};
     child_observer observer = {s, on_progress, on_warning, on_file, on_end};
     TRY(child_start(s->loop, &task, &observer, &s->child, err));
     s->started_ms = uv_now(s->loop);

@@ -3,3 +3,6 @@
 
 double cosine(double angle);
 double sine(double angle);
+
+/* The angle of the point (x, y), from -pi to pi. */
+double arctangent(double y, double x);

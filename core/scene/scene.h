@@ -91,6 +91,8 @@ typedef struct {
 
 typedef enum { LIGHT_POINT, LIGHT_SPOT, LIGHT_SUN } light_kind;
 
+#define SCENE_NO_NODE UINT32_MAX /* for a sun that was found in the sky's image; those come last */
+
 typedef struct {
     uint32_t node;
     light_kind kind;

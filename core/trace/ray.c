@@ -1,6 +1,7 @@
 #include "core/trace/ray_tree.h"
 
 double ray_clearance(const ray_tree *t) { return t->clearance; }
+dvec3 ray_centre(const ray_tree *t) { return t->top.centre; }
 
 bool ray_cast(const ray_tree *t, const ray *r, unsigned ignored, ray_hit *out)
 {

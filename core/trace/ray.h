@@ -15,6 +15,9 @@ void ray_tree_free(ray_tree *t); /* Accepts NULL. */
  * A little over SCENE_CONTACT, and more in a scene that is kilometres wide. */
 double ray_clearance(const ray_tree *t);
 
+/* The middle of the scene, about which floats are most precise. */
+dvec3 ray_centre(const ray_tree *t);
+
 /* Kinds of triangle, as bits. A query ignores the kinds that it is given. */
 enum {
     RAY_SEE_THROUGH = 1, /* of a primitive that lets some light through */

@@ -74,6 +74,7 @@ static status bake(const char **argv, error *err)
         return FAIL(err, STATUS_INTERNAL, "\"%s\" is not a number of threads", argv[ARG_THREADS]);
     worker_job task = {
         .scene_path = argv[ARG_SCENE],
+        .sky_path = argv[ARG_SKY],
         .folder = argv[ARG_FOLDER],
         .settings = settings_defaults(),
         .threads = (int)threads,

@@ -11,7 +11,8 @@ typedef struct child child;
 
 typedef struct {
     const char *scene_path;
-    const char *folder; /* exists, and gets the result */
+    const char *sky_path; /* empty if the job has no sky image */
+    const char *folder;   /* exists, and gets the result */
     const json_t *settings;
     int threads;
 } child_task;

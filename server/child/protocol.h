@@ -15,6 +15,7 @@ enum {
     ARG_COMMAND,
     ARG_PARENT_PID,
     ARG_SCENE,
+    ARG_SKY,
     ARG_FOLDER,
     ARG_THREADS,
     ARG_SETTINGS,

@@ -131,9 +131,9 @@ static int spawn(uv_loop_t *loop, child *c, const child_task *task, const char *
     snprintf(parent_pid, sizeof parent_pid, "%d", getpid());
     snprintf(threads, sizeof threads, "%d", task->threads);
     const char *argv[ARG_COUNT + 1] = {
-        [ARG_PROGRAM] = "beambaked",    [ARG_COMMAND] = CHILD_COMMAND, [ARG_PARENT_PID] = parent_pid,
-        [ARG_SCENE] = task->scene_path, [ARG_FOLDER] = task->folder,   [ARG_THREADS] = threads,
-        [ARG_SETTINGS] = settings_text,
+        [ARG_PROGRAM] = "beambaked",    [ARG_COMMAND] = CHILD_COMMAND,      [ARG_PARENT_PID] = parent_pid,
+        [ARG_SCENE] = task->scene_path, [ARG_SKY] = (char *)task->sky_path, [ARG_FOLDER] = task->folder,
+        [ARG_THREADS] = threads,        [ARG_SETTINGS] = settings_text,
     };
     uv_stdio_container_t streams[] = {
         {.flags = UV_IGNORE},

@@ -32,6 +32,23 @@ bool jobs_check_room(call *c)
     return false;
 }
 
+/* A sky image is an upload, like a scene. It is never a path, which would be one on this machine. */
+static bool check_sky(call *c)
+{
+    const char *name = c->order.settings.sky_image;
+    digest id;
+    scene_info info;
+    if (!*name || (scene_id_parse(name, &id) && folder_find_scene(c->service->folder, &id, &info)))
+        return true;
+    error err;
+    return call_check(
+        c,
+        FAIL(&err, STATUS_USAGE,
+             "sky_image must be the id that POST /v1/scenes gave for a .hdr file, and \"%.80s\" is none",
+             name),
+        &err);
+}
+
 bool jobs_submit(call *c)
 {
     error err;
@@ -40,7 +57,7 @@ bool jobs_submit(call *c)
         call_refuse_unknown_scene(c, c->order.scene.hex);
         return false;
     }
-    if (!jobs_check_room(c)) return false;
+    if (!check_sky(c) || !jobs_check_room(c)) return false;
     if (!call_check(c, scheduler_submit(c->service->scheduler, &c->order, &c->job, &err), &err)) return false;
     c->job_id = c->job.id;
     return true;

@@ -323,6 +323,8 @@ static status read_scene_use(void *out, sqlite3_stmt *row, error *err)
 
 status store_scene_use(store *s, const digest *scene, scene_use *out, error *err)
 {
-    return query(s, "SELECT sum(state IN ('queued', 'running')), max(created_at) FROM jobs WHERE scene = ?",
+    return query(s,
+                 "SELECT sum(state IN ('queued', 'running')), max(created_at) FROM jobs "
+                 "WHERE scene = ?1 OR settings ->> 'sky_image' = ?1",
                  WITH(TEXT(scene->hex)), read_scene_use, out, err);
 }

@@ -32,7 +32,7 @@ static status relay_file(void *context, const char *name, span content, error *e
 
 status worker_bake(const worker_job *job, const worker_observer *observer, error *err)
 {
-    scene_file file = {0};
+    scene_file file = {0}, sky = {0};
     relay r = {job->folder, observer};
     const char *isa = getenv("BEAMBAKE_ISA");
     bake_request request = {.settings = job->settings, .isa = isa && *isa ? isa : NULL};
@@ -41,11 +41,15 @@ status worker_bake(const worker_job *job, const worker_observer *observer, error
     if (st != STATUS_OK) goto done;
     st = scene_file_read(job->scene_path, &file, err);
     if (st != STATUS_OK) goto done;
+    if (*job->settings.sky_image) st = scene_file_read(job->sky_path, &sky, err);
+    if (st != STATUS_OK) goto done;
+    request.sky_image = span_of(&sky.content);
     request.scene = scene_file_source(&file, job->read_beside);
     st = bake_run(&request, &(bake_sink){&r, relay_progress, relay_warning, relay_file}, err);
     if (st != STATUS_OK) goto done;
     st = folder_sync(job->folder, err);
 done:
+    scene_file_free(&sky);
     scene_file_free(&file);
     uv_pool_free(request.threads);
     return st;

@@ -48,6 +48,29 @@ static void a_server_gives_the_same_bytes(void **state)
     daemon_stop(&server);
 }
 
+static void a_sky_image_travels_with_its_job(void **state)
+{
+    (void)state;
+    test_daemon server = start_server();
+    FILE *file = fopen("sky.hdr", "we");
+    assert_non_null(file);
+    fputs("#?RADIANCE\n\n-Y 1 +X 1\n\x80\x80\x80\x82", file);
+    fclose(file);
+    expect_exit(
+        0, "",
+        CLIENT("bake", "lamp.glb", "-o", "here", "--texel-size=0.2", "--sky-image=sky.hdr", "--server="));
+    expect_exit(0, "", CLIENT("bake", "lamp.glb", "-o", "there", "--texel-size=0.2", "--sky-image=sky.hdr"));
+    expect_same_result("here", "there");
+    expect_exit(3, "missing.hdr", CLIENT("bake", "lamp.glb", "-o", "out", "--sky-image=missing.hdr"));
+    expect_exit(3, "not a Radiance", CLIENT("bake", "lamp.glb", "-o", "out", "--sky-image=lamp.glb"));
+
+    outcome o = process_run(ARGS("curl", "-s", "--noproxy", "*", "--data-binary", "@lamp.glb",
+                                 format_text("%s/v1/bake?sky_image=sky.hdr", server.url).text));
+    expect_text(o.out, "sky_image must be the id");
+    outcome_free(&o);
+    daemon_stop(&server);
+}
+
 static void a_known_scene_is_not_sent_again(void **state)
 {
     (void)state;
@@ -137,6 +160,7 @@ static void ctrl_c_cancels_the_job_of_a_bake(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        client_test(a_server_gives_the_same_bytes),     client_test(a_sky_image_travels_with_its_job),
         client_test(a_server_gives_the_same_bytes),     client_test(a_known_scene_is_not_sent_again),
         client_test(a_job_from_submit_to_fetch),        client_test(jobs_are_cancelled_and_listed),
         client_test(failures_have_their_exit_statuses), client_test(ctrl_c_cancels_the_job_of_a_bake),

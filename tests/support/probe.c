@@ -186,6 +186,14 @@ status probe_try(model *m, probe_options options, probe *out, error *err)
         expect_ok(settings_set_text(&request.settings, "formats", options.formats, err), err);
     if (options.double_sided)
         expect_ok(settings_set_text(&request.settings, "double_sided", options.double_sided, err), err);
+    request.settings.bounces = options.bounces;
+    for (int i = 0; i < 3; i++) request.settings.sky[i] = options.sky;
+    request.sky_image = options.sky_image;
+    if (options.sky_image.data)
+        expect_ok(settings_set_text(&request.settings, "sky_image", "sky.hdr", err), err);
+    if (options.indirect_quality)
+        expect_ok(settings_set_text(&request.settings, "indirect_quality", options.indirect_quality, err),
+                  err);
 
     expect_ok(uv_pool_create(maxi(options.threads, 1), &request.threads, err), err);
     status st = bake_run(&request, &(bake_sink){out, on_progress, on_warning, on_file}, err);

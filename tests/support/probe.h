@@ -15,6 +15,10 @@ typedef struct {
     double light_radius, sun_angle;
 
     const char *formats, *double_sided, *camera; /* as flags spell them */
+    int bounces;                                 /* none unless given */
+    double sky;                                  /* nits, white */
+    span sky_image;
+    const char *indirect_quality;
 } probe_options;
 
 typedef struct {

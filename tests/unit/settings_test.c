@@ -28,7 +28,7 @@ static void defaults_list_every_setting_as_off(void **state)
     char *text = json_dumps(object, JSON_COMPACT);
     assert_string_equal(text,
                         "{\"quality\":\"standard\",\"texel_size\":\"auto\",\"page_size\":2048,\"padding\":2,"
-                        "\"uv\":\"unwrap\",\"bounces\":0,\"indirect_quality\":\"medium\",\"sky\":[0,0,0],"
+                        "\"uv\":\"unwrap\",\"bounces\":2,\"indirect_quality\":\"medium\",\"sky\":[0,0,0],"
                         "\"sky_image\":null,\"light_radius\":0,\"sun_angle\":0,\"polish\":false,"
                         "\"double_sided\":\"front\",\"detail_lighting\":\"lightmap\",\"camera\":null,"
                         "\"formats\":[\"exr\"],\"strict\":false}");
@@ -43,7 +43,7 @@ static void text_and_json_agree_and_round_trip(void **state)
     (void)state;
     static const char *const given[][2] = {
         {"texel_size", "auto"},  {"texel_size", ".1"}, {"page_size", "512.0"},  {"padding", "0"},
-        {"quality", "standard"}, {"bounces", "0"},     {"polish", "false"},     {"sky", "0,0.0,0"},
+        {"quality", "standard"}, {"bounces", "2"},     {"polish", "false"},     {"sky", "0,0.0,0"},
         {"formats", "exr"},      {"camera", "none"},   {"light_radius", "0.0"},
     };
     error err;
@@ -83,12 +83,14 @@ static void refusals_name_the_cause_and_change_nothing(void **state)
         {"bounces", "17", "from 0 to 16"},
         {"polish", "maybe", "true or false"},
         {"quality", "best", "quality must be exact, standard or preview"},
-        {"bounces", "2", "bounces other than 0 is not available"},
+        {"indirect_quality", "best", "low, medium or high"},
         {"polish", "true", "polish other than false is not available"},
         {"uv", "keep", "uv other than unwrap is not available"},
-        {"sky", "0,0", "sky other than 0,0,0 is not available"},
-        {"sky", "0,0,0,", "sky other than 0,0,0 is not available"},
         {"formats", "exr,gif", "formats must be a list of exr and png"},
+        {"sky", "0,0", "sky must be three numbers"},
+        {"sky", "0,0,0,", "sky must be three numbers"},
+        {"sky", "1,-1,1", "from 0 to 1e+09"},
+        {"sky_image", "", "sky_image must be none, or a name"},
     };
     const settings defaults = settings_defaults();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

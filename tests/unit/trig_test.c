@@ -20,9 +20,17 @@ static void the_cosine_of_zero_is_exact(void **state)
     expect_near(cosine(0), 1, 0);
 }
 
+static void arctangents_agree_with_libm(void **state)
+{
+    (void)state;
+    for (int y = -30; y <= 30; y++)
+        for (int x = -30; x <= 30; x++) expect_near(arctangent(y, x), atan2(y, x), 1e-10);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(arctangents_agree_with_libm),
         cmocka_unit_test(sines_and_cosines_agree_with_libm),
         cmocka_unit_test(the_cosine_of_zero_is_exact),
     };

@@ -1,0 +1,242 @@
+/* Spots are sorted into districts. Each is halved along all three axes, and again while its surroundings are
+ * close; the spots in each cube that is left fall into clusters by the surface that they lie on. */
+#include "core/bounce/clusters.h"
+
+#include "core/bounce/sampling.h"
+
+#include <string.h>
+
+/* Walls stand at round numbers. The grid is shifted off those, or rounding would deal their spots to both
+ * sides. */
+#define GRID_SHIFT 0.3183
+
+#define PROBES 24
+
+/* A cube is split if more than `share` of the probes from it meet a surface within `reach` of its sides. At
+ * the first step any wall does that; at the second a plain corner, where light is still smooth, does not; the
+ * third takes a crevice. */
+static const struct {
+    double reach, share;
+} crowding[] = {{1.5, 0.1}, {1, 0.4}, {1, 0.6}};
+
+dvec3 district_coordinates(const cluster_set *set, dvec3 position)
+{
+    const double limit = 0x1p60; /* fits an integer */
+    dvec3 p = add(scale(position, 0.5 / set->largest), (dvec3){GRID_SHIFT, GRID_SHIFT, GRID_SHIFT});
+    return (dvec3){clampd(p.x, -limit, limit), clampd(p.y, -limit, limit), clampd(p.z, -limit, limit)};
+}
+
+static uint32_t *slot_for(const cluster_set *set, const int64_t at[3])
+{
+    uint64_t hash = scramble(((uint64_t)at[0] * 1000003 + (uint64_t)at[1]) * 1000003 + (uint64_t)at[2]);
+    for (;; hash++) {
+        uint32_t *slot = &set->table[hash & (set->table_size - 1)];
+        if (*slot == 0 || memcmp(set->districts.items[*slot - 1].at, at, 3 * sizeof *at) == 0) return slot;
+    }
+}
+
+const district *district_at(const cluster_set *set, const int64_t at[3])
+{
+    uint32_t slot = *slot_for(set, at);
+    return slot ? &set->districts.items[slot - 1] : NULL;
+}
+
+static bool grow_table(cluster_set *set)
+{
+    free(set->table);
+    set->table_size = set->table_size ? 2 * set->table_size : 1024;
+    set->table = allocate(uint32_t, set->table_size);
+    for (uint32_t i = 0; set->table && i < set->districts.count; i++)
+        *slot_for(set, set->districts.items[i].at) = i + 1;
+    return set->table != NULL;
+}
+
+/* Made if there is none yet. NULL if memory runs out. */
+static district *district_of(cluster_set *set, const spot *s)
+{
+    if (2 * set->districts.count >= set->table_size && !grow_table(set)) return NULL;
+    dvec3 p = district_coordinates(set, widen(s->position));
+    district fresh = {.at = {(int64_t)floor(p.x), (int64_t)floor(p.y), (int64_t)floor(p.z)}};
+    uint32_t *slot = slot_for(set, fresh.at);
+    if (*slot == 0 && array_push(&set->districts, fresh)) *slot = (uint32_t)set->districts.count;
+    return *slot ? &set->districts.items[*slot - 1] : NULL;
+}
+
+static bool sort_into_districts(cluster_set *set)
+{
+    const spot *spots = set->spots->spots.items;
+    for (int filling = 0; filling < 2; filling++) {
+        uint32_t total = 0;
+        for (size_t i = 0; i < set->districts.count; i++) {
+            district *d = &set->districts.items[i];
+            d->first_member = total, total += d->member_count, d->member_count = 0;
+        }
+        for (uint32_t i = 0; i < set->spots->spots.count; i++) {
+            district *d = district_of(set, &spots[i]);
+            if (!d) return false;
+            if (filling) set->members[d->first_member + d->member_count] = i;
+            d->member_count++;
+        }
+    }
+    return true;
+}
+
+typedef ARRAY(cluster) cluster_list;
+
+/* A cube, in district coordinates, and the run of members that are in it. */
+typedef struct {
+    double low[3], side;
+    uint32_t first, count;
+    int depth; /* -1 for a whole district */
+} cube;
+
+static const spot *member_of(const cluster_set *set, uint32_t index)
+{
+    return &set->spots->spots.items[set->members[index]];
+}
+
+static void swap_members(cluster_set *set, uint32_t a, uint32_t b)
+{
+    uint32_t held = set->members[a];
+    set->members[a] = set->members[b];
+    set->members[b] = held;
+}
+
+/* Leaves the lower half in *whole, and returns the upper. The caller halves the side. */
+static cube halve(cluster_set *set, cube *whole, int axis)
+{
+    cube upper = *whole;
+    upper.low[axis] += whole->side / 2;
+    for (uint32_t i = whole->first; i < whole->first + whole->count; i++) {
+        dvec3 p = district_coordinates(set, widen(member_of(set, i)->position));
+        if ((axis == 0 ? p.x : axis == 1 ? p.y : p.z) < upper.low[axis]) swap_members(set, i, upper.first++);
+    }
+    whole->count = upper.first - whole->first;
+    upper.count -= whole->count;
+    return upper;
+}
+
+static bool is_crowded(const cluster_set *set, const cube *c)
+{
+    if (c->depth < 0) return true;
+    if (c->depth >= (int)COUNT_OF(crowding) || c->count < 2) return false;
+    sequence numbers = sequence_start(member_of(set, c->first), 0);
+    double reach = crowding[c->depth].reach * c->side * 2 * set->largest;
+    int near = 0, backs = 0;
+    for (int i = 0; i < PROBES; i++) {
+        dvec3 u = sequence_next(&numbers);
+        const spot *from = member_of(set, c->first + (uint32_t)(u.z * c->count));
+        affine frame = frame_about(heading_vector(from->face));
+        ray r = {spot_place(set->spots, from), affine_vector(&frame, dome_point((dvec2){u.x, u.y})), 0,
+                 INFINITY};
+        ray_hit hit;
+        if (!ray_cast(set->spots->rays, &r, RAY_SHADOWLESS, &hit)) continue;
+        near += hit.distance < reach, backs += !hit.front;
+    }
+    return near > crowding[c->depth].share * PROBES && backs < PROBES; /* what is buried has no detail */
+}
+
+static dvec3 centroid_of(const cluster_set *set, uint32_t first, uint32_t count)
+{
+    dvec3 sum = {0, 0, 0};
+    for (uint32_t i = first; i < first + count; i++) sum = add(sum, widen(member_of(set, i)->position));
+    return scale(sum, 1.0 / count);
+}
+
+/* Puts the most central spot of a run first. Distances within a thousandth count as one, so that rounding
+ * does not choose among the four at the middle of a square. */
+static void lead_with_middle(cluster_set *set, uint32_t first, uint32_t count)
+{
+    dvec3 middle = centroid_of(set, first, count);
+    double least = INFINITY;
+    for (uint32_t i = first; i < first + count; i++) {
+        dvec3 offset = sub(widen(member_of(set, i)->position), middle);
+        if (!(dot(offset, offset) < 0.999 * least)) continue;
+        least = dot(offset, offset);
+        swap_members(set, first, i);
+    }
+}
+
+static bool form_clusters(cluster_set *set, const cube *c, cluster_list *out)
+{
+    double size = c->side * 2 * set->largest, texels = size / set->spots->atlas->texel_size;
+    for (uint32_t first = c->first, end = c->first + c->count; first < end;) {
+        lead_with_middle(set, first, end - first);
+        uint32_t alike = 1, count = 1;
+        for (uint32_t i = first + 1; i < end; i++)
+            if (spots_are_alike(set->spots, member_of(set, first), member_of(set, i)))
+                swap_members(set, i, first + alike++);
+        if (first + alike < end) lead_with_middle(set, first, alike);
+
+        double area = member_of(set, first)->area;
+        for (uint32_t i = first + 1; i < first + alike; i++) {
+            if (!spots_are_in_sight(set->spots, member_of(set, first), member_of(set, i))) continue;
+            area += member_of(set, i)->area;
+            swap_members(set, i, first + count++);
+        }
+        cluster formed = {.first = first,
+                          .count = count,
+                          .centroid = narrow(centroid_of(set, first, count)),
+                          .size = (float)size,
+                          .fullness = (float)mind(area / (texels * texels), 1)};
+        if (!array_push(out, formed)) return false;
+        first += count;
+    }
+    return true;
+}
+
+typedef struct {
+    cluster_set *set;
+    cluster_list *lists; /* one for each district */
+} census;
+
+static status divide_district(void *context, size_t index, int worker, error *err)
+{
+    (void)worker;
+    const census *c = context;
+    const district *d = &c->set->districts.items[index];
+    cube stack[8 * (COUNT_OF(crowding) + 1)] = {
+        {{(double)d->at[0], (double)d->at[1], (double)d->at[2]}, 1, d->first_member, d->member_count, -1}};
+    for (int count = 1; count > 0;) {
+        cube *top = &stack[--count];
+        if (!is_crowded(c->set, top)) {
+            if (!form_clusters(c->set, top, &c->lists[index])) return FAIL_MEMORY(err);
+            continue;
+        }
+        for (int axis = 0; axis < 3; axis++)
+            for (int i = 0; i < 1 << axis; i++) top[i + (1 << axis)] = halve(c->set, &top[i], axis);
+        for (int i = 0; i < 8; i++) top[i].side /= 2, top[i].depth++;
+        count += 8;
+    }
+    return STATUS_OK;
+}
+
+status clusters_build(const spot_set *spots, double texels, pool *threads, cluster_set *out, error *err)
+{
+    *out = (cluster_set){.spots = spots,
+                         .members = allocate(uint32_t, spots->spots.count),
+                         .largest = texels * spots->atlas->texel_size};
+    if (!out->members || !sort_into_districts(out)) return FAIL_MEMORY(err);
+    census c = {out, allocate(cluster_list, out->districts.count)};
+    if (!c.lists) return FAIL_MEMORY(err);
+
+    status st = pool_for(threads, out->districts.count, divide_district, &c, err);
+    for (size_t i = 0; i < out->districts.count; i++) {
+        district *d = &out->districts.items[i];
+        d->first_cluster = (uint32_t)out->clusters.count, d->cluster_count = (uint32_t)c.lists[i].count;
+        for (size_t k = 0; st == STATUS_OK && k < d->cluster_count; k++)
+            if (!array_push(&out->clusters, c.lists[i].items[k])) st = FAIL_MEMORY(err);
+        array_free(&c.lists[i]);
+    }
+    free(c.lists);
+    return st;
+}
+
+void clusters_free(cluster_set *set)
+{
+    free(set->members);
+    free(set->table);
+    array_free(&set->clusters);
+    array_free(&set->districts);
+    *set = (cluster_set){0};
+}

@@ -1,0 +1,201 @@
+/* Glow comes first, and joins the direct light. Each round of gathering then carries light one surface
+ * further. All rounds but the last are rough, since the next one averages hundreds of their results; the last
+ * is careful, steered by what the one before saw, and is the only one that reaches the pages. */
+#include "core/bounce/indirect.h"
+
+#include "core/bounce/glow.h"
+#include "core/bounce/sampling.h"
+#include "core/bounce/smooth.h"
+
+#define CLUSTERS_PER_TASK 32
+#define CAREFUL_STEPS 6 /* of progress for each cluster, where a rough round takes one */
+#define GLOW_STEPS 4
+#define GLOW_DETAIL 2  /* texels: how finely a glowing texture is followed */
+#define SKY_GLIMPSES 3 /* times as many rays under a sky, whose windows are small and hard to find */
+
+typedef struct {
+    double cluster_texels;
+    gather_effort gather;
+    glow_effort glow;
+} effort;
+
+static const effort efforts[] = {
+    [EFFORT_LOW] = {12, {1, 0.06, 768}, {32, 32}},
+    [EFFORT_MEDIUM] = {8, {1, 0.03, 2048}, {64, 128}},
+    [EFFORT_HIGH] = {6, {3, 0.015, 8192}, {GLOW_MAX_LAMPS, 512}},
+};
+
+typedef struct gathering gathering;
+typedef void cluster_fn(gathering *g, const cluster *c, size_t index);
+
+struct gathering {
+    effort effort;
+    pool *threads;
+    progress *progress;
+    page *pages;
+    spot_set spots;
+    cluster_set clusters;
+    emitter_tree emitters;
+    scenery view;
+    uint32_t round, rough_rounds;
+    vec3 *lux; /* for each spot */
+    /* For each cluster: */
+    glimpse *glimpses;
+    reading *readings;
+    trend *trends;
+
+    cluster_fn *work; /* of the pass in hand */
+    size_t steps;
+};
+
+static status run_task(void *context, size_t task, int worker, error *err)
+{
+    (void)err;
+    gathering *g = context;
+    size_t first = task * CLUSTERS_PER_TASK, i = first;
+    for (; i < first + CLUSTERS_PER_TASK && i < g->clusters.clusters.count; i++)
+        g->work(g, &g->clusters.clusters.items[i], i);
+    progress_advance(g->progress, g->steps * (i - first), worker);
+    return STATUS_OK;
+}
+
+static status each_cluster(gathering *g, cluster_fn *work, size_t steps, error *err)
+{
+    g->work = work, g->steps = steps;
+    return pool_for(g->threads, (g->clusters.clusters.count + CLUSTERS_PER_TASK - 1) / CLUSTERS_PER_TASK,
+                    run_task, g, err);
+}
+
+static void find_glow(gathering *g, const cluster *c, size_t index)
+{
+    (void)index;
+    glow_cluster(g->view.scene, &g->emitters, &g->clusters, c, &g->effort.glow, g->lux);
+}
+
+/* What the cluster's spots reflect in the next round: their direct light, and what it gathered in the last.
+ */
+static void relight(gathering *g, const cluster *c, size_t index)
+{
+    dvec3 gathered = widen(g->readings[index].lux);
+    for (uint32_t i = 0; i < c->count; i++)
+        g->lux[g->clusters.members[c->first + i]] =
+            narrow(add(spot_lux(cluster_spot(&g->clusters, c, i), g->pages), gathered));
+}
+
+static void look_roughly(gathering *g, const cluster *c, size_t index)
+{
+    int rays = g->round + 1 == g->rough_rounds ? g->effort.gather.glimpse_rays : 1;
+    g->readings[index] = gather_evenly(&g->view, &g->clusters, c, rays, g->round, &g->glimpses[index]);
+}
+
+static void look_carefully(gathering *g, const cluster *c, size_t index)
+{
+    double direct = INFINITY; /* at its darkest spot, where noise shows most */
+    for (uint32_t i = 0; i < c->count; i++)
+        direct = mind(direct, brightness(spot_lux(cluster_spot(&g->clusters, c, i), g->pages)));
+    g->readings[index] = gather_guided(&g->view, &g->clusters, c, g->glimpses, direct, &g->effort.gather);
+}
+
+static void fit(gathering *g, const cluster *c, size_t index)
+{
+    g->trends[index] = smooth_fit(&g->clusters, c, g->readings);
+}
+
+static void subtract(gathering *g, const cluster *c, size_t index)
+{
+    g->readings[index] = smooth_residue(&g->clusters, c, g->trends, g->readings[index]);
+}
+
+static void refit(gathering *g, const cluster *c, size_t index)
+{
+    smooth_refit(&g->clusters, c, g->readings, &g->trends[index]);
+}
+
+static void spread(gathering *g, const cluster *c, size_t index)
+{
+    (void)index;
+    smooth_spread(&g->clusters, c, g->trends, g->lux);
+}
+
+/* The last rough round steers the careful one. With under two bounces it would not have seen the lit surfaces
+ * that the careful one sees, so one more is run for that purpose alone. */
+static uint32_t count_rough_rounds(const sky *above, int bounces)
+{
+    return (uint32_t)(bounces + sky_shines(above) - 1 + (bounces < 2));
+}
+
+static status rough_round(gathering *g, error *err)
+{
+    TRY(each_cluster(g, look_roughly, 1, err));
+    g->round++;
+    return STATUS_OK;
+}
+
+static status gather_light(gathering *g, int bounces, error *err)
+{
+    size_t count = g->clusters.clusters.count;
+    g->glimpses = allocate(glimpse, count);
+    g->readings = allocate(reading, count);
+    g->trends = allocate(trend, count);
+    if (!g->glimpses || !g->readings || !g->trends) return FAIL_MEMORY(err);
+    TRY(clusters_link(&g->clusters, g->threads, err));
+
+    /* Sky light is direct, so it has a round of its own before anything reflects. */
+    if (sky_shines(g->view.sky) && bounces > 0) TRY(rough_round(g, err));
+    for (int bounce = 1; bounce <= bounces; bounce++) {
+        TRY(each_cluster(g, relight, 0, err));
+        g->view.lux = g->lux;
+        if (bounce < bounces) TRY(rough_round(g, err));
+    }
+    if (bounces < 2) TRY(rough_round(g, err));
+    TRY(each_cluster(g, look_carefully, CAREFUL_STEPS, err));
+    TRY(each_cluster(g, fit, 0, err));
+    TRY(each_cluster(g, subtract, 0, err));
+    TRY(each_cluster(g, refit, 0, err));
+    return each_cluster(g, spread, 0, err);
+}
+
+static status run(gathering *g, const receivers *r, const ray_tree *rays, const settings *chosen, error *err)
+{
+    const scene *s = g->view.scene;
+    TRY(spots_build(r, rays, g->threads, &g->spots, err));
+    TRY(clusters_build(&g->spots, g->effort.cluster_texels, g->threads, &g->clusters, err));
+    g->lux = allocate(vec3, g->spots.spots.count);
+    if (!g->lux || !emitter_tree_build(s, g->spots.centre, GLOW_DETAIL * r->atlas->texel_size, &g->emitters))
+        return FAIL_MEMORY(err);
+
+    bool glows = g->emitters.nodes.count > 0, gathers = chosen->bounces > 0 || sky_shines(g->view.sky);
+    if (gathers) g->rough_rounds = count_rough_rounds(g->view.sky, chosen->bounces);
+    size_t steps = (glows ? GLOW_STEPS : 0) + (gathers ? g->rough_rounds + CAREFUL_STEPS : 0);
+    progress_expect(g->progress, steps * g->clusters.clusters.count);
+    if (glows) {
+        TRY(each_cluster(g, find_glow, GLOW_STEPS, err));
+        TRY(spots_add_to_pages(&g->spots, g->lux, chosen->padding, g->threads, g->pages, err));
+    }
+    if (!gathers) return STATUS_OK;
+    TRY(gather_light(g, chosen->bounces, err));
+    return spots_add_to_pages(&g->spots, g->lux, chosen->padding, g->threads, g->pages, err);
+}
+
+bool indirect_is_needed(const scene *s, const sky *above, const settings *chosen)
+{
+    return sky_shines(above) || scene_glows(s) || (chosen->bounces > 0 && s->lights.count > 0);
+}
+
+status indirect_light(const receivers *r, const ray_tree *rays, const sky *above, const settings *chosen,
+                      pool *threads, progress *p, page *pages, error *err)
+{
+    gathering g = {
+        .effort = efforts[chosen->indirect_quality], .threads = threads, .progress = p, .pages = pages};
+    g.view = (scenery){.scene = r->world->scene, .spots = &g.spots, .sky = above};
+    if (sky_shines(above)) g.effort.gather.glimpse_rays *= SKY_GLIMPSES;
+    status st = run(&g, r, rays, chosen, err);
+    free(g.lux);
+    free(g.glimpses);
+    free(g.readings);
+    free(g.trends);
+    emitter_tree_free(&g.emitters);
+    clusters_free(&g.clusters);
+    spots_free(&g.spots);
+    return st;
+}

@@ -1,0 +1,91 @@
+/* What may share light with what. Everything that is smoothed is smoothed along these links, so a wall or a
+ * crease that stops them stops the filter. */
+#include "core/bounce/clusters.h"
+
+#define FLAT_COSINE 0.996  /* 5 degrees: more between flat faces is a crease */
+#define CURVED_COSINE 0.92 /* 23 degrees: over this, light is still about linear in the normal */
+
+static bool is_flat(const spot *s) { return same_heading(s->face, s->normal); }
+
+bool spots_are_alike(const spot_set *set, const spot *a, const spot *b)
+{
+    if (a->sheltered != b->sheltered) return false;
+    dvec3 m = heading_vector(a->normal), n = heading_vector(b->normal);
+    if (dot(m, n) < (is_flat(a) && is_flat(b) ? FLAT_COSINE : CURVED_COSINE)) return false;
+    /* A chord of an even curve is at right angles to the mean of its ends' normals. Allow for a slope of a
+     * tenth, and for a decal a tenth of a texel proud. */
+    dvec3 chord = sub(widen(b->position), widen(a->position));
+    double rise = dot(chord, add(heading_vector(a->face), heading_vector(b->face))) / 2;
+    return fabs(rise) < 0.1 * (length(chord) + set->atlas->texel_size);
+}
+
+/* The way is raised over a bulge between the two, and must then be clear on its way up and down as well. */
+bool spots_are_in_sight(const spot_set *set, const spot *a, const spot *b)
+{
+    dvec3 from = spot_place(set, a), to = spot_place(set, b), chord = sub(to, from);
+    dvec3 m = heading_vector(a->face), n = heading_vector(b->face);
+    double bulge = maxd(-dot(chord, m), dot(chord, n));
+    if (bulge < ray_clearance(set->rays) / 2) return spots_way_is_clear(set, from, to);
+    dvec3 over_from = add(from, scale(m, bulge)), over_to = add(to, scale(n, bulge));
+    return spots_way_is_clear(set, over_from, over_to) && spots_way_is_clear(set, from, over_from) &&
+           spots_way_is_clear(set, to, over_to);
+}
+
+typedef struct {
+    cluster *cluster;
+    double distance[CLUSTER_LINKS]; /* squared, of each link */
+} shortlist;
+
+static void consider(const cluster_set *set, shortlist *list, uint32_t number)
+{
+    cluster *c = list->cluster;
+    const cluster *other = &set->clusters.items[number];
+    dvec3 offset = sub(widen(other->centroid), widen(c->centroid));
+    double distance = dot(offset, offset), reach = LINK_REACH * ((double)c->size + other->size);
+    bool full = c->link_count == CLUSTER_LINKS;
+    if (other == c || distance > reach * reach || (full && distance >= list->distance[CLUSTER_LINKS - 1]))
+        return;
+    if (!spots_are_alike(set->spots, cluster_spot(set, c, 0), cluster_spot(set, other, 0))) return;
+
+    uint32_t at = full ? CLUSTER_LINKS - 1 : c->link_count++;
+    for (; at > 0 && list->distance[at - 1] > distance; at--)
+        c->links[at] = c->links[at - 1], list->distance[at] = list->distance[at - 1];
+    c->links[at] = number, list->distance[at] = distance;
+}
+
+static void link_cluster(const cluster_set *set, cluster *c)
+{
+    shortlist list = {.cluster = c};
+    dvec3 p = district_coordinates(set, widen(c->centroid));
+    double reach = LINK_REACH * (c->size + set->largest) / (2 * set->largest);
+    int64_t at[3];
+    for (at[0] = (int64_t)floor(p.x - reach); at[0] <= (int64_t)floor(p.x + reach); at[0]++)
+        for (at[1] = (int64_t)floor(p.y - reach); at[1] <= (int64_t)floor(p.y + reach); at[1]++)
+            for (at[2] = (int64_t)floor(p.z - reach); at[2] <= (int64_t)floor(p.z + reach); at[2]++) {
+                const district *d = district_at(set, at);
+                for (uint32_t i = 0; d && i < d->cluster_count; i++)
+                    consider(set, &list, d->first_cluster + i);
+            }
+
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < c->link_count; i++)
+        if (spots_are_in_sight(set->spots, cluster_spot(set, c, 0),
+                               cluster_spot(set, &set->clusters.items[c->links[i]], 0)))
+            c->links[kept++] = c->links[i];
+    c->link_count = kept;
+}
+
+static status link_district(void *context, size_t index, int worker, error *err)
+{
+    (void)worker, (void)err;
+    const cluster_set *set = context;
+    const district *d = &set->districts.items[index];
+    for (uint32_t i = 0; i < d->cluster_count; i++)
+        link_cluster(set, &set->clusters.items[d->first_cluster + i]);
+    return STATUS_OK;
+}
+
+status clusters_link(cluster_set *set, pool *threads, error *err)
+{
+    return pool_for(threads, set->districts.count, link_district, set, err);
+}

@@ -1,0 +1,54 @@
+/* Evenly spread numbers and directions. They follow from a texel's place alone, never from a thread's past.
+ */
+#pragma once
+#include "core/bounce/spots.h"
+
+static inline uint64_t scramble(uint64_t x) /* the finaliser of SplitMix64 */
+{
+    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9u;
+    x = (x ^ x >> 27) * 0x94D049BB133111EBu;
+    return x ^ x >> 31;
+}
+
+/* Points of the unit square or line, as 32-bit fractions. Any run of them is spread evenly: the steps are the
+ * reciprocal powers of the plastic number, for x and y, and the square root of 2 less 1, for z. */
+typedef struct {
+    uint32_t x, y, z;
+} sequence;
+
+static inline sequence sequence_start(const spot *s, uint32_t purpose)
+{
+    uint64_t bits = scramble(scramble((uint64_t)s->page << 32 | (uint64_t)s->y << 16 | s->x) + purpose + 1);
+    return (sequence){(uint32_t)bits, (uint32_t)(bits >> 32), (uint32_t)scramble(bits)};
+}
+
+static inline dvec3 sequence_next(sequence *s)
+{
+    s->x += 0xC13FA9A9u, s->y += 0x91E10DA5u, s->z += 0x6A09E667u;
+    return scale((dvec3){s->x, s->y, s->z}, 0x1p-32);
+}
+
+/* Takes the unit square to the directions about z, in proportion to their cosine, so that small squares stay
+ * compact: Shirley and Chiu's concentric map (1997) onto a disc, which is then raised to a dome. */
+static inline dvec3 dome_point(dvec2 square)
+{
+    double a = 2 * square.x - 1, b = 2 * square.y - 1;
+    bool wide = fabs(a) > fabs(b);
+    double radius = wide ? a : b, angle = radius != 0 ? PI / 4 * (wide ? b : a) / radius : 0,
+           t = angle * angle;
+    /* Within 45 degrees these few terms of the series are right to a part in a million. */
+    double along = radius * (1 - t * (1.0 / 2 - t * (1.0 / 24 - t * (1.0 / 720 - t * (1.0 / 40320))))),
+           aside = radius * angle * (1 - t * (1.0 / 6 - t * (1.0 / 120 - t * (1.0 / 5040))));
+    return (dvec3){wide ? along : aside, wide ? aside : along, sqrt(1 - radius * radius)};
+}
+
+/* Axes about a normal, which is z. */
+static inline affine frame_about(dvec3 normal)
+{
+    dvec3 x = perpendicular(normal);
+    return (affine){x, cross(normal, x), normal, {0, 0, 0}};
+}
+
+/* Light of any colour counts alike when effort is shared out. */
+static inline double brightness(dvec3 color) { return (color.x + color.y + color.z) * (1.0 / 3); }
+static inline dvec3 tinted(dvec3 a, dvec3 b) { return (dvec3){a.x * b.x, a.y * b.y, a.z * b.z}; }

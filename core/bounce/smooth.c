@@ -1,0 +1,110 @@
+/* Local linear regression. Unlike a mean it keeps a gradient right up to a wall, where all the neighbours are
+ * on one side. The fits are then blended with weights that fall to nothing, so no cluster's outline shows.
+ * Both steps flatten peaks, so what they miss is fitted in turn and added: Tukey's twicing. */
+#include "core/bounce/smooth.h"
+
+#include "core/bounce/sampling.h"
+
+#define SIGNIFICANT 2.5 /* standard errors: a reading further than this from the fit is detail, not noise */
+#define BLEND_REACH 1.3 /* sizes: beyond any spot of a cluster, and with that still within LINK_REACH */
+
+/* Added to the neighbours' spread, in sizes squared, so that those in a row give no slope across it. */
+#define RIDGE 0.03
+
+static double bell(double distance_squared, double reach)
+{
+    double fall = maxd(1 - distance_squared / (reach * reach), 0);
+    return fall * fall;
+}
+
+typedef struct {
+    double weight, xx, xy, yy;
+    dvec2 at;
+    dvec3 lux, lux_x, lux_y;
+} moments;
+
+static void moments_add(moments *m, double weight, dvec2 at, dvec3 lux)
+{
+    m->weight += weight;
+    m->at = add2(m->at, scale2(at, weight));
+    m->xx += weight * at.x * at.x, m->xy += weight * at.x * at.y, m->yy += weight * at.y * at.y;
+    m->lux = add(m->lux, scale(lux, weight));
+    m->lux_x = add(m->lux_x, scale(lux, weight * at.x));
+    m->lux_y = add(m->lux_y, scale(lux, weight * at.y));
+}
+
+trend smooth_fit(const cluster_set *set, const cluster *c, const reading *readings)
+{
+    affine frame = frame_about(heading_vector(cluster_spot(set, c, 0)->normal));
+    dvec3 x = scale(frame.x, 1 / c->size), y = scale(frame.y, 1 / c->size);
+    moments m = {0};
+    moments_add(&m, sqrt((double)c->fullness), (dvec2){0, 0}, widen(readings[c - set->clusters.items].lux));
+    for (uint32_t i = 0; i < c->link_count; i++) {
+        const cluster *other = &set->clusters.items[c->links[i]];
+        dvec3 offset = sub(widen(other->centroid), widen(c->centroid));
+        double weight = sqrt((double)other->fullness) *
+                        bell(dot(offset, offset), LINK_REACH * ((double)c->size + other->size));
+        moments_add(&m, weight, (dvec2){dot(offset, x), dot(offset, y)}, widen(readings[c->links[i]].lux));
+    }
+
+    double per_weight = 1 / m.weight;
+    dvec2 middle = scale2(m.at, per_weight);
+    dvec3 mean = scale(m.lux, per_weight);
+    double xx = m.xx * per_weight - middle.x * middle.x + RIDGE,
+           yy = m.yy * per_weight - middle.y * middle.y + RIDGE, xy = m.xy * per_weight - middle.x * middle.y,
+           per_determinant = 1 / (xx * yy - xy * xy);
+    dvec3 with_x = sub(scale(m.lux_x, per_weight), scale(mean, middle.x)),
+          with_y = sub(scale(m.lux_y, per_weight), scale(mean, middle.y));
+    dvec3 along_x = scale(sub(scale(with_x, yy), scale(with_y, xy)), per_determinant),
+          along_y = scale(sub(scale(with_y, xx), scale(with_x, xy)), per_determinant);
+    dvec3 lux = sub(mean, add(scale(along_x, middle.x), scale(along_y, middle.y)));
+    return (trend){narrow(lux),
+                   {narrow(add(scale(x, along_x.x), scale(y, along_y.x))),
+                    narrow(add(scale(x, along_x.y), scale(y, along_y.y))),
+                    narrow(add(scale(x, along_x.z), scale(y, along_y.z)))}};
+}
+
+static dvec3 trend_at(const trend *t, dvec3 offset)
+{
+    return (dvec3){maxd(t->lux.x + dot(widen(t->slope[0]), offset), 0),
+                   maxd(t->lux.y + dot(widen(t->slope[1]), offset), 0),
+                   maxd(t->lux.z + dot(widen(t->slope[2]), offset), 0)};
+}
+
+static dvec3 blend_at(const cluster_set *set, const cluster *c, const trend *trends, dvec3 position)
+{
+    dvec3 sum = {0, 0, 0};
+    double total = 0;
+    for (uint32_t i = 0; i <= c->link_count; i++) {
+        const cluster *other = i ? &set->clusters.items[c->links[i - 1]] : c;
+        dvec3 offset = sub(position, widen(other->centroid));
+        double weight = other->fullness * bell(dot(offset, offset), BLEND_REACH * other->size);
+        if (i == 0) weight += 1e-9; /* so that there is always some */
+        if (weight == 0) continue;
+        sum = add(sum, scale(trend_at(&trends[other - set->clusters.items], offset), weight));
+        total += weight;
+    }
+    return scale(sum, 1 / total);
+}
+
+reading smooth_residue(const cluster_set *set, const cluster *c, const trend *trends, reading own)
+{
+    return (reading){narrow(sub(widen(own.lux), blend_at(set, c, trends, widen(c->centroid)))), own.noise};
+}
+
+void smooth_refit(const cluster_set *set, const cluster *c, const reading *residues, trend *own)
+{
+    trend more = smooth_fit(set, c, residues);
+    const reading *residue = &residues[c - set->clusters.items];
+    dvec3 lux = add(widen(own->lux), widen(more.lux)), left = sub(widen(residue->lux), widen(more.lux));
+    double size = fabs(brightness(left)), doubt = SIGNIFICANT * residue->noise;
+    own->lux = narrow(size > doubt ? add(lux, scale(left, 1 - doubt * doubt / (size * size))) : lux);
+    for (int k = 0; k < 3; k++) own->slope[k] = narrow(add(widen(own->slope[k]), widen(more.slope[k])));
+}
+
+void smooth_spread(const cluster_set *set, const cluster *c, const trend *trends, vec3 *lux)
+{
+    for (uint32_t k = 0; k < c->count; k++)
+        lux[set->members[c->first + k]] =
+            narrow(blend_at(set, c, trends, widen(cluster_spot(set, c, k)->position)));
+}

@@ -1,0 +1,353 @@
+/* Bounces, glowing surfaces and the sky, against answers worked out on paper. */
+#include "tests/support/probe.h"
+#include "tests/support/test.h"
+
+#define expect_within(value, wanted, share) expect_near(value, wanted, (share) * (wanted))
+
+static void paint_glowing(model *m, double albedo, double nits)
+{
+    json_t *doc = model_json(m);
+    model_paint(m, XYZ(albedo, albedo, albedo));
+    json_t *materials = json_object_get(doc, "materials");
+    json_t *glow = json_pack("{s[iii] s{s{sf}}}", "emissiveFactor", 1, 1, 1, "extensions",
+                             "KHR_materials_emissive_strength", "emissiveStrength", nits);
+    assert_int_equal(json_object_update_new(json_array_get(materials, json_array_size(materials) - 1), glow),
+                     0);
+}
+
+static int start_object(model *m) { return model_place(m, model_mesh(m), (pose){0}); }
+
+/* Facing down, at height y, between two corners in x and z. */
+static void add_ceiling(model *m, double y, dvec2 low, dvec2 high)
+{
+    model_quad(m, XYZ(low.x, y, low.y), XYZ(high.x, y, low.y), XYZ(high.x, y, high.y), XYZ(low.x, y, high.y));
+}
+
+/* A square ceiling about the y axis, with a square hole. */
+static void add_holed_ceiling(model *m, double y, double half, double hole)
+{
+    add_ceiling(m, y, (dvec2){-half, -half}, (dvec2){half, -hole});
+    add_ceiling(m, y, (dvec2){-half, hole}, (dvec2){half, half});
+    add_ceiling(m, y, (dvec2){-half, -hole}, (dvec2){-hole, hole});
+    add_ceiling(m, y, (dvec2){hole, -hole}, (dvec2){half, hole});
+}
+
+/* The lux on a floor at (x, z) from a square of 1 nit about the y axis, by the parallel-plate form factor. */
+static double under_square(double half, double height, double x, double z)
+{
+    double sum = 0;
+    for (int i = -1; i <= 1; i += 2)
+        for (int k = -1; k <= 1; k += 2) {
+            double a = half + i * x, b = half + k * z, p = hypot(a, height), q = hypot(b, height);
+            sum += (a / p * atan(b / p) + b / q * atan(a / q)) / 2;
+        }
+    return sum;
+}
+
+static size_t warning_count(const probe *p, const char *code)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(p->warnings); i++)
+        count +=
+            strcmp(json_string_value(json_object_get(json_array_get(p->warnings, i), "code")), code) == 0;
+    return count;
+}
+
+static void a_closed_room_under_a_bright_sky_is_black(void **state)
+{
+    (void)state;
+    for (int bounces = 0; bounces <= 2; bounces += 2) {
+        model *m = model_new();
+        int room = start_object(m);
+        model_room(m, XYZ(-0.5, 0.1, -0.6), XYZ(0.52, 1, 0.41));
+        start_object(m);
+        model_floor(m, XYZ(3, -1, 0), 1, 1);
+        model_wrap(m, (pose){.turn = {0, 0.4, 0}});
+        probe p = probe_bake(m, (probe_options){.bounces = bounces, .sky = 10000});
+        assert_true(probe_range(&p, room).most == 0);
+        expect_within(probe_lux(&p, XYZ(3 * cos(0.4), -1, -3 * sin(0.4))), PI * 10000, 0.03);
+        assert_int_equal(warning_count(&p, "no_lights"), 0);
+        probe_free(&p);
+    }
+}
+
+/* The floor's texels along the walls are half in the sun, but no bounce may bring that inside. */
+static void no_bounce_leaks_under_a_wall(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    start_object(m);
+    model_floor(m, XYZ(0, 0, 0), 2, 2);
+    int roof = start_object(m);
+    add_ceiling(m, 0.59, (dvec2){-0.5, -0.5}, (dvec2){0.5, 0.5});
+    start_object(m);
+    model_room(m, XYZ(-0.52, -0.1, -0.53), XYZ(0.535, 0.6, 0.51));
+    model_light(m, (lamp){LIGHT_SUN, .intensity = 1000, .direction = {0.3, -1, 0.2}});
+    probe p = probe_bake(m, (probe_options){.bounces = 2, .sky = 100});
+    assert_true(probe_range(&p, roof).most == 0);
+    for (int i = -9; i <= 9; i++) assert_true(probe_lux(&p, XYZ(i * 0.05, 0, 0.45)) == 0);
+    probe_free(&p);
+}
+
+static void a_flush_panel_lights_the_floor_and_not_the_ceiling(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    start_object(m);
+    model_floor(m, XYZ(0, 0, 0), 3, 3);
+    int ceiling = start_object(m);
+    add_holed_ceiling(m, 1, 1.5, 0.5);
+    paint_glowing(m, 0.5, 1);
+    add_ceiling(m, 1, (dvec2){-0.5, -0.5}, (dvec2){0.5, 0.5});
+    probe p = probe_bake(m, (probe_options){0});
+    expect_within(probe_lux(&p, XYZ(0, 0, 0)), 0.75227, 0.005);
+    for (int i = 0; i < 28; i++)
+        expect_within(probe_lux(&p, XYZ(i * 0.05, 0, 0.3)), under_square(0.5, 1, i * 0.05, 0.3), 0.005);
+    assert_true(probe_range(&p, ceiling).most < 1e-4 * 0.75);
+    assert_int_equal(warning_count(&p, "no_lights"), 0);
+    probe_free(&p);
+}
+
+/* A shelf halfway up hides what is at x < 0 from straight below its edge, and all or none from 0.1 m aside.
+ */
+static void a_small_panel_casts_a_true_penumbra(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    start_object(m);
+    model_floor(m, XYZ(0, 0, 0), 0.6, 0.3);
+    add_ceiling(m, 1, (dvec2){-0.3, -0.2}, (dvec2){0, 0.2});
+    paint_glowing(m, 0, 5000);
+    add_ceiling(m, 2, (dvec2){-0.1, -0.1}, (dvec2){0.1, 0.1});
+    probe p = probe_bake(m, (probe_options){.texel_size = 0.02});
+    for (int i = -6; i <= 6; i++) {
+        double x = i * 0.04, full = 5000 * under_square(0.1, 2, x, 0);
+        expect_near(probe_lux(&p, XYZ(x, 0, 0)), full * clampd(0.5 + 5 * x, 0, 1), 0.02 * full);
+    }
+    probe_free(&p);
+}
+
+static void a_glowing_ball_of_many_triangles_is_as_smooth_as_a_lamp(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    start_object(m);
+    model_floor(m, XYZ(0, 0, 0), 2, 0.4);
+    paint_glowing(m, 0, 1000);
+    model_sphere(m, XYZ(0, 1, 0), 0.1, 40);
+    probe p = probe_bake(m, (probe_options){0});
+    for (int i = -9; i <= 9; i++)
+        expect_within(probe_lux(&p, XYZ(i * 0.1, 0, 0)), PI * 1000 * 0.01 / pow(1 + i * i * 0.01, 1.5), 0.03);
+    probe_free(&p);
+}
+
+static void a_furnace_gains_half_as_much_with_each_bounce(void **state)
+{
+    (void)state;
+    for (int bounces = 0; bounces <= 3; bounces++) {
+        model *m = model_new();
+        int furnace = model_place(m, model_mesh(m),
+                                  (pose){.at = {bounces == 3 ? 1e5 : 0, 0, 0},
+                                         .turn = {0.2, 0, 0.1},
+                                         .scale = {bounces % 2 ? -1 : 1, 1, 1}});
+        paint_glowing(m, 0.5, 1);
+        model_room(m, XYZ(0, 0, 0), XYZ(0.61, 0.5, 0.73));
+        probe p = probe_bake(m, (probe_options){.bounces = bounces});
+        lux_range range = probe_range(&p, furnace);
+        expect_within(range.least, PI * (2 - pow(0.5, bounces)), 0.01);
+        expect_within(range.most, PI * (2 - pow(0.5, bounces)), 0.01);
+        probe_free(&p);
+    }
+}
+
+/* A sunlit square of floor is a panel of albedo times lux over pi nits. */
+static void a_bounce_takes_the_colour_of_its_surface(void **state)
+{
+    (void)state;
+    static const char *const levels[] = {"low", "medium", "high"};
+    for (int i = 0; i < 3; i++) {
+        model *m = model_new();
+        start_object(m);
+        add_ceiling(m, 1, (dvec2){-0.3, -0.3}, (dvec2){0.3, 0.3});
+        model_paint(m, XYZ(0.8, 0.4, 0));
+        model_floor(m, XYZ(0, 0, 0), 1, 1);
+        model_light(m, (lamp){LIGHT_SUN, .intensity = 100 * sqrt(2), .direction = {1, -1, 0}});
+        probe p =
+            probe_bake(m, (probe_options){.texel_size = 0.02, .bounces = 1, .indirect_quality = levels[i]});
+        dvec3 lux = probe_color(&p, XYZ(0, 1, 0));
+        expect_within(lux.x, 80 / PI * under_square(0.5, 1, 0, 0), 0.06 / (i + 1));
+        expect_within(lux.y, lux.x / 2, 0.002);
+        assert_true(lux.z == 0);
+        probe_free(&p);
+    }
+}
+
+static void an_object_with_no_texels_still_blocks_and_reflects(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    start_object(m);
+    add_ceiling(m, 1, (dvec2){-0.3, -0.3}, (dvec2){0.3, 0.3});
+    size_t ground = (size_t)start_object(m);
+    model_paint(m, XYZ(0.5, 0.5, 0.5));
+    model_floor(m, XYZ(0, 0, 0), 1, 1);
+    model_light(m, (lamp){LIGHT_SUN, .intensity = 100 * sqrt(2), .direction = {1, -1, 0}});
+    json_t *node = json_array_get(json_object_get(model_json(m), "nodes"), ground);
+    assert_int_equal(json_object_set_new(node, "extras", json_pack("{sb}", "bake_receive_light", 0)), 0);
+    probe p = probe_bake(m, (probe_options){.texel_size = 0.02, .bounces = 1, .sky = 4});
+    double share = under_square(0.5, 1, 0, 0), on_ground = 100 + 4 * (PI - under_square(0.3, 1, 0, 0));
+    expect_within(probe_lux(&p, XYZ(0, 1, 0)), 4 * (PI - share) + 0.5 * on_ground / PI * share, 0.03);
+    assert_int_equal(p.pages.count, 1);
+    probe_free(&p);
+}
+
+static void a_room_lit_through_a_small_skylight_is_clean(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    start_object(m);
+    model_floor(m, XYZ(0, 0, 0), 3, 3);
+    add_holed_ceiling(m, 2, 1.5, 0.2);
+    for (int i = 0; i < 4; i++) {
+        model_place(m, model_mesh(m), (pose){.turn = {0, i * PI / 2, 0}});
+        model_quad(m, XYZ(-1.6, -0.1, -1.5), XYZ(1.6, -0.1, -1.5), XYZ(1.6, 2.1, -1.5), XYZ(-1.6, 2.1, -1.5));
+    }
+    probe p = probe_bake(m, (probe_options){.sky = 1000});
+    double sum = 0, worst = 0;
+    for (int i = -13; i <= 13; i++)
+        for (int k = -13; k <= 13; k++) {
+            double miss = fabs(probe_lux(&p, XYZ(i * 0.1, 0, k * 0.1)) /
+                                   (1000 * under_square(0.2, 2, i * 0.1, k * 0.1)) -
+                               1);
+            sum += miss, worst = maxd(worst, miss);
+        }
+    expect(sum / (27 * 27) < 0.03 && worst < 0.12, "the floor is off by %g on average and %g at worst",
+           sum / (27 * 27), worst);
+    probe_free(&p);
+}
+
+enum { SKY_WIDTH = 126, SKY_HEIGHT = 62, SUN_COLUMN = 94, SUN_ROW = 15 }; /* towards +z, and 45 degrees up */
+
+/* Run-length encoded: 1 nit of blue everywhere, and one red pixel of 2^14 nits. */
+static bytes sunny_sky(void)
+{
+    static const char header[] = "#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y 62 +X 126\n";
+    static const uint8_t blue[4] = {0, 0, 128, 129}, sun[4] = {128, 0, 0, 143};
+    bytes file = {0};
+    assert_true(bytes_append(&file, header, strlen(header)));
+    for (int y = 0; y < SKY_HEIGHT; y++) {
+        assert_true(bytes_append(&file, (uint8_t[]){2, 2, 0, SKY_WIDTH}, 4));
+        for (int k = 0; k < 4; k++) {
+            uint8_t runs[] = {
+                128 + SUN_COLUMN, blue[k], 1, y == SUN_ROW ? sun[k] : blue[k], 127 + SKY_WIDTH - SUN_COLUMN,
+                blue[k]};
+            assert_true(bytes_append(&file, runs, sizeof runs));
+        }
+    }
+    return file;
+}
+
+static void the_sun_of_a_sky_image_stays_sharp(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    start_object(m);
+    model_floor(m, XYZ(0, 0, 0), 1, 1);
+    add_ceiling(m, 5, (dvec2){-0.3, 5}, (dvec2){0.3, 5.4});
+    bytes file = sunny_sky();
+    probe p = probe_bake(m, (probe_options){.sky_image = span_of(&file)});
+    double sun = 0x1p14 * (2 * PI / SKY_WIDTH) * (PI / SKY_HEIGHT) / 2;
+    expect_within(probe_color(&p, XYZ(0, 0, -0.06)).x, sun, 0.01);
+    expect_near(probe_color(&p, XYZ(0, 0, 0.06)).x, 0, 1e-4 * sun);
+    expect_within(probe_color(&p, XYZ(0, 0, 0.06)).z, PI, 0.01);
+
+    const json_t *named = json_object_get(json_object_get(p.manifest, "settings"), "sky_image");
+    assert_string_equal(json_string_value(named), digest_of(span_of(&file)).hex);
+    assert_int_equal(json_array_size(json_object_get(p.manifest, "lights")), 0);
+    probe_free(&p);
+    array_free(&file);
+}
+
+/* Flat, and two pixels: the half towards +z is bright. */
+static void a_sky_image_lights_what_faces_its_bright_side(void **state)
+{
+    (void)state;
+    static const char file[] = "#?RGBE\n\n-Y 1 +X 2\n\0\0\0\0\x80\x80\x80\x82";
+    model *m = model_new();
+    start_object(m);
+    model_box(m, XYZ(-0.3, -0.3, -0.3), XYZ(0.3, 0.3, 0.3));
+    probe p = probe_bake(m, (probe_options){.sky = 1, .sky_image = {(const uint8_t *)file, sizeof file - 1}});
+    expect_within(probe_lux(&p, XYZ(0, 0, 0.3)), 3 * PI, 0.01);
+    expect_within(probe_lux(&p, XYZ(0, 0.3, 0)), 2 * PI, 0.01);
+    expect_within(probe_lux(&p, XYZ(0, 0, -0.3)), PI, 0.01);
+    probe_free(&p);
+}
+
+static void a_sky_image_that_is_cut_short_is_refused(void **state)
+{
+    (void)state;
+    bytes file = sunny_sky();
+    for (size_t size = 0; size < file.count; size += size < 90 ? 1 : 199) {
+        probe p;
+        error err;
+        assert_int_equal(
+            probe_try(model_floor_and_lamp(), (probe_options){.sky_image = {file.items, size}}, &p, &err),
+            STATUS_BAD_SCENE);
+        expect_text(err.message, "sky_image");
+        probe_free(&p);
+    }
+    array_free(&file);
+}
+
+static probe bake_everything(int threads, const char *isa, double x)
+{
+    model *m = model_floor_and_lamp();
+    int ball = model_mesh(m);
+    model_sphere(m, XYZ(0, 0, 0), 0.5, 8);
+    model_place(m, ball, (pose){.at = {1, 0.4, 0}});
+    model_place(m, ball, (pose){.at = {-1, 0.7, 0.3}, .scale = {-1, 1, 1}});
+    start_object(m);
+    paint_glowing(m, 0.5, 20);
+    add_ceiling(m, 1.5, (dvec2){0.5, 0.5}, (dvec2){1, 1});
+    model_wrap(m, (pose){.at = {x, 0, 0}});
+    return probe_bake(
+        m, (probe_options){
+               .texel_size = 0.15, .threads = threads, .isa = isa, .bounces = 2, .sky = 3, .page_size = 32});
+}
+
+/* The manifest holds each page's hash. */
+static void threads_path_and_place_change_nothing(void **state)
+{
+    (void)state;
+    probe many = bake_everything(5, "portable", 0), one = bake_everything(1, NULL, 0),
+          far = bake_everything(1, NULL, 1e5);
+    assert_true(one.pages.count > 1);
+    assert_true(json_equal(many.manifest, one.manifest));
+    for (int i = -9; i <= 9; i++)
+        expect_within(probe_lux(&far, XYZ(1e5 + i * 0.2, 0, 0.7)), probe_lux(&one, XYZ(i * 0.2, 0, 0.7)),
+                      0.01);
+    probe_free(&many);
+    probe_free(&one);
+    probe_free(&far);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(
+            threads_path_and_place_change_nothing), /* first: the first pool sets the process's threads */
+        cmocka_unit_test(a_closed_room_under_a_bright_sky_is_black),
+        cmocka_unit_test(no_bounce_leaks_under_a_wall),
+        cmocka_unit_test(a_flush_panel_lights_the_floor_and_not_the_ceiling),
+        cmocka_unit_test(a_small_panel_casts_a_true_penumbra),
+        cmocka_unit_test(a_glowing_ball_of_many_triangles_is_as_smooth_as_a_lamp),
+        cmocka_unit_test(a_furnace_gains_half_as_much_with_each_bounce),
+        cmocka_unit_test(a_bounce_takes_the_colour_of_its_surface),
+        cmocka_unit_test(an_object_with_no_texels_still_blocks_and_reflects),
+        cmocka_unit_test(a_room_lit_through_a_small_skylight_is_clean),
+        cmocka_unit_test(the_sun_of_a_sky_image_stays_sharp),
+        cmocka_unit_test(a_sky_image_lights_what_faces_its_bright_side),
+        cmocka_unit_test(a_sky_image_that_is_cut_short_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
