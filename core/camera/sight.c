@@ -9,8 +9,8 @@
 #include "core/mask/depth_map.h"
 #include "core/trace/beam.h"
 
-/* A bilinear read reaches 2.1 texels from its point, and some charts' texels are 1.3 times the usual. */
-#define MARGIN_TEXELS 3
+/* A bilinear read reaches 2.12 texels from its point, and some charts' texels are 1.3 times the usual. */
+#define MARGIN_TEXELS 2.76
 
 #define SCOUT_DEPTH 3    /* levels of the tree that narrow a scout */
 #define SCOUT_SLACK 1e-3 /* of the window, around it */
