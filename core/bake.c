@@ -10,6 +10,7 @@
 #include "core/image/exr.h"
 #include "core/image/png.h"
 #include "core/light/sides.h"
+#include "core/light/vertex.h"
 #include "core/manifest.h"
 #include "core/mask/divide.h"
 #include "core/report.h"
@@ -86,6 +87,7 @@ static status load(bake *b, error *err)
 static status unwrap(bake *b, error *err)
 {
     const settings *s = &b->request->settings;
+    if (s->vertex_lighting) TRY(vertex_choose_objects(&b->scene, err));
     atlas_options options = {.texel_size = s->texel_size,
                              .page_size = s->page_size,
                              .padding = s->padding,
@@ -166,6 +168,14 @@ static status gather(bake *b, error *err)
         st = indirect_light(&all.receivers, b->rays, &b->sky, s, threads, &b->progress, all.pages, err);
     stand_ins_free(&all);
     return st;
+}
+
+static status light_vertices(bake *b, error *err)
+{
+    if (!b->request->settings.vertex_lighting) return STATUS_OK;
+    TRY(need_rays(b, err));
+    vertex_surroundings around = {b->rays, &b->sky, &b->atlas, b->pages, &b->request->settings};
+    return vertex_light(&b->scene, &around, b->request->threads, &b->progress, err);
 }
 
 /* These two take over what they are given. */
@@ -260,7 +270,8 @@ static status run_stages(bake *b, error *err)
     } plan[] = {
         {STAGE_LOAD, load, 0.02},           {STAGE_ATLAS, unwrap, 0.1},
         {STAGE_DIRECT, choose_sides, 0.12}, {STAGE_DIRECT, light, gathers ? 0.25 : 0.75},
-        {STAGE_INDIRECT, gather, 0.85},     {STAGE_WRITE, write_result, 1},
+        {STAGE_INDIRECT, gather, 0.85},     {STAGE_INDIRECT, light_vertices, 0.9},
+        {STAGE_WRITE, write_result, 1},
     };
     for (size_t i = 0; i < COUNT_OF(plan); i++) {
         progress_begin(&b->progress, stage_name(plan[i].stage), i ? plan[i - 1].done : 0, plan[i].done);

@@ -17,6 +17,7 @@ typedef enum {
     KIND_CAMERA,
     KIND_FORMATS,
     KIND_SIDE,
+    KIND_DETAIL,
     KIND_EFFORT,
     KIND_COLOR,
     KIND_NAME,     /* of a file; or "none", which is stored as "" */
@@ -79,7 +80,9 @@ static const setting table[] = {
     {{"double_sided", "SIDE", "of double-sided materials to light: front or brighter (default front)"},
      KIND_SIDE,
      FIELD(brighter_side)},
-    {{"detail_lighting", "MODE", NULL}, KIND_RESERVED, .only = "lightmap"},
+    {{"detail_lighting", "MODE", "of props: lightmap, or vertex to save their texels (default lightmap)"},
+     KIND_DETAIL,
+     FIELD(vertex_lighting)},
     {{"camera", "CAMERA", "a camera node's name, or eye, target and degrees: X,Y,Z,X,Y,Z,FOV"},
      KIND_CAMERA,
      FIELD(camera)},
@@ -249,6 +252,10 @@ static status store(settings *s, const setting *row, const json_t *value, error 
         *(bool *)field = is_word(value, "brighter");
         if (*(bool *)field || is_word(value, "front")) break;
         return FAIL(err, STATUS_USAGE, "%s must be front or brighter", name);
+    case KIND_DETAIL:
+        *(bool *)field = is_word(value, "vertex");
+        if (*(bool *)field || is_word(value, "lightmap")) break;
+        return FAIL(err, STATUS_USAGE, "%s must be lightmap or vertex", name);
     case KIND_FORMATS: return store_formats(field, value, err);
     case KIND_EFFORT:
         for (size_t i = 0; i < COUNT_OF(effort_names); i++) {
@@ -278,6 +285,7 @@ static json_t *load(const settings *s, const setting *row)
     case KIND_SWITCH: return json_boolean(*(const bool *)field);
     case KIND_CAMERA: return camera_choice_to_json(field);
     case KIND_SIDE: return json_string(*(const bool *)field ? "brighter" : "front");
+    case KIND_DETAIL: return json_string(*(const bool *)field ? "vertex" : "lightmap");
     case KIND_FORMATS: return parse_text(row, *(const bool *)field ? "exr,png" : "exr");
     case KIND_EFFORT: return json_string(effort_names[*(const effort_level *)field]);
     case KIND_COLOR: return load_color(field);

@@ -24,9 +24,10 @@ typedef struct {
     char sky_image[SETTING_NAME_SIZE]; /* a path or an upload's id, which the core never opens; or empty */
     bool polish;
     camera_choice camera;
-    bool brighter_side;  /* double-sided charts take their better-lit side */
-    bool png;            /* pages as PNG too */
-    bool bounces_stated; /* if not, a camera changes their default */
+    bool brighter_side;   /* double-sided charts take their better-lit side */
+    bool png;             /* pages as PNG too */
+    bool vertex_lighting; /* of detail objects */
+    bool bounces_stated;  /* if not, a camera changes their default */
 } settings;
 
 settings settings_defaults(void);

@@ -4,6 +4,7 @@
  * Within a mesh, the pieces of one primitive in one block become a part. A primitive's first part takes
  * its place, and any other is added at the end. So nothing that the user numbered is renumbered. */
 #include "core/gltf/geometry.h"
+#include "core/gltf/irradiance.h"
 #include "core/gltf/texcoord.h"
 
 typedef struct {
@@ -129,6 +130,9 @@ static status write_document(writer *w, bytes *glb, gltf_surfaces *surfaces, err
         TRY(write_layout(w, &w->atlas->layouts.items[i], &w->layouts[i], err));
     for (size_t i = 0; i < w->scene->instances.count; i++)
         if (!bind_instance(w, i, surfaces)) return FAIL_MEMORY(err);
+    for (size_t i = 0; i < w->scene->instances.count; i++)
+        if (w->scene->instances.items[i].vertex_lux)
+            TRY(irradiance_write(&w->out, w->scene, &w->scene->instances.items[i], err));
     return output_finish(&w->out, glb, err);
 }
 

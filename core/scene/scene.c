@@ -27,6 +27,7 @@ void scene_free(scene *s)
     for (size_t i = 0; i < s->images.count; i++) image_free(&s->images.items[i]);
     array_free(&s->images);
     array_free(&s->meshes);
+    for (size_t i = 0; i < s->instances.count; i++) free(s->instances.items[i].vertex_lux);
     array_free(&s->instances);
     array_free(&s->lights);
     array_free(&s->materials);

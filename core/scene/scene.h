@@ -86,7 +86,8 @@ typedef struct {
     bool receives_no_light; /* then it has no texels */
     double texel_scale;     /* 2 asks for twice as many texels to the metre */
     detail_choice detail;
-    bool unseen; /* by the bake's camera, if it has one */
+    vec3 *vertex_lux; /* for each vertex of its mesh, if it is lit there instead of by texels; the scene's */
+    bool unseen;      /* by the bake's camera, if it has one */
 } scene_instance;
 
 typedef enum { LIGHT_POINT, LIGHT_SPOT, LIGHT_SUN } light_kind;

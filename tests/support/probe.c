@@ -178,6 +178,8 @@ status probe_try(model *m, probe_options options, probe *out, error *err)
         .scene = {.file = span_of(&glb)}, .settings = settings_defaults(), .isa = options.isa};
     request.settings.texel_size = options.texel_size == 0 ? 0.05 : maxd(options.texel_size, 0);
     request.settings.quality = options.quality;
+    if (options.detail_lighting)
+        expect_ok(settings_set_text(&request.settings, "detail_lighting", options.detail_lighting, err), err);
     if (options.camera) expect_ok(settings_set_text(&request.settings, "camera", options.camera, err), err);
     if (options.page_size) request.settings.page_size = options.page_size;
     request.settings.light_radius = options.light_radius, request.settings.sun_angle = options.sun_angle;

@@ -14,9 +14,9 @@ typedef struct {
     const char *isa;
     double light_radius, sun_angle;
 
-    const char *formats, *double_sided, *camera; /* as flags spell them */
-    int bounces;                                 /* none unless given */
-    double sky;                                  /* nits, white */
+    const char *formats, *double_sided, *camera, *detail_lighting; /* as flags spell them */
+    int bounces;                                                   /* none unless given */
+    double sky;                                                    /* nits, white */
     span sky_image;
     const char *indirect_quality;
 } probe_options;

@@ -1,0 +1,138 @@
+/* detail_lighting vertex: props leave the atlas, and carry their light at their vertices. */
+#include "core/gltf/view.h"
+#include "tests/support/probe.h"
+#include "tests/support/test.h"
+
+enum { FLOOR, OPEN_BALL, COVERED_BALL, LID };
+
+#define RADIUS 0.25
+
+static model *two_balls(void)
+{
+    model *m = model_new();
+    int floor = model_mesh(m);
+    model_floor(m, XYZ(0, 0, 0), 40, 40);
+    int ball = model_mesh(m);
+    model_sphere(m, XYZ(0, 0, 0), RADIUS, 32);
+    int lid = model_mesh(m);
+    model_floor(m, XYZ(0, 1, 0), 1.5, 1.5);
+    model_place(m, floor, (pose){0});
+    model_place(m, ball, (pose){.at = {0, 0.5, 0}, .turn = {1, 2, 3}});
+    model_place(m, ball, (pose){.at = {3, 0.5, 0}});
+    model_place(m, lid, (pose){.at = {2.5, 0, 0}});
+    model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = {0, 3, 0}});
+    return m;
+}
+
+typedef struct {
+    dvec3 at;
+    double lux;
+} lit_vertex;
+
+typedef ARRAY(lit_vertex) lit_vertices;
+
+/* Empty if the node has no _IRRADIANCE. */
+static lit_vertices read_vertices(const probe *p, int node)
+{
+    error err;
+    gltf *doc;
+    scene s;
+    expect_ok(gltf_parse(&(gltf_source){.file = probe_content(p, "scene.glb")}, &doc, &err), &err);
+    expect_ok(gltf_read_scene(doc, &s, &err), &err);
+    const scene_instance *placed = &s.instances.items[node];
+    const scene_mesh *mesh = &s.meshes.items[placed->mesh];
+    size_t count = 3 * (size_t)mesh->triangle_count;
+    float *lux = allocate(float, 3 * count);
+    bool found;
+    expect(lux, "out of memory");
+    expect_ok(gltf_read_corners(doc, mesh, mesh->primitives, "_IRRADIANCE", 3, lux, &found, &err), &err);
+
+    lit_vertices out = {0};
+    for (size_t i = 0; found && i < count; i++) {
+        dvec3 at = affine_point(&placed->world, widen(mesh->positions[mesh->triangles[i / 3].vertex[i % 3]]));
+        expect(array_push(&out, (lit_vertex){at, lux[3 * i + 1]}), "out of memory");
+    }
+    free(lux);
+    scene_free(&s);
+    gltf_free(doc);
+    return out;
+}
+
+static void props_carry_their_light_and_still_cast_shadows(void **state)
+{
+    (void)state;
+    probe p = probe_bake(two_balls(),
+                         (probe_options){.texel_size = 0.1, .threads = 2, .detail_lighting = "vertex"});
+    expect_near(probe_texels(&p, OPEN_BALL) + probe_texels(&p, COVERED_BALL), 0, 0);
+    expect_near(probe_lux(&p, XYZ(0, 0, 0)), 0, 1e-3);
+
+    lit_vertices open = read_vertices(&p, OPEN_BALL), covered = read_vertices(&p, COVERED_BALL);
+    assert_true(open.count > 0 && covered.count == open.count);
+    for (size_t i = 0; i < open.count; i++) {
+        dvec3 to = sub(XYZ(0, 3, 0), open.items[i].at), normal = unit(sub(open.items[i].at, XYZ(0, 0.5, 0)));
+        expect_near(open.items[i].lux, 100 * maxd(dot(normal, unit(to)), 0) / dot(to, to), 0.01);
+        expect_near(covered.items[i].lux, 0, 0);
+    }
+    array_free(&open);
+    array_free(&covered);
+    probe_free(&p);
+}
+
+static void say_detail(model *m, int node, bool detail)
+{
+    json_t *json = json_array_get(json_object_get(model_json(m), "nodes"), (size_t)node);
+    json_object_set_new(json, "extras", json_pack("{sb}", "bake_detail", detail));
+}
+
+static void extras_overrule_geometry(void **state)
+{
+    (void)state;
+    model *m = two_balls();
+    say_detail(m, OPEN_BALL, false);
+    say_detail(m, LID, true);
+    probe p = probe_bake(m, (probe_options){.texel_size = 0.2, .detail_lighting = "vertex"});
+    lit_vertices ball = read_vertices(&p, OPEN_BALL), lid = read_vertices(&p, LID);
+    assert_true(probe_texels(&p, OPEN_BALL) > 0 && ball.count == 0);
+    assert_true(probe_texels(&p, LID) == 0 && lid.count == 6);
+    for (size_t i = 0; i < lid.count; i++) {
+        double distance = length(sub(XYZ(0, 3, 0), lid.items[i].at));
+        expect_near(lid.items[i].lux, 200 / (distance * distance * distance), 1e-3);
+    }
+    array_free(&ball);
+    array_free(&lid);
+    probe_free(&p);
+}
+
+/* A white floor under an even light of 100 lux sends all of it back up. */
+static void vertices_get_bounced_light(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    int floor = model_mesh(m);
+    model_floor(m, XYZ(0, 0, 0), 60, 60);
+    int ball = model_mesh(m);
+    model_sphere(m, XYZ(0, 2, 0), 0.1, 8);
+    model_place(m, floor, (pose){0});
+    say_detail(m, model_place(m, ball, (pose){0}), true);
+    model_light(m, (lamp){LIGHT_SUN, .intensity = 100});
+
+    probe p = probe_bake(m, (probe_options){.texel_size = 1, .bounces = 1, .detail_lighting = "vertex"});
+    lit_vertices lit = read_vertices(&p, OPEN_BALL);
+    assert_true(lit.count > 0);
+    for (size_t i = 0; i < lit.count; i++) {
+        double up = (lit.items[i].at.y - 2) / 0.1;
+        expect_near(lit.items[i].lux, 100 * maxd(up, 0) + 50 * (1 - up), 7);
+    }
+    array_free(&lit);
+    probe_free(&p);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(props_carry_their_light_and_still_cast_shadows),
+        cmocka_unit_test(extras_overrule_geometry),
+        cmocka_unit_test(vertices_get_bounced_light),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
