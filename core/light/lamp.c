@@ -12,7 +12,8 @@ lamp lamp_seen_from(const surface *s, const scene_light *light)
     lamp l = {.kind = light->kind,
               .size = light->size,
               .per_range_squared = 1 / (light->range * light->range),
-              .spot_offset = 1};
+              .spot_offset = 1,
+              .breadth = 1};
     if (light->kind == LIGHT_SUN) {
         l.position = in_axes(s->axis, scale(light->direction, -1));
         return l;
@@ -23,6 +24,8 @@ lamp lamp_seen_from(const surface *s, const scene_light *light)
         l.spot_scale =
             1 / maxd(light->cos_inner - light->cos_outer, 1e-3); /* as KHR_lights_punctual has it */
         l.spot_offset = -light->cos_outer * l.spot_scale;
+        if (light->size == 0)
+            l.breadth = clampd(1.5 * sqrt(1 - light->cos_outer * light->cos_outer), 1e-3, 1);
     }
     return l;
 }
@@ -54,7 +57,8 @@ static double integrate(const lamp *l, const surface *s, const polygon *p, int h
     double width = (high.x - low.x) * length(s->position.x),
            height = (high.y - low.y) * length(s->position.y);
     dvec3 to_lamp = sub(l->position, field_at(&s->position, centroid));
-    if (maxd(width, height) <= SMALL_ENOUGH * maxd(length(to_lamp), l->size) || halvings == MAX_HALVINGS)
+    if (maxd(width, height) <= SMALL_ENOUGH * l->breadth * maxd(length(to_lamp), l->size) ||
+        halvings == MAX_HALVINGS)
         return area * irradiance(l, to_lamp, field_at(&s->normal, centroid));
 
     double sum = 0;

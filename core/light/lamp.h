@@ -10,6 +10,8 @@ typedef struct {
     double size;     /* as in scene_light */
     double per_range_squared;
     double spot_scale, spot_offset; /* its factor is the square of cosine * scale + offset, within 0 and 1 */
+    double
+        breadth; /* its light changes over this share of the distance from it: 1, or less in a narrow cone */
 } lamp;
 
 lamp lamp_seen_from(const surface *s, const scene_light *light);

@@ -94,7 +94,7 @@ static void light_near(const shader *s, const sheet *h, const lamp *l, vec3 colo
                        size_t count, tile *t)
 {
     vec3 position = narrow(l->position);
-    float near = near_squared(h);
+    float near = near_squared(h, l);
     if (l->kind == LIGHT_SUN || position.z * position.z >= near) return;
 
     for (int band = 0; band < TILE_BANDS; band++)

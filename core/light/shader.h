@@ -69,9 +69,10 @@ void sheet_light_portable(shader *s, const sheet *h, const lamp *l, vec3 color, 
 void sheet_light_avx2(shader *s, const sheet *h, const lamp *l, vec3 color, const mark *marks, size_t count,
                       tile *t);
 
-INLINE float near_squared(const sheet *h)
+INLINE float near_squared(const sheet *h, const lamp *l)
 {
-    return (float)(NEAR_TEXELS * NEAR_TEXELS * h->surface.texel_size * h->surface.texel_size);
+    double near = NEAR_TEXELS * h->surface.texel_size / l->breadth;
+    return (float)(near * near);
 }
 
 /* From samples to a lamp. */

@@ -252,6 +252,24 @@ static void a_spot_fades_between_its_cones(void **state)
     probe_free(&p);
 }
 
+/* The light on the floor adds up to the spot's flux, even when its pool is smaller than a texel. */
+static void a_narrow_spot_gives_its_flux(void **state)
+{
+    (void)state;
+    const double texel = 0.2, outers[] = {0.05, 0.1, 0.2, 0.4};
+    for (size_t i = 0; i < COUNT_OF(outers); i++) {
+        model *m = model_new();
+        model_place(m, square_mesh(m, 4), (pose){0});
+        model_light(m, (lamp){LIGHT_SPOT, .intensity = 100, .at = {0.07, 2, 0.04}, .outer = outers[i]});
+        probe p = probe_bake(m, (probe_options){.texel_size = texel});
+        double lumens = 0, wanted = 100 * 2 * PI * (1 - cos(outers[i])) / 3;
+        for (int k = 0; k < p.pages.items[0].width * p.pages.items[0].height; k++)
+            lumens += p.pages.items[0].texels[k].x * texel * texel;
+        expect_near(lumens, wanted, 0.02 * wanted);
+        probe_free(&p);
+    }
+}
+
 static void a_range_fades_a_light_to_nothing(void **state)
 {
     (void)state;
@@ -359,6 +377,7 @@ int main(void)
         cmocka_unit_test(daylight_and_starlight_both_fit_a_half_float),
         cmocka_unit_test(too_many_texels_are_refused_with_a_size_that_fits),
         cmocka_unit_test(a_spot_fades_between_its_cones),
+        cmocka_unit_test(a_narrow_spot_gives_its_flux),
         cmocka_unit_test(a_range_fades_a_light_to_nothing),
         cmocka_unit_test(lights_add_up_channel_by_channel),
         cmocka_unit_test(a_lamp_a_centimetre_from_a_wall_keeps_its_lumens),
