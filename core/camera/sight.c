@@ -77,7 +77,7 @@ static box piece_box(const search *s, placed_piece p)
 /* Lists boxes around the fronts and the fine detail that a beam reaches, and perhaps the backs. */
 static bool send(const search *s, scout *with, const start_beam *beam, bool backs)
 {
-    const lit_set *lit = tracer_trace_past_detail(with->tracer, s->world, beam);
+    const lit_set *lit = tracer_trace_past_detail(with->tracer, s->world, beam, &(piece_list){0});
     box_list *out = &with->reached;
     out->count = 0;
     if (!lit || !array_reserve(out, lit->polygons.ends.count + lit->ends.count + lit->piece_count))
