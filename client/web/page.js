@@ -44,6 +44,7 @@ async function bake(readSettings) {
         chosen.id ??= await api.upload(chosen.file);
         const label = [...chosen.file.name].slice(0, LABEL_CHARACTERS).join("");
         location.hash = (await api.createJob({ scene: chosen.id, settings: await readSettings(), label })).id;
+        byId("more", HTMLDetailsElement).open = false; // brings the progress into view
     } catch (error) {
         chosen.id = undefined; // the server may have lost it
         complain(error);
