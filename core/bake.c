@@ -13,6 +13,7 @@
 #include "core/light/vertex.h"
 #include "core/manifest.h"
 #include "core/mask/divide.h"
+#include "core/polish/polish.h"
 #include "core/report.h"
 
 #include <stdio.h>
@@ -34,6 +35,7 @@ typedef struct {
     world world;
     receivers receivers;
     sky sky;
+    polisher polisher;
     ray_tree *rays; /* NULL until a stage needs it */
     page *pages;    /* one for each of the atlas's, as is the next */
     manifest_page *page_files;
@@ -178,6 +180,32 @@ static status light_vertices(bake *b, error *err)
     return vertex_light(&b->scene, &around, b->request->threads, &b->progress, err);
 }
 
+/* The part of the finish that must come before any light bounces. */
+static status polish_direct(bake *b, error *err)
+{
+    const settings *s = &b->request->settings;
+    pool *threads = b->request->threads;
+    if (!s->polish) return STATUS_OK;
+    progress_expect(&b->progress, 2);
+    TRY(need_rays(b, err));
+    TRY(polisher_build(&b->receivers, b->rays, s->padding, threads, &b->polisher, err));
+    progress_advance(&b->progress, 1, 0);
+    TRY(polish_terminators(&b->polisher, threads, b->pages, err));
+    progress_advance(&b->progress, 1, 0);
+    return polish_leaks(&b->polisher, threads, b->pages, err);
+}
+
+static status polish_all(bake *b, error *err)
+{
+    const settings *s = &b->request->settings;
+    if (!s->polish) return STATUS_OK;
+    if (indirect_is_needed(&b->scene, &b->sky, s))
+        TRY(polish_leaks(&b->polisher, b->request->threads, b->pages, err));
+    status st = polish_seams(&b->polisher, b->request->threads, b->pages, err);
+    polisher_free(&b->polisher);
+    return st;
+}
+
 /* These two take over what they are given. */
 static status deliver(bake *b, const char *name, bytes *content, error *err)
 {
@@ -268,9 +296,14 @@ static status run_stages(bake *b, error *err)
         status (*run)(bake *b, error *err);
         double done; /* how much of a typical level's bake is over when it ends */
     } plan[] = {
-        {STAGE_LOAD, load, 0.02},           {STAGE_ATLAS, unwrap, 0.1},
-        {STAGE_DIRECT, choose_sides, 0.12}, {STAGE_DIRECT, light, gathers ? 0.25 : 0.75},
-        {STAGE_INDIRECT, gather, 0.85},     {STAGE_INDIRECT, light_vertices, 0.9},
+        {STAGE_LOAD, load, 0.02},
+        {STAGE_ATLAS, unwrap, 0.1},
+        {STAGE_DIRECT, choose_sides, 0.12},
+        {STAGE_DIRECT, light, gathers ? 0.25 : 0.7},
+        {STAGE_POLISH, polish_direct, gathers ? 0.3 : 0.8},
+        {STAGE_INDIRECT, gather, 0.85},
+        {STAGE_INDIRECT, light_vertices, 0.88},
+        {STAGE_POLISH, polish_all, 0.9},
         {STAGE_WRITE, write_result, 1},
     };
     for (size_t i = 0; i < COUNT_OF(plan); i++) {
@@ -287,6 +320,7 @@ static void bake_free(bake *b)
     free(b->pages);
     free(b->page_files);
     array_free(&b->surfaces);
+    polisher_free(&b->polisher);
     free_lighting(b);
     sides_restore(&b->turning);
     page_free(&b->sky.map);

@@ -73,10 +73,9 @@ static const setting table[] = {
      KIND_NUMBER,
      FIELD(sun_angle),
      .high = SCENE_MAX_SUN_ANGLE},
-    {{"polish", NULL, "repair leaks and seams; only --no-polish is available"},
+    {{"polish", NULL, "repair leaks, seams and faceted terminators (default on)"},
      KIND_SWITCH,
-     FIELD(polish),
-     .only = "false"},
+     FIELD(polish)},
     {{"double_sided", "SIDE", "of double-sided materials to light: front or brighter (default front)"},
      KIND_SIDE,
      FIELD(brighter_side)},
@@ -103,7 +102,8 @@ settings settings_defaults(void)
                       .page_size = 2048,
                       .padding = 2,
                       .bounces = 2,
-                      .indirect_quality = EFFORT_MEDIUM};
+                      .indirect_quality = EFFORT_MEDIUM,
+                      .polish = true};
 }
 
 const setting_info *settings_describe(size_t index)

@@ -164,6 +164,26 @@ static status unfold_all(builder *b, pool *threads, error *err)
     return pool_for(threads, count, unfold_task, b, err);
 }
 
+static int margin_for(const builder *b, int side)
+{
+    return b->options.padding > 0 && side + 2 <= b->options.page_size;
+}
+
+/* A texel of padding round each page that has room for it, without which a seam there cannot be matched. */
+static void add_margins(builder *b)
+{
+    for (size_t i = 0; i < b->items.count; i++) {
+        atlas_place *place = &b->items.items[i].place;
+        place->x += margin_for(b, b->pages.items[place->page].width);
+        place->y += margin_for(b, b->pages.items[place->page].height);
+    }
+    for (size_t i = 0; i < b->pages.count; i++) {
+        atlas_size *size = &b->pages.items[i];
+        size->width += 2 * margin_for(b, size->width);
+        size->height += 2 * margin_for(b, size->height);
+    }
+}
+
 static status pack_all(builder *b, pool *threads, error *err)
 {
     size_t count = b->sharing->plans.count, steps = 0;
@@ -174,7 +194,9 @@ static status pack_all(builder *b, pool *threads, error *err)
 
     if (!list_items(b)) return FAIL_MEMORY(err);
     progress_expect_part(b->options.progress, pack_steps(b->items.items, b->items.count), 0.9);
-    return pack_items(b->items.items, b->items.count, &b->options, 0, &b->pages, err);
+    TRY(pack_items(b->items.items, b->items.count, &b->options, 0, &b->pages, err));
+    add_margins(b);
+    return STATUS_OK;
 }
 
 /* Each stage's progress is a share of what is left, so that a later attempt still has some to report. */

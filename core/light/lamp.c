@@ -43,6 +43,12 @@ static double irradiance(const lamp *l, dvec3 to_lamp, dvec3 normal)
     return maxd(cosine, 0) * maxd(1 - reach * reach, 0) * spot * spot / squared;
 }
 
+double lamp_irradiance(const lamp *l, dvec3 position, dvec3 normal)
+{
+    if (l->kind == LIGHT_SUN) return maxd(dot(l->position, unit(normal)), 0);
+    return irradiance(l, sub(l->position, position), normal);
+}
+
 static double integrate(const lamp *l, const surface *s, const polygon *p, int halvings)
 {
     dvec2 centroid = {0, 0};

@@ -21,6 +21,9 @@ static inline dvec3 lamp_way_from(const lamp *l, dvec3 point)
     return l->kind == LIGHT_SUN ? l->position : sub(l->position, point);
 }
 
-/* Irradiance for each unit of intensity, integrated over a polygon in the surface's texels. However near
+/* Irradiance for each unit of intensity, at a point in the surface's frame. */
+double lamp_irradiance(const lamp *l, dvec3 position, dvec3 normal);
+
+/* The same, integrated over a polygon in the surface's texels. However near
  * the lamp is, it is right to a few parts in a thousand; but it is slow. Not for suns. */
 double lamp_integrate(const lamp *l, const surface *s, const polygon *area);

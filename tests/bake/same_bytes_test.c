@@ -15,7 +15,7 @@ static probe bake_hall(int threads, const char *isa)
     model_floor(m, XYZ(0, 0, 0), 6, 6);
     model_sphere(m, XYZ(0, 1, 0), 0.8, 24);
     model_light(m, (lamp){LIGHT_SUN, .intensity = 30, .direction = {0.4, -1, 0.7}});
-    return probe_bake(m, (probe_options){.threads = threads, .isa = isa, .page_size = 200});
+    return probe_bake(m, (probe_options){.threads = threads, .isa = isa, .page_size = 200, .polish = true});
 }
 
 static void expect_same_files(const probe *a, const probe *b)

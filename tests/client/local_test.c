@@ -38,7 +38,7 @@ static void usage_errors_name_the_cause(void **state)
     expect_exit(2, "inspect is not available", CLIENT("inspect", "lamp.glb"));
     expect_exit(2, "render does not take --padding", CLIENT("render", "out", "--padding", "1"));
     expect_exit(2, "--cache is not available", BAKE("out", "--cache", "cache"));
-    expect_exit(2, "polish other than false is not available", BAKE("out", "--polish"));
+    expect_exit(2, "strict other than false is not available", BAKE("out", "--strict"));
     expect_exit(2, "sky must be three numbers", BAKE("out", "--sky", "1,1"));
     expect_listing(".", "lamp.glb");
 }
@@ -47,7 +47,7 @@ static void bakes_the_same_on_any_number_of_threads(void **state)
 {
     (void)state;
     expect_exit(0, "100% done",
-                BAKE("one", "--threads", "1", "--quality", "exact", "--bounces", "2", "--no-polish"));
+                BAKE("one", "--threads", "1", "--quality", "exact", "--bounces", "2", "--polish"));
     expect_exit(0, "seven: 1 light on 1 page of 0.25 m texels", BAKE("seven", "--threads", "7"));
     expect_same_result("one", "seven");
     expect_listing(".", "lamp.glb one seven");

@@ -178,6 +178,7 @@ status probe_try(model *m, probe_options options, probe *out, error *err)
         .scene = {.file = span_of(&glb)}, .settings = settings_defaults(), .isa = options.isa};
     request.settings.texel_size = options.texel_size == 0 ? 0.05 : maxd(options.texel_size, 0);
     request.settings.quality = options.quality;
+    request.settings.polish = options.polish;
     if (options.detail_lighting)
         expect_ok(settings_set_text(&request.settings, "detail_lighting", options.detail_lighting, err), err);
     if (options.camera) expect_ok(settings_set_text(&request.settings, "camera", options.camera, err), err);

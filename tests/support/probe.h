@@ -19,6 +19,7 @@ typedef struct {
     double sky;                                                    /* nits, white */
     span sky_image;
     const char *indirect_quality;
+    bool polish; /* off unless given */
 } probe_options;
 
 typedef struct {

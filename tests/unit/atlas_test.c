@@ -399,7 +399,7 @@ static void a_turned_floor_lies_on_texel_edges(void **state)
     add_quad(&mesh, (dvec3){7.3, 1, -2.1}, (dvec3){1.8, 0, 2.4}, (dvec3){1.6, 0, -1.2});
     scene s = scene_of(&mesh);
     verdict v = judge(&s, USUAL);
-    expect_near(v.page_texels, 600, 0);
+    expect_near(v.page_texels, 22 * 32, 0);
     expect_near(v.texels, 600, 1e-2);
     release(&s, &v);
 }
@@ -414,7 +414,7 @@ static void t_junctions_do_not_split_a_floor(void **state)
     add_triangle(&mesh, (dvec3){2, 0, 0}, (dvec3){2, 0, 2}, (dvec3){2, 0, 1});
     scene s = scene_of(&mesh);
     verdict v = judge(&s, USUAL);
-    expect_near(v.page_texels, 600, 0);
+    expect_near(v.page_texels, 22 * 32, 0);
     release(&s, &v);
 }
 
@@ -485,7 +485,7 @@ static void small_charts_fill_holes(void **state)
     add_quad(&mesh, (dvec3){0, 5, 0}, (dvec3){0, 0, 1}, (dvec3){1, 0, 0});
     scene s = scene_of(&mesh);
     verdict v = judge(&s, USUAL);
-    expect_near(v.page_texels, 3600, 0);
+    expect_near(v.page_texels, 62 * 62, 0);
     release(&s, &v);
 }
 

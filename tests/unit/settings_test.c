@@ -29,7 +29,7 @@ static void defaults_list_every_setting_as_off(void **state)
     assert_string_equal(text,
                         "{\"quality\":\"standard\",\"texel_size\":\"auto\",\"page_size\":2048,\"padding\":2,"
                         "\"uv\":\"unwrap\",\"bounces\":2,\"indirect_quality\":\"medium\",\"sky\":[0,0,0],"
-                        "\"sky_image\":null,\"light_radius\":0,\"sun_angle\":0,\"polish\":false,"
+                        "\"sky_image\":null,\"light_radius\":0,\"sun_angle\":0,\"polish\":true,"
                         "\"double_sided\":\"front\",\"detail_lighting\":\"lightmap\",\"camera\":null,"
                         "\"formats\":[\"exr\"],\"strict\":false}");
     assert_non_null(settings_describe(json_object_size(object) - 1));
@@ -52,7 +52,9 @@ static void text_and_json_agree_and_round_trip(void **state)
         expect_ok(settings_set_text(&from_text, given[i][0], given[i][1], &err), &err);
     assert_true(from_text.texel_size == 0.1 && from_text.page_size == 512 && from_text.padding == 0);
 
-    expect_ok(set_json(&from_json, "{\"texel_size\": 1e-1, \"page_size\": 512.0, \"padding\": 0}", &err),
+    expect_ok(set_json(&from_json,
+                       "{\"texel_size\": 1e-1, \"page_size\": 512.0, \"padding\": 0, \"polish\": false}",
+                       &err),
               &err);
     expect_same(&from_text, &from_json);
 
@@ -84,7 +86,6 @@ static void refusals_name_the_cause_and_change_nothing(void **state)
         {"polish", "maybe", "true or false"},
         {"quality", "best", "quality must be exact, standard or preview"},
         {"indirect_quality", "best", "low, medium or high"},
-        {"polish", "true", "polish other than false is not available"},
         {"uv", "keep", "uv other than unwrap is not available"},
         {"formats", "exr,gif", "formats must be a list of exr and png"},
         {"sky", "0,0", "sky must be three numbers"},

@@ -1,0 +1,153 @@
+#include "core/polish/groundwork.h"
+
+#define BATCH_PATCHES 64
+#define TRACE 1e-5f /* of a texel: less cover than this is rounding */
+
+static void cover_patch(const groundwork *s, uint32_t instance, const patch *p)
+{
+    texel_walk walk = texel_walk_begin(s->receivers, instance, p);
+    const page_map *m = &s->maps[walk.place.page];
+    for (texel_part part; texel_walk_next(&walk, &part);) {
+        float *texel = &m->covered[map_index(m, part.x, part.y)];
+        *texel += (float)part.area;
+        if (walk.x < walk.from) continue;
+        for (; walk.x < mini(walk.until, walk.end); walk.x++) *++texel = 1; /* the row's whole texels */
+    }
+}
+
+/* No two instances share a texel. */
+static status cover_instance(void *context, size_t index, int worker, error *err)
+{
+    (void)worker, (void)err;
+    const groundwork *s = context;
+    const patch_set *set = receivers_of(s->receivers, (uint32_t)index);
+    for (size_t i = 0; i < set->patches.count; i++) cover_patch(s, (uint32_t)index, &set->patches.items[i]);
+    return STATUS_OK;
+}
+
+/* While charts are found, a texel holds one more than the index of an earlier texel of its chart, or, if it
+ * is the first, than its own. */
+static uint32_t root_of(uint32_t *chart, uint32_t label)
+{
+    while (chart[label - 1] != label) label = chart[label - 1] = chart[chart[label - 1] - 1];
+    return label;
+}
+
+static void join(uint32_t *chart, uint32_t a, uint32_t b)
+{
+    a = root_of(chart, a), b = root_of(chart, b);
+    chart[(a > b ? a : b) - 1] = a > b ? b : a;
+}
+
+static status find_charts(void *context, size_t index, int worker, error *err)
+{
+    (void)worker, (void)err;
+    const page_map *m = &((const groundwork *)context)->maps[index];
+    uint32_t *chart = m->chart, width = (uint32_t)m->width, count = width * (uint32_t)m->height;
+    for (uint32_t row = 0; row < count; row += width)
+        for (uint32_t i = row; i < row + width; i++) {
+            if (m->covered[i] < TRACE) continue;
+            uint32_t left = i > row ? chart[i - 1] : 0, above = row ? chart[i - width] : 0;
+            chart[i] = left ? left : above ? above : i + 1;
+            if (left && above && !chart[i - width - 1]) join(chart, left, above);
+        }
+    for (uint32_t i = 0; i < count; i++)
+        if (chart[i]) chart[i] = chart[chart[i] - 1];
+    return STATUS_OK;
+}
+
+static bool make_room(groundwork *s)
+{
+    const atlas *a = s->receivers->atlas;
+    s->maps = allocate(page_map, a->pages.count);
+    if (!s->maps) return false;
+    for (size_t i = 0; i < a->pages.count; i++) {
+        atlas_size size = a->pages.items[i];
+        size_t count = (size_t)size.width * (size_t)size.height;
+        page_map *m = &s->maps[i];
+        *m = (page_map){size.width, size.height, allocate(float, count), allocate(uint32_t, count),
+                        allocate(uint8_t, count)};
+        if (!m->covered || !m->chart || !m->marks) return false;
+    }
+    for (uint32_t i = 0; i < s->receivers->world->scene->instances.count; i++) {
+        if (s->receivers->world->scene->instances.items[i].unseen) continue;
+        uint32_t count = (uint32_t)receivers_of(s->receivers, i)->patches.count;
+        for (uint32_t first = 0; first < count; first += BATCH_PATCHES) {
+            uint32_t end = count - first > BATCH_PATCHES ? first + BATCH_PATCHES : count;
+            if (!array_push(&s->batches, (batch){i, first, end})) return false;
+        }
+    }
+    return true;
+}
+
+status groundwork_build(const receivers *r, const ray_tree *rays, pool *threads, groundwork *out, error *err)
+{
+    *out = (groundwork){.receivers = r, .rays = rays};
+    if (!make_room(out)) return FAIL_MEMORY(err);
+    TRY(pool_for(threads, r->world->scene->instances.count, cover_instance, out, err));
+    return pool_for(threads, r->atlas->pages.count, find_charts, out, err);
+}
+
+void groundwork_free(groundwork *s)
+{
+    for (size_t i = 0; s->maps && i < s->receivers->atlas->pages.count; i++) {
+        free(s->maps[i].covered);
+        free(s->maps[i].chart);
+        free(s->maps[i].marks);
+    }
+    free(s->maps);
+    array_free(&s->batches);
+    *s = (groundwork){0};
+}
+
+bool site_of(const groundwork *s, uint32_t instance, uint32_t patch_number, site *out)
+{
+    const patch *p = &receivers_of(s->receivers, instance)->patches.items[patch_number];
+    atlas_place place = patch_place(s->receivers, instance, p);
+    out->patch = p;
+    out->page = place.page;
+    out->surface = patch_surface(s->receivers, instance, p);
+    out->corner = (dvec2){place.x, place.y};
+
+    const field *position = &out->surface.position;
+    affine2 *m = &out->to_plane;
+    *m = (affine2){{0, 0}, {position->x.x, position->x.y}, {position->y.x, position->y.y}};
+    m->origin = scale2(affine2_point(m, out->corner), -1);
+
+    out->outline.count = p->corner_count;
+    for (int k = 0; k < p->corner_count; k++)
+        out->outline.corner[k] = add2(widen2(p->corner[k]), out->corner);
+    dvec2 centroid = out->corner;
+    double area = polygon_area(&out->outline, &centroid);
+    out->winding = area > 0 ? 1 : -1;
+    out->chart = map_chart_at(&s->maps[place.page], centroid);
+    return out->chart && fabs(area * cross2(m->x, m->y)) > 0;
+}
+
+dvec3 site_point(const site *s, dvec2 at, double height)
+{
+    const dvec3 *axis = s->surface.axis;
+    dvec2 flat = affine2_point(&s->to_plane, at);
+    return affine_point(&(affine){axis[0], axis[1], axis[2], s->surface.origin},
+                        (dvec3){flat.x, flat.y, height});
+}
+
+dvec2 site_inward(const site *s, int k)
+{
+    dvec2 edge = sub2(s->outline.corner[(k + 1) % s->outline.count], s->outline.corner[k]);
+    double size = length2(edge);
+    return scale2((dvec2){-edge.y, edge.x}, size > 0 ? s->winding / size : 0);
+}
+
+static double next_centre(double from, double along, double t)
+{
+    const double nudge = 1e-6; /* texels: takes a point that is on a centre, but for rounding, past it */
+    if (along == 0) return INFINITY;
+    double at = from + along * t - 0.5;
+    return ((along > 0 ? floor(at + nudge) + 1 : ceil(at - nudge) - 1) + 0.5 - from) / along;
+}
+
+double next_cell(dvec2 from, dvec2 along, double t)
+{
+    return mind(next_centre(from.x, along.x, t), next_centre(from.y, along.y, t));
+}

@@ -1,0 +1,92 @@
+/* What every part of the finish needs to know: which surface each texel belongs to, and where each patch
+ * is in the world and in its page. */
+#pragma once
+#include "core/light/texel.h"
+
+/* Marks on a texel. */
+enum {
+    TEXEL_CUT = 1,     /* a wall crosses its square */
+    TEXEL_WALLED = 2,  /* a renderer reads it at the foot of a wall */
+    TEXEL_SET = 4,     /* the finish chose its value, so it stays even if it is padding */
+    TEXEL_CHANGED = 8, /* the padding beside it is out of date */
+    TEXEL_QUEUED = 16, /* it is padding, in the ring that is being refilled */
+};
+
+typedef struct {
+    int width, height;
+    float *covered;  /* the area that surfaces cover */
+    uint32_t *chart; /* the same for covered texels that are connected; 0 in padding */
+    uint8_t *marks;
+} page_map;
+
+/* Some patches of one instance: one task's work. */
+typedef struct {
+    uint32_t instance, first, end;
+} batch;
+
+typedef struct {
+    const receivers *receivers;
+    const ray_tree *rays;
+    page_map *maps; /* one for each of the atlas's pages */
+    ARRAY(batch) batches;
+} groundwork;
+
+/* Borrows the receivers and the rays. Whether or not it fails, the caller frees *out. */
+status groundwork_build(const receivers *r, const ray_tree *rays, pool *threads, groundwork *out, error *err);
+void groundwork_free(groundwork *s);
+
+static inline bool map_holds(const page_map *m, int x, int y)
+{
+    return x >= 0 && y >= 0 && x < m->width && y < m->height;
+}
+
+static inline uint32_t map_index(const page_map *m, int x, int y) { return (uint32_t)(y * m->width + x); }
+
+/* 0 in padding, and off the page. */
+static inline uint32_t map_chart_at(const page_map *m, dvec2 at)
+{
+    bool on_page = at.x >= 0 && at.y >= 0 && at.x < m->width && at.y < m->height;
+    return on_page ? m->chart[map_index(m, (int)at.x, (int)at.y)] : 0;
+}
+
+static inline bool map_is_whole(const page_map *m, int x, int y)
+{
+    const float all_but_rounding = 0.999f;
+    return map_holds(m, x, y) && m->covered[map_index(m, x, y)] > all_but_rounding;
+}
+
+/* Whether three texels in a line from (x, y) are whole and uncut, so that they give the light's slope. */
+static inline bool map_has_slope(const page_map *m, int x, int y, int dx, int dy)
+{
+    for (int k = 0; k < 3; k++, x += dx, y += dy)
+        if (!map_is_whole(m, x, y) || m->marks[map_index(m, x, y)] & TEXEL_CUT) return false;
+    return true;
+}
+
+/* An instance's patch. Positions in it are in its page's texels. */
+typedef struct {
+    const patch *patch;
+    uint32_t page;
+    surface surface;
+    dvec2 corner;     /* of the patch's own texels */
+    affine2 to_plane; /* from the page to the surface's x and y */
+    polygon outline;
+    double winding; /* 1 if the outline is anticlockwise, or else -1 */
+    uint32_t chart;
+} site;
+
+/* False if the patch has no area in the world. */
+bool site_of(const groundwork *s, uint32_t instance, uint32_t patch_number, site *out);
+
+/* The point of the world that is `height` metres in front of a position. */
+dvec3 site_point(const site *s, dvec2 at, double height);
+
+/* Of unit length in the page, and at right angles to the edge that starts at corner k. */
+dvec2 site_inward(const site *s, int k);
+
+/* Bilinear filtering blends the same four texels throughout a cell: the square between their centres. Of the
+ * line from + t * along, this is the next t after `t` at which it enters another cell. */
+double next_cell(dvec2 from, dvec2 along, double t);
+
+static inline dvec2 along_line(dvec2 from, dvec2 along, double t) { return add2(from, scale2(along, t)); }
+static inline double length2(dvec2 a) { return sqrt(dot2(a, a)); }

@@ -1,0 +1,268 @@
+/* Wherever a wall passes through a cell, a renderer blends that cell's four texels on both sides of it. Each
+ * side that can be seen claims all four, and names for each a source: the nearest texel on that side which no
+ * wall cuts. A side that is inside a solid claims nothing.
+ *
+ * A texel with claims from one side then continues that side's light, under the wall if need be. Under a thin
+ * wall both sides claim it and the darker wins, since a dark rim looks like a contact shadow and a bright one
+ * like a hole. No other texel changes. */
+#include "core/polish/leaks.h"
+
+#include "core/polish/slope.h"
+#include "core/polish/walls.h"
+
+#define FURTHEST_SOURCE 3 /* steps from its target */
+
+/* A texel that is read with less weight than this on one side is of no concern to that side: an eighth of
+ * the ten-thousandth that counts as dark. */
+#define NO_WEIGHT 1e-5
+
+typedef struct {
+    uint32_t page, target, source;
+    int stride; /* from the source to the next texel away from the target */
+    int steps;  /* how far to continue the slope that the source and the next two have; may be 0 */
+    vec3 value; /* while a repair runs */
+} claim;
+
+struct claim_list {
+    wall_list walls; /* while the plan is made */
+    ARRAY(claim) claims;
+};
+
+/* One side of one wall. */
+typedef struct {
+    const ray_tree *rays;
+    const page_map *map;
+    const site *site;
+    const wall *wall;
+    dvec2 forward;       /* in the page, away from the wall */
+    dvec3 away, tangent; /* in the world */
+    dvec3 offset;        /* from the wall's line to a point that is clear of both wall and surface */
+    double height;       /* that point's */
+    int heading;         /* the step that is most like `forward` */
+    claim_list *out;
+} side;
+
+static dvec3 beside_wall(const side *s, double t)
+{
+    return add(site_point(s->site, along_line(s->wall->from, s->wall->along, t), 0), s->offset);
+}
+
+/* Inside a solid one sees the backs of faces. Behind a lone sheet one does too, but not when facing away from
+ * it. Two things blur that: other solids reach into this one and show their fronts, and levels leave out the
+ * faces that nobody sees. What is overhead settles those. */
+static bool is_buried(const side *s, dvec3 at)
+{
+    static const dvec3 fan[] = {{1, 0, 0.15}, {1, 1.6, 0.3}, {1, -1.6, 0.1}, {1, 0.6, 0.05}, {1, -0.6, 0.3}};
+    const int count = COUNT_OF(fan);
+    affine frame = {s->away, s->tangent, s->site->surface.axis[2], at};
+    ray_hit hit;
+    ray up = {at, unit(affine_vector(&frame, (dvec3){0.2, 0.1, 1})), 0, INFINITY};
+    bool covered = ray_cast(s->rays, &up, NOT_WALLS, &hit), lidded = covered && !hit.front;
+    int backs = 0, fronts = 0;
+    for (int i = 0; i < count; i++) {
+        if (ray_cast(s->rays, &(ray){at, unit(affine_vector(&frame, fan[i])), 0, INFINITY}, NOT_WALLS, &hit))
+            ++*(hit.front ? &fronts : &backs);
+        if (covered ? !lidded && 2 * fronts > count : backs <= i) return false;
+    }
+    return backs > fronts || (lidded && backs + fronts == count);
+}
+
+static bool is_source(const side *s, dvec3 from, int x, int y)
+{
+    dvec2 centre = {x + 0.5, y + 0.5};
+    if (dot2(sub2(centre, s->wall->from), s->forward) <= 0 ||
+        map_chart_at(s->map, centre) != s->site->chart || s->map->marks[map_index(s->map, x, y)] & TEXEL_CUT)
+        return false;
+    dvec3 path = sub(site_point(s->site, centre, s->height), from);
+    return !ray_blocked(s->rays, &(ray){from, unit(path), 0, length(path)}, NOT_WALLS);
+}
+
+/* Looks straight out from the wall first, and then more and more along it. A `sloped` source is the first of
+ * three whole texels in a line. */
+static bool find_source(const side *s, dvec3 from, int x, int y, bool sloped, claim *out)
+{
+    static const int turns[] = {0, 1, 7, 2, 6};
+    for (size_t i = 0; i < (sloped ? 3 : COUNT_OF(turns)); i++) {
+        int dx = step_x[(s->heading + turns[i]) % 8], dy = step_y[(s->heading + turns[i]) % 8];
+        for (int k = 1; k <= FURTHEST_SOURCE; k++) {
+            int sx = x + k * dx, sy = y + k * dy;
+            if ((sloped && !map_has_slope(s->map, sx, sy, dx, dy)) || !is_source(s, from, sx, sy)) continue;
+            out->source = map_index(s->map, sx, sy);
+            out->stride = dy * s->map->width + dx;
+            out->steps = sloped ? k : 0;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* For the tip of a sharp corner. If there is no source even so, *source stays as it was. */
+static void find_far_source(const side *s, dvec3 from, double t, uint32_t *source)
+{
+    dvec2 at = along_line(s->wall->from, s->wall->along, t), tangent = {-s->forward.y, s->forward.x};
+    for (int distance = 4; distance <= 16; distance *= 2)
+        for (int way = -1; way <= 1; way += 2) {
+            dvec2 far = along_line(along_line(at, tangent, way * distance), s->forward, 1.25);
+            int x = (int)floor(far.x), y = (int)floor(far.y);
+            if (!is_source(s, from, x, y)) continue;
+            *source = map_index(s->map, x, y);
+            return;
+        }
+}
+
+/* Whether the cell before claimed this texel. It made the last four claims at most, and none before `first`.
+ */
+static bool is_claimed(const side *s, size_t first, uint32_t target)
+{
+    for (size_t i = s->out->claims.count; i > first && i + 4 > s->out->claims.count; i--)
+        if (s->out->claims.items[i - 1].target == target) return true;
+    return false;
+}
+
+/* The most that a texel can count for between two points of a cell. */
+static double greatest_weight(dvec2 a, dvec2 b, int x, int y)
+{
+    return (1 - mind(fabs(a.x - x - 0.5), fabs(b.x - x - 0.5))) *
+           (1 - mind(fabs(a.y - y - 0.5), fabs(b.y - y - 0.5)));
+}
+
+/* Claims the cells along a stretch of the wall that nothing interrupts. */
+static bool claim_stretch(const side *s, double t, double last)
+{
+    const wall *w = s->wall;
+    size_t first = s->out->claims.count;
+    while (t < last) {
+        double end = mind(next_cell(w->from, w->along, t), last), middle = (t + end) / 2;
+        dvec2 a = along_line(w->from, w->along, t), b = along_line(w->from, w->along, end);
+        dvec3 from = beside_wall(s, middle);
+        int left = (int)floor((a.x + b.x) / 2 - 0.5), top = (int)floor((a.y + b.y) / 2 - 0.5);
+        for (int k = 0; k < 4; k++) {
+            int x = left + k % 2, y = top + k / 2;
+            if (!map_holds(s->map, x, y)) continue;
+            uint32_t target = map_index(s->map, x, y), chart = s->map->chart[target];
+            bool behind = dot2(sub2((dvec2){x + 0.5, y + 0.5}, w->from), s->forward) < 0;
+            if ((chart && chart != s->site->chart) || is_claimed(s, first, target) ||
+                (behind && greatest_weight(a, b, x, y) < NO_WEIGHT))
+                continue;
+            claim c = {.page = w->page, .target = target, .source = target};
+            if (!is_source(s, from, x, y) && !find_source(s, from, x, y, true, &c) &&
+                !find_source(s, from, x, y, false, &c))
+                find_far_source(s, from, middle, &c.source);
+            if (!array_push(&s->out->claims, c)) return false;
+        }
+        t = end;
+    }
+    return true;
+}
+
+/* Other walls divide a side into stretches, each of which is either buried or not. */
+static bool claim_side(const side *s)
+{
+    dvec3 start = beside_wall(s, 0);
+    double size = length(sub(beside_wall(s, 1), start)), clearance = ray_clearance(s->rays);
+    for (ray r = {start, s->tangent, 0, size}; r.near < size;) {
+        ray_hit hit;
+        bool met = ray_cast(s->rays, &r, NOT_WALLS, &hit);
+        double first = r.near + clearance, last = (met ? hit.distance : size) - clearance;
+        /* Less is the overlap of walls that are in contact, or of a wall and the patch's edge. */
+        if (last - first > 2 * clearance && !is_buried(s, beside_wall(s, (first + last) / 2 / size)) &&
+            !claim_stretch(s, first / size, last / size))
+            return false;
+        r.near = met ? ray_beyond(s->rays, &hit) : size;
+    }
+    return true;
+}
+
+/* `sign` is 1 for the wall's front and -1 for its back. */
+static side side_of(const groundwork *all, const site *on, const wall *w, double sign, claim_list *out)
+{
+    const dvec3 *axis = on->surface.axis;
+    double clearance = ray_clearance(all->rays);
+    dvec3 level = add(scale(axis[0], w->normal.x), scale(axis[1], w->normal.y));
+    side s = {.rays = all->rays, .map = &all->maps[on->page], .site = on, .wall = w, .out = out};
+    s.forward = scale2(wall_forward(w, on), sign);
+    s.away = scale(unit(level), sign);
+    s.tangent = unit(sub(site_point(on, add2(w->from, w->along), 0), site_point(on, w->from, 0)));
+    s.height = w->height + clearance;
+    s.offset =
+        add(scale(axis[2], s.height), scale(s.away, clearance * (1 - sign * w->normal.z) / length(level)));
+    s.heading = step_most_like(s.forward);
+    return s;
+}
+
+typedef struct {
+    const groundwork *ground;
+    claim_list *lists;
+} planner;
+
+static status find_walls(void *context, size_t index, int worker, error *err)
+{
+    (void)worker;
+    const planner *p = context;
+    bool ok = walls_find(p->ground, &p->ground->batches.items[index], &p->lists[index].walls);
+    return ok ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+static status make_claims(void *context, size_t index, int worker, error *err)
+{
+    (void)worker;
+    const planner *p = context;
+    claim_list *list = &p->lists[index];
+    site on;
+    for (size_t i = 0; i < list->walls.count; i++) {
+        const wall *w = &list->walls.items[i];
+        if (i == 0 || w->patch != w[-1].patch)
+            site_of(p->ground, p->ground->batches.items[index].instance, w->patch, &on);
+        for (int back = 0; back <= w->has_back; back++) {
+            side s = side_of(p->ground, &on, w, back ? -1 : 1, list);
+            if (!claim_side(&s)) return FAIL_MEMORY(err);
+        }
+    }
+    array_free(&list->walls);
+    return STATUS_OK;
+}
+
+status leaks_plan(const groundwork *s, pool *threads, leak_plan *out, error *err)
+{
+    *out = (leak_plan){allocate(claim_list, s->batches.count), s->batches.count};
+    if (!out->lists) return FAIL_MEMORY(err);
+    planner p = {s, out->lists};
+    TRY(pool_for(threads, out->count, find_walls, &p, err));
+    for (const claim_list *list = out->lists; list < out->lists + out->count; list++)
+        for (size_t i = 0; i < list->walls.count; i++)
+            wall_mark(&list->walls.items[i], &s->maps[list->walls.items[i].page]);
+    return pool_for(threads, out->count, make_claims, &p, err);
+}
+
+void leak_plan_free(leak_plan *plan)
+{
+    for (size_t i = 0; plan->lists && i < plan->count; i++) {
+        array_free(&plan->lists[i].walls);
+        array_free(&plan->lists[i].claims);
+    }
+    free(plan->lists);
+    *plan = (leak_plan){0};
+}
+
+static vec3 value_of(const claim *c, const page *pages)
+{
+    const vec3 *source = &pages[c->page].texels[c->source];
+    return c->steps ? light_continued(source, c->stride, c->steps) : *source;
+}
+
+void leaks_repair(leak_plan *plan, const groundwork *s, page *pages)
+{
+    claim_list *end = plan->lists + plan->count;
+    for (claim_list *list = plan->lists; list < end; list++)
+        for (size_t i = 0; i < list->claims.count; i++)
+            list->claims.items[i].value = value_of(&list->claims.items[i], pages);
+
+    for (const claim_list *list = plan->lists; list < end; list++)
+        for (size_t i = 0; i < list->claims.count; i++) {
+            const claim *c = &list->claims.items[i];
+            vec3 *texel = &pages[c->page].texels[c->target];
+            uint8_t *marks = &s->maps[c->page].marks[c->target];
+            *texel = *marks & TEXEL_CHANGED ? light_least(*texel, c->value) : c->value;
+            *marks |= TEXEL_SET | TEXEL_CHANGED;
+        }
+}

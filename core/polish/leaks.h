@@ -1,0 +1,18 @@
+/* Repairs the texels that a renderer reads at the foot of a wall, so that neither light nor darkness gets
+ * under it. Planning looks at geometry alone, so one plan serves for any light. */
+#pragma once
+#include "core/polish/groundwork.h"
+
+typedef struct claim_list claim_list;
+
+typedef struct {
+    claim_list *lists; /* one for each of the groundwork's batches */
+    size_t count;
+} leak_plan;
+
+/* Marks the groundwork's texels too. Whether or not it fails, the caller frees *out. */
+status leaks_plan(const groundwork *s, pool *threads, leak_plan *out, error *err);
+void leak_plan_free(leak_plan *plan);
+
+/* Marks what it changes as TEXEL_SET and TEXEL_CHANGED. No texel may be TEXEL_CHANGED before. */
+void leaks_repair(leak_plan *plan, const groundwork *s, page *pages);

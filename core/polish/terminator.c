@@ -1,0 +1,217 @@
+/* Beams light only the faces that turn towards a light, so each of the others is given that light's share
+ * here, by shadow rays. As in Hanika's "Hacking the Shadow Terminator" (Ray Tracing Gems II, 2021), a ray
+ * starts above the face, on the rounded surface that the normals describe, from where it clears the mesh's
+ * own edges. It ignores nothing, and the way up to its start must be clear too, so no light gets through a
+ * wall. */
+#include "core/polish/terminator.h"
+
+#include "core/light/lamp.h"
+#include "core/scene/material.h"
+
+/* A face whose normals lean further than this cosine, 45 degrees, is not part of anything round: it is a box
+ * with averaged normals, and its edges cast real shadows. */
+#define ROUND 0.7
+
+#define GRAZING 1e-6 /* the sine below which the tracer has a sun miss a face */
+#define FAINT 0.02   /* of a texel's light: a step that is less cannot be seen */
+
+/* Most lights are hidden or faint. A patch of at least SCOUTED texels finds out at one texel in SCOUT_STRIDE.
+ */
+#define SCOUTED 24
+#define SCOUT_STRIDE 11
+
+typedef struct {
+    uint32_t page, texel;
+    vec3 lux;
+} gain;
+
+typedef ARRAY(gain) gain_list;
+
+typedef struct {
+    const groundwork *ground;
+    const page *pages;
+    gain_list *lists; /* one for each batch */
+} softener;
+
+/* A light that is behind a patch, but in front of some of its normals. */
+typedef struct {
+    const scene_light *light;
+    lamp lamp;
+    bool faced, arrives; /* at some texel so far */
+} grazer;
+
+typedef ARRAY(grazer) grazer_list;
+
+typedef struct {
+    const softener *job;
+    const scene *scene;
+    site site;
+    surface_point corner[FACE_CORNERS];
+    grazer_list grazers;
+} facet;
+
+static double sum_of(dvec3 color) { return color.x + color.y + color.z; }
+
+static dvec3 towards(const scene_light *light, dvec3 from)
+{
+    return light->kind == LIGHT_SUN ? scale(light->direction, -1) : sub(light->position, from);
+}
+
+static bool find_corners(facet *f)
+{
+    for (int k = 0; k < f->site.outline.count; k++) {
+        f->corner[k] = surface_point_on(&f->site.surface, widen2(f->site.patch->corner[k]));
+        if (dot(f->corner[k].normal, f->corner[k].face) < ROUND) return false;
+    }
+    return true;
+}
+
+static bool find_grazers(facet *f)
+{
+    f->grazers.count = 0;
+    for (size_t i = 0; i < f->scene->lights.count; i++) {
+        const scene_light *light = &f->scene->lights.items[i];
+        double height = dot(towards(light, f->corner[0].position), f->corner[0].face);
+        if (height > (light->kind == LIGHT_SUN ? GRAZING : SCENE_CONTACT)) continue;
+        bool faced = false;
+        for (int k = 0; k < f->site.outline.count; k++)
+            faced |= dot(towards(light, f->corner[k].position), f->corner[k].normal) > 0;
+        if (faced &&
+            !array_push(&f->grazers, (grazer){light, lamp_seen_from(&f->site.surface, light), false, false}))
+            return false;
+    }
+    return true;
+}
+
+/* How far the rounded surface is above a point of the face. Hanika's height is the mean, by the point's
+ * weights, of its depths below the corners' tangent planes; a fan of triangles gives those weights. */
+static double bulge_at(const facet *f, dvec2 at, dvec3 position)
+{
+    const vec2 *corner = f->site.patch->corner;
+    int k = 1;
+    dvec2 first = widen2(corner[0]), offset = sub2(at, first);
+    while (k + 2 < f->site.outline.count &&
+           f->site.winding * cross2(sub2(widen2(corner[k + 1]), first), offset) > 0)
+        k++;
+    dvec2 a = sub2(widen2(corner[k]), first), b = sub2(widen2(corner[k + 1]), first);
+    double area = cross2(a, b);
+    if (area == 0) return 0;
+    double u = clampd(cross2(offset, b) / area, 0, 1), v = clampd(cross2(a, offset) / area, 0, 1), height = 0;
+    const double weight[3] = {1 - u - v, u, v};
+    for (int i = 0; i < 3; i++) {
+        const surface_point *c = &f->corner[i ? k + i - 1 : 0];
+        height += weight[i] * maxd(dot(sub(c->position, position), c->normal), 0) / dot(c->normal, c->face);
+    }
+    return maxd(height, 0);
+}
+
+/* Where a part's shadow rays start: below whatever is in the way up. */
+static dvec3 ray_start(const facet *f, const texel_part *part)
+{
+    const ray_tree *rays = f->job->ground->rays;
+    double clearance = ray_clearance(rays);
+    ray up = {part->point.position, part->point.face, clearance,
+              bulge_at(f, part->centroid, part->point.position) + 2 * clearance};
+    ray_hit hit;
+    double height = ray_cast(rays, &up, RAY_SHADOWLESS, &hit) ? hit.distance : up.far;
+    return add(up.origin, scale(up.direction, height - clearance));
+}
+
+static dvec3 transmittance(const void *context, const ray_hit *hit)
+{
+    return material_transmittance(context, hit->instance, hit->triangle, hit->at);
+}
+
+/* A scout skips the lights that are known to arrive. */
+static dvec3 light_part(const facet *f, const texel_part *part, bool scout)
+{
+    double had = sum_of(page_nearest(&f->job->pages[f->site.page], (dvec2){part->x, part->y}));
+    const surface *s = &f->site.surface;
+    const ray_tree *rays = f->job->ground->rays;
+    dvec3 sum = {0, 0, 0}, start = sum, position = field_at(&s->position, part->centroid),
+          normal = field_at(&s->normal, part->centroid);
+    bool started = false;
+    for (size_t i = 0; i < f->grazers.count; i++) {
+        grazer *g = &f->grazers.items[i];
+        if (scout && g->arrives) continue;
+        dvec3 lux = scale(g->light->color, lamp_irradiance(&g->lamp, position, normal));
+        bool faint = !(sum_of(lux) > FAINT * had);
+        g->faced |= !faint || (sum_of(lux) > 0 && part->area == 1); /* `had` may be a lit neighbour's */
+        if (faint) continue;
+        if (!started) start = ray_start(f, part), started = true;
+        dvec3 path = towards(g->light, start);
+        double far = g->light->kind == LIGHT_SUN ? INFINITY : length(path) - ray_clearance(rays);
+        dvec3 share = ray_share(rays, &(ray){start, unit(path), 0, far}, transmittance, f->scene);
+        g->arrives |= sum_of(share) > 0;
+        sum = add(sum, (dvec3){lux.x * share.x, lux.y * share.y, lux.z * share.z});
+    }
+    return sum;
+}
+
+static void drop_absent_lights(facet *f, uint32_t instance)
+{
+    if (f->grazers.count == 0 || f->site.patch->width * f->site.patch->height < SCOUTED) return;
+    texel_walk walk = texel_walk_begin(f->job->ground->receivers, instance, f->site.patch);
+    int scouts = 0;
+    for (texel_part part; texel_walk_next(&walk, &part);)
+        if ((part.x + 3 * part.y) % SCOUT_STRIDE == 0) light_part(f, &part, true), scouts++;
+    if (scouts < 2) return;
+
+    size_t kept = 0;
+    for (size_t i = 0; i < f->grazers.count; i++)
+        if (f->grazers.items[i].arrives || !f->grazers.items[i].faced)
+            f->grazers.items[kept++] = f->grazers.items[i];
+    f->grazers.count = kept;
+}
+
+static bool light_facet(const facet *f, uint32_t instance, gain_list *out)
+{
+    const groundwork *s = f->job->ground;
+    const page_map *m = &s->maps[f->site.page];
+    texel_walk walk = texel_walk_begin(s->receivers, instance, f->site.patch);
+    for (texel_part part; texel_walk_next(&walk, &part);) {
+        uint32_t i = map_index(m, part.x, part.y);
+        if (!m->chart[i]) continue;
+        dvec3 lux = light_part(f, &part, false);
+        if (sum_of(lux) > 0 &&
+            !array_push(out, (gain){f->site.page, i, narrow(scale(lux, part.area / m->covered[i]))}))
+            return false;
+    }
+    return true;
+}
+
+static status light_batch(void *context, size_t index, int worker, error *err)
+{
+    (void)worker;
+    const softener *job = context;
+    const batch *b = &job->ground->batches.items[index];
+    facet f = {.job = job, .scene = job->ground->receivers->world->scene};
+    bool ok = true;
+    for (uint32_t i = b->first; ok && i < b->end; i++) {
+        if (!site_of(job->ground, b->instance, i, &f.site) || !f.site.surface.smooth || !find_corners(&f))
+            continue;
+        ok = find_grazers(&f);
+        drop_absent_lights(&f, b->instance);
+        if (ok && f.grazers.count > 0) ok = light_facet(&f, b->instance, &job->lists[index]);
+    }
+    array_free(&f.grazers);
+    return ok ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+status terminator_soften(const groundwork *s, pool *threads, page *pages, error *err)
+{
+    softener job = {s, pages, allocate(gain_list, s->batches.count)};
+    if (!job.lists) return FAIL_MEMORY(err);
+    status st = pool_for(threads, s->batches.count, light_batch, &job, err);
+    for (gain_list *list = job.lists; list < job.lists + s->batches.count; list++) {
+        for (size_t i = 0; i < list->count; i++) {
+            const gain *g = &list->items[i];
+            vec3 *texel = &pages[g->page].texels[g->texel];
+            *texel = narrow(add(widen(*texel), widen(g->lux)));
+            s->maps[g->page].marks[g->texel] |= TEXEL_CHANGED;
+        }
+        array_free(list);
+    }
+    free(job.lists);
+    return st;
+}

@@ -1,0 +1,157 @@
+#include "core/polish/walls.h"
+
+#include "core/trace/slab.h"
+
+#define HOVER 0.1 /* texels: a gap under a wall that is less than this lets no light to speak of through */
+#define STEEP 0.3 /* the cosine of the sharpest fold that a chart crosses */
+#define LEAST_SLOPE 0.02
+
+/* In texels. Corners are floats, so a wall that is on a patch's edge or a texel's side is only near it. */
+#define ON_EDGE 4e-3
+#define ON_SIDE 5e-4
+
+/* Two texels that a renderer blends are never further apart than this. */
+#define REACH 3
+
+typedef struct {
+    const groundwork *ground;
+    site site;
+    affine2 to_page;
+    uint32_t patch;
+    double clearance, hover;
+    wall_list *out;
+} finder;
+
+dvec2 wall_forward(const wall *w, const site *on)
+{
+    dvec2 level = {w->normal.x, w->normal.y};
+    dvec2 gradient = {dot2(level, on->to_plane.x), dot2(level, on->to_plane.y)};
+    return scale2(gradient, 1 / length2(gradient));
+}
+
+/* Where a triangle, in the patch's frame, passes a height that is at or above its lowest corner. */
+static bool slice(const dvec3 corner[3], double height, dvec2 end[2])
+{
+    int count = 0;
+    for (int k = 0; k < 3; k++) {
+        dvec3 a = corner[k], b = corner[(k + 1) % 3];
+        if ((a.z > height) == (b.z > height)) continue;
+        dvec3 at = add(a, scale(sub(b, a), (height - a.z) / (b.z - a.z)));
+        end[count++] = (dvec2){at.x, at.y};
+    }
+    return count == 2;
+}
+
+static bool clip_to_patch(wall *w, const site *s)
+{
+    double first = 0, last = 1;
+    for (int k = 0; k < s->outline.count; k++) {
+        dvec2 inward = site_inward(s, k);
+        double depth = dot2(inward, sub2(w->from, s->outline.corner[k])) + ON_EDGE,
+               rate = dot2(inward, w->along);
+        if (rate > 0) first = maxd(first, -depth / rate);
+        if (rate < 0) last = mind(last, -depth / rate);
+        if (rate == 0 && depth < 0) return false;
+    }
+    w->from = along_line(w->from, w->along, first);
+    w->along = scale2(w->along, last - first);
+    return last > first && length2(w->along) > 4 * ON_EDGE;
+}
+
+/* Whether the chart resumes close behind a wall on its edge, as a floor does that has a slot for the wall. */
+static bool chart_resumes(const finder *f, const wall *w, dvec2 forward)
+{
+    const page_map *m = &f->ground->maps[f->site.page];
+    int steps = 1 + (int)length2(w->along);
+    for (int i = 0; i < steps; i++) {
+        dvec2 at = along_line(w->from, w->along, (i + 0.5) / steps);
+        if (map_chart_at(m, along_line(at, forward, -0.5 * REACH)) == f->site.chart ||
+            map_chart_at(m, along_line(at, forward, -REACH)) == f->site.chart)
+            return true;
+    }
+    return false;
+}
+
+static bool meet_triangle(void *context, uint32_t instance, uint32_t triangle)
+{
+    finder *f = context;
+    const scene *s = f->ground->receivers->world->scene;
+    const scene_instance *placed = &s->instances.items[instance];
+    const scene_mesh *mesh = &s->meshes.items[placed->mesh];
+    dvec3 corner[3];
+    double lowest = INFINITY, highest = -INFINITY;
+    for (int k = 0; k < 3; k++) {
+        dvec3 at = affine_point(&placed->world, widen(mesh->positions[mesh->triangles[triangle].vertex[k]]));
+        corner[k] = in_axes(f->site.surface.axis, sub(at, f->site.surface.origin));
+        lowest = mind(lowest, corner[k].z), highest = maxd(highest, corner[k].z);
+    }
+    wall w = {.patch = f->patch, .page = f->site.page, .height = lowest > f->clearance ? lowest : 0};
+    w.normal = scale(unit(area_normal(corner[0], corner[1], corner[2])), placed->mirrored ? -1 : 1);
+    bool steep = fabs(w.normal.z) < STEEP;
+    if (lowest > (steep ? f->hover : f->clearance) || highest < w.height + 2 * f->clearance ||
+        length2((dvec2){w.normal.x, w.normal.y}) < LEAST_SLOPE)
+        return true;
+
+    /* Just high enough to take in all of a foot that is not quite level, and then back down the slope. */
+    double lift = w.height + f->clearance;
+    dvec2 end[2], level = {w.normal.x, w.normal.y};
+    if (!slice(corner, lift, end)) return true;
+    dvec2 down = scale2(level, f->clearance * w.normal.z / dot2(level, level));
+    w.from = affine2_point(&f->to_page, add2(end[0], down));
+    w.along = sub2(affine2_point(&f->to_page, add2(end[1], down)), w.from);
+    if (!clip_to_patch(&w, &f->site)) return true;
+
+    dvec2 forward = wall_forward(&w, &f->site);
+    for (int k = 0; k < f->site.outline.count; k++)
+        w.has_back |= dot2(forward, sub2(f->site.outline.corner[k], w.from)) < -2 * ON_EDGE;
+    if (!w.has_back && !(steep && chart_resumes(f, &w, forward))) return true;
+    return array_push(f->out, w);
+}
+
+/* From just over the patch to as high as a wall may hover. */
+static affine slab_over(const finder *f)
+{
+    const site *s = &f->site;
+    dvec2 half = {s->patch->width / 2.0, s->patch->height / 2.0}, middle = add2(s->corner, half);
+    double height = (f->clearance + f->hover) / 2;
+    dvec3 centre = site_point(s, middle, height);
+    return (affine){sub(site_point(s, add2(middle, (dvec2){half.x + ON_EDGE, 0}), height), centre),
+                    sub(site_point(s, add2(middle, (dvec2){0, half.y + ON_EDGE}), height), centre),
+                    scale(s->surface.axis[2], f->hover - height), centre};
+}
+
+bool walls_find(const groundwork *s, const batch *b, wall_list *out)
+{
+    finder f = {.ground = s, .clearance = ray_clearance(s->rays), .out = out};
+    for (f.patch = b->first; f.patch < b->end; f.patch++) {
+        if (!site_of(s, b->instance, f.patch, &f.site)) continue;
+        f.to_page = affine2_inverse(&f.site.to_plane);
+        f.hover = maxd(HOVER * f.site.surface.texel_size, 2 * f.clearance);
+        affine slab = slab_over(&f);
+        if (!slab_search(s->rays, &slab, NOT_WALLS, meet_triangle, &f)) return false;
+    }
+    return true;
+}
+
+static bool crosses_square(dvec2 a, dvec2 b, dvec2 centre)
+{
+    const double half = 0.5 - ON_SIDE;
+    a = sub2(a, centre), b = sub2(b, centre);
+    return mind(a.x, b.x) < half && maxd(a.x, b.x) > -half && mind(a.y, b.y) < half &&
+           maxd(a.y, b.y) > -half && fabs(cross2(a, b)) < half * (fabs(b.x - a.x) + fabs(b.y - a.y));
+}
+
+void wall_mark(const wall *w, const page_map *m)
+{
+    for (double t = 0; t < 1;) {
+        double end = mind(next_cell(w->from, w->along, t), 1);
+        dvec2 a = along_line(w->from, w->along, t), b = along_line(w->from, w->along, end);
+        int left = (int)floor((a.x + b.x) / 2 - 0.5), top = (int)floor((a.y + b.y) / 2 - 0.5);
+        for (int y = top; y < top + 2; y++)
+            for (int x = left; x < left + 2; x++)
+                if (map_holds(m, x, y))
+                    m->marks[map_index(m, x, y)] |=
+                        TEXEL_WALLED | (crosses_square(a, b, (dvec2){x + 0.5, y + 0.5}) ? TEXEL_CUT : 0);
+        t = end;
+    }
+}

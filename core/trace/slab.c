@@ -1,0 +1,89 @@
+#include "core/trace/slab.h"
+
+#include "core/trace/ray_tree.h"
+
+/* The slab in one level's coordinates: its bounds, and the heights of its two large sides. */
+typedef struct {
+    float low[3], high[3], normal[3];
+    float bottom, top;
+} extent;
+
+typedef struct {
+    const ray_tree *tree;
+    affine slab; /* in the top level */
+    unsigned ignored;
+    slab_visitor *visit;
+    void *context;
+} search;
+
+static extent extent_of(const affine *slab)
+{
+    dvec3 reach = {fabs(slab->x.x) + fabs(slab->y.x) + fabs(slab->z.x),
+                   fabs(slab->x.y) + fabs(slab->y.y) + fabs(slab->z.y),
+                   fabs(slab->x.z) + fabs(slab->y.z) + fabs(slab->z.z)};
+    dvec3 normal = unit(cross(slab->x, slab->y));
+    double middle = dot(normal, slab->origin), half = fabs(dot(normal, slab->z));
+    vec3 low = narrow(sub(slab->origin, reach)), high = narrow(add(slab->origin, reach)), n = narrow(normal);
+    return (extent){{low.x, low.y, low.z},
+                    {high.x, high.y, high.z},
+                    {n.x, n.y, n.z},
+                    (float)(middle - half),
+                    (float)(middle + half)};
+}
+
+static unsigned boxes_in(const extent *e, const ray_node *node)
+{
+    vf apart = vf_splat(0), lowest = apart, highest = apart;
+    for (int k = 0; k < 3; k++) {
+        const vf *side = node->side[k];
+        apart = vf_max(apart, vf_max(side[0] - e->high[k], e->low[k] - side[1]));
+        lowest += side[e->normal[k] < 0] * e->normal[k];
+        highest += side[e->normal[k] >= 0] * e->normal[k];
+    }
+    return vi_bits((apart <= 0) & (lowest <= e->top) & (highest >= e->bottom));
+}
+
+static unsigned triangles_in(const extent *e, const ray_packet *p)
+{
+    vf apart = vf_splat(0), height[3] = {apart, apart, apart};
+    for (int k = 0; k < 3; k++) {
+        vf a = p->corner[0][k], b = p->corner[1][k], c = p->corner[2][k];
+        apart = vf_max(apart, vf_min(vf_min(a, b), c) - e->high[k]);
+        apart = vf_max(apart, e->low[k] - vf_max(vf_max(a, b), c));
+        height[0] += a * e->normal[k], height[1] += b * e->normal[k], height[2] += c * e->normal[k];
+    }
+    return vi_bits((apart <= 0) & (vf_min(vf_min(height[0], height[1]), height[2]) <= e->top) &
+                   (vf_max(vf_max(height[0], height[1]), height[2]) >= e->bottom));
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the tree */
+static bool descend(const search *s, const ray_guest *guest, const extent *e, uint32_t link)
+{
+    const ray_level *level = guest ? guest->level : &s->tree->top;
+    if (link % 4 == LINK_GUEST) {
+        const ray_guest *next = &s->tree->guests.items[link / 4];
+        affine slab = affine_compose(&next->to_level, &s->slab);
+        extent within = extent_of(&slab);
+        return (next->kind & s->ignored) || descend(s, next, &within, LINK_NODE);
+    }
+    if (link % 4 == LINK_PACKET) {
+        const ray_packet *p = &level->packets.items[link / 4];
+        for (unsigned lanes = triangles_in(e, p) & p->shown[s->ignored]; lanes; lanes &= lanes - 1) {
+            int i = __builtin_ctz(lanes);
+            if (!s->visit(s->context, guest ? guest->instance : p->instance[i], p->triangle[i])) return false;
+        }
+        return true;
+    }
+    const ray_node *node = &level->nodes.items[link / 4];
+    for (unsigned lanes = boxes_in(e, node); lanes; lanes &= lanes - 1)
+        if (!descend(s, guest, e, node->link[__builtin_ctz(lanes)])) return false;
+    return true;
+}
+
+bool slab_search(const ray_tree *t, const affine *slab, unsigned ignored, slab_visitor *visit, void *context)
+{
+    search s = {t, *slab, ignored, visit, context};
+    s.slab.origin = sub(slab->origin, t->top.centre);
+    extent e = extent_of(&s.slab);
+    return descend(&s, NULL, &e, LINK_NODE);
+}
