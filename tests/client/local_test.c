@@ -47,7 +47,7 @@ static void bakes_the_same_on_any_number_of_threads(void **state)
 {
     (void)state;
     expect_exit(0, "100% done",
-                BAKE("one", "--threads", "1", "--quality", "exact", "--bounces", "2", "--polish"));
+                BAKE("one", "--threads", "1", "--quality", "standard", "--bounces", "2", "--polish"));
     expect_exit(0, "seven: 1 light on 1 page of 0.25 m texels", BAKE("seven", "--threads", "7"));
     expect_same_result("one", "seven");
     expect_listing(".", "lamp.glb one seven");
