@@ -1,10 +1,12 @@
 #include "core/bounce/scenery.h"
 
 #include "core/bounce/sampling.h"
+#include "core/bounce/sight.h"
 #include "core/scene/material.h"
 
-static dvec3 reflected(const scenery *view, const ray *r, const ray_hit *hit)
+static dvec3 reflected(const void *context, const ray *r, const ray_hit *hit)
 {
+    const scenery *view = context;
     const spot_set *set = view->spots;
     texel_address address;
     if (!view->lux || !hit->front ||
@@ -18,14 +20,6 @@ static dvec3 reflected(const scenery *view, const ray *r, const ray_hit *hit)
 
 dvec3 scenery_look(const scenery *view, dvec3 origin, dvec3 direction)
 {
-    dvec3 sum = {0, 0, 0}, share = {1, 1, 1};
-    ray r = {origin, direction, 0, INFINITY};
-    for (ray_hit hit; ray_cast(view->spots->rays, &r, RAY_SHADOWLESS, &hit);) {
-        sum = add(sum, tinted(share, reflected(view, &r, &hit)));
-        if (!(hit.kind & RAY_SEE_THROUGH)) return sum;
-        share = tinted(share, material_transmittance(view->scene, hit.instance, hit.triangle, hit.at));
-        if (brightness(share) == 0) return sum;
-        r.near = ray_beyond(view->spots->rays, &hit);
-    }
-    return add(sum, scale(tinted(share, sky_radiance(view->sky, direction)), PI));
+    sight s = {view->scene, view->spots->rays, view->sky, RAY_SHADOWLESS, reflected, view};
+    return sight_follow(&s, origin, direction);
 }

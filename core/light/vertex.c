@@ -4,6 +4,7 @@
 
 #include "core/bounce/emitters.h"
 #include "core/bounce/sampling.h"
+#include "core/bounce/sight.h"
 #include "core/light/texel.h"
 #include "core/mask/divide.h"
 #include "core/scene/material.h"
@@ -144,24 +145,19 @@ static double unshadowed(const scene_light *l, dvec3 position, dvec3 normal)
            maxd(squared, least * least);
 }
 
-/* Pi times the radiance that comes back along a ray, so that its mean by cosine is in lux. */
-static dvec3 look(const job *j, dvec3 from, dvec3 direction)
+static dvec3 sent_back(const void *context, const ray *r, const ray_hit *hit)
 {
+    (void)r;
+    const job *j = context;
     const vertex_surroundings *a = j->around;
-    dvec3 sum = {0}, share = {1, 1, 1};
-    ray r = {from, direction, 0, INFINITY};
-    for (ray_hit hit; ray_cast(a->rays, &r, 0, &hit); r.near = ray_beyond(a->rays, &hit)) {
-        dvec3 back = scale(material_emission(j->scene, hit.instance, hit.triangle, hit.at), PI);
-        texel_address texel;
-        if (a->settings->bounces > 0 && !j->scene->instances.items[hit.instance].receives_no_light &&
-            texel_locate(a->atlas, hit.instance, hit.triangle, hit.at, &texel))
-            back = add(back, tinted(page_nearest(&a->pages[texel.page], texel.at),
-                                    material_albedo(j->scene, hit.instance, hit.triangle, hit.at)));
-        if (hit.front) sum = add(sum, tinted(share, back));
-        if (!hit.kind) return sum;
-        if (!(hit.kind & RAY_SHADOWLESS)) share = tinted(share, pass(j->scene, &hit));
-    }
-    return add(sum, tinted(share, scale(sky_radiance(a->sky, direction), PI)));
+    if (!hit->front) return (dvec3){0, 0, 0};
+    dvec3 glow = scale(material_emission(j->scene, hit->instance, hit->triangle, hit->at), PI);
+    texel_address texel;
+    if (a->settings->bounces == 0 || j->scene->instances.items[hit->instance].receives_no_light ||
+        !texel_locate(a->atlas, hit->instance, hit->triangle, hit->at, &texel))
+        return glow;
+    return add(glow, tinted(page_nearest(&a->pages[texel.page], texel.at),
+                            material_albedo(j->scene, hit->instance, hit->triangle, hit->at)));
 }
 
 static vec3 light_corner(const job *j, const corner *c)
@@ -178,10 +174,12 @@ static vec3 light_corner(const job *j, const corner *c)
         if (amount > 0) lux = add(lux, scale(tinted(l->color, visible_share(j, l, from)), amount));
     }
     int side = j->gathers ? 6 << j->around->settings->indirect_quality : 0;
+    sight around = {j->scene, j->around->rays, j->around->sky, 0, sent_back, j};
     affine dome = frame_about(normal);
     for (int i = 0; i < side * side; i++)
-        lux = add(lux, scale(look(j, from, unit(affine_vector(&dome, dome_point(stratum(i, side))))),
-                             1.0 / (side * side)));
+        lux = add(lux,
+                  scale(sight_follow(&around, from, unit(affine_vector(&dome, dome_point(stratum(i, side))))),
+                        1.0 / (side * side)));
     return narrow(lux);
 }
 

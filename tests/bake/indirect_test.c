@@ -1,4 +1,6 @@
 /* Bounces, glowing surfaces and the sky, against answers worked out on paper. */
+#include "core/gltf/view.h"
+#include "tests/support/picture.h"
 #include "tests/support/probe.h"
 #include "tests/support/test.h"
 
@@ -69,6 +71,84 @@ static void a_closed_room_under_a_bright_sky_is_black(void **state)
         assert_int_equal(warning_count(&p, "no_lights"), 0);
         probe_free(&p);
     }
+}
+
+#define GAUZE "{'alphaMode': 'BLEND', 'pbrMetallicRoughness': {'baseColorFactor': [1, 1, 1, 0.75]}}"
+#define CUT_OUT "{'alphaMode': 'MASK', 'pbrMetallicRoughness': {'baseColorTexture': {'index': 0}}}"
+
+/* On a floor, the first half of the texture lies at x < 0. */
+static void add_halved_texture(model *m, rgba8 first, rgba8 second)
+{
+    rgba8 pixels[32];
+    for (size_t i = 0; i < COUNT_OF(pixels); i++) pixels[i] = i < COUNT_OF(pixels) / 2 ? first : second;
+    model_texture(m, picture_png((bitmap){COUNT_OF(pixels), 1, pixels}));
+}
+
+static double most_at_vertices(const probe *p, int node)
+{
+    error err;
+    gltf *doc;
+    scene s;
+    expect_ok(gltf_parse(&(gltf_source){.file = probe_content(p, "scene.glb")}, &doc, &err), &err);
+    expect_ok(gltf_read_scene(doc, &s, &err), &err);
+    const scene_mesh *mesh = &s.meshes.items[s.instances.items[node].mesh];
+    size_t count = 9 * (size_t)mesh->triangle_count;
+    float *lux = allocate(float, count), most = 0;
+    bool found;
+    expect(lux, "out of memory");
+    expect_ok(gltf_read_corners(doc, mesh, mesh->primitives, "_IRRADIANCE", 3, lux, &found, &err), &err);
+    assert_true(found);
+    for (size_t i = 0; i < count; i++) most = maxf(most, lux[i]);
+    free(lux);
+    scene_free(&s);
+    gltf_free(doc);
+    return most;
+}
+
+static void a_decal_lets_no_sky_through_its_wall(void **state)
+{
+    (void)state;
+    for (int i = 0; i < 4; i++) {
+        model *m = model_new();
+        add_halved_texture(m, (rgba8){0, 0, 0, 0}, (rgba8){255, 255, 255, 255});
+        int room = start_object(m);
+        model_room(m, XYZ(-0.5, 0, -0.5), XYZ(0.5, 1, 0.5));
+        int ball = start_object(m);
+        model_sphere(m, XYZ(0, 0.5, 0), 0.05, 8);
+        model_extras(m, ball, "{'bake_detail': true}");
+        start_object(m);
+        model_material(m, i % 2 ? CUT_OUT : GAUZE);
+        add_ceiling(m, i < 2 ? 1 : 1 - 5e-5, (dvec2){-0.3, -0.3}, (dvec2){0.3, 0.3});
+        probe p = probe_bake(
+            m, (probe_options){.texel_size = 0.1, .bounces = 1, .sky = 10000, .detail_lighting = "vertex"});
+        assert_true(probe_range(&p, room).most == 0);
+        assert_true(most_at_vertices(&p, ball) == 0);
+        probe_free(&p);
+    }
+}
+
+static void the_sky_passes_each_pane_by_its_share(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    start_object(m);
+    model_floor(m, XYZ(0, 0, 0), 0.4, 0.4);
+    int ball = start_object(m);
+    model_sphere(m, XYZ(0, 0.3, 0.4), 0.01, 8);
+    model_extras(m, ball, "{'bake_detail': true}");
+    start_object(m);
+    model_material(m, GAUZE);
+    model_room(m, XYZ(-0.5, -0.1, -0.5), XYZ(0.5, 0.5, 0.5));
+    model_material(m, "{'pbrMetallicRoughness': {'baseColorFactor': [1, 0.5, 0, 1]},"
+                      " 'extensions': {'KHR_materials_transmission': {'transmissionFactor': 0.8}}}");
+    model_room(m, XYZ(-0.6, -0.2, -0.6), XYZ(0.6, 0.6, 0.6));
+    probe p = probe_bake(m, (probe_options){.texel_size = 0.1, .sky = 100, .detail_lighting = "vertex"});
+    dvec3 lux = probe_color(&p, XYZ(0, 0, 0));
+    expect_within(lux.x, 100 * PI * 0.25 * 0.8, 0.01);
+    expect_within(lux.y, lux.x / 2, 0.002);
+    assert_true(lux.z == 0);
+    expect_within(most_at_vertices(&p, ball), 100 * PI * 0.25 * 0.8, 0.01);
+    probe_free(&p);
 }
 
 /* The floor's texels along the walls are half in the sun, but no bounce may bring that inside. */
@@ -180,6 +260,47 @@ static void a_bounce_takes_the_colour_of_its_surface(void **state)
         assert_true(lux.z == 0);
         probe_free(&p);
     }
+}
+
+/* A square of floor, red at x < 0 and green beyond, gives off 100 / pi nits. */
+static void expect_red_and_green_halves(const char *material, int bounces, double share)
+{
+    model *m = model_new();
+    add_halved_texture(m, (rgba8){255, 0, 0, 255}, (rgba8){0, 255, 0, 255});
+    start_object(m);
+    add_ceiling(m, 1, (dvec2){-0.45, -0.2}, (dvec2){0.45, 0.2});
+    model_material(m, material);
+    model_quad(m, XYZ(-0.5, 0, -0.5), XYZ(-0.5, 0, 0.5), XYZ(0.5, 0, 0.5), XYZ(0.5, 0, -0.5));
+    if (bounces) model_light(m, (lamp){LIGHT_SUN, .intensity = 100 * sqrt(2), .direction = {0, -1, 1}});
+    probe p =
+        probe_bake(m, (probe_options){.texel_size = 0.02, .bounces = bounces, .indirect_quality = "high"});
+    for (int side = -1; side <= 1; side += 2) {
+        double x = side * 0.25, red = 0, green = 0;
+        for (int k = -1; k <= 1; k += 2) {
+            red += 100 / PI * under_square(0.25, 1, x + 0.25, k * 0.25);
+            green += 100 / PI * under_square(0.25, 1, x - 0.25, k * 0.25);
+        }
+        dvec3 lux = probe_color(&p, XYZ(x, 1, 0));
+        expect_within(lux.x, red, share);
+        expect_within(lux.y, green, share);
+        assert_true(lux.z == 0);
+    }
+    probe_free(&p);
+}
+
+static void a_texture_colours_the_bounce(void **state)
+{
+    (void)state;
+    expect_red_and_green_halves(
+        "{'pbrMetallicRoughness': {'baseColorTexture': {'index': 0}, 'metallicFactor': 0}}", 1, 0.05);
+}
+
+static void a_texture_colours_the_glow(void **state)
+{
+    (void)state;
+    expect_red_and_green_halves("{'emissiveFactor': [1, 1, 1], 'emissiveTexture': {'index': 0}, 'extensions':"
+                                " {'KHR_materials_emissive_strength': {'emissiveStrength': 31.831}}}",
+                                0, 0.02);
 }
 
 static void an_object_with_no_texels_still_blocks_and_reflects(void **state)
@@ -310,9 +431,13 @@ static probe bake_everything(int threads, const char *isa, double x)
     paint_glowing(m, 0.5, 20);
     add_ceiling(m, 1.5, (dvec2){0.5, 0.5}, (dvec2){1, 1});
     model_wrap(m, (pose){.at = {x, 0, 0}});
-    return probe_bake(
-        m, (probe_options){
-               .texel_size = 0.15, .threads = threads, .isa = isa, .bounces = 2, .sky = 3, .page_size = 32});
+    return probe_bake(m, (probe_options){.texel_size = 0.15,
+                                         .threads = threads,
+                                         .isa = isa,
+                                         .bounces = 2,
+                                         .sky = 3,
+                                         .page_size = 32,
+                                         .polish = true});
 }
 
 /* The manifest holds each page's hash. */
@@ -337,12 +462,16 @@ int main(void)
         cmocka_unit_test(
             threads_path_and_place_change_nothing), /* first: the first pool sets the process's threads */
         cmocka_unit_test(a_closed_room_under_a_bright_sky_is_black),
+        cmocka_unit_test(a_decal_lets_no_sky_through_its_wall),
+        cmocka_unit_test(the_sky_passes_each_pane_by_its_share),
         cmocka_unit_test(no_bounce_leaks_under_a_wall),
         cmocka_unit_test(a_flush_panel_lights_the_floor_and_not_the_ceiling),
         cmocka_unit_test(a_small_panel_casts_a_true_penumbra),
         cmocka_unit_test(a_glowing_ball_of_many_triangles_is_as_smooth_as_a_lamp),
         cmocka_unit_test(a_furnace_gains_half_as_much_with_each_bounce),
         cmocka_unit_test(a_bounce_takes_the_colour_of_its_surface),
+        cmocka_unit_test(a_texture_colours_the_bounce),
+        cmocka_unit_test(a_texture_colours_the_glow),
         cmocka_unit_test(an_object_with_no_texels_still_blocks_and_reflects),
         cmocka_unit_test(a_room_lit_through_a_small_skylight_is_clean),
         cmocka_unit_test(the_sun_of_a_sky_image_stays_sharp),
