@@ -105,7 +105,9 @@ static void probe(const cut *k, glow_lamp *l, const spot *s, dvec3 numbers)
 
 static void probe_cluster(const cut *k, glow_lamp *l, int count, sequence *numbers)
 {
-    uint32_t spots = k->cluster->count, next = numbers->z % spots;
+    uint32_t spots = k->cluster->count;
+    if (spots == 0) return;
+    uint32_t next = numbers->z % spots;
     for (int i = 0; i < count; i++) {
         uint32_t member = (uint32_t)(((uint64_t)i * spots / (uint32_t)count + next) % spots);
         probe(k, l, cluster_spot(k->set, k->cluster, member), sequence_next(numbers));
