@@ -114,17 +114,27 @@ static dvec2 stratum(int index, int side)
     return (dvec2){(column + 0.5) / side, (row + 0.5) / side};
 }
 
-/* The share of a light's disc that can be seen. */
+/* How far a ray that is aimed into a sphere goes before it enters. */
+static double way_to_sphere(dvec3 to_centre, double radius, dvec3 direction)
+{
+    dvec3 aside = cross(to_centre, direction);
+    return dot(to_centre, direction) - sqrt(maxd(radius * radius - dot(aside, aside), 0));
+}
+
+/* The share of a light's disc that can be seen. Rays stop at a lamp's sphere, so its bulb hides nothing.
+ * From inside the sphere, only the centre is looked for. */
 static dvec3 visible_share(const job *j, const scene_light *l, dvec3 from)
 {
     bool is_sun = l->kind == LIGHT_SUN;
     dvec3 to_centre = is_sun ? scale(l->direction, -1) : sub(l->position, from), sum = {0};
     affine disc = frame_about(unit(to_centre));
-    int side = l->size > 0 ? DISC_SIDE : 1;
+    double size = is_sun || length(to_centre) > l->size ? l->size : 0;
+    int side = size > 0 ? DISC_SIDE : 1;
     for (int i = 0; i < side * side; i++) {
         dvec3 on = dome_point(stratum(i, side));
-        dvec3 way = add(to_centre, scale(affine_vector(&disc, (dvec3){on.x, on.y, 0}), l->size));
-        ray r = {from, unit(way), 0, is_sun ? INFINITY : length(way) - ray_clearance(j->around->rays)};
+        dvec3 way = unit(add(to_centre, scale(affine_vector(&disc, (dvec3){on.x, on.y, 0}), size)));
+        ray r = {from, way, 0,
+                 is_sun ? INFINITY : way_to_sphere(to_centre, size, way) - ray_clearance(j->around->rays)};
         sum = add(sum, ray_share(j->around->rays, &r, pass, j->scene));
     }
     return scale(sum, 1.0 / (side * side));

@@ -127,12 +127,36 @@ static void vertices_get_bounced_light(void **state)
     probe_free(&p);
 }
 
+static void a_bulb_inside_the_radius_casts_no_shadow(void **state)
+{
+    (void)state;
+    model *m = two_balls();
+    int bulb = model_mesh(m);
+    model_box(m, XYZ(-0.15, 2.85, -0.15), XYZ(0.15, 3.15, 0.15));
+    model_place(m, bulb, (pose){0});
+    probe p =
+        probe_bake(m, (probe_options){.texel_size = 0.5, .light_radius = 0.3, .detail_lighting = "vertex"});
+    lit_vertices open = read_vertices(&p, OPEN_BALL), covered = read_vertices(&p, COVERED_BALL);
+    assert_true(open.count > 0 && covered.count == open.count);
+    for (size_t i = 0; i < open.count; i++) {
+        dvec3 to = sub(XYZ(0, 3, 0), open.items[i].at), normal = unit(sub(open.items[i].at, XYZ(0, 0.5, 0)));
+        double cosine = dot(normal, unit(to));
+        if (cosine > 0.3)
+            expect_near(open.items[i].lux, 100 * cosine / dot(to, to), 0.01); /* clear of its horizon */
+        expect_near(covered.items[i].lux, 0, 0);
+    }
+    array_free(&open);
+    array_free(&covered);
+    probe_free(&p);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(props_carry_their_light_and_still_cast_shadows),
         cmocka_unit_test(extras_overrule_geometry),
         cmocka_unit_test(vertices_get_bounced_light),
+        cmocka_unit_test(a_bulb_inside_the_radius_casts_no_shadow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
