@@ -1,5 +1,7 @@
 #include "core/mask/detail.h"
 
+#include "core/base/owner.h"
+
 /* Simplifying a triangle takes as long as drawing it about this many times. */
 #define DRAWS_TO_REPAY 64
 
@@ -9,17 +11,6 @@ typedef struct {
     detail_set *out;
     detail_options options;
 } builder;
-
-/* The last of `count` owners whose first item is not after `item`. */
-static uint32_t owner_of(const size_t *first, size_t count, size_t item)
-{
-    size_t low = 0, high = count;
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-        *(first[middle] <= item ? &low : &high) = middle;
-    }
-    return (uint32_t)low;
-}
 
 static status build_caster(void *context, size_t index, int worker, error *err)
 {

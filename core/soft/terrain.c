@@ -1,5 +1,6 @@
 #include "core/soft/terrain.h"
 
+#include "core/base/owner.h"
 #include "core/base/polygon.h"
 #include "core/trace/gather.h"
 
@@ -10,7 +11,7 @@
 typedef struct {
     terrain *terrain;
     int reach;
-    bool **fine;         /* for each face of each mesh: it is in a piece, and may be lit without polygons */
+    uint32_t **piece_of; /* for each face of each mesh: one more than its piece, or 0 */
     placed_faces *found; /* one for each worker */
 } builder;
 
@@ -116,9 +117,12 @@ static int by_number(const void *a, const void *b)
     return (p->patch > q->patch) - (p->patch < q->patch);
 }
 
+/* Whether a face is detail to some light, and so may be lit without polygons. */
 static bool is_fine(const builder *v, uint32_t instance, uint32_t number)
 {
-    return v->fine[v->terrain->receivers->world->scene->instances.items[instance].mesh][number];
+    const world *w = v->terrain->receivers->world;
+    uint32_t piece = v->piece_of[w->scene->instances.items[instance].mesh][number];
+    return piece && world_piece_is_detail(w, (placed_piece){instance, piece - 1}, INFINITY);
 }
 
 static bool fill_site(const builder *v, uint32_t instance, const patch *p, site *out, placed_faces *found)
@@ -170,10 +174,9 @@ static status fill_sites(void *context, size_t index, int worker, error *err)
 {
     const builder *v = context;
     const terrain *t = v->terrain;
-    size_t total = t->first_site[t->receivers->world->scene->instances.count];
-    uint32_t instance = 0;
+    size_t count = t->receivers->world->scene->instances.count, total = t->first_site[count];
     for (size_t i = index * TASK_SITES; i < total && i < (index + 1) * TASK_SITES; i++) {
-        while (t->first_site[instance + 1] <= i) instance++;
+        uint32_t instance = owner_of(t->first_site, count, i);
         const patch *p = &receivers_of(t->receivers, instance)->patches.items[i - t->first_site[instance]];
         if (!fill_site(v, instance, p, &t->sites[i], &v->found[worker])) return FAIL_MEMORY(err);
     }
@@ -182,13 +185,17 @@ static status fill_sites(void *context, size_t index, int worker, error *err)
 
 static bool mark_fine_faces(builder *v, const world *w)
 {
-    v->fine = allocate(bool *, w->scene->meshes.count);
-    for (size_t i = 0; v->fine && i < w->scene->meshes.count; i++) {
+    v->piece_of = allocate(uint32_t *, w->scene->meshes.count);
+    for (size_t i = 0; v->piece_of && i < w->scene->meshes.count; i++) {
         const piece_set *set = &w->meshes[i].pieces;
-        if (!(v->fine[i] = allocate(bool, w->meshes[i].faces.faces.count))) return false;
-        for (size_t k = 0; k < set->faces.count; k++) v->fine[i][set->faces.items[k]] = true;
+        if (!(v->piece_of[i] = allocate(uint32_t, w->meshes[i].faces.faces.count))) return false;
+        for (uint32_t n = 0; n < set->pieces.count; n++) {
+            const fine_piece *p = &set->pieces.items[n];
+            for (uint32_t k = 0; k < p->face_count; k++)
+                v->piece_of[i][set->faces.items[p->first_face + k]] = n + 1;
+        }
     }
-    return v->fine != NULL;
+    return v->piece_of != NULL;
 }
 
 status terrain_build(const receivers *r, int reach, pool *threads, terrain *out, error *err)
@@ -205,8 +212,8 @@ status terrain_build(const receivers *r, int reach, pool *threads, terrain *out,
     bool ok = out->sites && v.found && mark_fine_faces(&v, r->world);
     status st = ok ? pool_for(threads, tasks, fill_sites, &v, err) : FAIL_MEMORY(err);
     for (int i = 0; v.found && i < threads->threads; i++) array_free(&v.found[i]);
-    for (size_t i = 0; v.fine && i < r->world->scene->meshes.count; i++) free(v.fine[i]);
-    free(v.fine);
+    for (size_t i = 0; v.piece_of && i < r->world->scene->meshes.count; i++) free(v.piece_of[i]);
+    free(v.piece_of);
     free(v.found);
     return st;
 }

@@ -248,6 +248,30 @@ static void threads_and_code_paths_give_the_same_bytes(void **state)
     }
 }
 
+static probe bake_twin_floors(bool second_is_detail)
+{
+    model *m = model_new();
+    int mesh = model_mesh(m);
+    model_floor(m, ORIGIN, 2, 1);
+    model_place(m, mesh, (pose){0});
+    int twin = model_place(m, mesh, (pose){.at = {0, 0, 2}});
+    json_t *node = json_array_get(json_object_get(model_json(m), "nodes"), (size_t)twin);
+    json_object_set_new(node, "extras", json_pack("{sb}", "bake_detail", second_is_detail));
+    add_roof_and_sun(m, 3);
+    return bake_sun(m, QUALITY_STANDARD, 10);
+}
+
+static void a_twin_that_is_detail_takes_no_blur_away(void **state)
+{
+    (void)state;
+    probe plain = bake_twin_floors(false), p = bake_twin_floors(true);
+    expect_penumbra(&p, QUALITY_STANDARD, 3 * tan(5 * PI / 180), 0);
+    for (int i = -10; i <= 10; i++)
+        expect_near(probe_lux(&p, XYZ(0.03 * i, 0, 0)), probe_lux(&plain, XYZ(0.03 * i, 0, 0)), 1e-3);
+    probe_free(&plain);
+    probe_free(&p);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -261,6 +285,7 @@ int main(void)
         cmocka_unit_test(a_spots_cone_is_taken_from_its_centre),
         cmocka_unit_test(extras_overrule_the_setting),
         cmocka_unit_test(threads_and_code_paths_give_the_same_bytes),
+        cmocka_unit_test(a_twin_that_is_detail_takes_no_blur_away),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
