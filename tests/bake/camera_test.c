@@ -106,6 +106,34 @@ static void a_camera_means_no_bounces(void **state)
     json_decref(json);
 }
 
+/* The ball fills the view, and the second lamp's range ends short of the floor. */
+static model *ball_over_a_floor(void)
+{
+    model *m = model_floor_and_lamp();
+    int mesh = model_mesh(m);
+    model_sphere(m, XYZ(0, 1, 0), 0.25, 32);
+    model_place(m, mesh, (pose){0});
+    model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = {0, 2.5, 0.5}, .range = 2});
+    model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = {4, 0.5, 0}, .range = 1});
+    return m;
+}
+
+static void a_prop_in_view_is_lit_as_in_a_full_bake(void **state)
+{
+    (void)state;
+    const dvec3 top = {0, 1.25, 0};
+    for (shadow_quality q = QUALITY_EXACT; q <= QUALITY_PREVIEW; q++) {
+        probe full = probe_bake(ball_over_a_floor(), (probe_options){.quality = q});
+        probe p =
+            probe_bake(ball_over_a_floor(), (probe_options){.quality = q, .camera = "0,1.6,0,0,1,0,10"});
+        assert_int_equal(skipped(&p), 1);
+        assert_true(probe_lux(&full, top) > 100);
+        expect_near(probe_lux(&p, top), probe_lux(&full, top), 0);
+        probe_free(&p);
+        probe_free(&full);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -113,6 +141,7 @@ int main(void)
         cmocka_unit_test(a_sun_in_view_is_traced),
         cmocka_unit_test(bad_cameras_are_refused),
         cmocka_unit_test(a_camera_means_no_bounces),
+        cmocka_unit_test(a_prop_in_view_is_lit_as_in_a_full_bake),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

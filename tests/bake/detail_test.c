@@ -237,6 +237,34 @@ static void a_merged_mesh_is_divided_and_its_casters_simplified(void **state)
     array_free(&glb);
 }
 
+/* An eighth lamp, which reaches nothing, makes up the 64 instances times lights that repay simplifying. */
+static model *vases_among_lamps(bool simplified)
+{
+    model *m = model_new();
+    add_floor(m);
+    int vase = model_mesh(m);
+    add_vase(m, XYZ(0, 0, 0));
+    for (int i = 0; i < 8; i++) model_place(m, vase, (pose){.at = {cos(i * PI / 4), 0, sin(i * PI / 4)}});
+    for (int i = 0; i < 7; i++)
+        model_light(m, (lamp){LIGHT_POINT, .intensity = 9, .at = {2 * cos(i), 3, 2 * sin(i)}});
+    if (simplified) model_light(m, (lamp){LIGHT_POINT, .intensity = 9, .at = {0, 9, 0}, .range = 1});
+    return m;
+}
+
+static void simplified_casters_are_near_to_exact_shadows(void **state)
+{
+    (void)state;
+    probe simple = bake(vases_among_lamps(true), QUALITY_STANDARD),
+          whole = bake(vases_among_lamps(false), QUALITY_STANDARD),
+          exact = bake(vases_among_lamps(true), QUALITY_EXACT);
+    double off = difference(&simple, &exact), usual = difference(&whole, &exact);
+    assert_true(difference(&simple, &whole) > 1e-5);
+    expect(off < 0.015 && off < 1.1 * usual, "%g, and %g with whole casters", off, usual);
+    probe_free(&simple);
+    probe_free(&whole);
+    probe_free(&exact);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -247,6 +275,7 @@ int main(void)
         cmocka_unit_test(no_light_passes_where_detail_meets_a_wall),
         cmocka_unit_test(detail_is_shadowed_by_glass),
         cmocka_unit_test(a_merged_mesh_is_divided_and_its_casters_simplified),
+        cmocka_unit_test(simplified_casters_are_near_to_exact_shadows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
