@@ -79,7 +79,7 @@ static const setting table[] = {
     {{"double_sided", "SIDE", "of double-sided materials to light: front or brighter (default front)"},
      KIND_SIDE,
      FIELD(brighter_side)},
-    {{"detail_lighting", "MODE", "of props: lightmap, or vertex to save their texels (default lightmap)"},
+    {{"detail_lighting", "MODE", "where props keep their light: lightmap or vertex (default lightmap)"},
      KIND_DETAIL,
      FIELD(vertex_lighting)},
     {{"camera", "CAMERA", "a camera node's name, or eye, target and degrees: X,Y,Z,X,Y,Z,FOV"},

@@ -1,6 +1,7 @@
 /* Trace by light, shade by tile. Start beams are traced in order until their strokes fill a budget; the
  * strokes are sorted into tiles, and the tiles are shaded; and so on. No thread needs an atlas of its own,
- * and each texel sums its lights in the scene's order, however they fell into threads and batches. */
+ * and each texel sums its lights in one order, however they fell into threads and batches: those without a
+ * size as the scene lists them, and then those with one. */
 #include "core/light/direct.h"
 
 #include "core/light/shade.h"
