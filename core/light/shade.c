@@ -117,9 +117,9 @@ void shader_add_dabs(const mark *m, vec3 color, tile *t)
     const dab *first = m->set->dabs.items + m->stroke->first_polygon;
     for (const dab *d = first; d < first + m->stroke->polygon_count; d++) {
         tile_light *sum = &t->light[d->y / LANES][d->x];
-        sum->red[d->y % LANES] += d->amount * color.x;
-        sum->green[d->y % LANES] += d->amount * color.y;
-        sum->blue[d->y % LANES] += d->amount * color.z;
+        sum->red[d->y % LANES] += d->amount.x * color.x;
+        sum->green[d->y % LANES] += d->amount.y * color.y;
+        sum->blue[d->y % LANES] += d->amount.z * color.z;
     }
 }
 

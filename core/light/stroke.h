@@ -14,7 +14,7 @@ typedef struct {
 /* Light that was worked out for one texel of a tile: its irradiance for a unit of intensity, times area. */
 typedef struct {
     uint8_t x, y;
-    float amount;
+    vec3 amount; /* of each colour, since glass may have tinted it */
 } dab;
 
 #define STROKE_DABS UINT32_MAX /* as a stroke's patch: its run is one of dabs, and not of polygons */

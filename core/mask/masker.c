@@ -1,5 +1,6 @@
 #include "core/mask/masker.h"
 
+#include "core/mask/glazing.h"
 #include "core/mask/mask_kernel.h"
 #include "core/mask/preview.h"
 
@@ -19,7 +20,7 @@ struct masker {
     previewer previewer;
     ARRAY(subject) subjects;
     mask close_up;
-    ARRAY(glimpse) veils;
+    glazing glazing;
     piece_list veiled;
 };
 
@@ -36,14 +37,14 @@ void masker_free(masker *k)
     outliner_free(&k->outliner);
     previewer_free(&k->previewer);
     array_free(&k->subjects);
-    array_free(&k->veils);
+    glazing_free(&k->glazing);
     array_free(&k->veiled);
     depth_map_free(&k->close_up.map);
     free(k);
 }
 
 /* `places` are the instance's. There must be room for a stroke and a dab. */
-static inline void add_dab(const canvas *c, const atlas_place *places, speck_home home, float amount,
+static inline void add_dab(const canvas *c, const atlas_place *places, speck_home home, vec3 amount,
                            stroke_set *out)
 {
     atlas_place at = places[home.block];
@@ -74,13 +75,37 @@ static speck_view view_specks(const detail_set *d, const mask *m, placed_piece p
     return (speck_view){m, &w->scene->lights.items[beam->light], to_beam, normals, (float)off};
 }
 
-static bool dab_piece(const masker *k, const detail_set *d, const canvas *c, const mask *m, const subject *s,
+static void dab_pack(const masker *k, const canvas *c, const atlas_place *places, const speck_view *v,
+                     const speck_pack *pack, const vf *amounts, stroke_set *out)
+{
+    bool glazed = k->glazing.chosen.count && vi_bits(*amounts > 0);
+    vec3 shares[LANES];
+    if (glazed) {
+        vec3 x = narrow(v->to_beam.x), y = narrow(v->to_beam.y), z = narrow(v->to_beam.z),
+             o = narrow(v->to_beam.origin);
+        const vf *p = pack->position;
+        const vf point[3] = {p[0] * x.x + p[1] * y.x + p[2] * z.x + o.x,
+                             p[0] * x.y + p[1] * y.y + p[2] * z.y + o.y,
+                             p[0] * x.z + p[1] * y.z + p[2] * z.z + o.z};
+        glazing_shares(&k->glazing, point, shares);
+    }
+    for (int lane = 0; lane < LANES; lane++) {
+        float amount = (*amounts)[lane];
+        if (!(amount > 0)) continue;
+        vec3 share = glazed ? shares[lane] : (vec3){1, 1, 1};
+        add_dab(c, places, pack->home[lane], (vec3){amount * share.x, amount * share.y, amount * share.z},
+                out);
+    }
+}
+
+static bool dab_piece(masker *k, const detail_set *d, const canvas *c, const mask *m, const subject *s,
                       stroke_set *out)
 {
     placed_piece p = s->piece;
     const speck_set *specks = detail_specks(d, p);
     const atlas_place *places = c->atlas->places.items + c->atlas->instances[p.instance].first_place;
     speck_view v = view_specks(d, m, p, &s->seen);
+    glazing_choose(&k->glazing, &s->seen);
     for (size_t first = 0; first < specks->count; first += RUN) {
         size_t count = specks->count - first < RUN ? specks->count - first : RUN;
         if (out->dabs.count > UINT32_MAX - RUN * LANES || !array_reserve(&out->dabs, count * LANES) ||
@@ -89,9 +114,7 @@ static bool dab_piece(const masker *k, const detail_set *d, const canvas *c, con
         vf amounts[RUN];
         ISA_CHOOSE(k->isa, specks_light)(&v, specks->packs + first, count, amounts);
         for (size_t i = 0; i < count; i++)
-            for (int lane = 0; lane < LANES; lane++)
-                if (amounts[i][lane] > 0)
-                    add_dab(c, places, specks->packs[first + i].home[lane], amounts[i][lane], out);
+            dab_pack(k, c, places, &v, &specks->packs[first + i], &amounts[i], out);
     }
     return true;
 }
@@ -138,37 +161,16 @@ static bool add_strokes(masker *k, const detail_set *d, const canvas *c, const l
 
 /* Veils ------------------------------------------------------------------------------------------------ */
 
-static bool glimpse_veil(const world *w, const start_beam *beam, veil v, glimpse *out)
-{
-    const face_set *set = &world_mesh_of(w, v.instance)->faces;
-    const face *f = &set->faces.items[v.face];
-    box bounds = BOX_EMPTY;
-    for (uint32_t i = 0; i < f->corner_count; i++)
-        box_include_point(&bounds, set->corners.items[f->first_corner + i]);
-    affine placed = beam_placement(beam, &w->scene->instances.items[v.instance].world);
-    return glimpse_box(beam, &placed, &bounds, out);
-}
-
-static bool may_cover(const glimpse *front, const glimpse *back)
-{
-    return front->nearest < 2 * back->middle - back->nearest && front->rect.low.x <= back->rect.high.x &&
-           front->rect.high.x >= back->rect.low.x && front->rect.low.y <= back->rect.high.y &&
-           front->rect.high.y >= back->rect.low.y;
-}
-
-/* Specks know nothing of cut-outs and glass, so the pieces that may be behind any are listed, to be taken
- * face by face. */
+/* Specks are too coarse for cut-outs, so the pieces that may be behind any are listed, to be taken face by
+ * face. */
 static bool find_veiled(masker *k, const world *w, const start_beam *beam, const lit_set *lit)
 {
-    k->veils.count = 0;
-    glimpse g;
-    for (size_t i = 0; lit->piece_count && i < lit->veils.count; i++)
-        if (glimpse_veil(w, beam, lit->veils.items[i], &g) && !array_push(&k->veils, g)) return false;
-    for (size_t i = 0; k->veils.count && i < lit->piece_count; i++) {
-        if (!glimpse_piece(beam, w, lit->pieces[i], &g)) continue;
-        const glimpse *v = k->veils.items, *end = v + k->veils.count;
-        while (v < end && !may_cover(v, &g)) v++;
-        if (v < end && !array_push(&k->veiled, lit->pieces[i])) return false;
+    if (!glazing_gather(&k->glazing, w, beam, lit)) return false;
+    for (size_t i = 0; k->glazing.panes.count && i < lit->piece_count; i++) {
+        glimpse g;
+        if (glimpse_piece(beam, w, lit->pieces[i], &g) && glazing_choose(&k->glazing, &g) &&
+            !array_push(&k->veiled, lit->pieces[i]))
+            return false;
     }
     if (k->veiled.count) qsort(k->veiled.items, k->veiled.count, sizeof(placed_piece), placed_piece_compare);
     return true;

@@ -12,8 +12,9 @@
 
 #define TEXEL 0.025
 #define SIDES 96
-#define VOLUME_RECEIVERS 8 /* shadow volumes are timed on this many of the props' triangles, and scaled up   \
-                            */
+#define VOLUME_RECEIVERS                                                                                     \
+    8 /* shadow volumes are timed on this many of the props' triangles, and scaled up                        \
+       */
 
 static error err;
 

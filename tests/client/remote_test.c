@@ -160,10 +160,10 @@ static void ctrl_c_cancels_the_job_of_a_bake(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        client_test(a_server_gives_the_same_bytes),     client_test(a_sky_image_travels_with_its_job),
-        client_test(a_server_gives_the_same_bytes),     client_test(a_known_scene_is_not_sent_again),
-        client_test(a_job_from_submit_to_fetch),        client_test(jobs_are_cancelled_and_listed),
-        client_test(failures_have_their_exit_statuses), client_test(ctrl_c_cancels_the_job_of_a_bake),
+        client_test(a_sky_image_travels_with_its_job), client_test(a_server_gives_the_same_bytes),
+        client_test(a_known_scene_is_not_sent_again),  client_test(a_job_from_submit_to_fetch),
+        client_test(jobs_are_cancelled_and_listed),    client_test(failures_have_their_exit_statuses),
+        client_test(ctrl_c_cancels_the_job_of_a_bake),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
