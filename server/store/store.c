@@ -325,6 +325,7 @@ status store_scene_use(store *s, const digest *scene, scene_use *out, error *err
 {
     return query(s,
                  "SELECT sum(state IN ('queued', 'running')), max(created_at) FROM jobs "
-                 "WHERE scene = ?1 OR settings ->> 'sky_image' = ?1",
+                 "WHERE scene = ?1 OR (state IN ('queued', 'running') AND "
+                 "document ->> '$.settings.sky_image' = ?1)",
                  WITH(TEXT(scene->hex)), read_scene_use, out, err);
 }
