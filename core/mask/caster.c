@@ -52,7 +52,7 @@ static bool weld(const world *w, uint32_t mesh, const fine_piece *p, caster_leve
         for (size_t i = 0; out->positions && i < count; i++) out->positions[remap[i]] = corners[i];
     }
     free(corners);
-    return out->positions != NULL;
+    return out->triangles && out->positions;
 }
 
 /* Borders stay where they are, so that a piece still meets its neighbours. */

@@ -4,7 +4,8 @@
 
 #include "core/mask/mask_kernel.h"
 
-#define PREVIEW_PIXELS 256 /* across a window */
+/* Pixels across a window: enough that one is a texel wide on a wall 4 m from a lamp, within limits. */
+static double pixels_across(double texel_size) { return floor(clampd(8 / texel_size, 256, 1024)); }
 
 void previewer_free(previewer *p)
 {
@@ -132,7 +133,8 @@ bool preview_draw(previewer *p, const detail_set *d, const start_beam *beam, con
     p->lit.polygons.corners.count = p->lit.polygons.ends.count = 0;
 
     window_rect w = window_bounds(beam);
-    bool ok = depth_map_begin(&m->map, beam, w, (w.high.x - w.low.x) / PREVIEW_PIXELS) &&
+    bool ok = depth_map_begin(&m->map, beam, w,
+                              (w.high.x - w.low.x) / pixels_across(d->receivers->atlas->texel_size)) &&
               view_begin(&p->view, d->receivers->world, beam) && draw_all(&(walk){p, d, beam, o, isa, m});
     p->lit.pieces = p->view.pieces.items, p->lit.piece_count = p->view.pieces.count;
     array_free(&m->map.projected);

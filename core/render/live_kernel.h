@@ -55,5 +55,5 @@ static inline live_tile live_cell(const live_tile *t, int index)
 }
 
 /* Adds one light to a tile's lux. */
-void live_light_tile_portable(const live_tile *t, const camera *c, const shadow_light *l);
-void live_light_tile_avx2(const live_tile *t, const camera *c, const shadow_light *l);
+void live_light_tile_portable(const live_tile *t, const camera *c, const shadow_light *source);
+void live_light_tile_avx2(const live_tile *t, const camera *c, const shadow_light *source);

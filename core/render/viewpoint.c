@@ -109,7 +109,7 @@ status viewpoint_choose(const scene *s, isa_path isa, pool *threads, viewpoint *
     measure(&v);
     *out = from_outside(&v);
 
-    double best = 0, score[HEADINGS];
+    double best = 0, score[HEADINGS] = {0};
     for (int place = 0; place < PLACES; place++) {
         dvec3 eye;
         double enclosed = find_place(&v, place, &eye) ? score_headings(&v, eye, score) : 0;

@@ -67,7 +67,7 @@ static void props_carry_their_light_and_still_cast_shadows(void **state)
     expect_near(probe_lux(&p, XYZ(0, 0, 0)), 0, 1e-3);
 
     lit_vertices open = read_vertices(&p, OPEN_BALL), covered = read_vertices(&p, COVERED_BALL);
-    assert_true(open.count > 0 && covered.count == open.count);
+    expect(open.count > 0 && covered.count == open.count, "the balls have different vertices");
     for (size_t i = 0; i < open.count; i++) {
         dvec3 to = sub(XYZ(0, 3, 0), open.items[i].at), normal = unit(sub(open.items[i].at, XYZ(0, 0.5, 0)));
         expect_near(open.items[i].lux, 100 * maxd(dot(normal, unit(to)), 0) / dot(to, to), 0.01);
@@ -137,7 +137,7 @@ static void a_bulb_inside_the_radius_casts_no_shadow(void **state)
     probe p =
         probe_bake(m, (probe_options){.texel_size = 0.5, .light_radius = 0.3, .detail_lighting = "vertex"});
     lit_vertices open = read_vertices(&p, OPEN_BALL), covered = read_vertices(&p, COVERED_BALL);
-    assert_true(open.count > 0 && covered.count == open.count);
+    expect(open.count > 0 && covered.count == open.count, "the balls have different vertices");
     for (size_t i = 0; i < open.count; i++) {
         dvec3 to = sub(XYZ(0, 3, 0), open.items[i].at), normal = unit(sub(open.items[i].at, XYZ(0, 0.5, 0)));
         double cosine = dot(normal, unit(to));
