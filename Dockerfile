@@ -15,7 +15,7 @@ RUN make -j"$(nproc)" CFLAGS=-O2 web
 FROM ${BASE}
 RUN apt-get update && apt-get install -y --no-install-recommends \
         curl libarchive13 libcurl4 libjansson4 libmicrohttpd12 libnettle8 libpopt0 libsqlite3-0 \
-        libunistring2 libuv1 zlib1g libjpeg62-turbo libmeshoptimizer2d libspng0 libwebp7 \
+        libunistring2 libuv1 zlib1g libjpeg62-turbo libmeshoptimizer2d libopenexr-3-1-30 libspng0 libwebp7 \
     && rm -rf /var/lib/apt/lists/* \
     && groupadd --gid 8470 beambake \
     && useradd --uid 8470 --gid 8470 --home-dir /data --shell /usr/sbin/nologin beambake \

@@ -174,8 +174,9 @@ run-demo: web $(BUILD)/tests/demo/hall
 
 SHARED ?= ../shared
 
-bench: all
+bench: all $(BUILD)/tests/bench/savings
 	tests/bench/speed.py --build $(BUILD) --shared $(SHARED) $(SCENES)
+	$(BUILD)/tests/bench/savings
 
 pictures: $(BUILD)/beambake $(DEMO_SCENES)
 	@tests/demo/pictures $(BUILD)
