@@ -70,7 +70,7 @@ static inline void spread_widths(buffer *b, int columns, int rows)
 /* False if all are 0. */
 static inline bool find_widths(buffer *b)
 {
-    float widest = 0;
+    bool any = false;
     int columns = (b->plot->width + BLOCK - 1) / BLOCK, rows = (b->plot->height + BLOCK - 1) / BLOCK;
     for (int x = 0; x < columns + 2; x++)
         for (int y = 0; y < rows + 2; y++) b->width[x][y] = b->known[x][y] = 0;
@@ -80,10 +80,10 @@ static inline bool find_widths(buffer *b)
             if (cell < 0) continue;
             b->width[x + 1][y + 1] = width_at(b, x * BLOCK + cell / BLOCK, y * BLOCK + cell % BLOCK);
             b->known[x + 1][y + 1] = 1;
-            widest = maxf(widest, b->width[x + 1][y + 1]);
+            any |= b->width[x + 1][y + 1] > 0;
         }
-    if (widest > 0) spread_widths(b, columns, rows);
-    return widest > 0;
+    if (any) spread_widths(b, columns, rows);
+    return any;
 }
 
 /* Of the cells from (x, y) down, where y starts a block. */
