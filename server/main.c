@@ -27,7 +27,7 @@ typedef struct {
 static void on_stop_signal(uv_signal_t *handle, int number)
 {
     server *s = handle->data;
-    log_line("stopping on SIG%s", sigabbrev_np(number));
+    log_info("stopping", log_text("signal", sigabbrev_np(number)));
     for (size_t i = 0; i < COUNT_OF(s->signals); i++) uv_close((uv_handle_t *)&s->signals[i], NULL);
     http_stop(s->http);
     scheduler_stop(s->service.scheduler);
@@ -59,7 +59,8 @@ static status serve(const options *o, error *err)
     if (st == STATUS_OK) st = http_start(&s.loop, &socket, routes_handler(parts), &s.http, err);
     if (st == STATUS_OK) {
         await_stop_signal(&s);
-        log_line("listening on %s with build %s, data in %s", socket.url, bake_build_id(), o->data);
+        log_info("listening", log_text("url", socket.url), log_text("build", bake_build_id()),
+                 log_text("data", o->data));
     } else if (parts->scheduler) {
         scheduler_stop(parts->scheduler);
     }

@@ -9,7 +9,8 @@ bool call_check(call *c, status st, const error *err)
     case STATUS_USAGE: http_refuse(c->http, HTTP_BAD_REQUEST, "%s", err->message); return false;
     case STATUS_LIMIT: http_refuse(c->http, HTTP_CONTENT_TOO_LARGE, "%s", err->message); return false;
     default:
-        log_line("%s %s failed: %s", http_method(c->http), http_path(c->http), err->message);
+        log_error("request failed", log_text("job", c->job_id.hex), log_text("method", http_method(c->http)),
+                  log_text("path", http_path(c->http)), log_text("error", err->message));
         http_refuse(c->http, HTTP_INTERNAL_ERROR, "%s", err->message);
         return false;
     }

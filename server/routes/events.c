@@ -50,7 +50,7 @@ static stream_state produce(void *state, bytes *out)
     error err;
     bool ended = false;
     if (write_news(c, out, &ended, &err) != STATUS_OK) {
-        log_line("job=%s cannot send events: %s", c->job_id.hex, err.message);
+        log_error("cannot send events", log_text("job", c->job_id.hex), log_text("error", err.message));
         return STREAM_BROKEN;
     }
     if (out->count > 0) http_set_alarm(c->http, HEARTBEAT_MS);

@@ -45,7 +45,7 @@ static stream_state produce_archive(void *state, bytes *out)
     error err;
     bool ended;
     if (tarball_read(c->archive, out, &ended, &err) == STATUS_OK) return ended ? STREAM_ENDED : STREAM_OPEN;
-    log_line("job=%s %s", c->job_id.hex, err.message);
+    log_error("cannot send the archive", log_text("job", c->job_id.hex), log_text("error", err.message));
     return STREAM_BROKEN;
 }
 

@@ -159,7 +159,7 @@ static void on_close(void *state)
     error err;
     if (c->watch.changed) scheduler_unwatch(&c->watch);
     if (c->owns_job && scheduler_cancel(c->service->scheduler, &c->job_id, &err) != STATUS_OK)
-        log_line("job=%s %s", c->job_id.hex, err.message);
+        log_error("cannot cancel", log_text("job", c->job_id.hex), log_text("error", err.message));
     tarball_free(c->archive);
     upload_free(c->upload.file);
     job_free(&c->job);

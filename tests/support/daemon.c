@@ -15,8 +15,8 @@ test_daemon daemon_start(const char *data, const char *const flags[])
     }
 
     test_daemon d = {.process = process_start(argv)};
-    char *log = process_await(&d.process, d.process.err, "listening on http://");
-    expect(sscanf(strstr(log, "listening on "), "listening on %63s", d.url) == 1, "no URL in: %s", log);
+    char *log = process_await(&d.process, d.process.err, "msg=listening url=");
+    expect(sscanf(strstr(log, "msg=listening "), "msg=listening url=%63s", d.url) == 1, "no URL in: %s", log);
     free(log);
     return d;
 }
