@@ -1,90 +1,16 @@
 /* A bake from end to end: glTF -> scene -> atlas -> texels -> files. */
 #include "core/bake.h"
 
-#include "core/base/json_text.h"
-#include "core/bounce/emitters.h"
 #include "core/bounce/indirect.h"
 #include "core/bounce/stand_in.h"
 #include "core/camera/sight.h"
 #include "core/gltf/view.h"
-#include "core/image/exr.h"
-#include "core/image/png.h"
-#include "core/light/sides.h"
 #include "core/light/vertex.h"
-#include "core/manifest.h"
 #include "core/mask/divide.h"
-#include "core/polish/polish.h"
-#include "core/report.h"
-
-#include <stdio.h>
+#include "core/stages.h"
 
 /* Of surface. That is 64 full pages of 2048 by 2048, and 3 GiB of floats before any room between charts. */
 #define MAX_TEXELS 0x1p28
-
-typedef struct {
-    const bake_request *request;
-    const bake_sink *sink;
-    progress progress;
-    report report;
-    json_t *warnings;
-
-    gltf *doc;
-    scene scene;
-    atlas atlas;
-    turning turning;
-    world world;
-    receivers receivers;
-    sky sky;
-    polisher polisher;
-    ray_tree *rays; /* NULL until a stage needs it */
-    page *pages;    /* one for each of the atlas's, as is the next */
-    manifest_page *page_files;
-    gltf_surfaces surfaces;
-} bake;
-
-static status warn(bake *b, const char *code, const char *message, error *err)
-{
-    json_t *warning = json_pack("{ss ss}", "code", code, "message", message);
-    if (json_array_append_new(b->warnings, warning) != 0) return FAIL_MEMORY(err);
-    if (b->sink->warning) b->sink->warning(b->sink->context, warning);
-    return STATUS_OK;
-}
-
-static status load_images(bake *b, error *err)
-{
-    gltf_faults faults = {0};
-    bool albedo = b->request->settings.bounces > 0;
-    status st = gltf_read_images(b->doc, &b->scene, albedo, b->request->threads, &faults, err);
-    for (size_t i = 0; st == STATUS_OK && i < faults.count; i++)
-        st = warn(b, "unreadable_image", faults.items[i].message, err);
-    array_free(&faults);
-    return st;
-}
-
-static status load_sky(bake *b, error *err)
-{
-    const settings *s = &b->request->settings;
-    b->sky.uniform = (dvec3){s->sky[0], s->sky[1], s->sky[2]};
-    return *s->sky_image ? sky_read_image(&b->sky, b->request->sky_image, &b->scene, err) : STATUS_OK;
-}
-
-static status load(bake *b, error *err)
-{
-    TRY(gltf_parse(&b->request->scene, &b->doc, err));
-    TRY(gltf_read_scene(b->doc, &b->scene, err));
-    TRY(load_images(b, err));
-    if (b->scene.instances.count == 0)
-        return FAIL(err, STATUS_BAD_SCENE, "the scene has no triangles, so there is nothing to light");
-    TRY(load_sky(b, err));
-    const settings *s = &b->request->settings;
-    for (scene_light *l = b->scene.lights.items; l < b->scene.lights.items + b->scene.lights.count; l++)
-        if (!l->states_size) scene_light_resize(l, s->light_radius, s->sun_angle);
-    if (b->scene.lights.count > 0 || sky_shines(&b->sky) || scene_glows(&b->scene)) return STATUS_OK;
-    return warn(b, "no_lights",
-                "The scene has no lights, so its lightmaps are black. Blender leaves lights out of a glTF "
-                "export unless its \"Punctual Lights\" option is on.",
-                err);
-}
 
 static status unwrap(bake *b, error *err)
 {
@@ -206,86 +132,11 @@ static status polish_all(bake *b, error *err)
     return st;
 }
 
-/* These two take over what they are given. */
-static status deliver(bake *b, const char *name, bytes *content, error *err)
-{
-    status st = b->sink->file(b->sink->context, name, span_of(content), err);
-    array_free(content);
-    return st;
-}
-
-static status deliver_json(bake *b, const char *name, json_t *object, error *err)
-{
-    bytes text = {0};
-    bool written = object && json_text_append(&text, object);
-    json_decref(object);
-    if (written) return deliver(b, name, &text, err);
-    array_free(&text);
-    return FAIL_MEMORY(err);
-}
-
-static status deliver_image(bake *b, size_t index, manifest_image *entry, bytes *content, error *err)
-{
-    snprintf(entry->file, sizeof entry->file, "lightmap-%zu.%s", index, entry->format);
-    entry->sha256 = digest_of(span_of(content));
-    return deliver(b, entry->file, content, err);
-}
-
-static status write_page(bake *b, size_t index, error *err)
-{
-    page *p = &b->pages[index];
-    manifest_page *entry = &b->page_files[index];
-    *entry = (manifest_page){.width = p->width, .height = p->height, .exr.format = "exr"};
-
-    bytes file;
-    TRY(exr_encode(p, b->request->threads, &b->progress, &file, &entry->exr.intensity, err));
-    TRY(deliver_image(b, index, &entry->exr, &file, err));
-    if (b->request->settings.png) {
-        entry->png = (manifest_image){.format = "png", .intensity = png_white(p)};
-        TRY(png_encode(p, entry->png.intensity, &file, err));
-        TRY(deliver_image(b, index, &entry->png, &file, err));
-    }
-    page_free(p);
-    return STATUS_OK;
-}
-
-static status write_scene(bake *b, error *err)
-{
-    bytes glb = {0};
-    status st = gltf_write(b->doc, &b->scene, &b->atlas, &glb, &b->surfaces, err);
-    if (st == STATUS_OK) return deliver(b, "scene.glb", &glb, err);
-    array_free(&glb);
-    return st;
-}
-
-static status write_manifest(bake *b, error *err)
-{
-    settings resolved = b->request->settings;
-    resolved.texel_size = b->atlas.texel_size;
-    if (*resolved.sky_image)
-        snprintf(resolved.sky_image, sizeof resolved.sky_image, "%s", digest_of(b->request->sky_image).hex);
-    manifest m = {&resolved, b->page_files, b->atlas.pages.count, &b->scene, &b->surfaces, b->warnings};
-    return deliver_json(b, "manifest.json", manifest_to_json(&m), err);
-}
-
 static status write_result(bake *b, error *err)
 {
     free_lighting(b);
     sides_restore(&b->turning);
-
-    size_t page_count = b->atlas.pages.count;
-    b->page_files = allocate(manifest_page, page_count);
-    if (!b->page_files) return FAIL_MEMORY(err);
-
-    size_t rows = 0;
-    for (size_t i = 0; i < page_count; i++) rows += (size_t)b->pages[i].height;
-    progress_expect_part(&b->progress, rows, 0.9);
-    for (size_t i = 0; i < page_count; i++) TRY(write_page(b, i, err));
-    progress_expect_part(&b->progress, 1, 1);
-    TRY(write_scene(b, err));
-    TRY(write_manifest(b, err));
-    progress_advance(&b->progress, 1, 0);
-    return STATUS_OK;
+    return bake_write_result(b, err);
 }
 
 static status run_stages(bake *b, error *err)
@@ -296,7 +147,7 @@ static status run_stages(bake *b, error *err)
         status (*run)(bake *b, error *err);
         double done; /* how much of a typical level's bake is over when it ends */
     } plan[] = {
-        {STAGE_LOAD, load, 0.02},
+        {STAGE_LOAD, bake_load, 0.02},
         {STAGE_ATLAS, unwrap, 0.1},
         {STAGE_DIRECT, choose_sides, 0.12},
         {STAGE_DIRECT, light, gathers ? 0.25 : 0.7},
@@ -311,7 +162,7 @@ static status run_stages(bake *b, error *err)
         TRY(plan[i].run(b, err));
         report_charge(&b->report, plan[i].stage);
     }
-    return deliver_json(b, "report.json", report_to_json(&b->report), err);
+    return bake_write_report(b, err);
 }
 
 static void bake_free(bake *b)

@@ -4,8 +4,8 @@
  * size as the scene lists them, and then those with one. */
 #include "core/light/direct.h"
 
+#include "core/light/cast.h"
 #include "core/light/shade.h"
-#include "core/mask/masker.h"
 #include "core/soft/soft.h"
 
 #include <string.h>
@@ -16,24 +16,17 @@
 #define TRACE_STEPS 3
 #define SHADE_STEPS 2
 
-typedef struct {
-    tracer *tracer;
-    masker *masker;
-    shader *shader;
-} workbench;
-
 /* Strokes come from sources: first each instance, whose strokes measure the area covered, and then each
  * start beam. */
 typedef struct {
     const world *world;
     const receivers *receivers;
-    shadow_quality quality;
-    detail_set detail;
     canvas canvas;
+    casting casting;
     start_beams beams;
     ARRAY(uint32_t) sized; /* lights that have a size, which come after the others */
     soft *soft;
-    workbench *benches; /* one for each worker */
+    shader **shaders; /* one for each worker */
     progress *progress;
 
     size_t source_count;
@@ -45,24 +38,6 @@ typedef struct {
     size_t *tile_ends; /* in `marks` */
 } lighting;
 
-static bool trace_strokes(lighting *l, const start_beam *start, int worker, stroke_set *out)
-{
-    const lit_set *lit = tracer_trace(l->benches[worker].tracer, l->world, start);
-    out->light = start->light;
-    return lit && strokes_from_light(l->receivers, &l->canvas, lit, out);
-}
-
-static bool mask_strokes(void *context, const start_beam *start, int worker, stroke_set *out)
-{
-    lighting *l = context;
-    const workbench *bench = &l->benches[worker];
-    out->light = start->light;
-    if (l->quality == QUALITY_PREVIEW)
-        return masker_preview(bench->masker, &l->detail, &l->canvas, start, out);
-    if (!detail_set_has_pieces(&l->detail)) return trace_strokes(l, start, worker, out);
-    return masker_trace(bench->masker, bench->tracer, &l->detail, &l->canvas, start, out);
-}
-
 static bool make_strokes(lighting *l, size_t source, int worker)
 {
     stroke_set *out = &l->sets[source];
@@ -72,7 +47,7 @@ static bool make_strokes(lighting *l, size_t source, int worker)
         return l->world->scene->instances.items[source].unseen ||
                strokes_from_instance(l->receivers, &l->canvas, (uint32_t)source, out);
     }
-    return mask_strokes(l, &l->beams.items[source - instance_count], worker, out);
+    return casting_strokes(&l->casting, &l->beams.items[source - instance_count], worker, out);
 }
 
 /* Each worker runs one of these. A source that is claimed is finished, so the batch has no gaps. */
@@ -125,7 +100,7 @@ static status shade_tile(void *context, size_t index, int worker, error *err)
     lighting *l = context;
     size_t from = index ? l->tile_ends[index - 1] : 0, to = l->tile_ends[index];
     if (from == to) return STATUS_OK;
-    if (!shader_draw(l->benches[worker].shader, l->receivers, &l->canvas, l->marks.items + from, to - from))
+    if (!shader_draw(l->shaders[worker], l->receivers, &l->canvas, l->marks.items + from, to - from))
         return FAIL_MEMORY(err);
     progress_advance(l->progress, steps_before(l, to) - steps_before(l, from), worker);
     return STATUS_OK;
@@ -167,30 +142,23 @@ static bool equip(lighting *l, isa_path isa, int workers)
     l->source_count = l->world->scene->instances.count + l->beams.count;
     l->sets = allocate(stroke_set, l->source_count);
     l->tile_ends = allocate(size_t, l->canvas.tile_count);
-    l->benches = allocate(workbench, workers);
-    bool ok = l->sets && l->tile_ends && l->benches;
-    for (int i = 0; ok && i < workers; i++) {
-        l->benches[i] = (workbench){tracer_create(isa), masker_create(isa), shader_create(isa)};
-        ok = l->benches[i].tracer && l->benches[i].masker && l->benches[i].shader;
-    }
+    l->shaders = allocate(shader *, workers);
+    bool ok = l->sets && l->tile_ends && l->shaders;
+    for (int i = 0; ok && i < workers; i++) ok = (l->shaders[i] = shader_create(isa)) != NULL;
     return ok;
 }
 
 static void lighting_free(lighting *l, int workers)
 {
-    for (int i = 0; l->benches && i < workers; i++) {
-        tracer_free(l->benches[i].tracer);
-        masker_free(l->benches[i].masker);
-        shader_free(l->benches[i].shader);
-    }
-    free(l->benches);
+    for (int i = 0; l->shaders && i < workers; i++) shader_free(l->shaders[i]);
+    free(l->shaders);
     free(l->tile_ends);
     free(l->sets);
     array_free(&l->marks);
     array_free(&l->beams);
     array_free(&l->sized);
     soft_free(l->soft);
-    detail_set_free(&l->detail);
+    casting_free(&l->casting);
     canvas_free(&l->canvas);
 }
 
@@ -198,12 +166,12 @@ status direct_light(const receivers *r, const settings *s, isa_path isa, pool *t
                     page *pages, direct_counts *counts, error *err)
 {
     const atlas *a = r->atlas;
-    lighting l = {.world = r->world, .receivers = r, .quality = s->quality, .progress = p};
-    status st = detail_set_build(r, (detail_options){0}, threads, &l.detail, err);
+    lighting l = {.world = r->world, .receivers = r, .progress = p};
+    status st = casting_prepare(r, &l.canvas, s->quality, isa, threads, &l.casting, err);
     if (st == STATUS_OK &&
         !(canvas_create(a, &l.canvas) && aim_lights(&l, counts) && equip(&l, isa, threads->threads)))
         st = FAIL_MEMORY(err);
-    soft_job job = {r, l.sized.items, l.sized.count, s->quality, isa, mask_strokes, &l};
+    soft_job job = {r, l.sized.items, l.sized.count, s->quality, isa, casting_strokes, &l.casting};
     if (st == STATUS_OK) st = soft_plan(&job, threads, &l.soft, err);
 
     /* Developing the pages is given a twentieth of the steps. */

@@ -1,0 +1,48 @@
+/* A bake's first stage: reading what the request names. */
+#include "core/bounce/emitters.h"
+#include "core/stages.h"
+
+status bake_warn(bake *b, const char *code, const char *message, error *err)
+{
+    json_t *warning = json_pack("{ss ss}", "code", code, "message", message);
+    if (json_array_append_new(b->warnings, warning) != 0) return FAIL_MEMORY(err);
+    if (b->sink->warning) b->sink->warning(b->sink->context, warning);
+    return STATUS_OK;
+}
+
+static status load_images(bake *b, error *err)
+{
+    gltf_faults faults = {0};
+    bool albedo = b->request->settings.bounces > 0;
+    status st = gltf_read_images(b->doc, &b->scene, albedo, b->request->threads, &faults, err);
+    for (size_t i = 0; st == STATUS_OK && i < faults.count; i++)
+        st = bake_warn(b, "unreadable_image", faults.items[i].message, err);
+    array_free(&faults);
+    return st;
+}
+
+static status load_sky(bake *b, error *err)
+{
+    const settings *s = &b->request->settings;
+    b->sky.uniform = (dvec3){s->sky[0], s->sky[1], s->sky[2]};
+    return *s->sky_image ? sky_read_image(&b->sky, b->request->sky_image, &b->scene, err) : STATUS_OK;
+}
+
+status bake_load(bake *b, error *err)
+{
+    TRY(gltf_parse(&b->request->scene, &b->doc, err));
+    TRY(gltf_read_scene(b->doc, &b->scene, err));
+    TRY(load_images(b, err));
+    if (b->scene.instances.count == 0)
+        return FAIL(err, STATUS_BAD_SCENE, "the scene has no triangles, so there is nothing to light");
+    TRY(load_sky(b, err));
+    const settings *s = &b->request->settings;
+    for (scene_light *l = b->scene.lights.items; l < b->scene.lights.items + b->scene.lights.count; l++)
+        if (!l->states_size) scene_light_resize(l, s->light_radius, s->sun_angle);
+    if (b->scene.lights.count > 0 || sky_shines(&b->sky) || scene_glows(&b->scene)) return STATUS_OK;
+    return bake_warn(
+        b, "no_lights",
+        "The scene has no lights, so its lightmaps are black. Blender leaves lights out of a glTF "
+        "export unless its \"Punctual Lights\" option is on.",
+        err);
+}

@@ -1,0 +1,37 @@
+/* A bake under way, as its stages share it. Private to bake.c, which runs them, load.c and result.c. */
+#pragma once
+#include "core/bake.h"
+#include "core/bounce/sky.h"
+#include "core/light/sides.h"
+#include "core/manifest.h"
+#include "core/polish/polish.h"
+#include "core/report.h"
+
+typedef struct {
+    const bake_request *request;
+    const bake_sink *sink;
+    progress progress;
+    report report;
+    json_t *warnings;
+
+    gltf *doc;
+    scene scene;
+    atlas atlas;
+    turning turning;
+    world world;
+    receivers receivers;
+    sky sky;
+    polisher polisher;
+    ray_tree *rays; /* NULL until a stage needs it */
+    page *pages;    /* one for each of the atlas's, as is the next */
+    manifest_page *page_files;
+    gltf_surfaces surfaces;
+} bake;
+
+/* From the request to the document, the scene and the sky. */
+status bake_load(bake *b, error *err);
+status bake_warn(bake *b, const char *code, const char *message, error *err);
+
+/* Every file but the report, which comes last so that it can say what these cost. */
+status bake_write_result(bake *b, error *err);
+status bake_write_report(bake *b, error *err);
