@@ -17,7 +17,7 @@ struct scheduler {
     int threads;
     LIST_HEAD(, job_watch) watches;
     uv_timer_t advance;
-    bool stopping;
+    bool stopping, held_up;
 
     job current; /* held from its start until its child has gone and the store knows how it ended */
     child *child;
@@ -182,7 +182,8 @@ static void on_advance(uv_timer_t *timer)
 {
     scheduler *s = timer->data;
     error err;
-    if (s->child || (settle(s, &err) == STATUS_OK && start_next(s, &err) == STATUS_OK)) return;
+    s->held_up = !s->child && (settle(s, &err) != STATUS_OK || start_next(s, &err) != STATUS_OK);
+    if (!s->held_up) return;
     log_line("the queue is held up: %s", err.message);
     advance_after(s, RETRY_MS);
 }
@@ -231,6 +232,20 @@ status scheduler_forget(scheduler *s, const job_id *id, error *err)
     log_line("job=%s deleted", id->hex);
     discard_work(s, id);
     tell_watchers(s, id);
+    return STATUS_OK;
+}
+
+status scheduler_take_census(scheduler *s, scheduler_census *out, error *err)
+{
+    *out = (scheduler_census){.running_bakes = s->child != NULL,
+                              .store_bytes = folder_scene_bytes(s->folder),
+                              .draining = s->stopping,
+                              .held_up = s->held_up};
+    for (job_state state = JOB_QUEUED; state <= JOB_CANCELLED; state++)
+        TRY(store_count(s->jobs, state, &out->jobs[state], err));
+    int64_t result_bytes;
+    TRY(store_result_bytes(s->jobs, &result_bytes, err));
+    out->store_bytes += result_bytes;
     return STATUS_OK;
 }
 

@@ -26,6 +26,18 @@ status scheduler_cancel(scheduler *s, const job_id *id, error *err);
 /* Stops a job and removes all trace of it. */
 status scheduler_forget(scheduler *s, const job_id *id, error *err);
 
+/* How things stand, for probes and metrics. */
+typedef struct {
+    int64_t jobs[JOB_CANCELLED + 1]; /* by state */
+    int64_t running_bakes;
+    int64_t cache_hits;  /* jobs that needed no bake of their own, since this server started */
+    int64_t store_bytes; /* of results and uploads, as the quota counts them */
+    bool draining;       /* it has been told to stop */
+    bool held_up;        /* the store refuses to be written, as on a full disk */
+} scheduler_census;
+
+status scheduler_take_census(scheduler *s, scheduler_census *out, error *err);
+
 typedef struct job_watch {
     job_id id;
     void (*changed)(void *context); /* must not call the scheduler */

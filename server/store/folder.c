@@ -120,6 +120,20 @@ bool folder_find_scene(const data_folder *f, const digest *id, scene_info *out)
     return true;
 }
 
+int64_t folder_scene_bytes(const data_folder *f)
+{
+    int64_t total = 0;
+    DIR *scenes = opendir(inside(f, "scenes").text);
+    if (!scenes) return 0;
+    for (const struct dirent *entry; (entry = readdir(scenes));) {
+        digest id;
+        scene_info info;
+        if (scene_id_parse(entry->d_name, &id) && folder_find_scene(f, &id, &info)) total += info.size;
+    }
+    closedir(scenes);
+    return total;
+}
+
 status folder_sync_scenes(const data_folder *f, error *err)
 {
     return folder_sync(inside(f, "scenes").text, err);

@@ -36,6 +36,7 @@ typedef struct {
 } scene_info;
 
 bool folder_find_scene(const data_folder *f, const digest *id, scene_info *out);
+int64_t folder_scene_bytes(const data_folder *f);
 status folder_remove_scene(const data_folder *f, const digest *id, error *err);
 status folder_sync_scenes(const data_folder *f, error *err);
 

@@ -255,6 +255,12 @@ status store_count(store *s, job_state state, int64_t *out, error *err)
                  read_number, out, err);
 }
 
+status store_result_bytes(store *s, int64_t *out, error *err)
+{
+    return query(s, "SELECT sum(value ->> 'size') FROM jobs, json_each(document, '$.files')", (parameters){0},
+                 read_number, out, err);
+}
+
 typedef struct {
     json_t *jobs;
     int64_t room, last_number, next;

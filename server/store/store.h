@@ -21,6 +21,7 @@ status store_load(store *s, const job_id *id, job *out, error *err);
 status store_load_first(store *s, job_state state, job *out, error *err); /* by priority, then by age */
 
 status store_count(store *s, job_state state, int64_t *out, error *err);
+status store_result_bytes(store *s, int64_t *out, error *err);
 
 typedef struct {
     job_state state; /* JOB_UNKNOWN for any */
