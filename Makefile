@@ -9,7 +9,7 @@
 
 BUILD    ?= build
 CFLAGS   ?= -O2 -g
-LIBRARIES = jansson nettle zlib spng libjpeg libwebp libuv libmicrohttpd sqlite3 libcurl libarchive popt
+LIBRARIES = jansson nettle zlib spng libjpeg libwebp libuv libmicrohttpd sqlite3 libcurl libarchive popt draco
 
 # How long one test program may run before it counts as hung, in seconds.
 TEST_TIMEOUT ?= 300
@@ -17,9 +17,10 @@ TEST_TIMEOUT ?= 300
 # The last two flags of the first line make arithmetic the same on every CPU and let sqrt be one instruction.
 ALL_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wno-psabi -pthread -ffp-contract=off -fno-math-errno \
              $(EXTRA_CFLAGS) $(CFLAGS)
+ALL_CXXFLAGS = -x c++ -std=c++17 $(filter-out -std=%,$(ALL_CFLAGS))
 ALL_CPPFLAGS = -I. -D_GNU_SOURCE $(CPPFLAGS) \
                $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) OpenEXR))
-ALL_LDLIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lOpenEXRCore -lmeshoptimizer -lunistring -lm $(LDLIBS)
+ALL_LDLIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lOpenEXRCore -lmeshoptimizer -lunistring -lstdc++ -lm $(LDLIBS)
 
 sources = $(sort $(shell find $(wildcard $(1)) /dev/null -name '*.c' -not -path '*/node_modules/*'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -27,13 +28,17 @@ objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 CORE_SOURCES = $(call sources,core)
 CORE_OBJECTS = $(call objects,$(CORE_SOURCES))
 
+# A file named *.cc is a shim in C++, around a library that has no C interface or that throws.
+CORE_SHIMS    = $(sort $(wildcard core/*/*.cc))
+CORE_OBJECTS += $(patsubst %.cc,$(BUILD)/obj/%.o,$(CORE_SHIMS))
+
 # A file named *_lanes.c is a kernel: built once as it is, and on x86-64 once more for AVX2.
 ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 CORE_OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.avx2.o,$(filter %_lanes.c,$(CORE_SOURCES)))
 endif
 
 # The build's id is a hash of the sources that decide a result's bytes.
-CORE_FILES = $(sort $(CORE_SOURCES) $(shell find core -name '*.h'))
+CORE_FILES = $(sort $(CORE_SOURCES) $(CORE_SHIMS) $(shell find core -name '*.h'))
 BUILD_ID   = $(shell cat $(CORE_FILES) | sha256sum | cut -c1-12)
 
 # server/worker runs a bake in this process, for the server's child and for the command line alike.
@@ -67,6 +72,10 @@ endef
 
 $(BUILD)/obj/%.o: %.c Makefile
 	$(call compile)
+
+$(BUILD)/obj/%.o: %.cc Makefile
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CXXFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/obj/%.avx2.o: %.c Makefile
 	$(call compile,-DLANES_AVX2 -mavx2 -mbmi -mpopcnt -mtune=skylake)
@@ -117,10 +126,12 @@ header_in  = $(call unless,$(CC) $(CPPFLAGS) -E -include $(1) -x c /dev/null,$(2
 
 MISSING_TO_BUILD = $(strip \
     $(call program_in,$(firstword $(CC)),gcc) \
+    $(call unless,$(CC) -E -include new -x c++ /dev/null,g++) \
     $(call program_in,pkg-config,pkg-config) \
     $(call header_in,stdio.h,libc6-dev) \
     $(call header_in,unistr.h,libunistring-dev) \
     $(call header_in,meshoptimizer.h,libmeshoptimizer-dev) \
+    $(call library_in,draco,libdraco-dev) \
     $(call library_in,jansson,libjansson-dev) \
     $(call library_in,nettle,nettle-dev) \
     $(call library_in,zlib,zlib1g-dev) \
@@ -182,7 +193,7 @@ pictures: $(BUILD)/beambake $(DEMO_SCENES)
 	@tests/demo/pictures $(BUILD)
 
 format:
-	clang-format -i $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h')
+	clang-format -i $(shell git ls-files --cached --others --exclude-standard '*.c' '*.cc' '*.h')
 
 clean:
 	rm -rf $(BUILD)

@@ -88,6 +88,25 @@ status accessor_find(const gltf *doc, const item *it, const char *key, uint32_t 
     return REFUSE(it, err, "%s is accessor %u, which has the wrong type", key, number);
 }
 
+status accessor_state_bounds(const accessor *a, const item *owner, json_t *json, error *err)
+{
+    bool is_float = a->type == COMPONENT_FLOAT;
+    for (uint32_t axis = 0; axis < a->width; axis++) {
+        double low = INFINITY, high = -INFINITY;
+        for (uint32_t i = 0; i < a->count; i++) {
+            double x = component_read(a->type, accessor_element(a, i) + axis * component_size(a->type));
+            if (!isfinite(x))
+                return REFUSE(owner, err, "a POSITION of it or of a morph target is not finite");
+            low = mind(low, x);
+            high = maxd(high, x);
+        }
+        if (!gltf_append(json, "min", is_float ? json_real(low) : json_integer((json_int_t)low)) ||
+            !gltf_append(json, "max", is_float ? json_real(high) : json_integer((json_int_t)high)))
+            return FAIL_MEMORY(err);
+    }
+    return STATUS_OK;
+}
+
 static status load_component_type(const item *it, component_type *out, error *err)
 {
     uint32_t code = 0;
@@ -97,7 +116,7 @@ static status load_component_type(const item *it, component_type *out, error *er
     return component_size(*out) ? STATUS_OK : REFUSE(it, err, "there is no componentType %u", code);
 }
 
-static status load_format(const item *it, accessor *a, error *err)
+status accessor_load_format(const item *it, accessor *a, error *err)
 {
     static const struct {
         const char *name;
@@ -176,7 +195,7 @@ static status load_accessor(const gltf *doc, const item *it, size_t data_size, a
 {
     item sparse;
     *a = (accessor){.number = it->number, .views = {GLTF_NONE, GLTF_NONE, GLTF_NONE}};
-    TRY(load_format(it, a, err));
+    TRY(accessor_load_format(it, a, err));
     TRY(item_whole(it, "count", &a->count, err));
     TRY(item_index(it, "bufferView", doc->views.count, &a->views[0], err));
     TRY(item_object(it, "sparse", &sparse, err));

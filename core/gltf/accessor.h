@@ -32,6 +32,12 @@ typedef struct {
 /* Checks all of the document's accessors, so that any element below a count can be read. */
 status accessors_load(gltf *doc, error *err);
 
+/* Reads what an accessor's JSON says of its elements: the fields from `type` to `size`. */
+status accessor_load_format(const item *it, accessor *a, error *err);
+
+/* Adds `min` and `max` to `json`, which has neither. glTF wants them of positions, as they are stored. */
+status accessor_state_bounds(const accessor *a, const item *owner, json_t *json, error *err);
+
 /* The accessor that the item's `key` names, which must have `width` components. NULL if absent. */
 status accessor_find(const gltf *doc, const item *it, const char *key, uint32_t width, const accessor **out,
                      error *err);

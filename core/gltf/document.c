@@ -1,10 +1,15 @@
 #include "core/gltf/document.h"
 
+#include "core/gltf/draco.h"
 #include "core/gltf/extension.h"
+#include "core/gltf/foreign.h"
 #include "core/gltf/glb.h"
 #include "core/gltf/json.h"
 
 #include <string.h>
+
+/* Streams can be shared, so the size of the file does not bound this. A GLB could hold no more. */
+#define MAX_DECODED_SIZE (UINT32_MAX - 1)
 
 static status check_version(const item *root, error *err)
 {
@@ -24,6 +29,7 @@ static status check_version(const item *root, error *err)
 static status parse(gltf *doc, const gltf_source *source, error *err)
 {
     span text, chunk;
+    TRY(foreign_refuse(source->file, err));
     TRY(glb_split(source->file, &text, &chunk, err));
     TRY(gltf_json_parse(text, &doc->root, err));
 
@@ -35,8 +41,9 @@ static status parse(gltf *doc, const gltf_source *source, error *err)
     TRY(item_list(&root, "skins", &doc->skins, err));
     TRY(extensions_check(&root, err));
     TRY(gltf_load_storage(doc, source, chunk, err));
-    TRY(accessors_load(doc, err));
-    return extensions_drop_compression(doc, err);
+    TRY(draco_expand(doc, err));
+    extensions_drop_compression(doc);
+    return accessors_load(doc, err);
 }
 
 status gltf_parse(const gltf_source *source, gltf **out, error *err)
@@ -57,6 +64,25 @@ void gltf_free(gltf *doc)
     array_free(&doc->views);
     array_free(&doc->accessors);
     free(doc);
+}
+
+status gltf_charge_decoded(gltf *doc, const item *owner, size_t size, error *err)
+{
+    doc->decoded_size += size;
+    if (doc->decoded_size <= MAX_DECODED_SIZE) return STATUS_OK;
+    return REFUSE_LIMIT(owner, err, "decompressing it takes the scene over the limit of %u bytes",
+                        MAX_DECODED_SIZE);
+}
+
+status gltf_add_decoded(gltf *doc, const item *owner, size_t size, gltf_view *view, uint8_t **data,
+                        error *err)
+{
+    TRY(gltf_charge_decoded(doc, owner, size, err));
+    *data = array_reserve(&doc->files, 1) ? allocate(uint8_t, size) : NULL;
+    if (!*data) return FAIL_MEMORY(err);
+    *view = (gltf_view){(uint32_t)doc->files.count, 0, (uint32_t)size, view->stride};
+    doc->files.items[doc->files.count++] = (gltf_file){{*data, size}, *data};
+    return STATUS_OK;
 }
 
 bool gltf_append(json_t *root, const char *list, json_t *value)

@@ -1,13 +1,14 @@
 /* A parsed document, as the files of this folder see it.
  *
- * Parsing settles where the bytes are: every buffer and image is loaded, images become buffer views, and
- * every view and accessor is checked. What follows cannot tell a glTF with outside files from a GLB. */
+ * Parsing settles where the bytes are: every buffer and image is loaded, images become buffer views,
+ * geometry is decompressed, and every view and accessor is checked. What follows cannot tell a compressed
+ * glTF with outside files from a plain GLB. */
 #pragma once
 #include "core/gltf/accessor.h"
 #include "core/gltf/gltf.h"
 #include "core/gltf/item.h"
 
-/* The GLB's binary chunk, a decoded data URI or an outside file. */
+/* The GLB's binary chunk, a decoded data URI, an outside file, or something decompressed. */
 typedef struct {
     span content;
     uint8_t *owned; /* the content, unless it is borrowed from the source */
@@ -26,10 +27,18 @@ struct gltf {
     ARRAY(gltf_view) views;
     ARRAY(accessor) accessors;
     bool has_outside_files;
+    size_t decoded_size; /* what decompressing has taken so far, in bytes */
 };
 
 /* Fills in the files and views. `chunk` is the GLB's binary chunk, whose data is NULL if there is none. */
 status gltf_load_storage(gltf *doc, const gltf_source *source, span chunk, error *err);
+
+/* Counts memory that decompressing `owner` is about to take, and refuses it if the scene takes too much. */
+status gltf_charge_decoded(gltf *doc, const item *owner, size_t size, error *err);
+
+/* Does that, adds a file of so many zeros at *data, and makes *view the whole of it. */
+status gltf_add_decoded(gltf *doc, const item *owner, size_t size, gltf_view *view, uint8_t **data,
+                        error *err);
 
 /* Appends to one of the root's lists, which is made if absent. Takes the value, even if NULL or on failure.
  */

@@ -9,8 +9,7 @@ status extensions_check(const item *root, error *err);
 /* Whether all that the document uses are known to refer to no accessor and no buffer view. */
 bool extensions_are_understood(const gltf *doc);
 
-/* The name of the compression extension on this object, or NULL. */
-const char *extensions_find_compression(const json_t *object);
+bool extension_is_used(const gltf *doc, const char *name);
 
-/* Compression that is not required comes with a plain copy of the data. Keeps only that. */
-status extensions_drop_compression(gltf *doc, error *err);
+/* Removes every mention of compression, once all data is plain. */
+void extensions_drop_compression(gltf *doc);

@@ -95,25 +95,6 @@ static json_t *describe(const char *shape, component_type type)
     return json_pack("{ss si}", "type", shape, "componentType", (int)type);
 }
 
-/* glTF wants the bounds of positions, as they are stored. */
-static status state_bounds(const context *c, const new_accessor *added, component_type type, error *err)
-{
-    for (uint32_t axis = 0; axis < 3; axis++) {
-        double low = INFINITY, high = -INFINITY;
-        for (size_t i = 0; i < c->split->vertices.count; i++) {
-            double x = component_read(type, added->data + i * added->stride + axis * component_size(type));
-            if (!isfinite(x)) return REFUSE(&c->source->self, err, "a morph target's POSITION is not finite");
-            low = mind(low, x);
-            high = maxd(high, x);
-        }
-        bool is_float = type == COMPONENT_FLOAT;
-        if (!gltf_append(added->json, "min", is_float ? json_real(low) : json_integer((json_int_t)low)) ||
-            !gltf_append(added->json, "max", is_float ? json_real(high) : json_integer((json_int_t)high)))
-            return FAIL_MEMORY(err);
-    }
-    return STATUS_OK;
-}
-
 static status write_attribute(const context *c, const char *name, const attribute *a, uint32_t *number,
                               error *err)
 {
@@ -126,8 +107,13 @@ static status write_attribute(const context *c, const char *name, const attribut
     for (size_t i = 0; i < s->vertices.count; i++)
         store_element(c, a, &s->vertices.items[i], added.data + i * added.stride);
     *number = added.number;
-    return strcmp(name, "POSITION") == 0 && a->source->width == 3 ? state_bounds(c, &added, type, err)
-                                                                  : STATUS_OK;
+    if (strcmp(name, "POSITION") != 0 || a->source->width != 3) return STATUS_OK;
+    accessor written = {.count = (uint32_t)s->vertices.count,
+                        .type = type,
+                        .width = 3,
+                        .stride = added.stride,
+                        .data = added.data};
+    return accessor_state_bounds(&written, &c->source->self, added.json, err);
 }
 
 /* Replaces each accessor of a primitive's attributes, or of one of its targets. */

@@ -2,6 +2,7 @@
 #include "core/gltf/document.h"
 #include "core/gltf/extension.h"
 #include "core/gltf/glb.h"
+#include "core/gltf/meshopt.h"
 #include "core/gltf/uri.h"
 
 #include <assert.h>
@@ -32,7 +33,9 @@ static status load_outside(loader *l, const item *owner, const char *path, uint3
         return STATUS_OK;
     }
     if (!l->source->read_beside)
-        return REFUSE(owner, err, "it is in another file, \"%.200s\": use a GLB or a self-contained glTF",
+        return REFUSE(owner, err,
+                      "it is in another file, \"%.200s\": send a GLB or a self-contained glTF, or "
+                      "let `beambake submit` pack the files into one",
                       path);
 
     bytes content = {0};
@@ -69,17 +72,24 @@ static status load_buffer(loader *l, const item *it, span chunk, error *err)
 {
     gltf_view buffer = {0};
     const char *uri = NULL;
+    item meshopt;
+    TRY(item_extension(it, MESHOPT_EXTENSION, &meshopt, err));
     TRY(item_require(it, "byteLength", err));
     TRY(item_whole(it, "byteLength", &buffer.size, err));
     TRY(item_text(it, "uri", &uri, err));
 
+    /* A fallback is for loaders that cannot decompress, so it need not be there. */
+    bool is_chunk = !uri && it->number == 0 && chunk.data;
+    if (json_is_true(item_get(&meshopt, "fallback")) ||
+        (!uri && !is_chunk && extension_is_used(l->doc, MESHOPT_EXTENSION))) {
+        buffer.file = GLTF_NONE;
+        return array_push(&l->buffers, buffer) ? STATUS_OK : FAIL_MEMORY(err);
+    }
     if (uri) {
         TRY(load_uri(l, it, uri, &buffer.file, err));
-    } else if (it->number == 0 && chunk.data) {
+    } else if (is_chunk) {
         if (!array_push(&l->doc->files, (gltf_file){.content = chunk})) return FAIL_MEMORY(err);
     } else {
-        const char *codec = extensions_find_compression(it->json);
-        if (codec) return REFUSE(it, err, "it is compressed with %s, which is not supported", codec);
         return REFUSE(it, err, "it has no uri, and is not a GLB's binary chunk");
     }
 
@@ -88,23 +98,39 @@ static status load_buffer(loader *l, const item *it, span chunk, error *err)
     return array_push(&l->buffers, buffer) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-static status load_view(loader *l, const item *it, error *err)
+/* Reads a buffer view, or its meshopt extension. The file is GLTF_NONE if the buffer is a fallback. */
+static status locate(const loader *l, const item *it, gltf_view *view, error *err)
 {
-    gltf_view view = {0};
     uint32_t number;
     TRY(item_link(it, "buffer", l->buffers.count, &number, err));
-    TRY(item_whole(it, "byteOffset", &view.offset, err));
-    TRY(item_whole(it, "byteLength", &view.size, err));
-    TRY(item_whole(it, "byteStride", &view.stride, err));
+    TRY(item_whole(it, "byteOffset", &view->offset, err));
+    TRY(item_whole(it, "byteLength", &view->size, err));
 
     assert(number < l->buffers.count);
     const gltf_view *buffer = &l->buffers.items[number];
-    size_t end = (size_t)view.offset + view.size;
-    if (view.size == 0) return REFUSE(it, err, "byteLength must be at least 1");
-    if (view.stride > 252) return REFUSE(it, err, "byteStride is %u, and may be at most 252", view.stride);
+    size_t end = (size_t)view->offset + view->size;
+    if (view->size == 0) return REFUSE(it, err, "byteLength must be at least 1");
     if (end > buffer->size)
         return REFUSE(it, err, "it ends at byte %zu of buffer %u, which has %u", end, number, buffer->size);
-    view.file = buffer->file;
+    view->file = buffer->file;
+    return STATUS_OK;
+}
+
+static status load_view(loader *l, const item *it, error *err)
+{
+    gltf_view view = {0}, stream = {.file = GLTF_NONE};
+    item meshopt;
+    TRY(locate(l, it, &view, err));
+    TRY(item_whole(it, "byteStride", &view.stride, err));
+    if (view.stride > 252) return REFUSE(it, err, "byteStride is %u, and may be at most 252", view.stride);
+
+    TRY(item_extension(it, MESHOPT_EXTENSION, &meshopt, err));
+    if (meshopt.json) TRY(locate(l, &meshopt, &stream, err));
+    if (stream.file != GLTF_NONE) {
+        span content = {l->doc->files.items[stream.file].content.data + stream.offset, stream.size};
+        TRY(meshopt_expand(l->doc, &meshopt, content, &view, err));
+    }
+    if (view.file == GLTF_NONE) return REFUSE(it, err, "its buffer is a meshopt fallback, with no data");
     return array_push(&l->doc->views, view) ? STATUS_OK : FAIL_MEMORY(err);
 }
 

@@ -50,7 +50,7 @@ status uri_decode_path(const item *owner, const char *uri, bytes *out, error *er
             c = (uint8_t)(16 * hex_value(at[1]) + hex_value(at[2]));
             at += 2;
         }
-        out->items[out->count++] = c;
+        out->items[out->count++] = c == '\\' ? '/' : c; /* as exporters on Windows write it */
     }
     out->items[out->count++] = 0;
 

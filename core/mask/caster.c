@@ -5,6 +5,8 @@
  * all of it, so the fan's depth serves as well as the surface's. */
 #include "core/mask/caster.h"
 
+#include "core/mask/simplify.h"
+
 #include <meshoptimizer.h>
 #include <string.h>
 
@@ -16,14 +18,11 @@
 #define FLAT 1e-6
 
 /* Keeps the vertices that the level's triangles use, in their order. */
-static bool keep_vertices(caster_level *l, const vec3 *positions, size_t count)
+static bool keep_vertices(caster_level *l, const vec3 *positions, uint32_t count)
 {
     l->positions = allocate(vec3, count);
-    if (!l->positions) return false;
-    l->vertex_count =
-        (uint32_t)meshopt_optimizeVertexFetch(l->positions, (unsigned *)l->triangles,
-                                              3 * (size_t)l->triangle_count, positions, count, sizeof(vec3));
-    return true;
+    return l->positions && simplify_keep_points(&positions->x, count, l->triangles->vertex, l->triangle_count,
+                                                &l->positions->x, &l->vertex_count);
 }
 
 /* The piece's triangles, with their vertices joined by position. */
@@ -45,10 +44,9 @@ static bool weld(const world *w, uint32_t mesh, const fine_piece *p, caster_leve
                 *next++ = without_minus_zero(source->positions[t->vertex[k % 3]]);
             }
         }
-        unsigned *remap = (unsigned *)out->triangles;
-        out->vertex_count =
-            (uint32_t)meshopt_generateVertexRemap(remap, NULL, count, corners, count, sizeof(vec3));
-        out->positions = allocate(vec3, out->vertex_count);
+        uint32_t *remap = (uint32_t *)out->triangles;
+        if (simplify_number_points(&corners->x, (uint32_t)count, remap, &out->vertex_count))
+            out->positions = allocate(vec3, out->vertex_count);
         for (size_t i = 0; out->positions && i < count; i++) out->positions[remap[i]] = corners[i];
     }
     free(corners);
@@ -59,14 +57,11 @@ static bool weld(const world *w, uint32_t mesh, const fine_piece *p, caster_leve
 static bool simplify(const caster_level *from, double leeway, caster_level *out)
 {
     out->triangles = allocate(scene_triangle, from->triangle_count);
-    if (!out->triangles) return false;
-    const float *positions = &from->positions->x;
-    float size = meshopt_simplifyScale(positions, from->vertex_count, sizeof(vec3));
-    size_t indices =
-        meshopt_simplify((unsigned *)out->triangles, (const unsigned *)from->triangles,
-                         3 * (size_t)from->triangle_count, positions, from->vertex_count, sizeof(vec3), 0,
-                         (float)((leeway - from->error) / size), meshopt_SimplifyLockBorder, NULL);
-    out->triangle_count = (uint32_t)(indices / 3);
+    if (!out->triangles ||
+        !simplify_triangles(&from->positions->x, from->vertex_count, from->triangles->vertex,
+                            from->triangle_count, leeway - from->error, out->triangles->vertex,
+                            &out->triangle_count))
+        return false;
     out->error = (float)leeway;
     return keep_vertices(out, from->positions, from->vertex_count);
 }

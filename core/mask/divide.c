@@ -4,7 +4,7 @@
  * piece each, such as leaves, are pooled where they crowd together. */
 #include "core/mask/divide.h"
 
-#include <meshoptimizer.h>
+#include "core/mask/simplify.h"
 
 /* Areas, in texels. A beam spends as long on one face as a mask does on a few hundred texels. */
 #define FINE_MEAN 36   /* a part whose mean face is smaller is detail, */
@@ -87,9 +87,9 @@ static bool number_points(divider *d)
     vec3 *points = allocate(vec3, padded);
     if (!points) return false;
     for (size_t i = 0; i < count; i++) points[i] = without_minus_zero(d->set->corners.items[i]);
-    meshopt_generateVertexRemap(d->point_of, NULL, padded, points, padded, sizeof *points);
+    bool ok = simplify_number_points(&points->x, (uint32_t)padded, d->point_of, &(uint32_t){0});
     free(points);
-    return true;
+    return ok;
 }
 
 static void measure(divider *d)

@@ -62,9 +62,10 @@ static const fault bad_scenes[] = {
     {"no direction", {{LIGHT "/type", "'directional'"}, {"nodes/1/scale", "[0, 0, 0]"}}},
     {"skin 0: joint 9 does not exist", {{"nodes/0/skin", "0"}, {"skins", "[{'joints': [9]}]"}}},
     {"ACME_displacement", {{"extensionsRequired", "['KHR_texture_basisu', 'ACME_displacement']"}}},
-    {"EXT_meshopt_compression", {{"extensionsRequired", "['EXT_meshopt_compression']"}}},
-    {"KHR_draco_mesh_compression",
-     {{PRIMITIVE "extensions/KHR_draco_mesh_compression", "{}"}, {"accessors/0/bufferView", NULL}}},
+    {"KHR_meshopt_compression, which is not supported: use EXT_meshopt_compression",
+     {{"extensionsRequired", "['KHR_meshopt_compression']"}}},
+    {"primitive 0: its Draco data, in bufferView 0, is damaged",
+     {{PRIMITIVE "extensions/KHR_draco_mesh_compression", "{'bufferView': 0}"}}},
     {"EXT_mesh_gpu_instancing", {{"nodes/0/extensions/EXT_mesh_gpu_instancing", "{}"}}},
 };
 
