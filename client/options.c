@@ -132,7 +132,7 @@ static void print_help(const parser *p)
     for (const command *c = commands; c < commands + COUNT_OF(commands); c++)
         if (c->run) printf("  %-6s %-7s %s\n", c->name, c->operand ? c->operand : "", c->help);
     puts("\nExit status: 0 done, 1 internal failure, 2 usage, 3 bad scene, 4 over a limit,\n"
-         "6 server unreachable or refusing.");
+         "5 --strict or diff failed, 6 server unreachable or refusing.");
 }
 
 static status find_command(const char *name, const command **out, error *err)

@@ -159,5 +159,6 @@ status remote_outcome(const json_t *job, error *err)
     if (member_is(cause, "code", "usage")) return STATUS_USAGE;
     if (member_is(cause, "code", "bad_scene")) return STATUS_BAD_SCENE;
     if (member_is(cause, "code", "limit")) return STATUS_LIMIT;
+    if (member_is(cause, "code", "strict")) return STATUS_STRICT;
     return STATUS_INTERNAL;
 }

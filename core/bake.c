@@ -178,7 +178,7 @@ static void bake_free(bake *b)
     atlas_free(&b->atlas);
     scene_free(&b->scene);
     gltf_free(b->doc);
-    json_decref(b->warnings);
+    warnings_free(&b->warnings);
 }
 
 status bake_run(const bake_request *request, const bake_sink *sink, error *err)
@@ -187,11 +187,11 @@ status bake_run(const bake_request *request, const bake_sink *sink, error *err)
         .request = request,
         .sink = sink,
         .progress = {.report = sink->progress, .context = sink->context},
+        .warnings = {.tell = sink->warning, .context = sink->context},
         .report = {.threads = request->threads->threads},
     };
     TRY(isa_choose(request->isa, &b.report.isa, err));
-    b.warnings = json_array();
-    status st = b.warnings ? run_stages(&b, err) : FAIL_MEMORY(err);
+    status st = run_stages(&b, err);
     bake_free(&b);
     return st;
 }

@@ -2,21 +2,14 @@
 #include "core/bounce/emitters.h"
 #include "core/stages.h"
 
-status bake_warn(bake *b, const char *code, const char *message, error *err)
-{
-    json_t *warning = json_pack("{ss ss}", "code", code, "message", message);
-    if (json_array_append_new(b->warnings, warning) != 0) return FAIL_MEMORY(err);
-    if (b->sink->warning) b->sink->warning(b->sink->context, warning);
-    return STATUS_OK;
-}
-
 static status load_images(bake *b, error *err)
 {
     gltf_faults faults = {0};
     bool albedo = b->request->settings.bounces > 0;
     status st = gltf_read_images(b->doc, &b->scene, albedo, b->request->threads, &faults, err);
     for (size_t i = 0; st == STATUS_OK && i < faults.count; i++)
-        st = bake_warn(b, "unreadable_image", faults.items[i].message, err);
+        st = warnings_raise(&b->warnings, WARNING_UNREADABLE_IMAGE, WARNING_NO_NODE, NULL, err, "%s",
+                            faults.items[i].message);
     array_free(&faults);
     return st;
 }
@@ -31,6 +24,7 @@ static status load_sky(bake *b, error *err)
 status bake_load(bake *b, error *err)
 {
     TRY(gltf_parse(&b->request->scene, &b->doc, err));
+    b->warnings.nodes = gltf_nodes(b->doc);
     TRY(gltf_read_scene(b->doc, &b->scene, err));
     TRY(load_images(b, err));
     if (b->scene.instances.count == 0)
@@ -40,9 +34,8 @@ status bake_load(bake *b, error *err)
     for (scene_light *l = b->scene.lights.items; l < b->scene.lights.items + b->scene.lights.count; l++)
         if (!l->states_size) scene_light_resize(l, s->light_radius, s->sun_angle);
     if (b->scene.lights.count > 0 || sky_shines(&b->sky) || scene_glows(&b->scene)) return STATUS_OK;
-    return bake_warn(
-        b, "no_lights",
+    return warnings_raise(
+        &b->warnings, WARNING_NO_LIGHTS, WARNING_NO_NODE, NULL, err,
         "The scene has no lights, so its lightmaps are black. Blender leaves lights out of a glTF "
-        "export unless its \"Punctual Lights\" option is on.",
-        err);
+        "export unless its \"Punctual Lights\" option is on.");
 }

@@ -64,12 +64,15 @@ static status write_manifest(bake *b, error *err)
     resolved.texel_size = b->atlas.texel_size;
     if (*resolved.sky_image)
         snprintf(resolved.sky_image, sizeof resolved.sky_image, "%s", digest_of(b->request->sky_image).hex);
-    manifest m = {&resolved, b->page_files, b->atlas.pages.count, &b->scene, &b->surfaces, b->warnings};
+    manifest m = {&resolved, b->page_files, b->atlas.pages.count, &b->scene, &b->surfaces, b->warnings.told};
     return deliver_json(b, "manifest.json", manifest_to_json(&m), err);
 }
 
 status bake_write_result(bake *b, error *err)
 {
+    TRY(warnings_sum_up(&b->warnings, err));
+    if (b->request->settings.strict) TRY(warnings_refuse(&b->warnings, err));
+
     size_t page_count = b->atlas.pages.count;
     b->page_files = allocate(manifest_page, page_count);
     if (!b->page_files) return FAIL_MEMORY(err);

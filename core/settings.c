@@ -88,7 +88,7 @@ static const setting table[] = {
     {{"formats", "LIST", "of pages: exr, or exr,png for 8-bit ones too (default exr)"},
      KIND_FORMATS,
      FIELD(png)},
-    {{"strict", NULL, NULL}, KIND_RESERVED, .only = "false"},
+    {{"strict", NULL, "fail the bake if it has any warning (default off)"}, KIND_SWITCH, FIELD(strict)},
 };
 
 static const char *const quality_names[] = {"exact", "standard", "preview"}; /* by shadow_quality */

@@ -22,7 +22,7 @@ typedef struct {
     effort_level indirect_quality;
     double sky[3];                     /* nits */
     char sky_image[SETTING_NAME_SIZE]; /* a path or an upload's id, which the core never opens; or empty */
-    bool polish;
+    bool polish, strict;
     camera_choice camera;
     bool brighter_side;   /* double-sided charts take their better-lit side */
     bool png;             /* pages as PNG too */

@@ -1,6 +1,7 @@
 /* A bake under way, as its stages share it. Private to bake.c, which runs them, load.c and result.c. */
 #pragma once
 #include "core/bake.h"
+#include "core/base/warnings.h"
 #include "core/bounce/sky.h"
 #include "core/light/sides.h"
 #include "core/manifest.h"
@@ -12,7 +13,7 @@ typedef struct {
     const bake_sink *sink;
     progress progress;
     report report;
-    json_t *warnings;
+    warnings warnings;
 
     gltf *doc;
     scene scene;
@@ -30,7 +31,6 @@ typedef struct {
 
 /* From the request to the document, the scene and the sky. */
 status bake_load(bake *b, error *err);
-status bake_warn(bake *b, const char *code, const char *message, error *err);
 
 /* Every file but the report, which comes last so that it can say what these cost. */
 status bake_write_result(bake *b, error *err);

@@ -55,6 +55,8 @@ status gltf_parse(const gltf_source *source, gltf **out, error *err)
     return st;
 }
 
+const json_t *gltf_nodes(const gltf *doc) { return doc->nodes; }
+
 void gltf_free(gltf *doc)
 {
     if (!doc) return;

@@ -5,6 +5,8 @@
 #include "core/base/error.h"
 #include "core/scene/scene.h"
 
+#include <jansson.h>
+
 typedef struct gltf gltf;
 
 /* A GLB or glTF file, and a way to the files that it names. */
@@ -19,6 +21,9 @@ typedef struct {
 /* Borrows the source's file until gltf_free. *out is NULL on failure. */
 status gltf_parse(const gltf_source *source, gltf **out, error *err);
 void gltf_free(gltf *doc); /* Accepts NULL. */
+
+/* The document's list of nodes, borrowed; NULL if it has none. */
+const json_t *gltf_nodes(const gltf *doc);
 
 /* The default scene, else the first, at rest. Copies what it keeps. On failure *out is empty. */
 status gltf_read_scene(const gltf *doc, scene *out, error *err);

@@ -113,7 +113,7 @@ static void json_of_the_wrong_type_is_refused_whole(void **state)
         "{\"polish\": 0}",
         "{\"texel_size\": null}",
         "{\"sky\": 0}",
-        "{\"padding\": 4, \"strict\": true}",
+        "{\"padding\": 4, \"strict\": 3}",
     };
     const settings defaults = settings_defaults();
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
