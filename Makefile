@@ -9,7 +9,7 @@
 
 BUILD    ?= build
 CFLAGS   ?= -O2 -g
-LIBRARIES = jansson nettle zlib spng libjpeg libwebp libuv libmicrohttpd sqlite3 libcurl libarchive popt draco
+LIBRARIES = libseccomp jansson nettle zlib spng libjpeg libwebp libuv libmicrohttpd sqlite3 libcurl libarchive popt draco
 
 # How long one test program may run before it counts as hung, in seconds.
 TEST_TIMEOUT ?= 300
@@ -140,6 +140,7 @@ MISSING_TO_BUILD = $(strip \
     $(call library_in,libwebp,libwebp-dev) \
     $(call library_in,OpenEXR,libopenexr-dev) \
     $(call library_in,libuv,libuv1-dev) \
+    $(call library_in,libseccomp,libseccomp-dev) \
     $(call library_in,libmicrohttpd,libmicrohttpd-dev) \
     $(call library_in,sqlite3,libsqlite3-dev) \
     $(call library_in,libcurl,libcurl4-openssl-dev) \

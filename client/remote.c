@@ -42,6 +42,7 @@ status remote_upload(http_client *server, const char *scene_path, display *d, di
     scene_file file;
     TRY(scene_file_read(scene_path, &file, err));
     gltf_source source = scene_file_source(&file, true);
+    source.limits = limits_highest(); /* it is for the server to refuse */
     bytes packed = {0};
     status st = gltf_pack(&source, &packed, err);
     if (st == STATUS_OK) st = upload(server, packed.count ? span_of(&packed) : source.file, d, id, err);

@@ -9,9 +9,6 @@
 #include "core/mask/divide.h"
 #include "core/stages.h"
 
-/* Of surface. That is 64 full pages of 2048 by 2048, and 3 GiB of floats before any room between charts. */
-#define MAX_TEXELS 0x1p28
-
 static status unwrap(bake *b, error *err)
 {
     const settings *s = &b->request->settings;
@@ -19,7 +16,7 @@ static status unwrap(bake *b, error *err)
     atlas_options options = {.texel_size = s->texel_size,
                              .page_size = s->page_size,
                              .padding = s->padding,
-                             .max_texels = MAX_TEXELS,
+                             .max_texels = (double)limit_of(&b->request->scene.limits, LIMIT_TEXELS),
                              .progress = &b->progress};
     return atlas_build(&b->scene, &options, b->request->threads, &b->atlas, err);
 }

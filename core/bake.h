@@ -19,7 +19,7 @@ typedef struct {
 } bake_sink;
 
 typedef struct {
-    gltf_source scene;
+    gltf_source scene; /* with its limits, which hold for the whole bake */
     settings settings;
     span sky_image; /* the content of the file that the settings name, if they name one */
     pool *threads;

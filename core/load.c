@@ -18,7 +18,9 @@ static status load_sky(bake *b, error *err)
 {
     const settings *s = &b->request->settings;
     b->sky.uniform = (dvec3){s->sky[0], s->sky[1], s->sky[2]};
-    return *s->sky_image ? sky_read_image(&b->sky, b->request->sky_image, &b->scene, err) : STATUS_OK;
+    return *s->sky_image
+               ? sky_read_image(&b->sky, b->request->sky_image, &b->request->scene.limits, &b->scene, err)
+               : STATUS_OK;
 }
 
 status bake_load(bake *b, error *err)
@@ -26,6 +28,8 @@ status bake_load(bake *b, error *err)
     TRY(gltf_parse(&b->request->scene, &b->doc, err));
     b->warnings.nodes = gltf_nodes(b->doc);
     TRY(gltf_read_scene(b->doc, &b->scene, err));
+    TRY(limit_check(&b->request->scene.limits, LIMIT_LIGHTS, "the scene", (int64_t)b->scene.lights.count,
+                    err));
     TRY(load_images(b, err));
     if (b->scene.instances.count == 0)
         return FAIL(err, STATUS_BAD_SCENE, "the scene has no triangles, so there is nothing to light");

@@ -1,5 +1,8 @@
 #include "server/job.h"
 
+#include "core/bake.h"
+#include "server/encoding.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -46,6 +49,7 @@ static bool parse_hex(const char *text, char *hex, size_t size)
 }
 
 bool job_id_parse(const char *text, job_id *out) { return parse_hex(text, out->hex, sizeof out->hex); }
+bool bake_id_parse(const char *text, bake_id *out) { return parse_hex(text, out->hex, sizeof out->hex); }
 bool scene_id_parse(const char *text, digest *out) { return parse_hex(text, out->hex, sizeof out->hex); }
 
 job_url job_url_of(const job_id *id)
@@ -79,9 +83,31 @@ status job_create(const job_order *order, job *out, error *err)
     };
     snprintf(out->id.hex, sizeof out->id.hex, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
     memcpy(out->label, order->label, sizeof out->label);
-    if (out->settings && out->warnings && out->files) return STATUS_OK;
-    job_free(out);
-    return FAIL_MEMORY(err);
+    status st =
+        out->settings && out->warnings && out->files ? job_name_bake(out, &out->bake, err) : FAIL_MEMORY(err);
+    if (st != STATUS_OK) job_free(out);
+    return st;
+}
+
+status job_name_bake(const job *j, bake_id *out, error *err)
+{
+    json_t *work = json_pack("[ssO]", bake_build_id(), j->scene.hex, j->settings);
+    char *text = encode_json(work);
+    json_decref(work);
+    if (!text) return FAIL_MEMORY(err);
+    digest hash = digest_of((span){(const uint8_t *)text, strlen(text)});
+    free(text);
+    *out = (bake_id){""};
+    memcpy(out->hex, hash.hex, sizeof out->hex - 1);
+    return STATUS_OK;
+}
+
+job job_share(const job *j)
+{
+    json_incref(j->settings);
+    json_incref(j->warnings);
+    json_incref(j->files);
+    return *j;
 }
 
 void job_free(job *j)
@@ -90,6 +116,12 @@ void job_free(job *j)
     json_decref(j->warnings);
     json_decref(j->files);
     *j = (job){0};
+}
+
+void job_list_free(job_list *jobs)
+{
+    for (size_t i = 0; i < jobs->count; i++) job_free(&jobs->items[i]);
+    array_free(jobs);
 }
 
 static bool is_plain_name(const char *name)
@@ -109,6 +141,11 @@ status job_add_file(job *j, const char *name, size_t size, error *err)
 const char *job_file_name(const job *j, size_t index)
 {
     return json_string_value(json_object_get(json_array_get(j->files, index), "name"));
+}
+
+size_t job_file_size(const job *j, size_t index)
+{
+    return (size_t)json_integer_value(json_object_get(json_array_get(j->files, index), "size"));
 }
 
 bool job_has_file(const job *j, const char *name)
@@ -142,7 +179,7 @@ json_t *job_to_json(const job *j)
         {"stage", text_or_null(j->stage)},
         {"progress", json_real(j->progress)},
         {"eta_seconds", j->eta_seconds < 0 ? json_null() : json_real(j->eta_seconds)},
-        {"cached", json_false()},
+        {"cached", json_boolean(j->cached)},
         {"warnings", json_incref(j->warnings)},
         {"files", json_incref(j->files)},
         {"error", failure_to_json(j)},
@@ -165,9 +202,25 @@ static const char *text_at(const json_t *object, const char *name)
     return text ? text : "";
 }
 
+digest job_sky(const job *j)
+{
+    digest id = {""};
+    scene_id_parse(text_at(j->settings, "sky_image"), &id);
+    return id;
+}
+
+bool job_is_preview(const job *j) { return strcmp(text_at(j->settings, "quality"), "preview") == 0; }
+
+int64_t job_bytes(const job *j)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < json_array_size(j->files); i++) total += (int64_t)job_file_size(j, i);
+    return total;
+}
+
 #define COPY_TEXT(array, object, name) snprintf(array, sizeof(array), "%s", text_at(object, name))
 
-status job_from_json(json_t *document, job *out, error *err)
+status job_from_json(json_t *document, const char *bake, job *out, error *err)
 {
     const json_t *eta = json_object_get(document, "eta_seconds");
     const json_t *failure = json_object_get(document, "error");
@@ -177,6 +230,7 @@ status job_from_json(json_t *document, job *out, error *err)
         .state = job_state_named(text_at(document, "state")),
         .progress = json_number_value(json_object_get(document, "progress")),
         .eta_seconds = json_is_number(eta) ? json_number_value(eta) : -1,
+        .cached = json_is_true(json_object_get(document, "cached")),
         .warnings = json_incref(json_object_get(document, "warnings")),
         .files = json_incref(json_object_get(document, "files")),
         .failure = json_is_object(failure) ? failure_coded(text_at(failure, "code")) : STATUS_OK,
@@ -187,7 +241,7 @@ status job_from_json(json_t *document, job *out, error *err)
     COPY_TEXT(out->created_at.text, document, "created_at");
     COPY_TEXT(out->started_at.text, document, "started_at");
     COPY_TEXT(out->finished_at.text, document, "finished_at");
-    if (job_id_parse(text_at(document, "id"), &out->id) &&
+    if (job_id_parse(text_at(document, "id"), &out->id) && bake_id_parse(bake, &out->bake) &&
         scene_id_parse(text_at(document, "scene"), &out->scene) && out->state != JOB_UNKNOWN &&
         out->settings && out->warnings && out->files)
         return STATUS_OK;

@@ -10,6 +10,11 @@ typedef struct {
     char hex[32 + 1]; /* random, so that one job's URL does not give away another's */
 } job_id;
 
+/* Names the work that a job asks for, and its result. Jobs that share one are twins. */
+typedef struct {
+    char hex[32 + 1];
+} bake_id;
+
 typedef enum { JOB_UNKNOWN, JOB_QUEUED, JOB_RUNNING, JOB_DONE, JOB_FAILED, JOB_CANCELLED } job_state;
 
 /* What a user asks for. */
@@ -23,6 +28,7 @@ typedef struct {
 /* A zeroed one is JOB_UNKNOWN and owns nothing. */
 typedef struct {
     job_id id;
+    bake_id bake;
     digest scene;
     json_t *settings;
     int priority;
@@ -31,32 +37,46 @@ typedef struct {
     char stage[32];     /* empty unless it runs */
     double progress;    /* 0 to 1 */
     double eta_seconds; /* negative if unknown */
+    bool cached;        /* its result was baked for another job */
     json_t *warnings, *files;
     status failure; /* STATUS_OK unless it failed */
     error cause;
     timestamp created_at, started_at, finished_at;
 } job;
 
+typedef ARRAY(job) job_list;
+
 typedef struct {
     char text[64 + JOB_FILE_NAME_MAX];
 } job_url;
 
 status job_create(const job_order *order, job *out, error *err);
+job job_share(const job *j); /* A second handle on the same settings, warnings and files. Free both. */
 void job_free(job *j);
+void job_list_free(job_list *jobs);
+
+/* A hash of all that decides the result's bytes: this build, and what the job asks for. */
+status job_name_bake(const job *j, bake_id *out, error *err);
+
+digest job_sky(const job *j); /* the upload that is its sky image; empty for none */
+bool job_is_preview(const job *j);
+int64_t job_bytes(const job *j); /* of its files */
 
 json_t *job_to_json(const job *j); /* NULL if memory runs out */
-status job_from_json(json_t *document, job *out, error *err);
+status job_from_json(json_t *document, const char *bake, job *out, error *err);
 
 /* Lists a result file. Its name must be plain: safe in a path, a URL and an archive as it is. */
 status job_add_file(job *j, const char *name, size_t size, error *err);
 bool job_has_file(const job *j, const char *name);
 const char *job_file_name(const job *j, size_t index); /* NULL past the last */
+size_t job_file_size(const job *j, size_t index);
 
 job_url job_url_of(const job_id *id);
 job_url job_file_url(const job_id *id, const char *name);
 
 /* Only text that passes these is ever made into a path. */
 bool job_id_parse(const char *text, job_id *out);
+bool bake_id_parse(const char *text, bake_id *out);
 bool scene_id_parse(const char *text, digest *out);
 
 const char *job_state_name(job_state state);

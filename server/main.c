@@ -55,7 +55,7 @@ static status serve(const options *o, error *err)
     if (st == STATUS_OK) st = store_open(folder_database(parts->folder).text, &parts->store, err);
     if (st == STATUS_OK) st = folder_prepare(parts->folder, err);
     if (st == STATUS_OK)
-        st = scheduler_start(&s.loop, parts->store, parts->folder, o->threads, &parts->scheduler, err);
+        st = scheduler_start(&s.loop, parts->store, parts->folder, &o->queue, &parts->scheduler, err);
     if (st == STATUS_OK) st = http_start(&s.loop, &socket, routes_handler(parts), &s.http, err);
     if (st == STATUS_OK) {
         await_stop_signal(&s);
@@ -79,7 +79,7 @@ int main(int argc, const char **argv)
 {
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* so that the write fails instead, as on a full disk */
-    if (child_is_invoked(argc, argv)) return child_main(argv);
+    if (child_is_invoked(argc, argv)) child_main(argv);
 
     options o;
     error err;

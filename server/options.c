@@ -2,7 +2,6 @@
 
 #include "core/base/array.h"
 #include "server/encoding.h"
-#include "server/worker/worker.h"
 
 #include <libgen.h>
 #include <limits.h>
@@ -36,7 +35,7 @@ static const struct {
                 "where to listen; port 0 picks a free one (default: 127.0.0.1:8470)"},
     [DATA] = {"data", "BEAMBAKED_DATA", "DIR", "holds scenes, jobs and results (default: beambake-data)"},
     [WEB] = {"web", "BEAMBAKED_WEB", "DIR", "holds the web page (default: web, beside this program)"},
-    [THREADS] = {"threads", "BEAMBAKED_THREADS", "N", "threads for a bake (default: one for each CPU)"},
+    [THREADS] = {"threads", "BEAMBAKED_THREADS", "N", "threads for all bakes (default: one for each CPU)"},
     [MAX_UPLOAD_MB] = {"max-upload-mb", "BEAMBAKED_MAX_UPLOAD_MB", "N",
                        "largest scene in MiB, as sent and once unzipped (default: 4096)"},
     [MAX_QUEUE] = {"max-queue", "BEAMBAKED_MAX_QUEUE", "N", "most jobs that may wait (default: 10000)"},
@@ -81,7 +80,7 @@ static status set(options *o, flag which, const char *value, error *err)
     case VERSION: return set_switch(&o->show_version, which, value, err);
     case THREADS:
         TRY(set_count(&count, which, value, THREADS_MAX, err));
-        o->threads = (int)count;
+        o->queue.threads = (int)count;
         return STATUS_OK;
     case MAX_UPLOAD_MB:
         TRY(set_count(&count, which, value, 1 << 20, err));
@@ -106,7 +105,7 @@ static status read_variables(options *o, error *err)
         status st = value && *value ? set(o, which, value, err) : STATUS_OK;
         if (st != STATUS_OK) return FAIL(err, st, "%s: %s", flags[which].variable, err->message);
     }
-    return STATUS_OK;
+    return rules_read_variables(&o->queue, err);
 }
 
 static status read_flags(poptContext parser, options *o, error *err)
@@ -114,7 +113,8 @@ static status read_flags(poptContext parser, options *o, error *err)
     int code;
     while ((code = poptGetNextOpt(parser)) > 0) {
         char *value = poptGetOptArg(parser);
-        status st = set(o, (flag)(code - 1), value ? value : "true", err);
+        status st = code > FLAG_COUNT ? rule_set(&o->queue, code - 1 - FLAG_COUNT, value, err)
+                                      : set(o, (flag)(code - 1), value ? value : "true", err);
         free(value);
         TRY(st);
     }
@@ -128,14 +128,21 @@ static status read_flags(poptContext parser, options *o, error *err)
 
 status options_parse(int argc, const char **argv, options *out, error *err)
 {
-    *out = (options){
-        .threads = worker_default_threads(), .max_upload_bytes = 4096LL << 20, .max_queued_jobs = 10000};
+    *out =
+        (options){.queue = queue_rules_default(), .max_upload_bytes = 4096LL << 20, .max_queued_jobs = 10000};
     TRY(set(out, LISTEN, "127.0.0.1:8470", err));
     TRY(set(out, DATA, "beambake-data", err));
     TRY(set_default_web(out, err));
     TRY(read_variables(out, err));
 
-    struct poptOption table[] = {[FLAG_COUNT] = POPT_AUTOHELP POPT_TABLEEND};
+    struct poptOption rules[RULE_COUNT + 1] = {0};
+    for (int i = 0; i < RULE_COUNT; i++) {
+        rule_info rule = rule_describe(i);
+        rules[i] = (struct poptOption){rule.flag,          0,         POPT_ARG_STRING, NULL,
+                                       FLAG_COUNT + 1 + i, rule.help, rule.value};
+    }
+    struct poptOption table[] = {[FLAG_COUNT] = {NULL, 0, POPT_ARG_INCLUDE_TABLE, rules, 0, "Bakes:", NULL},
+                                 POPT_AUTOHELP POPT_TABLEEND};
     for (int i = 0; i < FLAG_COUNT; i++) {
         unsigned kind = flags[i].value ? POPT_ARG_STRING : POPT_ARG_NONE;
         if (!flags[i].help) kind |= POPT_ARGFLAG_DOC_HIDDEN;

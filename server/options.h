@@ -1,6 +1,7 @@
 /* beambaked's flags, each of which can also come from a BEAMBAKED_* variable. A flag wins. */
 #pragma once
 #include "core/base/error.h"
+#include "server/queue/rules.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -8,7 +9,7 @@
 typedef struct {
     char *listen;     /* HOST:PORT */
     char *data, *web; /* folders */
-    int threads;
+    queue_rules queue;
     int64_t max_upload_bytes;
     int64_t max_queued_jobs;
     bool allow_anonymous;

@@ -1,26 +1,26 @@
-/* Runs queued jobs one at a time, highest priority first and then oldest first. It alone changes a job:
- * everyone else reads jobs from the store, and may ask to be told when one has changed. */
+/* Runs queued jobs, and keeps their results for as long as the rules say. It alone changes a job: everyone
+ * else reads jobs from the store, and may ask to be told when one has changed. */
 #pragma once
-#include "server/store/folder.h"
-#include "server/store/store.h"
+#include "server/queue/ledger.h"
+#include "server/queue/rules.h"
 
-#include <sys/queue.h>
 #include <uv.h>
 
 typedef struct scheduler scheduler;
 
 /* Requeues whatever was running when the last server ended. Borrows the store and the folder. */
-status scheduler_start(uv_loop_t *loop, store *jobs, const data_folder *folder, int threads, scheduler **out,
-                       error *err);
+status scheduler_start(uv_loop_t *loop, store *jobs, const data_folder *folder, const queue_rules *rules,
+                       scheduler **out, error *err);
 
-/* Ends the running bake and requeues its job. Free the scheduler after the loop has ended. */
+/* Ends the running bakes and requeues their jobs. Free the scheduler after the loop has ended. */
 void scheduler_stop(scheduler *s);
 void scheduler_free(scheduler *s); /* Accepts NULL. */
 
-/* The job is on disk when this returns. The caller frees *out. */
+/* The job is on disk when this returns: queued, or as far along as a twin that runs or is done.
+ * The caller frees *out. */
 status scheduler_submit(scheduler *s, const job_order *order, job *out, error *err);
 
-/* Cancels a pending job, and leaves any other as it is. */
+/* Cancels a pending job, and leaves any other as it is. Its bake goes on if a twin wants it. */
 status scheduler_cancel(scheduler *s, const job_id *id, error *err);
 
 /* Stops a job and removes all trace of it. */
@@ -37,13 +37,6 @@ typedef struct {
 } scheduler_census;
 
 status scheduler_take_census(scheduler *s, scheduler_census *out, error *err);
-
-typedef struct job_watch {
-    job_id id;
-    void (*changed)(void *context); /* must not call the scheduler */
-    void *context;
-    LIST_ENTRY(job_watch) link;
-} job_watch;
 
 /* Borrows the watch until it is removed. */
 void scheduler_watch(scheduler *s, job_watch *watch);

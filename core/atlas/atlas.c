@@ -261,14 +261,14 @@ static status refuse(const request *r, double texel_size, double texels, error *
         status st = attempt(r, size, &trial, &texels, err);
         atlas_free(&trial);
         if (st == STATUS_OK)
-            return FAIL(
-                err, STATUS_LIMIT,
-                "a texel size of %g needs more than the limit of %.0f texels; a texel size of %g would fit",
-                texel_size, limit, size);
+            return FAIL(err, STATUS_LIMIT,
+                        "a texel size of %g needs more than the limit of %.0f texels (--max-texels); a texel "
+                        "size of %g would fit",
+                        texel_size, limit, size);
         if (st != STATUS_LIMIT) return st;
     }
     return FAIL(err, STATUS_LIMIT,
-                "the scene needs more than the limit of %.0f texels, even with larger ones; "
+                "the scene needs more than the limit of %.0f texels (--max-texels), even with larger ones; "
                 "use less padding, or fewer or smaller objects",
                 limit);
 }

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 typedef struct {
+    pool *threads;
     task_fn *task;
     void *context;
     size_t count;
@@ -27,11 +28,17 @@ static void report_failure(loop *l, size_t index, status st, const error *err)
     atomic_flag_clear(&l->reporting);
 }
 
+static size_t next_task(loop *l, int worker)
+{
+    if (l->threads->await_turn) l->threads->await_turn(l->threads, worker);
+    return atomic_fetch_add(&l->next, 1);
+}
+
 static void take_tasks(void *context, int worker)
 {
     loop *l = context;
     error err = {0};
-    for (size_t index; (index = atomic_fetch_add(&l->next, 1)) < l->count;) {
+    for (size_t index; (index = next_task(l, worker)) < l->count;) {
         status st = l->task(l->context, index, worker, &err);
         if (st != STATUS_OK) report_failure(l, index, st, &err);
     }
@@ -39,7 +46,7 @@ static void take_tasks(void *context, int worker)
 
 status pool_for(pool *p, size_t count, task_fn *task, void *context, error *err)
 {
-    loop l = {task, context, count, 0, ATOMIC_FLAG_INIT, SIZE_MAX, STATUS_OK, err};
+    loop l = {p, task, context, count, 0, ATOMIC_FLAG_INIT, SIZE_MAX, STATUS_OK, err};
     if (p->threads > 1 && count > 1)
         p->run(p, take_tasks, &l);
     else

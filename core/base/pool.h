@@ -10,6 +10,8 @@ struct pool {
     /* Calls work(context, worker) once for each worker from 0 to threads - 1, at the same time if it
      * can, and returns when all have. Worker 0 is the calling thread. Unused when there is one thread. */
     void (*run)(pool *p, void (*work)(void *context, int worker), void *context);
+    /* Called before a worker takes each task, and may keep any but worker 0 waiting. May be NULL. */
+    void (*await_turn)(pool *p, int worker);
 };
 
 /* One of many tasks. No two run at once with the same `worker`, which can therefore index scratch memory. */

@@ -152,11 +152,11 @@ static bool lift_suns(globe *g, scene *lit)
     return true;
 }
 
-status sky_read_image(sky *s, span file, scene *lit, error *err)
+status sky_read_image(sky *s, span file, const scene_limits *limits, scene *lit, error *err)
 {
     hdr_image decoded;
     globe g = {0};
-    status st = hdr_decode(file, "sky_image", &decoded, err);
+    status st = hdr_decode(file, "sky_image", limits, &decoded, err);
     s->map = (page){.width = mini(decoded.width, MAP_WIDTH), .height = mini(decoded.height, MAP_WIDTH / 2)};
     if (st == STATUS_OK && !(globe_create(&decoded, &g) && lift_suns(&g, lit) &&
                              shrink(from_page, &g.image, g.image.width, g.image.height, &s->map)))

@@ -3,6 +3,7 @@
 #pragma once
 #include "core/base/bytes.h"
 #include "core/base/error.h"
+#include "core/base/scene_limits.h"
 #include "core/image/page.h"
 #include "core/scene/scene.h"
 
@@ -13,7 +14,7 @@ typedef struct {
 
 /* Reads a .hdr file into s->map, and appends its suns to the scene's lights, as SCENE_NO_NODE's. Its top is
  * +y, its middle +x, and +z is to the right of that, as in three.js. Either way the caller frees the map. */
-status sky_read_image(sky *s, span file, scene *lit, error *err);
+status sky_read_image(sky *s, span file, const scene_limits *limits, scene *lit, error *err);
 
 static inline bool sky_shines(const sky *s) { return s->map.texels || dot(s->uniform, s->uniform) > 0; }
 

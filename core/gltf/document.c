@@ -31,7 +31,8 @@ static status parse(gltf *doc, const gltf_source *source, error *err)
     span text, chunk;
     TRY(foreign_refuse(source->file, err));
     TRY(glb_split(source->file, &text, &chunk, err));
-    TRY(gltf_json_parse(text, &doc->root, err));
+    doc->limits = source->limits;
+    TRY(gltf_json_parse(text, &doc->limits, &doc->root, err));
 
     item root = item_root(doc->root);
     TRY(check_version(&root, err));

@@ -27,6 +27,7 @@ struct gltf {
     ARRAY(gltf_view) views;
     ARRAY(accessor) accessors;
     bool has_outside_files;
+    scene_limits limits;
     size_t decoded_size; /* what decompressing has taken so far, in bytes */
 };
 

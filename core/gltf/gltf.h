@@ -3,6 +3,7 @@
 #include "core/atlas/atlas.h"
 #include "core/base/bytes.h"
 #include "core/base/error.h"
+#include "core/base/scene_limits.h"
 #include "core/scene/scene.h"
 
 #include <jansson.h>
@@ -16,6 +17,7 @@ typedef struct {
      * If NULL, a document that names another file is refused. */
     status (*read_beside)(void *context, const char *path, bytes *out, error *err);
     void *context;
+    scene_limits limits; /* for all that is done with the document */
 } gltf_source;
 
 /* Borrows the source's file until gltf_free. *out is NULL on failure. */

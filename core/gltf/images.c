@@ -73,7 +73,11 @@ static status measure(decoder *d, size_t index, bitmap *size, error *err)
                       err);
     const gltf_view *view = &d->doc->views.items[number];
     d->jobs[index].file = (span){d->doc->files.items[view->file].content.data + view->offset, view->size};
-    return settle(d, index, bitmap_measure(d->jobs[index].file, size, &fault), &fault, err);
+    status st = bitmap_measure(d->jobs[index].file, size, &fault);
+    if (st == STATUS_OK)
+        st = limit_check(&d->doc->limits, LIMIT_IMAGE_PIXELS, "it", (int64_t)size->width * size->height,
+                         &fault);
+    return settle(d, index, st, &fault, err);
 }
 
 static status measure_all(decoder *d, error *err)

@@ -43,14 +43,19 @@ static bool is_large_integer(span token)
 }
 
 /* Leaves *out empty if nothing needs wrapping. */
-static status wrap_large_integers(span text, bytes *out, error *err)
+static status wrap_large_integers(span text, const scene_limits *limits, bytes *out, error *err)
 {
     size_t values = 0, copied = 0;
+    int64_t depth = 0;
+    bool seems_json = text.data[0] == '{'; /* in a file of another kind, brackets mean nothing */
     bool ok = true;
     for (size_t at = 0; ok && at < text.size;) {
         span token = {text.data + at, text.size - at};
         token.size = token_size(token);
-        values += token.data[0] == ',' || token.data[0] == '[' || token.data[0] == '{';
+        bool opens = token.data[0] == '[' || token.data[0] == '{';
+        depth += opens - (token.data[0] == ']' || token.data[0] == '}');
+        if (opens && seems_json) TRY(limit_check(limits, LIMIT_JSON_DEPTH, "the scene", depth, err));
+        values += opens || token.data[0] == ',';
         if (values > MAX_VALUES)
             return FAIL(err, STATUS_LIMIT, "the scene's JSON has more than %d values", MAX_VALUES);
 
@@ -77,15 +82,17 @@ static status parse(span text, json_t **out, error *err)
                 why.line, why.column, why.text);
 }
 
-status gltf_json_parse(span text, json_t **out, error *err)
+status gltf_json_parse(span text, const scene_limits *limits, json_t **out, error *err)
 {
     *out = NULL;
     if (starts_with(text, "\xEF\xBB\xBF")) text = (span){text.data + 3, text.size - 3};
     while (text.size && text.data[text.size - 1] == 0) text.size--;
     if (text.size == 0) return FAIL(err, STATUS_BAD_SCENE, "not a GLB or glTF file: it is empty");
 
+    TRY(limit_check(limits, LIMIT_JSON_MB, "the scene", (int64_t)((text.size - 1) >> 20) + 1, err));
+
     bytes wrapped = {0};
-    status st = wrap_large_integers(text, &wrapped, err);
+    status st = wrap_large_integers(text, limits, &wrapped, err);
     if (st == STATUS_OK) st = parse(wrapped.count ? span_of(&wrapped) : text, out, err);
     array_free(&wrapped);
     return st;

@@ -2,11 +2,12 @@
 #pragma once
 #include "core/base/bytes.h"
 #include "core/base/error.h"
+#include "core/base/scene_limits.h"
 
 #include <jansson.h>
 
 /* The caller owns *out, which is NULL on failure. Allows a byte order mark and trailing NULs. */
-status gltf_json_parse(span text, json_t **out, error *err);
+status gltf_json_parse(span text, const scene_limits *limits, json_t **out, error *err);
 
 /* Appends compact text, with keys in the order that they were added. */
 bool gltf_json_print(json_t *value, bytes *out);

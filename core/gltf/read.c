@@ -4,7 +4,6 @@
 #include "core/gltf/material.h"
 #include "core/gltf/mesh.h"
 
-#define MAX_TRIANGLES 100000000  /* instances counted */
 #define MAX_DISTANCE 1e9         /* metres from the origin, where a double still resolves a micrometre */
 #define MAX_POSE_STEPS 500000000 /* see check_pose */
 #define NOT_COUNTED SIZE_MAX
@@ -55,9 +54,7 @@ static status find_mesh(reader *r, const item *node, error *err)
     if (*triangles == NOT_COUNTED) TRY(mesh_count_triangles(r->doc, &mesh, triangles, err));
     if (*triangles == 0) return STATUS_OK;
     r->triangle_total += *triangles;
-    if (r->triangle_total > MAX_TRIANGLES)
-        return REFUSE_LIMIT(node, err, "it takes the scene over the limit of %d triangles, instances counted",
-                            MAX_TRIANGLES);
+    TRY(limit_check(&r->doc->limits, LIMIT_TRIANGLES, "the scene", (int64_t)r->triangle_total, err));
     mesh_use use = {number, node->number, pose_is_private(node)};
     return array_push(&r->uses, use) ? STATUS_OK : FAIL_MEMORY(err);
 }

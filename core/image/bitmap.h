@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #define BITMAP_MAX_SIDE 16384
-#define BITMAP_MAX_PIXELS (1 << 26)
 
 typedef struct {
     uint8_t red, green, blue, alpha;

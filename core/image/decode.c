@@ -14,9 +14,9 @@
 
 static status accept_size(uint32_t width, uint32_t height, bool decode, bitmap *out, error *err)
 {
-    if (width > BITMAP_MAX_SIDE || height > BITMAP_MAX_SIDE || (uint64_t)width * height > BITMAP_MAX_PIXELS)
-        return FAIL(err, STATUS_LIMIT, "it is %u by %u pixels, over the limit of %d a side and %d in all",
-                    width, height, BITMAP_MAX_SIDE, BITMAP_MAX_PIXELS);
+    if (width > BITMAP_MAX_SIDE || height > BITMAP_MAX_SIDE)
+        return FAIL(err, STATUS_LIMIT, "it is %u by %u pixels, over the limit of %d a side", width, height,
+                    BITMAP_MAX_SIDE);
     *out = (bitmap){(int)width, (int)height, decode ? allocate(rgba8, (size_t)width * height) : NULL};
     return decode && !out->pixels ? FAIL_MEMORY(err) : STATUS_OK;
 }

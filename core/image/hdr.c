@@ -2,9 +2,8 @@
 
 #include <string.h>
 
-#define MAX_SIDE 32767       /* the most that a run-length encoded row can state */
-#define MAX_PIXELS (1 << 27) /* 16384 by 8192 */
-#define MAX_SHRINK 16        /* pixels for each byte: runs of 127 take two bytes in each of four channels */
+#define MAX_SIDE 32767 /* the most that a run-length encoded row can state */
+#define MAX_SHRINK 16  /* pixels for each byte: runs of 127 take two bytes in each of four channels */
 
 static bool take(span *rest, const char *text)
 {
@@ -60,7 +59,7 @@ static bool take_row(span *rest, uint8_t *out, size_t width)
     return true;
 }
 
-status hdr_decode(span file, const char *name, hdr_image *out, error *err)
+status hdr_decode(span file, const char *name, const scene_limits *limits, hdr_image *out, error *err)
 {
     *out = (hdr_image){0};
     if (!take(&file, "#?")) return FAIL(err, STATUS_BAD_SCENE, "%s is not a Radiance .hdr file", name);
@@ -73,7 +72,7 @@ status hdr_decode(span file, const char *name, hdr_image *out, error *err)
                     "%s does not give its size as \"-Y height +X width\", each from 1 to %d", name, MAX_SIDE);
 
     size_t width = (size_t)out->width, count = width * (size_t)out->height;
-    if (count > MAX_PIXELS) return FAIL(err, STATUS_LIMIT, "%s has more pixels than 16384 by 8192", name);
+    TRY(limit_check(limits, LIMIT_IMAGE_PIXELS, name, (int64_t)count, err));
     if (count / MAX_SHRINK > file.size) return FAIL(err, STATUS_BAD_SCENE, "%s is cut short", name);
     out->pixels = allocate(uint8_t, 4 * count);
     if (!out->pixels) return FAIL_MEMORY(err);

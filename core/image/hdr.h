@@ -2,6 +2,7 @@
 #pragma once
 #include "core/base/bytes.h"
 #include "core/base/error.h"
+#include "core/base/scene_limits.h"
 #include "core/base/vec.h"
 
 typedef struct {
@@ -11,7 +12,7 @@ typedef struct {
 
 /* A bad file is STATUS_BAD_SCENE, with a message that starts with `name`. Either way the caller frees
  * out->pixels. */
-status hdr_decode(span file, const char *name, hdr_image *out, error *err);
+status hdr_decode(span file, const char *name, const scene_limits *limits, hdr_image *out, error *err);
 
 static inline dvec3 hdr_pixel(const hdr_image *image, int x, int y)
 {

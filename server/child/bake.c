@@ -1,17 +1,23 @@
-/* The child's side: bakes one scene and reports to its parent. */
+/* The child's side: confines itself, bakes one scene and reports to its parent. */
 #include "server/child/child.h"
 
 #include "server/child/protocol.h"
-#include "server/encoding.h"
 #include "server/worker/worker.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { PROGRESS_INTERVAL_NS = 100 * 1000 * 1000 };
+enum { NICENESS = 10 }; /* so that the server answers promptly while bakes use every core */
+
+/* Address space that a thread reserves and hardly touches: its stack, and twice a malloc arena. */
+#define THREAD_RESERVE_BYTES ((8LL + 128) << 20)
 
 typedef struct {
     char stage[32];
@@ -48,14 +54,22 @@ static void report_file(void *context, const char *name, size_t size)
     report(json_pack("{ss sI}", "file", name, "size", (json_int_t)size));
 }
 
-static status tie_to_parent(const char *parent_pid, error *err)
+static status map_briefing(const briefing **out, error *err)
 {
-    int64_t parent;
+    struct stat info;
+    if (fstat(STDIN_FILENO, &info) != 0 || info.st_size <= (off_t)sizeof **out ||
+        (*out = mmap(NULL, info.st_size, PROT_READ, MAP_SHARED, STDIN_FILENO, 0)) == MAP_FAILED)
+        return FAIL(err, STATUS_INTERNAL, "%s is only for beambaked itself to run", CHILD_COMMAND);
+    return STATUS_OK;
+}
+
+static status defer_to_parent(pid_t parent, error *err)
+{
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (!decode_integer(parent_pid, 1, INT32_MAX, &parent) || getppid() != parent)
-        return FAIL(err, STATUS_INTERNAL, "the server has gone");
+    if (getppid() != parent) return FAIL(err, STATUS_INTERNAL, "the server has gone");
     prctl(PR_SET_NAME, "beambaked-bake");
-    prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    closefrom(STDERR_FILENO + 1); /* whatever the parent inherited without close-on-exec */
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
 
     /* When memory runs out, the kernel should choose the bake and not the server. */
     FILE *score = fopen("/proc/self/oom_score_adj", "we");
@@ -66,21 +80,40 @@ static status tie_to_parent(const char *parent_pid, error *err)
     return STATUS_OK;
 }
 
+/* The parent holds a bake to its limits. The rlimits are a backstop, and so are wide: they count what is
+ * only reserved, and an array that doubles is reserved three times over while it moves. */
+static status confine(const char **argv, const briefing *brief, error *err)
+{
+    sandbox_plan plan = {
+        .readable = argv + ARG_SCENE,
+        .writable = argv[ARG_FOLDER],
+        .memory_bytes = 3 * (brief->limits.memory_mb << 20) + (brief->threads + 8) * THREAD_RESERVE_BYTES,
+        .cpu_seconds = (brief->limits.time_ms / 1000 + 10) * brief->threads,
+    };
+    sandbox_grant grant;
+    TRY(sandbox_enter(&plan, &grant, err));
+    report(json_pack("{si sb}", "landlock", grant.landlock_abi, "seccomp", grant.seccomp));
+    return STATUS_OK;
+}
+
 static status bake(const char **argv, error *err)
 {
-    TRY(tie_to_parent(argv[ARG_PARENT_PID], err));
-    int64_t threads;
-    if (!decode_integer(argv[ARG_THREADS], 1, INT32_MAX, &threads))
-        return FAIL(err, STATUS_INTERNAL, "\"%s\" is not a number of threads", argv[ARG_THREADS]);
+    const briefing *brief;
+    TRY(map_briefing(&brief, err));
+    TRY(defer_to_parent(brief->parent, err));
+    TRY(confine(argv, brief, err));
+
     worker_job task = {
         .scene_path = argv[ARG_SCENE],
         .sky_path = argv[ARG_SKY],
         .folder = argv[ARG_FOLDER],
         .settings = settings_defaults(),
-        .threads = (int)threads,
+        .threads = brief->threads,
+        .threads_now = &brief->threads_now,
+        .limits = brief->limits.scene,
         .read_beside = false, /* a scene must not make the server read its files */
     };
-    json_t *chosen = json_loads(argv[ARG_SETTINGS], 0, NULL);
+    json_t *chosen = json_loads(brief->settings, 0, NULL);
     status st = settings_set_json(&task.settings, chosen, err);
     json_decref(chosen);
     TRY(st);
@@ -91,13 +124,16 @@ static status bake(const char **argv, error *err)
 
 bool child_is_invoked(int argc, const char **argv)
 {
-    return argc == ARG_COUNT && strcmp(argv[ARG_COMMAND], CHILD_COMMAND) == 0;
+    return argc >= ARG_MORE && strcmp(argv[ARG_COMMAND], CHILD_COMMAND) == 0;
 }
 
-int child_main(const char **argv)
+void child_main(const char **argv)
 {
+    /* libuv has reset every signal. With these ignored, the write fails instead, and says why. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     error err = {""};
     status st = bake(argv, &err);
     report(json_pack("{si ss}", "status", (int)st, "message", st == STATUS_OK ? "" : err.message));
-    return EXIT_SUCCESS; /* the verdict was delivered, whatever it was */
+    _exit(EXIT_SUCCESS); /* The verdict is delivered, and exit handlers would only meet the sandbox. */
 }

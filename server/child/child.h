@@ -1,7 +1,10 @@
-/* A bake in a process of its own, so that a crash, a cancel or a lack of memory costs one job.
- * The child is this same program, run again. It dies with its parent. */
+/* A bake in a confined process of its own, so that a crash, a hang, a cancel or a hostile scene costs one
+ * bake. The child is this same program, run again. It reads only what it is given, writes only in its own
+ * folder, and dies with its parent. Nothing here knows of jobs or of the store. */
 #pragma once
 #include "core/base/error.h"
+#include "core/base/scene_limits.h"
+#include "server/worker/sandbox.h"
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -9,31 +12,55 @@
 
 typedef struct child child;
 
+/* A bake that passes one of these is ended, with a message that names it. */
+typedef struct {
+    int64_t memory_mb;
+    int64_t time_ms; /* by the wall clock */
+    int64_t hang_ms; /* without using any CPU */
+    scene_limits scene;
+} child_limits;
+
+enum { CHILD_READABLE_MAX = 8 };
+
 typedef struct {
     const char *scene_path;
-    const char *sky_path; /* empty if the job has no sky image */
-    const char *folder;   /* exists, and gets the result */
+    const char *sky_path;                     /* empty if the job has no sky image */
+    const char *folder;                       /* exists, and gets the result */
+    const char *readable[CHILD_READABLE_MAX]; /* more files or folders that it may read; the rest are NULL */
     const json_t *settings;
-    int threads;
+    int threads; /* the most that it will ever use */
+    child_limits limits;
 } child_task;
 
-/* Called from the loop. If one of the first three fails, the child is killed and ends with that failure. */
+typedef struct {
+    status outcome;
+    error cause;
+    bool interrupted; /* by a signal from outside, through no fault of the bake's: it is worth another try */
+} child_ending;
+
+/* Called from the loop. If one fails, the child is killed and ends with that failure. */
 typedef struct {
     void *context;
+    void (*confined)(void *context, sandbox_grant grant); /* before it has looked at the scene */
     status (*progress)(void *context, const char *stage, double fraction, error *err);
     status (*warning)(void *context, json_t *warning, error *err);
-    status (*file)(void *context, const char *name, size_t size, error *err); /* whole, and on disk */
-    void (*end)(void *context, status outcome, const error *cause);           /* then the child is freed */
+    /* The file is whole and on disk, and its name has no slash. */
+    status (*file)(void *context, const char *name, size_t size, error *err);
+    void (*end)(void *context, const child_ending *ending); /* then the child is freed */
 } child_observer;
 
-/* On failure the observer is never called. */
+/* Copies what it needs of the task. On failure the observer is never called. */
 status child_start(uv_loop_t *loop, const child_task *task, const child_observer *observer, child **out,
                    error *err);
 int child_pid(const child *c);
+int64_t child_memory_bytes(const child *c); /* as of a moment ago */
 
-/* From now on the observer hears only of its end, which is a failure. */
+/* Has it use so many of its threads, from the end of the short tasks that they are in. It starts with all. */
+void child_use_threads(child *c, int threads);
+
+/* From now on the observer hears only of its end, which is a failure unless the bake was complete. */
 void child_kill(child *c);
 
 /* For main: whether this process is such a child, and if so all that it does. */
 bool child_is_invoked(int argc, const char **argv);
-int child_main(const char **argv);
+_Noreturn void child_main(const char **argv);

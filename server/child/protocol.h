@@ -1,25 +1,31 @@
-/* What passes between the server and its child. The task goes down as arguments. Reports come back on the
- * child's standard output, one JSON object to a line, and the last of them is its verdict:
+/* What passes between a parent and its child. Paths, which need not be UTF-8, go down as arguments. The rest
+ * of the task is the child's standard input: a file in memory, laid out as `briefing`, which the child maps.
+ * Both sides are one build, so they agree on the layout.
  *
+ * Reports come back on the child's standard output, one JSON object to a line, and the last is its verdict:
+ *
+ *     {"landlock": 6, "seccomp": true}
  *     {"stage": "direct", "progress": 0.4}
  *     {"warning": {"code": "...", "message": "..."}}
  *     {"file": "lightmap-0.exr", "size": 1234}
  *     {"status": 3, "message": "..."}
  */
 #pragma once
+#include "server/child/child.h"
+
+#include <stdatomic.h>
 
 #define CHILD_COMMAND "bake-for-parent"
 
-enum {
-    ARG_PROGRAM,
-    ARG_COMMAND,
-    ARG_PARENT_PID,
-    ARG_SCENE,
-    ARG_SKY,
-    ARG_FOLDER,
-    ARG_THREADS,
-    ARG_SETTINGS,
-    ARG_COUNT
-};
+/* All from ARG_SCENE on are what it may read. */
+enum { ARG_PROGRAM, ARG_COMMAND, ARG_FOLDER, ARG_SCENE, ARG_SKY, ARG_MORE };
+
+typedef struct {
+    atomic_int threads_now; /* the one thing that the parent changes later */
+    int threads;
+    pid_t parent;
+    child_limits limits;
+    char settings[]; /* JSON, and a NUL */
+} briefing;
 
 enum { REPORT_MAX_BYTES = 1 << 20 };

@@ -31,7 +31,7 @@ void results_get_file(call *c)
         return;
     }
     error err;
-    path file = folder_result_file(c->service->folder, &c->job_id, c->file_name);
+    path file = folder_result_file(c->service->folder, &c->job.bake, c->file_name);
     int fd = open(file.text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
     if (fd >= 0)
         http_reply_file(c->http, fd, content_type_of(c->file_name));

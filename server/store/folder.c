@@ -6,11 +6,16 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
+
+enum { SPARE_BYTES = 1 << 20 }; /* enough to end or delete some twenty jobs */
+enum { LOCK_TRIES = 50, LOCK_PAUSE_US = 10000 };
 
 struct data_folder {
     char root[PATH_MAX - 256]; /* leaves room for the longest path below it */
@@ -34,14 +39,14 @@ path folder_scene(const data_folder *f, const digest *id)
     return p;
 }
 
-path folder_result(const data_folder *f, const job_id *id)
+path folder_result(const data_folder *f, const bake_id *id)
 {
     path p;
     snprintf(p.text, sizeof p.text, "%s/results/%s", f->root, id->hex);
     return p;
 }
 
-path folder_result_file(const data_folder *f, const job_id *id, const char *name)
+path folder_result_file(const data_folder *f, const bake_id *id, const char *name)
 {
     path p;
     snprintf(p.text, sizeof p.text, "%s/results/%s/%s", f->root, id->hex, name);
@@ -70,7 +75,12 @@ static status lock(data_folder *f, const char *root, error *err)
         return FAIL(err, STATUS_USAGE, "--data is too long");
     TRY(create_with_parents(f->root, err));
     f->lock = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (f->lock >= 0 && flock(f->lock, LOCK_EX | LOCK_NB) == 0) return STATUS_OK;
+    /* If a server is killed as it starts a bake, the child holds the lock for a moment longer. */
+    for (int tries = 1; f->lock >= 0; tries++) {
+        if (flock(f->lock, LOCK_EX | LOCK_NB) == 0) return STATUS_OK;
+        if (errno != EWOULDBLOCK || tries == LOCK_TRIES) break;
+        usleep(LOCK_PAUSE_US);
+    }
     if (errno == EWOULDBLOCK) return FAIL(err, STATUS_USAGE, "another beambaked is using %s", root);
     return FAIL(err, STATUS_INTERNAL, "cannot use %s: %s", root, strerror(errno));
 }
@@ -112,26 +122,50 @@ status folder_prepare(const data_folder *f, error *err)
     return folder_sync(f->root, err);
 }
 
+/* A scene's last use is its inode's time of change, which reading it, as a backup does, leaves alone. */
 bool folder_find_scene(const data_folder *f, const digest *id, scene_info *out)
 {
     struct stat info;
     if (stat(folder_scene(f, id).text, &info) != 0) return false;
-    *out = (scene_info){info.st_size, timestamp_of(info.st_mtim)};
+    *out = (scene_info){*id, info.st_size, timestamp_of(info.st_mtim), timestamp_of(info.st_ctim)};
     return true;
 }
 
-int64_t folder_scene_bytes(const data_folder *f)
+static pthread_mutex_t expiry_lock = PTHREAD_MUTEX_INITIALIZER;
+
+bool folder_use_scene(const data_folder *f, const digest *id)
 {
-    int64_t total = 0;
+    static const struct timespec times[] = {{.tv_nsec = UTIME_NOW}, {.tv_nsec = UTIME_OMIT}};
+    pthread_mutex_lock(&expiry_lock);
+    bool found = utimensat(AT_FDCWD, folder_scene(f, id).text, times, 0) == 0 || errno != ENOENT;
+    pthread_mutex_unlock(&expiry_lock);
+    return found;
+}
+
+bool folder_expire_scene(const data_folder *f, const scene_info *listed)
+{
+    scene_info now;
+    pthread_mutex_lock(&expiry_lock);
+    bool removed = folder_find_scene(f, &listed->id, &now) &&
+                   strcmp(now.used_at.text, listed->used_at.text) == 0 &&
+                   unlink(folder_scene(f, &listed->id).text) == 0;
+    pthread_mutex_unlock(&expiry_lock);
+    return removed;
+}
+
+status folder_list_scenes(const data_folder *f, scene_list *out, error *err)
+{
     DIR *scenes = opendir(inside(f, "scenes").text);
-    if (!scenes) return 0;
-    for (const struct dirent *entry; (entry = readdir(scenes));) {
+    if (!scenes) return FAIL(err, STATUS_INTERNAL, "cannot list the scenes: %s", strerror(errno));
+    bool whole = true;
+    for (const struct dirent *entry; whole && (entry = readdir(scenes));) {
         digest id;
         scene_info info;
-        if (scene_id_parse(entry->d_name, &id) && folder_find_scene(f, &id, &info)) total += info.size;
+        if (scene_id_parse(entry->d_name, &id) && folder_find_scene(f, &id, &info))
+            whole = array_push(out, info);
     }
     closedir(scenes);
-    return total;
+    return whole ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 status folder_sync_scenes(const data_folder *f, error *err)
@@ -145,7 +179,7 @@ status folder_remove_scene(const data_folder *f, const digest *id, error *err)
     return FAIL(err, STATUS_INTERNAL, "cannot remove the scene: %s", strerror(errno));
 }
 
-status folder_create_result(const data_folder *f, const job_id *id, error *err)
+status folder_create_result(const data_folder *f, const bake_id *id, error *err)
 {
     folder_remove_result(f, id);
     TRY(create_folder(folder_result(f, id).text, err));
@@ -153,20 +187,38 @@ status folder_create_result(const data_folder *f, const job_id *id, error *err)
 }
 
 /* What cannot be removed now is tried again by the next sweep. */
-void folder_remove_result(const data_folder *f, const job_id *id)
+void folder_remove_result(const data_folder *f, const bake_id *id)
 {
     error ignored;
     tree_remove(folder_result(f, id).text, &ignored);
 }
 
-void folder_sweep_results(const data_folder *f, bool (*is_wanted)(void *context, const job_id *id),
+void folder_sweep_results(const data_folder *f, bool (*is_wanted)(void *context, const bake_id *id),
                           void *context)
 {
     DIR *results = opendir(inside(f, "results").text);
     if (!results) return;
     for (const struct dirent *entry; (entry = readdir(results));) {
-        job_id id;
-        if (job_id_parse(entry->d_name, &id) && !is_wanted(context, &id)) folder_remove_result(f, &id);
+        bake_id id;
+        if (bake_id_parse(entry->d_name, &id) && !is_wanted(context, &id)) folder_remove_result(f, &id);
     }
     closedir(results);
 }
+
+int64_t folder_disk_bytes(const data_folder *f)
+{
+    struct statvfs disk;
+    return statvfs(f->root, &disk) == 0 ? (int64_t)(disk.f_blocks * disk.f_frsize) : 0;
+}
+
+void folder_keep_spare(const data_folder *f)
+{
+    struct statvfs disk;
+    if (statvfs(f->root, &disk) != 0 || disk.f_bavail * disk.f_frsize < 2 * SPARE_BYTES) return;
+    int fd = open(inside(f, "spare").text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0) return;
+    if (posix_fallocate(fd, 0, SPARE_BYTES) != 0) folder_spend_spare(f);
+    close(fd);
+}
+
+bool folder_spend_spare(const data_folder *f) { return unlink(inside(f, "spare").text) == 0; }

@@ -2,8 +2,9 @@
  *
  *     jobs.sqlite       jobs, their events, and the folder's format number
  *     scenes/SHA256     uploads, whole and synced
- *     results/JOB/      one result folder for each job that runs or is done
+ *     results/BAKE/     one result folder for each bake that runs or is done, which twins share
  *     uploads/          bodies that are still arriving
+ *     spare             holds room for the store, against the day that the disk is full
  */
 #pragma once
 #include "server/job.h"
@@ -26,23 +27,35 @@ status folder_prepare(const data_folder *f, error *err);
 path folder_database(const data_folder *f);
 path folder_upload_template(const data_folder *f); /* for mkstemp */
 path folder_scene(const data_folder *f, const digest *id);
-path folder_result(const data_folder *f, const job_id *id);
-path folder_result_file(const data_folder *f, const job_id *id,
-                        const char *name); /* one that the job lists */
+path folder_result(const data_folder *f, const bake_id *id);
+path folder_result_file(const data_folder *f, const bake_id *id, const char *name); /* one that a job lists */
 
 typedef struct {
+    digest id;
     int64_t size;
-    timestamp created_at;
+    timestamp created_at, used_at;
 } scene_info;
 
+typedef ARRAY(scene_info) scene_list;
+
 bool folder_find_scene(const data_folder *f, const digest *id, scene_info *out);
-int64_t folder_scene_bytes(const data_folder *f);
+status folder_list_scenes(const data_folder *f, scene_list *out, error *err); /* appends, in no order */
 status folder_remove_scene(const data_folder *f, const digest *id, error *err);
 status folder_sync_scenes(const data_folder *f, error *err);
 
-status folder_create_result(const data_folder *f, const job_id *id, error *err); /* empty, and durably */
-void folder_remove_result(const data_folder *f, const job_id *id);
+/* Notes that a scene was wanted just now, which puts off its expiry. False if there is none. */
+bool folder_use_scene(const data_folder *f, const digest *id);
+
+/* Removes a scene unless it has been used since it was listed, as an upload on another thread may have. */
+bool folder_expire_scene(const data_folder *f, const scene_info *listed);
+
+status folder_create_result(const data_folder *f, const bake_id *id, error *err); /* empty, and durably */
+void folder_remove_result(const data_folder *f, const bake_id *id);
 
 /* Removes the results that `is_wanted` disowns: what a server that was killed has left behind. */
-void folder_sweep_results(const data_folder *f, bool (*is_wanted)(void *context, const job_id *id),
+void folder_sweep_results(const data_folder *f, bool (*is_wanted)(void *context, const bake_id *id),
                           void *context);
+
+int64_t folder_disk_bytes(const data_folder *f); /* the size of its file system; 0 if that has none */
+void folder_keep_spare(const data_folder *f);    /* if the disk has room to spare */
+bool folder_spend_spare(const data_folder *f);   /* false if there was none */

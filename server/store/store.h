@@ -10,18 +10,34 @@ void store_close(store *s); /* Accepts NULL. */
 
 typedef enum { EVENT_STATE, EVENT_PROGRESS, EVENT_WARNING, EVENT_PAGE } event_type;
 
+/* Changes go between these two. A durable transaction survives a power cut, and takes all earlier ones with
+ * it. store_end commits if `st` is STATUS_OK, and otherwise rolls back and returns it. */
+status store_begin(store *s, bool durable, error *err);
+status store_end(store *s, status st, error *err);
+bool store_found_disk_full(const store *s); /* whether that is why the last transaction failed */
+
 /* Saves a job together with the event that changed it, and drops the events that this one outdates.
- * An EVENT_STATE survives a power cut. The others need not, since their job would run again. */
-status store_record(store *s, const job *j, event_type type, const json_t *data, error *err);
+ * Takes the reference to `data`. */
+status store_record(store *s, const job *j, event_type type, json_t *data, error *err);
 status store_remove(store *s, const job_id *id, error *err);
 
-/* Where there is no such job, these three succeed and give JOB_UNKNOWN. The caller frees a job. */
+/* Where there is no such job, these succeed and give JOB_UNKNOWN. The caller frees a job. */
 status store_state(store *s, const job_id *id, job_state *out, error *err);
 status store_load(store *s, const job_id *id, job *out, error *err);
-status store_load_first(store *s, job_state state, job *out, error *err); /* by priority, then by age */
+status store_load_done(store *s, const bake_id *bake, job *out, error *err);
+status store_load_oldest(store *s, job *out, error *err); /* of those that have ended, by when they did */
+
+/* The queued job, or preview, whose turn it is: by priority, then by age. `busy_bakes` lists, with spaces
+ * between them, the bakes whose jobs are to be passed over. */
+status store_load_next(store *s, bool preview, const char *busy_bakes, job *out, error *err);
+
+/* These append to a list, which the caller frees even after a failure. */
+status store_load_queued(store *s, const bake_id *bake, job_list *out, error *err); /* oldest first */
+status store_load_running(store *s, job_list *out, error *err);
 
 status store_count(store *s, job_state state, int64_t *out, error *err);
-status store_result_bytes(store *s, int64_t *out, error *err);
+status store_result_bytes(store *s, int64_t *out, error *err); /* a shared result counts once */
+bool store_needs_result(store *s, const bake_id *bake);        /* true also when in doubt */
 
 typedef struct {
     job_state state; /* JOB_UNKNOWN for any */

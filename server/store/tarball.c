@@ -51,7 +51,7 @@ static status begin(tarball *t, error *err)
 static status begin_file(tarball *t, const char *name, error *err)
 {
     struct stat info;
-    t->fd = open(folder_result_file(t->folder, &t->job->id, name).text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+    t->fd = open(folder_result_file(t->folder, &t->job->bake, name).text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
     if (t->fd < 0 || fstat(t->fd, &info) != 0)
         return FAIL(err, STATUS_INTERNAL, "cannot read %s: %s", name, strerror(errno));
     struct archive_entry *entry = archive_entry_new();

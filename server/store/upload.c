@@ -1,5 +1,7 @@
 #include "server/store/upload.h"
 
+#include "server/worker/files.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -57,7 +59,7 @@ bool upload_found_disk_full(const upload *u) { return u->disk_full; }
 
 static status fail_on_disk(upload *u, error *err)
 {
-    u->disk_full = errno == ENOSPC || errno == EDQUOT || errno == EFBIG;
+    u->disk_full = error_means_no_room(errno);
     return FAIL(err, STATUS_INTERNAL, "cannot store the scene: %s", strerror(errno));
 }
 
@@ -134,7 +136,7 @@ static status publish(upload *u, draft *scene, uploaded *out, error *err)
     if (scene->size == 0) return FAIL(err, STATUS_USAGE, "the body is empty: send a GLB or a glTF");
     out->id = digest_finish(&u->hash);
     path name = folder_scene(u->folder, &out->id);
-    out->is_new = access(name.text, F_OK) != 0;
+    out->is_new = !folder_use_scene(u->folder, &out->id);
     if (out->is_new) {
         if (fsync(scene->fd) != 0 || rename(scene->name.text, name.text) != 0) return fail_on_disk(u, err);
         scene->name.text[0] = '\0';

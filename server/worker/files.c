@@ -11,6 +11,8 @@
 #define FAIL_SYSTEM(err, verb, path)                                                                         \
     FAIL(err, STATUS_INTERNAL, "cannot %s %s: %s", verb, path, strerror(errno))
 
+bool error_means_no_room(int number) { return number == ENOSPC || number == EDQUOT || number == EFBIG; }
+
 status path_join(char out[PATH_MAX], const char *folder, const char *name, error *err)
 {
     if (snprintf(out, PATH_MAX, "%s/%s", folder, name) < PATH_MAX) return STATUS_OK;

@@ -5,6 +5,9 @@
 
 #include <limits.h>
 
+/* Whether an errno is a disk's or a quota's way of saying that it is full. */
+bool error_means_no_room(int number);
+
 /* "folder/name". */
 status path_join(char out[PATH_MAX], const char *folder, const char *name, error *err);
 

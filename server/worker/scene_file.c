@@ -33,5 +33,6 @@ static status read_neighbour(void *context, const char *name, bytes *out, error 
 
 gltf_source scene_file_source(scene_file *file, bool read_beside)
 {
-    return (gltf_source){span_of(&file->content), read_beside ? read_neighbour : NULL, file};
+    return (gltf_source){
+        .file = span_of(&file->content), .read_beside = read_beside ? read_neighbour : NULL, .context = file};
 }

@@ -39,12 +39,14 @@ status worker_bake(const worker_job *job, const worker_observer *observer, error
 
     status st = uv_pool_create(job->threads, &request.threads, err);
     if (st != STATUS_OK) goto done;
+    uv_pool_ration(request.threads, job->threads_now);
     st = scene_file_read(job->scene_path, &file, err);
     if (st != STATUS_OK) goto done;
     if (*job->settings.sky_image) st = scene_file_read(job->sky_path, &sky, err);
     if (st != STATUS_OK) goto done;
     request.sky_image = span_of(&sky.content);
     request.scene = scene_file_source(&file, job->read_beside);
+    request.scene.limits = job->limits;
     st = bake_run(&request, &(bake_sink){&r, relay_progress, relay_warning, relay_file}, err);
     if (st != STATUS_OK) goto done;
     st = folder_sync(job->folder, err);

@@ -1,7 +1,10 @@
 /* Runs one bake in this process, from a file to a folder. The server's child and the command line both
  * come through here, which is why they give the same bytes. */
 #pragma once
+#include "core/base/scene_limits.h"
 #include "core/settings.h"
+
+#include <stdatomic.h>
 
 typedef struct {
     const char *scene_path;
@@ -9,7 +12,9 @@ typedef struct {
     const char *folder;   /* must exist */
     settings settings;
     int threads;
-    bool read_beside; /* whether the scene may name other files: never for an upload */
+    bool read_beside;              /* whether the scene may name other files: never for an upload */
+    const atomic_int *threads_now; /* how many of them to use, which may change at any time; or NULL */
+    scene_limits limits;
 } worker_job;
 
 /* Called only on the thread that called worker_bake. Any of the functions may be NULL. */

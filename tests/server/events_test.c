@@ -86,7 +86,7 @@ static void a_page_can_be_fetched_while_its_job_runs(void **state)
     short_text job = api_submit(a, scene_id.text, "");
     api_await_child(a, job.text);
     /* The bake will stop at this pipe, which stands where it writes the file that follows the pages. */
-    short_text trap = format_text("%s/results%s/.scene.glb.part", a->data.text, strrchr(job.text, '/'));
+    short_text trap = format_text("%s/.scene.glb.part", api_result_folder(a, job.text).text);
     assert_int_equal(mkfifo(trap.text, 0600), 0);
     api_release_scene(a, scene_id.text, true);
 

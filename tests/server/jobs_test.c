@@ -24,7 +24,7 @@ static void expect_failure(api *a, const char *job, const char *code, const char
 
 static void expect_no_result_folder(const api *a, const char *job)
 {
-    assert_int_not_equal(access(format_text("%s/results%s", a->data.text, strrchr(job, '/')).text, F_OK), 0);
+    assert_int_not_equal(access(api_result_folder(a, job).text, F_OK), 0);
 }
 
 static void a_job_tells_what_was_asked_and_what_came_of_it(void **state)
@@ -83,8 +83,8 @@ static void a_crash_fails_only_its_job(void **state)
     short_text doomed = api_submit(a, scene_id.text, "");
     pid_t child = api_await_child(a, doomed.text);
     short_text next = api_submit(a, api_upload(a, model_many_lights(1), "next.glb").text, "");
-    kill(child, SIGKILL);
-    expect_failure(a, doomed.text, "internal", "signal 9");
+    kill(child, SIGABRT);
+    expect_failure(a, doomed.text, "internal", "crashed with signal 6");
     api_await(a, next.text, "done");
 }
 
@@ -92,7 +92,8 @@ static void queued_and_running_jobs_can_be_cancelled(void **state)
 {
     api *a = *state;
     short_text scene_id = upload_held(a);
-    short_text running = api_submit(a, scene_id.text, ""), queued = api_submit(a, scene_id.text, "");
+    short_text running = api_submit_anew(a, scene_id.text, ""),
+               queued = api_submit_anew(a, scene_id.text, "");
     api_await_child(a, running.text);
     api_call(a, 200, format_text("%s?wait=1", running.text).text, NULL);
     assert_string_equal(text_member(a->json, "state"), "running");
@@ -106,7 +107,7 @@ static void queued_and_running_jobs_can_be_cancelled(void **state)
     assert_string_equal(text_member(api_end(a, &waiter, 200), "state"), "cancelled");
 
     api_release_scene(a, scene_id.text, false);
-    api_await(a, api_submit(a, scene_id.text, "").text, "done");
+    api_await(a, api_submit_anew(a, scene_id.text, "").text, "done");
     api_await(a, running.text, "cancelled");
     expect_no_result_folder(a, running.text);
 }
@@ -116,11 +117,11 @@ static void higher_priorities_go_first_and_the_queue_has_a_limit(void **state)
     api *a = *state;
     api_restart(a, ARGS("--max-queue", "3"));
     short_text scene_id = upload_held(a);
-    short_text blocker = api_submit(a, scene_id.text, "");
+    short_text blocker = api_submit_anew(a, scene_id.text, "");
     api_await_child(a, blocker.text);
-    short_text low = api_submit(a, scene_id.text, ", \"priority\": -1");
-    short_text high = api_submit(a, scene_id.text, ", \"priority\": 5");
-    short_text later = api_submit(a, scene_id.text, ", \"priority\": 5");
+    short_text low = api_submit_anew(a, scene_id.text, ", \"priority\": -1");
+    short_text high = api_submit_anew(a, scene_id.text, ", \"priority\": 5");
+    short_text later = api_submit_anew(a, scene_id.text, ", \"priority\": 5");
     api_refused(a, 429, "3 jobs", "/v1/jobs",
                 ARGS("-d", format_text("{\"scene\": \"%s\"}", scene_id.text).text));
     assert_string_not_equal(api_header(a, "Retry-After").text, "");
@@ -146,9 +147,9 @@ static void jobs_are_listed_newest_first_a_page_at_a_time(void **state)
     api *a = *state;
     expect_list(a, "", "");
     short_text scene_id = upload_held(a);
-    api_await_child(a, api_submit(a, scene_id.text, ", \"label\": \"a\"").text);
+    api_await_child(a, api_submit_anew(a, scene_id.text, ", \"label\": \"a\"").text);
     for (const char *label = "bcd"; *label; label++)
-        api_submit(a, scene_id.text, format_text(", \"label\": \"%c\"", *label).text);
+        api_submit_anew(a, scene_id.text, format_text(", \"label\": \"%c\"", *label).text);
 
     expect_list(a, "", "dcba");
     expect_list(a, "?state=running", "a");

@@ -64,10 +64,11 @@ static void a_newer_format_is_refused_and_left_alone(void **state)
 static pid_t interrupt_and_restart(api *a, void (*interrupt)(test_daemon *d))
 {
     short_text scene_id = api_upload(a, model_floor_and_lamp(), "scene.glb");
-    short_text done = api_submit(a, scene_id.text, "");
+    short_text done = api_submit_anew(a, scene_id.text, "");
     api_await(a, done.text, "done");
     api_hold_scene(a, scene_id.text);
-    short_text running = api_submit(a, scene_id.text, ""), queued = api_submit(a, scene_id.text, "");
+    short_text running = api_submit_anew(a, scene_id.text, ""),
+               queued = api_submit_anew(a, scene_id.text, "");
     pid_t child = api_await_child(a, running.text);
     short_text leftover = api_file(a, "data/uploads/body-AbCdEf");
     run_ok(ARGS("touch", leftover.text));

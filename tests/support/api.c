@@ -117,6 +117,16 @@ short_text api_submit(api *a, const char *scene_id, const char *fields)
     return api_header(a, "Location");
 }
 
+short_text api_submit_anew(api *a, const char *scene_id, const char *fields)
+{
+    static int count;
+    short_text body =
+        format_text("{\"scene\": \"%s\", \"settings\": {\"texel_size\": 0.1, \"sun_angle\": %g}%s}", scene_id,
+                    ++count / 16.0, fields);
+    api_call(a, 202, "/v1/jobs", ARGS("-d", body.text));
+    return api_header(a, "Location");
+}
+
 json_t *api_await(api *a, const char *job, const char *state)
 {
     api_call(a, 200, format_text("%s?wait=100", job).text, NULL);
@@ -153,4 +163,15 @@ pid_t api_await_child(const api *a, const char *job)
     free(log);
     expect(pid > 1, "the log names no process");
     return pid;
+}
+
+short_text api_result_folder(const api *a, const char *job)
+{
+    short_text mark = format_text("job=%s pid=", strrchr(job, '/') + 1);
+    char *log = process_await(&a->server.process, a->server.process.err, mark.text);
+    const char *bake = strstr(strstr(log, mark.text), " bake=");
+    expect(bake, "the log names no bake");
+    short_text folder = format_text("%s/results/%.32s", a->data.text, bake + strlen(" bake="));
+    free(log);
+    return folder;
 }

@@ -40,6 +40,9 @@ short_text api_upload(api *a, model *m, const char *name);
 /* `fields` is more JSON members, each after a comma. Returns the job's path. */
 short_text api_submit(api *a, const char *scene_id, const char *fields);
 
+/* The same, but never the twin of another job. The lightmaps of a scene without a sun stay the same. */
+short_text api_submit_anew(api *a, const char *scene_id, const char *fields);
+
 /* Waits for a job to end, and expects it to end in `state`. */
 json_t *api_await(api *a, const char *job, const char *state);
 
@@ -50,6 +53,8 @@ void api_release_scene(const api *a, const char *scene_id, bool feed);
 
 /* Waits until the job's bake has started, and returns its process. */
 pid_t api_await_child(const api *a, const char *job);
+
+short_text api_result_folder(const api *a, const char *job); /* of a job whose bake has started */
 
 /* Runs a program that must succeed. */
 void run_ok(const char *const argv[]);

@@ -8,8 +8,9 @@
 test_daemon daemon_start(const char *data, const char *const flags[])
 {
     short_text program = program_path("beambaked");
-    const char *argv[32] = {program.text, "--listen", "127.0.0.1:0", "--data", data};
-    for (size_t count = 5; flags && *flags; count++) {
+    const char *argv[32] = {program.text,  "--listen", "127.0.0.1:0", "--data", data,
+                            "--max-bakes", "1"}; /* whatever the number of CPUs */
+    for (size_t count = 7; flags && *flags; count++) {
         expect(count + 1 < COUNT_OF(argv), "too many flags");
         argv[count] = *flags++;
     }

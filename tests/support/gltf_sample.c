@@ -150,7 +150,7 @@ gltf_source sample_save_gltf(sample *d)
     if (!json_at(d->root, "buffers/0/uri")) sample_set(d, "buffers/0/uri", "'my%20data.bin'");
     array_free(&d->file);
     expect(gltf_json_print(d->root, &d->file), "out of memory");
-    return (gltf_source){span_of(&d->file), read_beside, d};
+    return (gltf_source){.file = span_of(&d->file), .read_beside = read_beside, .context = d};
 }
 
 status scene_from_source(gltf_source source, scene *out, error *err)

@@ -542,7 +542,7 @@ static void workers_change_nothing(void **state)
     verdict v = judge(&s, USUAL);
     atlas other;
     error err;
-    expect_ok(atlas_build(&s, &USUAL, &(pool){7, run_backwards}, &other, &err), &err);
+    expect_ok(atlas_build(&s, &USUAL, &(pool){.threads = 7, .run = run_backwards}, &other, &err), &err);
     expect_same(&v.atlas, &other);
     atlas_free(&other);
     release(&s, &v);

@@ -1,0 +1,70 @@
+#include "server/child/launch.h"
+
+#include "core/base/array.h"
+#include "server/child/protocol.h"
+#include "server/encoding.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+status launch_brief(const child_task *task, int *fd, error *err)
+{
+    char *settings_text = encode_json(task->settings);
+    if (!settings_text) return FAIL_MEMORY(err);
+    briefing head = {
+        .threads_now = task->threads, .threads = task->threads, .parent = getpid(), .limits = task->limits};
+    struct iovec parts[] = {{&head, offsetof(briefing, settings)},
+                            {settings_text, strlen(settings_text) + 1}};
+    status st = STATUS_OK;
+    *fd = memfd_create("briefing", MFD_CLOEXEC);
+    if (*fd < 0 || writev(*fd, parts, COUNT_OF(parts)) != (ssize_t)(parts[0].iov_len + parts[1].iov_len)) {
+        st = FAIL(err, STATUS_INTERNAL, "cannot brief the bake: %s", strerror(errno));
+        if (*fd >= 0) close(*fd);
+    }
+    free(settings_text);
+    return st;
+}
+
+/* The rest of the environment may hold secrets. */
+static const char *const passed_variables[] = {
+    "BEAMBAKE_ISA=", "LD_LIBRARY_PATH=", "ASAN_OPTIONS=", "UBSAN_OPTIONS=", "TSAN_OPTIONS="};
+
+static char *find_variable(const char *prefix)
+{
+    char **entry = environ;
+    while (*entry && strncmp(*entry, prefix, strlen(prefix)) != 0) entry++;
+    return *entry;
+}
+
+int launch_process(const child_task *task, int briefing_fd, uv_pipe_t *reports, uv_process_t *process,
+                   uv_exit_cb on_exited)
+{
+    const char *argv[ARG_MORE + CHILD_READABLE_MAX + 1] = {
+        [ARG_PROGRAM] = "beambaked",    [ARG_COMMAND] = CHILD_COMMAND, [ARG_FOLDER] = task->folder,
+        [ARG_SCENE] = task->scene_path, [ARG_SKY] = task->sky_path,
+    };
+    memcpy(argv + ARG_MORE, task->readable, sizeof task->readable);
+
+    char *environment[COUNT_OF(passed_variables) + 1] = {0};
+    for (size_t i = 0, count = 0; i < COUNT_OF(passed_variables); i++)
+        if ((environment[count] = find_variable(passed_variables[i]))) count++;
+
+    uv_stdio_container_t streams[] = {
+        {.flags = UV_INHERIT_FD, .data.fd = briefing_fd},
+        {.flags = UV_CREATE_PIPE | UV_WRITABLE_PIPE, .data.stream = (uv_stream_t *)reports},
+        {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
+    };
+    uv_process_options_t how = {
+        .file = "/proc/self/exe", /* this very build, even after an upgrade has replaced the file */
+        .args = (char **)argv,
+        .env = environment,
+        .flags = UV_PROCESS_DETACHED, /* so that Ctrl-C reaches only the parent, which requeues the job */
+        .stdio = streams,
+        .stdio_count = COUNT_OF(streams),
+        .exit_cb = on_exited,
+    };
+    return uv_spawn(reports->loop, process, &how);
+}

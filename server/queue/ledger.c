@@ -1,0 +1,183 @@
+#include "server/queue/ledger.h"
+
+#include "core/base/text.h"
+#include "server/log.h"
+
+#include <math.h>
+#include <string.h>
+
+/* One job's part of a transaction. */
+typedef status write_fn(store *s, job *j, const void *detail, error *err);
+
+static status transact(ledger *l, job_list jobs, bool durable, write_fn *write, const void *detail,
+                       error *err)
+{
+    status st = store_begin(l->store, durable, err);
+    for (size_t i = 0; st == STATUS_OK && i < jobs.count; i++)
+        st = write(l->store, &jobs.items[i], detail, err);
+    TRY(store_end(l->store, st, err));
+    for (job_watch *w = LIST_FIRST(&l->watches); w; w = LIST_NEXT(w, link))
+        for (size_t i = 0; i < jobs.count; i++)
+            if (strcmp(w->id.hex, jobs.items[i].id.hex) == 0) w->changed(w->context);
+    return STATUS_OK;
+}
+
+/* Jobs must end, be requeued and be deleted on a full disk too, so these may use the spare room. */
+static status transact_on_any_disk(ledger *l, job_list jobs, bool durable, write_fn *write, error *err)
+{
+    status st = transact(l, jobs, durable, write, NULL, err);
+    if (st == STATUS_OK || !store_found_disk_full(l->store)) return st;
+    folder_spend_spare(l->folder);
+    return transact(l, jobs, durable, write, NULL, err);
+}
+
+/* States */
+
+/* Progress outlasts a requeue, so that it never falls. */
+static void set_state(job *j, job_state state)
+{
+    j->state = state;
+    j->stage[0] = '\0';
+    j->eta_seconds = state == JOB_DONE ? 0 : -1;
+    if (state == JOB_DONE)
+        j->progress = 1;
+    else
+        json_array_clear(j->files);
+    if (state == JOB_QUEUED) {
+        json_array_clear(j->warnings);
+        j->started_at = (timestamp){""};
+    } else if (state == JOB_RUNNING) {
+        j->started_at = timestamp_now();
+    } else {
+        j->finished_at = timestamp_now();
+    }
+}
+
+static status write_state(store *s, job *j, const void *unused, error *err)
+{
+    (void)unused;
+    return store_record(s, j, EVENT_STATE, job_to_json(j), err);
+}
+
+static void note_state(ledger *l, const job *j)
+{
+    l->cache_hits += j->cached;
+    log_info("job changed", log_text("job", j->id.hex), log_text("state", job_state_name(j->state)),
+             log_text("cached", j->cached ? "true" : NULL),
+             log_text("error", j->failure ? j->cause.message : NULL));
+}
+
+status ledger_enter(ledger *l, job_list jobs, job_state state, error *err)
+{
+    for (size_t i = 0; i < jobs.count; i++) set_state(&jobs.items[i], state);
+    if (state == JOB_RUNNING)
+        TRY(transact(l, jobs, false, write_state, NULL, err));
+    else
+        TRY(transact_on_any_disk(l, jobs, state != JOB_QUEUED, write_state, err));
+    for (size_t i = 0; i < jobs.count; i++) note_state(l, &jobs.items[i]);
+    return STATUS_OK;
+}
+
+/* What a bake says */
+
+static double round_to(double value, double steps_per_unit)
+{
+    return floor(value * steps_per_unit) / steps_per_unit;
+}
+
+static status write_progress(store *s, job *j, const void *unused, error *err)
+{
+    (void)unused;
+    json_t *eta = j->eta_seconds < 0 ? json_null() : json_real(j->eta_seconds);
+    json_t *data = json_pack("{ss sf so}", "stage", j->stage, "progress", j->progress, "eta_seconds", eta);
+    return store_record(s, j, EVENT_PROGRESS, data, err);
+}
+
+status ledger_progress(ledger *l, job_list jobs, const char *stage, double fraction, double eta_seconds,
+                       error *err)
+{
+    for (job *j = jobs.items; j < jobs.items + jobs.count; j++) {
+        snprintf(j->stage, sizeof j->stage, "%s", stage);
+        text_make_printable(j->stage);
+        j->progress = fmax(j->progress, round_to(fraction, 1e6));
+        j->eta_seconds = round_to(eta_seconds, 10);
+    }
+    return transact(l, jobs, false, write_progress, NULL, err);
+}
+
+static status write_warning(store *s, job *j, const void *warning, error *err)
+{
+    if (json_array_append(j->warnings, (json_t *)warning) != 0) return FAIL_MEMORY(err);
+    return store_record(s, j, EVENT_WARNING, json_incref((json_t *)warning), err);
+}
+
+status ledger_warning(ledger *l, job_list jobs, json_t *warning, error *err)
+{
+    return transact(l, jobs, false, write_warning, warning, err);
+}
+
+typedef struct {
+    const char *name;
+    size_t size;
+} result_file;
+
+static status write_file(store *s, job *j, const void *detail, error *err)
+{
+    static const char page_prefix[] = "lightmap-";
+    const result_file *file = detail;
+    TRY(job_add_file(j, file->name, file->size, err));
+    if (strncmp(file->name, page_prefix, strlen(page_prefix)) != 0) return STATUS_OK;
+    json_t *data = json_pack("{ss ss}", "name", file->name, "url", job_file_url(&j->id, file->name).text);
+    return store_record(s, j, EVENT_PAGE, data, err);
+}
+
+status ledger_file(ledger *l, job_list jobs, const char *name, size_t size, error *err)
+{
+    return transact(l, jobs, false, write_file, &(result_file){name, size}, err);
+}
+
+/* Coming and going */
+
+/* A latecomer's events tell the same story as its twin's. */
+static status write_admission(store *s, job *j, const void *detail, error *err)
+{
+    const job *twin = detail;
+    TRY(write_state(s, j, NULL, err));
+    if (!twin) return STATUS_OK;
+
+    set_state(j, JOB_RUNNING);
+    memcpy(j->stage, twin->stage, sizeof j->stage);
+    j->progress = fmax(j->progress, twin->progress);
+    j->eta_seconds = twin->eta_seconds;
+    if (twin->state == JOB_RUNNING) TRY(write_state(s, j, NULL, err));
+    for (size_t i = 0; i < json_array_size(twin->warnings); i++)
+        TRY(write_warning(s, j, json_array_get(twin->warnings, i), err));
+    for (size_t i = 0; job_file_name(twin, i); i++)
+        TRY(write_file(s, j, &(result_file){job_file_name(twin, i), job_file_size(twin, i)}, err));
+    if (twin->state == JOB_RUNNING) return STATUS_OK;
+
+    j->cached = true;
+    set_state(j, JOB_DONE);
+    return write_state(s, j, NULL, err);
+}
+
+status ledger_admit(ledger *l, job *j, const job *twin, error *err)
+{
+    TRY(transact(l, job_alone(j), true, write_admission, twin, err));
+    note_state(l, j);
+    return STATUS_OK;
+}
+
+static status write_removal(store *s, job *j, const void *unused, error *err)
+{
+    (void)unused;
+    return store_remove(s, &j->id, err);
+}
+
+status ledger_forget(ledger *l, job *j, error *err)
+{
+    TRY(transact_on_any_disk(l, job_alone(j), true, write_removal, err));
+    if (j->state == JOB_DONE && !store_needs_result(l->store, &j->bake))
+        folder_remove_result(l->folder, &j->bake);
+    return STATUS_OK;
+}

@@ -1,0 +1,213 @@
+#include "server/queue/run.h"
+
+#include "server/log.h"
+
+#include <string.h>
+
+/* A bake that is killed from outside this often is taken to be the cause. */
+enum { ATTEMPTS_MAX = 5 };
+
+/* Recording progress takes some 100 us for each rider, so this holds it to a twentieth of the loop's time. */
+enum { PROGRESS_MS_PER_RIDER = 2 };
+
+/* What the child says. It is heard only while there are riders. */
+
+static void on_confined(void *context, sandbox_grant grant)
+{
+    const run *r = context;
+    char landlock[16] = "no";
+    if (grant.landlock_abi) snprintf(landlock, sizeof landlock, "abi%d", grant.landlock_abi);
+    log_write(grant.landlock_abi && grant.seccomp ? "info" : "warning", "bake confined",
+              (const log_field[]){log_text("job", r->riders.items[0].id.hex),
+                                  log_text("rlimits", "yes"),
+                                  log_text("landlock", landlock),
+                                  log_text("seccomp", grant.seccomp ? "yes" : "no"),
+                                  {0}});
+}
+
+static status on_progress(void *context, const char *stage, double fraction, error *err)
+{
+    run *r = context;
+    uint64_t now = uv_now(r->shop->loop);
+    if (now - r->reported_ms < (r->riders.count - 1) * PROGRESS_MS_PER_RIDER) return STATUS_OK;
+    r->reported_ms = now;
+    double seconds = (double)(now - r->started_ms) / 1000;
+    /* The first hundredth says too little about the rest. */
+    double eta_seconds = fraction < 0.01 ? -1 : seconds * (1 - fraction) / fraction;
+    /* Progress can be done without, and a disk that is full now may not be when the files come. */
+    status st = ledger_progress(&r->shop->ledger, r->riders, stage, fraction, eta_seconds, err);
+    return store_found_disk_full(r->shop->ledger.store) ? STATUS_OK : st;
+}
+
+static status on_warning(void *context, json_t *warning, error *err)
+{
+    run *r = context;
+    return ledger_warning(&r->shop->ledger, r->riders, warning, err);
+}
+
+static status on_file(void *context, const char *name, size_t size, error *err)
+{
+    run *r = context;
+    return ledger_file(&r->shop->ledger, r->riders, name, size, err);
+}
+
+static void end(run *r, const child_ending *ending)
+{
+    r->child = NULL;
+    r->ending = *ending;
+    r->phase = RUN_ENDED;
+}
+
+static void on_end(void *context, const child_ending *ending)
+{
+    run *r = context;
+    end(r, ending);
+    r->shop->run_ended(r->shop->context);
+}
+
+/* Starting */
+
+static status start_child(run *r, error *err)
+{
+    const workshop *shop = r->shop;
+    const data_folder *folder = shop->ledger.folder;
+    const job *j = &r->riders.items[0];
+    digest sky_id = job_sky(j);
+    path scene = folder_scene(folder, &j->scene), result = folder_result(folder, &r->bake);
+    path sky = *sky_id.hex ? folder_scene(folder, &sky_id) : (path){""};
+    child_task task = {.scene_path = scene.text,
+                       .sky_path = sky.text,
+                       .folder = result.text,
+                       .settings = j->settings,
+                       .threads = shop->rules.threads,
+                       .limits = shop->rules.bake};
+    child_observer observer = {r, on_confined, on_progress, on_warning, on_file, on_end};
+    TRY(folder_create_result(folder, &r->bake, err));
+    TRY(child_start(shop->loop, &task, &observer, &r->child, err));
+    log_info("bake started", log_text("job", j->id.hex), log_number("pid", child_pid(r->child)),
+             log_text("bake", r->bake.hex), log_number("attempt", r->attempts + 1));
+    return STATUS_OK;
+}
+
+static status bake(run *r, error *err)
+{
+    TRY(ledger_enter(&r->shop->ledger, r->riders, JOB_RUNNING, err));
+    r->phase = RUN_BAKING;
+    r->started_ms = uv_now(r->shop->loop);
+    r->halted = false;
+    child_ending failure = {0};
+    failure.outcome = start_child(r, &failure.cause);
+    if (failure.outcome != STATUS_OK) end(r, &failure);
+    return STATUS_OK;
+}
+
+/* Jobs that another build queued go back to the queue under the name that this build gives their bake. */
+static status rename_bake(run *r, const bake_id *name, error *err)
+{
+    for (size_t i = 0; i < r->riders.count; i++) r->riders.items[i].bake = *name;
+    return ledger_enter(&r->shop->ledger, r->riders, JOB_QUEUED, err);
+}
+
+static status serve_riders(run *r, error *err)
+{
+    ledger *l = &r->shop->ledger;
+    bake_id name;
+    TRY(job_name_bake(&r->riders.items[0], &name, err));
+    if (strcmp(name.hex, r->bake.hex) != 0) return rename_bake(r, &name, err);
+
+    job twin;
+    TRY(store_load_done(l->store, &r->bake, &twin, err));
+    if (twin.state == JOB_UNKNOWN) return bake(r, err);
+    status st = STATUS_OK;
+    for (size_t i = 0; st == STATUS_OK && i < r->riders.count; i++)
+        st = ledger_admit(l, &r->riders.items[i], &twin, err);
+    job_free(&twin);
+    return st;
+}
+
+status run_start(run *r, error *err)
+{
+    status st = store_load_queued(r->shop->ledger.store, &r->bake, &r->riders, err);
+    if (st == STATUS_OK && r->riders.count > 0) st = serve_riders(r, err);
+    if (r->phase != RUN_READY) return st;
+    job_list_free(&r->riders);
+    if (st == STATUS_OK) r->phase = RUN_OVER;
+    return st;
+}
+
+/* Ending */
+
+static job_state fate_of_riders(const run *r)
+{
+    if (r->riders.count == 0) return JOB_CANCELLED;
+    if (r->ending.outcome == STATUS_OK) return JOB_DONE;
+    return r->halted || (r->ending.interrupted && r->attempts + 1 < ATTEMPTS_MAX) ? JOB_QUEUED : JOB_FAILED;
+}
+
+status run_settle(run *r, error *err)
+{
+    ledger *l = &r->shop->ledger;
+    job_state fate = fate_of_riders(r);
+    if (fate != JOB_DONE)
+        folder_remove_result(l->folder, &r->bake); /* first, as the store may need the room */
+    for (size_t i = 0; i < r->riders.count; i++) {
+        job *j = &r->riders.items[i];
+        j->cached = fate == JOB_DONE && i > 0;
+        j->failure = fate == JOB_FAILED ? r->ending.outcome : STATUS_OK;
+        j->cause = r->ending.cause;
+    }
+    TRY(ledger_enter(l, r->riders, fate, err));
+
+    bool again = fate == JOB_QUEUED && !r->halted;
+    if (again)
+        log_warning("bake interrupted", log_text("job", r->riders.items[0].id.hex),
+                    log_text("error", r->ending.cause.message));
+    r->attempts += again;
+    r->phase = again ? RUN_READY : fate == JOB_QUEUED ? RUN_PARKED : RUN_OVER;
+    job_list_free(&r->riders);
+    return STATUS_OK;
+}
+
+void run_free(run *r)
+{
+    job_list_free(&r->riders);
+    free(r);
+}
+
+/* While it bakes */
+
+bool run_is_open(const run *r) { return r->phase == RUN_BAKING && !r->halted && r->riders.count > 0; }
+
+status run_board(run *r, job *j, error *err)
+{
+    if (!array_reserve(&r->riders, 1)) return FAIL_MEMORY(err);
+    TRY(ledger_admit(&r->shop->ledger, j, &r->riders.items[0], err));
+    r->riders.items[r->riders.count++] = job_share(j);
+    return STATUS_OK;
+}
+
+void run_drop(run *r, const job_id *id)
+{
+    for (size_t i = 0; i < r->riders.count; i++) {
+        job *j = &r->riders.items[i];
+        if (strcmp(j->id.hex, id->hex) != 0) continue;
+        job_free(j);
+        memmove(j, j + 1, (--r->riders.count - i) * sizeof *j);
+        if (r->riders.count == 0 && r->child) child_kill(r->child);
+        return;
+    }
+}
+
+void run_halt(run *r)
+{
+    if (!run_is_open(r)) return;
+    r->halted = true;
+    child_kill(r->child);
+}
+
+int64_t run_memory_bytes(const run *r) { return r->child ? child_memory_bytes(r->child) : 0; }
+
+void run_use_threads(run *r, int threads)
+{
+    if (r->child) child_use_threads(r->child, threads);
+}

@@ -1,0 +1,98 @@
+/* Opens the database, and brings its tables up to date. */
+#include "server/store/sql.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+/* migrations[n] takes the data folder from format n to n + 1. Add to the end; never change one. */
+static const char *const migrations[] = {
+    "CREATE TABLE jobs ("
+    "  number INTEGER PRIMARY KEY AUTOINCREMENT,"
+    "  id TEXT NOT NULL UNIQUE,"
+    "  scene TEXT NOT NULL,"
+    "  state TEXT NOT NULL,"
+    "  priority INTEGER NOT NULL,"
+    "  created_at TEXT NOT NULL,"
+    "  document TEXT NOT NULL);"
+    "CREATE INDEX jobs_in_turn ON jobs (state, priority DESC, number);"
+    "CREATE INDEX jobs_by_state ON jobs (state, number);"
+    "CREATE INDEX jobs_by_scene ON jobs (scene);"
+    "CREATE TABLE events ("
+    "  job TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,"
+    "  id INTEGER NOT NULL,"
+    "  type TEXT NOT NULL,"
+    "  data TEXT NOT NULL,"
+    "  PRIMARY KEY (job, id));"
+    "CREATE INDEX events_by_type ON events (job, type);",
+
+    /* Jobs share results, and expire. A result of format 1 is in a folder that is named after its job. */
+    "ALTER TABLE jobs ADD COLUMN bake TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE jobs ADD COLUMN sky TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE jobs ADD COLUMN preview INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE jobs ADD COLUMN bytes INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE jobs ADD COLUMN finished_at TEXT;"
+    "UPDATE jobs SET"
+    "  bake = id,"
+    "  sky = coalesce(document ->> '$.settings.sky_image', ''),"
+    "  preview = document ->> '$.settings.quality' IS 'preview',"
+    "  bytes = (SELECT total(value ->> 'size') FROM json_each(document, '$.files')),"
+    "  finished_at = document ->> '$.finished_at';"
+    "DROP INDEX jobs_by_scene;"
+    "CREATE INDEX jobs_by_scene ON jobs (scene, state);"
+    "CREATE INDEX jobs_by_sky ON jobs (sky, state);"
+    "CREATE INDEX jobs_by_bake ON jobs (state, bake, bytes);"
+    "CREATE INDEX jobs_by_end ON jobs (finished_at) WHERE finished_at IS NOT NULL;"
+    "CREATE INDEX previews_in_turn ON jobs (state, priority DESC, number) WHERE preview;",
+};
+
+static status migrate(store *s, int64_t format, error *err)
+{
+    char stamp[48];
+    snprintf(stamp, sizeof stamp, "PRAGMA user_version = %zu", COUNT_OF(migrations));
+    for (size_t i = format; i < COUNT_OF(migrations); i++) TRY(sql_script(s, migrations[i], err));
+    return sql_script(s, stamp, err);
+}
+
+/* Closing would fold the log that a killed server left into the database. An empty one is our own. */
+static void leave_log_alone(store *s, const char *file)
+{
+    char log[PATH_MAX + sizeof "-wal"];
+    struct stat info;
+    snprintf(log, sizeof log, "%s-wal", file);
+    if (stat(log, &info) == 0 && info.st_size > 0)
+        sqlite3_db_config(s->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+}
+
+static status prepare(store *s, const char *file, error *err)
+{
+    int64_t format, newest = COUNT_OF(migrations);
+    if (sqlite3_open(file, &s->db) != SQLITE_OK) return sql_fail(s, err);
+    TRY(sql_number(s, "PRAGMA user_version", WITH_NOTHING, &format, err));
+    if (format < 0 || format > newest) {
+        leave_log_alone(s, file);
+        return FAIL(err, STATUS_USAGE, "its format is %d, and this beambaked knows none newer than %d",
+                    (int)format, (int)newest);
+    }
+    TRY(sql_script(s, "PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON", err));
+    if (format == newest) return STATUS_OK;
+    TRY(store_begin(s, true, err));
+    return store_end(s, migrate(s, format, err), err);
+}
+
+status store_open(const char *file, store **out, error *err)
+{
+    *out = allocate(store, 1);
+    if (!*out) return FAIL_MEMORY(err);
+    status st = prepare(*out, file, err);
+    if (st == STATUS_OK) return st;
+    store_close(*out);
+    *out = NULL;
+    return FAIL(err, st, "%s: %s", file, err->message);
+}
+
+void store_close(store *s)
+{
+    if (s) sqlite3_close(s->db);
+    free(s);
+}

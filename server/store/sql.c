@@ -1,0 +1,75 @@
+#include "server/store/sql.h"
+
+#include "server/worker/files.h"
+
+#include <errno.h>
+
+status sql_fail(store *s, error *err)
+{
+    int code = sqlite3_errcode(s->db);
+    s->disk_full = code == SQLITE_FULL || (code == SQLITE_IOERR && error_means_no_room(errno));
+    return FAIL(err, STATUS_INTERNAL, "the job store failed: %s",
+                s->disk_full ? "the disk is full" : sqlite3_errmsg(s->db));
+}
+
+bool store_found_disk_full(const store *s) { return s->disk_full; }
+
+status sql_script(store *s, const char *sql, error *err)
+{
+    return sqlite3_exec(s->db, sql, NULL, NULL, NULL) == SQLITE_OK ? STATUS_OK : sql_fail(s, err);
+}
+
+status sql_query(store *s, const char *sql, parameters with, row_fn *read, void *context, error *err)
+{
+    sqlite3_stmt *statement;
+    int code = sqlite3_prepare_v2(s->db, sql, -1, &statement, NULL);
+    for (int i = 0; code == SQLITE_OK && i < with.count; i++)
+        code = with.items[i].text ? sqlite3_bind_text(statement, i + 1, with.items[i].text, -1, SQLITE_STATIC)
+                                  : sqlite3_bind_int64(statement, i + 1, with.items[i].number);
+    status st = code == SQLITE_OK ? STATUS_OK : sql_fail(s, err);
+    while (st == STATUS_OK && (code = sqlite3_step(statement)) != SQLITE_DONE)
+        st = code == SQLITE_ROW && read ? read(context, statement, err) : sql_fail(s, err);
+    sqlite3_finalize(statement);
+    return st;
+}
+
+status sql_change(store *s, const char *sql, parameters with, error *err)
+{
+    return sql_query(s, sql, with, NULL, NULL, err);
+}
+
+static status read_number(void *out, sqlite3_stmt *row, error *err)
+{
+    (void)err;
+    *(int64_t *)out = sqlite3_column_int64(row, 0);
+    return STATUS_OK;
+}
+
+status sql_number(store *s, const char *sql, parameters with, int64_t *out, error *err)
+{
+    *out = 0;
+    return sql_query(s, sql, with, read_number, out, err);
+}
+
+const char *sql_text(sqlite3_stmt *row, int column)
+{
+    const unsigned char *text = sqlite3_column_text(row, column);
+    return text ? (const char *)text : "";
+}
+
+status store_begin(store *s, bool durable, error *err)
+{
+    s->disk_full = false;
+    return sql_script(s, durable ? "PRAGMA synchronous = FULL; BEGIN" : "PRAGMA synchronous = NORMAL; BEGIN",
+                      err);
+}
+
+status store_end(store *s, status st, error *err)
+{
+    if (st == STATUS_OK) st = sql_script(s, "COMMIT", err);
+    if (st == STATUS_OK) return st;
+    sqlite3_exec(s->db, "ROLLBACK", NULL, NULL, NULL);
+    /* A log that has been emptied is written again from its start, and so needs no more room. */
+    if (s->disk_full) sqlite3_wal_checkpoint_v2(s->db, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
+    return st;
+}
