@@ -88,6 +88,8 @@ static void cover(const survey *s, const band *b, visitor v, spot *spots, extent
           down = affine_vector(&frame, walk.surface.position.y);
     if (!(length(cross(across, down)) > 0)) return;
     dvec3 shift = sub(scale(frame.z, ray_clearance(set->rays)), set->centre);
+    /* Walls often run through texels' centres, and a spot in a wall's plane would see both its sides. */
+    dvec3 aside = add(scale(across, 0.013), scale(down, 0.007));
 
     for (texel_part part; texel_walk_next(&walk, &part) && part.y < b->top + BAND_ROWS;) {
         size_t at =
@@ -95,7 +97,7 @@ static void cover(const survey *s, const band *b, visitor v, spot *spots, extent
         spots[at].area += (float)part.area;
         /* The margin keeps rounding from choosing between two halves. */
         if (part.area < extents[at].largest * 1.001) continue;
-        spots[at] = (spot){narrow(add(part.point.position, shift)),
+        spots[at] = (spot){narrow(add(add(part.point.position, scale(aside, part.area)), shift)),
                            heading_of(part.point.face),
                            heading_of(part.point.normal),
                            spots[at].area,

@@ -3,25 +3,73 @@
 #define BATCH_PATCHES 64
 #define TRACE 1e-5f /* of a texel: less cover than this is rounding */
 
-static void cover_patch(const groundwork *s, uint32_t instance, const patch *p)
+box2 patch_bounds(const patch *p)
 {
-    texel_walk walk = texel_walk_begin(s->receivers, instance, p);
-    const page_map *m = &s->maps[walk.place.page];
-    for (texel_part part; texel_walk_next(&walk, &part);) {
-        float *texel = &m->covered[map_index(m, part.x, part.y)];
-        *texel += (float)part.area;
-        if (walk.x < walk.from) continue;
-        for (; walk.x < mini(walk.until, walk.end); walk.x++) *++texel = 1; /* the row's whole texels */
+    box2 bounds = BOX2_EMPTY;
+    for (int k = 0; k < p->corner_count; k++) bounds = box2_with(bounds, widen2(p->corner[k]));
+    return bounds;
+}
+
+polygon patch_outline(const patch *p)
+{
+    polygon outline;
+    outline.count = p->corner_count;
+    for (int k = 0; k < p->corner_count; k++) outline.corner[k] = widen2(p->corner[k]);
+    return outline;
+}
+
+/* Adds an edge to the running sums of one row of texels, as font rasterisers do: each texel gets the change
+ * in covered area from the one before. The edge is `height` high, and negative if it runs upwards. */
+static void add_edge(double *changes, double left, double right, double height)
+{
+    double per_width = right > left ? height / (right - left) : 0;
+    for (int x = (int)left; x <= (int)right; x++) {
+        double from = maxd(left, x), to = mind(right, x + 1);
+        double part = right > left ? (to - from) * per_width : height, before = (from + to) / 2 - x;
+        changes[x] += part * (1 - before);
+        changes[x + 1] += part * before;
     }
 }
 
-/* No two instances share a texel. */
-static status cover_instance(void *context, size_t index, int worker, error *err)
+/* `changes` has two more than the patch's width, and is all 0 before and after. */
+static void cover_row(const patch *p, int y, double *changes, uint32_t *covered)
 {
-    (void)worker, (void)err;
+    int first = p->width, last = 0;
+    for (int k = 0; k < p->corner_count; k++) {
+        dvec2 a = widen2(p->corner[k]), b = widen2(p->corner[k + 1 < p->corner_count ? k + 1 : 0]);
+        double from = clampd(a.y, y, y + 1), to = clampd(b.y, y, y + 1);
+        if (from == to) continue;
+        double slope = (b.x - a.x) / (b.y - a.y), x0 = clampd(a.x + (from - a.y) * slope, 0, p->width),
+               x1 = clampd(a.x + (to - a.y) * slope, 0, p->width);
+        add_edge(changes, mind(x0, x1), maxd(x0, x1), to - from);
+        first = mini(first, (int)mind(x0, x1)), last = maxi(last, (int)maxd(x0, x1) + 1);
+    }
+    double area = 0;
+    for (int x = first; x <= last; x++) {
+        area += changes[x];
+        changes[x] = 0;
+        uint32_t amount = (uint32_t)(fabs(area) * WHOLE_TEXEL + 0.5);
+        if (amount && x < p->width) __atomic_fetch_add(&covered[x], amount, __ATOMIC_RELAXED);
+    }
+}
+
+static status cover_batch(void *context, size_t index, int worker, error *err)
+{
+    (void)worker;
     const groundwork *s = context;
-    const patch_set *set = receivers_of(s->receivers, (uint32_t)index);
-    for (size_t i = 0; i < set->patches.count; i++) cover_patch(s, (uint32_t)index, &set->patches.items[i]);
+    const batch *b = &s->batches.items[index];
+    int widest = 0;
+    for (uint32_t i = b->first; i < b->end; i++) widest = maxi(widest, batch_patch(s, b, i)->width);
+    double *changes = allocate(double, (size_t)widest + 2);
+    if (!changes) return FAIL_MEMORY(err);
+    for (uint32_t i = b->first; i < b->end; i++) {
+        const patch *p = batch_patch(s, b, i);
+        atlas_place place = patch_place(s->receivers, b->instance, p);
+        const page_map *m = &s->maps[place.page];
+        for (int y = 0; y < p->height; y++)
+            cover_row(p, y, changes, m->covered + map_index(m, place.x, place.y + y));
+    }
+    free(changes);
     return STATUS_OK;
 }
 
@@ -46,7 +94,7 @@ static status find_charts(void *context, size_t index, int worker, error *err)
     uint32_t *chart = m->chart, width = (uint32_t)m->width, count = width * (uint32_t)m->height;
     for (uint32_t row = 0; row < count; row += width)
         for (uint32_t i = row; i < row + width; i++) {
-            if (m->covered[i] < TRACE) continue;
+            if (map_covered(m, i) < TRACE) continue;
             uint32_t left = i > row ? chart[i - 1] : 0, above = row ? chart[i - width] : 0;
             chart[i] = left ? left : above ? above : i + 1;
             if (left && above && !chart[i - width - 1]) join(chart, left, above);
@@ -65,7 +113,7 @@ static bool make_room(groundwork *s)
         atlas_size size = a->pages.items[i];
         size_t count = (size_t)size.width * (size_t)size.height;
         page_map *m = &s->maps[i];
-        *m = (page_map){size.width, size.height, allocate(float, count), allocate(uint32_t, count),
+        *m = (page_map){size.width, size.height, allocate(uint32_t, count), allocate(uint32_t, count),
                         allocate(uint8_t, count)};
         if (!m->covered || !m->chart || !m->marks) return false;
     }
@@ -84,7 +132,7 @@ status groundwork_build(const receivers *r, const ray_tree *rays, pool *threads,
 {
     *out = (groundwork){.receivers = r, .rays = rays};
     if (!make_room(out)) return FAIL_MEMORY(err);
-    TRY(pool_for(threads, r->world->scene->instances.count, cover_instance, out, err));
+    TRY(pool_for(threads, out->batches.count, cover_batch, out, err));
     return pool_for(threads, r->atlas->pages.count, find_charts, out, err);
 }
 

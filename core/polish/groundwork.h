@@ -1,21 +1,27 @@
 /* What every part of the finish needs to know: which surface each texel belongs to, and where each patch
  * is in the world and in its page. */
 #pragma once
+#include "core/atlas/box2.h"
 #include "core/light/texel.h"
 
 /* Marks on a texel. */
 enum {
-    TEXEL_CUT = 1,     /* a wall crosses its square */
-    TEXEL_WALLED = 2,  /* a renderer reads it at the foot of a wall */
-    TEXEL_SET = 4,     /* the finish chose its value, so it stays even if it is padding */
-    TEXEL_CHANGED = 8, /* the padding beside it is out of date */
-    TEXEL_QUEUED = 16, /* it is padding, in the ring that is being refilled */
+    TEXEL_CUT = 1,      /* a wall crosses its square */
+    TEXEL_WALLED = 2,   /* a renderer reads it at the foot of a wall */
+    TEXEL_SET = 4,      /* the finish chose its value, so it stays even if it is padding */
+    TEXEL_CHANGED = 8,  /* the padding beside it is out of date */
+    TEXEL_QUEUED = 16,  /* it is padding, in the ring that is being refilled */
+    TEXEL_TRIED = 32,   /* it is not whole, and the light at its centre has been looked for */
+    TEXEL_CENTRED = 64, /* and found */
 };
+
+#define ALL_BUT_ROUNDING 0.999f /* of a texel */
+#define WHOLE_TEXEL (1u << 22)  /* areas are whole numbers, so that threads may add them in any order */
 
 typedef struct {
     int width, height;
-    float *covered;  /* the area that surfaces cover */
-    uint32_t *chart; /* the same for covered texels that are connected; 0 in padding */
+    uint32_t *covered; /* the area that surfaces cover, of WHOLE_TEXEL */
+    uint32_t *chart;   /* the same for covered texels that are connected; 0 in padding */
     uint8_t *marks;
 } page_map;
 
@@ -49,10 +55,11 @@ static inline uint32_t map_chart_at(const page_map *m, dvec2 at)
     return on_page ? m->chart[map_index(m, (int)at.x, (int)at.y)] : 0;
 }
 
+static inline float map_covered(const page_map *m, uint32_t i) { return (float)m->covered[i] / WHOLE_TEXEL; }
+
 static inline bool map_is_whole(const page_map *m, int x, int y)
 {
-    const float all_but_rounding = 0.999f;
-    return map_holds(m, x, y) && m->covered[map_index(m, x, y)] > all_but_rounding;
+    return map_holds(m, x, y) && map_covered(m, map_index(m, x, y)) > ALL_BUT_ROUNDING;
 }
 
 /* Whether three texels in a line from (x, y) are whole and uncut, so that they give the light's slope. */
@@ -61,6 +68,24 @@ static inline bool map_has_slope(const page_map *m, int x, int y, int dx, int dy
     for (int k = 0; k < 3; k++, x += dx, y += dy)
         if (!map_is_whole(m, x, y) || m->marks[map_index(m, x, y)] & TEXEL_CUT) return false;
     return true;
+}
+
+/* Whether there is a texel's side or centre from a to b, in either direction. Nothing that a renderer shows
+ * bends anywhere else, so on a mesh that is finer than its texels the finish looks only there. */
+static inline bool spans_grid(dvec2 a, dvec2 b)
+{
+    const double near = 1e-3; /* texels: corners are floats */
+    return (int)(2 * (mind(a.x, b.x) - near) + 1) != (int)(2 * (maxd(a.x, b.x) + near) + 1) ||
+           (int)(2 * (mind(a.y, b.y) - near) + 1) != (int)(2 * (maxd(a.y, b.y) + near) + 1);
+}
+
+/* In the patch's own texels. */
+box2 patch_bounds(const patch *p);
+polygon patch_outline(const patch *p);
+
+static inline const patch *batch_patch(const groundwork *s, const batch *b, uint32_t number)
+{
+    return &receivers_of(s->receivers, b->instance)->patches.items[number];
 }
 
 /* An instance's patch. Positions in it are in its page's texels. */

@@ -228,9 +228,6 @@ status leaks_plan(const groundwork *s, pool *threads, leak_plan *out, error *err
     if (!out->lists) return FAIL_MEMORY(err);
     planner p = {s, out->lists};
     TRY(pool_for(threads, out->count, find_walls, &p, err));
-    for (const claim_list *list = out->lists; list < out->lists + out->count; list++)
-        for (size_t i = 0; i < list->walls.count; i++)
-            wall_mark(&list->walls.items[i], &s->maps[list->walls.items[i].page]);
     return pool_for(threads, out->count, make_claims, &p, err);
 }
 
@@ -244,20 +241,27 @@ void leak_plan_free(leak_plan *plan)
     *plan = (leak_plan){0};
 }
 
-static vec3 value_of(const claim *c, const page *pages)
+typedef struct {
+    claim_list *lists;
+    const page *pages;
+} reader;
+
+static status read_sources(void *context, size_t index, int worker, error *err)
 {
-    const vec3 *source = &pages[c->page].texels[c->source];
-    return c->steps ? light_continued(source, c->stride, c->steps) : *source;
+    (void)worker, (void)err;
+    const reader *r = context;
+    for (size_t i = 0; i < r->lists[index].claims.count; i++) {
+        claim *c = &r->lists[index].claims.items[i];
+        const vec3 *source = &r->pages[c->page].texels[c->source];
+        c->value = c->steps ? light_continued(source, c->stride, c->steps) : *source;
+    }
+    return STATUS_OK;
 }
 
-void leaks_repair(leak_plan *plan, const groundwork *s, page *pages)
+status leaks_repair(leak_plan *plan, const groundwork *s, pool *threads, page *pages, error *err)
 {
-    claim_list *end = plan->lists + plan->count;
-    for (claim_list *list = plan->lists; list < end; list++)
-        for (size_t i = 0; i < list->claims.count; i++)
-            list->claims.items[i].value = value_of(&list->claims.items[i], pages);
-
-    for (const claim_list *list = plan->lists; list < end; list++)
+    TRY(pool_for(threads, plan->count, read_sources, &(reader){plan->lists, pages}, err));
+    for (const claim_list *list = plan->lists; list < plan->lists + plan->count; list++)
         for (size_t i = 0; i < list->claims.count; i++) {
             const claim *c = &list->claims.items[i];
             vec3 *texel = &pages[c->page].texels[c->target];
@@ -265,4 +269,5 @@ void leaks_repair(leak_plan *plan, const groundwork *s, page *pages)
             *texel = *marks & TEXEL_CHANGED ? light_least(*texel, c->value) : c->value;
             *marks |= TEXEL_SET | TEXEL_CHANGED;
         }
+    return STATUS_OK;
 }

@@ -15,4 +15,4 @@ status leaks_plan(const groundwork *s, pool *threads, leak_plan *out, error *err
 void leak_plan_free(leak_plan *plan);
 
 /* Marks what it changes as TEXEL_SET and TEXEL_CHANGED. No texel may be TEXEL_CHANGED before. */
-void leaks_repair(leak_plan *plan, const groundwork *s, page *pages);
+status leaks_repair(leak_plan *plan, const groundwork *s, pool *threads, page *pages, error *err);

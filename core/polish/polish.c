@@ -45,7 +45,7 @@ status polish_terminators(const polisher *p, pool *threads, page *pages, error *
 
 status polish_leaks(polisher *p, pool *threads, page *pages, error *err)
 {
-    leaks_repair(&p->leaks, &p->ground, pages);
+    TRY(leaks_repair(&p->leaks, &p->ground, threads, pages, err));
     return refill_pages(p, threads, pages, err);
 }
 

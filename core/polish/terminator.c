@@ -6,12 +6,14 @@
 #include "core/polish/terminator.h"
 
 #include "core/light/lamp.h"
+#include "core/polish/shortlist.h"
 #include "core/scene/material.h"
 
 /* A face whose normals lean further than this cosine, 45 degrees, is not part of anything round: it is a box
  * with averaged normals, and its edges cast real shadows. */
 #define ROUND 0.7
 
+#define NARROW 0.5   /* texels: a face that is narrower than this cannot show as a facet */
 #define GRAZING 1e-6 /* the sine below which the tracer has a sun miss a face */
 #define FAINT 0.02   /* of a texel's light: a step that is less cannot be seen */
 
@@ -30,6 +32,7 @@ typedef ARRAY(gain) gain_list;
 typedef struct {
     const groundwork *ground;
     const page *pages;
+    light_index lights;
     gain_list *lists; /* one for each batch */
 } softener;
 
@@ -40,14 +43,14 @@ typedef struct {
     bool faced, arrives; /* at some texel so far */
 } grazer;
 
-typedef ARRAY(grazer) grazer_list;
-
 typedef struct {
     const softener *job;
     const scene *scene;
     site site;
     surface_point corner[FACE_CORNERS];
-    grazer_list grazers;
+    shortlist nearby;
+    grazer grazers[SHORTLIST_LENGTH];
+    int grazer_count;
 } facet;
 
 static double sum_of(dvec3 color) { return color.x + color.y + color.z; }
@@ -66,21 +69,37 @@ static bool find_corners(facet *f)
     return true;
 }
 
-static bool find_grazers(facet *f)
+/* By the circle that fits in it, if it is a triangle. */
+static bool is_narrow(const patch *p)
 {
-    f->grazers.count = 0;
-    for (size_t i = 0; i < f->scene->lights.count; i++) {
-        const scene_light *light = &f->scene->lights.items[i];
+    polygon outline = patch_outline(p);
+    dvec2 centroid;
+    double perimeter = 0;
+    for (int k = 0; k < outline.count; k++)
+        perimeter += length2(sub2(outline.corner[(k + 1) % outline.count], outline.corner[k]));
+    return 4 * fabs(polygon_area(&outline, &centroid)) < NARROW * perimeter;
+}
+
+static void find_grazers(facet *f)
+{
+    dvec3 middle = {0, 0, 0};
+    for (int k = 0; k < f->site.outline.count; k++)
+        middle = add(middle,
+                     scale(sub(f->corner[k].position, f->corner[0].position), 1.0 / f->site.outline.count));
+    shortlist_move(&f->nearby, &f->job->lights, add(f->corner[0].position, middle));
+
+    f->grazer_count = 0;
+    for (int i = 0; i < f->nearby.count; i++) {
+        const scene_light *light = f->nearby.items[i].light;
         double height = dot(towards(light, f->corner[0].position), f->corner[0].face);
         if (height > (light->kind == LIGHT_SUN ? GRAZING : SCENE_CONTACT)) continue;
         bool faced = false;
         for (int k = 0; k < f->site.outline.count; k++)
             faced |= dot(towards(light, f->corner[k].position), f->corner[k].normal) > 0;
-        if (faced &&
-            !array_push(&f->grazers, (grazer){light, lamp_seen_from(&f->site.surface, light), false, false}))
-            return false;
+        if (faced)
+            f->grazers[f->grazer_count++] =
+                (grazer){light, lamp_seen_from(&f->site.surface, light), false, false};
     }
-    return true;
 }
 
 /* How far the rounded surface is above a point of the face. Hanika's height is the mean, by the point's
@@ -123,7 +142,7 @@ static dvec3 transmittance(const void *context, const ray_hit *hit)
 }
 
 /* A scout skips the lights that are known to arrive. */
-static dvec3 light_part(const facet *f, const texel_part *part, bool scout)
+static dvec3 light_part(facet *f, const texel_part *part, bool scout)
 {
     double had = sum_of(page_nearest(&f->job->pages[f->site.page], (dvec2){part->x, part->y}));
     const surface *s = &f->site.surface;
@@ -131,8 +150,8 @@ static dvec3 light_part(const facet *f, const texel_part *part, bool scout)
     dvec3 sum = {0, 0, 0}, start = sum, position = field_at(&s->position, part->centroid),
           normal = field_at(&s->normal, part->centroid);
     bool started = false;
-    for (size_t i = 0; i < f->grazers.count; i++) {
-        grazer *g = &f->grazers.items[i];
+    for (int i = 0; i < f->grazer_count; i++) {
+        grazer *g = &f->grazers[i];
         if (scout && g->arrives) continue;
         dvec3 lux = scale(g->light->color, lamp_irradiance(&g->lamp, position, normal));
         bool faint = !(sum_of(lux) > FAINT * had);
@@ -150,21 +169,20 @@ static dvec3 light_part(const facet *f, const texel_part *part, bool scout)
 
 static void drop_absent_lights(facet *f, uint32_t instance)
 {
-    if (f->grazers.count == 0 || f->site.patch->width * f->site.patch->height < SCOUTED) return;
+    if (f->grazer_count == 0 || f->site.patch->width * f->site.patch->height < SCOUTED) return;
     texel_walk walk = texel_walk_begin(f->job->ground->receivers, instance, f->site.patch);
     int scouts = 0;
     for (texel_part part; texel_walk_next(&walk, &part);)
         if ((part.x + 3 * part.y) % SCOUT_STRIDE == 0) light_part(f, &part, true), scouts++;
     if (scouts < 2) return;
 
-    size_t kept = 0;
-    for (size_t i = 0; i < f->grazers.count; i++)
-        if (f->grazers.items[i].arrives || !f->grazers.items[i].faced)
-            f->grazers.items[kept++] = f->grazers.items[i];
-    f->grazers.count = kept;
+    int kept = 0;
+    for (int i = 0; i < f->grazer_count; i++)
+        if (f->grazers[i].arrives || !f->grazers[i].faced) f->grazers[kept++] = f->grazers[i];
+    f->grazer_count = kept;
 }
 
-static bool light_facet(const facet *f, uint32_t instance, gain_list *out)
+static bool light_facet(facet *f, uint32_t instance, gain_list *out)
 {
     const groundwork *s = f->job->ground;
     const page_map *m = &s->maps[f->site.page];
@@ -174,7 +192,7 @@ static bool light_facet(const facet *f, uint32_t instance, gain_list *out)
         if (!m->chart[i]) continue;
         dvec3 lux = light_part(f, &part, false);
         if (sum_of(lux) > 0 &&
-            !array_push(out, (gain){f->site.page, i, narrow(scale(lux, part.area / m->covered[i]))}))
+            !array_push(out, (gain){f->site.page, i, narrow(scale(lux, part.area / map_covered(m, i)))}))
             return false;
     }
     return true;
@@ -186,32 +204,39 @@ static status light_batch(void *context, size_t index, int worker, error *err)
     const softener *job = context;
     const batch *b = &job->ground->batches.items[index];
     facet f = {.job = job, .scene = job->ground->receivers->world->scene};
-    bool ok = true;
-    for (uint32_t i = b->first; ok && i < b->end; i++) {
-        if (!site_of(job->ground, b->instance, i, &f.site) || !f.site.surface.smooth || !find_corners(&f))
+    for (uint32_t i = b->first; i < b->end; i++) {
+        if (is_narrow(batch_patch(job->ground, b, i)) || !site_of(job->ground, b->instance, i, &f.site) ||
+            !f.site.surface.smooth || !find_corners(&f))
             continue;
-        ok = find_grazers(&f);
+        find_grazers(&f);
         drop_absent_lights(&f, b->instance);
-        if (ok && f.grazers.count > 0) ok = light_facet(&f, b->instance, &job->lists[index]);
+        if (f.grazer_count > 0 && !light_facet(&f, b->instance, &job->lists[index])) return FAIL_MEMORY(err);
     }
-    array_free(&f.grazers);
-    return ok ? STATUS_OK : FAIL_MEMORY(err);
+    return STATUS_OK;
+}
+
+static void add_gains(const groundwork *s, const gain_list *list, page *pages)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        const gain *g = &list->items[i];
+        vec3 *texel = &pages[g->page].texels[g->texel];
+        *texel = narrow(add(widen(*texel), widen(g->lux)));
+        s->maps[g->page].marks[g->texel] |= TEXEL_CHANGED;
+    }
 }
 
 status terminator_soften(const groundwork *s, pool *threads, page *pages, error *err)
 {
-    softener job = {s, pages, allocate(gain_list, s->batches.count)};
+    softener job = {.ground = s, .pages = pages, .lists = allocate(gain_list, s->batches.count)};
     if (!job.lists) return FAIL_MEMORY(err);
-    status st = pool_for(threads, s->batches.count, light_batch, &job, err);
-    for (gain_list *list = job.lists; list < job.lists + s->batches.count; list++) {
-        for (size_t i = 0; i < list->count; i++) {
-            const gain *g = &list->items[i];
-            vec3 *texel = &pages[g->page].texels[g->texel];
-            *texel = narrow(add(widen(*texel), widen(g->lux)));
-            s->maps[g->page].marks[g->texel] |= TEXEL_CHANGED;
-        }
-        array_free(list);
+    status st = light_index_build(s->receivers->world->scene, ray_centre(s->rays), &job.lights)
+                    ? pool_for(threads, s->batches.count, light_batch, &job, err)
+                    : FAIL_MEMORY(err);
+    for (size_t i = 0; i < s->batches.count; i++) {
+        add_gains(s, &job.lists[i], pages);
+        array_free(&job.lists[i]);
     }
+    light_index_free(&job.lights);
     free(job.lists);
     return st;
 }

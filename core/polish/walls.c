@@ -10,6 +10,10 @@
 #define ON_EDGE 4e-3
 #define ON_SIDE 5e-4
 
+/* In texels. Where a patch and a triangle on it are both smaller than this, they are a prop's own detail,
+ * which its texels are too coarse to show. */
+#define FINE 1.0
+
 /* Two texels that a renderer blends are never further apart than this. */
 #define REACH 3
 
@@ -17,6 +21,7 @@ typedef struct {
     const groundwork *ground;
     site site;
     affine2 to_page;
+    dvec2 inward[FACE_CORNERS]; /* for each of its edges */
     uint32_t patch;
     double clearance, hover;
     wall_list *out;
@@ -42,11 +47,12 @@ static bool slice(const dvec3 corner[3], double height, dvec2 end[2])
     return count == 2;
 }
 
-static bool clip_to_patch(wall *w, const site *s)
+static bool clip_to_patch(wall *w, const finder *f)
 {
+    const site *s = &f->site;
     double first = 0, last = 1;
     for (int k = 0; k < s->outline.count; k++) {
-        dvec2 inward = site_inward(s, k);
+        dvec2 inward = f->inward[k];
         double depth = dot2(inward, sub2(w->from, s->outline.corner[k])) + ON_EDGE,
                rate = dot2(inward, w->along);
         if (rate > 0) first = maxd(first, -depth / rate);
@@ -72,6 +78,31 @@ static bool chart_resumes(const finder *f, const wall *w, dvec2 forward)
     return false;
 }
 
+static bool crosses_square(dvec2 a, dvec2 b, dvec2 centre)
+{
+    const double half = 0.5 - ON_SIDE;
+    a = sub2(a, centre), b = sub2(b, centre);
+    return mind(a.x, b.x) < half && maxd(a.x, b.x) > -half && mind(a.y, b.y) < half &&
+           maxd(a.y, b.y) > -half && fabs(cross2(a, b)) < half * (fabs(b.x - a.x) + fabs(b.y - a.y));
+}
+
+static void mark_wall(const wall *w, const page_map *m)
+{
+    for (double t = 0; t < 1;) {
+        double end = mind(next_cell(w->from, w->along, t), 1);
+        dvec2 a = along_line(w->from, w->along, t), b = along_line(w->from, w->along, end);
+        int left = (int)floor((a.x + b.x) / 2 - 0.5), top = (int)floor((a.y + b.y) / 2 - 0.5);
+        for (int y = top; y < top + 2; y++)
+            for (int x = left; x < left + 2; x++) {
+                uint8_t marks =
+                    TEXEL_WALLED | (crosses_square(a, b, (dvec2){x + 0.5, y + 0.5}) ? TEXEL_CUT : 0);
+                if (map_holds(m, x, y))
+                    __atomic_fetch_or(&m->marks[map_index(m, x, y)], marks, __ATOMIC_RELAXED);
+            }
+        t = end;
+    }
+}
+
 static bool meet_triangle(void *context, uint32_t instance, uint32_t triangle)
 {
     finder *f = context;
@@ -86,10 +117,10 @@ static bool meet_triangle(void *context, uint32_t instance, uint32_t triangle)
         lowest = mind(lowest, corner[k].z), highest = maxd(highest, corner[k].z);
     }
     wall w = {.patch = f->patch, .page = f->site.page, .height = lowest > f->clearance ? lowest : 0};
+    if (lowest > f->hover || highest < w.height + 2 * f->clearance) return true;
     w.normal = scale(unit(area_normal(corner[0], corner[1], corner[2])), placed->mirrored ? -1 : 1);
     bool steep = fabs(w.normal.z) < STEEP;
-    if (lowest > (steep ? f->hover : f->clearance) || highest < w.height + 2 * f->clearance ||
-        length2((dvec2){w.normal.x, w.normal.y}) < LEAST_SLOPE)
+    if ((!steep && lowest > f->clearance) || length2((dvec2){w.normal.x, w.normal.y}) < LEAST_SLOPE)
         return true;
 
     /* Just high enough to take in all of a foot that is not quite level, and then back down the slope. */
@@ -99,20 +130,21 @@ static bool meet_triangle(void *context, uint32_t instance, uint32_t triangle)
     dvec2 down = scale2(level, f->clearance * w.normal.z / dot2(level, level));
     w.from = affine2_point(&f->to_page, add2(end[0], down));
     w.along = sub2(affine2_point(&f->to_page, add2(end[1], down)), w.from);
-    if (!clip_to_patch(&w, &f->site)) return true;
+    if (!clip_to_patch(&w, f)) return true;
 
     dvec2 forward = wall_forward(&w, &f->site);
     for (int k = 0; k < f->site.outline.count; k++)
         w.has_back |= dot2(forward, sub2(f->site.outline.corner[k], w.from)) < -2 * ON_EDGE;
     if (!w.has_back && !(steep && chart_resumes(f, &w, forward))) return true;
+    mark_wall(&w, &f->ground->maps[w.page]);
     return array_push(f->out, w);
 }
 
 /* From just over the patch to as high as a wall may hover. */
-static affine slab_over(const finder *f)
+static affine slab_over(const finder *f, box2 bounds)
 {
     const site *s = &f->site;
-    dvec2 half = {s->patch->width / 2.0, s->patch->height / 2.0}, middle = add2(s->corner, half);
+    dvec2 half = scale2(box2_size(bounds), 0.5), middle = add2(s->corner, add2(bounds.low, half));
     double height = (f->clearance + f->hover) / 2;
     dvec3 centre = site_point(s, middle, height);
     return (affine){sub(site_point(s, add2(middle, (dvec2){half.x + ON_EDGE, 0}), height), centre),
@@ -124,34 +156,14 @@ bool walls_find(const groundwork *s, const batch *b, wall_list *out)
 {
     finder f = {.ground = s, .clearance = ray_clearance(s->rays), .out = out};
     for (f.patch = b->first; f.patch < b->end; f.patch++) {
-        if (!site_of(s, b->instance, f.patch, &f.site)) continue;
+        box2 bounds = patch_bounds(batch_patch(s, b, f.patch));
+        if (!spans_grid(bounds.low, bounds.high) || !site_of(s, b->instance, f.patch, &f.site)) continue;
+        for (int k = 0; k < f.site.outline.count; k++) f.inward[k] = site_inward(&f.site, k);
         f.to_page = affine2_inverse(&f.site.to_plane);
         f.hover = maxd(HOVER * f.site.surface.texel_size, 2 * f.clearance);
-        affine slab = slab_over(&f);
-        if (!slab_search(s->rays, &slab, NOT_WALLS, meet_triangle, &f)) return false;
+        affine slab = slab_over(&f, bounds);
+        double least = box2_longer_side(bounds) < FINE ? 2 * FINE * f.site.surface.texel_size : 0;
+        if (!slab_search(s->rays, &slab, least, NOT_WALLS, meet_triangle, &f)) return false;
     }
     return true;
-}
-
-static bool crosses_square(dvec2 a, dvec2 b, dvec2 centre)
-{
-    const double half = 0.5 - ON_SIDE;
-    a = sub2(a, centre), b = sub2(b, centre);
-    return mind(a.x, b.x) < half && maxd(a.x, b.x) > -half && mind(a.y, b.y) < half &&
-           maxd(a.y, b.y) > -half && fabs(cross2(a, b)) < half * (fabs(b.x - a.x) + fabs(b.y - a.y));
-}
-
-void wall_mark(const wall *w, const page_map *m)
-{
-    for (double t = 0; t < 1;) {
-        double end = mind(next_cell(w->from, w->along, t), 1);
-        dvec2 a = along_line(w->from, w->along, t), b = along_line(w->from, w->along, end);
-        int left = (int)floor((a.x + b.x) / 2 - 0.5), top = (int)floor((a.y + b.y) / 2 - 0.5);
-        for (int y = top; y < top + 2; y++)
-            for (int x = left; x < left + 2; x++)
-                if (map_holds(m, x, y))
-                    m->marks[map_index(m, x, y)] |=
-                        TEXEL_WALLED | (crosses_square(a, b, (dvec2){x + 0.5, y + 0.5}) ? TEXEL_CUT : 0);
-        t = end;
-    }
 }

@@ -18,11 +18,9 @@ typedef struct {
 typedef ARRAY(wall) wall_list;
 
 /* Appends the walls that have some of their patch's chart close behind them, in the order of the patches.
- * The others, which are most, only bound a chart. False if memory runs out. */
+ * The others, which are most, only bound a chart. Sets TEXEL_CUT and TEXEL_WALLED, on any number of threads
+ * at once. False if memory runs out. */
 bool walls_find(const groundwork *s, const batch *b, wall_list *out);
 
 /* Of unit length in the page, at right angles to the wall, towards its front. */
 dvec2 wall_forward(const wall *w, const site *on);
-
-/* Sets TEXEL_CUT and TEXEL_WALLED. */
-void wall_mark(const wall *w, const page_map *m);

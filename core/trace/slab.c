@@ -6,17 +6,19 @@
 typedef struct {
     float low[3], high[3], normal[3];
     float bottom, top;
+    float least; /* size */
 } extent;
 
 typedef struct {
     const ray_tree *tree;
     affine slab; /* in the top level */
+    double least;
     unsigned ignored;
     slab_visitor *visit;
     void *context;
 } search;
 
-static extent extent_of(const affine *slab)
+static extent extent_of(const affine *slab, double least)
 {
     dvec3 reach = {fabs(slab->x.x) + fabs(slab->y.x) + fabs(slab->z.x),
                    fabs(slab->x.y) + fabs(slab->y.y) + fabs(slab->z.y),
@@ -24,35 +26,35 @@ static extent extent_of(const affine *slab)
     dvec3 normal = unit(cross(slab->x, slab->y));
     double middle = dot(normal, slab->origin), half = fabs(dot(normal, slab->z));
     vec3 low = narrow(sub(slab->origin, reach)), high = narrow(add(slab->origin, reach)), n = narrow(normal);
-    return (extent){{low.x, low.y, low.z},
-                    {high.x, high.y, high.z},
-                    {n.x, n.y, n.z},
-                    (float)(middle - half),
-                    (float)(middle + half)};
+    return (extent){{low.x, low.y, low.z},  {high.x, high.y, high.z}, {n.x, n.y, n.z},
+                    (float)(middle - half), (float)(middle + half),   (float)least};
 }
 
 static unsigned boxes_in(const extent *e, const ray_node *node)
 {
-    vf apart = vf_splat(0), lowest = apart, highest = apart;
+    vf apart = vf_splat(0), lowest = apart, highest = apart, size = apart;
     for (int k = 0; k < 3; k++) {
         const vf *side = node->side[k];
         apart = vf_max(apart, vf_max(side[0] - e->high[k], e->low[k] - side[1]));
+        size += side[1] - side[0];
         lowest += side[e->normal[k] < 0] * e->normal[k];
         highest += side[e->normal[k] >= 0] * e->normal[k];
     }
-    return vi_bits((apart <= 0) & (lowest <= e->top) & (highest >= e->bottom));
+    return vi_bits((apart <= 0) & (lowest <= e->top) & (highest >= e->bottom) & (size >= e->least));
 }
 
 static unsigned triangles_in(const extent *e, const ray_packet *p)
 {
-    vf apart = vf_splat(0), height[3] = {apart, apart, apart};
+    vf apart = vf_splat(0), size = apart, height[3] = {apart, apart, apart};
     for (int k = 0; k < 3; k++) {
         vf a = p->corner[0][k], b = p->corner[1][k], c = p->corner[2][k];
-        apart = vf_max(apart, vf_min(vf_min(a, b), c) - e->high[k]);
-        apart = vf_max(apart, e->low[k] - vf_max(vf_max(a, b), c));
+        vf low = vf_min(vf_min(a, b), c), high = vf_max(vf_max(a, b), c);
+        apart = vf_max(apart, vf_max(low - e->high[k], e->low[k] - high));
+        size += high - low;
         height[0] += a * e->normal[k], height[1] += b * e->normal[k], height[2] += c * e->normal[k];
     }
-    return vi_bits((apart <= 0) & (vf_min(vf_min(height[0], height[1]), height[2]) <= e->top) &
+    return vi_bits((apart <= 0) & (size >= e->least) &
+                   (vf_min(vf_min(height[0], height[1]), height[2]) <= e->top) &
                    (vf_max(vf_max(height[0], height[1]), height[2]) >= e->bottom));
 }
 
@@ -63,7 +65,7 @@ static bool descend(const search *s, const ray_guest *guest, const extent *e, ui
     if (link % 4 == LINK_GUEST) {
         const ray_guest *next = &s->tree->guests.items[link / 4];
         affine slab = affine_compose(&next->to_level, &s->slab);
-        extent within = extent_of(&slab);
+        extent within = extent_of(&slab, s->least * length(slab.z) / length(s->slab.z));
         return (next->kind & s->ignored) || descend(s, next, &within, LINK_NODE);
     }
     if (link % 4 == LINK_PACKET) {
@@ -80,10 +82,11 @@ static bool descend(const search *s, const ray_guest *guest, const extent *e, ui
     return true;
 }
 
-bool slab_search(const ray_tree *t, const affine *slab, unsigned ignored, slab_visitor *visit, void *context)
+bool slab_search(const ray_tree *t, const affine *slab, double least, unsigned ignored, slab_visitor *visit,
+                 void *context)
 {
-    search s = {t, *slab, ignored, visit, context};
+    search s = {t, *slab, least, ignored, visit, context};
     s.slab.origin = sub(slab->origin, t->top.centre);
-    extent e = extent_of(&s.slab);
+    extent e = extent_of(&s.slab, least);
     return descend(&s, NULL, &e, LINK_NODE);
 }

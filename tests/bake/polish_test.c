@@ -94,19 +94,20 @@ static void under_a_thin_wall_dark_wins(void **state)
     }
 }
 
-static void dark_wins_under_a_thin_wall_with_bounces(void **state)
+static void no_wall_leaks_with_bounces(void **state)
 {
     (void)state;
-    for (size_t n = 1; n < POSES; n += 5) {
-        pose frame = nth_pose(n);
-        double thickness = n % 2 ? 0 : 0.3 * TEXEL;
+    const size_t poses[] = {2, 11, 16, 21}; /* in 2 and 16 the wall runs through texels' centres */
+    for (size_t n = 0; n < 3 * COUNT_OF(poses); n++) {
+        pose frame = nth_pose(poses[n / 3]);
+        double thickness = (double[]){0, 0.3, 2 * breadth(frame)}[n % 3] * TEXEL;
         dvec3 light;
         probe p = probe_bake(divided_room(frame, thickness, 1, &light),
                              (probe_options){.polish = true, .bounces = 2});
         double lit = probe_lux(&p, on_floor(frame, -0.2, 0));
         for (int i = 0; i < 3 * 17; i++) {
             dvec3 at = on_floor(frame, thickness + 1e-4 + i % 3 * TEXEL, i / 3.0 * 0.1 - 0.8);
-            expect_near(probe_lux(&p, at) / lit, 0, 0.01);
+            expect_near(probe_lux(&p, at) / lit, 0, n % 3 == 2 ? 1e-4 : 0.01);
         }
         probe_free(&p);
     }
@@ -289,18 +290,18 @@ static void a_coarse_ball_has_a_round_terminator(void **state)
     expect(ball_error(8, unit(suns[2]), RAW) > 0.15, "the scene shows no fault");
     for (int sides = 8; sides <= 16; sides += 2)
         for (size_t i = 0; i < COUNT_OF(suns); i++)
-            expect_near(ball_error(sides, unit(suns[i]), POLISHED), 0, 0.03); /* at charts' corners */
+            expect_near(ball_error(sides, unit(suns[i]), POLISHED), 0, 0.02);
 }
 
 static void masks_and_soft_lights_get_the_same_terminator(void **state)
 {
     (void)state;
     const dvec3 to_sun = unit(XYZ(0.3, 1, 0.5));
-    expect_near(ball_error(12, to_sun, (probe_options){.polish = true, .sun_angle = 4}), 0, 0.03);
+    expect_near(ball_error(12, to_sun, (probe_options){.polish = true, .sun_angle = 4}), 0, 0.02);
     expect_near(ball_error(12, to_sun, (probe_options){.polish = true, .quality = QUALITY_STANDARD}), 0,
-                0.03);
+                0.02);
     expect_near(ball_error(48, to_sun, (probe_options){.polish = true, .quality = QUALITY_STANDARD}), 0,
-                0.03);
+                0.02);
 }
 
 static void no_light_gets_through_a_smooth_wall(void **state)
@@ -326,6 +327,29 @@ static void no_light_gets_through_a_smooth_wall(void **state)
     }
 }
 
+/* Far more lamps than are looked at for any one face, and all but one of them shut away. */
+static void the_nearest_of_many_lamps_gets_its_terminator(void **state)
+{
+    (void)state;
+    probe p[2];
+    for (int n = 0; n < 2; n++) {
+        model *m = model_new();
+        model_place(m, model_mesh(m), (pose){0});
+        model_sphere(m, ORIGIN, 0.5, 8);
+        model_place(m, model_mesh(m), (pose){0});
+        model_box(m, XYZ(8, 0, 0), XYZ(9, 1, 1));
+        for (int i = 0; i < 100 * n; i++)
+            model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = {8.1 + 0.008 * i, 0.5, 0.5}});
+        model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = {1, 3, 2}});
+        p[n] = probe_bake(m, POLISHED);
+    }
+    span alone = probe_content(&p[0], "lightmap-0.exr"), crowded = probe_content(&p[1], "lightmap-0.exr");
+    expect(alone.size == crowded.size && memcmp(alone.data, crowded.data, alone.size) == 0,
+           "a texel differs");
+    probe_free(&p[0]);
+    probe_free(&p[1]);
+}
+
 static void texels_that_need_nothing_stay_as_they_are(void **state)
 {
     (void)state;
@@ -349,7 +373,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thick_wall_leaks_neither_light_nor_darkness),
         cmocka_unit_test(under_a_thin_wall_dark_wins),
-        cmocka_unit_test(dark_wins_under_a_thin_wall_with_bounces),
+        cmocka_unit_test(no_wall_leaks_with_bounces),
         cmocka_unit_test(without_polish_the_same_wall_leaks),
         cmocka_unit_test(a_floor_that_is_cut_around_a_wall_does_not_leak),
         cmocka_unit_test(a_crate_leaves_no_dark_rim),
@@ -360,6 +384,7 @@ int main(void)
         cmocka_unit_test(a_coarse_ball_has_a_round_terminator),
         cmocka_unit_test(masks_and_soft_lights_get_the_same_terminator),
         cmocka_unit_test(no_light_gets_through_a_smooth_wall),
+        cmocka_unit_test(the_nearest_of_many_lamps_gets_its_terminator),
         cmocka_unit_test(texels_that_need_nothing_stay_as_they_are),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
