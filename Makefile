@@ -9,7 +9,7 @@
 
 BUILD    ?= build
 CFLAGS   ?= -O2 -g
-LIBRARIES = libseccomp jansson nettle zlib spng libjpeg libwebp libuv libmicrohttpd sqlite3 libcurl libarchive popt draco
+LIBRARIES = libseccomp jansson nettle zlib spng libjpeg libwebp libuv libmicrohttpd sqlite3 libcurl libarchive popt libxxhash draco
 
 # How long one test program may run before it counts as hung, in seconds.
 TEST_TIMEOUT ?= 300
@@ -134,6 +134,7 @@ MISSING_TO_BUILD = $(strip \
     $(call library_in,draco,libdraco-dev) \
     $(call library_in,jansson,libjansson-dev) \
     $(call library_in,nettle,nettle-dev) \
+    $(call library_in,libxxhash,libxxhash-dev) \
     $(call library_in,zlib,zlib1g-dev) \
     $(call library_in,spng,libspng-dev) \
     $(call library_in,libjpeg,libjpeg-dev) \

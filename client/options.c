@@ -31,6 +31,7 @@ enum {
     FLAG_HELP,
     FLAG_VERSION,
     FLAG_CACHE,
+    FLAG_CACHE_SIZE,
     FLAG_VIEW_SETTING, /* never from popt: it stands for the settings that pictures have too */
     FLAG_SETTING,
 };
@@ -56,7 +57,10 @@ static const struct poptOption fixed_flags[] = {
     {"quiet", 'q', POPT_ARG_NONE, NULL, FLAG_QUIET, "show no progress, warnings or summary", NULL},
     {"help", 'h', POPT_ARG_NONE, NULL, FLAG_HELP, "show this help", NULL},
     {"version", 0, POPT_ARG_NONE, NULL, FLAG_VERSION, "show this build's id", NULL},
-    {"cache", 0, POPT_ARG_STRING | POPT_ARGFLAG_DOC_HIDDEN, NULL, FLAG_CACHE, NULL, NULL},
+    {"cache", 0, POPT_ARG_STRING, NULL, FLAG_CACHE, "keep work here, and redo only what changed (bake)",
+     "DIR"},
+    {"cache-size", 0, POPT_ARG_STRING, NULL, FLAG_CACHE_SIZE, "the most that it may hold (default 4096)",
+     "MIB"},
     POPT_TABLEEND,
 };
 
@@ -70,7 +74,8 @@ typedef struct {
 
 static const command commands[] = {
     {"bake", "SCENE", "bake into -o DIR, here or on a server", command_bake,
-     TAKES(OUTPUT) | TAKES(THREADS) | TAKES(LABEL) | TAKES(PRIORITY) | TAKES_SETTINGS},
+     TAKES(OUTPUT) | TAKES(THREADS) | TAKES(CACHE) | TAKES(CACHE_SIZE) | TAKES(LABEL) | TAKES(PRIORITY) |
+         TAKES_SETTINGS},
     {"render", "SOURCE", "draw a scene or a result folder into -o FILE.png", command_render,
      TAKES(OUTPUT) | TAKES(THREADS) | TAKES(WIDTH) | TAKES(HEIGHT) | TAKES(FRAMES) | TAKES(VIEW_SETTING)},
     {"submit", "SCENE", "queue a bake on a server, and print the job's id", command_submit,
@@ -211,6 +216,7 @@ static status take_flag(parser *p, int code, options *o, error *err)
     case FLAG_OUTPUT: o->output = value; break;
     case FLAG_SERVER: o->server = value; break;
     case FLAG_LABEL: o->label = value; break;
+    case FLAG_CACHE: o->cache = value; break;
     case FLAG_JSON: o->json = true; break;
     case FLAG_QUIET: o->quiet = true; break;
     case FLAG_STATE: return parse_state(value, &o->state, err);
@@ -220,7 +226,7 @@ static status take_flag(parser *p, int code, options *o, error *err)
     case FLAG_WIDTH: return parse_integer(name, value, 1, PICTURE_SIDE_MAX, &o->width, err);
     case FLAG_HEIGHT: return parse_integer(name, value, 1, PICTURE_SIDE_MAX, &o->height, err);
     case FLAG_FRAMES: return parse_integer(name, value, 1, FRAMES_MAX, &o->frames, err);
-    case FLAG_CACHE: return FAIL(err, STATUS_USAGE, "--%s is not available in this version", name);
+    case FLAG_CACHE_SIZE: return parse_integer(name, value, 1, INT_MAX, &o->cache_mib, err);
     default: break;
     }
     return STATUS_OK;
@@ -277,6 +283,7 @@ status options_parse(int argc, const char **argv, options *out, error *err)
                      .settings = settings_defaults(),
                      .threads = worker_default_threads(),
                      .limit = 50,
+                     .cache_mib = DISK_CACHE_DEFAULT_MIB,
                      .width = 960,
                      .height = 540,
                      .frames = 1};

@@ -10,8 +10,9 @@ struct options {
     const char *output;
     const char *server; /* from --server or $BEAMBAKE_SERVER; NULL for none */
     const char *label, *state;
+    const char *cache; /* a folder; NULL for none */
     settings settings;
-    int threads, priority, limit;
+    int threads, priority, limit, cache_mib;
     int width, height, frames; /* of pictures */
     bool json, quiet;
     ARRAY(char *) strings; /* what the fields above point into */

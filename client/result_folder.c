@@ -141,8 +141,7 @@ static bool make_parents(const char *path)
     char parent[PATH_MAX];
     copy_path(parent, path);
     go_up(parent);
-    if (access(parent, F_OK) == 0) return true;
-    return errno == ENOENT && make_parents(parent) && (mkdir(parent, 0777) == 0 || errno == EEXIST);
+    return folder_make(parent);
 }
 
 /* Leaves what was at the target inside the scratch folder. */

@@ -3,6 +3,7 @@
 
 #include "core/bounce/indirect.h"
 #include "core/bounce/stand_in.h"
+#include "core/cache/atlas_entry.h"
 #include "core/camera/sight.h"
 #include "core/gltf/view.h"
 #include "core/light/vertex.h"
@@ -18,6 +19,8 @@ static status unwrap(bake *b, error *err)
                              .padding = s->padding,
                              .max_texels = (double)limit_of(&b->request->scene.limits, LIMIT_TEXELS),
                              .progress = &b->progress};
+    if (b->request->cache)
+        return atlas_recall(b->request->cache, &b->scene, &options, b->request->threads, &b->atlas, err);
     return atlas_build(&b->scene, &options, b->request->threads, &b->atlas, err);
 }
 
@@ -41,8 +44,8 @@ static status light(bake *b, error *err)
         TRY(world_build_divided(&b->scene, b->atlas.texel_size, b->request->threads, &b->world, err));
     TRY(narrow_to_camera(b, err));
     TRY(receivers_build(&b->world, &b->atlas, b->request->threads, &b->receivers, err));
-    return direct_light(&b->receivers, &b->request->settings, b->report.isa, b->request->threads,
-                        &b->progress, b->pages, &b->report.lights, err);
+    return direct_light(&b->receivers, &b->request->settings, b->request->cache, b->report.isa,
+                        b->request->threads, &b->progress, b->pages, &b->report.lights, err);
 }
 
 /* All that was built on the scene and the atlas in order to light them. */

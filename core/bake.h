@@ -3,6 +3,7 @@
 #pragma once
 #include "core/base/bytes.h"
 #include "core/base/pool.h"
+#include "core/cache/cache.h"
 #include "core/gltf/gltf.h"
 #include "core/settings.h"
 
@@ -24,6 +25,7 @@ typedef struct {
     span sky_image; /* the content of the file that the settings name, if they name one */
     pool *threads;
     const char *isa; /* "portable" or "avx2" to force a code path; NULL for the fastest that runs here */
+    cache *cache;    /* of earlier bakes' work, which changes no byte of the result; or NULL */
 } bake_request;
 
 status bake_run(const bake_request *request, const bake_sink *sink, error *err);

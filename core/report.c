@@ -39,10 +39,11 @@ static json_t *cpu_seconds(const report *r)
 
 json_t *report_to_json(const report *r)
 {
-    json_int_t traced = (json_int_t)r->lights.traced, skipped = (json_int_t)r->lights.skipped;
+    json_int_t traced = (json_int_t)r->lights.traced, reused = (json_int_t)r->lights.reused,
+               skipped = (json_int_t)r->lights.skipped;
     json_int_t peak_bytes = (json_int_t)usage_so_far().ru_maxrss * 1024;
-    json_t *lights = json_pack("{sI sI si sI}", "total", traced + skipped, "traced", traced, "reused", 0,
-                               "skipped", skipped);
+    json_t *lights = json_pack("{sI sI sI sI}", "total", traced + reused + skipped, "traced", traced,
+                               "reused", reused, "skipped", skipped);
     return json_pack("{si ss sI so so}", "threads", r->threads, "isa", isa_name(r->isa), "peak_memory_bytes",
                      peak_bytes, "cpu_seconds", cpu_seconds(r), "lights", lights);
 }

@@ -1,7 +1,6 @@
 /* A bake's last stage: the files of the result folder. */
 #include "core/base/json_text.h"
-#include "core/image/exr.h"
-#include "core/image/png.h"
+#include "core/cache/page_entry.h"
 #include "core/stages.h"
 
 #include <stdio.h>
@@ -24,27 +23,26 @@ static status deliver_json(bake *b, const char *name, json_t *object, error *err
     return FAIL_MEMORY(err);
 }
 
-static status deliver_image(bake *b, size_t index, manifest_image *entry, bytes *content, error *err)
+static status write_image(bake *b, size_t index, page_format format, manifest_image *entry, error *err)
 {
+    page_file file;
+    status st = page_file_make(&b->pages[index], format, b->request->cache, b->request->threads, &b->progress,
+                               &file, err);
+    *entry = (manifest_image){
+        .format = format == PAGE_PNG ? "png" : "exr", .intensity = file.intensity, .sha256 = file.sha256};
     snprintf(entry->file, sizeof entry->file, "lightmap-%zu.%s", index, entry->format);
-    entry->sha256 = digest_of(span_of(content));
-    return deliver(b, entry->file, content, err);
+    if (st == STATUS_OK) return deliver(b, entry->file, &file.content, err);
+    array_free(&file.content);
+    return st;
 }
 
 static status write_page(bake *b, size_t index, error *err)
 {
     page *p = &b->pages[index];
     manifest_page *entry = &b->page_files[index];
-    *entry = (manifest_page){.width = p->width, .height = p->height, .exr.format = "exr"};
-
-    bytes file;
-    TRY(exr_encode(p, b->request->threads, &b->progress, &file, &entry->exr.intensity, err));
-    TRY(deliver_image(b, index, &entry->exr, &file, err));
-    if (b->request->settings.png) {
-        entry->png = (manifest_image){.format = "png", .intensity = png_white(p)};
-        TRY(png_encode(p, entry->png.intensity, &file, err));
-        TRY(deliver_image(b, index, &entry->png, &file, err));
-    }
+    *entry = (manifest_page){.width = p->width, .height = p->height};
+    TRY(write_image(b, index, PAGE_EXR, &entry->exr, err));
+    if (b->request->settings.png) TRY(write_image(b, index, PAGE_PNG, &entry->png, err));
     page_free(p);
     return STATUS_OK;
 }

@@ -282,6 +282,11 @@ static double automatic_size(double area, int page_size)
     return size;
 }
 
+double atlas_texel_size(const scene *s, const atlas_options *options)
+{
+    return options->texel_size > 0 ? options->texel_size : automatic_size(scene_area(s), options->page_size);
+}
+
 status atlas_build(const scene *s, const atlas_options *options, pool *threads, atlas *out, error *err)
 {
     *out = (atlas){0};
@@ -289,7 +294,7 @@ status atlas_build(const scene *s, const atlas_options *options, pool *threads, 
     progress unheard = {0};
     if (!options->progress) r.options.progress = &unheard;
     r.options.max_texels = mind(options->max_texels, MAX_TEXELS);
-    double size = options->texel_size > 0 ? options->texel_size : automatic_size(r.area, options->page_size);
+    double size = atlas_texel_size(s, options);
 
     double texels = 0;
     status st = sharing_decide(s, &r.sharing) ? STATUS_OK : FAIL_MEMORY(err);

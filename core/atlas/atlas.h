@@ -67,6 +67,9 @@ typedef struct {
     progress *progress; /* with a stage begun, or NULL */
 } atlas_options;
 
+/* What the options ask for, or else the size that suits the scene. */
+double atlas_texel_size(const scene *s, const atlas_options *options);
+
 /* The result depends on the meshes and their instances' scales alone: not on lights, on where instances
  * are or how they are turned, or on the number of threads. On failure *out is empty. */
 status atlas_build(const scene *s, const atlas_options *options, pool *threads, atlas *out, error *err);

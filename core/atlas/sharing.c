@@ -16,12 +16,6 @@ typedef struct {
     double volume;
 } candidate;
 
-/* To a nearby whole number. The step is not at a half, where the scales that people type would sit on it. */
-static double round_off_centre(double x) { return floor(x + 0.5137); }
-
-/* To three decimal digits, so that a scale of 0.1 or 25 stays what it is. */
-static double round_length(double x) { return round_digits(x, 100, round_off_centre); }
-
 static double round_shear(double x, double diagonal)
 {
     return round_off_centre(x / diagonal * 256) / 256 * diagonal;

@@ -24,15 +24,19 @@ void casting_free(casting *k)
     *k = (casting){0};
 }
 
-bool casting_strokes(void *context, const start_beam *start, int worker, stroke_set *out)
+bool casting_survey(const casting *k, const start_beam *start, int worker, horizon *seen, stroke_set *out)
 {
-    const casting *k = context;
     const casting_bench *bench = &k->benches[worker];
     out->light = start->light;
     if (k->quality == QUALITY_PREVIEW)
-        return masker_preview(bench->masker, &k->detail, k->canvas, start, out);
-    if (detail_set_has_pieces(&k->detail))
-        return masker_trace(bench->masker, bench->tracer, &k->detail, k->canvas, start, out);
+        return masker_preview(bench->masker, &k->detail, k->canvas, start, seen, out);
+    if (seen || detail_set_has_pieces(&k->detail))
+        return masker_trace(bench->masker, bench->tracer, &k->detail, k->canvas, start, seen, out);
     const lit_set *lit = tracer_trace(bench->tracer, k->receivers->world, start);
     return lit && strokes_from_light(k->receivers, k->canvas, lit, out);
+}
+
+bool casting_strokes(void *context, const start_beam *start, int worker, stroke_set *out)
+{
+    return casting_survey(context, start, worker, NULL, out);
 }

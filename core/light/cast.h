@@ -24,3 +24,6 @@ void casting_free(casting *k); /* Accepts a zeroed one. */
 
 /* Fills *out, which starts zeroed. `context` is a casting. False if memory runs out. */
 bool casting_strokes(void *context, const start_beam *start, int worker, stroke_set *out);
+
+/* The same strokes, and also the beam's horizon, which starts zeroed too. */
+bool casting_survey(const casting *k, const start_beam *start, int worker, horizon *seen, stroke_set *out);

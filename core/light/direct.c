@@ -1,11 +1,13 @@
 /* Trace by light, shade by tile. Start beams are traced in order until their strokes fill a budget; the
  * strokes are sorted into tiles, and the tiles are shaded; and so on. No thread needs an atlas of its own,
  * and each texel sums its lights in one order, however they fell into threads and batches: those without a
- * size as the scene lists them, and then those with one. */
+ * size as the scene lists them, and then those with one.
+ *
+ * With a cache, the strokes come from it where they can, and all this is done twice: once to tell a retoucher
+ * what would be drawn, and once to draw what it does not have. */
 #include "core/light/direct.h"
 
-#include "core/light/cast.h"
-#include "core/light/shade.h"
+#include "core/cache/visibility.h"
 #include "core/soft/soft.h"
 
 #include <string.h>
@@ -23,6 +25,8 @@ typedef struct {
     const receivers *receivers;
     canvas canvas;
     casting casting;
+    visibility_store store; /* zeroed without a cache, as is the next */
+    retoucher *retoucher;
     start_beams beams;
     ARRAY(uint32_t) sized; /* lights that have a size, which come after the others */
     soft *soft;
@@ -38,16 +42,24 @@ typedef struct {
     size_t *tile_ends; /* in `marks` */
 } lighting;
 
+static bool cast_beam(void *context, const start_beam *start, int worker, stroke_set *out)
+{
+    lighting *l = context;
+    return l->retoucher ? visibility_strokes(&l->store, start, worker, out)
+                        : casting_strokes(&l->casting, start, worker, out);
+}
+
 static bool make_strokes(lighting *l, size_t source, int worker)
 {
     stroke_set *out = &l->sets[source];
     size_t instance_count = l->world->scene->instances.count;
     if (source < instance_count) {
         out->light = NO_LIGHT;
+        out->print = l->retoucher ? l->store.objects[source].low : 0;
         return l->world->scene->instances.items[source].unseen ||
                strokes_from_instance(l->receivers, &l->canvas, (uint32_t)source, out);
     }
-    return casting_strokes(&l->casting, &l->beams.items[source - instance_count], worker, out);
+    return cast_beam(l, &l->beams.items[source - instance_count], worker, out);
 }
 
 /* Each worker runs one of these. A source that is claimed is finished, so the batch has no gaps. */
@@ -60,7 +72,8 @@ static status fill_batch(void *context, size_t index, int worker, error *err)
         if (source >= l->source_count) break;
         if (!make_strokes(l, source, worker)) return FAIL_MEMORY(err);
         atomic_fetch_add(&l->batch_bytes, stroke_set_bytes(&l->sets[source]));
-        progress_advance(l->progress, source < l->world->scene->instances.count ? 0 : TRACE_STEPS, worker);
+        if (source >= l->world->scene->instances.count && (!l->retoucher || retouch_rehearses(l->retoucher)))
+            progress_advance(l->progress, TRACE_STEPS, worker);
     }
     return STATUS_OK;
 }
@@ -100,25 +113,55 @@ static status shade_tile(void *context, size_t index, int worker, error *err)
     lighting *l = context;
     size_t from = index ? l->tile_ends[index - 1] : 0, to = l->tile_ends[index];
     if (from == to) return STATUS_OK;
-    if (!shader_draw(l->shaders[worker], l->receivers, &l->canvas, l->marks.items + from, to - from))
+    mark *marks = l->marks.items + from;
+    size_t count = l->retoucher ? retouch_offer_marks(l->retoucher, marks, to - from) : to - from;
+    if (count && !shader_draw(l->shaders[worker], l->receivers, &l->canvas, marks, count))
         return FAIL_MEMORY(err);
-    progress_advance(l->progress, steps_before(l, to) - steps_before(l, from), worker);
+    if (!retouch_rehearses(l->retoucher))
+        progress_advance(l->progress, steps_before(l, to) - steps_before(l, from), worker);
     return STATUS_OK;
 }
 
-static status run_batches(lighting *l, pool *threads, error *err)
+static status take_batch(lighting *l, pool *threads, error *err)
 {
-    for (; l->batch_start < l->source_count; l->batch_start = l->batch_end) {
-        atomic_store(&l->batch_bytes, 0);
-        status st = pool_for(threads, (size_t)threads->threads, fill_batch, l, err);
-        size_t claimed = atomic_load(&l->next_source);
-        l->batch_end = claimed < l->source_count ? claimed : l->source_count;
-        if (st == STATUS_OK && !sort_marks(l)) st = FAIL_MEMORY(err);
-        if (st == STATUS_OK) st = pool_for(threads, l->canvas.tile_count, shade_tile, l, err);
-        for (size_t i = l->batch_start; i < l->batch_end; i++) stroke_set_free(&l->sets[i]);
-        if (st != STATUS_OK) return st;
+    atomic_store(&l->batch_bytes, 0);
+    atomic_store(&l->next_source, l->batch_start);
+    status st = pool_for(threads, (size_t)threads->threads, fill_batch, l, err);
+    size_t claimed = atomic_load(&l->next_source);
+    l->batch_end = claimed < l->source_count ? claimed : l->source_count;
+    return st != STATUS_OK || sort_marks(l) ? st : FAIL_MEMORY(err);
+}
+
+static void drop_batch(lighting *l)
+{
+    for (; l->batch_start < l->batch_end; l->batch_start++) stroke_set_free(&l->sets[l->batch_start]);
+}
+
+static status draw(lighting *l, pool *threads, error *err)
+{
+    bool held = l->batch_start < l->batch_end; /* a rehearsal that took only one batch leaves it in hand */
+    for (l->batch_start = 0; l->batch_start < l->source_count; drop_batch(l)) {
+        if (!held) TRY(take_batch(l, threads, err));
+        TRY(pool_for(threads, l->canvas.tile_count, shade_tile, l, err));
+        if (retouch_rehearses(l->retoucher) && l->batch_end - l->batch_start == l->source_count) break;
     }
-    return STATUS_OK;
+    return soft_draw(l->soft, &l->canvas, l->retoucher, threads, l->progress, err);
+}
+
+static status redraw(lighting *l, cache *earlier, direct_counts *counts, pool *threads, error *err)
+{
+    if (!visibility_open(earlier, &l->casting, &l->store) ||
+        !(l->retoucher = retouch_create(earlier, l->store.ground, &l->canvas)))
+        return FAIL_MEMORY(err);
+    TRY(draw(l, threads, err));
+    TRY(retouch_recall(l->retoucher, threads, err));
+    if (retouch_wants_any(l->retoucher)) TRY(draw(l, threads, err));
+    drop_batch(l);
+
+    size_t traced = 0;
+    for (size_t i = 0; i < l->world->scene->lights.count; i++) traced += atomic_load(&l->store.traced[i]);
+    counts->reused = counts->traced - traced, counts->traced = traced;
+    return retouch_keep(l->retoucher, threads, err);
 }
 
 static bool aim_lights(lighting *l, direct_counts *counts)
@@ -153,17 +196,20 @@ static void lighting_free(lighting *l, int workers)
     for (int i = 0; l->shaders && i < workers; i++) shader_free(l->shaders[i]);
     free(l->shaders);
     free(l->tile_ends);
+    drop_batch(l);
     free(l->sets);
     array_free(&l->marks);
     array_free(&l->beams);
     array_free(&l->sized);
     soft_free(l->soft);
+    retouch_free(l->retoucher);
+    visibility_free(&l->store);
     casting_free(&l->casting);
     canvas_free(&l->canvas);
 }
 
-status direct_light(const receivers *r, const settings *s, isa_path isa, pool *threads, progress *p,
-                    page *pages, direct_counts *counts, error *err)
+status direct_light(const receivers *r, const settings *s, cache *earlier, isa_path isa, pool *threads,
+                    progress *p, page *pages, direct_counts *counts, error *err)
 {
     const atlas *a = r->atlas;
     lighting l = {.world = r->world, .receivers = r, .progress = p};
@@ -171,15 +217,14 @@ status direct_light(const receivers *r, const settings *s, isa_path isa, pool *t
     if (st == STATUS_OK &&
         !(canvas_create(a, &l.canvas) && aim_lights(&l, counts) && equip(&l, isa, threads->threads)))
         st = FAIL_MEMORY(err);
-    soft_job job = {r, l.sized.items, l.sized.count, s->quality, isa, casting_strokes, &l.casting};
+    soft_job job = {r, l.sized.items, l.sized.count, s->quality, isa, cast_beam, &l};
     if (st == STATUS_OK) st = soft_plan(&job, threads, &l.soft, err);
 
     /* Developing the pages is given a twentieth of the steps. */
     size_t steps = (TRACE_STEPS + SHADE_STEPS) * l.beams.count + (st == STATUS_OK ? soft_steps(l.soft) : 0),
            page_steps = steps / (20 * a->pages.count + 1) + 1;
     progress_expect(p, steps + page_steps * a->pages.count);
-    if (st == STATUS_OK) st = run_batches(&l, threads, err);
-    if (st == STATUS_OK) st = soft_draw(l.soft, &l.canvas, threads, p, err);
+    if (st == STATUS_OK) st = earlier ? redraw(&l, earlier, counts, threads, err) : draw(&l, threads, err);
     for (uint32_t i = 0; st == STATUS_OK && i < a->pages.count; i++) {
         st = canvas_develop(&l.canvas, i, s->padding, threads, &pages[i], err);
         progress_advance(p, page_steps, 0);

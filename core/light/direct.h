@@ -2,15 +2,16 @@
 #pragma once
 #include "core/base/isa.h"
 #include "core/base/progress.h"
+#include "core/cache/cache.h"
 #include "core/image/page.h"
 #include "core/light/patch.h"
 #include "core/settings.h"
 
 typedef struct {
-    size_t traced, skipped; /* lights; a skipped one could have lit nothing */
+    size_t traced, reused, skipped; /* lights; a skipped one could have lit nothing */
 } direct_counts;
 
 /* Fills `pages`, a zeroed struct for each of the atlas's pages, padding included, and takes all the steps
- * of the stage that `p` is in. The caller frees the pages, even on failure. */
-status direct_light(const receivers *r, const settings *s, isa_path isa, pool *threads, progress *p,
-                    page *pages, direct_counts *counts, error *err);
+ * of the stage that `p` is in. The caller frees the pages, even on failure. `earlier` may be NULL. */
+status direct_light(const receivers *r, const settings *s, cache *earlier, isa_path isa, pool *threads,
+                    progress *p, page *pages, direct_counts *counts, error *err);

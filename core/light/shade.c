@@ -123,12 +123,6 @@ void shader_add_dabs(const mark *m, vec3 color, tile *t)
     }
 }
 
-static bool same_light_and_patch(const mark *a, const mark *b)
-{
-    return a->set == b->set && a->stroke->patch == b->stroke->patch &&
-           a->stroke->instance == b->stroke->instance;
-}
-
 INLINE bool has_polygons(const stroke *k) { return k->polygon_count && k->patch != STROKE_DABS; }
 
 /* A tile's marks point all over the batch, and their polygons are three loads away: start each early. */
@@ -154,7 +148,7 @@ bool shader_draw(shader *s, const receivers *r, canvas *c, const mark *marks, si
     shader_forget(s);
 
     for (const mark *m = marks, *end = marks + count, *next; m < end; m = next) {
-        for (next = m; next < end && same_light_and_patch(m, next); next++) prefetch(next, end);
+        for (next = m; next < end && marks_share_patch(m, next); next++) prefetch(next, end);
         if (m->stroke->patch == STROKE_DABS) {
             for (; m < next; m++)
                 shader_add_dabs(m, narrow(r->world->scene->lights.items[m->set->light].color), *t);

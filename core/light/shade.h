@@ -7,6 +7,13 @@ typedef struct {
     const stroke *stroke;
 } mark;
 
+/* And their light too. */
+static inline bool marks_share_patch(const mark *a, const mark *b)
+{
+    return a->set == b->set && a->stroke->patch == b->stroke->patch &&
+           a->stroke->instance == b->stroke->instance;
+}
+
 /* One thread's scratch memory. */
 typedef struct shader shader;
 

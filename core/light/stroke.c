@@ -28,6 +28,29 @@ static int tile_at(int corner, float texel, int size)
     return (corner + (int)minf(maxf(texel, 0), (float)(size - 1))) / TILE_SIZE;
 }
 
+static uint8_t texel_at(int corner, float texel)
+{
+    return (uint8_t)minf(maxf((float)corner + texel, 0), TILE_SIZE - 1);
+}
+
+/* Of bounds that count from the tile's texel (x, y). */
+static tile_extent extent_of(bounds b, int x, int y)
+{
+    const float rounding = 1.0f / 64; /* texels: many times what floats lose across a page */
+    return (tile_extent){texel_at(x, b.low.x - rounding), texel_at(x, b.high.x + rounding),
+                         texel_at(y, b.low.y - rounding), texel_at(y, b.high.y + rounding)};
+}
+
+tile_extent patch_extent(const receivers *r, const canvas *c, const stroke *k)
+{
+    const patch *p = &receivers_of(r, k->instance)->patches.items[k->patch];
+    atlas_place at = patch_place(r, k->instance, p);
+    const canvas_page *grid = &c->pages[at.page];
+    int number = (int)(k->tile - grid->first_tile);
+    return extent_of((bounds){{0, 0}, {(float)p->width, (float)p->height}},
+                     at.x - number % grid->columns * TILE_SIZE, at.y - number / grid->columns * TILE_SIZE);
+}
+
 /* Adds the stroke to each tile that the bounds touch. */
 static bool spread(const receivers *r, const canvas *c, stroke s, const patch *p, bounds b, stroke_set *out)
 {
@@ -38,6 +61,7 @@ static bool spread(const receivers *r, const canvas *c, stroke s, const patch *p
     for (int y = top; y <= bottom; y++)
         for (int x = left; x <= right; x++) {
             s.tile = grid->first_tile + (uint32_t)(y * grid->columns + x);
+            s.extent = extent_of(b, at.x - x * TILE_SIZE, at.y - y * TILE_SIZE);
             if (!array_push(&out->strokes, s)) return false;
         }
     return true;
@@ -139,5 +163,5 @@ void stroke_set_free(stroke_set *set)
     array_free(&set->strokes);
     array_free(&set->dabs);
     mask_free(set->mask);
-    set->mask = NULL;
+    *set = (stroke_set){0};
 }

@@ -4,11 +4,17 @@
 #include "core/light/patch.h"
 #include "core/trace/beam.h"
 
+/* Some of a tile's texels, from the first to the second of each pair, inclusive. */
+typedef struct {
+    uint8_t left, right, top, bottom;
+} tile_extent;
+
 /* Some of the polygons that one light has on one patch, where they touch one tile. */
 typedef struct {
     uint32_t tile;
     uint32_t instance, patch;
     uint32_t first_polygon, polygon_count;
+    tile_extent extent; /* of the polygons */
 } stroke;
 
 /* Light that was worked out for one texel of a tile: its irradiance for a unit of intensity, times area. */
@@ -27,11 +33,15 @@ typedef struct {
     ARRAY(stroke) strokes;
     ARRAY(dab) dabs;
     struct mask *mask; /* owned: shadows that its polygons do not hold; or NULL */
+    uint64_t print;    /* in a rebake: a hash of all that decides what it adds to the canvas */
 } stroke_set;
 
 /* Both append to *out, and return false if memory runs out. */
 bool strokes_from_light(const receivers *r, const canvas *c, const lit_set *lit, stroke_set *out);
 bool strokes_from_instance(const receivers *r, const canvas *c, uint32_t instance, stroke_set *out);
+
+/* What a stroke's patch has of its tile. */
+tile_extent patch_extent(const receivers *r, const canvas *c, const stroke *k);
 
 size_t stroke_set_bytes(const stroke_set *set);
 void stroke_set_free(stroke_set *set);

@@ -2,9 +2,6 @@
 
 #include "core/base/owner.h"
 
-/* Simplifying a triangle takes as long as drawing it about this many times. */
-#define DRAWS_TO_REPAY 64
-
 #define LEAST_ERROR 0.02 /* texels: what the finest simplified level may be off by */
 
 typedef struct {
@@ -19,8 +16,7 @@ static status build_caster(void *context, size_t index, int worker, error *err)
     const world *w = b->out->receivers->world;
     uint32_t number = owner_of(b->out->first_caster, w->scene->meshes.count, index);
     const world_mesh *mesh = &w->meshes[number];
-    bool repays = mesh->instance_count * w->scene->lights.count >= DRAWS_TO_REPAY;
-    caster_options options = {repays && !b->options.no_levels ? LEAST_ERROR * mesh->pieces.texel : 0,
+    caster_options options = {b->options.no_levels ? 0 : LEAST_ERROR * mesh->pieces.texel,
                               !b->options.no_outlines};
     uint32_t piece = (uint32_t)(index - b->out->first_caster[number]);
     return caster_build(w, number, piece, options, &b->out->casters[index]) ? STATUS_OK : FAIL_MEMORY(err);

@@ -4,6 +4,7 @@
  * piece each, such as leaves, are pooled where they crowd together. */
 #include "core/mask/divide.h"
 
+#include "core/atlas/digits.h"
 #include "core/mask/simplify.h"
 
 /* Areas, in texels. A beam spends as long on one face as a mask does on a few hundred texels. */
@@ -269,6 +270,13 @@ static status divide_mesh(void *context, size_t index, int worker, error *err)
     return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
 
+/* Without the noise that turning an instance leaves in it, which would change all the others of its mesh. */
+static double steady_stretch(const affine *m)
+{
+    double stretch = affine_stretch(m);
+    return stretch > 1e-30 && stretch < 1e30 ? round_length(stretch) : stretch;
+}
+
 status world_build_divided(const scene *s, double texel_size, pool *threads, world *out, error *err)
 {
     TRY(world_build_faces(s, threads, out, err));
@@ -278,8 +286,9 @@ status world_build_divided(const scene *s, double texel_size, pool *threads, wor
     for (const scene_instance *i = s->instances.items; i < s->instances.items + s->instances.count; i++) {
         if (i->detail == DETAIL_NO) continue;
         demand *d = &all.demands[i->mesh];
-        d->stretch = maxd(d->stretch, affine_stretch(&i->world));
-        d->texel = mind(d->texel, texel_size / (i->texel_scale * affine_stretch(&i->world)));
+        double stretch = steady_stretch(&i->world);
+        d->stretch = maxd(d->stretch, stretch);
+        d->texel = mind(d->texel, texel_size / (i->texel_scale * stretch));
         d->requested |= i->detail == DETAIL_YES;
     }
     status st = pool_for(threads, s->meshes.count, divide_mesh, &all, err);

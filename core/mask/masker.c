@@ -177,26 +177,30 @@ static bool find_veiled(masker *k, const world *w, const start_beam *beam, const
 }
 
 bool masker_trace(masker *k, tracer *t, const detail_set *d, const canvas *c, const start_beam *beam,
-                  stroke_set *out)
+                  horizon *seen, stroke_set *out)
 {
     const world *w = d->receivers->world;
     k->veiled.count = 0;
     const lit_set *lit = tracer_trace_past_detail(t, w, beam, &k->veiled);
     if (!lit || !find_veiled(k, w, beam, lit)) return false;
+    if (seen) horizon_add_trace(seen, beam, lit); /* a second trace only has more in its way */
     if (k->veiled.count) lit = tracer_trace_past_detail(t, w, beam, &k->veiled);
     return lit && mask_from_trace(d, beam, lit, &k->outliner, k->isa, &out->mask) &&
            add_strokes(k, d, c, lit, out);
 }
 
-bool masker_preview(masker *k, const detail_set *d, const canvas *c, const start_beam *beam, stroke_set *out)
+bool masker_preview(masker *k, const detail_set *d, const canvas *c, const start_beam *beam, horizon *seen,
+                    stroke_set *out)
 {
     previewer *p = &k->previewer;
     k->veiled.count = 0;
     bool ok = preview_draw(p, d, beam, &k->veiled, &k->outliner, k->isa, &out->mask) &&
               find_veiled(k, d->receivers->world, beam, &p->lit);
     if (ok && k->veiled.count) {
+        if (seen) horizon_add_preview(seen, out->mask);
         mask_free(out->mask);
         ok = preview_draw(p, d, beam, &k->veiled, &k->outliner, k->isa, &out->mask);
     }
+    if (ok && seen) horizon_add_preview(seen, out->mask);
     return ok && add_strokes(k, d, c, &p->lit, out);
 }

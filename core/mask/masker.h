@@ -1,7 +1,7 @@
 /* From a start beam to strokes, where masks cast some or all of the shadows. */
 #pragma once
 #include "core/light/stroke.h"
-#include "core/mask/detail.h"
+#include "core/mask/horizon.h"
 
 /* One thread's scratch memory. */
 typedef struct masker masker;
@@ -10,7 +10,8 @@ masker *masker_create(isa_path isa); /* NULL if memory runs out. */
 void masker_free(masker *k);         /* Accepts NULL. */
 
 /* Both add to *out the strokes of large surfaces, the mask that is to dim them, and the dabs of the pieces.
- * False if memory runs out. */
+ * They widen `seen`, unless it is NULL. False if memory runs out. */
 bool masker_trace(masker *k, tracer *t, const detail_set *d, const canvas *c, const start_beam *beam,
-                  stroke_set *out);
-bool masker_preview(masker *k, const detail_set *d, const canvas *c, const start_beam *beam, stroke_set *out);
+                  horizon *seen, stroke_set *out);
+bool masker_preview(masker *k, const detail_set *d, const canvas *c, const start_beam *beam, horizon *seen,
+                    stroke_set *out);

@@ -1,5 +1,6 @@
 /* The tree is walked from near to far, and a box that the map already hides is not opened. So a preview too
- * costs what a light sees, and not what the level holds. */
+ * costs what a light sees, and not what the level holds. What is opened on the way depends on the tree, so
+ * only what still shows on the finished map is listed, by number. */
 #include "core/mask/preview.h"
 
 #include "core/mask/mask_kernel.h"
@@ -12,6 +13,7 @@ void previewer_free(previewer *p)
     view_free(&p->view);
     array_free(&p->stack);
     array_free(&p->faces);
+    array_free(&p->pieces);
     array_free(&p->lit.faces);
     array_free(&p->lit.veils);
     polygon_list_free(&p->lit.polygons);
@@ -52,8 +54,12 @@ static bool visit_node(const walk *k, uint32_t number)
     size_t listed = v->pieces.count;
     if (!view_open_node(v, number) || !array_reserve(&k->p->stack, TREE_WIDTH)) return false;
     glimpse g;
-    if (v->pieces.count > listed && glimpse_piece(k->beam, v->world, v->pieces.items[listed], &g))
-        return mask_draw_piece(k->mask, k->detail, v->pieces.items[listed], &g, k->outliner, k->isa);
+    if (v->pieces.count > listed) {
+        placed_piece p = v->pieces.items[--v->pieces.count];
+        return !glimpse_piece(k->beam, v->world, p, &g) ||
+               (array_push(&k->p->pieces, (sighting){p.instance, p.piece, number}) &&
+                mask_draw_piece(k->mask, k->detail, p, &g, k->outliner, k->isa));
+    }
 
     const sight *sights = v->sights.items;
     uint32_t *stacked = k->p->stack.items + k->p->stack.count;
@@ -73,8 +79,8 @@ static bool visit_face(const walk *k, uint32_t number)
     const outline *o = &v->outlines.items[v->sights.items[number].opened];
     if (o->facing == FACING_EDGE) return true;
     if (o->blocks) depth_map_draw_polygon(&k->mask->map, k->isa, o->corner, o->corner_count);
-    if (o->is_veil && !array_push(&k->p->lit.veils, (veil){o->instance, o->face})) return false;
-    return o->facing != FACING_FRONT || array_push(&k->p->faces, number);
+    return (o->facing != FACING_FRONT && !o->is_veil) ||
+           array_push(&k->p->faces, (sighting){o->instance, o->face, number});
 }
 
 /* Each of the window's sides is a line in the face's coordinates too. */
@@ -98,8 +104,10 @@ static bool list_face(const walk *k, uint32_t number)
 {
     const view *v = &k->p->view;
     const outline *o = &v->outlines.items[v->sights.items[number].opened];
+    if (o->is_veil && !array_push(&k->p->lit.veils, (veil){o->instance, o->face})) return false;
+    if (o->facing != FACING_FRONT) return true;
     polygon p = part_in_window(k->beam, o);
-    if (p.count < 3 || !sight_may_show(k, number)) return true;
+    if (p.count < 3) return true;
 
     polygon_list *out = &k->p->lit.polygons;
     if (!array_reserve(&out->corners, p.count)) return false;
@@ -107,6 +115,22 @@ static bool list_face(const walk *k, uint32_t number)
         out->corners.items[out->corners.count++] = (vec2){(float)p.corner[i].x, (float)p.corner[i].y};
     return array_push(&k->p->lit.faces, (lit_face){o->instance, o->face, (uint32_t)out->ends.count, 1}) &&
            array_push(&out->ends, (uint32_t)out->corners.count);
+}
+
+static int by_number(const void *left, const void *right)
+{
+    const sighting *a = left, *b = right;
+    if (a->instance != b->instance) return a->instance < b->instance ? -1 : 1;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+static void keep_shown(const walk *k, sightings *list)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++)
+        if (sight_may_show(k, list->items[i].sight)) list->items[kept++] = list->items[i];
+    list->count = kept;
+    if (kept) qsort(list->items, kept, sizeof(sighting), by_number);
 }
 
 static bool draw_all(const walk *k)
@@ -118,7 +142,12 @@ static bool draw_all(const walk *k)
         if (!sight_may_show(k, number)) continue;
         ok = p->view.sights.items[number].is_face ? visit_face(k, number) : visit_node(k, number);
     }
-    for (size_t i = 0; ok && i < p->faces.count; i++) ok = list_face(k, p->faces.items[i]);
+    keep_shown(k, &p->faces);
+    keep_shown(k, &p->pieces);
+    for (size_t i = 0; ok && i < p->faces.count; i++) ok = list_face(k, p->faces.items[i].sight);
+    for (size_t i = 0; ok && i < p->pieces.count; i++)
+        ok = array_push(&p->view.pieces,
+                        (placed_piece){p->pieces.items[i].instance, p->pieces.items[i].number});
     return ok;
 }
 
@@ -129,7 +158,7 @@ bool preview_draw(previewer *p, const detail_set *d, const start_beam *beam, con
     if (!m) return false;
     m->is_whole = true;
     p->view.detail_but_for = but_for;
-    p->stack.count = p->faces.count = p->lit.faces.count = p->lit.veils.count = 0;
+    p->stack.count = p->faces.count = p->pieces.count = p->lit.faces.count = p->lit.veils.count = 0;
     p->lit.polygons.corners.count = p->lit.polygons.ends.count = 0;
 
     window_rect w = window_bounds(beam);

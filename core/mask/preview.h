@@ -3,10 +3,18 @@
 #include "core/mask/mask.h"
 #include "core/trace/view.h"
 
+/* A face or a piece that has been drawn. */
+typedef struct {
+    uint32_t instance, number, sight;
+} sighting;
+
+typedef ARRAY(sighting) sightings;
+
 /* One thread's scratch memory. A zeroed one is empty. */
 typedef struct {
     view view;
-    ARRAY(uint32_t) stack, faces; /* of sights: yet to be visited, and drawn */
+    ARRAY(uint32_t) stack; /* of sights that are yet to be visited */
+    sightings faces, pieces;
     lit_set lit;
 } previewer;
 

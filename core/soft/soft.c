@@ -29,8 +29,10 @@ struct soft {
     start_beams beams;
     workbench *benches; /* one for each worker */
     int workers;
+    int apron; /* the widest of any light */
 
     canvas *canvas;
+    retoucher *retoucher; /* or NULL */
     progress *progress;
     size_t batch_start, round_start, batch_end; /* lights */
 };
@@ -45,7 +47,7 @@ static status trace_beam(void *context, size_t index, int worker, error *err)
     soft *s = context;
     size_t beam = first_beam(s, s->round_start) + index;
     if (!s->job.trace(s->job.context, &s->beams.items[beam], worker, &s->sets[beam])) return FAIL_MEMORY(err);
-    progress_advance(s->progress, TRACE_STEPS, worker);
+    if (!s->retoucher || retouch_rehearses(s->retoucher)) progress_advance(s->progress, TRACE_STEPS, worker);
     return STATUS_OK;
 }
 
@@ -120,28 +122,41 @@ static bool pay_visit(const soft *s, const workbench *bench, const survey *seen,
     return true;
 }
 
+/* A light's sets have the whole scene in their prints, so any one stands for all. */
+static bool is_wanted(const soft *s, const survey *seen, const stroke *k)
+{
+    mark m = {&seen->sets[k->patch == STROKE_DABS ? k->instance : 0], k};
+    if (s->retoucher &&
+        !retouch_offer_visit(s->retoucher, s->job.receivers, &m, m.set->print + (uint64_t)s->apron))
+        return false;
+    return s->canvas->tiles[k->tile] != NULL; /* one that nothing covers has not been made */
+}
+
 static status shade_tile(void *context, size_t index, int worker, error *err)
 {
     soft *s = context;
     const workbench *bench = &s->benches[worker];
     shader_forget(bench->shader);
-    /* A tile that nothing covers has not been made. */
-    for (size_t light = s->batch_start; s->canvas->tiles[index] && light < s->batch_end; light++) {
+    for (size_t light = s->batch_start; light < s->batch_end; light++) {
         const survey *seen = &s->surveys[light];
         for (size_t i = survey_first_visit(seen, (uint32_t)index);
              i < seen->visits.count && seen->visits.items[i].tile == index; i++)
-            if (!pay_visit(s, bench, seen, &seen->visits.items[i])) return FAIL_MEMORY(err);
+            if (is_wanted(s, seen, &seen->visits.items[i]) &&
+                !pay_visit(s, bench, seen, &seen->visits.items[i]))
+                return FAIL_MEMORY(err);
     }
+    if (retouch_rehearses(s->retoucher)) return STATUS_OK;
     size_t steps = SHADE_STEPS * (first_beam(s, s->batch_end) - first_beam(s, s->batch_start));
     size_t tiles = s->canvas->tile_count;
     progress_advance(s->progress, steps * (index + 1) / tiles - steps * index / tiles, worker);
     return STATUS_OK;
 }
 
-status soft_draw(soft *s, canvas *c, pool *threads, progress *p, error *err)
+status soft_draw(soft *s, canvas *c, retoucher *re, pool *threads, progress *p, error *err)
 {
-    s->canvas = c, s->progress = p;
-    for (; s->batch_start < s->job.light_count; s->batch_start = s->batch_end) {
+    s->canvas = c, s->retoucher = re, s->progress = p;
+    for (s->batch_start = s->batch_end = 0; s->batch_start < s->job.light_count;
+         s->batch_start = s->batch_end) {
         status st = fill_batch(s, threads, err);
         if (st == STATUS_OK) st = pool_for(threads, s->batch_end - s->batch_start, survey_light, s, err);
         if (st == STATUS_OK) st = pool_for(threads, c->tile_count, shade_tile, s, err);
@@ -178,14 +193,13 @@ status soft_plan(const soft_job *job, pool *threads, soft **out, error *err)
 
     TRY(ray_tree_build(job->receivers->world->scene, job->isa, threads, &s->rays, err));
     if (!(s->points = allocate(light_points, job->light_count))) return FAIL_MEMORY(err);
-    int apron = 0;
     for (size_t i = 0; i < job->light_count; i++) {
         if (!light_points_choose(job->receivers, s->rays, job->quality, job->lights[i], &s->beams,
                                  &s->points[i]))
             return FAIL_MEMORY(err);
-        apron = maxi(apron, s->points[i].apron);
+        s->apron = maxi(s->apron, s->points[i].apron);
     }
-    if (apron > 0) TRY(terrain_build(job->receivers, apron, threads, &s->terrain, err));
+    if (s->apron > 0) TRY(terrain_build(job->receivers, s->apron, threads, &s->terrain, err));
     return equip(s, threads->threads) ? STATUS_OK : FAIL_MEMORY(err);
 }
 

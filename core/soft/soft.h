@@ -1,7 +1,7 @@
 /* Direct light from the lights that have a size. */
 #pragma once
 #include "core/base/progress.h"
-#include "core/light/stroke.h"
+#include "core/cache/retouch.h"
 #include "core/settings.h"
 
 typedef struct soft soft;
@@ -25,5 +25,6 @@ void soft_free(soft *s); /* Accepts NULL. */
 
 size_t soft_steps(const soft *s); /* of progress, that soft_draw takes */
 
-/* Adds the lights to the canvas. Each texel sums them in the job's order. */
-status soft_draw(soft *s, canvas *c, pool *threads, progress *p, error *err);
+/* Adds the lights to the canvas. Each texel sums them in the job's order. With a retoucher, all is offered to
+ * it, and the two calls that it needs share the steps. */
+status soft_draw(soft *s, canvas *c, retoucher *re, pool *threads, progress *p, error *err);

@@ -1,3 +1,4 @@
+#include "core/trace/reach.h"
 #include "core/trace/tracer.h"
 
 tracer *tracer_create(isa_path isa)
@@ -19,6 +20,7 @@ void tracer_free(tracer *t)
     array_free(&t->lit.faces);
     array_free(&t->lit.veils);
     array_free(&t->lit.ends);
+    array_free(&t->lit.escapes);
     polygon_list_free(&t->lit.polygons);
     free(t);
 }
@@ -51,7 +53,7 @@ static bool gather(tracer *t)
 
 const lit_set *tracer_trace(tracer *t, const world *w, const start_beam *start)
 {
-    t->lit.piece_count = t->lit.ends.count = 0;
+    t->lit.piece_count = t->lit.ends.count = t->lit.escapes.count = 0;
     t->beams.count = t->queues.count = t->partners.count = t->fragments.count = 0;
     t->lit.faces.count = t->lit.veils.count = t->lit.polygons.corners.count = t->lit.polygons.ends.count = 0;
     return view_begin(&t->view, w, start) && t->cast(t) && gather(t) ? &t->lit : NULL;
@@ -63,6 +65,7 @@ const lit_set *tracer_trace_past_detail(tracer *t, const world *w, const start_b
     t->view.detail_but_for = but_for;
     const lit_set *lit = tracer_trace(t, w, start);
     t->view.detail_but_for = NULL;
+    if (lit) pieces_keep_reached(&t->view.pieces, w, start, lit);
     t->lit.pieces = t->view.pieces.items, t->lit.piece_count = t->view.pieces.count;
     return lit;
 }

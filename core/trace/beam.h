@@ -18,8 +18,20 @@ typedef struct {
 typedef struct {
     float x[FACE_CORNERS + 1], y[FACE_CORNERS + 1];
     int count;
-    dvec3 nearness; /* the face's, as an outline has it */
+    float turn;     /* the face's key, */
+    dvec3 nearness; /* and its nearness, as an outline has them */
 } beam_end;
+
+static inline void beam_end_bounds(const beam_end *e, dvec2 *low, dvec2 *high)
+{
+    *low = *high = (dvec2){e->x[0], e->y[0]};
+    for (int k = 1; k < e->count; k++) {
+        *low = (dvec2){mind(low->x, e->x[k]), mind(low->y, e->y[k])};
+        *high = (dvec2){maxd(high->x, e->x[k]), maxd(high->y, e->y[k])};
+    }
+}
+
+typedef ARRAY(beam_end) beam_ends;
 
 typedef struct {
     ARRAY(lit_face) faces;
@@ -29,7 +41,8 @@ typedef struct {
     /* Only from tracer_trace_past_detail: the pieces whose boxes light reached, and where all beams ended. */
     const placed_piece *pieces;
     size_t piece_count;
-    ARRAY(beam_end) ends;
+    beam_ends ends;
+    beam_ends escapes; /* the outlines of those that met nothing */
 } lit_set;
 
 /* One thread's scratch memory. */

@@ -173,19 +173,22 @@ INLINE bool light_face(tracer *t, const shape *s, outline *o)
 
 INLINE bool record_end(tracer *t, const beam *b)
 {
-    if (!array_reserve(&t->lit.ends, 1)) return false;
-    beam_end *end = &t->lit.ends.items[t->lit.ends.count++];
+    beam_ends *list = b->best == VIEW_NONE ? &t->lit.escapes : &t->lit.ends;
+    if (!array_reserve(list, 1)) return false;
+    beam_end *end = &list->items[list->count++];
     memcpy(end->x, &b->shape.x, sizeof end->x);
     memcpy(end->y, &b->shape.y, sizeof end->y);
     end->count = b->shape.count;
-    end->nearness = t->view.outlines.items[b->best].nearness;
+    const outline *best = b->best == VIEW_NONE ? NULL : &t->view.outlines.items[b->best];
+    end->turn = best ? best->turn : INFINITY;
+    end->nearness = best ? best->nearness : (dvec3){0, 0, 0};
     return true;
 }
 
 INLINE bool light_best(tracer *t, const beam *b)
 {
-    if (b->best == VIEW_NONE) return true;
     if (t->view.detail_but_for && !record_end(t, b)) return false;
+    if (b->best == VIEW_NONE) return true;
     bool ok = light_face(t, &b->shape, &t->view.outlines.items[b->best]);
     for (uint32_t p = b->partners; ok && p != VIEW_NONE; p = t->partners.items[p].next)
         ok = light_face(t, &b->shape, &t->view.outlines.items[t->partners.items[p].outline]);

@@ -144,6 +144,7 @@ bool view_open_face(view *v, uint32_t face_sight)
     if (o->facing == FACING_BACK) s->key = farthest;
     /* One that blocks nothing goes after all that do, when what hides it is known. */
     if (!o->blocks) s->key = (farthest + 1) * 0x1p64f;
+    o->turn = s->key;
     return true;
 }
 

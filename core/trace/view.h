@@ -44,6 +44,7 @@ typedef struct {
     /* Window to face coordinates: (to_x, to_y) / max(to_w, least_w). */
     line to_x, to_y, to_w;
     float least_w;
+    float turn; /* its sight's key */
     uint32_t instance, face;
     uint32_t slot; /* for the tracer: its place among the lit faces, or VIEW_NONE */
     int corner_count;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -68,6 +69,16 @@ status file_publish(const char *folder, const char *name, span content, error *e
     }
     close(fd);
     return st;
+}
+
+bool folder_make(const char *path)
+{
+    if (access(path, F_OK) == 0) return true;
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    const char *parent = dirname(copy);
+    return errno == ENOENT && strcmp(parent, path) != 0 && folder_make(parent) &&
+           (mkdir(path, 0777) == 0 || errno == EEXIST);
 }
 
 status folder_sync(const char *path, error *err)

@@ -17,6 +17,9 @@ status file_read(const char *path, bytes *out, error *err);
 /* Writes "folder/.name.part", syncs it and renames it, so that "folder/name" is whole or absent. */
 status file_publish(const char *folder, const char *name, span content, error *err);
 
+/* Makes a folder and its parents, where they are missing. False, with errno, if it cannot. */
+bool folder_make(const char *path);
+
 /* Makes the folder's list of names outlast a power cut. */
 status folder_sync(const char *path, error *err);
 

@@ -40,6 +40,8 @@ status worker_bake(const worker_job *job, const worker_observer *observer, error
     status st = uv_pool_create(job->threads, &request.threads, err);
     if (st != STATUS_OK) goto done;
     uv_pool_ration(request.threads, job->threads_now);
+    st = disk_cache_open(&job->cache, &request.cache, err);
+    if (st != STATUS_OK) goto done;
     st = scene_file_read(job->scene_path, &file, err);
     if (st != STATUS_OK) goto done;
     if (*job->settings.sky_image) st = scene_file_read(job->sky_path, &sky, err);
@@ -53,6 +55,7 @@ status worker_bake(const worker_job *job, const worker_observer *observer, error
 done:
     scene_file_free(&sky);
     scene_file_free(&file);
+    disk_cache_close(request.cache);
     uv_pool_free(request.threads);
     return st;
 }

@@ -3,6 +3,7 @@
 #pragma once
 #include "core/base/scene_limits.h"
 #include "core/settings.h"
+#include "server/worker/disk_cache.h"
 
 #include <stdatomic.h>
 
@@ -15,6 +16,7 @@ typedef struct {
     bool read_beside;              /* whether the scene may name other files: never for an upload */
     const atomic_int *threads_now; /* how many of them to use, which may change at any time; or NULL */
     scene_limits limits;
+    disk_cache_place cache;
 } worker_job;
 
 /* Called only on the thread that called worker_bake. Any of the functions may be NULL. */

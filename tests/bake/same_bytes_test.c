@@ -18,18 +18,6 @@ static probe bake_hall(int threads, const char *isa)
     return probe_bake(m, (probe_options){.threads = threads, .isa = isa, .page_size = 200, .polish = true});
 }
 
-static void expect_same_files(const probe *a, const probe *b)
-{
-    assert_int_equal(a->files.count, b->files.count);
-    for (size_t i = 0; i < a->files.count; i++) {
-        const char *name = a->files.items[i].name;
-        if (strcmp(name, "report.json") == 0) continue;
-        span first = probe_content(a, name), second = probe_content(b, name);
-        expect(first.size == second.size && memcmp(first.data, second.data, first.size) == 0, "%s differs",
-               name);
-    }
-}
-
 /* Seven come first, because a process's first pool decides how many threads it has. */
 static void threads_change_no_byte(void **state)
 {
@@ -39,7 +27,7 @@ static void threads_change_no_byte(void **state)
     for (int threads = 1; threads <= 2; threads++) {
         probe fewer = bake_hall(threads, NULL);
         assert_int_equal(json_integer_value(json_object_get(fewer.report, "threads")), threads);
-        expect_same_files(&seven, &fewer);
+        probe_expect_same(&seven, &fewer);
         probe_free(&fewer);
     }
     probe_free(&seven);
@@ -56,7 +44,7 @@ static void the_code_path_changes_no_byte(void **state)
     probe tuned = bake_hall(1, NULL), portable = bake_hall(2, "portable");
     assert_string_equal(json_string_value(json_object_get(tuned.report, "isa")), "avx2");
     assert_string_equal(json_string_value(json_object_get(portable.report, "isa")), "portable");
-    expect_same_files(&tuned, &portable);
+    probe_expect_same(&tuned, &portable);
     probe_free(&tuned);
     probe_free(&portable);
 }

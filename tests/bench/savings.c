@@ -60,8 +60,8 @@ typedef struct {
 static bool make_strokes(const method *how, tracer *t, masker *k, const detail_set *d, const canvas *c,
                          const start_beam *beam, stroke_set *out)
 {
-    if (how->way == BY_MASKS) return masker_trace(k, t, d, c, beam, out);
-    if (how->way == BY_DEPTH_MAPS) return masker_preview(k, d, c, beam, out);
+    if (how->way == BY_MASKS) return masker_trace(k, t, d, c, beam, NULL, out);
+    if (how->way == BY_DEPTH_MAPS) return masker_preview(k, d, c, beam, NULL, out);
     const lit_set *lit = tracer_trace(t, d->receivers->world, beam);
     return lit && strokes_from_light(d->receivers, c, lit, out);
 }

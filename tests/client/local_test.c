@@ -37,7 +37,6 @@ static void usage_errors_name_the_cause(void **state)
 
     expect_exit(2, "inspect is not available", CLIENT("inspect", "lamp.glb"));
     expect_exit(2, "render does not take --padding", CLIENT("render", "out", "--padding", "1"));
-    expect_exit(2, "--cache is not available", BAKE("out", "--cache", "cache"));
     expect_exit(2, "sky must be three numbers", BAKE("out", "--sky", "1,1"));
     expect_listing(".", "lamp.glb");
 }

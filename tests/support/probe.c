@@ -38,6 +38,18 @@ span probe_content(const probe *p, const char *name)
     return span_of(&p->files.items[i].content);
 }
 
+void probe_expect_same(const probe *a, const probe *b)
+{
+    assert_int_equal(a->files.count, b->files.count);
+    for (size_t i = 0; i < a->files.count; i++) {
+        const char *name = a->files.items[i].name;
+        if (strcmp(name, "report.json") == 0) continue;
+        span first = probe_content(a, name), second = probe_content(b, name);
+        expect(first.size == second.size && memcmp(first.data, second.data, first.size) == 0, "%s differs",
+               name);
+    }
+}
+
 /* Reading the result */
 
 static json_t *parse(span text)
@@ -174,8 +186,10 @@ status probe_try(model *m, probe_options options, probe *out, error *err)
 {
     *out = (probe){.warnings = json_array(), .progress = -1};
     bytes glb = model_finish(m);
-    bake_request request = {
-        .scene = {.file = span_of(&glb)}, .settings = settings_defaults(), .isa = options.isa};
+    bake_request request = {.scene = {.file = span_of(&glb)},
+                            .settings = settings_defaults(),
+                            .isa = options.isa,
+                            .cache = options.cache};
     request.settings.texel_size = options.texel_size == 0 ? 0.05 : maxd(options.texel_size, 0);
     request.settings.quality = options.quality;
     request.settings.polish = options.polish;

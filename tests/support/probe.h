@@ -20,6 +20,7 @@ typedef struct {
     span sky_image;
     const char *indirect_quality;
     bool polish; /* off unless given */
+    cache *cache;
 } probe_options;
 
 typedef struct {
@@ -47,6 +48,9 @@ typedef struct {
 probe probe_bake(model *m, probe_options options);
 status probe_try(model *m, probe_options options, probe *out, error *err);
 void probe_free(probe *p);
+
+/* All their files are the same bytes, but for the reports. */
+void probe_expect_same(const probe *a, const probe *b);
 
 span probe_content(const probe *p, const char *name);
 

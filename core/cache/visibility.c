@@ -1,0 +1,204 @@
+#include "core/cache/visibility.h"
+
+#include "core/cache/atlas_entry.h"
+#include "core/cache/scene_keys.h"
+#include "core/cache/strokes_entry.h"
+
+/* Objects ---------------------------------------------------------------------------------------------- */
+
+/* How a mesh is traced depends on its other instances too. */
+static void add_division(cache_key *key, const world_mesh *mesh)
+{
+    const double how[] = {mesh->instance_count > 1, mesh->pieces.texel};
+    KEY_ADD(key, how);
+    for (size_t i = 0; i < mesh->pieces.pieces.count; i++) {
+        const fine_piece *p = &mesh->pieces.pieces.items[i];
+        const double facts[] = {p->face_count, p->too_near, p->seen_large, p->on_request};
+        KEY_ADD(key, facts);
+    }
+}
+
+static bool is_see_through(const scene_mesh *mesh)
+{
+    bool any = false;
+    for (uint32_t i = 0; i < mesh->primitive_count; i++) any |= mesh->primitives[i].see_through;
+    return any;
+}
+
+static bool key_objects(visibility_store *v, const world *w)
+{
+    const scene *s = w->scene;
+    cache_key *meshes = mesh_keys(s, false);
+    if (!meshes) return false;
+    for (size_t i = 0; i < s->meshes.count; i++) add_division(&meshes[i], &w->meshes[i]);
+    for (uint32_t i = 0; i < s->instances.count; i++) {
+        v->objects[i] = instance_key(s, i, meshes);
+        KEY_ADD(&v->all, v->objects[i]);
+        if (is_see_through(&s->meshes.items[s->instances.items[i].mesh])) KEY_ADD(&v->veils, v->objects[i]);
+    }
+    free(meshes);
+    return true;
+}
+
+static bool box_objects(visibility_store *v, const world *w)
+{
+    const scene *s = w->scene;
+    box *meshes = allocate(box, s->meshes.count);
+    tree_item *leaves = allocate(tree_item, s->instances.count);
+    bool ok = meshes && leaves;
+    for (size_t i = 0; ok && i < s->meshes.count; i++) {
+        const face_set *set = &w->meshes[i].faces;
+        meshes[i] = BOX_EMPTY;
+        for (size_t k = 0; k < set->corners.count; k++) box_include_point(&meshes[i], set->corners.items[k]);
+    }
+    size_t count = 0;
+    for (uint32_t i = 0; ok && i < s->instances.count; i++) {
+        if (world_mesh_of(w, i)->faces.faces.count == 0) continue;
+        dvec3 low, high;
+        box_place(&meshes[s->instances.items[i].mesh], &s->instances.items[i].world, &low, &high);
+        leaves[count++] = (tree_item){box_around(low, high), i, 0, ITEM_INSTANCE};
+    }
+    ok = ok && tree_build(leaves, count, &v->boxes);
+    free(meshes);
+    free(leaves);
+    return ok;
+}
+
+static int by_form(const void *left, const void *right)
+{
+    const cache_key *const *a = left, *const *b = right;
+    return (*a)->low != (*b)->low ? ((*a)->low > (*b)->low) - ((*a)->low < (*b)->low) : (*a > *b) - (*a < *b);
+}
+
+/* Levels have twin lights. Each gets entries of its own, or what a bake counts as reused would depend on
+ * which thread came first. */
+static bool key_lights(visibility_store *v, const scene *s)
+{
+    cache_key **sorted = allocate(cache_key *, s->lights.count);
+    if (!sorted) return false;
+    for (size_t i = 0; i < s->lights.count; i++)
+        *(sorted[i] = &v->forms[i]) = light_form_key(&s->lights.items[i]);
+    qsort(sorted, s->lights.count, sizeof(cache_key *), by_form);
+    for (size_t i = 1; i < s->lights.count; i++)
+        if (sorted[i]->low == sorted[i - 1]->low) sorted[i]->high = sorted[i - 1]->high + 1;
+    free(sorted);
+    return true;
+}
+
+bool visibility_open(cache *c, casting *k, visibility_store *out)
+{
+    const world *w = k->receivers->world;
+    *out = (visibility_store){c,
+                              k,
+                              key_begin("direct"),
+                              allocate(cache_key, w->scene->instances.count),
+                              .forms = allocate(cache_key, w->scene->lights.count),
+                              .traced = allocate(atomic_bool, w->scene->lights.count)};
+    KEY_ADD(&out->ground, k->quality);
+    return out->objects && out->forms && out->traced &&
+           key_add_atlas(&out->ground, w->scene, k->receivers->atlas) && key_lights(out, w->scene) &&
+           key_objects(out, w) && box_objects(out, w);
+}
+
+void visibility_free(visibility_store *v)
+{
+    free(v->objects);
+    free(v->forms);
+    free(v->traced);
+    tree_free(&v->boxes);
+    *v = (visibility_store){0};
+}
+
+/* Entries ---------------------------------------------------------------------------------------------- */
+
+/* What a beam's strokes were made from. */
+typedef struct {
+    horizon horizon;
+    cache_key within; /* the objects that it admits */
+    cache_key all;    /* while this stays the same, they need not be looked for */
+} witness;
+
+/* A sum, since the order in which they are found is the tree's. */
+static void add_objects(const visibility_store *v, uint32_t node, const start_beam *beam, const horizon *h,
+                        cache_key *sum)
+{
+    tree_node children = v->boxes.nodes.items[node];
+    for (uint32_t i = 0; i < children.count; i++) {
+        const tree_item *item = &v->boxes.items.items[children.first + i];
+        if (!horizon_admits(h, beam, &item->bounds)) continue;
+        if (item->kind == ITEM_NODE)
+            add_objects(v, item->index, beam, h, sum);
+        else
+            sum->low += v->objects[item->instance].low, sum->high += v->objects[item->instance].high;
+    }
+}
+
+static cache_key objects_within(const visibility_store *v, const start_beam *beam, const horizon *h)
+{
+    cache_key sum = {0};
+    add_objects(v, 0, beam, h, &sum);
+    return sum;
+}
+
+static void record_witness(record *r, witness *w)
+{
+    record_value(r, w->horizon);
+    record_value(r, w->within);
+    record_value(r, w->all);
+}
+
+static cache_key beam_key(const visibility_store *v, const start_beam *beam)
+{
+    cache_key key = v->ground;
+    const double reach[] = {beam->range, beam->extent};
+    KEY_ADD(&key, v->forms[beam->light]);
+    KEY_ADD(&key, reach);
+    KEY_ADD(&key, beam->origin);
+    KEY_ADD(&key, beam->axis);
+    KEY_ADD_ITEMS(&key, beam->corner, (size_t)beam->corner_count);
+    return key;
+}
+
+static bool recall(const visibility_store *v, cache_key key, const start_beam *beam, witness *w,
+                   stroke_set *out)
+{
+    record r = record_get(v->cache, key);
+    record_witness(&r, w);
+    r.failed = r.failed ||
+               !(key_equals(w->all, v->all) || key_equals(w->within, objects_within(v, beam, &w->horizon)));
+    record_strokes(&r, beam, out);
+    if (record_end(&r) && strokes_are_sound(v->casting->receivers, v->casting->canvas, out)) return true;
+    stroke_set_free(out);
+    return false;
+}
+
+static bool trace(const visibility_store *v, cache_key key, const start_beam *beam, int worker, witness *w,
+                  stroke_set *out)
+{
+    *w = (witness){.all = v->all};
+    if (!casting_survey(v->casting, beam, worker, &w->horizon, out)) return false;
+    w->within = objects_within(v, beam, &w->horizon);
+    atomic_store(&v->traced[beam->light], true);
+
+    record r = {0};
+    record_witness(&r, w);
+    record_strokes(&r, beam, out);
+    record_put(&r, v->cache, key);
+    return true;
+}
+
+bool visibility_strokes(void *context, const start_beam *start, int worker, stroke_set *out)
+{
+    const visibility_store *v = context;
+    const scene_light *light = &v->casting->receivers->world->scene->lights.items[start->light];
+    cache_key key = beam_key(v, start);
+    witness w = {0};
+    if (!recall(v, key, start, &w, out) && !trace(v, key, start, worker, &w, out)) return false;
+
+    /* Shading looks past the horizon: for the veils in a shaft, and with rays at a light that has a size. */
+    const cache_key sources[] = {w.within, light->size > 0 ? v->all : out->is_veiled ? v->veils : w.within};
+    KEY_ADD(&key, sources);
+    KEY_ADD(&key, light->color);
+    out->print = key.low;
+    return true;
+}

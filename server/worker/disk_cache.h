@@ -1,0 +1,24 @@
+/* The core's cache, as a folder with a file for each entry. Any number of processes may share one. It touches
+ * no file that is not its own, so the folder may hold others. */
+#pragma once
+#include "core/base/error.h"
+#include "core/cache/cache.h"
+
+#define DISK_CACHE_DEFAULT_MIB 4096
+
+typedef struct {
+    const char *folder; /* NULL for no cache */
+    /* If this is not NULL, the folder is only read, and new entries go here until disk_cache_adopt. */
+    const char *inbox;
+    uint64_t limit_bytes;
+} disk_cache_place;
+
+/* Makes the folder that it is to write in, if need be. *out is NULL on failure, and if the place names none.
+ */
+status disk_cache_open(const disk_cache_place *place, cache **out, error *err);
+
+/* Without an inbox, this brings the folder back within its limit, least recently used first. Accepts NULL. */
+void disk_cache_close(cache *c);
+
+/* Moves the inbox's entries into the folder, which is on the same file system, and does likewise. */
+status disk_cache_adopt(const disk_cache_place *place, error *err);
