@@ -12,6 +12,10 @@
 
 #define PROBES 24
 
+/* That are compared with a cluster's leader. Only foliage puts more in a cube, and it must not cost their
+ * square. */
+#define MOST_SPOTS 512
+
 /* A cube is split if more than `share` of the probes from it meet a surface within `reach` of its sides. At
  * the first step any wall does that; at the second a plain corner, where light is still smooth, does not; the
  * third takes a crevice. */
@@ -116,24 +120,38 @@ static cube halve(cluster_set *set, cube *whole, int axis)
     return upper;
 }
 
+static ray next_probe(const cluster_set *set, const cube *c, sequence *numbers, double reach)
+{
+    dvec3 u = sequence_next(numbers);
+    const spot *from = member_of(set, c->first + (uint32_t)(u.z * c->count));
+    affine frame = frame_about(heading_vector(from->face));
+    return (ray){spot_place(set->spots, from), affine_vector(&frame, dome_point((dvec2){u.x, u.y})), 0,
+                 reach};
+}
+
+static bool is_buried(const cluster_set *set, const cube *c)
+{
+    sequence numbers = sequence_start(member_of(set, c->first), 0);
+    for (int i = 0; i < PROBES; i++) {
+        ray r = next_probe(set, c, &numbers, INFINITY);
+        ray_hit hit;
+        if (!ray_cast(set->spots->rays, &r, RAY_SHADOWLESS, &hit) || hit.front) return false;
+    }
+    return true;
+}
+
 static bool is_crowded(const cluster_set *set, const cube *c)
 {
     if (c->depth < 0) return true;
     if (c->depth >= (int)COUNT_OF(crowding) || c->count < 2) return false;
     sequence numbers = sequence_start(member_of(set, c->first), 0);
     double reach = crowding[c->depth].reach * c->side * 2 * set->largest;
-    int near = 0, backs = 0;
-    for (int i = 0; i < PROBES; i++) {
-        dvec3 u = sequence_next(&numbers);
-        const spot *from = member_of(set, c->first + (uint32_t)(u.z * c->count));
-        affine frame = frame_about(heading_vector(from->face));
-        ray r = {spot_place(set->spots, from), affine_vector(&frame, dome_point((dvec2){u.x, u.y})), 0,
-                 INFINITY};
-        ray_hit hit;
-        if (!ray_cast(set->spots->rays, &r, RAY_SHADOWLESS, &hit)) continue;
-        near += hit.distance < reach, backs += !hit.front;
+    int needed = (int)(crowding[c->depth].share * PROBES) + 1;
+    for (int left = PROBES; needed > 0 && left >= needed; left--) {
+        ray r = next_probe(set, c, &numbers, reach);
+        needed -= ray_blocked(set->spots->rays, &r, RAY_SHADOWLESS);
     }
-    return near > crowding[c->depth].share * PROBES && backs < PROBES; /* what is buried has no detail */
+    return needed == 0 && !is_buried(set, c); /* what is buried has no detail */
 }
 
 static dvec3 centroid_of(const cluster_set *set, uint32_t first, uint32_t count)
@@ -160,7 +178,8 @@ static void lead_with_middle(cluster_set *set, uint32_t first, uint32_t count)
 static bool form_clusters(cluster_set *set, const cube *c, cluster_list *out)
 {
     double size = c->side * 2 * set->largest, texels = size / set->spots->atlas->texel_size;
-    for (uint32_t first = c->first, end = c->first + c->count; first < end;) {
+    for (uint32_t first = c->first; first < c->first + c->count;) {
+        uint32_t left = c->first + c->count - first, end = first + (left < MOST_SPOTS ? left : MOST_SPOTS);
         lead_with_middle(set, first, end - first);
         uint32_t alike = 1, count = 1;
         for (uint32_t i = first + 1; i < end; i++)
@@ -211,6 +230,34 @@ static status divide_district(void *context, size_t index, int worker, error *er
     return STATUS_OK;
 }
 
+static status enter_district(void *context, size_t index, int worker, error *err)
+{
+    (void)worker, (void)err;
+    const cluster_set *set = context;
+    const district *d = &set->districts.items[index];
+    for (uint32_t number = d->first_cluster; number < d->first_cluster + d->cluster_count; number++)
+        for (uint32_t i = 0; i < set->clusters.items[number].count; i++) {
+            const spot *s = cluster_spot(set, &set->clusters.items[number], i);
+            uint32_t *entry = atlas_entry(set->spots->atlas, set->entries, s->page, s->x, s->y);
+            *entry = (*entry & SPOT_DIVIDED) | number;
+        }
+    return STATUS_OK;
+}
+
+static status enter_clusters(cluster_set *set, pool *threads, error *err)
+{
+    const atlas *a = set->spots->atlas;
+    set->entries = allocate(uint32_t *, a->pages.count);
+    if (!set->entries) return FAIL_MEMORY(err);
+    for (size_t i = 0; i < a->pages.count; i++) {
+        size_t count = (size_t)a->pages.items[i].width * (size_t)a->pages.items[i].height;
+        set->entries[i] = allocate(uint32_t, count);
+        if (!set->entries[i]) return FAIL_MEMORY(err);
+        memcpy(set->entries[i], set->spots->entries[i], count * sizeof(uint32_t));
+    }
+    return pool_for(threads, set->districts.count, enter_district, set, err);
+}
+
 status clusters_build(const spot_set *spots, double texels, pool *threads, cluster_set *out, error *err)
 {
     *out = (cluster_set){.spots = spots,
@@ -229,11 +276,13 @@ status clusters_build(const spot_set *spots, double texels, pool *threads, clust
         array_free(&c.lists[i]);
     }
     free(c.lists);
-    return st;
+    return st == STATUS_OK ? enter_clusters(out, threads, err) : st;
 }
 
 void clusters_free(cluster_set *set)
 {
+    for (size_t i = 0; set->entries && i < set->spots->atlas->pages.count; i++) free(set->entries[i]);
+    free(set->entries);
     free(set->members);
     free(set->table);
     array_free(&set->clusters);

@@ -26,6 +26,7 @@ typedef struct {
     const spot_set *spots;
     uint32_t *members; /* every spot's number, once */
     ARRAY(cluster) clusters;
+    uint32_t **entries; /* as the spots' entries, with the numbers of their clusters */
     ARRAY(district) districts;
     uint32_t *table; /* of districts, by place: one more than their index */
     size_t table_size;

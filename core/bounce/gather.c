@@ -5,69 +5,128 @@
 
 #include "core/bounce/sampling.h"
 
+#include <string.h>
+
 #define FAR_LINKS 4 /* of each neighbour's links, the last few widen the neighbourhood */
 #define FAR_WEIGHT 0.3f
-#define FULL_CLUSTER 16 /* spots: a smaller cluster is allowed fewer rays */
+#define USUAL_CLUSTER 16 /* spots. A larger one gets more rays, since its noise would be a larger blotch. */
+#define BRIGHTEST 1e18f  /* that a glimpse holds, so that sums of squares fit a float */
 
-typedef struct {
-    int rays[STRATA];
-    double variance; /* foreseen, of the result's brightness */
-} plan;
+/* Strata come in blocks of two by two, and a block that is worth under four rays is sampled as a whole. */
+#define BLOCKS (STRATA / 4)
 
-/* Rays leave from all the cluster's spots in turn, so that the result is the mean over it. */
-static reading gather(const scenery *view, const cluster_set *set, const cluster *c, const plan *p,
-                      uint32_t round, glimpse *out)
+static int stratum_of(int block, int quarter)
 {
-    const spot *last = cluster_spot(set, c, 0);
-    sequence numbers = sequence_start(last, round);
-    affine frame = frame_about(heading_vector(last->normal));
-    dvec3 total = {0, 0, 0};
-    double largest = 0; /* that one ray gave: no result is surer than that */
-    double squares = 0;
-    for (int s = 0; s < STRATA; s++) {
-        dvec3 sum = {0, 0, 0};
-        double weight = 1.0 / p->rays[s];
-        int column = s % STRATA_SIDE, row = s / STRATA_SIDE;
-        for (int i = 0; i < p->rays[s]; i++) {
-            dvec3 u = sequence_next(&numbers);
-            const spot *from = cluster_spot(set, c, (uint32_t)(u.z * c->count));
-            if (!same_heading(from->normal, last->normal)) frame = frame_about(heading_vector(from->normal));
-            last = from;
-            dvec3 direction = affine_vector(
-                &frame, dome_point(scale2((dvec2){column + u.x, row + u.y}, 1.0 / STRATA_SIDE)));
-            if (dot(direction, heading_vector(from->face)) <= 0) continue;
-            dvec3 lux = scale(scenery_look(view, spot_place(set->spots, from), direction), weight);
-            largest = maxd(largest, brightness(lux));
-            squares += brightness(lux) * brightness(lux);
-            sum = add(sum, lux);
-        }
-        out->brightness[s] = (float)brightness(sum);
-        total = add(total, sum);
+    return (block / (STRATA_SIDE / 2) * 2 + quarter / 2) * STRATA_SIDE + block % (STRATA_SIDE / 2) * 2 +
+           quarter % 2;
+}
+
+/* One cluster's rays, cast a batch at a time. They leave from all its spots in turn, so that the result is
+ * the mean over it. */
+typedef struct {
+    const scenery *view;
+    const cluster *cluster;
+    uint32_t purpose;
+    heading normal; /* that `frame` is about */
+    affine frame;
+
+    int count;
+    ray rays[SCENERY_BATCH];
+    struct {
+        int stratum;
+        double weight;
+    } counts_for[SCENERY_BATCH];
+
+    dvec3 total;
+    double largest, squares; /* of what single rays added to its brightness */
+    float seen[STRATA];      /* the sum of each stratum's rays' brightness, */
+    int looks[STRATA];       /* and their number */
+} look;
+
+static void look_begin(look *l, const scenery *view, const cluster *c, uint32_t purpose)
+{
+    const spot *leader = cluster_spot(view->clusters, c, 0);
+    l->view = view, l->cluster = c, l->purpose = purpose;
+    l->normal = leader->normal, l->frame = frame_about(heading_vector(leader->normal));
+    l->count = 0, l->total = (dvec3){0, 0, 0}, l->largest = l->squares = 0;
+    memset(l->seen, 0, sizeof l->seen);
+    memset(l->looks, 0, sizeof l->looks);
+}
+
+static void cast_batch(look *l)
+{
+    dvec3 lux[SCENERY_BATCH];
+    scenery_look(l->view, l->rays, l->count, lux);
+    for (int i = 0; i < l->count; i++) {
+        double added = brightness(lux[i]) * l->counts_for[i].weight;
+        l->total = add(l->total, scale(lux[i], l->counts_for[i].weight));
+        l->largest = maxd(l->largest, added), l->squares += added * added;
+        l->seen[l->counts_for[i].stratum] += (float)brightness(lux[i]);
     }
-    /* In a crevice neighbours differ far more than noise explains, so there the rays speak for themselves. */
-    double noise = last->sheltered ? mind(sqrt(p->variance), sqrt(squares) / STRATA) : sqrt(p->variance);
-    return (reading){narrow(scale(total, 1.0 / STRATA)), (float)maxd(noise, largest / STRATA)};
+    l->count = 0;
 }
 
-reading gather_evenly(const scenery *view, const cluster_set *set, const cluster *c, int rays, uint32_t round,
-                      glimpse *out)
+/* Spreads rays over a square of strata, `side` across, that starts at `first`. They go on where those of the
+ * cluster before left off, which is most often a neighbour, so that smoothing finds their errors cancel. */
+static void look_into(look *l, int first, int side, int rays)
 {
-    plan p = {.variance = 0};
-    for (int s = 0; s < STRATA; s++) p.rays[s] = rays;
-    return gather(view, set, c, &p, 2 + round, out);
+    const cluster_set *set = l->view->clusters;
+    double weight = (double)(side * side) / (STRATA * rays);
+    uint32_t number = (uint32_t)(l->cluster - set->clusters.items);
+    sequence numbers = sequence_from((uint64_t)l->purpose * STRATA + (uint64_t)first);
+    sequence_skip(&numbers, number * (uint32_t)rays);
+    for (int i = 0; i < rays; i++) {
+        dvec3 u = sequence_next(&numbers);
+        const spot *from = cluster_spot(set, l->cluster, (uint32_t)(u.z * l->cluster->count));
+        if (!same_heading(from->normal, l->normal))
+            l->normal = from->normal, l->frame = frame_about(heading_vector(from->normal));
+        int row = first / STRATA_SIDE;
+        dvec2 at = {first % STRATA_SIDE + side * u.x, row + side * u.y};
+        int stratum = (int)at.y * STRATA_SIDE + (int)at.x;
+        l->looks[stratum]++;
+        dvec3 direction = affine_vector(&l->frame, dome_point(scale2(at, 1.0 / STRATA_SIDE)));
+        if (dot(direction, heading_vector(from->face)) <= 0) continue;
+        l->rays[l->count] = (ray){spot_place(set->spots, from), direction, 0, INFINITY};
+        l->counts_for[l->count].stratum = stratum, l->counts_for[l->count].weight = weight;
+        if (++l->count == SCENERY_BATCH) cast_batch(l);
+    }
+}
+
+typedef union {
+    float value;
+    uint32_t bits;
+} single;
+
+static bool is_small(const cluster *c) { return c->count <= USUAL_CLUSTER; }
+
+reading gather_evenly(const scenery *view, const cluster *c, int rays, uint32_t round, glimpse *out)
+{
+    look l;
+    look_begin(&l, view, c, 2 + round);
+    for (int block = 0; block < BLOCKS; block++)
+        for (int quarter = 0; quarter < (is_small(c) ? 1 : 4); quarter++)
+            look_into(&l, stratum_of(block, quarter), is_small(c) ? 2 : 1, rays);
+    cast_batch(&l);
+    for (int s = 0; s < STRATA; s++) {
+        single mean = {minf(l.seen[s] / (float)maxi(l.looks[s], 1), BRIGHTEST)};
+        out->brightness[s] = l.looks[s] ? (uint16_t)(mean.bits >> 16) : UNSEEN;
+    }
+    return (reading){narrow(l.total), (float)sqrt(l.squares)};
 }
 
 typedef struct {
-    double weight, sum[STRATA], squares[STRATA];
+    float weight[STRATA], sum[STRATA], squares[STRATA];
 } tally;
 
-static void tally_add(tally *t, const glimpse *g, double weight)
+/* Without a branch, so that the compiler can take several strata at once. */
+static void tally_add(tally *restrict t, const glimpse *g, float weight)
 {
-    t->weight += weight;
     for (int s = 0; s < STRATA; s++) {
-        double weighted = weight * g->brightness[s];
-        t->sum[s] += weighted;
-        t->squares[s] += weighted * g->brightness[s];
+        uint32_t seen = g->brightness[s] == UNSEEN ? 0 : UINT32_MAX;
+        float value = (single){.bits = (uint32_t)g->brightness[s] << 16 & seen}.value;
+        t->weight[s] += (single){.bits = (single){weight}.bits & seen}.value;
+        t->sum[s] += weight * value;
+        t->squares[s] += weight * value * value;
     }
 }
 
@@ -84,15 +143,24 @@ static void tally_neighbourhood(tally *t, const cluster_set *set, const cluster 
     }
 }
 
-/* The standard deviation of one ray in each stratum. Returns the neighbourhood's brightness. */
-static double foresee(const tally *t, int glimpse_rays, double deviation[STRATA])
+/* What one ray in each stratum would give. */
+typedef struct {
+    double level; /* the neighbourhood's brightness */
+    double mean[STRATA], deviation[STRATA];
+} forecast;
+
+static forecast foresee(const tally *t, double glimpse_rays)
 {
-    double level = 0, own[STRATA];
-    for (int s = 0; s < STRATA; s++) level += t->sum[s] / (t->weight * STRATA);
+    forecast f = {0};
+    double own[STRATA], seen = 0;
+    for (int s = 0; s < STRATA; s++)
+        if (t->weight[s] > 0) f.level += f.mean[s] = t->sum[s] / t->weight[s], seen++;
+    f.level /= seen;
     for (int s = 0; s < STRATA; s++) {
-        double mean = t->sum[s] / t->weight, variance = maxd(t->squares[s] / t->weight - mean * mean, 0);
+        double weight = t->weight[s], mean = f.mean[s] = weight > 0 ? f.mean[s] : f.level;
+        double variance = weight > 0 ? maxd(t->squares[s] / weight - mean * mean, 0) : 0;
         /* A few glimpses that agree prove little, so one more is assumed that does not. */
-        own[s] = sqrt(glimpse_rays * variance + (mean * mean + level * level) / (2 * t->weight));
+        own[s] = sqrt(glimpse_rays * variance + (mean * mean + f.level * f.level) / (2 * maxd(weight, 1)));
     }
     /* What was seen in one stratum may reach into the next, where it was missed. */
     for (int s = 0; s < STRATA; s++) {
@@ -100,27 +168,59 @@ static double foresee(const tally *t, int glimpse_rays, double deviation[STRATA]
         double beside = maxd(maxd(own[s - (column > 0)], own[s + (column < STRATA_SIDE - 1)]),
                              maxd(own[s < STRATA_SIDE ? s : s - STRATA_SIDE],
                                   own[s + STRATA_SIDE < STRATA ? s + STRATA_SIDE : s]));
-        deviation[s] = maxd(own[s], beside / 4);
+        f.deviation[s] = maxd(own[s], beside / 4);
     }
-    return level;
+    return f;
 }
 
-reading gather_guided(const scenery *view, const cluster_set *set, const cluster *c, const glimpse *glimpses,
-                      double direct, const gather_effort *effort)
+/* Gives a block's strata `per_deviation` rays for each unit of theirs. Returns the variance that it adds. */
+static double look_into_block(look *l, const forecast *f, int block, double per_deviation)
+{
+    double wanted = 0, mean = 0, squares = 0, variance = 0;
+    for (int quarter = 0; quarter < 4; quarter++) {
+        int s = stratum_of(block, quarter);
+        wanted += per_deviation * f->deviation[s];
+        mean += f->mean[s] / 4, squares += (f->mean[s] * f->mean[s] + f->deviation[s] * f->deviation[s]) / 4;
+    }
+    if (wanted < 3.5) {
+        int rays = maxi((int)(wanted + 0.5), 1);
+        look_into(l, stratum_of(block, 0), 2, rays);
+        return maxd(squares - mean * mean, 0) / (rays * BLOCKS * BLOCKS);
+    }
+    for (int quarter = 0; quarter < 4; quarter++) {
+        int s = stratum_of(block, quarter), rays = maxi((int)(per_deviation * f->deviation[s] + 0.5), 1);
+        look_into(l, s, 1, rays);
+        variance += f->deviation[s] * f->deviation[s] / (rays * STRATA * STRATA);
+    }
+    return variance;
+}
+
+/* `unevenness` is the noise of a single ray, as a share of the light. */
+static double count_rays(const cluster *c, double unevenness, const gather_effort *effort)
+{
+    double ratio = unevenness / effort->tolerance, size = (double)c->count / USUAL_CLUSTER;
+    double rays = maxd(mind(ratio * ratio, ratio * size * sqrt(effort->ample_rays)), STRATA);
+    return mind(rays * sqrt(size), effort->most_rays);
+}
+
+reading gather_guided(const scenery *view, const cluster *c, const glimpse *glimpses, double direct,
+                      const gather_effort *effort)
 {
     tally t = {0};
-    tally_neighbourhood(&t, set, c, glimpses);
-    double deviation[STRATA],
-        sum = 0, allowed = effort->tolerance * (direct + foresee(&t, effort->glimpse_rays, deviation));
-    for (int s = 0; s < STRATA; s++) sum += deviation[s];
+    tally_neighbourhood(&t, view->clusters, c, glimpses);
+    forecast f = foresee(&t, is_small(c) ? maxd(effort->glimpse_rays / 4.0, 1) : effort->glimpse_rays);
+    double sum = 0, variance = 0;
+    for (int s = 0; s < STRATA; s++) sum += f.deviation[s];
 
-    double share = mind((double)c->count / FULL_CLUSTER, 1), ratio = sum > 0 ? sum / (STRATA * allowed) : 0;
-    double rays = mind(ratio * ratio, effort->most_rays) * sqrt(share);
-    plan p = {.variance = 0};
-    for (int s = 0; s < STRATA; s++) {
-        p.rays[s] = sum > 0 ? maxi((int)(rays * deviation[s] / sum + 0.5), 1) : 1;
-        p.variance += deviation[s] * deviation[s] / (p.rays[s] * STRATA * STRATA);
-    }
-    glimpse unused;
-    return gather(view, set, c, &p, 1, &unused);
+    double rays = sum > 0 ? count_rays(c, sum / (STRATA * (direct + f.level)), effort) : 0;
+    look l;
+    look_begin(&l, view, c, 1);
+    for (int block = 0; block < BLOCKS; block++)
+        variance += look_into_block(&l, &f, block, sum > 0 ? rays / sum : 0);
+    cast_batch(&l);
+
+    /* In a crevice neighbours differ far more than noise explains, so there the rays speak for themselves.
+     * No result is surer than the most that one ray gave. */
+    if (cluster_spot(view->clusters, c, 0)->sheltered) variance = mind(variance, l.squares);
+    return (reading){narrow(l.total), (float)maxd(sqrt(variance), l.largest)};
 }

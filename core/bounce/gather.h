@@ -1,14 +1,14 @@
 /* Gathering: the mean light that reaches a cluster from the sky and from other surfaces. */
 #pragma once
-#include "core/bounce/clusters.h"
 #include "core/bounce/scenery.h"
 
 #define STRATA_SIDE 8
 #define STRATA (STRATA_SIDE * STRATA_SIDE) /* equal parts of the light that a surface could receive */
 
-/* How bright each stratum looked. */
+/* How bright each stratum looked, as the upper half of a float; or UNSEEN. */
+#define UNSEEN UINT16_MAX
 typedef struct {
-    float brightness[STRATA];
+    uint16_t brightness[STRATA];
 } glimpse;
 
 typedef struct {
@@ -16,17 +16,19 @@ typedef struct {
     float noise; /* the standard error of its brightness */
 } reading;
 
-/* A quick look, with `rays` in each stratum. Each `round` has rays of its own. */
-reading gather_evenly(const scenery *view, const cluster_set *set, const cluster *c, int rays, uint32_t round,
-                      glimpse *out);
+/* A quick look, with `rays` in each stratum, or in each four if the cluster is small. Each `round` has rays
+ * of its own. */
+reading gather_evenly(const scenery *view, const cluster *c, int rays, uint32_t round, glimpse *out);
 
 typedef struct {
-    int glimpse_rays; /* in each stratum */
-    double tolerance; /* the noise to aim for, as a share of all the light, direct light included */
+    int glimpse_rays;  /* in each stratum */
+    double tolerance;  /* the noise to aim for, as a share of all the light, direct light included */
+    double ample_rays; /* for a usual cluster; beyond these, rays grow with the noise and no longer with its
+                          square */
     int most_rays;
 } gather_effort;
 
 /* A careful look, with as many rays as the glimpses nearby call for, and in the strata where they do.
  * There is a glimpse for each cluster. `direct` is the brightness of this one's direct light. */
-reading gather_guided(const scenery *view, const cluster_set *set, const cluster *c, const glimpse *glimpses,
-                      double direct, const gather_effort *effort);
+reading gather_guided(const scenery *view, const cluster *c, const glimpse *glimpses, double direct,
+                      const gather_effort *effort);

@@ -10,8 +10,8 @@
 #define CLUSTERS_PER_TASK 32
 #define CAREFUL_STEPS 6 /* of progress for each cluster, where a rough round takes one */
 #define GLOW_STEPS 4
-#define GLOW_DETAIL 2  /* texels: how finely a glowing texture is followed */
-#define SKY_GLIMPSES 3 /* times as many rays under a sky, whose windows are small and hard to find */
+#define SMALL_SCENE 0x1p19 /* spots */
+#define GLOW_DETAIL 2      /* texels: how finely a glowing texture is followed */
 
 typedef struct {
     double cluster_texels;
@@ -20,10 +20,31 @@ typedef struct {
 } effort;
 
 static const effort efforts[] = {
-    [EFFORT_LOW] = {12, {1, 0.06, 768}, {32, 32}},
-    [EFFORT_MEDIUM] = {8, {1, 0.03, 2048}, {64, 128}},
-    [EFFORT_HIGH] = {6, {3, 0.015, 8192}, {GLOW_MAX_LAMPS, 512}},
+    [EFFORT_LOW] = {12, {1, 0.1, 128, 512}, {32, 32}},
+    [EFFORT_MEDIUM] = {8, {1, 0.05, 384, 2048}, {64, 128}},
+    [EFFORT_HIGH] = {6, {3, 0.015, 8192, 8192}, {GLOW_MAX_LAMPS, 512}},
 };
+
+/* The sky is direct light, with nothing brighter to hide its noise, and it comes through small windows. */
+static gather_effort under_sky(gather_effort e)
+{
+    return (gather_effort){4 * e.glimpse_rays, 0.6 * e.tolerance, 8 * e.ample_rays, e.most_rays};
+}
+
+/* In a scene of few texels every cluster is a large part of the picture, and finer work is over in a moment.
+ */
+static effort for_size(effort e, size_t spots)
+{
+    double spare = clampd(SMALL_SCENE / (double)spots, 1, 4);
+    e.cluster_texels /= sqrt(sqrt(spare));
+    e.gather.glimpse_rays = maxi(e.gather.glimpse_rays, (int)spare);
+    return e;
+}
+
+typedef struct {
+    vec3 mean;
+    float darkest; /* the brightness of the spot where noise shows most */
+} direct_lux;
 
 typedef struct gathering gathering;
 typedef void cluster_fn(gathering *g, const cluster *c, size_t index);
@@ -40,6 +61,8 @@ struct gathering {
     uint32_t round, rough_rounds;
     vec3 *lux; /* for each spot */
     /* For each cluster: */
+    direct_lux *direct;
+    vec3 *reflecting; /* the lux that rays see */
     glimpse *glimpses;
     reading *readings;
     trend *trends;
@@ -72,28 +95,39 @@ static void find_glow(gathering *g, const cluster *c, size_t index)
     glow_cluster(g->view.scene, &g->emitters, &g->clusters, c, &g->effort.glow, g->lux);
 }
 
-/* What the cluster's spots reflect in the next round: their direct light, and what it gathered in the last.
- */
+/* A texel that a wall crosses holds light from the wall's other side, so it counts only if all do. */
+static void read_direct(gathering *g, const cluster *c, size_t index)
+{
+    dvec3 sum[2] = {{0, 0, 0}, {0, 0, 0}};
+    double area[2] = {0, 0}, darkest = INFINITY;
+    for (uint32_t i = 0; i < c->count; i++) {
+        const spot *s = cluster_spot(&g->clusters, c, i);
+        dvec3 lux = spot_lux(s, g->pages);
+        sum[s->divided] = add(sum[s->divided], scale(lux, s->area));
+        area[s->divided] += s->area;
+        darkest = mind(darkest, brightness(lux));
+    }
+    int kind = area[0] == 0;
+    g->direct[index] = (direct_lux){narrow(scale(sum[kind], 1 / area[kind])), (float)darkest};
+}
+
+/* What the cluster reflects in the next round: its direct light, and what it gathered in the last. */
 static void relight(gathering *g, const cluster *c, size_t index)
 {
-    dvec3 gathered = widen(g->readings[index].lux);
-    for (uint32_t i = 0; i < c->count; i++)
-        g->lux[g->clusters.members[c->first + i]] =
-            narrow(add(spot_lux(cluster_spot(&g->clusters, c, i), g->pages), gathered));
+    vec3 lux = smooth_fit(&g->clusters, c, g->readings).lux;
+    dvec3 gathered = {maxd(lux.x, 0), maxd(lux.y, 0), maxd(lux.z, 0)};
+    g->reflecting[index] = narrow(add(widen(g->direct[index].mean), gathered));
 }
 
 static void look_roughly(gathering *g, const cluster *c, size_t index)
 {
     int rays = g->round + 1 == g->rough_rounds ? g->effort.gather.glimpse_rays : 1;
-    g->readings[index] = gather_evenly(&g->view, &g->clusters, c, rays, g->round, &g->glimpses[index]);
+    g->readings[index] = gather_evenly(&g->view, c, rays, g->round, &g->glimpses[index]);
 }
 
 static void look_carefully(gathering *g, const cluster *c, size_t index)
 {
-    double direct = INFINITY; /* at its darkest spot, where noise shows most */
-    for (uint32_t i = 0; i < c->count; i++)
-        direct = mind(direct, brightness(spot_lux(cluster_spot(&g->clusters, c, i), g->pages)));
-    g->readings[index] = gather_guided(&g->view, &g->clusters, c, g->glimpses, direct, &g->effort.gather);
+    g->readings[index] = gather_guided(&g->view, c, g->glimpses, g->direct[index].darkest, &g->effort.gather);
 }
 
 static void fit(gathering *g, const cluster *c, size_t index)
@@ -137,14 +171,17 @@ static status gather_light(gathering *g, int bounces, error *err)
     g->glimpses = allocate(glimpse, count);
     g->readings = allocate(reading, count);
     g->trends = allocate(trend, count);
-    if (!g->glimpses || !g->readings || !g->trends) return FAIL_MEMORY(err);
+    g->reflecting = allocate(vec3, count);
+    g->direct = allocate(direct_lux, count);
+    if (!g->direct || !g->reflecting || !g->glimpses || !g->readings || !g->trends) return FAIL_MEMORY(err);
     TRY(clusters_link(&g->clusters, g->threads, err));
+    TRY(each_cluster(g, read_direct, 0, err));
 
     /* Sky light is direct, so it has a round of its own before anything reflects. */
     if (sky_shines(g->view.sky) && bounces > 0) TRY(rough_round(g, err));
     for (int bounce = 1; bounce <= bounces; bounce++) {
         TRY(each_cluster(g, relight, 0, err));
-        g->view.lux = g->lux;
+        g->view.lux = g->reflecting;
         if (bounce < bounces) TRY(rough_round(g, err));
     }
     if (bounces < 2) TRY(rough_round(g, err));
@@ -159,6 +196,7 @@ static status run(gathering *g, const receivers *r, const ray_tree *rays, const 
 {
     const scene *s = g->view.scene;
     TRY(spots_build(r, rays, g->threads, &g->spots, err));
+    g->effort = for_size(g->effort, g->spots.spots.count);
     TRY(clusters_build(&g->spots, g->effort.cluster_texels, g->threads, &g->clusters, err));
     g->lux = allocate(vec3, g->spots.spots.count);
     if (!g->lux || !emitter_tree_build(s, g->spots.centre, GLOW_DETAIL * r->atlas->texel_size, &g->emitters))
@@ -187,10 +225,12 @@ status indirect_light(const receivers *r, const ray_tree *rays, const sky *above
 {
     gathering g = {
         .effort = efforts[chosen->indirect_quality], .threads = threads, .progress = p, .pages = pages};
-    g.view = (scenery){.scene = r->world->scene, .spots = &g.spots, .sky = above};
-    if (sky_shines(above)) g.effort.gather.glimpse_rays *= SKY_GLIMPSES;
+    g.view = (scenery){.scene = r->world->scene, .clusters = &g.clusters, .sky = above};
+    if (sky_shines(above)) g.effort.gather = under_sky(g.effort.gather);
     status st = run(&g, r, rays, chosen, err);
     free(g.lux);
+    free(g.direct);
+    free(g.reflecting);
     free(g.glimpses);
     free(g.readings);
     free(g.trends);

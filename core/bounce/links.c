@@ -5,6 +5,9 @@
 #define FLAT_COSINE 0.996  /* 5 degrees: more between flat faces is a crease */
 #define CURVED_COSINE 0.92 /* 23 degrees: over this, light is still about linear in the normal */
 
+#define MOST_CANDIDATES 512 /* from one district. Only foliage has more, and it must not cost their square.  \
+                             */
+
 static bool is_flat(const spot *s) { return same_heading(s->face, s->normal); }
 
 bool spots_are_alike(const spot_set *set, const spot *a, const spot *b)
@@ -53,6 +56,17 @@ static void consider(const cluster_set *set, shortlist *list, uint32_t number)
     c->links[at] = number, list->distance[at] = distance;
 }
 
+/* Of a crowded district, only the clusters that are nearest in number. They are numbered cube by cube, so in
+ * the cluster's own district those are its neighbours. */
+static void consider_district(const cluster_set *set, shortlist *list, const district *d)
+{
+    double own = (double)(list->cluster - set->clusters.items);
+    uint32_t count = d->cluster_count < MOST_CANDIDATES ? d->cluster_count : MOST_CANDIDATES;
+    uint32_t first = (uint32_t)clampd(own - MOST_CANDIDATES / 2.0, d->first_cluster,
+                                      d->first_cluster + d->cluster_count - count);
+    for (uint32_t i = first; i < first + count; i++) consider(set, list, i);
+}
+
 static void link_cluster(const cluster_set *set, cluster *c)
 {
     shortlist list = {.cluster = c};
@@ -63,8 +77,7 @@ static void link_cluster(const cluster_set *set, cluster *c)
         for (at[1] = (int64_t)floor(p.y - reach); at[1] <= (int64_t)floor(p.y + reach); at[1]++)
             for (at[2] = (int64_t)floor(p.z - reach); at[2] <= (int64_t)floor(p.z + reach); at[2]++) {
                 const district *d = district_at(set, at);
-                for (uint32_t i = 0; d && i < d->cluster_count; i++)
-                    consider(set, &list, d->first_cluster + i);
+                if (d) consider_district(set, &list, d);
             }
 
     uint32_t kept = 0;

@@ -16,15 +16,25 @@ typedef struct {
     uint32_t x, y, z;
 } sequence;
 
+static inline sequence sequence_from(uint64_t seed)
+{
+    uint64_t bits = scramble(seed + 1);
+    return (sequence){(uint32_t)bits, (uint32_t)(bits >> 32), (uint32_t)scramble(bits)};
+}
+
 static inline sequence sequence_start(const spot *s, uint32_t purpose)
 {
-    uint64_t bits = scramble(scramble((uint64_t)s->page << 32 | (uint64_t)s->y << 16 | s->x) + purpose + 1);
-    return (sequence){(uint32_t)bits, (uint32_t)(bits >> 32), (uint32_t)scramble(bits)};
+    return sequence_from(scramble((uint64_t)s->page << 32 | (uint64_t)s->y << 16 | s->x) + purpose);
+}
+
+static inline void sequence_skip(sequence *s, uint32_t steps)
+{
+    s->x += steps * 0xC13FA9A9u, s->y += steps * 0x91E10DA5u, s->z += steps * 0x6A09E667u;
 }
 
 static inline dvec3 sequence_next(sequence *s)
 {
-    s->x += 0xC13FA9A9u, s->y += 0x91E10DA5u, s->z += 0x6A09E667u;
+    sequence_skip(s, 1);
     return scale((dvec3){s->x, s->y, s->z}, 0x1p-32);
 }
 

@@ -4,22 +4,62 @@
 #include "core/bounce/sight.h"
 #include "core/scene/material.h"
 
-static dvec3 reflected(const void *context, const ray *r, const ray_hit *hit)
+/* The entry of the texel that a ray hit. NULL if the surface reflects nothing there. */
+static const uint32_t *entry_hit(const scenery *view, const ray_hit *hit, texel_address *address)
 {
-    const scenery *view = context;
-    const spot_set *set = view->spots;
-    texel_address address;
-    if (!view->lux || !hit->front ||
-        !texel_locate(set->atlas, hit->instance, hit->triangle, hit->at, &address))
-        return (dvec3){0, 0, 0};
-    uint32_t found = spots_find(set, &address, r, hit->distance);
-    if (found == SPOT_NONE) return (dvec3){0, 0, 0};
-    return tinted(widen(view->lux[found]),
-                  material_albedo(view->scene, hit->instance, hit->triangle, hit->at));
+    const atlas *a = view->clusters->spots->atlas;
+    if (!view->lux || !hit->front || !texel_locate(a, hit->instance, hit->triangle, hit->at, address))
+        return NULL;
+    return atlas_entry(a, view->clusters->entries, address->page, (int)address->at.x, (int)address->at.y);
 }
 
-dvec3 scenery_look(const scenery *view, dvec3 origin, dvec3 direction)
+/* NULL if the surface reflects nothing there. */
+static const vec3 *lux_hit(const scenery *view, const uint32_t *entry, const texel_address *address,
+                           const ray *r, const ray_hit *hit)
 {
-    sight s = {view->scene, view->spots->rays, view->sky, RAY_SHADOWLESS, reflected, view};
-    return sight_follow(&s, origin, direction);
+    if (!entry) return NULL;
+    if (!(*entry & SPOT_DIVIDED)) return &view->lux[*entry];
+    const spot_set *spots = view->clusters->spots;
+    uint32_t found = spots_find(spots, address, r, hit->distance);
+    if (found == SPOT_NONE) return NULL;
+    const spot *s = &spots->spots.items[found];
+    return &view->lux[*atlas_entry(spots->atlas, view->clusters->entries, s->page, s->x, s->y) &
+                      ~SPOT_DIVIDED];
+}
+
+static dvec3 reflect(const scenery *view, const vec3 *lux, const ray_hit *hit)
+{
+    if (!lux) return (dvec3){0, 0, 0};
+    return tinted(widen(*lux), material_albedo(view->scene, hit->instance, hit->triangle, hit->at));
+}
+
+static dvec3 reflected(const void *view, const ray *r, const ray_hit *hit)
+{
+    texel_address address;
+    return reflect(view, lux_hit(view, entry_hit(view, hit, &address), &address, r, hit), hit);
+}
+
+/* The way from a hit to its light has two steps that miss the cache, so all rays take each step together. */
+void scenery_look(const scenery *view, const ray *rays, int count, dvec3 *lux)
+{
+    const sight s = {view->scene, view->clusters->spots->rays, view->sky, RAY_SHADOWLESS, reflected, view};
+    struct {
+        int number;
+        ray_hit hit;
+        texel_address address;
+        const uint32_t *entry;
+        const vec3 *lux;
+    } opaque[SCENERY_BATCH], *end = opaque, *o;
+    for (int i = 0; i < count; i++) {
+        if (!ray_cast(s.rays, &rays[i], s.ignored, &end->hit))
+            lux[i] = scale(sky_radiance(s.sky, rays[i].direction), PI);
+        else if (end->hit.kind)
+            lux[i] = sight_follow(&s, rays[i].origin, rays[i].direction);
+        else
+            end++->number = i;
+    }
+    for (o = opaque; o < end; o++) __builtin_prefetch(o->entry = entry_hit(view, &o->hit, &o->address));
+    for (o = opaque; o < end; o++)
+        __builtin_prefetch(o->lux = lux_hit(view, o->entry, &o->address, &rays[o->number], &o->hit));
+    for (o = opaque; o < end; o++) lux[o->number] = reflect(view, o->lux, &o->hit);
 }

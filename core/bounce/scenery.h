@@ -1,15 +1,21 @@
-/* What a gathering ray sees: the sky, and the light that surfaces have received so far. */
+/* What a gathering ray sees: the sky, and the light that surfaces have received so far.
+ *
+ * It sees the mean light of the cluster that it hits. Clusters are small wherever another surface is near
+ * enough to tell the difference, and the mean takes the sting out of the hot spot behind a lamp, which a ray
+ * would seldom hit and which would then be a firefly. */
 #pragma once
+#include "core/bounce/clusters.h"
 #include "core/bounce/sky.h"
-#include "core/bounce/spots.h"
 
 typedef struct {
     const scene *scene;
-    const spot_set *spots;
+    const cluster_set *clusters;
     const sky *sky;
-    const vec3 *lux; /* for each spot; NULL for none to reflect anything */
+    const vec3 *lux; /* for each cluster; NULL for none to reflect anything */
 } scenery;
 
-/* Pi times the radiance that comes back along a ray, so that its mean by cosine is in lux. A surface's own
- * glow is left out, since it is sampled as a light. */
-dvec3 scenery_look(const scenery *view, dvec3 origin, dvec3 direction);
+#define SCENERY_BATCH 32
+
+/* For up to SCENERY_BATCH rays with no end: pi times the radiance that comes back along each, so that its
+ * mean by cosine is in lux. A surface's own glow is left out, since it is sampled as a light. */
+void scenery_look(const scenery *view, const ray *rays, int count, dvec3 *lux);

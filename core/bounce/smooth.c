@@ -64,32 +64,56 @@ trend smooth_fit(const cluster_set *set, const cluster *c, const reading *readin
                     narrow(add(scale(x, along_x.z), scale(y, along_y.z)))}};
 }
 
-static dvec3 trend_at(const trend *t, dvec3 offset)
-{
-    return (dvec3){maxd(t->lux.x + dot(widen(t->slope[0]), offset), 0),
-                   maxd(t->lux.y + dot(widen(t->slope[1]), offset), 0),
-                   maxd(t->lux.z + dot(widen(t->slope[2]), offset), 0)};
-}
+/* The trends that reach into a cluster, its own first. */
+typedef struct {
+    int count;
+    struct share {
+        vec3 centroid;
+        float weight, per_reach; /* one over the reach squared */
+        trend trend;
+    } of[CLUSTER_LINKS + 1];
+} blend;
 
-static dvec3 blend_at(const cluster_set *set, const cluster *c, const trend *trends, dvec3 position)
+static float dot_floats(vec3 a, vec3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+static vec3 less(vec3 a, vec3 b) { return (vec3){a.x - b.x, a.y - b.y, a.z - b.z}; }
+
+/* For positions within `radius` of the cluster's centroid. */
+static void blend_begin(blend *b, const cluster_set *set, const cluster *c, const trend *trends,
+                        double radius)
 {
-    dvec3 sum = {0, 0, 0};
-    double total = 0;
+    b->count = 0;
     for (uint32_t i = 0; i <= c->link_count; i++) {
         const cluster *other = i ? &set->clusters.items[c->links[i - 1]] : c;
-        dvec3 offset = sub(position, widen(other->centroid));
-        double weight = other->fullness * bell(dot(offset, offset), BLEND_REACH * other->size);
-        if (i == 0) weight += 1e-9; /* so that there is always some */
+        vec3 offset = less(other->centroid, c->centroid);
+        double reach = BLEND_REACH * other->size;
+        if (dot_floats(offset, offset) >= (reach + radius) * (reach + radius)) continue;
+        b->of[b->count++] = (struct share){other->centroid, other->fullness, (float)(1 / (reach * reach)),
+                                           trends[other - set->clusters.items]};
+    }
+}
+
+static vec3 blend_at(const blend *b, vec3 position)
+{
+    vec3 sum = {0, 0, 0};
+    float total = 0;
+    for (const struct share *s = b->of; s < b->of + b->count; s++) {
+        vec3 offset = less(position, s->centroid);
+        float fall = maxf(1 - dot_floats(offset, offset) * s->per_reach, 0);
+        float weight = s->weight * fall * fall + (s == b->of ? 1e-9f : 0); /* so that there is always some */
         if (weight == 0) continue;
-        sum = add(sum, scale(trend_at(&trends[other - set->clusters.items], offset), weight));
+        sum.x += weight * maxf(s->trend.lux.x + dot_floats(s->trend.slope[0], offset), 0);
+        sum.y += weight * maxf(s->trend.lux.y + dot_floats(s->trend.slope[1], offset), 0);
+        sum.z += weight * maxf(s->trend.lux.z + dot_floats(s->trend.slope[2], offset), 0);
         total += weight;
     }
-    return scale(sum, 1 / total);
+    return narrow(scale(widen(sum), 1 / total));
 }
 
 reading smooth_residue(const cluster_set *set, const cluster *c, const trend *trends, reading own)
 {
-    return (reading){narrow(sub(widen(own.lux), blend_at(set, c, trends, widen(c->centroid)))), own.noise};
+    blend b;
+    blend_begin(&b, set, c, trends, 0);
+    return (reading){less(own.lux, blend_at(&b, c->centroid)), own.noise};
 }
 
 void smooth_refit(const cluster_set *set, const cluster *c, const reading *residues, trend *own)
@@ -104,7 +128,13 @@ void smooth_refit(const cluster_set *set, const cluster *c, const reading *resid
 
 void smooth_spread(const cluster_set *set, const cluster *c, const trend *trends, vec3 *lux)
 {
+    float farthest = 0;
+    for (uint32_t k = 0; k < c->count; k++) {
+        vec3 offset = less(cluster_spot(set, c, k)->position, c->centroid);
+        farthest = maxf(farthest, dot_floats(offset, offset));
+    }
+    blend b;
+    blend_begin(&b, set, c, trends, sqrtf(farthest));
     for (uint32_t k = 0; k < c->count; k++)
-        lux[set->members[c->first + k]] =
-            narrow(blend_at(set, c, trends, widen(cluster_spot(set, c, k)->position)));
+        lux[set->members[c->first + k]] = blend_at(&b, cluster_spot(set, c, k)->position);
 }

@@ -103,6 +103,7 @@ static void cover(const survey *s, const band *b, visitor v, spot *spots, extent
                            spots[at].area,
                            b->page,
                            false,
+                           false,
                            (uint16_t)part.x,
                            (uint16_t)part.y};
         dvec3 to_centre = add(scale(across, part.x - walk.place.x + 0.5 - part.centroid.x),
@@ -146,8 +147,8 @@ static status survey_band(void *context, size_t index, int worker, error *err)
     for (size_t i = 0; ok && i < count; i++) {
         entries[i] = SPOT_NONE;
         if (spots[i].area == 0) continue;
-        entries[i] =
-            (uint32_t)b->spots.count | (is_divided(s->set, &spots[i], &extents[i]) ? SPOT_DIVIDED : 0);
+        spots[i].divided = is_divided(s->set, &spots[i], &extents[i]);
+        entries[i] = (uint32_t)b->spots.count | (spots[i].divided ? SPOT_DIVIDED : 0);
         spots[i].sheltered = is_sheltered(s->set, &spots[i]);
         ok = array_push(&b->spots, spots[i]);
     }
@@ -205,9 +206,8 @@ void spots_free(spot_set *set)
 
 static uint32_t entry_at(const spot_set *set, uint32_t number, int x, int y)
 {
-    atlas_size size = set->atlas->pages.items[number];
-    if (x < 0 || y < 0 || x >= size.width || y >= size.height) return SPOT_NONE;
-    return set->entries[number][(size_t)y * (size_t)size.width + (size_t)x];
+    const uint32_t *entry = atlas_entry(set->atlas, set->entries, number, x, y);
+    return entry ? *entry : SPOT_NONE;
 }
 
 static bool sees(const spot_set *set, dvec3 place, uint32_t entry)

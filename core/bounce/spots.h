@@ -14,7 +14,8 @@ typedef struct {
     vec3 position; /* from the ray tree's centre, and already clear of the surface */
     heading face, normal;
     float area; /* of the texel, that all patches cover */
-    unsigned page : 31;
+    unsigned page : 30;
+    unsigned divided : 1;   /* a wall crosses the texel */
     unsigned sheltered : 1; /* another surface hangs close over it, as in a crevice */
     uint16_t x, y;
 } spot;
@@ -38,6 +39,15 @@ void spots_free(spot_set *set);
 static inline dvec3 spot_place(const spot_set *set, const spot *s)
 {
     return add(set->centre, widen(s->position));
+}
+
+/* Of a number for each texel of each page, the one at (x, y). NULL outside the page. */
+static inline uint32_t *atlas_entry(const atlas *a, uint32_t *const *entries, uint32_t page_number, int x,
+                                    int y)
+{
+    atlas_size size = a->pages.items[page_number];
+    if (x < 0 || y < 0 || x >= size.width || y >= size.height) return NULL;
+    return &entries[page_number][(size_t)y * (size_t)size.width + (size_t)x];
 }
 
 /* Whether no opaque surface comes between two points of the world. */

@@ -88,6 +88,10 @@ static dvec3 passed_by(coat c)
 
 dvec3 material_albedo(const scene *s, uint32_t instance, uint32_t triangle, dvec2 at)
 {
+    const scene_primitive *p =
+        scene_primitive_of(&s->meshes.items[s->instances.items[instance].mesh], triangle);
+    if (!p->paint && !p->see_through)
+        return material_of(s, p)->color; /* as most are, and bounces ask often */
     painted_triangle t = material_triangle(s, instance, triangle);
     coat c = coat_at(&t, at);
     return scale(c.color, c.presence * (1 - c.transmission));

@@ -35,12 +35,10 @@ void scene_free(scene *s)
 
 const scene_primitive *scene_primitive_of(const scene_mesh *mesh, uint32_t triangle)
 {
-    uint32_t low = 0, high = mesh->primitive_count;
-    while (high - low > 1) {
-        uint32_t middle = low + (high - low) / 2;
-        *(mesh->primitives[middle].first_triangle <= triangle ? &low : &high) = middle;
-    }
-    return &mesh->primitives[low];
+    const scene_primitive *low = mesh->primitives;
+    for (uint32_t count = mesh->primitive_count; count > 1; count -= count / 2)
+        low = low[count / 2].first_triangle <= triangle ? low + count / 2 : low;
+    return low;
 }
 
 static double instance_area(const scene_mesh *mesh, const affine *world)

@@ -262,6 +262,34 @@ static void a_bounce_takes_the_colour_of_its_surface(void **state)
     }
 }
 
+/* A ceiling over sunlit tiles is its own mirror image, so what differs between its halves is noise. */
+static double blotchiness(const char *level)
+{
+    model *m = model_new();
+    start_object(m);
+    add_ceiling(m, 1, (dvec2){-0.5, -0.5}, (dvec2){0.5, 0.5});
+    for (int i = 0; i < 16; i++) {
+        int row = i / 4;
+        model_floor(m, XYZ(i % 4 - 1.5, 0, row - 1.5), 0.3, 0.3);
+    }
+    model_light(m, (lamp){LIGHT_SUN, .intensity = 1000, .direction = {4, -1, 0}});
+    probe p = probe_bake(m, (probe_options){.texel_size = 0.02, .bounces = 1, .indirect_quality = level});
+    double sum = 0;
+    for (int i = -9; i <= 9; i++)
+        for (int k = 1; k <= 9; k++)
+            sum += fabs(
+                probe_lux(&p, XYZ(i * 0.05, 1, k * 0.05)) / probe_lux(&p, XYZ(i * 0.05, 1, -k * 0.05)) - 1);
+    probe_free(&p);
+    return sum / (19 * 9);
+}
+
+static void more_effort_gives_less_noise(void **state)
+{
+    (void)state;
+    double low = blotchiness("low"), medium = blotchiness("medium"), high = blotchiness("high");
+    expect(high < 0.8 * medium && medium < 0.8 * low, "the noise is %g, %g and %g", low, medium, high);
+}
+
 /* A square of floor, red at x < 0 and green beyond, gives off 100 / pi nits. */
 static void expect_red_and_green_halves(const char *material, int bounces, double share)
 {
@@ -470,6 +498,7 @@ int main(void)
         cmocka_unit_test(a_glowing_ball_of_many_triangles_is_as_smooth_as_a_lamp),
         cmocka_unit_test(a_furnace_gains_half_as_much_with_each_bounce),
         cmocka_unit_test(a_bounce_takes_the_colour_of_its_surface),
+        cmocka_unit_test(more_effort_gives_less_noise),
         cmocka_unit_test(a_texture_colours_the_bounce),
         cmocka_unit_test(a_texture_colours_the_glow),
         cmocka_unit_test(an_object_with_no_texels_still_blocks_and_reflects),
