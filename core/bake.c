@@ -72,11 +72,12 @@ static status try_sides(void *context, page *pages, error *err)
 static status choose_sides(bake *b, error *err)
 {
     if (!b->request->settings.brighter_side) return STATUS_OK;
+    free_lighting(b); /* the rays, which know the faces as they were */
     progress_expect(&b->progress, 2);
     return sides_choose(&b->scene, &b->atlas, try_sides, b, &b->turning, err);
 }
 
-static status need_rays(bake *b, error *err)
+status bake_need_rays(bake *b, error *err)
 {
     return b->rays ? STATUS_OK : ray_tree_build(&b->scene, b->report.isa, b->request->threads, &b->rays, err);
 }
@@ -85,7 +86,7 @@ static status gather(bake *b, error *err)
 {
     const settings *s = &b->request->settings;
     if (!indirect_is_needed(&b->scene, &b->sky, s)) return STATUS_OK;
-    TRY(need_rays(b, err));
+    TRY(bake_need_rays(b, err));
     pool *threads = b->request->threads;
     if (s->bounces == 0 || !stand_ins_are_needed(&b->scene))
         return indirect_light(&b->receivers, b->rays, &b->sky, s, threads, &b->progress, b->pages, err);
@@ -101,7 +102,7 @@ static status gather(bake *b, error *err)
 static status light_vertices(bake *b, error *err)
 {
     if (!b->request->settings.vertex_lighting) return STATUS_OK;
-    TRY(need_rays(b, err));
+    TRY(bake_need_rays(b, err));
     vertex_surroundings around = {b->rays, &b->sky, &b->atlas, b->pages, &b->request->settings};
     return vertex_light(&b->scene, &around, b->request->threads, &b->progress, err);
 }
@@ -113,7 +114,7 @@ static status polish_direct(bake *b, error *err)
     pool *threads = b->request->threads;
     if (!s->polish) return STATUS_OK;
     progress_expect(&b->progress, 2);
-    TRY(need_rays(b, err));
+    TRY(bake_need_rays(b, err));
     TRY(polisher_build(&b->receivers, b->rays, s->padding, threads, &b->polisher, err));
     progress_advance(&b->progress, 1, 0);
     TRY(polish_terminators(&b->polisher, threads, b->pages, err));
@@ -147,7 +148,8 @@ static status run_stages(bake *b, error *err)
         status (*run)(bake *b, error *err);
         double done; /* how much of a typical level's bake is over when it ends */
     } plan[] = {
-        {STAGE_LOAD, bake_load, 0.02},
+        {STAGE_LOAD, bake_load, 0.015},
+        {STAGE_LOAD, bake_examine_scene, 0.02},
         {STAGE_ATLAS, unwrap, 0.1},
         {STAGE_DIRECT, choose_sides, 0.12},
         {STAGE_DIRECT, light, gathers ? 0.25 : 0.7},
@@ -155,6 +157,7 @@ static status run_stages(bake *b, error *err)
         {STAGE_INDIRECT, gather, 0.85},
         {STAGE_INDIRECT, light_vertices, 0.88},
         {STAGE_POLISH, polish_all, 0.9},
+        {STAGE_WRITE, bake_examine_pages, 0.905},
         {STAGE_WRITE, write_result, 1},
     };
     for (size_t i = 0; i < COUNT_OF(plan); i++) {

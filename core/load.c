@@ -1,5 +1,4 @@
 /* A bake's first stage: reading what the request names. */
-#include "core/bounce/emitters.h"
 #include "core/stages.h"
 
 static status load_images(bake *b, error *err)
@@ -37,9 +36,5 @@ status bake_load(bake *b, error *err)
     const settings *s = &b->request->settings;
     for (scene_light *l = b->scene.lights.items; l < b->scene.lights.items + b->scene.lights.count; l++)
         if (!l->states_size) scene_light_resize(l, s->light_radius, s->sun_angle);
-    if (b->scene.lights.count > 0 || sky_shines(&b->sky) || scene_glows(&b->scene)) return STATUS_OK;
-    return warnings_raise(
-        &b->warnings, WARNING_NO_LIGHTS, WARNING_NO_NODE, NULL, err,
-        "The scene has no lights, so its lightmaps are black. Blender leaves lights out of a glTF "
-        "export unless its \"Punctual Lights\" option is on.");
+    return STATUS_OK;
 }

@@ -1,4 +1,4 @@
-/* A bake under way, as its stages share it. Private to bake.c, which runs them, load.c and result.c. */
+/* A bake under way, as its stages share it. Private to bake.c, which runs them, and the files beside it. */
 #pragma once
 #include "core/bake.h"
 #include "core/base/warnings.h"
@@ -31,6 +31,12 @@ typedef struct {
 
 /* From the request to the document, the scene and the sky. */
 status bake_load(bake *b, error *err);
+
+/* The warnings that need no bake, and those that need finished pages. */
+status bake_examine_scene(bake *b, error *err);
+status bake_examine_pages(bake *b, error *err);
+
+status bake_need_rays(bake *b, error *err);
 
 /* Every file but the report, which comes last so that it can say what these cost. */
 status bake_write_result(bake *b, error *err);

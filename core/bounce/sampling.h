@@ -52,6 +52,12 @@ static inline dvec3 dome_point(dvec2 square)
     return (dvec3){wide ? along : aside, wide ? aside : along, sqrt(1 - radius * radius)};
 }
 
+/* Folds the unit square evenly onto a triangle, whose points are as in a ray_hit. */
+static inline dvec2 triangle_point(dvec2 square)
+{
+    return square.x + square.y > 1 ? (dvec2){1 - square.x, 1 - square.y} : square;
+}
+
 /* Axes about a normal, which is z. */
 static inline affine frame_about(dvec3 normal)
 {

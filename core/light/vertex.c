@@ -140,21 +140,6 @@ static dvec3 visible_share(const job *j, const scene_light *l, dvec3 from)
     return scale(sum, 1.0 / (side * side));
 }
 
-static double unshadowed(const scene_light *l, dvec3 position, dvec3 normal)
-{
-    if (l->kind == LIGHT_SUN) return maxd(-dot(normal, l->direction), 0);
-    dvec3 to = sub(l->position, position), toward = unit(to);
-    double squared = dot(to, to), reach = squared / (l->range * l->range),
-           least = maxd(l->size, SCENE_CONTACT);
-    double cone =
-        l->kind == LIGHT_POINT
-            ? 1
-            : clampd((-dot(toward, l->direction) - l->cos_outer) / maxd(l->cos_inner - l->cos_outer, 1e-3), 0,
-                     1);
-    return maxd(dot(normal, toward), 0) * maxd(1 - reach * reach, 0) * cone * cone /
-           maxd(squared, least * least);
-}
-
 static dvec3 sent_back(const void *context, const ray *r, const ray_hit *hit)
 {
     (void)r;
@@ -180,7 +165,7 @@ static vec3 light_corner(const job *j, const corner *c)
     dvec3 from = lookout(j, c, position, normal);
     for (size_t i = 0; i < j->scene->lights.count; i++) {
         const scene_light *l = &j->scene->lights.items[i];
-        double amount = l->unseen ? 0 : unshadowed(l, position, normal);
+        double amount = l->unseen ? 0 : scene_light_share(l, position, normal);
         if (amount > 0) lux = add(lux, scale(tinted(l->color, visible_share(j, l, from)), amount));
     }
     int side = j->gathers ? 6 << j->around->settings->indirect_quality : 0;

@@ -15,22 +15,8 @@ enum { PLACES = 192, HEADINGS = 48, ROWS = 7, IN_VIEW = 5 /* headings to each si
 typedef struct {
     const scene *scene;
     ray_tree *rays;
-    dvec3 low, high;
+    scene_box box;
 } survey;
-
-static void measure(survey *v)
-{
-    v->low = (dvec3){INFINITY, INFINITY, INFINITY}, v->high = scale(v->low, -1);
-    for (size_t i = 0; i < v->scene->instances.count; i++) {
-        const scene_instance *placed = &v->scene->instances.items[i];
-        const scene_mesh *mesh = &v->scene->meshes.items[placed->mesh];
-        for (uint32_t k = 0; k < mesh->vertex_count; k++) {
-            dvec3 p = affine_point(&placed->world, widen(mesh->positions[k]));
-            v->low = (dvec3){mind(v->low.x, p.x), mind(v->low.y, p.y), mind(v->low.z, p.z)};
-            v->high = (dvec3){maxd(v->high.x, p.x), maxd(v->high.y, p.y), maxd(v->high.z, p.z)};
-        }
-    }
-}
 
 /* INFINITY if the ray meets nothing. */
 static double reach(const survey *v, dvec3 from, dvec3 direction, ray_hit *hit)
@@ -50,9 +36,9 @@ static double spread(int number, double step) { return fmod(0.5 + number * step,
 /* Near a light, or anywhere in the scene's bounds, and then at eye height over what lies below. */
 static bool find_place(const survey *v, int number, dvec3 *eye)
 {
-    dvec3 size = sub(v->high, v->low),
+    dvec3 size = scene_box_size(&v->box),
           u = {spread(number, 0.8192), spread(number, 0.6710), spread(number, 0.5497)};
-    dvec3 at = add(v->low, (dvec3){size.x * u.x, size.y * u.y, size.z * u.z});
+    dvec3 at = add(v->box.low, (dvec3){size.x * u.x, size.y * u.y, size.z * u.z});
     ray_hit hit;
     size_t lights = v->scene->lights.count;
     const scene_light *l =
@@ -95,8 +81,8 @@ static double score_headings(const survey *v, dvec3 eye, double score[HEADINGS])
 
 static viewpoint from_outside(const survey *v)
 {
-    dvec3 centre = scale(add(v->low, v->high), 0.5), forward = unit((dvec3){-0.45, -0.6, -0.75});
-    double distance = 0.85 * length(sub(v->high, centre)) / sin(FOV / 2);
+    dvec3 centre = scene_box_centre(&v->box), forward = unit((dvec3){-0.45, -0.6, -0.75});
+    double distance = 0.85 * length(sub(v->box.high, centre)) / sin(FOV / 2);
     return (viewpoint){
         camera_aimed(sub(centre, scale(forward, distance)), forward, (dvec3){0, 1, 0}, FOV, CAMERA_ASPECT),
         centre};
@@ -104,9 +90,8 @@ static viewpoint from_outside(const survey *v)
 
 status viewpoint_choose(const scene *s, isa_path isa, pool *threads, viewpoint *out, error *err)
 {
-    survey v = {.scene = s};
+    survey v = {.scene = s, .box = scene_bounds(s)};
     TRY(ray_tree_build(s, isa, threads, &v.rays, err));
-    measure(&v);
     *out = from_outside(&v);
 
     double best = 0, score[HEADINGS] = {0};

@@ -41,16 +41,19 @@ const scene_primitive *scene_primitive_of(const scene_mesh *mesh, uint32_t trian
     return low;
 }
 
+double scene_triangle_area(const scene_mesh *mesh, uint32_t triangle, const affine *turn)
+{
+    const uint32_t *v = mesh->triangles[triangle].vertex;
+    const vec3 *p = mesh->positions;
+    return length(affine_vector(turn, area_normal(widen(p[v[0]]), widen(p[v[1]]), widen(p[v[2]])))) / 2;
+}
+
 static double instance_area(const scene_mesh *mesh, const affine *world)
 {
     affine turn = affine_for_normals(world);
-    double doubled = 0;
-    for (uint32_t t = 0; t < mesh->triangle_count; t++) {
-        const uint32_t *v = mesh->triangles[t].vertex;
-        const vec3 *p = mesh->positions;
-        doubled += length(affine_vector(&turn, area_normal(widen(p[v[0]]), widen(p[v[1]]), widen(p[v[2]]))));
-    }
-    return doubled / 2;
+    double area = 0;
+    for (uint32_t t = 0; t < mesh->triangle_count; t++) area += scene_triangle_area(mesh, t, &turn);
+    return area;
 }
 
 double scene_area(const scene *s)
@@ -71,4 +74,34 @@ void scene_light_resize(scene_light *light, double radius, double sun_angle)
     bool is_sun = light->kind == LIGHT_SUN;
     light->size = is_sun ? sine(sun_angle * (PI / 360)) : radius;
     if (light->size <= (is_sun ? SCENE_CONTACT / 10 : SCENE_CONTACT)) light->size = 0;
+}
+
+double scene_light_share(const scene_light *l, dvec3 position, dvec3 normal)
+{
+    if (l->kind == LIGHT_SUN) return maxd(-dot(normal, l->direction), 0);
+    dvec3 to = sub(l->position, position), toward = unit(to);
+    double squared = dot(to, to), reach = squared / (l->range * l->range),
+           least = maxd(l->size, SCENE_CONTACT);
+    double cone =
+        l->kind == LIGHT_POINT
+            ? 1
+            : clampd((-dot(toward, l->direction) - l->cos_outer) / maxd(l->cos_inner - l->cos_outer, 1e-3), 0,
+                     1);
+    return maxd(dot(normal, toward), 0) * maxd(1 - reach * reach, 0) * cone * cone /
+           maxd(squared, least * least);
+}
+
+scene_box scene_bounds(const scene *s)
+{
+    scene_box b = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
+    for (size_t i = 0; i < s->instances.count; i++) {
+        const scene_instance *placed = &s->instances.items[i];
+        const scene_mesh *mesh = &s->meshes.items[placed->mesh];
+        for (uint32_t k = 0; k < mesh->vertex_count; k++) {
+            dvec3 p = affine_point(&placed->world, widen(mesh->positions[k]));
+            b.low = (dvec3){mind(b.low.x, p.x), mind(b.low.y, p.y), mind(b.low.z, p.z)};
+            b.high = (dvec3){maxd(b.high.x, p.x), maxd(b.high.y, p.y), maxd(b.high.z, p.z)};
+        }
+    }
+    return b;
 }

@@ -125,7 +125,22 @@ void scene_free(scene *s); /* Leaves it empty. */
 /* Gives a light the one of the two that suits its kind. */
 void scene_light_resize(scene_light *light, double radius, double sun_angle);
 
+/* The lux that a light gives to a point for each unit of its colour, if nothing is in the way. */
+double scene_light_share(const scene_light *l, dvec3 position, dvec3 normal);
+
 const scene_primitive *scene_primitive_of(const scene_mesh *mesh, uint32_t triangle);
 
 /* In square metres, of the instances that receive light, each enlarged by its texel scale. */
 double scene_area(const scene *s);
+
+/* `turn` is affine_for_normals of the mesh's placement. */
+double scene_triangle_area(const scene_mesh *mesh, uint32_t triangle, const affine *turn);
+
+typedef struct {
+    dvec3 low, high;
+} scene_box;
+
+scene_box scene_bounds(const scene *s); /* of the placed vertices */
+
+static inline dvec3 scene_box_size(const scene_box *b) { return sub(b->high, b->low); }
+static inline dvec3 scene_box_centre(const scene_box *b) { return scale(add(b->low, b->high), 0.5); }

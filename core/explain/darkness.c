@@ -1,0 +1,213 @@
+/* Surfaces that came out dark, though light falls on their backs.
+ *
+ * The pages say what the fronts got, so a lit mesh is dismissed after a texel or two. Only a dark one is
+ * asked what its back would have got, and only if that is far more are all of its texels read. */
+#include "core/explain/probing.h"
+#include "core/light/texel.h"
+
+#define BLACK 1e-6 /* lux: a thousandth of starlight */
+#define DARK 0.02  /* of another level: more than what leaks round a corner and bounces back */
+
+enum {
+    GLANCES = 16,        /* at a mesh's texels, before it counts as dark */
+    LEVEL_TEXELS = 4096, /* of each page, for the scene's mean */
+    SPOTS = 16,          /* on a dark mesh's back */
+    LIGHTS_TRIED = 3,    /* at each spot: the brightest, were nothing in their way */
+    RAY_EFFORT = 200, /* a spot's rays cost about as much as weighing this many lights */
+    LEAST_EFFORT = 1 << 21,
+};
+
+typedef struct {
+    const inquiry *inquiry;
+    const atlas *atlas;
+    const page *pages;
+    double effort; /* left, in triangles measured and lights weighed. It grows with the pages. */
+} search;
+
+static size_t texel_count(const page *p) { return (size_t)p->width * (size_t)p->height; }
+
+static bool any_exceeds(const vec3 *lux, size_t count, double level)
+{
+    for (size_t i = 0; i < count; i++)
+        if (brightness(widen(lux[i])) > level) return true;
+    return false;
+}
+
+static bool any_vertex_exceeds(const scene *s, uint32_t instance, double level)
+{
+    const vec3 *lux = s->instances.items[instance].vertex_lux;
+    return lux && any_exceeds(lux, mesh_placed_by(s, instance)->vertex_count, level);
+}
+
+static bool is_all_black(const search *h)
+{
+    for (const page *p = h->pages; p < h->pages + h->atlas->pages.count; p++)
+        if (any_exceeds(p->texels, texel_count(p), BLACK)) return false;
+    for (uint32_t i = 0; i < h->inquiry->scene->instances.count; i++)
+        if (any_vertex_exceeds(h->inquiry->scene, i, BLACK)) return false;
+    return true;
+}
+
+static double mean_level(const search *h)
+{
+    double sum = 0;
+    sequence run = {0};
+    for (const page *p = h->pages; p < h->pages + h->atlas->pages.count; p++)
+        for (int i = 0; i < LEVEL_TEXELS; i++) {
+            dvec3 u = sequence_next(&run);
+            sum += brightness(page_nearest(p, (dvec2){u.x * p->width, u.y * p->height}));
+        }
+    return sum / LEVEL_TEXELS / (double)h->atlas->pages.count;
+}
+
+static bool looks_lit(const search *h, uint32_t instance, double level)
+{
+    uint32_t count = mesh_placed_by(h->inquiry->scene, instance)->triangle_count;
+    sequence run = {0};
+    for (int i = 0; i < GLANCES; i++) {
+        dvec3 u = sequence_next(&run);
+        texel_address texel;
+        if (texel_locate(h->atlas, instance, (uint32_t)(u.z * count), triangle_point((dvec2){u.x, u.y}), &texel) &&
+            brightness(page_nearest(&h->pages[texel.page], texel.at)) > level)
+            return true;
+    }
+    return any_vertex_exceeds(h->inquiry->scene, instance, level);
+}
+
+/* With two points for each texel of its area, which leave few texels out. */
+static bool piece_exceeds(const atlas_piece *piece, const page *on, atlas_place place, double level)
+{
+    dvec2 first = widen2(piece->uv[0]), x = sub2(widen2(piece->uv[1]), first), y = sub2(widen2(piece->uv[2]), first);
+    affine2 to_page = {add2(first, (dvec2){place.x, place.y}), x, y};
+    sequence run = {0};
+    for (size_t left = (size_t)ceil(fabs(cross2(x, y))); left > 0; left--) {
+        dvec3 u = sequence_next(&run);
+        if (brightness(page_nearest(on, affine2_point(&to_page, triangle_point((dvec2){u.x, u.y})))) > level)
+            return true;
+    }
+    return false;
+}
+
+static bool any_front_exceeds(const search *h, uint32_t instance, double level)
+{
+    const atlas_instance *mapped = &h->atlas->instances[instance];
+    const atlas_layout *layout = &h->atlas->layouts.items[mapped->layout];
+    for (size_t i = 0; i < layout->pieces.count; i++) {
+        atlas_place place = h->atlas->places.items[mapped->first_place + layout->pieces.items[i].block];
+        if (piece_exceeds(&layout->pieces.items[i], &h->pages[place.page], place, level)) return true;
+    }
+    return any_vertex_exceeds(h->inquiry->scene, instance, level);
+}
+
+typedef struct {
+    surface_point point[SPOTS];
+    int count;
+} spot_list;
+
+/* Evenly by area. What glows or has two fronts cannot be the wrong way round, and gets none. */
+static spot_list spread_spots(const inquiry *q, uint32_t instance)
+{
+    const scene_mesh *mesh = mesh_placed_by(q->scene, instance);
+    affine turn = affine_for_normals(&q->scene->instances.items[instance].world);
+    double total = 0, passed = 0;
+    for (uint32_t t = 0; t < mesh->triangle_count; t++) total += scene_triangle_area(mesh, t, &turn);
+
+    spot_list spots = {0};
+    sequence run = {0};
+    for (uint32_t t = 0, next = 0; t < mesh->triangle_count; t++)
+        for (passed += scene_triangle_area(mesh, t, &turn); next < SPOTS && passed > total * (next + 0.5) / SPOTS; next++) {
+            dvec3 u = sequence_next(&run);
+            if (!has_two_fronts(q, instance, t) && !material_glows(material_of(q->scene, scene_primitive_of(mesh, t))))
+                spots.point[spots.count++] = surface_point_at(q->scene, instance, t, triangle_point((dvec2){u.x, u.y}));
+        }
+    return spots;
+}
+
+typedef struct {
+    double lux;
+    const scene_light *light; /* NULL for the sky */
+} shine;
+
+/* The brightest source that reaches one side of a point. */
+static shine shine_on(const inquiry *q, dvec3 position, dvec3 side, bool outdoors)
+{
+    shine best[LIGHTS_TRIED] = {{0}};
+    for (size_t i = 0; i < q->scene->lights.count; i++) {
+        const scene_light *l = &q->scene->lights.items[i];
+        if (l->kind == LIGHT_SUN ? !outdoors : dot(side, sub(l->position, position)) <= SCENE_CONTACT) continue;
+        shine next = {brightness(l->color) * scene_light_share(l, position, side), l};
+        for (int k = 0; next.lux > 0 && k < LIGHTS_TRIED; k++) {
+            shine held = best[k];
+            if (next.lux > held.lux) best[k] = next, next = held;
+        }
+    }
+    for (int k = 0; k < LIGHTS_TRIED && best[k].light; k++)
+        if (sees_light(q, position, side, best[k].light)) return best[k];
+
+    scene_light overhead = {.kind = LIGHT_SUN, .direction = scale(side, -1)};
+    bool under_sky = outdoors && sky_shines(q->sky) && sees_light(q, position, side, &overhead);
+    return (shine){under_sky ? PI * brightness(sky_radiance(q->sky, side)) : 0, NULL};
+}
+
+/* A ceiling has the sun on its back, and rightly so. It can be told by the floor that it faces. */
+static bool faces_other_meshes(const inquiry *q, uint32_t instance, const spot_list *spots)
+{
+    int facing = 0;
+    for (const surface_point *p = spots->point; p < spots->point + spots->count; p++) {
+        ray_hit hit;
+        facing += look(q, p->position, p->face, INFINITY, &hit) && is_front(q, &hit) && hit.instance != instance;
+    }
+    return 2 * facing >= spots->count;
+}
+
+static status explain_dark_mesh(const search *h, uint32_t instance, error *err)
+{
+    const inquiry *q = h->inquiry;
+    spot_list spots = spread_spots(q, instance);
+    bool outdoors = !faces_other_meshes(q, instance, &spots);
+    shine brightest = {0};
+    dvec3 where = {0};
+    double sum = 0;
+    for (const surface_point *p = spots.point; p < spots.point + spots.count; p++) {
+        shine s = shine_on(q, p->position, scale(p->face, -1), outdoors);
+        sum += s.lux;
+        if (s.lux > brightest.lux) brightest = s, where = p->position;
+    }
+    if (sum <= SPOTS * BLACK || any_front_exceeds(h, instance, DARK * sum / SPOTS)) return STATUS_OK;
+
+    bool by_node = brightest.light && brightest.light->node != SCENE_NO_NODE;
+    return warnings_raise(q->warnings, WARNING_LIT_FROM_BEHIND, q->scene->instances.items[instance].node, &where, err,
+                          "This mesh is dark, since light reaches only the backs of its faces, here from %s. "
+                          "Flip its normals, or put a light on its front. If its material is doubleSided, "
+                          "--double-sided brighter also lights it.",
+                          by_node ? warnings_label(q->warnings, brightest.light->node).text : "the sky");
+}
+
+static status explain_dark_meshes(search *h, error *err)
+{
+    const scene *s = h->inquiry->scene;
+    double dark = DARK * mean_level(h);
+    for (uint32_t i = 0; i < s->instances.count && h->effort > 0; i++) {
+        const scene_instance *placed = &s->instances.items[i];
+        if ((placed->receives_no_light && !placed->vertex_lux) || looks_lit(h, i, dark)) continue;
+        h->effort -= 2.0 * mesh_placed_by(s, i)->triangle_count + SPOTS * (RAY_EFFORT + (double)s->lights.count);
+        TRY(explain_dark_mesh(h, i, err));
+    }
+    return STATUS_OK;
+}
+
+status explain_darkness(const inquiry *q, const atlas *a, const page *pages, error *err)
+{
+    if (q->warnings->raised[WARNING_NO_LIGHTS]) return STATUS_OK;
+    search h = {q, a, pages, LEAST_EFFORT};
+    for (size_t i = 0; i < a->pages.count; i++) h.effort += (double)texel_count(&pages[i]) / 4;
+
+    /* Outside a camera's view, darkness means nothing. */
+    bool for_camera = q->settings->camera.kind != CAMERA_NONE;
+    if (!for_camera) TRY(explain_dark_meshes(&h, err));
+    if (!is_all_black(&h)) return STATUS_OK;
+    return warnings_raise(q->warnings, WARNING_ALL_BLACK, WARNING_NO_NODE, NULL, err,
+                          "Every texel is black: no light reaches the front of any surface%s. See that the "
+                          "lights are bright enough, that nothing shuts them out, and that faces point towards them.",
+                          for_camera ? " that the camera sees" : "");
+}
