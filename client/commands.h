@@ -6,7 +6,10 @@
 status command_bake(const options *o, error *err);
 status command_fetch(const options *o, error *err);
 
+/* These work here, whether or not a server is named. */
+status command_inspect(const options *o, error *err);
 status command_render(const options *o, error *err);
+status command_diff(const options *o, error *err);
 
 /* These only talk to a server. */
 status command_submit(const options *o, error *err);

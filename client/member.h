@@ -1,5 +1,7 @@
 /* Reads members of JSON that someone else wrote, in which anything may be missing or of the wrong type. */
 #pragma once
+#include "core/base/vec.h"
+
 #include <jansson.h>
 #include <stdbool.h>
 #include <string.h>
@@ -20,4 +22,12 @@ static inline double member_number(const json_t *object, const char *key, double
 {
     const json_t *value = json_object_get(object, key);
     return json_is_number(value) ? json_number_value(value) : otherwise;
+}
+
+/* From a list of three numbers. */
+static inline dvec3 member_point(const json_t *object, const char *key)
+{
+    const json_t *list = json_object_get(object, key);
+    return (dvec3){json_number_value(json_array_get(list, 0)), json_number_value(json_array_get(list, 1)),
+                   json_number_value(json_array_get(list, 2))};
 }

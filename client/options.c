@@ -26,6 +26,7 @@ enum {
     FLAG_WIDTH,
     FLAG_HEIGHT,
     FLAG_FRAMES,
+    FLAG_THRESHOLD,
     FLAG_JSON,
     FLAG_QUIET,
     FLAG_HELP,
@@ -41,8 +42,8 @@ enum {
 #define TAKEN_BY_ALL (TAKES(SERVER) | TAKES(JSON) | TAKES(QUIET))
 
 static const struct poptOption fixed_flags[] = {
-    {"output", 'o', POPT_ARG_STRING, NULL, FLAG_OUTPUT, "the result folder (bake, fetch) or PNG (render)",
-     "PATH"},
+    {"output", 'o', POPT_ARG_STRING, NULL, FLAG_OUTPUT,
+     "the result folder (bake, fetch) or PNG (render, diff)", "PATH"},
     {"server", 0, POPT_ARG_STRING, NULL, FLAG_SERVER, "a beambaked (default $BEAMBAKE_SERVER)", "URL"},
     {"threads", 0, POPT_ARG_STRING, NULL, FLAG_THREADS, "for local work (default one for each CPU)", "N"},
     {"label", 0, POPT_ARG_STRING, NULL, FLAG_LABEL, "a note to keep with the job (bake, submit)", "TEXT"},
@@ -53,6 +54,8 @@ static const struct poptOption fixed_flags[] = {
     {"width", 0, POPT_ARG_STRING, NULL, FLAG_WIDTH, "of a picture (render; default 960)", "PIXELS"},
     {"height", 0, POPT_ARG_STRING, NULL, FLAG_HEIGHT, "of a picture (render; default 540)", "PIXELS"},
     {"frames", 0, POPT_ARG_STRING, NULL, FLAG_FRAMES, "of a turning camera (render; default 1)", "N"},
+    {"threshold", 0, POPT_ARG_STRING, NULL, FLAG_THRESHOLD, "the difference that passes (diff; default 0.05)",
+     "SHARE"},
     {"json", 0, POPT_ARG_NONE, NULL, FLAG_JSON, "answer in JSON", NULL},
     {"quiet", 'q', POPT_ARG_NONE, NULL, FLAG_QUIET, "show no progress, warnings or summary", NULL},
     {"help", 'h', POPT_ARG_NONE, NULL, FLAG_HELP, "show this help", NULL},
@@ -68,7 +71,7 @@ typedef struct {
     const char *name;
     const char *operand; /* NULL if it takes none */
     const char *help;
-    status (*run)(const options *o, error *err); /* NULL if it is known only so as to be refused by name */
+    status (*run)(const options *o, error *err);
     unsigned flags;
 } command;
 
@@ -78,6 +81,10 @@ static const command commands[] = {
          TAKES_SETTINGS},
     {"render", "SOURCE", "draw a scene or a result folder into -o FILE.png", command_render,
      TAKES(OUTPUT) | TAKES(THREADS) | TAKES(WIDTH) | TAKES(HEIGHT) | TAKES(FRAMES) | TAKES(VIEW_SETTING)},
+    {"inspect", "SCENE", "say what a bake would do and warn about", command_inspect,
+     TAKES(THREADS) | TAKES_SETTINGS},
+    {"diff", "A B", "compare two result folders by world position", command_diff,
+     TAKES(OUTPUT) | TAKES(THREADS) | TAKES(THRESHOLD)},
     {"submit", "SCENE", "queue a bake on a server, and print the job's id", command_submit,
      TAKES(LABEL) | TAKES(PRIORITY) | TAKES_SETTINGS},
     {"status", "JOB", "show a job", command_status, 0},
@@ -85,8 +92,6 @@ static const command commands[] = {
     {"fetch", "JOB", "wait for a job, and download its result into -o DIR", command_fetch, TAKES(OUTPUT)},
     {"cancel", "JOB", "stop a job", command_cancel, 0},
     {"jobs", NULL, "list a server's jobs, newest first", command_jobs, TAKES(STATE) | TAKES(LIMIT)},
-    {.name = "inspect"},
-    {.name = "diff"},
 };
 
 typedef struct {
@@ -135,7 +140,7 @@ static void print_help(const parser *p)
     poptPrintHelp(p->popt, stdout, 0);
     puts("\nCommands:");
     for (const command *c = commands; c < commands + COUNT_OF(commands); c++)
-        if (c->run) printf("  %-6s %-7s %s\n", c->name, c->operand ? c->operand : "", c->help);
+        printf("  %-7s %-7s %s\n", c->name, c->operand ? c->operand : "", c->help);
     puts("\nExit status: 0 done, 1 internal failure, 2 usage, 3 bad scene, 4 over a limit,\n"
          "5 --strict or diff failed, 6 server unreachable or refusing.");
 }
@@ -144,10 +149,10 @@ static status find_command(const char *name, const command **out, error *err)
 {
     text_guess guess = {.typed = name};
     for (const command *c = commands; c < commands + COUNT_OF(commands); c++) {
-        if (c->run) text_guess_offer(&guess, c->name);
+        text_guess_offer(&guess, c->name);
         if (strcmp(c->name, name) != 0) continue;
         *out = c;
-        return c->run ? STATUS_OK : FAIL(err, STATUS_USAGE, "%s is not available in this version", name);
+        return STATUS_OK;
     }
     return FAIL(err, STATUS_USAGE, "unknown command \"%.64s\"; the nearest is %s", name, guess.nearest);
 }
@@ -175,6 +180,14 @@ static status parse_integer(const char *name, const char *text, int low, int hig
         return FAIL(err, STATUS_USAGE, "--%s must be a whole number from %d to %d", name, low, high);
     *out = (int)value;
     return STATUS_OK;
+}
+
+static status parse_threshold(const char *text, double *out, error *err)
+{
+    char *end;
+    *out = strtod(text, &end);
+    if (end > text && !*end && *out >= 0 && *out <= 1) return STATUS_OK;
+    return FAIL(err, STATUS_USAGE, "--threshold must be a number from 0 to 1, such as 0.05 for 5%%");
 }
 
 static status parse_state(const char *text, const char **out, error *err)
@@ -219,6 +232,7 @@ static status take_flag(parser *p, int code, options *o, error *err)
     case FLAG_CACHE: o->cache = value; break;
     case FLAG_JSON: o->json = true; break;
     case FLAG_QUIET: o->quiet = true; break;
+    case FLAG_THRESHOLD: return parse_threshold(value, &o->threshold, err);
     case FLAG_STATE: return parse_state(value, &o->state, err);
     case FLAG_THREADS: return parse_integer(name, value, 1, UV_POOL_THREADS_MAX, &o->threads, err);
     case FLAG_PRIORITY: return parse_integer(name, value, -PRIORITY_MAX, PRIORITY_MAX, &o->priority, err);
@@ -232,6 +246,16 @@ static status take_flag(parser *p, int code, options *o, error *err)
     return STATUS_OK;
 }
 
+/* Leaves *out alone if there is none. */
+static status take_operand(parser *p, options *o, const char **out, error *err)
+{
+    if (!poptPeekArg(p->popt)) return STATUS_OK;
+    char *operand = strdup(poptGetArg(p->popt));
+    TRY(keep(o, operand, err));
+    *out = operand;
+    return STATUS_OK;
+}
+
 static status take_command(parser *p, options *o, error *err)
 {
     const char *name = poptGetArg(p->popt);
@@ -239,22 +263,25 @@ static status take_command(parser *p, options *o, error *err)
     const command *c;
     TRY(find_command(name, &c, err));
 
-    if (c->operand) {
-        if (!poptPeekArg(p->popt)) return FAIL(err, STATUS_USAGE, "%s needs a %s", name, c->operand);
-        char *operand = strdup(poptGetArg(p->popt));
-        TRY(keep(o, operand, err));
-        o->operand = operand;
+    if (c->run == command_diff) {
+        TRY(take_operand(p, o, &o->operand, err));
+        TRY(take_operand(p, o, &o->second_operand, err));
+        if (!o->second_operand) return FAIL(err, STATUS_USAGE, "diff needs two result folders");
+    } else if (c->operand) {
+        TRY(take_operand(p, o, &o->operand, err));
+        if (!o->operand) return FAIL(err, STATUS_USAGE, "%s needs a %s", name, c->operand);
     }
     if (poptPeekArg(p->popt))
         return FAIL(err, STATUS_USAGE, "%s does not expect \"%s\"", name, poptPeekArg(p->popt));
     for (int flag = FLAG_OUTPUT; flag <= FLAG_SETTING; flag++)
         if (p->given[flag] && !((c->flags | TAKEN_BY_ALL) >> flag & 1))
             return FAIL(err, STATUS_USAGE, "%s does not take --%s", name, p->given[flag]);
-    if ((c->flags & TAKES(OUTPUT)) && !*o->output && c->run != command_render)
+    if (!*o->output && (c->run == command_bake || c->run == command_fetch))
         return FAIL(err, STATUS_USAGE, "%s needs a result folder: -o DIR", name);
 
     if (o->server && !*o->server) o->server = NULL;
-    if (!o->server && c->run != command_bake && c->run != command_render)
+    /* Only commands that can work here have threads. */
+    if (!o->server && !(c->flags & TAKES(THREADS)))
         return FAIL(err, STATUS_USAGE, "%s needs a server: --server URL, or $BEAMBAKE_SERVER", name);
     o->run = c->run;
     return STATUS_OK;
@@ -284,6 +311,7 @@ status options_parse(int argc, const char **argv, options *out, error *err)
                      .threads = worker_default_threads(),
                      .limit = 50,
                      .cache_mib = DISK_CACHE_DEFAULT_MIB,
+                     .threshold = 0.05,
                      .width = 960,
                      .height = 540,
                      .frames = 1};
@@ -296,7 +324,7 @@ status options_parse(int argc, const char **argv, options *out, error *err)
     add_setting_flags(&p);
     const struct poptOption table[] = {
         {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)fixed_flags, 0, "Options:", NULL},
-        {NULL, 0, POPT_ARG_INCLUDE_TABLE, p.setting_table, 0, "Settings (bake, submit):", NULL},
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, p.setting_table, 0, "Settings (bake, inspect, submit):", NULL},
         POPT_TABLEEND,
     };
     p.popt = poptGetContext("beambake", argc, argv, table, POPT_CONTEXT_NO_EXEC);

@@ -7,6 +7,7 @@ typedef struct options options;
 struct options {
     status (*run)(const options *o, error *err); /* the command; NULL if --help or --version has answered */
     const char *operand;                         /* a scene's path or a job's id */
+    const char *second_operand;                  /* diff's other folder */
     const char *output;
     const char *server; /* from --server or $BEAMBAKE_SERVER; NULL for none */
     const char *label, *state;
@@ -14,6 +15,7 @@ struct options {
     settings settings;
     int threads, priority, limit, cache_mib;
     int width, height, frames; /* of pictures */
+    double threshold;          /* of diff */
     bool json, quiet;
     ARRAY(char *) strings; /* what the fields above point into */
 };

@@ -198,3 +198,16 @@ status bake_run(const bake_request *request, const bake_sink *sink, error *err)
     bake_free(&b);
     return st;
 }
+
+status bake_inspect(const bake_request *request, json_t **out, error *err)
+{
+    *out = NULL;
+    bake b = {.request = request};
+    status st = isa_choose(request->isa, &b.report.isa, err);
+    if (st == STATUS_OK) st = bake_load(&b, err);
+    if (st == STATUS_OK) st = bake_examine_scene(&b, err);
+    if (st == STATUS_OK) st = unwrap(&b, err);
+    if (st == STATUS_OK) st = bake_describe(&b, out, err);
+    bake_free(&b);
+    return st;
+}

@@ -30,5 +30,9 @@ typedef struct {
 
 status bake_run(const bake_request *request, const bake_sink *sink, error *err);
 
+/* What bake_run would do and warn of, found without lighting anything. It refuses what that would, but for
+ * `strict`. The caller owns *out, which docs/command-line.md describes, and which is NULL on failure. */
+status bake_inspect(const bake_request *request, json_t **out, error *err);
+
 /* Names this build. Two builds with one id give the same bytes. */
 const char *bake_build_id(void);

@@ -36,6 +36,8 @@ status bake_load(bake *b, error *err);
 status bake_examine_scene(bake *b, error *err);
 status bake_examine_pages(bake *b, error *err);
 
+status bake_describe(bake *b, json_t **out, error *err); /* as bake_inspect, once there is an atlas */
+
 status bake_need_rays(bake *b, error *err);
 
 /* Every file but the report, which comes last so that it can say what these cost. */

@@ -132,21 +132,46 @@ void baked_free(baked_light *b)
     free(b->first_surface);
 }
 
-static dvec3 irradiance(const baked_light *b, const scene *s, const screen_triangle *t, dvec2 at)
+/* The page that lights a point, and in *value its texel there. Otherwise NULL, and its lux. */
+static const page *look_up(const baked_light *b, const scene *s, uint32_t instance, uint32_t triangle,
+                           dvec2 at, dvec3 *value)
 {
-    const scene_mesh *mesh = &s->meshes.items[s->instances.items[t->instance].mesh];
-    const scene_primitive *p = scene_primitive_of(mesh, t->triangle);
+    *value = (dvec3){0};
+    const scene_mesh *mesh = &s->meshes.items[s->instances.items[instance].mesh];
+    const scene_primitive *p = scene_primitive_of(mesh, triangle);
     const baked_surface *lit =
-        &b->surfaces.items[b->first_surface[t->instance] + (size_t)(p - mesh->primitives)];
-    if (!lit->corners) return (dvec3){0};
+        &b->surfaces.items[b->first_surface[instance] + (size_t)(p - mesh->primitives)];
+    if (!lit->corners) return NULL;
 
     size_t width = lit->page ? 2 : 3;
-    const float *c = lit->corners + 3 * width * (t->triangle - p->first_triangle);
+    const float *c = lit->corners + 3 * width * (triangle - p->first_triangle);
     double v[3] = {0};
     for (size_t i = 0; i < width; i++)
         v[i] = c[i] + at.x * (c[width + i] - c[i]) + at.y * (c[2 * width + i] - c[i]);
-    if (!lit->page) return (dvec3){v[0], v[1], v[2]};
-    return page_bilinear(lit->page, add2((dvec2){v[0] * lit->scale.x, v[1] * lit->scale.y}, lit->offset));
+    *value = lit->page ? (dvec3){v[0] * lit->scale.x + lit->offset.x, v[1] * lit->scale.y + lit->offset.y, 0}
+                       : (dvec3){v[0], v[1], v[2]};
+    return lit->page;
+}
+
+static dvec3 irradiance(const baked_light *b, const scene *s, const screen_triangle *t, dvec2 at)
+{
+    dvec3 value;
+    const page *on = look_up(b, s, t->instance, t->triangle, at, &value);
+    return on ? page_bilinear(on, (dvec2){value.x, value.y}) : value;
+}
+
+baked_reading baked_read(const baked_light *b, const scene *s, uint32_t instance, uint32_t triangle, dvec2 at)
+{
+    dvec3 value;
+    const page *on = look_up(b, s, instance, triangle, at, &value);
+    dvec3 lux = on ? page_bilinear(on, (dvec2){value.x, value.y}) : value;
+    baked_reading r = {lux, lux, lux};
+    for (int i = 0; on && i < 4; i++) {
+        dvec3 t = page_nearest(on, (dvec2){value.x - 0.5 + (i & 1), value.y - 0.5 + (i >> 1)});
+        r.least = (dvec3){mind(r.least.x, t.x), mind(r.least.y, t.y), mind(r.least.z, t.z)};
+        r.most = (dvec3){maxd(r.most.x, t.x), maxd(r.most.y, t.y), maxd(r.most.z, t.z)};
+    }
+    return r;
 }
 
 static dvec3 radiance(const baked_light *b, const screen *s, screen_paint *paint, int x, int y)

@@ -23,6 +23,15 @@ status baked_load(const gltf *doc, const scene *s, const json_t *manifest, const
                   baked_light *out, error *err);
 void baked_free(baked_light *b);
 
+typedef struct {
+    dvec3 lux;
+    dvec3 least, most; /* of the texels that were blended, channel by channel */
+} baked_reading;
+
+/* At a point of a triangle, given as in a ray_hit. */
+baked_reading baked_read(const baked_light *b, const scene *s, uint32_t instance, uint32_t triangle,
+                         dvec2 at);
+
 /* The screen is this many times as wide and as high as the picture, to smooth edges. */
 #define BAKED_OVERSAMPLING 2
 

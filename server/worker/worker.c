@@ -49,6 +49,10 @@ status worker_bake(const worker_job *job, const worker_observer *observer, error
     request.sky_image = span_of(&sky.content);
     request.scene = scene_file_source(&file, job->read_beside);
     request.scene.limits = job->limits;
+    if (job->inspection) {
+        st = bake_inspect(&request, job->inspection, err);
+        goto done;
+    }
     st = bake_run(&request, &(bake_sink){&r, relay_progress, relay_warning, relay_file}, err);
     if (st != STATUS_OK) goto done;
     st = folder_sync(job->folder, err);

@@ -17,6 +17,7 @@ typedef struct {
     const atomic_int *threads_now; /* how many of them to use, which may change at any time; or NULL */
     scene_limits limits;
     disk_cache_place cache;
+    json_t **inspection; /* unless NULL, gets what bake_inspect says, and nothing is baked or written */
 } worker_job;
 
 /* Called only on the thread that called worker_bake. Any of the functions may be NULL. */

@@ -14,7 +14,7 @@ static void help_and_version(void **state)
 {
     (void)state;
     expect_exit(0, "--texel-size=METRES", CLIENT("--help"));
-    expect_exit(0, "fetch  JOB", CLIENT("bake", "--help"));
+    expect_exit(0, "fetch   JOB", CLIENT("bake", "--help"));
     expect_exit(0, bake_build_id(), CLIENT("--version"));
 }
 
@@ -35,7 +35,7 @@ static void usage_errors_name_the_cause(void **state)
     expect_exit(2, "jobs needs a server", CLIENT("jobs"));
     expect_exit(2, "--state must be queued", CLIENT("jobs", "--state", "finished"));
 
-    expect_exit(2, "inspect is not available", CLIENT("inspect", "lamp.glb"));
+    expect_exit(2, "inspect does not take --output", CLIENT("inspect", "lamp.glb", "-o", "out"));
     expect_exit(2, "render does not take --padding", CLIENT("render", "out", "--padding", "1"));
     expect_exit(2, "sky must be three numbers", BAKE("out", "--sky", "1,1"));
     expect_listing(".", "lamp.glb");

@@ -1,0 +1,115 @@
+/* diff: compares two result folders. */
+#include "client/commands.h"
+
+#include "client/display.h"
+#include "client/manifest.h"
+#include "core/diff/diff.h"
+#include "core/image/png.h"
+#include "server/worker/files.h"
+#include "server/worker/scene_file.h"
+#include "server/worker/uv_pool.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define MAP_SIDE 1024
+
+typedef struct {
+    char path[PATH_MAX];
+    scene_file file;
+    json_t *manifest;
+} folder;
+
+static status open_folder(const char *name, folder *f, diff_input *out, error *err)
+{
+    f->manifest = manifest_load(name);
+    if (!f->manifest) return FAIL(err, STATUS_BAD_SCENE, "%s holds no finished bake", name);
+    TRY(path_join(f->path, name, "scene.glb", err));
+    TRY(scene_file_read(f->path, &f->file, err));
+    *out = (diff_input){scene_file_source(&f->file, true), f->manifest};
+    return STATUS_OK;
+}
+
+static status write_map(const char *path, const diff_result *d, error *err)
+{
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char parent[PATH_MAX] = ".";
+    if (slash) snprintf(parent, sizeof parent, "%.*s", (int)(name - path), path);
+    bytes png;
+    TRY(png_encode_rgb(d->rgb, d->width, d->height, &png, err));
+    status st = file_publish(parent, name, span_of(&png), err);
+    array_free(&png);
+    return st;
+}
+
+static json_t *lux_to_json(double lux) { return lux < 0 ? json_null() : json_real(lux); }
+
+static json_t *result_to_json(const diff_result *d, double threshold)
+{
+    json_t *places = json_array();
+    for (const diff_place *p = d->places; places && p < d->places + d->place_count; p++) {
+        error label;
+        error_format(&label, "%s", p->label.text);
+        json_t *place =
+            json_pack("{sf s[fff] sI ss s[oo]}", "difference", p->difference, "position", p->position.x,
+                      p->position.y, p->position.z, "node", (json_int_t)p->node, "object", label.message,
+                      "lux", lux_to_json(p->lux[0]), lux_to_json(p->lux[1]));
+        if (json_array_append_new(places, place) != 0) json_decref(places), places = NULL;
+    }
+    return json_pack("{sb sf sf sf sf s[ff] sf so}", "passed", d->largest <= threshold, "threshold",
+                     threshold, "largest", d->largest, "mean", d->mean, "share_over", d->over,
+                     "unmatched_area", d->only[0], d->only[1], "place_size", d->place_side, "places", places);
+}
+
+static void print_place(const diff_place *p)
+{
+    char lux[2][32] = {"no surface", "no surface"};
+    for (int k = 0; k < 2; k++)
+        if (p->lux[k] >= 0) snprintf(lux[k], sizeof lux[k], "%.4g lux", p->lux[k]);
+    print_line("  %.3f  %s at (%.2f, %.2f, %.2f): %s, then %s", p->difference, p->label.text, p->position.x,
+               p->position.y, p->position.z, lux[0], lux[1]);
+}
+
+static void print_result(const options *o, const diff_result *d)
+{
+    print_line("largest difference %.4f, mean %.4f; %.2f%% of the surface is over %g", d->largest, d->mean,
+               100 * d->over, o->threshold);
+    for (int k = 0; k < 2; k++)
+        if (d->only[k] > 0)
+            print_line("about %.3g square metres are only in %s", d->only[k],
+                       k ? o->second_operand : o->operand);
+    for (size_t i = 0; i < d->place_count; i++) print_place(&d->places[i]);
+}
+
+static status announce(const options *o, const diff_result *d, error *err)
+{
+    if (*o->output) TRY(write_map(o->output, d, err));
+    if (o->json)
+        TRY(print_json_new(result_to_json(d, o->threshold), err));
+    else if (!o->quiet)
+        print_result(o, d);
+    if (d->largest <= o->threshold) return STATUS_OK;
+    return FAIL(err, STATUS_STRICT, "the bakes differ by %.3g, which is over the threshold of %g", d->largest,
+                o->threshold);
+}
+
+status command_diff(const options *o, error *err)
+{
+    const char *dot = strrchr(o->output, '.');
+    if (*o->output && (!dot || strcasecmp(dot, ".png") != 0))
+        return FAIL(err, STATUS_USAGE, "a heat map needs a picture's name: -o FILE.png");
+
+    folder folders[2] = {0};
+    diff_request request = {
+        .threshold = o->threshold, .map_side = *o->output ? MAP_SIDE : 0, .isa = getenv("BEAMBAKE_ISA")};
+    diff_result result = {0};
+    status st = uv_pool_create(o->threads, &request.threads, err);
+    for (int k = 0; k < 2 && st == STATUS_OK; k++)
+        st = open_folder(k ? o->second_operand : o->operand, &folders[k], &request.bakes[k], err);
+    if (st == STATUS_OK) st = diff_run(&request, &result, err);
+    if (st == STATUS_OK) st = announce(o, &result, err);
+    free(result.rgb);
+    for (int k = 0; k < 2; k++) scene_file_free(&folders[k].file), json_decref(folders[k].manifest);
+    uv_pool_free(request.threads);
+    return st;
+}

@@ -1,0 +1,74 @@
+/* inspect: what a bake would do and warn about. */
+#include "client/commands.h"
+
+#include "client/display.h"
+#include "client/member.h"
+#include "server/worker/worker.h"
+
+static double number(const json_t *inspection, const char *group, const char *key)
+{
+    return member_number(json_object_get(inspection, group), key, 0);
+}
+
+static dvec3 corner(const json_t *inspection, const char *which)
+{
+    return member_point(json_object_get(inspection, "bounds"), which);
+}
+
+static void print_scene(const json_t *it)
+{
+    dvec3 low = corner(it, "min"), high = corner(it, "max"), size = sub(high, low);
+    print_line("objects    %.0f", number(it, "counts", "objects"));
+    print_line("meshes     %.0f", number(it, "counts", "meshes"));
+    print_line("triangles  %.0f, or %.0f with each mesh counted once", number(it, "counts", "triangles"),
+               number(it, "counts", "unique_triangles"));
+    print_line("materials  %.0f", number(it, "counts", "materials"));
+    print_line("lights     %.0f: %.0f point, %.0f spot, %.0f sun", number(it, "counts", "lights"),
+               number(it, "lights", "point"), number(it, "lights", "spot"), number(it, "lights", "sun"));
+    print_line("bounds     %.4g x %.4g x %.4g m, from (%g, %g, %g) to (%g, %g, %g)", size.x, size.y, size.z,
+               low.x, low.y, low.z, high.x, high.y, high.z);
+    print_line("area       %g square metres to light", member_number(it, "area", 0));
+}
+
+static void print_plan(const json_t *it)
+{
+    const json_t *pages = json_object_get(it, "pages"), *first = json_array_get(pages, 0);
+    size_t count = json_array_size(pages);
+    print_line("texels     %.0f, of %g m", member_number(it, "texels", 0),
+               number(it, "settings", "texel_size"));
+    print_line("pages      %zu, %sof %.0f x %.0f", count, count > 1 ? "the first " : "",
+               member_number(first, "width", 0), member_number(first, "height", 0));
+    print_line("memory     about %.0f MiB to bake", member_number(it, "memory_bytes", 0) / (1 << 20));
+}
+
+static void print_warnings(const json_t *warnings)
+{
+    if (json_array_size(warnings) == 0) print_line("warnings   none that can be found without baking");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        print_line("warning    %s [%s]", member_text(json_array_get(warnings, i), "message"),
+                   member_text(json_array_get(warnings, i), "code"));
+}
+
+status command_inspect(const options *o, error *err)
+{
+    json_t *inspection;
+    worker_job job = {.scene_path = o->operand,
+                      .sky_path = o->settings.sky_image,
+                      .settings = o->settings,
+                      .threads = o->threads,
+                      .read_beside = true,
+                      .inspection = &inspection};
+    TRY(worker_bake(&job, &(worker_observer){0}, err));
+
+    const json_t *warnings = json_object_get(inspection, "warnings");
+    bool refused = o->settings.strict && json_array_size(warnings) > 0;
+    if (o->json) {
+        TRY(print_json_new(inspection, err));
+    } else {
+        print_scene(inspection);
+        print_plan(inspection);
+        print_warnings(warnings);
+        json_decref(inspection);
+    }
+    return refused ? FAIL(err, STATUS_STRICT, "strict is on, and the scene has warnings") : STATUS_OK;
+}

@@ -1,0 +1,33 @@
+/* The light of two bakes, read at points that are spread evenly over the surfaces of both. */
+#pragma once
+#include "core/diff/diff.h"
+#include "core/render/baked.h"
+#include "core/trace/ray.h"
+
+typedef struct {
+    gltf *doc;
+    scene scene;
+    baked_light light;
+    ray_tree *rays;
+} opened_bake;
+
+typedef struct {
+    uint64_t place;    /* which of the world's cubes it is in, and which way it faces */
+    vec3 position;     /* from the low corner of the survey's box */
+    float lux[2];      /* negative where that bake has no surface */
+    float difference;  /* in lux; unset unless both have */
+    uint32_t instance; /* of the bake that it was spread over */
+    uint32_t bake;
+} reading;
+
+typedef struct {
+    scene_box box;
+    double spacing, place_side; /* metres. Each bake has one reading for a square of the first. */
+    ARRAY(reading) readings;
+} light_survey;
+
+/* `texel_size` is the coarser of the two. Whether or not it fails, the caller frees the readings. */
+status readings_take(const opened_bake bakes[2], double texel_size, pool *threads, light_survey *out,
+                     error *err);
+
+static inline bool reading_is_matched(const reading *r) { return r->lux[0] >= 0 && r->lux[1] >= 0; }

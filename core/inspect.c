@@ -1,0 +1,78 @@
+/* What a bake would do, told once its scene is loaded and its atlas built. */
+#include "core/bounce/indirect.h"
+#include "core/stages.h"
+
+typedef struct {
+    json_int_t triangles, placed_triangles, lights[3], texels, image_pixels;
+} census;
+
+static census take_census(const bake *b)
+{
+    const scene *s = &b->scene;
+    census c = {0};
+    for (size_t i = 0; i < s->meshes.count; i++) c.triangles += s->meshes.items[i].triangle_count;
+    for (size_t i = 0; i < s->instances.count; i++)
+        c.placed_triangles += s->meshes.items[s->instances.items[i].mesh].triangle_count;
+    for (size_t i = 0; i < s->lights.count; i++) c.lights[s->lights.items[i].kind]++;
+    for (size_t i = 0; i < s->images.count; i++)
+        c.image_pixels += (json_int_t)s->images.items[i].bitmap.width * s->images.items[i].bitmap.height;
+    for (size_t i = 0; i < b->atlas.pages.count; i++)
+        c.texels += (json_int_t)b->atlas.pages.items[i].width * b->atlas.pages.items[i].height;
+    return c;
+}
+
+/* Bytes for each thing, fitted to the peaks of real bakes. tests/bench/foresight.py compares them anew. */
+enum {
+    PROGRAM = 14 << 20,
+    PER_FILE_BYTE = 2,
+    PER_PIXEL = 5,
+    PER_TRIANGLE = 600,
+    PER_PLACED_TRIANGLE = 20,
+    PER_TEXEL = 30,
+    PER_POLISHED_TEXEL = 6,
+    PER_GATHERED_TEXEL = 40,
+};
+
+static json_int_t peak_memory(const bake *b, const census *c)
+{
+    const settings *s = &b->request->settings;
+    json_int_t per_texel = PER_TEXEL + (s->polish ? PER_POLISHED_TEXEL : 0) +
+                           (indirect_is_needed(&b->scene, &b->sky, s) ? PER_GATHERED_TEXEL : 0);
+    return PROGRAM + PER_FILE_BYTE * (json_int_t)b->request->scene.file.size + PER_PIXEL * c->image_pixels +
+           PER_TRIANGLE * c->triangles + PER_PLACED_TRIANGLE * c->placed_triangles + per_texel * c->texels;
+}
+
+static json_t *list_pages(const atlas *a)
+{
+    json_t *pages = json_array();
+    for (const atlas_size *p = a->pages.items; p < a->pages.items + a->pages.count; p++)
+        if (json_array_append_new(pages, json_pack("{si si}", "width", p->width, "height", p->height)) != 0) {
+            json_decref(pages);
+            return NULL;
+        }
+    return pages;
+}
+
+status bake_describe(bake *b, json_t **out, error *err)
+{
+    TRY(warnings_sum_up(&b->warnings, err));
+    const scene *s = &b->scene;
+    census c = take_census(b);
+    scene_box around = scene_bounds(s);
+    settings resolved = b->request->settings;
+    resolved.texel_size = b->atlas.texel_size;
+
+    json_t *counts = json_pack("{sI sI sI sI sI sI}", "objects", (json_int_t)s->instances.count, "meshes",
+                               (json_int_t)s->meshes.count, "triangles", c.placed_triangles,
+                               "unique_triangles", c.triangles, "materials", (json_int_t)s->materials.count,
+                               "lights", (json_int_t)s->lights.count);
+    json_t *lights = json_pack("{sI sI sI}", "point", c.lights[LIGHT_POINT], "spot", c.lights[LIGHT_SPOT],
+                               "sun", c.lights[LIGHT_SUN]);
+    json_t *bounds = json_pack("{s[fff] s[fff]}", "min", around.low.x, around.low.y, around.low.z, "max",
+                               around.high.x, around.high.y, around.high.z);
+    *out = json_pack("{so so so sf so so sI sI sO}", "counts", counts, "lights", lights, "bounds", bounds,
+                     "area", scene_area(s), "settings", settings_to_json(&resolved), "pages",
+                     list_pages(&b->atlas), "texels", c.texels, "memory_bytes", peak_memory(b, &c),
+                     "warnings", b->warnings.told);
+    return *out ? STATUS_OK : FAIL_MEMORY(err);
+}

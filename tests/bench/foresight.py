@@ -1,0 +1,33 @@
+#!/usr/bin/python3 -B
+"""Times `beambake inspect`, and compares its estimate of memory with a real bake's peak.
+
+Usage: foresight.py BEAMBAKE SCENE [SETTING...]
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from typing import Any
+
+
+def answer(*command: str) -> Any:
+    return json.loads(subprocess.run([*command, "--json", "--quiet"], check=True, stdout=subprocess.PIPE).stdout)
+
+
+def main(program: str, scene: str, *settings: str) -> None:
+    started = time.monotonic()
+    told = answer(program, "inspect", scene, *settings)
+    seconds = time.monotonic() - started
+    with tempfile.TemporaryDirectory() as folder:
+        report = answer(program, "bake", scene, "--server=", "-o", folder + "/out", *settings)["report"]
+    estimate, peak = told["memory_bytes"] / 2**20, report["peak_memory_bytes"] / 2**20
+    print(f"inspect {seconds:.2f} s; {told['texels']} texels, {told['counts']['triangles']} triangles")
+    print(f"estimate {estimate:.0f} MiB, peak {peak:.0f} MiB, ratio {estimate / peak:.2f}")
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    main(*sys.argv[1:])

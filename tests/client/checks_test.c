@@ -1,0 +1,151 @@
+/* What a build script uses to check a scene: --strict, inspect and diff. */
+#include "core/image/decode.h"
+#include "server/worker/files.h"
+#include "tests/support/client.h"
+#include "tests/support/daemon.h"
+#include "tests/support/model.h"
+#include "tests/support/test.h"
+
+#define BAKE(scene, ...) CLIENT("bake", scene, "--bounces", "0", "--texel-size", "0.1", "-o", __VA_ARGS__)
+
+static json_t *answer(int exit_status, const char *const argv[])
+{
+    outcome o = process_run(argv);
+    json_t *json = json_loads(o.out, 0, NULL);
+    expect(o.exit_status == exit_status && json, "exit %d: %s%s", o.exit_status, o.out, o.err);
+    outcome_free(&o);
+    return json;
+}
+
+/* A floor of 16 by 4 m with a crate, and a lamp at each end. */
+static void save_yard(const char *path, double east_candela, dvec3 crate_at)
+{
+    model *m = model_new();
+    int floor = model_mesh(m);
+    model_floor(m, XYZ(0, 0, 0), 16, 4);
+    model_place(m, floor, (pose){0});
+    int crate = model_mesh(m);
+    model_box(m, XYZ(-0.5, 0, -0.5), XYZ(0.5, 1, 0.5));
+    model_place(m, crate, (pose){.at = crate_at, .turn = {0, 0.4, 0}});
+    model_light(m, (lamp){LIGHT_POINT, 100, .at = {-6, 2, 0}});
+    model_light(m, (lamp){LIGHT_POINT, east_candela, .at = {6, 0.7, 0}, .range = 2});
+    model_save(m, path);
+}
+
+static void strict_fails_here_and_on_a_server(void **state)
+{
+    (void)state;
+    save_yard("buried.glb", 100, XYZ(6, 0, 0));
+    expect_exit(0, "[light_inside_solid]", BAKE("buried.glb", "out"));
+    expect_exit(0, "1 light", BAKE("lamp.glb", "out", "--strict"));
+    expect_exit(5, "1 warning: light_inside_solid", BAKE("buried.glb", "none", "--strict"));
+    expect_listing(".", "buried.glb lamp.glb out");
+
+    test_daemon server = daemon_start("data", NULL);
+    expect_exit(5, "node 3 at (6, 0.7, 0)", BAKE("buried.glb", "none", "--strict", "--server", server.url));
+    json_t *list = answer(0, CLIENT("jobs", "--json", "--server", server.url));
+    const char *job_state, *cause, *code;
+    assert_int_equal(json_unpack(list, "{s[{ss s{ss} s[{ss}!]}]}", "jobs", "state", &job_state, "error",
+                                 "code", &cause, "warnings", "code", &code),
+                     0);
+    assert_string_equal(format_text("%s %s %s", job_state, cause, code).text,
+                        "failed strict light_inside_solid");
+    json_decref(list);
+    daemon_stop(&server);
+}
+
+static void inspect_foretells_the_bake(void **state)
+{
+    (void)state;
+    save_yard("buried.glb", 100, XYZ(6, 0, 0));
+    json_t *told = answer(
+        0, CLIENT("inspect", "buried.glb", "--bounces=0", "--texel-size=0.1", "--page-size=64", "--json"));
+    json_t *baked = answer(0, BAKE("buried.glb", "out", "--page-size=64", "--json"));
+    assert_true(json_equal(json_object_get(told, "warnings"), json_object_get(baked, "warnings")));
+    assert_true(json_equal(json_object_get(told, "settings"), json_object_get(baked, "settings")));
+    json_t *pages = json_object_get(baked, "pages"), *foretold = json_object_get(told, "pages");
+    assert_true(json_array_size(pages) > 1 && json_array_size(pages) == json_array_size(foretold));
+    assert_true(json_equal(json_object_get(json_array_get(pages, 1), "height"),
+                           json_object_get(json_array_get(foretold, 1), "height")));
+
+    int triangles, lights;
+    double right, top, area;
+    assert_int_equal(json_unpack(told, "{s{si si} s{s[FF]} sF}", "counts", "triangles", &triangles, "lights",
+                                 &lights, "bounds", "max", &right, &top, "area", &area),
+                     0);
+    assert_true(triangles == 14 && lights == 2 && right == 8 && top == 1);
+    expect_near(area, 70, 1e-6);
+    json_decref(told);
+    json_decref(baked);
+
+    expect_exit(0, "warnings   none", CLIENT("inspect", "lamp.glb", "--strict"));
+    expect_exit(5, "[light_inside_solid]", CLIENT("inspect", "buried.glb", "--strict", "--texel-size=0.1"));
+    expect_exit(4, "would fit", CLIENT("inspect", "lamp.glb", "--texel-size=0.0001"));
+    expect_exit(3, "missing.glb", CLIENT("inspect", "missing.glb"));
+}
+
+static void diff_survives_repacking(void **state)
+{
+    (void)state;
+    save_yard("yard.glb", 10, XYZ(-4, 0, 0));
+    expect_exit(0, "a:", BAKE("yard.glb", "a"));
+    expect_exit(0, "b:", BAKE("yard.glb", "b", "--page-size=32", "--padding=5"));
+    expect_exit(0, "c:", BAKE("yard.glb", "c", "--texel-size=0.07"));
+    expect_exit(0, "largest difference 0.0000", CLIENT("diff", "a", "a", "--threshold", "0"));
+    expect_exit(0, "largest", CLIENT("diff", "a", "b", "--threshold", "0.01"));
+    expect_exit(0, "largest", CLIENT("diff", "a", "c", "--threshold", "0.02"));
+}
+
+static void expect_red_only_in_the_east(const char *path)
+{
+    bytes file = {0};
+    bitmap map;
+    error err;
+    expect_ok(file_read(path, &file, &err), &err);
+    expect_ok(bitmap_decode(span_of(&file), &map, &err), &err);
+    assert_true(map.width == 1024 && map.height == 256);
+    const uint8_t *row = (const uint8_t *)map.pixels + (size_t)4 * 1024 * 128, *west = row + (size_t)4 * 128,
+                  *east = row + (size_t)4 * 896;
+    assert_true(west[0] == west[2] && east[0] == 255 && east[2] == 0);
+    bitmap_free(&map);
+    array_free(&file);
+}
+
+static void diff_names_what_changed(void **state)
+{
+    (void)state;
+    save_yard("yard.glb", 10, XYZ(-4, 0, 0));
+    save_yard("dim.glb", 8, XYZ(-4, 0, 0));
+    save_yard("moved.glb", 10, XYZ(-4, 0, 1.2));
+    expect_exit(0, "a:", BAKE("yard.glb", "a"));
+    expect_exit(0, "b:", BAKE("dim.glb", "b", "--page-size=32"));
+    expect_exit(0, "c:", BAKE("moved.glb", "c"));
+
+    json_t *found = answer(5, CLIENT("diff", "a", "b", "--json", "-o", "heat.png"));
+    double largest, x, before, after;
+    assert_int_equal(json_unpack(found, "{sF s[{s[F] s[FF]}]}", "largest", &largest, "places", "position", &x,
+                                 "lux", &before, &after),
+                     0);
+    expect(largest > 0.1 && largest <= 0.2, "a fifth less light gave %g", largest);
+    expect_near(x, 6, 0.8);
+    expect_near(after / before, 0.8, 0.01);
+    json_decref(found);
+    expect_red_only_in_the_east("heat.png");
+
+    expect_exit(0, "largest", CLIENT("diff", "a", "b", "--threshold", "0.25"));
+    expect_exit(5, "are only in c", CLIENT("diff", "a", "c"));
+    expect_exit(2, "diff needs two", CLIENT("diff", "a"));
+    expect_exit(2, "--threshold must be", CLIENT("diff", "a", "b", "--threshold", "5%"));
+    expect_exit(3, "gone holds no finished bake", CLIENT("diff", "a", "gone"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        client_test(strict_fails_here_and_on_a_server),
+        client_test(inspect_foretells_the_bake),
+        client_test(diff_survives_repacking),
+        client_test(diff_names_what_changed),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
