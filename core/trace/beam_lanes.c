@@ -25,7 +25,7 @@ typedef struct {
 INLINE fence fence_of(const cast *c, const beam *b)
 {
     return fence_around(&c->plan, &b->shape,
-                        b->best == VIEW_NONE ? NULL : c->t->view.outlines.items[b->best].behind);
+                        b->best == VIEW_NONE ? NULL : &c->t->view.outlines.items[b->best]);
 }
 
 /* The queue -------------------------------------------------------------------------------------------- */

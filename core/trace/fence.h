@@ -1,7 +1,9 @@
 /* Culling: whether a box can hold anything that matters to a beam. For kernels only.
  *
  * A box and a beam are apart if a side of the beam separates them, or a plane that touches the beam and is
- * parallel to an axis of the box. A fence has both kinds, and a plane behind the beam's best face. */
+ * parallel to an axis of the box. A fence has both kinds, and a plane behind the beam's best face. That plane
+ * alone would let in every box that touches it, however far off, as all of a level's lintels do; so a fence
+ * also has a box around the beam, from the light to its best. */
 #pragma once
 #include "core/trace/shape.h"
 
@@ -17,11 +19,13 @@ typedef struct {
     float slack; /* what rounding may cost a sun's planes, in metres */
     /* In each lane, the lines over - t * under are the planes that are parallel to one world axis. */
     lines over, under;
+    lines outward; /* a ray's steps along the world's axes, and then against them */
+    bool parallel;
 } fence_plan;
 
 static inline fence_plan fence_plan_for(const start_beam *start, float tolerance)
 {
-    fence_plan plan = {.inset = FENCE_INSET * tolerance};
+    fence_plan plan = {.inset = FENCE_INSET * tolerance, .parallel = start->parallel};
     line along[3]; /* a ray's component along each world axis */
     for (int i = 0; i < (start->parallel ? 2 : 3); i++) {
         vec3 axis = narrow(start->axis[i]);
@@ -32,6 +36,9 @@ static inline fence_plan fence_plan_for(const start_beam *start, float tolerance
     for (int k = 0; k < 3; k++) {
         along[k] = (line){plan.to_world[0][k], plan.to_world[1][k], plan.to_world[2][k]};
         if (fabsf(along[k].c) > fabsf(along[ahead].c)) ahead = k;
+        plan.outward.a[k] = along[k].a, plan.outward.b[k] = along[k].b, plan.outward.c[k] = along[k].c;
+        plan.outward.a[k + 3] = -along[k].a, plan.outward.b[k + 3] = -along[k].b,
+                           plan.outward.c[k + 3] = -along[k].c;
     }
 
     int left = (ahead + 1) % 3, up = (ahead + 2) % 3;
@@ -55,6 +62,7 @@ typedef struct {
 
 typedef struct {
     planes sides, tangents;
+    vf limits; /* that a box's low sides must not pass, and then its high sides, negated */
 } fence;
 
 /* Lanes that are not `used` get the plane `otherwise`. */
@@ -70,8 +78,20 @@ INLINE planes planes_from(const fence_plan *plan, const lines *l, vi used, const
     return p;
 }
 
-/* `behind` is the best face's plane of that name, or NULL. */
-INLINE fence fence_around(const fence_plan *plan, const shape *s, const float *behind)
+/* The margins are ten times the tolerance, and leave room for faces in contact with the best. */
+INLINE vf limits_around(const fence_plan *plan, const shape *s, const outline *best)
+{
+    if (!best || plan->parallel) return vf_splat(INFINITY);
+    line w = best->to_w;
+    vf nearness = s->x * w.a + s->y * w.b + (w.c - 1e-5f * (fabsf(w.a) + fabsf(w.b) + fabsf(w.c)));
+    vf depth = best->past_contact / vf_max(nearness, vf_splat(1e-20f)), limits = vf_splat(0);
+    for (int i = 0; i < s->count; i++)
+        limits = vf_max(limits, (lines_at(&plan->outward, s->x[i], s->y[i]) + 1e-5f) * depth[i]);
+    return limits + (float)SCENE_CONTACT;
+}
+
+/* `best` may be NULL. */
+INLINE fence fence_around(const fence_plan *plan, const shape *s, const outline *best)
 {
     static const float open[4] = {0, 0, 0, 1};
     lines sides = {s->a, s->b, s->c - plan->inset};
@@ -90,8 +110,8 @@ INLINE fence fence_around(const fence_plan *plan, const shape *s, const float *b
                       plan->over.c - t * plan->under.c};
     tangents.c -= plan->inset * vf_max(vf_abs(tangents.a), vf_abs(tangents.b));
 
-    return (fence){planes_from(plan, &sides, LANE_NUMBERS < s->count, behind ? behind : open),
-                   planes_from(plan, &tangents, exists, open)};
+    return (fence){planes_from(plan, &sides, LANE_NUMBERS < s->count, best ? best->behind : open),
+                   planes_from(plan, &tangents, exists, open), limits_around(plan, s, best)};
 }
 
 INLINE vf planes_reach(const planes *p, vf bounds)
@@ -104,5 +124,7 @@ INLINE vf planes_reach(const planes *p, vf bounds)
 INLINE bool fence_admits(const fence *f, const sight *s)
 {
     vf bounds = vf_load(s);
-    return vi_bits(vf_min(planes_reach(&f->sides, bounds), planes_reach(&f->tangents, bounds)) < 0) == 0;
+    vi beyond = (vf)((vi)bounds ^ ((LANE_NUMBERS >= 3) & INT32_MIN)) > f->limits;
+    vi beside = vf_min(planes_reach(&f->sides, bounds), planes_reach(&f->tangents, bounds)) < 0;
+    return vi_bits((beyond & (LANE_NUMBERS < 6)) | beside) == 0;
 }

@@ -139,6 +139,7 @@ bool view_open_face(view *v, uint32_t face_sight)
         narrow(add(add(scale(start->axis[0], n.x), scale(start->axis[1], n.y)), scale(start->axis[2], n.z)));
     o->behind[0] = -back.x, o->behind[1] = -back.y, o->behind[2] = -back.z;
     o->behind[3] = (float)distance + (float)(2 * SCENE_CONTACT) + 1e-6f * sqrtf(farthest);
+    o->past_contact = start->parallel ? 1 : (float)(1 + 3 * SCENE_CONTACT / distance);
 
     /* Most back faces are behind a front face of the same solid, and need cut no beam if that goes first. */
     if (o->facing == FACING_BACK) s->key = farthest;

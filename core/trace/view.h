@@ -34,13 +34,14 @@ typedef enum { FACING_FRONT, FACING_BACK, FACING_EDGE } facing;
 typedef struct {
     lines edges; /* positive inside; spare lanes are positive everywhere */
     facing facing;
-    bool blocks;     /* it ends beams */
-    bool is_veil;    /* it is see-through, casts a shadow, and has yet to be listed */
-    bool reversed;   /* anticlockwise in the window is clockwise in the face's coordinates */
-    float behind[4]; /* a plane, along the world's axes, that is negative where this face hides all */
-    dvec3 nearness;  /* dotted with (x, y, 1): of two faces on that ray, the nearer has more */
-    dvec3 normal;    /* of unit length, along the beam's axes */
-    double distance; /* its plane is dot(normal, p) = distance */
+    bool blocks;        /* it ends beams */
+    bool is_veil;       /* it is see-through, casts a shadow, and has yet to be listed */
+    bool reversed;      /* anticlockwise in the window is clockwise in the face's coordinates */
+    float behind[4];    /* a plane, along the world's axes, that is negative where this face hides all */
+    float past_contact; /* times the way to its plane gets past whatever is in contact with it */
+    dvec3 nearness;     /* dotted with (x, y, 1): of two faces on that ray, the nearer has more */
+    dvec3 normal;       /* of unit length, along the beam's axes */
+    double distance;    /* its plane is dot(normal, p) = distance */
     /* Window to face coordinates: (to_x, to_y) / max(to_w, least_w). */
     line to_x, to_y, to_w;
     float least_w;
