@@ -3,6 +3,7 @@
 #   make test     installs the packages that are missing, then builds and runs every test
 #   make demo     installs the packages that are missing, then bakes an example through a real server
 #   make bench    times direct light; docs/figures.md says how
+#   make soak     kills the server and its bakes 100 times, and checks that nothing is lost
 #   make pictures draws the pictures in docs/images again
 #   make format   lays out the C sources
 #   make clean
@@ -57,7 +58,7 @@ THREE = $(addprefix $(BUILD)/web/three/,LICENSE build/three.core.js build/three.
 TEST_SOURCES = $(sort $(wildcard tests/*/*_test.c))
 TESTS        = $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
 
-.PHONY: all web test test-programs run-tests demo run-demo bench require-packages pictures format clean
+.PHONY: soak all web test test-programs run-tests demo run-demo bench require-packages pictures format clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -190,6 +191,9 @@ SHARED ?= ../shared
 bench: all $(BUILD)/tests/bench/savings
 	tests/bench/speed.py --build $(BUILD) --shared $(SHARED) $(SCENES)
 	$(BUILD)/tests/bench/savings
+
+soak: all $(BUILD)/tests/server/soak_test
+	BEAMBAKE_BUILD=$(BUILD) $(BUILD)/tests/server/soak_test 100
 
 pictures: $(BUILD)/beambake $(DEMO_SCENES)
 	@tests/demo/pictures $(BUILD)

@@ -27,6 +27,7 @@ static status open_folder(const char *name, folder *f, diff_input *out, error *e
     TRY(path_join(f->path, name, "scene.glb", err));
     TRY(scene_file_read(f->path, &f->file, err));
     *out = (diff_input){scene_file_source(&f->file, true), f->manifest};
+    out->scene.limits = limits_highest(); /* it has been baked already */
     return STATUS_OK;
 }
 

@@ -56,6 +56,7 @@ status command_inspect(const options *o, error *err)
                       .sky_path = o->settings.sky_image,
                       .settings = o->settings,
                       .threads = o->threads,
+                      .limits = o->limits,
                       .read_beside = true,
                       .inspection = &inspection};
     TRY(worker_bake(&job, &(worker_observer){0}, err));

@@ -102,8 +102,11 @@ typedef struct {
 
 enum { SETTING_FLAGS_MAX = 64, PRIORITY_MAX = 1000, PICTURE_SIDE_MAX = 4096, FRAMES_MAX = 10000 };
 
+enum { FLAG_SCENE_LIMIT = FLAG_SETTING + SETTING_FLAGS_MAX }; /* and up */
+
 typedef struct {
     poptContext popt;
+    struct poptOption limit_table[LIMIT_COUNT + 1];
     struct poptOption setting_table[SETTING_FLAGS_MAX + 1];
     setting_flag setting_flags[SETTING_FLAGS_MAX];
     int setting_count;
@@ -131,6 +134,15 @@ static void add_setting_flags(parser *p)
     for (size_t i = 0; (setting = settings_describe(i)); i++) {
         add_setting_flag(p, setting, "", setting->value ? NULL : "true");
         if (!setting->value) add_setting_flag(p, setting, "no-", "false");
+    }
+}
+
+static void add_limit_flags(parser *p)
+{
+    for (limit_kind kind = 0; kind < LIMIT_COUNT; kind++) {
+        const limit_info *limit = limit_describe(kind);
+        p->limit_table[kind] = (struct poptOption){
+            limit->flag, 0, POPT_ARG_STRING, NULL, FLAG_SCENE_LIMIT + (int)kind, limit->help, "N"};
     }
 }
 
@@ -218,6 +230,8 @@ static status take_flag(parser *p, int code, options *o, error *err)
     if (argument) TRY(keep(o, argument, err));
     const char *value = argument ? argument : "";
 
+    if (code >= FLAG_SCENE_LIMIT)
+        return limit_set(&o->limits, (limit_kind)(code - FLAG_SCENE_LIMIT), value, err);
     if (code >= FLAG_SETTING) {
         const setting_flag *flag = &p->setting_flags[code - FLAG_SETTING];
         p->given[is_view_setting(flag->name) ? FLAG_VIEW_SETTING : FLAG_SETTING] = flag->name;
@@ -322,9 +336,12 @@ status options_parse(int argc, const char **argv, options *out, error *err)
 
     parser p = {0};
     add_setting_flags(&p);
+    add_limit_flags(&p);
     const struct poptOption table[] = {
         {NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)fixed_flags, 0, "Options:", NULL},
         {NULL, 0, POPT_ARG_INCLUDE_TABLE, p.setting_table, 0, "Settings (bake, inspect, submit):", NULL},
+        {NULL, 0, POPT_ARG_INCLUDE_TABLE, p.limit_table, 0,
+         "Limits (bake, inspect, render; a server has its own):", NULL},
         POPT_TABLEEND,
     };
     p.popt = poptGetContext("beambake", argc, argv, table, POPT_CONTEXT_NO_EXEC);

@@ -1,6 +1,7 @@
 /* The command line, parsed and checked. */
 #pragma once
 #include "core/base/array.h"
+#include "core/base/scene_limits.h"
 #include "core/settings.h"
 
 typedef struct options options;
@@ -13,6 +14,7 @@ struct options {
     const char *label, *state;
     const char *cache; /* a folder; NULL for none */
     settings settings;
+    scene_limits limits;
     int threads, priority, limit, cache_mib;
     int width, height, frames; /* of pictures */
     double threshold;          /* of diff */

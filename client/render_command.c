@@ -78,6 +78,7 @@ static status render(const options *o, const char *scene_path, const json_t *man
     status st = uv_pool_create(o->threads, &request.threads, err);
     if (st == STATUS_OK) st = scene_file_read(scene_path, &file, err);
     request.scene = scene_file_source(&file, true);
+    request.scene.limits = o->limits;
     if (st == STATUS_OK) st = render_run(&request, take_frame, &f, err);
     display_close(&f.display);
     scene_file_free(&file);

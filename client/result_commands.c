@@ -31,13 +31,10 @@ static void show_warning(void *context, const json_t *warning) { display_warning
 static status bake_here(errand *s, error *err)
 {
     const options *o = s->options;
-    worker_job job = {o->operand,
-                      o->settings.sky_image,
-                      s->folder.draft,
-                      o->settings,
-                      o->threads,
-                      .read_beside = true,
-                      .cache = {o->cache, NULL, (uint64_t)o->cache_mib << 20}};
+    worker_job job = {o->operand,          o->settings.sky_image,
+                      s->folder.draft,     o->settings,
+                      o->threads,          .read_beside = true,
+                      .limits = o->limits, .cache = {o->cache, NULL, (uint64_t)o->cache_mib << 20}};
     return worker_bake(&job, &(worker_observer){&s->display, show_progress, show_warning, NULL}, err);
 }
 

@@ -58,9 +58,11 @@ bool jobs_submit(call *c)
         return false;
     }
     if (!check_sky(c) || !jobs_check_room(c)) return false;
-    if (!call_check(c, scheduler_submit(c->service->scheduler, &c->order, &c->job, &err), &err)) return false;
+    status st = scheduler_submit(c->service->scheduler, &c->order, &c->job, &err);
     c->job_id = c->job.id;
-    return true;
+    if (st == STATUS_OK || !store_found_disk_full(c->service->store)) return call_check(c, st, &err);
+    http_refuse(c->http, HTTP_INSUFFICIENT_STORAGE, "%s", err.message);
+    return false;
 }
 
 void jobs_create(call *c)

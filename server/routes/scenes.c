@@ -78,6 +78,7 @@ void scenes_get(call *c)
     scene_info info;
     scene_use use;
     if (!find_scene(c, &info, &use)) return;
+    folder_use_scene(c->service->folder, &c->scene_id); /* the client may now skip its upload */
     http_reply_json(c->http, HTTP_OK,
                     json_pack("{ss sI ss ss?}", "id", c->scene_id.hex, "size", (json_int_t)info.size,
                               "created_at", info.created_at.text, "last_used_at",

@@ -60,11 +60,40 @@ static void the_earliest_failure_is_reported_and_ends_the_loop(void **state)
     }
 }
 
+typedef struct {
+    atomic_int ration, helped;
+} rationing;
+
+/* Halfway through, the ration is raised, and the loop can end only if another worker then joins in. */
+static status work_rationed(void *context, size_t index, int worker, error *err)
+{
+    rationing *r = context;
+    if (worker >= r->ration) return FAIL(err, STATUS_INTERNAL, "worker %d is over the ration", worker);
+    if (index == TASKS / 2) r->ration = 2;
+    r->helped += worker > 0;
+    do sched_yield();
+    while (index > TASKS / 2 && !r->helped);
+    return STATUS_OK;
+}
+
+static void a_ration_holds_workers_back_and_can_change_in_mid_loop(void **state)
+{
+    (void)state;
+    pool *p;
+    error err;
+    rationing r = {1, 0};
+    expect_ok(uv_pool_create(THREADS, &p, &err), &err);
+    uv_pool_ration(p, &r.ration);
+    expect_ok(pool_for(p, TASKS, work_rationed, &r, &err), &err);
+    uv_pool_free(p);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_task_runs_once_on_a_worker_of_its_own),
         cmocka_unit_test(the_earliest_failure_is_reported_and_ends_the_loop),
+        cmocka_unit_test(a_ration_holds_workers_back_and_can_change_in_mid_loop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

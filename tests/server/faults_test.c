@@ -1,0 +1,194 @@
+/* Bakes that go wrong, disks that fill, and the walls around a bake. */
+#include "server/worker/files.h"
+#include "tests/support/api.h"
+#include "tests/support/held.h"
+#include "tests/support/test.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/mount.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static void expect_failure(api *a, const char *job, const char *code, const char *cause)
+{
+    json_t *failure = json_object_get(api_await(a, job, "failed"), "error");
+    expect_text(text_member(failure, "detail"), cause);
+    assert_string_equal(text_member(failure, "code"), code);
+}
+
+static void expect_to_bake(api *a, int number)
+{
+    api_await(a, api_submit(a, api_upload(a, held_model(number), "next.glb").text, "").text, "done");
+}
+
+static void await_log(const api *a, const char *text)
+{
+    free(process_await(&a->server.process, a->server.process.err, text));
+}
+
+static void a_bake_that_hangs_or_runs_long_is_told_apart(void **state)
+{
+    api *a = *state;
+    short_text scene_id = held_upload(a, 1);
+    api_restart(a, ARGS("--hang-time", "100ms"));
+    expect_failure(a, api_submit(a, scene_id.text, "").text, "internal", "hung: it did nothing for 100ms");
+    api_restart(a, ARGS("--max-bake-time", "100ms"));
+    expect_failure(a, api_submit(a, scene_id.text, "").text, "limit",
+                   "time limit of 100ms (--max-bake-time)");
+}
+
+static void a_bake_that_outgrows_its_memory_fails_alone(void **state)
+{
+    api *a = *state;
+    api_restart(a, ARGS("--max-memory-mb", "96"));
+    short_text scene_id = held_upload(a, 1), job = api_submit(a, scene_id.text, "");
+    int pipe = held_swell(a, scene_id.text, api_await_child(a, job.text), 100);
+    expect_failure(a, job.text, "limit", "memory limit of 96 MiB (--max-memory-mb)");
+    close(pipe);
+    expect_to_bake(a, 2);
+}
+
+static pid_t await_attempt(const api *a, const char *job, int attempt)
+{
+    short_text mark = format_text("%s attempt=%d", strrchr(api_result_folder(a, job).text, '/') + 1, attempt);
+    char *log = process_await(&a->server.process, a->server.process.err, mark.text);
+    char *line = strstr(log, mark.text);
+    while (line[-1] != '\n') line--;
+    pid_t pid = (pid_t)strtol(strstr(line, " pid=") + strlen(" pid="), NULL, 10);
+    free(log);
+    expect(pid > 1, "the log names no process");
+    return pid;
+}
+
+static void a_killed_bake_runs_again_but_not_for_ever(void **state)
+{
+    api *a = *state;
+    short_text scene_id = held_upload(a, 1), doomed = api_submit(a, scene_id.text, "");
+    for (int attempt = 1; attempt <= 5; attempt++) kill(await_attempt(a, doomed.text, attempt), SIGKILL);
+    expect_failure(a, doomed.text, "internal", "killed by signal 9");
+
+    short_text lucky = api_submit_anew(a, scene_id.text, "");
+    kill(await_attempt(a, lucky.text, 1), SIGKILL);
+    await_attempt(a, lucky.text, 2);
+    api_release_scene(a, scene_id.text, true);
+    api_await(a, lucky.text, "done");
+}
+
+static void expect_in_proc(pid_t pid, const char *name, const char *part, bool wanted)
+{
+    bytes text = {0};
+    error err;
+    expect_ok(file_read(format_text("/proc/%d/%s", pid, name).text, &text, &err), &err);
+    expect((memmem(text.items, text.count, part, strlen(part)) != NULL) == wanted, "\"%s\" in %s: %.*s", part,
+           name, (int)text.count, text.items);
+    array_free(&text);
+}
+
+static void a_bake_is_confined_before_it_reads_and_inherits_nothing(void **state)
+{
+    api *a = *state;
+    enum { LEAKED = 99 };
+    assert_int_equal(dup2(STDERR_FILENO, LEAKED), LEAKED);
+    setenv("SOME_SECRET", "1", 1);
+    api_restart(a, NULL);
+    unsetenv("SOME_SECRET");
+    close(LEAKED);
+
+    short_text job = api_submit(a, held_upload(a, 1).text, "");
+    pid_t bake = api_await_child(a, job.text);
+    char *log = process_await(&a->server.process, a->server.process.err, " seccomp=");
+    expect_text(log, format_text("job=%s rlimits=yes landlock=", strrchr(job.text, '/') + 1).text);
+    if (strstr(log, " seccomp=yes")) expect_in_proc(bake, "status", "Seccomp:\t2", true);
+    free(log);
+    expect_in_proc(bake, "status", "NoNewPrivs:\t1", true);
+    expect_in_proc(bake, "limits", "Max address space         unlimited", false);
+    expect_in_proc(bake, "limits", "Max cpu time              unlimited", false);
+    expect_in_proc(bake, "environ", "SOME_SECRET", false);
+    assert_int_not_equal(faccessat(AT_FDCWD, format_text("/proc/%d/fd/%d", bake, LEAKED).text, F_OK, 0), 0);
+}
+
+static void the_rlimits_end_a_bake_with_a_reason(void **state)
+{
+    api *a = *state;
+    short_text scene_id = held_upload(a, 1), job = api_submit(a, scene_id.text, "");
+    pid_t bake = api_await_child(a, job.text);
+    await_log(a, "bake confined");
+    kill(bake, SIGXCPU);
+    expect_failure(a, job.text, "limit", "time limit");
+
+    job = api_submit(a, scene_id.text, "");
+    bake = api_await_child(a, job.text);
+    await_log(a, format_text("job=%s rlimits=yes", strrchr(job.text, '/') + 1).text);
+    assert_int_equal(prlimit(bake, RLIMIT_FSIZE, &(struct rlimit){10, 10}, NULL), 0);
+    api_release_scene(a, scene_id.text, true);
+    expect_failure(a, job.text, "internal", "File too large");
+}
+
+static bool put_text(const char *path, const char *text)
+{
+    FILE *file = fopen(path, "we");
+    return file && (fputs(text, file) >= 0) & (fclose(file) == 0);
+}
+
+/* A small disk that only this program and its children see. False where a kernel does not allow it. */
+static bool mount_small_disk(const char *folder)
+{
+    short_text user = format_text("0 %d 1", getuid()), group = format_text("0 %d 1", getgid());
+    return unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 && put_text("/proc/self/setgroups", "deny") &&
+           put_text("/proc/self/uid_map", user.text) && put_text("/proc/self/gid_map", group.text) &&
+           mount("small", folder, "tmpfs", 0, "size=8m") == 0;
+}
+
+static void fill_disk(const char *path)
+{
+    static const char block[4096];
+    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    while (write(fd, block, sizeof block) > 0) continue;
+    close(fd);
+}
+
+static void a_full_disk_refuses_and_fails_and_then_is_forgotten(void **state)
+{
+    api *a = *state;
+    daemon_stop(&a->server);
+    if (!mount_small_disk(a->data.text)) skip();
+    api_restart(a, NULL);
+    short_text scene_id = api_upload(a, held_model(1), "scene.glb"), old = api_submit(a, scene_id.text, "");
+    api_await(a, old.text, "done");
+    short_text stored = format_text("%s/scenes/%s", a->data.text, scene_id.text);
+    assert_int_equal(unlink(stored.text), 0);
+    run_ok(ARGS("mkfifo", stored.text));
+    short_text running = api_submit_anew(a, scene_id.text, "");
+    api_await_child(a, running.text);
+
+    short_text filler = format_text("%s/filler", a->data.text);
+    fill_disk(filler.text);
+    api_refused(a, 507, "No space", "/v1/scenes", ARGS("-d", "a scene"));
+    api_refused(a, 507, "disk is full", "/v1/jobs",
+                ARGS("-d", format_text("{\"scene\": \"%s\"}", scene_id.text).text));
+    run_ok(ARGS("cp", api_file(a, "scene.glb").text, stored.text));
+    expect_failure(a, running.text, "internal", "No space");
+    api_call(a, 200, format_text("%s/files/lightmap-0.exr", old.text).text, NULL);
+    api_call(a, 204, old.text, ARGS("-X", "DELETE"));
+
+    assert_int_equal(unlink(filler.text), 0);
+    expect_to_bake(a, 2);
+    daemon_stop(&a->server);
+    assert_int_equal(umount2(a->data.text, MNT_DETACH), 0);
+}
+
+int main(void)
+{
+    signal(SIGPIPE, SIG_IGN);
+    const struct CMUnitTest tests[] = {
+        API_TEST(a_bake_that_hangs_or_runs_long_is_told_apart),
+        API_TEST(a_bake_that_outgrows_its_memory_fails_alone),
+        API_TEST(a_killed_bake_runs_again_but_not_for_ever),
+        API_TEST(a_bake_is_confined_before_it_reads_and_inherits_nothing),
+        API_TEST(the_rlimits_end_a_bake_with_a_reason),
+        API_TEST(a_full_disk_refuses_and_fails_and_then_is_forgotten), /* last: it enters a namespace */
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
