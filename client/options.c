@@ -33,6 +33,7 @@ enum {
     FLAG_VERSION,
     FLAG_CACHE,
     FLAG_CACHE_SIZE,
+    FLAG_WATCH,
     FLAG_VIEW_SETTING, /* never from popt: it stands for the settings that pictures have too */
     FLAG_SETTING,
 };
@@ -64,6 +65,7 @@ static const struct poptOption fixed_flags[] = {
      "DIR"},
     {"cache-size", 0, POPT_ARG_STRING, NULL, FLAG_CACHE_SIZE, "the most that it may hold (default 4096)",
      "MIB"},
+    {"watch", 0, POPT_ARG_NONE, NULL, FLAG_WATCH, "bake again whenever the scene is saved (bake)", NULL},
     POPT_TABLEEND,
 };
 
@@ -77,8 +79,8 @@ typedef struct {
 
 static const command commands[] = {
     {"bake", "SCENE", "bake into -o DIR, here or on a server", command_bake,
-     TAKES(OUTPUT) | TAKES(THREADS) | TAKES(CACHE) | TAKES(CACHE_SIZE) | TAKES(LABEL) | TAKES(PRIORITY) |
-         TAKES_SETTINGS},
+     TAKES(OUTPUT) | TAKES(THREADS) | TAKES(CACHE) | TAKES(CACHE_SIZE) | TAKES(WATCH) | TAKES(LABEL) |
+         TAKES(PRIORITY) | TAKES_SETTINGS},
     {"render", "SOURCE", "draw a scene or a result folder into -o FILE.png", command_render,
      TAKES(OUTPUT) | TAKES(THREADS) | TAKES(WIDTH) | TAKES(HEIGHT) | TAKES(FRAMES) | TAKES(VIEW_SETTING)},
     {"inspect", "SCENE", "say what a bake would do and warn about", command_inspect,
@@ -244,6 +246,7 @@ static status take_flag(parser *p, int code, options *o, error *err)
     case FLAG_SERVER: o->server = value; break;
     case FLAG_LABEL: o->label = value; break;
     case FLAG_CACHE: o->cache = value; break;
+    case FLAG_WATCH: o->watch = true; break;
     case FLAG_JSON: o->json = true; break;
     case FLAG_QUIET: o->quiet = true; break;
     case FLAG_THRESHOLD: return parse_threshold(value, &o->threshold, err);

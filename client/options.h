@@ -18,7 +18,7 @@ struct options {
     int threads, priority, limit, cache_mib;
     int width, height, frames; /* of pictures */
     double threshold;          /* of diff */
-    bool json, quiet;
+    bool json, quiet, watch;
     ARRAY(char *) strings; /* what the fields above point into */
 };
 

@@ -27,8 +27,10 @@ status remote_watch(http_client *server, const char *id, display *d, json_t **jo
 /* What the same bake would have returned here: STATUS_OK if the ended job is done. */
 status remote_outcome(const json_t *job, error *err);
 
-/* Puts a done job's files in an existing folder, and checks them against their manifest. */
-status remote_download(http_client *server, const json_t *job, const char *folder, display *d, error *err);
+/* Puts a done job's files in an existing folder, and checks them against their manifest. Pages that the
+ * folder `earlier` has already are copied from there. */
+status remote_download(http_client *server, const json_t *job, const char *folder, const char *earlier,
+                       display *d, error *err);
 
 /* Whether it can stand as it is for one part of a URL's path, or for a file inside a folder. */
 bool remote_is_plain_name(const char *name);

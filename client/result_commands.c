@@ -3,6 +3,7 @@
 
 #include "client/manifest.h"
 #include "client/member.h"
+#include "client/rebake.h"
 #include "client/remote.h"
 #include "client/result_folder.h"
 #include "core/base/text.h"
@@ -31,17 +32,18 @@ static void show_warning(void *context, const json_t *warning) { display_warning
 static status bake_here(errand *s, error *err)
 {
     const options *o = s->options;
-    worker_job job = {o->operand,          o->settings.sky_image,
-                      s->folder.draft,     o->settings,
-                      o->threads,          .read_beside = true,
-                      .limits = o->limits, .cache = {o->cache, NULL, (uint64_t)o->cache_mib << 20}};
+    worker_job job = {o->operand,           o->settings.sky_image,
+                      s->folder.draft,      o->settings,
+                      o->threads,           .read_beside = true,
+                      .limits = o->limits,  .cache = {o->cache, NULL, (uint64_t)o->cache_mib << 20},
+                      .is_repeat = o->watch};
     return worker_bake(&job, &(worker_observer){&s->display, show_progress, show_warning, NULL}, err);
 }
 
 static status download(errand *s, error *err)
 {
     TRY(remote_outcome(s->job, err));
-    return remote_download(&s->server, s->job, s->folder.draft, &s->display, err);
+    return remote_download(&s->server, s->job, s->folder.draft, s->folder.target, &s->display, err);
 }
 
 static status fetch(errand *s, error *err)
@@ -144,9 +146,14 @@ static status make_result(const options *o, status (*fill)(errand *s, error *err
     return st;
 }
 
-status command_bake(const options *o, error *err)
+static status bake_once(const options *o, error *err)
 {
     return make_result(o, o->server ? bake_on_server : bake_here, err);
+}
+
+status command_bake(const options *o, error *err)
+{
+    return o->watch ? rebake_on_change(o, bake_once, err) : bake_once(o, err);
 }
 
 status command_fetch(const options *o, error *err) { return make_result(o, fetch, err); }

@@ -193,6 +193,7 @@ status bake_run(const bake_request *request, const bake_sink *sink, error *err)
         .warnings = {.tell = sink->warning, .context = sink->context},
         .report = {.threads = request->threads->threads},
     };
+    if (request->is_repeat) report_start_afresh(&b.report);
     TRY(isa_choose(request->isa, &b.report.isa, err));
     status st = run_stages(&b, err);
     bake_free(&b);

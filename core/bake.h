@@ -24,8 +24,10 @@ typedef struct {
     settings settings;
     span sky_image; /* the content of the file that the settings name, if they name one */
     pool *threads;
-    const char *isa; /* "portable" or "avx2" to force a code path; NULL for the fastest that runs here */
-    cache *cache;    /* of earlier bakes' work, which changes no byte of the result; or NULL */
+    const char *isa;     /* "portable" or "avx2" to force a code path; NULL for the fastest that runs here */
+    cache *cache;        /* of earlier bakes' work, which changes no byte of the result; or NULL */
+    const json_t *edits; /* see gltf/edits.h; or NULL */
+    bool is_repeat;      /* the process has done other work, which the report's times are to leave out */
 } bake_request;
 
 status bake_run(const bake_request *request, const bake_sink *sink, error *err);

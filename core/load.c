@@ -1,4 +1,5 @@
 /* A bake's first stage: reading what the request names. */
+#include "core/gltf/edits.h"
 #include "core/stages.h"
 
 static status load_images(bake *b, error *err)
@@ -25,6 +26,7 @@ static status load_sky(bake *b, error *err)
 status bake_load(bake *b, error *err)
 {
     TRY(gltf_parse(&b->request->scene, &b->doc, err));
+    TRY(gltf_edit(b->doc, b->request->edits, err));
     b->warnings.nodes = gltf_nodes(b->doc);
     TRY(gltf_read_scene(b->doc, &b->scene, err));
     TRY(limit_check(&b->request->scene.limits, LIMIT_LIGHTS, "the scene", (int64_t)b->scene.lights.count,

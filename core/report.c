@@ -17,10 +17,17 @@ static struct rusage usage_so_far(void)
 
 static long long microseconds(struct timeval t) { return t.tv_sec * 1000000LL + t.tv_usec; }
 
-void report_charge(report *r, bake_stage stage)
+static long long cpu_so_far_us(void)
 {
     struct rusage usage = usage_so_far();
-    long long uncharged = microseconds(usage.ru_utime) + microseconds(usage.ru_stime);
+    return microseconds(usage.ru_utime) + microseconds(usage.ru_stime);
+}
+
+void report_start_afresh(report *r) { r->earlier_us = cpu_so_far_us(); }
+
+void report_charge(report *r, bake_stage stage)
+{
+    long long uncharged = cpu_so_far_us() - r->earlier_us;
     for (bake_stage s = 0; s < STAGE_COUNT; s++) uncharged -= r->cpu_us[s];
     r->cpu_us[stage] += uncharged;
 }

@@ -21,7 +21,11 @@ typedef struct {
     isa_path isa;
     direct_counts lights;
     long long cpu_us[STAGE_COUNT];
+    long long earlier_us; /* that the process had used, and that no stage is charged */
 } report;
+
+/* Leaves out the CPU time that the process has used so far. */
+void report_start_afresh(report *r);
 
 /* Charges to `stage` all the CPU time that the process has used and no stage has been charged yet. */
 void report_charge(report *r, bake_stage stage);

@@ -74,6 +74,7 @@ status job_create(const job_order *order, job *out, error *err)
     *out = (job){
         .scene = order->scene,
         .settings = settings_to_json(&order->settings),
+        .edits = order->edits ? json_incref(order->edits) : json_array(),
         .priority = order->priority,
         .state = JOB_QUEUED,
         .eta_seconds = -1,
@@ -83,15 +84,16 @@ status job_create(const job_order *order, job *out, error *err)
     };
     snprintf(out->id.hex, sizeof out->id.hex, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
     memcpy(out->label, order->label, sizeof out->label);
-    status st =
-        out->settings && out->warnings && out->files ? job_name_bake(out, &out->bake, err) : FAIL_MEMORY(err);
+    status st = out->settings && out->edits && out->warnings && out->files
+                    ? job_name_bake(out, &out->bake, err)
+                    : FAIL_MEMORY(err);
     if (st != STATUS_OK) job_free(out);
     return st;
 }
 
 status job_name_bake(const job *j, bake_id *out, error *err)
 {
-    json_t *work = json_pack("[ssO]", bake_build_id(), j->scene.hex, j->settings);
+    json_t *work = json_pack("[ssOO]", bake_build_id(), j->scene.hex, j->settings, j->edits);
     char *text = encode_json(work);
     json_decref(work);
     if (!text) return FAIL_MEMORY(err);
@@ -105,6 +107,7 @@ status job_name_bake(const job *j, bake_id *out, error *err)
 job job_share(const job *j)
 {
     json_incref(j->settings);
+    json_incref(j->edits);
     json_incref(j->warnings);
     json_incref(j->files);
     return *j;
@@ -113,6 +116,7 @@ job job_share(const job *j)
 void job_free(job *j)
 {
     json_decref(j->settings);
+    json_decref(j->edits);
     json_decref(j->warnings);
     json_decref(j->files);
     *j = (job){0};
@@ -173,6 +177,7 @@ json_t *job_to_json(const job *j)
         {"id", json_string(j->id.hex)},
         {"scene", json_string(j->scene.hex)},
         {"settings", json_incref(j->settings)},
+        {"edits", json_incref(j->edits)},
         {"priority", json_integer(j->priority)},
         {"label", json_string(j->label)},
         {"state", json_string(job_state_name(j->state))},
@@ -223,9 +228,11 @@ int64_t job_bytes(const job *j)
 status job_from_json(json_t *document, const char *bake, job *out, error *err)
 {
     const json_t *eta = json_object_get(document, "eta_seconds");
+    json_t *edits = json_object_get(document, "edits"); /* absent from an earlier build's jobs */
     const json_t *failure = json_object_get(document, "error");
     *out = (job){
         .settings = json_incref(json_object_get(document, "settings")),
+        .edits = edits ? json_incref(edits) : json_array(),
         .priority = (int)json_integer_value(json_object_get(document, "priority")),
         .state = job_state_named(text_at(document, "state")),
         .progress = json_number_value(json_object_get(document, "progress")),
@@ -243,7 +250,7 @@ status job_from_json(json_t *document, const char *bake, job *out, error *err)
     COPY_TEXT(out->finished_at.text, document, "finished_at");
     if (job_id_parse(text_at(document, "id"), &out->id) && bake_id_parse(bake, &out->bake) &&
         scene_id_parse(text_at(document, "scene"), &out->scene) && out->state != JOB_UNKNOWN &&
-        out->settings && out->warnings && out->files)
+        out->settings && out->edits && out->warnings && out->files)
         return STATUS_OK;
     job_free(out);
     return FAIL(err, STATUS_INTERNAL, "the store holds a damaged job");

@@ -21,7 +21,8 @@ typedef enum { JOB_UNKNOWN, JOB_QUEUED, JOB_RUNNING, JOB_DONE, JOB_FAILED, JOB_C
 typedef struct {
     digest scene;
     settings settings;
-    int priority; /* higher runs first */
+    json_t *edits; /* owned; NULL for none */
+    int priority;  /* higher runs first */
     char label[JOB_LABEL_MAX + 1];
 } job_order;
 
@@ -30,7 +31,7 @@ typedef struct {
     job_id id;
     bake_id bake;
     digest scene;
-    json_t *settings;
+    json_t *settings, *edits;
     int priority;
     char label[JOB_LABEL_MAX + 1];
     job_state state;
@@ -51,7 +52,7 @@ typedef struct {
 } job_url;
 
 status job_create(const job_order *order, job *out, error *err);
-job job_share(const job *j); /* A second handle on the same settings, warnings and files. Free both. */
+job job_share(const job *j); /* A second handle on the same JSON. Free both. */
 void job_free(job *j);
 void job_list_free(job_list *jobs);
 

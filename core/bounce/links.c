@@ -5,8 +5,9 @@
 #define FLAT_COSINE 0.996  /* 5 degrees: more between flat faces is a crease */
 #define CURVED_COSINE 0.92 /* 23 degrees: over this, light is still about linear in the normal */
 
-#define MOST_CANDIDATES 512 /* from one district. Only foliage has more, and it must not cost their square.  \
-                             */
+#define MOST_CANDIDATES                                                                                      \
+    512 /* from one district. Only foliage has more, and it must not cost their square.                      \
+         */
 
 static bool is_flat(const spot *s) { return same_heading(s->face, s->normal); }
 

@@ -13,7 +13,7 @@ enum {
     LEVEL_TEXELS = 4096, /* of each page, for the scene's mean */
     SPOTS = 16,          /* on a dark mesh's back */
     LIGHTS_TRIED = 3,    /* at each spot: the brightest, were nothing in their way */
-    RAY_EFFORT = 200, /* a spot's rays cost about as much as weighing this many lights */
+    RAY_EFFORT = 200,    /* a spot's rays cost about as much as weighing this many lights */
     LEAST_EFFORT = 1 << 21,
 };
 
@@ -67,7 +67,8 @@ static bool looks_lit(const search *h, uint32_t instance, double level)
     for (int i = 0; i < GLANCES; i++) {
         dvec3 u = sequence_next(&run);
         texel_address texel;
-        if (texel_locate(h->atlas, instance, (uint32_t)(u.z * count), triangle_point((dvec2){u.x, u.y}), &texel) &&
+        if (texel_locate(h->atlas, instance, (uint32_t)(u.z * count), triangle_point((dvec2){u.x, u.y}),
+                         &texel) &&
             brightness(page_nearest(&h->pages[texel.page], texel.at)) > level)
             return true;
     }
@@ -77,7 +78,8 @@ static bool looks_lit(const search *h, uint32_t instance, double level)
 /* With two points for each texel of its area, which leave few texels out. */
 static bool piece_exceeds(const atlas_piece *piece, const page *on, atlas_place place, double level)
 {
-    dvec2 first = widen2(piece->uv[0]), x = sub2(widen2(piece->uv[1]), first), y = sub2(widen2(piece->uv[2]), first);
+    dvec2 first = widen2(piece->uv[0]), x = sub2(widen2(piece->uv[1]), first),
+          y = sub2(widen2(piece->uv[2]), first);
     affine2 to_page = {add2(first, (dvec2){place.x, place.y}), x, y};
     sequence run = {0};
     for (size_t left = (size_t)ceil(fabs(cross2(x, y))); left > 0; left--) {
@@ -115,10 +117,13 @@ static spot_list spread_spots(const inquiry *q, uint32_t instance)
     spot_list spots = {0};
     sequence run = {0};
     for (uint32_t t = 0, next = 0; t < mesh->triangle_count; t++)
-        for (passed += scene_triangle_area(mesh, t, &turn); next < SPOTS && passed > total * (next + 0.5) / SPOTS; next++) {
+        for (passed += scene_triangle_area(mesh, t, &turn);
+             next < SPOTS && passed > total * (next + 0.5) / SPOTS; next++) {
             dvec3 u = sequence_next(&run);
-            if (!has_two_fronts(q, instance, t) && !material_glows(material_of(q->scene, scene_primitive_of(mesh, t))))
-                spots.point[spots.count++] = surface_point_at(q->scene, instance, t, triangle_point((dvec2){u.x, u.y}));
+            if (!has_two_fronts(q, instance, t) &&
+                !material_glows(material_of(q->scene, scene_primitive_of(mesh, t))))
+                spots.point[spots.count++] =
+                    surface_point_at(q->scene, instance, t, triangle_point((dvec2){u.x, u.y}));
         }
     return spots;
 }
@@ -134,7 +139,8 @@ static shine shine_on(const inquiry *q, dvec3 position, dvec3 side, bool outdoor
     shine best[LIGHTS_TRIED] = {{0}};
     for (size_t i = 0; i < q->scene->lights.count; i++) {
         const scene_light *l = &q->scene->lights.items[i];
-        if (l->kind == LIGHT_SUN ? !outdoors : dot(side, sub(l->position, position)) <= SCENE_CONTACT) continue;
+        if (l->kind == LIGHT_SUN ? !outdoors : dot(side, sub(l->position, position)) <= SCENE_CONTACT)
+            continue;
         shine next = {brightness(l->color) * scene_light_share(l, position, side), l};
         for (int k = 0; next.lux > 0 && k < LIGHTS_TRIED; k++) {
             shine held = best[k];
@@ -155,7 +161,8 @@ static bool faces_other_meshes(const inquiry *q, uint32_t instance, const spot_l
     int facing = 0;
     for (const surface_point *p = spots->point; p < spots->point + spots->count; p++) {
         ray_hit hit;
-        facing += look(q, p->position, p->face, INFINITY, &hit) && is_front(q, &hit) && hit.instance != instance;
+        facing +=
+            look(q, p->position, p->face, INFINITY, &hit) && is_front(q, &hit) && hit.instance != instance;
     }
     return 2 * facing >= spots->count;
 }
@@ -176,7 +183,8 @@ static status explain_dark_mesh(const search *h, uint32_t instance, error *err)
     if (sum <= SPOTS * BLACK || any_front_exceeds(h, instance, DARK * sum / SPOTS)) return STATUS_OK;
 
     bool by_node = brightest.light && brightest.light->node != SCENE_NO_NODE;
-    return warnings_raise(q->warnings, WARNING_LIT_FROM_BEHIND, q->scene->instances.items[instance].node, &where, err,
+    return warnings_raise(q->warnings, WARNING_LIT_FROM_BEHIND, q->scene->instances.items[instance].node,
+                          &where, err,
                           "This mesh is dark, since light reaches only the backs of its faces, here from %s. "
                           "Flip its normals, or put a light on its front. If its material is doubleSided, "
                           "--double-sided brighter also lights it.",
@@ -190,7 +198,8 @@ static status explain_dark_meshes(search *h, error *err)
     for (uint32_t i = 0; i < s->instances.count && h->effort > 0; i++) {
         const scene_instance *placed = &s->instances.items[i];
         if ((placed->receives_no_light && !placed->vertex_lux) || looks_lit(h, i, dark)) continue;
-        h->effort -= 2.0 * mesh_placed_by(s, i)->triangle_count + SPOTS * (RAY_EFFORT + (double)s->lights.count);
+        h->effort -=
+            2.0 * mesh_placed_by(s, i)->triangle_count + SPOTS * (RAY_EFFORT + (double)s->lights.count);
         TRY(explain_dark_mesh(h, i, err));
     }
     return STATUS_OK;
@@ -206,8 +215,9 @@ status explain_darkness(const inquiry *q, const atlas *a, const page *pages, err
     bool for_camera = q->settings->camera.kind != CAMERA_NONE;
     if (!for_camera) TRY(explain_dark_meshes(&h, err));
     if (!is_all_black(&h)) return STATUS_OK;
-    return warnings_raise(q->warnings, WARNING_ALL_BLACK, WARNING_NO_NODE, NULL, err,
-                          "Every texel is black: no light reaches the front of any surface%s. See that the "
-                          "lights are bright enough, that nothing shuts them out, and that faces point towards them.",
-                          for_camera ? " that the camera sees" : "");
+    return warnings_raise(
+        q->warnings, WARNING_ALL_BLACK, WARNING_NO_NODE, NULL, err,
+        "Every texel is black: no light reaches the front of any surface%s. See that the "
+        "lights are bright enough, that nothing shuts them out, and that faces point towards them.",
+        for_camera ? " that the camera sees" : "");
 }

@@ -13,6 +13,21 @@ static status read_matrix(const item *node, affine *out, error *err)
     return STATUS_OK;
 }
 
+/* Dividing by the squared length normalises the quaternion, so that turning a node never scales it. */
+bool affine_from_parts(const double t[3], const double q[4], const double s[3], affine *out)
+{
+    double x = q[0], y = q[1], z = q[2], w = q[3], squared = x * x + y * y + z * z + w * w;
+    if (!isnormal(squared)) return false;
+    double k = 2 / squared;
+    *out = (affine){
+        scale((dvec3){1 - k * (y * y + z * z), k * (x * y + z * w), k * (x * z - y * w)}, s[0]),
+        scale((dvec3){k * (x * y - z * w), 1 - k * (x * x + z * z), k * (y * z + x * w)}, s[1]),
+        scale((dvec3){k * (x * z + y * w), k * (y * z - x * w), 1 - k * (x * x + y * y)}, s[2]),
+        {t[0], t[1], t[2]},
+    };
+    return true;
+}
+
 static status read_transform(const item *node, affine *out, error *err)
 {
     if (item_get(node, "matrix")) return read_matrix(node, out, err);
@@ -22,17 +37,8 @@ static status read_transform(const item *node, affine *out, error *err)
     TRY(item_numbers(node, "rotation", 4, q, err));
     TRY(item_numbers(node, "scale", 3, s, err));
 
-    /* Dividing by the squared length normalises the quaternion, so that turning a node never scales it. */
-    double x = q[0], y = q[1], z = q[2], w = q[3], squared = x * x + y * y + z * z + w * w;
-    if (!isnormal(squared)) return REFUSE(node, err, "its rotation is not a unit quaternion");
-    double k = 2 / squared;
-    *out = (affine){
-        scale((dvec3){1 - k * (y * y + z * z), k * (x * y + z * w), k * (x * z - y * w)}, s[0]),
-        scale((dvec3){k * (x * y - z * w), 1 - k * (x * x + z * z), k * (y * z + x * w)}, s[1]),
-        scale((dvec3){k * (x * z + y * w), k * (y * z - x * w), 1 - k * (x * x + y * y)}, s[2]),
-        {t[0], t[1], t[2]},
-    };
-    return STATUS_OK;
+    return affine_from_parts(t, q, s, out) ? STATUS_OK
+                                           : REFUSE(node, err, "its rotation is not a unit quaternion");
 }
 
 static status link_children(const gltf *doc, const item *node, placement *nodes, error *err)
@@ -53,16 +59,24 @@ static status link_children(const gltf *doc, const item *node, placement *nodes,
     return STATUS_OK;
 }
 
-static status mark_roots(const gltf *doc, placement *nodes, error *err)
+status hierarchy_scene(const gltf *doc, item *out, error *err)
 {
     item root = item_root(doc->root);
-    json_t *scenes, *roots;
+    json_t *scenes;
     uint32_t number;
     TRY(item_list(&root, "scenes", &scenes, err));
     if (json_array_size(scenes) == 0) return REFUSE(&root, err, "it has no scene");
     TRY(item_index(&root, "scene", json_array_size(scenes), &number, err));
+    *out = item_at(scenes, "scene", number == GLTF_NONE ? 0 : number);
+    return STATUS_OK;
+}
 
-    item chosen = item_at(scenes, "scene", number == GLTF_NONE ? 0 : number);
+static status mark_roots(const gltf *doc, placement *nodes, error *err)
+{
+    item chosen;
+    json_t *roots;
+    uint32_t number;
+    TRY(hierarchy_scene(doc, &chosen, err));
     TRY(item_array(&chosen, "nodes", &roots, err));
     for (size_t i = 0; i < json_array_size(roots); i++) {
         TRY(item_as_index(&chosen, "node", json_array_get(roots, i), json_array_size(doc->nodes), &number,
@@ -104,6 +118,7 @@ static void inherit(placement *node, const placement *parent)
 {
     node->world = affine_compose(&parent->world, &node->world);
     node->in_scene = parent->in_scene;
+    node->is_hidden |= parent->is_hidden;
     node->extras = parent->extras;
 }
 
@@ -112,9 +127,11 @@ static status place_in_order(const gltf *doc, placement *nodes, uint32_t *order,
     size_t count = json_array_size(doc->nodes);
     for (size_t i = 0; i < count; i++) nodes[i] = (placement){.parent = GLTF_NONE, .extras = EXTRAS_DEFAULT};
     for (size_t i = 0; i < count; i++) {
-        item node = item_at(doc->nodes, "node", i);
+        item node = item_at(doc->nodes, "node", i), visibility;
         TRY(read_transform(&node, &nodes[i].world, err));
         TRY(link_children(doc, &node, nodes, err));
+        TRY(item_extension(&node, "KHR_node_visibility", &visibility, err));
+        nodes[i].is_hidden = json_is_false(item_get(&visibility, "visible"));
     }
     TRY(sort_nodes(doc, nodes, order, err));
     TRY(mark_roots(doc, nodes, err));

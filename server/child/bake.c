@@ -112,14 +112,16 @@ static status bake(const char **argv, error *err)
         .threads_now = &brief->threads_now,
         .limits = brief->limits.scene,
         .read_beside = false, /* a scene must not make the server read its files */
+        .cache = {*argv[ARG_CACHE] ? argv[ARG_CACHE] : NULL, argv[ARG_INBOX], brief->cache_bytes},
     };
-    json_t *chosen = json_loads(brief->settings, 0, NULL);
-    status st = settings_set_json(&task.settings, chosen, err);
-    json_decref(chosen);
-    TRY(st);
-
+    json_t *work = json_loads(brief->work, 0, NULL);
+    task.edits = json_object_get(work, "edits");
     last_progress last = {0};
-    return worker_bake(&task, &(worker_observer){&last, report_progress, report_warning, report_file}, err);
+    status st = settings_set_json(&task.settings, json_object_get(work, "settings"), err);
+    if (st == STATUS_OK)
+        st = worker_bake(&task, &(worker_observer){&last, report_progress, report_warning, report_file}, err);
+    json_decref(work);
+    return st;
 }
 
 bool child_is_invoked(int argc, const char **argv)

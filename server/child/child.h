@@ -4,6 +4,7 @@
 #pragma once
 #include "core/base/error.h"
 #include "core/base/scene_limits.h"
+#include "server/worker/disk_cache.h"
 #include "server/worker/sandbox.h"
 
 #include <jansson.h>
@@ -27,8 +28,9 @@ typedef struct {
     const char *sky_path;                     /* empty if the job has no sky image */
     const char *folder;                       /* exists, and gets the result */
     const char *readable[CHILD_READABLE_MAX]; /* more files or folders that it may read; the rest are NULL */
-    const json_t *settings;
-    int threads; /* the most that it will ever use */
+    const json_t *settings, *edits;           /* the second may be NULL */
+    disk_cache_place cache;                   /* its inbox is inside `folder` */
+    int threads;                              /* the most that it will ever use */
     child_limits limits;
 } child_task;
 

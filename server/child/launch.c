@@ -12,19 +12,23 @@
 
 status launch_brief(const child_task *task, int *fd, error *err)
 {
-    char *settings_text = encode_json(task->settings);
-    if (!settings_text) return FAIL_MEMORY(err);
-    briefing head = {
-        .threads_now = task->threads, .threads = task->threads, .parent = getpid(), .limits = task->limits};
-    struct iovec parts[] = {{&head, offsetof(briefing, settings)},
-                            {settings_text, strlen(settings_text) + 1}};
+    json_t *work = json_pack("{sO sO*}", "settings", task->settings, "edits", task->edits);
+    char *text = encode_json(work);
+    json_decref(work);
+    if (!text) return FAIL_MEMORY(err);
+    briefing head = {.threads_now = task->threads,
+                     .threads = task->threads,
+                     .parent = getpid(),
+                     .limits = task->limits,
+                     .cache_bytes = task->cache.limit_bytes};
+    struct iovec parts[] = {{&head, offsetof(briefing, work)}, {text, strlen(text) + 1}};
     status st = STATUS_OK;
     *fd = memfd_create("briefing", MFD_CLOEXEC);
     if (*fd < 0 || writev(*fd, parts, COUNT_OF(parts)) != (ssize_t)(parts[0].iov_len + parts[1].iov_len)) {
         st = FAIL(err, STATUS_INTERNAL, "cannot brief the bake: %s", strerror(errno));
         if (*fd >= 0) close(*fd);
     }
-    free(settings_text);
+    free(text);
     return st;
 }
 
@@ -43,8 +47,13 @@ int launch_process(const child_task *task, int briefing_fd, uv_pipe_t *reports, 
                    uv_exit_cb on_exited)
 {
     const char *argv[ARG_MORE + CHILD_READABLE_MAX + 1] = {
-        [ARG_PROGRAM] = "beambaked",    [ARG_COMMAND] = CHILD_COMMAND, [ARG_FOLDER] = task->folder,
-        [ARG_SCENE] = task->scene_path, [ARG_SKY] = task->sky_path,
+        [ARG_PROGRAM] = "beambaked",
+        [ARG_COMMAND] = CHILD_COMMAND,
+        [ARG_FOLDER] = task->folder,
+        [ARG_SCENE] = task->scene_path,
+        [ARG_SKY] = task->sky_path,
+        [ARG_CACHE] = task->cache.folder ? task->cache.folder : "",
+        [ARG_INBOX] = task->cache.folder ? task->cache.inbox : "",
     };
     memcpy(argv + ARG_MORE, task->readable, sizeof task->readable);
 

@@ -18,14 +18,15 @@
 #define CHILD_COMMAND "bake-for-parent"
 
 /* All from ARG_SCENE on are what it may read. */
-enum { ARG_PROGRAM, ARG_COMMAND, ARG_FOLDER, ARG_SCENE, ARG_SKY, ARG_MORE };
+enum { ARG_PROGRAM, ARG_COMMAND, ARG_FOLDER, ARG_INBOX, ARG_SCENE, ARG_SKY, ARG_CACHE, ARG_MORE };
 
 typedef struct {
     atomic_int threads_now; /* the one thing that the parent changes later */
     int threads;
     pid_t parent;
     child_limits limits;
-    char settings[]; /* JSON, and a NUL */
+    uint64_t cache_bytes;
+    char work[]; /* JSON with "settings" and "edits", and a NUL */
 } briefing;
 
 enum { REPORT_MAX_BYTES = 1 << 20 };

@@ -1,6 +1,7 @@
 #include "server/queue/run.h"
 
 #include "server/log.h"
+#include "server/worker/files.h"
 
 #include <string.h>
 
@@ -51,18 +52,43 @@ static status on_file(void *context, const char *name, size_t size, error *err)
     return ledger_file(&r->shop->ledger, r->riders, name, size, err);
 }
 
-static void end(run *r, const child_ending *ending)
+static uint64_t cache_limit_bytes(const workshop *shop)
 {
-    r->child = NULL;
-    r->ending = *ending;
-    r->phase = RUN_ENDED;
+    int64_t usual = (int64_t)DISK_CACHE_DEFAULT_MIB << 20, share = folder_disk_bytes(shop->ledger.folder) / 8;
+    if (shop->rules.max_cache_mb) return (uint64_t)shop->rules.max_cache_mb << 20;
+    return (uint64_t)(share > 0 && share < usual ? share : usual);
 }
 
+/* On one of libuv's threads. Only a bake that went well adds to the cache. */
+static void shelve(uv_work_t *work)
+{
+    const run *r = work->data;
+    const data_folder *folder = r->shop->ledger.folder;
+    path shelf = folder_cache(folder), inbox = folder_cache_inbox(folder, &r->bake);
+    error err;
+    if (r->ending.outcome == STATUS_OK &&
+        disk_cache_adopt(&(disk_cache_place){shelf.text, inbox.text, cache_limit_bytes(r->shop)}, &err) !=
+            STATUS_OK)
+        log_warning("cache not filled", log_text("bake", r->bake.hex), log_text("error", err.message));
+    tree_remove(inbox.text, &err);
+}
+
+static void on_shelved(uv_work_t *work, int cancelled)
+{
+    (void)cancelled;
+    run *r = work->data;
+    r->phase = RUN_ENDED;
+    r->shop->run_ended(r->shop->context);
+}
+
+/* A job is done only once its work is in the cache, so that an edit which follows at once finds it. */
 static void on_end(void *context, const child_ending *ending)
 {
     run *r = context;
-    end(r, ending);
-    r->shop->run_ended(r->shop->context);
+    r->child = NULL;
+    r->ending = *ending;
+    r->shelving.data = r;
+    uv_queue_work(r->shop->loop, &r->shelving, shelve, on_shelved);
 }
 
 /* Starting */
@@ -75,10 +101,13 @@ static status start_child(run *r, error *err)
     digest sky_id = job_sky(j);
     path scene = folder_scene(folder, &j->scene), result = folder_result(folder, &r->bake);
     path sky = *sky_id.hex ? folder_scene(folder, &sky_id) : (path){""};
+    path shelf = folder_cache(folder), inbox = folder_cache_inbox(folder, &r->bake);
     child_task task = {.scene_path = scene.text,
                        .sky_path = sky.text,
                        .folder = result.text,
                        .settings = j->settings,
+                       .edits = j->edits,
+                       .cache = {shelf.text, inbox.text, cache_limit_bytes(shop)},
                        .threads = shop->rules.threads,
                        .limits = shop->rules.bake};
     child_observer observer = {r, on_confined, on_progress, on_warning, on_file, on_end};
@@ -95,9 +124,9 @@ static status bake(run *r, error *err)
     r->phase = RUN_BAKING;
     r->started_ms = uv_now(r->shop->loop);
     r->halted = false;
-    child_ending failure = {0};
-    failure.outcome = start_child(r, &failure.cause);
-    if (failure.outcome != STATUS_OK) end(r, &failure);
+    r->ending = (child_ending){0};
+    r->ending.outcome = start_child(r, &r->ending.cause);
+    if (r->ending.outcome != STATUS_OK) r->phase = RUN_ENDED;
     return STATUS_OK;
 }
 
@@ -202,7 +231,7 @@ void run_halt(run *r)
 {
     if (!run_is_open(r)) return;
     r->halted = true;
-    child_kill(r->child);
+    if (r->child) child_kill(r->child);
 }
 
 int64_t run_memory_bytes(const run *r) { return r->child ? child_memory_bytes(r->child) : 0; }

@@ -40,6 +40,7 @@ typedef struct {
     bool halted;
     child *child;
     child_ending ending;
+    uv_work_t shelving; /* of its new cache entries, between the child's end and the run's */
 } run;
 
 /* For a run that is ready: starts its bake, unless no job wants it any more or its result exists.

@@ -1,6 +1,7 @@
 #include "server/routes/order.h"
 
 #include "core/base/text.h"
+#include "core/gltf/edits.h"
 #include "server/encoding.h"
 
 #include <math.h>
@@ -38,16 +39,24 @@ status order_set_text(job_order *order, const char *name, const char *value, err
     return settings_set_text(&order->settings, name, value, err);
 }
 
-static status set_field(job_order *order, const char *name, const json_t *value, error *err)
+static status set_edits(job_order *order, json_t *edits, error *err)
+{
+    TRY(edits_check(edits, err));
+    order->edits = json_incref(edits);
+    return STATUS_OK;
+}
+
+static status set_field(job_order *order, const char *name, json_t *value, error *err)
 {
     const char *text = json_string_value(value);
     if (strcmp(name, "label") == 0) return set_label(order, text, err);
+    if (strcmp(name, "edits") == 0) return set_edits(order, value, err);
     if (strcmp(name, "settings") == 0) return settings_set_json(&order->settings, value, err);
     if (strcmp(name, "priority") == 0)
         return set_priority(order, json_is_number(value) ? json_number_value(value) : NAN, err);
     if (strcmp(name, "scene") != 0)
-        return FAIL(err, STATUS_USAGE, "unknown field \"%s\": a job has scene, settings, priority and label",
-                    name);
+        return FAIL(err, STATUS_USAGE,
+                    "unknown field \"%s\": a job has scene, settings, edits, priority and label", name);
     if (text && scene_id_parse(text, &order->scene)) return STATUS_OK;
     return FAIL(err, STATUS_USAGE, "scene must be the id that POST /v1/scenes gave: 64 hexadecimal digits");
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include "server/job.h"
 
+/* Even after a refusal, the caller releases the order's edits. */
 status order_from_json(span body, job_order *out, error *err);
 
 /* For a query: start from the defaults, and set a priority, a label or a setting at a time. */

@@ -162,6 +162,7 @@ static void on_close(void *state)
         log_error("cannot cancel", log_text("job", c->job_id.hex), log_text("error", err.message));
     tarball_free(c->archive);
     upload_free(c->upload.file);
+    json_decref(c->order.edits);
     job_free(&c->job);
     array_free(&c->body);
     free(c);

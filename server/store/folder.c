@@ -46,6 +46,12 @@ path folder_result(const data_folder *f, const bake_id *id)
     return p;
 }
 
+path folder_cache(const data_folder *f) { return inside(f, "cache"); }
+path folder_cache_inbox(const data_folder *f, const bake_id *id)
+{
+    return folder_result_file(f, id, ".cache");
+}
+
 path folder_result_file(const data_folder *f, const bake_id *id, const char *name)
 {
     path p;

@@ -3,8 +3,9 @@
  *     jobs.sqlite       jobs, their events, and the folder's format number
  *     scenes/SHA256     uploads, whole and synced
  *     results/BAKE/     one result folder for each bake that runs or is done, which twins share
- *     uploads/          bodies that are still arriving
- *     spare             holds room for the store, against the day that the disk is full
+ *     cache/            what bakes keep for later ones; a running bake's new entries are in its
+ * results/BAKE/.cache/ uploads/          bodies that are still arriving spare             holds room for the
+ * store, against the day that the disk is full
  */
 #pragma once
 #include "server/job.h"
@@ -27,6 +28,8 @@ status folder_prepare(const data_folder *f, error *err);
 path folder_database(const data_folder *f);
 path folder_upload_template(const data_folder *f); /* for mkstemp */
 path folder_scene(const data_folder *f, const digest *id);
+path folder_cache(const data_folder *f);
+path folder_cache_inbox(const data_folder *f, const bake_id *id);
 path folder_result(const data_folder *f, const bake_id *id);
 path folder_result_file(const data_folder *f, const bake_id *id, const char *name); /* one that a job lists */
 

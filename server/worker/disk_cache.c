@@ -21,6 +21,7 @@
 #include <unistd.h>
 
 #define TALLY "beambake.tally"
+#define USED "used" /* in an inbox: the keys that were found in the folder, which it may not touch */
 #define SUFFIX ".beambake"
 #define BLOCK_BYTES 4096
 #define KEPT_SHARE 0.8 /* of the limit, after a trim: so that the next bake need not trim again */
@@ -35,7 +36,7 @@ typedef struct {
 typedef struct {
     cache cache;       /* first, so that the two pointers are one */
     int folder, inbox; /* -1 where there is none, as for the next */
-    int tally;         /* none while entries go to an inbox */
+    int tally;         /* or, with an inbox, its USED */
     bool tally_is_new; /* and so says nothing */
     uint64_t limit_blocks;
     atomic_llong room_blocks; /* that this bake may yet write */
@@ -79,6 +80,12 @@ static bool read_entry(int fd, cache_key key, bytes *out)
     return key_equals(stated, checksum(key, span_of(out)));
 }
 
+/* A file's time of change is when it was last used. Where this fails, an entry is only evicted sooner. */
+static bool note_use(const disk_cache *c, cache_key key, int fd)
+{
+    return c->inbox < 0 ? futimens(fd, NULL) == 0 : write(c->tally, &key, sizeof key) > 0;
+}
+
 static bool get(cache *base, cache_key key, bytes *out)
 {
     const disk_cache *c = (disk_cache *)base;
@@ -87,7 +94,7 @@ static bool get(cache *base, cache_key key, bytes *out)
     if (fd < 0) fd = openat(c->folder, name.text, O_RDONLY | CAREFULLY);
     if (fd < 0) return false;
     bool found = read_entry(fd, key, out);
-    if (found) futimens(fd, NULL); /* when it was last used; without that, it is only evicted sooner */
+    if (found) note_use(c, key, fd);
     close(fd);
     return found;
 }
@@ -187,11 +194,11 @@ static status attach(const disk_cache_place *place, disk_cache *c, error *err)
     struct statvfs disk;
     bool ok = folder_make(written) && (*fd = open_folder(written)) >= 0 && fstatvfs(*fd, &disk) == 0;
     if (ok && place->inbox) c->folder = open_folder(place->folder);
-    if (ok && !place->inbox) {
-        c->tally_is_new = faccessat(c->folder, TALLY, F_OK, 0) != 0;
-        ok = (c->tally = openat(c->folder, TALLY, O_WRONLY | O_APPEND | O_CREAT | CAREFULLY, 0666)) >= 0;
-    }
-    if (!ok) return FAIL(err, STATUS_USAGE, "cannot keep a cache in %s: %s", written, strerror(errno));
+    c->tally_is_new = ok && faccessat(*fd, TALLY, F_OK, 0) != 0;
+    if (ok)
+        c->tally = openat(*fd, place->inbox ? USED : TALLY, O_WRONLY | O_APPEND | O_CREAT | CAREFULLY, 0666);
+    if (c->tally < 0)
+        return FAIL(err, STATUS_USAGE, "cannot keep a cache in %s: %s", written, strerror(errno));
     uint64_t spare = disk.f_bavail * disk.f_frsize / BLOCK_BYTES / 2;
     atomic_store(&c->room_blocks, (long long)(spare < c->limit_blocks ? spare : c->limit_blocks));
     return STATUS_OK;
@@ -222,6 +229,15 @@ void disk_cache_close(cache *base)
     free(c);
 }
 
+static void touch_used(const disk_cache *c)
+{
+    int fd = openat(c->inbox, USED, O_RDONLY | CAREFULLY);
+    if (fd < 0) return;
+    for (cache_key key; read(fd, &key, sizeof key) == sizeof key;)
+        utimensat(c->folder, name_of(key).text, NULL, AT_SYMLINK_NOFOLLOW);
+    close(fd);
+}
+
 status disk_cache_adopt(const disk_cache_place *place, error *err)
 {
     disk_cache c;
@@ -229,6 +245,7 @@ status disk_cache_adopt(const disk_cache_place *place, error *err)
     status st = attach(&(disk_cache_place){place->folder, NULL, place->limit_bytes}, &c, err);
     c.inbox = open(place->inbox, O_RDONLY | O_DIRECTORY | CAREFULLY);
     bool ok = st == STATUS_OK && (c.inbox < 0 || list_entries(c.inbox, &all));
+    if (ok) touch_used(&c);
     for (size_t i = 0; ok && i < all.count; i++) {
         const char *name = all.items[i].name.text;
         unlinkat(c.folder, name, 0); /* ext4 would take a rename over a file as a reason to flush */

@@ -25,6 +25,7 @@ static status read_neighbour(void *context, const char *name, bytes *out, error 
     char path[PATH_MAX];
     if (snprintf(path, sizeof path, "%.*s%s", folder_size, file->path, name) >= PATH_MAX)
         return FAIL(err, STATUS_BAD_SCENE, "the scene names a file whose path is too long: %s", name);
+    if (file->on_neighbour) file->on_neighbour(file->context, path);
     struct stat info; /* A pipe or a device might never end. */
     if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
         return FAIL(err, STATUS_BAD_SCENE, "the scene names %s, which is not a plain file", path);

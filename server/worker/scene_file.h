@@ -5,6 +5,8 @@
 typedef struct {
     const char *path;
     bytes content;
+    void (*on_neighbour)(void *context, const char *path); /* told before one is read; or NULL */
+    void *context;
 } scene_file;
 
 /* Borrows the path. A file that cannot be read is STATUS_BAD_SCENE, and leaves *out empty. */

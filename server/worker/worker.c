@@ -35,13 +35,16 @@ status worker_bake(const worker_job *job, const worker_observer *observer, error
     scene_file file = {0}, sky = {0};
     relay r = {job->folder, observer};
     const char *isa = getenv("BEAMBAKE_ISA");
-    bake_request request = {.settings = job->settings, .isa = isa && *isa ? isa : NULL};
+    bake_request request = {.settings = job->settings,
+                            .isa = isa && *isa ? isa : NULL,
+                            .edits = job->edits,
+                            .is_repeat = job->is_repeat};
 
     status st = uv_pool_create(job->threads, &request.threads, err);
     if (st != STATUS_OK) goto done;
     uv_pool_ration(request.threads, job->threads_now);
     st = disk_cache_open(&job->cache, &request.cache, err);
-    if (st != STATUS_OK) goto done;
+    if (st != STATUS_OK && !job->cache.inbox) goto done; /* a server's bake can do without */
     st = scene_file_read(job->scene_path, &file, err);
     if (st != STATUS_OK) goto done;
     if (*job->settings.sky_image) st = scene_file_read(job->sky_path, &sky, err);

@@ -18,6 +18,8 @@ typedef struct {
     scene_limits limits;
     disk_cache_place cache;
     json_t **inspection; /* unless NULL, gets what bake_inspect says, and nothing is baked or written */
+    const json_t *edits; /* as in bake_request, as is the next */
+    bool is_repeat;
 } worker_job;
 
 /* Called only on the thread that called worker_bake. Any of the functions may be NULL. */

@@ -1,0 +1,10 @@
+/* A job's edits to the scene that it names. They are made in the document before it is read, so the result is
+ * that of a file saved with them. docs/rebakes.md has the form. */
+#pragma once
+#include "core/gltf/gltf.h"
+
+/* Checks all that can be without a scene. From both functions, what is wrong with an edit is STATUS_USAGE. */
+status edits_check(const json_t *edits, error *err);
+
+/* Makes them in their order. NULL is no edits. */
+status gltf_edit(gltf *doc, const json_t *edits, error *err);
