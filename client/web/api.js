@@ -4,7 +4,9 @@
  * @typedef {{name: string, value: string | null, help: string, default: unknown}} Setting
  * @typedef {{code: string, message: string}} Warning
  * @typedef {{stage: string | null, progress: number, eta_seconds: number | null}} Progress
- * @typedef {Progress & {id: string, label: string, state: string, created_at: string, warnings: Warning[],
+ * @typedef {{node: number | string, translation?: number[]}} Edit
+ * @typedef {{scene: string, settings: Record<string, unknown>, edits: Edit[], label: string}} Order
+ * @typedef {Progress & Order & {id: string, state: string, created_at: string, warnings: Warning[],
  *           files: {name: string, size: number}[], error: {detail: string} | null}} Job
  */
 
@@ -13,7 +15,7 @@ async function call(url, request) {
     const response = await fetch(url, request).catch(() => {
         throw new Error("The server does not answer.");
     });
-    if (response.ok) return response.json();
+    if (response.ok) return response.status === 204 ? null : response.json();
     const problem = await response.json().catch(() => ({})); // a proxy's refusal need not be JSON
     throw new Error(problem.detail ?? `The server answered ${response.status}.`);
 }
@@ -36,10 +38,16 @@ export const getJob = (id) => call(jobUrl(id));
 /** @param {string} id @returns {Promise<Job>} */
 export const cancelJob = (id) => call(`${jobUrl(id)}/cancel`, { method: "POST" });
 
+/** @param {string} id @returns {Promise<Job>} once it has ended, or after a while */
+export const awaitJob = (id) => call(`${jobUrl(id)}?wait=30`);
+
+/** @param {string} id @returns {Promise<null>} */
+export const deleteJob = (id) => call(jobUrl(id), { method: "DELETE" });
+
 /** @param {File} file @returns {Promise<string>} its id */
 export const upload = async (file) => (await call("v1/scenes", { method: "POST", body: file })).id;
 
-/** @param {{scene: string, settings: object, label: string}} order @returns {Promise<Job>} */
+/** @param {Partial<Order>} order @returns {Promise<Job>} */
 export const createJob = (order) => call("v1/jobs", { method: "POST", body: JSON.stringify(order) });
 
 /**

@@ -31,7 +31,7 @@ export class Handles {
         this.#camera = camera;
         this.#moved = moved;
         for (const [node, [object, ...parts]] of lightNodes) {
-            if ([object, ...parts].some((part) => part instanceof DirectionalLight)) continue;
+            if (!object || [object, ...parts].some((part) => part instanceof DirectionalLight)) continue;
             const title = `Move ${object.userData.name ?? `light ${node}`}`;
             const handle = { node, object, button: element("button", { title, ariaLabel: title }) };
             this.#listen(handle);

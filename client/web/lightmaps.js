@@ -10,7 +10,7 @@ import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 
 /**
  * What this module reads of manifest.json.
- * @typedef {{layer: string, format: string, file: string, intensity: number}} PageImage
+ * @typedef {{layer: string, format: string, file: string, intensity: number, sha256: string}} PageImage
  * @typedef {{width: number, height: number, images: PageImage[]}} PageEntry
  * @typedef {{node: number, primitive: number, page: number, texcoord: number,
  *            scale: [number, number], offset: [number, number]}} Surface
@@ -22,6 +22,7 @@ import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
  * @typedef {object} Page
  * @property {Texture} texture Its last row is at v = 0, as three.js's loaders leave it.
  * @property {number} intensity Lux = texel × intensity.
+ * @property {string} sha256 Of its file.
  */
 
 /**
@@ -31,6 +32,7 @@ import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
  * @property {Page[]} pages
  * @property {Map<Mesh, Surface>} surfaces The meshes that a page lights.
  * @property {Light[]} lights Those that were baked. They are on no layer; `layers.set(0)` switches one on.
+ * @property {Map<number, Object3D[]>} lightNodes By number, the object of each one's node, and then its parts.
  */
 
 const MANIFEST_FORMAT = 1;
@@ -44,7 +46,7 @@ const LAST_CHANNEL = 3; // three.js has four sets of texture coordinates
  * @returns {Promise<Bake>}
  */
 export async function loadBake(folder, { format = "exr", gltfLoader = new GLTFLoader() } = {}) {
-    const base = String(folder).replace(/([^/])$/, "$1/");
+    const base = withSlash(folder);
     const manifest = await loadManifest(`${base}manifest.json`);
     const images = manifest.pages.map((page) => findImage(page, format));
     const [gltf, pages] = await Promise.all([
@@ -66,8 +68,45 @@ export async function loadBake(folder, { format = "exr", gltfLoader = new GLTFLo
     const baked = manifest.lights.flatMap(({ node }) => parts[node]);
     const lights = /** @type {Light[]} */ (baked.filter((part) => "isLight" in part));
     for (const light of lights) light.layers.disableAll(); // `visible = false` would hide its children too
-    return { gltf, manifest, pages, surfaces, lights };
+    const lightNodes = new Map(manifest.lights.map(({ node }) => [node, parts[node] ?? []]));
+    return { gltf, manifest, pages, surfaces, lights, lightNodes };
 }
+
+/**
+ * Gives a bake the light of another with the same atlas, as after an edit. Only pages that differ are fetched.
+ * @param {Bake} bake @param {string | URL} folder
+ * @param {object} [options]
+ * @param {"exr" | "png"} [options.format] As the bake was loaded with.
+ * @param {Material[]} [options.materials] All that have its light maps, if you have made more.
+ */
+export async function relight(bake, folder, { format = "exr", materials = materialsOf(bake) } = {}) {
+    const base = withSlash(folder);
+    const manifest = await loadManifest(`${base}manifest.json`);
+    const images = manifest.pages.map((page) => findImage(page, format));
+    const fresh = await Promise.all(
+        images.map((image, i) => (image.sha256 === bake.pages[i].sha256 ? null : loadPage(base, image))),
+    );
+    const changed = new Map();
+    fresh.forEach((page, i) => {
+        if (!page) return;
+        const { texture } = bake.pages[i];
+        texture.image = page.texture.image; // and so of all its clones
+        bake.pages[i] = { ...page, texture };
+        changed.set(texture.source, page.intensity);
+    });
+    for (const material of /** @type {MeshStandardMaterial[]} */ (materials)) {
+        if (!material.lightMap || !changed.has(material.lightMap.source)) continue;
+        material.lightMapIntensity = changed.get(material.lightMap.source);
+        material.lightMap.needsUpdate = true;
+    }
+    bake.manifest = manifest;
+}
+
+/** @param {Bake} bake */
+const materialsOf = (bake) => [...bake.surfaces.keys()].flatMap((mesh) => mesh.material);
+
+/** @param {string | URL} folder */
+const withSlash = (folder) => String(folder).replace(/([^/])$/, "$1/");
 
 /** @param {string} url @returns {Promise<Manifest>} */
 async function loadManifest(url) {
@@ -86,12 +125,12 @@ function findImage(page, format) {
 }
 
 /** @param {string} base @param {PageImage} image @returns {Promise<Page>} */
-async function loadPage(base, { format, file, intensity }) {
+async function loadPage(base, { format, file, intensity, sha256 }) {
     const texture = await (format === "exr" ? new EXRLoader() : new TextureLoader()).loadAsync(base + file);
     if (format === "png") texture.colorSpace = SRGBColorSpace;
     texture.generateMipmaps = false; // they would mix neighbouring charts
     texture.minFilter = texture.magFilter = LinearFilter;
-    return { texture, intensity };
+    return { texture, intensity, sha256 };
 }
 
 /**

@@ -1,6 +1,7 @@
 // The server's page. The address's fragment names the job on show, so a bake can be reloaded or linked to.
 import * as api from "./api.js";
 import { byId, element, sizeText } from "./dom.js";
+import { Rebaker } from "./rebaker.js";
 import { buildSettings } from "./settings.js";
 
 const RECENT_JOBS = 8;
@@ -33,7 +34,7 @@ function chooseScene(file) {
     bakeButton.disabled = false;
 }
 
-/** @param {() => Promise<object>} readSettings */
+/** @param {() => Promise<Record<string, unknown>>} readSettings */
 async function bake(readSettings) {
     if (!scene) return;
     const chosen = scene;
@@ -90,13 +91,27 @@ function showJob(job) {
     byId("cancel", HTMLButtonElement).onclick = () => api.cancelJob(job.id).catch(complain);
 }
 
+/** Takes a rebake as the job on show, with no new visit. @param {api.Job} job */
+function adopt(job) {
+    if (job.settings.detail_lighting === "vertex") location.hash = job.id; // its light is in scene.glb too
+    else history.replaceState(null, "", `#${job.id}`);
+    showJob(job);
+    showRecent().catch(complain);
+}
+
 /** Only this needs three.js, which a server may lack. @param {api.Job} job @param {AbortSignal} left */
 async function showResult(job, left) {
     announce("Loading the result…");
     const viewer = await import("./viewer.js").catch(() => null);
     try {
         if (!viewer) throw new Error("this server has no three.js, which “make web” adds");
-        await viewer.show(`${api.jobUrl(job.id)}/files/`, left);
+        /** @param {api.Job} rebake @param {boolean} final */
+        const baked = async (rebake, final) => {
+            await relight?.(`${api.jobUrl(rebake.id)}/files/`);
+            if (final && !left.aborted) adopt(rebake);
+        };
+        const rebaker = new Rebaker(job, left, baked, complain);
+        const relight = await viewer.show(`${api.jobUrl(job.id)}/files/`, left, rebaker.move);
         if (!left.aborted) announce("");
     } catch (error) {
         if (!left.aborted) announce(`The result can be downloaded, but not shown. ${error}`);

@@ -13,7 +13,8 @@ import {
 } from "three";
 import { drawAtlas, typicalLux } from "./atlas.js";
 import { byId } from "./dom.js";
-import { loadBake } from "./lightmaps.js";
+import { Handles } from "./handles.js";
+import { loadBake, relight } from "./lightmaps.js";
 import { Looks } from "./looks.js";
 import { standInside, standOutside } from "./viewpoint.js";
 import { Walk } from "./walk.js";
@@ -29,8 +30,10 @@ const renderer = new WebGLRenderer({ canvas, antialias: true });
 /**
  * Shows the result in `folder` until `left` is aborted.
  * @param {string} folder @param {AbortSignal} left
+ * @param {import("./handles.js").Moved} moved Told when the user drags a light.
+ * @returns {Promise<((folder: string) => Promise<void>) | undefined>} Shows a rebake in its place.
  */
-export async function show(folder, left) {
+export async function show(folder, left, moved) {
     const bake = await loadBake(folder);
     if (left.aborted) return;
     const scene = new Scene().add(bake.gltf.scene);
@@ -44,6 +47,10 @@ export async function show(folder, left) {
     let frame = 0;
     const redraw = () => (frame ||= requestAnimationFrame(draw));
     const walk = new Walk(camera, canvas, span, redraw, left);
+    const handles = new Handles(byId("handles", HTMLElement), bake, camera, (...move) => {
+        redraw();
+        moved(...move);
+    });
 
     /** @param {number} now */
     function draw(now) {
@@ -52,12 +59,14 @@ export async function show(folder, left) {
         if (canvas.clientWidth === 0 || canvas.clientHeight === 0) return;
         fit(camera);
         renderer.render(scene, camera);
+        handles.follow();
     }
 
     function applyControls() {
         const chosen = new FormData(controls);
         const look = String(chosen.get("look"));
         byId("stage", HTMLElement).dataset.look = look;
+        byId("handles", HTMLElement).hidden = !chosen.has("handles");
         renderer.toneMapping = chosen.has("soften") ? NeutralToneMapping : LinearToneMapping;
         renderer.toneMappingExposure = exposure * 2 ** Number(chosen.get("exposure"));
         if (look === "atlas") drawAtlas(byId("atlas", HTMLElement), bake, renderer.toneMappingExposure);
@@ -89,6 +98,10 @@ export async function show(folder, left) {
     describe(bake, looks);
     standInside(camera, bake, bounds);
     applyControls();
+    return async (rebaked) => {
+        await relight(bake, rebaked, { materials: looks.materials() });
+        if (!left.aborted) applyControls();
+    };
 }
 
 /** @param {PerspectiveCamera} camera */

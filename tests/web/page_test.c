@@ -90,13 +90,31 @@ static model *unlit_floor(void)
     return m;
 }
 
+/* Seen from straight above, where the plate, which faces down, shows only by its shadow. */
+static model *plate_over_floor(void)
+{
+    model *m = model_new();
+    model_place(m, model_mesh(m), (pose){0});
+    model_paint(m, XYZ(0.1, 0.1, 0.1));
+    model_floor(m, XYZ(0, 0, 0), 8, 8);
+    model_quad(m, XYZ(-0.5, 1.5, -0.5), XYZ(0.5, 1.5, -0.5), XYZ(0.5, 1.5, 0.5), XYZ(-0.5, 1.5, 0.5));
+    model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = {0, 3, 0}});
+    int eye = model_group(m, (pose){.at = {0, 8, 0}, .turn = {-PI / 2, 0, 0}});
+    json_object_set_new(json_array_get(json_object_get(model_json(m), "nodes"), eye), "camera", json_integer(0));
+    json_object_set_new(model_json(m), "cameras",
+                        json_pack("[{ss s{sf sf}}]", "type", "perspective", "perspective", "yfov", 1.0, "znear", 0.1));
+    return m;
+}
+
 static void works_in_a_browser(void **state)
 {
     api *a = *state;
     short_text lit = api_file(a, "floor.glb"), unlit = api_file(a, "unlit.glb");
+    short_text plate = api_file(a, "plate.glb");
+    model_save(plate_over_floor(), plate.text);
     model_save(tiled_floor(), lit.text);
     model_save(unlit_floor(), unlit.text);
-    outcome visit = process_run(ARGS("node", "tests/web/visit.js", a->server.url, lit.text, unlit.text));
+    outcome visit = process_run(ARGS("node", "tests/web/visit.js", a->server.url, lit.text, unlit.text, plate.text));
     print_message("%s", visit.out);
     expect(visit.exit_status == 0, "%s", visit.err);
     outcome_free(&visit);

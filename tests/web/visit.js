@@ -1,4 +1,4 @@
-// Usage: node visit.js URL FLOOR.glb UNLIT.glb
+// Usage: node visit.js URL FLOOR.glb UNLIT.glb PLATE.glb
 // Uses the server's page as a person would, in $CHROMIUM or else the chromium on $PATH.
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
@@ -12,7 +12,7 @@ import { ALBEDO, luxAt, vertexLitFloor } from "./vertex-lit.js";
 const TOLERANCE = 0.03;
 const BLOCK = 4; // pixels across: a mean over these is finer than a screenshot's 8 bits
 
-const [url, floorFile, unlitFile] = process.argv.slice(2);
+const [url, floorFile, unlitFile, plateFile] = process.argv.slice(2);
 
 /** The largest relative difference between two lists. */
 function worstError(values, wanted) {
@@ -125,6 +125,42 @@ async function drop(page, name, content) {
     await page.click("#bake");
 }
 
+/** Where the dark part of the floor is, from -1 at the view's left to 1 at its right. */
+async function shadowAcross(page) {
+    const columns = Math.floor((await page.locator("#view").boundingBox()).width / BLOCK);
+    const blocks = await photograph(page);
+    const dark = [...blocks.keys()].filter((i) => blocks[i].grey && blocks[i].brightness < 0.01);
+    assert.ok(dark.length > 20, "the plate casts a shadow");
+    return dark.reduce((sum, i) => sum + (2 * ((i % columns) + 0.5)) / columns - 1, 0) / dark.length;
+}
+
+async function shadowsFollowADraggedLight(page) {
+    await page.check("[value=light]");
+    await page.click("summary");
+    await page.fill("[name=texel_size]", "0.2");
+    await drop(page, "plate.glb", await readFile(plateFile));
+    await page.waitForSelector("#title:has-text('plate.glb')");
+    await page.waitForSelector("#stage.ready");
+    await page.check("[name=handles]");
+    assert.ok(Math.abs(await shadowAcross(page)) < 0.02, "the shadow starts under the lamp");
+
+    const first = page.url();
+    const { x, y, width, height } = await page.locator("#handles button").boundingBox();
+    await page.mouse.move(x + width / 2, y + height / 2);
+    await page.mouse.down();
+    const drafted = page.waitForResponse((response) => response.request().method() === "DELETE");
+    await page.mouse.move(x + width / 2 + 60, y + height / 2);
+    await drafted;
+    assert.ok((await shadowAcross(page)) < -0.05, "it goes the other way while the light is still held");
+
+    await page.mouse.up();
+    await page.waitForURL((now) => now.href !== first);
+    const jobUrl = `${url}/v1/jobs/${new URL(page.url()).hash.slice(1)}`;
+    const { edits, settings } = await (await page.request.get(jobUrl)).json();
+    assert.ok(edits[0].translation[0] > 0.5 && settings.bounces === 2, "then a whole job has the edit");
+    assert.equal((await (await page.request.get(`${jobUrl}/files/report.json`)).json()).lights.traced, 0);
+}
+
 async function explainsABadSceneAndKeepsTextAsText(page) {
     const name = "<b>bold</b> &amp; bad.glb";
     await drop(page, name, Buffer.from("not a scene"));
@@ -162,6 +198,7 @@ try {
     await loaderLightsTheFloor(page);
     await showsTexelsAndAtlasAndWalks(page);
     await downloads(page);
+    await shadowsFollowADraggedLight(page);
     await explainsABadSceneAndKeepsTextAsText(page);
     await warnsAndBakesWithoutThree(page);
     assert.deepEqual(faults, []);
