@@ -4,6 +4,8 @@
 #include "core/bounce/indirect.h"
 #include "core/bounce/stand_in.h"
 #include "core/cache/atlas_entry.h"
+#include "core/cache/bounce_entry.h"
+#include "core/cache/plan_entry.h"
 #include "core/camera/sight.h"
 #include "core/gltf/view.h"
 #include "core/light/vertex.h"
@@ -44,8 +46,13 @@ static status light(bake *b, error *err)
         TRY(world_build_divided(&b->scene, b->atlas.texel_size, b->request->threads, &b->world, err));
     TRY(narrow_to_camera(b, err));
     TRY(receivers_build(&b->world, &b->atlas, b->request->threads, &b->receivers, err));
-    return direct_light(&b->receivers, &b->request->settings, b->request->cache, b->report.isa,
-                        b->request->threads, &b->progress, b->pages, &b->report.lights, err);
+    direct_counts *counts = &b->report.lights;
+    size_t in_trials = counts->traced;
+    TRY(direct_light(&b->receivers, &b->request->settings, b->request->cache, b->report.isa,
+                     b->request->threads, &b->progress, b->pages, counts, err));
+    /* A light that a trial of sides has just put in the cache does not count as reused. */
+    while (counts->traced < in_trials && counts->reused > 0) counts->traced++, counts->reused--;
+    return STATUS_OK;
 }
 
 /* All that was built on the scene and the atlas in order to light them. */
@@ -64,6 +71,7 @@ static status try_sides(void *context, page *pages, error *err)
     status st = light(&trial, err);
     for (size_t i = 0; trial.pages && i < b->atlas.pages.count; i++) pages[i] = trial.pages[i];
     free(trial.pages);
+    b->report.lights = trial.report.lights;
     free_lighting(&trial);
     progress_advance(&b->progress, 1, 0);
     return st;
@@ -82,10 +90,9 @@ status bake_need_rays(bake *b, error *err)
     return b->rays ? STATUS_OK : ray_tree_build(&b->scene, b->report.isa, b->request->threads, &b->rays, err);
 }
 
-static status gather(bake *b, error *err)
+static status gather_anew(bake *b, error *err)
 {
     const settings *s = &b->request->settings;
-    if (!indirect_is_needed(&b->scene, &b->sky, s)) return STATUS_OK;
     TRY(bake_need_rays(b, err));
     pool *threads = b->request->threads;
     if (s->bounces == 0 || !stand_ins_are_needed(&b->scene))
@@ -97,6 +104,20 @@ static status gather(bake *b, error *err)
         st = indirect_light(&all.receivers, b->rays, &b->sky, s, threads, &b->progress, all.pages, err);
     stand_ins_free(&all);
     return st;
+}
+
+static status gather(bake *b, error *err)
+{
+    const bake_request *asked = b->request;
+    if (!indirect_is_needed(&b->scene, &b->sky, &asked->settings)) return STATUS_OK;
+    if (!asked->cache) return gather_anew(b, err);
+    cache_key key;
+    if (!bounce_key(&b->receivers, b->pages, &asked->settings, asked->sky_image, &key))
+        return FAIL_MEMORY(err);
+    if (bounce_recall(asked->cache, key, b->pages, b->atlas.pages.count)) return STATUS_OK;
+    TRY(gather_anew(b, err));
+    bounce_keep(asked->cache, key, b->pages, b->atlas.pages.count);
+    return STATUS_OK;
 }
 
 static status light_vertices(bake *b, error *err)
@@ -116,6 +137,8 @@ static status polish_direct(bake *b, error *err)
     progress_expect(&b->progress, 2);
     TRY(bake_need_rays(b, err));
     TRY(polisher_build(&b->receivers, b->rays, s->padding, threads, &b->polisher, err));
+    TRY(b->request->cache ? polisher_recall_plan(&b->polisher, b->request->cache, threads, err)
+                          : polisher_plan(&b->polisher, threads, err));
     progress_advance(&b->progress, 1, 0);
     TRY(polish_terminators(&b->polisher, threads, b->pages, err));
     progress_advance(&b->progress, 1, 0);

@@ -7,13 +7,15 @@
 
 typedef uint64_t cell_set; /* bit y * CELLS + x */
 
-#define ALL_CELLS UINT64_MAX
+/* After the cells' prints comes one for the area that surfaces cover, which no light changes. */
+#define COVER (CELLS * CELLS)
 
 /* An entry is an account's prints, and then its tile. */
 typedef struct {
-    uint64_t prints[CELLS * CELLS]; /* 0 where nothing is drawn */
+    uint64_t prints[COVER + 1]; /* 0 where nothing is drawn */
     cell_set stale;
-    bytes before; /* the entry, while some cells are stale and some are not */
+    bool keeps_cover;
+    bytes before; /* the entry, while some of it is to be kept */
 } account;
 
 #define PRINTS_SIZE sizeof(((account *)NULL)->prints)
@@ -82,6 +84,13 @@ static bool offer(retoucher *re, uint32_t tile_number, cell_set cells, uint64_t 
     return false;
 }
 
+static bool offer_cover(retoucher *re, uint32_t tile_number, uint64_t print)
+{
+    account *a = &re->accounts[tile_number];
+    if (re->rehearsing) a->prints[COVER] = mix(a->prints[COVER] + print);
+    return !re->rehearsing && !a->keeps_cover;
+}
+
 /* One light's strokes on one patch are summed along rows together, so they are drawn all or none, and their
  * rounding may reach any texel between them. Returns the first mark after them. */
 static const mark *take_run(const mark *m, const mark *end, cell_set *cells)
@@ -110,7 +119,9 @@ size_t retouch_offer_marks(retoucher *re, mark *marks, size_t count)
         cell_set cells;
         if (end - m > 8) __builtin_prefetch(m[8].stroke);
         next = take_run(m, end, &cells);
-        if (!offer(re, number, cells, m->set->print)) continue;
+        uint64_t print = m->set->print;
+        if (!(m->set->light == NO_LIGHT ? offer_cover(re, number, print) : offer(re, number, cells, print)))
+            continue;
         while (m < next) marks[wanted++] = *m++;
     }
     return wanted;
@@ -133,45 +144,41 @@ static cache_key tile_key(const retoucher *re, size_t number)
     return key;
 }
 
-static cell_set cells_that_differ(const account *a, const uint8_t *prints)
+static bool print_differs(const account *a, int number)
 {
-    cell_set cells = 0;
-    for (int i = 0; i < CELLS * CELLS; i++)
-        cells |= (cell_set)(memcmp(&a->prints[i], prints + i * sizeof(uint64_t), sizeof(uint64_t)) != 0) << i;
-    return cells;
+    return memcmp(&a->prints[number], a->before.items + (size_t)number * sizeof(uint64_t),
+                  sizeof(uint64_t)) != 0;
 }
 
-/* Copies the cells that are not stale from the entry to the canvas, over whatever has spilt onto them. */
-static bool restore(retoucher *re, size_t number)
+/* Copies what is not stale from the entry to the canvas, over whatever has spilt onto it. */
+static void restore(account *a, tile *t)
 {
-    account *a = &re->accounts[number];
-    tile **t = &re->canvas->tiles[number];
-    if (!*t && !(*t = allocate_aligned(sizeof(tile)))) return false;
+    const uint8_t *kept = a->before.items + PRINTS_SIZE;
+    memcpy(t->covered, kept + offsetof(tile, covered), sizeof t->covered);
     for (cell_set cells = ~a->stale; cells; cells &= cells - 1) {
-        int band = __builtin_ctzll(cells) / CELLS, x = __builtin_ctzll(cells) % CELLS * CELL;
-        const uint8_t *kept = a->before.items + PRINTS_SIZE;
-        size_t column = (size_t)band * TILE_SIZE + (size_t)x;
-        memcpy(&(*t)->light[band][x], kept + offsetof(tile, light) + column * sizeof(tile_light),
-               CELL * sizeof(tile_light));
-        memcpy(&(*t)->covered[band][x], kept + offsetof(tile, covered) + column * sizeof(vf),
-               CELL * sizeof(vf));
+        size_t cell = (size_t)__builtin_ctzll(cells), size = CELL * sizeof(tile_light);
+        memcpy(&t->light[cell / CELLS][cell % CELLS * CELL], kept + offsetof(tile, light) + cell * size,
+               size);
     }
     array_free(&a->before);
-    return true;
 }
 
 static status recall_tile(void *context, size_t index, int worker, error *err)
 {
     (void)worker;
-    static const uint8_t blank[PRINTS_SIZE];
     retoucher *re = context;
     account *a = &re->accounts[index];
-    if (!cells_that_differ(a, blank)) return STATUS_OK;
-    bool found = re->cache->get(re->cache, tile_key(re, index), &a->before) &&
-                 a->before.count == PRINTS_SIZE + sizeof(tile);
-    a->stale = found ? cells_that_differ(a, a->before.items) : ALL_CELLS;
-    if (a->stale == ALL_CELLS) array_free(&a->before);
-    return a->stale || restore(re, index) ? STATUS_OK : FAIL_MEMORY(err);
+    if (a->prints[COVER] == 0) return STATUS_OK; /* its light would count for nothing */
+    tile *t = re->canvas->tiles[index] = allocate_aligned(sizeof(tile));
+    if (!t) return FAIL_MEMORY(err);
+
+    a->keeps_cover = re->cache->get(re->cache, tile_key(re, index), &a->before) &&
+                     a->before.count == PRINTS_SIZE + sizeof(tile) && !print_differs(a, COVER);
+    for (int i = 0; i < CELLS * CELLS; i++)
+        a->stale |= (cell_set)(!a->keeps_cover || print_differs(a, i)) << i;
+    if (!a->keeps_cover) array_free(&a->before);
+    if (!a->stale) restore(a, t);
+    return STATUS_OK;
 }
 
 status retouch_recall(retoucher *re, pool *threads, error *err)
@@ -189,11 +196,11 @@ bool retouch_wants_any(const retoucher *re)
 
 static status keep_tile(void *context, size_t index, int worker, error *err)
 {
-    (void)worker;
+    (void)worker, (void)err;
     retoucher *re = context;
-    const account *a = &re->accounts[index];
+    account *a = &re->accounts[index];
     if (!a->stale) return STATUS_OK;
-    if (!restore(re, index)) return FAIL_MEMORY(err);
+    if (a->keeps_cover) restore(a, re->canvas->tiles[index]);
 
     uint8_t entry[PRINTS_SIZE + sizeof(tile)];
     memcpy(entry, a->prints, PRINTS_SIZE);

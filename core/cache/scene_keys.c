@@ -95,3 +95,17 @@ cache_key instance_key(const scene *s, uint32_t instance, const cache_key *meshe
     KEY_ADD(&key, placed->world);
     return key;
 }
+
+bool key_add_objects(cache_key *key, const scene *s, bool with_looks)
+{
+    cache_key *meshes = mesh_keys(s, with_looks);
+    if (!meshes) return false;
+    for (uint32_t i = 0; i < s->instances.count; i++) {
+        cache_key object = instance_key(s, i, meshes);
+        const uint32_t facts[] = {s->instances.items[i].mesh, s->instances.items[i].unseen};
+        KEY_ADD(key, object);
+        KEY_ADD(key, facts);
+    }
+    free(meshes);
+    return true;
+}

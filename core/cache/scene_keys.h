@@ -14,3 +14,6 @@ cache_key light_key(const scene_light *light);
 cache_key *mesh_keys(const scene *s, bool with_looks);
 
 cache_key instance_key(const scene *s, uint32_t instance, const cache_key *meshes);
+
+/* Adds all the instances, and which of them a camera leaves out. False if memory runs out. */
+bool key_add_objects(cache_key *key, const scene *s, bool with_looks);

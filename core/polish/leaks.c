@@ -8,25 +8,12 @@
 #include "core/polish/leaks.h"
 
 #include "core/polish/slope.h"
-#include "core/polish/walls.h"
 
 #define FURTHEST_SOURCE 3 /* steps from its target */
 
 /* A texel that is read with less weight than this on one side is of no concern to that side: an eighth of
  * the ten-thousandth that counts as dark. */
 #define NO_WEIGHT 1e-5
-
-typedef struct {
-    uint32_t page, target, source;
-    int stride; /* from the source to the next texel away from the target */
-    int steps;  /* how far to continue the slope that the source and the next two have; may be 0 */
-    vec3 value; /* while a repair runs */
-} claim;
-
-struct claim_list {
-    wall_list walls; /* while the plan is made */
-    ARRAY(claim) claims;
-};
 
 /* One side of one wall. */
 typedef struct {
@@ -222,10 +209,16 @@ static status make_claims(void *context, size_t index, int worker, error *err)
     return STATUS_OK;
 }
 
+bool leak_plan_create(const groundwork *s, leak_plan *out)
+{
+    claim_list *lists = allocate(claim_list, s->batches.count);
+    *out = (leak_plan){lists, lists ? s->batches.count : 0};
+    return lists != NULL;
+}
+
 status leaks_plan(const groundwork *s, pool *threads, leak_plan *out, error *err)
 {
-    *out = (leak_plan){allocate(claim_list, s->batches.count), s->batches.count};
-    if (!out->lists) return FAIL_MEMORY(err);
+    if (!leak_plan_create(s, out)) return FAIL_MEMORY(err);
     planner p = {s, out->lists};
     TRY(pool_for(threads, out->count, find_walls, &p, err));
     return pool_for(threads, out->count, make_claims, &p, err);

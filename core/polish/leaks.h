@@ -1,14 +1,27 @@
 /* Repairs the texels that a renderer reads at the foot of a wall, so that neither light nor darkness gets
  * under it. Planning looks at geometry alone, so one plan serves for any light. */
 #pragma once
-#include "core/polish/groundwork.h"
+#include "core/polish/walls.h"
 
-typedef struct claim_list claim_list;
+typedef struct {
+    uint32_t page, target, source;
+    int stride; /* from the source to the next texel away from the target */
+    int steps;  /* how far to continue the slope that the source and the next two have; may be 0 */
+    vec3 value; /* while a repair runs */
+} claim;
+
+typedef struct {
+    wall_list walls; /* while the plan is made */
+    ARRAY(claim) claims;
+} claim_list;
 
 typedef struct {
     claim_list *lists; /* one for each of the groundwork's batches */
     size_t count;
 } leak_plan;
+
+/* One with no claims. False if memory runs out. Either way the caller frees *out. */
+bool leak_plan_create(const groundwork *s, leak_plan *out);
 
 /* Marks the groundwork's texels too. Whether or not it fails, the caller frees *out. */
 status leaks_plan(const groundwork *s, pool *threads, leak_plan *out, error *err);

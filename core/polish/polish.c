@@ -8,12 +8,18 @@ status polisher_build(const receivers *r, const ray_tree *rays, int padding, poo
                       error *err)
 {
     *out = (polisher){.padding = padding};
-    TRY(groundwork_build(r, rays, threads, &out->ground, err));
-    return leaks_plan(&out->ground, threads, &out->leaks, err);
+    return groundwork_build(r, rays, threads, &out->ground, err);
+}
+
+status polisher_plan(polisher *p, pool *threads, error *err)
+{
+    TRY(leaks_plan(&p->ground, threads, &p->leaks, err));
+    return stitches_find(&p->ground, threads, &p->stitches, err);
 }
 
 void polisher_free(polisher *p)
 {
+    array_free(&p->stitches);
     leak_plan_free(&p->leaks);
     groundwork_free(&p->ground);
 }
@@ -51,6 +57,6 @@ status polish_leaks(polisher *p, pool *threads, page *pages, error *err)
 
 status polish_seams(const polisher *p, pool *threads, page *pages, error *err)
 {
-    TRY(seams_match(&p->ground, threads, pages, err));
+    TRY(seams_match(&p->ground, p->stitches, threads, pages, err));
     return refill_pages(p, threads, pages, err);
 }

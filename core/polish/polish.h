@@ -1,18 +1,23 @@
 /* The finish: changes the texels that would show a fault once a renderer filters them, and no others. */
 #pragma once
 #include "core/polish/leaks.h"
+#include "core/polish/stitches.h"
 
 typedef struct {
     groundwork ground;
     leak_plan leaks;
+    stitch_list stitches;
     int padding;
 } polisher;
 
-/* Studies the geometry. Borrows the receivers and the rays. Whether or not it fails, the caller frees *out.
+/* Borrows the receivers and the rays. Whether or not it fails, the caller frees *out.
  */
 status polisher_build(const receivers *r, const ray_tree *rays, int padding, pool *threads, polisher *out,
                       error *err);
 void polisher_free(polisher *p); /* Accepts a zeroed one. */
+
+/* Studies the geometry, once, before the steps. */
+status polisher_plan(polisher *p, pool *threads, error *err);
 
 /* The three steps, in their order. Each leaves the padding filled. */
 
@@ -22,5 +27,5 @@ status polish_terminators(const polisher *p, pool *threads, page *pages, error *
 /* Run it before light bounces, which would spread a leak, and again whenever light has been added. */
 status polish_leaks(polisher *p, pool *threads, page *pages, error *err);
 
-/* For pages that hold all their light. */
+/* For pages that hold all their light. Run it once. */
 status polish_seams(const polisher *p, pool *threads, page *pages, error *err);

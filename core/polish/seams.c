@@ -7,7 +7,6 @@
 
 #include "core/polish/centre.h"
 #include "core/polish/slope.h"
-#include "core/polish/stitches.h"
 
 #define SWEEPS 16
 #define RECHECK 4      /* sweeps: how often a stitch that was met is looked at again */
@@ -187,7 +186,6 @@ static bool find_seams(matcher *m)
 
 static status match(matcher *m, pool *threads, error *err)
 {
-    TRY(stitches_find(m->ground, threads, &m->stitches, err));
     m->tasks = (m->stitches.count + TASK_STITCHES - 1) / TASK_STITCHES;
     m->changes = allocate(change_list, m->tasks);
     if (!m->changes || !find_seams(m)) return FAIL_MEMORY(err);
@@ -195,11 +193,10 @@ static status match(matcher *m, pool *threads, error *err)
     return pool_for(threads, m->tasks, pull_seams, m, err);
 }
 
-status seams_match(const groundwork *s, pool *threads, page *pages, error *err)
+status seams_match(const groundwork *s, stitch_list stitches, pool *threads, page *pages, error *err)
 {
-    matcher m = {.ground = s, .pages = pages};
+    matcher m = {.ground = s, .pages = pages, .stitches = stitches};
     status st = match(&m, threads, err);
-    array_free(&m.stitches);
     for (size_t i = 0; m.changes && i < m.tasks; i++) array_free(&m.changes[i]);
     free(m.changes);
     free(m.first);

@@ -258,20 +258,24 @@ static void other_settings_share_a_cache(void **state)
                                  {.detail_lighting = "vertex"},
                                  {.double_sided = "brighter"},
                                  {.sky = 1, .indirect_quality = "low"},
-                                 {.sky = 2, .indirect_quality = "low"}};
+                                 {.sky = 2, .indirect_quality = "low"},
+                                 {.sky = 1, .indirect_quality = "low"}};
     memory_cache *c = memory_cache_new();
+    size_t puts[COUNT_OF(all)];
     for (size_t i = 0; i < COUNT_OF(all); i++) {
         probe_options options = all[i];
-        options.texel_size = 0.25, options.quality = QUALITY_STANDARD;
+        options.texel_size = 0.25, options.quality = QUALITY_STANDARD, options.polish = true;
         rebake(&furnished, options, c);
+        puts[i] = c->puts;
     }
+    expect(puts[7] == puts[6] && puts[6] > puts[5], "the first sky's light was gathered twice");
     memory_cache_free(c);
 }
 
 static void a_malformed_entry_is_a_miss(void **state)
 {
     (void)state;
-    probe_options options = {.texel_size = 0.2, .quality = QUALITY_STANDARD};
+    probe_options options = {.texel_size = 0.2, .quality = QUALITY_STANDARD, .polish = true};
     memory_cache *c = memory_cache_new();
     rebake(&furnished, options, c);
     uint64_t seed = 7;

@@ -100,9 +100,11 @@ static model *plate_over_floor(void)
     model_quad(m, XYZ(-0.5, 1.5, -0.5), XYZ(0.5, 1.5, -0.5), XYZ(0.5, 1.5, 0.5), XYZ(-0.5, 1.5, 0.5));
     model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = {0, 3, 0}});
     int eye = model_group(m, (pose){.at = {0, 8, 0}, .turn = {-PI / 2, 0, 0}});
-    json_object_set_new(json_array_get(json_object_get(model_json(m), "nodes"), eye), "camera", json_integer(0));
-    json_object_set_new(model_json(m), "cameras",
-                        json_pack("[{ss s{sf sf}}]", "type", "perspective", "perspective", "yfov", 1.0, "znear", 0.1));
+    json_object_set_new(json_array_get(json_object_get(model_json(m), "nodes"), eye), "camera",
+                        json_integer(0));
+    json_object_set_new(
+        model_json(m), "cameras",
+        json_pack("[{ss s{sf sf}}]", "type", "perspective", "perspective", "yfov", 1.0, "znear", 0.1));
     return m;
 }
 
@@ -114,7 +116,8 @@ static void works_in_a_browser(void **state)
     model_save(plate_over_floor(), plate.text);
     model_save(tiled_floor(), lit.text);
     model_save(unlit_floor(), unlit.text);
-    outcome visit = process_run(ARGS("node", "tests/web/visit.js", a->server.url, lit.text, unlit.text, plate.text));
+    outcome visit =
+        process_run(ARGS("node", "tests/web/visit.js", a->server.url, lit.text, unlit.text, plate.text));
     print_message("%s", visit.out);
     expect(visit.exit_status == 0, "%s", visit.err);
     outcome_free(&visit);
