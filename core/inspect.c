@@ -26,11 +26,11 @@ enum {
     PROGRAM = 14 << 20,
     PER_FILE_BYTE = 2,
     PER_PIXEL = 5,
-    PER_TRIANGLE = 600,
-    PER_PLACED_TRIANGLE = 20,
-    PER_TEXEL = 30,
-    PER_POLISHED_TEXEL = 6,
-    PER_GATHERED_TEXEL = 40,
+    PER_TRIANGLE = 900,
+    PER_PLACED_TRIANGLE = 30,
+    PER_TEXEL = 31,
+    PER_POLISHED_TEXEL = 2,
+    PER_GATHERED_TEXEL = 85,
 };
 
 static json_int_t peak_memory(const bake *b, const census *c)

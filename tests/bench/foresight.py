@@ -13,7 +13,7 @@ from typing import Any
 
 
 def answer(*command: str) -> Any:
-    return json.loads(subprocess.run([*command, "--json", "--quiet"], check=True, stdout=subprocess.PIPE).stdout)
+    return json.loads(subprocess.check_output([*command, "--json", "--quiet"]))
 
 
 def main(program: str, scene: str, *settings: str) -> None:
