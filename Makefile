@@ -191,6 +191,7 @@ SHARED ?= ../shared
 bench: all $(BUILD)/tests/bench/savings
 	tests/bench/speed.py --build $(BUILD) --shared $(SHARED) $(SCENES)
 	$(BUILD)/tests/bench/savings
+	tests/bench/rebake.py --build $(BUILD) --shared $(SHARED)
 
 soak: all $(BUILD)/tests/server/soak_test
 	BEAMBAKE_BUILD=$(BUILD) $(BUILD)/tests/server/soak_test 100

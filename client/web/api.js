@@ -47,7 +47,7 @@ export const deleteJob = (id) => call(jobUrl(id), { method: "DELETE" });
 /** @param {File} file @returns {Promise<string>} its id */
 export const upload = async (file) => (await call("v1/scenes", { method: "POST", body: file })).id;
 
-/** @param {Partial<Order>} order @returns {Promise<Job>} */
+/** @param {{scene: string, settings: object, edits?: Edit[], label: string}} order @returns {Promise<Job>} */
 export const createJob = (order) => call("v1/jobs", { method: "POST", body: JSON.stringify(order) });
 
 /**

@@ -34,7 +34,7 @@ function chooseScene(file) {
     bakeButton.disabled = false;
 }
 
-/** @param {() => Promise<Record<string, unknown>>} readSettings */
+/** @param {() => Promise<object>} readSettings */
 async function bake(readSettings) {
     if (!scene) return;
     const chosen = scene;

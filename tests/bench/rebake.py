@@ -17,7 +17,7 @@ import tempfile
 import time
 import urllib.request
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 from speed import Bench, Row
 
@@ -134,7 +134,7 @@ def drag_lights(bench: Bench, scene: Path) -> Iterator[Row]:
 
 
 def main() -> None:
-    parts = {
+    parts: dict[str, Callable[[Bench], Iterator[Row]]] = {
         "level": lambda bench: move_things(bench, bench.shared / "scenes" / "levels" / "bleach.glb", "light"),
         "prop": lambda bench: move_things(bench, bench.rooms(6, []), "vase"),
         "drag": lambda bench: drag_lights(bench, bench.rooms(2, [])),
