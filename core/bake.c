@@ -28,8 +28,7 @@ static status unwrap(bake *b, error *err)
 
 static status narrow_to_camera(bake *b, error *err)
 {
-    /* A trial of sides has no document, and needs every light to choose as a full bake would. */
-    if (b->request->settings.camera.kind == CAMERA_NONE || !b->doc) return STATUS_OK;
+    if (b->request->settings.camera.kind == CAMERA_NONE) return STATUS_OK;
     camera c;
     TRY(gltf_find_camera(b->doc, &b->request->settings.camera, &c, err));
     return sight_mark_unseen(&b->scene, &b->world, &c, b->atlas.texel_size, b->report.isa,
@@ -46,13 +45,8 @@ static status light(bake *b, error *err)
         TRY(world_build_divided(&b->scene, b->atlas.texel_size, b->request->threads, &b->world, err));
     TRY(narrow_to_camera(b, err));
     TRY(receivers_build(&b->world, &b->atlas, b->request->threads, &b->receivers, err));
-    direct_counts *counts = &b->report.lights;
-    size_t in_trials = counts->traced;
-    TRY(direct_light(&b->receivers, &b->request->settings, b->request->cache, b->report.isa,
-                     b->request->threads, &b->progress, b->pages, counts, err));
-    /* A light that a trial of sides has just put in the cache does not count as reused. */
-    while (counts->traced < in_trials && counts->reused > 0) counts->traced++, counts->reused--;
-    return STATUS_OK;
+    return direct_light(&b->receivers, &b->request->settings, b->request->cache, b->report.isa,
+                        b->request->threads, &b->progress, b->pages, &b->report.lights, err);
 }
 
 /* All that was built on the scene and the atlas in order to light them. */
@@ -64,25 +58,12 @@ static void free_lighting(bake *b)
     world_free(&b->world);
 }
 
-static status try_sides(void *context, page *pages, error *err)
-{
-    bake *b = context;
-    bake trial = {.request = b->request, .report = b->report, .scene = b->scene, .atlas = b->atlas};
-    status st = light(&trial, err);
-    for (size_t i = 0; trial.pages && i < b->atlas.pages.count; i++) pages[i] = trial.pages[i];
-    free(trial.pages);
-    b->report.lights = trial.report.lights;
-    free_lighting(&trial);
-    progress_advance(&b->progress, 1, 0);
-    return st;
-}
-
 static status choose_sides(bake *b, error *err)
 {
     if (!b->request->settings.brighter_side) return STATUS_OK;
     free_lighting(b); /* the rays, which know the faces as they were */
-    progress_expect(&b->progress, 2);
-    return sides_choose(&b->scene, &b->atlas, try_sides, b, &b->turning, err);
+    return sides_choose(&b->scene, &b->atlas, &b->sky, b->report.isa, b->request->threads, &b->progress,
+                        &b->turning, err);
 }
 
 status bake_need_rays(bake *b, error *err)
@@ -90,42 +71,58 @@ status bake_need_rays(bake *b, error *err)
     return b->rays ? STATUS_OK : ray_tree_build(&b->scene, b->report.isa, b->request->threads, &b->rays, err);
 }
 
-static status gather_anew(bake *b, error *err)
+static status gather_anew(bake *b, const settings *s, progress *p, page *pages, error *err)
 {
-    const settings *s = &b->request->settings;
     TRY(bake_need_rays(b, err));
     pool *threads = b->request->threads;
     if (s->bounces == 0 || !stand_ins_are_needed(&b->scene))
-        return indirect_light(&b->receivers, b->rays, &b->sky, s, threads, &b->progress, b->pages, err);
+        return indirect_light(&b->receivers, b->rays, &b->sky, s, threads, p, pages, err);
 
     stand_ins all;
-    status st = stand_ins_build(&b->receivers, b->pages, s, b->report.isa, threads, &all, err);
-    if (st == STATUS_OK)
-        st = indirect_light(&all.receivers, b->rays, &b->sky, s, threads, &b->progress, all.pages, err);
+    status st = stand_ins_build(&b->receivers, pages, s, b->report.isa, threads, &all, err);
+    if (st == STATUS_OK) st = indirect_light(&all.receivers, b->rays, &b->sky, s, threads, p, all.pages, err);
     stand_ins_free(&all);
     return st;
 }
 
-static status gather(bake *b, error *err)
+static status gather_into(bake *b, const settings *s, progress *p, page *pages, error *err)
 {
     const bake_request *asked = b->request;
-    if (!indirect_is_needed(&b->scene, &b->sky, &asked->settings)) return STATUS_OK;
-    if (!asked->cache) return gather_anew(b, err);
+    if (!indirect_is_needed(&b->scene, &b->sky, s)) return STATUS_OK;
+    if (!asked->cache) return gather_anew(b, s, p, pages, err);
     cache_key key;
-    if (!bounce_key(&b->receivers, b->pages, &asked->settings, asked->sky_image, &key))
-        return FAIL_MEMORY(err);
-    if (bounce_recall(asked->cache, key, b->pages, b->atlas.pages.count)) return STATUS_OK;
-    TRY(gather_anew(b, err));
-    bounce_keep(asked->cache, key, b->pages, b->atlas.pages.count);
+    if (!bounce_key(&b->receivers, pages, s, asked->sky_image, &key)) return FAIL_MEMORY(err);
+    if (bounce_recall(asked->cache, key, pages, b->atlas.pages.count)) return STATUS_OK;
+    TRY(gather_anew(b, s, p, pages, err));
+    bounce_keep(asked->cache, key, pages, b->atlas.pages.count);
     return STATUS_OK;
 }
 
+static status gather(bake *b, error *err)
+{
+    return gather_into(b, &b->request->settings, &b->progress, b->pages, err);
+}
+
+/* The last bounce is the vertices' own, so they look at a copy of the pages that has had all but that one. */
 static status light_vertices(bake *b, error *err)
 {
-    if (!b->request->settings.vertex_lighting) return STATUS_OK;
+    const settings *s = &b->request->settings;
+    if (!s->vertex_lighting) return STATUS_OK;
     TRY(bake_need_rays(b, err));
-    vertex_surroundings around = {b->rays, &b->sky, &b->atlas, b->pages, &b->request->settings};
-    return vertex_light(&b->scene, &around, b->request->threads, &b->progress, err);
+    size_t count = s->bounces > 0 ? b->atlas.pages.count : 0;
+    page *pages = allocate(page, count);
+    status st = pages ? STATUS_OK : FAIL_MEMORY(err);
+    for (size_t i = 0; st == STATUS_OK && i < count; i++)
+        if (!page_copy(&b->pages[i], &pages[i])) st = FAIL_MEMORY(err);
+
+    settings fewer = *s;
+    fewer.bounces--, fewer.indirect_quality = EFFORT_LOW;
+    if (st == STATUS_OK && count > 0) st = gather_into(b, &fewer, &(progress){0}, pages, err);
+    vertex_surroundings around = {b->rays, &b->sky, &b->atlas, pages, s};
+    if (st == STATUS_OK) st = vertex_light(&b->scene, &around, b->request->threads, &b->progress, err);
+    for (size_t i = 0; pages && i < count; i++) page_free(&pages[i]);
+    free(pages);
+    return st;
 }
 
 /* The part of the finish that must come before any light bounces. */
@@ -177,8 +174,8 @@ static status run_stages(bake *b, error *err)
         {STAGE_DIRECT, choose_sides, 0.12},
         {STAGE_DIRECT, light, gathers ? 0.25 : 0.7},
         {STAGE_POLISH, polish_direct, gathers ? 0.3 : 0.8},
-        {STAGE_INDIRECT, gather, 0.85},
-        {STAGE_INDIRECT, light_vertices, 0.88},
+        {STAGE_INDIRECT, light_vertices, gathers ? 0.33 : 0.83},
+        {STAGE_INDIRECT, gather, 0.88},
         {STAGE_POLISH, polish_all, 0.9},
         {STAGE_WRITE, bake_examine_pages, 0.905},
         {STAGE_WRITE, write_result, 1},

@@ -1,5 +1,6 @@
 /* One page of the lightmap. */
 #pragma once
+#include "core/base/array.h"
 #include "core/base/vec.h"
 
 #include <stdlib.h>
@@ -14,4 +15,13 @@ static inline void page_free(page *p)
 {
     free(p->texels);
     *p = (page){0};
+}
+
+/* False if memory runs out. The caller frees *to. */
+static inline bool page_copy(const page *from, page *to)
+{
+    size_t count = (size_t)from->width * (size_t)from->height;
+    *to = (page){from->width, from->height, allocate(vec3, count)};
+    for (size_t i = 0; to->texels && i < count; i++) to->texels[i] = from->texels[i];
+    return to->texels != NULL;
 }

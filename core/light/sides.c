@@ -1,7 +1,6 @@
 #include "core/light/sides.h"
 
-#include "core/light/texel.h"
-#include "core/scene/material.h"
+#include "core/light/side_light.h"
 
 #include <string.h>
 
@@ -20,22 +19,11 @@ typedef struct {
 typedef struct {
     turning *turning;
     layout_record *records; /* one for each layout */
-    size_t *first_chart;    /* for each instance, in the next two */
-    double *lead;           /* how much more light the back has than the front */
+    size_t *first_chart;    /* for each instance, in the next */
     bool *is_turned;
+    light_meter meter;
+    progress *progress;
 } chooser;
-
-static bool may_turn(const scene *s, const scene_primitive *p)
-{
-    const scene_material *m = material_of(s, p);
-    return m->double_sided && !material_glows(m);
-}
-
-/* A triangle that was cut goes with its first piece. */
-static uint32_t chart_of(const atlas_layout *layout, uint32_t triangle)
-{
-    return layout->pieces.items[layout->first_piece[triangle]].chart;
-}
 
 /* Turning ---------------------------------------------------------------------------------------------- */
 
@@ -115,7 +103,8 @@ static bool add_copy(scene *s, atlas *a, uint32_t original, const bool *is_turne
         return false;
     layout->mesh = (uint32_t)s->meshes.count - 1;
     for (const scene_primitive *p = mesh->primitives; p < mesh->primitives + mesh->primitive_count; p++)
-        for (uint32_t t = p->first_triangle; may_turn(s, p) && t < p->first_triangle + p->triangle_count; t++)
+        for (uint32_t t = p->first_triangle;
+             primitive_may_turn(s, p) && t < p->first_triangle + p->triangle_count; t++)
             if (is_turned[chart_of(layout, t)]) turn_triangle(mesh, layout, t, p->vertex_count / 2);
     return true;
 }
@@ -147,7 +136,6 @@ static bool turn_instance(chooser *c, uint32_t instance)
 
 static status turn(chooser *c, error *err)
 {
-    for (size_t i = 0; i < c->turning->layout_count; i++) c->records[i].copy_count = 0;
     for (uint32_t i = 0; i < c->turning->scene->instances.count; i++)
         if (!turn_instance(c, i)) return FAIL_MEMORY(err);
     return STATUS_OK;
@@ -171,65 +159,44 @@ void sides_restore(turning *t)
 
 /* Choosing --------------------------------------------------------------------------------------------- */
 
-/* Lux times texels, from about one sample for each texel: the centroids of a grid of smaller triangles. */
-static double light_on(const atlas_piece *piece, atlas_place place, const page *pages)
-{
-    dvec2 first = widen2(piece->uv[0]);
-    affine2 to_page = {add2(first, (dvec2){place.x, place.y}), sub2(widen2(piece->uv[1]), first),
-                       sub2(widen2(piece->uv[2]), first)};
-    double doubled_area = fabs(cross2(to_page.x, to_page.y)), sum = 0;
-    int steps = (int)sqrt(doubled_area) + 1;
-    for (int j = 0; j < steps; j++)
-        for (int i = 0; i + j < steps; i++) {
-            dvec2 at = {(i + 1.0 / 3) / steps, (j + 1.0 / 3) / steps};
-            dvec3 lux = page_nearest(&pages[place.page], affine2_point(&to_page, at));
-            sum += lux.x + lux.y + lux.z;
-        }
-    return sum * doubled_area / ((double)steps * (steps + 1));
-}
-
-static void weigh_instance(chooser *c, size_t instance, const page *pages, double sign)
-{
-    const scene *s = c->turning->scene;
-    const atlas *a = c->turning->atlas;
-    const atlas_layout *layout = &a->layouts.items[c->turning->layouts[instance]];
-    const atlas_place *places = a->places.items + a->instances[instance].first_place;
-    const scene_mesh *mesh = &s->meshes.items[layout->mesh];
-    double *lead = c->lead + c->first_chart[instance];
-    for (const scene_primitive *p = mesh->primitives; p < mesh->primitives + mesh->primitive_count; p++)
-        for (uint32_t t = p->first_triangle; may_turn(s, p) && t < p->first_triangle + p->triangle_count; t++)
-            for (uint32_t i = layout->first_piece[t]; i < layout->first_piece[t + 1]; i++) {
-                const atlas_piece *piece = &layout->pieces.items[i];
-                lead[chart_of(layout, t)] += sign * light_on(piece, places[piece->block], pages);
-            }
-}
-
-static status weigh(chooser *c, side_trial *trial, void *context, double sign, error *err)
-{
-    size_t page_count = c->turning->atlas->pages.count;
-    page *pages = allocate(page, page_count);
-    if (!pages) return FAIL_MEMORY(err);
-    status st = trial(context, pages, err);
-    for (size_t i = 0; st == STATUS_OK && i < c->turning->scene->instances.count; i++)
-        weigh_instance(c, i, pages, sign);
-    for (size_t i = 0; i < page_count; i++) page_free(&pages[i]);
-    free(pages);
-    return st;
-}
-
 /* 0 if nothing in it may turn. */
 static size_t count_charts(const scene *s, const atlas_layout *layout)
 {
     const scene_mesh *mesh = &s->meshes.items[layout->mesh];
     bool any = false;
-    for (uint32_t i = 0; i < mesh->primitive_count; i++) any |= may_turn(s, &mesh->primitives[i]);
+    for (uint32_t i = 0; i < mesh->primitive_count; i++) any |= primitive_may_turn(s, &mesh->primitives[i]);
     size_t count = 0;
     for (size_t i = 0; any && i < layout->pieces.count; i++)
         if (layout->pieces.items[i].chart >= count) count = (size_t)layout->pieces.items[i].chart + 1;
     return count;
 }
 
-static status choose(chooser *c, side_trial *trial, void *context, error *err)
+static status compare_sides(void *context, size_t instance, int worker, error *err)
+{
+    const chooser *c = context;
+    size_t charts = c->records[c->turning->layouts[instance]].chart_count;
+    if (charts > 0 &&
+        !light_meter_compare(&c->meter, (uint32_t)instance, charts, c->is_turned + c->first_chart[instance]))
+        return FAIL_MEMORY(err);
+    progress_advance(c->progress, 1, worker);
+    return STATUS_OK;
+}
+
+static status compare_all(chooser *c, const sky *above, isa_path isa, pool *threads, error *err)
+{
+    const scene *s = c->turning->scene;
+    ray_tree *rays;
+    TRY(ray_tree_build(s, isa, threads, &rays, err));
+    progress_expect(c->progress, s->instances.count);
+    status st = light_meter_build(s, c->turning->atlas, rays, above, &c->meter)
+                    ? pool_for(threads, s->instances.count, compare_sides, c, err)
+                    : FAIL_MEMORY(err);
+    light_meter_free(&c->meter);
+    ray_tree_free(rays);
+    return st;
+}
+
+static status choose(chooser *c, const sky *above, isa_path isa, pool *threads, error *err)
 {
     turning *t = c->turning;
     for (size_t i = 0; i < t->layout_count; i++)
@@ -240,32 +207,26 @@ static status choose(chooser *c, side_trial *trial, void *context, error *err)
         charts += c->records[t->layouts[i]].chart_count;
     }
     if (charts == 0) return STATUS_OK;
-    c->lead = allocate(double, charts);
     c->is_turned = allocate(bool, charts);
-    if (!c->lead || !c->is_turned) return FAIL_MEMORY(err);
-
-    TRY(weigh(c, trial, context, -1, err));
-    for (size_t i = 0; i < charts; i++) c->is_turned[i] = true;
-    TRY(turn(c, err));
-    TRY(weigh(c, trial, context, 1, err));
-    turn_back(t);
-    for (size_t i = 0; i < charts; i++) c->is_turned[i] = c->lead[i] > 0;
+    if (!c->is_turned) return FAIL_MEMORY(err);
+    TRY(compare_all(c, above, isa, threads, err));
     return turn(c, err);
 }
 
-status sides_choose(scene *s, atlas *a, side_trial *trial, void *context, turning *out, error *err)
+status sides_choose(scene *s, atlas *a, const sky *above, isa_path isa, pool *threads, progress *p,
+                    turning *out, error *err)
 {
     *out = (turning){s, a, s->meshes.count, a->layouts.count, allocate(uint32_t, s->instances.count)};
     if (!out->layouts) return FAIL_MEMORY(err);
     for (size_t i = 0; i < s->instances.count; i++) out->layouts[i] = a->instances[i].layout;
 
     chooser c = {.turning = out,
+                 .progress = p,
                  .records = allocate(layout_record, a->layouts.count),
                  .first_chart = allocate(size_t, s->instances.count)};
-    status st = c.records && c.first_chart ? choose(&c, trial, context, err) : FAIL_MEMORY(err);
+    status st = c.records && c.first_chart ? choose(&c, above, isa, threads, err) : FAIL_MEMORY(err);
     free(c.records);
     free(c.first_chart);
-    free(c.lead);
     free(c.is_turned);
     return st;
 }

@@ -5,6 +5,7 @@
 #include "core/bounce/emitters.h"
 #include "core/bounce/sampling.h"
 #include "core/bounce/sight.h"
+#include "core/light/point.h"
 #include "core/light/texel.h"
 #include "core/mask/divide.h"
 #include "core/scene/material.h"
@@ -13,7 +14,7 @@
 
 #define INSET 0.1 /* of the way to its triangle's centre, where a buried vertex looks out from instead */
 
-enum { TASK_VERTICES = 64, DISC_SIDE = 4 /* squared: rays to a light with a size */ };
+enum { TASK_VERTICES = 64 };
 
 typedef struct {
     vec3 position, normal; /* in mesh space */
@@ -103,43 +104,6 @@ static dvec3 lookout(const job *j, const corner *c, dvec3 position, dvec3 normal
                : above;
 }
 
-static dvec3 pass(const void *s, const ray_hit *hit)
-{
-    return material_transmittance(s, hit->instance, hit->triangle, hit->at);
-}
-
-static dvec2 stratum(int index, int side)
-{
-    int row = index / side, column = index % side;
-    return (dvec2){(column + 0.5) / side, (row + 0.5) / side};
-}
-
-/* How far a ray that is aimed into a sphere goes before it enters. */
-static double way_to_sphere(dvec3 to_centre, double radius, dvec3 direction)
-{
-    dvec3 aside = cross(to_centre, direction);
-    return dot(to_centre, direction) - sqrt(maxd(radius * radius - dot(aside, aside), 0));
-}
-
-/* The share of a light's disc that can be seen. Rays stop at a lamp's sphere, so its bulb hides nothing.
- * From inside the sphere, only the centre is looked for. */
-static dvec3 visible_share(const job *j, const scene_light *l, dvec3 from)
-{
-    bool is_sun = l->kind == LIGHT_SUN;
-    dvec3 to_centre = is_sun ? scale(l->direction, -1) : sub(l->position, from), sum = {0};
-    affine disc = frame_about(unit(to_centre));
-    double size = is_sun || length(to_centre) > l->size ? l->size : 0;
-    int side = size > 0 ? DISC_SIDE : 1;
-    for (int i = 0; i < side * side; i++) {
-        dvec3 on = dome_point(stratum(i, side));
-        dvec3 way = unit(add(to_centre, scale(affine_vector(&disc, (dvec3){on.x, on.y, 0}), size)));
-        ray r = {from, way, 0,
-                 is_sun ? INFINITY : way_to_sphere(to_centre, size, way) - ray_clearance(j->around->rays)};
-        sum = add(sum, ray_share(j->around->rays, &r, pass, j->scene));
-    }
-    return scale(sum, 1.0 / (side * side));
-}
-
 static dvec3 sent_back(const void *context, const ray *r, const ray_hit *hit)
 {
     (void)r;
@@ -163,11 +127,9 @@ static vec3 light_corner(const job *j, const corner *c)
     dvec3 lux = {0};
     if (dot(normal, normal) == 0) return narrow(lux);
     dvec3 from = lookout(j, c, position, normal);
-    for (size_t i = 0; i < j->scene->lights.count; i++) {
-        const scene_light *l = &j->scene->lights.items[i];
-        double amount = l->unseen ? 0 : scene_light_share(l, position, normal);
-        if (amount > 0) lux = add(lux, scale(tinted(l->color, visible_share(j, l, from)), amount));
-    }
+    for (size_t i = 0; i < j->scene->lights.count; i++)
+        lux = add(lux,
+                  point_lux(j->scene, j->around->rays, &j->scene->lights.items[i], position, normal, from));
     int side = j->gathers ? 6 << j->around->settings->indirect_quality : 0;
     sight around = {j->scene, j->around->rays, j->around->sky, 0, sent_back, j};
     affine dome = frame_about(normal);

@@ -9,7 +9,7 @@
 /* Takes the detail objects out of the atlas to come, and gives each its `vertex_lux`, all dark. */
 status vertex_choose_objects(scene *s, error *err);
 
-/* What there is to see once the pages are finished. */
+/* What there is to see. The pages hold one bounce fewer than the settings ask for, since vertices add one. */
 typedef struct {
     const ray_tree *rays;
     const sky *sky;

@@ -26,12 +26,35 @@ typedef struct {
     dvec3 offset;        /* from the wall's line to a point that is clear of both wall and surface */
     double height;       /* that point's */
     int heading;         /* the step that is most like `forward` */
+    bool is_back;
     claim_list *out;
 } side;
 
 static dvec3 beside_wall(const side *s, double t)
 {
     return add(site_point(s->site, along_line(s->wall->from, s->wall->along, t), 0), s->offset);
+}
+
+/* Whether most of the rays that skim the surface away from a wall meet the front of something. */
+static bool is_walled_in(const side *s, dvec3 at, dvec3 away)
+{
+    static const double spread[] = {0.1, 1.6, -1.6, 0.6, -0.6};
+    const int count = COUNT_OF(spread);
+    int fronts = 0;
+    for (int i = 0; 2 * fronts < count && 2 * (i - fronts) < count; i++) {
+        ray r = {at, unit(add(away, scale(s->tangent, spread[i]))), 0, INFINITY};
+        ray_hit hit;
+        fronts += ray_cast(s->rays, &r, NOT_WALLS, &hit) && hit.front;
+    }
+    return 2 * fronts > count;
+}
+
+/* Behind a level's curved wall, floor and ceiling run on to where the faces that nobody sees were left out.
+ * So there is a room before the wall, and behind it none. */
+static bool is_outside(const side *s, dvec3 at)
+{
+    dvec3 before = sub(at, scale(s->away, 4 * dot(s->offset, s->away)));
+    return s->is_back && !is_walled_in(s, at, s->away) && is_walled_in(s, before, scale(s->away, -1));
 }
 
 /* Inside a solid one sees the backs of faces. Behind a lone sheet one does too, but not when facing away from
@@ -45,6 +68,7 @@ static bool is_buried(const side *s, dvec3 at)
     ray_hit hit;
     ray up = {at, unit(affine_vector(&frame, (dvec3){0.2, 0.1, 1})), 0, INFINITY};
     bool covered = ray_cast(s->rays, &up, NOT_WALLS, &hit), lidded = covered && !hit.front;
+    if (covered && is_outside(s, at)) return true;
     int backs = 0, fronts = 0;
     for (int i = 0; i < count; i++) {
         if (ray_cast(s->rays, &(ray){at, unit(affine_vector(&frame, fan[i])), 0, INFINITY}, NOT_WALLS, &hit))
@@ -173,6 +197,7 @@ static side side_of(const groundwork *all, const site *on, const wall *w, double
     s.height = w->height + clearance;
     s.offset =
         add(scale(axis[2], s.height), scale(s.away, clearance * (1 - sign * w->normal.z) / length(level)));
+    s.is_back = sign < 0;
     s.heading = step_most_like(s.forward);
     return s;
 }

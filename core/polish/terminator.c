@@ -6,8 +6,8 @@
 #include "core/polish/terminator.h"
 
 #include "core/light/lamp.h"
-#include "core/polish/shortlist.h"
-#include "core/scene/material.h"
+#include "core/light/point.h"
+#include "core/light/shortlist.h"
 
 /* A face whose normals lean further than this cosine, 45 degrees, is not part of anything round: it is a box
  * with averaged normals, and its edges cast real shadows. */
@@ -136,11 +136,6 @@ static dvec3 ray_start(const facet *f, const texel_part *part)
     return add(up.origin, scale(up.direction, height - clearance));
 }
 
-static dvec3 transmittance(const void *context, const ray_hit *hit)
-{
-    return material_transmittance(context, hit->instance, hit->triangle, hit->at);
-}
-
 /* A scout skips the lights that are known to arrive. */
 static dvec3 light_part(facet *f, const texel_part *part, bool scout)
 {
@@ -160,7 +155,7 @@ static dvec3 light_part(facet *f, const texel_part *part, bool scout)
         if (!started) start = ray_start(f, part), started = true;
         dvec3 path = towards(g->light, start);
         double far = g->light->kind == LIGHT_SUN ? INFINITY : length(path) - ray_clearance(rays);
-        dvec3 share = ray_share(rays, &(ray){start, unit(path), 0, far}, transmittance, f->scene);
+        dvec3 share = point_share(f->scene, rays, &(ray){start, unit(path), 0, far});
         g->arrives |= sum_of(share) > 0;
         sum = add(sum, (dvec3){lux.x * share.x, lux.y * share.y, lux.z * share.z});
     }

@@ -14,6 +14,9 @@
  * which its texels are too coarse to show. */
 #define FINE 1.0
 
+/* In texels. What rises less than this from a rounded surface of its own mesh is a wrinkle, a groove or piping. */
+#define WRINKLE 1.0
+
 /* Two texels that a renderer blends are never further apart than this. */
 #define REACH 3
 
@@ -22,7 +25,7 @@ typedef struct {
     site site;
     affine2 to_page;
     dvec2 inward[FACE_CORNERS]; /* for each of its edges */
-    uint32_t patch;
+    uint32_t instance, patch;
     double clearance, hover;
     wall_list *out;
 } finder;
@@ -118,6 +121,7 @@ static bool meet_triangle(void *context, uint32_t instance, uint32_t triangle)
     }
     wall w = {.patch = f->patch, .page = f->site.page, .height = lowest > f->clearance ? lowest : 0};
     if (lowest > f->hover || highest < w.height + 2 * f->clearance) return true;
+    if (instance == f->instance && f->site.surface.smooth && highest < WRINKLE * f->site.surface.texel_size) return true;
     w.normal = scale(unit(area_normal(corner[0], corner[1], corner[2])), placed->mirrored ? -1 : 1);
     bool steep = fabs(w.normal.z) < STEEP;
     if ((!steep && lowest > f->clearance) || length2((dvec2){w.normal.x, w.normal.y}) < LEAST_SLOPE)
@@ -154,7 +158,7 @@ static affine slab_over(const finder *f, box2 bounds)
 
 bool walls_find(const groundwork *s, const batch *b, wall_list *out)
 {
-    finder f = {.ground = s, .clearance = ray_clearance(s->rays), .out = out};
+    finder f = {.ground = s, .instance = b->instance, .clearance = ray_clearance(s->rays), .out = out};
     for (f.patch = b->first; f.patch < b->end; f.patch++) {
         box2 bounds = patch_bounds(batch_patch(s, b, f.patch));
         if (!spans_grid(bounds.low, bounds.high) || !site_of(s, b->instance, f.patch, &f.site)) continue;

@@ -368,6 +368,51 @@ static void texels_that_need_nothing_stay_as_they_are(void **state)
     probe_free(&p[1]);
 }
 
+/* As in a game level: floor and ceiling run on behind the walls, which have no backs. */
+static void a_wall_with_nothing_behind_it_leaves_no_dark_rim(void **state)
+{
+    (void)state;
+    const dvec3 light = {0.1, 0.9, 0};
+    for (size_t n = 0; n < POSES; n += 3) {
+        model *m = model_new();
+        model_place(m, model_mesh(m), (pose){0});
+        model_floor(m, ORIGIN, 2, 2);
+        model_place(m, model_mesh(m), (pose){.at = {0, 1, 0}, .turn = {PI, 0, 0}});
+        model_floor(m, ORIGIN, 2, 2);
+        model_place(m, model_mesh(m), nth_pose(n));
+        model_room(m, XYZ(-0.5, -0.1, -0.5), XYZ(0.5, 1.1, 0.5));
+        model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = light});
+        probe p = probe_bake(m, POLISHED);
+        for (int i = -10; i <= 10; i++) {
+            dvec3 at = on_floor(nth_pose(n), 0.5 - 1e-4, 0.037 * i);
+            expect_near(probe_lux(&p, at) / lamp_lux(light, at), 1, 0.01);
+        }
+        probe_free(&p);
+    }
+}
+
+/* It is flush with one wall of a crate, along which the rays beside the next wall run into it. */
+static void a_decal_hides_no_wall(void **state)
+{
+    (void)state;
+    for (size_t n = 0; n < POSES; n += 3) {
+        model *m = model_new();
+        model_place(m, model_mesh(m), (pose){0});
+        model_floor(m, ORIGIN, 2, 2);
+        model_place(m, model_mesh(m), nth_pose(n));
+        model_box(m, XYZ(0, 0, -0.4), XYZ(0.3, 0.4, 0.4));
+        model_box(m, XYZ(-0.4, 0, -0.15), XYZ(0.2, 0.3, 0.15));
+        model_quad(m, XYZ(-5e-5, 0, -0.4), XYZ(-5e-5, 0, 0.4), XYZ(-5e-5, 0.2, 0.4), XYZ(-5e-5, 0.2, -0.4));
+        model_light(m, SUN);
+        probe p = probe_bake(m, POLISHED);
+        for (int i = 0; i < 20; i++) {
+            expect_near(probe_lux(&p, on_floor(nth_pose(n), -2e-4 - 0.02 * i, 0.1501)), 1, 0.01);
+            expect_near(probe_lux(&p, on_floor(nth_pose(n), -2e-4, 0.1501 + 0.012 * i)), 1, 0.01);
+        }
+        probe_free(&p);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -386,6 +431,8 @@ int main(void)
         cmocka_unit_test(no_light_gets_through_a_smooth_wall),
         cmocka_unit_test(the_nearest_of_many_lamps_gets_its_terminator),
         cmocka_unit_test(texels_that_need_nothing_stay_as_they_are),
+        cmocka_unit_test(a_wall_with_nothing_behind_it_leaves_no_dark_rim),
+        cmocka_unit_test(a_decal_hides_no_wall),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

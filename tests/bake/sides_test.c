@@ -70,12 +70,50 @@ static void each_instance_and_chart_chooses_for_itself(void **state)
     probe_free(&p);
 }
 
+static void the_sky_and_glow_choose_a_side_too(void **state)
+{
+    (void)state;
+    for (int glows = 0; glows < 2; glows++) {
+        model *m = model_new();
+        int sheet = model_place(m, model_mesh(m), (pose){.at = {0, 0.1, 0}, .turn = OVER});
+        model_material(m, DOUBLE_SIDED);
+        model_floor(m, XYZ(0, 0, 0), 0.4, 0.4);
+        model_place(m, model_mesh(m), (pose){0});
+        model_material(m, "{}");
+        model_floor(m, XYZ(0, 0, 0), 2, 2);
+        if (glows) {
+            model_place(m, model_mesh(m), (pose){.at = {0, 4.1, 0}, .turn = OVER});
+            model_material(m, "{'emissiveFactor': [1, 1, 1]}");
+            model_floor(m, XYZ(0, 0, 0), 0.4, 0.4);
+        }
+        probe p = probe_bake(m, (probe_options){.double_sided = "brighter", .sky = !glows});
+        expect_near(probe_range(&p, sheet).least / (glows ? 0.01 : PI), 1, 0.03);
+        probe_free(&p);
+    }
+}
+
+/* The lamp shines straight down, on the floor alone. */
+static void a_wall_that_no_lamp_reaches_faces_the_bounce(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    model_place(m, model_mesh(m), (pose){0});
+    model_material(m, DOUBLE_SIDED);
+    model_box(m, XYZ(-1, 0, -1), XYZ(1, 1, 1));
+    model_light(m, (lamp){LIGHT_SPOT, .intensity = 100, .at = {0, 0.9, 0}, .outer = 0.7});
+    probe p = probe_bake(m, (probe_options){.double_sided = "brighter", .bounces = 1, .texel_size = 0.1});
+    expect(probe_lux(&p, XYZ(0, 1, 0)) > 5 && probe_lux(&p, XYZ(1, 0.5, 0)) > 2, "the room is dark");
+    probe_free(&p);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(walls_that_face_away_are_lit_from_within),
         cmocka_unit_test(it_takes_both_the_setting_and_the_material),
         cmocka_unit_test(each_instance_and_chart_chooses_for_itself),
+        cmocka_unit_test(the_sky_and_glow_choose_a_side_too),
+        cmocka_unit_test(a_wall_that_no_lamp_reaches_faces_the_bounce),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -70,6 +70,23 @@ static void copies_for_other_scales_are_valid(void **state)
     expect_valid_result(m, (probe_options){0});
 }
 
+static void light_at_vertices_is_valid(void **state)
+{
+    (void)state;
+    model *m = model_floor_and_lamp();
+    int ball = model_mesh(m);
+    model_sphere(m, XYZ(0, 0, 0), 0.25, 32);
+    model_place(m, ball, (pose){.at = {0, 0.5, 0}});
+    model_place(m, ball, (pose){.at = {1, 0.5, 0}, .scale = {-1, 1, 1}});
+    probe p = probe_bake(m, (probe_options){.texel_size = 0.2, .detail_lighting = "vertex"});
+    span glb = probe_content(&p, "scene.glb");
+    expect(memmem(glb.data, glb.size, "_IRRADIANCE", 11), "no vertex is lit");
+    outcome verdict = validate(glb);
+    expect(verdict.exit_status == 0, "%s%s", verdict.out, verdict.err);
+    outcome_free(&verdict);
+    probe_free(&p);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -77,6 +94,7 @@ int main(void)
         cmocka_unit_test(a_hall_of_shared_meshes_is_valid),
         cmocka_unit_test(meshes_that_are_cut_across_pages_are_valid),
         cmocka_unit_test(copies_for_other_scales_are_valid),
+        cmocka_unit_test(light_at_vertices_is_valid),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

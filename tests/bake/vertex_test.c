@@ -150,6 +150,30 @@ static void a_bulb_inside_the_radius_casts_no_shadow(void **state)
     probe_free(&p);
 }
 
+static void vertices_get_as_many_bounces_as_texels(void **state)
+{
+    (void)state;
+    for (int bounces = 0; bounces <= 2; bounces++) {
+        model *m = model_new();
+        model_place(m, model_mesh(m), (pose){0});
+        model_material(
+            m,
+            "{'emissiveFactor': [1, 1, 1], 'pbrMetallicRoughness': {'baseColorFactor': [0.5, 0.5, 0.5, 1]}}");
+        model_room(m, XYZ(-1, -1, -1), XYZ(1, 1, 1));
+        say_detail(m, model_place(m, model_mesh(m), (pose){0}), true);
+        model_material(m, "{}");
+        model_sphere(m, XYZ(0, 0, 0), 0.02, 6);
+        probe p = probe_bake(
+            m, (probe_options){.texel_size = 0.2, .bounces = bounces, .detail_lighting = "vertex"});
+        lit_vertices lit = read_vertices(&p, OPEN_BALL);
+        assert_true(lit.count > 0);
+        for (size_t i = 0; i < lit.count; i++)
+            expect_near(lit.items[i].lux / (PI * (2 - pow(0.5, bounces))), 1, 0.03);
+        array_free(&lit);
+        probe_free(&p);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -157,6 +181,7 @@ int main(void)
         cmocka_unit_test(extras_overrule_geometry),
         cmocka_unit_test(vertices_get_bounced_light),
         cmocka_unit_test(a_bulb_inside_the_radius_casts_no_shadow),
+        cmocka_unit_test(vertices_get_as_many_bounces_as_texels),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

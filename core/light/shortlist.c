@@ -1,4 +1,4 @@
-#include "core/polish/shortlist.h"
+#include "core/light/shortlist.h"
 
 /* Of the way to the last light on a full list. That changes its brightness by a fifth at most. */
 #define SLACK 0.1
