@@ -14,7 +14,8 @@
  * which its texels are too coarse to show. */
 #define FINE 1.0
 
-/* In texels. What rises less than this from a rounded surface of its own mesh is a wrinkle, a groove or piping. */
+/* In texels. What rises less than this from a rounded surface of its own mesh is a wrinkle, a groove or
+ * piping. */
 #define WRINKLE 1.0
 
 /* Two texels that a renderer blends are never further apart than this. */
@@ -121,7 +122,8 @@ static bool meet_triangle(void *context, uint32_t instance, uint32_t triangle)
     }
     wall w = {.patch = f->patch, .page = f->site.page, .height = lowest > f->clearance ? lowest : 0};
     if (lowest > f->hover || highest < w.height + 2 * f->clearance) return true;
-    if (instance == f->instance && f->site.surface.smooth && highest < WRINKLE * f->site.surface.texel_size) return true;
+    if (instance == f->instance && f->site.surface.smooth && highest < WRINKLE * f->site.surface.texel_size)
+        return true;
     w.normal = scale(unit(area_normal(corner[0], corner[1], corner[2])), placed->mirrored ? -1 : 1);
     bool steep = fabs(w.normal.z) < STEEP;
     if ((!steep && lowest > f->clearance) || length2((dvec2){w.normal.x, w.normal.y}) < LEAST_SLOPE)

@@ -413,6 +413,23 @@ static void a_decal_hides_no_wall(void **state)
     }
 }
 
+static void piping_on_a_cushion_is_no_wall(void **state)
+{
+    (void)state;
+    const dvec3 corner[] = {{-1, 0, -1}, {-1, 0, 1}, {1, 0, 1}, {1, 0, -1}};
+    dvec3 normal[4];
+    for (int k = 0; k < 4; k++) normal[k] = unit(add(XYZ(0, 5, 0), corner[k]));
+    model *m = model_new();
+    model_place(m, model_mesh(m), (pose){0});
+    model_polygon(m, 4, corner, normal);
+    model_quad(m, XYZ(0.01, 0, -1), XYZ(0.01, 0, 1), XYZ(0.01, 0.01, 1), XYZ(0.01, 0.01, -1));
+    model_triangle(m, XYZ(0.15, 0.3, -2), XYZ(0.06, 0.3, 0), XYZ(0.15, 0.3, 2)); /* shades the next texels */
+    model_light(m, SUN);
+    probe p = probe_bake(m, POLISHED);
+    expect_near(probe_lux(&p, XYZ(0.025, 0, 0)), 1, 0.01);
+    probe_free(&p);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -432,6 +449,7 @@ int main(void)
         cmocka_unit_test(the_nearest_of_many_lamps_gets_its_terminator),
         cmocka_unit_test(texels_that_need_nothing_stay_as_they_are),
         cmocka_unit_test(a_wall_with_nothing_behind_it_leaves_no_dark_rim),
+        cmocka_unit_test(piping_on_a_cushion_is_no_wall),
         cmocka_unit_test(a_decal_hides_no_wall),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
