@@ -3,6 +3,7 @@
 #include "client/options.h"
 
 #include "client/commands.h"
+#include "client/settings_file.h"
 #include "core/bake.h"
 #include "core/base/text.h"
 #include "server/worker/uv_pool.h"
@@ -19,6 +20,7 @@ enum {
     FLAG_OUTPUT = 1,
     FLAG_SERVER,
     FLAG_THREADS,
+    FLAG_SETTINGS_FILE,
     FLAG_LABEL,
     FLAG_PRIORITY,
     FLAG_STATE,
@@ -39,7 +41,7 @@ enum {
 };
 
 #define TAKES(flag) (1u << FLAG_##flag)
-#define TAKES_SETTINGS (TAKES(SETTING) | TAKES(VIEW_SETTING))
+#define TAKES_SETTINGS (TAKES(SETTING) | TAKES(VIEW_SETTING) | TAKES(SETTINGS_FILE))
 #define TAKEN_BY_ALL (TAKES(SERVER) | TAKES(JSON) | TAKES(QUIET))
 
 static const struct poptOption fixed_flags[] = {
@@ -47,6 +49,8 @@ static const struct poptOption fixed_flags[] = {
      "the result folder (bake, fetch) or PNG (render, diff)", "PATH"},
     {"server", 0, POPT_ARG_STRING, NULL, FLAG_SERVER, "a beambaked (default $BEAMBAKE_SERVER)", "URL"},
     {"threads", 0, POPT_ARG_STRING, NULL, FLAG_THREADS, "for local work (default one for each CPU)", "N"},
+    {"settings", 0, POPT_ARG_STRING, NULL, FLAG_SETTINGS_FILE,
+     "settings, which flags override (bake, submit)", "FILE.json"},
     {"label", 0, POPT_ARG_STRING, NULL, FLAG_LABEL, "a note to keep with the job (bake, submit)", "TEXT"},
     {"priority", 0, POPT_ARG_STRING, NULL, FLAG_PRIORITY, "higher runs sooner (bake, submit; default 0)",
      "N"},
@@ -125,7 +129,7 @@ static void add_setting_flag(parser *p, const setting_info *setting, const char 
     for (char *c = flag->name; (c = strchr(c, '_'));) *c = '-';
 
     unsigned kind = implied ? POPT_ARG_NONE : POPT_ARG_STRING;
-    if (!setting->help || *prefix) kind |= POPT_ARGFLAG_DOC_HIDDEN;
+    if (*prefix) kind |= POPT_ARGFLAG_DOC_HIDDEN;
     p->setting_table[index] =
         (struct poptOption){flag->name, 0, kind, NULL, FLAG_SETTING + index, setting->help, setting->value};
 }
@@ -223,7 +227,10 @@ static status keep(options *o, char *text, error *err)
 
 static bool is_view_setting(const char *flag)
 {
-    return strcmp(flag, "camera") == 0 || strcmp(flag, "light-radius") == 0 || strcmp(flag, "sun-angle") == 0;
+    static const char *const names[] = {"camera", "light-radius", "sun-angle", "sun", "lights"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(flag, names[i]) == 0) return true;
+    return false;
 }
 
 static status take_flag(parser *p, int code, options *o, error *err)
@@ -237,6 +244,8 @@ static status take_flag(parser *p, int code, options *o, error *err)
     if (code >= FLAG_SETTING) {
         const setting_flag *flag = &p->setting_flags[code - FLAG_SETTING];
         p->given[is_view_setting(flag->name) ? FLAG_VIEW_SETTING : FLAG_SETTING] = flag->name;
+        if (strcmp(flag->name, "lights") == 0 && strcmp(value, "none") != 0)
+            return settings_file_read_lights(value, &o->settings, err);
         return settings_set_text(&o->settings, flag->setting->name, flag->implied ? flag->implied : value,
                                  err);
     }
@@ -304,9 +313,23 @@ static status take_command(parser *p, options *o, error *err)
     return STATUS_OK;
 }
 
+/* Before any flag, so that flags override the files wherever they stand. */
+static status take_settings_files(parser *p, options *o, error *err)
+{
+    status st = STATUS_OK;
+    for (int code; st == STATUS_OK && (code = poptGetNextOpt(p->popt)) > 0;) {
+        char *argument = poptGetOptArg(p->popt);
+        if (code == FLAG_SETTINGS_FILE && argument) st = settings_file_read(argument, &o->settings, err);
+        free(argument);
+    }
+    poptResetContext(p->popt);
+    return st;
+}
+
 static status parse(parser *p, options *o, error *err)
 {
     int code;
+    TRY(take_settings_files(p, o, err));
     while ((code = poptGetNextOpt(p->popt)) > 0) TRY(take_flag(p, code, o, err));
     if (code != -1) return refuse_flag(p, code, err);
 

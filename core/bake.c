@@ -7,6 +7,7 @@
 #include "core/cache/bounce_entry.h"
 #include "core/cache/plan_entry.h"
 #include "core/camera/sight.h"
+#include "core/gltf/remarks.h"
 #include "core/gltf/view.h"
 #include "core/light/vertex.h"
 #include "core/mask/divide.h"
@@ -19,11 +20,14 @@ static status unwrap(bake *b, error *err)
     atlas_options options = {.texel_size = s->texel_size,
                              .page_size = s->page_size,
                              .padding = s->padding,
+                             .uv = s->uv,
                              .max_texels = (double)limit_of(&b->request->scene.limits, LIMIT_TEXELS),
                              .progress = &b->progress};
     if (b->request->cache)
-        return atlas_recall(b->request->cache, &b->scene, &options, b->request->threads, &b->atlas, err);
-    return atlas_build(&b->scene, &options, b->request->threads, &b->atlas, err);
+        TRY(atlas_recall(b->request->cache, &b->scene, &options, b->request->threads, &b->atlas, err));
+    else
+        TRY(atlas_build(&b->scene, &options, b->request->threads, &b->atlas, err));
+    return gltf_remark_on_coordinates(b->doc, &b->scene, &b->atlas, s->uv, &b->warnings, err);
 }
 
 static status narrow_to_camera(bake *b, error *err)

@@ -1,5 +1,7 @@
 /* A bake's first stage: reading what the request names. */
+#include "core/gltf/added.h"
 #include "core/gltf/edits.h"
+#include "core/gltf/remarks.h"
 #include "core/stages.h"
 
 static status load_images(bake *b, error *err)
@@ -27,10 +29,12 @@ status bake_load(bake *b, error *err)
 {
     TRY(gltf_parse(&b->request->scene, &b->doc, err));
     TRY(gltf_edit(b->doc, b->request->edits, err));
+    TRY(gltf_add_lights(b->doc, b->request->settings.lights, b->request->settings.sun, err));
     b->warnings.nodes = gltf_nodes(b->doc);
     TRY(gltf_read_scene(b->doc, &b->scene, err));
     TRY(limit_check(&b->request->scene.limits, LIMIT_LIGHTS, "the scene", (int64_t)b->scene.lights.count,
                     err));
+    TRY(gltf_remark_on_ignored(b->doc, &b->scene, &b->warnings, err));
     TRY(load_images(b, err));
     if (b->scene.instances.count == 0)
         return FAIL(err, STATUS_BAD_SCENE, "the scene has no triangles, so there is nothing to light");

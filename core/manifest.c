@@ -25,8 +25,10 @@ static json_t *describe_light(const manifest *m, size_t index)
 static json_t *describe_surface(const manifest *m, size_t index)
 {
     const gltf_surface *s = &m->surfaces->items[index];
-    return json_pack("{sI sI sI sI s[ff] s[ff]}", "node", (json_int_t)s->node, "primitive",
-                     (json_int_t)s->primitive, "page", (json_int_t)s->page, "texcoord",
+    json_t *instance = s->copy ? json_integer(s->copy - 1) : NULL;
+    if (s->copy && !instance) return NULL;
+    return json_pack("{sI so* sI sI sI s[ff] s[ff]}", "node", (json_int_t)s->node, "instance", instance,
+                     "primitive", (json_int_t)s->primitive, "page", (json_int_t)s->page, "texcoord",
                      (json_int_t)s->texcoord, "scale", s->scale.x, s->scale.y, "offset", s->offset.x,
                      s->offset.y);
 }

@@ -3,7 +3,8 @@
 
 #include "core/base/array.h"
 #include "core/base/text.h"
-#include "core/scene/scene.h"
+#include "core/gltf/added.h"
+#include "core/gltf/json.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -20,9 +21,10 @@ typedef enum {
     KIND_DETAIL,
     KIND_EFFORT,
     KIND_COLOR,
-    KIND_NAME,     /* of a file; or "none", which is stored as "" */
-    KIND_RESERVED, /* has no field, and `only` is its value */
-    KIND_RESERVED_LIST,
+    KIND_NAME, /* of a file; or "none", which is stored as "" */
+    KIND_UV,
+    KIND_SUN,
+    KIND_LIGHTS,
 } setting_kind;
 
 typedef struct {
@@ -30,7 +32,6 @@ typedef struct {
     setting_kind kind;
     size_t offset;
     double low, high;
-    const char *only; /* if this version can bake just one value: that value, as a flag spells it */
 } setting;
 
 #define FIELD(name) .offset = offsetof(settings, name)
@@ -54,7 +55,9 @@ static const setting table[] = {
      FIELD(padding),
      .low = 0,
      .high = 64},
-    {{"uv", "MODE", NULL}, KIND_RESERVED, .only = "unwrap"},
+    {{"uv", "MODE", "what to do with a mesh's TEXCOORD_1: auto, keep or unwrap (default auto)"},
+     KIND_UV,
+     FIELD(uv)},
     {{"bounces", "N", "bounces of indirect light (default 2)"},
      KIND_INTEGER,
      FIELD(bounces),
@@ -65,6 +68,10 @@ static const setting table[] = {
      FIELD(indirect_quality)},
     {{"sky", "R,G,B", "uniform sky, in nits (default 0,0,0)"}, KIND_COLOR, FIELD(sky), .high = 1e9},
     {{"sky_image", "FILE", "equirectangular .hdr sky, in nits (default none)"}, KIND_NAME, FIELD(sky_image)},
+    {{"sun", "AZ,EL,LUX", "add a sun: degrees from -z toward +x, degrees up, and lux (default none)"},
+     KIND_SUN,
+     FIELD(sun)},
+    {{"lights", "FILE.json", "a list of lights to add (default none)"}, KIND_LIGHTS, FIELD(lights)},
     {{"light_radius", "METRES", "radius of point and spot lights that state none (default 0)"},
      KIND_NUMBER,
      FIELD(light_radius),
@@ -93,6 +100,7 @@ static const setting table[] = {
 
 static const char *const quality_names[] = {"exact", "standard", "preview"}; /* by shadow_quality */
 static const char *const effort_names[] = {"low", "medium", "high"};         /* by effort_level */
+static const char *const uv_names[] = {"auto", "keep", "unwrap"};            /* by uv_mode */
 
 enum { WORD_MAX = 64 }; /* longer than any number that a person would write */
 
@@ -140,8 +148,12 @@ static json_t *parse_word(const char *text, size_t size)
 static json_t *parse_text(const setting *row, const char *text)
 {
     if (row->kind == KIND_NAME && strcmp(text, "none") != 0) return json_string_nocheck(text);
-    if (row->kind != KIND_COLOR && row->kind != KIND_FORMATS && row->kind != KIND_RESERVED_LIST)
-        return parse_word(text, strlen(text));
+    bool is_list = row->kind == KIND_COLOR || row->kind == KIND_FORMATS || row->kind == KIND_SUN;
+    if (row->kind == KIND_LIGHTS && text[0] == '[') {
+        json_t *lights = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
+        if (lights) return lights;
+    }
+    if (!is_list || strcmp(text, "none") == 0) return parse_word(text, strlen(text));
     json_t *list = json_array();
     do {
         size_t size = strcspn(text, ",");
@@ -152,16 +164,6 @@ static json_t *parse_text(const setting *row, const char *text)
         text += size;
     } while (*text++);
     return list;
-}
-
-/* Like json_equal, but 2.0 is 2. */
-static bool same_value(const json_t *a, const json_t *b)
-{
-    if (json_is_number(a) && json_is_number(b)) return json_number_value(a) == json_number_value(b);
-    if (!json_is_array(a) || !json_is_array(b)) return json_equal(a, b);
-    for (size_t i = 0; i < json_array_size(a); i++)
-        if (!same_value(json_array_get(a, i), json_array_get(b, i))) return false;
-    return json_array_size(a) == json_array_size(b);
 }
 
 static bool is_word(const json_t *value, const char *word)
@@ -202,6 +204,41 @@ static status store_name(char name[SETTING_NAME_SIZE], const setting *row, const
                     SETTING_NAME_SIZE);
     snprintf(name, SETTING_NAME_SIZE, "%s", size && !is_word(value, "none") ? json_string_value(value) : "");
     return STATUS_OK;
+}
+
+static status store_sun(double sun[3], const json_t *value, error *err)
+{
+    sun[0] = sun[1] = sun[2] = 0;
+    if (json_is_null(value) || is_word(value, "none")) return STATUS_OK;
+    if (json_unpack((json_t *)value, "[FFF!]", &sun[0], &sun[1], &sun[2]) == 0 && fabs(sun[0]) <= 360 &&
+        fabs(sun[1]) <= 90 && sun[2] > 0 && sun[2] <= 1e9)
+        return STATUS_OK;
+    return FAIL(err, STATUS_USAGE,
+                "sun must be none, or three numbers: azimuth from -360 to 360, elevation from -90 to 90, "
+                "and lux over 0 and up to 1e9");
+}
+
+static status store_lights(char out[SETTING_LIGHTS_SIZE], const json_t *value, error *err)
+{
+    memset(out, 0, SETTING_LIGHTS_SIZE);
+    if (json_is_null(value) || is_word(value, "none")) return STATUS_OK;
+    TRY(added_lights_check(value, err));
+    if (json_array_size(value) == 0) return STATUS_OK;
+
+    bytes text = {0};
+    status st = gltf_json_print((json_t *)value, &text) ? STATUS_OK : FAIL_MEMORY(err);
+    if (st == STATUS_OK && text.count >= SETTING_LIGHTS_SIZE)
+        st = FAIL(err, STATUS_USAGE,
+                  "lights must be under %d bytes of compact JSON; put more in the scene itself",
+                  SETTING_LIGHTS_SIZE);
+    if (st == STATUS_OK) memcpy(out, text.items, text.count);
+    array_free(&text);
+    return st;
+}
+
+static json_t *load_sun(const double sun[3])
+{
+    return sun[2] > 0 ? json_pack("[fff]", sun[0], sun[1], sun[2]) : json_null();
 }
 
 static json_t *load_color(const double color[3])
@@ -266,8 +303,15 @@ static status store(settings *s, const setting *row, const json_t *value, error 
         return FAIL(err, STATUS_USAGE, "%s must be low, medium or high", name);
     case KIND_COLOR: return store_color(field, row, value, err);
     case KIND_NAME: return store_name(field, row, value, err);
-    case KIND_RESERVED:
-    case KIND_RESERVED_LIST: break;
+    case KIND_UV:
+        for (size_t i = 0; i < COUNT_OF(uv_names); i++) {
+            if (!is_word(value, uv_names[i])) continue;
+            *(uv_mode *)field = (uv_mode)i;
+            return STATUS_OK;
+        }
+        return FAIL(err, STATUS_USAGE, "%s must be auto, keep or unwrap", name);
+    case KIND_SUN: return store_sun(field, value, err);
+    case KIND_LIGHTS: return store_lights(field, value, err);
     }
     return STATUS_OK;
 }
@@ -290,20 +334,11 @@ static json_t *load(const settings *s, const setting *row)
     case KIND_EFFORT: return json_string(effort_names[*(const effort_level *)field]);
     case KIND_COLOR: return load_color(field);
     case KIND_NAME: return *(const char *)field ? json_string_nocheck(field) : json_null();
-    default: return parse_text(row, row->only);
+    case KIND_UV: return json_string(uv_names[*(const uv_mode *)field]);
+    case KIND_SUN: return load_sun(field);
+    case KIND_LIGHTS: return *(const char *)field ? json_loads(field, 0, NULL) : json_null();
     }
-}
-
-static status check_available(const setting *row, const json_t *value, error *err)
-{
-    if (!row->only) return STATUS_OK;
-    json_t *only = parse_text(row, row->only);
-    if (!only) return FAIL_MEMORY(err);
-    bool same = same_value(value, only);
-    json_decref(only);
-    if (same) return STATUS_OK;
-    return FAIL(err, STATUS_USAGE, "%s other than %s is not available in this version", row->info.name,
-                row->only);
+    return NULL;
 }
 
 /* Light that bounces into view comes from surfaces that are out of it. */
@@ -320,7 +355,7 @@ static status set(settings *s, const setting *row, const json_t *value, error *e
     TRY(store(s, row, value, err));
     if (row->offset == offsetof(settings, bounces)) s->bounces_stated = true;
     if (row->offset == offsetof(settings, bounces) || row->kind == KIND_CAMERA) TRY(settle_bounces(s, err));
-    return check_available(row, value, err);
+    return STATUS_OK;
 }
 
 status settings_set_text(settings *s, const char *name, const char *value, error *err)

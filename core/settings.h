@@ -2,6 +2,7 @@
  * Whatever is refused gets STATUS_USAGE, and the nearest name or the allowed values, and
  * changes nothing. */
 #pragma once
+#include "core/atlas/uv_mode.h"
 #include "core/base/error.h"
 #include "core/camera/camera.h"
 
@@ -13,12 +14,14 @@ typedef enum { QUALITY_EXACT, QUALITY_STANDARD, QUALITY_PREVIEW } shadow_quality
 typedef enum { EFFORT_LOW, EFFORT_MEDIUM, EFFORT_HIGH } effort_level;
 
 #define SETTING_NAME_SIZE 1024
+#define SETTING_LIGHTS_SIZE 49152 /* some five hundred */
 
 typedef struct {
     shadow_quality quality;
     double texel_size;              /* metres; 0 is "auto" */
     double light_radius, sun_angle; /* metres, and degrees across: for lights that state none */
     int page_size, padding, bounces;
+    uv_mode uv;
     effort_level indirect_quality;
     double sky[3];                     /* nits */
     char sky_image[SETTING_NAME_SIZE]; /* a path or an upload's id, which the core never opens; or empty */
@@ -28,6 +31,8 @@ typedef struct {
     bool png;             /* pages as PNG too */
     bool vertex_lighting; /* of detail objects */
     bool bounces_stated;  /* if not, a camera changes their default */
+    double sun[3];        /* one to add: azimuth and elevation in degrees, and lux, which is 0 for none */
+    char lights[SETTING_LIGHTS_SIZE]; /* more to add: a list as compact JSON, or empty */
 } settings;
 
 settings settings_defaults(void);
@@ -42,11 +47,12 @@ status settings_set_json(settings *s, const json_t *object, error *err);
 json_t *settings_to_json(const settings *s);
 
 /* What a command line needs to know to offer a setting as a flag, and the web page as a field. Help that
- * ends like ": low, medium or high (default low)" gives the page a menu, and the value FILE an upload. */
+ * ends like ": low, medium or high (default low)" gives the page a menu, the value FILE an upload, and
+ * FILE.json a file whose content is the setting. */
 typedef struct {
     const char *name;
     const char *value; /* a word that stands for its value in help, or NULL for a switch: "true" or "false" */
-    const char *help;  /* NULL for a setting that is known only so as to be refused by name */
+    const char *help;
 } setting_info;
 
 /* NULL past the last. */

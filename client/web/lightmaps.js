@@ -1,10 +1,10 @@
 // Loads a beambake result folder into three.js. It needs nothing but three.js; docs/engines.md shows its use.
-import { LinearFilter, SRGBColorSpace, TextureLoader } from "three";
+import { LinearFilter, Mesh, SRGBColorSpace, TextureLoader } from "three";
 import { EXRLoader } from "three/addons/loaders/EXRLoader.js";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 
 /**
- * @import { Light, Material, Mesh, MeshStandardMaterial, Object3D, Texture } from "three"
+ * @import { InstancedMesh, Light, Material, MeshStandardMaterial, Object3D, Texture } from "three"
  * @import { GLTF } from "three/addons/loaders/GLTFLoader.js"
  */
 
@@ -12,7 +12,7 @@ import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
  * What this module reads of manifest.json.
  * @typedef {{layer: string, format: string, file: string, intensity: number, sha256: string}} PageImage
  * @typedef {{width: number, height: number, images: PageImage[]}} PageEntry
- * @typedef {{node: number, primitive: number, page: number, texcoord: number,
+ * @typedef {{node: number, instance?: number, primitive: number, page: number, texcoord: number,
  *            scale: [number, number], offset: [number, number]}} Surface
  * @typedef {{format: number, settings: {texel_size: number}, pages: PageEntry[], surfaces: Surface[],
  *            lights: {node: number}[]}} Manifest
@@ -56,8 +56,8 @@ export async function loadBake(folder, { format = "exr", gltfLoader = new GLTFLo
 
     const parts = await partsOfNodes(gltf);
     const primitives = parts.map((own) => /** @type {Mesh[]} */ (own.filter((part) => "geometry" in part)));
-    const surfaces = new Map(manifest.surfaces.map((s) => [primitives[s.node][s.primitive], s]));
-    for (const mesh of primitives.flat()) {
+    const surfaces = new Map(manifest.surfaces.map((s) => [meshOf(primitives[s.node][s.primitive], s), s]));
+    for (const mesh of new Set([...primitives.flat(), ...surfaces.keys()])) {
         const surface = surfaces.get(mesh);
         const material = /** @type {MeshStandardMaterial} */ (mesh.material);
         if (!material.isMeshStandardMaterial) continue; // unlit, or points or lines
@@ -151,6 +151,20 @@ async function partsOfNodes({ parser, scene }) {
     /** @type {(object: Object3D) => Object3D[]} */
     const own = (object) => [object, ...object.children.filter((child) => !all.has(child)).flatMap(own)];
     return nodes.map(own);
+}
+
+/**
+ * An InstancedMesh has one light map for all its instances, so it goes on no layer, and each becomes its child.
+ * @param {Mesh} primitive @param {Surface} surface
+ */
+function meshOf(primitive, { instance }) {
+    if (instance === undefined) return primitive;
+    const mesh = new Mesh(primitive.geometry, primitive.material);
+    /** @type {InstancedMesh} */ (primitive).getMatrixAt(instance, mesh.matrix);
+    mesh.matrixAutoUpdate = false;
+    primitive.layers.disableAll();
+    primitive.add(mesh);
+    return mesh;
 }
 
 /**

@@ -42,6 +42,10 @@ function fieldFor(setting) {
         const control = element("input", { type: "file" });
         return { control, read: () => (control.files?.[0] ? upload(control.files[0]) : null) };
     }
+    if (setting.value === "FILE.json") {
+        const control = element("input", { type: "file", accept: ".json" });
+        return { control, read: () => (control.files?.[0] ? readJson(control.files[0], setting.name) : null) };
+    }
     const choices = CHOICES.exec(setting.help)?.[1].split(/, | or /);
     if (choices) {
         const options = choices.map((name) => new Option(name, name, false, name === setting.default));
@@ -49,7 +53,14 @@ function fieldFor(setting) {
         return { control, read: () => control.value };
     }
     const control = element("input", { placeholder: String(setting.default ?? "none"), spellcheck: false });
-    return { control, read: () => parseText(control.value.trim(), Array.isArray(setting.default)) };
+    const isList = Array.isArray(setting.default) || setting.value.includes(",");
+    return { control, read: () => parseText(control.value.trim(), isList) };
+}
+
+/** A setting's value, alone in a file or under its name. @param {File} file @param {string} name */
+async function readJson(file, name) {
+    const content = JSON.parse(await file.text());
+    return content?.[name] ?? content;
 }
 
 /** Reads a value as a flag spells it. @param {string} text @param {boolean} isList */

@@ -45,8 +45,9 @@ static status trace_task(void *context, size_t index, int worker, error *err)
 static status block_task(void *context, size_t index, int worker, error *err)
 {
     builder *b = context;
-    return draft_is_shared(&b->drafts[index]) ? draft_pack_blocks(&b->drafts[index], &b->options, worker, err)
-                                              : STATUS_OK;
+    return draft_has_blocks(&b->drafts[index])
+               ? draft_pack_blocks(&b->drafts[index], &b->options, worker, err)
+               : STATUS_OK;
 }
 
 static bool cut_and_list_charts(builder *b)
@@ -64,10 +65,10 @@ static bool list_items(builder *b)
     for (size_t i = 0; i < b->scene->instances.count; i++) {
         if (b->sharing->plan_of[i] == NO_PLAN) continue;
         const draft *d = &b->drafts[b->sharing->plan_of[i]];
-        size_t count = draft_is_shared(d) ? d->blocks.count : d->set.charts.count;
+        size_t count = draft_has_blocks(d) ? d->blocks.count : d->set.charts.count;
         for (size_t k = 0; k < count; k++)
             if (!array_push(&b->items,
-                            draft_is_shared(d) ? (pack_item){.upright = &d->block_shapes[k]} : d->items[k]))
+                            draft_has_blocks(d) ? (pack_item){.upright = &d->block_shapes[k]} : d->items[k]))
                 return false;
     }
     return true;
@@ -103,7 +104,7 @@ static bool write_instances(const builder *b, atlas *out)
         if (b->sharing->plan_of[i] == NO_PLAN) continue;
         draft *d = &b->drafts[b->sharing->plan_of[i]];
         out->instances[i] = (atlas_instance){b->sharing->plan_of[i], out->places.count};
-        if (draft_is_shared(d)) {
+        if (draft_has_blocks(d)) {
             for (size_t k = 0; ok && k < d->blocks.count; k++, item++)
                 ok = array_push(&out->places, item->place);
         } else {
@@ -188,7 +189,7 @@ static status pack_all(builder *b, pool *threads, error *err)
 {
     size_t count = b->sharing->plans.count, steps = 0;
     for (const draft *d = b->drafts; d < b->drafts + count; d++)
-        if (draft_is_shared(d)) steps += pack_steps(d->items, d->set.charts.count);
+        if (draft_has_blocks(d)) steps += pack_steps(d->items, d->set.charts.count);
     progress_expect_part(b->options.progress, steps, 0.2);
     TRY(pool_for(threads, count, block_task, b, err));
 
@@ -294,6 +295,7 @@ status atlas_build(const scene *s, const atlas_options *options, pool *threads, 
     progress unheard = {0};
     if (!options->progress) r.options.progress = &unheard;
     r.options.max_texels = mind(options->max_texels, MAX_TEXELS);
+    r.options.size_is_automatic = options->texel_size == 0;
     double size = atlas_texel_size(s, options);
 
     double texels = 0;

@@ -5,6 +5,7 @@
  * page is its piece's `uv` plus its block's place. Units are texels; texel (x, y) is the square from
  * (x, y) to (x + 1, y + 1). */
 #pragma once
+#include "core/atlas/uv_mode.h"
 #include "core/base/pool.h"
 #include "core/base/progress.h"
 #include "core/scene/scene.h"
@@ -29,6 +30,23 @@ typedef struct {
     int width, height;
 } atlas_size;
 
+typedef enum {
+    GIVEN_SOUND,
+    GIVEN_INCOMPLETE,
+    GIVEN_TILING,
+    GIVEN_COLLAPSED,
+    GIVEN_OVERLAPPING,
+    GIVEN_CROWDED, /* UV_KEEP keeps these last two all the same */
+    GIVEN_TOO_LARGE,
+} given_fault;
+
+/* What became of the lightmap coordinates that a mesh came with. All zeros if none were looked at. */
+typedef struct {
+    bool kept; /* then the layout has one block, in which a vertex is at given_uv * scale + offset */
+    given_fault fault;
+    dvec2 scale, offset;
+} atlas_given;
+
 /* An instance that receives no light has an empty one, with no pieces and no blocks. */
 typedef struct {
     uint32_t mesh;
@@ -36,6 +54,7 @@ typedef struct {
     ARRAY(atlas_piece) pieces; /* those of triangles with no area may have none either */
     ARRAY(atlas_cut) cuts;
     ARRAY(atlas_size) blocks;
+    atlas_given given;
 } atlas_layout;
 
 static inline bool atlas_layout_is_empty(const atlas_layout *layout) { return layout->pieces.count == 0; }
@@ -62,16 +81,19 @@ typedef struct {
 typedef struct {
     double texel_size; /* metres, or 0 to choose one */
     int page_size;
-    int padding;        /* least number of texels between the texels of two charts */
-    double max_texels;  /* more is refused at once, with a texel size that would fit */
-    progress *progress; /* with a stage begun, or NULL */
+    int padding; /* least number of texels between the texels of two charts */
+    uv_mode uv;
+    bool size_is_automatic; /* atlas_build sets this */
+    double max_texels;      /* more is refused at once, with a texel size that would fit */
+    progress *progress;     /* with a stage begun, or NULL */
 } atlas_options;
 
 /* What the options ask for, or else the size that suits the scene. */
 double atlas_texel_size(const scene *s, const atlas_options *options);
 
-/* The result depends on the meshes and their instances' scales alone: not on lights, on where instances
- * are or how they are turned, or on the number of threads. On failure *out is empty. */
+/* The result depends on the meshes, with their given coordinates, and their instances' scales alone: not on
+ * lights, on where instances are or how they are turned, or on the number of threads. On failure *out is
+ * empty. */
 status atlas_build(const scene *s, const atlas_options *options, pool *threads, atlas *out, error *err);
 void atlas_layout_free(atlas_layout *layout);
 void atlas_free(atlas *a); /* Leaves it empty. */

@@ -1,11 +1,18 @@
 #include "core/atlas/draft.h"
 
+#include "core/atlas/given.h"
+
 bool draft_unfold(draft *d, const scene *s, const atlas_options *options, int worker)
 {
     const affine *m = &d->plan->scale;
     double per_metre = 1 / options->texel_size;
     affine to_texels = {scale(m->x, per_metre), scale(m->y, per_metre), scale(m->z, per_metre), {0, 0, 0}};
-    if (!charts_unfold(&s->meshes.items[d->plan->mesh], &to_texels, options, worker, &d->set)) return false;
+    const scene_mesh *mesh = &s->meshes.items[d->plan->mesh];
+    if (!given_lay_out(mesh, &to_texels, options, &d->given, &d->set, &d->island_of)) return false;
+    if (d->given.kept)
+        progress_advance(options->progress, UNFOLD_STEPS * d->set.pieces.count, worker);
+    else if (!charts_unfold(mesh, &to_texels, options, worker, &d->set))
+        return false;
     if (d->set.charts.count > 0) return true;
 
     /* Nothing has any area, but pieces need a block to be in. */
@@ -41,9 +48,10 @@ bool draft_trace(draft *d, size_t chart_index)
     const chart_piece *pieces = d->set.pieces.items + c->first_piece;
     atlas_size size = {(int)c->size.x, (int)c->size.y};
     footprint *shapes = d->shapes + 2 * chart_index;
-    d->items[chart_index] = (pack_item){.upright = &shapes[0], .transposed = &shapes[1]};
+    d->items[chart_index] =
+        (pack_item){.upright = &shapes[0], .transposed = d->given.kept ? NULL : &shapes[1]};
     return footprint_trace(pieces, c->piece_count, size, false, &shapes[0]) &&
-           footprint_trace(pieces, c->piece_count, size, true, &shapes[1]);
+           (d->given.kept || footprint_trace(pieces, c->piece_count, size, true, &shapes[1]));
 }
 
 status draft_pack_blocks(draft *d, const atlas_options *options, int worker, error *err)
@@ -64,6 +72,7 @@ static atlas_piece placed_piece(const draft *d, size_t number, const chart_piece
 {
     const pack_item *item = &d->items[number];
     atlas_piece placed = {.block = item->place.page, .cut = p->cut, .chart = (uint32_t)number};
+    if (d->given.kept) placed.chart = d->island_of[p->triangle];
     for (int k = 0; k < 3; k++) {
         dvec2 uv = pack_position(item, p->uv[k]);
         placed.uv[k] = (vec2){(float)uv.x, (float)uv.y};
@@ -104,6 +113,8 @@ static void write_pieces(const draft *d, uint32_t triangle_count, uint32_t *fill
 bool draft_finish(const draft *d, uint32_t triangle_count, atlas_layout *out)
 {
     out->mesh = d->plan->mesh;
+    out->given = d->given;
+    if (d->given.kept) out->given.offset = pack_position(d->items, d->given.offset);
     for (size_t i = 0; i < d->set.cuts.count; i++)
         if (!array_push(&out->cuts, d->set.cuts.items[i])) return false;
     out->first_piece = allocate(uint32_t, (size_t)triangle_count + 1);
@@ -124,6 +135,7 @@ void draft_free(draft *d)
     free(d->shapes);
     free(d->block_shapes);
     free(d->items);
+    free(d->island_of);
     array_free(&d->blocks);
     charts_free(&d->set);
 }

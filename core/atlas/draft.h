@@ -2,6 +2,7 @@
  *
  * A layout with one instance brings its charts, to be packed freely, and ends with a block for each page
  * that they reach. A shared one packs its charts into blocks first, and brings those once for each instance.
+ * So does one that keeps its mesh's coordinates: it is a single chart, which must not be turned.
  */
 #pragma once
 #include "core/atlas/pack.h"
@@ -11,13 +12,15 @@
 typedef struct {
     const layout_plan *plan;
     chart_set set;
-    footprint *shapes;       /* two for each chart: upright and transposed */
-    pack_item *items;        /* one for each chart: its place in a block, or in a page */
-    page_list blocks;        /* if shared */
-    footprint *block_shapes; /* if shared */
+    footprint *shapes; /* two for each chart: upright and transposed */
+    pack_item *items;  /* one for each chart: its place in a block, or in a page */
+    page_list blocks;
+    footprint *block_shapes; /* if it packs its own blocks */
+    atlas_given given;
+    uint32_t *island_of; /* for each triangle, if the given coordinates are kept */
 } draft;
 
-static inline bool draft_is_shared(const draft *d) { return d->plan->instance_count > 1; }
+static inline bool draft_has_blocks(const draft *d) { return d->plan->instance_count > 1 || d->given.kept; }
 
 /* In the order in which they are called. Those that return false have run out of memory. */
 
@@ -28,7 +31,8 @@ double draft_texels(const draft *d, int padding);
 
 bool draft_cut(draft *d, int page_size);
 bool draft_trace(draft *d, size_t chart_index); /* Safe to call concurrently for different charts. */
-status draft_pack_blocks(draft *d, const atlas_options *options, int worker, error *err); /* If shared. */
+status draft_pack_blocks(draft *d, const atlas_options *options, int worker,
+                         error *err); /* If it has them. */
 
 /* Once each item's `page` is the number of its block. Leaves the layout's blocks alone. */
 bool draft_finish(const draft *d, uint32_t triangle_count, atlas_layout *out);

@@ -102,6 +102,23 @@ static candidate candidate_of(const scene_instance *placed, uint32_t number)
     return (candidate){placed->mesh, number, r, affine_determinant(&r)};
 }
 
+/* A node's GPU instances have one mesh, and so one layout: each axis is as long as on any of them. */
+static void unify_copies(const scene *s, candidate *all, size_t count)
+{
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        dvec3 most = {0, 0, 0};
+        do {
+            const affine *r = &all[end++].scale;
+            most = (dvec3){maxd(most.x, r->x.x), maxd(most.y, r->y.y), maxd(most.z, r->z.z)};
+        } while (end < count && s->instances.items[all[end].instance].copy > 1);
+
+        for (size_t i = first; end - first > 1 && i < end; i++) {
+            all[i].scale = (affine){{most.x, 0, 0}, {0, most.y, 0}, {0, 0, most.z}, {0, 0, 0}};
+            all[i].volume = affine_determinant(&all[i].scale);
+        }
+    }
+}
+
 bool sharing_decide(const scene *s, sharing *out)
 {
     size_t count = s->instances.count;
@@ -116,6 +133,7 @@ bool sharing_decide(const scene *s, sharing *out)
         if (!s->instances.items[i].receives_no_light)
             candidates[lit++] = candidate_of(&s->instances.items[i], i);
     }
+    unify_copies(s, candidates, lit);
     qsort(candidates, lit, sizeof *candidates, by_mesh_then_size);
     for (const candidate *c = candidates; c < candidates + lit; c++) {
         size_t plan = find_plan(out, c);

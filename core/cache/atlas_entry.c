@@ -7,8 +7,8 @@
 #include <assert.h>
 
 /* Whoever adds a member to one of these adds it below too, and only then corrects the size here. */
-static_assert(sizeof(atlas) == 88 && sizeof(atlas_layout) == 88, "a new member belongs in the entry");
-static_assert(sizeof(atlas_options) == 32 && sizeof(layout_plan) == 104,
+static_assert(sizeof(atlas) == 88 && sizeof(atlas_layout) == 128, "a new member belongs in the entry");
+static_assert(sizeof(atlas_options) == 40 && sizeof(layout_plan) == 104,
               "a new member may belong in the key");
 
 /* Of instances it takes only their rounded scales, so that moving or turning one keeps the key. */
@@ -16,10 +16,13 @@ static bool find_key(const scene *s, const atlas_options *options, cache_key *ke
 {
     *key = key_begin("atlas");
     const double asked[] = {atlas_texel_size(s, options), options->page_size, options->padding,
-                            options->max_texels};
+                            options->max_texels,          options->uv,        options->texel_size == 0};
     KEY_ADD(key, asked);
     for (size_t i = 0; i < s->meshes.count; i++) {
-        cache_key shape = shape_key(&s->meshes.items[i]);
+        const scene_mesh *mesh = &s->meshes.items[i];
+        cache_key shape = shape_key(mesh);
+        KEY_ADD_ITEMS(&shape, mesh->given_uv, mesh->given_uv ? mesh->vertex_count : 0);
+        KEY_ADD(&shape, mesh->given_uv_is_textured);
         KEY_ADD(key, shape);
     }
     for (size_t i = 0; i < s->instances.count; i++) KEY_ADD(key, s->instances.items[i].mesh);
@@ -41,6 +44,11 @@ static void record_layout(record *r, const scene *s, atlas_layout *layout)
     record_array(r, layout->pieces);
     record_array(r, layout->cuts);
     record_array(r, layout->blocks);
+    record_flag(r, &layout->given.kept);
+    record_value(r, layout->given.fault);
+    record_value(r, layout->given.scale);
+    record_value(r, layout->given.offset);
+    r->failed |= layout->given.fault > GIVEN_TOO_LARGE || (layout->given.kept && layout->blocks.count != 1);
 }
 
 static void record_atlas(record *r, const scene *s, atlas *a)

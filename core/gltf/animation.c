@@ -1,5 +1,6 @@
 /* An animation is played by writing its values into the nodes' JSON, and placing the hierarchy again. */
 #include "core/gltf/hierarchy.h"
+#include "core/gltf/instancing.h"
 #include "core/gltf/view.h"
 
 #include <string.h>
@@ -121,11 +122,17 @@ static status play(const track *t, double seconds, error *err)
     return json_object_set_new(t->node, t->path, value) == 0 ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-static void follow(const gltf *doc, const placement *nodes, scene *s)
+static status follow(const gltf *doc, const placement *nodes, scene *s, error *err)
 {
     for (scene_instance *i = s->instances.items; i < s->instances.items + s->instances.count; i++) {
-        if (json_object_get(json_array_get(doc->nodes, i->node), "skin")) continue;
+        item node = item_at(doc->nodes, "node", i->node);
+        instancing copies;
+        if (item_get(&node, "skin")) continue;
         i->world = nodes[i->node].world;
+        if (i->copy) {
+            TRY(instancing_open(doc, &node, &copies, err));
+            TRY(instancing_place(&copies, i->copy - 1, &nodes[i->node].world, &i->world, err));
+        }
         i->mirrored = affine_determinant(&i->world) < 0;
     }
     for (size_t i = 0; i < s->lights.count; i++) {
@@ -135,6 +142,7 @@ static void follow(const gltf *doc, const placement *nodes, scene *s)
         if (l->kind != LIGHT_POINT && isnormal(dot(world->z, world->z)))
             l->direction = unit(scale(world->z, -1));
     }
+    return STATUS_OK;
 }
 
 status gltf_animation_seconds(const gltf *doc, double *out, error *err)
@@ -157,7 +165,7 @@ status gltf_animate(gltf *doc, double seconds, scene *s, error *err)
     status st = nodes ? read_tracks(doc, &tracks, err) : FAIL_MEMORY(err);
     for (size_t i = 0; st == STATUS_OK && i < tracks.count; i++) st = play(&tracks.items[i], seconds, err);
     if (st == STATUS_OK) st = hierarchy_place(doc, nodes, err);
-    if (st == STATUS_OK) follow(doc, nodes, s);
+    if (st == STATUS_OK) st = follow(doc, nodes, s, err);
     array_free(&tracks);
     free(nodes);
     return st;

@@ -134,6 +134,7 @@ static status expand_primitive(expander *e, const item *extension, error *err)
     const uint8_t *data = e->doc->files.items[view->file].content.data + view->offset;
 
     TRY(check(e, draco_peek(data, view->size, &e->counts), err));
+    TRY(limit_check(&e->doc->limits, LIMIT_TRIANGLES, "the scene", e->counts.triangles, err));
     size_t elements = (size_t)e->counts.vertices + e->counts.triangles;
     TRY(gltf_charge_decoded(e->doc, &e->primitive, DECODER_BYTES * elements, err));
     TRY(check(e, draco_decode(data, view->size, &e->geometry, &e->counts), err));

@@ -1,6 +1,7 @@
 #include "core/gltf/extension.h"
 
 #include "core/gltf/draco.h"
+#include "core/gltf/instancing.h"
 #include "core/gltf/meshopt.h"
 
 #include <string.h>
@@ -21,9 +22,10 @@ static bool is_codec(const char *name)
 static bool is_understood(const char *name)
 {
     static const char *const prefixes[] = {
-        "KHR_lights_punctual", "KHR_mesh_quantization", "KHR_animation_pointer", "KHR_xmp",
-        "KHR_materials_",      "EXT_materials_",        "ADOBE_materials_",      "KHR_texture_",
-        "EXT_texture_",        "MSFT_texture_",         "MSFT_packing_",         DRACO_EXTENSION,
+        "KHR_lights_punctual", "KHR_mesh_quantization", "KHR_animation_pointer",  "KHR_xmp",
+        "KHR_node_visibility", "KHR_node_hoverability", "KHR_node_selectability", INSTANCING_EXTENSION,
+        "KHR_materials_",      "EXT_materials_",        "ADOBE_materials_",       "KHR_texture_",
+        "EXT_texture_",        "MSFT_texture_",         "MSFT_packing_",          DRACO_EXTENSION,
         MESHOPT_EXTENSION,
     };
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)

@@ -42,6 +42,7 @@ status gltf_read_images(const gltf *doc, scene *s, bool albedo, pool *threads, g
  * TEXCOORD_<texcoord> * scale + offset. */
 typedef struct {
     uint32_t node, primitive, page, texcoord;
+    uint32_t copy; /* as in scene_instance */
     dvec2 scale, offset;
 } gltf_surface;
 

@@ -4,8 +4,6 @@
 
 #include <string.h>
 
-#define EXTENSION "KHR_lights_punctual"
-
 /* Far beyond any lamp, and leaves a float room for dividing by small distances and adding lights up. */
 #define MAX_INTENSITY 1e18
 
@@ -51,15 +49,6 @@ static status read_cone(const item *light, scene_light *out, error *err)
     return STATUS_OK;
 }
 
-static status read_definition(const item *light, scene_light *out, error *err)
-{
-    TRY(read_kind(light, &out->kind, err));
-    TRY(read_color(light, &out->color, err));
-    if (out->kind != LIGHT_SUN) TRY(item_number(light, "range", &out->range, err));
-    if (out->range <= 0) return REFUSE(light, err, "its range must be more than 0, or left out");
-    return out->kind == LIGHT_SPOT ? read_cone(light, out, err) : STATUS_OK;
-}
-
 /* From the extras of a light or of its node. Extras may be any JSON; only an object can hold a size. */
 static status read_size(const item *owner, scene_light *out, error *err)
 {
@@ -76,22 +65,31 @@ static status read_size(const item *owner, scene_light *out, error *err)
     return STATUS_OK;
 }
 
+status light_read_definition(const item *light, scene_light *out, error *err)
+{
+    out->range = INFINITY;
+    TRY(read_kind(light, &out->kind, err));
+    TRY(read_color(light, &out->color, err));
+    if (out->kind != LIGHT_SUN) TRY(item_number(light, "range", &out->range, err));
+    if (out->range <= 0) return REFUSE(light, err, "its range must be more than 0, or left out");
+    if (out->kind == LIGHT_SPOT) TRY(read_cone(light, out, err));
+    return read_size(light, out, err);
+}
+
 status light_read(const gltf *doc, const item *node, const affine *world, scene *out, error *err)
 {
     item root = item_root(doc->root), link, extension;
     json_t *lights;
     uint32_t number;
-    TRY(item_extension(node, EXTENSION, &link, err));
+    TRY(item_extension(node, LIGHT_EXTENSION, &link, err));
     if (!link.json) return STATUS_OK;
-    TRY(item_extension(&root, EXTENSION, &extension, err));
+    TRY(item_extension(&root, LIGHT_EXTENSION, &extension, err));
     TRY(item_array(&extension, "lights", &lights, err));
     TRY(item_link(&link, "light", json_array_size(lights), &number, err));
 
     item definition = item_at(lights, "light", number);
-    scene_light light = {
-        .node = node->number, .position = world->origin, .direction = {0, 0, -1}, .range = INFINITY};
-    TRY(read_definition(&definition, &light, err));
-    TRY(read_size(&definition, &light, err));
+    scene_light light = {.node = node->number, .position = world->origin, .direction = {0, 0, -1}};
+    TRY(light_read_definition(&definition, &light, err));
     TRY(read_size(node, &light, err));
     if (light.kind != LIGHT_POINT) {
         if (!isnormal(dot(world->z, world->z)))

@@ -14,11 +14,14 @@ static status read_color(const gltf *doc, const item *material, scene_material *
 {
     item pbr;
     double color[4] = {1, 1, 1, 1};
-    TRY(item_object(material, "pbrMetallicRoughness", &pbr, err));
-    TRY(item_numbers(&pbr, "baseColorFactor", 4, color, err));
+    TRY(item_extension(material, "KHR_materials_pbrSpecularGlossiness", &pbr, err));
+    bool is_older_model = pbr.json != NULL;
+    if (!is_older_model) TRY(item_object(material, "pbrMetallicRoughness", &pbr, err));
+    TRY(item_numbers(&pbr, is_older_model ? "diffuseFactor" : "baseColorFactor", 4, color, err));
     out->color = (dvec3){share(color[0]), share(color[1]), share(color[2])};
     out->alpha = share(color[3]);
-    return map_read(doc, &pbr, "baseColorTexture", &out->maps[MAP_COLOR], err);
+    return map_read(doc, &pbr, is_older_model ? "diffuseTexture" : "baseColorTexture", &out->maps[MAP_COLOR],
+                    err);
 }
 
 static status read_alpha_mode(const item *material, scene_material *out, error *err)

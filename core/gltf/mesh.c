@@ -82,6 +82,40 @@ static status keep_vertices(const mesh_reader *r, const primitive *p, vec3_array
     return STATUS_OK;
 }
 
+static bool pad_given_uv(mesh_reader *r, size_t count)
+{
+    while (r->given_uv.count < count)
+        if (!array_push(&r->given_uv, (vec2){NAN, NAN})) return false;
+    return true;
+}
+
+static status read_given_uv(mesh_reader *r, const gltf *doc, const primitive *p, scene_mesh *out, error *err)
+{
+    const accessor *given;
+    TRY(accessor_find(doc, &p->attributes, "TEXCOORD_1", 2, &given, err));
+    if (!given || texcoord_is_morphed(p, 1)) return STATUS_OK;
+    if (!r->sets_read) r->sets_read = texcoord_read_by_each(doc);
+    if (!r->sets_read || !pad_given_uv(r, out->vertex_count)) return FAIL_MEMORY(err);
+
+    out->given_uv_is_textured |= texcoord_choose(doc, p, r->sets_read) != 1;
+    for (size_t i = 0; i < r->vertices.count; i++) {
+        double uv[2];
+        accessor_read(given, r->vertices.items[i].source, uv);
+        if (!array_push(&r->given_uv, (vec2){(float)uv[0], (float)uv[1]})) return FAIL_MEMORY(err);
+    }
+    return STATUS_OK;
+}
+
+static status keep_given_uv(mesh_reader *r, scene_mesh *out, error *err)
+{
+    if (r->given_uv.count == 0) return STATUS_OK;
+    if (!pad_given_uv(r, out->vertex_count)) return FAIL_MEMORY(err);
+    out->given_uv = r->given_uv.items;
+    r->given_uv.items = NULL;
+    array_free(&r->given_uv);
+    return STATUS_OK;
+}
+
 status mesh_read(mesh_reader *r, const gltf *doc, const item *mesh, const pose *shape, size_t triangle_count,
                  scene_mesh *out, error *err)
 {
@@ -101,6 +135,7 @@ status mesh_read(mesh_reader *r, const gltf *doc, const item *mesh, const pose *
         st = read_triangles(r, &p, out->vertex_count, out->triangles + out->triangle_count, err);
         if (st == STATUS_OK) st = pose_apply(doc, shape, &p, r->vertices.items, r->vertices.count, err);
         if (st == STATUS_OK) st = keep_vertices(r, &p, &positions, &normals, err);
+        if (st == STATUS_OK) st = read_given_uv(r, doc, &p, out, err);
 
         scene_primitive *kept = &out->primitives[out->primitive_count++];
         *kept = (scene_primitive){.number = i,
@@ -116,11 +151,13 @@ status mesh_read(mesh_reader *r, const gltf *doc, const item *mesh, const pose *
     }
     out->positions = positions.items;
     out->normals = normals.items;
-    return st;
+    return st == STATUS_OK ? keep_given_uv(r, out, err) : st;
 }
 
 void mesh_reader_free(mesh_reader *r)
 {
+    free(r->sets_read);
+    array_free(&r->given_uv);
     array_free(&r->slots);
     array_free(&r->vertices);
 }

@@ -1,10 +1,13 @@
 /* Copies a mesh's triangles out of the document. */
 #pragma once
 #include "core/gltf/pose.h"
+#include "core/gltf/texcoord.h"
 
 /* Scratch memory that serves one mesh after another. Starts zeroed, but for its scene. */
 typedef struct {
-    const scene *scene;           /* for its materials */
+    const scene *scene;       /* for its materials */
+    texcoord_mask *sets_read; /* by each material */
+    ARRAY(vec2) given_uv;
     ARRAY(uint32_t) slots;        /* for each vertex of the primitive, 1 + its place in `vertices`, or 0 */
     ARRAY(posed_vertex) vertices; /* those that the primitive's triangles use */
 } mesh_reader;

@@ -17,8 +17,9 @@ typedef struct {
 status output_begin(output *out, const gltf *doc, error *err);
 void output_free(output *out);
 
-/* Makes spare what only the scene's triangles use. The caller must go on to replace all of those. */
-status output_reclaim(output *out, const scene *s, error *err);
+/* Makes spare what only the triangles that the atlas unwrapped use. The caller must go on to replace all of
+ * those. */
+status output_reclaim(output *out, const scene *s, const atlas *a, error *err);
 
 typedef struct {
     uint32_t number;

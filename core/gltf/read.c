@@ -1,9 +1,11 @@
 /* Turns a document into a scene. Triangles are counted before any is copied, so that a small file which
  * asks for too many is refused at once. */
+#include "core/gltf/instancing.h"
 #include "core/gltf/light.h"
 #include "core/gltf/material.h"
 #include "core/gltf/mesh.h"
 
+#define MAX_INSTANCES 1000000    /* GPU instancing states one in a few bytes */
 #define MAX_DISTANCE 1e9         /* metres from the origin, where a double still resolves a micrometre */
 #define MAX_POSE_STEPS 500000000 /* see check_pose */
 #define NOT_COUNTED SIZE_MAX
@@ -19,7 +21,7 @@ typedef struct {
     scene *out;
     placement *nodes;
     size_t *triangle_counts; /* for each mesh of the document */
-    size_t triangle_total, pose_steps;
+    size_t triangle_total, instance_total, pose_steps;
     ARRAY(mesh_use) uses;
     mesh_reader meshes;
     dvec3 reach; /* of the last mesh read: its largest coordinates, without their signs */
@@ -42,18 +44,21 @@ static status check_distance(const item *node, const affine *world, dvec3 reach,
 
 static status find_mesh(reader *r, const item *node, error *err)
 {
-    item instancing;
+    instancing copies;
     uint32_t number;
     TRY(item_index(node, "mesh", json_array_size(r->doc->meshes), &number, err));
     if (number == GLTF_NONE) return STATUS_OK;
-    TRY(item_extension(node, "EXT_mesh_gpu_instancing", &instancing, err));
-    if (instancing.json) return REFUSE(node, err, "it uses EXT_mesh_gpu_instancing, which is not supported");
+    TRY(instancing_open(r->doc, node, &copies, err));
 
     item mesh = item_at(r->doc->meshes, "mesh", number);
     size_t *triangles = &r->triangle_counts[number];
     if (*triangles == NOT_COUNTED) TRY(mesh_count_triangles(r->doc, &mesh, triangles, err));
     if (*triangles == 0) return STATUS_OK;
-    r->triangle_total += *triangles;
+    size_t count = copies.count ? copies.count : 1;
+    r->instance_total += count;
+    if (r->instance_total > MAX_INSTANCES)
+        return REFUSE_LIMIT(node, err, "it takes the scene over the limit of %d instances", MAX_INSTANCES);
+    r->triangle_total += count * *triangles;
     TRY(limit_check(&r->doc->limits, LIMIT_TRIANGLES, "the scene", (int64_t)r->triangle_total, err));
     mesh_use use = {number, node->number, pose_is_private(node)};
     return array_push(&r->uses, use) ? STATUS_OK : FAIL_MEMORY(err);
@@ -85,6 +90,23 @@ static status read_mesh(reader *r, const item *mesh, const pose *shape, error *e
     return STATUS_OK;
 }
 
+/* Places the mesh last read. */
+static status add_instance(reader *r, const item *node, uint32_t copy, const affine *world, error *err)
+{
+    TRY(check_distance(node, world, r->reach, err));
+    const node_extras *extras = &r->nodes[node->number].extras;
+    scene_instance instance = {.node = node->number,
+                               .copy = copy,
+                               .mesh = (uint32_t)r->out->meshes.count - 1,
+                               .world = *world,
+                               .mirrored = affine_determinant(world) < 0,
+                               .casts_no_shadow = !extras->cast_shadow,
+                               .receives_no_light = !extras->receive_light,
+                               .texel_scale = extras->texel_scale,
+                               .detail = extras->detail};
+    return array_push(&r->out->instances, instance) ? STATUS_OK : FAIL_MEMORY(err);
+}
+
 /* `shares` says that the mesh last read serves this node too. */
 static status read_instance(reader *r, const mesh_use *use, bool shares, error *err)
 {
@@ -96,17 +118,15 @@ static status read_instance(reader *r, const mesh_use *use, bool shares, error *
     pose_free(&shape);
     if (st != STATUS_OK) return st;
 
-    TRY(check_distance(&node, &world, r->reach, err));
-    const node_extras *extras = &r->nodes[use->node].extras;
-    scene_instance instance = {.node = use->node,
-                               .mesh = (uint32_t)r->out->meshes.count - 1,
-                               .world = world,
-                               .mirrored = affine_determinant(&world) < 0,
-                               .casts_no_shadow = !extras->cast_shadow,
-                               .receives_no_light = !extras->receive_light,
-                               .texel_scale = extras->texel_scale,
-                               .detail = extras->detail};
-    return array_push(&r->out->instances, instance) ? STATUS_OK : FAIL_MEMORY(err);
+    instancing copies;
+    TRY(instancing_open(r->doc, &node, &copies, err));
+    if (copies.count == 0) return add_instance(r, &node, 0, &world, err);
+    for (uint32_t i = 0; i < copies.count; i++) {
+        affine placed;
+        TRY(instancing_place(&copies, i, &world, &placed, err));
+        TRY(add_instance(r, &node, i + 1, &placed, err));
+    }
+    return STATUS_OK;
 }
 
 static int compare(uint32_t a, uint32_t b) { return (a > b) - (a < b); }
@@ -121,7 +141,7 @@ static int by_mesh(const void *left, const void *right)
 static int by_node(const void *left, const void *right)
 {
     const scene_instance *a = left, *b = right;
-    return compare(a->node, b->node);
+    return a->node != b->node ? compare(a->node, b->node) : compare(a->copy, b->copy);
 }
 
 static status read_scene(reader *r, error *err)
@@ -131,7 +151,7 @@ static status read_scene(reader *r, error *err)
     TRY(materials_read(doc, r->out, err));
     for (size_t i = 0; i < json_array_size(doc->meshes); i++) r->triangle_counts[i] = NOT_COUNTED;
     for (size_t i = 0; i < json_array_size(doc->nodes); i++) {
-        if (!r->nodes[i].in_scene) continue;
+        if (!r->nodes[i].in_scene || r->nodes[i].is_hidden) continue;
         item node = item_at(doc->nodes, "node", i);
         TRY(check_distance(&node, &r->nodes[i].world, (dvec3){0}, err));
         TRY(light_read(doc, &node, &r->nodes[i].world, r->out, err));

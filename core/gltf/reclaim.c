@@ -2,6 +2,7 @@
  * renumber the rest, but overwritten. None is left over: every accessor of a primitive that is rewritten
  * gets a successor. A view may be, and then it simply keeps its bytes. */
 #include "core/gltf/extension.h"
+#include "core/gltf/instancing.h"
 #include "core/gltf/output.h"
 
 enum { REPLACED = 1, KEPT = 2 }; /* one kind of user, or both */
@@ -48,13 +49,15 @@ static void mark_mesh(census *c, const json_t *mesh, const scene_mesh *baked)
     }
 }
 
-/* An instance that receives no light keeps its mesh as it was. False if memory runs out. */
-static bool mark_unlit(census *c, const gltf *doc, const scene *s)
+/* A mesh stays as it was for an instance that receives no light, or keeps its coordinates. False if memory
+ * runs out. */
+static bool mark_untouched(census *c, const gltf *doc, const scene *s, const atlas *a)
 {
     bool *is_marked = allocate(bool, s->meshes.count);
     if (!is_marked) return false;
     for (const scene_instance *i = s->instances.items; i < s->instances.items + s->instances.count; i++) {
-        if (!i->receives_no_light || is_marked[i->mesh]) continue;
+        bool keeps = a->layouts.items[a->instances[i - s->instances.items].layout].given.kept;
+        if (!(keeps || i->receives_no_light) || is_marked[i->mesh]) continue;
         mark_mesh(c, json_array_get(doc->meshes, s->meshes.items[i->mesh].number), NULL);
         is_marked[i->mesh] = true;
     }
@@ -68,6 +71,11 @@ static void mark_accessors(census *c, const gltf *doc, const scene *s)
         while (next < s->meshes.count && s->meshes.items[next].number < m) next++;
         bool is_baked = next < s->meshes.count && s->meshes.items[next].number == m;
         mark_mesh(c, json_array_get(doc->meshes, m), is_baked ? &s->meshes.items[next] : NULL);
+    }
+    for (size_t i = 0; i < json_array_size(doc->nodes); i++) {
+        const json_t *extensions = json_object_get(json_array_get(doc->nodes, i), "extensions");
+        mark_values(c, json_object_get(json_object_get(extensions, INSTANCING_EXTENSION), "attributes"),
+                    KEPT);
     }
     mark_members(c, doc->skins, "inverseBindMatrices");
     const json_t *animations = json_object_get(doc->root, "animations");
@@ -96,14 +104,14 @@ static bool list_spare(const census *c, slot_stack *spare)
     return true;
 }
 
-status output_reclaim(output *out, const scene *s, error *err)
+status output_reclaim(output *out, const scene *s, const atlas *a, error *err)
 {
     const gltf *doc = out->doc;
     if (!extensions_are_understood(doc)) return STATUS_OK; /* anything might refer to anything */
 
     census accessors = {allocate(uint8_t, doc->accessors.count), doc->accessors.count};
     census views = {allocate(uint8_t, doc->views.count), doc->views.count};
-    bool ok = accessors.users && views.users && mark_unlit(&accessors, doc, s);
+    bool ok = accessors.users && views.users && mark_untouched(&accessors, doc, s, a);
     if (ok) {
         mark_accessors(&accessors, doc, s);
         mark_views(&views, doc, &accessors);

@@ -13,19 +13,26 @@ texcoord_key texcoord_key_of(uint32_t set)
 }
 
 /* Any `texCoord` outside `extras` counts. The parser's limit on depth bounds the recursion. */
-texcoord_mask texcoord_read_by(json_t *material)
+static texcoord_mask sets_named_in(json_t *material)
 {
     texcoord_mask mask = 0;
     const char *key;
     json_t *value;
-    for (size_t i = 0; i < json_array_size(material); i++)
-        mask |= texcoord_read_by(json_array_get(material, i));
+    for (size_t i = 0; i < json_array_size(material); i++) mask |= sets_named_in(json_array_get(material, i));
     json_object_foreach (material, key, value) {
         double set = json_number_value(value);
         if (strcmp(key, "texCoord") == 0 && set >= 0 && set < MASK_BITS) mask |= 1u << (int)set;
-        if (strcmp(key, "extras") != 0) mask |= texcoord_read_by(value);
+        if (strcmp(key, "extras") != 0) mask |= sets_named_in(value);
     }
     return mask;
+}
+
+texcoord_mask *texcoord_read_by_each(const gltf *doc)
+{
+    texcoord_mask *masks = allocate(texcoord_mask, json_array_size(doc->materials));
+    for (size_t i = 0; masks && i < json_array_size(doc->materials); i++)
+        masks[i] = sets_named_in(json_array_get(doc->materials, i));
+    return masks;
 }
 
 static texcoord_mask read_by_variants(const gltf *doc, const primitive *p, const texcoord_mask *read_by)
@@ -42,7 +49,7 @@ static texcoord_mask read_by_variants(const gltf *doc, const primitive *p, const
 
 static bool is_read(texcoord_mask mask, uint32_t set) { return set < MASK_BITS && (mask >> set & 1); }
 
-static bool is_morphed(const primitive *p, uint32_t set)
+bool texcoord_is_morphed(const primitive *p, uint32_t set)
 {
     texcoord_key key = texcoord_key_of(set);
     for (size_t i = 0; i < json_array_size(p->targets); i++)
@@ -54,7 +61,7 @@ uint32_t texcoord_choose(const gltf *doc, const primitive *p, const texcoord_mas
 {
     texcoord_mask read = read_by_variants(doc, p, read_by);
     if (p->material != GLTF_NONE) read |= read_by[p->material];
-    if (!is_read(read, 1) && !is_morphed(p, 1)) return 1;
+    if (!is_read(read, 1) && !texcoord_is_morphed(p, 1)) return 1;
 
     for (uint32_t set = 2;; set++) {
         texcoord_key key = texcoord_key_of(set);

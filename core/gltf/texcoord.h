@@ -10,8 +10,10 @@ typedef struct {
 
 texcoord_key texcoord_key_of(uint32_t set);
 
-/* The sets that a material reads, in any extension too. */
-texcoord_mask texcoord_read_by(json_t *material);
+/* For each material, the sets that it reads, in any extension too. The caller frees them. NULL on failure. */
+texcoord_mask *texcoord_read_by_each(const gltf *doc);
+
+bool texcoord_is_morphed(const primitive *p, uint32_t set);
 
 /* 1, unless one of the primitive's materials reads that or a target morphs it: then the next that is
  * neither read nor there. `read_by` has a mask for each of the document's materials. */

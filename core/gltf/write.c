@@ -2,7 +2,8 @@
  *
  * Each layout becomes one mesh: the first of a mesh takes its place, and any other is added at the end.
  * Within a mesh, the pieces of one primitive in one block become a part. A primitive's first part takes
- * its place, and any other is added at the end. So nothing that the user numbered is renumbered. */
+ * its place, and any other is added at the end. So nothing that the user numbered is renumbered.
+ * Layouts that keep a mesh's own coordinates, or have none, leave it untouched, and so can share it. */
 #include "core/gltf/geometry.h"
 #include "core/gltf/irradiance.h"
 #include "core/gltf/texcoord.h"
@@ -23,6 +24,7 @@ typedef struct {
     output out;
     texcoord_mask *sets_read; /* by each material */
     bool *is_rewritten;       /* for each mesh of the document */
+    uint32_t *untouched;      /* for each: 1 + the number of a copy that is as it was, or 0 */
     written_layout *layouts;
     ARRAY(part) parts;
     ARRAY(split_piece) pieces; /* of the primitive at hand, by block */
@@ -74,17 +76,38 @@ static status write_primitive(writer *w, const atlas_layout *layout, const primi
     return STATUS_OK;
 }
 
+/* A copy of one of the document's meshes: in its place if it is the first. NULL on failure. */
+static json_t *put_mesh(writer *w, const item *mesh, uint32_t *number)
+{
+    json_t *meshes = json_object_get(w->out.root, "meshes");
+    *number = w->is_rewritten[mesh->number] ? (uint32_t)json_array_size(meshes) : mesh->number;
+    w->is_rewritten[mesh->number] = true;
+    return put_copy(meshes, *number, mesh->json);
+}
+
+static bool leave_untouched(writer *w, const atlas_layout *layout, const item *mesh, written_layout *written)
+{
+    uint32_t *known = &w->untouched[mesh->number];
+    if (!*known && !put_mesh(w, mesh, &written->mesh)) return false;
+    if (!*known) *known = written->mesh + 1;
+    written->mesh = *known - 1;
+
+    const scene_mesh *baked = &w->scene->meshes.items[layout->mesh];
+    written->part_count = layout->given.kept ? baked->primitive_count : 0;
+    for (size_t i = 0; i < written->part_count; i++)
+        if (!array_push(&w->parts, (part){baked->primitives[i].number, 0, 1})) return false;
+    return true;
+}
+
 static status write_layout(writer *w, const atlas_layout *layout, written_layout *written, error *err)
 {
     const scene_mesh *baked = &w->scene->meshes.items[layout->mesh];
     item mesh = item_at(w->doc->meshes, "mesh", baked->number);
-    json_t *meshes = json_object_get(w->out.root, "meshes");
-    written->mesh = w->is_rewritten[baked->number] ? (uint32_t)json_array_size(meshes) : baked->number;
     written->first_part = w->parts.count;
-    w->is_rewritten[baked->number] = true;
-    json_t *copy = put_copy(meshes, written->mesh, mesh.json);
+    if (layout->given.kept || atlas_layout_is_empty(layout))
+        return leave_untouched(w, layout, &mesh, written) ? STATUS_OK : FAIL_MEMORY(err);
+    json_t *copy = put_mesh(w, &mesh, &written->mesh);
     if (!copy) return FAIL_MEMORY(err);
-    if (atlas_layout_is_empty(layout)) return STATUS_OK;
 
     for (uint32_t i = 0; i < baked->primitive_count; i++) {
         primitive p;
@@ -102,19 +125,23 @@ static bool bind_instance(writer *w, size_t instance, gltf_surfaces *surfaces)
     const atlas *a = w->atlas;
     const atlas_instance *placed = &a->instances[instance];
     const written_layout *written = &w->layouts[placed->layout];
+    const atlas_layout *layout = &a->layouts.items[placed->layout];
     uint32_t node = w->scene->instances.items[instance].node;
 
     for (size_t i = 0; i < written->part_count; i++) {
         const part *p = &w->parts.items[written->first_part + i];
         atlas_place place = a->places.items[placed->first_place + p->block];
-        atlas_size block = a->layouts.items[placed->layout].blocks.items[p->block];
+        atlas_size block = layout->blocks.items[p->block];
+        dvec2 size = layout->given.kept ? layout->given.scale : (dvec2){block.width, block.height};
+        dvec2 corner = add2(layout->given.offset, (dvec2){place.x, place.y});
         double width = a->pages.items[place.page].width, height = a->pages.items[place.page].height;
         gltf_surface surface = {.node = node,
                                 .primitive = p->primitive,
                                 .page = place.page,
                                 .texcoord = p->texcoord,
-                                .scale = {block.width / width, block.height / height},
-                                .offset = {place.x / width, place.y / height}};
+                                .copy = w->scene->instances.items[instance].copy,
+                                .scale = {size.x / width, size.y / height},
+                                .offset = {corner.x / width, corner.y / height}};
         if (!array_push(surfaces, surface)) return false;
     }
     return gltf_set_whole(json_array_get(json_object_get(w->out.root, "nodes"), node), "mesh", written->mesh);
@@ -123,9 +150,7 @@ static bool bind_instance(writer *w, size_t instance, gltf_surfaces *surfaces)
 static status write_document(writer *w, bytes *glb, gltf_surfaces *surfaces, error *err)
 {
     TRY(output_begin(&w->out, w->doc, err));
-    TRY(output_reclaim(&w->out, w->scene, err));
-    for (size_t i = 0; i < json_array_size(w->doc->materials); i++)
-        w->sets_read[i] = texcoord_read_by(json_array_get(w->doc->materials, i));
+    TRY(output_reclaim(&w->out, w->scene, w->atlas, err));
     for (size_t i = 0; i < w->atlas->layouts.count; i++)
         TRY(write_layout(w, &w->atlas->layouts.items[i], &w->layouts[i], err));
     for (size_t i = 0; i < w->scene->instances.count; i++)
@@ -144,16 +169,19 @@ status gltf_write(const gltf *doc, const scene *s, const atlas *a, bytes *glb, g
     writer w = {.doc = doc,
                 .scene = s,
                 .atlas = a,
-                .sets_read = allocate(texcoord_mask, json_array_size(doc->materials)),
+                .sets_read = texcoord_read_by_each(doc),
                 .is_rewritten = allocate(bool, json_array_size(doc->meshes)),
+                .untouched = allocate(uint32_t, json_array_size(doc->meshes)),
                 .layouts = allocate(written_layout, a->layouts.count)};
-    status st = w.sets_read && w.is_rewritten && w.layouts ? write_document(&w, glb, surfaces, err)
-                                                           : FAIL_MEMORY(err);
+    status st = w.sets_read && w.is_rewritten && w.untouched && w.layouts
+                    ? write_document(&w, glb, surfaces, err)
+                    : FAIL_MEMORY(err);
     if (st != STATUS_OK) array_free(surfaces);
 
     output_free(&w.out);
     free(w.sets_read);
     free(w.is_rewritten);
+    free(w.untouched);
     free(w.layouts);
     array_free(&w.parts);
     array_free(&w.pieces);

@@ -37,7 +37,8 @@ status vertex_choose_objects(scene *s, error *err)
     bool any_texels = false;
     for (uint32_t i = 0; i < s->instances.count; i++) {
         scene_instance *placed = &s->instances.items[i];
-        if (!placed->receives_no_light && instance_is_detail(s, i)) {
+        /* GPU instances have one mesh between them, so they cannot each have vertices. */
+        if (!placed->receives_no_light && !placed->copy && instance_is_detail(s, i)) {
             placed->receives_no_light = true;
             placed->vertex_lux = allocate(vec3, s->meshes.items[placed->mesh].vertex_count);
             if (!placed->vertex_lux) return FAIL_MEMORY(err);

@@ -53,8 +53,9 @@ static status load_corners(loader *l, uint32_t instance, uint32_t index, const c
 
 static int by_node(const void *key, const void *element)
 {
-    int node = *(const int *)key, other = (int)((const scene_instance *)element)->node;
-    return (node > other) - (node < other);
+    const scene_instance *a = key, *b = element;
+    if (a->node != b->node) return a->node < b->node ? -1 : 1;
+    return (a->copy > b->copy) - (a->copy < b->copy);
 }
 
 static int by_number(const void *key, const void *element)
@@ -66,14 +67,15 @@ static int by_number(const void *key, const void *element)
 static status load_surface(loader *l, json_t *entry, error *err)
 {
     const scene *s = l->scene;
-    int node, number, page_index, texcoord;
+    int node, number, page_index, texcoord, copy = -1;
     dvec2 size, offset;
-    if (json_unpack(entry, "{si si si si s[FF] s[FF]}", "node", &node, "primitive", &number, "page",
-                    &page_index, "texcoord", &texcoord, "scale", &size.x, &size.y, "offset", &offset.x,
-                    &offset.y) != 0)
+    if (json_unpack(entry, "{si s?i si si si s[FF] s[FF]}", "node", &node, "instance", &copy, "primitive",
+                    &number, "page", &page_index, "texcoord", &texcoord, "scale", &size.x, &size.y, "offset",
+                    &offset.x, &offset.y) != 0)
         return FAIL(err, STATUS_BAD_SCENE, "manifest.json: a surface is incomplete");
+    scene_instance key = {.node = (uint32_t)node, .copy = (uint32_t)copy + 1};
     const scene_instance *placed =
-        bsearch(&node, s->instances.items, s->instances.count, sizeof *placed, by_node);
+        bsearch(&key, s->instances.items, s->instances.count, sizeof *placed, by_node);
     const scene_mesh *mesh = placed ? &s->meshes.items[placed->mesh] : NULL;
     const scene_primitive *p =
         mesh ? bsearch(&number, mesh->primitives, mesh->primitive_count, sizeof *p, by_number) : NULL;

@@ -1,5 +1,6 @@
 #include "core/render/render.h"
 
+#include "core/gltf/added.h"
 #include "core/gltf/view.h"
 #include "core/render/baked.h"
 #include "core/render/film.h"
@@ -40,6 +41,7 @@ static status set_up(studio *s, error *err)
 
     TRY(isa_choose(r->isa, &s->isa, err));
     TRY(gltf_parse(&r->scene, &s->doc, err));
+    if (!r->manifest) TRY(gltf_add_lights(s->doc, r->settings.lights, r->settings.sun, err));
     TRY(gltf_read_scene(s->doc, &s->scene, err));
     TRY(load_images(s, err));
     for (size_t i = 0; i < s->scene.lights.count; i++)

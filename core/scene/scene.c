@@ -7,6 +7,7 @@ void scene_mesh_free(scene_mesh *mesh)
     for (uint32_t i = 0; i < mesh->primitive_count; i++) free(mesh->primitives[i].paint);
     free(mesh->positions);
     free(mesh->normals);
+    free(mesh->given_uv);
     free(mesh->triangles);
     free(mesh->primitives);
 }

@@ -1,5 +1,5 @@
 /* A scene as the bake sees it: meshes, their placements and lights, in metres. The loader has checked
- * it, so every index is in range and every number finite. Nothing changes it afterwards. */
+ * it, so every index is in range and every number but `given_uv` finite. Nothing changes it afterwards. */
 #pragma once
 #include "core/base/array.h"
 #include "core/base/vec.h"
@@ -72,6 +72,8 @@ typedef struct {
     vec3 *normals;               /* of unit length, or zero where the face's own normal applies */
     scene_triangle *triangles;   /* primitive after primitive; vertices are numbered across the mesh */
     scene_primitive *primitives; /* only those that have triangles */
+    vec2 *given_uv;              /* its own TEXCOORD_1, which is NaN at a vertex without; NULL if all are */
+    bool given_uv_is_textured;   /* a material reads it, so it may never have been meant for a lightmap */
 } scene_mesh;
 
 /* Whether the user calls an object fine detail, or leaves that to its geometry. */
@@ -79,6 +81,7 @@ typedef enum { DETAIL_AUTO, DETAIL_NO, DETAIL_YES } detail_choice;
 
 typedef struct {
     uint32_t node; /* in the glTF document */
+    uint32_t copy; /* 1 + its number among the node's GPU instances, or 0 if the node has none */
     uint32_t mesh; /* index into the scene's meshes */
     affine world;  /* may be singular */
     bool mirrored; /* the determinant is negative: in the world, fronts wind clockwise */
@@ -109,7 +112,7 @@ typedef struct {
 
 typedef struct {
     ARRAY(scene_mesh) meshes;        /* only those that an instance places, by number; none is empty */
-    ARRAY(scene_instance) instances; /* by node */
+    ARRAY(scene_instance) instances; /* by node, then by copy */
     ARRAY(scene_light) lights;       /* by node */
     ARRAY(scene_material) materials; /* as in the glTF document */
     ARRAY(scene_image) images;       /* likewise */

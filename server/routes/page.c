@@ -57,7 +57,6 @@ void page_get_settings(call *c)
     bool whole = true;
     const setting_info *info;
     for (size_t i = 0; (info = settings_describe(i)); i++) {
-        if (!info->help) continue;
         json_t *row = json_pack("{ss ss? ss sO}", "name", info->name, "value", info->value, "help",
                                 info->help, "default", json_object_get(defaults, info->name));
         whole &= json_array_append_new(list, row) == 0;

@@ -105,10 +105,25 @@ static uint32_t read_index(const glb_reader *glb, const json_t *accessor, size_t
     return vertex;
 }
 
-static const affine *world_of(const scene *s, int node)
+/* Of floats, or of quantized unsigned shorts. */
+static dvec3 read_vector(const glb_reader *glb, const json_t *accessor, size_t index, size_t width)
+{
+    enum { GL_UNSIGNED_SHORT = 5123 };
+    vec3 v = {0};
+    uint16_t q[3] = {0};
+    if (integer(accessor, "componentType") != GL_UNSIGNED_SHORT) {
+        read_element(glb, accessor, index, &v, width * sizeof v.x);
+        return widen(v);
+    }
+    read_element(glb, accessor, index, q, width * sizeof *q);
+    return scale(XYZ(q[0], q[1], q[2]), json_object_get(accessor, "normalized") ? 1.0 / UINT16_MAX : 1);
+}
+
+static const affine *world_of(const scene *s, int node, int instance)
 {
     size_t i = 0;
     while (i < s->instances.count && s->instances.items[i].node != (uint32_t)node) i++;
+    i += (size_t)instance;
     expect(i < s->instances.count, "node %d has a surface but no mesh", node);
     return &s->instances.items[i].world;
 }
@@ -118,7 +133,7 @@ static void read_surface(probe *p, const glb_reader *glb, const json_t *surface)
     probe_triangle t = {.node = integer(surface, "node"), .page = integer(surface, "page")};
     expect((size_t)t.page < p->pages.count, "there is no page %d", t.page);
     const page *target = &p->pages.items[t.page];
-    const affine *world = world_of(&glb->scene, t.node);
+    const affine *world = world_of(&glb->scene, t.node, integer(surface, "instance"));
     dvec2 size = pair(surface, "scale"), offset = pair(surface, "offset");
 
     char set[32];
@@ -132,15 +147,12 @@ static void read_surface(probe *p, const glb_reader *glb, const json_t *surface)
 
     for (int corner = 0; corner < integer(indices, "count"); corner++) {
         uint32_t vertex = read_index(glb, indices, corner);
-        vec3 position;
-        vec2 uv;
-        read_element(glb, positions, vertex, &position, sizeof position);
-        read_element(glb, uvs, vertex, &uv, sizeof uv);
+        dvec3 position = read_vector(glb, positions, vertex, 3), uv = read_vector(glb, uvs, vertex, 2);
         dvec2 in_page = {uv.x * size.x + offset.x, uv.y * size.y + offset.y};
         expect(fabs(in_page.x - 0.5) < 0.500001 && fabs(in_page.y - 0.5) < 0.500001,
                "node %d leaves its page", t.node);
 
-        t.world[corner % 3] = affine_point(world, widen(position));
+        t.world[corner % 3] = affine_point(world, position);
         t.texel[corner % 3] = (dvec2){in_page.x * target->width, in_page.y * target->height};
         if (corner % 3 == 2) expect(array_push(&p->triangles, t), "out of memory");
     }
@@ -182,14 +194,22 @@ static void read_pages(probe *p)
     }
 }
 
-status probe_try(model *m, probe_options options, probe *out, error *err)
+static void apply_more(settings *s, const char *quoted)
+{
+    char text[1024];
+    error err;
+    snprintf(text, sizeof text, "%s", quoted);
+    for (char *c = text; (c = strchr(c, '\''));) *c = '"';
+    json_t *object = parse((span){(const uint8_t *)text, strlen(text)});
+    expect_ok(settings_set_json(s, object, &err), &err);
+    json_decref(object);
+}
+
+status probe_try_file(span file, probe_options options, probe *out, error *err)
 {
     *out = (probe){.warnings = json_array(), .progress = -1};
-    bytes glb = model_finish(m);
-    bake_request request = {.scene = {.file = span_of(&glb)},
-                            .settings = settings_defaults(),
-                            .isa = options.isa,
-                            .cache = options.cache};
+    bake_request request = {
+        .scene = {.file = file}, .settings = settings_defaults(), .isa = options.isa, .cache = options.cache};
     request.settings.texel_size = options.texel_size == 0 ? 0.05 : maxd(options.texel_size, 0);
     request.settings.quality = options.quality;
     request.settings.polish = options.polish;
@@ -212,10 +232,10 @@ status probe_try(model *m, probe_options options, probe *out, error *err)
         expect_ok(settings_set_text(&request.settings, "indirect_quality", options.indirect_quality, err),
                   err);
 
+    if (options.more) apply_more(&request.settings, options.more);
     expect_ok(uv_pool_create(maxi(options.threads, 1), &request.threads, err), err);
     status st = bake_run(&request, &(bake_sink){out, on_progress, on_warning, on_file}, err);
     uv_pool_free(request.threads);
-    array_free(&glb);
     if (st != STATUS_OK) return st;
 
     out->manifest = parse(probe_content(out, "manifest.json"));
@@ -223,6 +243,14 @@ status probe_try(model *m, probe_options options, probe *out, error *err)
     read_pages(out);
     read_surfaces(out);
     return STATUS_OK;
+}
+
+status probe_try(model *m, probe_options options, probe *out, error *err)
+{
+    bytes glb = model_finish(m);
+    status st = probe_try_file(span_of(&glb), options, out, err);
+    array_free(&glb);
+    return st;
 }
 
 probe probe_bake(model *m, probe_options options)

@@ -21,6 +21,7 @@ typedef struct {
     const char *indirect_quality;
     bool polish; /* off unless given */
     cache *cache;
+    const char *more; /* a JSON object of settings, with ' for " */
 } probe_options;
 
 typedef struct {
@@ -47,6 +48,7 @@ typedef struct {
 /* Both free the model. The caller frees the probe, even after a refusal. */
 probe probe_bake(model *m, probe_options options);
 status probe_try(model *m, probe_options options, probe *out, error *err);
+status probe_try_file(span file, probe_options options, probe *out, error *err);
 void probe_free(probe *p);
 
 /* All their files are the same bytes, but for the reports. */

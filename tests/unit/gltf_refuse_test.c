@@ -66,7 +66,8 @@ static const fault bad_scenes[] = {
      {{"extensionsRequired", "['KHR_meshopt_compression']"}}},
     {"primitive 0: its Draco data, in bufferView 0, is damaged",
      {{PRIMITIVE "extensions/KHR_draco_mesh_compression", "{'bufferView': 0}"}}},
-    {"EXT_mesh_gpu_instancing", {{"nodes/0/extensions/EXT_mesh_gpu_instancing", "{}"}}},
+    {"_ID is accessor 2, which has 6 elements for 4 instances",
+     {{"nodes/0/extensions/EXT_mesh_gpu_instancing/attributes", "{'SCALE': 0, '_ID': 2}"}}},
 };
 
 static const fault over_limits[] = {

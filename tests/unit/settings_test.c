@@ -28,8 +28,9 @@ static void defaults_list_every_setting_as_off(void **state)
     char *text = json_dumps(object, JSON_COMPACT);
     assert_string_equal(text,
                         "{\"quality\":\"standard\",\"texel_size\":\"auto\",\"page_size\":2048,\"padding\":2,"
-                        "\"uv\":\"unwrap\",\"bounces\":2,\"indirect_quality\":\"medium\",\"sky\":[0,0,0],"
-                        "\"sky_image\":null,\"light_radius\":0,\"sun_angle\":0,\"polish\":true,"
+                        "\"uv\":\"auto\",\"bounces\":2,\"indirect_quality\":\"medium\",\"sky\":[0,0,0],"
+                        "\"sky_image\":null,\"sun\":null,\"lights\":null,"
+                        "\"light_radius\":0,\"sun_angle\":0,\"polish\":true,"
                         "\"double_sided\":\"front\",\"detail_lighting\":\"lightmap\",\"camera\":null,"
                         "\"formats\":[\"exr\"],\"strict\":false}");
     assert_non_null(settings_describe(json_object_size(object) - 1));
@@ -86,7 +87,17 @@ static void refusals_name_the_cause_and_change_nothing(void **state)
         {"polish", "maybe", "true or false"},
         {"quality", "best", "quality must be exact, standard or preview"},
         {"indirect_quality", "best", "low, medium or high"},
-        {"uv", "keep", "uv other than unwrap is not available"},
+        {"uv", "reuse", "uv must be auto, keep or unwrap"},
+        {"sun", "30,45", "three numbers"},
+        {"sun", "30,91,1", "elevation from -90 to 90"},
+        {"lights", "lamps.json", "lights must be a list"},
+        {"lights", "[7]", "entry 0: it must be an object"},
+        {"lights", "[{\"type\": \"point\", \"intensity\": 1}]", "position is missing"},
+        {"lights", "[{\"type\": \"directional\"}]", "intensity is missing"},
+        {"lights", "[{\"type\": \"point\", \"colour\": [1, 1, 1]}]", "the nearest is \"color\""},
+        {"lights", "[{\"type\": \"directional\", \"range\": 1}]", "its type has no range"},
+        {"lights", "[{\"type\": \"directional\", \"intensity\": 1, \"color\": [255, 0, 0]}]", "from 0 to 1"},
+        {"lights", "[{\"type\": \"directional\", \"intensity\": 1, \"direction\": [0, 0, 0]}]", "no length"},
         {"formats", "exr,gif", "formats must be a list of exr and png"},
         {"sky", "0,0", "sky must be three numbers"},
         {"sky", "0,0,0,", "sky must be three numbers"},

@@ -1,0 +1,84 @@
+#include "client/settings_file.h"
+
+#include "server/worker/files.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <uniconv.h>
+
+static status parse(span text, json_t **out, error *err)
+{
+    bool is_utf16 = text.size >= 2 && text.data[0] + text.data[1] == 0xFF + 0xFE; /* its mark, either way */
+    uint8_t *utf8 = u8_conv_from_encoding(is_utf16 ? "UTF-16" : "UTF-8", iconveh_error,
+                                          (const char *)text.data, text.size, NULL, NULL, &text.size);
+    if (!utf8) return FAIL(err, STATUS_USAGE, "it is not Unicode text: save it as UTF-8");
+
+    size_t mark = text.size >= 3 && memcmp(utf8, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
+    json_error_t why;
+    *out = json_loadb((const char *)utf8 + mark, text.size - mark, JSON_REJECT_DUPLICATES, &why);
+    free(utf8);
+    if (*out) return STATUS_OK;
+    return FAIL(err, STATUS_USAGE, "its JSON fails at line %d, column %d: %s", why.line, why.column,
+                why.text);
+}
+
+static status blame(const char *path, status st, error *err)
+{
+    if (st == STATUS_OK) return st;
+    error why = *err;
+    return FAIL(err, st, "%s: %s", path, why.message);
+}
+
+static status load(const char *path, json_t **out, error *err)
+{
+    bytes file = {0};
+    status st = STATUS_USAGE;
+    if (file_read(path, &file, err) == STATUS_OK)
+        st = blame(path, file.count ? parse(span_of(&file), out, err) : FAIL(err, st, "it is empty"), err);
+    array_free(&file);
+    return st;
+}
+
+status settings_file_read_lights(const char *path, settings *s, error *err)
+{
+    json_t *root;
+    TRY(load(path, &root, err));
+    json_t *list = json_object_get(root, "lights"), *object = json_pack("{sO}", "lights", list ? list : root);
+    status st = object ? settings_set_json(s, object, err) : FAIL_MEMORY(err);
+    json_decref(object);
+    json_decref(root);
+    return blame(path, st, err);
+}
+
+/* Takes a file's name out of the object, as a path from the current folder. `out` is empty if it has none. */
+static status take_path(json_t *object, const char *key, const char *beside, char out[PATH_MAX], error *err)
+{
+    const char *name = json_string_value(json_object_get(object, key)), *slash = strrchr(beside, '/');
+    *out = '\0';
+    if (!name || !*name || strcmp(name, "none") == 0) return STATUS_OK;
+    int folder = slash && *name != '/' ? (int)(slash + 1 - beside) : 0;
+    if (snprintf(out, PATH_MAX, "%.*s%s", folder, beside, name) >= PATH_MAX)
+        return FAIL(err, STATUS_USAGE, "the path of its %s is too long", key);
+    for (char *c = out + folder; (c = strchr(c, '\\'));) *c = '/';
+    json_object_del(object, key);
+    return STATUS_OK;
+}
+
+static status apply(json_t *object, const char *path, settings *s, error *err)
+{
+    char sky[PATH_MAX], lights[PATH_MAX];
+    TRY(take_path(object, "sky_image", path, sky, err));
+    TRY(take_path(object, "lights", path, lights, err));
+    TRY(settings_set_json(s, object, err));
+    if (*sky) TRY(settings_set_text(s, "sky_image", sky, err));
+    return *lights ? settings_file_read_lights(lights, s, err) : STATUS_OK;
+}
+
+status settings_file_read(const char *path, settings *s, error *err)
+{
+    json_t *object;
+    TRY(load(path, &object, err));
+    status st = apply(object, path, s, err);
+    json_decref(object);
+    return blame(path, st, err);
+}

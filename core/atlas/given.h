@@ -1,0 +1,10 @@
+/* Lays a mesh out by the lightmap coordinates that it came with, which only a scale and an offset may change.
+ */
+#pragma once
+#include "core/atlas/chart.h"
+
+/* Judges the coordinates of the mesh, as `to_texels` scales it. If the options let it keep them, it fills an
+ * empty set with one chart, no larger than a page, and *island_of with a number for each triangle. The caller
+ * frees both. False if memory runs out. */
+bool given_lay_out(const scene_mesh *mesh, const affine *to_texels, const atlas_options *options,
+                   atlas_given *verdict, chart_set *set, uint32_t **island_of);

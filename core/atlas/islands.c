@@ -1,0 +1,142 @@
+#include "core/atlas/islands.h"
+
+#include "core/atlas/bits.h"
+#include "core/atlas/box2.h"
+#include "core/atlas/footprint.h"
+
+typedef struct {
+    float place[5]; /* position and coordinates */
+    uint32_t vertex;
+} corner;
+
+static int by_place(const void *left, const void *right)
+{
+    const corner *a = left, *b = right;
+    for (size_t i = 0; i < COUNT_OF(a->place); i++)
+        if (a->place[i] != b->place[i]) return a->place[i] < b->place[i] ? -1 : 1;
+    return 0;
+}
+
+static uint32_t root_of(uint32_t *parent, uint32_t v)
+{
+    while (parent[v] != v) v = parent[v] = parent[parent[v]];
+    return v;
+}
+
+static void join(uint32_t *parent, uint32_t a, uint32_t b)
+{
+    a = root_of(parent, a), b = root_of(parent, b);
+    parent[a > b ? a : b] = a > b ? b : a;
+}
+
+static bool join_vertices(const scene_mesh *mesh, const chart_set *set, uint32_t *parent)
+{
+    corner *corners = allocate(corner, mesh->vertex_count);
+    if (!corners) return false;
+    for (uint32_t v = 0; v < mesh->vertex_count; v++) {
+        vec3 p = mesh->positions[v];
+        corners[v] = (corner){{p.x, p.y, p.z, mesh->given_uv[v].x, mesh->given_uv[v].y}, v};
+        parent[v] = v;
+    }
+    qsort(corners, mesh->vertex_count, sizeof *corners, by_place);
+    for (const corner *c = corners + 1; c < corners + mesh->vertex_count; c++)
+        if (by_place(c - 1, c) == 0) join(parent, c[-1].vertex, c->vertex);
+    free(corners);
+
+    for (size_t i = 0; i < set->pieces.count; i++) {
+        const uint32_t *v = mesh->triangles[set->pieces.items[i].triangle].vertex;
+        join(parent, v[0], v[1]), join(parent, v[0], v[2]);
+    }
+    return true;
+}
+
+static int by_island(const void *left, const void *right, void *island_of)
+{
+    uint32_t a = ((const chart_piece *)left)->triangle, b = ((const chart_piece *)right)->triangle;
+    const uint32_t *island = island_of;
+    if (island[a] != island[b]) return island[a] < island[b] ? -1 : 1;
+    return (a > b) - (a < b);
+}
+
+bool islands_find(const scene_mesh *mesh, chart_set *set, uint32_t **island_of)
+{
+    uint32_t *island = *island_of = allocate(uint32_t, mesh->triangle_count);
+    uint32_t *parent = allocate(uint32_t, mesh->vertex_count);
+    bool ok = island && parent && join_vertices(mesh, set, parent);
+    if (ok) {
+        chart_piece *pieces = set->pieces.items, *end = pieces + set->pieces.count;
+        for (const chart_piece *p = pieces; p < end; p++)
+            island[p->triangle] = root_of(parent, mesh->triangles[p->triangle].vertex[0]);
+        qsort_r(pieces, set->pieces.count, sizeof *pieces, by_island, island);
+
+        uint32_t root = island[pieces->triangle], number = 0;
+        for (const chart_piece *p = pieces; p < end; p++) {
+            number += island[p->triangle] != root;
+            root = island[p->triangle];
+            island[p->triangle] = number;
+        }
+    }
+    free(parent);
+    return ok;
+}
+
+typedef struct {
+    atlas_size size;
+    int stride, padding;
+    uint64_t *taken; /* texels of an earlier island, or within the padding of one */
+    ARRAY(chart_piece) moved;
+} sheet;
+
+/* Traces an island within its own bounds, which start at (*x, *y). */
+static bool trace(sheet *s, const chart_piece *pieces, size_t count, int *x, int *y, footprint *out)
+{
+    box2 box = BOX2_EMPTY;
+    for (size_t i = 0; i < count; i++) box = box2_union(box, box2_around(pieces[i].uv));
+    *x = mini((int)box.low.x, s->size.width - 1);
+    *y = mini((int)box.low.y, s->size.height - 1);
+
+    if (!array_reserve(&s->moved, count)) return false;
+    for (size_t i = 0; i < count; i++)
+        for (int k = 0; k < 3; k++) s->moved.items[i].uv[k] = sub2(pieces[i].uv[k], (dvec2){*x, *y});
+    atlas_size size = {maxi((int)ceil(box.high.x) - *x, 1), maxi((int)ceil(box.high.y) - *y, 1)};
+    return footprint_trace(s->moved.items, count, size, false, out);
+}
+
+/* False if the shape meets what is taken. */
+static bool take(sheet *s, const footprint *shape, int x, int y)
+{
+    const texel_run *runs = shape->runs.items, *end = runs + shape->runs.count;
+    for (const texel_run *r = runs; r < end; r++)
+        if (bits_last_set(s->taken + (size_t)(y + r->y) * s->stride, x + r->start, x + r->end) >= 0)
+            return false;
+    for (const texel_run *r = runs; r < end; r++) {
+        int start = maxi(x + r->start - s->padding, 0), stop = mini(x + r->end + s->padding, s->size.width);
+        int last = mini(y + r->y + s->padding, s->size.height - 1);
+        for (int row = maxi(y + r->y - s->padding, 0); row <= last; row++)
+            bits_set(s->taken + (size_t)row * s->stride, start, stop);
+    }
+    return true;
+}
+
+bool islands_are_apart(const chart_set *set, const uint32_t *island_of, atlas_size size, int padding,
+                       bool *apart)
+{
+    sheet s = {.size = size, .stride = bits_words(size.width), .padding = padding};
+    s.taken = allocate(uint64_t, (size_t)s.stride * size.height);
+    bool ok = s.taken != NULL;
+    *apart = true;
+
+    const chart_piece *next = set->pieces.items, *end = next + set->pieces.count;
+    while (ok && *apart && next < end) {
+        const chart_piece *first = next;
+        while (next < end && island_of[next->triangle] == island_of[first->triangle]) next++;
+        footprint shape = {0};
+        int x, y;
+        ok = trace(&s, first, (size_t)(next - first), &x, &y, &shape);
+        *apart = ok && take(&s, &shape, x, y);
+        footprint_free(&shape);
+    }
+    free(s.taken);
+    array_free(&s.moved);
+    return ok;
+}
