@@ -2,6 +2,7 @@
 #include "core/gltf/added.h"
 #include "core/gltf/edits.h"
 #include "core/gltf/remarks.h"
+#include "core/scene/far.h"
 #include "core/stages.h"
 
 static status load_images(bake *b, error *err)
@@ -42,5 +43,6 @@ status bake_load(bake *b, error *err)
     const settings *s = &b->request->settings;
     for (scene_light *l = b->scene.lights.items; l < b->scene.lights.items + b->scene.lights.count; l++)
         if (!l->states_size) scene_light_resize(l, s->light_radius, s->sun_angle);
+    scene_replace_far_lamps(&b->scene);
     return STATUS_OK;
 }

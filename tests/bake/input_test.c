@@ -241,6 +241,21 @@ static void added_lights_are_baked_and_are_in_the_result(void **state)
     probe_free(&p), probe_free(&again);
 }
 
+static void a_lamp_very_far_away_still_lights_and_shadows(void **state)
+{
+    (void)state;
+    static const double distances[] = {2e3, 4e3, 1e6, 1e8, 5e8};
+    for (size_t i = 0; i < 2 * COUNT_OF(distances); i++) {
+        model *m = floor_and_post();
+        double d = distances[i / 2];
+        model_light(m, (lamp){LIGHT_POINT, .intensity = d * d, .at = {0.8 * d, 0.6 * d, 0}});
+        probe p = probe_bake(m, (probe_options){.quality = i % 2 ? QUALITY_STANDARD : QUALITY_EXACT});
+        expect_near(probe_lux(&p, XYZ(-1, 0, -1)), 0.6, 0.003);
+        expect_near(probe_lux(&p, XYZ(0.5, 0, 1)), 0, 0);
+        probe_free(&p);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -251,6 +266,7 @@ int main(void)
         cmocka_unit_test(what_bears_on_light_is_followed_or_told),
         cmocka_unit_test(a_sun_shines_from_its_azimuth),
         cmocka_unit_test(added_lights_are_baked_and_are_in_the_result),
+        cmocka_unit_test(a_lamp_very_far_away_still_lights_and_shadows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

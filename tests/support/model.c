@@ -112,6 +112,15 @@ void model_slide(model *m, int node, dvec3 from, dvec3 to)
                   "sampler", 0, "target", "node", node, "path", "translation"));
 }
 
+void model_multiply(model *m, int node, int count, const vec3 *places)
+{
+    const char *extension = "EXT_mesh_gpu_instancing";
+    set(node_json(m, node), "extensions",
+        json_pack("{s{s{so}}}", extension, "attributes", "TRANSLATION",
+                  add_vectors(m, places, (size_t)count)));
+    append(m->doc, "extensionsUsed", json_string(extension));
+}
+
 static void end_primitive(model *m)
 {
     if (m->indices.count > 0) {

@@ -76,6 +76,9 @@ int model_group(model *m, pose where);
 void model_adopt(model *m, int parent, int child); /* The child must have had no parent. */
 int model_wrap(model *m, pose where);              /* A group that adopts all nodes that have no parent. */
 
+/* Makes a node place its mesh at each of these, as GPU instances. */
+void model_multiply(model *m, int node, int count, const vec3 *places);
+
 /* Makes a node glide from one place to another in two seconds, as the only animation. */
 void model_slide(model *m, int node, dvec3 from, dvec3 to);
 

@@ -61,7 +61,7 @@ static void make_matte(model *m)
 }
 
 /* A grey floor of 4 by 4 m, under a lamp that is off centre both ways and too bright for a half float. Its
- * four tiles share a mesh of two primitives, and one of them hangs from the lamp's node. */
+ * four tiles share a mesh of two primitives. One hangs from the lamp's node, and two are GPU instances. */
 static model *tiled_floor(void)
 {
     model *m = model_new();
@@ -74,8 +74,8 @@ static model *tiled_floor(void)
     int light = model_light(m, (lamp){LIGHT_POINT, .intensity = 1e6, .at = at});
     json_object_del(json_array_get(json_object_get(model_json(m), "nodes"), light), "rotation");
     model_adopt(m, light, model_place(m, tile, (pose){.at = sub(XYZ(-1, 0, -1), at)}));
-    model_place(m, tile, (pose){.at = {1, 0, -1}});
-    model_place(m, tile, (pose){.at = {-1, 0, 1}, .turn = {0, PI / 2, 0}});
+    model_multiply(m, model_place(m, tile, (pose){.turn = {0, PI / 2, 0}}), 2,
+                   (vec3[]){{1, 0, 1}, {-1, 0, -1}});
     model_place(m, tile, (pose){.at = {1, 0, 1}, .scale = {-1, 1, 1}});
     make_matte(m);
     return m;
