@@ -6,7 +6,7 @@ FROM ${BASE} AS build
 RUN apt-get update && apt-get install -y --no-install-recommends \
         g++ gcc libc6-dev make npm pkgconf \
         libarchive-dev libcurl4-openssl-dev libjansson-dev libmicrohttpd-dev libopenexr-dev libpopt-dev \
-        libseccomp-dev libsqlite3-dev libunistring-dev libuv1-dev nettle-dev zlib1g-dev \
+        libseccomp-dev libsqlite3-dev libsystemd-dev libunistring-dev libuv1-dev nettle-dev zlib1g-dev \
         libdraco-dev libjpeg-dev libmeshoptimizer-dev libspng-dev libwebp-dev libxxhash-dev
 WORKDIR /src
 COPY . .

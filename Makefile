@@ -10,7 +10,7 @@
 
 BUILD    ?= build
 CFLAGS   ?= -O2 -g
-LIBRARIES = libseccomp jansson nettle zlib spng libjpeg libwebp libuv libmicrohttpd sqlite3 libcurl libarchive popt libxxhash draco
+LIBRARIES = libseccomp jansson nettle zlib spng libjpeg libwebp libuv libmicrohttpd sqlite3 libcurl libarchive popt libxxhash draco libsystemd
 
 # How long one test program may run before it counts as hung, in seconds.
 TEST_TIMEOUT ?= 300
@@ -84,6 +84,8 @@ $(BUILD)/obj/%.avx2.o: %.c Makefile
 $(BUILD)/obj/core/build_id.o: ALL_CPPFLAGS += -DBUILD_ID='"$(BUILD_ID)"'
 $(BUILD)/obj/core/build_id.o: $(CORE_FILES)
 
+$(BUILD)/obj/server/routes/openapi.o: server/routes/openapi.json
+
 $(BUILD)/libbeambake.a: $(CORE_OBJECTS)
 $(BUILD)/libworker.a: $(WORKER_OBJECTS)
 $(BUILD)/libsupport.a: $(call objects,$(call sources,tests/support))
@@ -98,7 +100,9 @@ $(PROGRAMS):
 
 $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/libsupport.a $(ARCHIVES)
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(ALL_LDLIBS) -lcmocka -o $@
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(ALL_LDLIBS) -lcmocka -o $@
+
+$(BUILD)/tests/server/openapi_test: $(filter-out %/main.o,$(SERVER_OBJECTS))
 
 $(BUILD)/tests/bake/exhaustion_test: LDFLAGS += $(foreach f,malloc calloc realloc aligned_alloc free,-Wl,--wrap=$(f))
 
@@ -149,6 +153,7 @@ MISSING_TO_BUILD = $(strip \
     $(call library_in,sqlite3,libsqlite3-dev) \
     $(call library_in,libcurl,libcurl4-openssl-dev) \
     $(call library_in,libarchive,libarchive-dev) \
+    $(call library_in,libsystemd,libsystemd-dev) \
     $(call library_in,popt,libpopt-dev))
 
 MISSING_TO_DEMO = $(strip $(MISSING_TO_BUILD) \
@@ -158,6 +163,8 @@ MISSING_TO_DEMO = $(strip $(MISSING_TO_BUILD) \
 MISSING_TO_TEST = $(strip $(MISSING_TO_DEMO) \
     $(call library_in,cmocka,libcmocka-dev) \
     $(call program_in,curl,curl) \
+    $(call program_in,openssl,openssl) \
+    $(call program_in,systemd-analyze,systemd) \
     $(call program_in,$(or $(CHROMIUM),chromium),chromium))
 
 require-packages:

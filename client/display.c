@@ -78,14 +78,23 @@ void display_progress(display *d, const char *stage, double fraction, double eta
     d->drawn = d->terminal;
 }
 
+void display_note(display *d, const char *format, ...)
+{
+    if (d->quiet) return;
+    char line[2 * sizeof(error)];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    text_make_printable(line);
+    display_close(d);
+    fprintf(stderr, "%s\n", line);
+}
+
 void display_warning(display *d, const json_t *warning)
 {
     d->warnings++;
-    if (d->quiet) return;
-    error line;
-    error_format(&line, "warning: %s [%s]", member_text(warning, "message"), member_text(warning, "code"));
-    display_close(d);
-    fprintf(stderr, "%s\n", line.message);
+    display_note(d, "warning: %s [%s]", member_text(warning, "message"), member_text(warning, "code"));
 }
 
 void print_line(const char *format, ...)

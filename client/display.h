@@ -20,6 +20,7 @@ void display_close(display *d); /* Takes the bar off the terminal. */
 
 /* `eta_s` is negative if unknown. */
 void display_progress(display *d, const char *stage, double fraction, double eta_s);
+void display_note(display *d, const char *format, ...) __attribute__((format(printf, 2, 3)));
 void display_warning(display *d, const json_t *warning);
 double display_elapsed_s(const display *d);
 

@@ -3,10 +3,22 @@
 #include "client/member.h"
 #include "core/bake.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { CONNECT_TIMEOUT_S = 10, SILENCE_TIMEOUT_S = 60, JSON_BYTES_MAX = 64 << 20, HTTP_TOO_LARGE = 413 };
+enum { CONNECT_TIMEOUT_S = 10, SILENCE_TIMEOUT_S = 60, JSON_BYTES_MAX = 64 << 20, RETRY_AFTER_MAX_S = 86400 };
+
+enum {
+    PARTIAL_CONTENT = 206,
+    UNAUTHORIZED = 401,
+    REQUEST_TIMEOUT = 408,
+    CONTENT_TOO_LARGE = 413,
+    TOO_MANY_REQUESTS = 429,
+    BAD_GATEWAY = 502,
+    UNAVAILABLE = 503,
+    GATEWAY_TIMEOUT = 504,
+};
 
 typedef struct {
     http_client *client;
@@ -14,6 +26,8 @@ typedef struct {
     bytes kept; /* a refusal's body, or the JSON that was asked for */
     status st;  /* why we broke off */
     error *err;
+    uint64_t delivered;        /* to `receive`, by all tries */
+    uint64_t earlier, arrived; /* by the tries before this one, and in this one */
 } transfer;
 
 void http_close(http_client *client)
@@ -24,6 +38,17 @@ void http_close(http_client *client)
 
 static bool is_success(long code) { return code / 100 == 2; }
 
+/* A server or a proxy may ignore Range, and start again. */
+static status deliver(transfer *t, long code, span part)
+{
+    uint64_t offset = t->arrived + (code == PARTIAL_CONTENT ? t->earlier : 0);
+    t->arrived += part.size;
+    if (offset + part.size <= t->delivered) return STATUS_OK;
+    size_t known = (size_t)(t->delivered - offset);
+    t->delivered = offset + part.size;
+    return t->request->receive(t->request->context, (span){part.data + known, part.size - known}, t->err);
+}
+
 static size_t on_body(char *data, size_t one, size_t size, void *context)
 {
     (void)one;
@@ -31,7 +56,7 @@ static size_t on_body(char *data, size_t one, size_t size, void *context)
     long code = 0;
     curl_easy_getinfo(t->client->curl, CURLINFO_RESPONSE_CODE, &code);
     if (is_success(code) && t->request->receive)
-        t->st = t->request->receive(t->request->context, (span){(const uint8_t *)data, size}, t->err);
+        t->st = deliver(t, code, (span){(const uint8_t *)data, size});
     else if (t->kept.count + size > JSON_BYTES_MAX)
         t->st = FAIL(t->err, STATUS_SERVER, "the answer from %s is too long", t->client->url);
     else if (!bytes_append(&t->kept, data, size))
@@ -45,6 +70,19 @@ static int on_progress(void *context, curl_off_t to_get, curl_off_t got, curl_of
     const http_request *request = ((transfer *)context)->request;
     if (request->sent && to_send > 0) request->sent(request->context, (double)sent / (double)to_send);
     return 0;
+}
+
+static void configure_trust(CURL *curl, const http_client *client)
+{
+    curl_easy_setopt(curl, CURLOPT_SSLVERSION, (long)CURL_SSLVERSION_TLSv1_2);
+    if (client->ca_file) {
+        curl_easy_setopt(curl, CURLOPT_CAINFO, client->ca_file);
+        curl_easy_setopt(curl, CURLOPT_CAPATH, NULL);
+    }
+    if (client->token && *client->token) {
+        curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
+        curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, client->token);
+    }
 }
 
 static void configure(CURL *curl, transfer *t)
@@ -62,10 +100,16 @@ static void configure(CURL *curl, transfer *t)
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl_easy_setopt(curl, CURLOPT_XFERINFODATA, t);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    configure_trust(curl, t->client);
+
+    char range[32];
+    snprintf(range, sizeof range, "%" PRIu64 "-", t->earlier);
+    if (t->earlier > 0) curl_easy_setopt(curl, CURLOPT_RANGE, range);
 
     const http_request *request = t->request;
     if (strcmp(request->method, "HEAD") == 0) curl_easy_setopt(curl, CURLOPT_NOBODY, 1L);
-    if (strcmp(request->method, "POST") == 0) {
+    curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, request->method);
+    if (request->body.data || strcmp(request->method, "POST") == 0) {
         curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS,
                          request->body.data ? (const char *)request->body.data : "");
@@ -83,13 +127,35 @@ static status explain_refusal(const transfer *t)
     json_t *problem = parse_kept(t);
     const char *detail = member_text(problem, "detail");
     long code = t->client->code;
-    if (*detail)
+    t->client->may_pass = code == REQUEST_TIMEOUT || code == TOO_MANY_REQUESTS || code == BAD_GATEWAY ||
+                          code == UNAVAILABLE || code == GATEWAY_TIMEOUT;
+    if (code == UNAUTHORIZED && !(t->client->token && *t->client->token))
+        error_format(t->err, "%s needs a token: pass --token-file (HTTP %ld)", t->client->url, code);
+    else if (*detail)
         error_format(t->err, "the server refused: %s (HTTP %ld)", detail, code);
     else
         error_format(t->err, "%s answered %s %s with HTTP %ld", t->client->url, t->request->method,
                      t->request->path, code);
     json_decref(problem);
-    return code == HTTP_TOO_LARGE ? STATUS_LIMIT : STATUS_SERVER;
+    return code == CONTENT_TOO_LARGE ? STATUS_LIMIT : STATUS_SERVER;
+}
+
+static status explain_silence(const transfer *t, CURLcode result, const char *reason)
+{
+    http_client *client = t->client;
+    client->code = 0;
+    switch (result) {
+    case CURLE_URL_MALFORMAT:
+    case CURLE_UNSUPPORTED_PROTOCOL:
+        return FAIL(t->err, STATUS_USAGE, "%s is not the URL of an HTTP server", client->url);
+    case CURLE_SSL_CACERT_BADFILE: return FAIL(t->err, STATUS_USAGE, "cannot use --ca-file: %s", reason);
+    case CURLE_PEER_FAILED_VERIFICATION:
+        return FAIL(t->err, STATUS_SERVER, "cannot trust %s: %s; --ca-file names whom to trust", client->url,
+                    reason);
+    default:
+        client->may_pass = true;
+        return FAIL(t->err, STATUS_SERVER, "cannot reach %s: %s", client->url, reason);
+    }
 }
 
 static status perform(transfer *t, const char *url, struct curl_slist *headers)
@@ -102,23 +168,27 @@ static status perform(transfer *t, const char *url, struct curl_slist *headers)
     curl_easy_setopt(client->curl, CURLOPT_ERRORBUFFER, reason);
     CURLcode result = curl_easy_perform(client->curl);
     curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE, &client->code);
+    client->has_answered |= client->code != 0;
+    curl_off_t retry_after_s = 0;
+    curl_easy_getinfo(client->curl, CURLINFO_RETRY_AFTER, &retry_after_s);
+    if (retry_after_s > 0)
+        client->retry_after_s = retry_after_s < RETRY_AFTER_MAX_S ? (int)retry_after_s : RETRY_AFTER_MAX_S;
     curl_easy_reset(client->curl); /* It keeps the connection, and forgets our pointers. */
 
     if (t->st != STATUS_OK) return t->st;
     if (client->code >= 300) return explain_refusal(t); /* It may have hung up on the rest of an upload. */
     if (result == CURLE_OK) return STATUS_OK;
-    client->code = 0;
-    if (result == CURLE_URL_MALFORMAT || result == CURLE_UNSUPPORTED_PROTOCOL)
-        return FAIL(t->err, STATUS_USAGE, "%s is not the URL of an HTTP server", client->url);
-    return FAIL(t->err, STATUS_SERVER, "cannot reach %s: %s", client->url,
-                *reason ? reason : curl_easy_strerror(result));
+    return explain_silence(t, result, *reason ? reason : curl_easy_strerror(result));
 }
 
-static status run_transfer(transfer *t)
+static status try_transfer(transfer *t)
 {
     http_client *client = t->client;
     const http_request *request = t->request;
-    client->code = 0;
+    client->code = client->retry_after_s = 0;
+    client->may_pass = false;
+    t->kept.count = t->arrived = 0;
+    t->earlier = t->delivered;
     if (!client->curl && !(client->curl = curl_easy_init())) return FAIL_MEMORY(t->err);
 
     int base_size = (int)strlen(client->url);
@@ -130,6 +200,15 @@ static status run_transfer(transfer *t)
     curl_slist_free_all(headers);
     free(url);
     return st;
+}
+
+static status run_transfer(transfer *t)
+{
+    for (http_backoff backoff = {0};;) {
+        status st = try_transfer(t);
+        if (t->delivered > t->earlier) backoff = (http_backoff){0}; /* It is getting somewhere. */
+        if (st == STATUS_OK || t->request->once || !http_await_retry(t->client, &backoff, t->err)) return st;
+    }
 }
 
 status http_send(http_client *client, const http_request *request, error *err)

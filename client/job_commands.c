@@ -42,14 +42,14 @@ static status print_briefly(const options *o, json_t *job, error *err)
 
 status command_submit(const options *o, error *err)
 {
-    http_client server = {.url = o->server};
     display d = display_open(o->quiet);
+    http_client server = remote_connect(o, &d);
     digest scene_id;
     json_t *job = NULL;
     status st = remote_upload(&server, o->operand, &d, &scene_id, err);
     settings sent = o->settings;
     if (st == STATUS_OK) st = remote_upload_sky(&server, &sent, &d, err);
-    if (st == STATUS_OK) st = remote_submit(&server, &scene_id, &sent, o, &job, err);
+    if (st == STATUS_OK) st = remote_submit(&server, &scene_id, &sent, o, NULL, &job, err);
     display_close(&d);
     http_close(&server);
     if (st != STATUS_OK) return st;
@@ -62,7 +62,8 @@ status command_submit(const options *o, error *err)
 
 status command_status(const options *o, error *err)
 {
-    http_client server = {.url = o->server};
+    display d = display_open(o->quiet);
+    http_client server = remote_connect(o, &d);
     json_t *job;
     status st = remote_job(&server, o->operand, &job, err);
     http_close(&server);
@@ -76,8 +77,8 @@ status command_status(const options *o, error *err)
 
 status command_watch(const options *o, error *err)
 {
-    http_client server = {.url = o->server};
     display d = display_open(o->quiet);
+    http_client server = remote_connect(o, &d);
     json_t *job;
     status st = remote_watch(&server, o->operand, &d, &job, err);
     display_close(&d);
@@ -90,7 +91,8 @@ status command_watch(const options *o, error *err)
 
 status command_cancel(const options *o, error *err)
 {
-    http_client server = {.url = o->server};
+    display d = display_open(o->quiet);
+    http_client server = remote_connect(o, &d);
     json_t *job = NULL;
     status st = remote_cancel(&server, o->operand, err);
     if (st == STATUS_OK) st = remote_job(&server, o->operand, &job, err);
@@ -119,7 +121,8 @@ status command_jobs(const options *o, error *err)
 {
     json_t *jobs = json_array();
     if (!jobs) return FAIL_MEMORY(err);
-    http_client server = {.url = o->server};
+    display d = display_open(o->quiet);
+    http_client server = remote_connect(o, &d);
     status st = remote_list(&server, o->state, (size_t)o->limit, jobs, err);
     http_close(&server);
     if (st == STATUS_OK && o->json) st = print_json_new(json_pack("{sO}", "jobs", jobs), err);

@@ -19,6 +19,9 @@
 enum {
     FLAG_OUTPUT = 1,
     FLAG_SERVER,
+    FLAG_TOKEN_FILE,
+    FLAG_CA_FILE,
+    FLAG_RETRY_SECONDS,
     FLAG_THREADS,
     FLAG_SETTINGS_FILE,
     FLAG_LABEL,
@@ -42,12 +45,21 @@ enum {
 
 #define TAKES(flag) (1u << FLAG_##flag)
 #define TAKES_SETTINGS (TAKES(SETTING) | TAKES(VIEW_SETTING) | TAKES(SETTINGS_FILE))
-#define TAKEN_BY_ALL (TAKES(SERVER) | TAKES(JSON) | TAKES(QUIET))
+#define TAKEN_BY_ALL                                                                                         \
+    (TAKES(SERVER) | TAKES(TOKEN_FILE) | TAKES(CA_FILE) | TAKES(RETRY_SECONDS) | TAKES(JSON) | TAKES(QUIET))
 
 static const struct poptOption fixed_flags[] = {
     {"output", 'o', POPT_ARG_STRING, NULL, FLAG_OUTPUT,
      "the result folder (bake, fetch) or PNG (render, diff)", "PATH"},
     {"server", 0, POPT_ARG_STRING, NULL, FLAG_SERVER, "a beambaked (default $BEAMBAKE_SERVER)", "URL"},
+    {"token-file", 0, POPT_ARG_STRING, NULL, FLAG_TOKEN_FILE,
+     "holds a token for the server (default: the token in $BEAMBAKE_TOKEN)", "FILE"},
+    {"ca-file", 0, POPT_ARG_STRING, NULL, FLAG_CA_FILE,
+     "certificates to trust for HTTPS (default $BEAMBAKE_CA_FILE)", "FILE"},
+    {"retry-seconds", 0, POPT_ARG_STRING, NULL, FLAG_RETRY_SECONDS,
+     "how long to try a server that is away or busy (default $BEAMBAKE_RETRY_SECONDS, or 300 once it has "
+     "answered and 5 before)",
+     "N"},
     {"threads", 0, POPT_ARG_STRING, NULL, FLAG_THREADS, "for local work (default one for each CPU)", "N"},
     {"settings", 0, POPT_ARG_STRING, NULL, FLAG_SETTINGS_FILE,
      "settings, which flags override (bake, submit)", "FILE.json"},
@@ -253,6 +265,9 @@ static status take_flag(parser *p, int code, options *o, error *err)
     switch (code) {
     case FLAG_OUTPUT: o->output = value; break;
     case FLAG_SERVER: o->server = value; break;
+    case FLAG_TOKEN_FILE: return tokens_read_first(value, &o->token, err);
+    case FLAG_CA_FILE: o->ca_file = value; break;
+    case FLAG_RETRY_SECONDS: return parse_integer(name, value, 0, INT_MAX, &o->retry_seconds, err);
     case FLAG_LABEL: o->label = value; break;
     case FLAG_CACHE: o->cache = value; break;
     case FLAG_WATCH: o->watch = true; break;
@@ -279,6 +294,26 @@ static status take_operand(parser *p, options *o, const char **out, error *err)
     char *operand = strdup(poptGetArg(p->popt));
     TRY(keep(o, operand, err));
     *out = operand;
+    return STATUS_OK;
+}
+
+/* NULL if it is unset or empty. */
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+/* For what no flag has said. */
+static status take_server_variables(options *o, error *err)
+{
+    const char *token_text = variable("BEAMBAKE_TOKEN"), *seconds = variable("BEAMBAKE_RETRY_SECONDS");
+    if (!o->ca_file) o->ca_file = variable("BEAMBAKE_CA_FILE");
+    if (token_text && !*o->token.text && token_parse(token_text, &o->token, err) != STATUS_OK)
+        return FAIL(err, STATUS_USAGE, "BEAMBAKE_TOKEN: %s", err->message);
+    if (seconds && o->retry_seconds < 0 &&
+        parse_integer("retry-seconds", seconds, 0, INT_MAX, &o->retry_seconds, err) != STATUS_OK)
+        return FAIL(err, STATUS_USAGE, "BEAMBAKE_RETRY_SECONDS: %s", err->message);
     return STATUS_OK;
 }
 
@@ -310,7 +345,7 @@ static status take_command(parser *p, options *o, error *err)
     if (!o->server && !(c->flags & TAKES(THREADS)))
         return FAIL(err, STATUS_USAGE, "%s needs a server: --server URL, or $BEAMBAKE_SERVER", name);
     o->run = c->run;
-    return STATUS_OK;
+    return o->server ? take_server_variables(o, err) : STATUS_OK;
 }
 
 /* Before any flag, so that flags override the files wherever they stand. */
@@ -346,6 +381,7 @@ status options_parse(int argc, const char **argv, options *out, error *err)
 {
     *out = (options){.output = "",
                      .server = getenv("BEAMBAKE_SERVER"),
+                     .retry_seconds = -1,
                      .label = "",
                      .settings = settings_defaults(),
                      .threads = worker_default_threads(),

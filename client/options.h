@@ -3,6 +3,7 @@
 #include "core/base/array.h"
 #include "core/base/scene_limits.h"
 #include "core/settings.h"
+#include "server/worker/tokens.h"
 
 typedef struct options options;
 struct options {
@@ -10,7 +11,10 @@ struct options {
     const char *operand;                         /* a scene's path or a job's id */
     const char *second_operand;                  /* diff's other folder */
     const char *output;
-    const char *server; /* from --server or $BEAMBAKE_SERVER; NULL for none */
+    const char *server;  /* from --server or $BEAMBAKE_SERVER; NULL for none */
+    token token;         /* for the server; empty for none */
+    const char *ca_file; /* NULL for none */
+    int retry_seconds;   /* negative unless the user chose */
     const char *label, *state;
     const char *cache; /* a folder; NULL for none */
     settings settings;

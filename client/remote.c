@@ -7,6 +7,10 @@
 #include <stdio.h>
 
 enum { NAME_SIZE_MAX = 128, JOBS_PER_REQUEST = 100 };
+enum {
+    PATIENCE_S = 300,
+    FIRST_PATIENCE_S = 5
+}; /* to outlast a reboot; and to find a mistyped URL out soon */
 
 bool remote_is_plain_name(const char *name)
 {
@@ -14,27 +18,51 @@ bool remote_is_plain_name(const char *name)
     return size > 0 && size <= NAME_SIZE_MAX && name[size] == '\0' && name[0] != '.';
 }
 
+static void show_retry(void *context, const char *cause) { display_note(context, "%s; trying again", cause); }
+
+http_client remote_connect(const options *o, display *d)
+{
+    bool chosen = o->retry_seconds >= 0;
+    return (http_client){.url = o->server,
+                         .token = o->token.text,
+                         .ca_file = o->ca_file,
+                         .patience_s = chosen ? o->retry_seconds : PATIENCE_S,
+                         .first_patience_s = chosen ? o->retry_seconds : FIRST_PATIENCE_S,
+                         .retrying = show_retry,
+                         .context = d};
+}
+
 static void show_upload(void *context, double fraction) { display_progress(context, "upload", fraction, -1); }
 
-static status upload(http_client *server, span content, display *d, digest *id, error *err)
+static status try_upload(http_client *server, span content, display *d, const digest *id, error *err)
 {
-    *id = digest_of(content);
     char path[96];
     snprintf(path, sizeof path, "/v1/scenes/%s", id->hex);
-    status st = http_send(server, &(http_request){.method = "HEAD", .path = path}, err);
-    if (st == STATUS_OK || server->code == 0) return st;
+    status st = http_send(server, &(http_request){.method = "HEAD", .path = path, .once = true}, err);
+    if (st == STATUS_OK || server->code == 0 || server->may_pass) return st;
 
     http_request request = {.method = "POST",
                             .path = "/v1/scenes",
                             .header = "Content-Type: application/octet-stream",
                             .body = content,
                             .context = d,
-                            .sent = show_upload};
+                            .sent = show_upload,
+                            .once = true};
     json_t *answer;
     TRY(http_send_for_json(server, &request, &answer, err));
     bool intact = member_is(answer, "id", id->hex);
     json_decref(answer);
     return intact ? STATUS_OK : FAIL(err, STATUS_SERVER, "the scene was damaged on its way to the server");
+}
+
+/* Each try asks first, since the last may have arrived and only its answer been lost. */
+static status upload(http_client *server, span content, display *d, digest *id, error *err)
+{
+    *id = digest_of(content);
+    for (http_backoff backoff = {0};;) {
+        status st = try_upload(server, content, d, id, err);
+        if (st == STATUS_OK || !http_await_retry(server, &backoff, err)) return st;
+    }
 }
 
 status remote_upload(http_client *server, const char *scene_path, display *d, digest *id, error *err)
@@ -74,7 +102,7 @@ status remote_upload_sky(http_client *server, settings *s, display *d, error *er
 }
 
 status remote_submit(http_client *server, const digest *scene_id, const settings *sent, const options *o,
-                     json_t **job, error *err)
+                     undo *cancel, json_t **job, error *err)
 {
     *job = NULL;
     json_t *label = json_string(o->label);
@@ -89,8 +117,18 @@ status remote_submit(http_client *server, const digest *scene_id, const settings
     http_request request = {.method = "POST",
                             .path = "/v1/jobs",
                             .header = "Content-Type: application/json",
-                            .body = {(const uint8_t *)text, strlen(text)}};
-    status st = send_for_job(server, &request, job, err);
+                            .body = {(const uint8_t *)text, strlen(text)},
+                            .once = true};
+    /* The interrupt is held so that there is never a job whose id `cancel` does not know. If an answer is
+     * lost, the next try makes a twin, which shares the first job's bake. */
+    status st;
+    http_backoff backoff = {0};
+    do {
+        interrupt_hold();
+        st = send_for_job(server, &request, job, err);
+        if (st == STATUS_OK && cancel) interrupt_add(cancel);
+        interrupt_release();
+    } while (st != STATUS_OK && http_await_retry(server, &backoff, err));
     free(text);
     return st;
 }

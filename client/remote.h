@@ -3,7 +3,11 @@
 #pragma once
 #include "client/display.h"
 #include "client/http.h"
+#include "client/interrupt.h"
 #include "client/options.h"
+
+/* A client for the server that the options name. It borrows both arguments, and sends nothing yet. */
+http_client remote_connect(const options *o, display *d);
 
 /* Sends the scene, packed with the files that it names, unless the server has it already. */
 status remote_upload(http_client *server, const char *scene_path, display *d, digest *id, error *err);
@@ -11,9 +15,9 @@ status remote_upload(http_client *server, const char *scene_path, display *d, di
 /* Sends the sky image that the settings name, if any, and makes them name it by its id instead. */
 status remote_upload_sky(http_client *server, settings *s, display *d, error *err);
 
-/* Takes the label and priority from the options. */
+/* Takes the label and priority from the options. `cancel` may be NULL, or is added once the job exists. */
 status remote_submit(http_client *server, const digest *scene_id, const settings *sent, const options *o,
-                     json_t **job, error *err);
+                     undo *cancel, json_t **job, error *err);
 
 status remote_job(http_client *server, const char *id, json_t **job, error *err);
 status remote_cancel(http_client *server, const char *id, error *err);

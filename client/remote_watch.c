@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { RECONNECT_TRIES = 30, RECONNECT_PAUSE_S = 1 }; /* enough to outlast a server's restart */
+enum { RECONNECT_PAUSE_S = 1 }; /* so that a proxy which cuts every stream makes for polling, not spinning */
 
 static bool has_ended(const json_t *job)
 {
@@ -30,13 +30,6 @@ static status read_events(void *context, span part, error *err)
     return event_stream_read(context, part, err);
 }
 
-/* Whether the last request failed in a way that may pass: no answer, or a proxy's word that there was none.
- */
-static bool is_away(const http_client *server)
-{
-    return server->code == 0 || (server->code >= 502 && server->code <= 504);
-}
-
 /* Reads events until the stream ends or breaks. */
 static status follow(http_client *server, const char *id, event_stream *events, error *err)
 {
@@ -47,33 +40,24 @@ static status follow(http_client *server, const char *id, event_stream *events, 
                             .path = path,
                             .header = *events->last_id ? header : NULL,
                             .context = events,
-                            .receive = read_events};
+                            .receive = read_events,
+                            .once = true};
     status st = http_send(server, &request, err);
     event_stream_reset(events);
-    return is_away(server) ? STATUS_OK : st;
-}
-
-static status ask_patiently(http_client *server, const char *id, display *d, json_t **job, error *err)
-{
-    for (int tries = 1;; tries++) {
-        status st = remote_job(server, id, job, err);
-        if (st == STATUS_OK || !is_away(server) || tries == RECONNECT_TRIES) return st;
-        display_progress(d, "reconnecting", 0, -1);
-        sleep(RECONNECT_PAUSE_S);
-    }
+    return server->may_pass ? STATUS_OK : st;
 }
 
 status remote_watch(http_client *server, const char *id, display *d, json_t **job, error *err)
 {
     event_stream events = {.handle = show_event, .context = d};
     TRY(remote_job(server, id, job, err));
-    for (bool again = false; !has_ended(*job); again = true) {
+    for (int streams = 0; !has_ended(*job); streams++) {
         if (member_is(*job, "state", "queued")) display_progress(d, "queued", 0, -1);
         json_decref(*job);
         *job = NULL;
-        if (again) sleep(RECONNECT_PAUSE_S);
+        if (streams > 1) sleep(RECONNECT_PAUSE_S);
         TRY(follow(server, id, &events, err));
-        TRY(ask_patiently(server, id, d, job, err));
+        TRY(remote_job(server, id, job, err));
     }
     /* Those that came while we were not listening. */
     const json_t *warnings = json_object_get(*job, "warnings");

@@ -53,7 +53,7 @@ static status fetch(errand *s, error *err)
 }
 
 typedef struct {
-    const char *url;
+    const options *options;
     json_t *job;
 } submission;
 
@@ -61,7 +61,8 @@ static void cancel_submission(void *context)
 {
     const submission *submitted = context;
     const char *id = member_text(submitted->job, "id");
-    http_client server = {.url = submitted->url}; /* The errand's connection is in use. */
+    http_client server = remote_connect(submitted->options, NULL); /* The errand's connection is in use. */
+    server.patience_s = server.first_patience_s = 0;
     error err;
     if (remote_cancel(&server, id, &err) != STATUS_OK)
         fprintf(stderr, "\nbeambake: job %s was not cancelled: %s\n", id, err.message);
@@ -75,17 +76,12 @@ static status bake_on_server(errand *s, error *err)
     settings sent = s->options->settings;
     TRY(remote_upload_sky(&s->server, &sent, &s->display, err));
 
-    /* The interrupt is held so that there is never a job whose id it does not know. */
-    submission submitted = {.url = s->server.url};
+    submission submitted = {.options = s->options};
     undo cancel = {.run = cancel_submission, .context = &submitted};
-    interrupt_hold();
-    status st = remote_submit(&s->server, &scene_id, &sent, s->options, &submitted.job, err);
-    if (st == STATUS_OK) interrupt_add(&cancel);
-    interrupt_release();
-    if (st != STATUS_OK) return st;
+    TRY(remote_submit(&s->server, &scene_id, &sent, s->options, &cancel, &submitted.job, err));
 
     const char *id = member_text(submitted.job, "id");
-    st = remote_watch(&s->server, id, &s->display, &s->job, err);
+    status st = remote_watch(&s->server, id, &s->display, &s->job, err);
     if (st != STATUS_OK) error_format(err, "lost track of job %s: %s", id, err->message);
     interrupt_hold();
     interrupt_remove(&cancel);
@@ -133,7 +129,8 @@ static status announce(const errand *s, error *err)
 
 static status make_result(const options *o, status (*fill)(errand *s, error *err), error *err)
 {
-    errand s = {.options = o, .display = display_open(o->quiet), .server = {.url = o->server}};
+    errand s = {.options = o, .display = display_open(o->quiet)};
+    s.server = remote_connect(o, &s.display);
     status st = result_folder_open(&s.folder, o->output, err);
     if (st == STATUS_OK) st = fill(&s, err);
     if (st == STATUS_OK) st = result_folder_commit(&s.folder, err);

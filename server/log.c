@@ -4,7 +4,6 @@
 #include "server/timestamp.h"
 
 #include <limits.h>
-#include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
@@ -49,14 +48,4 @@ void log_write(const char *level, const char *message, const log_field fields[])
     }
     l.text[l.size - 1] = '\n'; /* in place of the last space */
     fwrite(l.text, 1, l.size, stderr);
-}
-
-void log_line(const char *format, ...)
-{
-    char message[VALUE_MAX];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    log_write("info", message, &(log_field){0});
 }

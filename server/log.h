@@ -27,6 +27,3 @@ static inline log_field log_number(const char *key, double number) { return (log
 #define log_error(message, ...) log_write("error", message, (const log_field[]){__VA_ARGS__, {0}})
 
 void log_write(const char *level, const char *message, const log_field fields[]); /* up to a NULL key */
-
-/* A message of free text, without fields. */
-void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -10,6 +10,8 @@
 #include "server/log.h"
 #include "server/options.h"
 #include "server/routes/routes.h"
+#include "server/supervisor.h"
+#include "server/worker/files.h"
 
 #include <signal.h>
 #include <string.h>
@@ -21,6 +23,8 @@ typedef struct {
     uv_signal_t signals[COUNT_OF(stop_signals)];
     service service;
     http_server *http;
+    supervisor supervisor;
+    bytes tls_cert, tls_key; /* text, or empty */
 } server;
 
 /* The loop ends by itself once both parts have wound down. A second signal ends the process at once. */
@@ -29,6 +33,7 @@ static void on_stop_signal(uv_signal_t *handle, int number)
     server *s = handle->data;
     log_info("stopping", log_text("signal", sigabbrev_np(number)));
     for (size_t i = 0; i < COUNT_OF(s->signals); i++) uv_close((uv_handle_t *)&s->signals[i], NULL);
+    supervisor_stop(&s->supervisor);
     http_stop(s->http);
     scheduler_stop(s->service.scheduler);
 }
@@ -42,6 +47,36 @@ static void await_stop_signal(server *s)
     }
 }
 
+static status read_pem(const char *file, bytes *out, error *err)
+{
+    if (file_read(file, out, err) != STATUS_OK) return STATUS_USAGE;
+    return array_push(out, '\0') ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+static status read_secrets(server *s, const options *o, error *err)
+{
+    if (o->token_file) TRY(keyring_read(o->token_file, &s->service.keys, err));
+    if (!o->tls_cert && !o->tls_key) return STATUS_OK;
+    if (!o->tls_cert || !o->tls_key) return FAIL(err, STATUS_USAGE, "--tls-cert and --tls-key go together");
+    TRY(read_pem(o->tls_cert, &s->tls_cert, err));
+    return read_pem(o->tls_key, &s->tls_key, err);
+}
+
+static status start_serving(server *s, listener *socket, error *err)
+{
+    const options *o = s->service.options;
+    http_config config = {o->max_connections, (int)o->idle_seconds, (char *)s->tls_cert.items,
+                          (char *)s->tls_key.items};
+    TRY(http_start(&s->loop, socket, config, routes_handler(&s->service), &s->http, err));
+    await_stop_signal(s);
+    supervisor_start(&s->supervisor, &s->loop);
+    char url[sizeof "https://" + sizeof socket->address];
+    snprintf(url, sizeof url, "%s://%s", o->tls_cert ? "https" : "http", socket->address);
+    log_info("listening", log_text("url", url), log_text("build", bake_build_id()), log_text("data", o->data),
+             log_number("tokens", (double)s->service.keys.count));
+    return STATUS_OK;
+}
+
 static status serve(const options *o, error *err)
 {
     server s = {.service.options = o};
@@ -50,20 +85,15 @@ static status serve(const options *o, error *err)
     int failure = uv_loop_init(&s.loop);
     if (failure) return FAIL(err, STATUS_INTERNAL, "cannot start the event loop: %s", uv_strerror(failure));
 
-    status st = listener_open(o->listen, o->allow_anonymous, &socket, err);
+    status st = read_secrets(&s, o, err);
+    if (st == STATUS_OK) st = listener_open(o->listen, o->allow_anonymous || o->token_file, &socket, err);
     if (st == STATUS_OK) st = folder_open(o->data, &parts->folder, err);
     if (st == STATUS_OK) st = store_open(folder_database(parts->folder).text, &parts->store, err);
     if (st == STATUS_OK) st = folder_prepare(parts->folder, err);
     if (st == STATUS_OK)
         st = scheduler_start(&s.loop, parts->store, parts->folder, &o->queue, &parts->scheduler, err);
-    if (st == STATUS_OK) st = http_start(&s.loop, &socket, routes_handler(parts), &s.http, err);
-    if (st == STATUS_OK) {
-        await_stop_signal(&s);
-        log_info("listening", log_text("url", socket.url), log_text("build", bake_build_id()),
-                 log_text("data", o->data));
-    } else if (parts->scheduler) {
-        scheduler_stop(parts->scheduler);
-    }
+    if (st == STATUS_OK) st = start_serving(&s, &socket, err);
+    if (st != STATUS_OK && parts->scheduler) scheduler_stop(parts->scheduler);
     uv_run(&s.loop, UV_RUN_DEFAULT);
 
     http_free(s.http);
@@ -71,6 +101,9 @@ static status serve(const options *o, error *err)
     store_close(parts->store);
     folder_close(parts->folder);
     listener_close(&socket);
+    array_free(&parts->keys);
+    array_free(&s.tls_cert);
+    array_free(&s.tls_key);
     uv_loop_close(&s.loop);
     return st;
 }

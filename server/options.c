@@ -19,9 +19,16 @@ typedef enum {
     THREADS,
     MAX_UPLOAD_MB,
     MAX_QUEUE,
+    MAX_CONNECTIONS,
+    IDLE_SECONDS,
+    MAX_REQUEST_KB,
+    MAX_REQUEST_DEPTH,
+    TOKEN_FILE,
+    TLS_CERT,
+    TLS_KEY,
+    HOST_NAMES,
     ALLOW_ANONYMOUS,
     VERSION,
-    TOKEN_FILE,
     NATS,
     FLAG_COUNT
 } flag;
@@ -39,10 +46,24 @@ static const struct {
     [MAX_UPLOAD_MB] = {"max-upload-mb", "BEAMBAKED_MAX_UPLOAD_MB", "N",
                        "largest scene in MiB, as sent and once unzipped (default: 4096)"},
     [MAX_QUEUE] = {"max-queue", "BEAMBAKED_MAX_QUEUE", "N", "most jobs that may wait (default: 10000)"},
+    [MAX_CONNECTIONS] = {"max-connections", "BEAMBAKED_MAX_CONNECTIONS", "N",
+                         "most clients at once (default: 4096)"},
+    [IDLE_SECONDS] = {"idle-seconds", "BEAMBAKED_IDLE_SECONDS", "N",
+                      "longest that a connection may idle or stall (default: 60)"},
+    [MAX_REQUEST_KB] = {"max-request-kb", "BEAMBAKED_MAX_REQUEST_KB", "N",
+                        "largest JSON of a request in KiB (default: 1024)"},
+    [MAX_REQUEST_DEPTH] = {"max-request-depth", "BEAMBAKED_MAX_REQUEST_DEPTH", "N",
+                           "deepest nesting in a request's JSON (default: 32)"},
+    [TOKEN_FILE] = {"token-file", "BEAMBAKED_TOKEN_FILE", "FILE",
+                    "bearer tokens, one to a line; requests then need one"},
+    [TLS_CERT] = {"tls-cert", "BEAMBAKED_TLS_CERT", "FILE",
+                  "serve HTTPS, with this PEM certificate and its chain"},
+    [TLS_KEY] = {"tls-key", "BEAMBAKED_TLS_KEY", "FILE", "the certificate's PEM key"},
+    [HOST_NAMES] = {"host-names", "BEAMBAKED_HOST_NAMES", "NAME,...",
+                    "domain names under which a server without tokens answers"},
     [ALLOW_ANONYMOUS] = {"allow-anonymous", "BEAMBAKED_ALLOW_ANONYMOUS", NULL,
-                         "serve anyone who can connect, on any address and under any host name"},
+                         "listen on any address without tokens, and serve anyone who can connect"},
     [VERSION] = {"version", NULL, NULL, "print the build's id"},
-    [TOKEN_FILE] = {"token-file", "BEAMBAKED_TOKEN_FILE", "FILE", NULL},
     [NATS] = {"nats", "BEAMBAKED_NATS", "URL", NULL},
 };
 
@@ -76,6 +97,14 @@ static status set(options *o, flag which, const char *value, error *err)
     case DATA: return set_text(&o->data, which, value, err);
     case WEB: return set_text(&o->web, which, value, err);
     case MAX_QUEUE: return set_count(&o->max_queued_jobs, which, value, 1000000, err);
+    case MAX_CONNECTIONS: return set_count(&o->max_connections, which, value, 1000000, err);
+    case IDLE_SECONDS: return set_count(&o->idle_seconds, which, value, 86400, err);
+    case MAX_REQUEST_KB: return set_count(&o->max_request_kib, which, value, 65536, err);
+    case MAX_REQUEST_DEPTH: return set_count(&o->max_request_depth, which, value, 1000, err);
+    case TOKEN_FILE: return set_text(&o->token_file, which, value, err);
+    case TLS_CERT: return set_text(&o->tls_cert, which, value, err);
+    case TLS_KEY: return set_text(&o->tls_key, which, value, err);
+    case HOST_NAMES: return set_text(&o->host_names, which, value, err);
     case ALLOW_ANONYMOUS: return set_switch(&o->allow_anonymous, which, value, err);
     case VERSION: return set_switch(&o->show_version, which, value, err);
     case THREADS:
@@ -131,6 +160,10 @@ status options_parse(int argc, const char **argv, options *out, error *err)
     *out =
         (options){.queue = queue_rules_default(), .max_upload_bytes = 4096LL << 20, .max_queued_jobs = 10000};
     TRY(set(out, LISTEN, "127.0.0.1:8470", err));
+    TRY(set(out, MAX_CONNECTIONS, "4096", err));
+    TRY(set(out, IDLE_SECONDS, "60", err));
+    TRY(set(out, MAX_REQUEST_KB, "1024", err));
+    TRY(set(out, MAX_REQUEST_DEPTH, "32", err));
     TRY(set(out, DATA, "beambake-data", err));
     TRY(set_default_web(out, err));
     TRY(read_variables(out, err));
@@ -160,4 +193,8 @@ void options_free(options *o)
     free(o->listen);
     free(o->data);
     free(o->web);
+    free(o->token_file);
+    free(o->tls_cert);
+    free(o->tls_key);
+    free(o->host_names);
 }

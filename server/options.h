@@ -12,6 +12,10 @@ typedef struct {
     queue_rules queue;
     int64_t max_upload_bytes;
     int64_t max_queued_jobs;
+    int64_t max_connections, idle_seconds;
+    int64_t max_request_kib, max_request_depth; /* of a request's JSON */
+    char *token_file, *tls_cert, *tls_key;      /* paths, or NULL */
+    char *host_names;                           /* separated by commas, or NULL */
     bool allow_anonymous;
     bool show_version;
 } options;

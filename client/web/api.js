@@ -10,14 +10,30 @@
  *           files: {name: string, size: number}[], error: {detail: string} | null}} Job
  */
 
+const TOKEN_KEY = "beambake token"; // in sessionStorage, so it lasts as long as the tab
+
+export class TokenNeeded extends Error {}
+
 /** @param {string} url @param {RequestInit} [request] */
 async function call(url, request) {
-    const response = await fetch(url, request).catch(() => {
+    const token = sessionStorage.getItem(TOKEN_KEY);
+    const headers = new Headers(token ? { Authorization: `Bearer ${token}` } : {});
+    const response = await fetch(url, { ...request, headers }).catch(() => {
         throw new Error("The server does not answer.");
     });
+    if (response.status === 401) throw new TokenNeeded(token ? "The server does not know that token." : "");
     if (response.ok) return response.status === 204 ? null : response.json();
     const problem = await response.json().catch(() => ({})); // a proxy's refusal need not be JSON
     throw new Error(problem.detail ?? `The server answered ${response.status}.`);
+}
+
+/**
+ * Gets the cookie with which links, pictures and event streams pass, as they cannot carry a header.
+ * @param {string} [token] if not the one that this tab already has
+ */
+export function signIn(token) {
+    if (token) sessionStorage.setItem(TOKEN_KEY, encodeURI(token.trim()));
+    return call("v1/session", { method: "POST" });
 }
 
 /** @param {string} id */

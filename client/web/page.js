@@ -152,15 +152,40 @@ function acceptDrops() {
         addEventListener(type, follow);
 }
 
+/** Asks for a token until the server is content, which one without tokens is at once. */
+async function signIn() {
+    const form = byId("sign-in", HTMLFormElement);
+    const field = byId("token", HTMLInputElement);
+    for (;;) {
+        try {
+            await api.signIn(field.value);
+            break;
+        } catch (error) {
+            if (!(error instanceof api.TokenNeeded)) throw error;
+            byId("refusal", HTMLElement).textContent = error.message;
+        } finally {
+            form.reset();
+            document.body.classList.remove("locked");
+        }
+        document.body.classList.add("locked");
+        field.focus();
+        await new Promise((resolve) => {
+            form.onsubmit = (event) => resolve(event.preventDefault());
+        });
+    }
+}
+
 async function start() {
     acceptDrops();
     picker.addEventListener("change", () => chooseScene(picker.files?.[0]));
     chooseScene(picker.files?.[0]);
-    const settings = api.listSettings().then((list) => buildSettings(byId("settings", HTMLElement), list));
+    const signedIn = signIn();
+    const settings = signedIn.then(api.listSettings).then((list) => buildSettings(byId("settings", HTMLElement), list));
     byId("order", HTMLFormElement).addEventListener("submit", (event) => {
         event.preventDefault();
         settings.then(bake).catch(complain);
     });
+    await Promise.race([signedIn, settings]);
     addEventListener("hashchange", () => openJob().catch(complain));
     await Promise.all([settings, openJob()]);
 }

@@ -7,13 +7,16 @@
 #include <unictype.h>
 #include <unistr.h>
 
+/* These reorder the rest of the line, and so could make it read as something else. */
+static bool turns_text(ucs4_t c) { return (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069); }
+
 void text_make_printable(char *text)
 {
     uint8_t *at = (uint8_t *)text, *end = at + strlen(text);
     while (at < end) {
         ucs4_t character;
         int length = u8_mbtoucr(&character, at, (size_t)(end - at));
-        if (length > 0 && !uc_is_cntrl(character))
+        if (length > 0 && !uc_is_cntrl(character) && !turns_text(character))
             at += length;
         else
             *at++ = '?';

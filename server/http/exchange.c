@@ -4,6 +4,7 @@
 
 #include <poll.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Many clients read nothing until they have sent everything. So that they see why they were refused, this
  * much of an unwanted body is read and thrown away. */
@@ -16,6 +17,7 @@ static void fall_asleep(http_exchange *x)
     MHD_suspend_connection(x->connection);
     LIST_INSERT_HEAD(&x->server->sleepers, x, link);
     x->asleep = true;
+    peer_step_out(x->peer);
 }
 
 void http_wake(http_exchange *x)
@@ -23,6 +25,7 @@ void http_wake(http_exchange *x)
     if (!x->asleep || x->work) return;
     x->asleep = false;
     LIST_REMOVE(x, link);
+    peer_note_progress(x->peer);
     MHD_resume_connection(x->connection);
     server_run_soon(x->server);
 }
@@ -71,12 +74,16 @@ static bool should_drop(const http_exchange *x) { return x->abandoned || x->serv
 
 static enum MHD_Result send_reply(http_exchange *x)
 {
-    return x->response ? MHD_queue_response(x->connection, x->code, x->response) : MHD_NO;
+    if (!x->response) return MHD_NO;
+    x->server->census.replies[x->code]++;
+    return MHD_queue_response(x->connection, x->code, x->response);
 }
 
 static enum MHD_Result take_headers(http_exchange *x, const char *version)
 {
+    peer_note_progress(x->peer);
     request_check_framing(x, version);
+    if (!x->replied) peers_check_room(x);
     if (x->replied) return send_reply(x); /* which, this early, also closes the connection */
 
     const http_handler *handler = &x->server->handler;
@@ -88,6 +95,7 @@ static enum MHD_Result take_headers(http_exchange *x, const char *version)
 
 static enum MHD_Result take_body(http_exchange *x, span part)
 {
+    peer_note_bytes(x->peer, part.size);
     if (x->replied)
         x->discarded_bytes += (int64_t)part.size;
     else
@@ -112,10 +120,15 @@ enum MHD_Result exchange_advance(void *server, struct MHD_Connection *connection
 {
     http_exchange *x = *slot;
     if (!x) {
+        http_peer *peer =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+        if (!peer) return MHD_NO;
         x = *slot = allocate(http_exchange, 1);
         if (!x) return MHD_NO;
         *x = (http_exchange){.server = server,
+                             .peer = peer,
                              .connection = connection,
+                             .file = -1,
                              .method = method,
                              .path = path,
                              .alarm_ms = UINT64_MAX};
@@ -154,6 +167,7 @@ ssize_t exchange_read_stream(void *exchange, uint64_t position, char *out, size_
     if (size > 0) {
         memcpy(out, x->produced.items + x->sent, size);
         x->sent += size;
+        peer_note_bytes(x->peer, size);
         return (ssize_t)size;
     }
     if (x->stream_state == STREAM_ENDED || http_is_stopping(x)) return MHD_CONTENT_READER_END_OF_STREAM;
@@ -170,6 +184,9 @@ void exchange_complete(void *server, struct MHD_Connection *connection, void **s
     if (!x) return;
     if (x->state) s->handler.close(x->state);
     if (x->response) MHD_destroy_response(x->response);
+    if (x->file >= 0) close(x->file);
+    s->census.waiting -= x->waits;
+    peer_note_progress(x->peer);
     array_free(&x->produced);
     free(x);
     *slot = NULL;

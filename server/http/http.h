@@ -21,19 +21,34 @@ typedef struct {
     void (*close)(void *state);                     /* the reply was sent, or the client has gone */
 } http_handler;
 
+typedef struct {
+    int64_t max_connections;        /* fewer are served if the process may not open enough files */
+    int idle_seconds;               /* that a connection may go without progress, unless it waits for us */
+    const char *tls_cert, *tls_key; /* the content of PEM files, or NULL for plain HTTP */
+} http_config;
+
 /* Borrows the listener, and closes it on stopping. Whether or not this succeeds, run the loop to its end
  * and then call http_free. */
-status http_start(uv_loop_t *loop, listener *socket, http_handler handler, http_server **out, error *err);
+status http_start(uv_loop_t *loop, listener *socket, http_config config, http_handler handler,
+                  http_server **out, error *err);
 
 /* Takes no more connections, wakes all that sleep, and gives replies a moment to get out. */
 void http_stop(http_server *s);
 void http_free(http_server *s); /* Accepts NULL. */
+
+typedef struct {
+    int64_t connections, waiting;  /* now */
+    int64_t dropped, replies[600]; /* so far; replies by their status */
+} http_census;
+
+const http_census *http_take_census(const http_exchange *x); /* of its server */
 
 /* The request. Its strings last as long as the exchange, and are whatever the client chose to send. */
 
 const char *http_method(const http_exchange *x);
 const char *http_path(const http_exchange *x);                     /* decoded, but not normalised */
 const char *http_header(const http_exchange *x, const char *name); /* NULL if absent */
+const char *http_cookie(const http_exchange *x, const char *name); /* NULL if absent */
 int64_t http_content_length(const http_exchange *x);               /* 0 if not stated */
 
 /* Visits the query's parameters in order, until one fails. One without a value has "". */
@@ -41,6 +56,9 @@ typedef status parameter_fn(void *context, const char *name, const char *value, 
 status http_each_parameter(const http_exchange *x, parameter_fn *visit, void *context, error *err);
 
 /* Waiting. */
+
+/* For an exchange that may sleep for long. If too many do, it refuses this one and returns false. */
+bool http_reserve_wait(http_exchange *x);
 
 void http_wake(http_exchange *x); /* harmless if it is awake */
 void http_set_alarm(http_exchange *x, uint64_t delay_ms);
@@ -60,6 +78,7 @@ typedef enum {
     HTTP_PARTIAL_CONTENT = 206,
     HTTP_NOT_MODIFIED = 304,
     HTTP_BAD_REQUEST = 400,
+    HTTP_UNAUTHORIZED = 401,
     HTTP_FORBIDDEN = 403,
     HTTP_NOT_FOUND = 404,
     HTTP_METHOD_NOT_ALLOWED = 405,
@@ -76,6 +95,7 @@ typedef enum {
 } http_code;
 
 void http_reply_empty(http_exchange *x, http_code code);
+void http_reply_text(http_exchange *x, http_code code, const char *content_type, span body); /* copies it */
 void http_reply_json(http_exchange *x, http_code code, json_t *body); /* takes the reference */
 
 /* An RFC 9457 problem, with this as its detail. Users' text may go into it. */

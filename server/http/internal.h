@@ -5,22 +5,37 @@
 #include <microhttpd.h>
 #include <sys/queue.h>
 
+typedef struct http_peer http_peer; /* one connection */
+
 struct http_server {
     struct MHD_Daemon *daemon;
     listener *socket;
+    http_config config;
     http_handler handler;
     uv_loop_t *loop;
     uv_poll_t poll;
     uv_idle_t soon;
     uv_timer_t timeout, patrol;
     LIST_HEAD(, http_exchange) sleepers;
-    size_t exchange_count;
+    TAILQ_HEAD(, http_peer) line; /* the one that has lagged longest is first */
+    int64_t exchange_count;
+    http_census census;
     enum { SERVING, DRAINING, DROPPING } phase;
     uint64_t drain_until_ms;
 };
 
+struct http_peer {
+    http_server *server;
+    int fd;
+    uint64_t progress_ms;
+    size_t moved_bytes; /* since then */
+    bool in_line, dropped;
+    TAILQ_ENTRY(http_peer) link;
+};
+
 struct http_exchange {
     http_server *server;
+    http_peer *peer;
     struct MHD_Connection *connection;
     const char *method, *path;
     void *state; /* the handler's */
@@ -30,12 +45,15 @@ struct http_exchange {
     http_code code;
     struct MHD_Response *response; /* NULL after a reply means that memory ran out */
 
+    int file; /* of a reply that is one, or -1 */
+    uint64_t file_offset;
+
     const http_stream *stream;
     stream_state stream_state;
     bytes produced;
     size_t sent;
 
-    bool asleep, abandoned;
+    bool asleep, abandoned, waits;
     LIST_ENTRY(http_exchange) link; /* while asleep */
     uint64_t alarm_ms;
     void (*work)(void *state); /* while the pool has it; then nothing else may wake it */
@@ -45,6 +63,15 @@ struct http_exchange {
 
 /* server.c */
 void server_run_soon(http_server *s);
+
+/* peer.c */
+void peer_notify(void *server, struct MHD_Connection *connection, void **slot,
+                 enum MHD_ConnectionNotificationCode what);
+void peer_note_progress(http_peer *p);
+void peer_note_bytes(http_peer *p, size_t size);
+void peer_step_out(http_peer *p); /* of the line, until its next progress */
+void peers_drop_laggards(http_server *s);
+void peers_check_room(http_exchange *x); /* refuses it if there is none */
 
 /* exchange.c: libmicrohttpd's callbacks */
 enum MHD_Result exchange_advance(void *server, struct MHD_Connection *connection, const char *path,

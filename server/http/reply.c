@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { STREAM_BLOCK_BYTES = 32 * 1024 };
+enum { STREAM_BLOCK_BYTES = 32 * 1024, FILE_BLOCK_BYTES = 128 * 1024 };
 
 void http_add_header(http_exchange *x, const char *name, const char *value)
 {
@@ -27,12 +27,19 @@ static void reply(http_exchange *x, http_code code, const char *content_type, st
     x->response = response;
     if (content_type) http_add_header(x, "Content-Type", content_type);
     http_add_header(x, "X-Content-Type-Options", "nosniff");
+    http_add_header(x, "Cross-Origin-Resource-Policy", "same-origin");
     http_add_header(x, "Cache-Control", "no-cache");
 }
 
 void http_reply_empty(http_exchange *x, http_code code)
 {
     reply(x, code, NULL, MHD_create_response_from_buffer(0, NULL, MHD_RESPMEM_PERSISTENT));
+}
+
+void http_reply_text(http_exchange *x, http_code code, const char *content_type, span body)
+{
+    reply(x, code, content_type,
+          MHD_create_response_from_buffer(body.size, (void *)body.data, MHD_RESPMEM_MUST_COPY));
 }
 
 static void reply_with_json(http_exchange *x, http_code code, const char *content_type, json_t *body)
@@ -93,12 +100,22 @@ static bool client_has(const http_exchange *x, const char *etag)
     return etags && (strcmp(etags, "*") == 0 || strstr(etags, etag));
 }
 
+/* libmicrohttpd could send the file itself, but then we would not see whether the client takes it. */
+static ssize_t read_file(void *exchange, uint64_t position, char *out, size_t room)
+{
+    http_exchange *x = exchange;
+    ssize_t size = pread(x->file, out, room, (off_t)(x->file_offset + position));
+    if (size <= 0) return MHD_CONTENT_READER_END_WITH_ERROR;
+    peer_note_bytes(x->peer, (size_t)size);
+    return size;
+}
+
 void http_reply_file(http_exchange *x, int fd, const char *content_type)
 {
+    x->file = fd;
     struct stat info;
     if (fstat(fd, &info) != 0) {
         http_refuse(x, HTTP_INTERNAL_ERROR, "cannot read the file: %s", strerror(errno));
-        close(fd);
         return;
     }
     uint64_t size = info.st_size;
@@ -109,7 +126,6 @@ void http_reply_file(http_exchange *x, int fd, const char *content_type)
     byte_range range = unchanged ? range_parse(NULL, size) : range_wanted(x, etag, size);
 
     if (range.kind == RANGE_UNSATISFIABLE) {
-        close(fd);
         http_refuse(x, HTTP_RANGE_NOT_SATISFIABLE, "the range lies outside the file's %" PRIu64 " bytes",
                     size);
         snprintf(extent, sizeof extent, "bytes */%" PRIu64, size);
@@ -118,8 +134,9 @@ void http_reply_file(http_exchange *x, int fd, const char *content_type)
         http_code code = unchanged                  ? HTTP_NOT_MODIFIED
                          : range.kind == RANGE_PART ? HTTP_PARTIAL_CONTENT
                                                     : HTTP_OK;
-        reply(x, code, content_type, MHD_create_response_from_fd_at_offset64(range.size, fd, range.offset));
-        if (!x->response) close(fd);
+        x->file_offset = range.offset;
+        reply(x, code, content_type,
+              MHD_create_response_from_callback(range.size, FILE_BLOCK_BYTES, read_file, x, NULL));
         snprintf(extent, sizeof extent, "bytes %" PRIu64 "-%" PRIu64 "/%" PRIu64, range.offset,
                  range.offset + range.size - 1, size);
     }

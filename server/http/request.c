@@ -12,6 +12,11 @@ const char *http_header(const http_exchange *x, const char *name)
     return MHD_lookup_connection_value(x->connection, MHD_HEADER_KIND, name);
 }
 
+const char *http_cookie(const http_exchange *x, const char *name)
+{
+    return MHD_lookup_connection_value(x->connection, MHD_COOKIE_KIND, name);
+}
+
 int64_t http_content_length(const http_exchange *x)
 {
     const char *text = http_header(x, "Content-Length");

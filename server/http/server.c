@@ -2,13 +2,13 @@
  * descriptor is ready, when its timeout says so, and after any connection has been resumed. */
 #include "server/http/internal.h"
 
+#include "server/log.h"
+
 #include <sys/resource.h>
 
 enum {
-    CONNECTIONS_MAX = 4096,
     CONNECTION_BYTES = 64 * 1024, /* holds the headers; half of it is the size of an upload's parts */
-    IDLE_SECONDS = 60,
-    PATROL_MS = 250, /* the grain of alarms */
+    PATROL_MS = 250,              /* the grain of alarms */
     DRAIN_MS = 2000,
 };
 
@@ -70,44 +70,64 @@ static void on_patrol(uv_timer_t *handle)
 {
     http_server *s = handle->data;
     each_sleeper(s, exchange_check);
-    if (s->phase == DRAINING && uv_now(s->loop) >= s->drain_until_ms) {
-        s->phase = DROPPING;
-        server_run_soon(s);
-    }
+    peers_drop_laggards(s);
+    if (s->phase == DRAINING && uv_now(s->loop) >= s->drain_until_ms) s->phase = DROPPING;
+    server_run_soon(s); /* which, after it has been at its limit, is also what makes it accept again */
 }
 
-/* A connection may hold two files besides its socket, and the store and the child need a few. */
-static unsigned connection_limit(void)
+/* Beyond its limit the server takes a few more connections, to make room for them or to say that it cannot.
+ */
+static int64_t with_spares(int64_t connections) { return connections + connections / 4 + 8; }
+
+/* A connection may hold two files besides its socket, and the store and the bakes need some. */
+static int64_t affordable_connections(int64_t wanted)
 {
+    enum { FILES_EACH = 3, OTHER_FILES = 128 };
     struct rlimit files = {1024, 1024};
     getrlimit(RLIMIT_NOFILE, &files);
     if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max}) == 0)
         files.rlim_cur = files.rlim_max;
-    rlim_t affordable = files.rlim_cur / 3 > 32 ? files.rlim_cur / 3 - 16 : 16;
-    return affordable < CONNECTIONS_MAX ? (unsigned)affordable : CONNECTIONS_MAX;
+    while (wanted > 1 && (rlim_t)(FILES_EACH * with_spares(wanted) + OTHER_FILES) > files.rlim_cur) wanted--;
+    return wanted;
 }
 
 static struct MHD_Daemon *start_daemon(http_server *s)
 {
+    const http_config *config = &s->config;
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, s->socket->fd, NULL},
-        {MHD_OPTION_CONNECTION_LIMIT, connection_limit(), NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, with_spares(config->max_connections), NULL},
         {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, NULL},
-        {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, NULL},
         {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, true, NULL},
+        /* Without TLS the list ends here. */
+        {config->tls_cert ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, (void *)config->tls_cert},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)config->tls_key},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
         {MHD_OPTION_END, 0, NULL},
     };
-    return MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, exchange_advance, s,
-                            MHD_OPTION_NOTIFY_COMPLETED, exchange_complete, s, MHD_OPTION_ARRAY, options,
-                            MHD_OPTION_END);
+    unsigned flags = MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (config->tls_cert ? MHD_USE_TLS : 0);
+    return MHD_start_daemon(flags, 0, NULL, NULL, exchange_advance, s, MHD_OPTION_NOTIFY_COMPLETED,
+                            exchange_complete, s, MHD_OPTION_NOTIFY_CONNECTION, peer_notify, s,
+                            MHD_OPTION_ARRAY, options, MHD_OPTION_END);
 }
 
-status http_start(uv_loop_t *loop, listener *socket, http_handler handler, http_server **out, error *err)
+status http_start(uv_loop_t *loop, listener *socket, http_config config, http_handler handler,
+                  http_server **out, error *err)
 {
     http_server *s = *out = allocate(http_server, 1);
     if (!s) return FAIL_MEMORY(err);
-    *s = (http_server){.socket = socket, .handler = handler, .loop = loop};
+    int64_t wanted = config.max_connections;
+    config.max_connections = affordable_connections(wanted);
+    if (config.max_connections < wanted)
+        log_warning("the limit on open files allows fewer connections",
+                    log_number("max_connections", (double)config.max_connections));
+    *s = (http_server){.socket = socket, .config = config, .handler = handler, .loop = loop};
+    TAILQ_INIT(&s->line);
     s->daemon = start_daemon(s);
+    if (!s->daemon && config.tls_cert)
+        return FAIL(err, STATUS_USAGE,
+                    "--tls-cert and --tls-key must be PEM files that belong together, and the key must have "
+                    "no passphrase");
     if (!s->daemon) return FAIL(err, STATUS_INTERNAL, "cannot start libmicrohttpd");
     int failure =
         uv_poll_init(loop, &s->poll, MHD_get_daemon_info(s->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
@@ -135,5 +155,7 @@ void http_stop(http_server *s)
     each_sleeper(s, http_wake);
     server_run_soon(s);
 }
+
+const http_census *http_take_census(const http_exchange *x) { return &x->server->census; }
 
 void http_free(http_server *s) { free(s); }

@@ -43,6 +43,19 @@ void call_watch_job(call *c); /* wakes the exchange whenever the job changes */
 void call_refuse_unknown_job(call *c, const char *id);
 void call_refuse_unknown_scene(call *c, const char *id);
 
+/* access.c. Whichever of these returns false has replied. */
+bool access_check_sender(call *c);
+bool access_check_token(call *c, bool only_reads); /* if it only reads, the page's cookie will do */
+void access_create_session(call *c);
+
+/* probes.c */
+void probes_get_health(call *c);
+void probes_get_readiness(call *c);
+void probes_get_metrics(call *c);
+
+/* openapi.c */
+void openapi_get(call *c);
+
 /* scenes.c */
 void scenes_begin_upload(call *c);
 void scenes_receive(call *c, span part);

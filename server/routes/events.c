@@ -73,6 +73,7 @@ void events_get(call *c)
         http_reply_empty(c->http, HTTP_NO_CONTENT); /* which tells a browser not to connect again */
         return;
     }
+    if (job_is_pending(state) && !http_reserve_wait(c->http)) return;
     call_watch_job(c);
     http_set_alarm(c->http, 0); /* the headers go out only with the first bytes */
     http_reply_stream(c->http, &stream);

@@ -7,15 +7,17 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { BODY_MAX_BYTES = 64 * 1024, LIST_DEFAULT = 50, LIST_MAX = 1000, WAIT_MAX_SECONDS = 3600 };
+enum { LIST_DEFAULT = 50, LIST_MAX = 1000, WAIT_MAX_SECONDS = 3600 };
 
 void jobs_receive(call *c, span part)
 {
     error err;
-    if (c->body.count + part.size > BODY_MAX_BYTES)
+    int64_t most_kib = c->service->options->max_request_kib;
+    if (c->body.count + part.size > (size_t)most_kib << 10)
         http_refuse(c->http, HTTP_CONTENT_TOO_LARGE,
-                    "a job's JSON may have at most %d bytes; a scene goes to POST /v1/scenes",
-                    BODY_MAX_BYTES);
+                    "a job's JSON may have at most %" PRId64
+                    " KiB (--max-request-kb); a scene goes to POST /v1/scenes",
+                    most_kib);
     else if (!bytes_append(&c->body, part.data, part.size))
         call_check(c, FAIL_MEMORY(&err), &err);
 }
@@ -68,7 +70,10 @@ bool jobs_submit(call *c)
 void jobs_create(call *c)
 {
     error err;
-    if (!call_check(c, order_from_json(span_of(&c->body), &c->order, &err), &err) || !jobs_submit(c)) return;
+    int depth_max = (int)c->service->options->max_request_depth;
+    if (!call_check(c, order_from_json(span_of(&c->body), depth_max, &c->order, &err), &err) ||
+        !jobs_submit(c))
+        return;
     http_reply_json(c->http, HTTP_ACCEPTED, job_to_json(&c->job));
     http_add_header(c->http, "Location", job_url_of(&c->job_id).text);
 }
@@ -127,10 +132,11 @@ void jobs_get(call *c)
 {
     job_state state;
     if (!call_find_job(c, &state)) return;
-    if (job_is_pending(state) && !http_alarm_rang(c->http) && !http_is_stopping(c->http))
-        call_watch_job(c);
-    else if (call_load_job(c))
+    if (job_is_pending(state) && !http_alarm_rang(c->http) && !http_is_stopping(c->http)) {
+        if (http_reserve_wait(c->http)) call_watch_job(c);
+    } else if (call_load_job(c)) {
         http_reply_json(c->http, HTTP_OK, job_to_json(&c->job));
+    }
 }
 
 void jobs_cancel(call *c)

@@ -70,17 +70,32 @@ static status set_fields(job_order *order, json_t *object, error *err)
     return FAIL(err, STATUS_USAGE, "scene is missing: it is the id that POST /v1/scenes gave");
 }
 
-status order_from_json(span body, job_order *out, error *err)
+static bool is_deeper(json_t *value, int depth)
+{
+    if (!json_is_object(value) && !json_is_array(value)) return false;
+    bool deeper = depth == 0;
+    for (size_t i = 0; !deeper && i < json_array_size(value); i++)
+        deeper = is_deeper(json_array_get(value, i), depth - 1);
+    for (void *at = json_object_iter(value); !deeper && at; at = json_object_iter_next(value, at))
+        deeper = is_deeper(json_object_iter_value(at), depth - 1);
+    return deeper;
+}
+
+status order_from_json(span body, int depth_max, job_order *out, error *err)
 {
     *out = order_defaults();
     if (body.size == 0) return FAIL(err, STATUS_USAGE, "the body is empty: send {\"scene\": \"ID\"}");
     json_error_t syntax;
     json_t *object =
         json_loadb((const char *)body.data, body.size, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &syntax);
-    if (!object)
+    bool too_deep =
+        object ? is_deeper(object, depth_max) : json_error_code(&syntax) == json_error_stack_overflow;
+    if (!object && !too_deep)
         return FAIL(err, STATUS_USAGE, "the body is not valid JSON: %s, at byte %d", syntax.text,
                     syntax.position);
-    status st = set_fields(out, object, err);
+    status st = too_deep ? FAIL(err, STATUS_LIMIT, "the body nests more than %d deep (--max-request-depth)",
+                                depth_max)
+                         : set_fields(out, object, err);
     json_decref(object);
     return st;
 }

@@ -1,9 +1,10 @@
-/* Reads what a user asks for, from a JSON body or a query string. Refusals are STATUS_USAGE. */
+/* Reads what a user asks for, from a JSON body or a query string. Refusals are STATUS_USAGE, but
+ * STATUS_LIMIT for a body whose objects and arrays nest more than `depth_max` deep. */
 #pragma once
 #include "server/job.h"
 
 /* Even after a refusal, the caller releases the order's edits. */
-status order_from_json(span body, job_order *out, error *err);
+status order_from_json(span body, int depth_max, job_order *out, error *err);
 
 /* For a query: start from the defaults, and set a priority, a label or a setting at a time. */
 job_order order_defaults(void);

@@ -1,30 +1,17 @@
 /* The web page: its files, and the table of settings that its form is made from. */
 #include "server/routes/call.h"
 
+#include "server/routes/media_type.h"
+
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
-/* Only these kinds of file are served. */
-static const char *content_type_of(const char *name)
-{
-    static const struct {
-        const char *extension, *type;
-    } types[] = {{".html", "text/html; charset=utf-8"},
-                 {".css", "text/css; charset=utf-8"},
-                 {".js", "text/javascript; charset=utf-8"},
-                 {".svg", "image/svg+xml"}};
-    const char *extension = strrchr(name, '.');
-    for (size_t i = 0; extension && i < COUNT_OF(types); i++)
-        if (strcmp(extension, types[i].extension) == 0) return types[i].type;
-    return NULL;
-}
-
 /* No part of the name may start with a dot, so it stays inside the folder. */
 static bool reply_with_file(call *c, const char *name)
 {
-    const char *type = content_type_of(name);
+    const char *type = media_type_of(name, MEDIA_PAGE);
     if (!type || name[0] == '.' || strstr(name, "/.")) return false;
 
     char file[PATH_MAX];

@@ -2,25 +2,12 @@
 #include "server/routes/call.h"
 
 #include "server/log.h"
+#include "server/routes/media_type.h"
 #include "server/routes/order.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-
-static const char *content_type_of(const char *name)
-{
-    static const struct {
-        const char *extension, *type;
-    } types[] = {{".exr", "image/x-exr"},
-                 {".png", "image/png"},
-                 {".glb", "model/gltf-binary"},
-                 {".json", "application/json"}};
-    const char *extension = strrchr(name, '.');
-    for (size_t i = 0; extension && i < COUNT_OF(types); i++)
-        if (strcmp(extension, types[i].extension) == 0) return types[i].type;
-    return "application/octet-stream";
-}
 
 void results_get_file(call *c)
 {
@@ -32,9 +19,10 @@ void results_get_file(call *c)
     }
     error err;
     path file = folder_result_file(c->service->folder, &c->job.bake, c->file_name);
+    const char *type = media_type_of(c->file_name, MEDIA_RESULT);
     int fd = open(file.text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
     if (fd >= 0)
-        http_reply_file(c->http, fd, content_type_of(c->file_name));
+        http_reply_file(c->http, fd, type ? type : "application/octet-stream");
     else
         call_check(c, FAIL(&err, STATUS_INTERNAL, "cannot read %s: %s", c->file_name, strerror(errno)), &err);
 }
@@ -78,7 +66,8 @@ static status read_order(void *order, const char *name, const char *value, error
 void results_begin_bake(call *c)
 {
     c->order = order_defaults();
-    if (call_read_query(c, read_order, &c->order) && jobs_check_room(c)) scenes_begin_upload(c);
+    if (call_read_query(c, read_order, &c->order) && jobs_check_room(c) && http_reserve_wait(c->http))
+        scenes_begin_upload(c);
 }
 
 static void reply_with_outcome(call *c)

@@ -1,7 +1,6 @@
 /* Takes each request to its route. */
 #include "server/routes/call.h"
 
-#include "core/bake.h"
 #include "server/log.h"
 
 #include <string.h>
@@ -12,15 +11,10 @@ struct route {
     void (*begin)(call *c);              /* if any: on the headers alone, so as to refuse before the body */
     void (*receive)(call *c, span part); /* if none, a body is ignored */
     bool reads_query;                    /* if not, any parameter is refused */
+    bool is_public;                      /* it tells nothing of any job, and so needs no token */
 };
 
-static void get_health(call *c)
-{
-    http_reply_json(c->http, HTTP_OK,
-                    json_pack("{ss ss sI}", "status", "ok", "build", bake_build_id(), "max_upload_bytes",
-                              (json_int_t)c->service->options->max_upload_bytes));
-}
-
+/* A test fails unless openapi.json describes each of these. */
 static const route routes[] = {
     {"POST", "/v1/scenes", scenes_create, .begin = scenes_begin_upload, .receive = scenes_receive},
     {"GET", "/v1/scenes/{scene}", .answer = scenes_get},
@@ -34,11 +28,21 @@ static const route routes[] = {
     {"GET", "/v1/jobs/{job}/files/{file}", .answer = results_get_file},
     {"GET", "/v1/jobs/{job}/result.tar.gz", .answer = results_get_archive},
     {"POST", "/v1/bake", results_bake, results_begin_bake, scenes_receive, .reads_query = true},
-    {"GET", "/healthz", .answer = get_health},
+    {"POST", "/v1/session", .answer = access_create_session},
+    {"GET", "/healthz", probes_get_health, .is_public = true},
+    {"GET", "/readyz", probes_get_readiness, .is_public = true},
+    {"GET", "/metrics", .answer = probes_get_metrics},
+    {"GET", "/v1/openapi.json", openapi_get, .is_public = true},
     {"GET", "/v1/settings", .answer = page_get_settings},
-    {"GET", "/", .answer = page_get},
-    {"GET", "/web/{path}", .answer = page_get_file},
+    {"GET", "/", page_get, .is_public = true},
+    {"GET", "/web/{path}", page_get_file, .is_public = true},
 };
+
+route_info routes_describe(size_t index)
+{
+    if (index >= COUNT_OF(routes)) return (route_info){0};
+    return (route_info){routes[index].method, routes[index].pattern, routes[index].is_public};
+}
 
 typedef struct {
     char scene[128], job[128]; /* empty if the pattern has none; cut short if far too long to be an id */
@@ -86,7 +90,8 @@ static bool find_route(call *c)
         if (!match(r->pattern, target, &found)) continue;
         if (strcmp(r->method, wanted) == 0) {
             c->route = r;
-            return take_captures(c, &found);
+            return (r->is_public || access_check_token(c, strcmp(wanted, "GET") == 0)) &&
+                   take_captures(c, &found);
         }
         size_t size = strlen(allowed);
         snprintf(allowed + size, sizeof allowed - size, "%s%s", size ? ", " : "",
@@ -101,29 +106,6 @@ static bool find_route(call *c)
     return false;
 }
 
-static bool is_own_origin(const char *origin, const char *host)
-{
-    const char *authority = strstr(origin, "://");
-    return authority && host && strcasecmp(authority + strlen("://"), host) == 0;
-}
-
-/* A browser lets any page send requests to this machine. It names that page in Origin, unless the page has
- * pointed its own domain at 127.0.0.1, and then that domain is in Host. */
-static bool check_sender(call *c)
-{
-    const char *host = http_header(c->http, "Host"), *origin = http_header(c->http, "Origin");
-    if (host && !c->service->options->allow_anonymous && !names_loopback(host))
-        http_refuse(c->http, HTTP_FORBIDDEN,
-                    "Host is \"%s\", and without --allow-anonymous this server answers only as localhost",
-                    host);
-    else if (origin && !is_own_origin(origin, host))
-        http_refuse(c->http, HTTP_FORBIDDEN, "Origin is \"%s\", and other sites may not use this server",
-                    origin);
-    else
-        return true;
-    return false;
-}
-
 static status refuse_parameter(void *context, const char *name, const char *value, error *err)
 {
     (void)context, (void)value;
@@ -135,7 +117,7 @@ static void *on_open(void *context, http_exchange *x)
     call *c = allocate(call, 1);
     if (!c) return NULL;
     *c = (call){.service = context, .http = x};
-    bool accepted = check_sender(c) && find_route(c) &&
+    bool accepted = access_check_sender(c) && find_route(c) &&
                     (c->route->reads_query || call_read_query(c, refuse_parameter, NULL));
     if (accepted && c->route->begin) c->route->begin(c);
     return c;

@@ -10,8 +10,10 @@
 /* One request that is expected, and its answer. In a body, ' stands for ". */
 typedef struct {
     const char *path, *body;
-    unsigned code;             /* 200 unless given */
-    const char *last_event_id; /* that the request must carry */
+    unsigned code;                     /* 200 unless given */
+    const char *last_event_id, *range; /* that the request must carry */
+    const char *retry_after;
+    size_t breaks_after; /* so many bytes of the body, if any */
 } step;
 
 typedef struct {
@@ -19,22 +21,42 @@ typedef struct {
     atomic_size_t next;
 } script;
 
+static bool lacks(struct MHD_Connection *connection, const char *header, const char *wanted)
+{
+    const char *value = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, header);
+    return wanted && (!value || strcmp(value, wanted) != 0);
+}
+
+static ssize_t read_body(void *context, uint64_t position, char *out, size_t room)
+{
+    (void)room; /* There is always some, and a byte at a time will do. */
+    const step *now = context;
+    if (now->breaks_after && position == now->breaks_after) return MHD_CONTENT_READER_END_WITH_ERROR;
+    *out = now->body[position];
+    if (*out == '\'') *out = '"';
+    return 1;
+}
+
 static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,
                               const char *method, const char *version, const char *upload,
                               size_t *upload_size, void **request)
 {
-    (void)method, (void)version, (void)upload, (void)upload_size, (void)request;
+    (void)method, (void)version, (void)upload;
     script *s = context;
+    if (!*request || *upload_size) { /* until all of the request is in */
+        *request = s;
+        *upload_size = 0;
+        return MHD_YES;
+    }
     const step *now = &s->steps[s->next];
-    const char *id = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Last-Event-ID");
     if (!now->path || strcmp(path, now->path) != 0) return MHD_NO;
-    if (now->last_event_id && (!id || strcmp(id, now->last_event_id) != 0)) return MHD_NO;
+    if (lacks(connection, "Last-Event-ID", now->last_event_id) || lacks(connection, "Range", now->range))
+        return MHD_NO;
     s->next++;
 
-    short_text body = format_text("%s", now->body);
-    for (char *c = body.text; (c = strchr(c, '\''));) *c = '"';
     struct MHD_Response *response =
-        MHD_create_response_from_buffer(strlen(body.text), body.text, MHD_RESPMEM_MUST_COPY);
+        MHD_create_response_from_callback(strlen(now->body), 1, read_body, (void *)now, NULL);
+    if (now->retry_after) MHD_add_response_header(response, "Retry-After", now->retry_after);
     enum MHD_Result result = MHD_queue_response(connection, now->code ? now->code : 200, response);
     MHD_destroy_response(response);
     return result;
@@ -58,10 +80,11 @@ static void expect_against(const step *steps, int exit_status, const char *part,
     expect_exit(exit_status, part, argv);
     MHD_stop_daemon(server);
     expect(!steps[s.next].path, "%s was never asked for", steps[s.next].path);
-    expect_listing(".", "lamp.glb");
+    if (exit_status != 0) expect_listing(".", "lamp.glb");
 }
 
 #define JOB "/v1/jobs/j"
+#define PATIENT "--retry-seconds", "100"
 #define FETCH CLIENT("fetch", "j", "-o", "out")
 
 static void files_stay_inside_the_folder(void **state)
@@ -108,7 +131,48 @@ static void a_broken_stream_is_resumed(void **state)
                                "data: 'code':'odd'}\n\n",
                                .last_event_id = "1"),
                          REPLY(JOB, "{'id':'j', 'state':'done'}")),
-                   0, "warning: lamp ?[2J [odd]\n", CLIENT("watch", "j"));
+                   0, "warning: lamp ?[2J [odd]\n", CLIENT("watch", "j", PATIENT));
+}
+
+static void a_broken_download_is_resumed(void **state)
+{
+    (void)state;
+    short_text manifest = format_text("{'format':1, 'settings':{}, 'surfaces':[], 'pages':[{'images':"
+                                      "[{'file':'lightmap-0.exr', 'sha256':'%s'}]}]}",
+                                      digest_of((span){(const uint8_t *)"0123456789", 10}).hex);
+    short_text job = format_text("{'id':'j', 'state':'done', 'files':[{'name':'manifest.json', 'size':%zu},"
+                                 "{'name':'report.json', 'size':2}, {'name':'scene.glb', 'size':0},"
+                                 "{'name':'lightmap-0.exr', 'size':10}]}",
+                                 strlen(manifest.text));
+    const char *page = JOB "/files/lightmap-0.exr";
+    expect_against(STEPS(REPLY(JOB, job.text), REPLY(JOB "/files/manifest.json", manifest.text),
+                         REPLY(JOB "/files/report.json", "{}"), REPLY(JOB "/files/scene.glb", ""),
+                         REPLY(page, "0123456789", .breaks_after = 3),
+                         REPLY(page, "3456789", .code = 206, .range = "bytes=3-", .breaks_after = 2),
+                         REPLY(page, "away", .code = 503),
+                         REPLY(page, "0123456789", .range = "bytes=5-")), /* which ignores the range */
+                   0, "trying again", CLIENT("fetch", "j", "-o", "out", PATIENT));
+    expect_exit(0, "0123456789", ARGS("cat", "out/lightmap-0.exr"));
+}
+
+static void an_upload_whose_answer_is_lost_is_not_sent_again(void **state)
+{
+    (void)state;
+    outcome sum = process_run(ARGS("sha256sum", "lamp.glb"));
+    short_text scene = format_text("/v1/scenes/%.64s", sum.out);
+    outcome_free(&sum);
+    expect_against(STEPS(REPLY(scene.text, "", .code = 404), REPLY("/v1/scenes", "{'id':", .breaks_after = 1),
+                         REPLY(scene.text, ""), REPLY("/v1/jobs", "{'detail':'full'}", .code = 429),
+                         REPLY("/v1/jobs", "{'id':'the-job', 'state':'queued'}")),
+                   0, "the-job", CLIENT("submit", "lamp.glb", PATIENT));
+}
+
+static void only_what_may_pass_in_time_is_tried_again(void **state)
+{
+    (void)state;
+    expect_against(STEPS(REPLY(JOB, "", .code = 500)), 6, "with HTTP 500", CLIENT("status", "j", PATIENT));
+    expect_against(STEPS(REPLY(JOB, "{'detail':'full'}", .code = 429, .retry_after = "101")), 6,
+                   "beambake: the server refused: full", CLIENT("status", "j", PATIENT));
 }
 
 static void a_list_follows_its_cursor(void **state)
@@ -132,8 +196,13 @@ static void odd_answers_are_explained(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        client_test(files_stay_inside_the_folder), client_test(damaged_results_are_refused),
-        client_test(a_broken_stream_is_resumed),   client_test(a_list_follows_its_cursor),
+        client_test(files_stay_inside_the_folder),
+        client_test(damaged_results_are_refused),
+        client_test(a_broken_stream_is_resumed),
+        client_test(a_list_follows_its_cursor),
+        client_test(a_broken_download_is_resumed),
+        client_test(an_upload_whose_answer_is_lost_is_not_sent_again),
+        client_test(only_what_may_pass_in_time_is_tried_again),
         client_test(odd_answers_are_explained),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,7 +1,9 @@
 /* beambake against a real beambaked. */
+#include "tests/support/api.h"
 #include "tests/support/client.h"
 #include "tests/support/daemon.h"
 #include "tests/support/model.h"
+#include "tests/support/secrets.h"
 #include "tests/support/test.h"
 
 #include <signal.h>
@@ -157,12 +159,66 @@ static void ctrl_c_cancels_the_job_of_a_bake(void **state)
     daemon_stop(&server);
 }
 
+static void a_bake_goes_through_tls_with_a_token(void **state)
+{
+    (void)state;
+    certificate own = secrets_write_certificate(".", "own"), other = secrets_write_certificate(".", "other");
+    test_daemon server = daemon_start("data", ARGS("--tls-cert", own.cert.text, "--tls-key", own.key.text,
+                                                   "--token-file", secrets_write_tokens(".").text));
+    setenv("BEAMBAKE_SERVER", server.url, 1);
+    expect_exit(6, "cannot trust", CLIENT("jobs", "--ca-file", other.cert.text, "--retry-seconds", "1000"));
+    expect_exit(2, "cannot use --ca-file", CLIENT("jobs", "--ca-file", "absent"));
+    setenv("BEAMBAKE_CA_FILE", own.cert.text, 1);
+    expect_exit(6, "needs a token", CLIENT("bake", "lamp.glb", "-o", "out"));
+    setenv("BEAMBAKE_TOKEN", "two\r\nHeader: lines of it", 1);
+    expect_exit(2, "BEAMBAKE_TOKEN: a token is", CLIENT("jobs"));
+    setenv("BEAMBAKE_TOKEN", "wrong-token-0123456789", 1);
+    expect_exit(6, "not one of this server's", CLIENT("jobs"));
+    expect_exit(0, "",
+                CLIENT("bake", "lamp.glb", "-o", "out", "--texel-size", "0.2", "--token-file", "tokens"));
+    expect_listing("out", RESULT_LISTING);
+    setenv("BEAMBAKE_TOKEN", OTHER_TOKEN "\n", 1);
+    expect_exit(0, "done", CLIENT("jobs"));
+    daemon_stop(&server);
+}
+
+static void a_bake_outlasts_its_server_being_killed(void **state)
+{
+    (void)state;
+    api a = {.scratch = {"."}, .data = {"data"}, .server = start_server()};
+    short_text address = format_text("%s", a.server.url + strlen("http://"));
+    run_ok(ARGS("curl", "-sf", "--data-binary", "@lamp.glb", format_text("%s/v1/scenes", a.server.url).text));
+    outcome sum = process_run(ARGS("sha256sum", "lamp.glb"));
+    short_text scene_id = format_text("%.64s", sum.out);
+    outcome_free(&sum);
+
+    api_hold_scene(&a, scene_id.text);
+    process p = process_start(
+        CLIENT("bake", "lamp.glb", "-o", "out", "--texel-size", "0.2", "--retry-seconds", "100"));
+    free(process_await(&a.server.process, a.server.process.err, "pid="));
+    daemon_kill(&a.server);
+    free(process_await(&p, p.err, "trying again"));
+    api_release_scene(&a, scene_id.text, false);
+    a.server = daemon_start("data", ARGS("--listen", address.text));
+    outcome o = process_finish(&p);
+    expect(o.exit_status == 0, "%s", o.err);
+    outcome_free(&o);
+    daemon_stop(&a.server);
+    expect_exit(0, "", CLIENT("bake", "lamp.glb", "-o", "here", "--texel-size", "0.2", "--server", ""));
+    expect_same_result("out", "here");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        client_test(a_sky_image_travels_with_its_job), client_test(a_server_gives_the_same_bytes),
-        client_test(a_known_scene_is_not_sent_again),  client_test(a_job_from_submit_to_fetch),
-        client_test(jobs_are_cancelled_and_listed),    client_test(failures_have_their_exit_statuses),
+        client_test(a_sky_image_travels_with_its_job),
+        client_test(a_server_gives_the_same_bytes),
+        client_test(a_known_scene_is_not_sent_again),
+        client_test(a_job_from_submit_to_fetch),
+        client_test(jobs_are_cancelled_and_listed),
+        client_test(failures_have_their_exit_statuses),
+        client_test(a_bake_goes_through_tls_with_a_token),
+        client_test(a_bake_outlasts_its_server_being_killed),
         client_test(ctrl_c_cancels_the_job_of_a_bake),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

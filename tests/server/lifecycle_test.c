@@ -23,7 +23,6 @@ static void wrong_flags_are_refused_by_name(void **state)
 {
     api *a = *state;
     short_text data = api_file(a, "unused");
-    expect_no_start(2, "--token-file is not available", ARGS(BEAMBAKED(data.text), "--token-file", "tokens"));
     expect_no_start(2, "--nats is not available", ARGS(BEAMBAKED(data.text), "--nats", "none"));
     expect_no_start(2, "worker is not available", ARGS(BEAMBAKED(data.text), "worker"));
     expect_no_start(2, "--port", ARGS(BEAMBAKED(data.text), "--port", "1"));

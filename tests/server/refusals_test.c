@@ -67,10 +67,19 @@ static void job_bodies(void **state)
         api_refused(a, 400, cases[i].cause, "/v1/jobs", ARGS("-d", cases[i].body));
     api_refused(a, 400, "200 bytes", "/v1/jobs", ARGS("-d", format_text("{\"label\": \"%201s\"}", "").text));
     api_refused(a, 404, NO_SCENE, "/v1/jobs", ARGS("-d", "{\"scene\": \"" NO_SCENE "\"}"));
+}
 
-    static char large[100000];
-    memset(large, ' ', sizeof large - 1);
-    api_refused(a, 413, "65536 bytes", "/v1/jobs", ARGS("-d", large));
+static void job_bodies_have_limits(void **state)
+{
+    api *a = *state;
+    static char deep[5000]; /* deeper than the parser itself goes */
+    memset(deep, '[', sizeof deep - 1);
+    api_refused(a, 413, "32 deep (--max-request-depth)", "/v1/jobs", ARGS("-d", deep));
+
+    api_restart(a, ARGS("--max-request-kb", "4", "--max-request-depth", "3"));
+    api_refused(a, 413, "4 KiB (--max-request-kb)", "/v1/jobs", ARGS("-d", deep));
+    api_refused(a, 400, "scene is missing", "/v1/jobs", ARGS("-d", "{\"settings\": {\"sky\": [1, 1, 1]}}"));
+    api_refused(a, 413, "3 deep", "/v1/jobs", ARGS("-d", "{\"settings\": {\"sky\": [1, 1, []]}}"));
 }
 
 static void ambiguous_framing(void **state)
@@ -84,28 +93,13 @@ static void ambiguous_framing(void **state)
                 ARGS("-H", "Content-Length: 0", "-H", "Transfer-Encoding: chunked"));
 }
 
-static void other_sites(void **state)
-{
-    api *a = *state;
-    api_call(a, 200, "/v1/jobs", ARGS("-H", format_text("Origin: %s", a->server.url).text));
-    api_call(a, 200, "/v1/jobs", ARGS("-H", "Host: localhost:8470"));
-    api_call(a, 200, "/v1/jobs", ARGS("-H", "Host: [::1]"));
-    api_refused(a, 403, "Origin", "/v1/scenes", ARGS("-H", "Origin: http://site.example", "-d", "x"));
-    api_refused(a, 403, "Origin", "/v1/jobs", ARGS("-H", "Origin: null"));
-    api_refused(a, 403, "Host", "/v1/jobs", ARGS("-H", "Host: 127.0.0.1.site.example"));
-
-    api_restart(a, ARGS("--allow-anonymous"));
-    api_call(a, 200, "/v1/jobs", ARGS("-H", "Host: bakery.example"));
-    api_refused(a, 403, "Origin", "/v1/jobs", ARGS("-H", "Origin: http://site.example"));
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         API_TEST(paths_and_queries),
         API_TEST(job_bodies),
+        API_TEST(job_bodies_have_limits),
         API_TEST(ambiguous_framing),
-        API_TEST(other_sites),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -20,6 +20,9 @@ int client_setup(void **state)
     setenv("BEAMBAKE_BUILD", build, 1);
     setenv("no_proxy", "*", 1);
     unsetenv("BEAMBAKE_SERVER");
+    unsetenv("BEAMBAKE_TOKEN");
+    unsetenv("BEAMBAKE_CA_FILE");
+    setenv("BEAMBAKE_RETRY_SECONDS", "0", 1);
     unsetenv("BEAMBAKE_ISA");
     signal(SIGINT, SIG_DFL); /* A shell has its background jobs ignore it. */
 

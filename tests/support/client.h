@@ -3,7 +3,7 @@
 #include "tests/support/process.h"
 
 /* cmocka fixtures. The test starts in a new current folder that holds only "lamp.glb", with none of the
- * variables set that would change what beambake does. */
+ * variables set that would change what beambake does, but that it does not try a request again. */
 int client_setup(void **state);
 int client_teardown(void **state);
 #define client_test(name) cmocka_unit_test_setup_teardown(name, client_setup, client_teardown)

@@ -1,5 +1,6 @@
 /* The web page: its routes with curl, and then the page itself in Chromium, which visit.js drives. */
 #include "tests/support/api.h"
+#include "tests/support/secrets.h"
 #include "tests/support/test.h"
 
 #include <sys/stat.h>
@@ -116,8 +117,11 @@ static void works_in_a_browser(void **state)
     model_save(plate_over_floor(), plate.text);
     model_save(tiled_floor(), lit.text);
     model_save(unlit_floor(), unlit.text);
-    outcome visit =
-        process_run(ARGS("node", "tests/web/visit.js", a->server.url, lit.text, unlit.text, plate.text));
+    test_daemon locked = daemon_start(api_file(a, "locked").text,
+                                      ARGS("--token-file", secrets_write_tokens(a->scratch.text).text));
+    outcome visit = process_run(ARGS("node", "tests/web/visit.js", locked.url, OTHER_TOKEN, a->server.url,
+                                     lit.text, unlit.text, plate.text));
+    daemon_stop(&locked);
     print_message("%s", visit.out);
     expect(visit.exit_status == 0, "%s", visit.err);
     outcome_free(&visit);

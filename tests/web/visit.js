@@ -1,4 +1,4 @@
-// Usage: node visit.js URL FLOOR.glb UNLIT.glb PLATE.glb
+// Usage: node visit.js LOCKED_URL TOKEN OPEN_URL FLOOR.glb UNLIT.glb PLATE.glb
 // Uses the server's page as a person would, in $CHROMIUM or else the chromium on $PATH.
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
@@ -12,7 +12,7 @@ import { ALBEDO, luxAt, vertexLitFloor } from "./vertex-lit.js";
 const TOLERANCE = 0.03;
 const BLOCK = 4; // pixels across: a mean over these is finer than a screenshot's 8 bits
 
-const [url, floorFile, unlitFile, plateFile] = process.argv.slice(2);
+const [lockedUrl, token, openUrl, floorFile, unlitFile, plateFile] = process.argv.slice(2);
 
 /** The largest relative difference between two lists. */
 function worstError(values, wanted) {
@@ -42,6 +42,19 @@ async function photograph(page) {
         }
     }
     return blocks;
+}
+
+async function signsIn(page) {
+    await page.goto(lockedUrl);
+    await page.fill("#token", "wrong ✗");
+    await page.press("#token", "Enter");
+    await page.waitForSelector("#refusal:has-text('does not know that token')");
+    assert.ok(!(await page.isVisible("#order")));
+    await page.fill("#token", token);
+    await page.press("#token", "Enter");
+    await page.waitForSelector("#settings input", { state: "attached" });
+    await page.reload(); // which does not ask again
+    await page.waitForSelector("#settings input", { state: "attached" });
 }
 
 async function bakesWithChosenSettings(page) {
@@ -172,7 +185,7 @@ async function explainsABadSceneAndKeepsTextAsText(page) {
 
 async function warnsAndBakesWithoutThree(page) {
     await page.route("**/web/three/**", (route) => route.fulfill({ status: 404 }));
-    await page.goto(url);
+    await page.goto(openUrl);
     await drop(page, "unlit.glb", await readFile(unlitFile));
     await page.waitForSelector("#notice:has-text('make web')");
     assert.match(await page.innerText("#warnings"), /no_lights/);
@@ -191,8 +204,8 @@ try {
     page.on("console", (message) => {
         if (/THREE\.|Content Security/.test(message.text())) faults.push(message.text());
     });
-    await page.goto(url);
 
+    await signsIn(page);
     await bakesWithChosenSettings(page);
     await lightsTheFloorAsThreeDoes(page);
     await loaderLightsTheFloor(page);
