@@ -4,6 +4,12 @@
 #   make demo     installs the packages that are missing, then bakes an example through a real server
 #   make bench    times direct light; docs/figures.md says how
 #   make soak     kills the server and its bakes 100 times, and checks that nothing is lost
+#   make install  installs under PREFIX (default /usr/local), inside DESTDIR if that is set
+#   make deb      builds build/beambake.deb
+#   make check-package, make check-image    bake through the package, and through the Dockerfile (as root)
+#   make load     measures the server under many clients, a large upload and many jobs
+#   make fuzz     runs each fuzzer for FUZZ_SECONDS
+#   make races    bakes under ThreadSanitizer
 #   make pictures draws the pictures in docs/images again
 #   make format   lays out the C sources
 #   make clean
@@ -123,6 +129,49 @@ $(THREE): $(BUILD)/web/%: $(NPM_PACKAGES)
 
 web: all $(THREE)
 
+# Installing
+
+PREFIX  ?= /usr/local
+DOCDIR   = $(PREFIX)/share/doc/beambake
+VERSION ?= 0.$(shell date -u +%Y%m%d.%H%M)+$(BUILD_ID)
+
+.PHONY: install deb missing-to-package check-package check-image
+
+# A manual page's list of options is the program's own --help.
+define install_manual
+$(BUILD)/$(1) --help | sed -e 's/\\/\\e/g' -e 's/^/\\\&/' | \
+    sed -e '/@HELP@/{r /dev/stdin' -e 'd;}' -e 's|@DOCDIR@|$(DOCDIR)|' packaging/$(1).$(2).in | \
+    install -D -m 644 /dev/stdin "$(DESTDIR)$(PREFIX)/share/man/man$(2)/$(1).$(2)"
+endef
+
+install: web
+	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(PROGRAMS)
+	for file in $(patsubst $(BUILD)/%,%,$(PAGE) $(THREE)); do \
+	    install -D -m 644 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/share/beambake/$$file" || exit; done
+	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" docs/*.md
+	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/images" docs/images/*
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/systemd/system" systemd/beambaked.socket
+	sed 's|@BINDIR@|$(PREFIX)/bin|' systemd/beambaked.service.in | \
+	    install -m 644 /dev/stdin "$(DESTDIR)$(PREFIX)/lib/systemd/system/beambaked.service"
+	$(call install_manual,beambake,1)
+	$(call install_manual,beambaked,8)
+
+deb:
+	rm -rf $(BUILD)/deb
+	$(MAKE) install PREFIX=/usr DESTDIR=$(BUILD)/deb
+	packaging/make-deb $(BUILD)/deb $(VERSION) $(BUILD)/beambake.deb
+
+missing-to-package:
+	@echo $(MISSING_TO_DEMO) $(call program_in,dpkg-shlibdeps,dpkg-dev)
+
+check-package: $(BUILD)/hall.glb
+	@tests/install-packages $$($(MAKE) -s missing-to-package)
+	tests/deploy/package $<
+
+check-image: $(BUILD)/hall.glb
+	@tests/install-packages $(call program_in,buildah,buildah) $(call program_in,debootstrap,debootstrap)
+	tests/deploy/image $<
+
 # Packages. Each entry is what to look for, and the Debian package that has it. Looking, rather than asking
 # dpkg, accepts whatever came from somewhere else.
 
@@ -186,6 +235,9 @@ DEMO_SCENES = $(BUILD)/tests/demo/hall $(BUILD)/tests/demo/posts
 $(DEMO_SCENES): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,$(wildcard tests/support/model*.c)) $(ARCHIVES)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(ALL_LDLIBS) -o $@
+
+$(BUILD)/hall.glb: $(BUILD)/tests/demo/hall
+	$< $@
 
 test-programs: all $(TESTS) $(DEMO_SCENES)
 

@@ -41,7 +41,7 @@ static const struct {
     [LISTEN] = {"listen", "BEAMBAKED_LISTEN", "HOST:PORT",
                 "where to listen; port 0 picks a free one (default: 127.0.0.1:8470)"},
     [DATA] = {"data", "BEAMBAKED_DATA", "DIR", "holds scenes, jobs and results (default: beambake-data)"},
-    [WEB] = {"web", "BEAMBAKED_WEB", "DIR", "holds the web page (default: web, beside this program)"},
+    [WEB] = {"web", "BEAMBAKED_WEB", "DIR", "holds the web page (default: the one that came with this program)"},
     [THREADS] = {"threads", "BEAMBAKED_THREADS", "N", "threads for all bakes (default: one for each CPU)"},
     [MAX_UPLOAD_MB] = {"max-upload-mb", "BEAMBAKED_MAX_UPLOAD_MB", "N",
                        "largest scene in MiB, as sent and once unzipped (default: 4096)"},
@@ -119,11 +119,15 @@ static status set(options *o, flag which, const char *value, error *err)
     }
 }
 
+/* The page is beside the program where that was built, and under share once it is installed in a bin. */
 static status set_default_web(options *o, error *err)
 {
-    char program[PATH_MAX], folder[PATH_MAX + sizeof "/web"];
+    char program[PATH_MAX], folder[PATH_MAX + 32];
     size_t size = sizeof program;
-    snprintf(folder, sizeof folder, "%s/web", uv_exepath(program, &size) == 0 ? dirname(program) : ".");
+    const char *home = uv_exepath(program, &size) == 0 ? dirname(program) : ".";
+    const char *name = strrchr(home, '/');
+    bool installed = name && strcmp(name, "/bin") == 0;
+    snprintf(folder, sizeof folder, "%s/%s", home, installed ? "../share/beambake/web" : "web");
     return set(o, WEB, folder, err);
 }
 

@@ -168,7 +168,7 @@ async function shadowsFollowADraggedLight(page) {
 
     await page.mouse.up();
     await page.waitForURL((now) => now.href !== first);
-    const jobUrl = `${url}/v1/jobs/${new URL(page.url()).hash.slice(1)}`;
+    const jobUrl = `${lockedUrl}/v1/jobs/${new URL(page.url()).hash.slice(1)}`;
     const { edits, settings } = await (await page.request.get(jobUrl)).json();
     assert.ok(edits[0].translation[0] > 0.5 && settings.bounces === 2, "then a whole job has the edit");
     assert.equal((await (await page.request.get(`${jobUrl}/files/report.json`)).json()).lights.traced, 0);
