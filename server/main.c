@@ -114,6 +114,9 @@ int main(int argc, const char **argv)
     signal(SIGXFSZ, SIG_IGN); /* so that the write fails instead, as on a full disk */
     if (child_is_invoked(argc, argv)) child_main(argv);
 
+    /* libuv reads this once. With its own four threads, four large uploads would hold up all others. */
+    setenv("UV_THREADPOOL_SIZE", "16", false);
+
     options o;
     error err;
     status st = options_parse(argc, argv, &o, &err);

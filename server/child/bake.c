@@ -2,6 +2,7 @@
 #include "server/child/child.h"
 
 #include "server/child/protocol.h"
+#include "server/worker/files.h"
 #include "server/worker/worker.h"
 
 #include <signal.h>
@@ -80,6 +81,14 @@ static status defer_to_parent(pid_t parent, error *err)
     return STATUS_OK;
 }
 
+/* Here rather than on the parent's loop, and now because the folder above is about to be out of reach. */
+static status sync_folder_name(const char *folder, error *err)
+{
+    char above[PATH_MAX];
+    TRY(path_join(above, folder, "..", err));
+    return folder_sync(above, err);
+}
+
 /* The parent holds a bake to its limits. The rlimits are a backstop, and so are wide: they count what is
  * only reserved, and an array that doubles is reserved three times over while it moves. */
 static status confine(const char **argv, const briefing *brief, error *err)
@@ -101,6 +110,7 @@ static status bake(const char **argv, error *err)
     const briefing *brief;
     TRY(map_briefing(&brief, err));
     TRY(defer_to_parent(brief->parent, err));
+    TRY(sync_folder_name(argv[ARG_FOLDER], err));
     TRY(confine(argv, brief, err));
 
     worker_job task = {

@@ -25,8 +25,8 @@ enum { CHILD_READABLE_MAX = 8 };
 
 typedef struct {
     const char *scene_path;
-    const char *sky_path;                     /* empty if the job has no sky image */
-    const char *folder;                       /* exists, and gets the result */
+    const char *sky_path; /* empty if the job has no sky image */
+    const char *folder;   /* exists; it and the result outlast a power cut if the bake succeeds */
     const char *readable[CHILD_READABLE_MAX]; /* more files or folders that it may read; the rest are NULL */
     const json_t *settings, *edits;           /* the second may be NULL */
     disk_cache_place cache;                   /* its inbox is inside `folder` */

@@ -188,8 +188,7 @@ status folder_remove_scene(const data_folder *f, const digest *id, error *err)
 status folder_create_result(const data_folder *f, const bake_id *id, error *err)
 {
     folder_remove_result(f, id);
-    TRY(create_folder(folder_result(f, id).text, err));
-    return folder_sync(inside(f, "results").text, err);
+    return create_folder(folder_result(f, id).text, err);
 }
 
 /* What cannot be removed now is tried again by the next sweep. */

@@ -52,7 +52,8 @@ bool folder_use_scene(const data_folder *f, const digest *id);
 /* Removes a scene unless it has been used since it was listed, as an upload on another thread may have. */
 bool folder_expire_scene(const data_folder *f, const scene_info *listed);
 
-status folder_create_result(const data_folder *f, const bake_id *id, error *err); /* empty, and durably */
+status folder_create_result(const data_folder *f, const bake_id *id,
+                            error *err); /* empty; its child syncs it */
 void folder_remove_result(const data_folder *f, const bake_id *id);
 
 /* Removes the results that `is_wanted` disowns: what a server that was killed has left behind. */

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <sys/mount.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static void expect_failure(api *a, const char *job, const char *code, const char *cause)
@@ -86,6 +87,13 @@ static void expect_in_proc(pid_t pid, const char *name, const char *part, bool w
     array_free(&text);
 }
 
+static int count_threads(pid_t pid)
+{
+    struct stat info;
+    assert_int_equal(stat(format_text("/proc/%d/task", pid).text, &info), 0);
+    return (int)info.st_nlink - 2;
+}
+
 static void a_bake_is_confined_before_it_reads_and_inherits_nothing(void **state)
 {
     api *a = *state;
@@ -102,6 +110,7 @@ static void a_bake_is_confined_before_it_reads_and_inherits_nothing(void **state
     expect_text(log, format_text("job=%s rlimits=yes landlock=", strrchr(job.text, '/') + 1).text);
     if (strstr(log, " seccomp=yes")) expect_in_proc(bake, "status", "Seccomp:\t2", true);
     free(log);
+    assert_true(count_threads(a->server.process.pid) > 16); /* spare ones, since its upload */
     expect_in_proc(bake, "status", "NoNewPrivs:\t1", true);
     expect_in_proc(bake, "limits", "Max address space         unlimited", false);
     expect_in_proc(bake, "limits", "Max cpu time              unlimited", false);

@@ -14,7 +14,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-enum { AGENTS = 2, BAKES_KILLED_IN_A_ROW_MAX = 3 }; /* a bake that is killed five times is meant to fail */
+enum { AGENTS = 4, BAKES_KILLED_IN_A_ROW_MAX = 3 }; /* a bake that is killed five times is meant to fail */
 
 static int rounds = 6;
 static uint64_t seed = 1;
