@@ -22,6 +22,7 @@ typedef struct {
 
 static status open_folder(const char *name, folder *f, diff_input *out, error *err)
 {
+    TRY(manifest_refuse_newer(name, err));
     f->manifest = manifest_load(name);
     if (!f->manifest) return FAIL(err, STATUS_BAD_SCENE, "%s holds no finished bake", name);
     TRY(path_join(f->path, name, "scene.glb", err));

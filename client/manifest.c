@@ -1,19 +1,35 @@
 #include "client/manifest.h"
 
 #include "client/member.h"
+#include "core/bake.h"
 #include "server/worker/files.h"
 
 #include <sys/stat.h>
 
-json_t *manifest_load(const char *folder)
+static json_t *load_json(const char *folder)
 {
     char path[PATH_MAX];
     error ignored;
     struct stat info;
     if (path_join(path, folder, "manifest.json", &ignored) != STATUS_OK) return NULL;
     if (stat(path, &info) != 0 || !S_ISREG(info.st_mode)) return NULL;
+    return json_load_file(path, 0, NULL);
+}
 
-    json_t *manifest = json_load_file(path, 0, NULL);
+status manifest_refuse_newer(const char *folder, error *err)
+{
+    json_t *manifest = load_json(folder);
+    double format = json_number_value(json_object_get(manifest, "format"));
+    json_decref(manifest);
+    if (format <= MANIFEST_FORMAT) return STATUS_OK;
+    return FAIL(err, STATUS_USAGE,
+                "the result in %s has format %g, and this beambake knows none newer than %d", folder, format,
+                MANIFEST_FORMAT);
+}
+
+json_t *manifest_load(const char *folder)
+{
+    json_t *manifest = load_json(folder);
     if (json_unpack(manifest, "{s:F, s:{}, s:[], s:[]}", "format", &(double){0}, "settings", "pages",
                     "surfaces") == 0)
         return manifest;

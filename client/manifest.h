@@ -1,6 +1,11 @@
 /* What the client needs to know of a result's manifest. */
 #pragma once
+#include "core/base/error.h"
+
 #include <jansson.h>
+
+/* A result of a newer format is neither read nor replaced. Any other folder passes. */
+status manifest_refuse_newer(const char *folder, error *err);
 
 /* The folder's manifest.json, which the caller owns. NULL if there is none, or it is not a bake's. */
 json_t *manifest_load(const char *folder);

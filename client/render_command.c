@@ -96,6 +96,7 @@ status command_render(const options *o, error *err)
 
     char path[PATH_MAX];
     TRY(path_join(path, o->operand, "scene.glb", err));
+    TRY(manifest_refuse_newer(o->operand, err));
     json_t *manifest = manifest_load(o->operand);
     if (!manifest) return FAIL(err, STATUS_BAD_SCENE, "%s holds no finished bake", o->operand);
     status st = render(o, path, manifest, err);

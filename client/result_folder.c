@@ -72,6 +72,7 @@ static status check_entries(const result_folder *f, DIR *folder, const json_t *f
  * copy of a level may well be called scene.glb. */
 static status check_contents(const result_folder *f, error *err)
 {
+    TRY(manifest_refuse_newer(f->target, err));
     DIR *folder = opendir(f->target);
     if (!folder) return errno == ENOENT ? STATUS_OK : REFUSE(err, f, "%s", strerror(errno));
     json_t *manifest = manifest_load(f->target);

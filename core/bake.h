@@ -7,6 +7,8 @@
 #include "core/gltf/gltf.h"
 #include "core/settings.h"
 
+#define MANIFEST_FORMAT 1 /* of the result folder */
+
 /* Where a bake's output goes. It is called only on the thread that called bake_run. */
 typedef struct {
     void *context;

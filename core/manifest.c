@@ -1,6 +1,6 @@
 #include "core/manifest.h"
 
-#define MANIFEST_FORMAT 1
+#include "core/bake.h"
 
 static json_t *describe_image(const manifest_image *image)
 {

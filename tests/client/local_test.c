@@ -124,6 +124,17 @@ static void never_destroys_what_is_not_a_result(void **state)
     expect_listing(".", "empty lamp.glb mine out");
 }
 
+static void a_result_of_a_newer_format_is_refused_and_left_alone(void **state)
+{
+    (void)state;
+    assert_int_equal(mkdir("new", 0777), 0);
+    write_text("new", "manifest.json", "{\"format\": 2}");
+    expect_exit(2, "has format 2", CLIENT("bake", "lamp.glb", "-o", "new"));
+    expect_exit(2, "has format 2", CLIENT("render", "new", "-o", "view.png"));
+    expect_exit(2, "has format 2", CLIENT("diff", "new", "new"));
+    expect_listing("new", "manifest.json");
+}
+
 static void follows_links_and_makes_parents(void **state)
 {
     (void)state;
@@ -164,6 +175,7 @@ int main(void)
         client_test(a_failed_bake_changes_nothing),
         client_test(replaces_an_empty_folder_or_an_earlier_result),
         client_test(never_destroys_what_is_not_a_result),
+        client_test(a_result_of_a_newer_format_is_refused_and_left_alone),
         client_test(follows_links_and_makes_parents),
         client_test(ctrl_c_leaves_no_litter),
     };
