@@ -169,14 +169,15 @@ static status recall_tile(void *context, size_t index, int worker, error *err)
     retoucher *re = context;
     account *a = &re->accounts[index];
     if (a->prints[COVER] == 0) return STATUS_OK; /* its light would count for nothing */
-    tile *t = re->canvas->tiles[index] = allocate_aligned(sizeof(tile));
-    if (!t) return FAIL_MEMORY(err);
-
     a->keeps_cover = re->cache->get(re->cache, tile_key(re, index), &a->before) &&
                      a->before.count == PRINTS_SIZE + sizeof(tile) && !print_differs(a, COVER);
     for (int i = 0; i < CELLS * CELLS; i++)
         a->stale |= (cell_set)(!a->keeps_cover || print_differs(a, i)) << i;
     if (!a->keeps_cover) array_free(&a->before);
+
+    /* One that is to be restored whole need not be cleared first. */
+    tile *t = a->stale ? allocate_aligned(sizeof(tile)) : aligned_alloc(sizeof(vf), sizeof(tile));
+    if (!(re->canvas->tiles[index] = t)) return FAIL_MEMORY(err);
     if (!a->stale) restore(a, t);
     return STATUS_OK;
 }

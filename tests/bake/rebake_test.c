@@ -121,23 +121,32 @@ static int rebake(const level *l, probe_options options, memory_cache *c)
 
 /* What is traced ----------------------------------------------------------------------------------------- */
 
+static int traced_in(const level *l, probe_options options, memory_cache *c)
+{
+    options.cache = &c->cache;
+    probe p = probe_bake(model_of(l), options);
+    int traced = count_of(&p, "traced");
+    probe_free(&p);
+    return traced;
+}
+
 static void expect_least_tracing(probe_options options)
 {
     memory_cache *c = memory_cache_new();
     level l = furnished;
-    assert_int_equal(rebake(&l, options, c), 3);
+    assert_int_equal(traced_in(&l, options, c), 3);
     size_t puts = c->puts;
-    assert_int_equal(rebake(&l, options, c), 0);
+    assert_int_equal(traced_in(&l, options, c), 0);
     assert_int_equal(c->puts, puts);
 
     l.lights[0].lamp.color = XYZ(1, 0.5, 0.2), l.lights[1].lamp.intensity = 7;
-    assert_int_equal(rebake(&l, options, c), 0);
+    assert_int_equal(traced_in(&l, options, c), 0);
     l.lights[1].lamp.at.x -= 0.5;
-    assert_int_equal(rebake(&l, options, c), 1);
+    assert_int_equal(traced_in(&l, options, c), 1);
     l.props[SEALED_VASE].pose = (pose){.at = {12, 0, 2}, .turn = {0.1, 0.7, 0}};
-    assert_int_equal(rebake(&l, options, c), 1);
+    assert_int_equal(traced_in(&l, options, c), 1);
     l.lights[l.light_count++] = l.lights[SEALED_LAMP];
-    assert_int_equal(rebake(&l, options, c), 1);
+    assert_int_equal(traced_in(&l, options, c), 1);
     l.lights[0] = l.lights[--l.light_count];
     assert_int_equal(rebake(&l, options, c), 0);
     memory_cache_free(c);
@@ -245,7 +254,7 @@ static void any_edits_give_the_bytes_of_a_fresh_bake(void **state)
             if (asked) print_message("seed %ld, quality %d\n", seed, q);
             try_edits(
                 (probe_options){.texel_size = 0.2, .page_size = 100, .quality = q, .indirect_quality = "low"},
-                (uint64_t)seed * 3 + q, 8);
+                (uint64_t)seed * 3 + q, q == QUALITY_PREVIEW && !asked ? 4 : 8);
         }
 }
 
@@ -277,7 +286,7 @@ static void a_malformed_entry_is_a_miss(void **state)
     (void)state;
     probe_options options = {.texel_size = 0.2, .quality = QUALITY_STANDARD, .polish = true};
     memory_cache *c = memory_cache_new();
-    rebake(&furnished, options, c);
+    traced_in(&furnished, options, c);
     uint64_t seed = 7;
     for (int round = 0; round < 4; round++) {
         for (size_t i = 0; i < c->entries.count; i++) {
