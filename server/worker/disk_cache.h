@@ -18,7 +18,7 @@ typedef struct {
 status disk_cache_open(const disk_cache_place *place, cache **out, error *err);
 
 /* Without an inbox, this brings the folder back within its limit, least recently used first. Accepts NULL. */
-void disk_cache_close(cache *c);
+void disk_cache_close(cache *base);
 
 /* Moves the inbox's entries into the folder, which is on the same file system, and does likewise. */
 status disk_cache_adopt(const disk_cache_place *place, error *err);

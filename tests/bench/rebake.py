@@ -42,11 +42,11 @@ def write_glb(path: Path, document: Json, rest: bytes) -> None:
 
 
 def nodes_of(document: Json, kind: str) -> list[int]:
-    """A few of the lights, or of the objects whose mesh has `kind` in its name."""
+    """A few of the lights, or of the objects that are named `kind`."""
     def suits(node: Json) -> bool:
         if kind == "light":
             return "KHR_lights_punctual" in node.get("extensions", {})
-        return "mesh" in node and kind in document["meshes"][node["mesh"]].get("name", "").lower()
+        return "mesh" in node and node.get("name") == kind
 
     found = [number for number, node in enumerate(document["nodes"]) if suits(node)]
     return [found[len(found) * (2 * i + 1) // (2 * SAMPLES)] for i in range(SAMPLES)]

@@ -11,6 +11,7 @@ typedef struct {
     int threads;       /* 1 unless given */
     int page_size;
     shadow_quality quality; /* exact unless given */
+    bool polish;            /* off unless given */
     const char *isa;
     double light_radius, sun_angle;
 
@@ -19,7 +20,6 @@ typedef struct {
     double sky;                                                    /* nits, white */
     span sky_image;
     const char *indirect_quality;
-    bool polish; /* off unless given */
     cache *cache;
     const char *more; /* a JSON object of settings, with ' for " */
 } probe_options;
