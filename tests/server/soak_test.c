@@ -35,7 +35,7 @@ typedef struct {
     long refusal; /* a status that no request should have got */
 } agent;
 
-static atomic_int newest_number;
+static atomic_int newest_number, jobs_acknowledged;
 
 static size_t collect(char *data, size_t size, size_t count, void *reply)
 {
@@ -91,7 +91,8 @@ static void send_one(agent *g)
                             "{\"scene\": \"%s\", \"settings\": {\"quality\": \"exact\", \"texel_size\": 0.05,"
                             " \"bounces\": 0, \"polish\": false}}",
                             r.scene.hex);
-        post_for_id(g, "/v1/jobs", (span){(const uint8_t *)order, (size_t)size}, r.job, sizeof r.job);
+        jobs_acknowledged +=
+            post_for_id(g, "/v1/jobs", (span){(const uint8_t *)order, (size_t)size}, r.job, sizeof r.job);
         if (!array_push(&g->receipts, r)) abort();
     }
     array_free(&glb);
@@ -103,7 +104,14 @@ static void *send_until_stopped(void *context)
     return NULL;
 }
 
-static void pause_up_to(int ms) { usleep((useconds_t)random_between(&seed, 0, 1000 * ms)); }
+/* Counts jobs before it counts time, so that every kill has something to lose on a slow machine too. */
+static void pause_up_to(int ms)
+{
+    int wanted = jobs_acknowledged + (int)random_between(&seed, 1, 4);
+    for (int tries = 0; jobs_acknowledged < wanted; tries++, usleep(1000))
+        expect(tries < 60000, "no job is acknowledged");
+    usleep((useconds_t)random_between(&seed, 0, 1000 * ms));
+}
 
 /* Waits until the server has a child. There is always one soon, as the agents keep sending. */
 static void kill_a_bake(pid_t server)
@@ -132,10 +140,10 @@ static int live_and_die(api *a, agent *agents, int rounds_left)
     int bakes = 0;
     for (; bakes < mini(rounds_left - 1, BAKES_KILLED_IN_A_ROW_MAX) && random_between(&seed, 0, 2) < 1;
          bakes++) {
-        pause_up_to(100);
+        pause_up_to(40);
         kill_a_bake(a->server.process.pid);
     }
-    pause_up_to(150);
+    pause_up_to(60);
     for (agent *g = agents; g < agents + AGENTS; g++) g->stop = true;
     daemon_kill(&a->server);
     for (agent *g = agents; g < agents + AGENTS; g++) pthread_join(g->thread, NULL);
