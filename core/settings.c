@@ -2,6 +2,7 @@
 #include "core/settings.h"
 
 #include "core/base/array.h"
+#include "core/base/json_text.h"
 #include "core/base/text.h"
 #include "core/gltf/added.h"
 #include "core/gltf/json.h"
@@ -129,6 +130,11 @@ static status find(const char *name, const setting **out, error *err)
     return FAIL(err, STATUS_USAGE, "unknown setting \"%.64s\"; the nearest is \"%s\"", name, guess.nearest);
 }
 
+static bool parse_json(const char *text, json_t **out)
+{
+    return json_text_parse((span){(const uint8_t *)text, strlen(text)}, JSON_REJECT_DUPLICATES, out, NULL);
+}
+
 /* A number, a truth value or "none" as what it says, and anything else as a string. Numbers follow JSON's
  * grammar, which no locale changes, except that ".5" is allowed. */
 static json_t *parse_word(const char *text, size_t size)
@@ -137,7 +143,8 @@ static json_t *parse_word(const char *text, size_t size)
         char word[WORD_MAX + 1];
         snprintf(word, sizeof word, "%s%.*s", text[0] == '.' ? "0" : "", (int)size, text);
         if (strcmp(word, "none") == 0) return json_null();
-        json_t *value = json_loads(word, JSON_DECODE_ANY, NULL);
+        json_t *value;
+        if (!parse_json(word, &value)) return NULL;
         if (json_is_number(value) || json_is_boolean(value)) return value;
         json_decref(value);
     }
@@ -150,8 +157,8 @@ static json_t *parse_text(const setting *row, const char *text)
     if (row->kind == KIND_NAME && strcmp(text, "none") != 0) return json_string_nocheck(text);
     bool is_list = row->kind == KIND_COLOR || row->kind == KIND_FORMATS || row->kind == KIND_SUN;
     if (row->kind == KIND_LIGHTS && text[0] == '[') {
-        json_t *lights = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
-        if (lights) return lights;
+        json_t *lights;
+        if (!parse_json(text, &lights) || lights) return lights;
     }
     if (!is_list || strcmp(text, "none") == 0) return parse_word(text, strlen(text));
     json_t *list = json_array();
@@ -336,7 +343,7 @@ static json_t *load(const settings *s, const setting *row)
     case KIND_NAME: return *(const char *)field ? json_string_nocheck(field) : json_null();
     case KIND_UV: return json_string(uv_names[*(const uv_mode *)field]);
     case KIND_SUN: return load_sun(field);
-    case KIND_LIGHTS: return *(const char *)field ? json_loads(field, 0, NULL) : json_null();
+    case KIND_LIGHTS: return *(const char *)field ? parse_text(row, field) : json_null();
     }
     return NULL;
 }

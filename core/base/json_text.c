@@ -1,31 +1,85 @@
 #include "core/base/json_text.h"
 
+#include <errno.h>
 #include <float.h>
+#include <stdio.h>
 #include <string.h>
 
-static bool put(bytes *out, const char *text) { return bytes_append(out, text, strlen(text)); }
-static int collect(const char *text, size_t size, void *out)
+/* jansson's lexer drops a character when its buffer cannot grow, and overruns the heap if that was a closing
+ * quote. So the text is parsed as the second item of a list, after a long string that can spare a character.
+ * That leaves a buffer of 512 bytes, and the feeder stops at a failure within any token that is longer. */
+#define PRIMER "[\"%384s\",\n"
+
+typedef struct {
+    span parts[3];
+    size_t part;
+} feeder;
+
+static size_t feed(void *buffer, size_t room, void *context)
 {
-    return bytes_append(out, text, size) ? 0 : -1;
+    feeder *f = context;
+    if (errno == ENOMEM) return (size_t)-1;
+    while (f->part < COUNT_OF(f->parts) && f->parts[f->part].size == 0) f->part++;
+    if (f->part == COUNT_OF(f->parts)) return 0;
+    span *from = &f->parts[f->part];
+    size_t size = from->size < room ? from->size : room;
+    memcpy(buffer, from->data, size);
+    *from = (span){from->data + size, from->size - size};
+    return size;
 }
 
-/* On one line, with 15 digits, or 16, or 17: the fewest that lose nothing. */
+bool json_text_parse(span text, size_t flags, json_t **out, json_error_t *why)
+{
+    char primer[400];
+    size_t size = (size_t)snprintf(primer, sizeof primer, PRIMER, "");
+    feeder f = {.parts = {{(const uint8_t *)primer, size}, text, {(const uint8_t *)"]", 1}}};
+    errno = 0; /* jansson takes most failures to allocate for faults of syntax */
+    json_t *list = json_load_callback(feed, &f, flags, why);
+    bool has_memory = errno != ENOMEM;
+    *out = has_memory && json_array_size(list) == 2 ? json_incref(json_array_get(list, 1)) : NULL;
+    json_decref(list);
+    if (*out || !has_memory) return has_memory;
+
+    json_decref(json_loadb((const char *)text.data, text.size, flags, why)); /* for the text's own fault */
+    return errno != ENOMEM;
+}
+
+static bool put(bytes *out, const char *text) { return bytes_append(out, text, strlen(text)); }
+
+typedef struct {
+    bytes *out;
+    bool failed; /* jansson carries on after a key that it could not write */
+} collector;
+
+static int collect(const char *text, size_t size, void *context)
+{
+    collector *c = context;
+    c->failed = c->failed || !bytes_append(c->out, text, size);
+    return -c->failed;
+}
+
+/* The fewest, from `digits` to 17, with which every number in the value reads back exactly. */
+static int digits_for(json_t *value, int digits)
+{
+    const char *key;
+    json_t *member;
+    for (size_t i = 0; i < json_array_size(value); i++) digits = digits_for(json_array_get(value, i), digits);
+    json_object_foreach (value, key, member) digits = digits_for(member, digits);
+    for (; json_is_real(value) && digits < DBL_DECIMAL_DIG; digits++) {
+        char text[32];
+        snprintf(text, sizeof text, "%.*g", digits, json_real_value(value));
+        if (strtod(text, NULL) == json_real_value(value)) break;
+    }
+    return digits;
+}
+
+/* On one line. A number that 15 digits serve may not be served by 16, so those are checked again. */
 static bool put_value(bytes *out, const json_t *value)
 {
-    size_t start = out->count;
-    for (int digits = DBL_DIG;; digits++) {
-        out->count = start;
-        if (json_dump_callback(value, collect, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits)))
-            return false;
-        if (digits == DBL_DECIMAL_DIG) return true;
-
-        json_t *read =
-            json_loadb((const char *)out->items + start, out->count - start, JSON_DECODE_ANY, NULL);
-        if (!read) return false;
-        bool exact = json_equal(read, value);
-        json_decref(read);
-        if (exact) return true;
-    }
+    int digits = digits_for((json_t *)value, digits_for((json_t *)value, DBL_DIG));
+    collector c = {.out = out};
+    return json_dump_callback(value, collect, &c, JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits)) == 0 &&
+           !c.failed;
 }
 
 static bool put_member(bytes *out, const char *key, const json_t *value)

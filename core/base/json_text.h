@@ -4,5 +4,8 @@
 
 #include <jansson.h>
 
+/* json_loadb, but false if memory runs out. Otherwise *out is NULL only if the text is at fault. */
+bool json_text_parse(span text, size_t flags, json_t **out, json_error_t *why);
+
 /* Appends the object. Numbers read back exactly, yet 0.1 is written as 0.1. False if memory runs out. */
 bool json_text_append(bytes *out, json_t *object);

@@ -1,5 +1,6 @@
 #include "core/gltf/added.h"
 
+#include "core/base/json_text.h"
 #include "core/base/text.h"
 #include "core/base/trig.h"
 #include "core/gltf/extension.h"
@@ -146,7 +147,8 @@ static json_t *describe_sun(const double sun[3])
 
 status gltf_add_lights(gltf *doc, const char *lights, const double sun[3], error *err)
 {
-    json_t *list = *lights ? json_loads(lights, 0, NULL) : json_array();
+    json_t *list = *lights ? NULL : json_array();
+    if (*lights) json_text_parse((span){(const uint8_t *)lights, strlen(lights)}, 0, &list, NULL);
     status st = list ? STATUS_OK : FAIL_MEMORY(err);
     if (st == STATUS_OK && sun[2] > 0 && json_array_append_new(list, describe_sun(sun)) != 0)
         st = FAIL_MEMORY(err);

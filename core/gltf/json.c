@@ -3,6 +3,8 @@
  * real string that starts with a NUL is told apart by a second one. */
 #include "core/gltf/json.h"
 
+#include "core/base/json_text.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -75,9 +77,8 @@ static status wrap_large_integers(span text, const scene_limits *limits, bytes *
 static status parse(span text, json_t **out, error *err)
 {
     json_error_t why;
-    *out = json_loadb((const char *)text.data, text.size, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &why);
+    if (!json_text_parse(text, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, out, &why)) return FAIL_MEMORY(err);
     if (*out) return STATUS_OK;
-    if (!why.text[0] || json_error_code(&why) == json_error_out_of_memory) return FAIL_MEMORY(err);
     return FAIL(err, STATUS_BAD_SCENE, "not a GLB or glTF file: its JSON fails at line %d, column %d: %s",
                 why.line, why.column, why.text);
 }

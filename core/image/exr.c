@@ -142,6 +142,7 @@ static status write_file(const page *p, const bytes *chunks, bytes *out, error *
     if (!failed) failed = finished;
     if (!failed) return STATUS_OK;
     array_free(out);
+    if (failed == EXR_ERR_WRITE_IO) return FAIL_MEMORY(err); /* the stream is in memory */
     return FAIL(err, STATUS_INTERNAL, "cannot encode a page: %s", exr_get_default_error_message(failed));
 }
 
