@@ -23,28 +23,35 @@ static status deliver_json(bake *b, const char *name, json_t *object, error *err
     return FAIL_MEMORY(err);
 }
 
-static status write_image(bake *b, size_t index, page_format format, manifest_image *entry, error *err)
+static status deliver_image(bake *b, page_file *file, error *err)
 {
-    page_file file;
-    status st = page_file_make(&b->pages[index], format, b->request->cache, b->request->threads, &b->progress,
-                               &file, err);
-    *entry = (manifest_image){
-        .format = format == PAGE_PNG ? "png" : "exr", .intensity = file.intensity, .sha256 = file.sha256};
+    size_t index = (size_t)(file->page - b->pages);
+    manifest_page *listed = &b->page_files[index];
+    manifest_image *entry = file->format == PAGE_PNG ? &listed->png : &listed->exr;
+    listed->width = file->page->width, listed->height = file->page->height;
+    *entry = (manifest_image){.format = file->format == PAGE_PNG ? "png" : "exr",
+                              .intensity = file->intensity,
+                              .sha256 = file->sha256};
     snprintf(entry->file, sizeof entry->file, "lightmap-%zu.%s", index, entry->format);
-    if (st == STATUS_OK) return deliver(b, entry->file, &file.content, err);
-    array_free(&file.content);
-    return st;
+    return deliver(b, entry->file, &file->content, err);
 }
 
-static status write_page(bake *b, size_t index, error *err)
+/* Frees the pages. */
+static status write_pages(bake *b, page *pages, size_t page_count, error *err)
 {
-    page *p = &b->pages[index];
-    manifest_page *entry = &b->page_files[index];
-    *entry = (manifest_page){.width = p->width, .height = p->height};
-    TRY(write_image(b, index, PAGE_EXR, &entry->exr, err));
-    if (b->request->settings.png) TRY(write_image(b, index, PAGE_PNG, &entry->png, err));
-    page_free(p);
-    return STATUS_OK;
+    size_t formats = b->request->settings.png ? 2 : 1, count = page_count * formats;
+    page_file *files = allocate(page_file, count);
+    if (!files) return FAIL_MEMORY(err);
+    for (size_t i = 0; i < count; i++)
+        files[i] = (page_file){.page = &pages[i / formats], .format = i % formats ? PAGE_PNG : PAGE_EXR};
+    status st = page_files_make(files, count, b->request->cache, b->request->threads, &b->progress, err);
+    for (size_t i = 0; i < count; i++) {
+        if (st == STATUS_OK) st = deliver_image(b, &files[i], err);
+        array_free(&files[i].content);
+    }
+    free(files);
+    for (size_t i = 0; i < page_count; i++) page_free(&pages[i]);
+    return st;
 }
 
 static status write_scene(bake *b, error *err)
@@ -78,7 +85,8 @@ status bake_write_result(bake *b, error *err)
     size_t rows = 0;
     for (size_t i = 0; i < page_count; i++) rows += (size_t)b->pages[i].height;
     progress_expect_part(&b->progress, rows, 0.9);
-    for (size_t i = 0; i < page_count; i++) TRY(write_page(b, i, err));
+    for (size_t i = 0, group = (size_t)b->request->threads->threads; i < page_count; i += group)
+        TRY(write_pages(b, b->pages + i, page_count - i < group ? page_count - i : group, err));
     progress_expect_part(&b->progress, 1, 1);
     TRY(write_scene(b, err));
     TRY(write_manifest(b, err));

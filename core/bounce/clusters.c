@@ -55,11 +55,18 @@ static bool grow_table(cluster_set *set)
     return set->table != NULL;
 }
 
-/* Made if there is none yet. NULL if memory runs out. */
-static district *district_of(cluster_set *set, const spot *s)
+static bool holds(const district *d, dvec3 p)
 {
-    if (2 * set->districts.count >= set->table_size && !grow_table(set)) return NULL;
+    dvec3 within = sub(p, (dvec3){(double)d->at[0], (double)d->at[1], (double)d->at[2]});
+    return mind(mind(within.x, within.y), within.z) >= 0 && maxd(maxd(within.x, within.y), within.z) < 1;
+}
+
+/* Made if there is none yet. NULL if memory runs out. Most often it is `last`, which may be NULL. */
+static district *district_of(cluster_set *set, const spot *s, district *last)
+{
     dvec3 p = district_coordinates(set, widen(s->position));
+    if (last && holds(last, p)) return last;
+    if (2 * set->districts.count >= set->table_size && !grow_table(set)) return NULL;
     district fresh = {.at = {(int64_t)floor(p.x), (int64_t)floor(p.y), (int64_t)floor(p.z)}};
     uint32_t *slot = slot_for(set, fresh.at);
     if (*slot == 0 && array_push(&set->districts, fresh)) *slot = (uint32_t)set->districts.count;
@@ -75,8 +82,9 @@ static bool sort_into_districts(cluster_set *set)
             district *d = &set->districts.items[i];
             d->first_member = total, total += d->member_count, d->member_count = 0;
         }
+        district *d = NULL;
         for (uint32_t i = 0; i < set->spots->spots.count; i++) {
-            district *d = district_of(set, &spots[i]);
+            d = district_of(set, &spots[i], d);
             if (!d) return false;
             if (filling) set->members[d->first_member + d->member_count] = i;
             d->member_count++;

@@ -6,17 +6,10 @@
 
 #include <string.h>
 
-static status encode(const page *p, page_format format, pool *threads, progress *rows, page_file *out,
-                     error *err)
-{
-    *out = (page_file){.intensity = format == PAGE_PNG ? png_white(p) : 0};
-    if (format == PAGE_PNG)
-        TRY(png_encode(p, out->intensity, &out->content, err));
-    else
-        TRY(exr_encode(p, threads, rows, &out->content, &out->intensity, err));
-    out->sha256 = digest_of(span_of(&out->content));
-    return STATUS_OK;
-}
+typedef struct {
+    page_file *files;
+    cache *cache;
+} batch;
 
 static void record_file(record *r, page_file *file)
 {
@@ -25,32 +18,51 @@ static void record_file(record *r, page_file *file)
     record_array(r, file->content);
 }
 
-static bool recall(cache *c, cache_key key, page_file *out)
+static status recall(void *context, size_t index, int worker, error *err)
 {
-    *out = (page_file){0};
-    record r = record_get(c, key);
-    record_file(&r, out);
-    if (record_end(&r) && out->intensity > 0 && out->intensity < INFINITY &&
-        memcmp(out->sha256.hex, digest_of(span_of(&out->content)).hex, sizeof out->sha256.hex) == 0)
-        return true;
-    array_free(&out->content);
-    return false;
+    (void)worker, (void)err;
+    const batch *b = context;
+    page_file *f = &b->files[index];
+    f->key = key_begin(f->format == PAGE_PNG ? "png" : "exr");
+    KEY_ADD(&f->key, f->page->width);
+    KEY_ADD_ITEMS(&f->key, f->page->texels, (size_t)f->page->width * (size_t)f->page->height);
+
+    record r = record_get(b->cache, f->key);
+    record_file(&r, f);
+    f->recalled = record_end(&r) && f->intensity > 0 && f->intensity < INFINITY &&
+                  memcmp(f->sha256.hex, digest_of(span_of(&f->content)).hex, sizeof f->sha256.hex) == 0;
+    if (!f->recalled) array_free(&f->content);
+    return STATUS_OK;
 }
 
-status page_file_make(const page *p, page_format format, cache *c, pool *threads, progress *rows,
-                      page_file *out, error *err)
+static status finish(void *context, size_t index, int worker, error *err)
 {
-    if (!c) return encode(p, format, threads, rows, out, err);
-    cache_key key = key_begin(format == PAGE_PNG ? "png" : "exr");
-    KEY_ADD(&key, p->width);
-    KEY_ADD_ITEMS(&key, p->texels, (size_t)p->width * (size_t)p->height);
-    if (recall(c, key, out)) {
-        progress_advance(rows, format == PAGE_EXR ? (size_t)p->height : 0, 0);
-        return STATUS_OK;
+    (void)worker;
+    const batch *b = context;
+    page_file *f = &b->files[index];
+    if (f->recalled) return STATUS_OK;
+    if (f->format == PAGE_PNG) {
+        f->intensity = png_white(f->page);
+        TRY(png_encode(f->page, f->intensity, &f->content, err));
     }
-    TRY(encode(p, format, threads, rows, out, err));
+    f->sha256 = digest_of(span_of(&f->content));
+    if (!b->cache) return STATUS_OK;
     record r = {0};
-    record_file(&r, out);
-    record_put(&r, c, key);
+    record_file(&r, f);
+    record_put(&r, b->cache, f->key);
     return STATUS_OK;
+}
+
+status page_files_make(page_file *files, size_t count, cache *c, pool *threads, progress *rows, error *err)
+{
+    batch b = {files, c};
+    if (c) TRY(pool_for(threads, count, recall, &b, err));
+    for (page_file *f = files; f < files + count; f++) {
+        if (f->format != PAGE_EXR) continue;
+        if (f->recalled)
+            progress_advance(rows, (size_t)f->page->height, 0);
+        else
+            TRY(exr_encode(f->page, threads, rows, &f->content, &f->intensity, err));
+    }
+    return pool_for(threads, count, finish, &b, err);
 }

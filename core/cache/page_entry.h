@@ -8,12 +8,16 @@
 typedef enum { PAGE_EXR, PAGE_PNG } page_format;
 
 typedef struct {
+    const page *page; /* the caller sets these two, and zeroes the rest */
+    page_format format;
+
     bytes content;
     double intensity; /* lux for a texel of 1 */
     digest sha256;
+    cache_key key;
+    bool recalled;
 } page_file;
 
-/* `c` may be NULL. An EXR takes a step for each row. Whether or not it fails, the caller frees the content.
- */
-status page_file_make(const page *p, page_format format, cache *c, pool *threads, progress *rows,
-                      page_file *out, error *err);
+/* Makes several at once, since a hash or a PNG is work for one thread. `c` may be NULL. An EXR takes a step
+ * for each row. Whether or not it fails, the caller frees the contents. */
+status page_files_make(page_file *files, size_t count, cache *c, pool *threads, progress *rows, error *err);

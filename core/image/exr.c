@@ -15,20 +15,40 @@
 /* A page this bright has ten stops of full precision below its peak, and is left unscaled. */
 #define DIM_LUX 0x1p-4
 
-static status choose_intensity(const page *p, double *intensity, error *err)
+#define BANDS 64 /* that are searched for the peak side by side */
+
+typedef struct {
+    const page *page;
+    float peaks[BANDS];
+} survey;
+
+static status find_peak(void *context, size_t band, int worker, error *err)
 {
+    (void)worker;
+    survey *s = context;
+    size_t count = (size_t)s->page->width * (size_t)s->page->height;
     float peak = 0, zero_if_finite = 0;
-    for (const vec3 *t = p->texels, *end = t + (size_t)p->width * p->height; t < end; t++) {
-        peak = maxf(peak, maxf(t->x, maxf(t->y, t->z)));
-        zero_if_finite += t->x * 0 + t->y * 0 + t->z * 0;
+    for (size_t i = count * band / BANDS; i < count * (band + 1) / BANDS; i++) {
+        vec3 t = s->page->texels[i];
+        peak = maxf(peak, maxf(t.x, maxf(t.y, t.z)));
+        zero_if_finite += t.x * 0 + t.y * 0 + t.z * 0;
     }
-    if (zero_if_finite != 0)
-        return FAIL(err, STATUS_BAD_SCENE, "a light is too bright: its surfaces get over %.0e lux", FLT_MAX);
+    s->peaks[band] = peak;
+    if (zero_if_finite == 0) return STATUS_OK;
+    return FAIL(err, STATUS_BAD_SCENE, "a light is too bright: its surfaces get over %.0e lux", FLT_MAX);
+}
+
+static status choose_intensity(const page *p, pool *threads, double *intensity, error *err)
+{
+    survey s = {.page = p};
+    TRY(pool_for(threads, BANDS, find_peak, &s, err));
+    float peak = 0;
+    for (int i = 0; i < BANDS; i++) peak = maxf(peak, s.peaks[i]);
 
     *intensity = 1;
     while (peak > HALF_MAX * *intensity) *intensity *= 2;
     if (peak > 0 && peak < DIM_LUX)
-        while (peak<*intensity && * intensity> FLT_MIN) *intensity /= 2;
+        while (*intensity > maxf(peak, FLT_MIN)) *intensity /= 2;
     return STATUS_OK;
 }
 
@@ -149,7 +169,7 @@ static status write_file(const page *p, const bytes *chunks, bytes *out, error *
 status exr_encode(const page *p, pool *threads, progress *rows, bytes *out, double *intensity, error *err)
 {
     *out = (bytes){0};
-    TRY(choose_intensity(p, intensity, err));
+    TRY(choose_intensity(p, threads, intensity, err));
 
     size_t count = (p->height + BLOCK_ROWS - 1) / BLOCK_ROWS;
     encoder e = {p, (float)(1 / *intensity), allocate(bytes, count), rows};

@@ -140,11 +140,12 @@ static bool add_node(builder *b, const tree *t, node_list *queue, tree_node pare
     return array_push(&b->out->nodes, node);
 }
 
-static bool finish_level(builder *b)
+static bool finish_level(builder *b, pool *threads)
 {
     tree t = {0};
     node_list queue = {0};
-    bool ok = tree_build(b->leaves.items, b->leaves.count, &t) && array_push(&queue, t.nodes.items[0]);
+    bool ok =
+        tree_build_on(threads, b->leaves.items, b->leaves.count, &t) && array_push(&queue, t.nodes.items[0]);
     for (size_t i = 0; ok && i < queue.count; i++) ok = add_node(b, &t, &queue, queue.items[i]);
     array_free(&queue);
     tree_free(&t);
@@ -172,7 +173,7 @@ static status build_mesh(void *context, size_t index, int worker, error *err)
     box_place(&bounds, &AFFINE_IDENTITY, &low, &high);
     enclose(b.out, low, high);
 
-    bool ok = c->uses[index] == 1 || (list_triangles(&b, 0) && finish_level(&b));
+    bool ok = c->uses[index] == 1 || (list_triangles(&b, 0) && finish_level(&b, &(pool){.threads = 1}));
     array_free(&b.leaves);
     return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
@@ -210,7 +211,7 @@ static bool add_instance(ray_tree *t, builder *b, uint32_t instance)
     return array_push(&b->leaves, leaf) && array_push(&t->guests, guest);
 }
 
-static bool build_top(ray_tree *t)
+static bool build_top(ray_tree *t, pool *threads)
 {
     dvec3 least = {INFINITY, INFINITY, INFINITY}, most = scale(least, -1), low, high;
     for (uint32_t i = 0; i < t->scene->instances.count; i++) {
@@ -224,7 +225,7 @@ static bool build_top(ray_tree *t)
     builder b = {t->scene, NULL, &t->top, {0}};
     bool ok = true;
     for (uint32_t i = 0; ok && i < t->scene->instances.count; i++) ok = add_instance(t, &b, i);
-    ok = ok && finish_level(&b);
+    ok = ok && finish_level(&b, threads);
     array_free(&b.leaves);
     return ok;
 }
@@ -238,7 +239,7 @@ static status build(construction *c, pool *threads, error *err)
         for (uint32_t k = 0; k < s->meshes.items[i].primitive_count; k++)
             c->tree->any_see_through |= s->meshes.items[i].primitives[k].see_through;
     TRY(pool_for(threads, s->meshes.count, build_mesh, c, err));
-    return build_top(c->tree) ? STATUS_OK : FAIL_MEMORY(err);
+    return build_top(c->tree, threads) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 status ray_tree_build(const scene *s, isa_path isa, pool *threads, ray_tree **out, error *err)

@@ -3,6 +3,7 @@
 #include "core/trace/tree.h"
 
 #define BINS 16
+#define WAVE 4096 /* parts */
 
 typedef struct {
     tree_item *leaves;
@@ -117,25 +118,58 @@ static int divide(part whole, part parts[TREE_WIDTH])
     return count;
 }
 
-bool tree_build(tree_item *leaves, size_t count, tree *out)
+typedef struct {
+    part parts[TREE_WIDTH];
+    int width;
+} division;
+
+/* Part i becomes node i. Those that wait are divided side by side, a wave at a time. */
+typedef struct {
+    ARRAY(part) queue;
+    size_t first; /* of the wave */
+    ARRAY(division) wave;
+} growth;
+
+static status divide_part(void *context, size_t index, int worker, error *err)
 {
-    ARRAY(part) queue = {0}; /* part i becomes node i */
+    (void)worker, (void)err;
+    growth *g = context;
+    g->wave.items[index].width = divide(g->queue.items[g->first + index], g->wave.items[index].parts);
+    return STATUS_OK;
+}
+
+static bool add_node(growth *g, const division *d, tree *out)
+{
+    bool ok = array_push(&out->nodes,
+                         (tree_node){.first = (uint32_t)out->items.count, .count = (uint32_t)d->width});
+    for (const part *p = d->parts; ok && p < d->parts + d->width; p++) {
+        tree_item inner = {p->bounds, 0, (unsigned)g->queue.count, ITEM_NODE};
+        ok = p->count == 1 ? array_push(&out->items, p->leaves[0])
+                           : array_push(&out->items, inner) && array_push(&g->queue, *p);
+    }
+    return ok;
+}
+
+bool tree_build_on(pool *threads, tree_item *leaves, size_t count, tree *out)
+{
+    growth g = {0};
     part root = part_of(leaves, count);
     out->bounds = root.bounds;
-    bool ok = array_push(&queue, root);
-    for (size_t i = 0; ok && i < queue.count; i++) {
-        part parts[TREE_WIDTH];
-        int width = divide(queue.items[i], parts);
-        ok = array_push(&out->nodes,
-                        (tree_node){.first = (uint32_t)out->items.count, .count = (uint32_t)width});
-        for (const part *p = parts; ok && p < parts + width; p++) {
-            tree_item inner = {p->bounds, 0, (unsigned)queue.count, ITEM_NODE};
-            ok = p->count == 1 ? array_push(&out->items, p->leaves[0])
-                               : array_push(&out->items, inner) && array_push(&queue, *p);
-        }
+    bool ok = array_push(&g.queue, root);
+    for (size_t size; ok && g.first < g.queue.count; g.first += size) {
+        size = g.queue.count - g.first < WAVE ? g.queue.count - g.first : WAVE;
+        error unused;
+        ok = array_reserve(&g.wave, size) && pool_for(threads, size, divide_part, &g, &unused) == STATUS_OK;
+        for (size_t i = 0; ok && i < size; i++) ok = add_node(&g, &g.wave.items[i], out);
     }
-    array_free(&queue);
+    array_free(&g.queue);
+    array_free(&g.wave);
     return ok;
+}
+
+bool tree_build(tree_item *leaves, size_t count, tree *out)
+{
+    return tree_build_on(&(pool){.threads = 1}, leaves, count, out);
 }
 
 bool tree_graft(tree *t, size_t item, const tree *branch)

@@ -1,6 +1,7 @@
 /* An 8-wide tree of boxes. It only culls: no result depends on its shape. */
 #pragma once
 #include "core/base/array.h"
+#include "core/base/pool.h"
 #include "core/base/vec.h"
 
 #include <stdint.h>
@@ -69,6 +70,7 @@ typedef struct {
 
 /* Reorders `leaves`. False if memory runs out. Either way the caller frees *out, which starts empty. */
 bool tree_build(tree_item *leaves, size_t count, tree *out);
+bool tree_build_on(pool *threads, tree_item *leaves, size_t count, tree *out); /* the same tree */
 
 /* Turns an ITEM_PIECE into a node, with a copy of the piece's own tree under it. False if memory runs out. */
 bool tree_graft(tree *t, size_t item, const tree *branch);

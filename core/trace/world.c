@@ -72,7 +72,7 @@ static status build_own(void *context, size_t index, int worker, error *err)
     return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-static bool build_top(world *w)
+static bool build_top(world *w, pool *threads)
 {
     const scene_instance *instances = w->scene->instances.items;
     leaf_list leaves = {0};
@@ -88,7 +88,7 @@ static bool build_top(world *w)
             ok = list_faces(mesh, &instances[i].world, i, &leaves);
         }
     }
-    ok = ok && tree_build(leaves.items, leaves.count, &w->top);
+    ok = ok && tree_build_on(threads, leaves.items, leaves.count, &w->top);
     array_free(&leaves);
     for (size_t i = 0; ok && i < w->top.items.count; i++) {
         tree_item item = w->top.items.items[i];
@@ -109,7 +109,7 @@ status world_build_faces(const scene *s, pool *threads, world *out, error *err)
 status world_build_trees(world *w, pool *threads, error *err)
 {
     TRY(pool_for(threads, w->scene->meshes.count, build_own, w, err));
-    return build_top(w) && veil_tree_build(w->scene, &w->veils) ? STATUS_OK : FAIL_MEMORY(err);
+    return build_top(w, threads) && veil_tree_build(w->scene, &w->veils) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 status world_build(const scene *s, pool *threads, world *out, error *err)
