@@ -257,6 +257,35 @@ bench: all $(BUILD)/tests/bench/savings
 soak: all $(BUILD)/tests/server/soak_test
 	BEAMBAKE_BUILD=$(BUILD) $(BUILD)/tests/server/soak_test 100
 
+.PHONY: load fuzz run-fuzzers races
+
+load: all $(BUILD)/hall.glb
+	tests/bench/load.py --build $(BUILD) --scene $(BUILD)/hall.glb
+
+FUZZ_SECONDS ?= 60
+FUZZERS      ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+
+# The parsers are built with clang's instruments, and the rest comes from the usual build's archives.
+FUZZED = $(call sources,core/base core/gltf core/scene) $(wildcard core/setting*.c) core/camera/camera.c \
+         core/image/decode.c core/image/hdr.c $(addprefix server/,encoding.c http/endpoint.c http/range.c routes/order.c)
+UNFUZZED = $(call objects,server/job.c server/timestamp.c) $(ARCHIVES)
+
+$(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(call objects,$(FUZZED)) $(PLAIN)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(ALL_LDLIBS) -o $@
+
+fuzz: $(UNFUZZED)
+	@tests/install-packages $(call unless,test -d "$$(clang --print-runtime-dir)",clang libclang-rt-dev)
+	@$(MAKE) run-fuzzers CC=clang BUILD=$(BUILD)/fuzz PLAIN='$^' CFLAGS='-O1 -gline-tables-only' \
+	    EXTRA_CFLAGS='-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all'
+
+run-fuzzers: $(addprefix $(BUILD)/tests/fuzz/,$(FUZZERS))
+	@tests/fuzz/run $(BUILD) $(FUZZ_SECONDS) $(FUZZERS)
+
+races: $(BUILD)/hall.glb
+	@$(MAKE) $(BUILD)/races/beambake BUILD=$(BUILD)/races CFLAGS='-O1 -g' EXTRA_CFLAGS=-fsanitize=thread
+	@tests/races $(BUILD)/races $<
+
 pictures: $(BUILD)/beambake $(DEMO_SCENES)
 	@tests/demo/pictures $(BUILD)
 
