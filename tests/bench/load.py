@@ -101,8 +101,8 @@ def crowd(server: Server, scene: str, seconds: float) -> None:
     for s in sockets:
         s.close()
     p50, p99, worst = (1000 * times[int(share * (len(times) - 1))] for share in (0.5, 0.99, 1))
-    print(f"During a bake, with {STREAMS} streams (at least {events} events each) and {STALLED} stalled clients, "
-          f"{POLLERS} pollers made {len(times)} requests in {seconds:g} s with no error: "
+    print(f"During a bake, with {STREAMS} streams (at least {events} events each) and {STALLED} stalled "
+          f"clients, {POLLERS} pollers made {len(times)} requests in {seconds:g} s with no error: "
           f"median {p50:.1f} ms, p99 {p99:.1f} ms, worst {worst:.1f} ms")
 
 
@@ -123,7 +123,7 @@ def many_jobs(server: Server, scene: str, count: int) -> None:
             if ended["state"] != "done" or ended["cached"]:
                 raise SystemExit(f"not baked: {ended}")
         if done % max(count // 5, batch) == 0:
-            print(f"After {done} jobs: {server.memory_mb('VmRSS'):.1f} MB, {server.descriptors()} descriptors")
+            print(f"After {done} jobs: {server.memory_mb('VmRSS'):.1f} MB, {server.descriptors()} open files")
 
 
 def main() -> None:

@@ -19,5 +19,6 @@ static inline char *fuzz_text(const uint8_t *data, size_t size)
 /* Low, so that a small file which rightly asks for much time or memory is not taken for a finding. */
 static inline scene_limits fuzz_limits(void)
 {
-    return (scene_limits){{[LIMIT_TRIANGLES] = 100000, [LIMIT_LIGHTS] = 1000, [LIMIT_IMAGE_PIXELS] = 1 << 16}};
+    return (scene_limits){
+        {[LIMIT_TRIANGLES] = 100000, [LIMIT_LIGHTS] = 1000, [LIMIT_IMAGE_PIXELS] = 1 << 16}};
 }

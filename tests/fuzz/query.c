@@ -1,4 +1,5 @@
-/* The query of POST /v1/bake, as libmicrohttpd has split and unescaped it. Flags are read by the same code. */
+/* The query of POST /v1/bake, as libmicrohttpd has split and unescaped it. Flags are read by the same code.
+ */
 #include "server/routes/order.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/round_trip.h"
