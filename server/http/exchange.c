@@ -20,13 +20,21 @@ static void fall_asleep(http_exchange *x)
     peer_step_out(x->peer);
 }
 
-void http_wake(http_exchange *x)
+void exchange_resume(http_exchange *x)
 {
-    if (!x->asleep || x->work) return;
-    x->asleep = false;
+    if (x->due) TAILQ_REMOVE(&x->server->due, x, due_link);
+    x->asleep = x->due = false;
     LIST_REMOVE(x, link);
     peer_note_progress(x->peer);
     MHD_resume_connection(x->connection);
+    server_run_soon(x->server);
+}
+
+void http_wake(http_exchange *x)
+{
+    if (!x->asleep || x->work || x->due) return;
+    TAILQ_INSERT_TAIL(&x->server->due, x, due_link);
+    x->due = true;
     server_run_soon(x->server);
 }
 
@@ -53,7 +61,7 @@ static void after_work(uv_work_t *request, int failure)
     (void)failure;
     http_exchange *x = request->data;
     x->work = NULL;
-    http_wake(x);
+    exchange_resume(x);
 }
 
 /* A suspended connection is never closed, so the exchange outlives its work. */

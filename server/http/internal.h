@@ -17,7 +17,8 @@ struct http_server {
     uv_idle_t soon;
     uv_timer_t timeout, patrol;
     LIST_HEAD(, http_exchange) sleepers;
-    TAILQ_HEAD(, http_peer) line; /* the one that has lagged longest is first */
+    TAILQ_HEAD(, http_exchange) due; /* sleepers that have been woken, and wait for their turn */
+    TAILQ_HEAD(, http_peer) line;    /* the one that has lagged longest is first */
     int64_t exchange_count;
     http_census census;
     enum { SERVING, DRAINING, DROPPING } phase;
@@ -53,8 +54,9 @@ struct http_exchange {
     bytes produced;
     size_t sent;
 
-    bool asleep, abandoned, waits;
+    bool asleep, due, abandoned, waits;
     LIST_ENTRY(http_exchange) link; /* while asleep */
+    TAILQ_ENTRY(http_exchange) due_link;
     uint64_t alarm_ms;
     void (*work)(void *state); /* while the pool has it; then nothing else may wake it */
     void *work_state;
@@ -80,6 +82,9 @@ enum MHD_Result exchange_advance(void *server, struct MHD_Connection *connection
 ssize_t exchange_read_stream(void *exchange, uint64_t position, char *out, size_t room);
 void exchange_complete(void *server, struct MHD_Connection *connection, void **slot,
                        enum MHD_RequestTerminationCode why);
+
+/* exchange.c: ends a sleep at once */
+void exchange_resume(http_exchange *x);
 
 /* exchange.c: wakes a sleeper if its alarm has rung or its client has gone */
 void exchange_check(http_exchange *x);

@@ -9,6 +9,7 @@
 enum {
     CONNECTION_BYTES = 64 * 1024, /* holds the headers; half of it is the size of an upload's parts */
     PATROL_MS = 250,              /* the grain of alarms */
+    WAKES_PER_RUN = 8,            /* so that news for hundreds of streams does not hold up a request */
     DRAIN_MS = 2000,
 };
 
@@ -45,7 +46,8 @@ static bool has_drained(const http_server *s)
 
 static void run(http_server *s)
 {
-    uv_idle_stop(&s->soon);
+    for (int i = 0; i < WAKES_PER_RUN && !TAILQ_EMPTY(&s->due); i++) exchange_resume(TAILQ_FIRST(&s->due));
+    if (TAILQ_EMPTY(&s->due)) uv_idle_stop(&s->soon);
     MHD_run(s->daemon);
     MHD_UNSIGNED_LONG_LONG timeout_ms;
     if (has_drained(s))
@@ -123,6 +125,7 @@ status http_start(uv_loop_t *loop, listener *socket, http_config config, http_ha
                     log_number("max_connections", (double)config.max_connections));
     *s = (http_server){.socket = socket, .config = config, .handler = handler, .loop = loop};
     TAILQ_INIT(&s->line);
+    TAILQ_INIT(&s->due);
     s->daemon = start_daemon(s);
     if (!s->daemon && config.tls_cert)
         return FAIL(err, STATUS_USAGE,

@@ -93,6 +93,8 @@ status store_open(const char *file, store **out, error *err)
 
 void store_close(store *s)
 {
-    if (s) sqlite3_close(s->db);
+    if (!s) return;
+    for (sqlite3_stmt *kept; s->db && (kept = sqlite3_next_stmt(s->db, NULL));) sqlite3_finalize(kept);
+    sqlite3_close(s->db);
     free(s);
 }

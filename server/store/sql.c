@@ -3,6 +3,7 @@
 #include "server/worker/files.h"
 
 #include <errno.h>
+#include <string.h>
 
 status sql_fail(store *s, error *err)
 {
@@ -19,17 +20,27 @@ status sql_script(store *s, const char *sql, error *err)
     return sqlite3_exec(s->db, sql, NULL, NULL, NULL) == SQLITE_OK ? STATUS_OK : sql_fail(s, err);
 }
 
+/* Preparing takes longer than most of our queries do, so statements stay in SQLite's own list until the end.
+ */
+static int find_statement(store *s, const char *sql, sqlite3_stmt **out)
+{
+    for (*out = NULL; (*out = sqlite3_next_stmt(s->db, *out));)
+        if (!sqlite3_stmt_busy(*out) && strcmp(sqlite3_sql(*out), sql) == 0) return SQLITE_OK;
+    return sqlite3_prepare_v2(s->db, sql, -1, out, NULL);
+}
+
 status sql_query(store *s, const char *sql, parameters with, row_fn *read, void *context, error *err)
 {
     sqlite3_stmt *statement;
-    int code = sqlite3_prepare_v2(s->db, sql, -1, &statement, NULL);
+    int code = find_statement(s, sql, &statement);
     for (int i = 0; code == SQLITE_OK && i < with.count; i++)
         code = with.items[i].text ? sqlite3_bind_text(statement, i + 1, with.items[i].text, -1, SQLITE_STATIC)
                                   : sqlite3_bind_int64(statement, i + 1, with.items[i].number);
     status st = code == SQLITE_OK ? STATUS_OK : sql_fail(s, err);
     while (st == STATUS_OK && (code = sqlite3_step(statement)) != SQLITE_DONE)
         st = code == SQLITE_ROW && read ? read(context, statement, err) : sql_fail(s, err);
-    sqlite3_finalize(statement);
+    sqlite3_reset(statement);
+    if (statement) sqlite3_clear_bindings(statement);
     return st;
 }
 

@@ -94,6 +94,8 @@ def crowd(server: Server, scene: str, seconds: float) -> None:
     sockets = [socket.create_connection(("127.0.0.1", server.port)) for _ in range(STREAMS + STALLED)]
     for i, s in enumerate(sockets):
         s.sendall(request(job + "/events") if i < STREAMS else b"GET /hea")
+    for s in sockets[:STREAMS]:
+        s.recv(1, socket.MSG_PEEK)
     times = asyncio.run(poll_together(server.port, job, seconds))
     if server.call("GET", job)["state"] != "running":
         raise SystemExit("the bake did not last: pass a heavier scene")
