@@ -250,7 +250,7 @@ run-demo: web $(BUILD)/tests/demo/hall
 SHARED ?= ../shared
 
 bench: all $(BUILD)/tests/bench/savings
-	tests/bench/speed.py --build $(BUILD) --shared $(SHARED) $(SCENES)
+	tests/bench/speed.py --build $(BUILD) --shared $(SHARED) $(BENCH_FLAGS) $(SCENES)
 	$(BUILD)/tests/bench/savings
 	tests/bench/rebake.py --build $(BUILD) --shared $(SHARED)
 

@@ -1,5 +1,5 @@
 #!/usr/bin/python3
-"""Times exact direct light beside a ray tracer, prints a table, and writes it as JSON.
+"""Times bakes beside a ray tracer and beside each other, prints a table, and writes it as JSON.
 
 Every figure is a ratio from one run. The ray tracer and the scenes are not part of this project:
 without them, the rows that need them are left out.
@@ -7,15 +7,15 @@ without them, the rows that need them are left out.
 
 import argparse
 import json
-import math
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Iterator
+from typing import Callable, Iterator
 
 LEVELS = ["darkzone", "bleach", "aneurysm", "oacmpdm3"]
 DIRECT_ONLY = ["--quality", "exact", "--bounces", "0", "--no-polish"]
@@ -34,6 +34,7 @@ class Bake:
     wall_seconds: float
     cpu_seconds: float
     direct_seconds: float
+    indirect_seconds: float
     peak_bytes: int
     lights: int
 
@@ -53,12 +54,12 @@ class Bench:
         wall = time.monotonic() - start
         report = json.loads((folder / "report.json").read_text())
         cpu = report["cpu_seconds"]
-        return Bake(folder, wall, sum(cpu.values()), cpu["direct"], report["peak_memory_bytes"],
-                    report["lights"]["total"])
+        return Bake(folder, wall, sum(cpu.values()), cpu["direct"], cpu["indirect"],
+                    report["peak_memory_bytes"], report["lights"]["total"])
 
-    def ray_seconds(self, bake: Bake) -> float:
-        command = [str(self.shared / "reference" / "baseline"), str(bake.folder), "--samples", "16"]
-        return float(json.loads(subprocess.check_output(command))["samples_16"]["cpu_seconds"])
+    def ray_seconds(self, bake: Bake, samples: int = 16) -> float:
+        command = [str(self.shared / "reference" / "baseline"), str(bake.folder), "--samples", str(samples)]
+        return float(json.loads(subprocess.check_output(command))[f"samples_{samples}"]["cpu_seconds"])
 
     def rooms(self, side: int, flags: list[str]) -> Path:
         path = self.scratch / f"rooms-{side}.glb"
@@ -74,41 +75,105 @@ def against_rays(bench: Bench, scenes: list[Path]) -> Iterator[Row]:
         rays = bench.ray_seconds(bake)
         leads.append(rays / bake.direct_seconds)
         yield Row("direct, CPU seconds", scene.stem, bake.direct_seconds)
+        yield Row("Embree at 16 samples, CPU seconds", scene.stem, rays)
         yield Row("peak memory, MB", scene.stem, bake.peak_bytes / 1e6)
         yield Row("Embree at 16 samples / direct", scene.stem, leads[-1])
         yield Row("Embree at 16 samples / whole command", scene.stem, rays / bake.cpu_seconds)
-    yield Row("Embree at 16 samples / direct", "geometric mean", math.prod(leads) ** (1 / len(leads)))
+    yield Row("Embree at 16 samples / direct", "geometric mean", statistics.geometric_mean(leads))
 
 
 def against_itself(bench: Bench, scene: Path) -> Iterator[Row]:
-    one, two = (bench.bake(scene, DIRECT_ONLY, threads) for threads in (1, 2))
-    yield Row("wall time, 1 thread / 2 threads", scene.stem, one.wall_seconds / two.wall_seconds)
+    one = bench.bake(scene, DIRECT_ONLY)
+    threads = 2
+    while threads <= max(len(os.sched_getaffinity(0)), 2):
+        many = bench.bake(scene, DIRECT_ONLY, threads)
+        gain = one.wall_seconds / many.wall_seconds
+        yield Row(f"wall time, 1 thread / {threads} threads", scene.stem, gain)
+        threads *= 2
     portable = bench.bake(scene, DIRECT_ONLY, isa="portable")
     yield Row("direct, portable / fastest path", scene.stem, portable.direct_seconds / one.direct_seconds)
 
 
-def growth(bench: Bench) -> Iterator[Row]:
-    small, large = (bench.bake(bench.rooms(side, ["--bare"]), DIRECT_ONLY) for side in (12, 38))
-    step = "bare rooms, 1,444 / 144"
-    more_lights = large.lights / small.lights
-    yield Row("direct for each light", step, large.direct_seconds / small.direct_seconds / more_lights)
-    yield Row("CPU time", step, large.cpu_seconds / small.cpu_seconds)
-    yield Row("peak memory", step, large.peak_bytes / small.peak_bytes)
+def bounces(bench: Bench, scene: Path) -> Iterator[Row]:
+    bake = bench.bake(scene, [])
+    yield Row("default settings, CPU seconds", scene.stem, bake.cpu_seconds)
+    yield Row("indirect, CPU seconds", scene.stem, bake.indirect_seconds)
+    yield Row("indirect / Embree at 1 sample", scene.stem, bake.indirect_seconds / bench.ray_seconds(bake, 1))
 
 
-def measure(bench: Bench, own: list[Path]) -> Iterator[Row]:
-    levels = bench.shared / "scenes" / "levels"
+def growth(bench: Bench, name: str, small: Path, large: Path, flags: list[str]) -> Iterator[Row]:
+    """The small scene is baked before and after the large one, in case the machine's speed drifts."""
+    before, big, after = (bench.bake(scene, flags) for scene in (small, large, small))
+
+    def ratio(figure: Callable[[Bake], float]) -> float:
+        return 2 * figure(big) / (figure(before) + figure(after))
+
+    yield Row("direct for each light", name, ratio(lambda bake: bake.direct_seconds / bake.lights))
+    yield Row("CPU time", name, ratio(lambda bake: bake.cpu_seconds))
+    yield Row("peak memory", name, ratio(lambda bake: bake.peak_bytes))
+
+
+def largest(bench: Bench) -> Iterator[Row]:
+    bake = bench.bake(bench.rooms(20, []), [], threads=len(os.sched_getaffinity(0)))
+    yield Row("default settings, wall seconds", "400 furnished rooms", bake.wall_seconds)
+    yield Row("default settings, CPU seconds", "400 furnished rooms", bake.cpu_seconds)
+    yield Row("peak memory, MB", "400 furnished rooms", bake.peak_bytes / 1e6)
+
+
+def against_cycles(bench: Bench, scene: Path, flags: list[str], samples: int) -> Iterator[Row]:
+    bake = bench.bake(scene, ["--no-polish", *flags])
+    manifest = json.loads((bake.folder / "manifest.json").read_text())
+    (page,) = manifest["pages"]
+    side = round((page["width"] * page["height"]) ** 0.5)
+    command = ["blender", "-b", "--factory-startup", "-P", str(bench.shared / "reference" / "cycles_bake.py")]
+    command += ["--", str(bake.folder / "scene.glb"), str(bench.scratch / "cycles.exr"), "--size", str(side)]
+    command += ["--samples", str(samples), "--threads", "1"]
+    command += ["--bounces", str(manifest["settings"]["bounces"])]
+    last = [line for line in subprocess.check_output(command).splitlines() if line.startswith(b"{")][-1]
+    seconds = float(json.loads(last)["cpu_seconds"])
+    yield Row(f"Cycles at {samples} samples, CPU seconds", scene.stem, seconds)
+    yield Row(f"Cycles at {samples} samples / whole command", scene.stem, seconds / bake.cpu_seconds)
+
+
+def measure(bench: Bench, options: argparse.Namespace) -> Iterator[Row]:
+    own, scenes = options.scenes, bench.shared / "scenes"
+    levels = {name: scenes / "levels" / f"{name}.glb" for name in LEVELS}
     if (bench.shared / "reference").is_dir():
-        yield from against_rays(bench, own or [levels / f"{name}.glb" for name in LEVELS])
+        yield from against_rays(bench, own or list(levels.values()))
     else:
         print(f"There is no {bench.shared}, so there are no rays to compare with.", file=sys.stderr)
     if own:
         yield from against_itself(bench, own[0])
-    elif levels.is_dir():
-        yield from against_itself(bench, levels / "bleach.glb")
-        yield from growth(bench)
-    else:
+        return
+    if not scenes.is_dir():
         raise SystemExit("Name a scene to time.")
+
+    yield from against_itself(bench, levels["bleach"])
+    yield from bounces(bench, levels["bleach"])
+    bare = [bench.rooms(side, ["--bare"]) for side in (12, 38)]
+    yield from growth(bench, "bare rooms, 1,444 / 144", bare[0], bare[1], DIRECT_ONLY)
+    yield from growth(bench, "furnished rooms, 100 / 9", bench.rooms(3, []), bench.rooms(10, []), [])
+    if options.cycles:
+        cornell = scenes / "classic" / "cornell_box.glb"
+        yield from against_cycles(bench, cornell, ["--texel-size", "0.02"], 256)
+        yield from against_cycles(bench, levels["darkzone"], DIRECT_ONLY, 16)
+    if options.large:
+        yield from largest(bench)
+
+
+def plot(rows: list[Row], path: Path) -> None:
+    """Each scene's direct light, by beams and by rays."""
+    ours, rays = ([row for row in rows if row.measure == f"{name}, CPU seconds"]
+                  for name in ("direct", "Embree at 16 samples"))
+    table = "".join(f"{json.dumps(a.scene)} {a.value} {b.value}\n" for a, b in zip(ours, rays))
+    script = f"""$times << END\n{table}END
+        set terminal svg size 640,320 noenhanced font "sans,13" background "white"
+        set logscale y; set yrange [0.1:10000]; set ylabel "CPU seconds"; set grid ytics; set key above
+        set style data histograms; set style fill solid noborder; set border 3; set tics nomirror
+        plot $times using 2:xtic(1) title "beambake, exact" linecolor "#d9730d", \
+             $times using 3 title "Embree, 16 samples" linecolor "#8a8f98"
+    """
+    path.write_bytes(subprocess.check_output(["gnuplot"], input=script.encode()))
 
 
 def main() -> None:
@@ -116,14 +181,19 @@ def main() -> None:
     parser.add_argument("scenes", type=Path, nargs="*", help="GLB files to time instead of the usual ones")
     parser.add_argument("--build", type=Path, default=Path("build"), help="has beambake, and gets bench.json")
     parser.add_argument("--shared", type=Path, default=Path("../shared"), help="has reference/ and scenes/")
+    parser.add_argument("--cycles", action="store_true", help="also time Blender Cycles")
+    parser.add_argument("--large", action="store_true", help="also bake 11 million triangles")
+    parser.add_argument("--plot", type=Path, metavar="SVG", help="draw the times, with gnuplot")
     options = parser.parse_args()
 
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
-        for row in measure(Bench(options.build / "beambake", options.shared, Path(scratch)), options.scenes):
+        for row in measure(Bench(options.build / "beambake", options.shared, Path(scratch)), options):
             print(f"{row.measure:40} {row.scene:26} {row.value:9.2f}", flush=True)
-            rows.append(asdict(row))
-    (options.build / "bench.json").write_text(json.dumps(rows, indent=2) + "\n")
+            rows.append(row)
+    (options.build / "bench.json").write_text(json.dumps([asdict(row) for row in rows], indent=2) + "\n")
+    if options.plot:
+        plot(rows, options.plot)
 
 
 if __name__ == "__main__":
