@@ -3,7 +3,7 @@
 #include "core/gltf/edits.h"
 #include "core/gltf/remarks.h"
 #include "core/scene/far.h"
-#include "core/stages.h"
+#include "core/stages/stages.h"
 
 static status load_images(bake *b, error *err)
 {

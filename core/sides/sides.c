@@ -1,6 +1,6 @@
-#include "core/light/sides.h"
+#include "core/sides/sides.h"
 
-#include "core/light/side_light.h"
+#include "core/sides/side_light.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* The two stages of a bake that look for things to warn of. */
 #include "core/explain/explain.h"
-#include "core/stages.h"
+#include "core/stages/stages.h"
 
 static inquiry inquiry_into(bake *b)
 {

@@ -1,6 +1,6 @@
 /* What a bake would do, told once its scene is loaded and its atlas built. */
 #include "core/bounce/indirect.h"
-#include "core/stages.h"
+#include "core/stages/stages.h"
 
 typedef struct {
     json_int_t triangles, placed_triangles, lights[3], texels, image_pixels;

@@ -1,4 +1,4 @@
-#include "core/light/side_light.h"
+#include "core/sides/side_light.h"
 
 #include "core/bounce/sampling.h"
 #include "core/light/point.h"

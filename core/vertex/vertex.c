@@ -1,6 +1,6 @@
 /* A vertex is a point, so rays light it. Vertices with one position and one normal are lit once, which saves
  * most of the work on a mesh without indices and leaves no seam between its triangles. */
-#include "core/light/vertex.h"
+#include "core/vertex/vertex.h"
 
 #include "core/bounce/emitters.h"
 #include "core/bounce/sampling.h"

@@ -1,7 +1,7 @@
 /* A bake's last stage: the files of the result folder. */
 #include "core/base/json_text.h"
 #include "core/cache/page_entry.h"
-#include "core/stages.h"
+#include "core/stages/stages.h"
 
 #include <stdio.h>
 
@@ -75,6 +75,8 @@ static status write_manifest(bake *b, error *err)
 
 status bake_write_result(bake *b, error *err)
 {
+    bake_free_lighting(b);
+    sides_restore(&b->turning);
     TRY(warnings_sum_up(&b->warnings, err));
     if (b->request->settings.strict) TRY(warnings_refuse(&b->warnings, err));
 

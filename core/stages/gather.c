@@ -1,0 +1,60 @@
+/* The stages that gather bounces, sky and glow: into pages, and at vertices. */
+#include "core/bounce/indirect.h"
+#include "core/bounce/stand_in.h"
+#include "core/cache/bounce_entry.h"
+#include "core/stages/stages.h"
+#include "core/vertex/vertex.h"
+
+static status gather_anew(bake *b, const settings *s, progress *p, page *pages, error *err)
+{
+    TRY(bake_need_rays(b, err));
+    pool *threads = b->request->threads;
+    if (s->bounces == 0 || !stand_ins_are_needed(&b->scene))
+        return indirect_light(&b->receivers, b->rays, &b->sky, s, threads, p, pages, err);
+
+    stand_ins all;
+    status st = stand_ins_build(&b->receivers, pages, s, b->report.isa, threads, &all, err);
+    if (st == STATUS_OK) st = indirect_light(&all.receivers, b->rays, &b->sky, s, threads, p, all.pages, err);
+    stand_ins_free(&all);
+    return st;
+}
+
+static status gather_into(bake *b, const settings *s, progress *p, page *pages, error *err)
+{
+    const bake_request *asked = b->request;
+    if (!indirect_is_needed(&b->scene, &b->sky, s)) return STATUS_OK;
+    if (!asked->cache) return gather_anew(b, s, p, pages, err);
+    cache_key key;
+    if (!bounce_key(&b->receivers, pages, s, asked->sky_image, &key)) return FAIL_MEMORY(err);
+    if (bounce_recall(asked->cache, key, pages, b->atlas.pages.count)) return STATUS_OK;
+    TRY(gather_anew(b, s, p, pages, err));
+    bounce_keep(asked->cache, key, pages, b->atlas.pages.count);
+    return STATUS_OK;
+}
+
+status bake_gather(bake *b, error *err)
+{
+    return gather_into(b, &b->request->settings, &b->progress, b->pages, err);
+}
+
+/* The last bounce is the vertices' own, so they look at a copy of the pages that has had all but that one. */
+status bake_light_vertices(bake *b, error *err)
+{
+    const settings *s = &b->request->settings;
+    if (!s->vertex_lighting) return STATUS_OK;
+    TRY(bake_need_rays(b, err));
+    size_t count = s->bounces > 0 ? b->atlas.pages.count : 0;
+    page *pages = allocate(page, count);
+    status st = pages ? STATUS_OK : FAIL_MEMORY(err);
+    for (size_t i = 0; st == STATUS_OK && i < count; i++)
+        if (!page_copy(&b->pages[i], &pages[i])) st = FAIL_MEMORY(err);
+
+    settings fewer = *s;
+    fewer.bounces--, fewer.indirect_quality = EFFORT_LOW;
+    if (st == STATUS_OK && count > 0) st = gather_into(b, &fewer, &(progress){0}, pages, err);
+    vertex_surroundings around = {b->rays, &b->sky, &b->atlas, pages, s};
+    if (st == STATUS_OK) st = vertex_light(&b->scene, &around, b->request->threads, &b->progress, err);
+    for (size_t i = 0; pages && i < count; i++) page_free(&pages[i]);
+    free(pages);
+    return st;
+}

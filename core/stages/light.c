@@ -1,0 +1,49 @@
+/* The stages of direct light, and what they build for those that follow. */
+#include "core/camera/sight.h"
+#include "core/gltf/view.h"
+#include "core/mask/divide.h"
+#include "core/stages/stages.h"
+
+status bake_need_rays(bake *b, error *err)
+{
+    return b->rays ? STATUS_OK : ray_tree_build(&b->scene, b->report.isa, b->request->threads, &b->rays, err);
+}
+
+void bake_free_lighting(bake *b)
+{
+    ray_tree_free(b->rays);
+    b->rays = NULL;
+    receivers_free(&b->receivers);
+    world_free(&b->world);
+}
+
+status bake_choose_sides(bake *b, error *err)
+{
+    if (!b->request->settings.brighter_side) return STATUS_OK;
+    bake_free_lighting(b); /* the rays, which know the faces as they were */
+    return sides_choose(&b->scene, &b->atlas, &b->sky, b->report.isa, b->request->threads, &b->progress,
+                        &b->turning, err);
+}
+
+static status narrow_to_camera(bake *b, error *err)
+{
+    if (b->request->settings.camera.kind == CAMERA_NONE) return STATUS_OK;
+    camera c;
+    TRY(gltf_find_camera(b->doc, &b->request->settings.camera, &c, err));
+    return sight_mark_unseen(&b->scene, &b->world, &c, b->atlas.texel_size, b->report.isa,
+                             b->request->threads, err);
+}
+
+status bake_light_directly(bake *b, error *err)
+{
+    b->pages = allocate(page, b->atlas.pages.count);
+    if (!b->pages) return FAIL_MEMORY(err);
+    if (b->request->settings.quality == QUALITY_EXACT)
+        TRY(world_build(&b->scene, b->request->threads, &b->world, err));
+    else
+        TRY(world_build_divided(&b->scene, b->atlas.texel_size, b->request->threads, &b->world, err));
+    TRY(narrow_to_camera(b, err));
+    TRY(receivers_build(&b->world, &b->atlas, b->request->threads, &b->receivers, err));
+    return direct_light(&b->receivers, &b->request->settings, b->request->cache, b->report.isa,
+                        b->request->threads, &b->progress, b->pages, &b->report.lights, err);
+}
