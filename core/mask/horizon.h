@@ -3,7 +3,7 @@
 #pragma once
 #include "core/mask/mask.h"
 
-#define HORIZON_CELLS 16 /* along each side of the window's bounds */
+#define HORIZON_CELLS 32 /* along each side of the window's bounds */
 
 /* Zeroed, the beam got nowhere. */
 typedef struct {
