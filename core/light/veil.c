@@ -32,6 +32,7 @@ typedef struct {
 
 typedef struct {
     dvec3 corner[3]; /* x and y in the surface's texels, and z in metres above it */
+    dvec2 low, high; /* around its shadow, in the surface's texels */
     painted_triangle paint;
     vec3 share; /* if its paint does not vary */
 } placed_veil;
@@ -103,7 +104,25 @@ static veil_shaft shaft_over(const surface *s, const lamp *l, texel_window w)
     return shaft;
 }
 
-/* False if it is not in the way, by the rules of contact. */
+/* A lamp with a size, or one that the veil reaches past, may throw its shadow anywhere. */
+static void bound_shadow(const veil_meter *v, placed_veil *screen)
+{
+    const double margin = 1e-3; /* texels: far more than rounding */
+    dvec3 light = in_texels(v->surface, v->lamp.position);
+    screen->low = (dvec2){INFINITY, INFINITY}, screen->high = scale2(screen->low, -1);
+    for (const dvec3 *p = screen->corner; p < screen->corner + 3; p++) {
+        double w = v->lamp.kind == LIGHT_SUN ? light.z : light.z - p->z;
+        if (v->lamp.size > 0 || !(w > SCENE_CONTACT)) {
+            screen->high = (dvec2){INFINITY, INFINITY}, screen->low = scale2(screen->high, -1);
+            return;
+        }
+        dvec2 at = {(p->x * light.z - light.x * p->z) / w, (p->y * light.z - light.y * p->z) / w};
+        screen->low = (dvec2){mind(screen->low.x, at.x - margin), mind(screen->low.y, at.y - margin)};
+        screen->high = (dvec2){maxd(screen->high.x, at.x + margin), maxd(screen->high.y, at.y + margin)};
+    }
+}
+
+/* False if it is not in the way: by the rules of contact, or since its shadow misses the window. */
 static bool place(const veil_meter *v, const scene *s, const tree_item *leaf, placed_veil *out)
 {
     const scene_instance *placed = &s->instances.items[leaf->instance];
@@ -117,6 +136,9 @@ static bool place(const veil_meter *v, const scene *s, const tree_item *leaf, pl
         out->corner[k] = in_texels(v->surface, p[k]);
     }
     if (maxd(p[0].z, maxd(p[1].z, p[2].z)) <= SCENE_CONTACT) return false;
+    bound_shadow(v, out);
+    const texel_window *w = &v->window;
+    if (out->high.x < w->left || out->low.x > w->right || out->high.y < w->top || out->low.y > w->bottom) return false;
     double from_light = dot(unit(area_normal(p[0], p[1], p[2])), towards(&v->lamp, p[0]));
     if (v->lamp.kind != LIGHT_SUN && fabs(from_light) < SCENE_CONTACT) return false;
 
@@ -127,7 +149,7 @@ static bool place(const veil_meter *v, const scene *s, const tree_item *leaf, pl
 
 bool veils_find(veil_meter *v, const world *w, const surface *s, const lamp *l, texel_window window)
 {
-    v->surface = s, v->lamp = *l;
+    v->surface = s, v->lamp = *l, v->window = window;
     v->candidates.count = v->found.count = 0;
     veil_shaft shaft = shaft_over(s, l, window);
     if (!veil_tree_search(&w->veils, &shaft, &v->candidates) ||
@@ -297,8 +319,17 @@ static double breadth_at(const placed_veil *screen, const dvec3 edges[3], double
                             sub2(point_of(edges, x, y + SPOT), at));
 }
 
+/* Whether any of the samples 0 to count - 1 lies between two positions. */
+static bool spans_a_sample(double low, double high, int count)
+{
+    return high >= 0 && (int)mind(high, count - 1) >= low;
+}
+
 static void draw_veil(veil_meter *v, const layer *l, const placed_veil *screen)
 {
+    if (!spans_a_sample(screen->low.x - l->first.x, screen->high.x - l->first.x, l->width) ||
+        !spans_a_sample(screen->low.y - l->first.y, screen->high.y - l->first.y, l->height))
+        return;
     const dvec3 *p = screen->corner;
     dvec3 corner[3], edges[3];
     for (int k = 0; k < 3; k++) {
