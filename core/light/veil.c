@@ -138,7 +138,8 @@ static bool place(const veil_meter *v, const scene *s, const tree_item *leaf, pl
     if (maxd(p[0].z, maxd(p[1].z, p[2].z)) <= SCENE_CONTACT) return false;
     bound_shadow(v, out);
     const texel_window *w = &v->window;
-    if (out->high.x < w->left || out->low.x > w->right || out->high.y < w->top || out->low.y > w->bottom) return false;
+    if (out->high.x < w->left || out->low.x > w->right || out->high.y < w->top || out->low.y > w->bottom)
+        return false;
     double from_light = dot(unit(area_normal(p[0], p[1], p[2])), towards(&v->lamp, p[0]));
     if (v->lamp.kind != LIGHT_SUN && fabs(from_light) < SCENE_CONTACT) return false;
 

@@ -69,37 +69,3 @@ bool glazing_choose(glazing *g, const glimpse *piece)
     }
     return others;
 }
-
-/* A bit for each point whose ray meets the pane's outline. A ray along an edge meets both neighbours. */
-static unsigned rays_within(const pane *p, vf x, vf y, vf z)
-{
-    unsigned within = (1u << LANES) - 1;
-    for (const vec3 *e = p->edge; within && e < p->edge + 3; e++)
-        within &= ~vi_bits((vi)(x * e->x + y * e->y + z * e->z + 0.0f) >> 31);
-    return within;
-}
-
-void glazing_shares(const glazing *g, const vf point[3], vec3 shares[LANES])
-{
-    enum { REMEMBERED = 8 }; /* the latest panes that each ray met, so that those in contact count once */
-    double heights[LANES][REMEMBERED];
-    int met[LANES] = {0};
-    for (int lane = 0; lane < LANES; lane++) shares[lane] = (vec3){1, 1, 1};
-
-    for (size_t i = 0; i < g->chosen.count; i++) {
-        const pane *p = g->chosen.items[i];
-        unsigned within = rays_within(p, point[0], point[1], g->parallel ? vf_splat(1) : point[2]);
-        for (; within; within &= within - 1) {
-            int lane = __builtin_ctz(within);
-            double height =
-                dot(p->normal, (dvec3){point[0][lane], point[1][lane], point[2][lane]}) - p->distance;
-            bool counts = height > SCENE_CONTACT;
-            for (int k = 0; k < mini(met[lane], REMEMBERED); k++)
-                counts &= fabs(heights[lane][k] - height) > SCENE_CONTACT;
-            if (!counts) continue;
-            heights[lane][met[lane]++ % REMEMBERED] = height;
-            vec3 *s = &shares[lane];
-            *s = (vec3){s->x * p->share.x, s->y * p->share.y, s->z * p->share.z};
-        }
-    }
-}

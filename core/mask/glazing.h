@@ -27,4 +27,5 @@ void glazing_free(glazing *g);
 bool glazing_choose(glazing *g, const glimpse *piece);
 
 /* What the chosen panes leave of the light on its way to eight points, given in the beam's axes. */
-void glazing_shares(const glazing *g, const vf point[3], vec3 shares[LANES]);
+typedef void glazing_shares(const glazing *g, const vf point[3], vec3 shares[LANES]);
+glazing_shares glazing_shares_portable, glazing_shares_avx2;

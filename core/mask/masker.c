@@ -87,7 +87,7 @@ static void dab_pack(const masker *k, const canvas *c, const atlas_place *places
         const vf point[3] = {p[0] * x.x + p[1] * y.x + p[2] * z.x + o.x,
                              p[0] * x.y + p[1] * y.y + p[2] * z.y + o.y,
                              p[0] * x.z + p[1] * y.z + p[2] * z.z + o.z};
-        glazing_shares(&k->glazing, point, shares);
+        ISA_CHOOSE(k->isa, glazing_shares)(&k->glazing, point, shares);
     }
     for (int lane = 0; lane < LANES; lane++) {
         float amount = (*amounts)[lane];
