@@ -32,7 +32,7 @@ static void expect_page_as_if_baked_from(api *a, const char *job, const char *sc
 {
     short_text local = api_file(a, "local"), page = api_file(a, "page.exr");
     run_ok(ARGS(program_path("beambake").text, "bake", scene_path, "-o", local.text,
-                "--server=", "--texel-size=0.1", "--quiet"));
+                "--server=", "--texel-size=0.1", "--uv=unwrap", "--quiet"));
     api_call(a, 200, format_text("%s/files/lightmap-0.exr", job).text, ARGS("-o", page.text));
     run_ok(ARGS("cmp", page.text, api_file(a, "local/lightmap-0.exr").text));
 }
