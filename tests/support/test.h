@@ -1,6 +1,7 @@
 /* cmocka, with what it needs before it, and the checks that every test wants. */
 #pragma once
 #include "core/base/error.h"
+#include "core/base/vec.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -35,4 +36,10 @@ static inline double random_between(uint64_t *seed, double low, double high)
 {
     *seed = *seed * 6364136223846793005u + 1442695040888963407u;
     return low + (high - low) * (double)(*seed >> 11) * 0x1p-53;
+}
+
+static inline dvec3 random_vector(uint64_t *seed, double size)
+{
+    double x = random_between(seed, -size, size), y = random_between(seed, -size, size);
+    return (dvec3){x, y, random_between(seed, -size, size)};
 }

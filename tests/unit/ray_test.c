@@ -29,12 +29,6 @@ static ray_tree *tree_of(const scene *s, const char *path)
     return t;
 }
 
-static dvec3 random_vector(uint64_t *seed)
-{
-    double x = random_between(seed, -1, 1), y = random_between(seed, -1, 1);
-    return (dvec3){x, y, random_between(seed, -1, 1)};
-}
-
 /* A mirrored room of balls that share a mesh: some mirrored, and one squashed flat. */
 static scene ball_room(dvec3 at)
 {
@@ -45,8 +39,9 @@ static scene ball_room(dvec3 at)
     model_sphere(m, XYZ(0.2, 0, 0), 0.7, 8);
     uint64_t seed = 1;
     for (int i = 0; i < 12; i++) {
-        pose where = {.at = scale(random_vector(&seed), 2.5), .scale = {i % 2 ? -1 : 1, 1.5, i ? 0.8 : 1e-7}};
-        where.turn = random_vector(&seed);
+        pose where = {.at = scale(random_vector(&seed, 1), 2.5),
+                      .scale = {i % 2 ? -1 : 1, 1.5, i ? 0.8 : 1e-7}};
+        where.turn = random_vector(&seed, 1);
         model_place(m, ball, where);
     }
     model_wrap(m, (pose){.at = at});
@@ -83,8 +78,8 @@ static void rays_find_the_nearest_triangle_anywhere_on_any_path(void **state)
         ray_tree *fast = tree_of(&s, NULL), *portable = tree_of(&s, "portable");
         uint64_t seed = 2;
         for (int i = 0; i < 500; i++) {
-            ray r = {.origin = add(centre, scale(random_vector(&seed), 3.9)), .far = INFINITY};
-            r.direction = i % 10 ? unit(random_vector(&seed)) : XYZ(0, -1, 0);
+            ray r = {.origin = add(centre, scale(random_vector(&seed, 1), 3.9)), .far = INFINITY};
+            r.direction = i % 10 ? unit(random_vector(&seed, 1)) : XYZ(0, -1, 0);
             ray_hit hit, same;
             assert_true(ray_cast(fast, &r, 0, &hit));
             assert_true(ray_cast(portable, &r, 0, &same));
@@ -117,7 +112,7 @@ static void no_ray_slips_through_an_edge(void **state)
     for (uint32_t i = 0; i < 24000; i++) {
         double along = i % 5 ? random_between(&seed, 0, 1) : 0;
         dvec2 on_edge[] = {{along, 0}, {0, along}, {along, 1 - along}};
-        ray r = {.origin = scale(random_vector(&seed), 0.5), .far = INFINITY};
+        ray r = {.origin = scale(random_vector(&seed, 1), 0.5), .far = INFINITY};
         r.direction = unit(sub(surface_point_at(&s, 0, i % 12, on_edge[i / 12 % 3]).position, r.origin));
         assert_true(ray_blocked(t, &r, 0));
     }
