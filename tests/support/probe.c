@@ -1,7 +1,7 @@
 #include "tests/support/probe.h"
 
+#include "core/image/exr.h"
 #include "server/worker/uv_pool.h"
-#include "tests/support/exr_reader.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>
@@ -187,7 +187,11 @@ static void read_pages(probe *p)
     for (int i = 0; (entry = item(p->manifest, "pages", i)); i++) {
         const char *name = json_string_value(json_object_get(entry, "file"));
         expect(name, "page %d has no file", i);
-        page read = exr_read(probe_content(p, name), json_number_value(json_object_get(entry, "intensity")));
+        page read;
+        error err;
+        expect_ok(exr_decode(probe_content(p, name), json_number_value(json_object_get(entry, "intensity")),
+                             &read, &err),
+                  &err);
         assert_int_equal(read.width, integer(entry, "width"));
         assert_int_equal(read.height, integer(entry, "height"));
         expect(array_push(&p->pages, read), "out of memory");
