@@ -3,6 +3,7 @@
 #include "core/atlas/bits.h"
 #include "core/atlas/box2.h"
 #include "core/atlas/footprint.h"
+#include "core/base/forest.h"
 
 typedef struct {
     float place[5]; /* position and coordinates */
@@ -17,18 +18,6 @@ static int by_place(const void *left, const void *right)
     return 0;
 }
 
-static uint32_t root_of(uint32_t *parent, uint32_t v)
-{
-    while (parent[v] != v) v = parent[v] = parent[parent[v]];
-    return v;
-}
-
-static void join(uint32_t *parent, uint32_t a, uint32_t b)
-{
-    a = root_of(parent, a), b = root_of(parent, b);
-    parent[a > b ? a : b] = a > b ? b : a;
-}
-
 static bool join_vertices(const scene_mesh *mesh, const chart_set *set, uint32_t *parent)
 {
     corner *corners = allocate(corner, mesh->vertex_count);
@@ -40,12 +29,12 @@ static bool join_vertices(const scene_mesh *mesh, const chart_set *set, uint32_t
     }
     qsort(corners, mesh->vertex_count, sizeof *corners, by_place);
     for (const corner *c = corners + 1; c < corners + mesh->vertex_count; c++)
-        if (by_place(c - 1, c) == 0) join(parent, c[-1].vertex, c->vertex);
+        if (by_place(c - 1, c) == 0) forest_join(parent, c[-1].vertex, c->vertex);
     free(corners);
 
     for (size_t i = 0; i < set->pieces.count; i++) {
         const uint32_t *v = mesh->triangles[set->pieces.items[i].triangle].vertex;
-        join(parent, v[0], v[1]), join(parent, v[0], v[2]);
+        forest_join(parent, v[0], v[1]), forest_join(parent, v[0], v[2]);
     }
     return true;
 }
@@ -66,7 +55,7 @@ bool islands_find(const scene_mesh *mesh, chart_set *set, uint32_t **island_of)
     if (ok) {
         chart_piece *pieces = set->pieces.items, *end = pieces + set->pieces.count;
         for (const chart_piece *p = pieces; p < end; p++)
-            island[p->triangle] = root_of(parent, mesh->triangles[p->triangle].vertex[0]);
+            island[p->triangle] = forest_root(parent, mesh->triangles[p->triangle].vertex[0]);
         qsort_r(pieces, set->pieces.count, sizeof *pieces, by_island, island);
 
         uint32_t root = island[pieces->triangle], number = 0;

@@ -3,6 +3,11 @@
 #include <nettle/base16.h>
 #include <string.h>
 
+bool span_starts_with(span s, const char *text)
+{
+    return s.size >= strlen(text) && memcmp(s.data, text, strlen(text)) == 0;
+}
+
 bool bytes_append(bytes *b, const void *data, size_t size)
 {
     if (size == 0) return true;

@@ -42,6 +42,10 @@ static inline dvec2 scale2(dvec2 a, double s) { return (dvec2){a.x * s, a.y * s}
 static inline double dot2(dvec2 a, dvec2 b) { return a.x * b.x + a.y * b.y; }
 static inline double cross2(dvec2 a, dvec2 b) { return a.x * b.y - a.y * b.x; }
 
+static inline vec3 addf(vec3 a, vec3 b) { return (vec3){a.x + b.x, a.y + b.y, a.z + b.z}; }
+static inline vec3 subf(vec3 a, vec3 b) { return (vec3){a.x - b.x, a.y - b.y, a.z - b.z}; }
+static inline float dotf(vec3 a, vec3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+
 static inline dvec3 widen(vec3 a) { return (dvec3){a.x, a.y, a.z}; }
 static inline vec3 narrow(dvec3 a) { return (vec3){(float)a.x, (float)a.y, (float)a.z}; }
 static inline dvec3 add(dvec3 a, dvec3 b) { return (dvec3){a.x + b.x, a.y + b.y, a.z + b.z}; }
@@ -54,6 +58,13 @@ static inline dvec3 cross(dvec3 a, dvec3 b)
 {
     return (dvec3){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
 }
+
+/* Component by component, as for colours. */
+static inline dvec3 product(dvec3 a, dvec3 b) { return (dvec3){a.x * b.x, a.y * b.y, a.z * b.z}; }
+static inline vec3 productf(vec3 a, vec3 b) { return (vec3){a.x * b.x, a.y * b.y, a.z * b.z}; }
+static inline vec3 leastf(vec3 a, vec3 b) { return (vec3){minf(a.x, b.x), minf(a.y, b.y), minf(a.z, b.z)}; }
+static inline vec3 mostf(vec3 a, vec3 b) { return (vec3){maxf(a.x, b.x), maxf(a.y, b.y), maxf(a.z, b.z)}; }
+static inline dvec3 magnitudes(dvec3 a) { return (dvec3){fabs(a.x), fabs(a.y), fabs(a.z)}; }
 
 /* So that equal points have equal bytes. */
 static inline vec3 without_minus_zero(vec3 a) { return (vec3){a.x + 0.0f, a.y + 0.0f, a.z + 0.0f}; }

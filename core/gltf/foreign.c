@@ -8,18 +8,15 @@
 /* How far into a file an OBJ's first vertex is looked for, past its comments. */
 #define OBJ_REACH 65536
 
-static bool starts_with(span file, const char *text)
-{
-    return file.size >= strlen(text) && memcmp(file.data, text, strlen(text)) == 0;
-}
-
 /* No line of JSON starts as these do. */
 static bool is_obj(span file)
 {
     for (size_t at = 0; at < file.size && at < OBJ_REACH; at++) {
         if (at > 0 && file.data[at - 1] != '\n') continue;
         span line = {file.data + at, file.size - at};
-        if (starts_with(line, "v ") || starts_with(line, "v\t") || starts_with(line, "mtllib ")) return true;
+        if (span_starts_with(line, "v ") || span_starts_with(line, "v\t") ||
+            span_starts_with(line, "mtllib "))
+            return true;
     }
     return false;
 }
@@ -41,9 +38,9 @@ status foreign_refuse(span file, error *err)
         {"\xFF\xFE", "UTF-16 text, and glTF must be UTF-8: save it again as that"},
         {"\xFE\xFF", "UTF-16 text, and glTF must be UTF-8: save it again as that"},
     };
-    if (starts_with(file, "glTF")) return STATUS_OK;
+    if (span_starts_with(file, "glTF")) return STATUS_OK;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (starts_with(file, kinds[i].signature))
+        if (span_starts_with(file, kinds[i].signature))
             return FAIL(err, STATUS_BAD_SCENE, "the scene is %s", kinds[i].advice);
     if (!is_obj(file)) return STATUS_OK;
     return FAIL(err, STATUS_BAD_SCENE,

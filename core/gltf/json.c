@@ -16,11 +16,6 @@
 static bool append_text(bytes *out, const char *text) { return bytes_append(out, text, strlen(text)); }
 static bool is_digit(uint8_t c) { return c >= '0' && c <= '9'; }
 
-static bool starts_with(span text, const char *prefix)
-{
-    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
-}
-
 /* The size of the string, number or single character that the text starts with. */
 static size_t token_size(span text)
 {
@@ -62,7 +57,7 @@ static status wrap_large_integers(span text, const scene_limits *limits, bytes *
             return FAIL(err, STATUS_LIMIT, "the scene's JSON has more than %d values", MAX_VALUES);
 
         bool large = is_large_integer(token);
-        if (large || starts_with(token, "\"" ESCAPED_NUL)) {
+        if (large || span_starts_with(token, "\"" ESCAPED_NUL)) {
             ok = bytes_append(out, text.data + copied, at - copied) && append_text(out, "\"" ESCAPED_NUL) &&
                  (large ? bytes_append(out, token.data, token.size) && append_text(out, "\"")
                         : bytes_append(out, token.data + 1, token.size - 1));
@@ -86,7 +81,7 @@ static status parse(span text, json_t **out, error *err)
 status gltf_json_parse(span text, const scene_limits *limits, json_t **out, error *err)
 {
     *out = NULL;
-    if (starts_with(text, "\xEF\xBB\xBF")) text = (span){text.data + 3, text.size - 3};
+    if (span_starts_with(text, "\xEF\xBB\xBF")) text = (span){text.data + 3, text.size - 3};
     while (text.size && text.data[text.size - 1] == 0) text.size--;
     if (text.size == 0) return FAIL(err, STATUS_BAD_SCENE, "not a GLB or glTF file: it is empty");
 

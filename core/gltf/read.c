@@ -27,8 +27,6 @@ typedef struct {
     dvec3 reach; /* of the last mesh read: its largest coordinates, without their signs */
 } reader;
 
-static dvec3 magnitudes(dvec3 v) { return (dvec3){fabs(v.x), fabs(v.y), fabs(v.z)}; }
-
 /* Checks that the box of half-size `reach` about the node's origin stays within bounds. */
 static status check_distance(const item *node, const affine *world, dvec3 reach, error *err)
 {

@@ -282,17 +282,13 @@ static void begin_layer(veil_meter *v, const layer *l, const light_reach *reach)
         }
 }
 
-static vec3 share_of(const passage *p)
-{
-    return (vec3){p->settled.x * p->latest.x, p->settled.y * p->latest.y, p->settled.z * p->latest.z};
-}
+static vec3 share_of(const passage *p) { return productf(p->settled, p->latest); }
 
 /* Veils in contact, like the two sides of a leaf, count as the darker one. */
 static void pass(passage *p, vec3 share, float height)
 {
     if (fabsf(height - p->height) < SCENE_CONTACT) {
-        p->latest =
-            (vec3){minf(p->latest.x, share.x), minf(p->latest.y, share.y), minf(p->latest.z, share.z)};
+        p->latest = leastf(p->latest, share);
         return;
     }
     *p = (passage){share_of(p), share, height, p->weight};

@@ -13,6 +13,10 @@ typedef struct {
     vf x, y, z;
 } vf3;
 
+INLINE vf3 splat3(vec3 a) { return (vf3){vf_splat(a.x), vf_splat(a.y), vf_splat(a.z)}; }
+INLINE vf dot3(vf3 a, vf3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+INLINE vf3 add_scaled(vf3 a, vf3 b, vf k) { return (vf3){a.x + b.x * k, a.y + b.y * k, a.z + b.z * k}; }
+
 /* Eight receivers, as the map has them. */
 typedef struct {
     vf x, y;             /* in pixels, with their centres at whole numbers */
@@ -90,11 +94,4 @@ INLINE depth_shares depth_filter(const depth_map *m, const depth_probe *p, int w
             sum.hidden += vf_where(found > limit, weight);
         }
     return sum;
-}
-
-/* How much of the light reaches each receiver, from 0 to 1, with bilinear weights. */
-INLINE vf depth_lit(const depth_map *m, vf3 at, vf3 normal)
-{
-    depth_probe p = depth_probe_at(m, at, normal);
-    return depth_filter(m, &p, 2).lit;
 }

@@ -55,17 +55,18 @@ static bool may_cover(const glimpse *front, const glimpse *back)
            front->rect.high.y >= back->rect.low.y;
 }
 
-bool glazing_choose(glazing *g, const glimpse *piece)
+bool glazing_may_veil(const glazing *g, const glimpse *piece)
 {
-    bool others = false;
+    for (const pane *p = g->panes.items; p < g->panes.items + g->panes.count; p++)
+        if (!p->is_plain && may_cover(&p->seen, piece)) return true;
+    return false;
+}
+
+void glazing_choose(glazing *g, const glimpse *piece)
+{
     g->chosen.count = 0;
     for (size_t i = 0; i < g->panes.count; i++) {
         const pane *p = &g->panes.items[i];
-        if (!may_cover(&p->seen, piece)) continue;
-        if (p->is_plain)
-            g->chosen.items[g->chosen.count++] = p;
-        else
-            others = true;
+        if (p->is_plain && may_cover(&p->seen, piece)) g->chosen.items[g->chosen.count++] = p;
     }
-    return others;
 }

@@ -23,8 +23,11 @@ typedef struct {
 bool glazing_gather(glazing *g, const world *w, const start_beam *beam, const lit_set *lit);
 void glazing_free(glazing *g);
 
-/* Chooses the plain panes that may be in front of a piece. Returns whether any other kind may be. */
-bool glazing_choose(glazing *g, const glimpse *piece);
+/* Whether a pane that is not plain may be in front of a piece. */
+bool glazing_may_veil(const glazing *g, const glimpse *piece);
+
+/* Chooses the plain panes that may be. */
+void glazing_choose(glazing *g, const glimpse *piece);
 
 /* What the chosen panes leave of the light on its way to eight points, given in the beam's axes. */
 typedef void glazing_shares(const glazing *g, const vf point[3], vec3 shares[LANES]);

@@ -28,8 +28,7 @@ void LANES_NAME(glazing_shares)(const glazing *g, const vf point[3], vec3 shares
                 counts &= fabs(heights[lane][k] - height) > SCENE_CONTACT;
             if (!counts) continue;
             heights[lane][met[lane]++ % REMEMBERED] = height;
-            vec3 *s = &shares[lane];
-            *s = (vec3){s->x * p->share.x, s->y * p->share.y, s->z * p->share.z};
+            shares[lane] = productf(shares[lane], p->share);
         }
     }
 }

@@ -25,8 +25,6 @@ void mask_free(mask *m)
 
 size_t mask_bytes(const mask *m) { return m ? m->map.nearness.capacity * sizeof(float) : 0; }
 
-static dvec3 magnitudes(dvec3 a) { return (dvec3){fabs(a.x), fabs(a.y), fabs(a.z)}; }
-
 bool glimpse_box(const start_beam *beam, const affine *placed, const box *b, glimpse *out)
 {
     dvec3 half = scale(sub(box_high(b), box_low(b)), 0.5),

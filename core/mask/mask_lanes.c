@@ -62,13 +62,6 @@ void LANES_NAME(mask_find_blocks)(mask *m)
     }
 }
 
-INLINE vf3 splat3(vec3 a) { return (vf3){vf_splat(a.x), vf_splat(a.y), vf_splat(a.z)}; }
-INLINE vf dot3(vf3 a, vf3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
-INLINE vf3 step(vf3 from, vf3 way, vf by)
-{
-    return (vf3){from.x + way.x * by, from.y + way.y * by, from.z + way.z * by};
-}
-
 INLINE vf pixel_at(const mask *m, vf depth)
 {
     return (m->map.beam.parallel ? vf_splat(1) : depth) * (float)mask_pixel(m);
@@ -116,7 +109,7 @@ INLINE vf past_pieces(const mask *m, const plane *f, vf3 centre, vf side)
         {-0.125f, -0.375f}, {0.375f, -0.125f}, {0.125f, 0.375f}, {-0.375f, 0.125f}};
     vf lit = vf_splat(0), hidden = lit;
     for (int i = 0; i < 4; i++) {
-        vf3 at = step(step(centre, f->x, side * offset[i].x), f->y, side * offset[i].y);
+        vf3 at = add_scaled(add_scaled(centre, f->x, side * offset[i].x), f->y, side * offset[i].y);
         depth_probe p = depth_probe_at(&m->map, at, f->normal);
         depth_shares shares = depth_filter(&m->map, &p, 2);
         lit += shares.lit, hidden += shares.hidden;
@@ -130,8 +123,8 @@ void LANES_NAME(mask_dim)(const mask *m, const surface *s, const sample *at, int
     for (int i = 0; i < count; i++) {
         vi wanted = shares[i] > 0;
         if (!vi_bits(wanted)) continue;
-        vf3 centre = step(step(f.origin, f.x, at[i].x), f.y, at[i].y);
-        if (m->is_whole) centre = step(centre, f.normal, pixel_at(m, centre.z) * WHOLE_LIFT);
+        vf3 centre = add_scaled(add_scaled(f.origin, f.x, at[i].x), f.y, at[i].y);
+        if (m->is_whole) centre = add_scaled(centre, f.normal, pixel_at(m, centre.z) * WHOLE_LIFT);
         depth_probe p = depth_probe_at(&m->map, centre, f.normal);
         if (m->is_whole) {
             shares[i] *= depth_filter(&m->map, &p, 3).lit;
@@ -152,7 +145,8 @@ INLINE matrix matrix_of(const affine *m) { return (matrix){narrow(m->x), narrow(
 
 INLINE vf3 transform(const matrix *m, const vf a[3], vec3 origin)
 {
-    return step(step(step(splat3(origin), splat3(m->x), a[0]), splat3(m->y), a[1]), splat3(m->z), a[2]);
+    return add_scaled(add_scaled(add_scaled(splat3(origin), splat3(m->x), a[0]), splat3(m->y), a[1]),
+                      splat3(m->z), a[2]);
 }
 
 typedef struct {
@@ -223,7 +217,7 @@ void LANES_NAME(specks_light)(const speck_view *v, const speck_pack *packs, size
         out[i] = vf_splat(0);
         if (!vi_bits(wanted)) continue;
 
-        at = step(at, front, (pixel_at(m, at.z) * lift + clearance) / vf_sqrt(dot3(front, front)));
+        at = add_scaled(at, front, (pixel_at(m, at.z) * lift + clearance) / vf_sqrt(dot3(front, front)));
         depth_probe p = depth_probe_at(&m->map, at, front);
         vf lit = m->is_whole ? depth_filter(&m->map, &p, 3).lit : depth_filter(&m->map, &p, 2).lit;
         out[i] =

@@ -168,7 +168,7 @@ static bool find_veiled(masker *k, const world *w, const start_beam *beam, const
     if (!glazing_gather(&k->glazing, w, beam, lit)) return false;
     for (size_t i = 0; k->glazing.panes.count && i < lit->piece_count; i++) {
         glimpse g;
-        if (glimpse_piece(beam, w, lit->pieces[i], &g) && glazing_choose(&k->glazing, &g) &&
+        if (glimpse_piece(beam, w, lit->pieces[i], &g) && glazing_may_veil(&k->glazing, &g) &&
             !array_push(&k->veiled, lit->pieces[i]))
             return false;
     }

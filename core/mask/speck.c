@@ -20,8 +20,6 @@ typedef struct {
     dvec3 face;
 } sheet;
 
-static vec3 sum3(vec3 a, vec3 b) { return (vec3){a.x + b.x, a.y + b.y, a.z + b.z}; }
-
 static sheet sheet_of(const scene_mesh *mesh, const face_set *set, const patch *p, dvec3 origin)
 {
     face_basis basis = face_basis_of(set, &set->faces.items[p->face]);
@@ -136,9 +134,9 @@ static bool merge(speck_list *list)
             if (*slot && can_share(&list->items[*slot - 1], &s)) into = &list->items[*slot - 1];
         }
         if (into) {
-            *into = (speck){sum3(into->position, s.position),
-                            sum3(into->face, s.face),
-                            sum3(into->normal, s.normal),
+            *into = (speck){addf(into->position, s.position),
+                            addf(into->face, s.face),
+                            addf(into->normal, s.normal),
                             into->area + s.area,
                             s.home,
                             s.quarter};

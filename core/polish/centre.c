@@ -30,7 +30,7 @@ static bool follow_line(const place *p, int heading, vec3 *out)
         vec3 own = p->texels[map_index(m, p->x, p->y)], wanted = light_continued(first, stride, steps);
         dvec3 rise = sub(widen(wanted), widen(light_continued(first, stride, steps - 1)));
         vec3 limit = narrow(add(widen(own), scale(rise, steps)));
-        *out = light_least(light_most(wanted, light_least(own, limit)), light_most(own, limit));
+        *out = leastf(mostf(wanted, leastf(own, limit)), mostf(own, limit));
         return true;
     }
     return false;
@@ -101,7 +101,7 @@ static bool follow_plane(const place *p, vec3 *out)
     dvec3 own = widen(p->texels[map_index(p->map, p->x, p->y)]);
     dvec2 from = cover > 0 ? centroid_at(p, 0, 0, cover) : middle;
     dvec3 light = sub(cover > 0 ? own : mean, add(scale(slope_x, from.x), scale(slope_y, from.y)));
-    *out = light_least(light_most(narrow(light), narrow(scale(own, 0.5))), narrow(scale(own, 1.5)));
+    *out = leastf(mostf(narrow(light), narrow(scale(own, 0.5))), narrow(scale(own, 1.5)));
     return true;
 }
 

@@ -284,7 +284,7 @@ status leaks_repair(leak_plan *plan, const groundwork *s, pool *threads, page *p
             const claim *c = &list->claims.items[i];
             vec3 *texel = &pages[c->page].texels[c->target];
             uint8_t *marks = &s->maps[c->page].marks[c->target];
-            *texel = *marks & TEXEL_CHANGED ? light_least(*texel, c->value) : c->value;
+            *texel = *marks & TEXEL_CHANGED ? leastf(*texel, c->value) : c->value;
             *marks |= TEXEL_SET | TEXEL_CHANGED;
         }
     return STATUS_OK;

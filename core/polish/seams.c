@@ -5,6 +5,7 @@
  * threads may take them in any order. */
 #include "core/polish/seams.h"
 
+#include "core/base/forest.h"
 #include "core/polish/centre.h"
 #include "core/polish/slope.h"
 
@@ -64,13 +65,13 @@ static bool pull(const groundwork *s, const stitch *st, page *pages)
         texel[k] = &pages[st->page[k / 4]].texels[i];
         share[k] = weight * softness(m, i);
         total += share[k] * weight;
-        low = light_least(low, *texel[k]), high = light_most(high, *texel[k]);
+        low = leastf(low, *texel[k]), high = mostf(high, *texel[k]);
         m->marks[i] |= TEXEL_SET | TEXEL_CHANGED;
     }
     gap = scale(gap, 1 / total);
     for (int k = 0; k < 8; k++) {
         vec3 moved = narrow(add(widen(*texel[k]), scale(gap, k < 4 ? share[k] : -share[k])));
-        *texel[k] = light_least(light_most(moved, low), high);
+        *texel[k] = leastf(mostf(moved, low), high);
     }
     return false;
 }
@@ -139,12 +140,6 @@ static status pull_seams(void *context, size_t task, int worker, error *err)
     return STATUS_OK;
 }
 
-static uint32_t root_of(uint32_t *first, uint32_t i)
-{
-    while (first[i] != i) i = first[i] = first[first[i]];
-    return i;
-}
-
 /* `readers` has, for each texel of each page, one more than the last stitch that read it. */
 static void link_seams(matcher *m, uint32_t **readers)
 {
@@ -155,14 +150,13 @@ static void link_seams(matcher *m, uint32_t **readers)
             blend b = blend_at(&m->ground->maps[st->page[side]], st->at[side]);
             for (int k = 0; k < 4; k++) {
                 uint32_t *reader = &readers[st->page[side]][b.texel[k]];
-                uint32_t own = root_of(m->first, i), other = *reader ? root_of(m->first, *reader - 1) : own;
-                m->first[own > other ? own : other] = own > other ? other : own;
+                if (*reader) forest_join(m->first, i, *reader - 1);
                 *reader = i + 1;
             }
         }
     }
     for (uint32_t i = (uint32_t)m->stitches.count; i-- > 0;) {
-        uint32_t first = root_of(m->first, i);
+        uint32_t first = forest_root(m->first, i);
         if (first != i) m->next[i] = m->next[first], m->next[first] = i;
     }
 }

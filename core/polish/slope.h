@@ -33,12 +33,3 @@ static inline vec3 light_continued(const vec3 *first, int stride, int steps)
                   channel_continued(first->y, second->y, third->y, steps),
                   channel_continued(first->z, second->z, third->z, steps)};
 }
-
-static inline vec3 light_least(vec3 a, vec3 b)
-{
-    return (vec3){minf(a.x, b.x), minf(a.y, b.y), minf(a.z, b.z)};
-}
-static inline vec3 light_most(vec3 a, vec3 b)
-{
-    return (vec3){maxf(a.x, b.x), maxf(a.y, b.y), maxf(a.z, b.z)};
-}

@@ -157,7 +157,7 @@ static dvec3 light_part(facet *f, const texel_part *part, bool scout)
         double far = g->light->kind == LIGHT_SUN ? INFINITY : length(path) - ray_clearance(rays);
         dvec3 share = point_share(f->scene, rays, &(ray){start, unit(path), 0, far});
         g->arrives |= sum_of(share) > 0;
-        sum = add(sum, (dvec3){lux.x * share.x, lux.y * share.y, lux.z * share.z});
+        sum = add(sum, product(lux, share));
     }
     return sum;
 }

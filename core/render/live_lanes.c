@@ -9,9 +9,6 @@
 #define WIDEST_SCAN 4096   /* map pixels, beyond which it is faster to look up a cell's own */
 #define SUN_SEARCH 3.0f    /* metres: the gap between blocker and receiver that a sun's search allows for */
 
-INLINE vf dot3(vf3 a, vf3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
-INLINE vf3 splat3(dvec3 a) { return (vf3){vf_splat((float)a.x), vf_splat((float)a.y), vf_splat((float)a.z)}; }
-INLINE vf3 add_scaled(vf3 a, vf3 b, vf k) { return (vf3){a.x + b.x * k, a.y + b.y * k, a.z + b.z * k}; }
 INLINE void store(float *to, vf a) { *(vf *)to = a; }
 
 INLINE vf3 load3(float *const planes[3], ptrdiff_t at)
@@ -263,9 +260,9 @@ static void aim(lamp *out, const live_tile *t, const camera *c, const shadow_lig
 {
     const scene_light *l = source->light;
     out->kind = l->kind;
-    out->position =
-        splat3(in_axes(c->axis, l->kind == LIGHT_SUN ? scale(l->direction, -1) : sub(l->position, c->eye)));
-    out->direction = splat3(in_axes(c->axis, l->direction));
+    out->position = splat3(
+        narrow(in_axes(c->axis, l->kind == LIGHT_SUN ? scale(l->direction, -1) : sub(l->position, c->eye))));
+    out->direction = splat3(narrow(in_axes(c->axis, l->direction)));
     out->size = (float)l->size;
     out->per_range_squared = (float)(1 / (l->range * l->range));
     out->spot_scale = l->kind == LIGHT_SPOT ? (float)(1 / maxd(l->cos_inner - l->cos_outer, 1e-3)) : 0;
@@ -275,10 +272,10 @@ static void aim(lamp *out, const live_tile *t, const camera *c, const shadow_lig
         const affine *m = &b->from_camera;
         if (!shadow_beam_meets(b, m, t->bounds)) continue;
         out->beams[out->beam_count++] = (struct beam_floats){&b->map,
-                                                             splat3(m->x),
-                                                             splat3(m->y),
-                                                             splat3(m->z),
-                                                             splat3(m->origin),
+                                                             splat3(narrow(m->x)),
+                                                             splat3(narrow(m->y)),
+                                                             splat3(narrow(m->z)),
+                                                             splat3(narrow(m->origin)),
                                                              (float)b->window.low.x - WINDOW_SLACK,
                                                              (float)b->window.high.x + WINDOW_SLACK,
                                                              (float)b->window.low.y - WINDOW_SLACK,

@@ -149,7 +149,7 @@ dvec3 screen_radiance(const screen *s, screen_paint *paint, int x, int y, dvec3 
         paint->emitted = material_emission(s->scene, t->instance, t->triangle, at);
     }
     dvec3 k = paint->reflected;
-    return add((dvec3){lux.x * k.x, lux.y * k.y, lux.z * k.z}, paint->emitted);
+    return add(product(lux, k), paint->emitted);
 }
 
 void screen_free(screen *s)

@@ -38,7 +38,7 @@ static bool find_place(const survey *v, int number, dvec3 *eye)
 {
     dvec3 size = scene_box_size(&v->box),
           u = {spread(number, 0.8192), spread(number, 0.6710), spread(number, 0.5497)};
-    dvec3 at = add(v->box.low, (dvec3){size.x * u.x, size.y * u.y, size.z * u.z});
+    dvec3 at = add(v->box.low, product(size, u));
     ray_hit hit;
     size_t lights = v->scene->lights.count;
     const scene_light *l =

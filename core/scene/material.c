@@ -54,8 +54,6 @@ static texture_value map_at(const painted_triangle *t, map_kind map, dvec2 at)
     return texture_at(t->images[map], &t->material->maps[map].sampler, uv_at(t, map, at));
 }
 
-static dvec3 product(dvec3 a, dvec3 b) { return (dvec3){a.x * b.x, a.y * b.y, a.z * b.z}; }
-
 static double vertex_alpha(const painted_triangle *t, dvec2 at)
 {
     return clampd(between(t->corner[0]->alpha, t->corner[1]->alpha, t->corner[2]->alpha, at), 0, 1);

@@ -18,8 +18,6 @@ typedef struct {
     bool is_cut;
 } disc;
 
-INLINE float dotf(vec3 a, vec3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
-
 /* The eye is outside the light. There must be room for a piece. */
 INLINE disc disc_begin(easel *e, const lamp *l, vec3 eye)
 {

@@ -18,7 +18,7 @@ dvec3 ray_share(const ray_tree *t, const ray *r, ray_filter *filter, const void 
     ray_hit hit;
     while (t->any_see_through && dot(share, share) > 0 && ray_cast(t, &rest, RAY_SHADOWLESS, &hit)) {
         dvec3 passed = filter(context, &hit);
-        share = (dvec3){share.x * passed.x, share.y * passed.y, share.z * passed.z};
+        share = product(share, passed);
         rest.near = ray_beyond(t, &hit);
     }
     return share;

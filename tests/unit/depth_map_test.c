@@ -25,10 +25,10 @@ static void draw_quad(depth_map *m, vec3 a, vec3 b, vec3 c, vec3 d)
     expect(depth_map_draw(m, isa, &mesh, &AFFINE_IDENTITY), "no memory");
 }
 
-static vf3 splat3(vec3 a) { return (vf3){vf_splat(a.x), vf_splat(a.y), vf_splat(a.z)}; }
 static float lit(const depth_map *m, vec3 at, vec3 normal)
 {
-    return depth_lit(m, splat3(at), splat3(normal))[0];
+    depth_probe p = depth_probe_at(m, splat3(at), splat3(normal));
+    return depth_filter(m, &p, 2).lit[0];
 }
 
 static void an_edge_is_a_ramp_one_pixel_wide(void **state)
