@@ -1,4 +1,4 @@
-/* Runs the stages in turn: share, unfold, cut, trace, pack. docs/atlas.md describes them. */
+/* Runs the stages in turn: share, unfold, cut, trace, pack. docs/how-it-works.md describes them. */
 #include "core/atlas/atlas.h"
 
 #include "core/atlas/digits.h"

@@ -1,7 +1,7 @@
 /* Where a bake keeps what a later one may use again. The core opens no file, so its caller lends it this.
  *
  * An entry is plain bytes with no pointers, which any process of the same build can use. One that is missing
- * or malformed costs time and nothing else. docs/rebakes.md lists the kinds. */
+ * or malformed costs time and nothing else. docs/how-it-works.md lists the kinds. */
 #pragma once
 #include "core/base/bytes.h"
 

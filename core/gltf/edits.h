@@ -1,5 +1,5 @@
 /* A job's edits to the scene that it names. They are made in the document before it is read, so the result is
- * that of a file saved with them. docs/rebakes.md has the form. */
+ * that of a file saved with them. docs/http-api.md has the form. */
 #pragma once
 #include "core/gltf/gltf.h"
 

@@ -1,4 +1,4 @@
-/* Writes the scene of the picture in docs/soft-shadows.md: three posts and a ball under one lamp. */
+/* Writes the scene of the picture in docs/settings.md: three posts and a ball under one lamp. */
 #include "tests/support/model.h"
 
 #include <stdio.h>
