@@ -81,6 +81,10 @@ static void print_result(const options *o, const diff_result *d)
             print_line("about %.3g square metres are only in %s", d->only[k],
                        k ? o->second_operand : o->operand);
     for (size_t i = 0; i < d->place_count; i++) print_place(&d->places[i]);
+    if (d->place_count > 0 && d->texel_size[0] != d->texel_size[1])
+        print_line(
+            "the texels are %g m and %g m, which alone changes fine detail: give both bakes one --texel-size",
+            d->texel_size[0], d->texel_size[1]);
 }
 
 static status announce(const options *o, const diff_result *d, error *err)

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
 /* Scripts match these, so they never change. */
 static const char *const codes[WARNING_KINDS] = {
@@ -20,18 +21,24 @@ static const char *const codes[WARNING_KINDS] = {
 /* Of those that a summary stands for: enough to fix them by script, and few enough for one event. */
 #define NODES_LISTED 1000
 
-static json_t *name_of(const warnings *w, uint32_t node)
+#define LABEL_NAME_BYTES 64
+
+/* Up to any NUL, which glTF allows but many readers of JSON, ours among them, do not. */
+static const char *name_of(const warnings *w, uint32_t node)
 {
-    json_t *name = json_object_get(json_array_get(w->nodes, node), "name");
-    return json_string_length(name) > 0 ? name : NULL;
+    const char *name = json_string_value(json_object_get(json_array_get(w->nodes, node), "name"));
+    return name && *name ? name : NULL;
 }
 
 node_label warnings_label(const warnings *w, uint32_t node)
 {
     node_label label;
-    const char *name = json_string_value(name_of(w, node));
+    const char *name = name_of(w, node);
+    int shown = name ? (int)strnlen(name, LABEL_NAME_BYTES) : 0;
+    while (shown > 0 && (name[shown] & 0xC0) == 0x80) shown--; /* to the start of a character */
     if (name)
-        snprintf(label.text, sizeof label.text, "node %u \"%.64s\"", node, name);
+        snprintf(label.text, sizeof label.text, "node %u \"%.*s%s\"", node, shown, name,
+                 name[shown] ? "..." : "");
     else
         snprintf(label.text, sizeof label.text, "node %u", node);
     return label;
@@ -64,6 +71,7 @@ static json_t *compose(const warnings *w, warning_kind kind, uint32_t node, cons
 {
     bool has_node = node != WARNING_NO_NODE;
     json_t *number = has_node ? json_integer(node) : NULL, *position = NULL;
+    json_t *name = json_string(name_of(w, node));
     char place[96] = "";
     if (at && isfinite(at->x + at->y + at->z)) {
         dvec3 p = {to_millimetres(at->x), to_millimetres(at->y), to_millimetres(at->z)};
@@ -75,10 +83,11 @@ static json_t *compose(const warnings *w, warning_kind kind, uint32_t node, cons
                  has_node || *place ? ": " : "", text);
 
     json_t *warning = NULL;
-    if ((number || !has_node) && (position || !*place))
-        warning = json_pack("{ss sO* sO* sO* ss}", "code", codes[kind], "node", number, "name",
-                            name_of(w, node), "position", position, "message", line.message);
+    if ((number || !has_node) && (position || !*place) && (name || !name_of(w, node)))
+        warning = json_pack("{ss sO* sO* sO* ss}", "code", codes[kind], "node", number, "name", name,
+                            "position", position, "message", line.message);
     json_decref(number);
+    json_decref(name);
     json_decref(position);
     return warning;
 }

@@ -56,20 +56,22 @@ static double difference_of(const reading *r, double floor)
     return mind(r->difference / (maxf(r->lux[0], r->lux[1]) + floor), 1);
 }
 
-/* Leaves the place's difference in each of its readings. */
+/* Leaves the place's difference in each of its readings. The worst counts only as much as the next: in a
+ * large level a place has few readings, and one on a sliver or a crack would fail it alone. */
 static verdict judge_place(const light_survey *v, reading *first, reading *end, double floor,
                            diff_result *out)
 {
-    double sum = 0, most = 0, across = v->place_side / v->spacing;
+    double sum = 0, most = 0, next = 0, across = v->place_side / v->spacing;
     verdict judged = {.worst = first};
     for (const reading *r = first; r < end; r++) {
         double difference = difference_of(r, floor);
         sum += difference;
+        next = maxd(next, mind(difference, most));
         if (difference > most) most = difference, judged.worst = r;
         if (r->lux[r->bake] >= 0 && !reading_is_matched(r)) out->only[r->bake] += v->spacing * v->spacing;
     }
     out->mean += sum / (double)v->readings.count;
-    judged.difference = sum / maxd((double)(end - first), LEAST_FILL * 2 * across * across);
+    judged.difference = (sum - most + next) / maxd((double)(end - first), LEAST_FILL * 2 * across * across);
     for (reading *r = first; r < end; r++) r->difference = (float)judged.difference;
     return judged;
 }
@@ -132,7 +134,8 @@ status diff_run(const diff_request *request, diff_result *out, error *err)
         st = open_bake(request, &request->bakes[k], &bakes[k], err);
         if (st != STATUS_OK) error_format(err, "the %s bake: %s", k ? "second" : "first", err->message);
     }
-    double texel_size = maxd(texel_size_of(&request->bakes[0]), texel_size_of(&request->bakes[1]));
+    for (int k = 0; k < 2; k++) out->texel_size[k] = texel_size_of(&request->bakes[k]);
+    double texel_size = maxd(out->texel_size[0], out->texel_size[1]);
     if (st == STATUS_OK) st = readings_take(bakes, texel_size, request->threads, &survey, err);
     if (st == STATUS_OK) st = judge(request, bakes, &survey, out, err);
     array_free(&survey.readings);

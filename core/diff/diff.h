@@ -34,6 +34,7 @@ typedef struct {
     double mean;                    /* over all the surface */
     double over;                    /* the share of the surface that is in places over the threshold */
     double only[2];                 /* square metres that the other bake lacks */
+    double texel_size[2];           /* metres. If they differ, so does all fine detail. */
     double place_side;              /* metres */
     diff_place places[DIFF_PLACES]; /* the worst of those over the threshold, worst first and well apart */
     size_t place_count;

@@ -1,12 +1,17 @@
 /* Surfaces that came out dark, though light falls on their backs.
  *
  * The pages say what the fronts got, so a lit mesh is dismissed after a texel or two. Only a dark one is
- * asked what its back would have got, and only if that is far more are all of its texels read. */
+ * asked what its back would have got, and only if that is far more are all of its texels read.
+ *
+ * Bounces and sky leave nothing dark. So with them, any effort that is left goes to the other meshes, to find
+ * those that have a lamp on their back and nothing shining on their front. */
 #include "core/explain/probing.h"
 #include "core/light/texel.h"
 
-#define BLACK 1e-6 /* lux: a thousandth of starlight */
-#define DARK 0.02  /* of another level: more than what leaks round a corner and bounces back */
+#define BLACK 1e-6     /* lux: a thousandth of starlight */
+#define DARK 0.02      /* of another level: more than what leaks round a corner and bounces back */
+#define DIM 0.5        /* of the light on a mesh's back: more than a white floor returns to its front */
+#define OPPOSED (-0.5) /* a cosine: no smoothing bends a normal so far from its face's */
 
 enum {
     GLANCES = 16,        /* at a mesh's texels, before it counts as dark */
@@ -167,11 +172,35 @@ static bool faces_other_meshes(const inquiry *q, uint32_t instance, const spot_l
     return 2 * facing >= spots->count;
 }
 
-static status explain_dark_mesh(const search *h, uint32_t instance, error *err)
+static bool normals_oppose_faces(const spot_list *spots)
+{
+    for (const surface_point *p = spots->point; p < spots->point + spots->count; p++)
+        if (dot(p->normal, p->face) > OPPOSED) return false;
+    return spots->count > 0;
+}
+
+static bool has_lamps_only_behind(const inquiry *q, const spot_list *spots)
+{
+    int unlit = SPOTS - spots->count;
+    for (const surface_point *p = spots->point; p < spots->point + spots->count; p++) {
+        unlit += shine_on(q, p->position, scale(p->face, -1), false).lux == 0;
+        if (4 * unlit > SPOTS || shine_on(q, p->position, p->face, true).lux > 0) return false;
+    }
+    return spots->count > 0;
+}
+
+static status explain_mesh(const search *h, uint32_t instance, bool is_dark, error *err)
 {
     const inquiry *q = h->inquiry;
+    uint32_t node = q->scene->instances.items[instance].node;
     spot_list spots = spread_spots(q, instance);
-    bool outdoors = !faces_other_meshes(q, instance, &spots);
+    if (normals_oppose_faces(&spots))
+        return warnings_raise(q->warnings, WARNING_LIT_FROM_BEHIND, node, &spots.point[0].position, err,
+                              "This mesh is dark, since its vertex normals point to the backs of its faces. "
+                              "Recalculate its normals, or reverse the winding of its triangles.");
+    if (!is_dark && !has_lamps_only_behind(q, &spots)) return STATUS_OK;
+
+    bool outdoors = is_dark && !faces_other_meshes(q, instance, &spots);
     shine brightest = {0};
     dvec3 where = {0};
     double sum = 0;
@@ -180,27 +209,29 @@ static status explain_dark_mesh(const search *h, uint32_t instance, error *err)
         sum += s.lux;
         if (s.lux > brightest.lux) brightest = s, where = p->position;
     }
-    if (sum <= SPOTS * BLACK || any_front_exceeds(h, instance, DARK * sum / SPOTS)) return STATUS_OK;
+    if (sum <= SPOTS * BLACK || any_front_exceeds(h, instance, (is_dark ? DARK : DIM) * sum / SPOTS))
+        return STATUS_OK;
 
     bool by_node = brightest.light && brightest.light->node != SCENE_NO_NODE;
-    return warnings_raise(q->warnings, WARNING_LIT_FROM_BEHIND, q->scene->instances.items[instance].node,
-                          &where, err,
-                          "This mesh is dark, since light reaches only the backs of its faces, here from %s. "
+    return warnings_raise(q->warnings, WARNING_LIT_FROM_BEHIND, node, &where, err,
+                          "This mesh is %s light reaches only the backs of its faces, here from %s. "
                           "Flip its normals, or put a light on its front. If its material is doubleSided, "
                           "--double-sided brighter also lights it.",
+                          is_dark ? "dark, since" : "dim, since direct",
                           by_node ? warnings_label(q->warnings, brightest.light->node).text : "the sky");
 }
 
-static status explain_dark_meshes(search *h, error *err)
+/* Those that are dark, or else the others. */
+static status explain_meshes(search *h, bool are_dark, error *err)
 {
     const scene *s = h->inquiry->scene;
     double dark = DARK * mean_level(h);
     for (uint32_t i = 0; i < s->instances.count && h->effort > 0; i++) {
         const scene_instance *placed = &s->instances.items[i];
-        if ((placed->receives_no_light && !placed->vertex_lux) || looks_lit(h, i, dark)) continue;
+        if ((placed->receives_no_light && !placed->vertex_lux) || looks_lit(h, i, dark) == are_dark) continue;
         h->effort -=
             2.0 * mesh_placed_by(s, i)->triangle_count + SPOTS * (RAY_EFFORT + (double)s->lights.count);
-        TRY(explain_dark_mesh(h, i, err));
+        TRY(explain_mesh(h, i, are_dark, err));
     }
     return STATUS_OK;
 }
@@ -213,7 +244,8 @@ status explain_darkness(const inquiry *q, const atlas *a, const page *pages, err
 
     /* Outside a camera's view, darkness means nothing. */
     bool for_camera = q->settings->camera.kind != CAMERA_NONE;
-    if (!for_camera) TRY(explain_dark_meshes(&h, err));
+    if (!for_camera) TRY(explain_meshes(&h, true, err));
+    if (!for_camera && (q->settings->bounces > 0 || sky_shines(q->sky))) TRY(explain_meshes(&h, false, err));
     if (!is_all_black(&h)) return STATUS_OK;
     return warnings_raise(
         q->warnings, WARNING_ALL_BLACK, WARNING_NO_NODE, NULL, err,

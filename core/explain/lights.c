@@ -128,9 +128,11 @@ static error cause_of(const inquiry *q, const scene_light *l, const finding *f)
     error cause;
     if (f->outcome == MEETS_BACK)
         error_format(&cause,
-                     "It meets only the backs of faces, such as those of %s. Move it to their front, or flip "
-                     "their normals.",
-                     label_of(q, f->nearest.instance).text);
+                     "It meets only the backs of faces, such as those of %s. %s, or flip their normals.",
+                     label_of(q, f->nearest.instance).text,
+                     l->kind != LIGHT_SUN ? "Move it to their front"
+                     : l->direction.y > 0 ? "It shines upwards: raise it above the horizon"
+                                          : "Turn it to their front");
     else if (f->outcome == MEETS_OUT_OF_RANGE)
         error_format(&cause, "Its range is %g m, and %s is about %.3g m away. Raise or remove the range.",
                      l->range, label_of(q, f->nearest.instance).text, f->nearest.distance);

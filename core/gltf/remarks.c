@@ -1,6 +1,8 @@
 #include "core/gltf/remarks.h"
 
+#include "core/base/text.h"
 #include "core/gltf/document.h"
+#include "core/gltf/hierarchy.h"
 #include "core/gltf/light.h"
 
 #include <string.h>
@@ -20,10 +22,15 @@ static status remark_on_lights(const gltf *doc, warnings *w, error *err)
     return STATUS_OK;
 }
 
+static const json_t *lights_of(const gltf *doc)
+{
+    return json_object_get(json_object_get(json_object_get(doc->root, "extensions"), LIGHT_EXTENSION),
+                           "lights");
+}
+
 static status remark_on_unplaced_lights(const gltf *doc, const scene *s, warnings *w, error *err)
 {
-    const json_t *extension = json_object_get(json_object_get(doc->root, "extensions"), LIGHT_EXTENSION);
-    if (json_array_size(json_object_get(extension, "lights")) == 0 || s->lights.count > 0) return STATUS_OK;
+    if (json_array_size(lights_of(doc)) == 0 || s->lights.count > 0) return STATUS_OK;
     return warnings_raise(w, WARNING_IGNORED_FEATURE, WARNING_NO_NODE, NULL, err,
                           "The file has lights, but none is on a visible node of its default scene, which is "
                           "the only one baked.");
@@ -69,12 +76,65 @@ static status remark_on_materials(const gltf *doc, const scene *s, bool *seen, w
     return STATUS_OK;
 }
 
+/* A near miss of one of our keys, or one of them where it is not read. `read` counts those at the start of
+ * the list that this kind of item may have. Other tools' keys are let be. */
+static status remark_on_extras(const item *owner, size_t read, uint32_t node, const dvec3 *at, warnings *w,
+                               error *err)
+{
+    enum { MOST_SLIPS = 3 };
+    static const char *const keys[] = {"bake_radius",        "bake_angle",       "bake_cast_shadow",
+                                       "bake_receive_light", "bake_texel_scale", "bake_detail"};
+    json_t *extras = item_get(owner, "extras");
+    for (void *member = json_object_iter(extras); member; member = json_object_iter_next(extras, member)) {
+        text_guess guess = {.typed = json_object_iter_key(member)};
+        if (strncasecmp(guess.typed, "bake", 4) != 0 || strlen(guess.typed) <= strlen("bake_")) continue;
+        bool is_read = false;
+        for (size_t i = 0; i < COUNT_OF(keys); i++) {
+            text_guess_offer(&guess, keys[i]);
+            is_read |= i < read && strcmp(guess.typed, keys[i]) == 0;
+        }
+        if (is_read || guess.distance > MOST_SLIPS) continue;
+        error what;
+        if (at)
+            error_format(&what, "\"%.64s\" in its extras is ignored", guess.typed);
+        else
+            item_blame(owner, &what, "\"%.64s\" in its extras is ignored", guess.typed);
+        TRY(warnings_raise(w, WARNING_IGNORED_FEATURE, node, at, err,
+                           "%s. Set %s on the node, which in Blender is the object.", what.message,
+                           guess.nearest));
+    }
+    return STATUS_OK;
+}
+
+static status remark_on_all_extras(const gltf *doc, placement *nodes, warnings *w, error *err)
+{
+    TRY(hierarchy_place(doc, nodes, err));
+    for (uint32_t i = 0; i < json_array_size(doc->nodes); i++) {
+        item node = item_at(doc->nodes, "node", i);
+        if (nodes[i].in_scene) TRY(remark_on_extras(&node, SIZE_MAX, i, &nodes[i].world.origin, w, err));
+    }
+    const struct {
+        const json_t *list;
+        const char *kind;
+        size_t read;
+    } others[] = {{lights_of(doc), "light", 2}, {doc->meshes, "mesh", 0}, {doc->materials, "material", 0}};
+    for (size_t k = 0; k < COUNT_OF(others); k++)
+        for (size_t i = 0; i < json_array_size(others[k].list); i++) {
+            item owner = item_at(others[k].list, others[k].kind, i);
+            TRY(remark_on_extras(&owner, others[k].read, WARNING_NO_NODE, NULL, w, err));
+        }
+    return STATUS_OK;
+}
+
 status gltf_remark_on_ignored(const gltf *doc, const scene *s, warnings *w, error *err)
 {
     TRY(remark_on_lights(doc, w, err));
     TRY(remark_on_unplaced_lights(doc, s, w, err));
     bool *seen = allocate(bool, s->meshes.count + s->materials.count);
-    status st = seen ? remark_on_materials(doc, s, seen, w, err) : FAIL_MEMORY(err);
+    placement *nodes = allocate(placement, json_array_size(doc->nodes));
+    status st = seen && nodes ? remark_on_materials(doc, s, seen, w, err) : FAIL_MEMORY(err);
+    if (st == STATUS_OK) st = remark_on_all_extras(doc, nodes, w, err);
+    free(nodes);
     free(seen);
     return st;
 }
@@ -106,6 +166,15 @@ static status remark_on_given(const item *mesh, const atlas_given *given, const 
                           "%s, so %s. %s, or set uv to unwrap.", what.message, outcome, cure);
 }
 
+static status remark_on_absent(const item *mesh, const scene_instance *user, warnings *w, error *err)
+{
+    error what;
+    item_blame(mesh, &what, "it has no TEXCOORD_1 to keep, or a morph target moves it");
+    return warnings_raise(w, WARNING_UNUSABLE_UV, user->node, &user->world.origin, err,
+                          "%s, so it was unwrapped. Export a second UV map, or set uv to auto.",
+                          what.message);
+}
+
 status gltf_remark_on_coordinates(const gltf *doc, const scene *s, const atlas *a, uv_mode mode, warnings *w,
                                   error *err)
 {
@@ -114,10 +183,14 @@ status gltf_remark_on_coordinates(const gltf *doc, const scene *s, const atlas *
     for (size_t i = 0; st == STATUS_OK && i < s->instances.count; i++) {
         uint32_t number = a->instances[i].layout;
         const atlas_layout *layout = &a->layouts.items[number];
-        if (!layout->given.fault || seen[number]) continue;
+        const scene_instance *user = &s->instances.items[i];
+        bool is_absent =
+            mode == UV_KEEP && !user->receives_no_light && !s->meshes.items[layout->mesh].given_uv;
+        if (!(layout->given.fault || is_absent) || seen[number]) continue;
         seen[number] = true;
         item mesh = item_at(doc->meshes, "mesh", s->meshes.items[layout->mesh].number);
-        st = remark_on_given(&mesh, &layout->given, &s->instances.items[i], mode, w, err);
+        st = is_absent ? remark_on_absent(&mesh, user, w, err)
+                       : remark_on_given(&mesh, &layout->given, user, mode, w, err);
     }
     free(seen);
     return st;

@@ -105,7 +105,7 @@ static void lights_that_reach_nothing_are_told_why(void **state)
         {{LIGHT_POINT, 100, .at = {0, -1, 0}}, "only the backs of faces"},
         {{LIGHT_POINT, 0, .at = {0, 2, 0}}, "intensity or its colour is 0"},
         {{LIGHT_SPOT, 100, .at = {0, 2, 0}, .direction = {0, 1, 0}, .outer = 0.5}, "-Z axis"},
-        {{LIGHT_SUN, 1, .direction = {0, 1, 0}}, "This sun reaches nothing"},
+        {{LIGHT_SUN, 1, .direction = {0, 1, 0}}, "raise it above the horizon"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         model *m = model_floor_and_lamp();
@@ -142,6 +142,47 @@ static void a_flipped_mesh_is_named(void **state)
                     "", NULL);
 }
 
+static void bounces_and_sky_do_not_hide_a_flipped_mesh(void **state)
+{
+    (void)state;
+    expect_warnings(with_a_flipped_panel(), (probe_options){.texel_size = 0.25, .bounces = 2},
+                    "lit_from_behind ", "node 2 \"Table\" at (");
+    expect_warnings(with_a_flipped_panel(), (probe_options){.texel_size = 0.25, .sky = 1}, "lit_from_behind ",
+                    "is dim");
+
+    model *m = with_a_flipped_panel();
+    add_lamp(m, XYZ(0, 0.2, 0));
+    expect_warnings(m, (probe_options){.texel_size = 0.25, .bounces = 2}, "", NULL);
+}
+
+static void normals_against_the_winding_are_named(void **state)
+{
+    (void)state;
+    for (int bounces = 0; bounces < 2; bounces++) {
+        model *m = model_floor_and_lamp();
+        int mesh = model_mesh(m);
+        dvec3 down = XYZ(0, -1, 0);
+        model_polygon(m, 3, (dvec3[]){{0, 1, 0}, {0, 1, 1}, {1, 1, 0}}, (dvec3[]){down, down, down});
+        model_place(m, mesh, (pose){0});
+        expect_warnings(m, (probe_options){.texel_size = 0.25, .bounces = bounces}, "lit_from_behind ",
+                        "vertex normals point to the backs");
+    }
+}
+
+static void extras_that_are_not_read_are_named(void **state)
+{
+    (void)state;
+    model *m = model_floor_and_lamp();
+    model_extras(m, 0, "{'bake_cast_shadows': false, 'bake_detail': 0, 'bake_target': 1, 'bake': 1}");
+    expect_warnings(m, COARSE, "ignored_feature ",
+                    "\"bake_cast_shadows\" in its extras is ignored. Set bake_cast_shadow on");
+
+    m = model_floor_and_lamp();
+    json_object_set_new(json_array_get(json_object_get(model_json(m), "meshes"), 0), "extras",
+                        json_pack("{si}", "bake_texel_scale", 2));
+    expect_warnings(m, COARSE, "ignored_feature ", "mesh 0: \"bake_texel_scale\"");
+}
+
 static void a_ceiling_may_have_the_sun_on_its_back(void **state)
 {
     (void)state;
@@ -174,6 +215,7 @@ static void a_sound_hall_gets_none(void **state)
 {
     (void)state;
     expect_warnings(model_many_lights(2), (probe_options){.texel_size = 0.25, .polish = true}, "", NULL);
+    expect_warnings(model_many_lights(2), (probe_options){.texel_size = 0.5, .bounces = 1}, "", NULL);
 }
 
 int main(void)
@@ -186,6 +228,9 @@ int main(void)
         cmocka_unit_test(lights_that_reach_nothing_are_told_why),
         cmocka_unit_test(lights_that_barely_reach_are_sound),
         cmocka_unit_test(a_flipped_mesh_is_named),
+        cmocka_unit_test(bounces_and_sky_do_not_hide_a_flipped_mesh),
+        cmocka_unit_test(normals_against_the_winding_are_named),
+        cmocka_unit_test(extras_that_are_not_read_are_named),
         cmocka_unit_test(a_ceiling_may_have_the_sun_on_its_back),
         cmocka_unit_test(a_room_in_centimetres_is_told_from_a_large_scene),
         cmocka_unit_test(a_sound_hall_gets_none),

@@ -84,6 +84,44 @@ static void inspect_foretells_the_bake(void **state)
     expect_exit(3, "missing.glb", CLIENT("inspect", "missing.glb"));
 }
 
+static void odd_names_stay_text(void **state)
+{
+    (void)state;
+    static const char odd[] = "\033[2J<b>\n%s\0hidden",
+                      accents[] = "xéééééééééééééééééééééééééééééééééééééééé";
+    model *m = model_floor_and_lamp();
+    for (int k = 0; k < 2; k++) {
+        size_t node = (size_t)model_light(m, (lamp){LIGHT_POINT, 100, .at = {0, -1, 0}});
+        json_object_set_new(json_array_get(json_object_get(model_json(m), "nodes"), node), "name",
+                            k ? json_string(accents) : json_stringn(odd, sizeof odd - 1));
+    }
+    model_save(m, "odd.glb");
+    expect_exit(0, "node 2 \"?[2J<b>?%s\" at", BAKE("odd.glb", "out"));
+    expect_exit(0, "éé...\" at", BAKE("odd.glb", "out"));
+    expect_exit(0, "largest", CLIENT("diff", "out", "out"));
+}
+
+static void keep_says_when_there_is_nothing_to_keep(void **state)
+{
+    (void)state;
+    expect_exit(5, "mesh 0: it has no TEXCOORD_1", BAKE("lamp.glb", "out", "--uv=keep", "--strict"));
+}
+
+static void diff_takes_instances_and_added_lights(void **state)
+{
+    (void)state;
+    model *m = model_floor_and_lamp();
+    int crate = model_mesh(m);
+    model_box(m, XYZ(-0.2, 0, -0.2), XYZ(0.2, 0.4, 0.2));
+    model_multiply(m, model_place(m, crate, (pose){0}), 2, (vec3[]){{-1, 0, 0}, {1, 0, 1}});
+    model_save(m, "crates.glb");
+    expect_exit(0, "a:", BAKE("crates.glb", "a", "--sun=30,50,100"));
+    expect_exit(0, "b:", BAKE("crates.glb", "b", "--sun=30,50,100", "--page-size=32"));
+    expect_exit(0, "c:", BAKE("crates.glb", "c", "--sun=30,50,80"));
+    expect_exit(0, "largest", CLIENT("diff", "a", "b", "--threshold", "0.01"));
+    expect_exit(5, "differ by 0.1", CLIENT("diff", "a", "c"));
+}
+
 static void diff_survives_repacking(void **state)
 {
     (void)state;
@@ -94,6 +132,21 @@ static void diff_survives_repacking(void **state)
     expect_exit(0, "largest difference 0.0000", CLIENT("diff", "a", "a", "--threshold", "0"));
     expect_exit(0, "largest", CLIENT("diff", "a", "b", "--threshold", "0.01"));
     expect_exit(0, "largest", CLIENT("diff", "a", "c", "--threshold", "0.02"));
+    expect_exit(5, "the texels are 0.1 m and 0.07 m", CLIENT("diff", "a", "c", "--threshold", "0"));
+}
+
+static void one_odd_reading_fails_no_place(void **state)
+{
+    (void)state;
+    for (int texels = 0; texels < 3; texels++) {
+        model *m = model_floor_and_lamp();
+        model_floor(m, XYZ(0, 0, 20), 8, 8); /* enough for a reading to stand for a texel */
+        if (texels) model_floor(m, XYZ(0, -1, 0), 0.1 * texels, 0.1 * texels);
+        model_save(m, "speck.glb");
+        expect_exit(0, "1 light", BAKE("speck.glb", format_text("%d", texels).text));
+    }
+    expect_exit(0, "are only in 1", CLIENT("diff", "0", "1", "--threshold", "0.005"));
+    expect_exit(5, "are only in 2", CLIENT("diff", "0", "2", "--threshold", "0.005"));
 }
 
 static void expect_red_only_in_the_east(const char *path)
@@ -144,7 +197,11 @@ int main(void)
     const struct CMUnitTest tests[] = {
         client_test(strict_fails_here_and_on_a_server),
         client_test(inspect_foretells_the_bake),
+        client_test(odd_names_stay_text),
+        client_test(keep_says_when_there_is_nothing_to_keep),
+        client_test(diff_takes_instances_and_added_lights),
         client_test(diff_survives_repacking),
+        client_test(one_odd_reading_fails_no_place),
         client_test(diff_names_what_changed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
