@@ -10,7 +10,7 @@
 
 #define BLACK 1e-6     /* lux: a thousandth of starlight */
 #define DARK 0.02      /* of another level: more than what leaks round a corner and bounces back */
-#define DIM 0.5        /* of the light on a mesh's back: more than a white floor returns to its front */
+#define DIM 0.9        /* of the light on a mesh's back: more than a white floor returns to its front */
 #define OPPOSED (-0.5) /* a cosine: no smoothing bends a normal so far from its face's */
 
 enum {

@@ -6,15 +6,19 @@
 
 #include <string.h>
 
-/* Its vertex format is newer than Debian's meshoptimizer, so only a plain copy beside it can be read. */
-#define NEWER_MESHOPT "KHR_meshopt_compression"
-
-static const char *const codecs[] = {DRACO_EXTENSION, MESHOPT_EXTENSION, NEWER_MESHOPT};
+static const char *const codecs[] = {DRACO_EXTENSION, MESHOPT_EXTENSION, MESHOPT_KHR_EXTENSION};
 
 static bool is_codec(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(codecs); i++)
         if (strcmp(name, codecs[i]) == 0) return true;
+    return false;
+}
+
+static bool starts_with_any(const char *name, const char *const *prefixes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0) return true;
     return false;
 }
 
@@ -25,12 +29,24 @@ static bool is_understood(const char *name)
         "KHR_lights_punctual", "KHR_mesh_quantization", "KHR_animation_pointer",  "KHR_xmp",
         "KHR_node_visibility", "KHR_node_hoverability", "KHR_node_selectability", INSTANCING_EXTENSION,
         "KHR_materials_",      "EXT_materials_",        "ADOBE_materials_",       "KHR_texture_",
-        "EXT_texture_",        "MSFT_texture_",         "MSFT_packing_",          DRACO_EXTENSION,
-        MESHOPT_EXTENSION,
+        "EXT_texture_",        "MSFT_texture_",         "MSFT_packing_",
     };
-    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0) return true;
-    return false;
+    return is_codec(name) || starts_with_any(name, prefixes, COUNT_OF(prefixes));
+}
+
+/* Sound, physics, behaviour, metadata and shaders. They leave light alone, but may own buffer views. */
+static bool is_beside_the_point(const char *name)
+{
+    static const char *const prefixes[] = {
+        "KHR_audio",         "MSFT_audio_",
+        "OMI_audio_",        "KHR_physics_",
+        "OMI_physics_",      "OMI_collider",
+        "KHR_implicit_",     "KHR_collision_",
+        "KHR_interactivity", "EXT_structural_meta",
+        "EXT_mesh_features", "EXT_instance_features",
+        "KHR_technique",     "AGI_",
+    };
+    return starts_with_any(name, prefixes, COUNT_OF(prefixes));
 }
 
 static const char *name_at(const json_t *names, size_t i)
@@ -46,10 +62,10 @@ status extensions_check(const item *root, error *err)
     TRY(item_array(root, "extensionsRequired", &required, err));
     for (size_t i = 0; i < json_array_size(required); i++) {
         const char *name = name_at(required, i);
-        if (is_understood(name)) continue;
-        return FAIL(
-            err, STATUS_BAD_SCENE, "the scene requires the extension %.100s, which is not supported%s", name,
-            strcmp(name, NEWER_MESHOPT) == 0 ? ": use " MESHOPT_EXTENSION ", as gltfpack -cc does" : "");
+        if (is_understood(name) || is_beside_the_point(name)) continue;
+        return FAIL(err, STATUS_BAD_SCENE,
+                    "the scene requires the extension %.100s, which is not supported: export it without that",
+                    name);
     }
     return STATUS_OK;
 }

@@ -1,6 +1,5 @@
 /* Finds the bytes behind buffers, buffer views and images. */
 #include "core/gltf/document.h"
-#include "core/gltf/extension.h"
 #include "core/gltf/glb.h"
 #include "core/gltf/meshopt.h"
 #include "core/gltf/uri.h"
@@ -73,15 +72,14 @@ static status load_buffer(loader *l, const item *it, span chunk, error *err)
     gltf_view buffer = {0};
     const char *uri = NULL;
     item meshopt;
-    TRY(item_extension(it, MESHOPT_EXTENSION, &meshopt, err));
+    TRY(meshopt_extension(it, &meshopt, err));
     TRY(item_require(it, "byteLength", err));
     TRY(item_whole(it, "byteLength", &buffer.size, err));
     TRY(item_text(it, "uri", &uri, err));
 
     /* A fallback is for loaders that cannot decompress, so it need not be there. */
     bool is_chunk = !uri && it->number == 0 && chunk.data;
-    if (json_is_true(item_get(&meshopt, "fallback")) ||
-        (!uri && !is_chunk && extension_is_used(l->doc, MESHOPT_EXTENSION))) {
+    if (json_is_true(item_get(&meshopt, "fallback")) || (!uri && !is_chunk && meshopt_is_used(l->doc))) {
         buffer.file = GLTF_NONE;
         return array_push(&l->buffers, buffer) ? STATUS_OK : FAIL_MEMORY(err);
     }
@@ -124,7 +122,7 @@ static status load_view(loader *l, const item *it, error *err)
     TRY(item_whole(it, "byteStride", &view.stride, err));
     if (view.stride > 252) return REFUSE(it, err, "byteStride is %u, and may be at most 252", view.stride);
 
-    TRY(item_extension(it, MESHOPT_EXTENSION, &meshopt, err));
+    TRY(meshopt_extension(it, &meshopt, err));
     if (meshopt.json) TRY(locate(l, &meshopt, &stream, err));
     if (stream.file != GLTF_NONE) {
         span content = {l->doc->files.items[stream.file].content.data + stream.offset, stream.size};

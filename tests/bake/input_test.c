@@ -52,6 +52,7 @@ static void every_form_of_the_yard_gives_the_lux_that_it_states(void **state)
         {"blender", "TEXCOORD_1"},
         {"quantized", "KHR_mesh_quantization"},
         {"meshopt", "EXPONENTIAL"},
+        {"meshopt-khr", "KHR_meshopt_compression"},
         {"instanced", "EXT_mesh_gpu_instancing"},
         {"draco", "KHR_draco_mesh_compression"},
     };
@@ -60,8 +61,8 @@ static void every_form_of_the_yard_gives_the_lux_that_it_states(void **state)
         assert_non_null(memmem(file.items, file.count, forms[i][1], strlen(forms[i][1])));
         probe p;
         error err;
-        expect_ok(probe_try_file(span_of(&file), (probe_options){.more = "{'uv': 'keep'}"}, &p, &err), &err);
-        assert_int_equal(json_array_size(p.warnings), 0);
+        expect_ok(probe_try_file(span_of(&file), (probe_options){0}, &p, &err), &err);
+        assert_int_equal(json_array_size(p.warnings), 0); /* so the crates' coordinates are usable */
         assert_int_equal(p.triangles.count, 2 + 3 * 12);
 
         double candela = stated_candela(span_of(&file));
@@ -69,7 +70,7 @@ static void every_form_of_the_yard_gives_the_lux_that_it_states(void **state)
         expect_near(lux_from_above(&p, 1, 0) / candela, 1.5 / pow(3.25, 1.5), 0.0025);
         expect_near(lux_from_above(&p, -1, 1) / candela, 1.5 / pow(4.25, 1.5), 0.0017);
         expect_near(lux_from_above(&p, 1.45, 0), 0, 0);
-        if (i >= 3) expect_valid(&p);
+        if (i >= 4) expect_valid(&p);
         probe_free(&p);
         array_free(&file);
     }

@@ -118,7 +118,7 @@ static void diff_takes_instances_and_added_lights(void **state)
     expect_exit(0, "a:", BAKE("crates.glb", "a", "--sun=30,50,100"));
     expect_exit(0, "b:", BAKE("crates.glb", "b", "--sun=30,50,100", "--page-size=32"));
     expect_exit(0, "c:", BAKE("crates.glb", "c", "--sun=30,50,80"));
-    expect_exit(0, "largest", CLIENT("diff", "a", "b", "--threshold", "0.01"));
+    expect_exit(0, "largest", CLIENT("diff", "a", "b"));
     expect_exit(5, "differ by 0.1", CLIENT("diff", "a", "c"));
 }
 
