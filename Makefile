@@ -2,7 +2,9 @@
 #   make web      also installs three.js from npm, with which the server's page shows results
 #   make test     installs the packages that are missing, then builds and runs every test
 #   make demo     installs the packages that are missing, then bakes an example through a real server
+#   make farm-demo    likewise, through NATS, a server and two workers
 #   make bench    times direct light; docs/figures.md says how
+#   make farm-bench   times one worker against two, and estimates larger farms
 #   make soak     kills the server and its bakes 100 times, and checks that nothing is lost
 #   make install  installs under PREFIX (default /usr/local), inside DESTDIR if that is set
 #   make deb      builds build/beambake.deb
@@ -16,7 +18,7 @@
 
 BUILD    ?= build
 CFLAGS   ?= -O2 -g
-LIBRARIES = libseccomp jansson nettle zlib spng libjpeg libwebp libuv libmicrohttpd sqlite3 libcurl libarchive popt libxxhash draco libsystemd
+LIBRARIES = libseccomp jansson nettle zlib spng libjpeg libwebp libuv libmicrohttpd sqlite3 libcurl libarchive popt libxxhash draco libsystemd libnats
 
 # How long one test program may run before it counts as hung, in seconds.
 TEST_TIMEOUT ?= 300
@@ -64,7 +66,7 @@ THREE = $(addprefix $(BUILD)/web/three/,LICENSE build/three.core.js build/three.
 TEST_SOURCES = $(sort $(wildcard tests/*/*_test.c))
 TESTS        = $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
 
-.PHONY: soak all web test test-programs run-tests demo run-demo bench require-packages pictures format clean
+.PHONY: soak all web test test-programs run-tests demo run-demo farm-demo run-farm-demo farm-bench bench require-packages pictures format clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -151,8 +153,9 @@ install: web
 	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" docs/*.md
 	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/images" docs/images/*
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/systemd/system" systemd/beambaked.socket
-	sed 's|@BINDIR@|$(PREFIX)/bin|' systemd/beambaked.service.in | \
-	    install -m 644 /dev/stdin "$(DESTDIR)$(PREFIX)/lib/systemd/system/beambaked.service"
+	for unit in beambaked.service beambaked-worker.service; do \
+	    sed 's|@BINDIR@|$(PREFIX)/bin|' systemd/$$unit.in | \
+	        install -m 644 /dev/stdin "$(DESTDIR)$(PREFIX)/lib/systemd/system/$$unit" || exit; done
 	$(call install_manual,beambake,1)
 	$(call install_manual,beambaked,8)
 
@@ -203,13 +206,16 @@ MISSING_TO_BUILD = $(strip \
     $(call library_in,libcurl,libcurl4-openssl-dev) \
     $(call library_in,libarchive,libarchive-dev) \
     $(call library_in,libsystemd,libsystemd-dev) \
+    $(call library_in,libnats,libnats-dev) \
     $(call library_in,popt,libpopt-dev))
 
 MISSING_TO_DEMO = $(strip $(MISSING_TO_BUILD) \
     $(call program_in,node,nodejs) \
     $(call program_in,npm,npm))
 
-MISSING_TO_TEST = $(strip $(MISSING_TO_DEMO) \
+MISSING_NATS = $(call unless,command -v nats-server || test -x /usr/sbin/nats-server,nats-server)
+
+MISSING_TO_TEST = $(strip $(MISSING_TO_DEMO) $(MISSING_NATS) \
     $(call library_in,cmocka,libcmocka-dev) \
     $(call program_in,curl,curl) \
     $(call program_in,openssl,openssl) \
@@ -219,7 +225,7 @@ MISSING_TO_TEST = $(strip $(MISSING_TO_DEMO) \
 require-packages:
 	$(if $(MISSING_TO_BUILD),$(error Packages are missing. On Debian: apt-get install $(MISSING_TO_BUILD)))
 
-# What make knows of the compiler dates from before the install, so these two then start it afresh.
+# What make knows of the compiler dates from before the install, so these then start it afresh.
 test:
 	@tests/install-packages $(MISSING_TO_TEST)
 	@$(MAKE) run-tests
@@ -227,6 +233,10 @@ test:
 demo:
 	@tests/install-packages $(MISSING_TO_DEMO)
 	@$(MAKE) run-demo
+
+farm-demo:
+	@tests/install-packages $(MISSING_TO_BUILD) $(MISSING_NATS)
+	@$(MAKE) run-farm-demo
 
 # Tests and the demo
 
@@ -247,12 +257,21 @@ run-tests: test-programs web
 run-demo: web $(BUILD)/tests/demo/hall
 	@tests/demo/run $(BUILD)
 
+run-farm-demo: all $(BUILD)/tests/demo/hall
+	@tests/demo/farm $(BUILD)
+
 SHARED ?= ../shared
 
 bench: all $(BUILD)/tests/bench/savings
 	tests/bench/speed.py --build $(BUILD) --shared $(SHARED) $(BENCH_FLAGS) $(SCENES)
 	$(BUILD)/tests/bench/savings
 	tests/bench/rebake.py --build $(BUILD) --shared $(SHARED)
+
+FARM_SCENE ?= $(SHARED)/scenes/levels/bleach.glb
+
+farm-bench: all
+	@tests/install-packages $(MISSING_NATS)
+	tests/bench/farm.py --build $(BUILD) $(FARM_SCENE) $(FARM_FLAGS)
 
 soak: all $(BUILD)/tests/server/soak_test
 	BEAMBAKE_BUILD=$(BUILD) $(BUILD)/tests/server/soak_test 100

@@ -1,8 +1,8 @@
 #include "client/display.h"
 
-#include "client/member.h"
 #include "core/base/text.h"
 #include "core/base/vec.h"
+#include "server/worker/member.h"
 
 #include <limits.h>
 #include <stdarg.h>

@@ -2,7 +2,7 @@
 #include "client/commands.h"
 
 #include "client/display.h"
-#include "client/member.h"
+#include "server/worker/member.h"
 #include "server/worker/worker.h"
 
 static double number(const json_t *inspection, const char *group, const char *key)

@@ -1,8 +1,8 @@
 /* The commands that ask a server about jobs, and print its answers. */
 #include "client/commands.h"
 
-#include "client/member.h"
 #include "client/remote.h"
+#include "server/worker/member.h"
 
 static double percent(const json_t *job) { return 100 * member_number(job, "progress", 0); }
 

@@ -1,8 +1,8 @@
 #include "client/manifest.h"
 
-#include "client/member.h"
 #include "core/bake.h"
 #include "server/worker/files.h"
+#include "server/worker/member.h"
 
 #include <sys/stat.h>
 

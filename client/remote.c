@@ -1,7 +1,7 @@
 /* Scenes and jobs. Following a job is in remote_watch.c, and fetching its files in remote_download.c. */
 #include "client/remote.h"
 
-#include "client/member.h"
+#include "server/worker/member.h"
 #include "server/worker/scene_file.h"
 
 #include <stdio.h>

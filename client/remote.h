@@ -2,9 +2,9 @@
  * is given, which is NULL on failure. */
 #pragma once
 #include "client/display.h"
-#include "client/http.h"
 #include "client/interrupt.h"
 #include "client/options.h"
+#include "server/worker/http_client.h"
 
 /* A client for the server that the options name. It borrows both arguments, and sends nothing yet. */
 http_client remote_connect(const options *o, display *d);

@@ -2,12 +2,12 @@
 #include "client/commands.h"
 
 #include "client/manifest.h"
-#include "client/member.h"
 #include "client/rebake.h"
 #include "client/remote.h"
 #include "client/result_folder.h"
 #include "core/base/text.h"
 #include "server/worker/files.h"
+#include "server/worker/member.h"
 #include "server/worker/worker.h"
 
 #include <stdio.h>

@@ -15,6 +15,7 @@ static status run_stages(bake *b, error *err)
         {STAGE_LOAD, bake_examine_scene, 0.02},
         {STAGE_ATLAS, bake_unwrap, 0.1},
         {STAGE_DIRECT, bake_choose_sides, 0.12},
+        {STAGE_DIRECT, bake_prepare_lighting, 0.125},
         {STAGE_DIRECT, bake_light_directly, gathers ? 0.25 : 0.7},
         {STAGE_POLISH, bake_polish_direct, gathers ? 0.3 : 0.8},
         {STAGE_INDIRECT, bake_light_vertices, gathers ? 0.33 : 0.83},
@@ -59,6 +60,29 @@ status bake_run(const bake_request *request, const bake_sink *sink, error *err)
     if (request->is_repeat) report_start_afresh(&b.report);
     TRY(isa_choose(request->isa, &b.report.isa, err));
     status st = run_stages(&b, err);
+    bake_free(&b);
+    return st;
+}
+
+/* A phase ends by failing, as soon as the crew hands over a task that is not ahead in it. */
+static status help_with_phase(bake *b, error *err)
+{
+    crew *others = b->request->crew;
+    crew_phase phase;
+    TRY(crew_await_task(others, &phase, err));
+    status st = phase == PHASE_DIRECT ? bake_light_directly(b, err) : bake_help_gather(b, phase, err);
+    if (st == STATUS_OK) return FAIL(err, STATUS_INTERNAL, "this bake has no step %u", others->task.step);
+    return others->is_astray ? STATUS_OK : st;
+}
+
+status bake_help(const bake_request *request, error *err)
+{
+    status (*const first_stages[])(bake *, error *) = {bake_load, bake_examine_scene, bake_unwrap,
+                                                       bake_choose_sides, bake_prepare_lighting};
+    bake b = {.request = request};
+    status st = isa_choose(request->isa, &b.report.isa, err);
+    for (size_t i = 0; st == STATUS_OK && i < COUNT_OF(first_stages); i++) st = first_stages[i](&b, err);
+    while (st == STATUS_OK) st = help_with_phase(&b, err);
     bake_free(&b);
     return st;
 }

@@ -4,6 +4,7 @@
 #include "core/base/bytes.h"
 #include "core/base/pool.h"
 #include "core/cache/cache.h"
+#include "core/crew/crew.h"
 #include "core/gltf/gltf.h"
 #include "core/settings.h"
 
@@ -28,11 +29,16 @@ typedef struct {
     pool *threads;
     const char *isa;     /* "portable" or "avx2" to force a code path; NULL for the fastest that runs here */
     cache *cache;        /* of earlier bakes' work, which changes no byte of the result; or NULL */
+    crew *crew;          /* that does most of the work, which changes no byte either; or NULL */
     const json_t *edits; /* see gltf/edits.h; or NULL */
     bool is_repeat;      /* the process has done other work, which the report's times are to leave out */
 } bake_request;
 
 status bake_run(const bake_request *request, const bake_sink *sink, error *err);
+
+/* Does the tasks that its crew hands it, of a bake that another process leads with the same scene, settings
+ * and edits. It needs a cache, and returns only when something fails. */
+status bake_help(const bake_request *request, error *err);
 
 /* What bake_run would do and warn of, found without lighting anything. It refuses what that would, but for
  * `strict`. The caller owns *out, which docs/command-line.md describes, and which is NULL on failure. */

@@ -66,12 +66,21 @@ job_url job_file_url(const job_id *id, const char *name)
     return url;
 }
 
-status job_create(const job_order *order, job *out, error *err)
+status job_id_create(job_id *out, error *err)
 {
     uint64_t random[2];
     if (getentropy(random, sizeof random) != 0)
         return FAIL(err, STATUS_INTERNAL, "cannot draw a job's id: %s", strerror(errno));
+    snprintf(out->hex, sizeof out->hex, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
+    return STATUS_OK;
+}
+
+status job_create(const job_order *order, job *out, error *err)
+{
+    job_id id;
+    TRY(job_id_create(&id, err));
     *out = (job){
+        .id = id,
         .scene = order->scene,
         .settings = settings_to_json(&order->settings),
         .edits = order->edits ? json_incref(order->edits) : json_array(),
@@ -82,7 +91,6 @@ status job_create(const job_order *order, job *out, error *err)
         .files = json_array(),
         .created_at = timestamp_now(),
     };
-    snprintf(out->id.hex, sizeof out->id.hex, "%016" PRIx64 "%016" PRIx64, random[0], random[1]);
     memcpy(out->label, order->label, sizeof out->label);
     status st = out->settings && out->edits && out->warnings && out->files
                     ? job_name_bake(out, &out->bake, err)

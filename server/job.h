@@ -51,6 +51,7 @@ typedef struct {
     char text[64 + JOB_FILE_NAME_MAX];
 } job_url;
 
+status job_id_create(job_id *out, error *err);
 status job_create(const job_order *order, job *out, error *err);
 job job_share(const job *j); /* A second handle on the same JSON. Free both. */
 void job_free(job *j);

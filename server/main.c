@@ -2,10 +2,12 @@
  *
  *     http -> routes -> scheduler -> store
  *                                 -> child, a process for each bake
+ *                                 -> farm, which has workers do most of a child's work
  *
  * The loop never parses a scene, and leaves hashing, unzipping and zipping to libuv's pool. */
 #include "core/bake.h"
 #include "server/child/child.h"
+#include "server/farm/worker.h"
 #include "server/http/listener.h"
 #include "server/log.h"
 #include "server/options.h"
@@ -36,6 +38,7 @@ static void on_stop_signal(uv_signal_t *handle, int number)
     supervisor_stop(&s->supervisor);
     http_stop(s->http);
     scheduler_stop(s->service.scheduler);
+    farm_stop(s->service.farm);
 }
 
 static void await_stop_signal(server *s)
@@ -90,14 +93,19 @@ static status serve(const options *o, error *err)
     if (st == STATUS_OK) st = folder_open(o->data, &parts->folder, err);
     if (st == STATUS_OK) st = store_open(folder_database(parts->folder).text, &parts->store, err);
     if (st == STATUS_OK) st = folder_prepare(parts->folder, err);
+    if (st == STATUS_OK && o->nats.url)
+        st = farm_start(&s.loop, &o->nats, o->lease_ms, o->data, &parts->farm, err);
     if (st == STATUS_OK)
-        st = scheduler_start(&s.loop, parts->store, parts->folder, &o->queue, &parts->scheduler, err);
+        st = scheduler_start(&s.loop, parts->store, parts->folder, &o->queue, parts->farm, &parts->scheduler,
+                             err);
     if (st == STATUS_OK) st = start_serving(&s, &socket, err);
     if (st != STATUS_OK && parts->scheduler) scheduler_stop(parts->scheduler);
+    if (st != STATUS_OK) farm_stop(parts->farm);
     uv_run(&s.loop, UV_RUN_DEFAULT);
 
     http_free(s.http);
     scheduler_free(parts->scheduler);
+    farm_free(parts->farm);
     store_close(parts->store);
     folder_close(parts->folder);
     listener_close(&socket);
@@ -123,7 +131,7 @@ int main(int argc, const char **argv)
     if (st == STATUS_OK && o.show_version)
         printf("beambaked %s\n", bake_build_id());
     else if (st == STATUS_OK)
-        st = serve(&o, &err);
+        st = o.is_worker ? worker_serve(&o, &err) : serve(&o, &err);
     if (st != STATUS_OK) fprintf(stderr, "beambaked: %s\n", err.message);
     options_free(&o);
     return (int)st;

@@ -1,6 +1,7 @@
 #include "server/options.h"
 
 #include "core/base/array.h"
+#include "server/duration.h"
 #include "server/encoding.h"
 
 #include <libgen.h>
@@ -10,6 +11,7 @@
 #include <string.h>
 #include <uv.h>
 
+enum { LEASE_MIN_MS = 100, LEASE_MAX_MS = 3600 * 1000 };
 enum { THREADS_MAX = 1024 }; /* all that libuv's pool can have */
 
 typedef enum {
@@ -30,13 +32,20 @@ typedef enum {
     ALLOW_ANONYMOUS,
     VERSION,
     NATS,
+    NATS_CREDS,
+    NATS_CA,
+    NATS_CERT,
+    NATS_KEY,
+    LEASE,
+    SERVER,
+    CA_FILE,
     FLAG_COUNT
 } flag;
 
 static const struct {
     const char *name, *variable;
     const char *value; /* the word for it in the help; NULL for a switch */
-    const char *help;  /* NULL for one that is known only so as to be refused by name */
+    const char *help;
 } flags[FLAG_COUNT] = {
     [LISTEN] = {"listen", "BEAMBAKED_LISTEN", "HOST:PORT",
                 "where to listen; port 0 picks a free one (default: 127.0.0.1:8470)"},
@@ -65,7 +74,14 @@ static const struct {
     [ALLOW_ANONYMOUS] = {"allow-anonymous", "BEAMBAKED_ALLOW_ANONYMOUS", NULL,
                          "listen on any address without tokens, and serve anyone who can connect"},
     [VERSION] = {"version", NULL, NULL, "print the build's id"},
-    [NATS] = {"nats", "BEAMBAKED_NATS", "URL", NULL},
+    [NATS] = {"nats", "BEAMBAKED_NATS", "URL", "the farm's queue, as nats://HOST:PORT or tls://HOST:PORT"},
+    [NATS_CREDS] = {"nats-creds", "BEAMBAKED_NATS_CREDS", "FILE", "a NATS credentials file"},
+    [NATS_CA] = {"nats-ca", "BEAMBAKED_NATS_CA", "FILE", "PEM certificates to trust for NATS"},
+    [NATS_CERT] = {"nats-cert", "BEAMBAKED_NATS_CERT", "FILE", "a PEM certificate to show to NATS"},
+    [NATS_KEY] = {"nats-key", "BEAMBAKED_NATS_KEY", "FILE", "that certificate's PEM key"},
+    [LEASE] = {"lease", "BEAMBAKED_LEASE", "TIME", "how long a silent worker keeps its task (default: 10s)"},
+    [SERVER] = {"server", "BEAMBAKED_SERVER", "URL", "for a worker: the server that it works for"},
+    [CA_FILE] = {"ca-file", "BEAMBAKED_CA_FILE", "FILE", "for a worker: PEM certificates to trust for that"},
 };
 
 static status set_text(char **field, flag which, const char *value, error *err)
@@ -116,7 +132,18 @@ static status set(options *o, flag which, const char *value, error *err)
         TRY(set_count(&count, which, value, 1 << 20, err));
         o->max_upload_bytes = count << 20;
         return STATUS_OK;
-    default: return FAIL(err, STATUS_USAGE, "--%s is not available in this version", flags[which].name);
+    case NATS: return set_text(&o->nats.url, which, value, err);
+    case NATS_CREDS: return set_text(&o->nats.credentials, which, value, err);
+    case NATS_CA: return set_text(&o->nats.ca, which, value, err);
+    case NATS_CERT: return set_text(&o->nats.cert, which, value, err);
+    case NATS_KEY: return set_text(&o->nats.key, which, value, err);
+    case SERVER: return set_text(&o->server, which, value, err);
+    case CA_FILE: return set_text(&o->ca_file, which, value, err);
+    case LEASE:
+        if (duration_parse(value, &o->lease_ms) && o->lease_ms >= LEASE_MIN_MS && o->lease_ms <= LEASE_MAX_MS)
+            return STATUS_OK;
+        return FAIL(err, STATUS_USAGE, "--lease must be a time from 100ms to 1h, not \"%s\"", value);
+    default: return STATUS_OK;
     }
 }
 
@@ -152,12 +179,13 @@ static status read_flags(poptContext parser, options *o, error *err)
         free(value);
         TRY(st);
     }
-    const char *word = poptPeekArg(parser);
-    if (word && strcmp(word, "worker") == 0)
-        return FAIL(err, STATUS_USAGE, "worker is not available in this version");
+    const char *word = poptGetArg(parser);
+    o->is_worker = word && strcmp(word, "worker") == 0;
+    if (o->is_worker) word = poptGetArg(parser);
     if (code != -1) return FAIL(err, STATUS_USAGE, "%s: %s", poptBadOption(parser, 0), poptStrerror(code));
     if (word) return FAIL(err, STATUS_USAGE, "%s: unknown argument", word);
-    return STATUS_OK;
+    if (o->server && !o->is_worker) return FAIL(err, STATUS_USAGE, "--server is for \"beambaked worker\"");
+    return o->nats.url ? broker_check_access(&o->nats, err) : STATUS_OK;
 }
 
 status options_parse(int argc, const char **argv, options *out, error *err)
@@ -169,6 +197,7 @@ status options_parse(int argc, const char **argv, options *out, error *err)
     TRY(set(out, IDLE_SECONDS, "60", err));
     TRY(set(out, MAX_REQUEST_KB, "1024", err));
     TRY(set(out, MAX_REQUEST_DEPTH, "32", err));
+    TRY(set(out, LEASE, "10s", err));
     TRY(set(out, DATA, "beambake-data", err));
     TRY(set_default_web(out, err));
     TRY(read_variables(out, err));
@@ -183,11 +212,11 @@ status options_parse(int argc, const char **argv, options *out, error *err)
                                  POPT_AUTOHELP POPT_TABLEEND};
     for (int i = 0; i < FLAG_COUNT; i++) {
         unsigned kind = flags[i].value ? POPT_ARG_STRING : POPT_ARG_NONE;
-        if (!flags[i].help) kind |= POPT_ARGFLAG_DOC_HIDDEN;
         table[i] = (struct poptOption){flags[i].name, 0, kind, NULL, i + 1, flags[i].help, flags[i].value};
     }
     poptContext parser = poptGetContext("beambaked", argc, argv, table, POPT_CONTEXT_NO_EXEC);
     if (!parser) return FAIL_MEMORY(err);
+    poptSetOtherOptionHelp(parser, "[worker] [OPTION...]");
     status st = read_flags(parser, out, err);
     poptFreeContext(parser);
     return st;
@@ -202,4 +231,11 @@ void options_free(options *o)
     free(o->tls_cert);
     free(o->tls_key);
     free(o->host_names);
+    free(o->nats.url);
+    free(o->nats.credentials);
+    free(o->nats.ca);
+    free(o->nats.cert);
+    free(o->nats.key);
+    free(o->server);
+    free(o->ca_file);
 }

@@ -1,6 +1,7 @@
 /* beambaked's flags, each of which can also come from a BEAMBAKED_* variable. A flag wins. */
 #pragma once
 #include "core/base/error.h"
+#include "server/farm/broker.h"
 #include "server/queue/rules.h"
 
 #include <stdbool.h>
@@ -18,6 +19,11 @@ typedef struct {
     char *host_names;                           /* separated by commas, or NULL */
     bool allow_anonymous;
     bool show_version;
+
+    broker_access nats; /* its URL is NULL without a farm */
+    int64_t lease_ms;
+    bool is_worker;
+    char *server, *ca_file; /* a worker's, or NULL */
 } options;
 
 /* Prints the help and exits if asked to. Call options_free afterwards, even on failure. */

@@ -158,11 +158,11 @@ static status recover(ledger *l, error *err)
 }
 
 status scheduler_start(uv_loop_t *loop, store *jobs, const data_folder *folder, const queue_rules *rules,
-                       scheduler **out, error *err)
+                       farm *workers, scheduler **out, error *err)
 {
     scheduler *s = *out = allocate(scheduler, 1);
     if (!s) return FAIL_MEMORY(err);
-    s->shop = (workshop){loop, {.store = jobs, .folder = folder}, *rules, on_run_ended, s};
+    s->shop = (workshop){loop, {.store = jobs, .folder = folder}, *rules, on_run_ended, s, workers};
     status st = recover(&s->shop.ledger, err);
     if (st != STATUS_OK) {
         free(s);

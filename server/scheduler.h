@@ -1,6 +1,7 @@
 /* Runs queued jobs, and keeps their results for as long as the rules say. It alone changes a job: everyone
  * else reads jobs from the store, and may ask to be told when one has changed. */
 #pragma once
+#include "server/farm/farm.h"
 #include "server/queue/ledger.h"
 #include "server/queue/rules.h"
 
@@ -8,9 +9,10 @@
 
 typedef struct scheduler scheduler;
 
-/* Requeues whatever was running when the last server ended. Borrows the store and the folder. */
+/* Requeues whatever was running when the last server ended. Borrows the store, the folder and the farm,
+ * which may be NULL. */
 status scheduler_start(uv_loop_t *loop, store *jobs, const data_folder *folder, const queue_rules *rules,
-                       scheduler **out, error *err);
+                       farm *workers, scheduler **out, error *err);
 
 /* Ends the running bakes and requeues their jobs. Free the scheduler after the loop has ended. */
 void scheduler_stop(scheduler *s);

@@ -238,6 +238,21 @@ static status divide_district(void *context, size_t index, int worker, error *er
     return STATUS_OK;
 }
 
+/* Its members in their new order, and its clusters, which have no links yet. */
+static void record_district(void *context, size_t index, record *r)
+{
+    const census *c = context;
+    const district *d = &c->set->districts.items[index];
+    cluster_list *list = &c->lists[index];
+    record_bytes(r, c->set->members + d->first_member, d->member_count * sizeof *c->set->members);
+    uint32_t count = (uint32_t)list->count;
+    record_value(r, count);
+    for (uint32_t i = 0; i < count && !r->failed; i++) {
+        r->failed = r->reading && !array_push(list, (cluster){0});
+        if (!r->failed) record_bytes(r, &list->items[i], offsetof(cluster, link_count));
+    }
+}
+
 static status enter_district(void *context, size_t index, int worker, error *err)
 {
     (void)worker, (void)err;
@@ -266,7 +281,8 @@ static status enter_clusters(cluster_set *set, pool *threads, error *err)
     return pool_for(threads, set->districts.count, enter_district, set, err);
 }
 
-status clusters_build(const spot_set *spots, double texels, pool *threads, cluster_set *out, error *err)
+status clusters_build(const spot_set *spots, double texels, crew *others, pool *threads, cluster_set *out,
+                      error *err)
 {
     *out = (cluster_set){.spots = spots,
                          .members = allocate(uint32_t, spots->spots.count),
@@ -275,7 +291,13 @@ status clusters_build(const spot_set *spots, double texels, pool *threads, clust
     census c = {out, allocate(cluster_list, out->districts.count)};
     if (!c.lists) return FAIL_MEMORY(err);
 
-    status st = pool_for(threads, out->districts.count, divide_district, &c, err);
+    crew_loop loop = {&c,
+                      out->districts.count,
+                      DISTRICTS_PER_TASK,
+                      divide_district,
+                      .record = record_district,
+                      .feeds_helpers = true};
+    status st = crew_share(others, &loop, threads, err);
     for (size_t i = 0; i < out->districts.count; i++) {
         district *d = &out->districts.items[i];
         d->first_cluster = (uint32_t)out->clusters.count, d->cluster_count = (uint32_t)c.lists[i].count;

@@ -35,12 +35,13 @@ typedef struct {
 
 /* The largest clusters are `texels` across. Borrows the spots. Whether or not it fails, the caller frees
  * *out. */
-status clusters_build(const spot_set *spots, double texels, pool *threads, cluster_set *out, error *err);
+status clusters_build(const spot_set *spots, double texels, crew *others, pool *threads, cluster_set *out,
+                      error *err);
 void clusters_free(cluster_set *set);
 
 /* Fills in the links, which reach this many times the sum of two clusters' sizes. */
 #define LINK_REACH 1.15
-status clusters_link(cluster_set *set, pool *threads, error *err);
+status clusters_link(cluster_set *set, crew *others, pool *threads, error *err);
 
 static inline const spot *cluster_spot(const cluster_set *set, const cluster *c, uint32_t member)
 {
@@ -48,6 +49,8 @@ static inline const spot *cluster_spot(const cluster_set *set, const cluster *c,
 }
 
 /* For clusters.c and links.c: */
+
+#define DISTRICTS_PER_TASK 128
 
 /* Whether the surface runs on from one spot to the other without a crease or a step; and without a wall. */
 bool spots_are_alike(const spot_set *set, const spot *a, const spot *b);

@@ -1,6 +1,9 @@
 /* Glow comes first, and joins the direct light. Each round of gathering then carries light one surface
  * further. All rounds but the last are rough, since the next one averages hundreds of their results; the last
- * is careful, steered by what the one before saw, and is the only one that reaches the pages. */
+ * is careful, steered by what the one before saw, and is the only one that reaches the pages.
+ *
+ * A crew shares the passes that cast rays. Its leader alone does the rest, and gives the helpers what their
+ * rays need of that, so they never see a page. */
 #include "core/bounce/indirect.h"
 
 #include "core/bounce/glow.h"
@@ -8,7 +11,8 @@
 #include "core/bounce/smooth.h"
 
 #define CLUSTERS_PER_TASK 32
-#define CAREFUL_STEPS 6 /* of progress for each cluster, where a rough round takes one */
+#define RAY_STEPS_PER_PART 256 /* pool tasks, times their steps, in one of a crew's tasks */
+#define CAREFUL_STEPS 6        /* of progress for each cluster, where a rough round takes one */
 #define GLOW_STEPS 4
 #define SMALL_SCENE 0x1p19 /* spots */
 #define GLOW_DETAIL 2      /* texels: how finely a glowing texture is followed */
@@ -48,9 +52,11 @@ typedef struct {
 
 typedef struct gathering gathering;
 typedef void cluster_fn(gathering *g, const cluster *c, size_t index);
+typedef void result_fn(gathering *g, size_t index, record *r);
 
 struct gathering {
     effort effort;
+    crew *crew;
     pool *threads;
     progress *progress;
     page *pages;
@@ -68,6 +74,7 @@ struct gathering {
     trend *trends;
 
     cluster_fn *work; /* of the pass in hand */
+    result_fn *result;
     size_t steps;
 };
 
@@ -82,11 +89,53 @@ static status run_task(void *context, size_t task, int worker, error *err)
     return STATUS_OK;
 }
 
-static status each_cluster(gathering *g, cluster_fn *work, size_t steps, error *err)
+static void record_task(void *context, size_t task, record *r)
 {
-    g->work = work, g->steps = steps;
-    return pool_for(g->threads, (g->clusters.clusters.count + CLUSTERS_PER_TASK - 1) / CLUSTERS_PER_TASK,
-                    run_task, g, err);
+    gathering *g = context;
+    size_t first = task * CLUSTERS_PER_TASK;
+    for (size_t i = first; i < first + CLUSTERS_PER_TASK && i < g->clusters.clusters.count; i++)
+        g->result(g, i, r);
+}
+
+static size_t count_tasks(const gathering *g)
+{
+    return (g->clusters.clusters.count + CLUSTERS_PER_TASK - 1) / CLUSTERS_PER_TASK;
+}
+
+/* A pass that casts no rays, which a crew leaves to its leader. */
+static status each_cluster(gathering *g, cluster_fn *work, error *err)
+{
+    g->work = work, g->steps = 0;
+    return crew_helps(g->crew) ? STATUS_OK : pool_for(g->threads, count_tasks(g), run_task, g, err);
+}
+
+static status share_clusters(gathering *g, cluster_fn *work, result_fn *result, size_t steps,
+                             bool feeds_helpers, error *err)
+{
+    g->work = work, g->result = result, g->steps = steps;
+    crew_loop loop = {g,
+                      count_tasks(g),
+                      RAY_STEPS_PER_PART / steps,
+                      run_task,
+                      .record = record_task,
+                      .feeds_helpers = feeds_helpers,
+                      .progress = g->progress,
+                      .steps = steps * g->clusters.clusters.count};
+    return crew_share(g->crew, &loop, g->threads, err);
+}
+
+static void record_glow(gathering *g, size_t index, record *r)
+{
+    const cluster *c = &g->clusters.clusters.items[index];
+    for (uint32_t i = 0; i < c->count; i++) record_value(r, g->lux[g->clusters.members[c->first + i]]);
+}
+
+static void record_reading(gathering *g, size_t index, record *r) { record_value(r, g->readings[index]); }
+
+static void record_glimpse(gathering *g, size_t index, record *r)
+{
+    record_reading(g, index, r);
+    record_value(r, g->glimpses[index]);
 }
 
 static void find_glow(gathering *g, const cluster *c, size_t index)
@@ -160,7 +209,8 @@ static uint32_t count_rough_rounds(const sky *above, int bounces)
 
 static status rough_round(gathering *g, error *err)
 {
-    TRY(each_cluster(g, look_roughly, 1, err));
+    bool steers = g->round + 1 == g->rough_rounds;
+    TRY(share_clusters(g, look_roughly, steers ? record_glimpse : record_reading, 1, steers, err));
     g->round++;
     return STATUS_OK;
 }
@@ -174,30 +224,38 @@ static status gather_light(gathering *g, int bounces, error *err)
     g->reflecting = allocate(vec3, count);
     g->direct = allocate(direct_lux, count);
     if (!g->direct || !g->reflecting || !g->glimpses || !g->readings || !g->trends) return FAIL_MEMORY(err);
-    TRY(clusters_link(&g->clusters, g->threads, err));
-    TRY(each_cluster(g, read_direct, 0, err));
+    TRY(clusters_link(&g->clusters, g->crew, g->threads, err));
+    TRY(each_cluster(g, read_direct, err));
 
     /* Sky light is direct, so it has a round of its own before anything reflects. */
     if (sky_shines(g->view.sky) && bounces > 0) TRY(rough_round(g, err));
     for (int bounce = 1; bounce <= bounces; bounce++) {
-        TRY(each_cluster(g, relight, 0, err));
+        TRY(each_cluster(g, relight, err));
+        TRY(crew_give(g->crew, g->reflecting, count * sizeof *g->reflecting, err));
         g->view.lux = g->reflecting;
         if (bounce < bounces) TRY(rough_round(g, err));
     }
     if (bounces < 2) TRY(rough_round(g, err));
-    TRY(each_cluster(g, look_carefully, CAREFUL_STEPS, err));
-    TRY(each_cluster(g, fit, 0, err));
-    TRY(each_cluster(g, subtract, 0, err));
-    TRY(each_cluster(g, refit, 0, err));
-    return each_cluster(g, spread, 0, err);
+    TRY(crew_give(g->crew, g->direct, count * sizeof *g->direct, err));
+    TRY(share_clusters(g, look_carefully, record_reading, CAREFUL_STEPS, false, err));
+    TRY(each_cluster(g, fit, err));
+    TRY(each_cluster(g, subtract, err));
+    TRY(each_cluster(g, refit, err));
+    return each_cluster(g, spread, err);
+}
+
+static status add_to_pages(const gathering *g, int padding, error *err)
+{
+    if (crew_helps(g->crew)) return STATUS_OK;
+    return spots_add_to_pages(&g->spots, g->lux, padding, g->threads, g->pages, err);
 }
 
 static status run(gathering *g, const receivers *r, const ray_tree *rays, const settings *chosen, error *err)
 {
     const scene *s = g->view.scene;
-    TRY(spots_build(r, rays, g->threads, &g->spots, err));
+    TRY(spots_build(r, rays, g->crew, g->threads, &g->spots, err));
     g->effort = for_size(g->effort, g->spots.spots.count);
-    TRY(clusters_build(&g->spots, g->effort.cluster_texels, g->threads, &g->clusters, err));
+    TRY(clusters_build(&g->spots, g->effort.cluster_texels, g->crew, g->threads, &g->clusters, err));
     g->lux = allocate(vec3, g->spots.spots.count);
     if (!g->lux || !emitter_tree_build(s, g->spots.centre, GLOW_DETAIL * r->atlas->texel_size, &g->emitters))
         return FAIL_MEMORY(err);
@@ -207,12 +265,12 @@ static status run(gathering *g, const receivers *r, const ray_tree *rays, const 
     size_t steps = (glows ? GLOW_STEPS : 0) + (gathers ? g->rough_rounds + CAREFUL_STEPS : 0);
     progress_expect(g->progress, steps * g->clusters.clusters.count);
     if (glows) {
-        TRY(each_cluster(g, find_glow, GLOW_STEPS, err));
-        TRY(spots_add_to_pages(&g->spots, g->lux, chosen->padding, g->threads, g->pages, err));
+        TRY(share_clusters(g, find_glow, record_glow, GLOW_STEPS, false, err));
+        TRY(add_to_pages(g, chosen->padding, err));
     }
     if (!gathers) return STATUS_OK;
     TRY(gather_light(g, chosen->bounces, err));
-    return spots_add_to_pages(&g->spots, g->lux, chosen->padding, g->threads, g->pages, err);
+    return add_to_pages(g, chosen->padding, err);
 }
 
 bool indirect_is_needed(const scene *s, const sky *above, const settings *chosen)
@@ -221,10 +279,13 @@ bool indirect_is_needed(const scene *s, const sky *above, const settings *chosen
 }
 
 status indirect_light(const receivers *r, const ray_tree *rays, const sky *above, const settings *chosen,
-                      pool *threads, progress *p, page *pages, error *err)
+                      crew *others, pool *threads, progress *p, page *pages, error *err)
 {
-    gathering g = {
-        .effort = efforts[chosen->indirect_quality], .threads = threads, .progress = p, .pages = pages};
+    gathering g = {.effort = efforts[chosen->indirect_quality],
+                   .crew = others,
+                   .threads = threads,
+                   .progress = p,
+                   .pages = pages};
     g.view = (scenery){.scene = r->world->scene, .clusters = &g.clusters, .sky = above};
     if (sky_shines(above)) g.effort.gather = under_sky(g.effort.gather);
     status st = run(&g, r, rays, chosen, err);

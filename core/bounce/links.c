@@ -99,7 +99,21 @@ static status link_district(void *context, size_t index, int worker, error *err)
     return STATUS_OK;
 }
 
-status clusters_link(cluster_set *set, pool *threads, error *err)
+static void record_links(void *context, size_t index, record *r)
 {
-    return pool_for(threads, set->districts.count, link_district, set, err);
+    const cluster_set *set = context;
+    const district *d = &set->districts.items[index];
+    for (uint32_t i = 0; i < d->cluster_count; i++) {
+        cluster *c = &set->clusters.items[d->first_cluster + i];
+        record_value(r, c->link_count);
+        r->failed |= c->link_count > CLUSTER_LINKS;
+        record_bytes(r, c->links, c->link_count * sizeof *c->links);
+    }
+}
+
+status clusters_link(cluster_set *set, crew *others, pool *threads, error *err)
+{
+    crew_loop loop = {set,           set->districts.count,   DISTRICTS_PER_TASK,
+                      link_district, .record = record_links, .feeds_helpers = true};
+    return crew_share(others, &loop, threads, err);
 }

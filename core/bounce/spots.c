@@ -4,6 +4,7 @@
 #include "core/light/canvas.h"
 
 #define BAND_ROWS 16
+#define BANDS_PER_TASK 4
 #define HEADROOM 1.5 /* texels: under less, light fades too fast for spots to share it with those outside */
 
 typedef struct {
@@ -15,6 +16,7 @@ typedef struct {
     int top;
     ARRAY(visitor) visitors;
     ARRAY(spot) spots;
+    uint32_t first_spot; /* of all the bands' */
 } band;
 
 /* What is known of a texel beyond its spot, while its band is worked on. */
@@ -131,7 +133,6 @@ static bool is_sheltered(const spot_set *set, const spot *s)
                                add(place, scale(heading_vector(s->face), HEADROOM * set->atlas->texel_size)));
 }
 
-/* Leaves the band's entries counting from its own first spot. */
 static status survey_band(void *context, size_t index, int worker, error *err)
 {
     (void)worker;
@@ -139,16 +140,13 @@ static status survey_band(void *context, size_t index, int worker, error *err)
     band *b = &s->bands.items[index];
     atlas_size size = s->set->atlas->pages.items[b->page];
     size_t count = (size_t)size.width * (size_t)mini(BAND_ROWS, size.height - b->top);
-    uint32_t *entries = s->set->entries[b->page] + (size_t)b->top * (size_t)size.width;
     spot *spots = allocate(spot, count);
     extent *extents = allocate(extent, count);
     bool ok = spots && extents;
     for (size_t i = 0; ok && i < b->visitors.count; i++) cover(s, b, b->visitors.items[i], spots, extents);
     for (size_t i = 0; ok && i < count; i++) {
-        entries[i] = SPOT_NONE;
         if (spots[i].area == 0) continue;
         spots[i].divided = is_divided(s->set, &spots[i], &extents[i]);
-        entries[i] = (uint32_t)b->spots.count | (spots[i].divided ? SPOT_DIVIDED : 0);
         spots[i].sheltered = is_sheltered(s->set, &spots[i]);
         ok = array_push(&b->spots, spots[i]);
     }
@@ -157,28 +155,45 @@ static status survey_band(void *context, size_t index, int worker, error *err)
     return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-static status join_bands(survey *s, error *err)
+static void record_band(void *context, size_t index, record *r)
 {
-    spot_set *set = s->set;
-    size_t total = 0;
-    for (size_t i = 0; i < s->bands.count; i++) total += s->bands.items[i].spots.count;
-    if (total >= SPOT_DIVIDED - 1)
-        return FAIL(err, STATUS_LIMIT, "there are too many texels to gather light for");
-    if (!array_reserve(&set->spots, total)) return FAIL_MEMORY(err);
-    for (size_t i = 0; i < s->bands.count; i++) {
-        band *b = &s->bands.items[i];
-        uint32_t first = (uint32_t)set->spots.count;
-        for (size_t k = 0; k < b->spots.count; k++) {
-            spot joined = set->spots.items[set->spots.count++] = b->spots.items[k];
-            set->entries[b->page][(size_t)joined.y * (size_t)set->atlas->pages.items[b->page].width +
-                                  joined.x] += first;
-        }
-        array_free(&b->spots);
+    record_array(r, ((survey *)context)->bands.items[index].spots);
+}
+
+static status enter_band(void *context, size_t index, int worker, error *err)
+{
+    (void)worker, (void)err;
+    const survey *s = context;
+    band *b = &s->bands.items[index];
+    atlas_size size = s->set->atlas->pages.items[b->page];
+    uint32_t *entries = s->set->entries[b->page];
+    for (size_t i = (size_t)b->top * (size_t)size.width;
+         i < (size_t)mini(b->top + BAND_ROWS, size.height) * (size_t)size.width; i++)
+        entries[i] = SPOT_NONE;
+    for (uint32_t k = 0; k < b->spots.count; k++) {
+        spot joined = s->set->spots.items[b->first_spot + k] = b->spots.items[k];
+        entries[(size_t)joined.y * (size_t)size.width + joined.x] =
+            (b->first_spot + k) | (joined.divided ? SPOT_DIVIDED : 0);
     }
+    array_free(&b->spots);
     return STATUS_OK;
 }
 
-status spots_build(const receivers *r, const ray_tree *rays, pool *threads, spot_set *out, error *err)
+static status join_bands(survey *s, pool *threads, error *err)
+{
+    spot_set *set = s->set;
+    size_t total = 0;
+    for (size_t i = 0; i < s->bands.count; i++)
+        s->bands.items[i].first_spot = (uint32_t)total, total += s->bands.items[i].spots.count;
+    if (total >= SPOT_DIVIDED - 1)
+        return FAIL(err, STATUS_LIMIT, "there are too many texels to gather light for");
+    if (!array_reserve(&set->spots, total)) return FAIL_MEMORY(err);
+    set->spots.count = total;
+    return pool_for(threads, s->bands.count, enter_band, s, err);
+}
+
+status spots_build(const receivers *r, const ray_tree *rays, crew *others, pool *threads, spot_set *out,
+                   error *err)
 {
     *out = (spot_set){.atlas = r->atlas,
                       .rays = rays,
@@ -186,8 +201,10 @@ status spots_build(const receivers *r, const ray_tree *rays, pool *threads, spot
                       .entries = allocate(uint32_t *, r->atlas->pages.count)};
     survey s = {.receivers = r, .set = out};
     status st = out->entries && make_bands(&s) ? STATUS_OK : FAIL_MEMORY(err);
-    if (st == STATUS_OK) st = pool_for(threads, s.bands.count, survey_band, &s, err);
-    if (st == STATUS_OK) st = join_bands(&s, err);
+    crew_loop loop = {&s,          s.bands.count,         BANDS_PER_TASK,
+                      survey_band, .record = record_band, .feeds_helpers = true};
+    if (st == STATUS_OK) st = crew_share(others, &loop, threads, err);
+    if (st == STATUS_OK) st = join_bands(&s, threads, err);
     for (size_t i = 0; i < s.bands.count; i++) {
         array_free(&s.bands.items[i].visitors);
         array_free(&s.bands.items[i].spots);

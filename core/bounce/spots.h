@@ -1,5 +1,6 @@
 /* Spots: one point of surface for each covered texel, at which light is gathered. */
 #pragma once
+#include "core/crew/crew.h"
 #include "core/light/texel.h"
 
 typedef struct {
@@ -33,7 +34,8 @@ typedef struct {
 } spot_set;
 
 /* Borrows the atlas and the rays. Whether or not it fails, the caller frees *out. */
-status spots_build(const receivers *r, const ray_tree *rays, pool *threads, spot_set *out, error *err);
+status spots_build(const receivers *r, const ray_tree *rays, crew *others, pool *threads, spot_set *out,
+                   error *err);
 void spots_free(spot_set *set);
 
 static inline dvec3 spot_place(const spot_set *set, const spot *s)

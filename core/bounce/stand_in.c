@@ -77,8 +77,8 @@ status stand_ins_build(const receivers *real, const page *pages, const settings 
     direct_counts counts;
     status st = receivers_build(real->world, &out->own, threads, &own, err);
     if (st == STATUS_OK)
-        st = direct_light(&own, chosen, NULL, isa, threads, &unreported, out->pages + real_pages, &counts,
-                          err);
+        st = direct_light(&own, chosen, NULL, NULL, isa, threads, &unreported, out->pages + real_pages,
+                          &counts, err);
     receivers_free(&own);
     return st == STATUS_OK ? receivers_build(real->world, &out->joined, threads, &out->receivers, err) : st;
 }

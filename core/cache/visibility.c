@@ -147,7 +147,7 @@ static void record_witness(record *r, witness *w)
     record_value(r, w->all);
 }
 
-static cache_key beam_key(const visibility_store *v, const start_beam *beam)
+cache_key visibility_key(const visibility_store *v, const start_beam *beam)
 {
     cache_key key = v->ground;
     const double reach[] = {beam->range, beam->extent};
@@ -172,6 +172,15 @@ static bool recall(const visibility_store *v, cache_key key, const start_beam *b
     return false;
 }
 
+bool visibility_is_kept(const visibility_store *v, const start_beam *beam)
+{
+    witness w = {0};
+    stroke_set set = {0};
+    bool is_kept = recall(v, visibility_key(v, beam), beam, &w, &set);
+    stroke_set_free(&set);
+    return is_kept;
+}
+
 static bool trace(const visibility_store *v, cache_key key, const start_beam *beam, int worker, witness *w,
                   stroke_set *out)
 {
@@ -191,7 +200,7 @@ bool visibility_strokes(void *context, const start_beam *start, int worker, stro
 {
     const visibility_store *v = context;
     const scene_light *light = &v->casting->receivers->world->scene->lights.items[start->light];
-    cache_key key = beam_key(v, start);
+    cache_key key = visibility_key(v, start);
     witness w = {0};
     if (!recall(v, key, start, &w, out) && !trace(v, key, start, worker, &w, out)) return false;
 

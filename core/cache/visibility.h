@@ -23,6 +23,9 @@ typedef struct {
 bool visibility_open(cache *c, casting *k, visibility_store *out);
 void visibility_free(visibility_store *v); /* Accepts a zeroed one. */
 
+cache_key visibility_key(const visibility_store *v, const start_beam *beam);
+bool visibility_is_kept(const visibility_store *v, const start_beam *beam); /* in an entry that still holds */
+
 /* As casting_strokes, which it calls unless the cache has them; it also gives the set its `print`. `context`
  * is a store. */
 bool visibility_strokes(void *context, const start_beam *start, int worker, stroke_set *out);

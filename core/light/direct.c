@@ -4,15 +4,21 @@
  * size as the scene lists them, and then those with one.
  *
  * With a cache, the strokes come from it where they can, and all this is done twice: once to tell a retoucher
- * what would be drawn, and once to draw what it does not have. */
+ * what would be drawn, and once to draw what it does not have.
+ *
+ * A crew first traces the beams that the cache lacks. If that was all of them, it then draws the tiles too,
+ * a range at a time; otherwise few are stale, and the leader draws those. */
 #include "core/light/direct.h"
 
 #include "core/cache/visibility.h"
+#include "core/crew/beams.h"
 #include "core/soft/soft.h"
 
 #include <string.h>
 
 #define BATCH_BYTES ((size_t)64 << 20)
+#define HELPER_BATCH_BYTES ((size_t)512 << 20) /* so that most often one batch serves all its tasks */
+#define TILES_PER_TASK 24
 
 /* Progress steps for each source. */
 #define TRACE_STEPS 3
@@ -32,6 +38,9 @@ typedef struct {
     soft *soft;
     shader **shaders; /* one for each worker */
     progress *progress;
+    pool *threads;
+    crew *crew;
+    size_t first_tile, end_tile; /* that are being drawn */
 
     size_t source_count;
     stroke_set *sets; /* one for each source, empty outside its batch */
@@ -45,8 +54,8 @@ typedef struct {
 static bool cast_beam(void *context, const start_beam *start, int worker, stroke_set *out)
 {
     lighting *l = context;
-    return l->retoucher ? visibility_strokes(&l->store, start, worker, out)
-                        : casting_strokes(&l->casting, start, worker, out);
+    return l->store.cache ? visibility_strokes(&l->store, start, worker, out)
+                          : casting_strokes(&l->casting, start, worker, out);
 }
 
 static bool make_strokes(lighting *l, size_t source, int worker)
@@ -67,7 +76,7 @@ static status fill_batch(void *context, size_t index, int worker, error *err)
 {
     (void)index;
     lighting *l = context;
-    while (atomic_load(&l->batch_bytes) < BATCH_BYTES) {
+    while (atomic_load(&l->batch_bytes) < (crew_helps(l->crew) ? HELPER_BATCH_BYTES : BATCH_BYTES)) {
         size_t source = atomic_fetch_add(&l->next_source, 1);
         if (source >= l->source_count) break;
         if (!make_strokes(l, source, worker)) return FAIL_MEMORY(err);
@@ -111,6 +120,7 @@ static size_t steps_before(const lighting *l, size_t mark_index)
 static status shade_tile(void *context, size_t index, int worker, error *err)
 {
     lighting *l = context;
+    index += l->first_tile;
     size_t from = index ? l->tile_ends[index - 1] : 0, to = l->tile_ends[index];
     if (from == to) return STATUS_OK;
     mark *marks = l->marks.items + from;
@@ -139,23 +149,64 @@ static void drop_batch(lighting *l)
 
 static status draw(lighting *l, pool *threads, error *err)
 {
-    bool held = l->batch_start < l->batch_end; /* a rehearsal that took only one batch leaves it in hand */
+    bool will_draw_again = retouch_rehearses(l->retoucher) || crew_helps(l->crew);
+    bool held = l->batch_start < l->batch_end; /* such a drawing, if it took one batch, leaves it in hand */
     for (l->batch_start = 0; l->batch_start < l->source_count; drop_batch(l)) {
         if (!held) TRY(take_batch(l, threads, err));
-        TRY(pool_for(threads, l->canvas.tile_count, shade_tile, l, err));
-        if (retouch_rehearses(l->retoucher) && l->batch_end - l->batch_start == l->source_count) break;
+        TRY(pool_for(threads, l->end_tile - l->first_tile, shade_tile, l, err));
+        if (will_draw_again && l->batch_end - l->batch_start == l->source_count) break;
     }
     return soft_draw(l->soft, &l->canvas, l->retoucher, threads, l->progress, err);
 }
 
-static status redraw(lighting *l, cache *earlier, direct_counts *counts, pool *threads, error *err)
+/* Lights with a size draw on every tile that exists, so those of a helper's last task must go. */
+static status draw_tiles(void *context, size_t first, size_t end, error *err)
 {
-    if (!visibility_open(earlier, &l->casting, &l->store) ||
-        !(l->retoucher = retouch_create(earlier, l->store.ground, &l->canvas)))
-        return FAIL_MEMORY(err);
+    lighting *l = context;
+    for (size_t i = l->first_tile; i < l->end_tile; i++) free(l->canvas.tiles[i]), l->canvas.tiles[i] = NULL;
+    l->first_tile = first, l->end_tile = end;
+    return draw(l, l->threads, err);
+}
+
+static void record_tile(void *context, size_t index, record *r)
+{
+    tile **t = &((lighting *)context)->canvas.tiles[index];
+    bool is_drawn = *t != NULL;
+    record_flag(r, &is_drawn);
+    if (is_drawn && !*t && !(*t = allocate_aligned(sizeof **t))) r->failed = true;
+    if (is_drawn && *t) record_bytes(r, *t, sizeof **t);
+}
+
+static status share_tiles(lighting *l, error *err)
+{
+    crew_loop loop = {l,
+                      l->canvas.tile_count,
+                      TILES_PER_TASK,
+                      .make_range = draw_tiles,
+                      .record = record_tile,
+                      .is_fleeting = true,
+                      .progress = l->progress,
+                      .steps = SHADE_STEPS * (l->beams.count + soft_beams(l->soft)->count)};
+    return crew_share(l->crew, &loop, l->threads, err);
+}
+
+static status redraw(lighting *l, cache *earlier, size_t steps, direct_counts *counts, error *err)
+{
+    pool *threads = l->threads;
+    bool is_fresh = false;
+    if (!visibility_open(earlier, &l->casting, &l->store)) return FAIL_MEMORY(err);
+    if (l->crew) {
+        progress_begin(l->progress, l->progress->stage, l->progress->from, l->progress->to);
+        TRY(crew_trace_beams(l->crew, &l->store, &l->beams, soft_beams(l->soft), threads, l->progress,
+                             &is_fresh, err));
+        progress_expect_part(l->progress, steps, 1);
+    }
+    if (crew_helps(l->crew)) return share_tiles(l, err);
+
+    if (!(l->retoucher = retouch_create(earlier, l->store.ground, &l->canvas))) return FAIL_MEMORY(err);
     TRY(draw(l, threads, err));
     TRY(retouch_recall(l->retoucher, threads, err));
-    if (retouch_wants_any(l->retoucher)) TRY(draw(l, threads, err));
+    if (retouch_wants_any(l->retoucher)) TRY(is_fresh ? share_tiles(l, err) : draw(l, threads, err));
     drop_batch(l);
 
     size_t traced = 0;
@@ -183,6 +234,7 @@ static bool aim_lights(lighting *l, direct_counts *counts)
 static bool equip(lighting *l, isa_path isa, int workers)
 {
     l->source_count = l->world->scene->instances.count + l->beams.count;
+    l->end_tile = l->canvas.tile_count;
     l->sets = allocate(stroke_set, l->source_count);
     l->tile_ends = allocate(size_t, l->canvas.tile_count);
     l->shaders = allocate(shader *, workers);
@@ -208,11 +260,15 @@ static void lighting_free(lighting *l, int workers)
     canvas_free(&l->canvas);
 }
 
-status direct_light(const receivers *r, const settings *s, cache *earlier, isa_path isa, pool *threads,
-                    progress *p, page *pages, direct_counts *counts, error *err)
+status direct_light(const receivers *r, const settings *s, cache *earlier, crew *others, isa_path isa,
+                    pool *threads, progress *p, page *pages, direct_counts *counts, error *err)
 {
     const atlas *a = r->atlas;
-    lighting l = {.world = r->world, .receivers = r, .progress = p};
+    lighting l = {.world = r->world,
+                  .receivers = r,
+                  .progress = p,
+                  .threads = threads,
+                  .crew = earlier ? others : NULL};
     status st = casting_prepare(r, &l.canvas, s->quality, isa, threads, &l.casting, err);
     if (st == STATUS_OK &&
         !(canvas_create(a, &l.canvas) && aim_lights(&l, counts) && equip(&l, isa, threads->threads)))
@@ -223,8 +279,9 @@ status direct_light(const receivers *r, const settings *s, cache *earlier, isa_p
     /* Developing the pages is given a twentieth of the steps. */
     size_t steps = (TRACE_STEPS + SHADE_STEPS) * l.beams.count + (st == STATUS_OK ? soft_steps(l.soft) : 0),
            page_steps = steps / (20 * a->pages.count + 1) + 1;
-    progress_expect(p, steps + page_steps * a->pages.count);
-    if (st == STATUS_OK) st = earlier ? redraw(&l, earlier, counts, threads, err) : draw(&l, threads, err);
+    steps += page_steps * a->pages.count;
+    progress_expect(p, steps);
+    if (st == STATUS_OK) st = earlier ? redraw(&l, earlier, steps, counts, err) : draw(&l, threads, err);
     for (uint32_t i = 0; st == STATUS_OK && i < a->pages.count; i++) {
         st = canvas_develop(&l.canvas, i, s->padding, threads, &pages[i], err);
         progress_advance(p, page_steps, 0);

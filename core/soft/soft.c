@@ -168,6 +168,7 @@ status soft_draw(soft *s, canvas *c, retoucher *re, pool *threads, progress *p, 
     return STATUS_OK;
 }
 
+const start_beams *soft_beams(const soft *s) { return &s->beams; }
 size_t soft_steps(const soft *s) { return (TRACE_STEPS + SHADE_STEPS) * s->beams.count; }
 
 static bool equip(soft *s, int workers)

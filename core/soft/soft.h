@@ -23,6 +23,7 @@ typedef struct {
 status soft_plan(const soft_job *job, pool *threads, soft **out, error *err);
 void soft_free(soft *s); /* Accepts NULL. */
 
+const start_beams *soft_beams(const soft *s);
 size_t soft_steps(const soft *s); /* of progress, that soft_draw takes */
 
 /* Adds the lights to the canvas. Each texel sums them in the job's order. With a retoucher, all is offered to

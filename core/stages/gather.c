@@ -9,12 +9,14 @@ static status gather_anew(bake *b, const settings *s, progress *p, page *pages, 
 {
     TRY(bake_need_rays(b, err));
     pool *threads = b->request->threads;
+    crew *others = b->request->crew;
     if (s->bounces == 0 || !stand_ins_are_needed(&b->scene))
-        return indirect_light(&b->receivers, b->rays, &b->sky, s, threads, p, pages, err);
+        return indirect_light(&b->receivers, b->rays, &b->sky, s, others, threads, p, pages, err);
 
     stand_ins all;
     status st = stand_ins_build(&b->receivers, pages, s, b->report.isa, threads, &all, err);
-    if (st == STATUS_OK) st = indirect_light(&all.receivers, b->rays, &b->sky, s, threads, p, all.pages, err);
+    if (st == STATUS_OK)
+        st = indirect_light(&all.receivers, b->rays, &b->sky, s, others, threads, p, all.pages, err);
     stand_ins_free(&all);
     return st;
 }
@@ -34,7 +36,21 @@ static status gather_into(bake *b, const settings *s, progress *p, page *pages, 
 
 status bake_gather(bake *b, error *err)
 {
+    crew_enter(b->request->crew, PHASE_INDIRECT);
     return gather_into(b, &b->request->settings, &b->progress, b->pages, err);
+}
+
+static settings before_last_bounce(settings s)
+{
+    s.bounces--, s.indirect_quality = EFFORT_LOW;
+    return s;
+}
+
+status bake_help_gather(bake *b, crew_phase phase, error *err)
+{
+    settings s = phase == PHASE_VERTICES ? before_last_bounce(b->request->settings) : b->request->settings;
+    crew_enter(b->request->crew, phase);
+    return gather_anew(b, &s, &b->progress, b->pages, err);
 }
 
 /* The last bounce is the vertices' own, so they look at a copy of the pages that has had all but that one. */
@@ -49,8 +65,8 @@ status bake_light_vertices(bake *b, error *err)
     for (size_t i = 0; st == STATUS_OK && i < count; i++)
         if (!page_copy(&b->pages[i], &pages[i])) st = FAIL_MEMORY(err);
 
-    settings fewer = *s;
-    fewer.bounces--, fewer.indirect_quality = EFFORT_LOW;
+    settings fewer = before_last_bounce(*s);
+    crew_enter(b->request->crew, PHASE_VERTICES);
     if (st == STATUS_OK && count > 0) st = gather_into(b, &fewer, &(progress){0}, pages, err);
     vertex_surroundings around = {b->rays, &b->sky, &b->atlas, pages, s};
     if (st == STATUS_OK) st = vertex_light(&b->scene, &around, b->request->threads, &b->progress, err);

@@ -34,7 +34,7 @@ static status narrow_to_camera(bake *b, error *err)
                              b->request->threads, err);
 }
 
-status bake_light_directly(bake *b, error *err)
+status bake_prepare_lighting(bake *b, error *err)
 {
     b->pages = allocate(page, b->atlas.pages.count);
     if (!b->pages) return FAIL_MEMORY(err);
@@ -43,7 +43,12 @@ status bake_light_directly(bake *b, error *err)
     else
         TRY(world_build_divided(&b->scene, b->atlas.texel_size, b->request->threads, &b->world, err));
     TRY(narrow_to_camera(b, err));
-    TRY(receivers_build(&b->world, &b->atlas, b->request->threads, &b->receivers, err));
-    return direct_light(&b->receivers, &b->request->settings, b->request->cache, b->report.isa,
-                        b->request->threads, &b->progress, b->pages, &b->report.lights, err);
+    return receivers_build(&b->world, &b->atlas, b->request->threads, &b->receivers, err);
+}
+
+status bake_light_directly(bake *b, error *err)
+{
+    crew_enter(b->request->crew, PHASE_DIRECT);
+    return direct_light(&b->receivers, &b->request->settings, b->request->cache, b->request->crew,
+                        b->report.isa, b->request->threads, &b->progress, b->pages, &b->report.lights, err);
 }

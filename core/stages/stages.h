@@ -34,6 +34,7 @@ status bake_load(bake *b, error *err);          /* the document, the scene and t
 status bake_examine_scene(bake *b, error *err); /* the warnings that need no bake */
 status bake_unwrap(bake *b, error *err);
 status bake_choose_sides(bake *b, error *err);
+status bake_prepare_lighting(bake *b, error *err);
 status bake_light_directly(bake *b, error *err);
 status bake_polish_direct(bake *b, error *err); /* what must come before any light bounces */
 status bake_light_vertices(bake *b, error *err);
@@ -44,6 +45,9 @@ status bake_write_result(bake *b, error *err); /* every file but the report */
 status bake_write_report(bake *b, error *err); /* last, so that it can say what the others cost */
 
 status bake_describe(bake *b, json_t **out, error *err); /* as bake_inspect, once there is an atlas */
+
+/* What a crew's helper does in place of bake_light_vertices or bake_gather. */
+status bake_help_gather(bake *b, crew_phase phase, error *err);
 
 status bake_need_rays(bake *b, error *err);
 

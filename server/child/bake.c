@@ -1,6 +1,7 @@
 /* The child's side: confines itself, bakes one scene and reports to its parent. */
 #include "server/child/child.h"
 
+#include "server/child/crew.h"
 #include "server/child/protocol.h"
 #include "server/worker/files.h"
 #include "server/worker/worker.h"
@@ -53,6 +54,16 @@ static void report_file(void *context, const char *name, size_t size)
 {
     (void)context;
     report(json_pack("{ss sI}", "file", name, "size", (json_int_t)size));
+}
+
+static json_t *ask_parent(json_t *question)
+{
+    report(json_pack("{so}", "question", question));
+    char line[256];
+    size_t size = 0;
+    for (ssize_t got; size == 0 || line[size - 1] != '\n'; size += (size_t)got)
+        if ((got = read(STDOUT_FILENO, line + size, sizeof line - size)) <= 0) return NULL;
+    return json_loadb(line, size, 0, NULL);
 }
 
 static status map_briefing(const briefing **out, error *err)
@@ -124,6 +135,8 @@ static status bake(const char **argv, error *err)
         .read_beside = false, /* a scene must not make the server read its files */
         .cache = {*argv[ARG_CACHE] ? argv[ARG_CACHE] : NULL, argv[ARG_INBOX], brief->cache_bytes},
     };
+    child_crew others = child_crew_for(brief->role, argv[ARG_INBOX], ask_parent);
+    if (brief->role != CHILD_ALONE) task.crew = &others.crew;
     json_t *work = json_loads(brief->work, 0, NULL);
     task.edits = json_object_get(work, "edits");
     last_progress last = {0};

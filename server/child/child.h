@@ -23,6 +23,9 @@ typedef struct {
 
 enum { CHILD_READABLE_MAX = 8 };
 
+/* In a crew, a child asks the questions in child/crew.h, and its blobs are in its cache's inbox. */
+typedef enum { CHILD_ALONE, CHILD_LEADS, CHILD_HELPS } child_role;
+
 typedef struct {
     const char *scene_path;
     const char *sky_path; /* empty if the job has no sky image */
@@ -32,6 +35,7 @@ typedef struct {
     disk_cache_place cache;                   /* its inbox is inside `folder` */
     int threads;                              /* the most that it will ever use */
     child_limits limits;
+    child_role role;
 } child_task;
 
 typedef struct {
@@ -40,7 +44,8 @@ typedef struct {
     bool interrupted; /* by a signal from outside, through no fault of the bake's: it is worth another try */
 } child_ending;
 
-/* Called from the loop. If one fails, the child is killed and ends with that failure. */
+/* Called from the loop. If one fails, the child is killed and ends with that failure. A helper has no
+ * progress, warnings or files to tell of, and those may be NULL. */
 typedef struct {
     void *context;
     void (*confined)(void *context, sandbox_grant grant); /* before it has looked at the scene */
@@ -49,6 +54,8 @@ typedef struct {
     /* The file is whole and on disk, and its name has no slash. */
     status (*file)(void *context, const char *name, size_t size, error *err);
     void (*end)(void *context, const child_ending *ending); /* then the child is freed */
+    /* For one in a crew. It waits for child_answer, and so long does not count as hung. */
+    status (*question)(void *context, json_t *question, error *err);
 } child_observer;
 
 /* Copies what it needs of the task. On failure the observer is never called. */
@@ -62,6 +69,11 @@ void child_use_threads(child *c, int threads);
 
 /* From now on the observer hears only of its end, which is a failure unless the bake was complete. */
 void child_kill(child *c);
+void child_fail(child *c, status outcome, const error *cause); /* likewise, with this as its ending */
+
+bool child_is_ending(const child *c); /* its ending is decided */
+
+void child_answer(child *c, json_t *answer); /* takes the reference, to a small object */
 
 /* For main: whether this process is such a child, and if so all that it does. */
 bool child_is_invoked(int argc, const char **argv);

@@ -20,7 +20,8 @@ status launch_brief(const child_task *task, int *fd, error *err)
                      .threads = task->threads,
                      .parent = getpid(),
                      .limits = task->limits,
-                     .cache_bytes = task->cache.limit_bytes};
+                     .cache_bytes = task->cache.limit_bytes,
+                     .role = task->role};
     struct iovec parts[] = {{&head, offsetof(briefing, work)}, {text, strlen(text) + 1}};
     status st = STATUS_OK;
     *fd = memfd_create("briefing", MFD_CLOEXEC);
@@ -63,7 +64,8 @@ int launch_process(const child_task *task, int briefing_fd, uv_pipe_t *reports, 
 
     uv_stdio_container_t streams[] = {
         {.flags = UV_INHERIT_FD, .data.fd = briefing_fd},
-        {.flags = UV_CREATE_PIPE | UV_WRITABLE_PIPE, .data.stream = (uv_stream_t *)reports},
+        {.flags = UV_CREATE_PIPE | UV_WRITABLE_PIPE | UV_READABLE_PIPE,
+         .data.stream = (uv_stream_t *)reports},
         {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
     };
     uv_process_options_t how = {

@@ -6,6 +6,7 @@
 #include "server/child/launch.h"
 #include "server/child/protocol.h"
 #include "server/duration.h"
+#include "server/encoding.h"
 #include "server/worker/files.h"
 #include "server/worker/vitals.h"
 
@@ -33,6 +34,7 @@ struct child {
     uint64_t started_ms, active_ms;
     int exit_status, exit_signal;
     bool confined, decided; /* once its ending is decided, nothing more is heard from it */
+    bool awaits_answer;
     child_ending ending;
 };
 
@@ -55,6 +57,23 @@ static void decide(child *c, status outcome, const error *cause)
 
 void child_kill(child *c) { decide(c, STATUS_INTERNAL, &(error){"the bake was stopped"}); }
 
+void child_fail(child *c, status outcome, const error *cause) { decide(c, outcome, cause); }
+
+bool child_is_ending(const child *c) { return c->decided; }
+
+/* The socket is empty, since the child has read the last answer. If it has gone, its end says why. */
+void child_answer(child *c, json_t *answer)
+{
+    char *text = encode_json(answer);
+    json_decref(answer);
+    c->awaits_answer = false;
+    c->active_ms = uv_now(c->process.loop);
+    if (!text) decide(c, STATUS_INTERNAL, &(error){"out of memory"});
+    if (text && !uv_is_closing((uv_handle_t *)&c->reports))
+        uv_try_write((uv_stream_t *)&c->reports, (uv_buf_t[]){{text, strlen(text)}, {"\n", 1}}, 2);
+    free(text);
+}
+
 /* Limits */
 
 static status fail_on_memory(const child *c, error *err)
@@ -73,7 +92,7 @@ static status check_limits(child *c, error *err)
 {
     uint64_t now = uv_now(c->process.loop);
     vitals latest = vitals_of(c->process.pid);
-    if (latest.cpu_ns != c->vitals.cpu_ns) c->active_ms = now;
+    if (latest.cpu_ns != c->vitals.cpu_ns || c->awaits_answer) c->active_ms = now;
     c->vitals = latest;
     if (latest.held_bytes > c->limits.memory_mb << 20) return fail_on_memory(c, err);
     if (now - c->started_ms > (uint64_t)c->limits.time_ms) return fail_on_time(c, err);
@@ -117,13 +136,19 @@ static status deliver(child *c, json_t *report, error *err)
     const char *text;
     double fraction;
     json_t *warning = json_object_get(report, "warning");
+    json_t *question = json_object_get(report, "question");
     json_int_t number;
     int abi, seccomp;
 
-    if (json_is_object(warning)) return o->warning(o->context, warning, err);
-    if (json_unpack(report, "{ss sF}", "stage", &text, "progress", &fraction) == 0 && fraction >= 0)
+    if (o->warning && json_is_object(warning)) return o->warning(o->context, warning, err);
+    if (json_is_object(question) && o->question && !c->awaits_answer) {
+        c->awaits_answer = true;
+        return o->question(o->context, question, err);
+    }
+    if (o->progress && json_unpack(report, "{ss sF}", "stage", &text, "progress", &fraction) == 0 &&
+        fraction >= 0)
         return o->progress(o->context, text, fraction < 1 ? fraction : 1, err);
-    if (json_unpack(report, "{ss sI}", "file", &text, "size", &number) == 0) {
+    if (o->file && json_unpack(report, "{ss sI}", "file", &text, "size", &number) == 0) {
         TRY(check_file(c, text, number, err));
         return o->file(o->context, text, (size_t)number, err);
     }
@@ -202,7 +227,9 @@ static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *room)
     error err;
     status st = STATUS_OK;
     if (size < 0) {
-        if (size != UV_EOF) st = FAIL(&err, STATUS_INTERNAL, "cannot hear the bake: %s", uv_strerror(size));
+        /* One that dies with an answer unread resets the socket. */
+        if (size != UV_EOF && size != UV_ECONNRESET)
+            st = FAIL(&err, STATUS_INTERNAL, "cannot hear the bake: %s", uv_strerror(size));
         uv_close((uv_handle_t *)stream, on_closed);
     } else if (!c->decided) {
         c->unread.count += size;

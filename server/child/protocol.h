@@ -8,6 +8,7 @@
  *     {"stage": "direct", "progress": 0.4}
  *     {"warning": {"code": "...", "message": "..."}}
  *     {"file": "lightmap-0.exr", "size": 1234}
+ *     {"question": {...}}, whose answer is a line that comes the other way through the same socket
  *     {"status": 3, "message": "..."}
  */
 #pragma once
@@ -26,6 +27,7 @@ typedef struct {
     pid_t parent;
     child_limits limits;
     uint64_t cache_bytes;
+    child_role role;
     char work[]; /* JSON with "settings" and "edits", and a NUL */
 } briefing;
 

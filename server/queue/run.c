@@ -110,9 +110,10 @@ static status start_child(run *r, error *err)
                        .cache = {shelf.text, inbox.text, cache_limit_bytes(shop)},
                        .threads = shop->rules.threads,
                        .limits = shop->rules.bake};
-    child_observer observer = {r, on_confined, on_progress, on_warning, on_file, on_end};
+    child_observer observer = {r, on_confined, on_progress, on_warning, on_file, on_end, NULL};
     TRY(folder_create_result(folder, &r->bake, err));
-    TRY(child_start(shop->loop, &task, &observer, &r->child, err));
+    TRY(shop->farm ? farm_lead(shop->farm, &task, &observer, &r->child, err)
+                   : child_start(shop->loop, &task, &observer, &r->child, err));
     log_info("bake started", log_text("job", j->id.hex), log_number("pid", child_pid(r->child)),
              log_text("bake", r->bake.hex), log_number("attempt", r->attempts + 1));
     return STATUS_OK;

@@ -7,6 +7,7 @@
  *       +---- PARKED <-----+  halted
  */
 #pragma once
+#include "server/farm/farm.h"
 #include "server/queue/ledger.h"
 #include "server/queue/rules.h"
 
@@ -17,6 +18,7 @@ typedef struct {
     queue_rules rules;
     void (*run_ended)(void *context); /* some run has become RUN_ENDED */
     void *context;
+    farm *farm; /* NULL for a server that works alone */
 } workshop;
 
 typedef enum {

@@ -14,7 +14,7 @@ typedef struct {
 
     /* From the path: each is well formed, but need not name anything. */
     digest scene_id;
-    job_id job_id;
+    job_id job_id; /* or a run's */
     const char *file_name;
 
     bytes body;
@@ -25,6 +25,10 @@ typedef struct {
         error cause;
         uploaded scene;
     } upload;
+    struct {
+        blob_name name;
+        path folder;
+    } result; /* a task's, whose storing ends as an upload's does */
 
     job_order order;
     job job;
@@ -74,6 +78,15 @@ void jobs_begin_get(call *c);
 void jobs_get(call *c);
 void jobs_cancel(call *c);
 void jobs_delete(call *c);
+
+/* farm.c */
+void farm_get(call *c);
+void farm_get_run(call *c);
+void farm_get_step(call *c);
+void farm_get_data(call *c);
+void farm_note_task(call *c);
+void farm_receive_result(call *c, span part);
+void farm_put_result(call *c);
 
 /* page.c */
 void page_get(call *c);

@@ -28,6 +28,12 @@ static const route routes[] = {
     {"GET", "/v1/jobs/{job}/files/{file}", .answer = results_get_file},
     {"GET", "/v1/jobs/{job}/result.tar.gz", .answer = results_get_archive},
     {"POST", "/v1/bake", results_bake, results_begin_bake, scenes_receive, .reads_query = true},
+    {"GET", "/v1/farm", .answer = farm_get},
+    {"GET", "/v1/farm/runs/{run}", .answer = farm_get_run},
+    {"GET", "/v1/farm/runs/{run}/steps/{number}", .answer = farm_get_step},
+    {"GET", "/v1/farm/runs/{run}/data/{hash}", .answer = farm_get_data},
+    {"POST", "/v1/farm/runs/{run}/tasks/{task}", farm_note_task, .receive = jobs_receive},
+    {"PUT", "/v1/farm/runs/{run}/tasks/{task}", farm_put_result, .receive = farm_receive_result},
     {"POST", "/v1/session", .answer = access_create_session},
     {"GET", "/healthz", probes_get_health, .is_public = true},
     {"GET", "/readyz", probes_get_readiness, .is_public = true},
@@ -46,7 +52,7 @@ route_info routes_describe(size_t index)
 
 typedef struct {
     char scene[128], job[128]; /* empty if the pattern has none; cut short if far too long to be an id */
-    const char *file;          /* {file} is the last segment, and {path} all that are left */
+    const char *file;          /* any other name is the last segment, and {path} all that are left */
 } captures;
 
 static bool match(const char *pattern, const char *target, captures *out)
@@ -59,9 +65,12 @@ static bool match(const char *pattern, const char *target, captures *out)
         }
         int size = (int)strcspn(target, pattern[1] == 'p' ? "" : "/");
         if (size == 0) return false;
-        if (pattern[1] == 's') snprintf(out->scene, sizeof out->scene, "%.*s", size, target);
-        if (pattern[1] == 'j') snprintf(out->job, sizeof out->job, "%.*s", size, target);
-        if (pattern[1] == 'f' || pattern[1] == 'p') out->file = target;
+        if (pattern[1] == 's')
+            snprintf(out->scene, sizeof out->scene, "%.*s", size, target);
+        else if (pattern[1] == 'j' || pattern[1] == 'r')
+            snprintf(out->job, sizeof out->job, "%.*s", size, target);
+        else
+            out->file = target;
         pattern += strcspn(pattern, "/");
         target += size;
     }

@@ -12,6 +12,7 @@ typedef struct {
     data_folder *folder;
     store *store;
     scheduler *scheduler;
+    farm *farm; /* or NULL */
 } service;
 
 http_handler routes_handler(const service *s); /* borrows it */

@@ -37,6 +37,7 @@ status worker_bake(const worker_job *job, const worker_observer *observer, error
     const char *isa = getenv("BEAMBAKE_ISA");
     bake_request request = {.settings = job->settings,
                             .isa = isa && *isa ? isa : NULL,
+                            .crew = job->crew,
                             .edits = job->edits,
                             .is_repeat = job->is_repeat};
 
@@ -44,7 +45,7 @@ status worker_bake(const worker_job *job, const worker_observer *observer, error
     if (st != STATUS_OK) goto done;
     uv_pool_ration(request.threads, job->threads_now);
     st = disk_cache_open(&job->cache, &request.cache, err);
-    if (st != STATUS_OK && !job->cache.inbox) goto done; /* a server's bake can do without */
+    if (st != STATUS_OK && (!job->cache.inbox || job->crew)) goto done; /* a server's bake can do without */
     st = scene_file_read(job->scene_path, &file, err);
     if (st != STATUS_OK) goto done;
     if (*job->settings.sky_image) st = scene_file_read(job->sky_path, &sky, err);
@@ -54,6 +55,10 @@ status worker_bake(const worker_job *job, const worker_observer *observer, error
     request.scene.limits = job->limits;
     if (job->inspection) {
         st = bake_inspect(&request, job->inspection, err);
+        goto done;
+    }
+    if (crew_helps(job->crew)) {
+        st = bake_help(&request, err);
         goto done;
     }
     st = bake_run(&request, &(bake_sink){&r, relay_progress, relay_warning, relay_file}, err);

@@ -23,8 +23,8 @@ static void wrong_flags_are_refused_by_name(void **state)
 {
     api *a = *state;
     short_text data = api_file(a, "unused");
-    expect_no_start(2, "--nats is not available", ARGS(BEAMBAKED(data.text), "--nats", "none"));
-    expect_no_start(2, "worker is not available", ARGS(BEAMBAKED(data.text), "worker"));
+    expect_no_start(2, "--nats must begin with nats://", ARGS(BEAMBAKED(data.text), "--nats", "none"));
+    expect_no_start(2, "a worker needs --nats and --server", ARGS(BEAMBAKED(data.text), "worker"));
     expect_no_start(2, "--port", ARGS(BEAMBAKED(data.text), "--port", "1"));
     expect_no_start(2, "--threads must be", ARGS(BEAMBAKED(data.text), "--threads", "0"));
     expect_no_start(2, "HOST:PORT", ARGS(BEAMBAKED(data.text), "--listen", "8470"));
@@ -96,8 +96,8 @@ static void jobs_survive_a_kill_and_the_bake_does_not(void **state)
     pid_t child = interrupt_and_restart(*state, daemon_kill);
     int how;
     assert_int_equal(waitpid(child, &how, 0), child);
-    assert_true(WIFSIGNALED(how) ||
-                WEXITSTATUS(how) == 0); /* the latter if it found its parent gone already */
+    /* The latter if it found its parent gone already, and so could not report. */
+    assert_true(WIFSIGNALED(how) || WEXITSTATUS(how) == STATUS_INTERNAL);
 }
 
 static void a_stop_answers_a_one_call_bake_with_its_job(void **state)

@@ -99,21 +99,26 @@ static void systemd_passes_the_socket_and_is_kept_told(void **state)
 }
 
 /* The units are checked as `make install` writes them, but for naming the program where it was built. */
-static void the_units_are_sound_and_hardened(void **state)
+static void expect_sound_and_hardened(const api *a, const char *name)
 {
-    api *a = *state;
     char program[PATH_MAX];
     assert_non_null(realpath(program_path("beambaked").text, program));
-    outcome unit = process_run(
-        ARGS("sed", format_text("s|@BINDIR@/beambaked|%s|", program).text, "systemd/beambaked.service.in"));
-    write_text(a->scratch.text, "beambaked.service", unit.out);
+    outcome unit = process_run(ARGS("sed", format_text("s|@BINDIR@/beambaked|%s|", program).text,
+                                    format_text("systemd/%s.in", name).text));
+    write_text(a->scratch.text, name, unit.out);
     outcome_free(&unit);
     run_ok(ARGS("cp", "systemd/beambaked.socket", a->scratch.text));
 
-    short_text service = api_file(a, "beambaked.service");
+    short_text service = api_file(a, name);
     run_ok(ARGS("systemd-analyze", "verify", "--man=no", "--recursive-errors=no", service.text,
                 api_file(a, "beambaked.socket").text));
     run_ok(ARGS("systemd-analyze", "security", "--offline=true", "--threshold=20", service.text));
+}
+
+static void the_units_are_sound_and_hardened(void **state)
+{
+    expect_sound_and_hardened(*state, "beambaked.service");
+    expect_sound_and_hardened(*state, "beambaked-worker.service");
 }
 
 int main(void)

@@ -1,7 +1,7 @@
-#include "client/http.h"
+#include "server/worker/http_client.h"
 
-#include "client/member.h"
 #include "core/bake.h"
+#include "server/worker/member.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "client/http.h"
+#include "server/worker/http_client.h"
 
 #include <math.h>
 #include <uv.h>

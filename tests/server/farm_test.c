@@ -1,0 +1,362 @@
+/* A farm of real processes on loopback: nats-server, the server and its workers. */
+#include "core/bake.h"
+#include "server/worker/files.h"
+#include "tests/support/api.h"
+#include "tests/support/client.h"
+#include "tests/support/secrets.h"
+#include "tests/support/test.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#define LEASE "400ms"
+#define PASSWORD "open-sesame"
+
+typedef struct {
+    api *api;
+    process nats, workers[4];
+    int nats_port;
+    short_text nats_url, scene;
+} farm;
+
+/* It has every kind of step: lights with and without a size, a sun, glow, bounces, and a fine object. */
+static model *workshop(void)
+{
+    model *m = model_new();
+    model_place(m, model_mesh(m), (pose){0});
+    model_paint(m, XYZ(0.8, 0.6, 0.4));
+    model_floor(m, XYZ(0, 0, 0), 9, 9);
+    model_box(m, XYZ(-3, 0, -2), XYZ(3, 2, -1.5));
+    model_box(m, XYZ(-2, 0, -1.5), XYZ(-1.7, 2, 2));
+    model_place(m, model_mesh(m), (pose){.at = {1, 0.3, 0}});
+    model_sphere(m, XYZ(0, 0, 0), 0.3, 48);
+    model_place(m, model_mesh(m), (pose){.at = {0, 0.1, 2}});
+    model_material(m, "{'emissiveFactor': [1, 0.5, 0]}");
+    model_floor(m, XYZ(0, 0, 0), 0.3, 0.3);
+    for (int i = 0; i < 8; i++) model_light(m, (lamp){LIGHT_POINT, 20, .at = {i - 3.5, 1.5, 1 - i % 3}});
+    model_light(m, (lamp){LIGHT_SUN, 5, .direction = {1, -2, 0.5}});
+    return m;
+}
+
+#define PLAIN "\"texel_size\": 0.08, \"page_size\": 64, \"indirect_quality\": \"low\""
+#define FANCY PLAIN ", \"sky\": [1, 1, 2], \"bounces\": 1, \"sun_angle\": 2, \"detail_lighting\": \"vertex\""
+
+/* Processes -------------------------------------------------------------------------------------------- */
+
+static void end(process *p, int signal_number, int wanted_status)
+{
+    kill(p->pid, signal_number);
+    outcome o = process_finish(p);
+    expect(wanted_status < 0 || o.exit_status == wanted_status, "it exited with %d: %s", o.exit_status,
+           o.err);
+    outcome_free(&o);
+    *p = (process){0};
+}
+
+/* The number that follows `words`, once the process has logged them. */
+static int await_number(const process *p, const char *words)
+{
+    char *log = process_await(p, p->err, words);
+    int number = (int)strtol(strstr(log, words) + strlen(words), NULL, 10);
+    free(log);
+    return number;
+}
+
+static void await_log(const process *p, const char *words) { free(process_await(p, p->err, words)); }
+
+/* Debian has it in /usr/sbin, which is not on every user's path. */
+static void start_nats(farm *f, const char *store, const char *const flags[])
+{
+    short_text port = format_text("%d", f->nats_port ? f->nats_port : -1), folder = api_file(f->api, store);
+    short_text search = format_text("PATH=/usr/sbin:%s", getenv("PATH"));
+    const char *argv[24] = {"env", search.text, "nats-server", "-a",  "127.0.0.1",
+                            "-p",  port.text,   "-js",         "-sd", folder.text};
+    for (size_t count = 10; flags && *flags; count++) argv[count] = *flags++;
+    f->nats = process_start(argv);
+    await_log(&f->nats, "Server is ready");
+    f->nats_port = await_number(&f->nats, "client connections on 127.0.0.1:");
+    f->nats_url = format_text("nats://127.0.0.1:%d", f->nats_port);
+}
+
+static void start_server(farm *f)
+{
+    short_text address = format_text("%s", f->api->server.url + strlen("http://"));
+    api_restart(f->api, ARGS("--listen", address.text, "--nats", f->nats_url.text, "--lease", LEASE));
+}
+
+#define WORKER(f, ...)                                                                                       \
+    "worker", "--threads=1", "--data", api_file((f)->api, "workers").text, "--server", (f)->api->server.url, \
+        "--nats", __VA_ARGS__
+
+static void start_worker(farm *f, int number)
+{
+    f->workers[number] = process_start(ARGS(program_path("beambaked").text, WORKER(f, f->nats_url.text)));
+    await_log(&f->workers[number], "msg=joined");
+}
+
+static int setup(void **state)
+{
+    void *a;
+    api_setup(&a);
+    farm *f = *state = allocate(farm, 1);
+    assert_non_null(f);
+    f->api = a;
+    start_nats(f, "nats", NULL);
+    start_server(f);
+    f->scene = api_upload(f->api, workshop(), "workshop.glb");
+    return 0;
+}
+
+static int teardown(void **state)
+{
+    farm *f = *state;
+    for (size_t i = 0; i < COUNT_OF(f->workers); i++)
+        if (f->workers[i].pid) end(&f->workers[i], SIGTERM, 0);
+    if (f->api->server.process.pid) daemon_stop(&f->api->server);
+    if (f->nats.pid) end(&f->nats, SIGKILL, -1);
+    api_teardown(&(void *){f->api});
+    free(f);
+    return 0;
+}
+
+/* Jobs ------------------------------------------------------------------------------------------------- */
+
+static short_text submit(farm *f, const char *chosen, const char *edits)
+{
+    short_text body =
+        format_text("{\"scene\": \"%s\", \"settings\": {%s}, \"edits\": [%s]}", f->scene.text, chosen, edits);
+    return format_text("/v1/jobs/%s",
+                       text_member(api_call(f->api, 202, "/v1/jobs", ARGS("-d", body.text)), "id"));
+}
+
+static void await_stage(farm *f, const char *job, const char *stage)
+{
+    for (int tries = 0; !json_is_string(json_object_get(api_call(f->api, 200, job, NULL), "stage")) ||
+                        strcmp(text_member(f->api->json, "stage"), stage) != 0;
+         tries++) {
+        expect(tries < 2000, "the job never said \"%s\": %s", stage, f->api->body);
+        usleep(30 * 1000);
+    }
+}
+
+/* The manifest has each page's hash. */
+static void expect_local_bytes(farm *f, const char *job, const char *chosen)
+{
+    api *a = f->api;
+    short_text local = api_file(a, "local");
+    write_text(a->scratch.text, "settings.json", format_text("{%s}", chosen).text);
+    run_ok(CLIENT("bake", api_file(a, "workshop.glb").text, "-o", local.text, "--server=", "--quiet",
+                  "--settings", api_file(a, "settings.json").text));
+    api_await(a, job, "done");
+    run_ok(ARGS("diff", "-r", "-x", "report.json", local.text, api_result_folder(a, job).text));
+}
+
+static json_int_t count_traced(farm *f, const char *job)
+{
+    json_t *report = api_call(f->api, 200, format_text("%s/files/report.json", job).text, NULL);
+    return json_integer_value(json_object_get(json_object_get(report, "lights"), "traced"));
+}
+
+/* Stops the helper of the only worker, in mid-job, and waits until that worker holds a task for it. */
+static pid_t freeze_helper(farm *f, const char *after_step)
+{
+    await_log(&f->api->server.process, after_step);
+    pid_t helper = await_number(&f->workers[0], "msg=\"helper confined\" pid=");
+    assert_int_equal(kill(helper, SIGSTOP), 0);
+    usleep(50 * 1000);
+    return helper;
+}
+
+/* Tests ------------------------------------------------------------------------------------------------ */
+
+static void one_worker_gives_local_bytes_and_rebakes(void **state)
+{
+    farm *f = *state;
+    start_worker(f, 0);
+    short_text job = submit(f, PLAIN, "");
+    expect_local_bytes(f, job.text, PLAIN);
+    assert_int_equal(count_traced(f, job.text), 9);
+    await_log(&f->workers[0], "seccomp=yes");
+
+    job = submit(f, PLAIN, "{\"node\": 3, \"translation\": [2, 1, 2]}");
+    api_await(f->api, job.text, "done");
+    assert_int_equal(count_traced(f, job.text), 1);
+    end(&f->workers[0], SIGTERM, 0);
+
+    /* The cache has all that this needs, so it waits for no worker. */
+    api_call(f->api, 204, job.text, ARGS("-X", "DELETE"));
+    job = submit(f, PLAIN, "{\"node\": 3, \"translation\": [2, 1, 2]}");
+    api_await(f->api, job.text, "done");
+    assert_int_equal(count_traced(f, job.text), 0);
+
+    api_restart(f->api, ARGS("--data", api_file(f->api, "alone").text));
+    api_upload(f->api, workshop(), "workshop.glb");
+    short_text alone = submit(f, PLAIN, "{\"node\": 3, \"translation\": [2, 1, 2]}");
+    api_await(f->api, alone.text, "done");
+    api_call(f->api, 200, format_text("%s/files/manifest.json", alone.text).text,
+             ARGS("-o", api_file(f->api, "alone.json").text));
+    api_restart(f->api, NULL);
+    api_call(f->api, 200, format_text("%s/files/manifest.json", job.text).text,
+             ARGS("-o", api_file(f->api, "farm.json").text));
+    run_ok(ARGS("cmp", api_file(f->api, "alone.json").text, api_file(f->api, "farm.json").text));
+}
+
+static void three_workers_give_local_bytes(void **state)
+{
+    farm *f = *state;
+    for (int i = 0; i < 3; i++) start_worker(f, i);
+    expect_local_bytes(f, submit(f, FANCY, "").text, FANCY);
+    for (int i = 0; i < 3; i++) await_log(&f->workers[i], "helper confined");
+    await_log(&f->api->server.process, " step=2000 ");
+}
+
+static void workers_may_die_leave_and_join_late(void **state)
+{
+    farm *f = *state;
+    start_worker(f, 0);
+    short_text job = submit(f, PLAIN, "");
+    freeze_helper(f, " step=3000 ");
+    end(&f->workers[0], SIGKILL, 128 + SIGKILL);
+    await_stage(f, job.text, "waiting for a worker");
+    for (int i = 1; i < 4; i++) start_worker(f, i);
+    end(&f->workers[1], SIGTERM, 0);
+    expect_local_bytes(f, job.text, PLAIN);
+}
+
+static void kill_nats_in_mid_job(farm *f, const char *next_store)
+{
+    start_worker(f, 0);
+    short_text job = submit(f, PLAIN, "");
+    pid_t helper = freeze_helper(f, " step=1001 ");
+    end(&f->nats, SIGKILL, 128 + SIGKILL);
+    kill(helper, SIGCONT);
+    await_stage(f, job.text, "waiting for NATS");
+    start_nats(f, next_store, NULL);
+    for (int i = 1; i < 3; i++) start_worker(f, i);
+    expect_local_bytes(f, job.text, PLAIN);
+}
+
+static void nats_may_be_killed(void **state) { kill_nats_in_mid_job(*state, "nats"); }
+static void nats_may_lose_its_store(void **state) { kill_nats_in_mid_job(*state, "blank"); }
+
+static void the_server_may_be_killed(void **state)
+{
+    farm *f = *state;
+    start_worker(f, 0);
+    short_text job = submit(f, PLAIN, "");
+    freeze_helper(f, " step=3000 ");
+    daemon_kill(&f->api->server);
+    start_server(f);
+    for (int i = 1; i < 3; i++) start_worker(f, i);
+    expect_local_bytes(f, job.text, PLAIN);
+}
+
+static void a_cancel_reaches_the_worker(void **state)
+{
+    farm *f = *state;
+    start_worker(f, 0);
+    short_text job = submit(f, PLAIN, "");
+    pid_t helper = freeze_helper(f, " step=1001 ");
+    api_call(f->api, 200, format_text("%s/cancel", job.text).text, ARGS("-X", "POST"));
+    api_await(f->api, job.text, "cancelled");
+    for (int tries = 0; kill(helper, 0) == 0; tries++) {
+        expect(tries < 3000, "the helper is still there");
+        usleep(10 * 1000);
+    }
+}
+
+static void a_task_that_keeps_failing_fails_its_job(void **state)
+{
+    farm *f = *state;
+    f->workers[0] = process_start(
+        ARGS("env", "BEAMBAKE_ISA=abacus", program_path("beambaked").text, WORKER(f, f->nats_url.text)));
+    json_t *job = api_await(f->api, submit(f, PLAIN, "").text, "failed");
+    const char *detail = text_member(json_object_get(job, "error"), "detail");
+    expect_text(detail, "failed 5 times");
+    expect_text(detail, "abacus");
+}
+
+/* A copy of the program, in which the build's id is another. */
+static short_text make_other_build(const farm *f)
+{
+    error err;
+    bytes program = {0};
+    const char *id = bake_build_id();
+    expect_ok(file_read(program_path("beambaked").text, &program, &err), &err);
+    for (uint8_t *at; (at = memmem(program.items, program.count, id, strlen(id)));)
+        memset(at, 'x', strlen(id));
+    expect_ok(file_publish(f->api->scratch.text, "other", span_of(&program), &err), &err);
+    array_free(&program);
+    short_text other = api_file(f->api, "other");
+    run_ok(ARGS("chmod", "+x", other.text));
+    return other;
+}
+
+static void another_build_takes_no_task_and_results_are_checked(void **state)
+{
+    farm *f = *state;
+    api *a = f->api;
+    f->workers[0] = process_start(ARGS(make_other_build(f).text, WORKER(f, f->nats_url.text)));
+    short_text job = submit(f, PLAIN, "");
+    await_log(&f->workers[0], "so it takes no task");
+    await_stage(f, job.text, "waiting for a worker");
+
+    char *log = process_await(&a->server.process, a->server.process.err, "msg=\"run started\" run=");
+    short_text run = format_text("/v1/farm/runs/%.32s", strstr(log, " run=") + strlen(" run="));
+    free(log);
+    assert_string_equal(text_member(api_call(a, 200, run.text, NULL), "scene"), f->scene.text);
+    const char *const *result =
+        ARGS("-X", "PUT", "-d", "x", "-H", "Beambake-Blob: 00000000000000000000000000000000");
+    api_refused(a, 400, "damaged", format_text("%s/tasks/1001.0", run.text).text, result);
+    api_refused(a, 409, "does not want", format_text("%s/tasks/1001.999", run.text).text, result);
+    api_refused(a, 409, "has no data", format_text("%s/data/jobs.sqlite", run.text).text, NULL);
+}
+
+static void tokens_passwords_and_tls_are_honoured(void **state)
+{
+    farm *f = *state;
+    api *a = f->api;
+    certificate c = secrets_write_certificate(a->scratch.text, "own");
+    certificate stranger = secrets_write_certificate(a->scratch.text, "stranger");
+    short_text tokens = secrets_write_tokens(a->scratch.text), program = program_path("beambaked");
+    end(&f->nats, SIGKILL, -1);
+    start_nats(f, "nats",
+               ARGS("--user", "farm", "--pass", PASSWORD, "--tlsverify", "--tlscert", c.cert.text, "--tlskey",
+                    c.key.text, "--tlscacert", c.cert.text));
+    short_text url = format_text("tls://farm:" PASSWORD "@127.0.0.1:%d", f->nats_port);
+    short_text wrong = format_text("tls://farm:guess@127.0.0.1:%d", f->nats_port);
+#define IDENTITY "--nats-cert", c.cert.text, "--nats-key", c.key.text, "--nats-ca"
+    api_restart(a, ARGS("--nats", url.text, IDENTITY, c.cert.text, "--token-file", tokens.text));
+
+    expect_exit(2, "uthorization", ARGS(program.text, WORKER(f, wrong.text, IDENTITY, c.cert.text)));
+    expect_exit(2, "cannot connect to NATS",
+                ARGS(program.text, WORKER(f, url.text, IDENTITY, stranger.cert.text)));
+    expect_exit(2, "needs a token", ARGS(program.text, WORKER(f, url.text, IDENTITY, c.cert.text)));
+    f->workers[0] = process_start(
+        ARGS(program.text, WORKER(f, url.text, IDENTITY, c.cert.text, "--token-file", tokens.text)));
+    run_ok(CLIENT("bake", api_file(a, "workshop.glb").text, "-o", api_file(a, "out").text, "--texel-size=0.5",
+                  "--bounces=0", "--server", a->server.url, "--token-file", tokens.text));
+    char *log = process_await(&a->server.process, a->server.process.err, "step done");
+    assert_null(strstr(log, PASSWORD));
+    free(log);
+}
+
+#define FARM_TEST(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
+
+int main(int argc, char **argv)
+{
+    if (argc > 1) cmocka_set_test_filter(argv[1]);
+    const struct CMUnitTest tests[] = {
+        FARM_TEST(one_worker_gives_local_bytes_and_rebakes),
+        FARM_TEST(three_workers_give_local_bytes),
+        FARM_TEST(workers_may_die_leave_and_join_late),
+        FARM_TEST(nats_may_be_killed),
+        FARM_TEST(nats_may_lose_its_store),
+        FARM_TEST(the_server_may_be_killed),
+        FARM_TEST(a_cancel_reaches_the_worker),
+        FARM_TEST(a_task_that_keeps_failing_fails_its_job),
+        FARM_TEST(another_build_takes_no_task_and_results_are_checked),
+        FARM_TEST(tokens_passwords_and_tls_are_honoured),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
