@@ -26,7 +26,7 @@ static bool claim_is_sound(const groundwork *g, const claim *c)
 
 static bool stitch_is_sound(const groundwork *g, const stitch *s)
 {
-    bool sound = s->inward < 8 && memcmp(&s->met, &(bool){false}, sizeof s->met) == 0;
+    bool sound = s->inward < 8;
     for (int side = 0; sound && side < 2; side++) {
         vec2 at = s->at[side];
         const page_map *m = s->page[side] < page_count(g) ? &g->maps[s->page[side]] : NULL;

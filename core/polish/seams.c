@@ -11,7 +11,7 @@
 
 #define SWEEPS 16
 #define RECHECK 4      /* sweeps: how often a stitch that was met is looked at again */
-#define MATCHED 1e-3   /* relative; about the step of a half float */
+#define MATCHED 1e-3f  /* relative; about the step of a half float */
 #define STIFFNESS 0.9f /* how much less readily a covered texel moves than padding */
 #define CENTRED 0.9f   /* a texel that has been recentred is as stiff as one that is covered this much */
 #define TASK_STITCHES 256
@@ -41,39 +41,83 @@ static float softness(const page_map *m, uint32_t i)
     return 1 - STIFFNESS * minf(maxf(map_covered(m, i), m->marks[i] & TEXEL_CENTRED ? CENTRED : 0), 1);
 }
 
-/* No texel leaves the range that the eight had, so a sharp shadow across a seam does not ring. True if the
- * stitch was met already. */
-static bool pull(const groundwork *s, const stitch *st, page *pages)
-{
-    blend b[2];
-    dvec3 seen[2] = {0};
-    for (int side = 0; side < 2; side++) {
-        b[side] = blend_at(&s->maps[st->page[side]], st->at[side]);
-        for (int k = 0; k < 4; k++)
-            seen[side] = add(seen[side],
-                             scale(widen(pages[st->page[side]].texels[b[side].texel[k]]), b[side].weight[k]));
-    }
-    dvec3 gap = sub(seen[1], seen[0]);
-    if (dot(gap, gap) <= MATCHED * MATCHED * dot(seen[0], seen[0])) return true;
+/* A stitch, with all that every sweep would work out again. The first side's four texels come first. */
+typedef struct {
+    vec3 *texel[8];
+    float weight[8];
+    float share[8]; /* of the gap, by which each moves to close it */
+    bool met;       /* when it was last looked at */
+    bool pulled;
+} tie;
 
-    vec3 *texel[8], low = narrow(seen[0]), high = low;
-    double share[8], total = 0;
-    for (int k = 0; k < 8; k++) {
-        const page_map *m = &s->maps[st->page[k / 4]];
-        uint32_t i = b[k / 4].texel[k % 4];
-        float weight = b[k / 4].weight[k % 4];
-        texel[k] = &pages[st->page[k / 4]].texels[i];
-        share[k] = weight * softness(m, i);
-        total += share[k] * weight;
-        low = leastf(low, *texel[k]), high = mostf(high, *texel[k]);
-        m->marks[i] |= TEXEL_SET | TEXEL_CHANGED;
+typedef ARRAY(tie) tie_list;
+
+static tie tie_of(const matcher *m, const stitch *st)
+{
+    tie t = {0};
+    float total = 0;
+    for (int side = 0; side < 2; side++) {
+        const page_map *map = &m->ground->maps[st->page[side]];
+        blend b = blend_at(map, st->at[side]);
+        for (int k = 0, n = 4 * side; k < 4; k++, n++) {
+            t.texel[n] = &m->pages[st->page[side]].texels[b.texel[k]];
+            t.weight[n] = b.weight[k];
+            t.share[n] = b.weight[k] * softness(map, b.texel[k]);
+            total += t.share[n] * t.weight[n];
+        }
     }
-    gap = scale(gap, 1 / total);
-    for (int k = 0; k < 8; k++) {
-        vec3 moved = narrow(add(widen(*texel[k]), scale(gap, k < 4 ? share[k] : -share[k])));
-        *texel[k] = leastf(mostf(moved, low), high);
+    for (int k = 0; k < 8; k++) t.share[k] *= (k < 4 ? 1 : -1) / total;
+    return t;
+}
+
+static void mark_set(const groundwork *s, const stitch *st)
+{
+    for (int side = 0; side < 2; side++) {
+        const page_map *map = &s->maps[st->page[side]];
+        blend b = blend_at(map, st->at[side]);
+        for (int k = 0; k < 4; k++) map->marks[b.texel[k]] |= TEXEL_SET | TEXEL_CHANGED;
     }
-    return false;
+}
+
+/* A colour in one register. The fourth lane is 0. */
+typedef float rgb __attribute__((vector_size(4 * sizeof(float))));
+
+static inline rgb rgb_least(rgb a, rgb b)
+{
+    for (int i = 0; i < 4; i++) a[i] = minf(a[i], b[i]);
+    return a;
+}
+
+static inline rgb rgb_most(rgb a, rgb b)
+{
+    for (int i = 0; i < 4; i++) a[i] = maxf(a[i], b[i]);
+    return a;
+}
+
+static inline float rgb_size(rgb a) { return fabsf(a[0]) + fabsf(a[1]) + fabsf(a[2]); }
+
+/* No texel leaves the range that the eight had, so a sharp shadow across a seam does not ring. */
+static void pull(tie *t)
+{
+    rgb lux[8], seen[2] = {0};
+#pragma GCC unroll 8
+    for (int k = 0; k < 8; k++) {
+        lux[k] = (rgb){t->texel[k]->x, t->texel[k]->y, t->texel[k]->z};
+        seen[k / 4] += lux[k] * t->weight[k];
+    }
+    rgb gap = seen[1] - seen[0], low = lux[0], high = low;
+    t->met = rgb_size(gap) <= MATCHED * rgb_size(seen[0]);
+    if (t->met) return;
+
+    t->pulled = true;
+#pragma GCC unroll 8
+    for (int k = 1; k < 8; k++) low = rgb_least(low, lux[k]), high = rgb_most(high, lux[k]);
+#pragma GCC unroll 8
+    for (int k = 0; k < 8; k++) {
+        vec3 *texel = t->texel[k]; /* read again, since both sides may have it */
+        rgb moved = rgb_least(rgb_most((rgb){texel->x, texel->y, texel->z} + gap * t->share[k], low), high);
+        *texel = (vec3){moved[0], moved[1], moved[2]};
+    }
 }
 
 /* The stitches among which a task looks for seams' first ones end before this. */
@@ -112,32 +156,46 @@ static status centre_seams(void *context, size_t task, int worker, error *err)
     return STATUS_OK;
 }
 
-static void pull_seam(const matcher *m, size_t first)
+static void sweep_until_met(tie_list ties)
 {
     for (int sweep = 0; sweep < SWEEPS; sweep++) {
         bool recheck = sweep % RECHECK == 2, all_met = true;
-        size_t i = first;
-        do {
-            stitch *st = &m->stitches.items[i];
-            if (recheck || !st->met) st->met = pull(m->ground, st, m->pages);
-            all_met &= st->met;
-        } while ((i = m->next[i]));
+        for (tie *t = ties.items; t < ties.items + ties.count; t++) {
+            if (recheck || !t->met) pull(t);
+            all_met &= t->met;
+        }
         if (all_met && (recheck || sweep == 0)) return;
     }
 }
 
+static bool pull_seam(const matcher *m, size_t first, tie_list *ties)
+{
+    ties->count = 0;
+    size_t i = first;
+    do {
+        if (!array_push(ties, tie_of(m, &m->stitches.items[i]))) return false;
+    } while ((i = m->next[i]));
+    sweep_until_met(*ties);
+    for (size_t n = 0, at = first; n < ties->count; n++, at = m->next[at])
+        if (ties->items[n].pulled) mark_set(m->ground, &m->stitches.items[at]);
+    return true;
+}
+
 static status pull_seams(void *context, size_t task, int worker, error *err)
 {
-    (void)worker, (void)err;
+    (void)worker;
     const matcher *m = context;
     for (size_t i = 0; i < m->changes[task].count; i++) {
         const change *c = &m->changes[task].items[i];
         m->pages[c->page].texels[c->texel] = c->lux;
         m->ground->maps[c->page].marks[c->texel] |= TEXEL_SET | TEXEL_CHANGED | TEXEL_CENTRED;
     }
-    for (size_t first = task * TASK_STITCHES; first < end_of(m, task); first++)
-        if (m->first[first] == first) pull_seam(m, first);
-    return STATUS_OK;
+    tie_list ties = {0};
+    bool ok = true;
+    for (size_t first = task * TASK_STITCHES; ok && first < end_of(m, task); first++)
+        ok = m->first[first] != first || pull_seam(m, first, &ties);
+    array_free(&ties);
+    return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 /* `readers` has, for each texel of each page, one more than the last stitch that read it. */

@@ -8,7 +8,6 @@ typedef struct {
     vec2 at[2];
     uint32_t chart; /* the first side's */
     uint8_t inward; /* the step from the seam into the first side */
-    bool met;       /* when it was last looked at */
 } stitch;
 
 typedef ARRAY(stitch) stitch_list;
