@@ -379,6 +379,12 @@ status settings_set_text(settings *s, const char *name, const char *value, error
     return st;
 }
 
+static bool takes_one_bare_value(const setting *row)
+{
+    return row->kind == KIND_LENGTH || row->kind == KIND_NUMBER || row->kind == KIND_INTEGER ||
+           row->kind == KIND_SWITCH;
+}
+
 status settings_set_json(settings *s, const json_t *object, error *err)
 {
     if (!json_is_object(object)) return FAIL(err, STATUS_USAGE, "settings must be a JSON object");
@@ -388,7 +394,10 @@ status settings_set_json(settings *s, const json_t *object, error *err)
     json_object_foreach ((json_t *)object, name, value) {
         const setting *row;
         TRY(find(name, &row, err));
-        TRY(set(&changed, row, value, err));
+        status st = set(&changed, row, value, err);
+        if (st == STATUS_USAGE && json_is_string(value) && takes_one_bare_value(row))
+            error_format(err, "%s, not the text \"%.32s\"", err->message, json_string_value(value));
+        TRY(st);
     }
     *s = changed;
     return STATUS_OK;

@@ -136,8 +136,9 @@ status warnings_refuse(const warnings *w, error *err)
         count += w->raised[kind];
     }
     if (count == 0) return STATUS_OK;
-    return FAIL(err, STATUS_STRICT, "strict is on, and the scene has %zu warning%s: %s", count,
-                count == 1 ? "" : "s", list.message);
+    const char *first = json_string_value(json_object_get(json_array_get(w->told, 0), "message"));
+    return FAIL(err, STATUS_STRICT, "strict is on, and the scene has %zu warning%s: %s. The first is: %s",
+                count, count == 1 ? "" : "s", list.message, first);
 }
 
 void warnings_free(warnings *w)

@@ -213,12 +213,15 @@ static status explain_mesh(const search *h, uint32_t instance, bool is_dark, err
         return STATUS_OK;
 
     bool by_node = brightest.light && brightest.light->node != SCENE_NO_NODE;
-    return warnings_raise(q->warnings, WARNING_LIT_FROM_BEHIND, node, &where, err,
-                          "This mesh is %s light reaches only the backs of its faces, here from %s. "
-                          "Flip its normals, or put a light on its front. If its material is doubleSided, "
-                          "--double-sided brighter also lights it.",
-                          is_dark ? "dark, since" : "dim, since direct",
-                          by_node ? warnings_label(q->warnings, brightest.light->node).text : "the sky");
+    bool by_lamp = brightest.light && brightest.light->kind != LIGHT_SUN;
+    return warnings_raise(
+        q->warnings, WARNING_LIT_FROM_BEHIND, node, &where, err,
+        "This mesh is %s light reaches only the backs of its faces, here from %s. "
+        "Flip its normals, or put a light on its front. If its material is doubleSided, "
+        "--double-sided brighter also lights it.%s",
+        is_dark ? "dark, since" : "dim, since direct",
+        by_node ? warnings_label(q->warnings, brightest.light->node).text : "the sky",
+        by_lamp ? "" : " If it is a sky dome, set bake_cast_shadow and bake_receive_light to false.");
 }
 
 /* Those that are dark, or else the others. */

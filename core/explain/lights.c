@@ -118,6 +118,20 @@ static bool lights_some_point(const inquiry *q, const scene_light *l)
     return false;
 }
 
+/* A lamp's spread of rays may miss a scene that is far off. */
+static finding aim_from_lamp(const inquiry *q, const scene_light *l)
+{
+    finding f = {0};
+    sequence run = {0};
+    for (int i = 0; i < AIMED_RAYS; i++) {
+        ray_hit on = any_point(q->scene, &run);
+        dvec3 way = sub(surface_point_at(q->scene, on.instance, on.triangle, on.at).position, l->position);
+        if (length(way) > 0 && (l->kind == LIGHT_POINT || dot(unit(way), l->direction) > l->cos_outer))
+            follow(q, l, l->position, unit(way), &f);
+    }
+    return f;
+}
+
 static node_label label_of(const inquiry *q, uint32_t instance)
 {
     return warnings_label(q->warnings, q->scene->instances.items[instance].node);
@@ -132,7 +146,8 @@ static error cause_of(const inquiry *q, const scene_light *l, const finding *f)
                      label_of(q, f->nearest.instance).text,
                      l->kind != LIGHT_SUN ? "Move it to their front"
                      : l->direction.y > 0 ? "It shines upwards: raise it above the horizon"
-                                          : "Turn it to their front");
+                                          : "If that is a sky dome or a roof, set bake_cast_shadow to false "
+                                            "in its extras. If not, turn the sun");
     else if (f->outcome == MEETS_OUT_OF_RANGE)
         error_format(&cause, "Its range is %g m, and %s is about %.3g m away. Raise or remove the range.",
                      l->range, label_of(q, f->nearest.instance).text, f->nearest.distance);
@@ -167,6 +182,7 @@ static status explain_light(const inquiry *q, const scene_light *l, error *err)
 
     finding f = is_sun ? spread_from_sun(q, l) : spread_from_lamp(q, l);
     if (f.outcome == MEETS_FRONT || lights_some_point(q, l)) return STATUS_OK;
+    if (f.outcome == MEETS_NOTHING && !is_sun) f = aim_from_lamp(q, l);
     return warnings_raise(q->warnings, WARNING_LIGHT_REACHES_NOTHING, l->node, at, err,
                           "This %s reaches nothing. %s", noun, cause_of(q, l, &f).message);
 }

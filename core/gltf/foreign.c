@@ -3,7 +3,7 @@
 #include <string.h>
 
 #define EXPORT "export it with File > Export > glTF 2.0, with \"Punctual Lights\" on under Include > Data"
-#define FBX "an FBX file, not glTF: import it into Blender, and " EXPORT
+#define IMPORT ", not glTF: import it into Blender, and " EXPORT
 
 /* How far into a file an OBJ's first vertex is looked for, past its comments. */
 #define OBJ_REACH 65536
@@ -26,7 +26,12 @@ status foreign_refuse(span file, error *err)
     static const struct {
         const char *signature, *advice;
     } kinds[] = {
-        {"Kaydara FBX Binary", FBX},
+        {"Kaydara FBX Binary", "an FBX file" IMPORT},
+        {"<?xml", "XML, such as COLLADA" IMPORT},
+        {"#usda", "a USD file" IMPORT},
+        {"PXR-USDC", "a USD file" IMPORT},
+        {"ply", "a PLY file" IMPORT},
+        {"solid", "an STL file" IMPORT},
         {"; FBX", "a text FBX file, not glTF: save it as binary FBX, import that into Blender, and " EXPORT},
         {"BLENDER", "a .blend file, not glTF: open it in Blender, and " EXPORT},
         {"\x28\xB5\x2F\xFD",

@@ -7,13 +7,18 @@
 
 #include <string.h>
 
-/* Extensions that bring lights of their own are too many to list, but they all say so in their names. */
+/* Extensions that bring light of their own are too many to list, but they all say so in their names. */
+static bool brings_light(const char *name)
+{
+    return strstr(name, "_lights") || strstr(name, "_environment") || strstr(name, "_sky");
+}
+
 static status remark_on_lights(const gltf *doc, warnings *w, error *err)
 {
     const json_t *used = json_object_get(doc->root, "extensionsUsed");
     for (size_t i = 0; i < json_array_size(used); i++) {
         const char *name = json_string_value(json_array_get(used, i));
-        if (!name || !strstr(name, "_lights") || strcmp(name, LIGHT_EXTENSION) == 0) continue;
+        if (!name || !brings_light(name) || strcmp(name, LIGHT_EXTENSION) == 0) continue;
         TRY(warnings_raise(w, WARNING_IGNORED_FEATURE, WARNING_NO_NODE, NULL, err,
                            "The scene uses %.64s, which is ignored. Use point, spot and directional lights, "
                            "glowing surfaces or a sky_image instead.",
@@ -44,6 +49,8 @@ static status remark_on_material(const item *material, const scene_instance *use
     } ignored[] = {
         {"KHR_materials_diffuse_transmission", "diffuseTransmissionFactor",
          "the surface blocks light. Use KHR_materials_transmission or alpha to let some through"},
+        {"ADOBE_materials_thin_transparency", "transmissionFactor",
+         "the surface blocks light. Use KHR_materials_transmission instead"},
         {"KHR_materials_volume", "attenuationDistance",
          "light that passes is neither tinted by depth nor bent. Put the tint in the base colour"},
     };

@@ -2,9 +2,12 @@
 
 #include "server/worker/files.h"
 
+#include <dirent.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unicase.h>
+#include <unistd.h>
 
 status scene_file_read(const char *path, scene_file *out, error *err)
 {
@@ -16,14 +19,51 @@ status scene_file_read(const char *path, scene_file *out, error *err)
 
 void scene_file_free(scene_file *file) { array_free(&file->content); }
 
+static bool is_spelt_alike(const char *a, const char *b)
+{
+    int order;
+    return u8_casecmp((const uint8_t *)a, strlen(a), (const uint8_t *)b, strlen(b), NULL, UNINORM_NFD,
+                      &order) == 0 &&
+           order == 0;
+}
+
+/* Windows and macOS overlook a name's case, and macOS how its accents are composed, so scenes from them do
+ * too. If the end of `path` from `name` on is not found, it becomes the one entry that is spelt alike. */
+static void respell(char path[PATH_MAX], char *name)
+{
+    char folder[PATH_MAX], found[NAME_MAX + 1];
+    if (access(path, F_OK) == 0) return;
+    snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
+    DIR *listing = opendir(folder);
+    if (!listing) return;
+    int matches = 0;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (is_spelt_alike(entry->d_name, name) && matches++ == 0)
+            memcpy(found, entry->d_name, strlen(entry->d_name) + 1);
+    closedir(listing);
+    if (matches == 1 && name + strlen(found) < path + PATH_MAX) memcpy(name, found, strlen(found) + 1);
+}
+
+/* False if the path is too long. */
+static bool find_neighbour(const char *beside, const char *name, char path[PATH_MAX])
+{
+    const char *slash = strrchr(beside, '/');
+    snprintf(path, PATH_MAX, "%.*s", slash ? (int)(slash + 1 - beside) : 0, beside);
+    for (bool is_first = true; *name; is_first = false) {
+        size_t used = strlen(path), size = strcspn(name, "/");
+        if (used + size + 1 >= PATH_MAX) return false;
+        snprintf(path + used, PATH_MAX - used, "%s%.*s", is_first ? "" : "/", (int)size, name);
+        respell(path, path + used + !is_first);
+        name += size + strspn(name + size, "/");
+    }
+    return true;
+}
+
 static status read_neighbour(void *context, const char *name, bytes *out, error *err)
 {
     const scene_file *file = context;
-    const char *slash = strrchr(file->path, '/');
-    int folder_size = slash ? (int)(slash + 1 - file->path) : 0;
-
     char path[PATH_MAX];
-    if (snprintf(path, sizeof path, "%.*s%s", folder_size, file->path, name) >= PATH_MAX)
+    if (!find_neighbour(file->path, name, path))
         return FAIL(err, STATUS_BAD_SCENE, "the scene names a file whose path is too long: %s", name);
     if (file->on_neighbour) file->on_neighbour(file->context, path);
     struct stat info; /* A pipe or a device might never end. */

@@ -103,6 +103,8 @@ static void lights_that_reach_nothing_are_told_why(void **state)
     } cases[] = {
         {{LIGHT_POINT, 100, .at = {0, 2, 0}, .range = 1}, "Its range is 1 m, and node 0"},
         {{LIGHT_POINT, 100, .at = {0, -1, 0}}, "only the backs of faces"},
+        {{LIGHT_POINT, 100, .at = {0, 90, 0}, .range = 5}, "Its range is 5 m"},
+        {{LIGHT_POINT, 100, .at = {0, -90, 0}}, "only the backs of faces"},
         {{LIGHT_POINT, 0, .at = {0, 2, 0}}, "intensity or its colour is 0"},
         {{LIGHT_SPOT, 100, .at = {0, 2, 0}, .direction = {0, 1, 0}, .outer = 0.5}, "-Z axis"},
         {{LIGHT_SUN, 1, .direction = {0, 1, 0}}, "raise it above the horizon"},
@@ -183,6 +185,28 @@ static void extras_that_are_not_read_are_named(void **state)
     expect_warnings(m, COARSE, "ignored_feature ", "mesh 0: \"bake_texel_scale\"");
 }
 
+static model *under_a_dome(const char *extras)
+{
+    model *m = bare_floor(2);
+    int mesh = model_mesh(m);
+    model_room(m, XYZ(-3, -1, -3), XYZ(3, 3, 3));
+    model_extras(m, named(m, model_place(m, mesh, (pose){0}), "Dome"), extras);
+    return m;
+}
+
+static void a_dome_that_shuts_out_the_day_is_told_its_cure(void **state)
+{
+    (void)state;
+    probe_options by_sky = {.texel_size = 0.5, .sky = 1},
+                  by_sun = {.texel_size = 0.5, .more = "{'sun': [0, 50, 9]}"};
+    expect_warnings(under_a_dome("{}"), by_sky, "lit_from_behind all_black ", "If it is a sky dome");
+    expect_warnings(under_a_dome("{}"), by_sun, "light_reaches_nothing lit_from_behind all_black ",
+                    "\"Dome\". If that is a sky dome");
+    const char *cure = "{'bake_cast_shadow': false, 'bake_receive_light': false}";
+    expect_warnings(under_a_dome(cure), by_sky, "", NULL);
+    expect_warnings(under_a_dome(cure), by_sun, "", NULL);
+}
+
 static void a_ceiling_may_have_the_sun_on_its_back(void **state)
 {
     (void)state;
@@ -231,6 +255,7 @@ int main(void)
         cmocka_unit_test(bounces_and_sky_do_not_hide_a_flipped_mesh),
         cmocka_unit_test(normals_against_the_winding_are_named),
         cmocka_unit_test(extras_that_are_not_read_are_named),
+        cmocka_unit_test(a_dome_that_shuts_out_the_day_is_told_its_cure),
         cmocka_unit_test(a_ceiling_may_have_the_sun_on_its_back),
         cmocka_unit_test(a_room_in_centimetres_is_told_from_a_large_scene),
         cmocka_unit_test(a_sound_hall_gets_none),

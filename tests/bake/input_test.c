@@ -153,6 +153,8 @@ static void other_formats_are_told_how_to_become_gltf(void **state)
         {"# Blender 3.4.1\r\no Cube\r\nv 1 1 -1\r\n", "an OBJ file"},
         {"Kaydara FBX Binary  ", "an FBX file"},
         {"; FBX 7.4.0 project file", "FBX file"},
+        {"<?xml version=\"1.0\"?>\n<COLLADA>", "COLLADA"},
+        {"PXR-USDC", "a USD file"},
         {"BLENDER-v304REND", "a .blend file"},
         {"\x28\xB5\x2F\xFD", "a .blend file"},
     };
@@ -171,6 +173,8 @@ static void what_bears_on_light_is_followed_or_told(void **state)
         sample_edit edit;
     } cases[] = {
         {"EXT_lights_ies", {"extensionsUsed/1", "'EXT_lights_ies'"}},
+        {"OMI_environment_sky", {"extensionsUsed/1", "'OMI_environment_sky'"}},
+        {"ADOBE_", {"materials/0/extensions/ADOBE_materials_thin_transparency/transmissionFactor", "1"}},
         {"none is on a visible node", {"scenes/0/nodes", "[0]"}},
         {"none is on a visible node", {"nodes/1/extensions/KHR_node_visibility/visible", "false"}},
         {"material 0 \"Wax\"", {"materials/0/extensions/KHR_materials_volume/attenuationDistance", "1"}},

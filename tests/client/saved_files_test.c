@@ -57,6 +57,7 @@ static void faults_in_a_settings_file_are_named(void **state)
         {"{\"camera\": \"Cam\xE9ra\"}", "save it as UTF-8"},
         {"{\"texel-size\": 1}", "s.json: unknown setting \"texel-size\"; the nearest is \"texel_size\""},
         {"{\"lights\": \"gone.json\"}", "gone.json"},
+        {"{\"texel_size\": \"0.1\"}", "to 1000, not the text \"0.1\""},
         {"[]", "must be a JSON object"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -77,6 +78,13 @@ static void a_scene_saved_on_windows_gives_the_same_lightmap(void **state)
     expect_exit(0, "", CLIENT("bake", "lamp.glb", "-o", "plain", "--texel-size=0.2", "--bounces=0"));
     expect_exit(0, "", CLIENT("bake", "Ma scène/SOL.GLTF", "-o", "out", "--texel-size=0.2", "--bounces=0"));
     shell("cmp plain/lightmap-0.exr out/lightmap-0.exr");
+
+    /* As a Mac spells the accent, and in a case that only Windows and a Mac overlook. */
+    shell("cd Ma*; mv données $'Donne\\xCC\\x81es'; cd Don*; mv *.BIN 'Le Sol.bin'");
+    expect_exit(0, "", CLIENT("bake", "Ma scène/SOL.GLTF", "-o", "mac", "--texel-size=0.2", "--bounces=0"));
+    expect_same_result("out", "mac");
+    shell("cd Ma*/Don*; cp *.bin 'le sol.bin'");
+    expect_exit(3, "LE SOL.BIN: No such file", CLIENT("inspect", "Ma scène/SOL.GLTF"));
     expect_exit(3, "must be UTF-8", CLIENT("bake", "wide.gltf", "-o", "out"));
 }
 

@@ -52,7 +52,8 @@ static void many_of_a_kind_are_summed_up(void **state)
                 " \"message\": \"4 more of this kind, 12 in all: node 8, node 9, node 10 and others\"}");
     assert_int_equal(warnings_refuse(&w, &err), STATUS_STRICT);
     assert_string_equal(err.message,
-                        "strict is on, and the scene has 13 warnings: lit_from_behind, all_black");
+                        "strict is on, and the scene has 13 warnings: lit_from_behind, all_black. "
+                        "The first is: node 0: turn it");
     warnings_free(&w);
 }
 
