@@ -58,9 +58,10 @@ static json_t *result_to_json(const diff_result *d, double threshold)
                       "lux", lux_to_json(p->lux[0]), lux_to_json(p->lux[1]));
         if (json_array_append_new(places, place) != 0) json_decref(places), places = NULL;
     }
-    return json_pack("{sb sf sf sf sf s[ff] sf so}", "passed", d->largest <= threshold, "threshold",
+    return json_pack("{sb sf sf sf sf s[ff] sf sf so}", "passed", d->largest <= threshold, "threshold",
                      threshold, "largest", d->largest, "mean", d->mean, "share_over", d->over,
-                     "unmatched_area", d->only[0], d->only[1], "place_size", d->place_side, "places", places);
+                     "unmatched_area", d->only[0], d->only[1], "place_size", d->place_side, "noise_allowance",
+                     d->noise, "places", places);
 }
 
 static void print_place(const diff_place *p)
@@ -80,6 +81,9 @@ static void print_result(const options *o, const diff_result *d)
         if (d->only[k] > 0)
             print_line("about %.3g square metres are only in %s", d->only[k],
                        k ? o->second_operand : o->operand);
+    if (d->noise > 0)
+        print_line("the atlas or the geometry differs, so up to %g of a place's difference counts as noise",
+                   d->noise);
     for (size_t i = 0; i < d->place_count; i++) print_place(&d->places[i]);
     if (d->place_count > 0 && d->texel_size[0] != d->texel_size[1])
         print_line(

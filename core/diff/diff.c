@@ -1,9 +1,16 @@
 /* Readings are judged by the place, a cube of a few texels. That is small enough for one lamp to matter in a
- * whole level, and large enough for one noisy texel not to. */
+ * whole level, and large enough for one noisy texel not to.
+ *
+ * The rays of bounces, sky and glow follow from the atlas and the geometry. A change to either draws their
+ * noise anew everywhere, in blotches as large as a place. Over a region those cancel, and a real change does
+ * not. */
 #include "core/diff/heat_map.h"
+
+#include "core/bounce/emitters.h"
 
 #define SHADOW_FLOOR 0.1 /* of the mean light, added to a place's own so that noise in the dark is small */
 #define LEAST_FILL 0.5   /* of a flat surface's readings: a place with fewer is diluted to that many */
+#define NOISE 0.15       /* of a place: more than a whole level's worst blotch, at any effort */
 #define APART 4          /* places' sides, between two that are named */
 
 static status open_bake(const diff_request *r, const diff_input *in, opened_bake *out, error *err)
@@ -25,9 +32,45 @@ static void close_bake(opened_bake *b)
     gltf_free(b->doc);
 }
 
-static double texel_size_of(const diff_input *in)
+static const json_t *setting_of(const diff_input *in, const char *name)
 {
-    return json_number_value(json_object_get(json_object_get(in->manifest, "settings"), "texel_size"));
+    return json_object_get(json_object_get(in->manifest, "settings"), name);
+}
+
+static bool has_noise(const diff_input *in, const scene *s)
+{
+    double sky = 0;
+    for (size_t k = 0; k < 3; k++) sky += json_number_value(json_array_get(setting_of(in, "sky"), k));
+    return json_number_value(setting_of(in, "bounces")) > 0 || sky > 0 ||
+           json_is_string(setting_of(in, "sky_image")) || scene_glows(s);
+}
+
+static bool is_same_geometry(const scene *a, const scene *b)
+{
+    if (a->meshes.count != b->meshes.count || a->instances.count != b->instances.count) return false;
+    for (size_t i = 0; i < a->meshes.count; i++) {
+        const scene_mesh *m = &a->meshes.items[i], *n = &b->meshes.items[i];
+        if (m->vertex_count != n->vertex_count) return false;
+        for (uint32_t v = 0; v < m->vertex_count; v++)
+            if (length(sub(widen(m->positions[v]), widen(n->positions[v]))) > 0) return false;
+    }
+    for (size_t i = 0; i < a->instances.count; i++) {
+        const affine *m = &a->instances.items[i].world, *n = &b->instances.items[i].world;
+        if (length(sub(m->x, n->x)) + length(sub(m->y, n->y)) + length(sub(m->z, n->z)) +
+                length(sub(m->origin, n->origin)) >
+            0)
+            return false;
+    }
+    return true;
+}
+
+static bool noise_differs(const diff_request *request, const opened_bake bakes[2], const light_survey *v)
+{
+    if (!has_noise(&request->bakes[0], &bakes[0].scene) && !has_noise(&request->bakes[1], &bakes[1].scene))
+        return false;
+    for (const reading *r = v->readings.items; r < v->readings.items + v->readings.count; r++)
+        if (r->is_repacked) return true;
+    return !is_same_geometry(&bakes[0].scene, &bakes[1].scene);
 }
 
 static double mean_level(const light_survey *v)
@@ -56,22 +99,56 @@ static double difference_of(const reading *r, double floor)
     return mind(r->difference / (maxf(r->lux[0], r->lux[1]) + floor), 1);
 }
 
+/* Readings of both bakes that a flat surface has in a place, at the least fill. */
+static double enough_readings(const light_survey *v)
+{
+    double across = v->place_side / v->spacing;
+    return LEAST_FILL * 2 * across * across;
+}
+
+/* How far the region that starts at `first` has grown brighter or darker, in the colour that changes most. A
+ * scrap of a region counts for less, as its noise is greater. */
+static double shift_of_region(const light_survey *v, const reading *first, double floor)
+{
+    dvec3 sum = {0};
+    double count = 0;
+    for (const reading *r = first;
+         r < v->readings.items + v->readings.count && reading_region(r) == reading_region(first);
+         r++, count++)
+        if (reading_is_matched(r))
+            sum = add(sum, scale(widen(r->change), 1 / (maxf(r->lux[0], r->lux[1]) + floor)));
+    double places = REGION_PLACES * REGION_PLACES;
+    double enough = mind(places * enough_readings(v), (double)v->readings.count / places);
+    sum = magnitudes(sum);
+    return maxd(sum.x, maxd(sum.y, sum.z)) / maxd(count, enough);
+}
+
+typedef struct {
+    double floor; /* lux */
+    double noise; /* that a place may have */
+    double shift; /* of the place's region, which is not noise */
+} allowance;
+
 /* Leaves the place's difference in each of its readings. The worst counts only as much as the next: in a
  * large level a place has few readings, and one on a sliver or a crack would fail it alone. */
-static verdict judge_place(const light_survey *v, reading *first, reading *end, double floor,
+static verdict judge_place(const light_survey *v, reading *first, reading *end, const allowance *allowed,
                            diff_result *out)
 {
-    double sum = 0, most = 0, next = 0, across = v->place_side / v->spacing;
+    double sum = 0, most = 0, next = 0, unmatched = 0,
+           count = maxd((double)(end - first), enough_readings(v));
     verdict judged = {.worst = first};
     for (const reading *r = first; r < end; r++) {
-        double difference = difference_of(r, floor);
+        double difference = difference_of(r, allowed->floor);
         sum += difference;
+        if (!reading_is_matched(r)) unmatched += difference;
         next = maxd(next, mind(difference, most));
         if (difference > most) most = difference, judged.worst = r;
         if (r->lux[r->bake] >= 0 && !reading_is_matched(r)) out->only[r->bake] += v->spacing * v->spacing;
     }
     out->mean += sum / (double)v->readings.count;
-    judged.difference = (sum - most + next) / maxd((double)(end - first), LEAST_FILL * 2 * across * across);
+    double own = (sum - most + next) / count,
+           certain = maxd(allowed->shift, (unmatched - most + next) / count);
+    judged.difference = clampd(certain, own - allowed->noise, own);
     for (reading *r = first; r < end; r++) r->difference = (float)judged.difference;
     return judged;
 }
@@ -107,10 +184,14 @@ static status judge(const diff_request *request, const opened_bake bakes[2], lig
     qsort(all, v->readings.count, sizeof *all, by_place);
     out->place_side = v->place_side;
 
+    out->noise = noise_differs(request, bakes, v) ? NOISE : 0;
+    allowance allowed = {.floor = SHADOW_FLOOR * level, .noise = out->noise};
     ARRAY(verdict) over = {0};
     for (reading *first = all, *end = all; first < last; first = end) {
         while (end < last && end->place == first->place) end++;
-        verdict judged = judge_place(v, first, end, SHADOW_FLOOR * level, out);
+        if (first == all || reading_region(first) != reading_region(first - 1))
+            allowed.shift = shift_of_region(v, first, allowed.floor);
+        verdict judged = judge_place(v, first, end, &allowed, out);
         out->largest = maxd(out->largest, judged.difference);
         if (judged.difference <= request->threshold) continue;
         out->over += (double)(end - first) / (double)v->readings.count;
@@ -134,7 +215,8 @@ status diff_run(const diff_request *request, diff_result *out, error *err)
         st = open_bake(request, &request->bakes[k], &bakes[k], err);
         if (st != STATUS_OK) error_format(err, "the %s bake: %s", k ? "second" : "first", err->message);
     }
-    for (int k = 0; k < 2; k++) out->texel_size[k] = texel_size_of(&request->bakes[k]);
+    for (int k = 0; k < 2; k++)
+        out->texel_size[k] = json_number_value(setting_of(&request->bakes[k], "texel_size"));
     double texel_size = maxd(out->texel_size[0], out->texel_size[1]);
     if (st == STATUS_OK) st = readings_take(bakes, texel_size, request->threads, &survey, err);
     if (st == STATUS_OK) st = judge(request, bakes, &survey, out, err);

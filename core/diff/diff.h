@@ -35,6 +35,7 @@ typedef struct {
     double over;                    /* the share of the surface that is in places over the threshold */
     double only[2];                 /* square metres that the other bake lacks */
     double texel_size[2];           /* metres. If they differ, so does all fine detail. */
+    double noise;                   /* of a place's difference, at most, that was put down to it */
     double place_side;              /* metres */
     diff_place places[DIFF_PLACES]; /* the worst of those over the threshold, worst first and well apart */
     size_t place_count;

@@ -15,7 +15,7 @@
 #define SAME_SURFACE 0.002 /* metres: more than quantizing a mesh moves it */
 #define SAME_FACING 0.7    /* a cosine */
 
-enum { TASK_READINGS = 4096, PLACE_BITS = 20 };
+enum { TASK_READINGS = 4096, MAX_PLACES = 1 << 20 /* along an axis */ };
 
 typedef struct {
     dvec3 position, normal;
@@ -32,23 +32,25 @@ static uint64_t place_of(const light_survey *v, dvec3 offset, dvec3 normal)
 {
     /* The cubes are shifted by an odd amount, so that walls do not lie in their sides. */
     const double along[3] = {offset.x, offset.y, offset.z}, facing[3] = {normal.x, normal.y, normal.z};
-    uint64_t place = 0, axis = 0;
+    uint64_t region = 0, within = 0, axis = 0;
     for (int k = 0; k < 3; k++) {
-        place = place << PLACE_BITS |
-                (uint64_t)clampd(along[k] / v->place_side + 0.137, 0, (1 << PLACE_BITS) - 1);
+        uint64_t cube = (uint64_t)clampd(along[k] / v->place_side + 0.137, 0, MAX_PLACES - 1);
+        region = region * (MAX_PLACES / REGION_PLACES) + cube / REGION_PLACES;
+        within = within * REGION_PLACES + cube % REGION_PLACES;
         if (fabs(facing[k]) > fabs(facing[axis])) axis = (uint64_t)k;
     }
-    return place << 3 | axis << 1 | (facing[axis] < 0);
+    region = region << 3 | axis << 1 | (facing[axis] < 0);
+    return region * REGION_PLACES * REGION_PLACES * REGION_PLACES + within;
 }
 
-static bool add_station(surveyor *s, uint32_t bake, uint32_t instance, const surface_point *p)
+static bool add_station(surveyor *s, uint8_t bake, uint32_t instance, const surface_point *p)
 {
     dvec3 offset = sub(p->position, s->survey->box.low);
     reading r = {place_of(s->survey, offset, p->face), narrow(offset), .instance = instance, .bake = bake};
     return array_push(&s->survey->readings, r) && array_push(&s->stations, (station){p->position, p->face});
 }
 
-static bool spread_stations(surveyor *s, uint32_t bake)
+static bool spread_stations(surveyor *s, uint8_t bake)
 {
     const scene *lit = &s->bakes[bake].scene;
     double owed = 0.5, per_area = 1 / (s->survey->spacing * s->survey->spacing);
@@ -114,6 +116,8 @@ static status read_some(void *context, size_t task, int worker, error *err)
             if (found) read[k] = baked_read(&b->light, &b->scene, hit.instance, hit.triangle, hit.at);
             r->lux[k] = found ? (float)clampd(brightness(read[k].lux), 0, 1e30) : -1;
         }
+        r->change = narrow(sub(read[1].lux, read[0].lux));
+        r->is_repacked = reading_is_matched(r) && length(sub(read[1].texel, read[0].texel)) > 0.5;
         r->difference =
             (float)clampd(mind(beyond(read[0].lux, &read[1]), beyond(read[1].lux, &read[0])), 0, 1e30);
     }

@@ -11,13 +11,18 @@ typedef struct {
     ray_tree *rays;
 } opened_bake;
 
+/* A region is the places that face one way in a cube of this many a side. Their numbers are consecutive. */
+enum { REGION_PLACES = 4 };
+
 typedef struct {
     uint64_t place;    /* which of the world's cubes it is in, and which way it faces */
     vec3 position;     /* from the low corner of the survey's box */
     float lux[2];      /* negative where that bake has no surface */
     float difference;  /* in lux; unset unless both have */
+    vec3 change;       /* from the first to the second, with no allowance for edges; likewise */
     uint32_t instance; /* of the bake that it was spread over */
-    uint32_t bake;
+    uint8_t bake;
+    bool is_repacked; /* the bakes keep it in different texels */
 } reading;
 
 typedef struct {
@@ -31,3 +36,7 @@ status readings_take(const opened_bake bakes[2], double texel_size, pool *thread
                      error *err);
 
 static inline bool reading_is_matched(const reading *r) { return r->lux[0] >= 0 && r->lux[1] >= 0; }
+static inline uint64_t reading_region(const reading *r)
+{
+    return r->place / REGION_PLACES / REGION_PLACES / REGION_PLACES;
+}

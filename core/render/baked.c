@@ -167,7 +167,8 @@ baked_reading baked_read(const baked_light *b, const scene *s, uint32_t instance
     dvec3 value;
     const page *on = look_up(b, s, instance, triangle, at, &value);
     dvec3 lux = on ? page_bilinear(on, (dvec2){value.x, value.y}) : value;
-    baked_reading r = {lux, lux, lux};
+    baked_reading r = {.lux = lux, .least = lux, .most = lux};
+    if (on) r.texel = (dvec3){value.x, value.y, (double)(on - b->pages.items)};
     for (int i = 0; on && i < 4; i++) {
         dvec3 t = page_nearest(on, (dvec2){value.x - 0.5 + (i & 1), value.y - 0.5 + (i >> 1)});
         r.least = (dvec3){mind(r.least.x, t.x), mind(r.least.y, t.y), mind(r.least.z, t.z)};

@@ -26,6 +26,7 @@ void baked_free(baked_light *b);
 typedef struct {
     dvec3 lux;
     dvec3 least, most; /* of the texels that were blended, channel by channel */
+    dvec3 texel;       /* x, y and the page's number; or zeros, for light at vertices */
 } baked_reading;
 
 /* At a point of a triangle, given as in a ray_hit. */

@@ -135,6 +135,39 @@ static void diff_survives_repacking(void **state)
     expect_exit(5, "the texels are 0.1 m and 0.07 m", CLIENT("diff", "a", "c", "--threshold", "0"));
 }
 
+static void bake_room(const char *folder, double candela, double crate_x, const char *padding)
+{
+    model *m = model_new();
+    int room = model_mesh(m);
+    model_room(m, XYZ(-2, 0, -2), XYZ(2, 2, 2));
+    model_place(m, room, (pose){0});
+    int crate = model_mesh(m);
+    model_box(m, XYZ(-0.4, 0, -0.4), XYZ(0.4, 1.5, 0.4));
+    model_place(m, crate, (pose){.at = {crate_x, 0, 0}});
+    model_light(m, (lamp){LIGHT_POINT, candela, .at = {-1.7, 0.4, 0}});
+    model_save(m, "room.glb");
+    expect_exit(0, "1 light",
+                CLIENT("bake", "room.glb", "-o", folder, "--texel-size=0.08", "--bounces=1",
+                       "--indirect-quality=low", "--padding", padding));
+}
+
+static void diff_tells_the_noise_of_bounces_from_a_change(void **state)
+{
+    (void)state;
+    bake_room("a", 100, 0, "2");
+    bake_room("repacked", 100, 0, "3");
+    bake_room("dimmed", 90, 0, "3");
+    bake_room("moved", 100, 0.2, "2");
+    bake_room("touched", 99, 0, "2");
+    expect_exit(0, "counts as noise", CLIENT("diff", "a", "repacked"));
+    expect_exit(5, "counts as noise", CLIENT("diff", "a", "dimmed"));
+    expect_exit(5, "counts as noise", CLIENT("diff", "a", "moved"));
+    json_t *d = answer(5, CLIENT("diff", "a", "touched", "--threshold=0.005", "--json"));
+    const json_t *noise = json_object_get(d, "noise_allowance");
+    assert_true(json_is_real(noise) && json_real_value(noise) == 0);
+    json_decref(d);
+}
+
 static void one_odd_reading_fails_no_place(void **state)
 {
     (void)state;
@@ -201,6 +234,7 @@ int main(void)
         client_test(keep_says_when_there_is_nothing_to_keep),
         client_test(diff_takes_instances_and_added_lights),
         client_test(diff_survives_repacking),
+        client_test(diff_tells_the_noise_of_bounces_from_a_change),
         client_test(one_odd_reading_fails_no_place),
         client_test(diff_names_what_changed),
     };
