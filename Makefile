@@ -50,11 +50,11 @@ endif
 CORE_FILES = $(sort $(CORE_SOURCES) $(CORE_SHIMS) $(shell find core -name '*.h'))
 BUILD_ID   = $(shell cat $(CORE_FILES) | sha256sum | cut -c1-12)
 
-# server/worker runs a bake in this process, for the server's child and for the command line alike.
-WORKER_OBJECTS = $(call objects,$(call sources,server/worker))
-SERVER_OBJECTS = $(filter-out $(WORKER_OBJECTS),$(call objects,$(call sources,server)))
+# host/ gives the core threads and files, and is all else that the two programs share.
+HOST_OBJECTS   = $(call objects,$(call sources,host))
+SERVER_OBJECTS = $(call objects,$(call sources,server))
 CLIENT_OBJECTS = $(call objects,$(call sources,client))
-ARCHIVES       = $(BUILD)/libworker.a $(BUILD)/libbeambake.a
+ARCHIVES       = $(BUILD)/libhost.a $(BUILD)/libbeambake.a
 PROGRAMS       = $(BUILD)/beambake $(BUILD)/beambaked
 
 # The server finds its page beside itself.
@@ -95,7 +95,7 @@ $(BUILD)/obj/core/build_id.o: $(CORE_FILES)
 $(BUILD)/obj/server/routes/openapi.o: server/routes/openapi.json
 
 $(BUILD)/libbeambake.a: $(CORE_OBJECTS)
-$(BUILD)/libworker.a: $(WORKER_OBJECTS)
+$(BUILD)/libhost.a: $(HOST_OBJECTS)
 $(BUILD)/libsupport.a: $(call objects,$(call sources,tests/support))
 $(BUILD)/%.a:
 	@mkdir -p $(@D) && rm -f $@

@@ -5,9 +5,9 @@
 #include "client/manifest.h"
 #include "core/diff/diff.h"
 #include "core/image/png.h"
-#include "server/worker/files.h"
-#include "server/worker/scene_file.h"
-#include "server/worker/uv_pool.h"
+#include "host/files.h"
+#include "host/scene_file.h"
+#include "host/uv_pool.h"
 
 #include <stdio.h>
 #include <string.h>

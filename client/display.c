@@ -2,7 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/base/vec.h"
-#include "server/worker/member.h"
+#include "host/member.h"
 
 #include <limits.h>
 #include <stdarg.h>

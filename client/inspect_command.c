@@ -2,8 +2,8 @@
 #include "client/commands.h"
 
 #include "client/display.h"
-#include "server/worker/member.h"
-#include "server/worker/worker.h"
+#include "host/bake.h"
+#include "host/member.h"
 
 static double number(const json_t *inspection, const char *group, const char *key)
 {
@@ -52,14 +52,14 @@ static void print_warnings(const json_t *warnings)
 status command_inspect(const options *o, error *err)
 {
     json_t *inspection;
-    worker_job job = {.scene_path = o->operand,
-                      .sky_path = o->settings.sky_image,
-                      .settings = o->settings,
-                      .threads = o->threads,
-                      .limits = o->limits,
-                      .read_beside = true,
-                      .inspection = &inspection};
-    TRY(worker_bake(&job, &(worker_observer){0}, err));
+    host_job job = {.scene_path = o->operand,
+                    .sky_path = o->settings.sky_image,
+                    .settings = o->settings,
+                    .threads = o->threads,
+                    .limits = o->limits,
+                    .read_beside = true,
+                    .inspection = &inspection};
+    TRY(host_bake(&job, &(host_observer){0}, err));
 
     const json_t *warnings = json_object_get(inspection, "warnings");
     bool refused = o->settings.strict && json_array_size(warnings) > 0;

@@ -2,7 +2,7 @@
 #include "client/commands.h"
 
 #include "client/remote.h"
-#include "server/worker/member.h"
+#include "host/member.h"
 
 static double percent(const json_t *job) { return 100 * member_number(job, "progress", 0); }
 

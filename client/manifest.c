@@ -1,8 +1,8 @@
 #include "client/manifest.h"
 
 #include "core/bake.h"
-#include "server/worker/files.h"
-#include "server/worker/member.h"
+#include "host/files.h"
+#include "host/member.h"
 
 #include <sys/stat.h>
 

@@ -6,8 +6,8 @@
 #include "client/settings_file.h"
 #include "core/bake.h"
 #include "core/base/text.h"
-#include "server/worker/uv_pool.h"
-#include "server/worker/worker.h"
+#include "host/bake.h"
+#include "host/uv_pool.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -384,7 +384,7 @@ status options_parse(int argc, const char **argv, options *out, error *err)
                      .retry_seconds = -1,
                      .label = "",
                      .settings = settings_defaults(),
-                     .threads = worker_default_threads(),
+                     .threads = host_default_threads(),
                      .limit = 50,
                      .cache_mib = DISK_CACHE_DEFAULT_MIB,
                      .threshold = 0.05,

@@ -3,7 +3,7 @@
 #include "core/base/array.h"
 #include "core/base/scene_limits.h"
 #include "core/settings.h"
-#include "server/worker/tokens.h"
+#include "host/tokens.h"
 
 typedef struct options options;
 struct options {

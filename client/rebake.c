@@ -3,8 +3,8 @@
 #include "client/rebake.h"
 
 #include "client/interrupt.h"
-#include "server/worker/files.h"
-#include "server/worker/scene_file.h"
+#include "host/files.h"
+#include "host/scene_file.h"
 
 #include <errno.h>
 #include <stdio.h>

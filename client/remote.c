@@ -1,8 +1,8 @@
 /* Scenes and jobs. Following a job is in remote_watch.c, and fetching its files in remote_download.c. */
 #include "client/remote.h"
 
-#include "server/worker/member.h"
-#include "server/worker/scene_file.h"
+#include "host/member.h"
+#include "host/scene_file.h"
 
 #include <stdio.h>
 

@@ -4,7 +4,7 @@
 #include "client/display.h"
 #include "client/interrupt.h"
 #include "client/options.h"
-#include "server/worker/http_client.h"
+#include "host/http_client.h"
 
 /* A client for the server that the options name. It borrows both arguments, and sends nothing yet. */
 http_client remote_connect(const options *o, display *d);

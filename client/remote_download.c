@@ -2,8 +2,8 @@
 #include "client/remote.h"
 
 #include "client/manifest.h"
-#include "server/worker/files.h"
-#include "server/worker/member.h"
+#include "host/files.h"
+#include "host/member.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #include "client/remote.h"
 
 #include "client/event_stream.h"
-#include "server/worker/member.h"
+#include "host/member.h"
 
 #include <stdio.h>
 #include <unistd.h>

@@ -6,9 +6,9 @@
 #include "client/remote.h"
 #include "client/result_folder.h"
 #include "core/base/text.h"
-#include "server/worker/files.h"
-#include "server/worker/member.h"
-#include "server/worker/worker.h"
+#include "host/bake.h"
+#include "host/files.h"
+#include "host/member.h"
 
 #include <stdio.h>
 
@@ -32,12 +32,12 @@ static void show_warning(void *context, const json_t *warning) { display_warning
 static status bake_here(errand *s, error *err)
 {
     const options *o = s->options;
-    worker_job job = {o->operand,           o->settings.sky_image,
-                      s->folder.draft,      o->settings,
-                      o->threads,           .read_beside = true,
-                      .limits = o->limits,  .cache = {o->cache, NULL, (uint64_t)o->cache_mib << 20},
-                      .is_repeat = o->watch};
-    return worker_bake(&job, &(worker_observer){&s->display, show_progress, show_warning, NULL}, err);
+    host_job job = {o->operand,           o->settings.sky_image,
+                    s->folder.draft,      o->settings,
+                    o->threads,           .read_beside = true,
+                    .limits = o->limits,  .cache = {o->cache, NULL, (uint64_t)o->cache_mib << 20},
+                    .is_repeat = o->watch};
+    return host_bake(&job, &(host_observer){&s->display, show_progress, show_warning, NULL}, err);
 }
 
 static status download(errand *s, error *err)

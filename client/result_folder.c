@@ -1,7 +1,7 @@
 #include "client/result_folder.h"
 
 #include "client/manifest.h"
-#include "server/worker/files.h"
+#include "host/files.h"
 
 #include <dirent.h>
 #include <errno.h>

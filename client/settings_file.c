@@ -1,6 +1,6 @@
 #include "client/settings_file.h"
 
-#include "server/worker/files.h"
+#include "host/files.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "server/keyring.h"
 
-#include "server/worker/tokens.h"
+#include "host/tokens.h"
 
 #include <nettle/memops.h>
 #include <string.h>

@@ -6,6 +6,7 @@
  *
  * The loop never parses a scene, and leaves hashing, unzipping and zipping to libuv's pool. */
 #include "core/bake.h"
+#include "host/files.h"
 #include "server/child/child.h"
 #include "server/farm/worker.h"
 #include "server/http/listener.h"
@@ -13,7 +14,6 @@
 #include "server/options.h"
 #include "server/routes/routes.h"
 #include "server/supervisor.h"
-#include "server/worker/files.h"
 
 #include <signal.h>
 #include <string.h>

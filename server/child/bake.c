@@ -1,10 +1,10 @@
 /* The child's side: confines itself, bakes one scene and reports to its parent. */
 #include "server/child/child.h"
 
+#include "host/bake.h"
+#include "host/files.h"
 #include "server/child/crew.h"
 #include "server/child/protocol.h"
-#include "server/worker/files.h"
-#include "server/worker/worker.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -124,7 +124,7 @@ static status bake(const char **argv, error *err)
     TRY(sync_folder_name(argv[ARG_FOLDER], err));
     TRY(confine(argv, brief, err));
 
-    worker_job task = {
+    host_job task = {
         .scene_path = argv[ARG_SCENE],
         .sky_path = argv[ARG_SKY],
         .folder = argv[ARG_FOLDER],
@@ -142,7 +142,7 @@ static status bake(const char **argv, error *err)
     last_progress last = {0};
     status st = settings_set_json(&task.settings, json_object_get(work, "settings"), err);
     if (st == STATUS_OK)
-        st = worker_bake(&task, &(worker_observer){&last, report_progress, report_warning, report_file}, err);
+        st = host_bake(&task, &(host_observer){&last, report_progress, report_warning, report_file}, err);
     json_decref(work);
     return st;
 }

@@ -4,8 +4,8 @@
 #pragma once
 #include "core/base/error.h"
 #include "core/base/scene_limits.h"
-#include "server/worker/disk_cache.h"
-#include "server/worker/sandbox.h"
+#include "host/disk_cache.h"
+#include "host/sandbox.h"
 
 #include <jansson.h>
 #include <stdbool.h>

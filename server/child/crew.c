@@ -1,6 +1,6 @@
 #include "server/child/crew.h"
 
-#include "server/worker/blob.h"
+#include "server/child/blob.h"
 
 typedef struct {
     crew_task task;

@@ -3,12 +3,12 @@
 #include "server/child/child.h"
 
 #include "core/base/bytes.h"
+#include "host/files.h"
+#include "host/vitals.h"
 #include "server/child/launch.h"
 #include "server/child/protocol.h"
 #include "server/duration.h"
 #include "server/encoding.h"
-#include "server/worker/files.h"
-#include "server/worker/vitals.h"
 
 #include <inttypes.h>
 #include <signal.h>

@@ -4,8 +4,8 @@
  * again. */
 #include "server/farm/farm.h"
 
+#include "host/files.h"
 #include "server/log.h"
-#include "server/worker/files.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "server/farm/run.h"
 
+#include "host/files.h"
 #include "server/log.h"
-#include "server/worker/files.h"
 
 #include <math.h>
 #include <string.h>

@@ -3,10 +3,10 @@
  * is open at a time. All is in memory and in the bake's own folder, so a server that dies starts the bake
  * anew. */
 #pragma once
+#include "server/child/blob.h"
 #include "server/child/child.h"
 #include "server/farm/ticket.h"
 #include "server/store/folder.h"
-#include "server/worker/blob.h"
 
 typedef struct {
     uint32_t number, parts;

@@ -2,9 +2,9 @@
  * while it works, and so the answers may block. */
 #include "server/farm/stint.h"
 
+#include "host/files.h"
+#include "host/member.h"
 #include "server/log.h"
-#include "server/worker/files.h"
-#include "server/worker/member.h"
 
 #include <errno.h>
 

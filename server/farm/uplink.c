@@ -1,8 +1,8 @@
 #include "server/farm/uplink.h"
 
+#include "host/files.h"
+#include "host/member.h"
 #include "server/encoding.h"
-#include "server/worker/files.h"
-#include "server/worker/member.h"
 
 #include <fcntl.h>
 #include <glob.h>

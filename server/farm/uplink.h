@@ -1,8 +1,8 @@
 /* A worker's calls to its server. They block, and what they bring has been checked against its hash. */
 #pragma once
+#include "host/http_client.h"
+#include "server/child/blob.h"
 #include "server/farm/ticket.h"
-#include "server/worker/blob.h"
-#include "server/worker/http_client.h"
 
 typedef struct {
     http_client http;

@@ -3,10 +3,10 @@
 #include "server/farm/worker.h"
 
 #include "core/bake.h"
+#include "host/files.h"
+#include "host/tokens.h"
 #include "server/farm/stint.h"
 #include "server/log.h"
-#include "server/worker/files.h"
-#include "server/worker/tokens.h"
 
 #include <errno.h>
 #include <fcntl.h>

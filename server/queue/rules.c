@@ -1,9 +1,9 @@
 #include "server/queue/rules.h"
 
+#include "host/allowance.h"
+#include "host/bake.h"
 #include "server/duration.h"
 #include "server/encoding.h"
-#include "server/worker/allowance.h"
-#include "server/worker/worker.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -19,7 +19,7 @@ queue_rules queue_rules_default(void)
 {
     double memory_mb = BAKES_SHARE_OF_MEMORY * allowance_here().memory_bytes / 0x1p20;
     return (queue_rules){
-        .threads = worker_default_threads(),
+        .threads = host_default_threads(),
         .bake = {.memory_mb = (int64_t)fmin(memory_mb, 1 << 30), .time_ms = DAY_MS, .hang_ms = 5 * MINUTE_MS},
         .keep_ms = 30 * DAY_MS,
         .grace_ms = MINUTE_MS,

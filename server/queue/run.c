@@ -1,7 +1,7 @@
 #include "server/queue/run.h"
 
+#include "host/files.h"
 #include "server/log.h"
-#include "server/worker/files.h"
 
 #include <string.h>
 

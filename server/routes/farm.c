@@ -2,8 +2,8 @@
 #include "server/routes/call.h"
 
 #include "core/bake.h"
+#include "host/member.h"
 #include "server/encoding.h"
-#include "server/worker/member.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 #include "server/store/folder.h"
 
-#include "server/worker/files.h"
+#include "host/files.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "server/store/sql.h"
 
-#include "server/worker/files.h"
+#include "host/files.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "server/store/upload.h"
 
-#include "server/worker/files.h"
+#include "host/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

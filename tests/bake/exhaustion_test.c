@@ -3,7 +3,7 @@
  * The Makefile has the linker send our allocations here, and jansson's and C++'s are sent here too. At each
  * one the process forks: the child sees it fail, and the parent goes on. So a bake's work is done once.
  * To be quick, it does so once for each chain of callers, unless $BEAMBAKE_EVERY_ALLOCATION is set. */
-#include "server/worker/files.h"
+#include "host/files.h"
 #include "tests/support/model.h"
 #include "tests/support/picture.h"
 #include "tests/support/test.h"

@@ -1,5 +1,5 @@
 /* Files as real tools save them, files that are no glTF, and lights that the settings add. */
-#include "server/worker/files.h"
+#include "host/files.h"
 #include "tests/support/gltf_sample.h"
 #include "tests/support/probe.h"
 #include "tests/support/process.h"

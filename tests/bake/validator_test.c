@@ -1,5 +1,5 @@
 /* Puts scene.glb to Khronos's glTF validator, which `make test` installs from npm. */
-#include "server/worker/files.h"
+#include "host/files.h"
 #include "tests/support/probe.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"

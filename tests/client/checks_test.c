@@ -1,6 +1,6 @@
 /* What a build script uses to check a scene: --strict, inspect and diff. */
 #include "core/image/decode.h"
-#include "server/worker/files.h"
+#include "host/files.h"
 #include "tests/support/client.h"
 #include "tests/support/daemon.h"
 #include "tests/support/model.h"

@@ -1,5 +1,5 @@
 /* beambake render, judged by the pictures that it writes. */
-#include "server/worker/files.h"
+#include "host/files.h"
 #include "tests/support/client.h"
 #include "tests/support/model.h"
 #include "tests/support/test.h"

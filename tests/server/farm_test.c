@@ -1,6 +1,6 @@
 /* A farm of real processes on loopback: nats-server, the server and its workers. */
 #include "core/bake.h"
-#include "server/worker/files.h"
+#include "host/files.h"
 #include "tests/support/api.h"
 #include "tests/support/client.h"
 #include "tests/support/secrets.h"

@@ -1,5 +1,5 @@
 /* Bakes that go wrong, disks that fill, and the walls around a bake. */
-#include "server/worker/files.h"
+#include "host/files.h"
 #include "tests/support/api.h"
 #include "tests/support/held.h"
 #include "tests/support/test.h"

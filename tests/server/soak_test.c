@@ -3,7 +3,7 @@
  *
  *     soak_test [ROUNDS [SEED]]
  */
-#include "server/worker/files.h"
+#include "host/files.h"
 #include "tests/support/api.h"
 #include "tests/support/held.h"
 #include "tests/support/probe.h"

@@ -1,6 +1,6 @@
 /* What the data folder keeps, and for how long. tests/server/stores holds one folder of each format, as its
  * server left it when killed, with the database as SQL. Each has a job of every label below. */
-#include "server/worker/files.h"
+#include "host/files.h"
 #include "tests/support/api.h"
 #include "tests/support/held.h"
 #include "tests/support/test.h"

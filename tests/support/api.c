@@ -1,6 +1,6 @@
 #include "tests/support/api.h"
 
-#include "server/worker/files.h"
+#include "host/files.h"
 #include "tests/support/test.h"
 
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 #include "tests/support/client.h"
 
-#include "server/worker/files.h"
+#include "host/files.h"
 #include "tests/support/model.h"
 #include "tests/support/test.h"
 

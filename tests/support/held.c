@@ -1,6 +1,6 @@
 #include "tests/support/held.h"
 
-#include "server/worker/vitals.h"
+#include "host/vitals.h"
 #include "tests/support/test.h"
 
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 #include "tests/support/probe.h"
 
 #include "core/image/exr.h"
-#include "server/worker/uv_pool.h"
+#include "host/uv_pool.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>

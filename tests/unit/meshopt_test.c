@@ -1,6 +1,6 @@
 /* Our decoder, against what meshoptimizer's own encoder wrote. tests/fixtures/make has the recipe. */
 #include "core/gltf/meshopt_v1.h"
-#include "server/worker/files.h"
+#include "host/files.h"
 #include "tests/support/test.h"
 
 enum { COUNT = 300, WORDS = 10 };

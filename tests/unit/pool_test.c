@@ -1,5 +1,5 @@
 #include "core/base/array.h"
-#include "server/worker/uv_pool.h"
+#include "host/uv_pool.h"
 #include "tests/support/test.h"
 
 #include <sched.h>

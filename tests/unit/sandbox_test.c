@@ -1,7 +1,7 @@
 /* What a confined process can and cannot do, on files of its own; and what a container allows it. */
-#include "server/worker/allowance.h"
-#include "server/worker/files.h"
-#include "server/worker/sandbox.h"
+#include "host/allowance.h"
+#include "host/files.h"
+#include "host/sandbox.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 

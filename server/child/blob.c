@@ -1,7 +1,7 @@
-#include "server/worker/blob.h"
+#include "server/child/blob.h"
 
 #include "core/cache/cache.h"
-#include "server/worker/files.h"
+#include "host/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

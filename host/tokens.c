@@ -1,6 +1,6 @@
-#include "server/worker/tokens.h"
+#include "host/tokens.h"
 
-#include "server/worker/files.h"
+#include "host/files.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "server/worker/http_client.h"
+#include "host/http_client.h"
 
 #include <math.h>
 #include <uv.h>

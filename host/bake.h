@@ -4,7 +4,7 @@
 #include "core/base/scene_limits.h"
 #include "core/crew/crew.h"
 #include "core/settings.h"
-#include "server/worker/disk_cache.h"
+#include "host/disk_cache.h"
 
 #include <stdatomic.h>
 
@@ -22,18 +22,18 @@ typedef struct {
     const json_t *edits; /* as in bake_request, as is the next */
     bool is_repeat;
     crew *crew; /* or NULL. Its helper writes no result, and returns only when something fails. */
-} worker_job;
+} host_job;
 
-/* Called only on the thread that called worker_bake. Any of the functions may be NULL. */
+/* Called only on the thread that called host_bake. Any of the functions may be NULL. */
 typedef struct {
     void *context;
     void (*progress)(void *context, const char *stage, double fraction);
     void (*warning)(void *context, const json_t *warning);
     void (*file)(void *context, const char *name, size_t size); /* It is now whole, and on the disk. */
-} worker_observer;
+} host_observer;
 
 /* $BEAMBAKE_ISA forces a code path. After a failure the folder may hold some of the files. */
-status worker_bake(const worker_job *job, const worker_observer *observer, error *err);
+status host_bake(const host_job *job, const host_observer *observer, error *err);
 
 /* As many as this process has CPUs for, by its affinity and by its container's quota. */
-int worker_default_threads(void);
+int host_default_threads(void);

@@ -1,24 +1,24 @@
-#include "server/worker/worker.h"
+#include "host/bake.h"
 
 #include "core/bake.h"
-#include "server/worker/files.h"
-#include "server/worker/scene_file.h"
-#include "server/worker/uv_pool.h"
+#include "host/files.h"
+#include "host/scene_file.h"
+#include "host/uv_pool.h"
 
 typedef struct {
     const char *folder;
-    const worker_observer *observer;
+    const host_observer *observer;
 } relay;
 
 static void relay_progress(void *context, const char *stage, double fraction)
 {
-    const worker_observer *to = ((relay *)context)->observer;
+    const host_observer *to = ((relay *)context)->observer;
     if (to->progress) to->progress(to->context, stage, fraction);
 }
 
 static void relay_warning(void *context, const json_t *warning)
 {
-    const worker_observer *to = ((relay *)context)->observer;
+    const host_observer *to = ((relay *)context)->observer;
     if (to->warning) to->warning(to->context, warning);
 }
 
@@ -30,7 +30,7 @@ static status relay_file(void *context, const char *name, span content, error *e
     return STATUS_OK;
 }
 
-status worker_bake(const worker_job *job, const worker_observer *observer, error *err)
+status host_bake(const host_job *job, const host_observer *observer, error *err)
 {
     scene_file file = {0}, sky = {0};
     relay r = {job->folder, observer};

@@ -1,4 +1,4 @@
-#include "server/worker/uv_pool.h"
+#include "host/uv_pool.h"
 
 #include <pthread.h>
 #include <stdio.h>

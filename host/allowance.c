@@ -1,8 +1,8 @@
-#include "server/worker/allowance.h"
+#include "host/allowance.h"
 
 #include "core/base/array.h"
-#include "server/worker/uv_pool.h"
-#include "server/worker/worker.h"
+#include "host/bake.h"
+#include "host/uv_pool.h"
 
 #include <limits.h>
 #include <math.h>
@@ -75,4 +75,4 @@ allowance allowance_here(void)
                        installed > 0 ? fmin(a.memory_bytes, installed) : a.memory_bytes};
 }
 
-int worker_default_threads(void) { return (int)fmin(ceil(allowance_here().cpus), UV_POOL_THREADS_MAX); }
+int host_default_threads(void) { return (int)fmin(ceil(allowance_here().cpus), UV_POOL_THREADS_MAX); }

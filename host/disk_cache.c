@@ -4,9 +4,9 @@
  * Listing a full folder takes longer than a small rebake, so its size is tallied as it grows: each entry
  * appends a byte for each of its blocks to the file TALLY. That counts a replaced entry twice, and so never
  * too little. Only when the tally passes the limit is the folder listed, trimmed, and the tally set right. */
-#include "server/worker/disk_cache.h"
+#include "host/disk_cache.h"
 
-#include "server/worker/files.h"
+#include "host/files.h"
 
 #include <dirent.h>
 #include <errno.h>

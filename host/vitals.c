@@ -1,4 +1,4 @@
-#include "server/worker/vitals.h"
+#include "host/vitals.h"
 
 #include <stdio.h>
 #include <stdlib.h>

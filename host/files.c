@@ -1,4 +1,4 @@
-#include "server/worker/files.h"
+#include "host/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,9 +1,9 @@
 /* Three walls, in the order in which they must be built: rlimits bound what is used, Landlock which files
  * are reached, and seccomp all else. The network is seccomp's to block, as Landlock learnt of it late. */
-#include "server/worker/sandbox.h"
+#include "host/sandbox.h"
 
 #include "core/base/array.h"
-#include "server/worker/vitals.h"
+#include "host/vitals.h"
 
 #include <errno.h>
 #include <fcntl.h>

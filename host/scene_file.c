@@ -1,6 +1,6 @@
-#include "server/worker/scene_file.h"
+#include "host/scene_file.h"
 
-#include "server/worker/files.h"
+#include "host/files.h"
 
 #include <dirent.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
-#include "server/worker/http_client.h"
+#include "host/http_client.h"
 
 #include "core/bake.h"
-#include "server/worker/member.h"
+#include "host/member.h"
 
 #include <inttypes.h>
 #include <stdio.h>
