@@ -218,6 +218,7 @@ MISSING_NATS = $(call unless,command -v nats-server || test -x /usr/sbin/nats-se
 MISSING_TO_TEST = $(strip $(MISSING_TO_DEMO) $(MISSING_NATS) \
     $(call library_in,cmocka,libcmocka-dev) \
     $(call program_in,curl,curl) \
+    $(call program_in,jq,jq) \
     $(call program_in,openssl,openssl) \
     $(call program_in,systemd-analyze,systemd) \
     $(call program_in,$(or $(CHROMIUM),chromium),chromium))

@@ -14,8 +14,12 @@ test_daemon daemon_start(const char *data, const char *const flags[])
         expect(count + 1 < COUNT_OF(argv), "too many flags");
         argv[count] = *flags++;
     }
+    return daemon_adopt(process_start(argv));
+}
 
-    test_daemon d = {.process = process_start(argv)};
+test_daemon daemon_adopt(process started)
+{
+    test_daemon d = {.process = started};
     char *log = process_await(&d.process, d.process.err, "msg=listening url=");
     expect(sscanf(strstr(log, "msg=listening "), "msg=listening url=%63s", d.url) == 1, "no URL in: %s", log);
     free(log);
