@@ -30,7 +30,7 @@ static bool take_line(event_stream *s, char *line)
     if (strcmp(line, "id") == 0) snprintf(s->id, sizeof s->id, "%s", value);
     if (strcmp(line, "event") == 0) snprintf(s->type, sizeof s->type, "%s", value);
     if (strcmp(line, "data") != 0) return true;
-    return bytes_append(&s->data, value, strlen(value)) && array_push(&s->data, '\n');
+    return bytes_append_text(&s->data, value) && array_push(&s->data, '\n');
 }
 
 status event_stream_read(event_stream *s, span part, error *err)

@@ -3,6 +3,7 @@
 #pragma once
 #include "core/base/bytes.h"
 #include "core/base/pool.h"
+#include "core/build_id.h"
 #include "core/cache/cache.h"
 #include "core/crew/crew.h"
 #include "core/gltf/gltf.h"
@@ -43,6 +44,3 @@ status bake_help(const bake_request *request, error *err);
 /* What bake_run would do and warn of, found without lighting anything. It refuses what that would, but for
  * `strict`. The caller owns *out, which docs/command-line.md describes, and which is NULL on failure. */
 status bake_inspect(const bake_request *request, json_t **out, error *err);
-
-/* Names this build. Two builds with one id give the same bytes. */
-const char *bake_build_id(void);

@@ -1,3 +1,3 @@
-#include "core/bake.h"
+#include "core/build_id.h"
 
 const char *bake_build_id(void) { return BUILD_ID; }

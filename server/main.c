@@ -116,6 +116,13 @@ static status serve(const options *o, error *err)
     return st;
 }
 
+static status work(const options *o, error *err)
+{
+    worker_setup setup = {&o->nats, o->server,        o->token_file, o->ca_file,
+                          o->data,  o->queue.threads, o->queue.bake};
+    return worker_serve(&setup, err);
+}
+
 int main(int argc, const char **argv)
 {
     signal(SIGPIPE, SIG_IGN);
@@ -131,7 +138,7 @@ int main(int argc, const char **argv)
     if (st == STATUS_OK && o.show_version)
         printf("beambaked %s\n", bake_build_id());
     else if (st == STATUS_OK)
-        st = o.is_worker ? worker_serve(&o, &err) : serve(&o, &err);
+        st = o.is_worker ? work(&o, &err) : serve(&o, &err);
     if (st != STATUS_OK) fprintf(stderr, "beambaked: %s\n", err.message);
     options_free(&o);
     return (int)st;

@@ -44,7 +44,7 @@ SERVER = """
 # How the name of a library's header starts, and the only layers that may know it.
 LIBRARIES = {
     "archive": "server/store",
-    "curl/": "server/worker client",
+    "curl/": "host client",
     "draco/": "core/gltf",
     "jpeglib": "core/image",
     "meshoptimizer": "core/gltf core/mask",
@@ -52,7 +52,7 @@ LIBRARIES = {
     "nats/": "server/farm",
     "openexr": "core/image",
     "popt": "server/options client",
-    "seccomp": "server/worker",
+    "seccomp": "host",
     "spng": "core/image",
     "sqlite3": "server/store",
     "systemd/": "server/http server/supervisor",
@@ -73,7 +73,7 @@ def stack(*rows: list[str]) -> dict[str, set[str]]:
     return {layer: {layer}.union(*rows[i + 1:]) for i, row in enumerate(rows) for layer in row}
 
 
-SHARED = [["server/worker"], *rows_of("core", CORE)]
+SHARED = [["host"], *rows_of("core", CORE)]
 ALLOWED = stack(*rows_of("server", SERVER), *SHARED) | stack(["client"], *SHARED)
 
 
@@ -88,7 +88,7 @@ def may_know(layer: str, header: str) -> bool:
 
 
 def faults(root: Path) -> Iterator[str]:
-    files = sorted(path.relative_to(root) for top in ("core", "server", "client")
+    files = sorted(path.relative_to(root) for top in ("core", "host", "server", "client")
                    for path in (root / top).rglob("*") if path.suffix in (".c", ".cc", ".h"))
     for empty in sorted(ALLOWED.keys() - map(layer_of, files)):
         yield f"{empty}: this layer has no files"

@@ -54,7 +54,7 @@ static dvec2 best_axis(const chart_edge *outline, size_t count)
     double least = INFINITY;
     for (const dvec2 *run = runs; run < runs + COUNT_OF(runs); run++) {
         if (dot2(*run, *run) == 0) continue;
-        dvec2 axis = scale2(*run, 1 / sqrt(dot2(*run, *run)));
+        dvec2 axis = scale2(*run, 1 / length2(*run));
         double cost = crossings(outline, count, axis);
         if (cost < least) {
             least = cost;

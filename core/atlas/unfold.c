@@ -81,8 +81,8 @@ static plane_map map_between(dvec2 from, dvec2 a, dvec2 b, dvec2 to, dvec2 a2, d
                        scale2(sub2(scale2(b2, a.x), scale2(a2, b.x)), per_area)};
 }
 
-static dvec2 left_of(dvec2 a) { return scale2((dvec2){-a.y, a.x}, 1 / sqrt(dot2(a, a))); }
-static double distance2(dvec2 a, dvec2 b) { return sqrt(dot2(sub2(a, b), sub2(a, b))); }
+static dvec2 left_of(dvec2 a) { return scale2((dvec2){-a.y, a.x}, 1 / length2(a)); }
+static double distance2(dvec2 a, dvec2 b) { return length2(sub2(a, b)); }
 
 /* The map that lays one edge on another, and keeps distances from it. */
 static plane_map map_edge(dvec2 start, dvec2 end, dvec2 new_start, dvec2 new_end)

@@ -17,6 +17,8 @@ bool bytes_append(bytes *b, const void *data, size_t size)
     return true;
 }
 
+bool bytes_append_text(bytes *b, const char *text) { return bytes_append(b, text, strlen(text)); }
+
 digest digest_of(span content)
 {
     struct sha256_ctx hash;

@@ -15,6 +15,7 @@ typedef ARRAY(uint8_t) bytes; /* owned: release with array_free */
 static inline span span_of(const bytes *b) { return (span){b->items, b->count}; }
 bool span_starts_with(span s, const char *text);
 bool bytes_append(bytes *b, const void *data, size_t size);
+bool bytes_append_text(bytes *b, const char *text); /* without its NUL */
 
 typedef struct {
     char hex[2 * SHA256_DIGEST_SIZE + 1]; /* lower case */

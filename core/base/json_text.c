@@ -44,8 +44,6 @@ bool json_text_parse(span text, size_t flags, json_t **out, json_error_t *why)
     return errno != ENOMEM;
 }
 
-static bool put(bytes *out, const char *text) { return bytes_append(out, text, strlen(text)); }
-
 typedef struct {
     bytes *out;
     bool failed; /* jansson carries on after a key that it could not write */
@@ -85,24 +83,24 @@ static bool put_value(bytes *out, const json_t *value)
 static bool put_member(bytes *out, const char *key, const json_t *value)
 {
     json_t *name = json_string(key);
-    bool ok = name && put_value(out, name) && put(out, ": ");
+    bool ok = name && put_value(out, name) && bytes_append_text(out, ": ");
     json_decref(name);
 
     size_t items = json_array_size(value);
     if (items == 0) return ok && put_value(out, value);
     for (size_t i = 0; i < items && ok; i++)
-        ok = put(out, i ? ",\n    " : "[\n    ") && put_value(out, json_array_get(value, i));
-    return ok && put(out, "\n  ]");
+        ok = bytes_append_text(out, i ? ",\n    " : "[\n    ") && put_value(out, json_array_get(value, i));
+    return ok && bytes_append_text(out, "\n  ]");
 }
 
 bool json_text_append(bytes *out, json_t *object)
 {
     const char *key, *separator = "\n  ";
     json_t *value;
-    if (!put(out, "{")) return false;
+    if (!bytes_append_text(out, "{")) return false;
     json_object_foreach (object, key, value) {
-        if (!put(out, separator) || !put_member(out, key, value)) return false;
+        if (!bytes_append_text(out, separator) || !put_member(out, key, value)) return false;
         separator = ",\n  ";
     }
-    return put(out, "\n}\n");
+    return bytes_append_text(out, "\n}\n");
 }

@@ -2,7 +2,7 @@
  * close; the spots in each cube that is left fall into clusters by the surface that they lie on. */
 #include "core/bounce/clusters.h"
 
-#include "core/bounce/sampling.h"
+#include "core/base/sampling.h"
 
 #include <string.h>
 

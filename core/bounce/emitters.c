@@ -1,7 +1,7 @@
 #include "core/bounce/emitters.h"
 
+#include "core/base/sampling.h"
 #include "core/base/trig.h"
-#include "core/bounce/sampling.h"
 #include "core/scene/material.h"
 
 #define MAX_PARTS 32 /* along a textured triangle's side */

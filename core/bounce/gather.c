@@ -3,7 +3,7 @@
  * which is Neyman's allocation. The glimpses only steer: no ray of theirs counts, so the mean is unbiased. */
 #include "core/bounce/gather.h"
 
-#include "core/bounce/sampling.h"
+#include "core/base/sampling.h"
 
 #include <string.h>
 

@@ -5,8 +5,8 @@
  * own. */
 #include "core/bounce/glow.h"
 
-#include "core/bounce/sampling.h"
-#include "core/scene/material.h"
+#include "core/base/sampling.h"
+#include "core/light/point.h"
 
 #define CUT_TOLERANCE 5e-4 /* of the whole cut's light: a group that may err by less is not opened */
 #define FIRST_PROBES 8
@@ -77,11 +77,6 @@ static double unshadowed(const cut *k, const glow_lamp *l, const spot *s)
                          heading_vector(s->normal));
 }
 
-static dvec3 transmittance(const void *context, const ray_hit *hit)
-{
-    return material_transmittance(context, hit->instance, hit->triangle, hit->at);
-}
-
 /* One ray from a spot to a point of the lamp, weighted by the light that the point would give. */
 static void probe(const cut *k, glow_lamp *l, const spot *s, dvec3 numbers)
 {
@@ -96,7 +91,7 @@ static void probe(const cut *k, glow_lamp *l, const spot *s, dvec3 numbers)
     if (leaving <= 0 || arriving <= 0 || dot(offset, heading_vector(s->face)) <= 0) return;
 
     ray r = {spot_place(k->set->spots, s), scale(offset, 1 / distance), 0, distance};
-    dvec3 share = ray_share(rays, &r, transmittance, k->scene);
+    dvec3 share = point_share(k->scene, rays, &r);
     double weight = leaving * arriving / (distance * distance * distance * distance);
     l->passed = add(l->passed, scale(share, weight));
     l->weight += weight;
@@ -154,7 +149,7 @@ static dvec3 light_spot(const cut *k, const spot *s, double seen, int rays)
         glow_lamp own = {.node = l->node};
         if ((unprobed || l->least < l->most) && matters > FAINT)
             for (int i = (int)(rays * matters); i >= 0; i--) probe(k, &own, s, sequence_next(&numbers));
-        sum = add(sum, scale(tinted(l->node->color, share_of(own.weight > 0 ? &own : l)), light));
+        sum = add(sum, scale(product(l->node->color, share_of(own.weight > 0 ? &own : l)), light));
     }
     return sum;
 }

@@ -6,8 +6,8 @@
  * rays need of that, so they never see a page. */
 #include "core/bounce/indirect.h"
 
+#include "core/base/sampling.h"
 #include "core/bounce/glow.h"
-#include "core/bounce/sampling.h"
 #include "core/bounce/smooth.h"
 
 #define CLUSTERS_PER_TASK 32

@@ -1,6 +1,5 @@
 #include "core/bounce/scenery.h"
 
-#include "core/bounce/sampling.h"
 #include "core/bounce/sight.h"
 #include "core/scene/material.h"
 
@@ -30,7 +29,7 @@ static const vec3 *lux_hit(const scenery *view, const uint32_t *entry, const tex
 static dvec3 reflect(const scenery *view, const vec3 *lux, const ray_hit *hit)
 {
     if (!lux) return (dvec3){0, 0, 0};
-    return tinted(widen(*lux), material_albedo(view->scene, hit->instance, hit->triangle, hit->at));
+    return product(widen(*lux), material_albedo(view->scene, hit->instance, hit->triangle, hit->at));
 }
 
 static dvec3 reflected(const void *view, const ray *r, const ray_hit *hit)

@@ -2,7 +2,7 @@
  * the wall is found by a ray that ignores veils, and only then are the veils before it walked. */
 #include "core/bounce/sight.h"
 
-#include "core/bounce/sampling.h"
+#include "core/base/sampling.h"
 #include "core/scene/material.h"
 
 /* Adds what the veils along a ray send back, and returns the share that they let pass. */
@@ -12,9 +12,9 @@ static dvec3 cross_veils(const sight *s, ray r, dvec3 *sum)
     for (ray_hit hit; brightness(share) > 0 && ray_cast(s->rays, &r, s->ignored, &hit);
          r.near = ray_beyond(s->rays, &hit)) {
         if (!hit.kind) continue; /* a back that the wall's front hides */
-        *sum = add(*sum, tinted(share, s->shade(s->context, &r, &hit)));
+        *sum = add(*sum, product(share, s->shade(s->context, &r, &hit)));
         if (!(hit.kind & RAY_SHADOWLESS))
-            share = tinted(share, material_transmittance(s->scene, hit.instance, hit.triangle, hit.at));
+            share = product(share, material_transmittance(s->scene, hit.instance, hit.triangle, hit.at));
     }
     return share;
 }
@@ -30,5 +30,5 @@ dvec3 sight_follow(const sight *s, dvec3 origin, dvec3 direction)
         share = cross_veils(s, (ray){origin, direction, 0, stopped ? hit.distance : INFINITY}, &sum);
     }
     dvec3 last = stopped ? s->shade(s->context, &r, &hit) : scale(sky_radiance(s->sky, direction), PI);
-    return add(sum, tinted(share, last));
+    return add(sum, product(share, last));
 }

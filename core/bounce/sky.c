@@ -3,8 +3,8 @@
  */
 #include "core/bounce/sky.h"
 
+#include "core/base/sampling.h"
 #include "core/base/trig.h"
-#include "core/bounce/sampling.h"
 #include "core/image/hdr.h"
 
 #define WORK_WIDTH 2048 /* pixels: a sixth of a degree each, a third of the real sun's width */

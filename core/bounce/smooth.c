@@ -3,7 +3,7 @@
  * Both steps flatten peaks, so what they miss is fitted in turn and added: Tukey's twicing. */
 #include "core/bounce/smooth.h"
 
-#include "core/bounce/sampling.h"
+#include "core/base/sampling.h"
 
 #define SIGNIFICANT 2.5 /* standard errors: a reading further than this from the fit is detail, not noise */
 #define BLEND_REACH 1.3 /* sizes: beyond any spot of a cluster, and with that still within LINK_REACH */

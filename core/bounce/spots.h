@@ -1,5 +1,6 @@
 /* Spots: one point of surface for each covered texel, at which light is gathered. */
 #pragma once
+#include "core/base/sampling.h"
 #include "core/crew/crew.h"
 #include "core/light/texel.h"
 
@@ -66,4 +67,9 @@ status spots_add_to_pages(const spot_set *set, const vec3 *lux, int padding, poo
 static inline dvec3 spot_lux(const spot *s, const page *pages)
 {
     return widen(pages[s->page].texels[(size_t)s->y * (size_t)pages[s->page].width + s->x]);
+}
+
+static inline sequence sequence_start(const spot *s, uint32_t purpose)
+{
+    return sequence_from(scramble((uint64_t)s->page << 32 | (uint64_t)s->y << 16 | s->x) + purpose);
 }

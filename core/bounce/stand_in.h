@@ -1,7 +1,7 @@
 /* Objects with no texels still reflect. They get coarse texels for the while, on pages that follow the real
  * ones and are never written, so that gathering need not know the difference. */
 #pragma once
-#include "core/light/direct.h"
+#include "core/direct/direct.h"
 
 typedef struct {
     atlas own;    /* of those objects alone */

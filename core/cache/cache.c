@@ -1,6 +1,6 @@
 #include "core/cache/cache.h"
 
-#include "core/bake.h"
+#include "core/build_id.h"
 
 #include <string.h>
 #include <xxhash.h>

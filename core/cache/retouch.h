@@ -11,7 +11,7 @@
  * Threads may offer at the same time, but not to the same tile. */
 #pragma once
 #include "core/cache/cache.h"
-#include "core/light/shade.h"
+#include "core/shade/shade.h"
 
 typedef struct retoucher retoucher;
 

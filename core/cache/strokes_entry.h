@@ -1,7 +1,7 @@
 /* The strokes of one start beam, with its mask and its dabs, as part of an entry. */
 #pragma once
 #include "core/cache/record.h"
-#include "core/light/stroke.h"
+#include "core/shade/stroke.h"
 
 /* Reading fills a zeroed set, which the caller frees even after a failure. */
 void record_strokes(record *r, const start_beam *beam, stroke_set *set);

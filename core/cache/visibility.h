@@ -4,7 +4,7 @@
  * horizon, and holds for as long as just those are, unchanged. So nobody has to say what has moved. */
 #pragma once
 #include "core/cache/cache.h"
-#include "core/light/cast.h"
+#include "core/shade/cast.h"
 
 #include <stdatomic.h>
 

@@ -6,7 +6,7 @@
  * point. That allowance shrinks with their contrast, since any grid follows a gentle slope well. */
 #include "core/diff/readings.h"
 
-#include "core/bounce/sampling.h"
+#include "core/base/sampling.h"
 
 #define MAX_READINGS 0x1p20 /* of each bake; a larger scene is read more sparsely */
 #define MIN_READINGS 0x1p12

@@ -1,6 +1,6 @@
 /* What the searches of this folder have in common. */
 #pragma once
-#include "core/bounce/sampling.h"
+#include "core/base/sampling.h"
 #include "core/explain/explain.h"
 #include "core/scene/material.h"
 

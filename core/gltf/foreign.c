@@ -1,7 +1,5 @@
 #include "core/gltf/foreign.h"
 
-#include <string.h>
-
 #define EXPORT "export it with File > Export > glTF 2.0, with \"Punctual Lights\" on under Include > Data"
 #define IMPORT ", not glTF: import it into Blender, and " EXPORT
 

@@ -13,7 +13,6 @@
 /* jansson takes up to 232 bytes a value, so it is values that must be limited, not bytes. */
 #define MAX_VALUES 10000000
 
-static bool append_text(bytes *out, const char *text) { return bytes_append(out, text, strlen(text)); }
 static bool is_digit(uint8_t c) { return c >= '0' && c <= '9'; }
 
 /* The size of the string, number or single character that the text starts with. */
@@ -58,8 +57,9 @@ static status wrap_large_integers(span text, const scene_limits *limits, bytes *
 
         bool large = is_large_integer(token);
         if (large || span_starts_with(token, "\"" ESCAPED_NUL)) {
-            ok = bytes_append(out, text.data + copied, at - copied) && append_text(out, "\"" ESCAPED_NUL) &&
-                 (large ? bytes_append(out, token.data, token.size) && append_text(out, "\"")
+            ok = bytes_append(out, text.data + copied, at - copied) &&
+                 bytes_append_text(out, "\"" ESCAPED_NUL) &&
+                 (large ? bytes_append(out, token.data, token.size) && bytes_append_text(out, "\"")
                         : bytes_append(out, token.data + 1, token.size - 1));
             copied = at + token.size;
         }
@@ -96,18 +96,18 @@ status gltf_json_parse(span text, const scene_limits *limits, json_t **out, erro
 
 static bool print_quoted(const char *text, size_t size, bytes *out)
 {
-    bool ok = append_text(out, "\"");
+    bool ok = bytes_append_text(out, "\"");
     for (size_t i = 0; ok && i < size; i++) {
         uint8_t c = (uint8_t)text[i];
         if (c < ' ') {
             char escape[8];
             snprintf(escape, sizeof escape, "\\u%04x", c);
-            ok = append_text(out, escape);
+            ok = bytes_append_text(out, escape);
         } else {
-            ok = ((c != '"' && c != '\\') || append_text(out, "\\")) && array_push(out, c);
+            ok = ((c != '"' && c != '\\') || bytes_append_text(out, "\\")) && array_push(out, c);
         }
     }
-    return ok && append_text(out, "\"");
+    return ok && bytes_append_text(out, "\"");
 }
 
 static bool print_string(const char *text, size_t size, bytes *out)
@@ -126,35 +126,35 @@ static bool print_real(double value, bytes *out)
     }
     char *comma = strchr(text, ','); /* the locale's idea of a decimal point */
     if (comma) *comma = '.';
-    return append_text(out, text) && (strpbrk(text, ".e") || append_text(out, ".0"));
+    return bytes_append_text(out, text) && (strpbrk(text, ".e") || bytes_append_text(out, ".0"));
 }
 
 static bool print_integer(json_int_t value, bytes *out)
 {
     char text[24];
     snprintf(text, sizeof text, "%" JSON_INTEGER_FORMAT, value);
-    return append_text(out, text);
+    return bytes_append_text(out, text);
 }
 
 static bool print_array(json_t *array, bytes *out)
 {
-    bool ok = append_text(out, "[");
+    bool ok = bytes_append_text(out, "[");
     for (size_t i = 0; ok && i < json_array_size(array); i++)
-        ok = append_text(out, i ? "," : "") && gltf_json_print(json_array_get(array, i), out);
-    return ok && append_text(out, "]");
+        ok = bytes_append_text(out, i ? "," : "") && gltf_json_print(json_array_get(array, i), out);
+    return ok && bytes_append_text(out, "]");
 }
 
 static bool print_object(json_t *object, bytes *out)
 {
     const char *key, *separator = "";
     json_t *value;
-    bool ok = append_text(out, "{");
+    bool ok = bytes_append_text(out, "{");
     json_object_foreach (object, key, value) {
-        ok = ok && append_text(out, separator) && print_quoted(key, strlen(key), out) &&
-             append_text(out, ":") && gltf_json_print(value, out);
+        ok = ok && bytes_append_text(out, separator) && print_quoted(key, strlen(key), out) &&
+             bytes_append_text(out, ":") && gltf_json_print(value, out);
         separator = ",";
     }
-    return ok && append_text(out, "}");
+    return ok && bytes_append_text(out, "}");
 }
 
 /* The parser's limit of 2048 levels bounds the recursion. */
@@ -166,8 +166,8 @@ bool gltf_json_print(json_t *value, bytes *out)
     case JSON_STRING: return print_string(json_string_value(value), json_string_length(value), out);
     case JSON_INTEGER: return print_integer(json_integer_value(value), out);
     case JSON_REAL: return print_real(json_real_value(value), out);
-    case JSON_TRUE: return append_text(out, "true");
-    case JSON_FALSE: return append_text(out, "false");
-    default: return append_text(out, "null");
+    case JSON_TRUE: return bytes_append_text(out, "true");
+    case JSON_FALSE: return bytes_append_text(out, "false");
+    default: return bytes_append_text(out, "null");
     }
 }

@@ -136,12 +136,6 @@ static int by_mesh(const void *left, const void *right)
     return a->is_private != b->is_private ? compare(a->is_private, b->is_private) : compare(a->node, b->node);
 }
 
-static int by_node(const void *left, const void *right)
-{
-    const scene_instance *a = left, *b = right;
-    return a->node != b->node ? compare(a->node, b->node) : compare(a->copy, b->copy);
-}
-
 static status read_scene(reader *r, error *err)
 {
     const gltf *doc = r->doc;
@@ -162,7 +156,7 @@ static status read_scene(reader *r, error *err)
         const mesh_use *use = &r->uses.items[i];
         TRY(read_instance(r, use, i > 0 && use[-1].mesh == use->mesh && !use->is_private, err));
     }
-    qsort(r->out->instances.items, r->out->instances.count, sizeof(scene_instance), by_node);
+    qsort(r->out->instances.items, r->out->instances.count, sizeof(scene_instance), scene_instance_compare);
     return STATUS_OK;
 }
 

@@ -25,3 +25,7 @@ static inline bool page_copy(const page *from, page *to)
     for (size_t i = 0; to->texels && i < count; i++) to->texels[i] = from->texels[i];
     return to->texels != NULL;
 }
+
+/* The texel that holds a position, and the bilinear blend that a renderer would see there. */
+dvec3 page_nearest(const page *p, dvec2 at);
+dvec3 page_bilinear(const page *p, dvec2 at);

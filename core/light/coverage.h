@@ -7,6 +7,11 @@
 #pragma once
 #include "core/light/canvas.h"
 
+/* For eight texels: the area that a patch covers, and that part's centroid in the surface's frame. */
+typedef struct {
+    vf area, x, y;
+} sample;
+
 /* Columns `from` to `to` - 1 of one band. */
 typedef struct {
     int from, to;

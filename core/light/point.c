@@ -1,6 +1,6 @@
 #include "core/light/point.h"
 
-#include "core/bounce/sampling.h"
+#include "core/base/sampling.h"
 #include "core/scene/material.h"
 
 enum { DISC_SIDE = 4 /* squared: rays to a light with a size */ };
@@ -24,7 +24,7 @@ static double way_to_sphere(dvec3 to_centre, double radius, dvec3 direction)
 static dvec3 visible_share(const scene *s, const ray_tree *rays, const scene_light *l, dvec3 from)
 {
     bool is_sun = l->kind == LIGHT_SUN;
-    dvec3 to_centre = is_sun ? scale(l->direction, -1) : sub(l->position, from), sum = {0};
+    dvec3 to_centre = scene_light_way(l, from), sum = {0};
     affine disc = frame_about(unit(to_centre));
     double size = is_sun || length(to_centre) > l->size ? l->size : 0;
     int side = size > 0 ? DISC_SIDE : 1;
@@ -41,5 +41,5 @@ dvec3 point_lux(const scene *s, const ray_tree *rays, const scene_light *l, dvec
                 dvec3 from)
 {
     double amount = l->unseen ? 0 : scene_light_share(l, position, normal);
-    return amount > 0 ? scale(tinted(l->color, visible_share(s, rays, l, from)), amount) : (dvec3){0, 0, 0};
+    return amount > 0 ? scale(product(l->color, visible_share(s, rays, l, from)), amount) : (dvec3){0, 0, 0};
 }

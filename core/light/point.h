@@ -8,10 +8,3 @@ dvec3 point_lux(const scene *s, const ray_tree *rays, const scene_light *l, dvec
 
 /* The share of light that gets along a ray, through the scene's cut-outs and glass. */
 dvec3 point_share(const scene *s, const ray_tree *rays, const ray *r);
-
-/* The middle of one of side × side parts of the unit square. */
-static inline dvec2 stratum(int index, int side)
-{
-    int row = index / side, column = index % side;
-    return (dvec2){(column + 0.5) / side, (row + 0.5) / side};
-}

@@ -45,7 +45,3 @@ typedef struct {
 
 /* `at` is as in a ray_hit. False if the triangle has no texels. */
 bool texel_locate(const atlas *a, uint32_t instance, uint32_t triangle, dvec2 at, texel_address *out);
-
-/* The texel that holds a position, and the bilinear blend that a renderer would see there. */
-dvec3 page_nearest(const page *p, dvec2 at);
-dvec3 page_bilinear(const page *p, dvec2 at);

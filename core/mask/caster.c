@@ -8,7 +8,6 @@
 #include "core/mask/simplify.h"
 
 #include <meshoptimizer.h>
-#include <string.h>
 
 #define LEVEL_STEP 3         /* each level may be this many times as far off as the last */
 #define WORTH_SIMPLIFYING 64 /* triangles */

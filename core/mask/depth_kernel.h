@@ -8,9 +8,6 @@
 /* Corners further than this outside the map are too coarse as floats, so their polygons are clipped. */
 #define DEPTH_GUARD 2048
 
-/* From the beam's axes to (x * w, y * w, w) for a lamp, and to (x, y, nearness) for a sun. */
-affine depth_map_projection(const depth_map *m);
-
 /* `to_pixels` takes the mesh through the projection, and `placed` to the beam's axes.
  * There must be room in m->projected. */
 void depth_triangles_portable(depth_map *m, const depth_mesh *mesh, const affine *to_pixels,

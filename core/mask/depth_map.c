@@ -43,7 +43,8 @@ static dvec2 pixel_origin(const depth_map *m)
     return (dvec2){-m->corner.x * m->scale.x - 0.5, -m->corner.y * m->scale.y - 0.5};
 }
 
-affine depth_map_projection(const depth_map *m)
+/* From the beam's axes to (x * w, y * w, w) for a lamp, and to (x, y, nearness) for a sun. */
+static affine projection_of(const depth_map *m)
 {
     dvec2 o = pixel_origin(m);
     affine to = {{m->scale.x, 0, 0}, {0, m->scale.y, 0}, {o.x, o.y, 1}, {0, 0, 0}};
@@ -54,7 +55,7 @@ affine depth_map_projection(const depth_map *m)
 bool depth_map_draw(depth_map *m, isa_path isa, const depth_mesh *mesh, const affine *place)
 {
     if (!array_reserve(&m->projected, mesh->vertex_count)) return false;
-    affine placed = beam_placement(&m->beam, place), projection = depth_map_projection(m);
+    affine placed = beam_placement(&m->beam, place), projection = projection_of(m);
     affine to_pixels = affine_compose(&projection, &placed);
     ISA_CHOOSE(isa, depth_triangles)(m, mesh, &to_pixels, &placed);
     return true;

@@ -47,8 +47,6 @@ typedef struct {
  * runs out. */
 bool depth_map_draw(depth_map *m, isa_path isa, const depth_mesh *mesh, const affine *place);
 
-#define DEPTH_CORNERS 8 /* at most, in a polygon that is drawn */
-
 /* Draws a convex polygon whose corners are along the beam's axes, from its origin. */
 void depth_map_draw_polygon(depth_map *m, isa_path isa, const dvec3 *corner, int count);
 

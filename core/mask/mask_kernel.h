@@ -1,6 +1,7 @@
 /* Reading masks, eight points at a time. */
 #pragma once
-#include "core/light/shader.h"
+#include "core/light/coverage.h"
+#include "core/light/patch.h"
 #include "core/mask/mask.h"
 
 /* Whether a surface of this nearness would show in any of the pixels. */

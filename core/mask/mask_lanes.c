@@ -1,3 +1,4 @@
+#include "core/light/lamp.h"
 #include "core/mask/depth_filter.h"
 #include "core/mask/mask_kernel.h"
 

@@ -1,5 +1,7 @@
 #include "core/polish/borders.h"
 
+#include "core/base/scramble.h"
+
 /* Steps to a texel. Two floats for one corner seldom fall on different steps, and all that follows if they do
  * is that an inner edge is felt for a seam. */
 #define STEPS 1024
@@ -9,20 +11,12 @@ typedef struct {
     uint32_t patch, edge;
 } slot;
 
-/* The finaliser of SplitMix64. */
-static uint64_t mixed(uint64_t x)
-{
-    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9u;
-    x = (x ^ x >> 27) * 0x94D049BB133111EBu;
-    return x ^ x >> 31;
-}
-
 static uint64_t corner_key(const patch *p, int k)
 {
     vec2 at = p->corner[k % p->corner_count];
     uint64_t x = (uint64_t)((p->x + 1.0 + at.x) * STEPS + 0.5),
              y = (uint64_t)((p->y + 1.0 + at.y) * STEPS + 0.5);
-    return mixed(mixed(x << 32 | y) + p->block);
+    return scramble(scramble(x << 32 | y) + p->block);
 }
 
 uint32_t *borders_find(const patch_set *set)

@@ -114,4 +114,3 @@ dvec2 site_inward(const site *s, int k);
 double next_cell(dvec2 from, dvec2 along, double t);
 
 static inline dvec2 along_line(dvec2 from, dvec2 along, double t) { return add2(from, scale2(along, t)); }
-static inline double length2(dvec2 a) { return sqrt(dot2(a, a)); }

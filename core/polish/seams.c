@@ -7,7 +7,6 @@
 
 #include "core/base/forest.h"
 #include "core/polish/centre.h"
-#include "core/polish/slope.h"
 
 #define SWEEPS 16
 #define RECHECK 4      /* sweeps: how often a stitch that was met is looked at again */

@@ -55,11 +55,6 @@ typedef struct {
 
 static double sum_of(dvec3 color) { return color.x + color.y + color.z; }
 
-static dvec3 towards(const scene_light *light, dvec3 from)
-{
-    return light->kind == LIGHT_SUN ? scale(light->direction, -1) : sub(light->position, from);
-}
-
 static bool find_corners(facet *f)
 {
     for (int k = 0; k < f->site.outline.count; k++) {
@@ -91,11 +86,11 @@ static void find_grazers(facet *f)
     f->grazer_count = 0;
     for (int i = 0; i < f->nearby.count; i++) {
         const scene_light *light = f->nearby.items[i].light;
-        double height = dot(towards(light, f->corner[0].position), f->corner[0].face);
+        double height = dot(scene_light_way(light, f->corner[0].position), f->corner[0].face);
         if (height > (light->kind == LIGHT_SUN ? GRAZING : SCENE_CONTACT)) continue;
         bool faced = false;
         for (int k = 0; k < f->site.outline.count; k++)
-            faced |= dot(towards(light, f->corner[k].position), f->corner[k].normal) > 0;
+            faced |= dot(scene_light_way(light, f->corner[k].position), f->corner[k].normal) > 0;
         if (faced)
             f->grazers[f->grazer_count++] =
                 (grazer){light, lamp_seen_from(&f->site.surface, light), false, false};
@@ -153,7 +148,7 @@ static dvec3 light_part(facet *f, const texel_part *part, bool scout)
         g->faced |= !faint || (sum_of(lux) > 0 && part->area == 1); /* `had` may be a lit neighbour's */
         if (faint) continue;
         if (!started) start = ray_start(f, part), started = true;
-        dvec3 path = towards(g->light, start);
+        dvec3 path = scene_light_way(g->light, start);
         double far = g->light->kind == LIGHT_SUN ? INFINITY : length(path) - ray_clearance(rays);
         dvec3 share = point_share(f->scene, rays, &(ray){start, unit(path), 0, far});
         g->arrives |= sum_of(share) > 0;

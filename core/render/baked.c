@@ -51,13 +51,6 @@ static status load_corners(loader *l, uint32_t instance, uint32_t index, const c
     return STATUS_OK;
 }
 
-static int by_node(const void *key, const void *element)
-{
-    const scene_instance *a = key, *b = element;
-    if (a->node != b->node) return a->node < b->node ? -1 : 1;
-    return (a->copy > b->copy) - (a->copy < b->copy);
-}
-
 static int by_number(const void *key, const void *element)
 {
     int number = *(const int *)key, other = (int)((const scene_primitive *)element)->number;
@@ -75,7 +68,7 @@ static status load_surface(loader *l, json_t *entry, error *err)
         return FAIL(err, STATUS_BAD_SCENE, "manifest.json: a surface is incomplete");
     scene_instance key = {.node = (uint32_t)node, .copy = (uint32_t)copy + 1};
     const scene_instance *placed =
-        bsearch(&key, s->instances.items, s->instances.count, sizeof *placed, by_node);
+        bsearch(&key, s->instances.items, s->instances.count, sizeof *placed, scene_instance_compare);
     const scene_mesh *mesh = placed ? &s->meshes.items[placed->mesh] : NULL;
     const scene_primitive *p =
         mesh ? bsearch(&number, mesh->primitives, mesh->primitive_count, sizeof *p, by_number) : NULL;

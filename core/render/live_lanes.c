@@ -260,8 +260,7 @@ static void aim(lamp *out, const live_tile *t, const camera *c, const shadow_lig
 {
     const scene_light *l = source->light;
     out->kind = l->kind;
-    out->position = splat3(
-        narrow(in_axes(c->axis, l->kind == LIGHT_SUN ? scale(l->direction, -1) : sub(l->position, c->eye))));
+    out->position = splat3(narrow(in_axes(c->axis, scene_light_way(l, c->eye))));
     out->direction = splat3(narrow(in_axes(c->axis, l->direction)));
     out->size = (float)l->size;
     out->per_range_squared = (float)(1 / (l->range * l->range));

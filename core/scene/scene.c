@@ -70,6 +70,13 @@ double scene_area(const scene *s)
 }
 
 /* A lamp no larger than the contact distance is a point, and so is a sun that looks like one from 10 m. */
+int scene_instance_compare(const void *left, const void *right)
+{
+    const scene_instance *a = left, *b = right;
+    if (a->node != b->node) return a->node < b->node ? -1 : 1;
+    return (a->copy > b->copy) - (a->copy < b->copy);
+}
+
 void scene_light_resize(scene_light *light, double radius, double sun_angle)
 {
     bool is_sun = light->kind == LIGHT_SUN;

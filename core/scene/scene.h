@@ -121,12 +121,20 @@ typedef struct {
 void scene_mesh_free(scene_mesh *mesh);
 void scene_free(scene *s); /* Leaves it empty. */
 
+int scene_instance_compare(const void *left, const void *right); /* in that order, for qsort */
+
 /* Sizes are within these, in metres and in degrees across. */
 #define SCENE_MAX_RADIUS 100
 #define SCENE_MAX_SUN_ANGLE 90
 
 /* Gives a light the one of the two that suits its kind. */
 void scene_light_resize(scene_light *light, double radius, double sun_angle);
+
+/* From a point to the light's centre; for a sun, of unit length. */
+static inline dvec3 scene_light_way(const scene_light *l, dvec3 from)
+{
+    return l->kind == LIGHT_SUN ? scale(l->direction, -1) : sub(l->position, from);
+}
 
 /* The lux that a light gives to a point for each unit of its colour, if nothing is in the way. */
 double scene_light_share(const scene_light *l, dvec3 position, dvec3 normal);

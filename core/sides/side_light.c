@@ -1,6 +1,6 @@
 #include "core/sides/side_light.h"
 
-#include "core/bounce/sampling.h"
+#include "core/base/sampling.h"
 #include "core/light/point.h"
 #include "core/scene/material.h"
 
@@ -89,8 +89,8 @@ static double glow_at(probe *p, dvec3 from, dvec3 normal)
     if (facing == 0) return 0;
     double area = world_area(m->scene, g->instance, g->triangle),
            odds = (g->until - (low ? g[-1].until : 0)) / total;
-    dvec3 nits =
-        tinted(material_emission(m->scene, g->instance, g->triangle, at), point_share(m->scene, m->rays, &r));
+    dvec3 nits = product(material_emission(m->scene, g->instance, g->triangle, at),
+                         point_share(m->scene, m->rays, &r));
     return brightness(nits) * facing * area / (r.far * r.far + area / PI) / odds;
 }
 
@@ -115,7 +115,7 @@ static double direct_at(probe *p, dvec3 position, dvec3 normal)
     for (int i = 0; sky_shines(m->sky) && i < SKY_RAYS; i++) {
         ray r = ray_into_dome(p, from, normal);
         lux += PI / SKY_RAYS *
-               brightness(tinted(sky_radiance(m->sky, r.direction), point_share(m->scene, m->rays, &r)));
+               brightness(product(sky_radiance(m->sky, r.direction), point_share(m->scene, m->rays, &r)));
     }
     return lux;
 }

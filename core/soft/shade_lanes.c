@@ -1,6 +1,6 @@
 /* A texel gains its area, times the share of the light that it sees, times what the whole light gives. */
-#include "core/light/falloff.h"
 #include "core/light/sphere.h"
+#include "core/shade/falloff.h"
 #include "core/soft/visit.h"
 
 INLINE vf irradiance(const visit *v, const lamp_floats *l, int band, int x, const offsets *to)

@@ -1,6 +1,6 @@
 /* What the points of one light reach: their polygons by patch, and the places that are to be shaded. */
 #pragma once
-#include "core/light/stroke.h"
+#include "core/shade/stroke.h"
 #include "core/soft/points.h"
 #include "core/soft/terrain.h"
 

@@ -105,7 +105,7 @@ static bool overlaps(const subject *s, const placed_face *f)
     for (int k = 0; k < p->corner_count; k++) {
         dvec2 from = widen2(p->corner[k]), side = sub2(widen2(p->corner[(k + 1) % p->corner_count]), from);
         dvec2 inward = scale2((dvec2){-side.y, side.x}, winding);
-        polygon_clip(&common, inward, dot2(inward, from) + 0.01 * sqrt(dot2(side, side)));
+        polygon_clip(&common, inward, dot2(inward, from) + 0.01 * length2(side));
     }
     return common.count > 2;
 }
@@ -137,7 +137,7 @@ static bool fill_site(const builder *v, uint32_t instance, const patch *p, site 
     double across = 0;
     for (int k = 1; k < p->corner_count; k++) {
         dvec2 side = sub2(widen2(p->corner[k]), widen2(p->corner[0]));
-        across = maxd(across, sqrt(dot2(side, side)));
+        across = maxd(across, length2(side));
     }
     *out = (site){s.surface.origin, s.surface.axis[2],
                   (float)fabs(polygon_doubled_area(p->corner, p->corner + p->corner_count) / 2),

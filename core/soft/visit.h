@@ -1,7 +1,7 @@
 /* A visit is one light on one patch in one tile. A kernel finds how much of the light each texel sees, and
  * then the texels are shaded. This is what soft.c and the kernels share. */
 #pragma once
-#include "core/light/shader.h"
+#include "core/shade/shader.h"
 #include "core/soft/plot.h"
 #include "core/trace/gather.h"
 #include "core/trace/shape.h"

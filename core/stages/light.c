@@ -1,5 +1,5 @@
 /* The stages of direct light, and what they build for those that follow. */
-#include "core/camera/sight.h"
+#include "core/direct/unseen.h"
 #include "core/gltf/view.h"
 #include "core/mask/divide.h"
 #include "core/stages/stages.h"
@@ -30,8 +30,8 @@ static status narrow_to_camera(bake *b, error *err)
     if (b->request->settings.camera.kind == CAMERA_NONE) return STATUS_OK;
     camera c;
     TRY(gltf_find_camera(b->doc, &b->request->settings.camera, &c, err));
-    return sight_mark_unseen(&b->scene, &b->world, &c, b->atlas.texel_size, b->report.isa,
-                             b->request->threads, err);
+    return unseen_mark(&b->scene, &b->world, &c, b->atlas.texel_size, b->report.isa, b->request->threads,
+                       err);
 }
 
 status bake_prepare_lighting(bake *b, error *err)

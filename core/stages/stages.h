@@ -3,10 +3,10 @@
 #include "core/bake.h"
 #include "core/base/warnings.h"
 #include "core/bounce/sky.h"
-#include "core/manifest.h"
 #include "core/polish/polish.h"
-#include "core/report.h"
 #include "core/sides/sides.h"
+#include "core/stages/manifest.h"
+#include "core/stages/report.h"
 
 typedef struct {
     const bake_request *request;

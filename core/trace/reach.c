@@ -32,7 +32,7 @@ static frustum frustum_of(const start_beam *start, const beam_end *e, bool escap
         int next = k + 1 < e->count ? k + 1 : 0;
         dvec2 from = {e->x[k], e->y[k]},
               inward = {(double)e->y[k] - e->y[next], (double)e->x[next] - e->x[k]};
-        double offset = dot2(inward, from) + INSET * start->extent * sqrt(dot2(inward, inward));
+        double offset = dot2(inward, from) + INSET * start->extent * length2(inward);
         f.sides[f.count++] = start->parallel ? (half_space){{inward.x, inward.y, 0}, offset}
                                              : (half_space){{inward.x, inward.y, -offset}, 0};
     }

@@ -2,15 +2,13 @@
  * most of the work on a mesh without indices and leaves no seam between its triangles. */
 #include "core/vertex/vertex.h"
 
+#include "core/base/sampling.h"
 #include "core/bounce/emitters.h"
-#include "core/bounce/sampling.h"
 #include "core/bounce/sight.h"
 #include "core/light/point.h"
 #include "core/light/texel.h"
 #include "core/mask/divide.h"
 #include "core/scene/material.h"
-
-#include <string.h>
 
 #define INSET 0.1 /* of the way to its triangle's centre, where a buried vertex looks out from instead */
 
@@ -116,8 +114,8 @@ static dvec3 sent_back(const void *context, const ray *r, const ray_hit *hit)
     if (a->settings->bounces == 0 || j->scene->instances.items[hit->instance].receives_no_light ||
         !texel_locate(a->atlas, hit->instance, hit->triangle, hit->at, &texel))
         return glow;
-    return add(glow, tinted(page_nearest(&a->pages[texel.page], texel.at),
-                            material_albedo(j->scene, hit->instance, hit->triangle, hit->at)));
+    return add(glow, product(page_nearest(&a->pages[texel.page], texel.at),
+                             material_albedo(j->scene, hit->instance, hit->triangle, hit->at)));
 }
 
 static vec3 light_corner(const job *j, const corner *c)

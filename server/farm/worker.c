@@ -24,7 +24,7 @@ enum {
 };
 
 typedef struct {
-    const options *options;
+    const broker_access *nats;
     uv_loop_t loop;
     token token;
     uplink server;
@@ -163,7 +163,7 @@ static status check_terms(worker *w, error *err)
 static status join(worker *w, error *err)
 {
     broker *b = w->broker;
-    if (!b) TRY(broker_connect(&w->options->nats, &b, err));
+    if (!b) TRY(broker_connect(w->nats, &b, err));
     w->broker = b;
     TRY(check_terms(w, err));
     if (w->has_joined) return STATUS_OK;
@@ -232,18 +232,19 @@ static status furnish(workplace *place, const char *data, error *err)
     return FAIL(err, STATUS_USAGE, "cannot use %s: %s", place->scenes, strerror(errno));
 }
 
-status worker_serve(const options *o, error *err)
+status worker_serve(const worker_setup *setup, error *err)
 {
     static worker w; /* the second thread outlives this call */
-    if (!o->nats.url || !o->server) return FAIL(err, STATUS_USAGE, "a worker needs --nats and --server");
-    if (o->token_file) TRY(tokens_read_first(o->token_file, &w.token, err));
+    if (!setup->nats->url || !setup->server)
+        return FAIL(err, STATUS_USAGE, "a worker needs --nats and --server");
+    if (setup->token_file) TRY(tokens_read_first(setup->token_file, &w.token, err));
     char host[64] = "";
     gethostname(host, sizeof host - 1);
     snprintf(w.server.worker, sizeof w.server.worker, "%s:%d", host, getpid());
-    w.options = o;
-    w.server.http = (http_client){o->server, w.token.text, o->ca_file, .patience_s = PATIENCE_S};
-    w.place = (workplace){&w.loop, &w.server, .threads = o->queue.threads, .limits = o->queue.bake};
-    TRY(furnish(&w.place, o->data, err));
+    w.nats = setup->nats;
+    w.server.http = (http_client){setup->server, w.token.text, setup->ca_file, .patience_s = PATIENCE_S};
+    w.place = (workplace){&w.loop, &w.server, .threads = setup->threads, .limits = setup->limits};
+    TRY(furnish(&w.place, setup->data, err));
     int failure = uv_loop_init(&w.loop);
     if (failure) return FAIL(err, STATUS_INTERNAL, "cannot start the event loop: %s", uv_strerror(failure));
     TRY(start_second_thread(&w, err));

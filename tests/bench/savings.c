@@ -3,7 +3,7 @@
  * timed on one thread, from its own preparation to the strokes that shading takes. */
 #include "core/gltf/gltf.h"
 #include "core/mask/divide.h"
-#include "core/mask/masker.h"
+#include "core/shade/masker.h"
 #include "tests/support/model.h"
 #include "tests/support/volumes.h"
 

@@ -1,7 +1,6 @@
 #include "tests/support/picture.h"
 
 #include <spng.h>
-#include <stdio.h>
 #include <webp/encode.h>
 
 #include <jpeglib.h> /* after stdio.h, which it needs */

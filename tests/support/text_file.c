@@ -1,6 +1,6 @@
 #include "tests/support/text_file.h"
 
-#include "server/worker/files.h"
+#include "host/files.h"
 #include "tests/support/test.h"
 
 char *text_file_read(const char *path)

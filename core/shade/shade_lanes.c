@@ -1,6 +1,6 @@
 /* A texel gains the exact area that a light's polygons cover in it, times the light's irradiance at the
  * centroid of the patch's part of that texel. */
-#include "core/light/falloff.h"
+#include "core/shade/falloff.h"
 
 /* Less area than these is rounding: of a running sum, and of polygons' edges against their patch's. */
 #define NO_AREA 2e-6f

@@ -1,4 +1,4 @@
-#include "core/light/stroke.h"
+#include "core/shade/stroke.h"
 
 #include "core/mask/mask.h"
 

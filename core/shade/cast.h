@@ -1,7 +1,7 @@
 /* Casting: from a start beam to strokes, by beams, masks or a shadow map, as the quality has it. */
 #pragma once
-#include "core/mask/masker.h"
 #include "core/settings.h"
+#include "core/shade/masker.h"
 
 typedef struct {
     tracer *tracer;

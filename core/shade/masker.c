@@ -1,4 +1,4 @@
-#include "core/mask/masker.h"
+#include "core/shade/masker.h"
 
 #include "core/mask/glazing.h"
 #include "core/mask/mask_kernel.h"

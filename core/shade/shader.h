@@ -2,17 +2,12 @@
 #pragma once
 #include "core/light/coverage.h"
 #include "core/light/lamp.h"
-#include "core/light/shade.h"
-#include "core/light/veil.h"
+#include "core/shade/shade.h"
+#include "core/shade/veil.h"
 
 /* Light at one point of a texel stands for all of it from this many texels away, where that is within
  * about 1% of the mean. Nearer texels are integrated. */
 #define NEAR_TEXELS 5
-
-/* For eight texels: the area that a patch covers, and that part's centroid in the surface's frame. */
-typedef struct {
-    vf area, x, y;
-} sample;
 
 typedef struct {
     vf x, y, z; /* of unit length, at the centroid */

@@ -4,7 +4,7 @@
  */
 #pragma once
 #include "core/light/lamp.h"
-#include "core/light/shade.h"
+#include "core/shade/shade.h"
 
 /* One thread's scratch memory. */
 typedef struct veil_meter veil_meter;

@@ -1,5 +1,5 @@
-#include "core/light/shader.h"
 #include "core/mask/mask_kernel.h"
+#include "core/shade/shader.h"
 
 #include <string.h>
 

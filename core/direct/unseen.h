@@ -6,5 +6,5 @@
 
 /* Marks as `unseen` the instances that lie, and the lights whose light falls, nowhere within a few texels
  * of what the camera sees. `w` is the world of the scene. */
-status sight_mark_unseen(scene *marked, const world *w, const camera *c, double texel_size, isa_path isa,
-                         pool *threads, error *err);
+status unseen_mark(scene *marked, const world *w, const camera *c, double texel_size, isa_path isa,
+                   pool *threads, error *err);

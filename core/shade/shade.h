@@ -1,6 +1,6 @@
 /* Shading: strokes become light in a tile. */
 #pragma once
-#include "core/light/stroke.h"
+#include "core/shade/stroke.h"
 
 typedef struct {
     const stroke_set *set;

@@ -1,4 +1,4 @@
-#include "core/manifest.h"
+#include "core/stages/manifest.h"
 
 #include "core/bake.h"
 

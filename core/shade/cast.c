@@ -1,4 +1,4 @@
-#include "core/light/cast.h"
+#include "core/shade/cast.h"
 
 status casting_prepare(const receivers *r, const canvas *c, shadow_quality quality, isa_path isa,
                        pool *threads, casting *out, error *err)

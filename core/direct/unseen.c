@@ -4,7 +4,7 @@
  *
  * Both pass fine detail by, and take in the whole of each piece that they meet. That is cheap, and errs on
  * the side of keeping a light. Boxes are measured from the eye, so that floats are precise. */
-#include "core/camera/sight.h"
+#include "core/direct/unseen.h"
 
 #include "core/mask/depth_map.h"
 #include "core/trace/beam.h"
@@ -215,8 +215,8 @@ static status mark_instance(void *context, size_t index, int worker, error *err)
     return STATUS_OK;
 }
 
-status sight_mark_unseen(scene *marked, const world *w, const camera *c, double texel_size, isa_path isa,
-                         pool *threads, error *err)
+status unseen_mark(scene *marked, const world *w, const camera *c, double texel_size, isa_path isa,
+                   pool *threads, error *err)
 {
     search s = {.world = w, .eye = c->eye, .scouts = allocate(scout, threads->threads), .scene = marked};
     bool ok = s.scouts != NULL;

@@ -6,7 +6,7 @@
  * The projection is homogeneous (Olano and Greer 1997, "Triangle Scan Conversion using 2D Homogeneous
  * Coordinates"), so a veil that reaches past the light needs no clipping. Two triangles work out the edge
  * that they share from the same numbers, and a sample on it goes to just one of them. */
-#include "core/light/veil.h"
+#include "core/shade/veil.h"
 
 #include "core/base/trig.h"
 #include "core/scene/material.h"
@@ -74,11 +74,6 @@ static dvec3 in_texels(const surface *s, dvec3 p)
     return (dvec3){(p.x - y * s->position.y.x) / s->position.x.x, y, p.z};
 }
 
-static dvec3 towards(const lamp *l, dvec3 from)
-{
-    return l->kind == LIGHT_SUN ? l->position : sub(l->position, from);
-}
-
 /* Of a disc at the lamp's position, which for a sun is a metre away. */
 static double light_radius(const lamp *l)
 {
@@ -97,7 +92,7 @@ static veil_shaft shaft_over(const surface *s, const lamp *l, texel_window w)
     double winding = s->position.y.y > 0 ? 1 : -1;
     for (int k = 0; k < 4 && l->position.z > light_radius(l); k++) {
         dvec3 inward =
-            scale(unit(cross(towards(l, corner[k]), sub(corner[(k + 1) % 4], corner[k]))), winding);
+            scale(unit(cross(lamp_way_from(l, corner[k]), sub(corner[(k + 1) % 4], corner[k]))), winding);
         shaft.planes[k].inward = affine_vector(&frame, inward);
         shaft.planes[k].offset = dot(inward, sub(corner[k], corner[0]));
     }
@@ -140,7 +135,7 @@ static bool place(const veil_meter *v, const scene *s, const tree_item *leaf, pl
     const texel_window *w = &v->window;
     if (out->high.x < w->left || out->low.x > w->right || out->high.y < w->top || out->low.y > w->bottom)
         return false;
-    double from_light = dot(unit(area_normal(p[0], p[1], p[2])), towards(&v->lamp, p[0]));
+    double from_light = dot(unit(area_normal(p[0], p[1], p[2])), lamp_way_from(&v->lamp, p[0]));
     if (v->lamp.kind != LIGHT_SUN && fabs(from_light) < SCENE_CONTACT) return false;
 
     out->paint = material_triangle(s, leaf->instance, leaf->index);
@@ -179,7 +174,7 @@ static dvec3 light_point(const veil_meter *v, int number)
     const texel_window *w = &v->window;
     if (v->lamp.size == 0) return v->lamp.position;
     dvec2 middle = {(w->left + w->right) / 2.0, (w->top + w->bottom) / 2.0};
-    dvec3 way = unit(towards(&v->lamp, field_at(&v->surface->position, middle)));
+    dvec3 way = unit(lamp_way_from(&v->lamp, field_at(&v->surface->position, middle)));
     dvec3 across = perpendicular(way), up = cross(way, across);
     dvec2 on_disc = scale2(v->disc[number], light_radius(&v->lamp));
     return add(v->lamp.position, add(scale(across, on_disc.x), scale(up, on_disc.y)));

@@ -1,7 +1,7 @@
 /* From a start beam to strokes, where masks cast some or all of the shadows. */
 #pragma once
-#include "core/light/stroke.h"
 #include "core/mask/horizon.h"
+#include "core/shade/stroke.h"
 
 /* One thread's scratch memory. */
 typedef struct masker masker;

@@ -1,14 +1,9 @@
-/* Evenly spread numbers and directions. They follow from a texel's place alone, never from a thread's past.
- */
+/* Evenly spread numbers and directions. They follow from a seed alone, never from a thread's past. */
 #pragma once
-#include "core/bounce/spots.h"
+#include "core/base/scramble.h"
+#include "core/base/vec.h"
 
-static inline uint64_t scramble(uint64_t x) /* the finaliser of SplitMix64 */
-{
-    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9u;
-    x = (x ^ x >> 27) * 0x94D049BB133111EBu;
-    return x ^ x >> 31;
-}
+#include <stdbool.h>
 
 /* Points of the unit square or line, as 32-bit fractions. Any run of them is spread evenly: the steps are the
  * reciprocal powers of the plastic number, for x and y, and the square root of 2 less 1, for z. */
@@ -22,11 +17,6 @@ static inline sequence sequence_from(uint64_t seed)
     return (sequence){(uint32_t)bits, (uint32_t)(bits >> 32), (uint32_t)scramble(bits)};
 }
 
-static inline sequence sequence_start(const spot *s, uint32_t purpose)
-{
-    return sequence_from(scramble((uint64_t)s->page << 32 | (uint64_t)s->y << 16 | s->x) + purpose);
-}
-
 static inline void sequence_skip(sequence *s, uint32_t steps)
 {
     s->x += steps * 0xC13FA9A9u, s->y += steps * 0x91E10DA5u, s->z += steps * 0x6A09E667u;
@@ -36,6 +26,13 @@ static inline dvec3 sequence_next(sequence *s)
 {
     sequence_skip(s, 1);
     return scale((dvec3){s->x, s->y, s->z}, 0x1p-32);
+}
+
+/* The middle of one of side × side parts of the unit square. */
+static inline dvec2 stratum(int index, int side)
+{
+    int row = index / side, column = index % side;
+    return (dvec2){(column + 0.5) / side, (row + 0.5) / side};
 }
 
 /* Takes the unit square to the directions about z, in proportion to their cosine, so that small squares stay
@@ -67,4 +64,3 @@ static inline affine frame_about(dvec3 normal)
 
 /* Light of any colour counts alike when effort is shared out. */
 static inline double brightness(dvec3 color) { return (color.x + color.y + color.z) * (1.0 / 3); }
-static inline dvec3 tinted(dvec3 a, dvec3 b) { return (dvec3){a.x * b.x, a.y * b.y, a.z * b.z}; }

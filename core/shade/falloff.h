@@ -1,6 +1,6 @@
 /* A lamp in floats, and the factor of a spot's cone. For kernels only. */
 #pragma once
-#include "core/light/shader.h"
+#include "core/shade/shader.h"
 
 typedef struct {
     vec3 position, direction, color;

@@ -1,4 +1,4 @@
-#include "core/report.h"
+#include "core/stages/report.h"
 
 #include <sys/resource.h>
 

@@ -1,6 +1,6 @@
 /* Light that may have passed veils is shaded onto a spare tile as if they were clear, and is then moved to
  * its own tile by the share that they let through. */
-#include "core/light/shader.h"
+#include "core/shade/shader.h"
 
 /* The tile's texels that the sheet covers. */
 static texel_window extent_of(const sheet *h)

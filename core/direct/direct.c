@@ -8,7 +8,7 @@
  *
  * A crew first traces the beams that the cache lacks. If that was all of them, it then draws the tiles too,
  * a range at a time; otherwise few are stale, and the leader draws those. */
-#include "core/light/direct.h"
+#include "core/direct/direct.h"
 
 #include "core/cache/visibility.h"
 #include "core/crew/beams.h"
