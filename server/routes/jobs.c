@@ -99,18 +99,25 @@ static status read_filter(void *context, const char *name, const char *value, er
                 name);
 }
 
+static status write_list(store *jobs, job_filter filter, bytes *out, error *err)
+{
+    int64_t next;
+    char head[] = "{\"jobs\":[", tail[48] = "],\"next\":null}\n";
+    if (!bytes_append(out, head, strlen(head))) return FAIL_MEMORY(err);
+    TRY(store_list(jobs, filter, out, &next, err));
+    if (next) snprintf(tail, sizeof tail, "],\"next\":\"%" PRId64 "\"}\n", next);
+    return bytes_append(out, tail, strlen(tail)) ? STATUS_OK : FAIL_MEMORY(err);
+}
+
 void jobs_list(call *c)
 {
     job_filter filter = {.limit = LIST_DEFAULT, .cursor = INT64_MAX};
     if (!call_read_query(c, read_filter, &filter)) return;
     error err;
-    int64_t next;
-    json_t *jobs = json_array();
-    if (call_check(c, store_list(c->service->store, filter, jobs, &next, &err), &err)) {
-        json_t *cursor = next ? json_sprintf("%" PRId64, next) : json_null();
-        http_reply_json(c->http, HTTP_OK, json_pack("{sO so}", "jobs", jobs, "next", cursor));
-    }
-    json_decref(jobs);
+    bytes text = {0};
+    if (call_check(c, write_list(c->service->store, filter, &text, &err), &err))
+        http_reply_text(c->http, HTTP_OK, "application/json", span_of(&text));
+    array_free(&text);
 }
 
 static status read_wait(void *seconds, const char *name, const char *value, error *err)

@@ -46,6 +46,27 @@ static const char *const migrations[] = {
     "CREATE INDEX previews_in_turn ON jobs (state, priority DESC, number) WHERE preview;",
 };
 
+/* Counting a month's jobs would hold up the loop, so they are counted once, into a table in memory that
+ * triggers keep true through commits and rollbacks. It has a row for each state, and one for results' bytes. */
+#define TALLY(job, sign)                                                                                     \
+    "UPDATE tally SET amount = amount " sign " 1 WHERE name = " job ".state;"                                \
+    "UPDATE tally SET amount = amount " sign " " job ".bytes WHERE name = 'bytes' AND " job ".state = 'done'" \
+    "  AND NOT EXISTS (SELECT 1 FROM jobs WHERE state = 'done' AND bake = " job ".bake AND number != " job ".number);"
+
+/* clang-format off */
+static const char start_tally[] =
+    "PRAGMA temp_store = MEMORY;"
+    "CREATE TEMP TABLE tally (name TEXT PRIMARY KEY, amount INTEGER NOT NULL);"
+    "INSERT INTO tally SELECT column1, (SELECT count(*) FROM jobs WHERE state = column1)"
+    "  FROM (VALUES ('queued'), ('running'), ('done'), ('failed'), ('cancelled'));"
+    "INSERT INTO tally SELECT 'bytes', total(bytes)"
+    "  FROM (SELECT bytes FROM jobs WHERE state = 'done' GROUP BY bake);"
+    "CREATE TEMP TRIGGER added AFTER INSERT ON jobs BEGIN " TALLY("new", "+") " END;"
+    "CREATE TEMP TRIGGER removed AFTER DELETE ON jobs BEGIN " TALLY("old", "-") " END;"
+    "CREATE TEMP TRIGGER changed AFTER UPDATE ON jobs WHEN old.state != new.state"
+    "  BEGIN " TALLY("old", "-") TALLY("new", "+") " END;";
+/* clang-format on */
+
 static status migrate(store *s, int64_t format, error *err)
 {
     char stamp[48];
@@ -75,9 +96,11 @@ static status prepare(store *s, const char *file, error *err)
                     (int)format, (int)newest);
     }
     TRY(sql_script(s, "PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON", err));
-    if (format == newest) return STATUS_OK;
-    TRY(store_begin(s, true, err));
-    return store_end(s, migrate(s, format, err), err);
+    if (format < newest) {
+        TRY(store_begin(s, true, err));
+        TRY(store_end(s, migrate(s, format, err), err));
+    }
+    return sql_script(s, start_tally, err);
 }
 
 status store_open(const char *file, store **out, error *err)

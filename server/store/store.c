@@ -4,6 +4,7 @@
 #include "server/encoding.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static const char *const event_names[] = {[EVENT_STATE] = "state",
                                           [EVENT_PROGRESS] = "progress",
@@ -144,31 +145,36 @@ status store_load_running(store *s, job_list *out, error *err)
     return sql_query(s, SELECT_JOB "WHERE state = 'running'", WITH_NOTHING, append_job, out, err);
 }
 
+enum { LIST_BYTES_MAX = 4 << 20 }; /* a job may have a megabyte of edits, or of warnings */
+
 typedef struct {
-    json_t *jobs;
+    bytes *text;
     int64_t room, last_number, next;
 } listing;
 
+/* The documents go out as they are, since parsing a thousand takes a tenth of a second. */
 static status read_listed_job(void *context, sqlite3_stmt *row, error *err)
 {
     listing *l = context;
-    if (l->room-- == 0) {
+    if (l->room == 0 || l->text->count > LIST_BYTES_MAX) {
         l->next = l->last_number;
         return STATUS_OK;
     }
+    const char *document = sql_text(row, 1);
+    if (l->last_number && !array_push(l->text, ',')) return FAIL_MEMORY(err);
+    l->room--;
     l->last_number = sqlite3_column_int64(row, 0);
-    json_t *document = json_loads(sql_text(row, 1), 0, NULL);
-    return json_array_append_new(l->jobs, document) == 0 ? STATUS_OK : FAIL_MEMORY(err);
+    return bytes_append(l->text, document, strlen(document)) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-status store_list(store *s, job_filter filter, json_t *jobs, int64_t *next, error *err)
+status store_list(store *s, job_filter filter, bytes *text, int64_t *next, error *err)
 {
     const char *sql =
         filter.state == JOB_UNKNOWN
             ? "SELECT number, document FROM jobs WHERE number < ?2 ORDER BY number DESC LIMIT ?3"
             : "SELECT number, document FROM jobs WHERE state = ?1 AND number < ?2"
               " ORDER BY number DESC LIMIT ?3";
-    listing l = {.jobs = jobs, .room = filter.limit};
+    listing l = {.text = text, .room = filter.limit};
     /* One row beyond the limit tells whether there are more. */
     parameters with =
         WITH(TEXT(job_state_name(filter.state)), NUMBER(filter.cursor), NUMBER(filter.limit + 1));
@@ -204,11 +210,17 @@ status store_last_event(store *s, const job_id *id, int64_t *out, error *err)
 
 /* Counting. */
 
+static status read_tally(store *s, const char *name, int64_t *out, error *err)
+{
+    return sql_number(s, "SELECT amount FROM tally WHERE name = ?", WITH(TEXT(name)), out, err);
+}
+
 status store_count(store *s, job_state state, int64_t *out, error *err)
 {
-    return sql_number(s, "SELECT count(*) FROM jobs WHERE state = ?", WITH(TEXT(job_state_name(state))), out,
-                      err);
+    return read_tally(s, job_state_name(state), out, err);
 }
+
+status store_result_bytes(store *s, int64_t *out, error *err) { return read_tally(s, "bytes", out, err); }
 
 bool store_needs_result(store *s, const bake_id *bake)
 {
@@ -217,13 +229,6 @@ bool store_needs_result(store *s, const bake_id *bake)
     return sql_number(s, "SELECT 1 FROM jobs WHERE state = 'done' AND bake = ? LIMIT 1",
                       WITH(TEXT(bake->hex)), &found, &ignored) != STATUS_OK ||
            found;
-}
-
-status store_result_bytes(store *s, int64_t *out, error *err)
-{
-    return sql_number(
-        s, "SELECT sum(size) FROM (SELECT bytes AS size FROM jobs WHERE state = 'done' GROUP BY bake)",
-        WITH_NOTHING, out, err);
 }
 
 static status read_scene_use(void *out, sqlite3_stmt *row, error *err)
@@ -235,10 +240,18 @@ static status read_scene_use(void *out, sqlite3_stmt *row, error *err)
     return STATUS_OK;
 }
 
+/* With every state named, the indexes give the newest job without a visit to each that has ended. */
 status store_scene_use(store *s, const digest *scene, scene_use *out, error *err)
 {
-    return sql_query(s,
-                     "SELECT sum(state IN ('queued', 'running')), max(created_at) FROM jobs"
-                     " WHERE scene = ?1 OR sky = ?1",
-                     WITH(TEXT(scene->hex)), read_scene_use, out, err);
+#define PENDING(column) "(SELECT count(*) FROM jobs WHERE " column " = ?1 AND state IN ('queued', 'running'))"
+#define NEWEST(column)                                                                                       \
+    "(SELECT max(number) FROM jobs WHERE " column " = ?1"                                                    \
+    " AND state IN ('queued', 'running', 'done', 'failed', 'cancelled'))"
+    /* clang-format off */
+    const char *sql = "SELECT " PENDING("scene") " + " PENDING("sky") ", max(created_at) FROM jobs"
+                      " WHERE number IN (" NEWEST("scene") ", " NEWEST("sky") ")";
+    /* clang-format on */
+    return sql_query(s, sql, WITH(TEXT(scene->hex)), read_scene_use, out, err);
+#undef PENDING
+#undef NEWEST
 }

@@ -45,8 +45,9 @@ typedef struct {
     int64_t cursor; /* INT64_MAX to start from the newest */
 } job_filter;
 
-/* Appends jobs to a JSON array, newest first. *next is the cursor for the rest, or 0 if there are none. */
-status store_list(store *s, job_filter filter, json_t *jobs, int64_t *next, error *err);
+/* Appends jobs as JSON, newest first, with commas between them. It stops short of the limit once the text is
+ * long. *next is the cursor for the rest, or 0 if there are none. */
+status store_list(store *s, job_filter filter, bytes *text, int64_t *next, error *err);
 
 typedef struct {
     int64_t id; /* rises within a job, from 1, with gaps */
