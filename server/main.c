@@ -65,6 +65,16 @@ static status read_secrets(server *s, const options *o, error *err)
     return read_pem(o->tls_key, &s->tls_key, err);
 }
 
+/* Opening takes a little room. A server must start on a full disk, since it is how jobs are deleted. */
+static status open_store(service *parts, error *err)
+{
+    path file = folder_database(parts->folder);
+    status st = store_open(file.text, &parts->store, err);
+    if (st != STATUS_INTERNAL || !folder_is_full(parts->folder) || !folder_spend_spare(parts->folder))
+        return st;
+    return store_open(file.text, &parts->store, err);
+}
+
 static status start_serving(server *s, listener *socket, error *err)
 {
     const options *o = s->service.options;
@@ -91,7 +101,7 @@ static status serve(const options *o, error *err)
     status st = read_secrets(&s, o, err);
     if (st == STATUS_OK) st = listener_open(o->listen, o->allow_anonymous || o->token_file, &socket, err);
     if (st == STATUS_OK) st = folder_open(o->data, &parts->folder, err);
-    if (st == STATUS_OK) st = store_open(folder_database(parts->folder).text, &parts->store, err);
+    if (st == STATUS_OK) st = open_store(parts, err);
     if (st == STATUS_OK) st = folder_prepare(parts->folder, err);
     if (st == STATUS_OK && o->nats.url)
         st = farm_start(&s.loop, &o->nats, o->lease_ms, o->data, &parts->farm, err);

@@ -7,8 +7,9 @@
 #include "server/scheduler.h"
 
 #include "server/log.h"
-#include "server/queue/retention.h"
 #include "server/queue/roster.h"
+
+#include <string.h>
 
 enum {
     SOON_MS = 1,     /* not 0: libuv would run a timer that rearms itself without ever polling */
@@ -19,7 +20,8 @@ enum {
 struct scheduler {
     workshop shop;
     roster runs;
-    uv_timer_t advance, sweep;
+    retention retention;
+    uv_timer_t advance;
     bool stopping, held_up;
 };
 
@@ -57,18 +59,8 @@ static void on_run_ended(void *context)
     scheduler *s = context;
     error ignored;
     roster_settle(&s->runs, &ignored);
+    retention_note_change(&s->retention, 0);
     advance_soon(s);
-}
-
-static void on_sweep(uv_timer_t *timer)
-{
-    scheduler *s = timer->data;
-    error err;
-    uint64_t delay_ms;
-    if (retention_sweep(&s->shop.ledger, &s->shop.rules, &delay_ms, &err) != STATUS_OK)
-        log_error("cannot remove what has expired", log_text("error", err.message));
-    uv_update_time(timer->loop); /* or a slow sweep would be due again at once */
-    uv_timer_start(timer, on_sweep, delay_ms, 0);
 }
 
 /* What users ask for. */
@@ -79,7 +71,7 @@ static status admit(scheduler *s, job *j, error *err)
     run *r = roster_find(&s->runs, &j->bake);
     if (r && run_is_open(r)) return run_board(r, j, err);
     job twin;
-    TRY(store_load_done(l->store, &j->bake, &twin, err));
+    TRY(ledger_find_result(l, &j->bake, &twin, err));
     status st = ledger_admit(l, j, twin.state == JOB_DONE ? &twin : NULL, err);
     job_free(&twin);
     return st;
@@ -131,16 +123,22 @@ status scheduler_forget(scheduler *s, const job_id *id, error *err)
     return st;
 }
 
+void scheduler_note_uploads(scheduler *s, int64_t added_bytes)
+{
+    retention_note_change(&s->retention, added_bytes);
+}
+
 status scheduler_take_census(scheduler *s, scheduler_census *out, error *err)
 {
     ledger *l = &s->shop.ledger;
     *out = (scheduler_census){.running_bakes = roster_count_baking(&s->runs),
                               .cache_hits = l->cache_hits,
                               .draining = s->stopping,
-                              .held_up = s->held_up};
+                              .held_up = s->held_up || folder_is_full(l->folder)};
+    memcpy(out->ended, l->ended, sizeof out->ended);
     for (job_state state = JOB_QUEUED; state <= JOB_CANCELLED; state++)
         TRY(store_count(l->store, state, &out->jobs[state], err));
-    return retention_measure(l, &out->store_bytes, err);
+    return retention_measure(&s->retention, &out->storage, err);
 }
 
 /* Starting and stopping. */
@@ -172,9 +170,8 @@ status scheduler_start(uv_loop_t *loop, store *jobs, const data_folder *folder, 
     log_info("bakes share", log_number("threads", rules->threads),
              log_number("memory_mb", (double)rules->bake.memory_mb));
     uv_timer_init(loop, &s->advance);
-    uv_timer_init(loop, &s->sweep);
-    s->advance.data = s->sweep.data = s;
-    uv_timer_start(&s->sweep, on_sweep, 0, 0);
+    s->advance.data = s;
+    retention_start(&s->retention, loop, &s->shop.ledger, &s->shop.rules);
     advance_soon(s);
     return STATUS_OK;
 }
@@ -183,12 +180,14 @@ void scheduler_stop(scheduler *s)
 {
     s->stopping = true;
     uv_close((uv_handle_t *)&s->advance, NULL);
-    uv_close((uv_handle_t *)&s->sweep, NULL);
+    retention_stop(&s->retention);
     for (size_t i = 0; i < s->runs.count; i++) run_halt(s->runs.items[i]);
 }
 
 void scheduler_free(scheduler *s)
 {
-    if (s) roster_free(&s->runs);
+    if (!s) return;
+    roster_free(&s->runs);
+    retention_free(&s->retention);
     free(s);
 }

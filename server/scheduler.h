@@ -3,6 +3,7 @@
 #pragma once
 #include "server/farm/farm.h"
 #include "server/queue/ledger.h"
+#include "server/queue/retention.h"
 #include "server/queue/rules.h"
 
 #include <uv.h>
@@ -28,14 +29,18 @@ status scheduler_cancel(scheduler *s, const job_id *id, error *err);
 /* Stops a job and removes all trace of it. */
 status scheduler_forget(scheduler *s, const job_id *id, error *err);
 
+/* Says that an upload has been stored, or with a negative size, removed. */
+void scheduler_note_uploads(scheduler *s, int64_t added_bytes);
+
 /* How things stand, for probes and metrics. */
 typedef struct {
-    int64_t jobs[JOB_CANCELLED + 1]; /* by state */
+    int64_t jobs[JOB_CANCELLED + 1];  /* by state */
+    int64_t ended[JOB_CANCELLED + 1]; /* by state, since this server started */
     int64_t running_bakes;
-    int64_t cache_hits;  /* jobs that needed no bake of their own, since this server started */
-    int64_t store_bytes; /* of results and uploads, as the quota counts them */
-    bool draining;       /* it has been told to stop */
-    bool held_up;        /* the store refuses to be written, as on a full disk */
+    int64_t cache_hits; /* jobs that needed no bake of their own, since this server started */
+    storage storage;
+    bool draining; /* it has been told to stop */
+    bool held_up;  /* the disk is full, or the store refuses to be written */
 } scheduler_census;
 
 status scheduler_take_census(scheduler *s, scheduler_census *out, error *err);

@@ -62,6 +62,7 @@ static status write_state(store *s, job *j, const void *unused, error *err)
 static void note_state(ledger *l, const job *j)
 {
     l->cache_hits += j->cached;
+    l->ended[j->state] += !job_is_pending(j->state);
     log_info("job changed", log_text("job", j->id.hex), log_text("state", job_state_name(j->state)),
              log_text("cached", j->cached ? "true" : NULL),
              log_text("error", j->failure ? j->cause.message : NULL));
@@ -180,4 +181,16 @@ status ledger_forget(ledger *l, job *j, error *err)
     if (j->state == JOB_DONE && !store_needs_result(l->store, &j->bake))
         folder_remove_result(l->folder, &j->bake);
     return STATUS_OK;
+}
+
+status ledger_find_result(ledger *l, const bake_id *bake, job *out, error *err)
+{
+    for (;;) {
+        TRY(store_load_done(l->store, bake, out, err));
+        if (out->state == JOB_UNKNOWN || !folder_has_lost_result(l->folder, out)) return STATUS_OK;
+        log_warning("job forgotten, as its files have gone", log_text("job", out->id.hex));
+        status st = ledger_forget(l, out, err);
+        job_free(out);
+        TRY(st);
+    }
 }

@@ -17,7 +17,8 @@ typedef struct {
     store *store;
     const data_folder *folder;
     LIST_HEAD(, job_watch) watches;
-    int64_t cache_hits; /* jobs that have become done by another's bake */
+    int64_t cache_hits;               /* jobs that have become done by another's bake */
+    int64_t ended[JOB_CANCELLED + 1]; /* how many have, by state */
 } ledger;
 
 /* Records a queued job, durably. Given a twin that runs or is done, it also brings the job level with it. */
@@ -34,5 +35,10 @@ status ledger_file(ledger *l, job_list jobs, const char *name, size_t size, erro
 
 /* Removes a job, and its result if it was done and no twin has that too. */
 status ledger_forget(ledger *l, job *j, error *err);
+
+/* A job that has this bake's result, or JOB_UNKNOWN. Jobs whose files have been removed by hand, as they are
+ * when a disk is full, are forgotten here: else each repeat would be done at once, and have nothing to serve.
+ */
+status ledger_find_result(ledger *l, const bake_id *bake, job *out, error *err);
 
 static inline job_list job_alone(job *j) { return (job_list){.items = j, .count = 1}; }

@@ -5,16 +5,25 @@
 #include <math.h>
 #include <string.h>
 
-enum { REMOVALS_MAX = 32, BETWEEN_BATCHES_MS = 20, PERIOD_MIN_MS = 100, PERIOD_MAX_MS = 30000 };
+enum { BATCH_NS = 5 * 1000 * 1000, BETWEEN_BATCHES_MS = 10 };
+enum { PERIOD_MIN_MS = 100, PERIOD_STUCK_MS = 2000, PERIOD_MAX_MS = 30000 }; /* between listings */
 
-typedef struct {
-    ledger *ledger;
-    timestamp kept_since, safe_since;
-    int64_t excess_bytes; /* over the quota */
-    scene_list scenes;    /* least recently used first */
-    size_t next_scene;
-    int removals;
-} sweep;
+static int64_t quota_bytes(const retention *r)
+{
+    int64_t mb = r->rules->max_disk_mb, quota = mb ? mb << 20 : folder_disk_bytes(r->ledger->folder) / 2;
+    return quota ? quota : INT64_MAX;
+}
+
+status retention_measure(const retention *r, storage *out, error *err)
+{
+    int64_t results;
+    TRY(store_result_bytes(r->ledger->store, &results, err));
+    *out = (storage){.used_bytes = results + r->known.size, .quota_bytes = quota_bytes(r)};
+    out->is_overfull = r->is_stuck && out->used_bytes > out->quota_bytes;
+    return STATUS_OK;
+}
+
+/* Removing */
 
 static timestamp time_ago(int64_t ms)
 {
@@ -27,94 +36,151 @@ static timestamp time_ago(int64_t ms)
 
 static bool is_before(const timestamp *a, const timestamp *b) { return strcmp(a->text, b->text) < 0; }
 
+/* Why something last used at this time must go, or NULL. */
+static const char *reason_to_remove(const queue_rules *rules, const storage *now, const timestamp *used_at)
+{
+    timestamp kept_since = time_ago(rules->keep_ms), safe_since = time_ago(rules->grace_ms);
+    if (is_before(used_at, &kept_since)) return "age";
+    return now->used_bytes > now->quota_bytes && is_before(used_at, &safe_since) ? "quota" : NULL;
+}
+
+static status expire_scene(retention *r, const scene_info *scene, const char *reason, error *err)
+{
+    scene_use use;
+    TRY(store_scene_use(r->ledger->store, &scene->id, &use, err));
+    r->known.next++;
+    if (use.pending_jobs > 0 || !folder_expire_scene(r->ledger->folder, scene)) return STATUS_OK;
+    log_info("upload expired", log_text("scene", scene->id.hex), log_text("reason", reason));
+    r->known.size -= scene->size;
+    return STATUS_OK;
+}
+
+static status expire_job(retention *r, job *j, const char *reason, error *err)
+{
+    TRY(ledger_forget(r->ledger, j, err));
+    log_info("job expired", log_text("job", j->id.hex), log_text("reason", reason));
+    return STATUS_OK;
+}
+
+static void note_stuck(retention *r, const storage *now)
+{
+    bool was_stuck = r->is_stuck;
+    r->is_stuck = now->used_bytes > now->quota_bytes;
+    if (r->is_stuck && !was_stuck)
+        log_warning("uploads must wait, as all that fills the quota is needed or new",
+                    log_number("bytes", (double)now->used_bytes));
+}
+
+/* Deals with the upload or the job that has gone unused for longest, if its time has come. */
+static status expire_one(retention *r, error *err)
+{
+    storage now;
+    job j;
+    TRY(retention_measure(r, &now, err));
+    TRY(store_load_oldest(r->ledger->store, &j, err));
+    const scene_info *scene =
+        r->known.next < r->known.scenes.count ? &r->known.scenes.items[r->known.next] : NULL;
+    if (scene && j.state != JOB_UNKNOWN && is_before(&j.finished_at, &scene->used_at)) scene = NULL;
+    const timestamp *used_at = scene ? &scene->used_at : j.state != JOB_UNKNOWN ? &j.finished_at : NULL;
+    const char *reason = used_at ? reason_to_remove(r->rules, &now, used_at) : NULL;
+
+    status st = STATUS_OK;
+    if (reason)
+        st = scene ? expire_scene(r, scene, reason, err) : expire_job(r, &j, reason, err);
+    else
+        note_stuck(r, &now);
+    r->has_backlog = reason;
+    job_free(&j);
+    return st;
+}
+
+/* Taking turns */
+
+static void on_timer(uv_timer_t *timer);
+
+static uint64_t ms_until_listing(const retention *r)
+{
+    double period_ms = fmin((double)r->rules->keep_ms, (double)r->rules->grace_ms) / 2;
+    period_ms = fmax(PERIOD_MIN_MS, fmin(period_ms, r->is_stuck ? PERIOD_STUCK_MS : PERIOD_MAX_MS));
+    return (uint64_t)fmax(0, period_ms - (double)(uv_now(r->timer.loop) - r->listed_ms));
+}
+
+static void expire_batch(retention *r)
+{
+    error err;
+    status st;
+    uint64_t until_ns = uv_hrtime() + BATCH_NS;
+    do st = expire_one(r, &err);
+    while (st == STATUS_OK && r->has_backlog && uv_hrtime() < until_ns);
+    if (st != STATUS_OK) {
+        log_error("cannot remove what has expired", log_text("error", err.message));
+        r->has_backlog = false;
+    }
+    folder_keep_spare(r->ledger->folder);
+    uv_update_time(r->timer.loop); /* or after a slow batch the next would be due at once */
+    uv_timer_start(&r->timer, on_timer, BETWEEN_BATCHES_MS + (r->has_backlog ? 0 : ms_until_listing(r)), 0);
+}
+
 static int by_use(const void *a, const void *b)
 {
     return strcmp(((const scene_info *)a)->used_at.text, ((const scene_info *)b)->used_at.text);
 }
 
-/* Why something last used at this time must go, or NULL. */
-static const char *reason_to_remove(const sweep *w, const timestamp *used_at)
+/* On one of libuv's threads. */
+static void list_uploads(uv_work_t *work)
 {
-    if (is_before(used_at, &w->kept_since)) return "age";
-    return w->excess_bytes > 0 && is_before(used_at, &w->safe_since) ? "quota" : NULL;
+    retention *r = work->data;
+    scene_list *scenes = &r->fresh.scenes;
+    r->fresh.outcome = folder_list_scenes(r->ledger->folder, scenes, &r->fresh.cause);
+    if (scenes->count > 0) qsort(scenes->items, scenes->count, sizeof *scenes->items, by_use);
+    for (size_t i = 0; i < scenes->count; i++) r->fresh.size += scenes->items[i].size;
 }
 
-static status expire_scene(sweep *w, const scene_info *scene, const char *reason, error *err)
+static void on_listed(uv_work_t *work, int cancelled)
 {
-    scene_use use;
-    TRY(store_scene_use(w->ledger->store, &scene->id, &use, err));
-    if (use.pending_jobs > 0 || !folder_expire_scene(w->ledger->folder, scene)) return STATUS_OK;
-    log_info("upload expired", log_text("scene", scene->id.hex), log_text("reason", reason));
-    w->excess_bytes -= scene->size;
-    w->removals++;
-    return STATUS_OK;
+    (void)cancelled;
+    retention *r = work->data;
+    array_free(&r->known.scenes);
+    r->known = r->fresh;
+    r->fresh = (inventory){0};
+    r->is_listing = false;
+    r->listed_ms = uv_now(work->loop);
+    if (r->known.outcome != STATUS_OK)
+        log_error("cannot remove what has expired", log_text("error", r->known.cause.message));
+    if (!uv_is_closing((uv_handle_t *)&r->timer)) expire_batch(r);
 }
 
-static status expire_job(sweep *w, job *j, const char *reason, error *err)
+static void start_listing(retention *r)
 {
-    TRY(ledger_forget(w->ledger, j, err));
-    log_info("job expired", log_text("job", j->id.hex), log_text("reason", reason));
-    if (!store_needs_result(w->ledger->store, &j->bake)) w->excess_bytes -= job_bytes(j);
-    w->removals++;
-    return STATUS_OK;
+    r->is_listing = true;
+    uv_queue_work(r->timer.loop, &r->listing, list_uploads, on_listed);
 }
 
-/* Deals with the scenes that were last used before `oldest` ended, and then with that job, if there is one.
- */
-static status expire_up_to(sweep *w, job *oldest, bool *more, error *err)
+static void on_timer(uv_timer_t *timer)
 {
-    *more = false;
-    for (; w->next_scene < w->scenes.count; w->next_scene++) {
-        const scene_info *scene = &w->scenes.items[w->next_scene];
-        if (oldest && is_before(&oldest->finished_at, &scene->used_at)) break;
-        const char *reason = reason_to_remove(w, &scene->used_at);
-        if (!reason || w->removals >= REMOVALS_MAX) return STATUS_OK;
-        TRY(expire_scene(w, scene, reason, err));
-    }
-    const char *reason = oldest ? reason_to_remove(w, &oldest->finished_at) : NULL;
-    *more = reason && w->removals < REMOVALS_MAX;
-    return *more ? expire_job(w, oldest, reason, err) : STATUS_OK;
+    retention *r = timer->data;
+    if (r->has_backlog || ms_until_listing(r) > 0)
+        expire_batch(r);
+    else
+        start_listing(r);
 }
 
-static status take_stock(ledger *l, scene_list *scenes, int64_t *size, error *err)
+void retention_note_change(retention *r, int64_t upload_bytes)
 {
-    TRY(folder_list_scenes(l->folder, scenes, err));
-    TRY(store_result_bytes(l->store, size, err));
-    for (size_t i = 0; i < scenes->count; i++) *size += scenes->items[i].size;
-    return STATUS_OK;
+    /* A listing that is under way may have missed the change. The next one will have it. */
+    r->known.size += upload_bytes;
+    if (!r->is_listing && uv_timer_get_due_in(&r->timer) > BETWEEN_BATCHES_MS)
+        uv_timer_start(&r->timer, on_timer, BETWEEN_BATCHES_MS, 0); /* which fails once it has been stopped */
 }
 
-static int64_t quota_bytes(const ledger *l, const queue_rules *rules)
+void retention_start(retention *r, uv_loop_t *loop, ledger *l, const queue_rules *rules)
 {
-    int64_t quota = rules->max_disk_mb ? rules->max_disk_mb << 20 : folder_disk_bytes(l->folder) / 2;
-    return quota ? quota : INT64_MAX;
-}
-
-status retention_sweep(ledger *l, const queue_rules *rules, uint64_t *delay_ms, error *err)
-{
-    sweep w = {.ledger = l, .kept_since = time_ago(rules->keep_ms), .safe_since = time_ago(rules->grace_ms)};
-    status st = take_stock(l, &w.scenes, &w.excess_bytes, err);
-    w.excess_bytes -= quota_bytes(l, rules);
-    if (w.scenes.count > 0) qsort(w.scenes.items, w.scenes.count, sizeof *w.scenes.items, by_use);
-    for (bool more = true; st == STATUS_OK && more;) {
-        job oldest;
-        st = store_load_oldest(l->store, &oldest, err);
-        if (st == STATUS_OK) st = expire_up_to(&w, oldest.state == JOB_UNKNOWN ? NULL : &oldest, &more, err);
-        job_free(&oldest);
-    }
-    array_free(&w.scenes);
+    *r = (retention){.ledger = l, .rules = rules};
+    uv_timer_init(loop, &r->timer);
+    r->timer.data = r->listing.data = r;
     folder_keep_spare(l->folder);
-
-    double period_ms = fmin((double)rules->keep_ms, (double)rules->grace_ms) / 2;
-    *delay_ms = w.removals >= REMOVALS_MAX ? BETWEEN_BATCHES_MS
-                                           : (uint64_t)fmax(PERIOD_MIN_MS, fmin(period_ms, PERIOD_MAX_MS));
-    return st;
+    start_listing(r);
 }
 
-status retention_measure(ledger *l, int64_t *size, error *err)
-{
-    scene_list scenes = {0};
-    status st = take_stock(l, &scenes, size, err);
-    array_free(&scenes);
-    return st;
-}
+void retention_stop(retention *r) { uv_close((uv_handle_t *)&r->timer, NULL); }
+void retention_free(retention *r) { array_free(&r->known.scenes); }

@@ -1,11 +1,44 @@
 /* Removes ended jobs with their results, and uploads, once they are old or the quota needs their room.
- * Whatever has gone unused for longest goes first. Nothing that a queued or running job needs ever goes. */
+ * Whatever has gone unused for longest goes first. Nothing that a queued or running job needs ever goes.
+ *
+ * However much is stored, it never holds up the loop: uploads are listed on the pool, and removals come a few
+ * at a time. A listing may be out of date, but what it lacks is too new to go. */
 #pragma once
 #include "server/queue/ledger.h"
 #include "server/queue/rules.h"
 
-/* Removes a few, so as not to hold up the loop. *delay_ms says when to call it again. */
-status retention_sweep(ledger *l, const queue_rules *rules, uint64_t *delay_ms, error *err);
+#include <uv.h>
 
-/* Of results and uploads: what the quota counts. */
-status retention_measure(ledger *l, int64_t *size, error *err);
+typedef struct {
+    scene_list scenes; /* least recently used first */
+    size_t next;       /* those before it have been dealt with */
+    int64_t size;
+    status outcome;
+    error cause;
+} inventory;
+
+/* It must not move. */
+typedef struct {
+    ledger *ledger;
+    const queue_rules *rules;
+    uv_timer_t timer;
+    uv_work_t listing;
+    inventory known, fresh; /* the pool has the second while `is_listing` */
+    uint64_t listed_ms;
+    bool is_listing, has_backlog;
+    bool is_stuck; /* over the quota, with nothing that may go */
+} retention;
+
+void retention_start(retention *r, uv_loop_t *loop, ledger *l, const queue_rules *rules);
+void retention_stop(retention *r);
+void retention_free(retention *r); /* after the loop has ended */
+
+/* Says that more is stored, or less: by so many bytes of uploads, or with 0, by a result. */
+void retention_note_change(retention *r, int64_t upload_bytes);
+
+typedef struct {
+    int64_t used_bytes, quota_bytes; /* of results and uploads */
+    bool is_overfull;                /* and will be until jobs end, or time passes */
+} storage;
+
+status retention_measure(const retention *r, storage *out, error *err);

@@ -146,7 +146,7 @@ static status serve_riders(run *r, error *err)
     if (strcmp(name.hex, r->bake.hex) != 0) return rename_bake(r, &name, err);
 
     job twin;
-    TRY(store_load_done(l->store, &r->bake, &twin, err));
+    TRY(ledger_find_result(l, &r->bake, &twin, err));
     if (twin.state == JOB_UNKNOWN) return bake(r, err);
     status st = STATUS_OK;
     for (size_t i = 0; st == STATUS_OK && i < r->riders.count; i++)

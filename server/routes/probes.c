@@ -44,11 +44,17 @@ static void write_jobs(FILE *out, const scheduler_census *census)
     declare(out, "beambake_jobs", "gauge", "Jobs in the store");
     for (job_state state = JOB_QUEUED; state <= JOB_CANCELLED; state++)
         fprintf(out, "beambake_jobs{state=\"%s\"} %" PRId64 "\n", job_state_name(state), census->jobs[state]);
+    declare(out, "beambake_jobs_ended_total", "counter", "Jobs that have ended");
+    for (job_state state = JOB_DONE; state <= JOB_CANCELLED; state++)
+        fprintf(out, "beambake_jobs_ended_total{state=\"%s\"} %" PRId64 "\n", job_state_name(state),
+                census->ended[state]);
     write_metric(out, "beambake_running_bakes", "gauge", (double)census->running_bakes, "Bakes under way");
     write_metric(out, "beambake_cache_hits_total", "counter", (double)census->cache_hits,
                  "Jobs that needed no bake of their own");
-    write_metric(out, "beambake_store_bytes", "gauge", (double)census->store_bytes,
+    write_metric(out, "beambake_store_bytes", "gauge", (double)census->storage.used_bytes,
                  "Size of scenes and results");
+    write_metric(out, "beambake_store_quota_bytes", "gauge", (double)census->storage.quota_bytes,
+                 "Their quota");
 }
 
 static void write_traffic(FILE *out, const http_census *census)

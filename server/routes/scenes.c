@@ -16,6 +16,23 @@ static bool check_upload(call *c, status st, const error *err)
     return false;
 }
 
+/* False if it has replied. */
+static bool check_quota(call *c, upload_limit *limit)
+{
+    error err;
+    scheduler_census census;
+    if (!call_check(c, scheduler_take_census(c->service->scheduler, &census, &err), &err)) return false;
+    int64_t quota = census.storage.quota_bytes, most = c->service->options->max_upload_bytes;
+    *limit = quota < most ? (upload_limit){quota, "--max-disk-mb"} : (upload_limit){most, "--max-upload-mb"};
+    if (!census.storage.is_overfull) return true;
+    http_refuse(c->http, HTTP_TOO_MANY_REQUESTS,
+                "the store is over its quota of %" PRId64
+                " MiB (--max-disk-mb), and all of it is needed or new",
+                quota >> 20);
+    http_add_header(c->http, "Retry-After", "10");
+    return false;
+}
+
 void scenes_begin_upload(call *c)
 {
     const char *coding = http_header(c->http, "Content-Encoding");
@@ -27,7 +44,9 @@ void scenes_begin_upload(call *c)
         return;
     }
     error err;
-    c->upload.file = upload_create(c->service->folder, gzipped, c->service->options->max_upload_bytes);
+    upload_limit limit;
+    if (!check_quota(c, &limit)) return;
+    c->upload.file = upload_create(c->service->folder, gzipped, limit);
     if (c->upload.file)
         check_upload(c, upload_expect(c->upload.file, http_content_length(c->http), &err), &err);
     else
@@ -49,9 +68,13 @@ static void finish_on_pool(void *state)
 
 bool scenes_finish_upload(call *c)
 {
-    if (c->upload.finished) return check_upload(c, c->upload.outcome, &c->upload.cause);
-    http_offload(c->http, finish_on_pool);
-    return false;
+    if (!c->upload.finished) {
+        http_offload(c->http, finish_on_pool);
+        return false;
+    }
+    if (!check_upload(c, c->upload.outcome, &c->upload.cause)) return false;
+    if (c->upload.scene.is_new) scheduler_note_uploads(c->service->scheduler, c->upload.scene.size);
+    return true;
 }
 
 void scenes_create(call *c)
@@ -91,9 +114,11 @@ void scenes_delete(call *c)
     scene_use use;
     error err;
     if (!find_scene(c, &info, &use)) return;
-    if (use.pending_jobs > 0)
+    if (use.pending_jobs > 0) {
         http_refuse(c->http, HTTP_CONFLICT, "queued or running jobs need this scene: %" PRId64 " of them",
                     use.pending_jobs);
-    else if (call_check(c, folder_remove_scene(c->service->folder, &c->scene_id, &err), &err))
+    } else if (call_check(c, folder_remove_scene(c->service->folder, &c->scene_id, &err), &err)) {
+        scheduler_note_uploads(c->service->scheduler, -info.size);
         http_reply_empty(c->http, HTTP_NO_CONTENT);
+    }
 }

@@ -198,6 +198,14 @@ void folder_remove_result(const data_folder *f, const bake_id *id)
     tree_remove(folder_result(f, id).text, &ignored);
 }
 
+bool folder_has_lost_result(const data_folder *f, const job *done)
+{
+    const char *name;
+    for (size_t i = 0; (name = job_file_name(done, i)); i++)
+        if (access(folder_result_file(f, &done->bake, name).text, F_OK) != 0 && errno == ENOENT) return true;
+    return false;
+}
+
 void folder_sweep_results(const data_folder *f, bool (*is_wanted)(void *context, const bake_id *id),
                           void *context)
 {
@@ -214,6 +222,12 @@ int64_t folder_disk_bytes(const data_folder *f)
 {
     struct statvfs disk;
     return statvfs(f->root, &disk) == 0 ? (int64_t)(disk.f_blocks * disk.f_frsize) : 0;
+}
+
+bool folder_is_full(const data_folder *f)
+{
+    struct statvfs disk;
+    return statvfs(f->root, &disk) == 0 && disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < SPARE_BYTES;
 }
 
 void folder_keep_spare(const data_folder *f)

@@ -55,11 +55,13 @@ bool folder_expire_scene(const data_folder *f, const scene_info *listed);
 status folder_create_result(const data_folder *f, const bake_id *id,
                             error *err); /* empty; its child syncs it */
 void folder_remove_result(const data_folder *f, const bake_id *id);
+bool folder_has_lost_result(const data_folder *f, const job *done); /* any file of it */
 
 /* Removes the results that `is_wanted` disowns: what a server that was killed has left behind. */
 void folder_sweep_results(const data_folder *f, bool (*is_wanted)(void *context, const bake_id *id),
                           void *context);
 
 int64_t folder_disk_bytes(const data_folder *f); /* the size of its file system; 0 if that has none */
+bool folder_is_full(const data_folder *f);       /* or within a mebibyte of it */
 void folder_keep_spare(const data_folder *f);    /* if the disk has room to spare */
 bool folder_spend_spare(const data_folder *f);   /* false if there was none */

@@ -47,11 +47,14 @@ static const char *const migrations[] = {
 };
 
 /* Counting a month's jobs would hold up the loop, so they are counted once, into a table in memory that
- * triggers keep true through commits and rollbacks. It has a row for each state, and one for results' bytes. */
+ * triggers keep true through commits and rollbacks. It has a row for each state, and one for results' bytes.
+ */
 #define TALLY(job, sign)                                                                                     \
     "UPDATE tally SET amount = amount " sign " 1 WHERE name = " job ".state;"                                \
-    "UPDATE tally SET amount = amount " sign " " job ".bytes WHERE name = 'bytes' AND " job ".state = 'done'" \
-    "  AND NOT EXISTS (SELECT 1 FROM jobs WHERE state = 'done' AND bake = " job ".bake AND number != " job ".number);"
+    "UPDATE tally SET amount = amount " sign " " job ".bytes WHERE name = 'bytes' AND " job                  \
+    ".state = 'done'"                                                                                        \
+    "  AND NOT EXISTS (SELECT 1 FROM jobs WHERE state = 'done' AND bake = " job ".bake AND number != " job   \
+    ".number);"
 
 /* clang-format off */
 static const char start_tally[] =

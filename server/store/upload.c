@@ -19,7 +19,7 @@ typedef struct {
 
 struct upload {
     const data_folder *folder;
-    int64_t max_bytes;
+    upload_limit limit;
     bool gzipped, disk_full;
     draft sent, unzipped;
     struct sha256_ctx hash;
@@ -27,12 +27,11 @@ struct upload {
     bool at_member_end; /* gzip allows one member after another */
 };
 
-upload *upload_create(const data_folder *folder, bool gzipped, int64_t max_bytes)
+upload *upload_create(const data_folder *folder, bool gzipped, upload_limit limit)
 {
     upload *u = allocate(upload, 1);
     if (!u) return NULL;
-    *u = (upload){
-        .folder = folder, .max_bytes = max_bytes, .gzipped = gzipped, .sent.fd = -1, .unzipped.fd = -1};
+    *u = (upload){.folder = folder, .limit = limit, .gzipped = gzipped, .sent.fd = -1, .unzipped.fd = -1};
     sha256_init(&u->hash);
     if (!gzipped || inflateInit2(&u->inflater, GZIP_ONLY) == Z_OK) return u;
     free(u);
@@ -65,10 +64,9 @@ static status fail_on_disk(upload *u, error *err)
 
 status upload_expect(const upload *u, int64_t size, error *err)
 {
-    if (size <= u->max_bytes) return STATUS_OK;
-    return FAIL(err, STATUS_LIMIT,
-                "the scene is larger than this server's limit of %lld MiB (--max-upload-mb)",
-                (long long)(u->max_bytes >> 20));
+    if (size <= u->limit.bytes) return STATUS_OK;
+    return FAIL(err, STATUS_LIMIT, "the scene is larger than this server's limit of %lld MiB (%s)",
+                (long long)(u->limit.bytes >> 20), u->limit.flag);
 }
 
 static status append(upload *u, draft *d, span part, error *err)
@@ -135,6 +133,7 @@ static status publish(upload *u, draft *scene, uploaded *out, error *err)
 {
     if (scene->size == 0) return FAIL(err, STATUS_USAGE, "the body is empty: send a GLB or a glTF");
     out->id = digest_finish(&u->hash);
+    out->size = scene->size;
     path name = folder_scene(u->folder, &out->id);
     out->is_new = !folder_use_scene(u->folder, &out->id);
     if (out->is_new) {

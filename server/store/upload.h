@@ -5,16 +5,22 @@
 
 typedef struct upload upload;
 
-/* Failures are STATUS_LIMIT past `max_bytes`, whether as sent or once unzipped; STATUS_USAGE for a body that
+typedef struct {
+    int64_t bytes;
+    const char *flag; /* that sets it */
+} upload_limit;
+
+/* Failures are STATUS_LIMIT past the limit, whether as sent or once unzipped; STATUS_USAGE for a body that
  * is empty or not the gzip that it claims to be; and otherwise STATUS_INTERNAL. */
-upload *upload_create(const data_folder *folder, bool gzipped, int64_t max_bytes); /* NULL without memory */
-void upload_free(upload *u);                                                       /* Accepts NULL. */
+upload *upload_create(const data_folder *folder, bool gzipped, upload_limit limit); /* NULL without memory */
+void upload_free(upload *u);                                                        /* Accepts NULL. */
 
 status upload_expect(const upload *u, int64_t size, error *err); /* whether so many bytes may come */
 status upload_write(upload *u, span part, error *err);
 
 typedef struct {
     digest id;
+    int64_t size;
     bool is_new;
 } uploaded;
 

@@ -95,6 +95,18 @@ static void a_full_server_refuses_by_name_and_then_drops_the_stalled(void **stat
     for (size_t i = 0; i < COUNT_OF(silent); i++) close(silent[i]);
 }
 
+/* A loop that spins is never found asleep. */
+static void await_sleep(pid_t pid)
+{
+    for (int polls = 0;; polls++, usleep(2000)) {
+        char line[128] = "";
+        FILE *file = fopen(format_text("/proc/%d/stat", pid).text, "re");
+        expect(file && fgets(line, sizeof line, file) && fclose(file) == 0, "the server has gone");
+        if (strstr(line, ") S ")) return;
+        expect(polls < 10000, "the server spins");
+    }
+}
+
 static void those_who_wait_leave_room_and_are_missed_when_they_go(void **state)
 {
     api *a = *state;
@@ -103,6 +115,7 @@ static void those_who_wait_leave_room_and_are_missed_when_they_go(void **state)
     int waiting[] = {open_wait(a, job.text, "/events"), open_wait(a, job.text, "/events"),
                      open_wait(a, job.text, "?wait=100")};
     await_metric(a, "beambake_http_waiting 3\n");
+    await_sleep(a->server.process.pid);
     api_refused(a, 429, "3 clients that wait", format_text("%s/events", job.text).text, NULL);
     api_refused(a, 429, "--max-connections", format_text("%s?wait=100", job.text).text, NULL);
     api_refused(a, 429, "--max-connections", "/v1/bake", ARGS("-d", "a scene"));
@@ -128,6 +141,21 @@ static void a_connection_is_kept_through_refusals(void **state)
     close(fd);
 }
 
+static void a_refusal_reaches_those_who_ask_first_and_those_who_never_listen(void **state)
+{
+    api *a = *state;
+    int polite = wire_open(&a->server, "POST /v1/scenes" HEAD_END
+                                       "Content-Length: 5368709120\r\nExpect: 100-continue\r\n\r\n");
+    assert_memory_equal(wire_await(polite, "\r\n").text, "HTTP/1.1 413 ", strlen("HTTP/1.1 413 "));
+    close(polite);
+
+    static char block[1 << 20]; /* 32 of them are more than the sockets hold */
+    int blunt = wire_open(&a->server, "POST /v1/jobs" HEAD_END "Content-Length: 33554432\r\n\r\n");
+    for (int i = 0; i < 32; i++) expect(wire_send(blunt, block, sizeof block), "the server hung up");
+    wire_await(blunt, "HTTP/1.1 413 ");
+    close(blunt);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -135,6 +163,7 @@ int main(void)
         API_TEST(a_full_server_refuses_by_name_and_then_drops_the_stalled),
         API_TEST(those_who_wait_leave_room_and_are_missed_when_they_go),
         API_TEST(a_connection_is_kept_through_refusals),
+        API_TEST(a_refusal_reaches_those_who_ask_first_and_those_who_never_listen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -174,6 +174,7 @@ static void a_full_disk_refuses_and_fails_and_then_is_forgotten(void **state)
 
     short_text filler = format_text("%s/filler", a->data.text);
     fill_disk(filler.text);
+    api_refused(a, 503, "disk full", "/readyz", NULL);
     api_refused(a, 507, "No space", "/v1/scenes", ARGS("-d", "a scene"));
     api_refused(a, 507, "disk is full", "/v1/jobs",
                 ARGS("-d", format_text("{\"scene\": \"%s\"}", scene_id.text).text));
@@ -183,7 +184,14 @@ static void a_full_disk_refuses_and_fails_and_then_is_forgotten(void **state)
     api_call(a, 204, old.text, ARGS("-X", "DELETE"));
 
     assert_int_equal(unlink(filler.text), 0);
+    api_call(a, 200, "/readyz", NULL);
     expect_to_bake(a, 2);
+
+    api_restart(a, NULL); /* which has set room aside again by the time that it listens */
+    daemon_stop(&a->server);
+    fill_disk(filler.text);
+    api_restart(a, NULL);
+    api_call(a, 204, running.text, ARGS("-X", "DELETE"));
     daemon_stop(&a->server);
     assert_int_equal(umount2(a->data.text, MNT_DETACH), 0);
 }

@@ -131,12 +131,81 @@ static void the_quota_takes_the_least_recently_used_and_no_more(void **state)
     expect_scene(a, 200, newest.text);
 }
 
+static void expect_tally(api *a, int done, json_int_t size)
+{
+    api_call(a, 200, "/metrics", NULL);
+    expect_text(a->body, format_text("\nbeambake_jobs{state=\"done\"} %d\n", done).text);
+    expect_text(a->body, format_text("\nbeambake_store_bytes %lld\n", size).text);
+}
+
+static void uploads_wait_while_nothing_can_make_room_for_them(void **state)
+{
+    api *a = *state;
+    enum { SIZE = 600 << 10 };
+    api_restart(a, ARGS("--max-disk-mb", "1"));
+    api_refused(a, 413, "1 MiB (--max-disk-mb)", "/v1/scenes",
+                ARGS("-H", "Content-Length: 2000000", "-H", "Expect: 100-continue", "-d", "x"));
+    short_text first = upload_filler(a, 'a', SIZE);
+    upload_filler(a, 'b', SIZE);
+    free(process_await(&a->server.process, a->server.process.err, "uploads must wait"));
+    api_refused(a, 429, "1 MiB (--max-disk-mb)", "/v1/scenes", ARGS("-d", "more"));
+    assert_string_equal(api_header(a, "Retry-After").text, "10");
+    api_refused(a, 429, "--max-disk-mb", "/v1/bake", ARGS("-d", "more"));
+    api_submit(a, first.text, ""); /* what is here can still be baked */
+
+    api_restart(a, ARGS("--max-disk-mb", "1", "--keep-at-least", "1ms"));
+    free(process_await(&a->server.process, a->server.process.err, "upload expired"));
+    api_call(a, 201, "/v1/scenes", ARGS("-d", "more"));
+}
+
+static void a_shared_result_counts_once_and_a_lost_one_is_baked_again(void **state)
+{
+    api *a = *state;
+    short_text scene_id = api_upload(a, held_model(1), "scene.glb"), first = api_submit(a, scene_id.text, "");
+    json_t *files = json_object_get(api_await(a, first.text, "done"), "files");
+    json_int_t size = 0;
+    for (size_t i = 0; i < json_array_size(files); i++)
+        size += json_integer_value(json_object_get(json_array_get(files, i), "size"));
+    short_text result = api_result_folder(a, first.text), twin = api_submit(a, scene_id.text, "");
+    api_call(a, 204, format_text("/v1/scenes/%s", scene_id.text).text, ARGS("-X", "DELETE"));
+    api_restart(a, NULL);
+    expect_tally(a, 2, size);
+    api_call(a, 204, first.text, ARGS("-X", "DELETE"));
+    expect_tally(a, 1, size);
+
+    assert_int_equal(unlink(format_text("%s/scene.glb", result.text).text), 0);
+    short_text anew = api_submit(a, api_upload(a, held_model(1), "scene.glb").text, "");
+    assert_true(json_is_false(json_object_get(api_await(a, anew.text, "done"), "cached")));
+    api_call(a, 200, format_text("%s/files/scene.glb", anew.text).text, NULL);
+    api_refused(a, 404, "no job", twin.text, NULL);
+    api_call(a, 204, anew.text, ARGS("-X", "DELETE"));
+    api_call(a, 204, format_text("/v1/scenes/%s", scene_id.text).text, ARGS("-X", "DELETE"));
+    expect_tally(a, 0, 0);
+    expect_text(a->body, "\nbeambake_jobs_ended_total{state=\"done\"} 1\n");
+}
+
+static void a_list_of_large_jobs_comes_in_shorter_pages(void **state)
+{
+    api *a = *state;
+    restore(a, 2);
+    run_sql(a,
+            "UPDATE jobs SET document = json_set(document, '$.warnings', json_array(hex(zeroblob(1500000))))"
+            " WHERE state NOT IN ('queued', 'running')");
+    api_restart(a, ARGS("--keep", "36500d"));
+    size_t count = json_array_size(json_object_get(api_call(a, 200, "/v1/jobs", NULL), "jobs"));
+    api_call(a, 200, format_text("/v1/jobs?cursor=%s", text_member(a->json, "next")).text, NULL);
+    assert_int_equal(count + json_array_size(json_object_get(a->json, "jobs")), 5);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         API_TEST(stores_of_every_format_still_serve),
         API_TEST(age_removes_all_but_what_pending_jobs_need),
         API_TEST(the_quota_takes_the_least_recently_used_and_no_more),
+        API_TEST(uploads_wait_while_nothing_can_make_room_for_them),
+        API_TEST(a_shared_result_counts_once_and_a_lost_one_is_baked_again),
+        API_TEST(a_list_of_large_jobs_comes_in_shorter_pages),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
