@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import contextlib
+import ctypes
 import http.client
 import json
 import os
@@ -10,16 +11,21 @@ import random
 import re
 import resource
 import socket
+import struct
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 STREAMS, POLLERS, STALLED = 500, 64, 100
 POLL_PAUSE_S = 0.05
 MB = 10**6
+SO_ATTACH_FILTER = 26
+QUEUED = 'beambake_jobs{state="queued"}'
+SMALL_SCENE = Path(__file__).parent.parent / "fixtures/blender.glb"
 
 
 class Server:
@@ -27,13 +33,32 @@ class Server:
         self.pid, self.port = pid, port
         self.connection = http.client.HTTPConnection("127.0.0.1", port)
 
-    def call(self, method: str, path: str, body: bytes | Iterable[bytes] | None = None) -> Any:
+    def fetch(self, method: str, path: str, body: bytes | Iterable[bytes] | None = None) -> bytes:
         self.connection.request(method, path, body)
         reply = self.connection.getresponse()
         content = reply.read()
         if reply.status >= 300:
             raise SystemExit(f"{method} {path}: {content!r}")
-        return json.loads(content)
+        return content
+
+    def call(self, method: str, path: str, body: bytes | Iterable[bytes] | None = None) -> Any:
+        return json.loads(self.fetch(method, path, body))
+
+    def upload(self, scene: Path) -> str:
+        return str(self.call("POST", "/v1/scenes", scene.read_bytes())["id"])
+
+    def open(self, first_words: bytes) -> socket.socket:
+        s = socket.create_connection(("127.0.0.1", self.port))
+        s.sendall(first_words)
+        return s
+
+    def metric(self, name: str) -> int:
+        return int(self.fetch("GET", "/metrics").split(f"\n{name} ".encode())[1].split()[0])
+
+    def bakes_cpu_seconds(self) -> float:
+        bakes = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
+        ticks = (field for pid in bakes for field in Path(f"/proc/{pid}/stat").read_text().split()[13:15])
+        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
     def submit(self, scene: str, **settings: object) -> str:
         order = json.dumps({"scene": scene, "settings": settings}).encode()
@@ -47,9 +72,9 @@ class Server:
 
 
 @contextlib.contextmanager
-def serve(build: Path) -> Iterator[Server]:
+def serve(build: Path, *flags: str) -> Iterator[Server]:
     with tempfile.TemporaryDirectory() as folder, open(f"{folder}/log", "w") as log:
-        command = [str(build / "beambaked"), "--listen", "127.0.0.1:0", "--data", f"{folder}/data"]
+        command = [str(build / "beambaked"), "--listen", "127.0.0.1:0", "--data", f"{folder}/data", *flags]
         with subprocess.Popen(command, stderr=log) as process:
             try:
                 while not (found := re.search(r"url=\S+:(\d+)", Path(log.name).read_text())):
@@ -65,11 +90,11 @@ def request(path: str) -> bytes:
     return f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()
 
 
-async def poll(port: int, job: str, until: float) -> list[float]:
+async def poll(port: int, job: str, is_over: Callable[[], bool]) -> list[float]:
     """The time of each request. Any error ends the benchmark."""
     reader, writer = await asyncio.open_connection("127.0.0.1", port)
     times = []
-    while time.monotonic() < until:
+    while not is_over():
         await asyncio.sleep(random.uniform(0, 2 * POLL_PAUSE_S))
         start = time.monotonic()
         writer.write(request(job))
@@ -82,54 +107,126 @@ async def poll(port: int, job: str, until: float) -> list[float]:
     return times
 
 
-async def poll_together(port: int, job: str, seconds: float) -> list[float]:
-    until = time.monotonic() + seconds
-    lists = await asyncio.gather(*(poll(port, job, until) for _ in range(POLLERS)))
-    return sorted(t for times in lists for t in times)
+def poll_during(server: Server, job: str, action: Callable[[], object]) -> str:
+    async def together(is_over: Callable[[], bool]) -> list[list[float]]:
+        return await asyncio.gather(*(poll(server.port, job, is_over) for _ in range(POLLERS)))
 
-
-def crowd(server: Server, scene: str, seconds: float) -> None:
-    """The kernel holds the streams' events until the end, so that reading them delays no poller's clock."""
-    job = server.submit(scene, texel_size=0.005, quality="exact", light_radius=0.2, bounces=8)
-    sockets = [socket.create_connection(("127.0.0.1", server.port)) for _ in range(STREAMS + STALLED)]
-    for i, s in enumerate(sockets):
-        s.sendall(request(job + "/events") if i < STREAMS else b"GET /hea")
-    for s in sockets[:STREAMS]:
-        s.recv(1, socket.MSG_PEEK)
-    times = asyncio.run(poll_together(server.port, job, seconds))
-    if server.call("GET", job)["state"] != "running":
-        raise SystemExit("the bake did not last: pass a heavier scene")
-    events = min(s.recv(1 << 24).count(b"\nevent: ") for s in sockets[:STREAMS])
-    for s in sockets:
-        s.close()
+    with ThreadPoolExecutor() as pool:
+        acting = pool.submit(action)
+        times = sorted(t for each in asyncio.run(together(acting.done)) for t in each)
+        acting.result()
     p50, p99, worst = (1000 * times[int(share * (len(times) - 1))] for share in (0.5, 0.99, 1))
-    print(f"During a bake, with {STREAMS} streams (at least {events} events each) and {STALLED} stalled "
-          f"clients, {POLLERS} pollers made {len(times)} requests in {seconds:g} s with no error: "
-          f"median {p50:.1f} ms, p99 {p99:.1f} ms, worst {worst:.1f} ms")
+    return (f"{POLLERS} pollers made {len(times)} requests with no error: "
+            f"median {p50:.1f} ms, p99 {p99:.1f} ms, worst {worst:.1f} ms")
 
 
-def upload(server: Server, size_mb: int) -> None:
-    before, start = server.memory_mb("VmRSS"), time.monotonic()
-    server.call("POST", "/v1/scenes", (bytes(MB) for _ in range(size_mb)))
-    print(f"An upload of {size_mb} MB took {time.monotonic() - start:.1f} s, and the server's memory peaked "
-          f"{server.memory_mb('VmHWM') - before:.1f} MB above its {before:.1f} MB")
+def start_long_bake(server: Server, scene: Path) -> str:
+    return server.submit(server.upload(scene), texel_size=0.005, quality="exact", light_radius=0.2, bounces=8)
 
 
-def many_jobs(server: Server, scene: str, count: int) -> None:
+def latency(args: argparse.Namespace) -> None:
+    """The kernel holds the streams' events until the end, so that reading them delays no poller's clock."""
+    with serve(args.build) as server:
+        job = start_long_bake(server, args.scene)
+        streams = [server.open(request(job + "/events")) for _ in range(STREAMS)]
+        stalled = [server.open(b"GET /hea") for _ in range(STALLED)]
+        while (state := server.call("GET", job))["stage"] in (None, "load", "atlas"):
+            if state["finished_at"]:
+                raise SystemExit(f"the bake did not last: {state}")
+            time.sleep(0.1)
+
+        before, start = server.bakes_cpu_seconds(), time.monotonic()
+        polls = poll_during(server, job, lambda: time.sleep(args.seconds))
+        cores = (server.bakes_cpu_seconds() - before) / (time.monotonic() - start)
+        if server.call("GET", job)["state"] != "running":
+            raise SystemExit("the bake did not last: pass a heavier scene")
+        if server.metric("beambake_http_waiting") != STREAMS:
+            raise SystemExit("streams were dropped")
+        events = min(s.recv(1 << 24).count(b"\nevent: ") for s in streams)
+        print(f"While a bake used {cores:.2f} of {len(os.sched_getaffinity(0))} cores, with {STREAMS} "
+              f"streams (at least {events} events each) and {STALLED} stalled clients, {polls}")
+
+        def submit_jobs() -> None:
+            until = time.monotonic() + args.seconds / 4
+            while time.monotonic() < until:
+                server.submit(state["scene"], texel_size=random.uniform(1, 2))
+                time.sleep(0.01)
+
+        polls = poll_during(server, job, submit_jobs)
+        print(f"With {server.metric(QUEUED)} jobs coming in as well, {polls}")
+        for s in streams + stalled:
+            s.close()
+
+
+def vanish(s: socket.socket) -> None:
+    """From now on the socket drops every packet, as a machine that has lost power would."""
+    drop_all = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0))
+    s.setsockopt(socket.SOL_SOCKET, SO_ATTACH_FILTER, struct.pack("HP", 1, ctypes.addressof(drop_all)))
+
+
+def laggards(args: argparse.Namespace) -> None:
+    """Together they are more than the server takes, and a new client comes ten times a second."""
+    each, idle_seconds = 50, 3
+    limits = ["--max-connections", str(2 * each), "--idle-seconds", str(idle_seconds)]
+    with serve(args.build, *limits) as server:
+        job = start_long_bake(server, args.scene)
+        vanished = [server.open(request(job + "/events")) for _ in range(each)]
+        for s in vanished:
+            s.recv(1)
+            vanish(s)
+        slow = [server.open(b"GET /healthz HTTP/1.1\r\nDrip: ") for _ in range(each)]
+        stalled = [server.open(b"GET /hea") for _ in range(each)]
+        start, longest, left = time.monotonic(), 0.0, 3 * each
+        while left:
+            if time.monotonic() - start > 20 * idle_seconds:
+                raise SystemExit(f"{left} clients were never dropped")
+            time.sleep(0.1)
+            for s in slow:
+                with contextlib.suppress(OSError):
+                    s.send(b"x")
+            server.connection.close()
+            asked = time.monotonic()
+            left = server.metric("beambake_http_connections") - 1
+            longest = max(longest, time.monotonic() - asked)
+        print(f"With {' '.join(limits)}, {each} slow, {each} stalled and {each} vanished clients were all "
+              f"dropped in {time.monotonic() - start:.1f} s. Every new client was served, "
+              f"the slowest in {longest:.1f} s")
+        for s in vanished + slow + stalled:
+            s.close()
+
+
+def upload(args: argparse.Namespace) -> None:
+    with serve(args.build) as server:
+        job = server.submit(server.upload(SMALL_SCENE), texel_size=2, bounces=0)
+        server.call("GET", job + "?wait=600")
+        before, start = server.memory_mb("VmRSS"), time.monotonic()
+        body = (bytes(MB) for _ in range(args.upload_mb))
+        polls = poll_during(server, job, lambda: server.call("POST", "/v1/scenes", body))
+        print(f"An upload of {args.upload_mb} MB took {time.monotonic() - start:.1f} s, and the server's "
+              f"memory peaked {server.memory_mb('VmHWM') - before:.1f} MB above its {before:.1f} MB. "
+              f"Meanwhile {polls}")
+
+
+def jobs(args: argparse.Namespace) -> None:
     """Each job's settings differ, so each is really baked."""
     batch = 10
-    for done in range(batch, count + 1, batch):
-        jobs = [server.submit(scene, texel_size=2 + (done + i) * 1e-6, bounces=0) for i in range(batch)]
-        for job in jobs:
-            ended = server.call("GET", job + "?wait=600")
-            if ended["state"] != "done" or ended["cached"]:
-                raise SystemExit(f"not baked: {ended}")
-        if done % max(count // 5, batch) == 0:
-            print(f"After {done} jobs: {server.memory_mb('VmRSS'):.1f} MB, {server.descriptors()} open files")
+    with serve(args.build) as server:
+        scene = server.upload(SMALL_SCENE)
+        for done in range(batch, args.jobs + 1, batch):
+            sizes = (2 + (done + i) * 1e-6 for i in range(batch))
+            for job in [server.submit(scene, texel_size=size, bounces=0) for size in sizes]:
+                ended = server.call("GET", job + "?wait=600")
+                if ended["state"] != "done" or ended["cached"]:
+                    raise SystemExit(f"not baked: {ended}")
+            if done % max(args.jobs // 5, batch) == 0:
+                memory = server.memory_mb("VmRSS")
+                print(f"After {done} jobs: {memory:.1f} MB, {server.descriptors()} open files", flush=True)
 
 
 def main() -> None:
+    parts = {part.__name__: part for part in (latency, laggards, upload, jobs)}
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
     parser.add_argument("--build", type=Path, default=Path("build"))
     parser.add_argument("--scene", type=Path, default=Path("build/hall.glb"), help="for the long bake")
     parser.add_argument("--seconds", type=float, default=20)
@@ -138,14 +235,8 @@ def main() -> None:
     args = parser.parse_args()
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-    small = Path(__file__).parent.parent / "fixtures/blender.glb"
-
-    with serve(args.build) as server:
-        crowd(server, server.call("POST", "/v1/scenes", args.scene.read_bytes())["id"], args.seconds)
-    with serve(args.build) as server:
-        upload(server, args.upload_mb)
-    with serve(args.build) as server:
-        many_jobs(server, server.call("POST", "/v1/scenes", small.read_bytes())["id"], args.jobs)
+    for name in args.only:
+        parts[name](args)
 
 
 if __name__ == "__main__":

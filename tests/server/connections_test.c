@@ -47,6 +47,8 @@ static void whoever_makes_no_progress_is_dropped_and_whoever_waits_is_not(void *
     api_restart(a, ARGS("--idle-seconds", "1", "--web", a->scratch.text));
     short_text scene_id, job = submit_held_job(a, &scene_id);
     int stream = open_wait(a, job.text, "/events"), long_poll = open_wait(a, job.text, "?wait=100");
+    int vanished = open_wait(a, job.text, "?wait=100");
+    wire_vanish(vanished);
     int silent = wire_open(&a->server, ""), finished = wire_open(&a->server, HEALTH);
     int deaf = wire_open(&a->server, "GET /web/large.js" HEAD_END "\r\n");
     int slow_head = wire_open(&a->server, "GET /healthz" HEAD_END "Drip: ");
@@ -62,13 +64,13 @@ static void whoever_makes_no_progress_is_dropped_and_whoever_waits_is_not(void *
     assert_false(wire_is_dropped(steady, 0));
     assert_true(wire_is_dropped(silent, LONG_MS) && wire_is_dropped(finished, LONG_MS));
     close(steady);
-    await_metric(a,
-                 "beambake_http_connections 3\n"); /* the two that wait and this one, but not the deaf one */
+    /* The two that wait and this one, but neither the deaf one nor the one that vanished. */
+    await_metric(a, "beambake_http_connections 3\n");
 
     api_release_scene(a, scene_id.text, true);
     wire_await(stream, "\"state\":\"done\"");
     wire_await(long_poll, "\"state\":\"done\"");
-    int all[] = {stream, long_poll, silent, finished, deaf, slow_head, slow_body};
+    int all[] = {stream, long_poll, vanished, silent, finished, deaf, slow_head, slow_body};
     for (size_t i = 0; i < COUNT_OF(all); i++) close(all[i]);
 }
 

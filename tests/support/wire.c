@@ -3,6 +3,7 @@
 #include "tests/support/test.h"
 
 #include <arpa/inet.h>
+#include <linux/filter.h>
 #include <poll.h>
 
 enum { PATIENCE_MS = 120000 };
@@ -45,4 +46,10 @@ short_text wire_await(int fd, const char *part)
 bool wire_is_dropped(int fd, int within_ms)
 {
     return poll(&(struct pollfd){.fd = fd, .events = POLLRDHUP}, 1, within_ms) > 0;
+}
+
+void wire_vanish(int fd)
+{
+    struct sock_fprog drop_all = {1, &(struct sock_filter)BPF_STMT(BPF_RET, 0)};
+    assert_int_equal(setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &drop_all, sizeof drop_all), 0);
 }

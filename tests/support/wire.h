@@ -14,3 +14,6 @@ short_text wire_await(int fd, const char *part);
 
 /* Whether the server hangs up within so long. Reads nothing. */
 bool wire_is_dropped(int fd, int within_ms);
+
+/* From now on the socket drops every packet, as a machine that has lost power would. */
+void wire_vanish(int fd);
