@@ -99,13 +99,21 @@ static status read_filter(void *context, const char *name, const char *value, er
                 name);
 }
 
+/* Frees the text, whose making ended in `st`. */
+static void reply_with_text(call *c, bytes *text, status st, error *err)
+{
+    if (st == STATUS_OK && !array_push(text, '\n')) st = FAIL_MEMORY(err);
+    if (call_check(c, st, err)) http_reply_text(c->http, HTTP_OK, "application/json", span_of(text));
+    array_free(text);
+}
+
 static status write_list(store *jobs, job_filter filter, bytes *out, error *err)
 {
     int64_t next;
-    char head[] = "{\"jobs\":[", tail[48] = "],\"next\":null}\n";
+    char head[] = "{\"jobs\":[", tail[48] = "],\"next\":null}";
     if (!bytes_append(out, head, strlen(head))) return FAIL_MEMORY(err);
     TRY(store_list(jobs, filter, out, &next, err));
-    if (next) snprintf(tail, sizeof tail, "],\"next\":\"%" PRId64 "\"}\n", next);
+    if (next) snprintf(tail, sizeof tail, "],\"next\":\"%" PRId64 "\"}", next);
     return bytes_append(out, tail, strlen(tail)) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
@@ -115,9 +123,7 @@ void jobs_list(call *c)
     if (!call_read_query(c, read_filter, &filter)) return;
     error err;
     bytes text = {0};
-    if (call_check(c, write_list(c->service->store, filter, &text, &err), &err))
-        http_reply_text(c->http, HTTP_OK, "application/json", span_of(&text));
-    array_free(&text);
+    reply_with_text(c, &text, write_list(c->service->store, filter, &text, &err), &err);
 }
 
 static status read_wait(void *seconds, const char *name, const char *value, error *err)
@@ -141,9 +147,11 @@ void jobs_get(call *c)
     if (!call_find_job(c, &state)) return;
     if (job_is_pending(state) && !http_alarm_rang(c->http) && !http_is_stopping(c->http)) {
         if (http_reserve_wait(c->http)) call_watch_job(c);
-    } else if (call_load_job(c)) {
-        http_reply_json(c->http, HTTP_OK, job_to_json(&c->job));
+        return;
     }
+    error err;
+    bytes text = {0};
+    reply_with_text(c, &text, store_describe(c->service->store, &c->job_id, &text, &err), &err);
 }
 
 void jobs_cancel(call *c)

@@ -145,6 +145,23 @@ status store_load_running(store *s, job_list *out, error *err)
     return sql_query(s, SELECT_JOB "WHERE state = 'running'", WITH_NOTHING, append_job, out, err);
 }
 
+/* Reading jobs as text, which is many times quicker than parsing them only to write them again. */
+
+/* That of an earlier build lacks a member. */
+#define DOCUMENT "iif(instr(document, '\"edits\":'), document, json_insert(document, '$.edits', json('[]')))"
+
+static status append_document(void *text, sqlite3_stmt *row, error *err)
+{
+    const char *document = sql_text(row, 0);
+    return bytes_append(text, document, strlen(document)) ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+status store_describe(store *s, const job_id *id, bytes *text, error *err)
+{
+    return sql_query(s, "SELECT " DOCUMENT " FROM jobs WHERE id = ?", WITH(TEXT(id->hex)), append_document,
+                     text, err);
+}
+
 enum { LIST_BYTES_MAX = 4 << 20 }; /* a job may have a megabyte of edits, or of warnings */
 
 typedef struct {
@@ -152,7 +169,6 @@ typedef struct {
     int64_t room, last_number, next;
 } listing;
 
-/* The documents go out as they are, since parsing a thousand takes a tenth of a second. */
 static status read_listed_job(void *context, sqlite3_stmt *row, error *err)
 {
     listing *l = context;
@@ -160,20 +176,19 @@ static status read_listed_job(void *context, sqlite3_stmt *row, error *err)
         l->next = l->last_number;
         return STATUS_OK;
     }
-    const char *document = sql_text(row, 1);
     if (l->last_number && !array_push(l->text, ',')) return FAIL_MEMORY(err);
     l->room--;
-    l->last_number = sqlite3_column_int64(row, 0);
-    return bytes_append(l->text, document, strlen(document)) ? STATUS_OK : FAIL_MEMORY(err);
+    l->last_number = sqlite3_column_int64(row, 1);
+    return append_document(l->text, row, err);
 }
 
 status store_list(store *s, job_filter filter, bytes *text, int64_t *next, error *err)
 {
-    const char *sql =
-        filter.state == JOB_UNKNOWN
-            ? "SELECT number, document FROM jobs WHERE number < ?2 ORDER BY number DESC LIMIT ?3"
-            : "SELECT number, document FROM jobs WHERE state = ?1 AND number < ?2"
-              " ORDER BY number DESC LIMIT ?3";
+    const char *sql = filter.state == JOB_UNKNOWN
+                          ? "SELECT " DOCUMENT
+                            ", number FROM jobs WHERE number < ?2 ORDER BY number DESC LIMIT ?3"
+                          : "SELECT " DOCUMENT ", number FROM jobs WHERE state = ?1 AND number < ?2"
+                            " ORDER BY number DESC LIMIT ?3";
     listing l = {.text = text, .room = filter.limit};
     /* One row beyond the limit tells whether there are more. */
     parameters with =

@@ -39,6 +39,9 @@ status store_count(store *s, job_state state, int64_t *out, error *err);
 status store_result_bytes(store *s, int64_t *out, error *err); /* a shared result counts once */
 bool store_needs_result(store *s, const bake_id *bake);        /* true also when in doubt */
 
+/* Appends a job as JSON, or nothing if there is no such job. */
+status store_describe(store *s, const job_id *id, bytes *text, error *err);
+
 typedef struct {
     job_state state; /* JOB_UNKNOWN for any */
     int64_t limit;

@@ -54,6 +54,7 @@ static void stores_of_every_format_still_serve(void **state)
         api_await(a, find_job(a, "cancelled").text, "cancelled");
         api_await(a, find_job(a, "failed").text, "failed");
         expect_text(a->body, "not a GLB");
+        expect_text(a->body, "\"edits\":[]");
 
         short_text done = find_job(a, "done");
         api_call(a, 200, format_text("%s/files/lightmap-0.exr", done.text).text, NULL);
