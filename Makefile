@@ -220,6 +220,7 @@ MISSING_TO_TEST = $(strip $(MISSING_TO_DEMO) $(MISSING_NATS) \
     $(call program_in,curl,curl) \
     $(call program_in,jq,jq) \
     $(call program_in,openssl,openssl) \
+    $(call program_in,strace,strace) \
     $(call program_in,systemd-analyze,systemd) \
     $(call program_in,$(or $(CHROMIUM),chromium),chromium))
 
@@ -280,7 +281,7 @@ soak: all $(BUILD)/tests/server/soak_test
 .PHONY: load fuzz run-fuzzers races
 
 load: all $(BUILD)/hall.glb
-	tests/bench/load.py --build $(BUILD) --scene $(BUILD)/hall.glb
+	tests/bench/load.py --build $(BUILD) --scene $(BUILD)/hall.glb $(LOAD_FLAGS)
 
 FUZZ_SECONDS ?= 60
 FUZZERS      ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))

@@ -19,8 +19,8 @@ status scheduler_start(uv_loop_t *loop, store *jobs, const data_folder *folder, 
 void scheduler_stop(scheduler *s);
 void scheduler_free(scheduler *s); /* Accepts NULL. */
 
-/* The job is on disk when this returns: queued, or as far along as a twin that runs or is done.
- * The caller frees *out. */
+/* The job is in the store when this returns: queued, or as far along as a twin that runs or is done.
+ * It survives a power cut only after store_sync. The caller frees *out. */
 status scheduler_submit(scheduler *s, const job_order *order, job *out, error *err);
 
 /* Cancels a pending job, and leaves any other as it is. Its bake goes on if a twin wants it. */

@@ -164,7 +164,7 @@ static status write_admission(store *s, job *j, const void *detail, error *err)
 
 status ledger_admit(ledger *l, job *j, const job *twin, error *err)
 {
-    TRY(transact(l, job_alone(j), true, write_admission, twin, err));
+    TRY(transact(l, job_alone(j), false, write_admission, twin, err));
     note_state(l, j);
     return STATUS_OK;
 }

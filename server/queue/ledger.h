@@ -21,7 +21,8 @@ typedef struct {
     int64_t ended[JOB_CANCELLED + 1]; /* how many have, by state */
 } ledger;
 
-/* Records a queued job, durably. Given a twin that runs or is done, it also brings the job level with it. */
+/* Records a queued job. Given a twin that runs or is done, it also brings the job level with it. Jobs come in
+ * crowds, so it is for the caller to sync the store, off the loop. */
 status ledger_admit(ledger *l, job *j, const job *twin, error *err);
 
 /* An end survives a power cut. Other states need not, since the job would run again. May be repeated. */

@@ -32,6 +32,10 @@ typedef struct {
 
     job_order order;
     job job;
+    struct {
+        status outcome;
+        error cause;
+    } sync;
     job_watch watch;
     bool owns_job; /* no one else knows of it, so it is cancelled if the client leaves */
     int64_t last_event;
@@ -71,7 +75,7 @@ void scenes_delete(call *c);
 /* jobs.c */
 void jobs_receive(call *c, span part);
 bool jobs_check_room(call *c);
-bool jobs_submit(call *c); /* c->order, into c->job */
+bool jobs_submit(call *c); /* c->order, into c->job; the call is answered again once that is synced */
 void jobs_create(call *c);
 void jobs_list(call *c);
 void jobs_begin_get(call *c);

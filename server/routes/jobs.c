@@ -51,6 +51,12 @@ static bool check_sky(call *c)
         &err);
 }
 
+static void sync_on_pool(void *state)
+{
+    call *c = state;
+    c->sync.outcome = store_sync(c->service->store, &c->sync.cause);
+}
+
 bool jobs_submit(call *c)
 {
     error err;
@@ -62,6 +68,7 @@ bool jobs_submit(call *c)
     if (!check_sky(c) || !jobs_check_room(c)) return false;
     status st = scheduler_submit(c->service->scheduler, &c->order, &c->job, &err);
     c->job_id = c->job.id;
+    if (st == STATUS_OK) http_offload(c->http, sync_on_pool);
     if (st == STATUS_OK || !store_found_disk_full(c->service->store)) return call_check(c, st, &err);
     http_refuse(c->http, HTTP_INSUFFICIENT_STORAGE, "%s", err.message);
     return false;
@@ -71,11 +78,13 @@ void jobs_create(call *c)
 {
     error err;
     int depth_max = (int)c->service->options->max_request_depth;
-    if (!call_check(c, order_from_json(span_of(&c->body), depth_max, &c->order, &err), &err) ||
-        !jobs_submit(c))
-        return;
-    http_reply_json(c->http, HTTP_ACCEPTED, job_to_json(&c->job));
-    http_add_header(c->http, "Location", job_url_of(&c->job_id).text);
+    if (c->job.state == JOB_UNKNOWN) {
+        if (call_check(c, order_from_json(span_of(&c->body), depth_max, &c->order, &err), &err))
+            jobs_submit(c);
+    } else if (call_check(c, c->sync.outcome, &c->sync.cause)) {
+        http_reply_json(c->http, HTTP_ACCEPTED, job_to_json(&c->job));
+        http_add_header(c->http, "Location", job_url_of(&c->job_id).text);
+    }
 }
 
 static status read_filter(void *context, const char *name, const char *value, error *err)

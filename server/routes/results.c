@@ -94,7 +94,9 @@ void results_bake(call *c)
         if (!jobs_submit(c)) return;
         c->owns_job = true;
         call_watch_job(c);
+        return;
     }
+    if (!call_check(c, c->sync.outcome, &c->sync.cause)) return;
     job_state state;
     if (!call_find_job(c, &state) || (job_is_pending(state) && !http_is_stopping(c->http))) return;
     c->owns_job = false;

@@ -1,7 +1,6 @@
 /* Opens the database, and brings its tables up to date. */
 #include "server/store/sql.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -79,12 +78,10 @@ static status migrate(store *s, int64_t format, error *err)
 }
 
 /* Closing would fold the log that a killed server left into the database. An empty one is our own. */
-static void leave_log_alone(store *s, const char *file)
+static void leave_log_alone(store *s)
 {
-    char log[PATH_MAX + sizeof "-wal"];
     struct stat info;
-    snprintf(log, sizeof log, "%s-wal", file);
-    if (stat(log, &info) == 0 && info.st_size > 0)
+    if (stat(s->log, &info) == 0 && info.st_size > 0)
         sqlite3_db_config(s->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
 }
 
@@ -92,9 +89,10 @@ static status prepare(store *s, const char *file, error *err)
 {
     int64_t format, newest = COUNT_OF(migrations);
     if (sqlite3_open(file, &s->db) != SQLITE_OK) return sql_fail(s, err);
+    s->log = sqlite3_filename_wal(sqlite3_db_filename(s->db, "main"));
     TRY(sql_number(s, "PRAGMA user_version", WITH_NOTHING, &format, err));
     if (format < 0 || format > newest) {
-        leave_log_alone(s, file);
+        leave_log_alone(s);
         return FAIL(err, STATUS_USAGE, "its format is %d, and this beambaked knows none newer than %d",
                     (int)format, (int)newest);
     }

@@ -3,7 +3,9 @@
 #include "host/files.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 status sql_fail(store *s, error *err)
 {
@@ -82,5 +84,17 @@ status store_end(store *s, status st, error *err)
     sqlite3_exec(s->db, "ROLLBACK", NULL, NULL, NULL);
     /* A log that has been emptied is written again from its start, and so needs no more room. */
     if (s->disk_full) sqlite3_wal_checkpoint_v2(s->db, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
+    return st;
+}
+
+/* A commit is in the log, or a checkpoint has synced it into the database. SQLite holds no lock on the log
+ * that closing it would release. */
+status store_sync(const store *s, error *err)
+{
+    int fd = open(s->log, O_RDONLY | O_CLOEXEC);
+    status st = fd >= 0 && fdatasync(fd) == 0
+                    ? STATUS_OK
+                    : FAIL(err, STATUS_INTERNAL, "cannot sync the job store: %s", strerror(errno));
+    if (fd >= 0) close(fd);
     return st;
 }

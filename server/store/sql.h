@@ -6,7 +6,8 @@
 
 struct store {
     sqlite3 *db;
-    bool disk_full; /* at the last failure */
+    const char *log; /* the path of its write-ahead log */
+    bool disk_full;  /* at the last failure */
 };
 
 typedef struct {

@@ -16,6 +16,9 @@ status store_begin(store *s, bool durable, error *err);
 status store_end(store *s, status st, error *err);
 bool store_found_disk_full(const store *s); /* whether that is why the last transaction failed */
 
+/* Makes the transactions so far durable. It blocks, and alone among these may run on any thread. */
+status store_sync(const store *s, error *err);
+
 /* Saves a job together with the event that changed it, and drops the events that this one outdates.
  * Takes the reference to `data`. */
 status store_record(store *s, const job *j, event_type type, json_t *data, error *err);

@@ -100,6 +100,46 @@ static void jobs_survive_a_kill_and_the_bake_does_not(void **state)
     assert_true(WIFSIGNALED(how) || WEXITSTATUS(how) == STATUS_INTERNAL);
 }
 
+/* Finds the next line that has both parts. */
+static void expect_next_call(char **trace, const char *call, const char *detail)
+{
+    for (const char *line; (line = strsep(trace, "\n"));)
+        if (strstr(line, call) && strstr(line, detail)) return;
+    fail_msg("no %s with %s where it should be", call, detail);
+}
+
+/* A power cut takes whatever has not been synced, which a kill does not. */
+static void nothing_is_acknowledged_before_it_is_synced(void **state)
+{
+    api *a = *state;
+    short_text pid = format_text("%d", a->server.process.pid);
+    process strace = process_start(ARGS("strace", "-fy", "-e", "/sync$|^rename|^send", "-p", pid.text));
+    char *greeting = process_await(&strace, strace.err, "attach");
+    bool attached = strstr(greeting, "attached");
+    free(greeting);
+    if (attached) {
+        short_text scene_id = api_upload(a, model_floor_and_lamp(), "scene.glb");
+        api_hold_scene(a, scene_id.text);
+        short_text job = api_submit(a, scene_id.text, "");
+        api_release_scene(a, scene_id.text, true);
+        api_await(a, job.text, "done");
+    }
+    kill(strace.pid, SIGTERM);
+    outcome traced = process_finish(&strace);
+
+    static const char *const calls[][2] = {
+        {"sync(", "/uploads/body-"}, {"rename", "/scenes/"},  {"sync(", "/scenes>"},
+        {"send", "HTTP/1.1 201"},    {"sync(", "-wal>"},      {"send", "HTTP/1.1 202"},
+        {"sync(", ".exr.part>"},     {"rename", ".exr.part"}, {"rename", "report.json"},
+        {"sync(", "/results/"},      {"sync(", "-wal>"},      {"send", "HTTP/1.1 200"},
+    };
+    char *trace = traced.err;
+    for (size_t i = 0; attached && i < COUNT_OF(calls); i++)
+        expect_next_call(&trace, calls[i][0], calls[i][1]);
+    outcome_free(&traced);
+    if (!attached) skip(); /* this user may not trace */
+}
+
 static void a_stop_answers_a_one_call_bake_with_its_job(void **state)
 {
     api *a = *state;
@@ -137,6 +177,7 @@ int main(void)
         API_TEST(a_newer_format_is_refused_and_left_alone),
         API_TEST(jobs_survive_a_stop),
         API_TEST(jobs_survive_a_kill_and_the_bake_does_not),
+        API_TEST(nothing_is_acknowledged_before_it_is_synced),
         API_TEST(a_stop_answers_a_one_call_bake_with_its_job),
         API_TEST(a_stalled_upload_does_not_hold_up_a_stop),
     };
