@@ -15,6 +15,8 @@
  * the ten-thousandth that counts as dark. */
 #define NO_WEIGHT 1e-5
 
+#define UPRIGHT 0.1 /* the most y that a partition's normal has: more is a ramp's or a roof's */
+
 /* One side of one wall. */
 typedef struct {
     const ray_tree *rays;
@@ -25,6 +27,7 @@ typedef struct {
     dvec3 away, tangent; /* in the world */
     dvec3 offset;        /* from the wall's line to a point that is clear of both wall and surface */
     double height;       /* that point's */
+    double overhang;     /* of an upright wall, on this side, for each unit of height over the surface */
     int heading;         /* the step that is most like `forward` */
     bool is_back;
     claim_list *out;
@@ -57,6 +60,16 @@ static bool is_outside(const side *s, dvec3 at)
     return s->is_back && !is_walled_in(s, at, s->away) && is_walled_in(s, before, scale(s->away, -1));
 }
 
+/* A partition that meets another wall at a sharp angle is overhead there, but is no lid if a room lies past
+ * it. */
+static bool is_in_sharp_corner(const side *s, const affine *frame)
+{
+    if (s->overhang <= 0) return false;
+    ray past = {frame->origin, unit(affine_vector(frame, (dvec3){s->overhang + 0.2, 0.1, 1})), 0, INFINITY};
+    ray_hit hit;
+    return ray_cast(s->rays, &past, NOT_WALLS, &hit) && hit.front;
+}
+
 /* Inside a solid one sees the backs of faces. Behind a lone sheet one does too, but not when facing away from
  * it. Two things blur that: other solids reach into this one and show their fronts, and levels leave out the
  * faces that nobody sees. What is overhead settles those. */
@@ -67,8 +80,9 @@ static bool is_buried(const side *s, dvec3 at)
     affine frame = {s->away, s->tangent, s->site->surface.axis[2], at};
     ray_hit hit;
     ray up = {at, unit(affine_vector(&frame, (dvec3){0.2, 0.1, 1})), 0, INFINITY};
-    bool covered = ray_cast(s->rays, &up, NOT_WALLS, &hit), lidded = covered && !hit.front;
+    bool covered = ray_cast(s->rays, &up, NOT_WALLS, &hit);
     if (covered && is_outside(s, at)) return true;
+    bool lidded = covered && !hit.front && !is_in_sharp_corner(s, &frame);
     int backs = 0, fronts = 0;
     for (int i = 0; i < count; i++) {
         if (ray_cast(s->rays, &(ray){at, unit(affine_vector(&frame, fan[i])), 0, INFINITY}, NOT_WALLS, &hit))
@@ -197,6 +211,7 @@ static side side_of(const groundwork *all, const site *on, const wall *w, double
     s.height = w->height + clearance;
     s.offset =
         add(scale(axis[2], s.height), scale(s.away, clearance * (1 - sign * w->normal.z) / length(level)));
+    if (fabs(level.y + axis[2].y * w->normal.z) < UPRIGHT) s.overhang = -sign * w->normal.z / length(level);
     s.is_back = sign < 0;
     s.heading = step_most_like(s.forward);
     return s;

@@ -68,6 +68,20 @@ static void expect_sealed(const probe *p, pose frame, double thickness, double r
         }
 }
 
+/* So are the room's own walls, which the wall meets at a sharp angle and a blunt one. */
+static void expect_dark_walls(const probe *p, pose frame, double thickness)
+{
+    dvec3 across = sub(on_floor(frame, 1, 0), frame.at);
+    for (int i = 0; i < 4 * 200; i++) {
+        double side = i & 1 ? 1 : -1, along = (i >> 2) * 0.01 - 0.995;
+        dvec3 at = i & 2 ? XYZ(side, 0.7, along) : XYZ(along, 0.7, side);
+        if (dot(sub(at, frame.at), across) > thickness + 1e-4)
+            expect(probe_lux(p, at) < 1e-3,
+                   "%g lux leak to (%g, %g) past a wall %g thick, turned by %g and moved by %g",
+                   probe_lux(p, at), at.x, at.z, thickness, frame.turn.y, frame.at.x);
+    }
+}
+
 static void a_thick_wall_leaks_neither_light_nor_darkness(void **state)
 {
     (void)state;
@@ -77,6 +91,7 @@ static void a_thick_wall_leaks_neither_light_nor_darkness(void **state)
         dvec3 light;
         probe p = probe_bake(divided_room(frame, thickness, 0, &light), POLISHED);
         expect_sealed(&p, frame, thickness, 0, light);
+        expect_dark_walls(&p, frame, thickness);
         probe_free(&p);
     }
 }
@@ -90,6 +105,7 @@ static void under_a_thin_wall_dark_wins(void **state)
         dvec3 light;
         probe p = probe_bake(divided_room(frame, thickness, n % 3 == 1 ? 1 : -1, &light), POLISHED);
         expect_sealed(&p, frame, thickness, 2 * TEXEL * breadth(frame), light);
+        expect_dark_walls(&p, frame, thickness);
         probe_free(&p);
     }
 }
@@ -97,7 +113,7 @@ static void under_a_thin_wall_dark_wins(void **state)
 static void no_wall_leaks_with_bounces(void **state)
 {
     (void)state;
-    const size_t poses[] = {2, 11, 16, 21}; /* in 2 and 16 the wall runs through texels' centres */
+    const size_t poses[] = {2, 11, 13, 16, 21}; /* in 2 and 16 the wall runs through texels' centres */
     for (size_t n = 0; n < 3 * COUNT_OF(poses); n++) {
         pose frame = nth_pose(poses[n / 3]);
         double thickness = (double[]){0, 0.3, 2 * breadth(frame)}[n % 3] * TEXEL;
@@ -107,7 +123,7 @@ static void no_wall_leaks_with_bounces(void **state)
         double lit = probe_lux(&p, on_floor(frame, -0.2, 0));
         for (int i = 0; i < 3 * 17; i++) {
             dvec3 at = on_floor(frame, thickness + 1e-4 + i % 3 * TEXEL, i / 3.0 * 0.1 - 0.8);
-            expect_near(probe_lux(&p, at) / lit, 0, n % 3 == 2 ? 1e-4 : 0.01);
+            expect_near(probe_lux(&p, at) / lit, 0, 1e-4);
         }
         probe_free(&p);
     }
