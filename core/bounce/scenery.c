@@ -53,7 +53,7 @@ void scenery_look(const scenery *view, const ray *rays, int count, dvec3 *lux)
         if (!ray_cast(s.rays, &rays[i], s.ignored, &end->hit))
             lux[i] = scale(sky_radiance(s.sky, rays[i].direction), PI);
         else if (end->hit.kind)
-            lux[i] = sight_follow(&s, rays[i].origin, rays[i].direction);
+            lux[i] = sight_follow_from(&s, &rays[i], end->hit);
         else
             end++->number = i;
     }

@@ -17,3 +17,6 @@ typedef struct {
 
 /* Pi times the radiance that comes back along a ray, so that its mean by cosine is in lux. */
 dvec3 sight_follow(const sight *s, dvec3 origin, dvec3 direction);
+
+/* The same, for a ray whose first hit is known. */
+dvec3 sight_follow_from(const sight *s, const ray *r, ray_hit hit);
