@@ -12,6 +12,10 @@
 #define USUAL_CLUSTER 16 /* spots. A larger one gets more rays, since its noise would be a larger blotch. */
 #define BRIGHTEST 1e18f  /* that a glimpse holds, so that sums of squares fit a float */
 
+/* On a tight curve clusters are small, and have few neighbours to share their noise with. Among no more than
+ * these they get the rays of a usual one, and among more, their part of as many. */
+#define FEW_CLUSTERS 8192
+
 /* Strata come in blocks of two by two, and a block that is worth under four rays is sampled as a whole. */
 #define BLOCKS (STRATA / 4)
 
@@ -111,7 +115,7 @@ reading gather_evenly(const scenery *view, const cluster *c, int rays, uint32_t 
         single mean = {minf(l.seen[s] / (float)maxi(l.looks[s], 1), BRIGHTEST)};
         out->brightness[s] = l.looks[s] ? (uint16_t)(mean.bits >> 16) : UNSEEN;
     }
-    return (reading){narrow(l.total), (float)sqrt(l.squares)};
+    return (reading){narrow(l.total), (float)sqrt(l.squares), 0};
 }
 
 typedef struct {
@@ -196,9 +200,12 @@ static double look_into_block(look *l, const forecast *f, int block, double per_
 }
 
 /* `unevenness` is the noise of a single ray, as a share of the light. */
-static double count_rays(const cluster *c, double unevenness, const gather_effort *effort)
+static double count_rays(const cluster_set *set, const cluster *c, double unevenness,
+                         const gather_effort *effort)
 {
     double ratio = unevenness / effort->tolerance, size = (double)c->count / USUAL_CLUSTER;
+    if (!spot_is_flat(cluster_spot(set, c, 0)))
+        size = maxd(size, mind(FEW_CLUSTERS / (double)set->clusters.count, 1));
     double rays = maxd(mind(ratio * ratio, ratio * size * sqrt(effort->ample_rays)), STRATA);
     return mind(rays * sqrt(size), effort->most_rays);
 }
@@ -212,7 +219,7 @@ reading gather_guided(const scenery *view, const cluster *c, const glimpse *glim
     double sum = 0, variance = 0;
     for (int s = 0; s < STRATA; s++) sum += f.deviation[s];
 
-    double rays = sum > 0 ? count_rays(c, sum / (STRATA * (direct + f.level)), effort) : 0;
+    double rays = sum > 0 ? count_rays(view->clusters, c, sum / (STRATA * (direct + f.level)), effort) : 0;
     look l;
     look_begin(&l, view, c, 1);
     for (int block = 0; block < BLOCKS; block++)
@@ -222,5 +229,7 @@ reading gather_guided(const scenery *view, const cluster *c, const glimpse *glim
     /* In a crevice neighbours differ far more than noise explains, so there the rays speak for themselves.
      * No result is surer than the most that one ray gave. */
     if (cluster_spot(view->clusters, c, 0)->sheltered) variance = mind(variance, l.squares);
-    return (reading){narrow(l.total), (float)maxd(sqrt(variance), l.largest)};
+    double noise = maxd(sqrt(variance), l.largest), light = direct + brightness(l.total);
+    return (reading){narrow(l.total), (float)noise,
+                     light > 0 ? (float)(mind(noise, sqrt(l.squares)) / light) : 0};
 }

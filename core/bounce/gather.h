@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     vec3 lux;
     float noise; /* the standard error of its brightness */
+    float grain; /* as much of that as its own rays bear out, as a share of all its light */
 } reading;
 
 /* A quick look, with `rays` in each stratum, or in each four if the cluster is small. Each `round` has rays

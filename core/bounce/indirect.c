@@ -10,6 +10,8 @@
 #include "core/bounce/glow.h"
 #include "core/bounce/smooth.h"
 
+#include <string.h>
+
 #define CLUSTERS_PER_TASK 32
 #define RAY_STEPS_PER_PART 256 /* pool tasks, times their steps, in one of a crew's tasks */
 #define CAREFUL_STEPS 6        /* of progress for each cluster, where a rough round takes one */
@@ -71,6 +73,7 @@ struct gathering {
     vec3 *reflecting; /* the lux that rays see */
     glimpse *glimpses;
     reading *readings;
+    reading *aside; /* while they are calmed: first as gathered, and then as calmed */
     trend *trends;
 
     cluster_fn *work; /* of the pass in hand */
@@ -184,6 +187,41 @@ static void fit(gathering *g, const cluster *c, size_t index)
     g->trends[index] = smooth_fit(&g->clusters, c, g->readings);
 }
 
+static void calm(gathering *g, const cluster *c, size_t index)
+{
+    (void)c;
+    if (smooth_is_grainy(&g->trends[index], g->round))
+        g->readings[index] = smooth_calm(&g->trends[index], g->aside[index], g->direct[index].darkest);
+}
+
+/* Sets the calmed reading aside, and puts in its place what calming took from it. */
+static void take_loss(gathering *g, const cluster *c, size_t index)
+{
+    (void)c;
+    reading calmed = g->readings[index];
+    g->readings[index] = g->aside[index];
+    g->readings[index].lux = narrow(sub(widen(g->aside[index].lux), widen(calmed.lux)));
+    g->aside[index] = calmed;
+}
+
+static void calm_loss(gathering *g, const cluster *c, size_t index)
+{
+    (void)c;
+    const trend *t = &g->trends[index];
+    if (smooth_is_grainy(t, g->round)) g->readings[index].lux = t->lux, g->readings[index].grain = t->grain;
+}
+
+static void restore_loss(gathering *g, const cluster *c, size_t index)
+{
+    (void)c;
+    g->readings[index].lux = narrow(add(widen(g->aside[index].lux), widen(g->readings[index].lux)));
+}
+
+static void fit_grainy(gathering *g, const cluster *c, size_t index)
+{
+    if (smooth_is_grainy(&g->trends[index], g->round)) fit(g, c, index);
+}
+
 static void subtract(gathering *g, const cluster *c, size_t index)
 {
     g->readings[index] = smooth_residue(&g->clusters, c, g->trends, g->readings[index]);
@@ -215,15 +253,40 @@ static status rough_round(gathering *g, error *err)
     return STATUS_OK;
 }
 
+static status run_calm_rounds(gathering *g, cluster_fn *step, error *err)
+{
+    for (g->round = 1; g->round <= CALM_ROUNDS; g->round++) {
+        TRY(each_cluster(g, g->round == 1 ? fit : fit_grainy, err));
+        TRY(each_cluster(g, step, err));
+    }
+    return STATUS_OK;
+}
+
+/* Calming flattens broad peaks, so what it takes is calmed in turn and given back. */
+static status smooth_readings(gathering *g, error *err)
+{
+    memcpy(g->aside, g->readings, g->clusters.clusters.count * sizeof *g->aside);
+    TRY(run_calm_rounds(g, calm, err));
+    TRY(each_cluster(g, take_loss, err));
+    TRY(run_calm_rounds(g, calm_loss, err));
+    TRY(each_cluster(g, restore_loss, err));
+    TRY(each_cluster(g, fit, err));
+    TRY(each_cluster(g, subtract, err));
+    TRY(each_cluster(g, refit, err));
+    return each_cluster(g, spread, err);
+}
+
 static status gather_light(gathering *g, int bounces, error *err)
 {
     size_t count = g->clusters.clusters.count;
     g->glimpses = allocate(glimpse, count);
     g->readings = allocate(reading, count);
+    g->aside = allocate(reading, count);
     g->trends = allocate(trend, count);
     g->reflecting = allocate(vec3, count);
     g->direct = allocate(direct_lux, count);
-    if (!g->direct || !g->reflecting || !g->glimpses || !g->readings || !g->trends) return FAIL_MEMORY(err);
+    if (!g->direct || !g->reflecting || !g->glimpses || !g->readings || !g->aside || !g->trends)
+        return FAIL_MEMORY(err);
     TRY(clusters_link(&g->clusters, g->crew, g->threads, err));
     TRY(each_cluster(g, read_direct, err));
 
@@ -238,10 +301,7 @@ static status gather_light(gathering *g, int bounces, error *err)
     if (bounces < 2) TRY(rough_round(g, err));
     TRY(crew_give(g->crew, g->direct, count * sizeof *g->direct, err));
     TRY(share_clusters(g, look_carefully, record_reading, CAREFUL_STEPS, false, err));
-    TRY(each_cluster(g, fit, err));
-    TRY(each_cluster(g, subtract, err));
-    TRY(each_cluster(g, refit, err));
-    return each_cluster(g, spread, err);
+    return smooth_readings(g, err);
 }
 
 static status add_to_pages(const gathering *g, int padding, error *err)
@@ -294,6 +354,7 @@ status indirect_light(const receivers *r, const ray_tree *rays, const sky *above
     free(g.reflecting);
     free(g.glimpses);
     free(g.readings);
+    free(g.aside);
     free(g.trends);
     emitter_tree_free(&g.emitters);
     clusters_free(&g.clusters);

@@ -4,23 +4,27 @@
 
 #define FLAT_COSINE 0.996  /* 5 degrees: more between flat faces is a crease */
 #define CURVED_COSINE 0.92 /* 23 degrees: over this, light is still about linear in the normal */
+#define LINKED_COSINE 0.69 /* twice that: between the leaders of two curved clusters that touch */
 
-#define MOST_CANDIDATES                                                                                      \
-    512 /* from one district. Only foliage has more, and it must not cost their square.                      \
-         */
+/* From one district. Only foliage has more, and it must not cost their square. */
+#define MOST_CANDIDATES 512
 
-static bool is_flat(const spot *s) { return same_heading(s->face, s->normal); }
-
-bool spots_are_alike(const spot_set *set, const spot *a, const spot *b)
+static bool alike_within(const spot_set *set, const spot *a, const spot *b, double curved_cosine)
 {
     if (a->sheltered != b->sheltered) return false;
     dvec3 m = heading_vector(a->normal), n = heading_vector(b->normal);
-    if (dot(m, n) < (is_flat(a) && is_flat(b) ? FLAT_COSINE : CURVED_COSINE)) return false;
+    const double least[] = {curved_cosine, CURVED_COSINE, FLAT_COSINE};
+    if (dot(m, n) < least[spot_is_flat(a) + spot_is_flat(b)]) return false;
     /* A chord of an even curve is at right angles to the mean of its ends' normals. Allow for a slope of a
      * tenth, and for a decal a tenth of a texel proud. */
     dvec3 chord = sub(widen(b->position), widen(a->position));
     double rise = dot(chord, add(heading_vector(a->face), heading_vector(b->face))) / 2;
     return fabs(rise) < 0.1 * (length(chord) + set->atlas->texel_size);
+}
+
+bool spots_are_alike(const spot_set *set, const spot *a, const spot *b)
+{
+    return alike_within(set, a, b, CURVED_COSINE);
 }
 
 /* The way is raised over a bulge between the two, and must then be clear on its way up and down as well. */
@@ -49,7 +53,8 @@ static void consider(const cluster_set *set, shortlist *list, uint32_t number)
     bool full = c->link_count == CLUSTER_LINKS;
     if (other == c || distance > reach * reach || (full && distance >= list->distance[CLUSTER_LINKS - 1]))
         return;
-    if (!spots_are_alike(set->spots, cluster_spot(set, c, 0), cluster_spot(set, other, 0))) return;
+    if (!alike_within(set->spots, cluster_spot(set, c, 0), cluster_spot(set, other, 0), LINKED_COSINE))
+        return;
 
     uint32_t at = full ? CLUSTER_LINKS - 1 : c->link_count++;
     for (; at > 0 && list->distance[at - 1] > distance; at--)

@@ -8,6 +8,9 @@
 #define SIGNIFICANT 2.5 /* standard errors: a reading further than this from the fit is detail, not noise */
 #define BLEND_REACH 1.3 /* sizes: beyond any spot of a cluster, and with that still within LINK_REACH */
 
+#define HIDDEN_GRAIN 0.06 /* by one fit. Each further one reaches as many readings again. */
+#define LEASH 1.2         /* standard errors */
+
 /* Added to the neighbours' spread, in sizes squared, so that those in a row give no slope across it. */
 #define RIDGE 0.03
 
@@ -18,13 +21,15 @@ static double bell(double distance_squared, double reach)
 }
 
 typedef struct {
-    double weight, xx, xy, yy;
+    double weight, xx, xy, yy, grain_squared;
     dvec2 at;
     dvec3 lux, lux_x, lux_y;
 } moments;
 
-static void moments_add(moments *m, double weight, dvec2 at, dvec3 lux)
+static void moments_add(moments *m, double weight, dvec2 at, reading r)
 {
+    dvec3 lux = widen(r.lux);
+    m->grain_squared += weight * r.grain * r.grain;
     m->weight += weight;
     m->at = add2(m->at, scale2(at, weight));
     m->xx += weight * at.x * at.x, m->xy += weight * at.x * at.y, m->yy += weight * at.y * at.y;
@@ -38,13 +43,13 @@ trend smooth_fit(const cluster_set *set, const cluster *c, const reading *readin
     affine frame = frame_about(heading_vector(cluster_spot(set, c, 0)->normal));
     dvec3 x = scale(frame.x, 1 / c->size), y = scale(frame.y, 1 / c->size);
     moments m = {0};
-    moments_add(&m, sqrt((double)c->fullness), (dvec2){0, 0}, widen(readings[c - set->clusters.items].lux));
+    moments_add(&m, sqrt((double)c->fullness), (dvec2){0, 0}, readings[c - set->clusters.items]);
     for (uint32_t i = 0; i < c->link_count; i++) {
         const cluster *other = &set->clusters.items[c->links[i]];
         dvec3 offset = sub(widen(other->centroid), widen(c->centroid));
         double weight = sqrt((double)other->fullness) *
                         bell(dot(offset, offset), LINK_REACH * ((double)c->size + other->size));
-        moments_add(&m, weight, (dvec2){dot(offset, x), dot(offset, y)}, widen(readings[c->links[i]].lux));
+        moments_add(&m, weight, (dvec2){dot(offset, x), dot(offset, y)}, readings[c->links[i]]);
     }
 
     double per_weight = 1 / m.weight;
@@ -61,7 +66,20 @@ trend smooth_fit(const cluster_set *set, const cluster *c, const reading *readin
     return (trend){narrow(lux),
                    {narrow(add(scale(x, along_x.x), scale(y, along_y.x))),
                     narrow(add(scale(x, along_x.y), scale(y, along_y.y))),
-                    narrow(add(scale(x, along_x.z), scale(y, along_y.z)))}};
+                    narrow(add(scale(x, along_x.z), scale(y, along_y.z)))},
+                   (float)sqrt(m.grain_squared * per_weight)};
+}
+
+bool smooth_is_grainy(const trend *fit, uint32_t round) { return fit->grain > HIDDEN_GRAIN * sqrt(round); }
+
+reading smooth_calm(const trend *fit, reading gathered, double direct)
+{
+    dvec3 own = widen(gathered.lux), move = sub(widen(fit->lux), own);
+    /* A reading whose rays all missed a bright patch understates the light, and so its own noise. */
+    double light = direct + brightness(own) + maxd(brightness(move), 0) / 2;
+    double size = fabs(brightness(move)), leash = LEASH * maxd(fit->grain, gathered.grain) * light;
+    return (reading){narrow(add(own, scale(move, size > leash ? leash / size : 1))), gathered.noise,
+                     fit->grain};
 }
 
 /* The trends that reach into a cluster, its own first. */
@@ -113,7 +131,7 @@ reading smooth_residue(const cluster_set *set, const cluster *c, const trend *tr
 {
     blend b;
     blend_begin(&b, set, c, trends, 0);
-    return (reading){less(own.lux, blend_at(&b, c->centroid)), own.noise};
+    return (reading){less(own.lux, blend_at(&b, c->centroid)), own.noise, own.grain};
 }
 
 void smooth_refit(const cluster_set *set, const cluster *c, const reading *residues, trend *own)

@@ -6,6 +6,7 @@
 typedef struct {
     vec3 lux;
     vec3 slope[3]; /* of red, green and blue, per metre */
+    float grain;   /* of a typical reading that it was fitted to */
 } trend;
 
 /* The steps, in order. Each must be done for all clusters before the next, since it reads what the one before
@@ -13,6 +14,14 @@ typedef struct {
 
 /* Fits the readings about a cluster. */
 trend smooth_fit(const cluster_set *set, const cluster *c, const reading *readings);
+
+/* Where readings are grainier than one fit can hide, each is moved to its fit and they are fitted again, for
+ * as many rounds as they need. They move together, so what one lucky ray brought is spread and not lost. None
+ * moves further from what was `gathered` than noise explains, so true peaks and shadows stay. Rounds count
+ * from 1, and `direct` is the brightness of the cluster's direct light. */
+#define CALM_ROUNDS 6
+bool smooth_is_grainy(const trend *fit, uint32_t round);
+reading smooth_calm(const trend *fit, reading gathered, double direct);
 
 /* What the blended trends miss of a cluster's reading. */
 reading smooth_residue(const cluster_set *set, const cluster *c, const trend *trends, reading own);

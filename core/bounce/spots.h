@@ -22,6 +22,8 @@ typedef struct {
     uint16_t x, y;
 } spot;
 
+static inline bool spot_is_flat(const spot *s) { return same_heading(s->face, s->normal); }
+
 /* A texel's entry is its spot's number, with this bit if a wall crosses it. */
 #define SPOT_DIVIDED 0x80000000u
 #define SPOT_NONE UINT32_MAX

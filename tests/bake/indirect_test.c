@@ -262,8 +262,8 @@ static void a_bounce_takes_the_colour_of_its_surface(void **state)
     }
 }
 
-/* A ceiling over sunlit tiles is its own mirror image, so what differs between its halves is noise. */
-static double blotchiness(const char *level)
+/* On a ceiling over sunlit tiles. Noise counts, and so does the blur that could hide it. */
+static double mean_error(const char *level)
 {
     model *m = model_new();
     start_object(m);
@@ -276,18 +276,22 @@ static double blotchiness(const char *level)
     probe p = probe_bake(m, (probe_options){.texel_size = 0.02, .bounces = 1, .indirect_quality = level});
     double sum = 0;
     for (int i = -9; i <= 9; i++)
-        for (int k = 1; k <= 9; k++)
-            sum += fabs(
-                probe_lux(&p, XYZ(i * 0.05, 1, k * 0.05)) / probe_lux(&p, XYZ(i * 0.05, 1, -k * 0.05)) - 1);
+        for (int k = -9; k <= 9; k++) {
+            double truth = 0;
+            for (int row = 0; row < 4; row++)
+                for (int column = 0; column < 4; column++)
+                    truth += under_square(0.15, 1, i * 0.05 + column - 1.5, k * 0.05 + row - 1.5);
+            sum += fabs(probe_lux(&p, XYZ(i * 0.05, 1, k * 0.05)) / (1000 / sqrt(17) / PI * truth) - 1);
+        }
     probe_free(&p);
-    return sum / (19 * 9);
+    return sum / (19 * 19);
 }
 
-static void more_effort_gives_less_noise(void **state)
+static void more_effort_gives_less_error(void **state)
 {
     (void)state;
-    double low = blotchiness("low"), medium = blotchiness("medium"), high = blotchiness("high");
-    expect(high < 0.8 * medium && medium < 0.8 * low, "the noise is %g, %g and %g", low, medium, high);
+    double low = mean_error("low"), medium = mean_error("medium"), high = mean_error("high");
+    expect(high < 0.8 * medium && medium < 0.8 * low, "the error is %g, %g and %g", low, medium, high);
 }
 
 /* A square of floor, red at x < 0 and green beyond, gives off 100 / pi nits. */
@@ -372,6 +376,51 @@ static void a_room_lit_through_a_small_skylight_is_clean(void **state)
         }
     expect(sum / (27 * 27) < 0.03 && worst < 0.12, "the floor is off by %g on average and %g at worst",
            sum / (27 * 27), worst);
+    probe_free(&p);
+}
+
+/* All its light comes from a small patch of floor, which few rays hit. */
+static void a_room_lit_by_a_sunbeam_has_no_fireflies(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    start_object(m);
+    model_floor(m, XYZ(0, 0, 0), 3, 3);
+    add_holed_ceiling(m, 2, 1.5, 0.1);
+    model_light(m, (lamp){LIGHT_SUN, .intensity = 1000});
+    probe p = probe_bake(m, (probe_options){.bounces = 1});
+    double sum = 0, roughest = 0;
+    for (int i = -13; i <= 13; i++)
+        for (int k = 3; k <= 13; k++) {
+            double x = i * 0.1, z = k * 0.1, truth = 1000 / PI * under_square(0.1, 2, x, z);
+            double lux = probe_lux(&p, XYZ(x, 2, z)),
+                   beside = (probe_lux(&p, XYZ(x - 0.15, 2, z)) + probe_lux(&p, XYZ(x + 0.15, 2, z))) / 2;
+            sum += fabs(lux / truth - 1), roughest = maxd(roughest, fabs(lux - beside) / truth);
+        }
+    expect(sum / (27 * 11) < 0.08 && roughest < 0.03, "the ceiling is off by %g, with blotches of %g",
+           sum / (27 * 11), roughest);
+    probe_free(&p);
+}
+
+/* A sunlit tile far below lights the underside of a ball by the cosine of its normal. */
+static void a_small_ball_shows_no_clusters(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    start_object(m);
+    model_floor(m, XYZ(0, -3, 0), 1, 1);
+    int ball = start_object(m);
+    model_sphere(m, XYZ(0, 0, 0), 0.3, 24);
+    model_light(m, (lamp){LIGHT_SUN, .intensity = 1000 * sqrt(2), .direction = {1, -1, 0}});
+    probe p = probe_bake(m, (probe_options){.bounces = 1});
+    double worst = 0, head_on = 1000 / PI * under_square(0.5, 2.7, 0, 0);
+    for (const probe_triangle *t = p.triangles.items; t < p.triangles.items + p.triangles.count; t++) {
+        dvec3 at = t->world[0], toward = sub(XYZ(0, -3, 0), at);
+        if (t->node != ball || at.y > -0.1 || at.x < at.y + 0.1) continue;
+        double truth = head_on * dot(unit(at), unit(toward)) * 2.7 * 2.7 / dot(toward, toward);
+        worst = maxd(worst, fabs(probe_lux(&p, at) - truth) / head_on);
+    }
+    expect(worst < 0.15, "it is off by %g", worst);
     probe_free(&p);
 }
 
@@ -498,11 +547,13 @@ int main(void)
         cmocka_unit_test(a_glowing_ball_of_many_triangles_is_as_smooth_as_a_lamp),
         cmocka_unit_test(a_furnace_gains_half_as_much_with_each_bounce),
         cmocka_unit_test(a_bounce_takes_the_colour_of_its_surface),
-        cmocka_unit_test(more_effort_gives_less_noise),
+        cmocka_unit_test(more_effort_gives_less_error),
         cmocka_unit_test(a_texture_colours_the_bounce),
         cmocka_unit_test(a_texture_colours_the_glow),
         cmocka_unit_test(an_object_with_no_texels_still_blocks_and_reflects),
         cmocka_unit_test(a_room_lit_through_a_small_skylight_is_clean),
+        cmocka_unit_test(a_room_lit_by_a_sunbeam_has_no_fireflies),
+        cmocka_unit_test(a_small_ball_shows_no_clusters),
         cmocka_unit_test(the_sun_of_a_sky_image_stays_sharp),
         cmocka_unit_test(a_sky_image_lights_what_faces_its_bright_side),
         cmocka_unit_test(a_sky_image_that_is_cut_short_is_refused),
