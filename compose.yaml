@@ -3,7 +3,6 @@
 #   openssl rand -hex 24 > token
 #   NATS_PASSWORD=$(openssl rand -hex 24) docker compose up
 x-beambake: &beambake
-  build: .
   image: beambake
   restart: unless-stopped
   secrets: [token]
@@ -22,12 +21,15 @@ services:
 
   server:
     <<: *beambake
+    build: .
+    pull_policy: build
     environment: *farm
     ports: ["127.0.0.1:8470:8470"]
     volumes: [data:/data]
 
   worker:
     <<: *beambake
+    pull_policy: never # it is the image that is built for the server
     command: [worker, --server, "http://server:8470"]
     environment: *farm
     healthcheck: {disable: true} # the image's is the server's

@@ -129,7 +129,7 @@ static status serve(const options *o, error *err)
 static status work(const options *o, error *err)
 {
     worker_setup setup = {&o->nats, o->server,        o->token_file, o->ca_file,
-                          o->data,  o->queue.threads, o->queue.bake};
+                          o->data,  o->queue.threads, o->queue.bake, o->queue.max_cache_mb};
     return worker_serve(&setup, err);
 }
 

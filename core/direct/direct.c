@@ -51,6 +51,11 @@ typedef struct {
     size_t *tile_ends; /* in `marks` */
 } lighting;
 
+static size_t batch_budget(const lighting *l)
+{
+    return crew_helps(l->crew) ? HELPER_BATCH_BYTES : BATCH_BYTES;
+}
+
 static bool cast_beam(void *context, const start_beam *start, int worker, stroke_set *out)
 {
     lighting *l = context;
@@ -76,7 +81,7 @@ static status fill_batch(void *context, size_t index, int worker, error *err)
 {
     (void)index;
     lighting *l = context;
-    while (atomic_load(&l->batch_bytes) < (crew_helps(l->crew) ? HELPER_BATCH_BYTES : BATCH_BYTES)) {
+    while (atomic_load(&l->batch_bytes) < batch_budget(l)) {
         size_t source = atomic_fetch_add(&l->next_source, 1);
         if (source >= l->source_count) break;
         if (!make_strokes(l, source, worker)) return FAIL_MEMORY(err);
@@ -273,7 +278,8 @@ status direct_light(const receivers *r, const settings *s, cache *earlier, crew 
     if (st == STATUS_OK &&
         !(canvas_create(a, &l.canvas) && aim_lights(&l, counts) && equip(&l, isa, threads->threads)))
         st = FAIL_MEMORY(err);
-    soft_job job = {r, l.sized.items, l.sized.count, s->quality, isa, cast_beam, &l};
+    soft_job job = {r,  l.sized.items,    l.sized.count,     s->quality, isa, cast_beam,
+                    &l, batch_budget(&l), crew_helps(l.crew)};
     if (st == STATUS_OK) st = soft_plan(&job, threads, &l.soft, err);
 
     /* Developing the pages is given a twentieth of the steps. */

@@ -5,7 +5,6 @@
 
 #include "core/soft/visit.h"
 
-#define BATCH_BYTES ((size_t)64 << 20)
 #define ROUND_BEAMS 32 /* for each thread: traced between two looks at the batch's size */
 
 #define NEARLY_ALL 0.999f /* of a light: the rest is rounding */
@@ -54,7 +53,7 @@ static status trace_beam(void *context, size_t index, int worker, error *err)
 static status fill_batch(soft *s, pool *threads, error *err)
 {
     size_t used = 0;
-    while (s->batch_end < s->job.light_count && used < BATCH_BYTES) {
+    while (s->batch_end < s->job.light_count && used < s->job.batch_bytes) {
         s->round_start = s->batch_end;
         size_t first = first_beam(s, s->round_start), count = 0;
         while (s->batch_end < s->job.light_count && count < ROUND_BEAMS * (size_t)s->workers)
@@ -152,18 +151,24 @@ static status shade_tile(void *context, size_t index, int worker, error *err)
     return STATUS_OK;
 }
 
+static void drop_batch(soft *s)
+{
+    for (size_t i = first_beam(s, s->batch_start); i < first_beam(s, s->batch_end); i++)
+        stroke_set_free(&s->sets[i]);
+    for (; s->batch_start < s->batch_end; s->batch_start++) survey_free(&s->surveys[s->batch_start]);
+}
+
 status soft_draw(soft *s, canvas *c, retoucher *re, pool *threads, progress *p, error *err)
 {
     s->canvas = c, s->retoucher = re, s->progress = p;
-    for (s->batch_start = s->batch_end = 0; s->batch_start < s->job.light_count;
-         s->batch_start = s->batch_end) {
-        status st = fill_batch(s, threads, err);
-        if (st == STATUS_OK) st = pool_for(threads, s->batch_end - s->batch_start, survey_light, s, err);
-        if (st == STATUS_OK) st = pool_for(threads, c->tile_count, shade_tile, s, err);
-        for (size_t i = s->batch_start; i < s->batch_end; i++) survey_free(&s->surveys[i]);
-        for (size_t i = first_beam(s, s->batch_start); i < first_beam(s, s->batch_end); i++)
-            stroke_set_free(&s->sets[i]);
-        if (st != STATUS_OK) return st;
+    bool will_draw_again = retouch_rehearses(re) || s->job.draws_often;
+    bool held = s->batch_start < s->batch_end; /* such a drawing, if it took one batch, leaves it in hand */
+    if (!held) s->batch_start = s->batch_end = 0;
+    for (; s->batch_start < s->job.light_count; drop_batch(s)) {
+        if (!held) TRY(fill_batch(s, threads, err));
+        if (!held) TRY(pool_for(threads, s->batch_end - s->batch_start, survey_light, s, err));
+        TRY(pool_for(threads, c->tile_count, shade_tile, s, err));
+        if (will_draw_again && s->batch_end - s->batch_start == s->job.light_count) break;
     }
     return STATUS_OK;
 }
@@ -220,6 +225,7 @@ static void easel_free(easel *e)
 void soft_free(soft *s)
 {
     if (!s) return;
+    drop_batch(s);
     for (int i = 0; i < s->workers; i++) {
         shader_free(s->benches[i].shader);
         easel_free(s->benches[i].easel);

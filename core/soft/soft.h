@@ -17,6 +17,8 @@ typedef struct {
     isa_path isa;
     soft_trace_fn *trace;
     void *context;
+    size_t batch_bytes; /* of strokes, that may be held at once */
+    bool draws_often;   /* on the same canvas, so a batch that has every light is worth keeping */
 } soft_job;
 
 /* Borrows what the job points to. Whether or not it fails, the caller frees *out. */

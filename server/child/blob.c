@@ -52,5 +52,7 @@ status blob_read(const char *folder, const blob_name *name, bytes *out, error *e
 {
     char file[PATH_MAX];
     TRY(path_join(file, folder, name->hex, err));
-    return file_read(file, out, err);
+    TRY(file_read(file, out, err));
+    if (strcmp(blob_name_of(span_of(out)).hex, name->hex) == 0) return STATUS_OK;
+    return FAIL(err, STATUS_INTERNAL, "%s is damaged", file);
 }

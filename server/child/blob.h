@@ -15,5 +15,5 @@ bool blob_name_parse(const char *text,
 /* The file is whole or absent, however many threads write it. */
 status blob_write(const char *folder, const blob_name *name, span content, error *err);
 
-/* Appends to *out, which the caller releases even after a failure. */
+/* Fails if the content does not have that hash. *out is empty, and the caller releases it even then. */
 status blob_read(const char *folder, const blob_name *name, bytes *out, error *err);

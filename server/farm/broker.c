@@ -1,13 +1,12 @@
 #include "server/farm/broker.h"
 
 #include "core/bake.h"
+#include "host/files.h"
 #include "server/log.h"
 
-#include <errno.h>
 #include <nats/nats.h>
 #include <pthread.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { TIMEOUT_MS = 2000, RECONNECT_MS = 100, PING_MS = 5000 };
 
@@ -53,14 +52,25 @@ static bool has_scheme(const char *url, const char *scheme)
     return strncmp(url, scheme, strlen(scheme)) == 0;
 }
 
+/* The library reads the file only as it connects, and a bad one then looks like a passing fault. */
+static status check_credentials(const char *file, error *err)
+{
+    static const char heading[] = "NKEY SEED---";
+    bytes text = {0};
+    status st = file_read(file, &text, err) == STATUS_OK ? STATUS_OK : STATUS_USAGE;
+    if (st == STATUS_OK && !(text.count && memmem(text.items, text.count, heading, strlen(heading))))
+        st = FAIL(err, STATUS_USAGE, "--nats-creds must name a NATS credentials file, and %s has no key",
+                  file);
+    array_free(&text);
+    return st;
+}
+
 status broker_check_access(const broker_access *a, error *err)
 {
     if (!has_scheme(a->url, "nats://") && !has_scheme(a->url, "tls://"))
         return FAIL(err, STATUS_USAGE, "--nats must begin with nats:// or tls://");
     if (!a->cert != !a->key) return FAIL(err, STATUS_USAGE, "--nats-cert and --nats-key go together");
-    if (a->credentials && access(a->credentials, R_OK) != 0)
-        return FAIL(err, STATUS_USAGE, "cannot read %s: %s", a->credentials, strerror(errno));
-    return STATUS_OK;
+    return a->credentials ? check_credentials(a->credentials, err) : STATUS_OK;
 }
 
 static status configure(natsOptions *o, const broker_access *a, error *err)

@@ -72,6 +72,8 @@ static status open_step(farm_run *r, int number, int parts, error *err)
     r->arrived = r->collected = 0;
     r->heard_ms = now_ms(), r->offered_ms = 0;
     r->tally = (farm_tally){.opened_ns = uv_hrtime()};
+    log_info("step opened", log_text("run", r->id.hex), log_number("step", number),
+             log_number("tasks", parts));
     r->step_opened(r->context);
     return STATUS_OK;
 }

@@ -6,7 +6,10 @@
 #include "host/member.h"
 #include "server/log.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 struct stint {
     const workplace *place;
@@ -98,6 +101,28 @@ status stint_start(const workplace *place, const job_id *run, stint **out, error
     return st;
 }
 
+/* Removes the scene that was used longest ago, if all together are over the limit. */
+static bool evict_scene(const workplace *place)
+{
+    DIR *names = opendir(place->scenes);
+    if (!names) return false;
+    char oldest[NAME_MAX + 1] = "";
+    time_t oldest_use = 0;
+    int64_t total = 0;
+    for (const struct dirent *e; (e = readdir(names));) {
+        struct stat info;
+        if (fstatat(dirfd(names), e->d_name, &info, 0) != 0 || !S_ISREG(info.st_mode)) continue;
+        total += info.st_size;
+        if (*oldest && info.st_mtime >= oldest_use) continue;
+        snprintf(oldest, sizeof oldest, "%s", e->d_name);
+        oldest_use = info.st_mtime;
+    }
+    bool is_evicted = total > place->cache_mb << 20 && unlinkat(dirfd(names), oldest, 0) == 0;
+    closedir(names);
+    return is_evicted;
+}
+
+/* Any other helper has read its scene by now, so no scene is in use. */
 void stint_free(stint *s)
 {
     if (!s) return;
@@ -105,6 +130,8 @@ void stint_free(stint *s)
     while (s->helper) uv_run(s->place->loop, UV_RUN_ONCE);
     error ignored; /* the next worker to have this folder clears it */
     if (*s->folder) tree_remove(s->folder, &ignored);
+    while (evict_scene(s->place)) continue;
+    log_info("run left", log_text("run", s->run.hex));
     json_decref(s->question);
     json_decref(s->step);
     free(s);

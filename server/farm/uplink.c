@@ -5,11 +5,10 @@
 #include "server/encoding.h"
 
 #include <fcntl.h>
-#include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { NOT_FOUND = 404, CONFLICT = 409, SCENES_KEPT = 8 };
+enum { NOT_FOUND = 404, CONFLICT = 409 };
 
 bool uplink_run_is_over(const uplink *u) { return u->http.code == NOT_FOUND; }
 bool uplink_task_is_unwanted(const uplink *u) { return u->http.code == CONFLICT; }
@@ -70,30 +69,11 @@ static status check_arrival(const char *name, const char *hash, error *err)
     return FAIL(err, STATUS_INTERNAL, "the data %s arrived damaged: its hash is %s", name, hash);
 }
 
-static void make_room_for_scene(const char *folder)
-{
-    char pattern[PATH_MAX];
-    error ignored;
-    glob_t found = {0};
-    if (path_join(pattern, folder, "*", &ignored) != STATUS_OK) return;
-    const char *oldest = NULL;
-    time_t oldest_use = 0;
-    size_t count = glob(pattern, 0, NULL, &found) == 0 ? found.gl_pathc : 0;
-    for (size_t i = 0; i < count; i++) {
-        struct stat info;
-        if (stat(found.gl_pathv[i], &info) == 0 && (!oldest || info.st_mtime < oldest_use))
-            oldest = found.gl_pathv[i], oldest_use = info.st_mtime;
-    }
-    if (oldest && count >= SCENES_KEPT) unlink(oldest);
-    globfree(&found);
-}
-
 static status replace_scene(uplink *u, const job_id *run, const digest *id, const char *folder,
                             bytes *content, error *err)
 {
     TRY(download(u, run, id->hex, content, err));
     TRY(check_arrival(id->hex, digest_of(span_of(content)).hex, err));
-    make_room_for_scene(folder);
     return file_publish(folder, id->hex, span_of(content), err);
 }
 

@@ -25,8 +25,7 @@ status uplink_get_terms(uplink *u, farm_terms *out, error *err);
 status uplink_get_brief(uplink *u, const job_id *run, json_t **out, error *err);
 status uplink_get_step(uplink *u, const job_id *run, uint32_t step, json_t **out, error *err);
 
-/* Both put it in the folder under its name, unless it is there. A folder of scenes keeps only the latest few.
- */
+/* Both put it in the folder under its name, unless it is there. A scene's time of change is its last use. */
 status uplink_fetch_scene(uplink *u, const job_id *run, const digest *id, const char *folder, error *err);
 status uplink_fetch_blob(uplink *u, const job_id *run, const blob_name *name, const char *folder, error *err);
 

@@ -243,7 +243,9 @@ status worker_serve(const worker_setup *setup, error *err)
     snprintf(w.server.worker, sizeof w.server.worker, "%s:%d", host, getpid());
     w.nats = setup->nats;
     w.server.http = (http_client){setup->server, w.token.text, setup->ca_file, .patience_s = PATIENCE_S};
-    w.place = (workplace){&w.loop, &w.server, .threads = setup->threads, .limits = setup->limits};
+    w.place = (workplace){&w.loop, &w.server,
+                          .cache_mb = setup->cache_mb ? setup->cache_mb : DISK_CACHE_DEFAULT_MIB,
+                          .threads = setup->threads, .limits = setup->limits};
     TRY(furnish(&w.place, setup->data, err));
     int failure = uv_loop_init(&w.loop);
     if (failure) return FAIL(err, STATUS_INTERNAL, "cannot start the event loop: %s", uv_strerror(failure));

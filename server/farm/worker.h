@@ -10,6 +10,7 @@ typedef struct {
     const char *data; /* a folder */
     int threads;
     child_limits limits;
+    int64_t cache_mb; /* 0 for the default */
 } worker_setup;
 
 /* Returns only for what waiting will not cure, such as a wrong token. SIGTERM and SIGINT end the process, and

@@ -39,18 +39,32 @@ class Run:
     bytes_in: float
     bytes_out: float
     manifest: bytes
+    cpu: dict[str, float]  # seconds, by kind of process
+
+
+@dataclass
+class Program:
+    pid: int
+    said: str
+
+    def cpu_seconds(self) -> tuple[float, float]:
+        """Its own, and those of its children, which it waits to see end."""
+        while Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text():
+            time.sleep(0.05)
+        ticks = [int(field) for field in Path(f"/proc/{self.pid}/stat").read_text().split()[13:17]]
+        return sum(ticks[:2]) / os.sysconf("SC_CLK_TCK"), sum(ticks[2:]) / os.sysconf("SC_CLK_TCK")
 
 
 @contextlib.contextmanager
-def running(command: list[str], log: Path, pattern: str) -> Iterator[str]:
-    """Gives what matched, once the program has logged it."""
+def running(command: list[str], log: Path, pattern: str) -> Iterator[Program]:
+    """Waits until the program has logged the pattern."""
     with log.open("w") as stream, subprocess.Popen(command, stderr=stream) as program:
         try:
             while not (found := re.search(pattern, log.read_text())):
                 if program.poll() is not None:
                     raise SystemExit(log.read_text())
                 time.sleep(0.05)
-            yield found[0]
+            yield Program(program.pid, found[0])
         finally:
             program.terminate()
 
@@ -63,17 +77,17 @@ def records(log: Path, message: str) -> list[dict[str, str]]:
 def bake(build: Path, scene: Path, flags: list[str], workers: int) -> Run:
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
         folder, daemon = Path(name), str(build / "beambaked")
-        nats = "nats://" + stack.enter_context(running(
+        queue = stack.enter_context(running(
             ["nats-server", "-a", "127.0.0.1", "-p", "-1", "-js", "-sd", f"{name}/nats"],
             folder / "nats.log", r"127\.0\.0\.1:\d+"))
-        log = folder / "server.log"
-        url = stack.enter_context(running(
+        nats, log = f"nats://{queue.said}", folder / "server.log"
+        server = stack.enter_context(running(
             [daemon, "--nats", nats, "--listen", "127.0.0.1:0", "--data", f"{name}/data"],
             log, r"http://127\.0\.0\.1:\d+"))
-        for number in range(workers):
-            stack.enter_context(running(
-                [daemon, "worker", "--nats", nats, "--server", url, "--threads=1", f"--data={name}/workers"],
-                folder / f"worker-{number}.log", "msg=joined"))
+        url = server.said
+        crew = [stack.enter_context(running(
+            [daemon, "worker", "--nats", nats, "--server", url, "--threads=1", f"--data={name}/workers"],
+            folder / f"worker-{number}.log", "msg=joined")) for number in range(workers)]
 
         began = time.monotonic()
         subprocess.run([build / "beambake", "bake", scene, "-o", folder / "out", "--server", url, "--quiet",
@@ -83,8 +97,12 @@ def bake(build: Path, scene: Path, flags: list[str], workers: int) -> Run:
                       *(float(r[key]) for key in ("wall_s", "work_s", "first_s", "longest_s", "bytes")))
                  for r in records(log, "step done")]
         end = records(log, "run ended")[0]
-        return Run(seconds, steps, float(end["bytes_in"]), float(end["bytes_out"]),
-                   (folder / "out/manifest.json").read_bytes())
+        serving, leading = server.cpu_seconds()
+        fetching, helping = map(sum, zip(*(worker.cpu_seconds() for worker in crew)))
+        cpu = {"helpers": helping, "workers": fetching, "leader": leading, "server": serving,
+               "NATS": queue.cpu_seconds()[0]}
+        manifest = (folder / "out/manifest.json").read_bytes()
+    return Run(seconds, steps, float(end["bytes_in"]), float(end["bytes_out"]), manifest, cpu)
 
 
 def estimate(one: Run, two: Run, workers: int, bytes_per_second: float) -> tuple[float, float]:
@@ -102,6 +120,7 @@ def describe(run: Run, workers: int) -> None:
     print(f"\n{workers} worker(s): {run.seconds:.1f} s, of which the server alone takes "
           f"{run.seconds - sum(step.wall for step in run.steps):.1f}; "
           f"{run.bytes_in / 1e6:.0f} MB to the server and {run.bytes_out / 1e6:.0f} MB from it")
+    print("CPU seconds: " + ", ".join(f"{kind} {seconds:.1f}" for kind, seconds in run.cpu.items()))
     print("step            tasks  wall s  catch-up s  mean ms  longest ms     MB")
     for s in run.steps:
         print(f"{s.number} {STEP_NAMES[s.number // 1000]:<10} {s.tasks:5} {s.wall:7.2f} {s.catching_up:11.2f}"
@@ -125,7 +144,8 @@ def main() -> None:
     one, two = runs
     if one.manifest != two.manifest:
         raise SystemExit("the two results differ")
-    print(f"\nTwo workers are {one.seconds / two.seconds:.2f} times as fast as one.")
+    print(f"\nTwo workers are {one.seconds / two.seconds:.2f} times as fast as one. All ran on this machine's "
+          f"{len(os.sched_getaffinity(0))} CPUs, and the server had its default threads.")
     print(f"Estimates, for one-thread workers with cores of their own and a {args.gigabits:g} Gbit/s server:")
     for workers in (2, 10, 100):
         computing, moving = estimate(one, two, workers, args.gigabits * 1e9 / 8)

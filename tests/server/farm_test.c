@@ -38,7 +38,8 @@ static model *workshop(void)
     return m;
 }
 
-#define PLAIN "\"texel_size\": 0.08, \"page_size\": 64, \"indirect_quality\": \"low\""
+#define PLAIN "\"texel_size\": 0.12, \"page_size\": 64, \"indirect_quality\": \"low\""
+#define ROUGH "\"texel_size\": 0.5, \"bounces\": 0"
 #define FANCY PLAIN ", \"sky\": [1, 1, 2], \"bounces\": 1, \"sun_angle\": 2, \"detail_lighting\": \"vertex\""
 
 /* Processes -------------------------------------------------------------------------------------------- */
@@ -157,15 +158,41 @@ static json_int_t count_traced(farm *f, const char *job)
     return json_integer_value(json_object_get(json_object_get(report, "lights"), "traced"));
 }
 
-/* Stops the helper of the only worker, in mid-job, and waits until that worker holds a task for it. */
-static pid_t freeze_helper(farm *f, const char *after_step)
+static short_text await_run(const farm *f)
 {
-    await_log(&f->api->server.process, after_step);
-    pid_t helper = await_number(&f->workers[0], "msg=\"helper confined\" pid=");
-    assert_int_equal(kill(helper, SIGSTOP), 0);
-    usleep(50 * 1000);
+    const process *server = &f->api->server.process;
+    char *log = process_await(server, server->err, "msg=\"run started\" run=");
+    short_text run = format_text("/v1/farm/runs/%.32s", strstr(log, " run=") + strlen(" run="));
+    free(log);
+    return run;
+}
+
+static void await_step(const farm *f, int step, const char *news)
+{
+    const process *server = &f->api->server.process;
+    short_text run = await_run(f);
+    await_log(server, format_text("msg=\"step %s\" run=%s step=%d ", news, basename(run.text), step).text);
+}
+
+/* Starts one worker, and stops its helper in mid-job, with the last of `steps` open. The leader and the
+ * helper take turns to be stopped, so that the job cannot run past that, however late this process is. */
+static pid_t bake_until(farm *f, const char *job, const int steps[])
+{
+    pid_t leader = api_await_child(f->api, job), helper = 0;
+    for (; await_step(f, *steps, "opened"), steps[1]; steps++) {
+        assert_int_equal(kill(leader, SIGSTOP), 0);
+        if (!helper) start_worker(f, 0);
+        helper = await_number(&f->workers[0], "msg=\"helper confined\" pid=");
+        assert_int_equal(kill(helper, SIGCONT), 0);
+        await_step(f, *steps, "done");
+        assert_int_equal(kill(helper, SIGSTOP), 0);
+        assert_int_equal(kill(leader, SIGCONT), 0);
+    }
+    usleep(50 * 1000); /* in which the worker most likely takes a task */
     return helper;
 }
+
+static const int shading[] = {1001, 1002, 0}, bouncing[] = {1001, 1002, 3000, 3001, 0};
 
 /* Tests ------------------------------------------------------------------------------------------------ */
 
@@ -213,11 +240,12 @@ static void three_workers_give_local_bytes(void **state)
 static void workers_may_die_leave_and_join_late(void **state)
 {
     farm *f = *state;
-    start_worker(f, 0);
     short_text job = submit(f, PLAIN, "");
-    freeze_helper(f, " step=3000 ");
+    bake_until(f, job.text, bouncing);
     end(&f->workers[0], SIGKILL, 128 + SIGKILL);
     await_stage(f, job.text, "waiting for a worker");
+    double done = json_number_value(json_object_get(f->api->json, "progress"));
+    expect(done > 0.3 && done < 0.9, "the job is %g done as its bounces begin", done);
     for (int i = 1; i < 4; i++) start_worker(f, i);
     end(&f->workers[1], SIGTERM, 0);
     expect_local_bytes(f, job.text, PLAIN);
@@ -225,9 +253,8 @@ static void workers_may_die_leave_and_join_late(void **state)
 
 static void kill_nats_in_mid_job(farm *f, const char *next_store)
 {
-    start_worker(f, 0);
     short_text job = submit(f, PLAIN, "");
-    pid_t helper = freeze_helper(f, " step=1001 ");
+    pid_t helper = bake_until(f, job.text, shading);
     end(&f->nats, SIGKILL, 128 + SIGKILL);
     kill(helper, SIGCONT);
     await_stage(f, job.text, "waiting for NATS");
@@ -242,9 +269,8 @@ static void nats_may_lose_its_store(void **state) { kill_nats_in_mid_job(*state,
 static void the_server_may_be_killed(void **state)
 {
     farm *f = *state;
-    start_worker(f, 0);
     short_text job = submit(f, PLAIN, "");
-    freeze_helper(f, " step=3000 ");
+    bake_until(f, job.text, bouncing);
     daemon_kill(&f->api->server);
     start_server(f);
     for (int i = 1; i < 3; i++) start_worker(f, i);
@@ -254,9 +280,8 @@ static void the_server_may_be_killed(void **state)
 static void a_cancel_reaches_the_worker(void **state)
 {
     farm *f = *state;
-    start_worker(f, 0);
     short_text job = submit(f, PLAIN, "");
-    pid_t helper = freeze_helper(f, " step=1001 ");
+    pid_t helper = bake_until(f, job.text, shading);
     api_call(f->api, 200, format_text("%s/cancel", job.text).text, ARGS("-X", "POST"));
     api_await(f->api, job.text, "cancelled");
     for (int tries = 0; kill(helper, 0) == 0; tries++) {
@@ -274,6 +299,35 @@ static void a_task_that_keeps_failing_fails_its_job(void **state)
     const char *detail = text_member(json_object_get(job, "error"), "detail");
     expect_text(detail, "failed 5 times");
     expect_text(detail, "abacus");
+}
+
+static void data_that_arrives_damaged_is_not_used(void **state)
+{
+    farm *f = *state;
+    short_text job = submit(f, PLAIN, "");
+    await_step(f, 1001, "opened");
+    write_text(format_text("%s/scenes", f->api->data.text).text, f->scene.text, "another scene");
+    start_worker(f, 0);
+    expect_text(text_member(json_object_get(api_await(f->api, job.text, "failed"), "error"), "detail"),
+                "arrived damaged");
+}
+
+static void a_worker_keeps_sound_scenes_within_a_limit(void **state)
+{
+    farm *f = *state;
+    short_text scenes = api_file(f->api, "workers/worker-1/scenes"), old = format_text("%s/old", scenes.text);
+    assert_true(folder_make(scenes.text));
+    write_text(scenes.text, f->scene.text, "another scene");
+    run_ok(ARGS("truncate", "-s", "1M", old.text));
+    run_ok(ARGS("touch", "-d", "yesterday", old.text));
+    f->workers[0] =
+        process_start(ARGS(program_path("beambaked").text, WORKER(f, f->nats_url.text, "--max-cache-mb=1")));
+    api_await(f->api, submit(f, ROUGH, "").text, "done");
+    await_log(&f->workers[0], "msg=\"run left\"");
+    expect_listing(scenes.text, f->scene.text);
+    expect_listing(api_file(f->api, "workers/worker-1/runs").text, "");
+    run_ok(ARGS("cmp", format_text("%s/%s", scenes.text, f->scene.text).text,
+                api_file(f->api, "workshop.glb").text));
 }
 
 /* A copy of the program, in which the build's id is another. */
@@ -301,9 +355,7 @@ static void another_build_takes_no_task_and_results_are_checked(void **state)
     await_log(&f->workers[0], "so it takes no task");
     await_stage(f, job.text, "waiting for a worker");
 
-    char *log = process_await(&a->server.process, a->server.process.err, "msg=\"run started\" run=");
-    short_text run = format_text("/v1/farm/runs/%.32s", strstr(log, " run=") + strlen(" run="));
-    free(log);
+    short_text run = await_run(f);
     assert_string_equal(text_member(api_call(a, 200, run.text, NULL), "scene"), f->scene.text);
     const char *const *result =
         ARGS("-X", "PUT", "-d", "x", "-H", "Beambake-Blob: 00000000000000000000000000000000");
@@ -325,12 +377,18 @@ static void tokens_passwords_and_tls_are_honoured(void **state)
                     c.key.text, "--tlscacert", c.cert.text));
     short_text url = format_text("tls://farm:" PASSWORD "@127.0.0.1:%d", f->nats_port);
     short_text wrong = format_text("tls://farm:guess@127.0.0.1:%d", f->nats_port);
+    short_text misnamed = format_text("tls://farm:" PASSWORD "@localhost:%d", f->nats_port);
 #define IDENTITY "--nats-cert", c.cert.text, "--nats-key", c.key.text, "--nats-ca"
     api_restart(a, ARGS("--nats", url.text, IDENTITY, c.cert.text, "--token-file", tokens.text));
 
     expect_exit(2, "uthorization", ARGS(program.text, WORKER(f, wrong.text, IDENTITY, c.cert.text)));
     expect_exit(2, "cannot connect to NATS",
                 ARGS(program.text, WORKER(f, url.text, IDENTITY, stranger.cert.text)));
+    expect_exit(2, "cannot connect to NATS",
+                ARGS(program.text, WORKER(f, misnamed.text, IDENTITY, c.cert.text)));
+    expect_exit(
+        2, "cannot connect to NATS",
+        ARGS(program.text, WORKER(f, url.text, "--nats-cert", c.cert.text, "--nats-key", c.key.text)));
     expect_exit(2, "needs a token", ARGS(program.text, WORKER(f, url.text, IDENTITY, c.cert.text)));
     f->workers[0] = process_start(
         ARGS(program.text, WORKER(f, url.text, IDENTITY, c.cert.text, "--token-file", tokens.text)));
@@ -339,6 +397,26 @@ static void tokens_passwords_and_tls_are_honoured(void **state)
     char *log = process_await(&a->server.process, a->server.process.err, "step done");
     assert_null(strstr(log, PASSWORD));
     free(log);
+}
+
+static void a_credentials_file_is_honoured(void **state)
+{
+    farm *f = *state;
+    api *a = f->api;
+    short_text own = api_file(a, "farm.creds"), program = program_path("beambaked");
+    run_ok(ARGS("tests/server/make-nats-credentials", a->scratch.text));
+    end(&f->nats, SIGKILL, -1);
+    start_nats(f, "accounts", ARGS("--config", api_file(a, "nats.conf").text));
+    api_restart(a, ARGS("--nats", f->nats_url.text, "--nats-creds", own.text));
+
+    expect_exit(2, "uthorization", ARGS(program.text, WORKER(f, f->nats_url.text)));
+    expect_exit(
+        2, "uthorization",
+        ARGS(program.text, WORKER(f, f->nats_url.text, "--nats-creds", api_file(a, "stranger.creds").text)));
+    expect_exit(2, "--nats-creds",
+                ARGS(program.text, WORKER(f, f->nats_url.text, "--nats-creds", api_file(a, "claims").text)));
+    f->workers[0] = process_start(ARGS(program.text, WORKER(f, f->nats_url.text, "--nats-creds", own.text)));
+    api_await(a, submit(f, ROUGH, "").text, "done");
 }
 
 #define FARM_TEST(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
@@ -355,8 +433,11 @@ int main(int argc, char **argv)
         FARM_TEST(the_server_may_be_killed),
         FARM_TEST(a_cancel_reaches_the_worker),
         FARM_TEST(a_task_that_keeps_failing_fails_its_job),
+        FARM_TEST(data_that_arrives_damaged_is_not_used),
+        FARM_TEST(a_worker_keeps_sound_scenes_within_a_limit),
         FARM_TEST(another_build_takes_no_task_and_results_are_checked),
         FARM_TEST(tokens_passwords_and_tls_are_honoured),
+        FARM_TEST(a_credentials_file_is_honoured),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
