@@ -11,19 +11,16 @@
 #include <string.h>
 
 typedef enum {
-    KIND_QUALITY,
+    KIND_CHOICE, /* one of three words, stored as an enum */
+    KIND_EITHER, /* one of two, stored as a bool */
     KIND_LENGTH, /* metres, or "auto", which is stored as 0 */
     KIND_NUMBER,
     KIND_INTEGER,
     KIND_SWITCH,
     KIND_CAMERA,
     KIND_FORMATS,
-    KIND_SIDE,
-    KIND_DETAIL,
-    KIND_EFFORT,
     KIND_COLOR,
     KIND_NAME, /* of a file; or "none", which is stored as "" */
-    KIND_UV,
     KIND_SUN,
     KIND_LIGHTS,
 } setting_kind;
@@ -33,14 +30,18 @@ typedef struct {
     setting_kind kind;
     size_t offset;
     double low, high;
+    const char *words[3]; /* in the order of their values */
 } setting;
+
+_Static_assert(sizeof(shadow_quality) == sizeof(int), "choices are read and written as ints");
 
 #define FIELD(name) .offset = offsetof(settings, name)
 
 static const setting table[] = {
     {{"quality", "LEVEL", "of shadows: exact, standard or preview (default standard)"},
-     KIND_QUALITY,
-     FIELD(quality)},
+     KIND_CHOICE,
+     FIELD(quality),
+     .words = {"exact", "standard", "preview"}},
     {{"texel_size", "METRES", "side of a texel, or auto to fill about one page (default auto)"},
      KIND_LENGTH,
      FIELD(texel_size),
@@ -57,16 +58,18 @@ static const setting table[] = {
      .low = 0,
      .high = 64},
     {{"uv", "MODE", "what to do with a mesh's TEXCOORD_1: auto, keep or unwrap (default auto)"},
-     KIND_UV,
-     FIELD(uv)},
+     KIND_CHOICE,
+     FIELD(uv),
+     .words = {"auto", "keep", "unwrap"}},
     {{"bounces", "N", "bounces of indirect light (default 2)"},
      KIND_INTEGER,
      FIELD(bounces),
      .low = 0,
      .high = 16},
     {{"indirect_quality", "LEVEL", "of bounce, sky and glow: low, medium or high (default medium)"},
-     KIND_EFFORT,
-     FIELD(indirect_quality)},
+     KIND_CHOICE,
+     FIELD(indirect_quality),
+     .words = {"low", "medium", "high"}},
     {{"sky", "R,G,B", "uniform sky, in nits (default 0,0,0)"}, KIND_COLOR, FIELD(sky), .high = 1e9},
     {{"sky_image", "FILE", "equirectangular .hdr sky, in nits (default none)"}, KIND_NAME, FIELD(sky_image)},
     {{"sun", "AZ,EL,LUX", "add a sun: degrees from -z toward +x, degrees up, and lux (default none)"},
@@ -85,11 +88,13 @@ static const setting table[] = {
      KIND_SWITCH,
      FIELD(polish)},
     {{"double_sided", "SIDE", "of double-sided materials to light: front or brighter (default front)"},
-     KIND_SIDE,
-     FIELD(brighter_side)},
+     KIND_EITHER,
+     FIELD(brighter_side),
+     .words = {"front", "brighter"}},
     {{"detail_lighting", "MODE", "where props keep their light: lightmap or vertex (default lightmap)"},
-     KIND_DETAIL,
-     FIELD(vertex_lighting)},
+     KIND_EITHER,
+     FIELD(vertex_lighting),
+     .words = {"lightmap", "vertex"}},
     {{"camera", "CAMERA", "a camera node's name, or eye, target and degrees: X,Y,Z,X,Y,Z,FOV"},
      KIND_CAMERA,
      FIELD(camera)},
@@ -98,10 +103,6 @@ static const setting table[] = {
      FIELD(png)},
     {{"strict", NULL, "fail the bake if it has any warning (default off)"}, KIND_SWITCH, FIELD(strict)},
 };
-
-static const char *const quality_names[] = {"exact", "standard", "preview"}; /* by shadow_quality */
-static const char *const effort_names[] = {"low", "medium", "high"};         /* by effort_level */
-static const char *const uv_names[] = {"auto", "keep", "unwrap"};            /* by uv_mode */
 
 enum { WORD_MAX = 64 }; /* longer than any number that a person would write */
 
@@ -176,6 +177,22 @@ static json_t *parse_text(const setting *row, const char *text)
 static bool is_word(const json_t *value, const char *word)
 {
     return json_is_string(value) && strcmp(json_string_value(value), word) == 0;
+}
+
+static status store_word(void *field, const setting *row, const json_t *value, error *err)
+{
+    const char *name = row->info.name, *const *words = row->words;
+    if (row->kind == KIND_EITHER) {
+        *(bool *)field = is_word(value, words[1]);
+        if (*(bool *)field || is_word(value, words[0])) return STATUS_OK;
+        return FAIL(err, STATUS_USAGE, "%s must be %s or %s", name, words[0], words[1]);
+    }
+    for (int i = 0; i < 3; i++) {
+        if (!is_word(value, words[i])) continue;
+        *(int *)field = i;
+        return STATUS_OK;
+    }
+    return FAIL(err, STATUS_USAGE, "%s must be %s, %s or %s", name, words[0], words[1], words[2]);
 }
 
 /* EXR is written whether it is named or not. */
@@ -263,13 +280,8 @@ static status store(settings *s, const setting *row, const json_t *value, error 
     bool in_range = json_is_number(value) && number >= row->low && number <= row->high;
 
     switch (row->kind) {
-    case KIND_QUALITY:
-        for (size_t i = 0; i < COUNT_OF(quality_names); i++) {
-            if (!is_word(value, quality_names[i])) continue;
-            *(shadow_quality *)field = (shadow_quality)i;
-            return STATUS_OK;
-        }
-        return FAIL(err, STATUS_USAGE, "%s must be exact, standard or preview", name);
+    case KIND_CHOICE:
+    case KIND_EITHER: return store_word(field, row, value, err);
     case KIND_LENGTH:
         if (!in_range && !is_word(value, "auto"))
             return FAIL(err, STATUS_USAGE, "%s must be auto, or metres from %g to %g", name, row->low,
@@ -292,31 +304,9 @@ static status store(settings *s, const setting *row, const json_t *value, error 
         *(bool *)field = json_is_true(value);
         break;
     case KIND_CAMERA: return camera_choice_read(value, field, err);
-    case KIND_SIDE:
-        *(bool *)field = is_word(value, "brighter");
-        if (*(bool *)field || is_word(value, "front")) break;
-        return FAIL(err, STATUS_USAGE, "%s must be front or brighter", name);
-    case KIND_DETAIL:
-        *(bool *)field = is_word(value, "vertex");
-        if (*(bool *)field || is_word(value, "lightmap")) break;
-        return FAIL(err, STATUS_USAGE, "%s must be lightmap or vertex", name);
     case KIND_FORMATS: return store_formats(field, value, err);
-    case KIND_EFFORT:
-        for (size_t i = 0; i < COUNT_OF(effort_names); i++) {
-            if (!is_word(value, effort_names[i])) continue;
-            *(effort_level *)field = (effort_level)i;
-            return STATUS_OK;
-        }
-        return FAIL(err, STATUS_USAGE, "%s must be low, medium or high", name);
     case KIND_COLOR: return store_color(field, row, value, err);
     case KIND_NAME: return store_name(field, row, value, err);
-    case KIND_UV:
-        for (size_t i = 0; i < COUNT_OF(uv_names); i++) {
-            if (!is_word(value, uv_names[i])) continue;
-            *(uv_mode *)field = (uv_mode)i;
-            return STATUS_OK;
-        }
-        return FAIL(err, STATUS_USAGE, "%s must be auto, keep or unwrap", name);
     case KIND_SUN: return store_sun(field, value, err);
     case KIND_LIGHTS: return store_lights(field, value, err);
     }
@@ -328,20 +318,17 @@ static json_t *load(const settings *s, const setting *row)
 {
     const void *field = (const char *)s + row->offset;
     switch (row->kind) {
-    case KIND_QUALITY: return json_string(quality_names[*(const shadow_quality *)field]);
+    case KIND_CHOICE: return json_string(row->words[*(const int *)field]);
+    case KIND_EITHER: return json_string(row->words[*(const bool *)field]);
     case KIND_LENGTH:
         return *(const double *)field > 0 ? json_real(*(const double *)field) : json_string("auto");
     case KIND_NUMBER: return *(const double *)field > 0 ? json_real(*(const double *)field) : json_integer(0);
     case KIND_INTEGER: return json_integer(*(const int *)field);
     case KIND_SWITCH: return json_boolean(*(const bool *)field);
     case KIND_CAMERA: return camera_choice_to_json(field);
-    case KIND_SIDE: return json_string(*(const bool *)field ? "brighter" : "front");
-    case KIND_DETAIL: return json_string(*(const bool *)field ? "vertex" : "lightmap");
     case KIND_FORMATS: return parse_text(row, *(const bool *)field ? "exr,png" : "exr");
-    case KIND_EFFORT: return json_string(effort_names[*(const effort_level *)field]);
     case KIND_COLOR: return load_color(field);
     case KIND_NAME: return *(const char *)field ? json_string_nocheck(field) : json_null();
-    case KIND_UV: return json_string(uv_names[*(const uv_mode *)field]);
     case KIND_SUN: return load_sun(field);
     case KIND_LIGHTS: return *(const char *)field ? parse_text(row, field) : json_null();
     }

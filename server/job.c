@@ -1,6 +1,7 @@
 #include "server/job.h"
 
 #include "core/bake.h"
+#include "host/member.h"
 #include "server/encoding.h"
 
 #include <errno.h>
@@ -209,20 +210,14 @@ json_t *job_to_json(const job *j)
     return NULL;
 }
 
-static const char *text_at(const json_t *object, const char *name)
-{
-    const char *text = json_string_value(json_object_get(object, name));
-    return text ? text : "";
-}
-
 digest job_sky(const job *j)
 {
     digest id = {""};
-    scene_id_parse(text_at(j->settings, "sky_image"), &id);
+    scene_id_parse(member_text(j->settings, "sky_image"), &id);
     return id;
 }
 
-bool job_is_preview(const job *j) { return strcmp(text_at(j->settings, "quality"), "preview") == 0; }
+bool job_is_preview(const job *j) { return strcmp(member_text(j->settings, "quality"), "preview") == 0; }
 
 int64_t job_bytes(const job *j)
 {
@@ -231,7 +226,7 @@ int64_t job_bytes(const job *j)
     return total;
 }
 
-#define COPY_TEXT(array, object, name) snprintf(array, sizeof(array), "%s", text_at(object, name))
+#define COPY_TEXT(array, object, name) snprintf(array, sizeof(array), "%s", member_text(object, name))
 
 status job_from_json(json_t *document, const char *bake, job *out, error *err)
 {
@@ -242,13 +237,13 @@ status job_from_json(json_t *document, const char *bake, job *out, error *err)
         .settings = json_incref(json_object_get(document, "settings")),
         .edits = edits ? json_incref(edits) : json_array(),
         .priority = (int)json_integer_value(json_object_get(document, "priority")),
-        .state = job_state_named(text_at(document, "state")),
+        .state = job_state_named(member_text(document, "state")),
         .progress = json_number_value(json_object_get(document, "progress")),
         .eta_seconds = json_is_number(eta) ? json_number_value(eta) : -1,
         .cached = json_is_true(json_object_get(document, "cached")),
         .warnings = json_incref(json_object_get(document, "warnings")),
         .files = json_incref(json_object_get(document, "files")),
-        .failure = json_is_object(failure) ? failure_coded(text_at(failure, "code")) : STATUS_OK,
+        .failure = json_is_object(failure) ? failure_coded(member_text(failure, "code")) : STATUS_OK,
     };
     COPY_TEXT(out->label, document, "label");
     COPY_TEXT(out->stage, document, "stage");
@@ -256,8 +251,8 @@ status job_from_json(json_t *document, const char *bake, job *out, error *err)
     COPY_TEXT(out->created_at.text, document, "created_at");
     COPY_TEXT(out->started_at.text, document, "started_at");
     COPY_TEXT(out->finished_at.text, document, "finished_at");
-    if (job_id_parse(text_at(document, "id"), &out->id) && bake_id_parse(bake, &out->bake) &&
-        scene_id_parse(text_at(document, "scene"), &out->scene) && out->state != JOB_UNKNOWN &&
+    if (job_id_parse(member_text(document, "id"), &out->id) && bake_id_parse(bake, &out->bake) &&
+        scene_id_parse(member_text(document, "scene"), &out->scene) && out->state != JOB_UNKNOWN &&
         out->settings && out->edits && out->warnings && out->files)
         return STATUS_OK;
     job_free(out);

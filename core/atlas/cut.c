@@ -1,7 +1,7 @@
 /* A chart that is larger than a page is cut along a grid of page-sized tiles, and each tile becomes a chart.
  * The cuts run between texels, so the tiles hold the very texels that the whole would have. */
-#include "core/atlas/box2.h"
 #include "core/atlas/chart.h"
+#include "core/base/box2.h"
 
 /* A triangle clipped four times has at most seven corners. Rounding may make it look concave, and then each
  * clip can add half as many again. */

@@ -6,8 +6,8 @@
 #include "core/atlas/given.h"
 
 #include "core/atlas/bits.h"
-#include "core/atlas/box2.h"
 #include "core/atlas/islands.h"
+#include "core/base/box2.h"
 
 #define OVERSHOOT 0.01       /* how far past 0 and 1 packers are seen to stray; tiling goes much further */
 #define LEAST_SPREAD 1e-5    /* area over the square of its extent; a line, rounded to floats, has 1e-7 */

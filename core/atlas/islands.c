@@ -1,8 +1,8 @@
 #include "core/atlas/islands.h"
 
 #include "core/atlas/bits.h"
-#include "core/atlas/box2.h"
 #include "core/atlas/footprint.h"
+#include "core/base/box2.h"
 #include "core/base/forest.h"
 
 typedef struct {

@@ -1,7 +1,7 @@
 /* The net of a growing chart: the faces laid flat so far, and whether there is room for another. */
 #pragma once
-#include "core/atlas/box2.h"
 #include "core/atlas/weld.h"
+#include "core/base/box2.h"
 
 /* Growth stops at this many faces, which bounds the cost of a search. */
 #define NET_MAX_FACES 32768

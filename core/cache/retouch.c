@@ -1,5 +1,7 @@
 #include "core/cache/retouch.h"
 
+#include "core/base/scramble.h"
+
 #include <string.h>
 
 #define CELL LANES /* texels along a side, so that a row of cells is a band */
@@ -65,21 +67,13 @@ static cell_set cells_of_dabs(const mark *m)
     return cells;
 }
 
-/* The finaliser of SplitMix64 (Steele, Lea and Flood 2014): each bit in changes half of the bits out. */
-static uint64_t mix(uint64_t x)
-{
-    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9u;
-    x = (x ^ x >> 27) * 0x94D049BB133111EBu;
-    return x ^ x >> 31;
-}
-
 static bool offer(retoucher *re, uint32_t tile_number, cell_set cells, uint64_t print)
 {
     account *a = &re->accounts[tile_number];
     if (!re->rehearsing) return (cells & a->stale) != 0;
     for (; cells; cells &= cells - 1) {
         uint64_t *so_far = &a->prints[__builtin_ctzll(cells)];
-        *so_far = mix(*so_far + print);
+        *so_far = scramble(*so_far + print);
     }
     return false;
 }
@@ -87,7 +81,7 @@ static bool offer(retoucher *re, uint32_t tile_number, cell_set cells, uint64_t 
 static bool offer_cover(retoucher *re, uint32_t tile_number, uint64_t print)
 {
     account *a = &re->accounts[tile_number];
-    if (re->rehearsing) a->prints[COVER] = mix(a->prints[COVER] + print);
+    if (re->rehearsing) a->prints[COVER] = scramble(a->prints[COVER] + print);
     return !re->rehearsing && !a->keeps_cover;
 }
 

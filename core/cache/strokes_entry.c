@@ -59,7 +59,7 @@ static bool polygons_are_sound(const polygon_list *list)
 
 static bool patch_touches(const receivers *r, const canvas *c, const stroke *k)
 {
-    const patch *p = &receivers_of(r, k->instance)->patches.items[k->patch];
+    const patch *p = patch_of(r, k);
     atlas_place at = patch_place(r, k->instance, p);
     const canvas_page *grid = &c->pages[at.page];
     uint32_t number = k->tile - grid->first_tile, columns = (uint32_t)grid->columns;

@@ -138,7 +138,7 @@ static bool is_near(const tree *t, uint32_t node, const box *b, float distance)
 typedef struct {
     affine from_eye; /* to the beam's axes */
     const start_beam *beam;
-    window_rect whole, wanted;
+    box2 whole, wanted;
 } aim;
 
 /* Widens what is wanted of the window to hold the boxes under a node. */
@@ -150,16 +150,15 @@ static void widen_aim(aim *a, const tree *t, uint32_t node, int depth)
         box_place(&item->bounds, &a->from_eye, &low, &high);
         if (high.z <= 0 || low.z > a->beam->range) continue;
         double near = a->beam->parallel ? 1 : maxd(low.z, 1e-9), far = a->beam->parallel ? 1 : high.z;
-        window_rect r = {{maxd(mind(low.x / near, low.x / far), a->whole.low.x),
-                          maxd(mind(low.y / near, low.y / far), a->whole.low.y)},
-                         {mind(maxd(high.x / near, high.x / far), a->whole.high.x),
-                          mind(maxd(high.y / near, high.y / far), a->whole.high.y)}};
+        box2 r = {{maxd(mind(low.x / near, low.x / far), a->whole.low.x),
+                   maxd(mind(low.y / near, low.y / far), a->whole.low.y)},
+                  {mind(maxd(high.x / near, high.x / far), a->whole.high.x),
+                   mind(maxd(high.y / near, high.y / far), a->whole.high.y)}};
         if (r.low.x > r.high.x || r.low.y > r.high.y) continue;
         if (item->kind == ITEM_NODE && depth > 1)
             widen_aim(a, t, item->index, depth - 1);
         else
-            a->wanted = (window_rect){{mind(a->wanted.low.x, r.low.x), mind(a->wanted.low.y, r.low.y)},
-                                      {maxd(a->wanted.high.x, r.high.x), maxd(a->wanted.high.y, r.high.y)}};
+            a->wanted = box2_union(a->wanted, r);
     }
 }
 
@@ -168,10 +167,7 @@ static bool narrow_beam(const search *s, start_beam *beam)
 {
     affine from_eye = AFFINE_IDENTITY;
     from_eye.origin = s->eye;
-    aim a = {beam_placement(beam, &from_eye),
-             beam,
-             window_bounds(beam),
-             {{INFINITY, INFINITY}, {-INFINITY, -INFINITY}}};
+    aim a = {beam_placement(beam, &from_eye), beam, window_bounds(beam), BOX2_EMPTY};
     widen_aim(&a, &s->seen, 0, SCOUT_DEPTH);
     dvec2 slack = {SCOUT_SLACK * beam->extent, SCOUT_SLACK * beam->extent};
     set_window(beam, sub2(a.wanted.low, slack), add2(a.wanted.high, slack));

@@ -4,17 +4,14 @@
 
 #include <string.h>
 
-window_rect window_bounds(const start_beam *beam)
+box2 window_bounds(const start_beam *beam)
 {
-    window_rect r = {beam->corner[0], beam->corner[0]};
-    for (int i = 1; i < beam->corner_count; i++) {
-        r.low = (dvec2){mind(r.low.x, beam->corner[i].x), mind(r.low.y, beam->corner[i].y)};
-        r.high = (dvec2){maxd(r.high.x, beam->corner[i].x), maxd(r.high.y, beam->corner[i].y)};
-    }
+    box2 r = {beam->corner[0], beam->corner[0]};
+    for (int i = 1; i < beam->corner_count; i++) r = box2_with(r, beam->corner[i]);
     return r;
 }
 
-bool depth_map_begin(depth_map *m, const start_beam *beam, window_rect part, double pixel)
+bool depth_map_begin(depth_map *m, const start_beam *beam, box2 part, double pixel)
 {
     dvec2 size = sub2(part.high, part.low);
     m->beam = *beam;

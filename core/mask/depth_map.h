@@ -3,15 +3,11 @@
  * Nearness is 1 / z from a lamp and range - z from a sun, with z along the beam's axis. Either way it is
  * linear across the picture of a plane, and 0 where there is nothing. To read a map, see depth_filter.h. */
 #pragma once
+#include "core/base/box2.h"
 #include "core/base/isa.h"
 #include "core/trace/start.h"
 
-/* Part of a window. */
-typedef struct {
-    dvec2 low, high;
-} window_rect;
-
-window_rect window_bounds(const start_beam *beam);
+box2 window_bounds(const start_beam *beam);
 
 /* A zeroed one is empty. Its memory is kept from one depth_map_begin to the next. */
 typedef struct {
@@ -26,7 +22,7 @@ typedef struct {
 
 /* Makes an empty map that covers `part`, with pixels no wider than `pixel`, in the window's units.
  * False if memory runs out. */
-bool depth_map_begin(depth_map *m, const start_beam *beam, window_rect part, double pixel);
+bool depth_map_begin(depth_map *m, const start_beam *beam, box2 part, double pixel);
 void depth_map_free(depth_map *m);
 
 /* From a mesh's space to the beam's axes and origin. */

@@ -30,19 +30,19 @@ typedef struct {
 
 static grid grid_of(const start_beam *beam)
 {
-    window_rect w = window_bounds(beam);
+    box2 w = window_bounds(beam);
     return (grid){w.low, scale2(sub2(w.high, w.low), 1.0 / HORIZON_CELLS)};
 }
 
-static window_rect cell_at(const grid *g, int x, int y)
+static box2 cell_at(const grid *g, int x, int y)
 {
     dvec2 low = {g->corner.x + x * g->step.x, g->corner.y + y * g->step.y};
-    return (window_rect){low, add2(low, g->step)};
+    return (box2){low, add2(low, g->step)};
 }
 
 static int cell_along(double offset, double step) { return (int)clampd(offset / step, 0, HORIZON_CELLS - 1); }
 
-static pixel_rect cells_under(const grid *g, window_rect r, double slack)
+static pixel_rect cells_under(const grid *g, box2 r, double slack)
 {
     dvec2 low = sub2(r.low, g->corner), high = sub2(r.high, g->corner);
     return (pixel_rect){cell_along(low.x - slack, g->step.x), cell_along(low.y - slack, g->step.y),
@@ -57,7 +57,7 @@ static double distance_to(const start_beam *beam, double nearness, double aside,
     return nearness > 0 ? sqrt(1 + aside) * (1 + CONTACT * steepness) / nearness : INFINITY;
 }
 
-static double farthest_in(const start_beam *beam, window_rect r, dvec3 plane, double steepness)
+static double farthest_in(const start_beam *beam, box2 r, dvec3 plane, double steepness)
 {
     dvec2 far = {plane.x > 0 ? r.low.x : r.high.x, plane.y > 0 ? r.low.y : r.high.y};
     dvec2 aside = {maxd(-r.low.x, r.high.x), maxd(-r.low.y, r.high.y)};
@@ -73,9 +73,7 @@ static void add_end(horizon *h, const start_beam *beam, const grid *g, const bea
         farthest = maxd(farthest, distance_to(beam, dot(plane, (dvec3){p.x, p.y, 1}), dot2(p, p), steepness));
     }
     double turn = sqrtf(e->turn);
-    window_rect bounds;
-    beam_end_bounds(e, &bounds.low, &bounds.high);
-    pixel_rect cells = cells_under(g, bounds, 0);
+    pixel_rect cells = cells_under(g, beam_end_bounds(e), 0);
     for (int y = cells.top; y <= cells.bottom; y++)
         for (int x = cells.left; x <= cells.right; x++)
             widen_cell(h, x, y,

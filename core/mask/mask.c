@@ -38,7 +38,7 @@ bool glimpse_box(const start_beam *beam, const affine *placed, const box *b, gli
         low.x /= low.x < 0 ? low.z : high.z, low.y /= low.y < 0 ? low.z : high.z;
         high.x /= high.x > 0 ? low.z : high.z, high.y /= high.y > 0 ? low.z : high.z;
     }
-    window_rect w = window_bounds(beam);
+    box2 w = window_bounds(beam);
     *out = (glimpse){
         {{maxd(low.x, w.low.x), maxd(low.y, w.low.y)}, {mind(high.x, w.high.x), mind(high.y, w.high.y)}},
         low.z,
@@ -52,7 +52,7 @@ bool glimpse_piece(const start_beam *beam, const world *w, placed_piece p, glimp
     return glimpse_box(beam, &placed, &world_piece(w, p)->bounds, out);
 }
 
-pixel_rect mask_pixels_near(const mask *m, window_rect rect)
+pixel_rect mask_pixels_near(const mask *m, box2 rect)
 {
     const depth_map *map = &m->map;
     dvec2 low = sub2(rect.low, map->corner), high = sub2(rect.high, map->corner);
@@ -79,19 +79,19 @@ bool mask_draw_piece(mask *m, const detail_set *d, placed_piece p, const glimpse
 /* Framing ---------------------------------------------------------------------------------------------- */
 
 typedef struct {
-    window_rect rect;
+    box2 rect;
     double nearness; /* the pieces' mean, by their size in the window */
 } framing;
 
 static bool frame_pieces(const world *w, const start_beam *beam, const lit_set *lit, framing *out)
 {
-    window_rect r = {{INFINITY, INFINITY}, {-INFINITY, -INFINITY}};
+    box2 r = BOX2_EMPTY;
     double area = 0, sum = 0;
     for (size_t i = 0; i < lit->piece_count; i++) {
         glimpse g;
         if (!glimpse_piece(beam, w, lit->pieces[i], &g)) continue;
-        r = rect_around(r, g.rect);
-        double weight = rect_area(g.rect) + 1e-12; /* a flat piece may be seen edge on */
+        r = box2_union(r, g.rect);
+        double weight = box2_area(g.rect) + 1e-12; /* a flat piece may be seen edge on */
         area += weight, sum += weight / g.middle;
     }
     *out = (framing){r, area > 0 ? sum / area : 0};
@@ -134,10 +134,10 @@ static double finest_texel(const detail_set *d, const lit_set *lit)
     return texel;
 }
 
-static bool begin_mask(mask *m, const start_beam *beam, window_rect r, double pixel)
+static bool begin_mask(mask *m, const start_beam *beam, box2 r, double pixel)
 {
-    pixel = maxd(pixel, sqrt(rect_area(r) / MOST_PIXELS));
-    window_rect w = window_bounds(beam);
+    pixel = maxd(pixel, sqrt(box2_area(r) / MOST_PIXELS));
+    box2 w = window_bounds(beam);
     double margin = FILTER_REACH * pixel;
     r.low = (dvec2){maxd(r.low.x - margin, w.low.x), maxd(r.low.y - margin, w.low.y)};
     r.high = (dvec2){mind(r.high.x + margin, w.high.x), mind(r.high.y + margin, w.high.y)};
@@ -152,7 +152,7 @@ static bool begin_mask(mask *m, const start_beam *beam, window_rect r, double pi
 
 /* Drawing ---------------------------------------------------------------------------------------------- */
 
-static bool misses(const depth_map *map, window_rect r)
+static bool misses(const depth_map *map, box2 r)
 {
     dvec2 low = sub2(r.low, map->corner), high = sub2(r.high, map->corner);
     return high.x < 0 || high.y < 0 || low.x * map->scale.x > map->width ||
@@ -163,14 +163,10 @@ static void draw_backdrop(depth_map *map, const lit_set *lit, isa_path isa)
 {
     for (const beam_end *e = lit->ends.items; e < lit->ends.items + lit->ends.count; e++) {
         vec2 corner[COUNT_OF(e->x)];
-        window_rect r = {{e->x[0], e->y[0]}, {e->x[0], e->y[0]}};
-        for (int k = 0; k < e->count; k++) {
-            corner[k] = (vec2){e->x[k], e->y[k]};
-            r = rect_around(r, (window_rect){widen2(corner[k]), widen2(corner[k])});
-        }
+        for (int k = 0; k < e->count; k++) corner[k] = (vec2){e->x[k], e->y[k]};
         dvec3 nearness = e->nearness;
         if (map->beam.parallel) nearness.z += map->beam.range;
-        if (!misses(map, r)) depth_map_draw_backdrop(map, isa, corner, e->count, nearness);
+        if (!misses(map, beam_end_bounds(e))) depth_map_draw_backdrop(map, isa, corner, e->count, nearness);
     }
 }
 
@@ -221,8 +217,8 @@ double mask_closer_pixel(const mask *m, const detail_set *d, placed_piece p, con
     return !m->is_whole && texels < PIXEL_TEXELS && 1.5 * pixel < mask_pixel(m) ? pixel : 0;
 }
 
-bool mask_close_up(const detail_set *d, const start_beam *beam, const lit_set *lit, window_rect rect,
-                   double pixel, outliner *o, isa_path isa, mask *out)
+bool mask_close_up(const detail_set *d, const start_beam *beam, const lit_set *lit, box2 rect, double pixel,
+                   outliner *o, isa_path isa, mask *out)
 {
     return begin_mask(out, beam, rect, pixel) && draw_all(out, d, lit, o, isa);
 }

@@ -23,18 +23,10 @@ size_t mask_bytes(const mask *m);
 /* The side of a pixel, in the window's units. */
 static inline double mask_pixel(const mask *m) { return 1 / mind(m->map.scale.x, m->map.scale.y); }
 
-static inline double rect_area(window_rect r) { return (r.high.x - r.low.x) * (r.high.y - r.low.y); }
-
-static inline window_rect rect_around(window_rect a, window_rect b)
-{
-    return (window_rect){{mind(a.low.x, b.low.x), mind(a.low.y, b.low.y)},
-                         {maxd(a.high.x, b.high.x), maxd(a.high.y, b.high.y)}};
-}
-
 /* A box as a start beam sees it, or somewhat larger. */
 typedef struct {
-    window_rect rect; /* within the window's bounds */
-    double nearest;   /* its least depth along the beam's axis; above 0 */
+    box2 rect;      /* within the window's bounds */
+    double nearest; /* its least depth along the beam's axis; above 0 */
     double middle;
 } glimpse;
 
@@ -53,7 +45,7 @@ typedef struct {
 } pixel_rect;
 
 /* Those that a filter reads for any point of `rect`. */
-pixel_rect mask_pixels_near(const mask *m, window_rect rect);
+pixel_rect mask_pixels_near(const mask *m, box2 rect);
 
 /* How far a piece's caster may be from its true surface, in mesh space. */
 double mask_leeway(const mask *m, const scene_instance *placed, const glimpse *seen);
@@ -73,5 +65,5 @@ double mask_closer_pixel(const mask *m, const detail_set *d, placed_piece p, con
 
 /* Redraws *out, a scratch mask for specks only, as a close-up of `rect`. False if memory runs
  * out. */
-bool mask_close_up(const detail_set *d, const start_beam *beam, const lit_set *lit, window_rect rect,
-                   double pixel, outliner *o, isa_path isa, mask *out);
+bool mask_close_up(const detail_set *d, const start_beam *beam, const lit_set *lit, box2 rect, double pixel,
+                   outliner *o, isa_path isa, mask *out);

@@ -163,7 +163,7 @@ static speck_lamp speck_lamp_of(const speck_view *v)
     const start_beam *beam = &v->mask->map.beam;
     surface frame = {.origin = beam->origin, .axis = {beam->axis[0], beam->axis[1], beam->axis[2]}};
     lamp l = lamp_seen_from(&frame, v->light);
-    window_rect w = window_bounds(beam);
+    box2 w = window_bounds(beam);
     dvec2 half = scale2(sub2(w.high, w.low), 0.5), middle = add2(w.low, half);
     return (speck_lamp){beam->parallel,
                         l.kind == LIGHT_SPOT,

@@ -161,7 +161,7 @@ bool preview_draw(previewer *p, const detail_set *d, const start_beam *beam, con
     p->stack.count = p->faces.count = p->pieces.count = p->lit.faces.count = p->lit.veils.count = 0;
     p->lit.polygons.corners.count = p->lit.polygons.ends.count = 0;
 
-    window_rect w = window_bounds(beam);
+    box2 w = window_bounds(beam);
     bool ok = depth_map_begin(&m->map, beam, w,
                               (w.high.x - w.low.x) / pixels_across(d->receivers->atlas->texel_size)) &&
               view_begin(&p->view, d->receivers->world, beam) && draw_all(&(walk){p, d, beam, o, isa, m});

@@ -1,7 +1,7 @@
 /* What every part of the finish needs to know: which surface each texel belongs to, and where each patch
  * is in the world and in its page. */
 #pragma once
-#include "core/atlas/box2.h"
+#include "core/base/box2.h"
 #include "core/light/texel.h"
 
 /* Marks on a texel. */

@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     start_beam beam;
-    window_rect window;
+    box2 window;
     affine from_camera; /* from the camera's axes to the beam's */
     depth_map map;
     bool drawn; /* the map is of this beam, and of the scene as it now stands */

@@ -124,13 +124,13 @@ static bool dab_piece(masker *k, const detail_set *d, const canvas *c, const mas
 static subject take_group(masker *k)
 {
     subject *list = k->subjects.items, group = list[--k->subjects.count];
-    double apart = rect_area(group.seen.rect) / (group.pixel * group.pixel) + CLOSE_UP_COST;
+    double apart = box2_area(group.seen.rect) / (group.pixel * group.pixel) + CLOSE_UP_COST;
     for (size_t i = k->subjects.count; i-- > 0;) {
         subject s = list[i];
-        window_rect both = rect_around(group.seen.rect, s.seen.rect);
+        box2 both = box2_union(group.seen.rect, s.seen.rect);
         double pixel = mind(group.pixel, s.pixel),
-               alone = rect_area(s.seen.rect) / (s.pixel * s.pixel) + CLOSE_UP_COST;
-        if (rect_area(both) > (apart + alone) * pixel * pixel) continue;
+               alone = box2_area(s.seen.rect) / (s.pixel * s.pixel) + CLOSE_UP_COST;
+        if (box2_area(both) > (apart + alone) * pixel * pixel) continue;
         group.seen.rect = both, group.pixel = pixel, apart += alone;
         list[i] = list[--k->subjects.count], list[k->subjects.count] = s;
     }

@@ -9,17 +9,10 @@
 /* A patch is all lit if less than this share of a texel, or of the patch, is missing. */
 #define UNSEEN_SHADOW 2e-3
 
-typedef struct {
-    vec2 low, high;
-} bounds;
-
-static bounds bounds_of(const vec2 *corner, const vec2 *end)
+static box2f bounds_of(const vec2 *corner, const vec2 *end)
 {
-    bounds b = {*corner, *corner};
-    for (; corner < end; corner++) {
-        b.low = (vec2){minf(b.low.x, corner->x), minf(b.low.y, corner->y)};
-        b.high = (vec2){maxf(b.high.x, corner->x), maxf(b.high.y, corner->y)};
-    }
+    box2f b = {*corner, *corner};
+    for (; corner < end; corner++) box2f_include(&b, *corner);
     return b;
 }
 
@@ -34,7 +27,7 @@ static uint8_t texel_at(int corner, float texel)
 }
 
 /* Of bounds that count from the tile's texel (x, y). */
-static tile_extent extent_of(bounds b, int x, int y)
+static tile_extent extent_of(box2f b, int x, int y)
 {
     const float rounding = 1.0f / 64; /* texels: many times what floats lose across a page */
     return (tile_extent){texel_at(x, b.low.x - rounding), texel_at(x, b.high.x + rounding),
@@ -43,16 +36,13 @@ static tile_extent extent_of(bounds b, int x, int y)
 
 tile_extent patch_extent(const receivers *r, const canvas *c, const stroke *k)
 {
-    const patch *p = &receivers_of(r, k->instance)->patches.items[k->patch];
-    atlas_place at = patch_place(r, k->instance, p);
-    const canvas_page *grid = &c->pages[at.page];
-    int number = (int)(k->tile - grid->first_tile);
-    return extent_of((bounds){{0, 0}, {(float)p->width, (float)p->height}},
-                     at.x - number % grid->columns * TILE_SIZE, at.y - number / grid->columns * TILE_SIZE);
+    const patch *p = patch_of(r, k);
+    tile_offset at = stroke_offset(r, c, k);
+    return extent_of((box2f){{0, 0}, {(float)p->width, (float)p->height}}, at.x, at.y);
 }
 
 /* Adds the stroke to each tile that the bounds touch. */
-static bool spread(const receivers *r, const canvas *c, stroke s, const patch *p, bounds b, stroke_set *out)
+static bool spread(const receivers *r, const canvas *c, stroke s, const patch *p, box2f b, stroke_set *out)
 {
     atlas_place at = patch_place(r, s.instance, p);
     const canvas_page *grid = &c->pages[at.page];
@@ -116,7 +106,7 @@ static bool stroke_patch(const receivers *r, const canvas *c, const lit_set *lit
     for (; s.first_polygon < list->ends.count; s.first_polygon += s.polygon_count) {
         size_t left = list->ends.count - s.first_polygon;
         s.polygon_count = left < STROKE_POLYGONS ? (uint32_t)left : STROKE_POLYGONS;
-        bounds b =
+        box2f b =
             bounds_of(list->corners.items + polygon_list_start(list, s.first_polygon),
                       list->corners.items + polygon_list_start(list, s.first_polygon + s.polygon_count));
         if (!spread(r, c, s, p, b, out)) return false;

@@ -40,6 +40,25 @@ typedef struct {
 bool strokes_from_light(const receivers *r, const canvas *c, const lit_set *lit, stroke_set *out);
 bool strokes_from_instance(const receivers *r, const canvas *c, uint32_t instance, stroke_set *out);
 
+static inline const patch *patch_of(const receivers *r, const stroke *k)
+{
+    return &receivers_of(r, k->instance)->patches.items[k->patch];
+}
+
+/* From the first texel of a stroke's tile to that of its patch. */
+typedef struct {
+    int x, y;
+} tile_offset;
+
+static inline tile_offset stroke_offset(const receivers *r, const canvas *c, const stroke *k)
+{
+    atlas_place at = patch_place(r, k->instance, patch_of(r, k));
+    const canvas_page *grid = &c->pages[at.page];
+    int number = (int)(k->tile - grid->first_tile);
+    return (tile_offset){at.x - number % grid->columns * TILE_SIZE,
+                         at.y - number / grid->columns * TILE_SIZE};
+}
+
 /* What a stroke's patch has of its tile. */
 tile_extent patch_extent(const receivers *r, const canvas *c, const stroke *k);
 

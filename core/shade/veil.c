@@ -32,7 +32,7 @@ typedef struct {
 
 typedef struct {
     dvec3 corner[3]; /* x and y in the surface's texels, and z in metres above it */
-    dvec2 low, high; /* around its shadow, in the surface's texels */
+    box2 shadow;     /* around it, in the surface's texels */
     painted_triangle paint;
     vec3 share; /* if its paint does not vary */
 } placed_veil;
@@ -100,21 +100,18 @@ static veil_shaft shaft_over(const surface *s, const lamp *l, texel_window w)
 }
 
 /* A lamp with a size, or one that the veil reaches past, may throw its shadow anywhere. */
-static void bound_shadow(const veil_meter *v, placed_veil *screen)
+static box2 bound_shadow(const veil_meter *v, const dvec3 corner[3])
 {
     const double margin = 1e-3; /* texels: far more than rounding */
     dvec3 light = in_texels(v->surface, v->lamp.position);
-    screen->low = (dvec2){INFINITY, INFINITY}, screen->high = scale2(screen->low, -1);
-    for (const dvec3 *p = screen->corner; p < screen->corner + 3; p++) {
+    box2 b = BOX2_EMPTY;
+    for (const dvec3 *p = corner; p < corner + 3; p++) {
         double w = v->lamp.kind == LIGHT_SUN ? light.z : light.z - p->z;
-        if (v->lamp.size > 0 || !(w > SCENE_CONTACT)) {
-            screen->high = (dvec2){INFINITY, INFINITY}, screen->low = scale2(screen->high, -1);
-            return;
-        }
-        dvec2 at = {(p->x * light.z - light.x * p->z) / w, (p->y * light.z - light.y * p->z) / w};
-        screen->low = (dvec2){mind(screen->low.x, at.x - margin), mind(screen->low.y, at.y - margin)};
-        screen->high = (dvec2){maxd(screen->high.x, at.x + margin), maxd(screen->high.y, at.y + margin)};
+        if (v->lamp.size > 0 || !(w > SCENE_CONTACT)) return BOX2_ALL;
+        b = box2_with(b,
+                      (dvec2){(p->x * light.z - light.x * p->z) / w, (p->y * light.z - light.y * p->z) / w});
     }
+    return box2_grown(b, margin);
 }
 
 /* False if it is not in the way: by the rules of contact, or since its shadow misses the window. */
@@ -131,10 +128,9 @@ static bool place(const veil_meter *v, const scene *s, const tree_item *leaf, pl
         out->corner[k] = in_texels(v->surface, p[k]);
     }
     if (maxd(p[0].z, maxd(p[1].z, p[2].z)) <= SCENE_CONTACT) return false;
-    bound_shadow(v, out);
+    box2 b = out->shadow = bound_shadow(v, out->corner);
     const texel_window *w = &v->window;
-    if (out->high.x < w->left || out->low.x > w->right || out->high.y < w->top || out->low.y > w->bottom)
-        return false;
+    if (b.high.x < w->left || b.low.x > w->right || b.high.y < w->top || b.low.y > w->bottom) return false;
     double from_light = dot(unit(area_normal(p[0], p[1], p[2])), lamp_way_from(&v->lamp, p[0]));
     if (v->lamp.kind != LIGHT_SUN && fabs(from_light) < SCENE_CONTACT) return false;
 
@@ -319,8 +315,8 @@ static bool spans_a_sample(double low, double high, int count)
 
 static void draw_veil(veil_meter *v, const layer *l, const placed_veil *screen)
 {
-    if (!spans_a_sample(screen->low.x - l->first.x, screen->high.x - l->first.x, l->width) ||
-        !spans_a_sample(screen->low.y - l->first.y, screen->high.y - l->first.y, l->height))
+    if (!spans_a_sample(screen->shadow.low.x - l->first.x, screen->shadow.high.x - l->first.x, l->width) ||
+        !spans_a_sample(screen->shadow.low.y - l->first.y, screen->shadow.high.y - l->first.y, l->height))
         return;
     const dvec3 *p = screen->corner;
     dvec3 corner[3], edges[3];

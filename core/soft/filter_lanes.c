@@ -17,7 +17,7 @@ static bool enlist(easel *e, const visit *v, const neighbour *n)
                      &receivers_of(v->receivers, n->instance)->patches.items[n->patch],
                      .to_here = n->to_here};
     bool is_own = e->contributors.count == 0;
-    bounds2 whole = {{0, 0}, {(float)c.patch->width, (float)c.patch->height}};
+    box2f whole = {{0, 0}, {(float)c.patch->width, (float)c.patch->height}};
     if (!is_own && !bounds_meet(bounds_mapped(whole, &n->to_here), plot_bounds(&e->plot))) return true;
     c.facing =
         light_points_facing(v->survey->points, v->lamp.kind == LIGHT_SUN, c.site->origin, c.site->normal);

@@ -27,9 +27,9 @@ typedef struct {
 
 #define AFFINE2_IDENTITY ((affine2){{0, 0}, {1, 0}, {0, 1}})
 
-INLINE bounds2 plot_bounds(const plot *p)
+INLINE box2f plot_bounds(const plot *p)
 {
-    return (bounds2){{(float)p->x, (float)p->y}, {(float)(p->x + p->width), (float)(p->y + p->height)}};
+    return (box2f){{(float)p->x, (float)p->y}, {(float)(p->x + p->width), (float)(p->y + p->height)}};
 }
 
 static inline void plot_begin(plot *p, int x, int y, int width, int height)

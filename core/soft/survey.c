@@ -1,22 +1,15 @@
 #include "core/soft/survey.h"
 
-#define NOWHERE ((bounds2){{INFINITY, INFINITY}, {-INFINITY, -INFINITY}})
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 static uint64_t owner_of(uint32_t instance, uint32_t number) { return (uint64_t)instance << 32 | number; }
 
-static void include(bounds2 *e, vec2 p)
+box2f bounds_mapped(box2f e, const affine2 *map)
 {
-    e->low = (vec2){minf(e->low.x, p.x), minf(e->low.y, p.y)};
-    e->high = (vec2){maxf(e->high.x, p.x), maxf(e->high.y, p.y)};
-}
-
-bounds2 bounds_mapped(bounds2 e, const affine2 *map)
-{
-    bounds2 out = NOWHERE;
+    box2f out = BOX2F_EMPTY;
     for (int k = 0; k < 4; k++) {
         dvec2 p = affine2_point(map, (dvec2){k & 1 ? e.high.x : e.low.x, k & 2 ? e.high.y : e.low.y});
-        include(&out, (vec2){(float)p.x, (float)p.y});
+        box2f_include(&out, (vec2){(float)p.x, (float)p.y});
     }
     return out;
 }
@@ -49,12 +42,12 @@ static bool list_daubs(survey *s, uint32_t beam)
         }
         if (i && k[-1].patch == k->patch && k[-1].first_polygon == k->first_polygon)
             continue; /* in another tile */
-        daub d = {owner_of(k->instance, k->patch), beam, k->first_polygon, k->polygon_count, 0, NOWHERE};
+        daub d = {owner_of(k->instance, k->patch), beam, k->first_polygon, k->polygon_count, 0, BOX2F_EMPTY};
         for (uint32_t p = k->first_polygon; p < k->first_polygon + k->polygon_count; p++) {
             const vec2 *corner = set->polygons.corners.items + polygon_list_start(&set->polygons, p),
                        *end = set->polygons.corners.items + set->polygons.ends.items[p];
             d.area += (float)fabs(polygon_doubled_area(corner, end) / 2);
-            for (; corner < end; corner++) include(&d.bounds, *corner);
+            for (; corner < end; corner++) box2f_include(&d.bounds, *corner);
         }
         if (!array_push(&s->daubs, d)) return false;
     }
@@ -62,12 +55,12 @@ static bool list_daubs(survey *s, uint32_t beam)
 }
 
 /* Visits the tiles that a patch has within the apron of some bounds. */
-static bool visit_near(survey *s, const receivers *r, const canvas *c, stroke k, bounds2 e)
+static bool visit_near(survey *s, const receivers *r, const canvas *c, stroke k, box2f e)
 {
     const patch *p = &receivers_of(r, k.instance)->patches.items[k.patch];
     float apron = (float)s->points->apron, last_x = (float)(p->width - 1), last_y = (float)(p->height - 1);
-    e = (bounds2){{maxf(e.low.x - apron, 0), maxf(e.low.y - apron, 0)}, {e.high.x + apron, e.high.y + apron}};
-    if (!bounds_meet(e, (bounds2){{0, 0}, {last_x + 1, last_y + 1}})) return true;
+    e = (box2f){{maxf(e.low.x - apron, 0), maxf(e.low.y - apron, 0)}, {e.high.x + apron, e.high.y + apron}};
+    if (!bounds_meet(e, (box2f){{0, 0}, {last_x + 1, last_y + 1}})) return true;
 
     atlas_place at = patch_place(r, k.instance, p);
     const canvas_page *grid = &c->pages[at.page];
@@ -84,10 +77,10 @@ static bool list_visits(survey *s, const receivers *r, const canvas *c, const te
 {
     for (size_t i = 0; i < s->daubs.count;) {
         uint64_t owner = s->daubs.items[i].owner;
-        bounds2 lit = NOWHERE;
+        box2f lit = BOX2F_EMPTY;
         for (; i < s->daubs.count && s->daubs.items[i].owner == owner; i++) {
-            include(&lit, s->daubs.items[i].bounds.low);
-            include(&lit, s->daubs.items[i].bounds.high);
+            box2f_include(&lit, s->daubs.items[i].bounds.low);
+            box2f_include(&lit, s->daubs.items[i].bounds.high);
         }
         stroke own = {.instance = (uint32_t)(owner >> 32), .patch = (uint32_t)owner};
         if (!visit_near(s, r, c, own, lit)) return false;

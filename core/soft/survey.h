@@ -4,24 +4,20 @@
 #include "core/soft/points.h"
 #include "core/soft/terrain.h"
 
-typedef struct {
-    vec2 low, high;
-} bounds2;
-
-static inline bool bounds_meet(bounds2 a, bounds2 b)
+static inline bool bounds_meet(box2f a, box2f b)
 {
     return a.low.x < b.high.x && b.low.x < a.high.x && a.low.y < b.high.y && b.low.y < a.high.y;
 }
 
-bounds2 bounds_mapped(bounds2 e, const affine2 *map);
+box2f bounds_mapped(box2f e, const affine2 *map);
 
 /* A stroke, whatever its tile. */
 typedef struct {
     uint64_t owner; /* its instance and patch */
     uint32_t beam;  /* among the light's */
     uint32_t first_polygon, polygon_count;
-    float area;     /* in texels */
-    bounds2 bounds; /* in the patch's texels */
+    float area;   /* in texels */
+    box2f bounds; /* in the patch's texels */
 } daub;
 
 typedef struct {

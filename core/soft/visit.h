@@ -45,10 +45,10 @@ typedef struct {
     const patch *patch;
     affine2 to_here;
     daubs daubs;
-    bounds2 wanted; /* the plot, in its texels */
-    int facing;     /* how many of the light's points are above its horizon */
-    bool is_whole;  /* each of them lights all of it */
-    bool is_dark;   /* none of them lights any of it in the plot */
+    box2f wanted;  /* the plot, in its texels */
+    int facing;    /* how many of the light's points are above its horizon */
+    bool is_whole; /* each of them lights all of it */
+    bool is_dark;  /* none of them lights any of it in the plot */
 } contributor;
 
 /* One thread's scratch memory. */

@@ -1,5 +1,6 @@
 /* The beam tracer: which parts of which faces a start beam lights, as exact polygons. */
 #pragma once
+#include "core/base/box2.h"
 #include "core/base/isa.h"
 #include "core/base/polygon.h"
 #include "core/trace/start.h"
@@ -22,13 +23,11 @@ typedef struct {
     dvec3 nearness; /* and its nearness, as an outline has them */
 } beam_end;
 
-static inline void beam_end_bounds(const beam_end *e, dvec2 *low, dvec2 *high)
+static inline box2 beam_end_bounds(const beam_end *e)
 {
-    *low = *high = (dvec2){e->x[0], e->y[0]};
-    for (int k = 1; k < e->count; k++) {
-        *low = (dvec2){mind(low->x, e->x[k]), mind(low->y, e->y[k])};
-        *high = (dvec2){maxd(high->x, e->x[k]), maxd(high->y, e->y[k])};
-    }
+    box2 b = {{e->x[0], e->y[0]}, {e->x[0], e->y[0]}};
+    for (int k = 1; k < e->count; k++) b = box2_with(b, (dvec2){e->x[k], e->y[k]});
+    return b;
 }
 
 typedef ARRAY(beam_end) beam_ends;

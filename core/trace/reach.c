@@ -76,34 +76,30 @@ static bool meets(const frustum *f, const affine *solid)
 }
 
 /* The window's bounds of a solid: all of it, if the solid reaches behind a lamp. */
-static void bounds_of(const start_beam *start, const affine *solid, dvec2 *low, dvec2 *high)
+static box2 bounds_of(const start_beam *start, const affine *solid)
 {
-    *low = (dvec2){INFINITY, INFINITY}, *high = (dvec2){-INFINITY, -INFINITY};
+    box2 b = BOX2_EMPTY;
     for (int k = 0; k < 8; k++) {
         dvec3 p = affine_point(solid, (dvec3){k & 1, k >> 1 & 1, k >> 2});
         double depth = start->parallel ? 1 : p.z;
-        if (!(depth > 0)) {
-            *low = (dvec2){-INFINITY, -INFINITY}, *high = (dvec2){INFINITY, INFINITY};
-            return;
-        }
-        *low = (dvec2){mind(low->x, p.x / depth), mind(low->y, p.y / depth)};
-        *high = (dvec2){maxd(high->x, p.x / depth), maxd(high->y, p.y / depth)};
+        if (!(depth > 0)) return BOX2_ALL;
+        b = box2_with(b, (dvec2){p.x / depth, p.y / depth});
     }
+    return b;
 }
 
 /* Pieces are listed as beams come upon them, so the search goes on from the beam that reached the last one.
  */
 static bool is_reached(const start_beam *start, const lit_set *lit, const affine *solid, size_t *cursor)
 {
-    dvec2 low, high;
-    bounds_of(start, solid, &low, &high);
+    box2 b = bounds_of(start, solid);
     size_t count = lit->ends.count + lit->escapes.count;
     for (size_t tried = 0, i = *cursor; tried < count; tried++, i = i + 1 < count ? i + 1 : 0) {
         bool escaped = i >= lit->ends.count;
         const beam_end *e = escaped ? &lit->escapes.items[i - lit->ends.count] : &lit->ends.items[i];
-        dvec2 from, to;
-        beam_end_bounds(e, &from, &to);
-        if (from.x > high.x || from.y > high.y || to.x < low.x || to.y < low.y) continue;
+        box2 end = beam_end_bounds(e);
+        if (end.low.x > b.high.x || end.low.y > b.high.y || end.high.x < b.low.x || end.high.y < b.low.y)
+            continue;
         frustum f = frustum_of(start, e, escaped);
         if (!meets(&f, solid)) continue;
         *cursor = i;
