@@ -62,7 +62,7 @@ static const struct poptOption fixed_flags[] = {
      "N"},
     {"threads", 0, POPT_ARG_STRING, NULL, FLAG_THREADS, "for local work (default one for each CPU)", "N"},
     {"settings", 0, POPT_ARG_STRING, NULL, FLAG_SETTINGS_FILE,
-     "settings, which flags override (bake, submit)", "FILE.json"},
+     "settings, which flags override (bake, inspect, submit)", "FILE.json"},
     {"label", 0, POPT_ARG_STRING, NULL, FLAG_LABEL, "a note to keep with the job (bake, submit)", "TEXT"},
     {"priority", 0, POPT_ARG_STRING, NULL, FLAG_PRIORITY, "higher runs sooner (bake, submit; default 0)",
      "N"},
