@@ -291,7 +291,8 @@ static status read_sources(void *context, size_t index, int worker, error *err)
     return STATUS_OK;
 }
 
-status leaks_repair(leak_plan *plan, const groundwork *s, pool *threads, page *pages, error *err)
+status leaks_repair(leak_plan *plan, const groundwork *s, repair_scope scope, pool *threads, page *pages,
+                    error *err)
 {
     TRY(pool_for(threads, plan->count, read_sources, &(reader){plan->lists, pages}, err));
     for (const claim_list *list = plan->lists; list < plan->lists + plan->count; list++)
@@ -299,6 +300,7 @@ status leaks_repair(leak_plan *plan, const groundwork *s, pool *threads, page *p
             const claim *c = &list->claims.items[i];
             vec3 *texel = &pages[c->page].texels[c->target];
             uint8_t *marks = &s->maps[c->page].marks[c->target];
+            if (scope == REPAIR_CUT_TEXELS && !(*marks & TEXEL_CUT)) continue;
             *texel = *marks & TEXEL_CHANGED ? leastf(*texel, c->value) : c->value;
             *marks |= TEXEL_SET | TEXEL_CHANGED;
         }

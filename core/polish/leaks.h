@@ -27,5 +27,10 @@ bool leak_plan_create(const groundwork *s, leak_plan *out);
 status leaks_plan(const groundwork *s, pool *threads, leak_plan *out, error *err);
 void leak_plan_free(leak_plan *plan);
 
+/* While more light is to come, it is not known which side of a wall is the darker. A repair then keeps to
+ * the texels that a wall cuts, and leaves all sources true for the last one. */
+typedef enum { REPAIR_CUT_TEXELS, REPAIR_ALL } repair_scope;
+
 /* Marks what it changes as TEXEL_SET and TEXEL_CHANGED. No texel may be TEXEL_CHANGED before. */
-status leaks_repair(leak_plan *plan, const groundwork *s, pool *threads, page *pages, error *err);
+status leaks_repair(leak_plan *plan, const groundwork *s, repair_scope scope, pool *threads, page *pages,
+                    error *err);

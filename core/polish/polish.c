@@ -49,9 +49,9 @@ status polish_terminators(const polisher *p, pool *threads, page *pages, error *
     return refill_pages(p, threads, pages, err);
 }
 
-status polish_leaks(polisher *p, pool *threads, page *pages, error *err)
+status polish_leaks(polisher *p, repair_scope scope, pool *threads, page *pages, error *err)
 {
-    TRY(leaks_repair(&p->leaks, &p->ground, threads, pages, err));
+    TRY(leaks_repair(&p->leaks, &p->ground, scope, threads, pages, err));
     return refill_pages(p, threads, pages, err);
 }
 

@@ -24,8 +24,8 @@ status polisher_plan(polisher *p, pool *threads, error *err);
 /* Adds to the lamps' direct light. Run it once. */
 status polish_terminators(const polisher *p, pool *threads, page *pages, error *err);
 
-/* Run it before light bounces, which would spread a leak, and again whenever light has been added. */
-status polish_leaks(polisher *p, pool *threads, page *pages, error *err);
+/* Run it before light bounces, which would spread a leak, and for all texels once all light is there. */
+status polish_leaks(polisher *p, repair_scope scope, pool *threads, page *pages, error *err);
 
 /* For pages that hold all their light. Run it once. */
 status polish_seams(const polisher *p, pool *threads, page *pages, error *err);

@@ -16,7 +16,8 @@ status bake_polish_direct(bake *b, error *err)
     progress_advance(&b->progress, 1, 0);
     TRY(polish_terminators(&b->polisher, threads, b->pages, err));
     progress_advance(&b->progress, 1, 0);
-    return polish_leaks(&b->polisher, threads, b->pages, err);
+    bool more_light = indirect_is_needed(&b->scene, &b->sky, s);
+    return polish_leaks(&b->polisher, more_light ? REPAIR_CUT_TEXELS : REPAIR_ALL, threads, b->pages, err);
 }
 
 status bake_polish_all(bake *b, error *err)
@@ -24,7 +25,7 @@ status bake_polish_all(bake *b, error *err)
     const settings *s = &b->request->settings;
     if (!s->polish) return STATUS_OK;
     if (indirect_is_needed(&b->scene, &b->sky, s))
-        TRY(polish_leaks(&b->polisher, b->request->threads, b->pages, err));
+        TRY(polish_leaks(&b->polisher, REPAIR_ALL, b->request->threads, b->pages, err));
     status st = polish_seams(&b->polisher, b->request->threads, b->pages, err);
     polisher_free(&b->polisher);
     return st;

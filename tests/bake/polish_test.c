@@ -129,6 +129,28 @@ static void no_wall_leaks_with_bounces(void **state)
     }
 }
 
+/* Before the sky is gathered the outside is the darker side, and in the end it is not. */
+static void a_lamplit_hut_under_a_bright_sky_has_no_dark_rim(void **state)
+{
+    (void)state;
+    for (size_t n = 1; n < POSES; n += 6) {
+        pose frame = nth_pose(n);
+        dvec3 light = XYZ(0, 1, 0);
+        model *m = model_new();
+        model_place(m, model_mesh(m), (pose){0});
+        model_floor(m, ORIGIN, 2, 2);
+        model_place(m, model_mesh(m), frame);
+        model_room(m, XYZ(-0.5, -0.1, -0.5), XYZ(0.5, 1.1, 0.5));
+        model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = light});
+        probe p = probe_bake(m, (probe_options){.polish = true, .sky = 1000});
+        for (int i = -30; i <= 30; i++) {
+            dvec3 at = on_floor(frame, 0.499, i * 0.013);
+            expect_near(probe_lux(&p, at) / lamp_lux(light, at), 1, 0.02);
+        }
+        probe_free(&p);
+    }
+}
+
 static void without_polish_the_same_wall_leaks(void **state)
 {
     (void)state;
@@ -452,6 +474,7 @@ int main(void)
         cmocka_unit_test(a_thick_wall_leaks_neither_light_nor_darkness),
         cmocka_unit_test(under_a_thin_wall_dark_wins),
         cmocka_unit_test(no_wall_leaks_with_bounces),
+        cmocka_unit_test(a_lamplit_hut_under_a_bright_sky_has_no_dark_rim),
         cmocka_unit_test(without_polish_the_same_wall_leaks),
         cmocka_unit_test(a_floor_that_is_cut_around_a_wall_does_not_leak),
         cmocka_unit_test(a_crate_leaves_no_dark_rim),
