@@ -92,9 +92,6 @@ typedef struct {
     } of[CLUSTER_LINKS + 1];
 } blend;
 
-static float dot_floats(vec3 a, vec3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
-static vec3 less(vec3 a, vec3 b) { return (vec3){a.x - b.x, a.y - b.y, a.z - b.z}; }
-
 /* For positions within `radius` of the cluster's centroid. */
 static void blend_begin(blend *b, const cluster_set *set, const cluster *c, const trend *trends,
                         double radius)
@@ -102,9 +99,9 @@ static void blend_begin(blend *b, const cluster_set *set, const cluster *c, cons
     b->count = 0;
     for (uint32_t i = 0; i <= c->link_count; i++) {
         const cluster *other = i ? &set->clusters.items[c->links[i - 1]] : c;
-        vec3 offset = less(other->centroid, c->centroid);
+        vec3 offset = subf(other->centroid, c->centroid);
         double reach = BLEND_REACH * other->size;
-        if (dot_floats(offset, offset) >= (reach + radius) * (reach + radius)) continue;
+        if (dotf(offset, offset) >= (reach + radius) * (reach + radius)) continue;
         b->of[b->count++] = (struct share){other->centroid, other->fullness, (float)(1 / (reach * reach)),
                                            trends[other - set->clusters.items]};
     }
@@ -115,13 +112,13 @@ static vec3 blend_at(const blend *b, vec3 position)
     vec3 sum = {0, 0, 0};
     float total = 0;
     for (const struct share *s = b->of; s < b->of + b->count; s++) {
-        vec3 offset = less(position, s->centroid);
-        float fall = maxf(1 - dot_floats(offset, offset) * s->per_reach, 0);
+        vec3 offset = subf(position, s->centroid);
+        float fall = maxf(1 - dotf(offset, offset) * s->per_reach, 0);
         float weight = s->weight * fall * fall + (s == b->of ? 1e-9f : 0); /* so that there is always some */
         if (weight == 0) continue;
-        sum.x += weight * maxf(s->trend.lux.x + dot_floats(s->trend.slope[0], offset), 0);
-        sum.y += weight * maxf(s->trend.lux.y + dot_floats(s->trend.slope[1], offset), 0);
-        sum.z += weight * maxf(s->trend.lux.z + dot_floats(s->trend.slope[2], offset), 0);
+        sum.x += weight * maxf(s->trend.lux.x + dotf(s->trend.slope[0], offset), 0);
+        sum.y += weight * maxf(s->trend.lux.y + dotf(s->trend.slope[1], offset), 0);
+        sum.z += weight * maxf(s->trend.lux.z + dotf(s->trend.slope[2], offset), 0);
         total += weight;
     }
     return narrow(scale(widen(sum), 1 / total));
@@ -131,7 +128,7 @@ reading smooth_residue(const cluster_set *set, const cluster *c, const trend *tr
 {
     blend b;
     blend_begin(&b, set, c, trends, 0);
-    return (reading){less(own.lux, blend_at(&b, c->centroid)), own.noise, own.grain};
+    return (reading){subf(own.lux, blend_at(&b, c->centroid)), own.noise, own.grain};
 }
 
 void smooth_refit(const cluster_set *set, const cluster *c, const reading *residues, trend *own)
@@ -148,8 +145,8 @@ void smooth_spread(const cluster_set *set, const cluster *c, const trend *trends
 {
     float farthest = 0;
     for (uint32_t k = 0; k < c->count; k++) {
-        vec3 offset = less(cluster_spot(set, c, k)->position, c->centroid);
-        farthest = maxf(farthest, dot_floats(offset, offset));
+        vec3 offset = subf(cluster_spot(set, c, k)->position, c->centroid);
+        farthest = maxf(farthest, dotf(offset, offset));
     }
     blend b;
     blend_begin(&b, set, c, trends, sqrtf(farthest));
