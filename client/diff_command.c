@@ -85,7 +85,7 @@ static void print_result(const options *o, const diff_result *d)
         print_line("the atlas or the geometry differs, so up to %g of a place's difference counts as noise",
                    d->noise);
     for (size_t i = 0; i < d->place_count; i++) print_place(&d->places[i]);
-    if (d->place_count > 0 && d->texel_size[0] != d->texel_size[1])
+    if (d->place_count > 0 && fabs(d->texel_size[0] - d->texel_size[1]) > 1e-3 * d->texel_size[0])
         print_line(
             "the texels are %g m and %g m, which alone changes fine detail: give both bakes one --texel-size",
             d->texel_size[0], d->texel_size[1]);

@@ -10,7 +10,7 @@
 
 #define SHADOW_FLOOR 0.1 /* of the mean light, added to a place's own so that noise in the dark is small */
 #define LEAST_FILL 0.5   /* of a flat surface's readings: a place with fewer is diluted to that many */
-#define NOISE 0.15       /* of a place: more than a whole level's worst blotch, at any effort */
+#define NOISE 0.15       /* of a place: about the worst blotch that a level has */
 #define APART 4          /* places' sides, between two that are named */
 
 static status open_bake(const diff_request *r, const diff_input *in, opened_bake *out, error *err)

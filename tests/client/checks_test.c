@@ -133,6 +133,11 @@ static void diff_survives_repacking(void **state)
     expect_exit(0, "largest", CLIENT("diff", "a", "b", "--threshold", "0.01"));
     expect_exit(0, "largest", CLIENT("diff", "a", "c", "--threshold", "0.02"));
     expect_exit(5, "the texels are 0.1 m and 0.07 m", CLIENT("diff", "a", "c", "--threshold", "0"));
+
+    expect_exit(0, "d:", BAKE("yard.glb", "d", "--texel-size=0.1000001", "--sun=0,45,9"));
+    outcome rounded = process_run(CLIENT("diff", "a", "d"));
+    expect(rounded.exit_status == 5 && !strstr(rounded.out, "the texels are"), "%s", rounded.out);
+    outcome_free(&rounded);
 }
 
 static void bake_room(const char *folder, double candela, double crate_x, const char *padding)
