@@ -53,9 +53,8 @@ static status fail_on_question(error *err)
 
 static status add_step(farm_run *r, int number, int parts, error *err)
 {
-    const farm_step *last = last_step(r);
-    if (number < 0 || number >= STEPS_MAX || parts < 1 || parts > CREW_PARTS_MAX || farm_run_open_step(r) ||
-        (last && last->number >= (uint32_t)number))
+    int least = r->steps.count ? (int)last_step(r)->number + 1 : 0;
+    if (number < least || number >= STEPS_MAX || parts < 1 || parts > CREW_PARTS_MAX || farm_run_open_step(r))
         return fail_on_question(err);
     free(r->attempts);
     r->attempts = NULL;

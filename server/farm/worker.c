@@ -20,6 +20,7 @@ enum {
     STINTS_MAX = 4,  /* as many bakes may be under way before their helpers push one another out */
     RETRY_MS = 250,  /* while the server or NATS is away */
     PATIENCE_S = 5,  /* with a server that goes away in mid-task */
+    REST_MAX = 32,   /* heartbeats, after a failed task */
     DESKS_MAX = 1024 /* workers on one data folder */
 };
 
@@ -32,6 +33,7 @@ typedef struct {
     stint *stints[STINTS_MAX]; /* the latest first */
     farm_terms terms;
     bool has_joined;
+    unsigned rest;   /* heartbeats, after the last task; 0 unless that failed */
     error hindrance; /* the last that was logged */
 
     /* Shared with the second thread. */
@@ -126,6 +128,14 @@ static status do_task(worker *w, const ticket *t, error *err)
     return st;
 }
 
+/* The fault may be this machine's. It rests longer after each failure, so that it does not use up a task's
+ * deliveries while sound workers are busy. */
+static void rest(worker *w)
+{
+    if (w->rest < REST_MAX) w->rest = w->rest ? 2 * w->rest : 1;
+    uv_sleep(w->rest * (unsigned)w->place.heartbeat_ms);
+}
+
 /* A task is finished only once the server has its result, or has no use for one. */
 static status serve_task(worker *w, const ticket *t, error *err)
 {
@@ -133,13 +143,14 @@ static status serve_task(worker *w, const ticket *t, error *err)
     status outcome = do_task(w, t, &cause);
     if (outcome == STATUS_OK || uplink_run_is_over(&w->server)) {
         broker_finish(w->broker);
+        w->rest = 0;
         return STATUS_OK;
     }
     log_warning("task failed", log_text("run", t->run.hex), log_text("task", task_name_of(t->task).text),
                 log_text("error", cause.message));
     status st = uplink_note(&w->server, t, outcome, &cause, err);
     broker_give_back(w->broker);
-    uv_sleep((unsigned)w->place.heartbeat_ms); /* so that another worker gets the next try */
+    rest(w);
     return st;
 }
 

@@ -144,8 +144,8 @@ def main() -> None:
     one, two = runs
     if one.manifest != two.manifest:
         raise SystemExit("the two results differ")
-    print(f"\nTwo workers are {one.seconds / two.seconds:.2f} times as fast as one. All ran on this machine's "
-          f"{len(os.sched_getaffinity(0))} CPUs, and the server had its default threads.")
+    print(f"\nTwo workers are {one.seconds / two.seconds:.2f} times as fast as one. "
+          f"All shared {len(os.sched_getaffinity(0))} CPUs, and the server had its default threads.")
     print(f"Estimates, for one-thread workers with cores of their own and a {args.gigabits:g} Gbit/s server:")
     for workers in (2, 10, 100):
         computing, moving = estimate(one, two, workers, args.gigabits * 1e9 / 8)

@@ -304,12 +304,14 @@ static void a_task_that_keeps_failing_fails_its_job(void **state)
 static void data_that_arrives_damaged_is_not_used(void **state)
 {
     farm *f = *state;
-    short_text job = submit(f, PLAIN, "");
+    short_text job = submit(f, ROUGH, ""), scenes = format_text("%s/scenes", f->api->data.text);
     await_step(f, 1001, "opened");
-    write_text(format_text("%s/scenes", f->api->data.text).text, f->scene.text, "another scene");
+    write_text(scenes.text, f->scene.text, "another scene");
     start_worker(f, 0);
-    expect_text(text_member(json_object_get(api_await(f->api, job.text, "failed"), "error"), "detail"),
-                "arrived damaged");
+    await_log(&f->api->server.process, "arrived damaged");
+    run_ok(ARGS("cp", api_file(f->api, "workshop.glb").text,
+                format_text("%s/%s", scenes.text, f->scene.text).text));
+    expect_local_bytes(f, job.text, ROUGH);
 }
 
 static void a_worker_keeps_sound_scenes_within_a_limit(void **state)
