@@ -4,23 +4,20 @@
 
 #include <string.h>
 
-#define CELL LANES /* texels along a side, so that a row of cells is a band */
-#define CELLS (TILE_SIZE / CELL)
-
-typedef uint64_t cell_set; /* bit y * CELLS + x */
-
 /* After the cells' prints comes one for the area that surfaces cover, which no light changes. */
 #define COVER (CELLS * CELLS)
 
-/* An entry is an account's prints, and then its tile. */
+/* The canvas's tiles are these, so that none is copied to or from the cache. */
+typedef struct {
+    tile tile;
+    uint64_t prints[COVER + 1];
+} entry;
+
 typedef struct {
     uint64_t prints[COVER + 1]; /* 0 where nothing is drawn */
     cell_set stale;
     bool keeps_cover;
-    bytes before; /* the entry, while some of it is to be kept */
 } account;
-
-#define PRINTS_SIZE sizeof(((account *)NULL)->prints)
 
 struct retoucher {
     cache *cache;
@@ -42,7 +39,6 @@ retoucher *retouch_create(cache *c, cache_key ground, canvas *on)
 void retouch_free(retoucher *re)
 {
     if (!re) return;
-    for (uint32_t i = 0; i < re->canvas->tile_count; i++) array_free(&re->accounts[i].before);
     free(re->accounts);
     free(re);
 }
@@ -50,13 +46,6 @@ void retouch_free(retoucher *re)
 bool retouch_rehearses(const retoucher *re) { return re && re->rehearsing; }
 
 /* Offers ----------------------------------------------------------------------------------------------- */
-
-static cell_set cells_of_extent(tile_extent e)
-{
-    cell_set row = (2u << e.right / CELL) - (1u << e.left / CELL), cells = 0;
-    for (int y = e.top / CELL; y <= e.bottom / CELL; y++) cells |= (row & 0xFF) << y * CELLS;
-    return cells;
-}
 
 static cell_set cells_of_dabs(const mark *m)
 {
@@ -138,23 +127,10 @@ static cache_key tile_key(const retoucher *re, size_t number)
     return key;
 }
 
-static bool print_differs(const account *a, int number)
+static tile_light *cell_in(tile *t, cell_set cells)
 {
-    return memcmp(&a->prints[number], a->before.items + (size_t)number * sizeof(uint64_t),
-                  sizeof(uint64_t)) != 0;
-}
-
-/* Copies what is not stale from the entry to the canvas, over whatever has spilt onto it. */
-static void restore(account *a, tile *t)
-{
-    const uint8_t *kept = a->before.items + PRINTS_SIZE;
-    memcpy(t->covered, kept + offsetof(tile, covered), sizeof t->covered);
-    for (cell_set cells = ~a->stale; cells; cells &= cells - 1) {
-        size_t cell = (size_t)__builtin_ctzll(cells), size = CELL * sizeof(tile_light);
-        memcpy(&t->light[cell / CELLS][cell % CELLS * CELL], kept + offsetof(tile, light) + cell * size,
-               size);
-    }
-    array_free(&a->before);
+    int first = __builtin_ctzll(cells);
+    return &t->light[first / CELLS][first % CELLS * CELL];
 }
 
 static status recall_tile(void *context, size_t index, int worker, error *err)
@@ -163,16 +139,20 @@ static status recall_tile(void *context, size_t index, int worker, error *err)
     retoucher *re = context;
     account *a = &re->accounts[index];
     if (a->prints[COVER] == 0) return STATUS_OK; /* its light would count for nothing */
-    a->keeps_cover = re->cache->get(re->cache, tile_key(re, index), &a->before) &&
-                     a->before.count == PRINTS_SIZE + sizeof(tile) && !print_differs(a, COVER);
-    for (int i = 0; i < CELLS * CELLS; i++)
-        a->stale |= (cell_set)(!a->keeps_cover || print_differs(a, i)) << i;
-    if (!a->keeps_cover) array_free(&a->before);
-
-    /* One that is to be restored whole need not be cleared first. */
-    tile *t = a->stale ? allocate_aligned(sizeof(tile)) : aligned_alloc(sizeof(vf), sizeof(tile));
-    if (!(re->canvas->tiles[index] = t)) return FAIL_MEMORY(err);
-    if (!a->stale) restore(a, t);
+    bytes kept = {0};
+    bool is_whole = re->cache->get(re->cache, tile_key(re, index), &kept) && kept.count == sizeof(entry);
+    entry *e = (entry *)kept.items;
+    a->keeps_cover = is_whole && e->prints[COVER] == a->prints[COVER];
+    if (a->keeps_cover) {
+        for (int i = 0; i < CELLS * CELLS; i++) a->stale |= (cell_set)(e->prints[i] != a->prints[i]) << i;
+        for (cell_set cells = a->stale; cells; cells &= cells - 1)
+            memset(cell_in(&e->tile, cells), 0, CELL * sizeof(tile_light));
+    } else {
+        array_free(&kept);
+        a->stale = ALL_CELLS;
+        if (!(e = allocate_aligned(sizeof *e))) return FAIL_MEMORY(err);
+    }
+    re->canvas->tiles[index] = &e->tile;
     return STATUS_OK;
 }
 
@@ -189,18 +169,29 @@ bool retouch_wants_any(const retoucher *re)
     return stale != 0;
 }
 
+cell_set retouch_shield(const retoucher *re, uint32_t number, tile *spare)
+{
+    cell_set stale = re ? re->accounts[number].stale : ALL_CELLS;
+    for (cell_set cells = stale ? ~stale : 0; cells; cells &= cells - 1)
+        memcpy(cell_in(spare, cells), cell_in(re->canvas->tiles[number], cells), CELL * sizeof(tile_light));
+    return stale;
+}
+
+void retouch_unshield(const retoucher *re, uint32_t number, tile *spare)
+{
+    cell_set stale = re ? re->accounts[number].stale : ALL_CELLS;
+    for (cell_set cells = stale ? ~stale : 0; cells; cells &= cells - 1)
+        memcpy(cell_in(re->canvas->tiles[number], cells), cell_in(spare, cells), CELL * sizeof(tile_light));
+}
+
 static status keep_tile(void *context, size_t index, int worker, error *err)
 {
     (void)worker, (void)err;
     retoucher *re = context;
-    account *a = &re->accounts[index];
-    if (!a->stale) return STATUS_OK;
-    if (a->keeps_cover) restore(a, re->canvas->tiles[index]);
-
-    uint8_t entry[PRINTS_SIZE + sizeof(tile)];
-    memcpy(entry, a->prints, PRINTS_SIZE);
-    memcpy(entry + PRINTS_SIZE, re->canvas->tiles[index], sizeof(tile));
-    re->cache->put(re->cache, tile_key(re, index), (span){entry, sizeof entry});
+    if (!re->accounts[index].stale) return STATUS_OK;
+    entry *e = (entry *)re->canvas->tiles[index];
+    memcpy(e->prints, re->accounts[index].prints, sizeof e->prints);
+    re->cache->put(re->cache, tile_key(re, index), (span){(const uint8_t *)e, sizeof *e});
     return STATUS_OK;
 }
 

@@ -32,5 +32,10 @@ bool retouch_offer_visit(retoucher *re, const receivers *r, const mark *m, uint6
 status retouch_recall(retoucher *re, pool *threads, error *err);
 bool retouch_wants_any(const retoucher *re);
 
-/* Completes the tiles that have been drawn on, and puts them in the cache. */
+/* What is drawn spills over a tile's stale cells, so the others are set aside before, and put back after. The
+ * first returns the stale ones. Both accept a NULL retoucher, to which all are stale. */
+cell_set retouch_shield(const retoucher *re, uint32_t tile_number, tile *spare);
+void retouch_unshield(const retoucher *re, uint32_t tile_number, tile *spare);
+
+/* Puts the tiles that have been drawn on in the cache. */
 status retouch_keep(retoucher *re, pool *threads, error *err);

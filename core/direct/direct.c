@@ -130,8 +130,13 @@ static status shade_tile(void *context, size_t index, int worker, error *err)
     if (from == to) return STATUS_OK;
     mark *marks = l->marks.items + from;
     size_t count = l->retoucher ? retouch_offer_marks(l->retoucher, marks, to - from) : to - from;
-    if (count && !shader_draw(l->shaders[worker], l->receivers, &l->canvas, marks, count))
-        return FAIL_MEMORY(err);
+    if (count > 0) {
+        tile spare;
+        cell_set wanted = retouch_shield(l->retoucher, (uint32_t)index, &spare);
+        if (!shader_draw(l->shaders[worker], l->receivers, &l->canvas, marks, count, wanted))
+            return FAIL_MEMORY(err);
+        retouch_unshield(l->retoucher, (uint32_t)index, &spare);
+    }
     if (!retouch_rehearses(l->retoucher))
         progress_advance(l->progress, steps_before(l, to) - steps_before(l, from), worker);
     return STATUS_OK;

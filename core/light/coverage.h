@@ -95,6 +95,7 @@ INLINE void draw_edge(raster *r, vec2 p, vec2 q, bool moments)
     if (bottom - top < (moments ? 1e-9f : LEVEL)) x_at_top = (p.x + q.x) * 0.5f, slope = 0;
 
     for (int band = (int)from_y / LANES; (float)(band * LANES) < to_y; band++) {
+        if (r->limit[band].to == 0) continue;
         float band_top = (float)(band * LANES);
         float first_y = maxf(from_y, band_top), last_y = minf(to_y, band_top + LANES);
         float first_x = x_at_top + (first_y - top) * slope, last_x = x_at_top + (last_y - top) * slope;

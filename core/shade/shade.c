@@ -28,10 +28,16 @@ void shader_free(shader *s)
     free(s);
 }
 
-void shader_forget(shader *s)
+static void forget_sheets(shader *s)
 {
     memset(s->slots, 0, sizeof s->slots);
     s->sheets.count = s->samples.count = s->normals.count = 0;
+}
+
+void shader_begin_tile(shader *s, cell_set wanted)
+{
+    forget_sheets(s);
+    s->wanted = wanted;
 }
 
 static bool add_sheet(shader *s, const receivers *r, const canvas *c, const stroke *k)
@@ -49,14 +55,16 @@ static bool add_sheet(shader *s, const receivers *r, const canvas *c, const stro
     h->shift = (vec2){(float)x, (float)y};
     h->sign = cross2(p->from_face.x, p->from_face.y) < 0 ? -1 : 1;
     h->top = maxi(y, 0), h->bottom = mini(y + p->height, TILE_SIZE);
-    for (int band = 0; band < TILE_BANDS; band++)
-        h->columns[band] = (stretch){maxi(x, 0), mini(x + p->width, TILE_SIZE)};
+    cell_set wanted = s->wanted & cells_of_extent(patch_extent(r, c, k));
+    for (int band = 0; band < TILE_BANDS; band++, wanted >>= CELLS)
+        h->columns[band] =
+            wanted & 0xFF ? (stretch){maxi(x, 0), mini(x + p->width, TILE_SIZE)} : (stretch){0, 0};
     return s->prepare(s, h, p);
 }
 
 const sheet *shader_sheet(shader *s, const receivers *r, const canvas *c, const stroke *k)
 {
-    if (s->sheets.count == MAX_SHEETS || s->samples.count > MAX_SAMPLES) shader_forget(s);
+    if (s->sheets.count == MAX_SHEETS || s->samples.count > MAX_SAMPLES) forget_sheets(s);
     for (uint32_t slot = (k->instance * 0x85EBCA6Bu + k->patch) * 0x9E3779B1u >> 16;; slot++) {
         uint16_t *entry = &s->slots[slot % SHEET_SLOTS];
         if (*entry == 0) {
@@ -141,11 +149,13 @@ INLINE void prefetch(const mark *m, const mark *end)
     }
 }
 
-bool shader_draw(shader *s, const receivers *r, canvas *c, const mark *marks, size_t count)
+bool shader_draw(shader *s, const receivers *r, canvas *c, const mark *marks, size_t count, cell_set wanted)
 {
     tile **t = &c->tiles[marks->stroke->tile];
     if (!*t && !(*t = allocate_aligned(sizeof(tile)))) return false;
-    shader_forget(s);
+    for (size_t i = 0; i < count && wanted != ALL_CELLS; i++)
+        if (marks[i].set->is_veiled) wanted = ALL_CELLS; /* veils are measured over all that is lit */
+    shader_begin_tile(s, wanted);
 
     for (const mark *m = marks, *end = marks + count, *next; m < end; m = next) {
         for (next = m; next < end && marks_share_patch(m, next); next++) prefetch(next, end);

@@ -21,6 +21,6 @@ shader *shader_create(isa_path isa); /* NULL if memory runs out. */
 void shader_free(shader *s);         /* Accepts NULL. */
 
 /* Adds marks to the tile that they all name. Every texel's sum is taken in their order, so it does not
- * matter how a tile's marks are divided among calls, as long as no stroke set is. False if memory runs out.
- */
-bool shader_draw(shader *s, const receivers *r, canvas *c, const mark *marks, size_t count);
+ * matter how a tile's marks are divided among calls, as long as no stroke set is. Only the `wanted` cells
+ * are sure to get all their light. False if memory runs out. */
+bool shader_draw(shader *s, const receivers *r, canvas *c, const mark *marks, size_t count, cell_set wanted);

@@ -33,6 +33,7 @@ struct shader {
     void (*light)(shader *s, const sheet *h, const lamp *l, vec3 color, const mark *marks, size_t count,
                   tile *t);
     void (*dim)(const struct mask *m, const surface *s, const sample *at, int count, vf *shares);
+    cell_set wanted;
     uint16_t slots[SHEET_SLOTS]; /* a hash table of the tile's sheets: one more than their index */
     ARRAY(sheet) sheets;
     ARRAY(sample) samples;
@@ -42,9 +43,9 @@ struct shader {
 };
 
 /* The sheet of a stroke's patch in its tile, which lasts until the next call; NULL if memory runs out.
- * Sheets are remembered, and must be forgotten before going on to another tile. */
+ * Sheets are remembered until the next tile is begun. They leave out bands that have no wanted cell. */
 const sheet *shader_sheet(shader *s, const receivers *r, const canvas *c, const stroke *k);
-void shader_forget(shader *s);
+void shader_begin_tile(shader *s, cell_set wanted);
 
 /* The tile on which to shade a lamp's light on the sheet: `t`, unless veils are in the way; NULL if memory
  * runs out. If it is another, shader_unveil then moves the light to `t`. */

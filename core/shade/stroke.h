@@ -9,6 +9,19 @@ typedef struct {
     uint8_t left, right, top, bottom;
 } tile_extent;
 
+#define CELL LANES /* texels along a side, so that a row of cells is a band */
+#define CELLS (TILE_SIZE / CELL)
+
+typedef uint64_t cell_set; /* of a tile: bit y * CELLS + x */
+#define ALL_CELLS UINT64_MAX
+
+static inline cell_set cells_of_extent(tile_extent e)
+{
+    const cell_set column = ALL_CELLS / 0xFF;
+    cell_set row = (2u << e.right / CELL) - (1u << e.left / CELL);
+    return row * (column << e.top / CELL * CELLS & column >> (CELLS - 1 - e.bottom / CELL) * CELLS);
+}
+
 /* Some of the polygons that one light has on one patch, where they touch one tile. */
 typedef struct {
     uint32_t tile;

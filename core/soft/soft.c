@@ -135,7 +135,9 @@ static status shade_tile(void *context, size_t index, int worker, error *err)
 {
     soft *s = context;
     const workbench *bench = &s->benches[worker];
-    shader_forget(bench->shader);
+    shader_begin_tile(bench->shader, ALL_CELLS);
+    tile spare;
+    retouch_shield(s->retoucher, (uint32_t)index, &spare);
     for (size_t light = s->batch_start; light < s->batch_end; light++) {
         const survey *seen = &s->surveys[light];
         for (size_t i = survey_first_visit(seen, (uint32_t)index);
@@ -144,6 +146,7 @@ static status shade_tile(void *context, size_t index, int worker, error *err)
                 !pay_visit(s, bench, seen, &seen->visits.items[i]))
                 return FAIL_MEMORY(err);
     }
+    retouch_unshield(s->retoucher, (uint32_t)index, &spare);
     if (retouch_rehearses(s->retoucher)) return STATUS_OK;
     size_t steps = SHADE_STEPS * (first_beam(s, s->batch_end) - first_beam(s, s->batch_start));
     size_t tiles = s->canvas->tile_count;
