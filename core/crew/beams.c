@@ -1,6 +1,8 @@
 #include "core/crew/beams.h"
 
-#define BEAMS_PER_TASK 48 /* some six lights' */
+#include <string.h>
+
+#define BEAMS_PER_TASK 48 /* eight point lights' */
 
 typedef struct {
     visibility_store *store;
@@ -46,9 +48,19 @@ static void record_beam(void *context, size_t index, record *r)
     array_free(&entry);
 }
 
+/* The leader keeps a small edit to itself: it has traced that before a helper has loaded the scene. */
+static status choose_beams(errand *e, size_t count, pool *threads, error *err)
+{
+    TRY(pool_for(threads, count, look_up, e, err));
+    size_t lacking = 0;
+    for (size_t i = 0; i < count; i++) lacking += e->is_wanted[i];
+    if (lacking < BEAMS_PER_TASK && lacking < count) memset(e->is_wanted, 0, count);
+    return STATUS_OK;
+}
+
 static status run_errand(errand *e, size_t count, crew *c, pool *threads, progress *p, error *err)
 {
-    if (!crew_helps(c)) TRY(pool_for(threads, count, look_up, e, err));
+    if (!crew_helps(c)) TRY(choose_beams(e, count, threads, err));
     TRY(crew_give(c, e->is_wanted, count, err));
     for (size_t i = 0; i < count; i++)
         if (e->is_wanted[i] && !array_push(&e->wanted, beam_at(e, i))) return FAIL_MEMORY(err);

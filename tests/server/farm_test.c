@@ -140,7 +140,6 @@ static void await_stage(farm *f, const char *job, const char *stage)
     }
 }
 
-/* The manifest has each page's hash. */
 static void expect_local_bytes(farm *f, const char *job, const char *chosen)
 {
     api *a = f->api;
@@ -196,36 +195,62 @@ static const int shading[] = {1001, 1002, 0}, bouncing[] = {1001, 1002, 3000, 30
 
 /* Tests ------------------------------------------------------------------------------------------------ */
 
+/* Edits that line up the first few lamps. */
+static short_text move_lamps(int count, double height)
+{
+    short_text edits = {""};
+    for (int i = 0; i < count; i++)
+        edits = format_text("%s%s{\"node\": %d, \"translation\": [%d, %g, 2]}", edits.text, i ? "," : "",
+                            3 + i, i - 4, height);
+    return edits;
+}
+
+static int count_in_log(const farm *f, const char *words)
+{
+    const process *server = &f->api->server.process;
+    char *log = process_await(server, server->err, words);
+    int count = 0;
+    for (const char *at = log; (at = strstr(at, words)); at++) count++;
+    free(log);
+    return count;
+}
+
 static void one_worker_gives_local_bytes_and_rebakes(void **state)
 {
     farm *f = *state;
+    api *a = f->api;
     start_worker(f, 0);
     short_text job = submit(f, PLAIN, "");
     expect_local_bytes(f, job.text, PLAIN);
     assert_int_equal(count_traced(f, job.text), 9);
     await_log(&f->workers[0], "seccomp=yes");
 
-    job = submit(f, PLAIN, "{\"node\": 3, \"translation\": [2, 1, 2]}");
-    api_await(f->api, job.text, "done");
-    assert_int_equal(count_traced(f, job.text), 1);
+    /* The server traces one lamp itself, and has the worker trace eight. */
+    for (int lamps = 1; lamps <= 8; lamps += 7) {
+        int earlier = count_in_log(f, " step=1001 ");
+        job = submit(f, PLAIN, move_lamps(lamps, lamps).text);
+        api_await(a, job.text, "done");
+        assert_int_equal(count_traced(f, job.text), lamps);
+        assert_int_equal(count_in_log(f, " step=1001 ") > earlier, lamps == 8);
+    }
     end(&f->workers[0], SIGTERM, 0);
 
     /* The cache has all that this needs, so it waits for no worker. */
-    api_call(f->api, 204, job.text, ARGS("-X", "DELETE"));
-    job = submit(f, PLAIN, "{\"node\": 3, \"translation\": [2, 1, 2]}");
-    api_await(f->api, job.text, "done");
+    api_call(a, 204, job.text, ARGS("-X", "DELETE"));
+    job = submit(f, PLAIN, move_lamps(8, 8).text);
+    api_await(a, job.text, "done");
     assert_int_equal(count_traced(f, job.text), 0);
 
-    api_restart(f->api, ARGS("--data", api_file(f->api, "alone").text));
-    api_upload(f->api, workshop(), "workshop.glb");
-    short_text alone = submit(f, PLAIN, "{\"node\": 3, \"translation\": [2, 1, 2]}");
-    api_await(f->api, alone.text, "done");
-    api_call(f->api, 200, format_text("%s/files/manifest.json", alone.text).text,
-             ARGS("-o", api_file(f->api, "alone.json").text));
-    api_restart(f->api, NULL);
-    api_call(f->api, 200, format_text("%s/files/manifest.json", job.text).text,
-             ARGS("-o", api_file(f->api, "farm.json").text));
-    run_ok(ARGS("cmp", api_file(f->api, "alone.json").text, api_file(f->api, "farm.json").text));
+    /* A manifest has each page's hash. */
+    json_t *rebaked =
+        json_incref(api_call(a, 200, format_text("%s/files/manifest.json", job.text).text, NULL));
+    api_restart(a, ARGS("--data", api_file(a, "alone").text));
+    api_upload(a, workshop(), "workshop.glb");
+    job = submit(f, PLAIN, move_lamps(8, 8).text);
+    api_await(a, job.text, "done");
+    assert_true(
+        json_equal(rebaked, api_call(a, 200, format_text("%s/files/manifest.json", job.text).text, NULL)));
+    json_decref(rebaked);
 }
 
 static void three_workers_give_local_bytes(void **state)
