@@ -1,7 +1,5 @@
 #include "core/base/progress.h"
 
-#include "core/base/vec.h"
-
 #define VISIBLE_RISE 1e-4
 
 static void reach(progress *p, double fraction)

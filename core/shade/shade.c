@@ -43,22 +43,19 @@ void shader_begin_tile(shader *s, cell_set wanted)
 static bool add_sheet(shader *s, const receivers *r, const canvas *c, const stroke *k)
 {
     if (!array_reserve(&s->sheets, 1)) return false;
-    const patch *p = &receivers_of(r, k->instance)->patches.items[k->patch];
-    atlas_place at = patch_place(r, k->instance, p);
-    const canvas_page *grid = &c->pages[at.page];
-    int number = (int)(k->tile - grid->first_tile);
-    int x = at.x - number % grid->columns * TILE_SIZE, y = at.y - number / grid->columns * TILE_SIZE;
+    const patch *p = patch_of(r, k);
+    tile_offset at = stroke_offset(r, c, k);
 
     sheet *h = &s->sheets.items[s->sheets.count++];
     h->instance = k->instance, h->patch = k->patch;
     h->surface = patch_surface(r, k->instance, p);
-    h->shift = (vec2){(float)x, (float)y};
+    h->shift = (vec2){(float)at.x, (float)at.y};
     h->sign = cross2(p->from_face.x, p->from_face.y) < 0 ? -1 : 1;
-    h->top = maxi(y, 0), h->bottom = mini(y + p->height, TILE_SIZE);
+    h->top = maxi(at.y, 0), h->bottom = mini(at.y + p->height, TILE_SIZE);
     cell_set wanted = s->wanted & cells_of_extent(patch_extent(r, c, k));
     for (int band = 0; band < TILE_BANDS; band++, wanted >>= CELLS)
         h->columns[band] =
-            wanted & 0xFF ? (stretch){maxi(x, 0), mini(x + p->width, TILE_SIZE)} : (stretch){0, 0};
+            wanted & 0xFF ? (stretch){maxi(at.x, 0), mini(at.x + p->width, TILE_SIZE)} : (stretch){0, 0};
     return s->prepare(s, h, p);
 }
 
