@@ -228,7 +228,7 @@ static void easel_free(easel *e)
 void soft_free(soft *s)
 {
     if (!s) return;
-    drop_batch(s);
+    if (s->batch_start < s->batch_end) drop_batch(s);
     for (int i = 0; i < s->workers; i++) {
         shader_free(s->benches[i].shader);
         easel_free(s->benches[i].easel);
