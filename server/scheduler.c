@@ -85,9 +85,6 @@ status scheduler_submit(scheduler *s, const job_order *order, job *out, error *e
         job_free(out);
         return st;
     }
-    digest sky = job_sky(out);
-    folder_use_scene(s->shop.ledger.folder, &out->scene);
-    if (*sky.hex) folder_use_scene(s->shop.ledger.folder, &sky);
     advance_soon(s);
     return STATUS_OK;
 }

@@ -39,9 +39,7 @@ static bool check_sky(call *c)
 {
     const char *name = c->order.settings.sky_image;
     digest id;
-    scene_info info;
-    if (!*name || (scene_id_parse(name, &id) && folder_find_scene(c->service->folder, &id, &info)))
-        return true;
+    if (!*name || (scene_id_parse(name, &id) && folder_use_scene(c->service->folder, &id))) return true;
     error err;
     return call_check(
         c,
@@ -60,8 +58,8 @@ static void sync_on_pool(void *state)
 bool jobs_submit(call *c)
 {
     error err;
-    scene_info info;
-    if (!folder_find_scene(c->service->folder, &c->order.scene, &info)) {
+    /* Even if the job is refused, so that its uploads do not expire while the client waits for room. */
+    if (!folder_use_scene(c->service->folder, &c->order.scene)) {
         call_refuse_unknown_scene(c, c->order.scene.hex);
         return false;
     }

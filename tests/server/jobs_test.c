@@ -2,7 +2,9 @@
 #include "tests/support/api.h"
 #include "tests/support/test.h"
 
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define POST ARGS("-X", "POST")
@@ -122,9 +124,13 @@ static void higher_priorities_go_first_and_the_queue_has_a_limit(void **state)
     short_text low = api_submit_anew(a, scene_id.text, ", \"priority\": -1");
     short_text high = api_submit_anew(a, scene_id.text, ", \"priority\": 5");
     short_text later = api_submit_anew(a, scene_id.text, ", \"priority\": 5");
+    short_text stored = format_text("%s/scenes/%s", a->data.text, scene_id.text);
+    struct stat used;
+    assert_int_equal(utimensat(AT_FDCWD, stored.text, (struct timespec[2]){0}, 0), 0);
     api_refused(a, 429, "3 jobs", "/v1/jobs",
                 ARGS("-d", format_text("{\"scene\": \"%s\"}", scene_id.text).text));
     assert_string_not_equal(api_header(a, "Retry-After").text, "");
+    expect(stat(stored.text, &used) == 0 && used.st_atime > 0, "a waiting client's scene would expire");
 
     const char *order[] = {blocker.text, high.text, later.text, low.text};
     for (size_t i = 0; i < COUNT_OF(order); i++) {
