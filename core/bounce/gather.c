@@ -17,7 +17,7 @@
 #define FEW_CLUSTERS 8192
 
 /* Strata come in blocks of two by two, and a block that is worth under four rays is sampled as a whole. */
-#define BLOCKS (STRATA / 4)
+enum { BLOCKS = STRATA / 4 };
 
 static int stratum_of(int block, int quarter)
 {
