@@ -70,26 +70,53 @@ static bool is_in_sharp_corner(const side *s, const affine *frame)
     return ray_cast(s->rays, &past, NOT_WALLS, &hit) && hit.front;
 }
 
+/* Behind a skirting board, the wall that it is fixed to shows its front. But that leaves no room to look
+ * into. */
+static bool is_in_crack(const side *s, const affine *frame)
+{
+    for (int i = -1; i <= 1; i++) {
+        dvec3 way = affine_vector(frame, (dvec3){1, 0.6 * i, 0.05});
+        ray r = {frame->origin, unit(way), 0, length(way) * s->site->surface.texel_size};
+        if (!ray_blocked(s->rays, &r, NOT_WALLS)) return false;
+    }
+    return true;
+}
+
+/* Where one solid rests on another, the front that a ray meets hides a back. */
+static bool hides_a_back(const side *s, const ray *r, const ray_hit *hit)
+{
+    double clearance = ray_clearance(s->rays);
+    ray back = {add(r->origin, scale(r->direction, hit->distance + clearance)), scale(r->direction, -1), 0,
+                2 * clearance};
+    ray_hit other;
+    return hit->front && ray_cast(s->rays, &back, NOT_WALLS, &other) && other.front;
+}
+
 /* Inside a solid one sees the backs of faces. Behind a lone sheet one does too, but not when facing away from
  * it. Two things blur that: other solids reach into this one and show their fronts, and levels leave out the
- * faces that nobody sees. What is overhead settles those. */
+ * faces that nobody sees. What is overhead settles those. A solid among others that touch it shows their
+ * fronts too, but each of those hides a back. */
 static bool is_buried(const side *s, dvec3 at)
 {
     static const dvec3 fan[] = {{1, 0, 0.15}, {1, 1.6, 0.3}, {1, -1.6, 0.1}, {1, 0.6, 0.05}, {1, -0.6, 0.3}};
     const int count = COUNT_OF(fan);
     affine frame = {s->away, s->tangent, s->site->surface.axis[2], at};
+    if (s->is_back && is_in_crack(s, &frame)) return true;
     ray_hit hit;
     ray up = {at, unit(affine_vector(&frame, (dvec3){0.2, 0.1, 1})), 0, INFINITY};
     bool covered = ray_cast(s->rays, &up, NOT_WALLS, &hit);
     if (covered && is_outside(s, at)) return true;
     bool lidded = covered && !hit.front && !is_in_sharp_corner(s, &frame);
+    bool stacked = covered && hides_a_back(s, &up, &hit);
     int backs = 0, fronts = 0;
     for (int i = 0; i < count; i++) {
-        if (ray_cast(s->rays, &(ray){at, unit(affine_vector(&frame, fan[i])), 0, INFINITY}, NOT_WALLS, &hit))
-            ++*(hit.front ? &fronts : &backs);
-        if (covered ? !lidded && 2 * fronts > count : backs <= i) return false;
+        ray r = {at, unit(affine_vector(&frame, fan[i])), 0, INFINITY};
+        bool met = ray_cast(s->rays, &r, NOT_WALLS, &hit);
+        if (met) ++*(hit.front ? &fronts : &backs);
+        stacked = stacked && met && (!hit.front || hides_a_back(s, &r, &hit));
+        if (covered ? !lidded && !stacked && 2 * fronts > count : backs <= i) return false;
     }
-    return backs > fronts || (lidded && backs + fronts == count);
+    return backs > fronts || (lidded && backs + fronts == count) || (stacked && (backs > 0 || s->is_back));
 }
 
 static bool is_source(const side *s, dvec3 from, int x, int y)

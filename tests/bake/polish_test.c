@@ -151,6 +151,30 @@ static void a_lamplit_hut_under_a_bright_sky_has_no_dark_rim(void **state)
     }
 }
 
+/* A wall of blocks in two courses, with a skirting board along half of it. From inside each, the faces of the
+ * others look like a room. */
+static void solids_that_touch_leave_no_dark_specks(void **state)
+{
+    (void)state;
+    for (size_t n = 0; n < POSES; n++) {
+        pose frame = nth_pose(n);
+        model *m = model_new();
+        model_place(m, model_mesh(m), (pose){0});
+        model_floor(m, ORIGIN, 3, 3);
+        model_place(m, model_mesh(m), frame);
+        for (int i = -2; i < 2; i++) model_box(m, XYZ(0, 0, i * 0.4), XYZ(0.6, 0.3, (i + 1) * 0.4));
+        model_box(m, XYZ(0, 0.3, -0.8), XYZ(0.6, 0.6, 0.8));
+        model_box(m, XYZ(-0.015, 0, 0), XYZ(0, 0.12, 0.8));
+        model_light(m, SUN);
+        probe p = probe_bake(m, POLISHED);
+        for (int i = -140; i <= 140; i++) {
+            double x = i & 1 ? 0.601 : -0.016, lux = probe_lux(&p, on_floor(frame, x, i * 0.005));
+            expect(fabs(lux - 1) < 0.01, "%g lux at (%g, %g) in pose %zu", lux, x, i * 0.005, n);
+        }
+        probe_free(&p);
+    }
+}
+
 static void without_polish_the_same_wall_leaks(void **state)
 {
     (void)state;
@@ -475,6 +499,7 @@ int main(void)
         cmocka_unit_test(under_a_thin_wall_dark_wins),
         cmocka_unit_test(no_wall_leaks_with_bounces),
         cmocka_unit_test(a_lamplit_hut_under_a_bright_sky_has_no_dark_rim),
+        cmocka_unit_test(solids_that_touch_leave_no_dark_specks),
         cmocka_unit_test(without_polish_the_same_wall_leaks),
         cmocka_unit_test(a_floor_that_is_cut_around_a_wall_does_not_leak),
         cmocka_unit_test(a_crate_leaves_no_dark_rim),
