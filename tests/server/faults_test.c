@@ -167,7 +167,8 @@ static void a_full_disk_refuses_and_fails_and_then_is_forgotten(void **state)
     short_text scene_id = api_upload(a, held_model(1), "scene.glb"), old = api_submit(a, scene_id.text, "");
     api_await(a, old.text, "done");
     short_text stored = format_text("%s/scenes/%s", a->data.text, scene_id.text);
-    assert_int_equal(unlink(stored.text), 0);
+    /* Not unlinked: Landlock lets go of a file some time after its bake, which would then make room. */
+    assert_int_equal(rename(stored.text, format_text("%s/aside", a->data.text).text), 0);
     run_ok(ARGS("mkfifo", stored.text));
     short_text running = api_submit_anew(a, scene_id.text, "");
     api_await_child(a, running.text);
