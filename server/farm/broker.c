@@ -8,7 +8,7 @@
 #include <pthread.h>
 #include <string.h>
 
-enum { TIMEOUT_MS = 2000, RECONNECT_MS = 100, PING_MS = 5000 };
+enum { TIMEOUT_MS = 2000, RECONNECT_MS = 100, PING_MS = 5000, SIGNING_TRIES = 4 };
 
 typedef struct {
     char text[192];
@@ -92,6 +92,16 @@ static status configure(natsOptions *o, const broker_access *a, error *err)
     return STATUS_OK;
 }
 
+/* libnats 3.4 leaves out one signature in 256, and is then refused. Each try has a new challenge to sign.
+ * When it reconnects, the library tries again by itself. */
+static natsStatus log_in(natsOptions *o, bool is_signed, natsConnection **out)
+{
+    natsStatus code = natsConnection_Connect(out, o);
+    for (int tries = 1; is_signed && code == NATS_CONNECTION_AUTH_FAILED && tries < SIGNING_TRIES; tries++)
+        code = natsConnection_Connect(out, o);
+    return code;
+}
+
 status broker_connect(const broker_access *access, broker **out, error *err)
 {
     broker *b = *out = allocate(broker, 1);
@@ -100,7 +110,7 @@ status broker_connect(const broker_access *access, broker **out, error *err)
     natsOptions *o = NULL;
     status st = check(natsOptions_Create(&o), "start the NATS client", err);
     if (st == STATUS_OK) st = configure(o, access, err);
-    if (st == STATUS_OK) st = check(natsConnection_Connect(&b->connection, o), "connect to NATS", err);
+    if (st == STATUS_OK) st = check(log_in(o, access->credentials, &b->connection), "connect to NATS", err);
     if (st == STATUS_OK)
         st = check(natsConnection_JetStream(&b->js, b->connection, &(jsOptions){.Wait = TIMEOUT_MS}),
                    "use JetStream", err);

@@ -1,6 +1,7 @@
 /* A farm of real processes on loopback: nats-server, the server and its workers. */
 #include "core/bake.h"
 #include "host/files.h"
+#include "server/farm/broker.h"
 #include "tests/support/api.h"
 #include "tests/support/client.h"
 #include "tests/support/secrets.h"
@@ -130,9 +131,9 @@ static short_text submit(farm *f, const char *chosen, const char *edits)
                        text_member(api_call(f->api, 202, "/v1/jobs", ARGS("-d", body.text)), "id"));
 }
 
-static void await_stage(farm *f, const char *job, const char *stage)
+static void await_stage(farm *f, const char *route, const char *stage)
 {
-    for (int tries = 0; !json_is_string(json_object_get(api_call(f->api, 200, job, NULL), "stage")) ||
+    for (int tries = 0; !json_is_string(json_object_get(api_call(f->api, 200, route, NULL), "stage")) ||
                         strcmp(text_member(f->api->json, "stage"), stage) != 0;
          tries++) {
         expect(tries < 2000, "the job never said \"%s\": %s", stage, f->api->body);
@@ -140,20 +141,20 @@ static void await_stage(farm *f, const char *job, const char *stage)
     }
 }
 
-static void expect_local_bytes(farm *f, const char *job, const char *chosen)
+static void expect_local_bytes(farm *f, const char *route, const char *chosen)
 {
     api *a = f->api;
     short_text local = api_file(a, "local");
     write_text(a->scratch.text, "settings.json", format_text("{%s}", chosen).text);
     run_ok(CLIENT("bake", api_file(a, "workshop.glb").text, "-o", local.text, "--server=", "--quiet",
                   "--settings", api_file(a, "settings.json").text));
-    api_await(a, job, "done");
-    run_ok(ARGS("diff", "-r", "-x", "report.json", local.text, api_result_folder(a, job).text));
+    api_await(a, route, "done");
+    run_ok(ARGS("diff", "-r", "-x", "report.json", local.text, api_result_folder(a, route).text));
 }
 
-static json_int_t count_traced(farm *f, const char *job)
+static json_int_t count_traced(farm *f, const char *route)
 {
-    json_t *report = api_call(f->api, 200, format_text("%s/files/report.json", job).text, NULL);
+    json_t *report = api_call(f->api, 200, format_text("%s/files/report.json", route).text, NULL);
     return json_integer_value(json_object_get(json_object_get(report, "lights"), "traced"));
 }
 
@@ -175,9 +176,9 @@ static void await_step(const farm *f, int step, const char *news)
 
 /* Starts one worker, and stops its helper in mid-job, with the last of `steps` open. The leader and the
  * helper take turns to be stopped, so that the job cannot run past that, however late this process is. */
-static pid_t bake_until(farm *f, const char *job, const int steps[])
+static pid_t bake_until(farm *f, const char *route, const int steps[])
 {
-    pid_t leader = api_await_child(f->api, job), helper = 0;
+    pid_t leader = api_await_child(f->api, route), helper = 0;
     for (; await_step(f, *steps, "opened"), steps[1]; steps++) {
         assert_int_equal(kill(leader, SIGSTOP), 0);
         if (!helper) start_worker(f, 0);
@@ -220,36 +221,36 @@ static void one_worker_gives_local_bytes_and_rebakes(void **state)
     farm *f = *state;
     api *a = f->api;
     start_worker(f, 0);
-    short_text job = submit(f, PLAIN, "");
-    expect_local_bytes(f, job.text, PLAIN);
-    assert_int_equal(count_traced(f, job.text), 9);
+    short_text route = submit(f, PLAIN, "");
+    expect_local_bytes(f, route.text, PLAIN);
+    assert_int_equal(count_traced(f, route.text), 9);
     await_log(&f->workers[0], "seccomp=yes");
 
     /* The server traces one lamp itself, and has the worker trace eight. */
     for (int lamps = 1; lamps <= 8; lamps += 7) {
         int earlier = count_in_log(f, " step=1001 ");
-        job = submit(f, PLAIN, move_lamps(lamps, lamps).text);
-        api_await(a, job.text, "done");
-        assert_int_equal(count_traced(f, job.text), lamps);
+        route = submit(f, PLAIN, move_lamps(lamps, lamps).text);
+        api_await(a, route.text, "done");
+        assert_int_equal(count_traced(f, route.text), lamps);
         assert_int_equal(count_in_log(f, " step=1001 ") > earlier, lamps == 8);
     }
     end(&f->workers[0], SIGTERM, 0);
 
     /* The cache has all that this needs, so it waits for no worker. */
-    api_call(a, 204, job.text, ARGS("-X", "DELETE"));
-    job = submit(f, PLAIN, move_lamps(8, 8).text);
-    api_await(a, job.text, "done");
-    assert_int_equal(count_traced(f, job.text), 0);
+    api_call(a, 204, route.text, ARGS("-X", "DELETE"));
+    route = submit(f, PLAIN, move_lamps(8, 8).text);
+    api_await(a, route.text, "done");
+    assert_int_equal(count_traced(f, route.text), 0);
 
     /* A manifest has each page's hash. */
     json_t *rebaked =
-        json_incref(api_call(a, 200, format_text("%s/files/manifest.json", job.text).text, NULL));
+        json_incref(api_call(a, 200, format_text("%s/files/manifest.json", route.text).text, NULL));
     api_restart(a, ARGS("--data", api_file(a, "alone").text));
     api_upload(a, workshop(), "workshop.glb");
-    job = submit(f, PLAIN, move_lamps(8, 8).text);
-    api_await(a, job.text, "done");
+    route = submit(f, PLAIN, move_lamps(8, 8).text);
+    api_await(a, route.text, "done");
     assert_true(
-        json_equal(rebaked, api_call(a, 200, format_text("%s/files/manifest.json", job.text).text, NULL)));
+        json_equal(rebaked, api_call(a, 200, format_text("%s/files/manifest.json", route.text).text, NULL)));
     json_decref(rebaked);
 }
 
@@ -265,27 +266,27 @@ static void three_workers_give_local_bytes(void **state)
 static void workers_may_die_leave_and_join_late(void **state)
 {
     farm *f = *state;
-    short_text job = submit(f, PLAIN, "");
-    bake_until(f, job.text, bouncing);
+    short_text route = submit(f, PLAIN, "");
+    bake_until(f, route.text, bouncing);
     end(&f->workers[0], SIGKILL, 128 + SIGKILL);
-    await_stage(f, job.text, "waiting for a worker");
+    await_stage(f, route.text, "waiting for a worker");
     double done = json_number_value(json_object_get(f->api->json, "progress"));
     expect(done > 0.3 && done < 0.9, "the job is %g done as its bounces begin", done);
     for (int i = 1; i < 4; i++) start_worker(f, i);
     end(&f->workers[1], SIGTERM, 0);
-    expect_local_bytes(f, job.text, PLAIN);
+    expect_local_bytes(f, route.text, PLAIN);
 }
 
 static void kill_nats_in_mid_job(farm *f, const char *next_store)
 {
-    short_text job = submit(f, PLAIN, "");
-    pid_t helper = bake_until(f, job.text, shading);
+    short_text route = submit(f, PLAIN, "");
+    pid_t helper = bake_until(f, route.text, shading);
     end(&f->nats, SIGKILL, 128 + SIGKILL);
     kill(helper, SIGCONT);
-    await_stage(f, job.text, "waiting for NATS");
+    await_stage(f, route.text, "waiting for NATS");
     start_nats(f, next_store, NULL);
     for (int i = 1; i < 3; i++) start_worker(f, i);
-    expect_local_bytes(f, job.text, PLAIN);
+    expect_local_bytes(f, route.text, PLAIN);
 }
 
 static void nats_may_be_killed(void **state) { kill_nats_in_mid_job(*state, "nats"); }
@@ -294,21 +295,21 @@ static void nats_may_lose_its_store(void **state) { kill_nats_in_mid_job(*state,
 static void the_server_may_be_killed(void **state)
 {
     farm *f = *state;
-    short_text job = submit(f, PLAIN, "");
-    bake_until(f, job.text, bouncing);
+    short_text route = submit(f, PLAIN, "");
+    bake_until(f, route.text, bouncing);
     daemon_kill(&f->api->server);
     start_server(f);
     for (int i = 1; i < 3; i++) start_worker(f, i);
-    expect_local_bytes(f, job.text, PLAIN);
+    expect_local_bytes(f, route.text, PLAIN);
 }
 
 static void a_cancel_reaches_the_worker(void **state)
 {
     farm *f = *state;
-    short_text job = submit(f, PLAIN, "");
-    pid_t helper = bake_until(f, job.text, shading);
-    api_call(f->api, 200, format_text("%s/cancel", job.text).text, ARGS("-X", "POST"));
-    api_await(f->api, job.text, "cancelled");
+    short_text route = submit(f, PLAIN, "");
+    pid_t helper = bake_until(f, route.text, shading);
+    api_call(f->api, 200, format_text("%s/cancel", route.text).text, ARGS("-X", "POST"));
+    api_await(f->api, route.text, "cancelled");
     for (int tries = 0; kill(helper, 0) == 0; tries++) {
         expect(tries < 3000, "the helper is still there");
         usleep(10 * 1000);
@@ -320,8 +321,8 @@ static void a_task_that_keeps_failing_fails_its_job(void **state)
     farm *f = *state;
     f->workers[0] = process_start(
         ARGS("env", "BEAMBAKE_ISA=abacus", program_path("beambaked").text, WORKER(f, f->nats_url.text)));
-    json_t *job = api_await(f->api, submit(f, PLAIN, "").text, "failed");
-    const char *detail = text_member(json_object_get(job, "error"), "detail");
+    json_t *failed = api_await(f->api, submit(f, PLAIN, "").text, "failed");
+    const char *detail = text_member(json_object_get(failed, "error"), "detail");
     expect_text(detail, "failed 5 times");
     expect_text(detail, "abacus");
 }
@@ -329,14 +330,14 @@ static void a_task_that_keeps_failing_fails_its_job(void **state)
 static void data_that_arrives_damaged_is_not_used(void **state)
 {
     farm *f = *state;
-    short_text job = submit(f, ROUGH, ""), scenes = format_text("%s/scenes", f->api->data.text);
+    short_text route = submit(f, ROUGH, ""), scenes = format_text("%s/scenes", f->api->data.text);
     await_step(f, 1001, "opened");
     write_text(scenes.text, f->scene.text, "another scene");
     start_worker(f, 0);
     await_log(&f->api->server.process, "arrived damaged");
     run_ok(ARGS("cp", api_file(f->api, "workshop.glb").text,
                 format_text("%s/%s", scenes.text, f->scene.text).text));
-    expect_local_bytes(f, job.text, ROUGH);
+    expect_local_bytes(f, route.text, ROUGH);
 }
 
 static void a_worker_keeps_sound_scenes_within_a_limit(void **state)
@@ -378,9 +379,9 @@ static void another_build_takes_no_task_and_results_are_checked(void **state)
     farm *f = *state;
     api *a = f->api;
     f->workers[0] = process_start(ARGS(make_other_build(f).text, WORKER(f, f->nats_url.text)));
-    short_text job = submit(f, PLAIN, "");
+    short_text route = submit(f, PLAIN, "");
     await_log(&f->workers[0], "so it takes no task");
-    await_stage(f, job.text, "waiting for a worker");
+    await_stage(f, route.text, "waiting for a worker");
 
     short_text run = await_run(f);
     assert_string_equal(text_member(api_call(a, 200, run.text, NULL), "scene"), f->scene.text);
@@ -426,14 +427,19 @@ static void tokens_passwords_and_tls_are_honoured(void **state)
     free(log);
 }
 
+static void start_nats_with_accounts(farm *f)
+{
+    run_ok(ARGS("tests/server/make-nats-credentials", f->api->scratch.text));
+    end(&f->nats, SIGKILL, -1);
+    start_nats(f, "accounts", ARGS("--config", api_file(f->api, "nats.conf").text));
+}
+
 static void a_credentials_file_is_honoured(void **state)
 {
     farm *f = *state;
     api *a = f->api;
     short_text own = api_file(a, "farm.creds"), program = program_path("beambaked");
-    run_ok(ARGS("tests/server/make-nats-credentials", a->scratch.text));
-    end(&f->nats, SIGKILL, -1);
-    start_nats(f, "accounts", ARGS("--config", api_file(a, "nats.conf").text));
+    start_nats_with_accounts(f);
     api_restart(a, ARGS("--nats", f->nats_url.text, "--nats-creds", own.text));
 
     expect_exit(2, "uthorization", ARGS(program.text, WORKER(f, f->nats_url.text)));
@@ -444,6 +450,20 @@ static void a_credentials_file_is_honoured(void **state)
                 ARGS(program.text, WORKER(f, f->nats_url.text, "--nats-creds", api_file(a, "claims").text)));
     f->workers[0] = process_start(ARGS(program.text, WORKER(f, f->nats_url.text, "--nats-creds", own.text)));
     api_await(a, submit(f, ROUGH, "").text, "done");
+}
+
+static void good_credentials_are_never_refused(void **state)
+{
+    farm *f = *state;
+    short_text own = api_file(f->api, "farm.creds");
+    start_nats_with_accounts(f);
+    for (int i = 0; i < 1000; i++) {
+        broker *b;
+        error err;
+        if (broker_connect(&(broker_access){.url = f->nats_url.text, .credentials = own.text}, &b, &err))
+            fail_msg("connection %d: %s", i, err.message);
+        broker_free(b);
+    }
 }
 
 #define FARM_TEST(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
@@ -465,6 +485,7 @@ int main(int argc, char **argv)
         FARM_TEST(another_build_takes_no_task_and_results_are_checked),
         FARM_TEST(tokens_passwords_and_tls_are_honoured),
         FARM_TEST(a_credentials_file_is_honoured),
+        FARM_TEST(good_credentials_are_never_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
