@@ -121,7 +121,8 @@ def poll_during(server: Server, job: str, action: Callable[[], object]) -> str:
 
 
 def start_long_bake(server: Server, scene: Path) -> str:
-    return server.submit(server.upload(scene), texel_size=0.005, quality="exact", light_radius=0.2, bounces=8)
+    """Long by its penumbrae and bounces. More texels would take gigabytes."""
+    return server.submit(server.upload(scene), texel_size=0.02, quality="exact", light_radius=0.5, bounces=8)
 
 
 def latency(args: argparse.Namespace) -> None:
