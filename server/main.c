@@ -15,6 +15,7 @@
 #include "server/routes/routes.h"
 #include "server/supervisor.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <string.h>
 
@@ -141,6 +142,8 @@ int main(int argc, const char **argv)
 
     /* libuv reads this once. With its own four threads, four large uploads would hold up all others. */
     setenv("UV_THREADPOOL_SIZE", "16", false);
+    /* Large blocks go back to the system. Left to itself, glibc would keep the largest for each thread. */
+    mallopt(M_MMAP_THRESHOLD, 128 << 10);
 
     options o;
     error err;

@@ -1,6 +1,10 @@
 /* Jobs that edit an uploaded scene, and the cache that the server keeps between them. */
+#include "host/vitals.h"
 #include "tests/support/api.h"
 #include "tests/support/test.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* Nodes 0 to 3: a floor, a crate, and two lamps. */
 static model *yard(dvec3 crate_at, dvec3 lamp_at, double intensity)
@@ -88,12 +92,34 @@ static void the_cache_keeps_to_its_limit(void **state)
     outcome_free(&used);
 }
 
+/* Without its tally the cache is listed, as when it is full, and each time by another of libuv's threads. */
+static void listing_a_large_cache_leaves_no_memory_behind(void **state)
+{
+#ifdef __SANITIZE_ADDRESS__
+    skip(); /* which holds on to what is freed */
+#endif
+    enum { ENTRIES = 30000, LISTING_BYTES = ENTRIES * 64 };
+    api *a = *state;
+    short_text id = api_upload(a, model_floor_and_lamp(), "floor.glb");
+    api_await(a, api_submit_anew(a, id.text, "").text, "done");
+    for (int i = 0; i < ENTRIES; i++)
+        assert_int_equal(mknod(format_text("%s/cache/%032x.beambake", a->data.text, i).text, S_IFREG, 0), 0);
+
+    int64_t before = vitals_of(a->server.process.pid).held_bytes;
+    for (int i = 0; i < 8; i++) {
+        assert_int_equal(unlink(format_text("%s/cache/beambake.tally", a->data.text).text), 0);
+        api_await(a, api_submit_anew(a, id.text, "").text, "done");
+    }
+    assert_in_range(vitals_of(a->server.process.pid).held_bytes, 1, before + 2L * LISTING_BYTES);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         API_TEST(edits_are_rebaked_like_a_saved_file),
         API_TEST(bad_edits_are_named),
         API_TEST(the_cache_keeps_to_its_limit),
+        API_TEST(listing_a_large_cache_leaves_no_memory_behind),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
