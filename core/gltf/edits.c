@@ -103,7 +103,7 @@ static size_t index_in(const json_t *object, const char *key, size_t count)
     return json_is_number(value) && number >= 0 && number < (double)count ? (size_t)number : count;
 }
 
-static bool survey(editor *ed)
+static bool survey(editor *ed, size_t own_nodes)
 {
     size_t node_count = json_array_size(ed->doc->nodes), i, k;
     ed->lights = json_object_get(light_link(ed->doc->root), "lights");
@@ -117,7 +117,7 @@ static bool survey(editor *ed)
         size_t light = index_in(light_link(each), "light", ed->users.count);
         if (light < ed->users.count) ed->users.items[light]++;
         const char *name = json_string_value(json_object_get(each, "name"));
-        ok = !name ||
+        ok = !name || i >= own_nodes ||
              json_object_set_new(ed->numbers, name,
                                  json_object_get(ed->numbers, name) ? json_null()
                                                                     : json_integer((json_int_t)i)) == 0;
@@ -227,11 +227,11 @@ static status make_edit(editor *ed, const json_t *edits, size_t number, error *e
     return has(&e, "color") || has(&e, "intensity") ? relight(ed, &e, &node, err) : STATUS_OK;
 }
 
-status gltf_edit(gltf *doc, const json_t *edits, error *err)
+status gltf_edit(gltf *doc, size_t own_nodes, const json_t *edits, error *err)
 {
     if (json_array_size(edits) == 0) return STATUS_OK;
     editor ed = {.doc = doc};
-    status st = survey(&ed) ? STATUS_OK : FAIL_MEMORY(err);
+    status st = survey(&ed, own_nodes) ? STATUS_OK : FAIL_MEMORY(err);
     for (size_t i = 0; st == STATUS_OK && i < json_array_size(edits); i++) st = make_edit(&ed, edits, i, err);
     json_decref(ed.numbers);
     array_free(&ed.users);

@@ -29,8 +29,9 @@ static status load_sky(bake *b, error *err)
 status bake_load(bake *b, error *err)
 {
     TRY(gltf_parse(&b->request->scene, &b->doc, err));
-    TRY(gltf_edit(b->doc, b->request->edits, err));
+    size_t own_nodes = json_array_size(gltf_nodes(b->doc));
     TRY(gltf_add_lights(b->doc, b->request->settings.lights, b->request->settings.sun, err));
+    TRY(gltf_edit(b->doc, own_nodes, b->request->edits, err));
     b->warnings.nodes = gltf_nodes(b->doc);
     TRY(gltf_read_scene(b->doc, &b->scene, err));
     TRY(limit_check(&b->request->scene.limits, LIMIT_LIGHTS, "the scene", (int64_t)b->scene.lights.count,

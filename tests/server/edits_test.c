@@ -63,6 +63,32 @@ static void edits_are_rebaked_like_a_saved_file(void **state)
     expect_page_as_if_baked_from(a, job.text, saved.text);
 }
 
+/* The added lamp, node 2, has the name of the scene's own. Returns the page's path. */
+static short_text bake_with_added_lamp(api *a, const char *scene_id, int height, const char *edits)
+{
+    short_text body = format_text(
+        "{\"scene\": \"%s\", \"settings\": {\"texel_size\": 0.2, \"lights\": [{\"type\": \"point\", "
+        "\"intensity\": 9, \"position\": [1, %d, 0]}]}, \"edits\": [{\"node\": \"Light\", \"intensity\": "
+        "5}%s]}",
+        scene_id, height, edits);
+    api_call(a, 202, "/v1/jobs", ARGS("-d", body.text));
+    short_text job = api_header(a, "Location");
+    api_await(a, job.text, "done");
+    return format_text("%s/lightmap-0.exr", api_result_folder(a, job.text).text);
+}
+
+static void a_light_that_a_setting_adds_can_be_edited(void **state)
+{
+    api *a = *state;
+    model *m = model_floor_and_lamp();
+    json_object_set_new(json_array_get(json_object_get(model_json(m), "nodes"), 1), "name",
+                        json_string("Light"));
+    short_text id = api_upload(a, m, "floor.glb");
+    short_text moved = bake_with_added_lamp(a, id.text, 1, ", {\"node\": 2, \"translation\": [1, 3, 0]}");
+    short_text placed = bake_with_added_lamp(a, id.text, 3, "");
+    run_ok(ARGS("cmp", placed.text, moved.text));
+}
+
 static void bad_edits_are_named(void **state)
 {
     api *a = *state;
@@ -117,6 +143,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         API_TEST(edits_are_rebaked_like_a_saved_file),
+        API_TEST(a_light_that_a_setting_adds_can_be_edited),
         API_TEST(bad_edits_are_named),
         API_TEST(the_cache_keeps_to_its_limit),
         API_TEST(listing_a_large_cache_leaves_no_memory_behind),

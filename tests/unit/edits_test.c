@@ -40,7 +40,7 @@ static status try_edits(const char *text, scene *out, error *err)
     gltf *doc;
     expect_ok(gltf_parse(&(gltf_source){.file = span_of(&glb)}, &doc, err), err);
     status st = edits_check(edits, err);
-    if (st == STATUS_OK) st = gltf_edit(doc, edits, err);
+    if (st == STATUS_OK) st = gltf_edit(doc, json_array_size(gltf_nodes(doc)), edits, err);
     if (st == STATUS_OK) expect_ok(gltf_read_scene(doc, out, err), err);
     gltf_free(doc);
     json_decref(edits);
