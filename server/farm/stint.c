@@ -63,15 +63,21 @@ static status fetch_upload(const stint *s, const json_t *brief, const char *memb
     return path_join(file, s->place->scenes, id.hex, err);
 }
 
+static status make_folder(const char *folder, error *err)
+{
+    return folder_make(folder) ? STATUS_OK
+                               : FAIL(err, STATUS_INTERNAL, "cannot make %s: %s", folder, strerror(errno));
+}
+
 static status start_helper(stint *s, const json_t *brief, error *err)
 {
     const workplace *place = s->place;
     char scene[PATH_MAX], sky[PATH_MAX];
+    TRY(make_folder(place->scenes, err)); /* someone may have emptied the data folder since the start */
     TRY(fetch_upload(s, brief, "scene", scene, err));
     TRY(fetch_upload(s, brief, "sky", sky, err));
     TRY(path_join(s->folder, place->runs, s->run.hex, err));
-    if (!folder_make(s->folder))
-        return FAIL(err, STATUS_INTERNAL, "cannot make %s: %s", s->folder, strerror(errno));
+    TRY(make_folder(s->folder, err));
 
     child_task task = {.scene_path = scene,
                        .sky_path = sky,

@@ -358,6 +358,14 @@ static void a_worker_keeps_sound_scenes_within_a_limit(void **state)
                 api_file(f->api, "workshop.glb").text));
 }
 
+static void a_workers_folder_may_be_emptied(void **state)
+{
+    farm *f = *state;
+    start_worker(f, 0);
+    run_ok(ARGS("rm", "-r", api_file(f->api, "workers/worker-1").text));
+    expect_local_bytes(f, submit(f, ROUGH, "").text, ROUGH);
+}
+
 /* A copy of the program, in which the build's id is another. */
 static short_text make_other_build(const farm *f)
 {
@@ -482,6 +490,7 @@ int main(int argc, char **argv)
         FARM_TEST(a_task_that_keeps_failing_fails_its_job),
         FARM_TEST(data_that_arrives_damaged_is_not_used),
         FARM_TEST(a_worker_keeps_sound_scenes_within_a_limit),
+        FARM_TEST(a_workers_folder_may_be_emptied),
         FARM_TEST(another_build_takes_no_task_and_results_are_checked),
         FARM_TEST(tokens_passwords_and_tls_are_honoured),
         FARM_TEST(a_credentials_file_is_honoured),
