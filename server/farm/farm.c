@@ -149,9 +149,15 @@ static void begin_round(void *context)
     uv_queue_work(f->loop, &r->work, do_round, end_round);
 }
 
+static const char for_nats[] = "waiting for NATS", for_worker[] = "waiting for a worker";
+
+bool farm_stage_is_a_wait(const char *stage)
+{
+    return strcmp(stage, for_nats) == 0 || strcmp(stage, for_worker) == 0;
+}
+
 static void on_tick(uv_timer_t *timer)
 {
-    static const char for_nats[] = "waiting for NATS", for_worker[] = "waiting for a worker";
     farm *f = timer->data;
     for (size_t i = 0; i < f->runs.count; i++) {
         farm_run *run = f->runs.items[i];

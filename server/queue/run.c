@@ -30,11 +30,13 @@ static status on_progress(void *context, const char *stage, double fraction, err
 {
     run *r = context;
     uint64_t now = uv_now(r->shop->loop);
+    if (r->waiting_since_ms) r->waited_ms += now - r->waiting_since_ms;
+    r->waiting_since_ms = farm_stage_is_a_wait(stage) ? now : 0;
     if (now - r->reported_ms < (r->riders.count - 1) * PROGRESS_MS_PER_RIDER) return STATUS_OK;
     r->reported_ms = now;
-    double seconds = (double)(now - r->started_ms) / 1000;
+    double seconds = (double)(now - r->started_ms - r->waited_ms) / 1000;
     /* The first hundredth says too little about the rest. */
-    double eta_seconds = fraction < 0.01 ? -1 : seconds * (1 - fraction) / fraction;
+    double eta_seconds = fraction < 0.01 || r->waiting_since_ms ? -1 : seconds * (1 - fraction) / fraction;
     /* Progress can be done without, and a disk that is full now may not be when the files come. */
     status st = ledger_progress(&r->shop->ledger, r->riders, stage, fraction, eta_seconds, err);
     return store_found_disk_full(r->shop->ledger.store) ? STATUS_OK : st;
@@ -124,6 +126,7 @@ static status bake(run *r, error *err)
     TRY(ledger_enter(&r->shop->ledger, r->riders, JOB_RUNNING, err));
     r->phase = RUN_BAKING;
     r->started_ms = uv_now(r->shop->loop);
+    r->waiting_since_ms = r->waited_ms = 0;
     r->halted = false;
     r->ending = (child_ending){0};
     r->ending.outcome = start_child(r, &r->ending.cause);

@@ -38,6 +38,7 @@ typedef struct {
     run_phase phase;
     job_list riders;
     uint64_t started_ms, reported_ms;
+    uint64_t waiting_since_ms, waited_ms; /* for its farm; the first is 0 while it works */
     int attempts;
     bool halted;
     child *child;
