@@ -38,7 +38,7 @@ CORE_SOURCES = $(call sources,core)
 CORE_OBJECTS = $(call objects,$(CORE_SOURCES))
 
 # A file named *.cc is a shim in C++, around a library that has no C interface or that throws.
-CORE_SHIMS    = $(sort $(wildcard core/*/*.cc))
+CORE_SHIMS    = $(sort $(shell find core -name "*.cc"))
 CORE_OBJECTS += $(patsubst %.cc,$(BUILD)/obj/%.o,$(CORE_SHIMS))
 
 # A file named *_lanes.c is a kernel: built once as it is, and on x86-64 once more for AVX2.
@@ -287,8 +287,8 @@ FUZZ_SECONDS ?= 60
 FUZZERS      ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 
 # The parsers are built with clang's instruments, and the rest comes from the usual build's archives.
-FUZZED = $(call sources,core/base core/gltf core/scene) $(wildcard core/setting*.c) core/camera/camera.c \
-         core/image/decode.c core/image/hdr.c $(addprefix server/,encoding.c http/endpoint.c http/range.c routes/order.c)
+FUZZED = $(call sources,core/base core/io/gltf core/scene) $(wildcard core/setting*.c) \
+         core/io/image/decode.c core/io/image/hdr.c $(addprefix server/,encoding.c http/endpoint.c http/range.c routes/order.c)
 UNFUZZED = $(call objects,server/job.c server/timestamp.c) $(ARCHIVES)
 
 $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(call objects,$(FUZZED)) $(PLAIN)

@@ -3,8 +3,8 @@
 
 #include "client/display.h"
 #include "client/manifest.h"
-#include "core/image/png.h"
-#include "core/render/render.h"
+#include "core/io/image/png.h"
+#include "core/tools/render/render.h"
 #include "host/files.h"
 #include "host/scene_file.h"
 #include "host/uv_pool.h"

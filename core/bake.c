@@ -64,12 +64,12 @@ status bake_run(const bake_request *request, const bake_sink *sink, error *err)
     return st;
 }
 
-/* A phase ends by failing, as soon as the crew hands over a task that is not ahead in it. */
+/* A phase ends by failing, as soon as the farm hands over a task that is not ahead in it. */
 static status help_with_phase(bake *b, error *err)
 {
-    crew *others = b->request->crew;
-    crew_phase phase;
-    TRY(crew_await_task(others, &phase, err));
+    work_share *others = b->request->work_share;
+    share_phase phase;
+    TRY(work_share_await_task(others, &phase, err));
     status st = phase == PHASE_DIRECT ? bake_light_directly(b, err) : bake_help_gather(b, phase, err);
     if (st == STATUS_OK) return FAIL(err, STATUS_INTERNAL, "this bake has no step %u", others->task.step);
     return others->is_astray ? STATUS_OK : st;

@@ -4,9 +4,9 @@
 #include "core/base/bytes.h"
 #include "core/base/pool.h"
 #include "core/build_id.h"
-#include "core/cache/cache.h"
-#include "core/crew/crew.h"
-#include "core/gltf/gltf.h"
+#include "core/exec/cache.h"
+#include "core/exec/work_share.h"
+#include "core/io/gltf/gltf.h"
 #include "core/settings.h"
 
 #define MANIFEST_FORMAT 1 /* of the result folder */
@@ -28,16 +28,16 @@ typedef struct {
     settings settings;
     span sky_image; /* the content of the file that the settings name, if they name one */
     pool *threads;
-    const char *isa;     /* "portable" or "avx2" to force a code path; NULL for the fastest that runs here */
-    cache *cache;        /* of earlier bakes' work, which changes no byte of the result; or NULL */
-    crew *crew;          /* that does most of the work, which changes no byte either; or NULL */
-    const json_t *edits; /* see gltf/edits.h; or NULL */
-    bool is_repeat;      /* the process has done other work, which the report's times are to leave out */
+    const char *isa; /* "portable" or "avx2" to force a code path; NULL for the fastest that runs here */
+    cache *cache;    /* of earlier bakes' work, which changes no byte of the result; or NULL */
+    work_share *work_share; /* that does most of the work, which changes no byte either; or NULL */
+    const json_t *edits;    /* see gltf/edits.h; or NULL */
+    bool is_repeat;         /* the process has done other work, which the report's times are to leave out */
 } bake_request;
 
 status bake_run(const bake_request *request, const bake_sink *sink, error *err);
 
-/* Does the tasks that its crew hands it, of a bake that another process leads with the same scene, settings
+/* Does the tasks that its farm hands it, of a bake that another process leads with the same scene, settings
  * and edits. It needs a cache, and returns only when something fails. */
 status bake_help(const bake_request *request, error *err);
 

@@ -4,8 +4,8 @@
 #include "core/base/array.h"
 #include "core/base/json_text.h"
 #include "core/base/text.h"
-#include "core/gltf/added.h"
-#include "core/gltf/json.h"
+#include "core/io/gltf/added.h"
+#include "core/io/gltf/json.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #pragma once
 #include "core/atlas/uv_mode.h"
 #include "core/base/error.h"
-#include "core/camera/camera.h"
+#include "core/scene/camera.h"
 
 #include <jansson.h>
 #include <stdbool.h>

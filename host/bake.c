@@ -37,7 +37,7 @@ status host_bake(const host_job *job, const host_observer *observer, error *err)
     const char *isa = getenv("BEAMBAKE_ISA");
     bake_request request = {.settings = job->settings,
                             .isa = isa && *isa ? isa : NULL,
-                            .crew = job->crew,
+                            .work_share = job->work_share,
                             .edits = job->edits,
                             .is_repeat = job->is_repeat};
 
@@ -45,7 +45,8 @@ status host_bake(const host_job *job, const host_observer *observer, error *err)
     if (st != STATUS_OK) goto done;
     uv_pool_ration(request.threads, job->threads_now);
     st = disk_cache_open(&job->cache, &request.cache, err);
-    if (st != STATUS_OK && (!job->cache.inbox || job->crew)) goto done; /* a server's bake can do without */
+    if (st != STATUS_OK && (!job->cache.inbox || job->work_share))
+        goto done; /* a server's bake can do without */
     st = scene_file_read(job->scene_path, &file, err);
     if (st != STATUS_OK) goto done;
     if (*job->settings.sky_image) st = scene_file_read(job->sky_path, &sky, err);
@@ -57,7 +58,7 @@ status host_bake(const host_job *job, const host_observer *observer, error *err)
         st = bake_inspect(&request, job->inspection, err);
         goto done;
     }
-    if (crew_helps(job->crew)) {
+    if (work_share_helps(job->work_share)) {
         st = bake_help(&request, err);
         goto done;
     }

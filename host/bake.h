@@ -2,7 +2,7 @@
  * come through here, which is why they give the same bytes. */
 #pragma once
 #include "core/base/scene_limits.h"
-#include "core/crew/crew.h"
+#include "core/exec/work_share.h"
 #include "core/settings.h"
 #include "host/disk_cache.h"
 
@@ -21,7 +21,7 @@ typedef struct {
     json_t **inspection; /* unless NULL, gets what bake_inspect says, and nothing is baked or written */
     const json_t *edits; /* as in bake_request, as is the next */
     bool is_repeat;
-    crew *crew; /* or NULL. Its helper writes no result, and returns only when something fails. */
+    work_share *work_share; /* or NULL. Its helper writes no result, and returns only when something fails. */
 } host_job;
 
 /* Called only on the thread that called host_bake. Any of the functions may be NULL. */

@@ -2,7 +2,7 @@
  * no file that is not its own, so the folder may hold others. */
 #pragma once
 #include "core/base/error.h"
-#include "core/cache/cache.h"
+#include "core/exec/cache.h"
 
 #define DISK_CACHE_DEFAULT_MIB 4096
 

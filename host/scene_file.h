@@ -1,6 +1,6 @@
 /* A scene on this machine's disk, as the core wants to be given it. */
 #pragma once
-#include "core/gltf/gltf.h"
+#include "core/io/gltf/gltf.h"
 
 typedef struct {
     const char *path;

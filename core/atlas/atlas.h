@@ -18,7 +18,7 @@ typedef struct {
     uint32_t cut;   /* index into the layout's cuts, or ATLAS_UNCUT for a whole triangle */
     vec2 uv[3];     /* within the block, in the order of the triangle's vertices; may wind either way */
     uint32_t chart; /* numbered within the layout */
-} atlas_piece;
+} chart_triangle;
 
 /* Where a piece's corners are in its triangle: vertex 0 + x * (vertex 1 - vertex 0) + y * (vertex 2 -
  * vertex 0). They wind as the triangle does, and a triangle's pieces tile it. */
@@ -50,8 +50,8 @@ typedef struct {
 /* An instance that receives no light has an empty one, with no pieces and no blocks. */
 typedef struct {
     uint32_t mesh;
-    uint32_t *first_piece;     /* triangle t has pieces first_piece[t] to first_piece[t + 1] - 1 */
-    ARRAY(atlas_piece) pieces; /* those of triangles with no area may have none either */
+    uint32_t *first_piece;        /* triangle t has pieces first_piece[t] to first_piece[t + 1] - 1 */
+    ARRAY(chart_triangle) pieces; /* those of triangles with no area may have none either */
     ARRAY(atlas_cut) cuts;
     ARRAY(atlas_size) blocks;
     atlas_given given;

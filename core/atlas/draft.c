@@ -68,10 +68,10 @@ status draft_pack_blocks(draft *d, const atlas_options *options, int worker, err
     return STATUS_OK;
 }
 
-static atlas_piece placed_piece(const draft *d, size_t number, const chart_piece *p)
+static chart_triangle placed_piece(const draft *d, size_t number, const chart_piece *p)
 {
     const pack_item *item = &d->items[number];
-    atlas_piece placed = {.block = item->place.page, .cut = p->cut, .chart = (uint32_t)number};
+    chart_triangle placed = {.block = item->place.page, .cut = p->cut, .chart = (uint32_t)number};
     if (d->given.kept) placed.chart = d->island_of[p->triangle];
     for (int k = 0; k < 3; k++) {
         dvec2 uv = pack_position(item, p->uv[k]);
@@ -100,11 +100,12 @@ static void write_pieces(const draft *d, uint32_t triangle_count, uint32_t *fill
             out->pieces.items[out->first_piece[p->triangle] + filled[p->triangle]++] = placed_piece(d, c, p);
     }
     /* A triangle in no chart is a point on the one before it, so it adds no texel and splits no primitive. */
-    atlas_piece host = placed_piece(d, 0, &set->pieces.items[set->charts.items->first_piece]);
+    chart_triangle host = placed_piece(d, 0, &set->pieces.items[set->charts.items->first_piece]);
     for (uint32_t t = 0; t < triangle_count; t++) {
-        atlas_piece *piece = &out->pieces.items[out->first_piece[t]];
+        chart_triangle *piece = &out->pieces.items[out->first_piece[t]];
         if (!filled[t])
-            *piece = (atlas_piece){host.block, ATLAS_UNCUT, {host.uv[0], host.uv[0], host.uv[0]}, host.chart};
+            *piece =
+                (chart_triangle){host.block, ATLAS_UNCUT, {host.uv[0], host.uv[0], host.uv[0]}, host.chart};
         host = *piece;
     }
     out->pieces.count = out->first_piece[triangle_count];

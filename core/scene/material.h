@@ -34,7 +34,7 @@ double material_breadth(const painted_triangle *t, dvec2 one_side, dvec2 other_s
 dvec3 material_mean_transmittance(const painted_triangle *t, dvec2 at, double breadth);
 
 /* If not, its emission is 0 everywhere. It is nowhere more than the material's `emission`. */
-static inline bool material_glows(const scene_material *m)
+static inline bool material_is_emissive(const scene_material *m)
 {
     return m->emission.x > 0 || m->emission.y > 0 || m->emission.z > 0;
 }

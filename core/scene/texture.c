@@ -1,7 +1,7 @@
 #include "core/scene/texture.h"
 
 #include "core/base/array.h"
-#include "core/image/srgb.h"
+#include "core/io/image/srgb.h"
 
 /* The two pixels that a coordinate falls between along one axis, and the second's weight. */
 typedef struct {

@@ -2,7 +2,7 @@
  * right one. */
 #pragma once
 #include "core/base/vec.h"
-#include "core/image/bitmap.h"
+#include "core/io/image/bitmap.h"
 
 #include <stdbool.h>
 

@@ -1,5 +1,5 @@
 /* The two stages of a bake that look for things to warn of. */
-#include "core/explain/explain.h"
+#include "core/diagnose/explain.h"
 #include "core/stages/stages.h"
 
 static inquiry inquiry_into(bake *b)

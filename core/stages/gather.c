@@ -1,23 +1,23 @@
 /* The stages that gather bounces, sky and glow: into pages, and at vertices. */
-#include "core/bounce/indirect.h"
-#include "core/bounce/stand_in.h"
-#include "core/cache/bounce_entry.h"
+#include "core/exec/bounce_entry.h"
+#include "core/integrate/indirect/coarse_atlas.h"
+#include "core/integrate/indirect/indirect.h"
+#include "core/integrate/vertices.h"
 #include "core/stages/stages.h"
-#include "core/vertex/vertex.h"
 
 static status gather_anew(bake *b, const settings *s, progress *p, page *pages, error *err)
 {
     TRY(bake_need_rays(b, err));
     pool *threads = b->request->threads;
-    crew *others = b->request->crew;
-    if (s->bounces == 0 || !stand_ins_are_needed(&b->scene))
-        return indirect_light(&b->receivers, b->rays, &b->sky, s, others, threads, p, pages, err);
+    work_share *others = b->request->work_share;
+    if (s->bounces == 0 || !coarse_atlas_is_needed(&b->scene))
+        return indirect_light(&b->patches, b->rays, &b->sky, s, others, threads, p, pages, err);
 
-    stand_ins all;
-    status st = stand_ins_build(&b->receivers, pages, s, b->report.isa, threads, &all, err);
+    coarse_atlas all;
+    status st = coarse_atlas_build(&b->patches, pages, s, b->report.isa, threads, &all, err);
     if (st == STATUS_OK)
-        st = indirect_light(&all.receivers, b->rays, &b->sky, s, others, threads, p, all.pages, err);
-    stand_ins_free(&all);
+        st = indirect_light(&all.patches, b->rays, &b->sky, s, others, threads, p, all.pages, err);
+    coarse_atlas_free(&all);
     return st;
 }
 
@@ -27,7 +27,7 @@ static status gather_into(bake *b, const settings *s, progress *p, page *pages, 
     if (!indirect_is_needed(&b->scene, &b->sky, s)) return STATUS_OK;
     if (!asked->cache) return gather_anew(b, s, p, pages, err);
     cache_key key;
-    if (!bounce_key(&b->receivers, pages, s, asked->sky_image, &key)) return FAIL_MEMORY(err);
+    if (!bounce_key(&b->patches, pages, s, asked->sky_image, &key)) return FAIL_MEMORY(err);
     if (bounce_recall(asked->cache, key, pages, b->atlas.pages.count)) return STATUS_OK;
     TRY(gather_anew(b, s, p, pages, err));
     bounce_keep(asked->cache, key, pages, b->atlas.pages.count);
@@ -36,7 +36,7 @@ static status gather_into(bake *b, const settings *s, progress *p, page *pages, 
 
 status bake_gather(bake *b, error *err)
 {
-    crew_enter(b->request->crew, PHASE_INDIRECT);
+    work_share_enter(b->request->work_share, PHASE_INDIRECT);
     return gather_into(b, &b->request->settings, &b->progress, b->pages, err);
 }
 
@@ -46,10 +46,10 @@ static settings before_last_bounce(settings s)
     return s;
 }
 
-status bake_help_gather(bake *b, crew_phase phase, error *err)
+status bake_help_gather(bake *b, share_phase phase, error *err)
 {
     settings s = phase == PHASE_VERTICES ? before_last_bounce(b->request->settings) : b->request->settings;
-    crew_enter(b->request->crew, phase);
+    work_share_enter(b->request->work_share, phase);
     return gather_anew(b, &s, &b->progress, b->pages, err);
 }
 
@@ -66,7 +66,7 @@ status bake_light_vertices(bake *b, error *err)
         if (!page_copy(&b->pages[i], &pages[i])) st = FAIL_MEMORY(err);
 
     settings fewer = before_last_bounce(*s);
-    crew_enter(b->request->crew, PHASE_VERTICES);
+    work_share_enter(b->request->work_share, PHASE_VERTICES);
     if (st == STATUS_OK && count > 0) st = gather_into(b, &fewer, &(progress){0}, pages, err);
     vertex_surroundings around = {b->rays, &b->sky, &b->atlas, pages, s};
     if (st == STATUS_OK) st = vertex_light(&b->scene, &around, b->request->threads, &b->progress, err);

@@ -1,15 +1,15 @@
 /* What a bake would do, told once its scene is loaded and its atlas built. */
-#include "core/bounce/indirect.h"
+#include "core/integrate/indirect/indirect.h"
 #include "core/stages/stages.h"
 
 typedef struct {
     json_int_t triangles, placed_triangles, lights[3], texels, image_pixels;
-} census;
+} scene_counts;
 
-static census take_census(const bake *b)
+static scene_counts count_scene(const bake *b)
 {
     const scene *s = &b->scene;
-    census c = {0};
+    scene_counts c = {0};
     for (size_t i = 0; i < s->meshes.count; i++) c.triangles += s->meshes.items[i].triangle_count;
     for (size_t i = 0; i < s->instances.count; i++)
         c.placed_triangles += s->meshes.items[s->instances.items[i].mesh].triangle_count;
@@ -33,7 +33,7 @@ enum {
     PER_GATHERED_TEXEL = 85,
 };
 
-static json_int_t peak_memory(const bake *b, const census *c)
+static json_int_t peak_memory(const bake *b, const scene_counts *c)
 {
     const settings *s = &b->request->settings;
     json_int_t per_texel = PER_TEXEL + (s->polish ? PER_POLISHED_TEXEL : 0) +
@@ -57,7 +57,7 @@ status bake_describe(bake *b, json_t **out, error *err)
 {
     TRY(warnings_sum_up(&b->warnings, err));
     const scene *s = &b->scene;
-    census c = take_census(b);
+    scene_counts c = count_scene(b);
     scene_box around = scene_bounds(s);
     settings resolved = b->request->settings;
     resolved.texel_size = b->atlas.texel_size;

@@ -1,8 +1,8 @@
 /* A bake's first stage: reading what the request names. */
-#include "core/gltf/added.h"
-#include "core/gltf/edits.h"
-#include "core/gltf/remarks.h"
-#include "core/scene/far.h"
+#include "core/io/gltf/added.h"
+#include "core/io/gltf/edits.h"
+#include "core/io/gltf/remarks.h"
+#include "core/lights/far.h"
 #include "core/stages/stages.h"
 
 static status load_images(bake *b, error *err)

@@ -1,6 +1,6 @@
 /* The two stages of the finish. */
-#include "core/bounce/indirect.h"
-#include "core/cache/plan_entry.h"
+#include "core/exec/plan_entry.h"
+#include "core/integrate/indirect/indirect.h"
 #include "core/stages/stages.h"
 
 status bake_polish_direct(bake *b, error *err)
@@ -10,7 +10,7 @@ status bake_polish_direct(bake *b, error *err)
     if (!s->polish) return STATUS_OK;
     progress_expect(&b->progress, 2);
     TRY(bake_need_rays(b, err));
-    TRY(polisher_build(&b->receivers, b->rays, s->padding, threads, &b->polisher, err));
+    TRY(polisher_build(&b->patches, b->rays, s->padding, threads, &b->polisher, err));
     TRY(b->request->cache ? polisher_recall_plan(&b->polisher, b->request->cache, threads, err)
                           : polisher_plan(&b->polisher, threads, err));
     progress_advance(&b->progress, 1, 0);

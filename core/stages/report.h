@@ -1,6 +1,6 @@
 /* report.json: what a bake cost, and whatever else differs from run to run. */
 #pragma once
-#include "core/direct/direct.h"
+#include "core/integrate/direct.h"
 
 #include <jansson.h>
 

@@ -1,6 +1,6 @@
 /* A bake's last stage: the files of the result folder. */
 #include "core/base/json_text.h"
-#include "core/cache/page_entry.h"
+#include "core/exec/page_entry.h"
 #include "core/stages/stages.h"
 
 #include <stdio.h>

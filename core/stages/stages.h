@@ -2,10 +2,10 @@
 #pragma once
 #include "core/bake.h"
 #include "core/base/warnings.h"
-#include "core/bounce/sky.h"
-#include "core/polish/polish.h"
-#include "core/sides/sides.h"
-#include "core/stages/manifest.h"
+#include "core/integrate/sides/sides.h"
+#include "core/io/manifest.h"
+#include "core/lights/sky.h"
+#include "core/post/polish.h"
 #include "core/stages/report.h"
 
 typedef struct {
@@ -19,8 +19,8 @@ typedef struct {
     scene scene;
     atlas atlas;
     turning turning;
-    world world;
-    receivers receivers;
+    beam_scene geometry;
+    scene_patches patches;
     sky sky;
     polisher polisher;
     ray_tree *rays; /* NULL until a stage needs it */
@@ -46,8 +46,8 @@ status bake_write_report(bake *b, error *err); /* last, so that it can say what 
 
 status bake_describe(bake *b, json_t **out, error *err); /* as bake_inspect, once there is an atlas */
 
-/* What a crew's helper does in place of bake_light_vertices or bake_gather. */
-status bake_help_gather(bake *b, crew_phase phase, error *err);
+/* What a farm's helper does in place of bake_light_vertices or bake_gather. */
+status bake_help_gather(bake *b, share_phase phase, error *err);
 
 status bake_need_rays(bake *b, error *err);
 

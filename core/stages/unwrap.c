@@ -1,8 +1,8 @@
 /* The stage that lays out the atlas. */
-#include "core/cache/atlas_entry.h"
-#include "core/gltf/remarks.h"
+#include "core/exec/atlas_entry.h"
+#include "core/integrate/vertices.h"
+#include "core/io/gltf/remarks.h"
 #include "core/stages/stages.h"
-#include "core/vertex/vertex.h"
 
 status bake_unwrap(bake *b, error *err)
 {

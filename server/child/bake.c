@@ -3,8 +3,8 @@
 
 #include "host/bake.h"
 #include "host/files.h"
-#include "server/child/crew.h"
 #include "server/child/protocol.h"
+#include "server/child/share.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -135,8 +135,8 @@ static status bake(const char **argv, error *err)
         .read_beside = false, /* a scene must not make the server read its files */
         .cache = {*argv[ARG_CACHE] ? argv[ARG_CACHE] : NULL, argv[ARG_INBOX], brief->cache_bytes},
     };
-    child_crew others = child_crew_for(brief->role, argv[ARG_INBOX], ask_parent);
-    if (brief->role != CHILD_ALONE) task.crew = &others.crew;
+    child_share others = child_share_for(brief->role, argv[ARG_INBOX], ask_parent);
+    if (brief->role != CHILD_ALONE) task.work_share = &others.work_share;
     json_t *work = json_loads(brief->work, 0, NULL);
     task.edits = json_object_get(work, "edits");
     last_progress last = {0};

@@ -1,6 +1,6 @@
 #include "server/child/blob.h"
 
-#include "core/cache/cache.h"
+#include "core/exec/cache.h"
 #include "host/files.h"
 
 #include <errno.h>

@@ -23,7 +23,7 @@ typedef struct {
 
 enum { CHILD_READABLE_MAX = 8 };
 
-/* In a crew, a child asks the questions in child/crew.h, and its blobs are in its cache's inbox. */
+/* In a farm, a child asks the questions in child/share.h, and its blobs are in its cache's inbox. */
 typedef enum { CHILD_ALONE, CHILD_LEADS, CHILD_HELPS } child_role;
 
 typedef struct {
@@ -54,7 +54,7 @@ typedef struct {
     /* The file is whole and on disk, and its name has no slash. */
     status (*file)(void *context, const char *name, size_t size, error *err);
     void (*end)(void *context, const child_ending *ending); /* then the child is freed */
-    /* For one in a crew. It waits for child_answer, and so long does not count as hung. */
+    /* For one in a farm. It waits for child_answer, and so long does not count as hung. */
     status (*question)(void *context, json_t *question, error *err);
 } child_observer;
 

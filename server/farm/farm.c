@@ -111,7 +111,7 @@ static void end_round(uv_work_t *work, int cancelled)
 
     for (size_t i = 0; i < r->spent.count; i++) {
         farm_run *run = farm_find_run(f, &r->spent.items[i].run);
-        crew_task task = r->spent.items[i].task;
+        shared_task task = r->spent.items[i].task;
         if (run && farm_run_wants(run, task)) farm_run_give_up(run, task, BROKER_DELIVERIES);
     }
     for (size_t i = 0; i < f->runs.count; i++) {
@@ -131,7 +131,7 @@ static void list_offers(const farm *f, farm_run *run, queue_round *r)
     if (!step || (is_repeat && now_ms() - stirred_ms < (uint64_t)f->lease_ms)) return;
     run->offered_ms = now_ms();
     r->audits |= is_repeat;
-    for (crew_task t = {step->number, 0}; t.part < step->parts; t.part++)
+    for (shared_task t = {step->number, 0}; t.part < step->parts; t.part++)
         if (farm_run_wants(run, t) && !array_push(&r->offers, (offer){{run->id, t}, is_repeat})) return;
 }
 

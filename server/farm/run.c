@@ -28,7 +28,7 @@ const farm_step *farm_run_find_step(const farm_run *r, uint32_t number)
     return NULL;
 }
 
-bool farm_run_wants(const farm_run *r, crew_task task)
+bool farm_run_wants(const farm_run *r, shared_task task)
 {
     const farm_step *open = farm_run_open_step(r);
     return open && open->number == task.step && task.part < open->parts && !*open->blobs[task.part].hex;
@@ -54,7 +54,7 @@ static status fail_on_question(error *err)
 static status add_step(farm_run *r, int number, int parts, error *err)
 {
     int least = r->steps.count ? (int)last_step(r)->number + 1 : 0;
-    if (number < least || number >= STEPS_MAX || parts < 1 || parts > CREW_PARTS_MAX || farm_run_open_step(r))
+    if (number < least || number >= STEPS_MAX || parts < 1 || parts > STEP_PARTS_MAX || farm_run_open_step(r))
         return fail_on_question(err);
     free(r->attempts);
     r->attempts = NULL;
@@ -190,7 +190,7 @@ void farm_run_await(farm_run *r, const char *awaited)
     if (st != STATUS_OK) child_fail(r->leader, st, &err);
 }
 
-void farm_run_hear(farm_run *r, crew_task task, const char *worker, status failure, const char *cause)
+void farm_run_hear(farm_run *r, shared_task task, const char *worker, status failure, const char *cause)
 {
     farm_attempt *a = &r->attempts[task.part];
     if (a->failure != STATUS_OK || strncmp(a->worker, worker, sizeof a->worker - 1) != 0)
@@ -221,7 +221,7 @@ static void tally_task(farm_run *r, const farm_attempt *a, size_t size)
              log_number("longest_s", t->longest_s), log_number("bytes", t->result_bytes));
 }
 
-void farm_run_accept(farm_run *r, crew_task task, const blob_name *blob, size_t size)
+void farm_run_accept(farm_run *r, shared_task task, const blob_name *blob, size_t size)
 {
     last_step(r)->blobs[task.part] = *blob;
     r->arrivals[r->arrived++] = task.part;
@@ -231,7 +231,7 @@ void farm_run_accept(farm_run *r, crew_task task, const blob_name *blob, size_t 
     hand_over_part(r);
 }
 
-void farm_run_give_up(farm_run *r, crew_task task, int deliveries)
+void farm_run_give_up(farm_run *r, shared_task task, int deliveries)
 {
     const farm_attempt *a = &r->attempts[task.part];
     error cause;

@@ -43,7 +43,7 @@ typedef struct farm_run {
 
     /* Of the last step that was shared: */
     farm_attempt *attempts;
-    uint32_t arrivals[CREW_PARTS_MAX], arrived, collected;
+    uint32_t arrivals[STEP_PARTS_MAX], arrived, collected;
     bool leader_waits;
     uint64_t heard_ms;   /* from a worker, or when it opened */
     uint64_t offered_ms; /* to the queue; 0 for not yet */
@@ -62,12 +62,12 @@ void farm_run_free(farm_run *r); /* and the struct */
 
 const farm_step *farm_run_open_step(const farm_run *r); /* or NULL, as for the next */
 const farm_step *farm_run_find_step(const farm_run *r, uint32_t number);
-bool farm_run_wants(const farm_run *r, crew_task task);
+bool farm_run_wants(const farm_run *r, shared_task task);
 
 /* For a task that it wants. `cause` is NULL while a worker is at it, and the blob is in `blobs`. */
-void farm_run_hear(farm_run *r, crew_task task, const char *worker, status failure, const char *cause);
-void farm_run_accept(farm_run *r, crew_task task, const blob_name *blob, size_t size);
-void farm_run_give_up(farm_run *r, crew_task task, int deliveries);
+void farm_run_hear(farm_run *r, shared_task task, const char *worker, status failure, const char *cause);
+void farm_run_accept(farm_run *r, shared_task task, const blob_name *blob, size_t size);
+void farm_run_give_up(farm_run *r, shared_task task, int deliveries);
 
 void farm_run_await(farm_run *r, const char *awaited); /* a constant, or NULL */
 

@@ -197,7 +197,7 @@ static status deliver(stint *s, const ticket *t, const blob_name *name, error *e
     return uplink_task_is_unwanted(server) ? STATUS_OK : st;
 }
 
-status stint_do(stint *s, crew_task task, error *err)
+status stint_do(stint *s, shared_task task, error *err)
 {
     ticket t = {s->run, task};
     s->noted_ns = uv_hrtime();

@@ -24,4 +24,4 @@ void stint_free(stint *s); /* Ends its helper, removes its folder and trims the 
 const job_id *stint_run(const stint *s);
 
 /* Runs the loop until the server has the result. After a failure it is only fit to be freed. */
-status stint_do(stint *s, crew_task task, error *err);
+status stint_do(stint *s, shared_task task, error *err);

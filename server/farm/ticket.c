@@ -4,14 +4,14 @@
 
 #include <string.h>
 
-task_name task_name_of(crew_task task)
+task_name task_name_of(shared_task task)
 {
     task_name name;
     snprintf(name.text, sizeof name.text, "%u.%u", task.step, task.part);
     return name;
 }
 
-bool task_parse(const char *text, crew_task *out)
+bool task_parse(const char *text, shared_task *out)
 {
     task_name copy;
     if (snprintf(copy.text, sizeof copy.text, "%s", text) >= (int)sizeof copy.text) return false;
@@ -20,7 +20,7 @@ bool task_parse(const char *text, crew_task *out)
     if (!second || !decode_integer(first, 0, INT32_MAX, &step) ||
         !decode_integer(second, 0, INT32_MAX, &part))
         return false;
-    *out = (crew_task){(uint32_t)step, (uint32_t)part};
+    *out = (shared_task){(uint32_t)step, (uint32_t)part};
     return true;
 }
 

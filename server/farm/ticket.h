@@ -1,6 +1,6 @@
 /* What the server and its workers agree on. */
 #pragma once
-#include "core/crew/crew.h"
+#include "core/exec/work_share.h"
 #include "server/job.h"
 
 #define BLOB_HEADER "Beambake-Blob" /* names the body of a task's result */
@@ -8,15 +8,15 @@
 /* Names one task. A run is one attempt at one bake, and has a random id as a job does. */
 typedef struct {
     job_id run;
-    crew_task task;
+    shared_task task;
 } ticket;
 
 typedef struct {
     char text[24];
 } task_name; /* STEP.PART */
 
-task_name task_name_of(crew_task task);
-bool task_parse(const char *text, crew_task *out);
+task_name task_name_of(shared_task task);
+bool task_parse(const char *text, shared_task *out);
 
 /* How often a worker tells NATS and the server that it is still at its task. */
 int64_t heartbeat_ms(int64_t lease_ms);

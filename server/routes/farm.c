@@ -28,7 +28,7 @@ static farm_run *find_run(call *c)
     return run;
 }
 
-static farm_run *find_task(call *c, crew_task *task)
+static farm_run *find_task(call *c, shared_task *task)
 {
     farm_run *run = find_run(c);
     if (!run || (task_parse(c->file_name, task) && farm_run_wants(run, *task))) return run;
@@ -89,7 +89,7 @@ void farm_get_data(call *c)
 
 void farm_note_task(call *c)
 {
-    crew_task task;
+    shared_task task;
     farm_run *run = find_task(c, &task);
     if (!run) return;
     json_t *note = c->body.count ? json_loadb((const char *)c->body.items, c->body.count, 0, NULL) : NULL;
@@ -130,7 +130,7 @@ static void store_on_pool(void *state)
 /* The task is looked up again after the result is stored, since anything may have happened meanwhile. */
 void farm_put_result(call *c)
 {
-    crew_task task;
+    shared_task task;
     farm_run *run = find_task(c, &task);
     if (!run) return;
     if (!blob_name_parse(http_header(c->http, BLOB_HEADER), &c->result.name)) {

@@ -1,7 +1,7 @@
 #include "server/routes/order.h"
 
 #include "core/base/text.h"
-#include "core/gltf/edits.h"
+#include "core/io/gltf/edits.h"
 #include "server/encoding.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Masks and previews, held against exact shadows. */
-#include "core/gltf/gltf.h"
-#include "core/mask/caster.h"
-#include "core/mask/divide.h"
+#include "core/io/gltf/gltf.h"
+#include "core/visibility/maps/caster.h"
+#include "core/visibility/maps/find_detail.h"
 #include "tests/support/probe.h"
 #include "tests/support/test.h"
 

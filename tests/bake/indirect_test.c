@@ -1,5 +1,5 @@
 /* Bounces, glowing surfaces and the sky, against answers worked out on paper. */
-#include "core/gltf/view.h"
+#include "core/io/gltf/view.h"
 #include "tests/support/picture.h"
 #include "tests/support/probe.h"
 #include "tests/support/test.h"

@@ -1,7 +1,7 @@
 /* Pages as PNG files. */
-#include "core/image/decode.h"
-#include "core/image/png.h"
-#include "core/image/srgb.h"
+#include "core/io/image/decode.h"
+#include "core/io/image/png.h"
+#include "core/io/image/srgb.h"
 #include "tests/support/probe.h"
 #include "tests/support/test.h"
 

@@ -1,5 +1,5 @@
 /* detail_lighting vertex: props leave the atlas, and carry their light at their vertices. */
-#include "core/gltf/view.h"
+#include "core/io/gltf/view.h"
 #include "tests/support/probe.h"
 #include "tests/support/test.h"
 

@@ -1,9 +1,9 @@
-/* What masks, simplified casters and convex outlines each save, beside the two brute-force methods that
+/* What shadow maps, simplified casters and convex outlines each save, beside the two brute-force methods that
  * Bikker's article starts from. A room holds eight lamps and sixteen props, balls or vases. Each method is
- * timed on one thread, from its own preparation to the strokes that shading takes. */
-#include "core/gltf/gltf.h"
-#include "core/mask/divide.h"
-#include "core/shade/masker.h"
+ * timed on one thread, from its own preparation to the bins that shading takes. */
+#include "core/io/gltf/gltf.h"
+#include "core/visibility/mapper.h"
+#include "core/visibility/maps/find_detail.h"
 #include "tests/support/model.h"
 #include "tests/support/volumes.h"
 
@@ -53,17 +53,17 @@ static bytes furnished_room(bool convex)
 
 typedef struct {
     const char *name;
-    enum { BY_BEAMS, BY_MASKS, BY_DEPTH_MAPS } way;
+    enum { BY_BEAMS, BY_SHADOW_MAPS, BY_DEPTH_MAPS } way;
     detail_options options;
 } method;
 
-static bool make_strokes(const method *how, tracer *t, masker *k, const detail_set *d, const canvas *c,
-                         const start_beam *beam, stroke_set *out)
+static bool make_bins(const method *how, tracer *t, mapper *k, const detail_set *d, const film_tiles *c,
+                      const start_beam *beam, binned_beam *out)
 {
-    if (how->way == BY_MASKS) return masker_trace(k, t, d, c, beam, NULL, out);
-    if (how->way == BY_DEPTH_MAPS) return masker_preview(k, d, c, beam, NULL, out);
-    const lit_set *lit = tracer_trace(t, d->receivers->world, beam);
-    return lit && strokes_from_light(d->receivers, c, lit, out);
+    if (how->way == BY_SHADOW_MAPS) return mapper_trace(k, t, d, c, beam, NULL, out);
+    if (how->way == BY_DEPTH_MAPS) return mapper_preview(k, d, c, beam, NULL, out);
+    const lit_set *lit = tracer_trace(t, d->patches->geometry, beam);
+    return lit && bins_from_light(d->patches, c, lit, out);
 }
 
 static double time_method(const method *how, const scene *s, const atlas *a)
@@ -71,32 +71,32 @@ static double time_method(const method *how, const scene *s, const atlas *a)
     double start = cpu_seconds();
     pool one = {.threads = 1};
     isa_path isa;
-    world w;
-    receivers r;
+    beam_scene w;
+    scene_patches r;
     detail_set d;
-    canvas c;
+    film_tiles c;
     must(!isa_choose(NULL, &isa, &err));
-    must(!(how->way == BY_BEAMS ? world_build(s, &one, &w, &err)
-                                : world_build_divided(s, TEXEL, &one, &w, &err)));
-    must(!receivers_build(&w, a, &one, &r, &err) && !detail_set_build(&r, how->options, &one, &d, &err));
+    must(!(how->way == BY_BEAMS ? beam_scene_build(s, &one, &w, &err)
+                                : beam_scene_build_with_detail(s, TEXEL, &one, &w, &err)));
+    must(!scene_patches_build(&w, a, &one, &r, &err) && !detail_set_build(&r, how->options, &one, &d, &err));
     tracer *t = tracer_create(isa);
-    masker *k = masker_create(isa);
-    must(t && k && canvas_create(a, &c));
+    mapper *k = mapper_create(isa);
+    must(t && k && film_tiles_create(a, &c));
 
     start_beams beams = {0};
     for (uint32_t i = 0; i < s->lights.count; i++) must(start_beams_add(&beams, s, i, &w.top.bounds));
     for (size_t i = 0; i < beams.count; i++) {
-        stroke_set set = {0};
-        must(make_strokes(how, t, k, &d, &c, &beams.items[i], &set));
-        stroke_set_free(&set);
+        binned_beam set = {0};
+        must(make_bins(how, t, k, &d, &c, &beams.items[i], &set));
+        binned_beam_free(&set);
     }
     array_free(&beams);
-    masker_free(k);
+    mapper_free(k);
     tracer_free(t);
-    canvas_free(&c);
+    film_tiles_free(&c);
     detail_set_free(&d);
-    receivers_free(&r);
-    world_free(&w);
+    scene_patches_free(&r);
+    beam_scene_free(&w);
     return cpu_seconds() - start;
 }
 
@@ -127,10 +127,10 @@ int main(void)
     static const method methods[] = {
         {"a depth map per light", BY_DEPTH_MAPS, {true, true}},
         {"beams alone", BY_BEAMS, {true, true}},
-        {"masks", BY_MASKS, {true, true}},
-        {"masks, simplified casters", BY_MASKS, {.no_outlines = true}},
-        {"masks, outlines", BY_MASKS, {.no_levels = true}},
-        {"masks, both", BY_MASKS, {false, false}},
+        {"masks", BY_SHADOW_MAPS, {true, true}},
+        {"masks, simplified casters", BY_SHADOW_MAPS, {.no_outlines = true}},
+        {"masks, outlines", BY_SHADOW_MAPS, {.no_levels = true}},
+        {"masks, both", BY_SHADOW_MAPS, {false, false}},
     };
     for (int convex = 0; convex < 2; convex++) {
         bytes glb = furnished_room(convex);

@@ -1,5 +1,5 @@
 /* What a build script uses to check a scene: --strict, inspect and diff. */
-#include "core/image/decode.h"
+#include "core/io/image/decode.h"
 #include "host/files.h"
 #include "tests/support/client.h"
 #include "tests/support/daemon.h"

@@ -1,5 +1,5 @@
 /* The glTF reader, up to a scene with its images, and the packer. */
-#include "core/gltf/gltf.h"
+#include "core/io/gltf/gltf.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Few mutations of a GLB leave its lengths right. So an input may also be a GLB from its JSON on, and then

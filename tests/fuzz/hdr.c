@@ -1,5 +1,5 @@
 /* The Radiance reader. */
-#include "core/image/hdr.h"
+#include "core/io/image/hdr.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

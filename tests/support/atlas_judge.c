@@ -21,7 +21,7 @@ static double world_area(const placed *p)
     return length(area_normal(p->world[0], p->world[1], p->world[2])) / 2;
 }
 
-static atlas_cut cut_of(const atlas_layout *layout, const atlas_piece *piece)
+static atlas_cut cut_of(const atlas_layout *layout, const chart_triangle *piece)
 {
     if (piece->cut == ATLAS_UNCUT) return (atlas_cut){{{0, 0}, {1, 0}, {0, 1}}};
     expect(layout->cuts.items && piece->cut < layout->cuts.count, "no such cut");
@@ -29,7 +29,7 @@ static atlas_cut cut_of(const atlas_layout *layout, const atlas_piece *piece)
 }
 
 static placed place_piece(const scene *s, const atlas *a, size_t instance, uint32_t triangle,
-                          const atlas_piece *piece)
+                          const chart_triangle *piece)
 {
     const atlas_layout *layout = &a->layouts.items[a->instances[instance].layout];
     const scene_mesh *mesh = &s->meshes.items[layout->mesh];
@@ -67,7 +67,7 @@ static placed_list place_all(const scene *s, const atlas *a)
         for (uint32_t t = 0; t < s->meshes.items[layout->mesh].triangle_count; t++) {
             double share = 0;
             for (uint32_t k = layout->first_piece[t]; k < layout->first_piece[t + 1]; k++) {
-                const atlas_piece *piece = &layout->pieces.items[k];
+                const chart_triangle *piece = &layout->pieces.items[k];
                 atlas_cut cut = cut_of(layout, piece);
                 share += cross2(sub2(cut.corner[1], cut.corner[0]), sub2(cut.corner[2], cut.corner[0]));
                 placed p = place_piece(s, a, i, t, piece);

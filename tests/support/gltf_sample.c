@@ -1,7 +1,7 @@
 #include "tests/support/gltf_sample.h"
 
-#include "core/gltf/glb.h"
-#include "core/gltf/json.h"
+#include "core/io/gltf/glb.h"
+#include "core/io/gltf/json.h"
 #include "tests/support/test.h"
 
 #include <stdio.h>
@@ -163,12 +163,12 @@ status scene_from_source(gltf_source source, scene *out, error *err)
     return st;
 }
 
-static atlas_piece plain_piece(const scene_mesh *mesh, uint32_t triangle, const atlas_cut *cut)
+static chart_triangle plain_piece(const scene_mesh *mesh, uint32_t triangle, const atlas_cut *cut)
 {
     const uint32_t *v = mesh->triangles[triangle].vertex;
     dvec3 a = widen(mesh->positions[v[0]]), b = widen(mesh->positions[v[1]]),
           c = widen(mesh->positions[v[2]]);
-    atlas_piece piece = {.cut = ATLAS_UNCUT};
+    chart_triangle piece = {.cut = ATLAS_UNCUT};
     for (int k = 0; k < 3; k++) {
         dvec3 p = add(a, add(scale(sub(b, a), cut->corner[k].x), scale(sub(c, a), cut->corner[k].y)));
         piece.uv[k] = (vec2){8 * p.x, 8 * p.y};
@@ -184,7 +184,7 @@ static atlas_layout plain_layout(const scene *s, uint32_t number, bool cut)
     atlas_layout layout = {.mesh = number, .first_piece = allocate(uint32_t, mesh->triangle_count + 1)};
     bool ok = layout.first_piece;
     for (uint32_t half = 0; ok && half < 2; half++) {
-        atlas_piece piece = plain_piece(mesh, 0, &halves[half]);
+        chart_triangle piece = plain_piece(mesh, 0, &halves[half]);
         piece.block = piece.cut = half;
         ok = array_push(&layout.blocks, (atlas_size){16, 32}) && array_push(&layout.cuts, halves[half]) &&
              (!cut || array_push(&layout.pieces, piece));

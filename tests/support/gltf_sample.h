@@ -1,7 +1,7 @@
 /* glTF documents for testing the reader and the writer: a small good one, to be edited into any other.
  * JSON is written with ' for ". A failure ends the test. */
 #pragma once
-#include "core/gltf/accessor.h"
+#include "core/io/gltf/accessor.h"
 
 typedef struct {
     json_t *root;

@@ -1,6 +1,6 @@
 /* The core's cache in memory, where a test can count its entries and spoil them. */
 #pragma once
-#include "core/cache/cache.h"
+#include "core/exec/cache.h"
 
 #include <pthread.h>
 

@@ -1,7 +1,7 @@
 /* Textures for tests. A failure aborts. */
 #pragma once
 #include "core/base/bytes.h"
-#include "core/image/bitmap.h"
+#include "core/io/image/bitmap.h"
 
 #define RGBA(r, g, b, a) ((rgba8){r, g, b, a})
 

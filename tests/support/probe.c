@@ -1,6 +1,6 @@
 #include "tests/support/probe.h"
 
-#include "core/image/exr.h"
+#include "core/io/image/exr.h"
 #include "host/uv_pool.h"
 #include "tests/support/test.h"
 

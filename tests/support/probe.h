@@ -2,7 +2,7 @@
  * Whatever cannot be done fails the test. */
 #pragma once
 #include "core/bake.h"
-#include "core/image/page.h"
+#include "core/io/image/page.h"
 #include "tests/support/model.h"
 
 /* Fields left out are as in the default settings, but for the first three. */

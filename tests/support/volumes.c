@@ -5,9 +5,9 @@
 typedef struct {
     int count;
     dvec3 corner[MAX_CORNERS];
-} piece;
+} cluster;
 
-typedef ARRAY(piece) pieces;
+typedef ARRAY(cluster) clusters;
 
 typedef struct {
     dvec3 normal, through;
@@ -40,7 +40,7 @@ static bool lies_in(const world_triangle *t, plane p)
     return true;
 }
 
-static double area_of(const piece *p)
+static double area_of(const cluster *p)
 {
     double doubled = 0;
     for (int k = 2; k < p->count; k++)
@@ -49,9 +49,9 @@ static double area_of(const piece *p)
 }
 
 /* The part above the plane if `side` is 1, or below it if -1. */
-static piece part_of(const piece *p, plane by, int side)
+static cluster part_of(const cluster *p, plane by, int side)
 {
-    piece out = {0};
+    cluster out = {0};
     for (int k = 0; k < p->count; k++) {
         if (out.count + 2 > MAX_CORNERS) abort();
         dvec3 a = p->corner[k], b = p->corner[(k + 1) % p->count];
@@ -63,16 +63,16 @@ static piece part_of(const piece *p, plane by, int side)
 }
 
 /* The volume is what is above all four planes. */
-static void subtract(piece p, const plane volume[4], pieces *out)
+static void subtract(cluster p, const plane volume[4], clusters *out)
 {
-    piece inside = p;
+    cluster inside = p;
     for (int k = 0; k < 4; k++) inside = part_of(&inside, volume[k], 1);
     if (area_of(&inside) < 1e-14) {
         if (!array_push(out, p)) abort();
         return;
     }
     for (int k = 0; k < 4; k++) {
-        piece outside = part_of(&p, volume[k], -1);
+        cluster outside = part_of(&p, volume[k], -1);
         if (area_of(&outside) >= 1e-14 && !array_push(out, outside)) abort();
         p = part_of(&p, volume[k], 1);
     }
@@ -83,8 +83,8 @@ double volumes_lit_area(const world_triangle *triangles, size_t count, size_t re
 {
     const world_triangle *r = &triangles[receiver];
     if (side_of_light(r, light) <= 0) return 0;
-    pieces lit = {0};
-    if (!array_push(&lit, (piece){3, {r->corner[0], r->corner[1], r->corner[2]}})) abort();
+    clusters lit = {0};
+    if (!array_push(&lit, (cluster){3, {r->corner[0], r->corner[1], r->corner[2]}})) abort();
 
     for (const world_triangle *o = triangles; o < triangles + count; o++) {
         int side = side_of_light(o, light);
@@ -94,7 +94,7 @@ double volumes_lit_area(const world_triangle *triangles, size_t count, size_t re
             dvec3 edge = sub(o->corner[(k + 1) % 3], o->corner[k]);
             volume[k] = (plane){scale(cross(toward(light, o->corner[k]), edge), side), o->corner[k]};
         }
-        pieces left = {0};
+        clusters left = {0};
         for (size_t i = 0; i < lit.count; i++) subtract(lit.items[i], volume, &left);
         array_free(&lit);
         lit = left;

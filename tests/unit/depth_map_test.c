@@ -1,4 +1,4 @@
-#include "core/mask/depth_filter.h"
+#include "core/visibility/maps/depth_filter.h"
 #include "tests/support/test.h"
 
 static const start_beam window = {.axis = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}},
@@ -74,7 +74,7 @@ static void small_triangles_leave_no_crack(void **state)
             float y0 = (float)row * side - 1, y1 = (float)(row + 1) * side - 1;
             draw_quad(&m, (vec3){x0, y0, 1}, (vec3){x1, y0, 1}, (vec3){x1, y1, 1}, (vec3){x0, y1, 1});
         }
-        for (int i = 0; i < 64 * 64; i++) expect_near(m.nearness.items[i], 1, 1e-6);
+        for (int i = 0; i < 64 * 64; i++) expect_near(m.inverse_depth.items[i], 1, 1e-6);
         depth_map_free(&m);
     }
 }

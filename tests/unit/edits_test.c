@@ -1,5 +1,5 @@
 /* What edits do to a document's nodes and lights. */
-#include "core/gltf/edits.h"
+#include "core/io/gltf/edits.h"
 #include "tests/support/model.h"
 #include "tests/support/test.h"
 

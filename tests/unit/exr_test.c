@@ -1,5 +1,5 @@
-#include "core/image/exr.h"
-#include "core/image/half.h"
+#include "core/io/image/exr.h"
+#include "core/io/image/half.h"
 #include "tests/support/test.h"
 
 static float value_of(int half)

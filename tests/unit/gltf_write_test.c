@@ -1,6 +1,6 @@
 /* What the writer keeps, adds and leaves out. */
-#include "core/gltf/document.h"
-#include "core/gltf/json.h"
+#include "core/io/gltf/document.h"
+#include "core/io/gltf/json.h"
 #include "tests/support/gltf_sample.h"
 #include "tests/support/test.h"
 

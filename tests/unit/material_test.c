@@ -1,5 +1,5 @@
-#include "core/image/decode.h"
-#include "core/image/srgb.h"
+#include "core/io/image/decode.h"
+#include "core/io/image/srgb.h"
 #include "core/scene/material.h"
 #include "tests/support/gltf_sample.h"
 #include "tests/support/picture.h"

@@ -1,5 +1,5 @@
 /* Our decoder, against what meshoptimizer's own encoder wrote. tests/fixtures/make has the recipe. */
-#include "core/gltf/meshopt_v1.h"
+#include "core/io/gltf/meshopt_v1.h"
 #include "host/files.h"
 #include "tests/support/test.h"
 

@@ -1,6 +1,6 @@
 /* Rays through the tree, against every triangle tried in turn. */
-#include "core/gltf/gltf.h"
-#include "core/light/texel.h"
+#include "core/atlas/texel.h"
+#include "core/io/gltf/gltf.h"
 #include "tests/support/model.h"
 #include "tests/support/test.h"
 
@@ -169,19 +169,19 @@ static void a_ray_at_a_texels_point_finds_that_texel(void **state)
     (void)state;
     scene s = ball_room(XYZ(0, 0, 0));
     atlas a;
-    world w;
-    receivers r;
+    beam_scene w;
+    scene_patches r;
     error err;
     atlas_options options = {.texel_size = 0.2, .page_size = 32, .padding = 2, .max_texels = 1e6};
     expect_ok(atlas_build(&s, &options, &one_thread, &a, &err), &err);
-    expect_ok(world_build(&s, &one_thread, &w, &err), &err);
-    expect_ok(receivers_build(&w, &a, &one_thread, &r, &err), &err);
+    expect_ok(beam_scene_build(&s, &one_thread, &w, &err), &err);
+    expect_ok(scene_patches_build(&w, &a, &one_thread, &r, &err), &err);
     ray_tree *t = tree_of(&s, NULL);
 
     double area = 0;
     for (uint32_t i = 0; i < s.instances.count; i++)
-        for (size_t k = 0; k < receivers_of(&r, i)->patches.count; k++) {
-            texel_walk walk = texel_walk_begin(&r, i, &receivers_of(&r, i)->patches.items[k]);
+        for (size_t k = 0; k < patches_of(&r, i)->patches.count; k++) {
+            texel_walk walk = texel_walk_begin(&r, i, &patches_of(&r, i)->patches.items[k]);
             for (texel_part part; texel_walk_next(&walk, &part);) {
                 area += part.area * length(cross(walk.surface.position.x, walk.surface.position.y));
                 if (part.area < 0.1 || i == 1) continue; /* the flat ball's two sides are one */
@@ -197,8 +197,8 @@ static void a_ray_at_a_texels_point_finds_that_texel(void **state)
         }
     expect_near(area / scene_area(&s), 1, 1e-4);
     ray_tree_free(t);
-    receivers_free(&r);
-    world_free(&w);
+    scene_patches_free(&r);
+    beam_scene_free(&w);
     atlas_free(&a);
     scene_free(&s);
 }

@@ -1,13 +1,13 @@
 /* The beam tracer against brute force, and against itself. */
-#include "core/gltf/gltf.h"
-#include "core/trace/beam.h"
+#include "core/accel/beam.h"
+#include "core/io/gltf/gltf.h"
 #include "tests/support/model.h"
 #include "tests/support/test.h"
 #include "tests/support/volumes.h"
 
 typedef struct {
     scene scene;
-    world world;
+    beam_scene geometry;
 } stage;
 
 static void stage_open(stage *s, model *m)
@@ -17,14 +17,14 @@ static void stage_open(stage *s, model *m)
     error err;
     expect_ok(gltf_parse(&(gltf_source){.file = span_of(&glb)}, &doc, &err), &err);
     expect_ok(gltf_read_scene(doc, &s->scene, &err), &err);
-    expect_ok(world_build(&s->scene, &(pool){.threads = 1}, &s->world, &err), &err);
+    expect_ok(beam_scene_build(&s->scene, &(pool){.threads = 1}, &s->geometry, &err), &err);
     gltf_free(doc);
     array_free(&glb);
 }
 
 static void stage_close(stage *s)
 {
-    world_free(&s->world);
+    beam_scene_free(&s->geometry);
     scene_free(&s->scene);
 }
 
@@ -43,9 +43,9 @@ static void trace_light(const stage *s, isa_path isa, visitor *visit, void *cont
 {
     start_beams beams = {0};
     tracer *t = tracer_create(isa);
-    expect(t && start_beams_add(&beams, &s->scene, 0, &s->world.top.bounds), "out of memory");
+    expect(t && start_beams_add(&beams, &s->scene, 0, &s->geometry.top.bounds), "out of memory");
     for (size_t i = 0; i < beams.count; i++) {
-        const lit_set *lit = tracer_trace(t, &s->world, &beams.items[i]);
+        const lit_set *lit = tracer_trace(t, &s->geometry, &beams.items[i]);
         expect(lit, "out of memory");
         for (size_t f = 0; f < lit->faces.count; f++) visit(context, s, lit, &lit->faces.items[f]);
     }
@@ -83,7 +83,7 @@ static void add_shares(void *context, const stage *s, const lit_set *lit, const 
 {
     ledger *l = context;
     const scene_mesh *mesh = &s->scene.meshes.items[s->scene.instances.items[f->instance].mesh];
-    const face_set *set = &world_mesh_of(&s->world, f->instance)->faces;
+    const face_set *set = &beam_mesh_of(&s->geometry, f->instance)->faces;
     const face *whole = &set->faces.items[f->face];
     face_basis basis = face_basis_of(set, whole);
     for (uint32_t i = 0; i < whole->triangle_count; i++) {
@@ -208,7 +208,7 @@ static void shared_meshes_agree_however_they_are_placed(void **state)
 /* Adds a lit face's area to its instance's. */
 static void add_areas(void *context, const stage *s, const lit_set *lit, const lit_face *f)
 {
-    const face_set *set = &world_mesh_of(&s->world, f->instance)->faces;
+    const face_set *set = &beam_mesh_of(&s->geometry, f->instance)->faces;
     face_basis basis = face_basis_of(set, &set->faces.items[f->face]);
     for (uint32_t p = 0; p < f->polygon_count; p++) {
         polygon part;
@@ -320,7 +320,7 @@ static void flat_neighbours_merge_and_others_do_not(void **state)
     model_place(m, mesh, (pose){0});
     stage s;
     stage_open(&s, m);
-    assert_int_equal(s.world.meshes[0].faces.faces.count, 1 + 6 + 2 + 2);
+    assert_int_equal(s.geometry.meshes[0].faces.faces.count, 1 + 6 + 2 + 2);
     stage_close(&s);
 }
 

@@ -1,0 +1,52 @@
+#include "core/accel/ray_tree.h"
+
+double ray_clearance(const ray_tree *t) { return t->clearance; }
+dvec3 ray_centre(const ray_tree *t) { return t->top.centre; }
+
+bool ray_cast(const ray_tree *t, const ray *r, unsigned ignored, ray_hit *out)
+{
+    return t->search(t, r, ignored, out);
+}
+
+bool ray_blocked(const ray_tree *t, const ray *r, unsigned ignored) { return t->search(t, r, ignored, NULL); }
+
+dvec3 ray_share(const ray_tree *t, const ray *r, ray_filter *filter, const void *context)
+{
+    if (ray_blocked(t, r, RAY_SEE_THROUGH | RAY_SHADOWLESS)) return (dvec3){0, 0, 0};
+    dvec3 share = {1, 1, 1};
+    ray rest = *r;
+    ray_hit hit;
+    while (t->any_see_through && dot(share, share) > 0 && ray_cast(t, &rest, RAY_SHADOWLESS, &hit)) {
+        dvec3 passed = filter(context, &hit);
+        share = product(share, passed);
+        rest.near = ray_beyond(t, &hit);
+    }
+    return share;
+}
+
+double ray_beyond(const ray_tree *t, const ray_hit *hit)
+{
+    return hit->distance * (1 + 0x1p-22) + t->clearance; /* at least the next float */
+}
+
+surface_point surface_point_at(const scene *s, uint32_t instance, uint32_t triangle, dvec2 at)
+{
+    const scene_instance *placed = &s->instances.items[instance];
+    const scene_mesh *mesh = &s->meshes.items[placed->mesh];
+    const uint32_t *vertex = mesh->triangles[triangle].vertex;
+    dvec3 first = widen(mesh->positions[vertex[0]]);
+    dvec3 to_x = affine_vector(&placed->world, sub(widen(mesh->positions[vertex[1]]), first)),
+          to_y = affine_vector(&placed->world, sub(widen(mesh->positions[vertex[2]]), first));
+    surface_point out = {
+        .position = add(affine_point(&placed->world, first), add(scale(to_x, at.x), scale(to_y, at.y))),
+        .face = scale(unit(cross(to_x, to_y)), placed->mirrored ? -1 : 1)};
+
+    affine turn = affine_for_normals(&placed->world);
+    const double weight[3] = {1 - at.x - at.y, at.x, at.y};
+    for (int k = 0; k < 3; k++) {
+        dvec3 n = unit(affine_vector(&turn, widen(mesh->normals[vertex[k]])));
+        out.normal = add(out.normal, scale(dot(n, n) > 0 ? n : out.face, weight[k]));
+    }
+    out.normal = dot(out.normal, out.normal) > 0 ? unit(out.normal) : out.face;
+    return out;
+}

@@ -1,0 +1,50 @@
+/* The ray tree's insides, shared by its builder, its queries and their kernel.
+ *
+ * As in the world, the triangles of a mesh that is placed once go into the top level, and a shared mesh has
+ * a level of its own. Each level's floats count from its own centre, so a scene's place does not matter. */
+#pragma once
+#include "core/accel/ray.h"
+#include "core/base/lanes.h"
+
+/* A link is an index times four, plus one of these. */
+enum { LINK_NODE, LINK_PACKET, LINK_INSTANCE };
+
+typedef struct {
+    vf side[3][2]; /* for each axis, the low and high sides of eight boxes; spare ones are empty */
+    uint32_t link[LANES];
+} ray_node;
+
+typedef struct {
+    vf corner[3][3];  /* by corner, then axis; in the top level, anticlockwise from the front in the world */
+    uint8_t shown[4]; /* for each set of ignored kinds, a bit for each lane that counts */
+    uint8_t reversed; /* a bit for each lane whose last two corners were swapped to make them so */
+    uint32_t instance[LANES], triangle[LANES];
+} ray_packet;
+
+typedef struct {
+    ARRAY(ray_node) nodes; /* the root is first */
+    ARRAY(ray_packet) packets;
+    dvec3 centre, half_size;
+} ray_level;
+
+/* An instance of a shared mesh. */
+typedef struct {
+    affine to_level; /* from the top level's coordinates to those of `level` */
+    const ray_level *level;
+    uint32_t instance;
+    unsigned kind;
+} ray_instance;
+
+/* Looks for the nearest hit, or with no `out` for any. */
+typedef bool ray_search(const ray_tree *t, const ray *r, unsigned ignored, ray_hit *out);
+ray_search ray_search_portable, ray_search_avx2;
+
+struct ray_tree {
+    const scene *scene;
+    ray_search *search;
+    ray_level top;
+    ray_level *meshes; /* one for each of the scene's; empty unless it is shared */
+    ARRAY(ray_instance) instances;
+    double clearance;
+    bool any_see_through;
+};

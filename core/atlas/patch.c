@@ -1,0 +1,218 @@
+#include "core/atlas/patch.h"
+
+/* A face is one patch if one triangle predicts the others this well. */
+#define TEXEL_TOLERANCE 2e-3 /* texels: a few roundings of a float at the far side of a page */
+#define NORMAL_TOLERANCE 1e-4
+
+/* The map that takes (0, 0), (1, 0) and (0, 1) to three corners. */
+static affine2 spanning(const dvec2 corner[3])
+{
+    return (affine2){corner[0], sub2(corner[1], corner[0]), sub2(corner[2], corner[0])};
+}
+
+/* First `inner`, then `outer`. */
+static affine2 compose(const affine2 *outer, const affine2 *inner)
+{
+    affine2 linear = {{0, 0}, outer->x, outer->y};
+    return (affine2){affine2_point(outer, inner->origin), affine2_point(&linear, inner->x),
+                     affine2_point(&linear, inner->y)};
+}
+
+/* The field that has the given values at (0, 0), (1, 0) and (0, 1) of what `m` maps to. */
+static field field_through(const affine2 *m, dvec3 at_origin, dvec3 at_x, dvec3 at_y)
+{
+    field f = {{0, 0, 0}, sub(at_x, at_origin), sub(at_y, at_origin)};
+    return (field){add(at_origin, field_at(&f, m->origin)), field_at(&f, m->x), field_at(&f, m->y)};
+}
+
+/* From a triangle's own coordinates to its face's. */
+static affine2 triangle_in_face(const scene_mesh *mesh, uint32_t triangle, const face_basis *basis)
+{
+    dvec2 corner[3];
+    for (int k = 0; k < 3; k++)
+        corner[k] = face_coordinates(basis, widen(mesh->positions[mesh->triangles[triangle].vertex[k]]));
+    return spanning(corner);
+}
+
+static const dvec2 whole_triangle[3] = {{0, 0}, {1, 0}, {0, 1}};
+
+/* One face, while its patches are made. */
+typedef struct {
+    const scene_mesh *mesh;
+    const atlas_layout *layout;
+    const face_set *set;
+    uint32_t number;
+    const face *face;
+    const uint32_t *triangles;
+    face_basis basis;
+} face_patcher;
+
+static affine2 face_to_block(const face_patcher *s, uint32_t triangle, const chart_triangle *piece)
+{
+    affine2 in_triangle =
+        spanning(piece->cut == ATLAS_UNCUT ? whole_triangle : s->layout->cuts.items[piece->cut].corner);
+    affine2 to_face = triangle_in_face(s->mesh, triangle, &s->basis),
+            in_face = compose(&to_face, &in_triangle);
+    affine2 from_face = affine2_inverse(&in_face);
+    affine2 to_block = spanning((dvec2[]){widen2(piece->uv[0]), widen2(piece->uv[1]), widen2(piece->uv[2])});
+    return compose(&to_block, &from_face);
+}
+
+static const chart_triangle *first_piece(const face_patcher *s, uint32_t triangle)
+{
+    return &s->layout->pieces.items[s->layout->first_piece[triangle]];
+}
+
+static dvec3 vertex_normal(const face_patcher *s, uint32_t triangle, int k)
+{
+    dvec3 normal = widen(s->mesh->normals[s->mesh->triangles[triangle].vertex[k]]);
+    return dot(normal, normal) > 0 ? normal : unit(cross(s->basis.to_x, s->basis.to_y));
+}
+
+static bool is_one_patch(const face_patcher *s, const affine2 *to_block)
+{
+    uint32_t lead = s->triangles[0];
+    if (s->face->triangle_count == 1) return first_piece(s, lead)->cut == ATLAS_UNCUT;
+
+    affine2 in_face = triangle_in_face(s->mesh, lead, &s->basis), to_lead = affine2_inverse(&in_face);
+    field normal = field_through(&to_lead, vertex_normal(s, lead, 0), vertex_normal(s, lead, 1),
+                                 vertex_normal(s, lead, 2));
+    for (const uint32_t *t = s->triangles; t < s->triangles + s->face->triangle_count; t++) {
+        const chart_triangle *piece = first_piece(s, *t);
+        if (piece->cut != ATLAS_UNCUT || piece->block != first_piece(s, lead)->block) return false;
+        for (int k = 0; k < 3; k++) {
+            dvec2 at =
+                face_coordinates(&s->basis, widen(s->mesh->positions[s->mesh->triangles[*t].vertex[k]]));
+            dvec2 miss = sub2(affine2_point(to_block, at), widen2(piece->uv[k]));
+            if (!(dot2(miss, miss) < TEXEL_TOLERANCE * TEXEL_TOLERANCE)) return false;
+            if (!(length(sub(field_at(&normal, at), vertex_normal(s, *t, k))) < NORMAL_TOLERANCE))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Completes a patch whose map and corners are still in its block's texels. One with no area is dropped. */
+static bool add_patch(const face_patcher *s, patch p, const dvec2 *corner, patch_set *out)
+{
+    double area = fabs(cross2(p.from_face.x, p.from_face.y));
+    if (!(area > 0 && area < INFINITY)) return true;
+
+    dvec2 low = corner[0], high = corner[0];
+    for (int k = 1; k < p.corner_count; k++) {
+        low = (dvec2){mind(low.x, corner[k].x), mind(low.y, corner[k].y)};
+        high = (dvec2){maxd(high.x, corner[k].x), maxd(high.y, corner[k].y)};
+    }
+    atlas_size block = s->layout->blocks.items[p.block];
+    p.x = (int)clampd(low.x + TEXEL_TOLERANCE, 0, block.width - 1);
+    p.y = (int)clampd(low.y + TEXEL_TOLERANCE, 0, block.height - 1);
+    p.width = (int)clampd(ceil(high.x - TEXEL_TOLERANCE), p.x + 1, block.width) - p.x;
+    p.height = (int)clampd(ceil(high.y - TEXEL_TOLERANCE), p.y + 1, block.height) - p.y;
+    p.from_face.origin = sub2(p.from_face.origin, (dvec2){p.x, p.y});
+    for (int k = 0; k < p.corner_count; k++)
+        p.corner[k] = (vec2){(float)(corner[k].x - p.x), (float)(corner[k].y - p.y)};
+    return array_push(&out->patches, p);
+}
+
+static bool add_face(const face_patcher *s, patch_set *out)
+{
+    dvec2 corner[FACE_CORNERS] = {0};
+    const chart_triangle *piece = first_piece(s, s->triangles[0]);
+    patch p = {.face = s->number,
+               .triangle = s->triangles[0],
+               .block = piece->block,
+               .is_whole_face = true,
+               .corner_count = s->face->corner_count};
+    p.from_face = face_to_block(s, p.triangle, piece);
+    if (is_one_patch(s, &p.from_face)) {
+        for (int k = 0; k < p.corner_count; k++) {
+            dvec3 point = widen(s->set->corners.items[s->face->first_corner + k]);
+            corner[k] = affine2_point(&p.from_face, face_coordinates(&s->basis, point));
+        }
+        return add_patch(s, p, corner, out);
+    }
+
+    for (const uint32_t *t = s->triangles; t < s->triangles + s->face->triangle_count; t++)
+        for (piece = first_piece(s, *t); piece < first_piece(s, *t + 1); piece++) {
+            p = (patch){.face = s->number, .triangle = *t, .block = piece->block, .corner_count = 3};
+            p.from_face = face_to_block(s, *t, piece);
+            for (int k = 0; k < 3; k++) corner[k] = widen2(piece->uv[k]);
+            if (!add_patch(s, p, corner, out)) return false;
+        }
+    return true;
+}
+
+static status patch_layout(void *context, size_t index, int worker, error *err)
+{
+    (void)worker;
+    scene_patches *r = context;
+    patch_set *out = &r->layouts[index];
+    face_patcher s = {.layout = &r->atlas->layouts.items[index]};
+    s.mesh = &r->geometry->scene->meshes.items[s.layout->mesh];
+    s.set = &r->geometry->meshes[s.layout->mesh].faces;
+    out->first = allocate(uint32_t, s.set->faces.count + 1);
+    if (!out->first) return FAIL_MEMORY(err);
+    if (atlas_layout_is_empty(s.layout)) return STATUS_OK;
+
+    for (; s.number < s.set->faces.count; s.number++) {
+        s.face = &s.set->faces.items[s.number];
+        s.triangles = s.set->triangles.items + s.face->first_triangle;
+        s.basis = face_basis_of(s.set, s.face);
+        if (!add_face(&s, out)) return FAIL_MEMORY(err);
+        out->first[s.number + 1] = (uint32_t)out->patches.count;
+    }
+    return STATUS_OK;
+}
+
+status scene_patches_build(const beam_scene *w, const atlas *a, pool *threads, scene_patches *out, error *err)
+{
+    *out = (scene_patches){w, a, allocate(patch_set, a->layouts.count)};
+    if (!out->layouts) return FAIL_MEMORY(err);
+    return pool_for(threads, a->layouts.count, patch_layout, out, err);
+}
+
+void scene_patches_free(scene_patches *r)
+{
+    for (size_t i = 0; r->layouts && i < r->atlas->layouts.count; i++) {
+        array_free(&r->layouts[i].patches);
+        free(r->layouts[i].first);
+    }
+    free(r->layouts);
+    r->layouts = NULL;
+}
+
+surface patch_surface(const scene_patches *r, uint32_t instance, const patch *p)
+{
+    const scene *s = r->geometry->scene;
+    const scene_instance *placed = &s->instances.items[instance];
+    const scene_mesh *mesh = &s->meshes.items[placed->mesh];
+    const face_set *set = &r->geometry->meshes[placed->mesh].faces;
+    face_basis basis = face_basis_of(set, &set->faces.items[p->face]);
+    affine2 to_face = affine2_inverse(&p->from_face);
+    dvec3 to_x = affine_vector(&placed->world, basis.to_x), to_y = affine_vector(&placed->world, basis.to_y);
+    field offset = field_through(&to_face, (dvec3){0, 0, 0}, to_x, to_y);
+
+    surface out = {.origin = add(affine_point(&placed->world, basis.origin), offset.origin)};
+    out.axis[0] = unit(offset.x);
+    out.axis[2] = scale(unit(cross(to_x, to_y)), placed->mirrored ? -1 : 1);
+    out.axis[1] = cross(out.axis[2], out.axis[0]);
+    out.position = (field){{0, 0, 0}, in_axes(out.axis, offset.x), in_axes(out.axis, offset.y)};
+    out.texel_size = maxd(length(offset.x), length(offset.y));
+
+    const dvec3 up = {0, 0, 1};
+    affine turn = affine_for_normals(&placed->world);
+    dvec3 normal[3];
+    for (int k = 0; k < 3; k++) {
+        dvec3 n = unit(affine_vector(&turn, widen(mesh->normals[mesh->triangles[p->triangle].vertex[k]])));
+        normal[k] = dot(n, n) > 0 ? in_axes(out.axis, n) : up;
+        out.smooth |= length(sub(normal[k], up)) > NORMAL_TOLERANCE;
+    }
+    out.normal = (field){.origin = up};
+    if (out.smooth) {
+        affine2 in_face = triangle_in_face(mesh, p->triangle, &basis),
+                in_patch = compose(&p->from_face, &in_face);
+        affine2 to_triangle = affine2_inverse(&in_patch);
+        out.normal = field_through(&to_triangle, normal[0], normal[1], normal[2]);
+    }
+    return out;
+}

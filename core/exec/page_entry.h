@@ -1,0 +1,23 @@
+/* A page's file, which a cache keeps by the page's texels so that it need not be compressed again. */
+#pragma once
+#include "core/base/pool.h"
+#include "core/base/progress.h"
+#include "core/exec/cache.h"
+#include "core/io/image/page.h"
+
+typedef enum { PAGE_EXR, PAGE_PNG } page_format;
+
+typedef struct {
+    const page *page; /* the caller sets these two, and zeroes the rest */
+    page_format format;
+
+    bytes content;
+    double intensity; /* lux for a texel of 1 */
+    digest sha256;
+    cache_key key;
+    bool recalled;
+} page_file;
+
+/* Makes several at once, since a hash or a PNG is work for one thread. `c` may be NULL. An EXR takes a step
+ * for each row. Whether or not it fails, the caller frees the contents. */
+status page_files_make(page_file *files, size_t count, cache *c, pool *threads, progress *rows, error *err);

@@ -1,0 +1,111 @@
+#include "core/exec/scene_keys.h"
+
+#include "core/scene/material.h"
+
+#include <assert.h>
+
+/* A member that is left out of a key makes rebakes stale. So whoever adds one to these structs adds it below,
+ * if it bears on a bake's result, and only then corrects the size here. */
+static_assert(sizeof(scene_mesh) == 64 && sizeof(scene_primitive) == 40, "a new member may belong in a key");
+static_assert(sizeof(scene_instance) == 152 && sizeof(scene_light) == 128,
+              "a new member may belong in a key");
+static_assert(sizeof(scene_material) == 304, "a new member may belong in a key");
+
+cache_key shape_key(const scene_mesh *mesh)
+{
+    cache_key key = {0};
+    KEY_ADD_ITEMS(&key, mesh->positions, mesh->vertex_count);
+    KEY_ADD_ITEMS(&key, mesh->normals, mesh->vertex_count);
+    KEY_ADD_ITEMS(&key, mesh->triangles, mesh->triangle_count);
+    for (const scene_primitive *p = mesh->primitives; p < mesh->primitives + mesh->primitive_count; p++) {
+        const uint32_t runs[] = {p->first_vertex, p->vertex_count, p->first_triangle, p->triangle_count};
+        KEY_ADD(&key, runs);
+    }
+    return key;
+}
+
+cache_key light_form_key(const scene_light *l)
+{
+    cache_key key = {0};
+    const double form[] = {l->kind, l->range, l->cos_inner, l->cos_outer, l->size};
+    KEY_ADD(&key, form);
+    if (l->kind != LIGHT_SUN) KEY_ADD(&key, l->position);
+    if (l->kind != LIGHT_POINT) KEY_ADD(&key, l->direction);
+    return key;
+}
+
+cache_key light_key(const scene_light *light)
+{
+    cache_key key = light_form_key(light);
+    KEY_ADD(&key, light->color);
+    return key;
+}
+
+static cache_key image_key(const bitmap *image)
+{
+    cache_key key = {0};
+    KEY_ADD(&key, image->width);
+    KEY_ADD_ITEMS(&key, image->pixels, (size_t)image->width * (size_t)image->height);
+    return key;
+}
+
+static void add_material(cache_key *key, const scene_material *m, const cache_key *images)
+{
+    const double numbers[] = {m->alpha, m->alpha_cutoff, m->transmission, m->alpha_mode, m->double_sided};
+    KEY_ADD(key, numbers);
+    KEY_ADD(key, m->color);
+    KEY_ADD(key, m->emission);
+    for (const material_map *map = m->maps; map < m->maps + MAP_COUNT; map++) {
+        const int how[] = {map->image != 0, map->sampler.wrap[0], map->sampler.wrap[1], map->sampler.nearest};
+        KEY_ADD(key, how);
+        if (map->image) KEY_ADD(key, images[map->image - 1]);
+    }
+}
+
+static cache_key mesh_key(const scene *s, const scene_mesh *mesh, const cache_key *images, bool with_looks)
+{
+    cache_key key = shape_key(mesh);
+    for (const scene_primitive *p = mesh->primitives; p < mesh->primitives + mesh->primitive_count; p++) {
+        KEY_ADD(&key, p->see_through);
+        if (!p->see_through && !with_looks) continue;
+        add_material(&key, material_of(s, p), images);
+        KEY_ADD_ITEMS(&key, p->paint, p->paint ? p->vertex_count : 0);
+    }
+    return key;
+}
+
+cache_key *mesh_keys(const scene *s, bool with_looks)
+{
+    cache_key *images = allocate(cache_key, s->images.count);
+    cache_key *keys = images ? allocate(cache_key, s->meshes.count) : NULL;
+    for (size_t i = 0; keys && i < s->images.count; i++) images[i] = image_key(&s->images.items[i].bitmap);
+    for (size_t i = 0; keys && i < s->meshes.count; i++)
+        keys[i] = mesh_key(s, &s->meshes.items[i], images, with_looks);
+    free(images);
+    return keys;
+}
+
+cache_key instance_key(const scene *s, uint32_t instance, const cache_key *meshes)
+{
+    const scene_instance *placed = &s->instances.items[instance];
+    cache_key key = meshes[placed->mesh];
+    const double facts[] = {instance,       placed->casts_no_shadow, placed->receives_no_light,
+                            placed->detail, placed->texel_scale,     placed->vertex_lux != NULL};
+    KEY_ADD(&key, facts);
+    KEY_ADD(&key, placed->world);
+    return key;
+}
+
+bool key_add_objects(cache_key *key, const scene *s, bool with_looks)
+{
+    cache_key *meshes = mesh_keys(s, with_looks);
+    if (!meshes) return false;
+    for (uint32_t i = 0; i < s->instances.count; i++) {
+        cache_key object = instance_key(s, i, meshes);
+        const uint32_t facts[] = {s->instances.items[i].mesh, s->instances.items[i].unseen};
+        KEY_ADD(key, object);
+        KEY_ADD(key, facts);
+    }
+    free(meshes);
+    return true;
+}

@@ -1,9 +1,0 @@
-/* Writes a split primitive's accessors. */
-#pragma once
-#include "core/gltf/output.h"
-#include "core/gltf/split.h"
-
-/* Points `copy`, a deep copy of the primitive's JSON, at new attributes, targets and indices. The lightmap
- * coordinates, from 0 to 1 across the block, become set number `texcoord`. */
-status geometry_write(output *out, const primitive *p, const split *s, atlas_size block, uint32_t texcoord,
-                      json_t *copy, error *err);

@@ -1,0 +1,61 @@
+/* Clusters: a few surfels that lie together on one smooth surface with no wall among them, and so can share
+ * their rays. They are found in the world, not in the atlas, so they run across seams and from mesh to mesh.
+ * They are large in the open, and small where other surfaces come near. */
+#pragma once
+#include "core/integrate/indirect/surfels.h"
+
+#define CLUSTER_LINKS 24
+
+typedef struct {
+    uint32_t first, count; /* its surfels, in `members`; the first is near the middle and sees the others */
+    vec3 centroid;         /* as a surfel's position */
+    float size;            /* metres: the side of the cube that it was cut to */
+    float fullness;        /* the share of that cube's cross-section that it covers, up to 1 */
+    uint32_t link_count;
+    uint32_t links[CLUSTER_LINKS]; /* the clusters that its surface runs on to, nearest first */
+} cluster;
+
+/* The clusters of one cube of space. */
+typedef struct {
+    int64_t at[3];
+    uint32_t first_member, member_count;
+    uint32_t first_cluster, cluster_count;
+} grid_cell;
+
+typedef struct {
+    const surfel_set *surfels;
+    uint32_t *members; /* every surfel's number, once */
+    ARRAY(cluster) clusters;
+    uint32_t **entries; /* as the surfels' entries, with the numbers of their clusters */
+    ARRAY(grid_cell) grid_cells;
+    uint32_t *table; /* of grid cells, by place: one more than their index */
+    size_t table_size;
+    double largest; /* of the sizes; a grid cell is twice that */
+} cluster_set;
+
+/* The largest clusters are `texels` across. Borrows the surfels. Whether or not it fails, the caller frees
+ * *out. */
+status clusters_build(const surfel_set *surfels, double texels, work_share *others, pool *threads,
+                      cluster_set *out, error *err);
+void clusters_free(cluster_set *set);
+
+/* Fills in the links, which reach this many times the sum of two clusters' sizes. */
+#define LINK_REACH 1.15
+status clusters_link(cluster_set *set, work_share *others, pool *threads, error *err);
+
+static inline const surfel *cluster_surfel(const cluster_set *set, const cluster *c, uint32_t member)
+{
+    return &set->surfels->surfels.items[set->members[c->first + member]];
+}
+
+/* For clusters.c and links.c: */
+
+#define GRID_CELLS_PER_TASK 128
+
+/* Whether the surface runs on from one surfel to the other without a crease or a step; and without a wall. */
+bool surfels_are_alike(const surfel_set *set, const surfel *a, const surfel *b);
+bool surfels_see_each_other(const surfel_set *set, const surfel *a, const surfel *b);
+
+/* A position in grid cells' sides, and the grid cell at a whole one, or NULL. */
+dvec3 grid_cell_coordinates(const cluster_set *set, dvec3 position);
+const grid_cell *grid_cell_at(const cluster_set *set, const int64_t at[3]);

@@ -1,0 +1,98 @@
+#include "core/integrate/indirect/coarse_atlas.h"
+
+#include <string.h>
+
+#define COARSENESS 2       /* times the real texel size, */
+#define MAX_SURFACE 0x1p18 /* or whatever keeps them to this many texels, since a backdrop may be vast */
+
+static bool has_no_texels(const atlas *a, size_t instance)
+{
+    return atlas_layout_is_empty(&a->layouts.items[a->instances[instance].layout]);
+}
+
+bool coarse_atlas_is_needed(const scene *s)
+{
+    for (size_t i = 0; i < s->instances.count; i++)
+        if (s->instances.items[i].receives_no_light) return true;
+    return false;
+}
+
+static status lay_out(const scene_patches *real, pool *threads, atlas *out, error *err)
+{
+    scene others = *real->geometry->scene;
+    others.instances.items = allocate(scene_instance, others.instances.count);
+    if (!others.instances.items) return FAIL_MEMORY(err);
+    for (size_t i = 0; i < others.instances.count; i++) {
+        scene_instance *turned = &others.instances.items[i];
+        *turned = real->geometry->scene->instances.items[i];
+        turned->receives_no_light = !turned->receives_no_light;
+        turned->texel_scale = 1;
+    }
+    atlas_options options = {
+        .texel_size = maxd(COARSENESS * real->atlas->texel_size, sqrt(scene_area(&others) / MAX_SURFACE)),
+        .page_size = 2048,
+        .padding = 2,
+        .max_texels = 2 * MAX_SURFACE};
+    status st = atlas_build(&others, &options, threads, out, err);
+    free(others.instances.items);
+    return st;
+}
+
+/* Adds the instances that have texels in `part`. */
+static bool join(atlas *whole, const atlas *part, size_t instance_count)
+{
+    uint32_t first_page = (uint32_t)whole->pages.count;
+    for (size_t i = 0; i < instance_count; i++)
+        if (first_page == 0 || !has_no_texels(part, i))
+            whole->instances[i] =
+                (atlas_instance){part->instances[i].layout + (uint32_t)whole->layouts.count,
+                                 part->instances[i].first_place + (uint32_t)whole->places.count};
+    bool ok = true;
+    for (size_t i = 0; ok && i < part->pages.count; i++) ok = array_push(&whole->pages, part->pages.items[i]);
+    for (size_t i = 0; ok && i < part->layouts.count; i++)
+        ok = array_push(&whole->layouts, part->layouts.items[i]);
+    for (size_t i = 0; ok && i < part->places.count; i++) {
+        atlas_place place = part->places.items[i];
+        ok = array_push(&whole->places, (atlas_place){place.page + first_page, place.x, place.y});
+    }
+    return ok;
+}
+
+status coarse_atlas_build(const scene_patches *real, const page *pages, const settings *chosen, isa_path isa,
+                          pool *threads, coarse_atlas *out, error *err)
+{
+    size_t instance_count = real->geometry->scene->instances.count, real_pages = real->atlas->pages.count;
+    *out = (coarse_atlas){.joined = {.texel_size = real->atlas->texel_size,
+                                     .instances = allocate(atlas_instance, instance_count)}};
+    TRY(lay_out(real, threads, &out->own, err));
+    if (!out->joined.instances || !join(&out->joined, real->atlas, instance_count) ||
+        !join(&out->joined, &out->own, instance_count))
+        return FAIL_MEMORY(err);
+    out->pages = allocate(page, out->joined.pages.count);
+    if (!out->pages) return FAIL_MEMORY(err);
+    memcpy(out->pages, pages, real_pages * sizeof *pages);
+
+    scene_patches own;
+    progress unreported = {0};
+    direct_counts counts;
+    status st = scene_patches_build(real->geometry, &out->own, threads, &own, err);
+    if (st == STATUS_OK)
+        st = direct_light(&own, chosen, NULL, NULL, isa, threads, &unreported, out->pages + real_pages,
+                          &counts, err);
+    scene_patches_free(&own);
+    return st == STATUS_OK ? scene_patches_build(real->geometry, &out->joined, threads, &out->patches, err)
+                           : st;
+}
+
+void coarse_atlas_free(coarse_atlas *s)
+{
+    for (size_t i = 0; s->pages && i < s->own.pages.count; i++)
+        page_free(&s->pages[s->joined.pages.count - 1 - i]);
+    free(s->pages);
+    scene_patches_free(&s->patches);
+    array_free(&s->joined.pages);
+    array_free(&s->joined.layouts);
+    array_free(&s->joined.places);
+    free(s->joined.instances);
+    atlas_free(&s->own);
+}

@@ -1,0 +1,13 @@
+/* Lights that a job's settings add. They go into the document, so from then on they are like its own. */
+#pragma once
+#include "core/io/gltf/gltf.h"
+
+#include <jansson.h>
+
+/* A list of KHR_lights_punctual's light objects, each with its place: docs/settings.md has the form.
+ * What is wrong with one is STATUS_USAGE. */
+status added_lights_check(const json_t *list, error *err);
+
+/* Gives each a new node in the baked scene. `lights` is a checked list as JSON text, or empty.
+ * `sun` is azimuth and elevation in degrees, and lux, which is 0 for none. */
+status gltf_add_lights(gltf *doc, const char *lights, const double sun[3], error *err);

@@ -1,0 +1,51 @@
+/* A parsed document, as the files of this folder see it.
+ *
+ * Parsing settles where the bytes are: every buffer and image is loaded, images become buffer views,
+ * geometry is decompressed, and every view and accessor is checked. What follows cannot tell a compressed
+ * glTF with outside files from a plain GLB. */
+#pragma once
+#include "core/io/gltf/accessor.h"
+#include "core/io/gltf/gltf.h"
+#include "core/io/gltf/item.h"
+
+/* The GLB's binary chunk, a decoded data URI, an outside file, or something decompressed. */
+typedef struct {
+    span content;
+    uint8_t *owned; /* the content, unless it is borrowed from the source */
+} gltf_file;
+
+typedef struct {
+    uint32_t file;
+    uint32_t offset, size;
+    uint32_t stride; /* or 0 */
+} gltf_view;
+
+struct gltf {
+    json_t *root;
+    json_t *nodes, *meshes, *materials, *skins; /* the root's lists of objects; NULL where absent */
+    ARRAY(gltf_file) files;
+    ARRAY(gltf_view) views;
+    ARRAY(accessor) accessors;
+    bool has_outside_files;
+    scene_limits limits;
+    size_t decoded_size; /* what decompressing has taken so far, in bytes */
+};
+
+/* Fills in the files and views. `chunk` is the GLB's binary chunk, whose data is NULL if there is none. */
+status gltf_load_storage(gltf *doc, const gltf_source *source, span chunk, error *err);
+
+/* Counts memory that decompressing `owner` is about to take, and refuses it if the scene takes too much. */
+status gltf_charge_decoded(gltf *doc, const item *owner, size_t size, error *err);
+
+/* Does that, adds a file of so many zeros at *data, and makes *view the whole of it. */
+status gltf_add_decoded(gltf *doc, const item *owner, size_t size, gltf_view *view, uint8_t **data,
+                        error *err);
+
+/* Appends to one of the root's lists, which is made if absent. Takes the value, even if NULL or on failure.
+ */
+bool gltf_append(json_t *root, const char *list, json_t *value);
+
+static inline bool gltf_set_whole(json_t *object, const char *key, size_t value)
+{
+    return json_object_set_new(object, key, json_integer((json_int_t)value)) == 0;
+}

@@ -1,0 +1,117 @@
+#include "core/io/gltf/extension.h"
+
+#include "core/io/gltf/draco.h"
+#include "core/io/gltf/instancing.h"
+#include "core/io/gltf/meshopt.h"
+
+#include <string.h>
+
+static const char *const codecs[] = {DRACO_EXTENSION, MESHOPT_EXTENSION, MESHOPT_KHR_EXTENSION};
+
+static bool is_codec(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(codecs); i++)
+        if (strcmp(name, codecs[i]) == 0) return true;
+    return false;
+}
+
+static bool starts_with_any(const char *name, const char *const *prefixes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0) return true;
+    return false;
+}
+
+/* Either we implement it, or it is about appearance and can be carried through unread. */
+static bool is_understood(const char *name)
+{
+    static const char *const prefixes[] = {
+        "KHR_lights_punctual", "KHR_mesh_quantization", "KHR_animation_pointer",  "KHR_xmp",
+        "KHR_node_visibility", "KHR_node_hoverability", "KHR_node_selectability", INSTANCING_EXTENSION,
+        "KHR_materials_",      "EXT_materials_",        "ADOBE_materials_",       "KHR_texture_",
+        "EXT_texture_",        "MSFT_texture_",         "MSFT_packing_",
+    };
+    return is_codec(name) || starts_with_any(name, prefixes, COUNT_OF(prefixes));
+}
+
+/* Sound, physics, behaviour, metadata and shaders. They leave light alone, but may own buffer views. */
+static bool is_beside_the_point(const char *name)
+{
+    static const char *const prefixes[] = {
+        "KHR_audio",         "MSFT_audio_",
+        "OMI_audio_",        "KHR_physics_",
+        "OMI_physics_",      "OMI_collider",
+        "KHR_implicit_",     "KHR_collision_",
+        "KHR_interactivity", "EXT_structural_meta",
+        "EXT_mesh_features", "EXT_instance_features",
+        "KHR_technique",     "AGI_",
+    };
+    return starts_with_any(name, prefixes, COUNT_OF(prefixes));
+}
+
+static const char *name_at(const json_t *names, size_t i)
+{
+    const char *name = json_string_value(json_array_get(names, i));
+    return name ? name : "with no name";
+}
+
+status extensions_check(const item *root, error *err)
+{
+    json_t *used, *required;
+    TRY(item_array(root, "extensionsUsed", &used, err));
+    TRY(item_array(root, "extensionsRequired", &required, err));
+    for (size_t i = 0; i < json_array_size(required); i++) {
+        const char *name = name_at(required, i);
+        if (is_understood(name) || is_beside_the_point(name)) continue;
+        return FAIL(err, STATUS_BAD_SCENE,
+                    "the scene requires the extension %.100s, which is not supported: export it without that",
+                    name);
+    }
+    return STATUS_OK;
+}
+
+bool extensions_are_understood(const gltf *doc)
+{
+    const json_t *used = json_object_get(doc->root, "extensionsUsed");
+    for (size_t i = 0; i < json_array_size(used); i++)
+        if (!is_understood(name_at(used, i))) return false;
+    return true;
+}
+
+bool extension_is_used(const gltf *doc, const char *name)
+{
+    const json_t *used = json_object_get(doc->root, "extensionsUsed");
+    for (size_t i = 0; i < json_array_size(used); i++)
+        if (strcmp(name_at(used, i), name) == 0) return true;
+    return false;
+}
+
+static void drop_from_each(const json_t *list)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        json_t *object = json_array_get(list, i), *extensions = json_object_get(object, "extensions");
+        for (size_t k = 0; k < COUNT_OF(codecs); k++)
+            if (json_object_del(extensions, codecs[k]) == 0 && json_object_size(extensions) == 0) {
+                json_object_del(object, "extensions");
+                break;
+            }
+    }
+}
+
+static void drop_names(json_t *root, const char *key)
+{
+    json_t *names = json_object_get(root, key);
+    for (size_t i = json_array_size(names); i-- > 0;)
+        if (is_codec(name_at(names, i))) json_array_remove(names, i);
+    if (json_array_size(names) == 0) json_object_del(root, key);
+}
+
+void extensions_drop_compression(gltf *doc)
+{
+    for (size_t m = 0; m < json_array_size(doc->meshes); m++)
+        drop_from_each(json_object_get(json_array_get(doc->meshes, m), "primitives"));
+    drop_from_each(json_object_get(doc->root, "buffers"));
+    drop_from_each(json_object_get(doc->root, "bufferViews"));
+    drop_names(doc->root, "extensionsUsed");
+    drop_names(doc->root, "extensionsRequired");
+}

@@ -1,0 +1,100 @@
+#include "core/io/gltf/light.h"
+
+#include "core/base/trig.h"
+
+#include <string.h>
+
+/* Far beyond any lamp, and leaves a float room for dividing by small distances and adding lights up. */
+#define MAX_INTENSITY 1e18
+
+/* A right angle, as exporters round it up to 1.571. */
+#define MAX_CONE_ANGLE (PI / 2 + 1e-3)
+
+static status read_kind(const item *light, light_kind *out, error *err)
+{
+    static const char *const names[] = {
+        [LIGHT_POINT] = "point", [LIGHT_SPOT] = "spot", [LIGHT_SUN] = "directional"};
+    const char *name = "";
+    TRY(item_text(light, "type", &name, err));
+    for (*out = 0; *out < COUNT_OF(names); ++*out)
+        if (strcmp(name, names[*out]) == 0) return STATUS_OK;
+    return REFUSE(light, err, "its type is \"%.20s\", not point, spot or directional", name);
+}
+
+static status read_color(const item *light, dvec3 *out, error *err)
+{
+    double color[3] = {1, 1, 1}, intensity = 1;
+    TRY(item_numbers(light, "color", 3, color, err));
+    TRY(item_number(light, "intensity", &intensity, err));
+    if (intensity < 0 || color[0] < 0 || color[1] < 0 || color[2] < 0)
+        return REFUSE(light, err, "its color and intensity must not be negative");
+    *out = scale((dvec3){color[0], color[1], color[2]}, intensity);
+    if (maxd(out->x, maxd(out->y, out->z)) > MAX_INTENSITY)
+        return REFUSE_LIMIT(light, err, "its intensity is over %g", MAX_INTENSITY);
+    return STATUS_OK;
+}
+
+static status read_cone(const item *light, scene_light *out, error *err)
+{
+    item spot;
+    double inner = 0, outer = PI / 4;
+    TRY(item_object(light, "spot", &spot, err));
+    TRY(item_number(&spot, "innerConeAngle", &inner, err));
+    TRY(item_number(&spot, "outerConeAngle", &outer, err));
+    if (inner < 0 || inner > outer || outer <= 0 || outer > MAX_CONE_ANGLE)
+        return REFUSE(light, err, "its cone angles are %g and %g, not 0 <= inner <= outer <= pi/2", inner,
+                      outer);
+    out->cos_inner = maxd(cosine(inner), 0);
+    out->cos_outer = maxd(cosine(outer), 0);
+    return STATUS_OK;
+}
+
+/* From the extras of a light or of its node. Extras may be any JSON; only an object can hold a size. */
+static status read_size(const item *owner, scene_light *out, error *err)
+{
+    bool is_sun = out->kind == LIGHT_SUN;
+    const char *key = is_sun ? "bake_angle" : "bake_radius";
+    double most = is_sun ? SCENE_MAX_SUN_ANGLE : SCENE_MAX_RADIUS;
+    const json_t *value = json_object_get(item_get(owner, "extras"), key);
+    if (!value) return STATUS_OK;
+    double size = json_number_value(value);
+    if (!json_is_number(value) || size < 0 || size > most)
+        return REFUSE(owner, err, "its %s must be %s from 0 to %g", key, is_sun ? "degrees" : "metres", most);
+    scene_light_resize(out, size, size);
+    out->states_size = true;
+    return STATUS_OK;
+}
+
+status light_read_definition(const item *light, scene_light *out, error *err)
+{
+    out->range = INFINITY;
+    TRY(read_kind(light, &out->kind, err));
+    TRY(read_color(light, &out->color, err));
+    if (out->kind != LIGHT_SUN) TRY(item_number(light, "range", &out->range, err));
+    if (out->range <= 0) return REFUSE(light, err, "its range must be more than 0, or left out");
+    if (out->kind == LIGHT_SPOT) TRY(read_cone(light, out, err));
+    return read_size(light, out, err);
+}
+
+status light_read(const gltf *doc, const item *node, const affine *world, scene *out, error *err)
+{
+    item root = item_root(doc->root), link, extension;
+    json_t *lights;
+    uint32_t number;
+    TRY(item_extension(node, LIGHT_EXTENSION, &link, err));
+    if (!link.json) return STATUS_OK;
+    TRY(item_extension(&root, LIGHT_EXTENSION, &extension, err));
+    TRY(item_array(&extension, "lights", &lights, err));
+    TRY(item_link(&link, "light", json_array_size(lights), &number, err));
+
+    item definition = item_at(lights, "light", number);
+    scene_light light = {.node = node->number, .position = world->origin, .direction = {0, 0, -1}};
+    TRY(light_read_definition(&definition, &light, err));
+    TRY(read_size(node, &light, err));
+    if (light.kind != LIGHT_POINT) {
+        if (!isnormal(dot(world->z, world->z)))
+            return REFUSE(node, err, "its scale leaves its light with no direction");
+        light.direction = unit(sub((dvec3){0}, world->z));
+    }
+    return array_push(&out->lights, light) ? STATUS_OK : FAIL_MEMORY(err);
+}

@@ -1,0 +1,38 @@
+/* A GLB in the making: a copy of a document's JSON to edit, and the bytes that its views refer to. */
+#pragma once
+#include "core/io/gltf/document.h"
+
+typedef ARRAY(uint32_t) slot_stack;
+
+typedef struct {
+    const gltf *doc;
+    json_t *root;
+    bytes added;            /* new data: the file after the document's last */
+    ARRAY(gltf_view) views; /* one for each of the root's bufferViews */
+    /* Numbers that nothing will refer to any longer. New accessors and views take them first. */
+    slot_stack spare_accessors, spare_views;
+} output;
+
+/* The caller frees the output even on failure. */
+status output_begin(output *out, const gltf *doc, error *err);
+void output_free(output *out);
+
+/* Makes spare what only the triangles that the atlas unwrapped use. The caller must go on to replace all of
+ * those. */
+status output_reclaim(output *out, const scene *s, const atlas *a, error *err);
+
+typedef struct {
+    uint32_t number;
+    json_t *json;  /* the output's own */
+    uint8_t *data; /* zeroed, for the caller to fill before adding another */
+    uint32_t stride;
+} new_accessor;
+
+/* Adds an accessor with a view of its own. `like` is its JSON, which is taken even if NULL or on failure.
+ * `element_size` is in bytes. */
+status output_add_accessor(output *out, json_t *like, size_t count, uint32_t element_size, bool is_indices,
+                           new_accessor *added, error *err);
+
+/* Gathers what the views refer to into one buffer. The bytes do not depend on how it was spread over files.
+ */
+status output_finish(output *out, bytes *glb, error *err);

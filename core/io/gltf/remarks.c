@@ -1,0 +1,204 @@
+#include "core/io/gltf/remarks.h"
+
+#include "core/base/text.h"
+#include "core/io/gltf/document.h"
+#include "core/io/gltf/hierarchy.h"
+#include "core/io/gltf/light.h"
+
+#include <string.h>
+
+/* Extensions that bring light of their own are too many to list, but they all say so in their names. */
+static bool brings_light(const char *name)
+{
+    return strstr(name, "_lights") || strstr(name, "_environment") || strstr(name, "_sky");
+}
+
+static status remark_on_lights(const gltf *doc, warnings *w, error *err)
+{
+    const json_t *used = json_object_get(doc->root, "extensionsUsed");
+    for (size_t i = 0; i < json_array_size(used); i++) {
+        const char *name = json_string_value(json_array_get(used, i));
+        if (!name || !brings_light(name) || strcmp(name, LIGHT_EXTENSION) == 0) continue;
+        TRY(warnings_raise(w, WARNING_IGNORED_FEATURE, WARNING_NO_NODE, NULL, err,
+                           "The scene uses %.64s, which is ignored. Use point, spot and directional lights, "
+                           "glowing surfaces or a sky_image instead.",
+                           name));
+    }
+    return STATUS_OK;
+}
+
+static const json_t *lights_of(const gltf *doc)
+{
+    return json_object_get(json_object_get(json_object_get(doc->root, "extensions"), LIGHT_EXTENSION),
+                           "lights");
+}
+
+static status remark_on_unplaced_lights(const gltf *doc, const scene *s, warnings *w, error *err)
+{
+    if (json_array_size(lights_of(doc)) == 0 || s->lights.count > 0) return STATUS_OK;
+    return warnings_raise(w, WARNING_IGNORED_FEATURE, WARNING_NO_NODE, NULL, err,
+                          "The file has lights, but none is on a visible node of its default scene, which is "
+                          "the only one baked.");
+}
+
+static status remark_on_material(const item *material, const scene_instance *user, warnings *w, error *err)
+{
+    static const struct {
+        const char *extension, *key; /* without which it does nothing to light */
+        const char *advice;
+    } ignored[] = {
+        {"KHR_materials_diffuse_transmission", "diffuseTransmissionFactor",
+         "the surface blocks light. Use KHR_materials_transmission or alpha to let some through"},
+        {"ADOBE_materials_thin_transparency", "transmissionFactor",
+         "the surface blocks light. Use KHR_materials_transmission instead"},
+        {"KHR_materials_volume", "attenuationDistance",
+         "light that passes is neither tinted by depth nor bent. Put the tint in the base colour"},
+    };
+    for (size_t i = 0; i < COUNT_OF(ignored); i++) {
+        const json_t *extension = json_object_get(item_get(material, "extensions"), ignored[i].extension);
+        if (!(json_number_value(json_object_get(extension, ignored[i].key)) > 0)) continue;
+        error what;
+        item_blame(material, &what, "%s is ignored", ignored[i].extension);
+        TRY(warnings_raise(w, WARNING_IGNORED_FEATURE, user->node, &user->world.origin, err, "%s, so %s.",
+                           what.message, ignored[i].advice));
+    }
+    return STATUS_OK;
+}
+
+/* Each is told once, of the first node that has it. `seen` has a flag for each mesh and then each material.
+ */
+static status remark_on_materials(const gltf *doc, const scene *s, bool *seen, warnings *w, error *err)
+{
+    for (const scene_instance *i = s->instances.items; i < s->instances.items + s->instances.count; i++) {
+        if (seen[i->mesh]) continue;
+        seen[i->mesh] = true;
+        const scene_mesh *mesh = &s->meshes.items[i->mesh];
+        for (const scene_primitive *p = mesh->primitives; p < mesh->primitives + mesh->primitive_count; p++) {
+            if (!p->material || seen[s->meshes.count + p->material - 1]) continue;
+            seen[s->meshes.count + p->material - 1] = true;
+            item material = item_at(doc->materials, "material", p->material - 1);
+            TRY(remark_on_material(&material, i, w, err));
+        }
+    }
+    return STATUS_OK;
+}
+
+/* A near miss of one of our keys, or one of them where it is not read. `read` counts those at the start of
+ * the list that this kind of item may have. Other tools' keys are let be. */
+static status remark_on_extras(const item *owner, size_t read, uint32_t node, const dvec3 *at, warnings *w,
+                               error *err)
+{
+    enum { MOST_SLIPS = 3 };
+    static const char *const keys[] = {"bake_radius",        "bake_angle",       "bake_cast_shadow",
+                                       "bake_receive_light", "bake_texel_scale", "bake_detail"};
+    json_t *extras = item_get(owner, "extras");
+    for (void *member = json_object_iter(extras); member; member = json_object_iter_next(extras, member)) {
+        text_guess guess = {.typed = json_object_iter_key(member)};
+        if (strncasecmp(guess.typed, "bake", 4) != 0 || strlen(guess.typed) <= strlen("bake_")) continue;
+        bool is_read = false;
+        for (size_t i = 0; i < COUNT_OF(keys); i++) {
+            text_guess_offer(&guess, keys[i]);
+            is_read |= i < read && strcmp(guess.typed, keys[i]) == 0;
+        }
+        if (is_read || guess.distance > MOST_SLIPS) continue;
+        error what;
+        if (at)
+            error_format(&what, "\"%.64s\" in its extras is ignored", guess.typed);
+        else
+            item_blame(owner, &what, "\"%.64s\" in its extras is ignored", guess.typed);
+        TRY(warnings_raise(w, WARNING_IGNORED_FEATURE, node, at, err,
+                           "%s. Set %s on the node, which in Blender is the object.", what.message,
+                           guess.nearest));
+    }
+    return STATUS_OK;
+}
+
+static status remark_on_all_extras(const gltf *doc, placement *nodes, warnings *w, error *err)
+{
+    TRY(hierarchy_place(doc, nodes, err));
+    for (uint32_t i = 0; i < json_array_size(doc->nodes); i++) {
+        item node = item_at(doc->nodes, "node", i);
+        if (nodes[i].in_scene) TRY(remark_on_extras(&node, SIZE_MAX, i, &nodes[i].world.origin, w, err));
+    }
+    const struct {
+        const json_t *list;
+        const char *kind;
+        size_t read;
+    } others[] = {{lights_of(doc), "light", 2}, {doc->meshes, "mesh", 0}, {doc->materials, "material", 0}};
+    for (size_t k = 0; k < COUNT_OF(others); k++)
+        for (size_t i = 0; i < json_array_size(others[k].list); i++) {
+            item owner = item_at(others[k].list, others[k].kind, i);
+            TRY(remark_on_extras(&owner, others[k].read, WARNING_NO_NODE, NULL, w, err));
+        }
+    return STATUS_OK;
+}
+
+status gltf_remark_on_ignored(const gltf *doc, const scene *s, warnings *w, error *err)
+{
+    TRY(remark_on_lights(doc, w, err));
+    TRY(remark_on_unplaced_lights(doc, s, w, err));
+    bool *seen = allocate(bool, s->meshes.count + s->materials.count);
+    placement *nodes = allocate(placement, json_array_size(doc->nodes));
+    status st = seen && nodes ? remark_on_materials(doc, s, seen, w, err) : FAIL_MEMORY(err);
+    if (st == STATUS_OK) st = remark_on_all_extras(doc, nodes, w, err);
+    free(nodes);
+    free(seen);
+    return st;
+}
+
+static status remark_on_given(const item *mesh, const atlas_given *given, const scene_instance *user,
+                              uv_mode mode, warnings *w, error *err)
+{
+    static const struct {
+        const char *fault, *cure;
+    } texts[] = {
+        [GIVEN_INCOMPLETE] = {"is missing from some vertices", "Give every primitive one"},
+        [GIVEN_TILING] = {"leaves the square from 0 to 1, as tiling coordinates do",
+                          "Unwrap it for a lightmap"},
+        [GIVEN_COLLAPSED] = {"gives some triangles no area", "Unwrap every face"},
+        [GIVEN_OVERLAPPING] = {"overlaps itself", "Pack its islands apart"},
+        [GIVEN_CROWDED] = {"has islands too close for their padding", "Pack them with a wider margin"},
+        [GIVEN_TOO_LARGE] = {"needs more than a page at this texel size", "Raise page_size or texel_size"},
+    };
+    error what;
+    const char *cure = texts[given->fault].cure;
+    item_blame(mesh, &what, "its TEXCOORD_1 %s", texts[given->fault].fault);
+    if (mode == UV_KEEP && !given->kept)
+        return FAIL(err, STATUS_BAD_SCENE, "%s, so it cannot be kept. %s, or set uv to auto", what.message,
+                    cure);
+    const char *outcome = !given->kept                    ? "it was unwrapped anew"
+                          : given->fault == GIVEN_CROWDED ? "light bleeds between them"
+                                                          : "its texels are larger";
+    return warnings_raise(w, WARNING_UNUSABLE_UV, user->node, &user->world.origin, err,
+                          "%s, so %s. %s, or set uv to unwrap.", what.message, outcome, cure);
+}
+
+static status remark_on_absent(const item *mesh, const scene_instance *user, warnings *w, error *err)
+{
+    error what;
+    item_blame(mesh, &what, "it has no TEXCOORD_1 to keep, or a morph target moves it");
+    return warnings_raise(w, WARNING_UNUSABLE_UV, user->node, &user->world.origin, err,
+                          "%s, so it was unwrapped. Export a second UV map, or set uv to auto.",
+                          what.message);
+}
+
+status gltf_remark_on_coordinates(const gltf *doc, const scene *s, const atlas *a, uv_mode mode, warnings *w,
+                                  error *err)
+{
+    bool *seen = allocate(bool, a->layouts.count);
+    status st = seen ? STATUS_OK : FAIL_MEMORY(err);
+    for (size_t i = 0; st == STATUS_OK && i < s->instances.count; i++) {
+        uint32_t number = a->instances[i].layout;
+        const atlas_layout *layout = &a->layouts.items[number];
+        const scene_instance *user = &s->instances.items[i];
+        bool is_absent =
+            mode == UV_KEEP && !user->receives_no_light && !s->meshes.items[layout->mesh].given_uv;
+        if (!(layout->given.fault || is_absent) || seen[number]) continue;
+        seen[number] = true;
+        item mesh = item_at(doc->meshes, "mesh", s->meshes.items[layout->mesh].number);
+        st = is_absent ? remark_on_absent(&mesh, user, w, err)
+                       : remark_on_given(&mesh, &layout->given, user, mode, w, err);
+    }
+    free(seen);
+    return st;
+}

@@ -1,0 +1,183 @@
+/* A ZIP-compressed EXR is a header and independent blocks of 16 rows. Compressing them is most of the
+ * cost, so each is a task here, and OpenEXRCore only frames the finished chunks. That also avoids its
+ * compressor, which in 3.1 corrupts a block that deflates to exactly its own size. */
+#include "core/io/image/exr.h"
+
+#include "core/io/image/half.h"
+
+#include <float.h>
+#include <openexr.h>
+#include <zlib.h>
+
+#define BLOCK_ROWS 16
+#define CHANNELS 3
+
+/* A page this bright has ten stops of full precision below its peak, and is left unscaled. */
+#define DIM_LUX 0x1p-4
+
+#define BANDS 64 /* that are searched for the peak side by side */
+
+typedef struct {
+    const page *page;
+    float peaks[BANDS];
+} survey;
+
+static status find_peak(void *context, size_t band, int worker, error *err)
+{
+    (void)worker;
+    survey *s = context;
+    size_t count = (size_t)s->page->width * (size_t)s->page->height;
+    float peak = 0, zero_if_finite = 0;
+    for (size_t i = count * band / BANDS; i < count * (band + 1) / BANDS; i++) {
+        vec3 t = s->page->texels[i];
+        peak = maxf(peak, maxf(t.x, maxf(t.y, t.z)));
+        zero_if_finite += t.x * 0 + t.y * 0 + t.z * 0;
+    }
+    s->peaks[band] = peak;
+    if (zero_if_finite == 0) return STATUS_OK;
+    return FAIL(err, STATUS_BAD_SCENE, "a light is too bright: its surfaces get over %.0e lux", FLT_MAX);
+}
+
+static status choose_intensity(const page *p, pool *threads, double *intensity, error *err)
+{
+    survey s = {.page = p};
+    TRY(pool_for(threads, BANDS, find_peak, &s, err));
+    float peak = 0;
+    for (int i = 0; i < BANDS; i++) peak = maxf(peak, s.peaks[i]);
+
+    *intensity = 1;
+    while (peak > HALF_MAX * *intensity) *intensity *= 2;
+    if (peak > 0 && peak < DIM_LUX)
+        while (*intensity > maxf(peak, FLT_MIN)) *intensity /= 2;
+    return STATUS_OK;
+}
+
+/* Blocks */
+
+typedef struct {
+    const page *page;
+    float gain;
+    bytes *chunks;
+    progress *progress;
+} encoder;
+
+/* Each row is its blue, green and red halves in turn. Low and high bytes go to `low` and `high`, every
+ * `step`: side by side as a raw block has them, or in two runs as a compressed one does. */
+static void pack_rows(const encoder *e, int first_row, int rows, uint8_t *low, uint8_t *high, size_t step)
+{
+    size_t width = e->page->width;
+    for (int row = 0; row < rows; row++) {
+        const vec3 *texels = e->page->texels + (first_row + row) * width;
+        for (size_t x = 0; x < width; x++) {
+            const float lux[CHANNELS] = {texels[x].z, texels[x].y, texels[x].x};
+            for (int channel = 0; channel < CHANNELS; channel++) {
+                uint16_t half = half_from_float(maxf(lux[channel] * e->gain, 0));
+                size_t at = ((row * CHANNELS + channel) * width + x) * step;
+                low[at] = (uint8_t)half;
+                high[at] = half >> 8;
+            }
+        }
+    }
+}
+
+static void take_differences(uint8_t *data, size_t size)
+{
+    for (size_t i = size - 1; i > 0; i--) data[i] = (uint8_t)(data[i] - data[i - 1] + 128);
+}
+
+static status encode_block(void *context, size_t index, int worker, error *err)
+{
+    const encoder *e = context;
+    int first_row = (int)index * BLOCK_ROWS, rows = mini(BLOCK_ROWS, e->page->height - first_row);
+    size_t halves = (size_t)rows * e->page->width * CHANNELS, size = 2 * halves;
+
+    uint8_t *plain = allocate(uint8_t, 2 * size);
+    if (!plain) return FAIL_MEMORY(err);
+    pack_rows(e, first_row, rows, plain, plain + halves, 1);
+    take_differences(plain, size);
+
+    /* A reader knows a compressed block by its being shorter than the raw one. */
+    uint8_t *chunk = plain + size;
+    uLongf chunk_size = size - 1;
+    int result = compress2(chunk, &chunk_size, plain, size, Z_BEST_SPEED);
+    if (result == Z_BUF_ERROR) {
+        pack_rows(e, first_row, rows, chunk, chunk + 1, 2);
+        chunk_size = size;
+    }
+    bool kept = result != Z_MEM_ERROR && bytes_append(&e->chunks[index], chunk, chunk_size);
+    free(plain);
+    progress_advance(e->progress, (size_t)rows, worker);
+    return kept ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+/* The file */
+
+static int64_t write_at(exr_const_context_t exr, void *context, const void *data, uint64_t size,
+                        uint64_t offset, exr_stream_error_func_ptr_t report)
+{
+    (void)exr, (void)report;
+    bytes *file = context;
+    if (offset + size > file->count) {
+        size_t more = offset + size - file->count;
+        if (!array_reserve(file, more)) return -1;
+        memset(file->items + file->count, 0, more);
+        file->count += more;
+    }
+    if (size) memcpy(file->items + offset, data, size);
+    return (int64_t)size;
+}
+
+/* The library's own handler prints. Every failure also comes back as a result. */
+static void keep_quiet(exr_const_context_t exr, exr_result_t code, const char *message)
+{
+    (void)exr, (void)code, (void)message;
+}
+
+static exr_result_t write_part(exr_context_t exr, const page *p, const bytes *chunks)
+{
+    static const char *const names[CHANNELS] = {"B", "G", "R"};
+    int part = 0;
+    exr_result_t failed = exr_add_part(exr, NULL, EXR_STORAGE_SCANLINE, &part);
+    if (!failed)
+        failed = exr_initialize_required_attr_simple(exr, part, p->width, p->height, EXR_COMPRESSION_ZIP);
+    for (int i = 0; i < CHANNELS && !failed; i++)
+        failed = exr_add_channel(exr, part, names[i], EXR_PIXEL_HALF, EXR_PERCEPTUALLY_LOGARITHMIC, 1, 1);
+    if (!failed) failed = exr_write_header(exr);
+    for (int y = 0; y < p->height && !failed; y += BLOCK_ROWS, chunks++)
+        failed = exr_write_scanline_chunk(exr, part, y, chunks->items, chunks->count);
+    return failed;
+}
+
+static status write_file(const page *p, const bytes *chunks, bytes *out, error *err)
+{
+    exr_context_initializer_t options = EXR_DEFAULT_CONTEXT_INITIALIZER;
+    options.user_data = out;
+    options.write_fn = write_at;
+    options.error_handler_fn = keep_quiet;
+
+    exr_context_t exr = NULL;
+    exr_result_t failed = exr_start_write(&exr, "page", EXR_WRITE_FILE_DIRECTLY, &options);
+    if (!failed) failed = write_part(exr, p, chunks);
+    exr_result_t finished = exr_finish(&exr);
+    if (!failed) failed = finished;
+    if (!failed) return STATUS_OK;
+    array_free(out);
+    if (failed == EXR_ERR_WRITE_IO) return FAIL_MEMORY(err); /* the stream is in memory */
+    return FAIL(err, STATUS_INTERNAL, "cannot encode a page: %s", exr_get_default_error_message(failed));
+}
+
+status exr_encode(const page *p, pool *threads, progress *rows, bytes *out, double *intensity, error *err)
+{
+    *out = (bytes){0};
+    TRY(choose_intensity(p, threads, intensity, err));
+
+    size_t count = (p->height + BLOCK_ROWS - 1) / BLOCK_ROWS;
+    encoder e = {p, (float)(1 / *intensity), allocate(bytes, count), rows};
+    if (!e.chunks) return FAIL_MEMORY(err);
+
+    status st = pool_for(threads, count, encode_block, &e, err);
+    if (st == STATUS_OK) st = write_file(p, e.chunks, out, err);
+    for (size_t i = 0; i < count; i++) array_free(&e.chunks[i]);
+    free(e.chunks);
+    return st;
+}

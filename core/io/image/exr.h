@@ -1,0 +1,15 @@
+/* Pages as OpenEXR files: half-float RGB, ZIP-compressed. */
+#pragma once
+#include "core/base/bytes.h"
+#include "core/base/pool.h"
+#include "core/base/progress.h"
+#include "core/io/image/page.h"
+
+/* The file holds lux / *intensity. That is 1 unless the page is too bright for half floats, or so dim that
+ * they would lose precision; it is always a power of two, so scaling by it rounds nothing. A page that is
+ * not finite is refused. The bytes are the same on any number of threads. On failure *out is empty.
+ * `rows` advances by a step for each row. */
+status exr_encode(const page *p, pool *threads, progress *rows, bytes *out, double *intensity, error *err);
+
+/* Reads such a file back. On failure *out is empty. */
+status exr_decode(span file, double intensity, page *out, error *err);

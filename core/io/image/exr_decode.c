@@ -1,0 +1,94 @@
+#include "core/io/image/exr.h"
+
+#include <openexr.h>
+#include <string.h>
+
+#define MAX_SIDE 16384
+
+static int64_t file_size(exr_const_context_t exr, void *file)
+{
+    (void)exr;
+    return (int64_t)((const span *)file)->size;
+}
+
+static int64_t read_at(exr_const_context_t exr, void *context, void *out, uint64_t size, uint64_t offset,
+                       exr_stream_error_func_ptr_t report)
+{
+    (void)exr, (void)report;
+    const span *file = context;
+    if (offset >= file->size) return 0;
+    if (size > file->size - offset) size = file->size - offset;
+    memcpy(out, file->data + offset, size);
+    return (int64_t)size;
+}
+
+static void keep_quiet(exr_const_context_t exr, exr_result_t code, const char *message)
+{
+    (void)exr, (void)code, (void)message;
+}
+
+static float from_half(uint16_t half)
+{
+    int exponent = half >> 10, fraction = half & 1023;
+    if (exponent >= 31) return 0; /* negative, or not finite */
+    return exponent ? (float)(1024 + fraction) * 0x1p-25f * (float)(1 << exponent)
+                    : (float)fraction * 0x1p-24f;
+}
+
+/* How many rows it read, from `y` on; 0 on failure. */
+static int read_block(exr_context_t exr, int y, float intensity, page *p)
+{
+    exr_chunk_info_t chunk;
+    exr_decode_pipeline_t decoder = {0};
+    if (exr_read_scanline_chunk_info(exr, 0, y, &chunk) || exr_decoding_initialize(exr, 0, &chunk, &decoder))
+        return 0;
+
+    size_t count = (size_t)chunk.height * (size_t)p->width;
+    uint16_t *planes = allocate(uint16_t, 3 * count);
+    bool ok = planes && decoder.channel_count == 3 && chunk.height <= p->height - y;
+    for (size_t i = 0; ok && i < 3; i++) {
+        exr_coding_channel_info_t *channel = &decoder.channels[i];
+        ok = channel->data_type == EXR_PIXEL_HALF && channel->channel_name[0] == "BGR"[i];
+        channel->decode_to_ptr = (uint8_t *)(planes + i * count);
+        channel->user_pixel_stride = 2;
+        channel->user_line_stride = 2 * p->width;
+    }
+    ok = ok && !exr_decoding_choose_default_routines(exr, 0, &decoder) && !exr_decoding_run(exr, 0, &decoder);
+    vec3 *to = p->texels + (size_t)y * (size_t)p->width;
+    for (size_t i = 0; ok && i < count; i++)
+        to[i] = (vec3){from_half(planes[2 * count + i]) * intensity, from_half(planes[count + i]) * intensity,
+                       from_half(planes[i]) * intensity};
+    exr_decoding_destroy(exr, &decoder);
+    free(planes);
+    return ok ? chunk.height : 0;
+}
+
+static bool read_page(exr_context_t exr, float intensity, page *out)
+{
+    exr_attr_box2i_t window;
+    if (exr_get_data_window(exr, 0, &window) || window.min.x || window.min.y || window.max.x >= MAX_SIDE ||
+        window.max.y >= MAX_SIDE)
+        return false;
+    *out = (page){window.max.x + 1, window.max.y + 1, NULL};
+    out->texels = allocate(vec3, (size_t)out->width * (size_t)out->height);
+    int rows = out->texels != NULL;
+    for (int y = 0; rows > 0 && y < out->height; y += rows) rows = read_block(exr, y, intensity, out);
+    return rows > 0;
+}
+
+status exr_decode(span file, double intensity, page *out, error *err)
+{
+    exr_context_initializer_t options = EXR_DEFAULT_CONTEXT_INITIALIZER;
+    options.user_data = &file;
+    options.read_fn = read_at;
+    options.size_fn = file_size;
+    options.error_handler_fn = keep_quiet;
+
+    *out = (page){0};
+    exr_context_t exr = NULL;
+    bool ok = !exr_start_read(&exr, "page", &options) && read_page(exr, (float)intensity, out);
+    exr_finish(&exr);
+    if (ok) return STATUS_OK;
+    page_free(out);
+    return FAIL(err, STATUS_BAD_SCENE, "it cannot be read as a half-float RGB EXR");
+}

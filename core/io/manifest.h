@@ -1,0 +1,29 @@
+/* manifest.json: how a renderer finds each surface's light. Nothing in it differs from run to run. */
+#pragma once
+#include "core/io/gltf/gltf.h"
+#include "core/settings.h"
+
+typedef struct {
+    const char *format; /* NULL if the page has no such image */
+    char file[40];
+    double intensity;
+    digest sha256;
+} manifest_image;
+
+typedef struct {
+    int width, height;
+    manifest_image exr, png;
+} manifest_page;
+
+/* All borrowed. */
+typedef struct {
+    const settings *settings; /* as resolved */
+    const manifest_page *pages;
+    size_t page_count;
+    const scene *scene;
+    const gltf_surfaces *surfaces;
+    json_t *warnings; /* an array */
+} manifest;
+
+/* NULL if memory runs out. */
+json_t *manifest_to_json(const manifest *m);

@@ -1,0 +1,248 @@
+#include "core/lights/emitters.h"
+
+#include "core/base/sampling.h"
+#include "core/base/trig.h"
+#include "core/scene/material.h"
+
+#define MAX_PARTS 32 /* along a textured triangle's side */
+#define TAPS 4       /* along a part's side, for its mean */
+#define FAR 20       /* radii: from there on a point gives a triangle's light to a quarter of a percent */
+
+bool scene_has_emissive(const scene *s)
+{
+    for (size_t i = 0; i < s->meshes.count; i++)
+        for (uint32_t k = 0; k < s->meshes.items[i].primitive_count; k++)
+            if (material_is_emissive(material_of(s, &s->meshes.items[i].primitives[k]))) return true;
+    return false;
+}
+
+/* Listing ------------------------------------------------------------------------------------------------ */
+
+typedef struct {
+    const scene *scene;
+    uint32_t instance, triangle;
+    dvec3 corner[3];
+} source;
+
+/* A triangle within the source's: origin, origin + (side, 0) and origin + (0, side). The side may be
+ * negative. */
+typedef struct {
+    dvec2 origin;
+    double side;
+} emitter_part;
+
+/* Of the n * n parts that tile one. Those past the diagonal are turned about, to fill the gaps. */
+static emitter_part part_of(emitter_part whole, int n, int index)
+{
+    int x = index % n, y = index / n;
+    double side = whole.side / n;
+    if (x + y < n) return (emitter_part){add2(whole.origin, (dvec2){x * side, y * side}), side};
+    return (emitter_part){add2(whole.origin, (dvec2){(n - x) * side, (n - y) * side}), -side};
+}
+
+static dvec3 source_point(const source *s, double x, double y)
+{
+    return add(s->corner[0],
+               add(scale(sub(s->corner[1], s->corner[0]), x), scale(sub(s->corner[2], s->corner[0]), y)));
+}
+
+static dvec3 mean_radiance(const source *s, emitter_part p)
+{
+    dvec3 sum = {0, 0, 0};
+    for (int i = 0; i < TAPS * TAPS; i++) {
+        emitter_part tap = part_of(p, TAPS, i);
+        sum = add(sum, material_emission(s->scene, s->instance, s->triangle,
+                                         add2(tap.origin, (dvec2){tap.side / 3, tap.side / 3})));
+    }
+    return scale(sum, 1.0 / (TAPS * TAPS));
+}
+
+static bool add_part(emitter_tree *t, const source *s, emitter_part p, dvec3 radiance)
+{
+    int second = s->scene->instances.items[s->instance].mirrored ? 2 : 1;
+    emitter e = {.radiance = radiance};
+    e.corner[0] = source_point(s, p.origin.x, p.origin.y);
+    e.corner[second] = source_point(s, p.origin.x + p.side, p.origin.y);
+    e.corner[3 - second] = source_point(s, p.origin.x, p.origin.y + p.side);
+    dvec3 doubled = area_normal(e.corner[0], e.corner[1], e.corner[2]);
+    e.normal = unit(doubled);
+    e.power = brightness(radiance) * length(doubled) / 2;
+    return !(e.power > 0) || array_push(&t->emitters, e);
+}
+
+/* In parts, unless they all glow alike. */
+static bool add_triangle(emitter_tree *t, const source *s, double detail)
+{
+    const emitter_part whole = {{0, 0}, 1};
+    double size = sqrt(length(area_normal(s->corner[0], s->corner[1], s->corner[2])));
+    int n = (int)clampd(size / detail + 0.5, 1, MAX_PARTS);
+    size_t before = t->emitters.count;
+    dvec3 first = mean_radiance(s, part_of(whole, n, 0));
+    bool even = true;
+    for (int i = 0; i < n * n; i++) {
+        dvec3 radiance = i ? mean_radiance(s, part_of(whole, n, i)) : first;
+        even &= length(sub(radiance, first)) <= 1e-3 * length(first);
+        if (!add_part(t, s, part_of(whole, n, i), radiance)) return false;
+    }
+    if (even) t->emitters.count = before;
+    return !even || add_part(t, s, whole, first);
+}
+
+static bool add_instance(emitter_tree *t, const scene *s, uint32_t instance, dvec3 origin, double detail)
+{
+    const scene_mesh *mesh = &s->meshes.items[s->instances.items[instance].mesh];
+    affine place = s->instances.items[instance].world;
+    place.origin = sub(place.origin, origin);
+    for (const scene_primitive *p = mesh->primitives; p < mesh->primitives + mesh->primitive_count; p++)
+        for (uint32_t i = 0; material_is_emissive(material_of(s, p)) && i < p->triangle_count; i++) {
+            source from = {.scene = s, .instance = instance, .triangle = p->first_triangle + i};
+            for (int k = 0; k < 3; k++)
+                from.corner[k] =
+                    affine_point(&place, widen(mesh->positions[mesh->triangles[from.triangle].vertex[k]]));
+            if (!add_triangle(t, &from, detail)) return false;
+        }
+    return true;
+}
+
+/* The tree ----------------------------------------------------------------------------------------------- */
+
+static dvec3 middle_of(const emitter *e)
+{
+    return scale(add(add(e->corner[0], e->corner[1]), e->corner[2]), 1.0 / 3);
+}
+
+static emitter_node node_of(const emitter_tree *t, uint32_t first, uint32_t count)
+{
+    emitter_node node = {.first = first, .count = count};
+    const emitter *from = t->emitters.items + first;
+    for (const emitter *e = from; e < from + count; e++) node.power += e->power;
+    for (const emitter *e = from; e < from + count; e++) {
+        double share = e->power / node.power;
+        node.centre = add(node.centre, scale(middle_of(e), share));
+        node.facing = add(node.facing, scale(e->normal, share));
+        node.color = add(node.color, scale(e->radiance, share / brightness(e->radiance)));
+    }
+    for (const emitter *e = from; e < from + count; e++)
+        for (int k = 0; k < 3; k++) node.radius = maxd(node.radius, length(sub(e->corner[k], node.centre)));
+    node.spread = maxd(1 - length(node.facing), 0);
+    return node;
+}
+
+/* Three coordinates of place and three of normal, the latter weighted to count for more at any scale. */
+static double coordinate(const emitter *e, const emitter_node *node, int axis)
+{
+    dvec3 v = axis < 3 ? sub(middle_of(e), node->centre) : scale(e->normal, node->radius / 2);
+    return axis % 3 == 0 ? v.x : axis % 3 == 1 ? v.y : v.z;
+}
+
+/* Reorders a node's emitters about the middle of their widest coordinate. Returns how many come before it. */
+static uint32_t split(emitter_tree *t, const emitter_node *node)
+{
+    emitter *e = t->emitters.items + node->first;
+    int axis = 0;
+    double widest = 0, middle = 0;
+    for (int k = 0; k < 6; k++) {
+        double low = INFINITY, high = -INFINITY;
+        for (uint32_t i = 0; i < node->count; i++)
+            low = mind(low, coordinate(&e[i], node, k)), high = maxd(high, coordinate(&e[i], node, k));
+        if (high - low > widest) widest = high - low, middle = (low + high) / 2, axis = k;
+    }
+    uint32_t before = 0;
+    for (uint32_t i = 0; i < node->count; i++) {
+        emitter held = e[i];
+        if (coordinate(&held, node, axis) < middle) e[i] = e[before], e[before++] = held;
+    }
+    return before > 0 && before < node->count ? before : node->count / 2;
+}
+
+bool emitter_tree_build(const scene *s, dvec3 origin, double detail, emitter_tree *out)
+{
+    for (uint32_t i = 0; i < s->instances.count; i++)
+        if (!add_instance(out, s, i, origin, detail)) return false;
+    if (out->emitters.count == 0) return true;
+    if (out->emitters.count > INT32_MAX || !array_reserve(&out->nodes, 2 * out->emitters.count)) return false;
+
+    emitter_node *nodes = out->nodes.items;
+    nodes[out->nodes.count++] = node_of(out, 0, (uint32_t)out->emitters.count);
+    for (emitter_node *node = nodes; node < nodes + out->nodes.count; node++) {
+        if (node->count == 1) continue;
+        uint32_t before = split(out, node);
+        node->child = (uint32_t)out->nodes.count;
+        nodes[out->nodes.count++] = node_of(out, node->first, before);
+        nodes[out->nodes.count++] = node_of(out, node->first + before, node->count - before);
+    }
+    double power = 0;
+    for (size_t i = 0; i < out->emitters.count; i++)
+        out->emitters.items[i].power_so_far = power += out->emitters.items[i].power;
+    return true;
+}
+
+void emitter_tree_free(emitter_tree *t)
+{
+    array_free(&t->emitters);
+    array_free(&t->nodes);
+}
+
+const emitter *emitter_pick(const emitter_tree *t, const emitter_node *node, double number)
+{
+    const emitter *low = t->emitters.items + node->first, *high = low + node->count - 1;
+    double wanted = high->power_so_far - number * node->power;
+    while (low < high) {
+        const emitter *middle = low + (high - low) / 2;
+        if (middle->power_so_far < wanted)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Light -------------------------------------------------------------------------------------------------- */
+
+typedef struct {
+    int count;
+    dvec3 corner[8]; /* each of two clips adds one, or two if rounding has bent it */
+} emitter_outline;
+
+static emitter_outline keep_above(const emitter_outline *whole, dvec3 normal)
+{
+    emitter_outline kept = {.count = 0};
+    for (int i = 0; i < whole->count; i++) {
+        dvec3 a = whole->corner[i], b = whole->corner[i + 1 < whole->count ? i + 1 : 0];
+        double from = dot(a, normal), to = dot(b, normal);
+        if (from > 0) kept.corner[kept.count++] = a;
+        if ((from > 0) != (to > 0)) kept.corner[kept.count++] = add(a, scale(sub(b, a), from / (from - to)));
+    }
+    return kept;
+}
+
+/* Lambert's formula: half the sum, over the sides, of the angle that each spans times its plane's cosine. */
+static double triangle_light(const emitter *e, dvec3 place, dvec3 front, dvec3 normal)
+{
+    emitter_outline seen = {3,
+                            {sub(e->corner[0], place), sub(e->corner[1], place), sub(e->corner[2], place)}};
+    if (dot(seen.corner[0], e->normal) >= 0) return 0;
+    seen = keep_above(&seen, front);
+    seen = keep_above(&seen, normal);
+    double sum = 0;
+    for (int i = 0; i < seen.count; i++) {
+        dvec3 a = seen.corner[i], b = seen.corner[i + 1 < seen.count ? i + 1 : 0], pole = cross(b, a);
+        double size = length(pole);
+        if (size > 0) sum += arctangent(size, dot(a, b)) * dot(pole, normal) / size;
+    }
+    return maxd(sum, 0) / 2 * brightness(e->radiance);
+}
+
+double emitter_light(const emitter_tree *t, const emitter_node *node, dvec3 place, dvec3 front, dvec3 normal)
+{
+    dvec3 offset = sub(node->centre, place);
+    double squared = dot(offset, offset), radius_squared = node->radius * node->radius;
+    if (node->count == 1 && squared < FAR * FAR * radius_squared)
+        return triangle_light(&t->emitters.items[node->first], place, front, normal);
+    if (dot(offset, front) <= 0) return 0;
+    /* What does not face one way is taken to face all ways, like a ball, which shows a quarter of its area.
+     */
+    dvec3 toward = unit(offset);
+    double shown = maxd(-dot(node->facing, toward), 0) + node->spread / 4;
+    return node->power * shown * maxd(dot(toward, normal), 0) / maxd(squared, radius_squared);
+}

@@ -1,0 +1,42 @@
+/* The scene's glowing triangles, in a binary tree whose every node can stand for those below it. */
+#pragma once
+#include "core/scene/scene.h"
+
+/* A triangle, or a part of a textured one, that glows evenly. Places count from the tree's origin. */
+typedef struct {
+    dvec3 corner[3]; /* anticlockwise from the front */
+    dvec3 normal;
+    dvec3 radiance;      /* nits */
+    double power;        /* its brightness times its area */
+    double power_so_far; /* of this emitter and all before it */
+} emitter;
+
+typedef struct {
+    uint32_t first, count; /* its emitters */
+    uint32_t child;        /* the first of two, if it has more than one emitter */
+    dvec3 centre;          /* of their power */
+    double radius;
+    double power;
+    dvec3 facing;  /* their mean normal, by power: of unit length if they all face one way */
+    double spread; /* 1 less that length */
+    dvec3 color;   /* of brightness 1 */
+} emitter_node;
+
+typedef struct {
+    ARRAY(emitter) emitters;
+    ARRAY(emitter_node) nodes; /* the root is first; empty if nothing glows */
+} emitter_tree;
+
+bool scene_has_emissive(const scene *s);
+
+/* Textures are followed down to parts `detail` metres long. False if memory runs out. Either way the caller
+ * frees *out, which starts empty. */
+bool emitter_tree_build(const scene *s, dvec3 origin, double detail, emitter_tree *out);
+void emitter_tree_free(emitter_tree *t);
+
+/* One of a node's emitters, by power, for a number from 0 to 1. */
+const emitter *emitter_pick(const emitter_tree *t, const emitter_node *node, double number);
+
+/* The lux that a node gives to a point if nothing is in the way, over the node's colour. Exact for one
+ * emitter. Light from behind `front` does not count; the cosine is `normal`'s. */
+double emitter_light(const emitter_tree *t, const emitter_node *node, dvec3 place, dvec3 front, dvec3 normal);

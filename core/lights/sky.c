@@ -1,0 +1,178 @@
+/* A sun is the brightest pixel and whatever near it outshines the ring of sky around, if that is a great deal
+ * brighter than the ring and matters to the whole. A large bright cloud or window therefore stays in the map.
+ */
+#include "core/lights/sky.h"
+
+#include "core/base/sampling.h"
+#include "core/base/trig.h"
+#include "core/io/image/hdr.h"
+
+#define WORK_WIDTH 2048 /* pixels: a sixth of a degree each, a third of the real sun's width */
+#define MAP_WIDTH 128   /* pixels: about as fine as a cluster's rays can tell */
+#define MAX_NITS 1e12   /* far beyond the sun's 1.6e9, and far within a float */
+
+#define MAX_SUNS 4
+#define SUN_RADIUS (3 * PI / 180) /* takes in the glare about a photographed sun */
+#define SUN_CONTRAST 16
+#define SUN_SHARE 0.01 /* of all the image's light */
+
+/* An image, with the cosine and sine of each column's longitude and each row's latitude. */
+typedef struct {
+    page image;
+    dvec2 *columns, *rows;
+} globe;
+
+static vec3 *pixel(const page *p, int x, int y)
+{
+    return &p->texels[(size_t)y * (size_t)p->width + (size_t)x];
+}
+
+static dvec3 globe_direction(const globe *g, int x, int y)
+{
+    return (dvec3){g->rows[y].x * g->columns[x].x, g->rows[y].y, g->rows[y].x * g->columns[x].y};
+}
+
+/* The solid angle of each pixel in a row is this times the cosine of its latitude. */
+static double pixel_size(const page *p) { return 2 * PI / p->width * 2 * sine(PI / 2 / p->height); }
+
+static double latitude(int y, int height) { return PI / 2 - PI * (y + 0.5) / height; }
+
+typedef dvec3 pixel_fn(const void *image, int x, int y);
+static dvec3 from_file(const void *image, int x, int y) { return hdr_pixel(image, x, y); }
+static dvec3 from_page(const void *image, int x, int y) { return widen(*pixel(image, x, y)); }
+
+/* Fills *out, whose size is set and no larger than the source's, with means by solid angle. */
+static bool shrink(pixel_fn *read, const void *source, int width, int height, page *out)
+{
+    out->texels = allocate(vec3, (size_t)out->width * (size_t)out->height);
+    for (int y = 0; out->texels && y < out->height; y++) {
+        double top = (double)y * height / out->height, bottom = (y + 1.0) * height / out->height;
+        double band = cosine(PI * top / height) - cosine(PI * bottom / height);
+        for (int v = (int)top; v < bottom; v++) {
+            double share =
+                (cosine(PI * maxd(v, top) / height) - cosine(PI * mind(v + 1, bottom) / height)) / band;
+            for (int x = 0; x < out->width; x++) {
+                double left = (double)x * width / out->width, right = (x + 1.0) * width / out->width;
+                dvec3 sum = widen(*pixel(out, x, y));
+                for (int u = (int)left; u < right; u++)
+                    sum = add(sum, scale(read(source, u, v),
+                                         share * (mind(u + 1, right) - maxd(u, left)) / (right - left)));
+                *pixel(out, x, y) =
+                    narrow((dvec3){mind(sum.x, MAX_NITS), mind(sum.y, MAX_NITS), mind(sum.z, MAX_NITS)});
+            }
+        }
+    }
+    return out->texels != NULL;
+}
+
+static bool globe_create(const hdr_image *file, globe *g)
+{
+    g->image = (page){.width = mini(file->width, WORK_WIDTH), .height = mini(file->height, WORK_WIDTH / 2)};
+    g->columns = allocate(dvec2, g->image.width);
+    g->rows = allocate(dvec2, g->image.height);
+    if (!g->columns || !g->rows) return false;
+    for (int x = 0; x < g->image.width; x++) {
+        double longitude = 2 * PI * (x + 0.5) / g->image.width - PI;
+        g->columns[x] = (dvec2){cosine(longitude), sine(longitude)};
+    }
+    for (int y = 0; y < g->image.height; y++)
+        g->rows[y] = (dvec2){cosine(latitude(y, g->image.height)), sine(latitude(y, g->image.height))};
+    return shrink(from_file, file, file->width, file->height, &g->image);
+}
+
+typedef struct {
+    dvec3 direction;
+    double brightness;
+    double total; /* of the whole image, times solid angle */
+} peak;
+
+static peak find_peak(const globe *g)
+{
+    peak found = {.total = 0};
+    for (int y = 0; y < g->image.height; y++)
+        for (int x = 0; x < g->image.width; x++) {
+            double value = brightness(from_page(&g->image, x, y));
+            found.total += value * g->rows[y].x;
+            if (value > found.brightness)
+                found.brightness = value, found.direction = globe_direction(g, x, y);
+        }
+    found.total *= pixel_size(&g->image);
+    return found;
+}
+
+/* The mean over the pixels whose cosine with a direction is between two bounds, and their solid angle. */
+static double mean_about(const globe *g, dvec3 direction, double least, double most, dvec3 *mean)
+{
+    double area = 0;
+    dvec3 sum = {0, 0, 0};
+    for (int y = 0; y < g->image.height; y++)
+        for (int x = 0; x < g->image.width; x++) {
+            double inverse_depth = dot(direction, globe_direction(g, x, y));
+            if (inverse_depth < least || inverse_depth >= most) continue;
+            sum = add(sum, scale(from_page(&g->image, x, y), g->rows[y].x));
+            area += g->rows[y].x;
+        }
+    *mean = scale(sum, area > 0 ? 1 / area : 0);
+    return area * pixel_size(&g->image);
+}
+
+/* Brings the pixels about a peak down to the ring's colour, and makes a light of what it takes. */
+static scene_light lift_sun(globe *g, dvec3 direction, double least, dvec3 ring)
+{
+    scene_light sun = {.node = SCENE_NO_NODE, .kind = LIGHT_SUN, .range = INFINITY};
+    for (int y = 0; y < g->image.height; y++)
+        for (int x = 0; x < g->image.width; x++) {
+            if (dot(direction, globe_direction(g, x, y)) < least) continue;
+            dvec3 was = from_page(&g->image, x, y),
+                  left = {mind(was.x, ring.x), mind(was.y, ring.y), mind(was.z, ring.z)};
+            dvec3 taken = scale(sub(was, left), g->rows[y].x);
+            *pixel(&g->image, x, y) = narrow(left);
+            sun.color = add(sun.color, taken);
+            sun.direction = sub(sun.direction, scale(globe_direction(g, x, y), brightness(taken)));
+        }
+    sun.color = scale(sun.color, pixel_size(&g->image));
+    sun.direction = unit(sun.direction);
+    return sun;
+}
+
+static bool lift_suns(globe *g, scene *lit)
+{
+    double inner = cosine(SUN_RADIUS), outer = cosine(2 * SUN_RADIUS + 2 * PI / g->image.height), total = 0;
+    for (int i = 0; i < MAX_SUNS; i++) {
+        peak p = find_peak(g);
+        total = maxd(total, p.total);
+        dvec3 disc, ring;
+        double area = mean_about(g, p.direction, inner, INFINITY, &disc);
+        if (!(mean_about(g, p.direction, outer, inner, &ring) > 0) ||
+            p.brightness <= SUN_CONTRAST * brightness(ring) ||
+            brightness(sub(disc, ring)) * area <= SUN_SHARE * total)
+            break;
+        if (!array_push(&lit->lights, lift_sun(g, p.direction, inner, ring))) return false;
+    }
+    return true;
+}
+
+status sky_read_image(sky *s, span file, const scene_limits *limits, scene *lit, error *err)
+{
+    hdr_image decoded;
+    globe g = {0};
+    status st = hdr_decode(file, "sky_image", limits, &decoded, err);
+    s->map = (page){.width = mini(decoded.width, MAP_WIDTH), .height = mini(decoded.height, MAP_WIDTH / 2)};
+    if (st == STATUS_OK && !(globe_create(&decoded, &g) && lift_suns(&g, lit) &&
+                             shrink(from_page, &g.image, g.image.width, g.image.height, &s->map)))
+        st = FAIL_MEMORY(err);
+    free(decoded.pixels);
+    free(g.columns);
+    free(g.rows);
+    page_free(&g.image);
+    return st;
+}
+
+dvec3 sky_radiance(const sky *s, dvec3 direction)
+{
+    if (!s->map.texels) return s->uniform;
+    double level = sqrt(direction.x * direction.x + direction.z * direction.z);
+    dvec2 at = {(arctangent(direction.z, direction.x) / (2 * PI) + 0.5) * s->map.width,
+                arctangent(level, direction.y) / PI * s->map.height};
+    return add(s->uniform, page_nearest(&s->map, at));
+}

@@ -1,0 +1,22 @@
+/* The sky: a uniform colour, plus an equirectangular image. The image's suns are taken out of it and become
+ * lights, so that their shadows are as sharp as any lamp's. What is left is smooth enough to gather. */
+#pragma once
+#include "core/base/bytes.h"
+#include "core/base/error.h"
+#include "core/base/scene_limits.h"
+#include "core/io/image/page.h"
+#include "core/scene/scene.h"
+
+typedef struct {
+    dvec3 uniform; /* nits */
+    page map;      /* nits; empty if there is no image */
+} sky;
+
+/* Reads a .hdr file into s->map, and appends its suns to the scene's lights, as SCENE_NO_NODE's. Its top is
+ * +y, its middle +x, and +z is to the right of that, as in three.js. Either way the caller frees the map. */
+status sky_read_image(sky *s, span file, const scene_limits *limits, scene *lit, error *err);
+
+static inline bool sky_shines(const sky *s) { return s->map.texels || dot(s->uniform, s->uniform) > 0; }
+
+/* In nits, looking along a unit vector. */
+dvec3 sky_radiance(const sky *s, dvec3 direction);

@@ -1,0 +1,338 @@
+/* Wherever a wall passes through a cell, a renderer blends that cell's four texels on both sides of it. Each
+ * side that can be seen claims all four, and names for each a source: the nearest texel on that side which no
+ * wall cuts. A side that is inside a solid claims nothing.
+ *
+ * A texel with claims from one side then continues that side's light, under the wall if need be. Under a thin
+ * wall both sides claim it and the darker wins, since a dark rim looks like a contact shadow and a bright one
+ * like a hole. No other texel changes. */
+#include "core/post/leaks.h"
+
+#include "core/post/slope.h"
+
+#define FURTHEST_SOURCE 3 /* steps from its target */
+
+/* A texel that is read with less weight than this on one side is of no concern to that side: an eighth of
+ * the ten-thousandth that counts as dark. */
+#define NO_WEIGHT 1e-5
+
+#define UPRIGHT 0.1 /* the most y that a partition's normal has: more is a ramp's or a roof's */
+
+/* One side of one wall. */
+typedef struct {
+    const ray_tree *rays;
+    const page_map *map;
+    const placed_patch *placed_patch;
+    const wall *wall;
+    dvec2 forward;       /* in the page, away from the wall */
+    dvec3 away, tangent; /* in the world */
+    dvec3 offset;        /* from the wall's line to a point that is clear of both wall and surface */
+    double height;       /* that point's */
+    double overhang;     /* of an upright wall, on this side, for each unit of height over the surface */
+    int heading;         /* the step that is most like `forward` */
+    bool is_back;
+    claim_list *out;
+} side;
+
+static dvec3 beside_wall(const side *s, double t)
+{
+    return add(placed_patch_point(s->placed_patch, along_line(s->wall->from, s->wall->along, t), 0),
+               s->offset);
+}
+
+/* Whether most of the rays that skim the surface away from a wall meet the front of something. */
+static bool is_walled_in(const side *s, dvec3 at, dvec3 away)
+{
+    static const double spread[] = {0.1, 1.6, -1.6, 0.6, -0.6};
+    const int count = COUNT_OF(spread);
+    int fronts = 0;
+    for (int i = 0; 2 * fronts < count && 2 * (i - fronts) < count; i++) {
+        ray r = {at, unit(add(away, scale(s->tangent, spread[i]))), 0, INFINITY};
+        ray_hit hit;
+        fronts += ray_cast(s->rays, &r, NOT_WALLS, &hit) && hit.front;
+    }
+    return 2 * fronts > count;
+}
+
+/* Behind a level's curved wall, floor and ceiling run on to where the faces that nobody sees were left out.
+ * So there is a room before the wall, and behind it none. */
+static bool is_outside(const side *s, dvec3 at)
+{
+    dvec3 before = sub(at, scale(s->away, 4 * dot(s->offset, s->away)));
+    return s->is_back && !is_walled_in(s, at, s->away) && is_walled_in(s, before, scale(s->away, -1));
+}
+
+/* A partition that meets another wall at a sharp angle is overhead there, but is no lid if a room lies past
+ * it. */
+static bool is_in_sharp_corner(const side *s, const affine *frame)
+{
+    if (s->overhang <= 0) return false;
+    ray past = {frame->origin, unit(affine_vector(frame, (dvec3){s->overhang + 0.2, 0.1, 1})), 0, INFINITY};
+    ray_hit hit;
+    return ray_cast(s->rays, &past, NOT_WALLS, &hit) && hit.front;
+}
+
+/* Behind a skirting board, the wall that it is fixed to shows its front. But that leaves no room to look
+ * into. */
+static bool is_in_crack(const side *s, const affine *frame)
+{
+    for (int i = -1; i <= 1; i++) {
+        dvec3 way = affine_vector(frame, (dvec3){1, 0.6 * i, 0.05});
+        ray r = {frame->origin, unit(way), 0, length(way) * s->placed_patch->surface.texel_size};
+        if (!ray_blocked(s->rays, &r, NOT_WALLS)) return false;
+    }
+    return true;
+}
+
+/* Where one solid rests on another, the front that a ray meets hides a back. */
+static bool hides_a_back(const side *s, const ray *r, const ray_hit *hit)
+{
+    double clearance = ray_clearance(s->rays);
+    ray back = {add(r->origin, scale(r->direction, hit->distance + clearance)), scale(r->direction, -1), 0,
+                2 * clearance};
+    ray_hit other;
+    return hit->front && ray_cast(s->rays, &back, NOT_WALLS, &other) && other.front;
+}
+
+/* Inside a solid one sees the backs of faces. Behind a lone sheet one does too, but not when facing away from
+ * it. Two things blur that: other solids reach into this one and show their fronts, and levels leave out the
+ * faces that nobody sees. What is overhead settles those. A solid among others that touch it shows their
+ * fronts too, but each of those hides a back. */
+static bool is_buried(const side *s, dvec3 at)
+{
+    static const dvec3 fan[] = {{1, 0, 0.15}, {1, 1.6, 0.3}, {1, -1.6, 0.1}, {1, 0.6, 0.05}, {1, -0.6, 0.3}};
+    const int count = COUNT_OF(fan);
+    affine frame = {s->away, s->tangent, s->placed_patch->surface.axis[2], at};
+    if (s->is_back && is_in_crack(s, &frame)) return true;
+    ray_hit hit;
+    ray up = {at, unit(affine_vector(&frame, (dvec3){0.2, 0.1, 1})), 0, INFINITY};
+    bool covered = ray_cast(s->rays, &up, NOT_WALLS, &hit);
+    if (covered && is_outside(s, at)) return true;
+    bool lidded = covered && !hit.front && !is_in_sharp_corner(s, &frame);
+    bool stacked = covered && hides_a_back(s, &up, &hit);
+    int backs = 0, fronts = 0;
+    for (int i = 0; i < count; i++) {
+        ray r = {at, unit(affine_vector(&frame, fan[i])), 0, INFINITY};
+        bool met = ray_cast(s->rays, &r, NOT_WALLS, &hit);
+        if (met) ++*(hit.front ? &fronts : &backs);
+        stacked = stacked && met && (!hit.front || hides_a_back(s, &r, &hit));
+        if (covered ? !lidded && !stacked && 2 * fronts > count : backs <= i) return false;
+    }
+    return backs > fronts || (lidded && backs + fronts == count) || (stacked && (backs > 0 || s->is_back));
+}
+
+static bool is_source(const side *s, dvec3 from, int x, int y)
+{
+    dvec2 centre = {x + 0.5, y + 0.5};
+    if (dot2(sub2(centre, s->wall->from), s->forward) <= 0 ||
+        map_chart_at(s->map, centre) != s->placed_patch->chart ||
+        s->map->marks[map_index(s->map, x, y)] & TEXEL_CUT)
+        return false;
+    dvec3 path = sub(placed_patch_point(s->placed_patch, centre, s->height), from);
+    return !ray_blocked(s->rays, &(ray){from, unit(path), 0, length(path)}, NOT_WALLS);
+}
+
+/* Looks straight out from the wall first, and then more and more along it. A `sloped` source is the first of
+ * three whole texels in a line. */
+static bool find_source(const side *s, dvec3 from, int x, int y, bool sloped, claim *out)
+{
+    static const int turns[] = {0, 1, 7, 2, 6};
+    for (size_t i = 0; i < (sloped ? 3 : COUNT_OF(turns)); i++) {
+        int dx = step_x[(s->heading + turns[i]) % 8], dy = step_y[(s->heading + turns[i]) % 8];
+        for (int k = 1; k <= FURTHEST_SOURCE; k++) {
+            int sx = x + k * dx, sy = y + k * dy;
+            if ((sloped && !map_has_slope(s->map, sx, sy, dx, dy)) || !is_source(s, from, sx, sy)) continue;
+            out->source = map_index(s->map, sx, sy);
+            out->stride = dy * s->map->width + dx;
+            out->steps = sloped ? k : 0;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* For the tip of a sharp corner. If there is no source even so, *source stays as it was. */
+static void find_far_source(const side *s, dvec3 from, double t, uint32_t *source)
+{
+    dvec2 at = along_line(s->wall->from, s->wall->along, t), tangent = {-s->forward.y, s->forward.x};
+    for (int distance = 4; distance <= 16; distance *= 2)
+        for (int way = -1; way <= 1; way += 2) {
+            dvec2 far = along_line(along_line(at, tangent, way * distance), s->forward, 1.25);
+            int x = (int)floor(far.x), y = (int)floor(far.y);
+            if (!is_source(s, from, x, y)) continue;
+            *source = map_index(s->map, x, y);
+            return;
+        }
+}
+
+/* Whether the cell before claimed this texel. It made the last four claims at most, and none before `first`.
+ */
+static bool is_claimed(const side *s, size_t first, uint32_t target)
+{
+    for (size_t i = s->out->claims.count; i > first && i + 4 > s->out->claims.count; i--)
+        if (s->out->claims.items[i - 1].target == target) return true;
+    return false;
+}
+
+/* The most that a texel can count for between two points of a cell. */
+static double greatest_weight(dvec2 a, dvec2 b, int x, int y)
+{
+    return (1 - mind(fabs(a.x - x - 0.5), fabs(b.x - x - 0.5))) *
+           (1 - mind(fabs(a.y - y - 0.5), fabs(b.y - y - 0.5)));
+}
+
+/* Claims the cells along a stretch of the wall that nothing interrupts. */
+static bool claim_stretch(const side *s, double t, double last)
+{
+    const wall *w = s->wall;
+    size_t first = s->out->claims.count;
+    while (t < last) {
+        double end = mind(next_cell(w->from, w->along, t), last), middle = (t + end) / 2;
+        dvec2 a = along_line(w->from, w->along, t), b = along_line(w->from, w->along, end);
+        dvec3 from = beside_wall(s, middle);
+        int left = (int)floor((a.x + b.x) / 2 - 0.5), top = (int)floor((a.y + b.y) / 2 - 0.5);
+        for (int k = 0; k < 4; k++) {
+            int x = left + k % 2, y = top + k / 2;
+            if (!map_holds(s->map, x, y)) continue;
+            uint32_t target = map_index(s->map, x, y), chart = s->map->chart[target];
+            bool behind = dot2(sub2((dvec2){x + 0.5, y + 0.5}, w->from), s->forward) < 0;
+            if ((chart && chart != s->placed_patch->chart) || is_claimed(s, first, target) ||
+                (behind && greatest_weight(a, b, x, y) < NO_WEIGHT))
+                continue;
+            claim c = {.page = w->page, .target = target, .source = target};
+            if (!is_source(s, from, x, y) && !find_source(s, from, x, y, true, &c) &&
+                !find_source(s, from, x, y, false, &c))
+                find_far_source(s, from, middle, &c.source);
+            if (!array_push(&s->out->claims, c)) return false;
+        }
+        t = end;
+    }
+    return true;
+}
+
+/* Other walls divide a side into stretches, each of which is either buried or not. */
+static bool claim_side(const side *s)
+{
+    dvec3 start = beside_wall(s, 0);
+    double size = length(sub(beside_wall(s, 1), start)), clearance = ray_clearance(s->rays);
+    for (ray r = {start, s->tangent, 0, size}; r.near < size;) {
+        ray_hit hit;
+        bool met = ray_cast(s->rays, &r, NOT_WALLS, &hit);
+        double first = r.near + clearance, last = (met ? hit.distance : size) - clearance;
+        /* Less is the overlap of walls that are in contact, or of a wall and the patch's edge. */
+        if (last - first > 2 * clearance && !is_buried(s, beside_wall(s, (first + last) / 2 / size)) &&
+            !claim_stretch(s, first / size, last / size))
+            return false;
+        r.near = met ? ray_beyond(s->rays, &hit) : size;
+    }
+    return true;
+}
+
+/* `sign` is 1 for the wall's front and -1 for its back. */
+static side side_of(const texel_map *all, const placed_patch *on, const wall *w, double sign, claim_list *out)
+{
+    const dvec3 *axis = on->surface.axis;
+    double clearance = ray_clearance(all->rays);
+    dvec3 level = add(scale(axis[0], w->normal.x), scale(axis[1], w->normal.y));
+    side s = {.rays = all->rays, .map = &all->maps[on->page], .placed_patch = on, .wall = w, .out = out};
+    s.forward = scale2(wall_forward(w, on), sign);
+    s.away = scale(unit(level), sign);
+    s.tangent =
+        unit(sub(placed_patch_point(on, add2(w->from, w->along), 0), placed_patch_point(on, w->from, 0)));
+    s.height = w->height + clearance;
+    s.offset =
+        add(scale(axis[2], s.height), scale(s.away, clearance * (1 - sign * w->normal.z) / length(level)));
+    if (fabs(level.y + axis[2].y * w->normal.z) < UPRIGHT) s.overhang = -sign * w->normal.z / length(level);
+    s.is_back = sign < 0;
+    s.heading = step_most_like(s.forward);
+    return s;
+}
+
+typedef struct {
+    const texel_map *map;
+    claim_list *lists;
+} planner;
+
+static status find_walls(void *context, size_t index, int worker, error *err)
+{
+    (void)worker;
+    const planner *p = context;
+    bool ok = walls_find(p->map, &p->map->batches.items[index], &p->lists[index].walls);
+    return ok ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+static status make_claims(void *context, size_t index, int worker, error *err)
+{
+    (void)worker;
+    const planner *p = context;
+    claim_list *list = &p->lists[index];
+    placed_patch on;
+    for (size_t i = 0; i < list->walls.count; i++) {
+        const wall *w = &list->walls.items[i];
+        if (i == 0 || w->patch != w[-1].patch)
+            placed_patch_of(p->map, p->map->batches.items[index].instance, w->patch, &on);
+        for (int back = 0; back <= w->has_back; back++) {
+            side s = side_of(p->map, &on, w, back ? -1 : 1, list);
+            if (!claim_side(&s)) return FAIL_MEMORY(err);
+        }
+    }
+    array_free(&list->walls);
+    return STATUS_OK;
+}
+
+bool leak_plan_create(const texel_map *s, leak_plan *out)
+{
+    claim_list *lists = allocate(claim_list, s->batches.count);
+    *out = (leak_plan){lists, lists ? s->batches.count : 0};
+    return lists != NULL;
+}
+
+status leaks_plan(const texel_map *s, pool *threads, leak_plan *out, error *err)
+{
+    if (!leak_plan_create(s, out)) return FAIL_MEMORY(err);
+    planner p = {s, out->lists};
+    TRY(pool_for(threads, out->count, find_walls, &p, err));
+    return pool_for(threads, out->count, make_claims, &p, err);
+}
+
+void leak_plan_free(leak_plan *plan)
+{
+    for (size_t i = 0; plan->lists && i < plan->count; i++) {
+        array_free(&plan->lists[i].walls);
+        array_free(&plan->lists[i].claims);
+    }
+    free(plan->lists);
+    *plan = (leak_plan){0};
+}
+
+typedef struct {
+    claim_list *lists;
+    const page *pages;
+} leak_reader;
+
+static status read_sources(void *context, size_t index, int worker, error *err)
+{
+    (void)worker, (void)err;
+    const leak_reader *r = context;
+    for (size_t i = 0; i < r->lists[index].claims.count; i++) {
+        claim *c = &r->lists[index].claims.items[i];
+        const vec3 *source = &r->pages[c->page].texels[c->source];
+        c->value = c->steps ? light_continued(source, c->stride, c->steps) : *source;
+    }
+    return STATUS_OK;
+}
+
+status leaks_repair(leak_plan *plan, const texel_map *s, repair_scope scope, pool *threads, page *pages,
+                    error *err)
+{
+    TRY(pool_for(threads, plan->count, read_sources, &(leak_reader){plan->lists, pages}, err));
+    for (const claim_list *list = plan->lists; list < plan->lists + plan->count; list++)
+        for (size_t i = 0; i < list->claims.count; i++) {
+            const claim *c = &list->claims.items[i];
+            vec3 *texel = &pages[c->page].texels[c->target];
+            uint8_t *marks = &s->maps[c->page].marks[c->target];
+            if (scope == REPAIR_CUT_TEXELS && !(*marks & TEXEL_CUT)) continue;
+            *texel = *marks & TEXEL_CHANGED ? leastf(*texel, c->value) : c->value;
+            *marks |= TEXEL_SET | TEXEL_CHANGED;
+        }
+    return STATUS_OK;
+}

@@ -1,0 +1,226 @@
+/* Readings are judged by the place, a cube of a few texels. That is small enough for one lamp to matter in a
+ * whole level, and large enough for one noisy texel not to.
+ *
+ * The rays of bounces, sky and glow follow from the atlas and the geometry. A change to either draws their
+ * noise anew everywhere, in blotches as large as a place. Over a region those cancel, and a real change does
+ * not. */
+#include "core/tools/diff/heat_map.h"
+
+#include "core/lights/emitters.h"
+
+#define SHADOW_FLOOR 0.1 /* of the mean light, added to a place's own so that noise in the dark is small */
+#define LEAST_FILL 0.5   /* of a flat surface's readings: a place with fewer is diluted to that many */
+#define NOISE 0.15       /* of a place: about the worst blotch that a level has */
+#define APART 4          /* places' sides, between two that are named */
+
+static status open_bake(const diff_request *r, const diff_input *in, opened_bake *out, error *err)
+{
+    isa_path isa;
+    TRY(isa_choose(r->isa, &isa, err));
+    TRY(gltf_parse(&in->scene, &out->doc, err));
+    TRY(gltf_read_scene(out->doc, &out->scene, err));
+    if (out->scene.instances.count == 0) return FAIL(err, STATUS_BAD_SCENE, "scene.glb has no triangles");
+    TRY(baked_load(out->doc, &out->scene, in->manifest, &in->scene, &out->light, err));
+    return ray_tree_build(&out->scene, isa, r->threads, &out->rays, err);
+}
+
+static void close_bake(opened_bake *b)
+{
+    ray_tree_free(b->rays);
+    baked_free(&b->light);
+    scene_free(&b->scene);
+    gltf_free(b->doc);
+}
+
+static const json_t *setting_of(const diff_input *in, const char *name)
+{
+    return json_object_get(json_object_get(in->manifest, "settings"), name);
+}
+
+static bool has_noise(const diff_input *in, const scene *s)
+{
+    double sky = 0;
+    for (size_t k = 0; k < 3; k++) sky += json_number_value(json_array_get(setting_of(in, "sky"), k));
+    return json_number_value(setting_of(in, "bounces")) > 0 || sky > 0 ||
+           json_is_string(setting_of(in, "sky_image")) || scene_has_emissive(s);
+}
+
+static bool is_same_geometry(const scene *a, const scene *b)
+{
+    if (a->meshes.count != b->meshes.count || a->instances.count != b->instances.count) return false;
+    for (size_t i = 0; i < a->meshes.count; i++) {
+        const scene_mesh *m = &a->meshes.items[i], *n = &b->meshes.items[i];
+        if (m->vertex_count != n->vertex_count) return false;
+        for (uint32_t v = 0; v < m->vertex_count; v++)
+            if (length(sub(widen(m->positions[v]), widen(n->positions[v]))) > 0) return false;
+    }
+    for (size_t i = 0; i < a->instances.count; i++) {
+        const affine *m = &a->instances.items[i].world, *n = &b->instances.items[i].world;
+        if (length(sub(m->x, n->x)) + length(sub(m->y, n->y)) + length(sub(m->z, n->z)) +
+                length(sub(m->origin, n->origin)) >
+            0)
+            return false;
+    }
+    return true;
+}
+
+static bool noise_differs(const diff_request *request, const opened_bake bakes[2], const light_survey *v)
+{
+    if (!has_noise(&request->bakes[0], &bakes[0].scene) && !has_noise(&request->bakes[1], &bakes[1].scene))
+        return false;
+    for (const reading *r = v->readings.items; r < v->readings.items + v->readings.count; r++)
+        if (r->is_repacked) return true;
+    return !is_same_geometry(&bakes[0].scene, &bakes[1].scene);
+}
+
+static double mean_level(const light_survey *v)
+{
+    double sum = 0;
+    for (const reading *r = v->readings.items; r < v->readings.items + v->readings.count; r++)
+        sum += maxf(r->lux[r->bake], 0);
+    return maxd(sum / (double)v->readings.count, 1e-30);
+}
+
+static int by_place(const void *left, const void *right)
+{
+    const reading *a = left, *b = right;
+    return (a->place > b->place) - (a->place < b->place);
+}
+
+typedef struct {
+    double difference;
+    const reading *worst;
+} verdict;
+
+/* A surface that only one bake has differs wholly. One that neither can find is too thin to matter. */
+static double difference_of(const reading *r, double floor)
+{
+    if (!reading_is_matched(r)) return r->lux[0] >= 0 || r->lux[1] >= 0;
+    return mind(r->difference / (maxf(r->lux[0], r->lux[1]) + floor), 1);
+}
+
+/* Readings of both bakes that a flat surface has in a place, at the least fill. */
+static double enough_readings(const light_survey *v)
+{
+    double across = v->place_side / v->spacing;
+    return LEAST_FILL * 2 * across * across;
+}
+
+/* How far the region that starts at `first` has grown brighter or darker, in the colour that changes most. A
+ * scrap of a region counts for less, as its noise is greater. */
+static double shift_of_region(const light_survey *v, const reading *first, double floor)
+{
+    dvec3 sum = {0};
+    double count = 0;
+    for (const reading *r = first;
+         r < v->readings.items + v->readings.count && reading_region(r) == reading_region(first);
+         r++, count++)
+        if (reading_is_matched(r))
+            sum = add(sum, scale(widen(r->change), 1 / (maxf(r->lux[0], r->lux[1]) + floor)));
+    double places = REGION_PLACES * REGION_PLACES;
+    double enough = mind(places * enough_readings(v), (double)v->readings.count / places);
+    sum = magnitudes(sum);
+    return maxd(sum.x, maxd(sum.y, sum.z)) / maxd(count, enough);
+}
+
+typedef struct {
+    double floor; /* lux */
+    double noise; /* that a place may have */
+    double shift; /* of the place's region, which is not noise */
+} allowance;
+
+/* Leaves the place's difference in each of its readings. The worst counts only as much as the next: in a
+ * large level a place has few readings, and one on a sliver or a crack would fail it alone. */
+static verdict judge_place(const light_survey *v, reading *first, reading *end, const allowance *allowed,
+                           diff_result *out)
+{
+    double sum = 0, most = 0, next = 0, unmatched = 0,
+           count = maxd((double)(end - first), enough_readings(v));
+    verdict judged = {.worst = first};
+    for (const reading *r = first; r < end; r++) {
+        double difference = difference_of(r, allowed->floor);
+        sum += difference;
+        if (!reading_is_matched(r)) unmatched += difference;
+        next = maxd(next, mind(difference, most));
+        if (difference > most) most = difference, judged.worst = r;
+        if (r->lux[r->bake] >= 0 && !reading_is_matched(r)) out->only[r->bake] += v->spacing * v->spacing;
+    }
+    out->mean += sum / (double)v->readings.count;
+    double own = (sum - most + next) / count,
+           certain = maxd(allowed->shift, (unmatched - most + next) / count);
+    judged.difference = clampd(certain, own - allowed->noise, own);
+    for (reading *r = first; r < end; r++) r->difference = (float)judged.difference;
+    return judged;
+}
+
+static int worst_first(const void *left, const void *right)
+{
+    const verdict *a = left, *b = right;
+    if (a->difference != b->difference) return a->difference < b->difference ? 1 : -1;
+    return (a->worst > b->worst) - (a->worst < b->worst);
+}
+
+static void name_place(const opened_bake bakes[2], const light_survey *v, const verdict *judged,
+                       diff_result *out)
+{
+    const reading *r = judged->worst;
+    dvec3 position = add(v->box.low, widen(r->position));
+    for (size_t i = 0; i < out->place_count; i++)
+        if (length(sub(out->places[i].position, position)) < APART * v->place_side) return;
+    uint32_t node = bakes[r->bake].scene.instances.items[r->instance].node;
+    out->places[out->place_count++] =
+        (diff_place){position,
+                     judged->difference,
+                     {r->lux[0], r->lux[1]},
+                     node,
+                     warnings_label(&(warnings){.nodes = gltf_nodes(bakes[r->bake].doc)}, node)};
+}
+
+static status judge(const diff_request *request, const opened_bake bakes[2], light_survey *v,
+                    diff_result *out, error *err)
+{
+    double level = mean_level(v);
+    reading *all = v->readings.items, *last = all + v->readings.count;
+    qsort(all, v->readings.count, sizeof *all, by_place);
+    out->place_side = v->place_side;
+
+    out->noise = noise_differs(request, bakes, v) ? NOISE : 0;
+    allowance allowed = {.floor = SHADOW_FLOOR * level, .noise = out->noise};
+    ARRAY(verdict) over = {0};
+    for (reading *first = all, *end = all; first < last; first = end) {
+        while (end < last && end->place == first->place) end++;
+        if (first == all || reading_region(first) != reading_region(first - 1))
+            allowed.shift = shift_of_region(v, first, allowed.floor);
+        verdict judged = judge_place(v, first, end, &allowed, out);
+        out->largest = maxd(out->largest, judged.difference);
+        if (judged.difference <= request->threshold) continue;
+        out->over += (double)(end - first) / (double)v->readings.count;
+        if (!array_push(&over, judged)) return array_free(&over), FAIL_MEMORY(err);
+    }
+    if (over.count > 0) qsort(over.items, over.count, sizeof *over.items, worst_first);
+    for (size_t i = 0; i < over.count && out->place_count < DIFF_PLACES; i++)
+        name_place(bakes, v, &over.items[i], out);
+    array_free(&over);
+    return request->map_side ? heat_map_draw(v, level, request->threshold, request->map_side, out, err)
+                             : STATUS_OK;
+}
+
+status diff_run(const diff_request *request, diff_result *out, error *err)
+{
+    *out = (diff_result){0};
+    opened_bake bakes[2] = {0};
+    light_survey survey = {0};
+    status st = STATUS_OK;
+    for (int k = 0; k < 2 && st == STATUS_OK; k++) {
+        st = open_bake(request, &request->bakes[k], &bakes[k], err);
+        if (st != STATUS_OK) error_format(err, "the %s bake: %s", k ? "second" : "first", err->message);
+    }
+    for (int k = 0; k < 2; k++)
+        out->texel_size[k] = json_number_value(setting_of(&request->bakes[k], "texel_size"));
+    double texel_size = maxd(out->texel_size[0], out->texel_size[1]);
+    if (st == STATUS_OK) st = readings_take(bakes, texel_size, request->threads, &survey, err);
+    if (st == STATUS_OK) st = judge(request, bakes, &survey, out, err);
+    array_free(&survey.readings);
+    for (int k = 0; k < 2; k++) close_bake(&bakes[k]);
+    return st;
+}

@@ -1,0 +1,47 @@
+/* Compares the light of two finished bakes by world position, so their atlases, texel sizes, nodes and
+ * triangles need have nothing in common. Like a bake, it opens no file and starts no thread. */
+#pragma once
+#include "core/base/pool.h"
+#include "core/base/warnings.h"
+#include "core/io/gltf/gltf.h"
+
+typedef struct {
+    gltf_source scene; /* with its pages beside it */
+    const json_t *manifest;
+} diff_input;
+
+typedef struct {
+    diff_input bakes[2];
+    double threshold;
+    int map_side; /* the heat map's longer side in pixels, or 0 for none */
+    pool *threads;
+    const char *isa; /* as for a bake */
+} diff_request;
+
+/* A difference is a share of the light there: 0 is none, and nearly 1 is light against darkness. */
+typedef struct {
+    dvec3 position;
+    double difference;
+    double lux[2]; /* in each bake; negative if that has no surface there */
+    uint32_t node; /* of a bake that has one */
+    node_label label;
+} diff_place;
+
+#define DIFF_PLACES 10
+
+typedef struct {
+    double largest;                 /* of any place */
+    double mean;                    /* over all the surface */
+    double over;                    /* the share of the surface that is in places over the threshold */
+    double only[2];                 /* square metres that the other bake lacks */
+    double texel_size[2];           /* metres. If they differ, so does all fine detail. */
+    double noise;                   /* of a place's difference, at most, that was put down to it */
+    double place_side;              /* metres */
+    diff_place places[DIFF_PLACES]; /* the worst of those over the threshold, worst first and well apart */
+    size_t place_count;
+
+    int width, height;
+    uint8_t *rgb; /* the heat map, as rows of 8-bit sRGB. The caller frees it, even after a failure. */
+} diff_result;
+
+status diff_run(const diff_request *request, diff_result *out, error *err);

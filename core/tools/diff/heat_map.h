@@ -1,0 +1,8 @@
+/* A plan of the scene, with what differs in colour. */
+#pragma once
+#include "core/tools/diff/readings.h"
+
+/* Fills in the result's picture. Each reading's `difference` is by now its place's. `level` is the lux that
+ * is drawn as mid-grey. */
+status heat_map_draw(const light_survey *v, double level, double threshold, int side, diff_result *out,
+                     error *err);

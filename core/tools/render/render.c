@@ -1,0 +1,108 @@
+#include "core/tools/render/render.h"
+
+#include "core/io/gltf/added.h"
+#include "core/io/gltf/view.h"
+#include "core/tools/render/baked.h"
+#include "core/tools/render/film.h"
+#include "core/tools/render/live.h"
+#include "core/tools/render/viewpoint.h"
+
+typedef struct {
+    const render_request *request;
+    isa_path isa;
+    gltf *doc;
+    scene scene;
+    double seconds; /* of animation */
+    viewpoint view;
+    baked_light baked;
+    live_light *live; /* if there is no bake */
+    screen screen;
+    page picture;
+    double exposure; /* the first frame's, so that a film does not flicker */
+    uint8_t *rgb;
+} studio;
+
+/* The bake has warned of any that cannot be read. */
+static status load_images(studio *s, error *err)
+{
+    gltf_faults faults = {0};
+    status st = gltf_read_images(s->doc, &s->scene, true, s->request->threads, &faults, err);
+    array_free(&faults);
+    return st;
+}
+
+static status set_up(studio *s, error *err)
+{
+    const render_request *r = s->request;
+    size_t pixels = (size_t)r->width * (size_t)r->height;
+    s->picture = (page){r->width, r->height, allocate(vec3, pixels)};
+    s->rgb = allocate(uint8_t, 3 * pixels);
+    if (!s->picture.texels || !s->rgb) return FAIL_MEMORY(err);
+
+    TRY(isa_choose(r->isa, &s->isa, err));
+    TRY(gltf_parse(&r->scene, &s->doc, err));
+    if (!r->manifest) TRY(gltf_add_lights(s->doc, r->settings.lights, r->settings.sun, err));
+    TRY(gltf_read_scene(s->doc, &s->scene, err));
+    TRY(load_images(s, err));
+    for (size_t i = 0; i < s->scene.lights.count; i++)
+        if (!s->scene.lights.items[i].states_size)
+            scene_light_resize(&s->scene.lights.items[i], r->settings.light_radius, r->settings.sun_angle);
+    if (r->frames > 1) TRY(gltf_animation_seconds(s->doc, &s->seconds, err));
+    if (r->manifest)
+        TRY(baked_load(s->doc, &s->scene, r->manifest, &r->scene, &s->baked, err));
+    else if (!(s->live = live_create(&s->scene, r->width, r->height, s->isa, r->threads->threads)))
+        return FAIL_MEMORY(err);
+    if (r->settings.camera.kind != CAMERA_NONE) return STATUS_OK;
+    return viewpoint_choose(&s->scene, s->isa, r->threads, &s->view, err);
+}
+
+/* `along` runs from 0 to 1 over the film. */
+static status stage(studio *s, double along, camera *out, error *err)
+{
+    const render_request *r = s->request;
+    if (s->seconds > 0) TRY(gltf_animate(s->doc, along * s->seconds, &s->scene, err));
+    if (r->settings.camera.kind != CAMERA_NONE) {
+        TRY(gltf_find_camera(s->doc, &r->settings.camera, &s->view.camera, err));
+        s->view.pivot = s->view.camera.eye;
+    }
+    *out = camera_turned(&s->view.camera, s->view.pivot, 2 * PI * along);
+    out->half.x = out->half.y * r->width / r->height;
+    return STATUS_OK;
+}
+
+static status shoot(studio *s, const camera *c, error *err)
+{
+    const render_request *r = s->request;
+    int samples = s->live ? 1 : BAKED_OVERSAMPLING;
+    TRY(screen_draw(&s->screen, &s->scene, c, samples * r->width, samples * r->height, r->threads, err));
+    if (s->live) return live_show(s->live, &s->screen, s->seconds > 0, s->request->threads, &s->picture, err);
+    return baked_show(&s->baked, &s->screen, r->threads, &s->picture, err);
+}
+
+static status make_frames(studio *s, render_sink *sink, void *context, error *err)
+{
+    TRY(set_up(s, err));
+    for (int frame = 0; frame < s->request->frames; frame++) {
+        camera c;
+        TRY(stage(s, (double)frame / s->request->frames, &c, err));
+        TRY(shoot(s, &c, err));
+        if (frame == 0) s->exposure = film_exposure(&s->picture);
+        TRY(film_develop(&s->picture, s->exposure, s->request->threads, s->rgb, err));
+        TRY(sink(context, frame, s->rgb, err));
+    }
+    return STATUS_OK;
+}
+
+status render_run(const render_request *request, render_sink *sink, void *context, error *err)
+{
+    studio s = {.request = request};
+    status st = make_frames(&s, sink, context, err);
+    free(s.rgb);
+    page_free(&s.picture);
+    screen_free(&s.screen);
+    live_free(s.live);
+    baked_free(&s.baked);
+    scene_free(&s.scene);
+    gltf_free(s.doc);
+    return st;
+}

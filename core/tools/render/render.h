@@ -1,0 +1,22 @@
+/* Pictures of a scene, lit by a finished bake or else by filtered depth maps. Like a bake, it opens no file
+ * and starts no thread. */
+#pragma once
+#include "core/base/pool.h"
+#include "core/io/gltf/gltf.h"
+#include "core/settings.h"
+
+typedef struct {
+    gltf_source scene;
+    const json_t *manifest; /* of the bake whose scene that is and whose pages are beside it, or NULL */
+    settings settings;      /* for the camera, and the lights' sizes */
+    int width, height;
+    int frames; /* one shows the scene at rest; more share a turn of the camera and one run of its animations
+                 */
+    pool *threads;
+    const char *isa; /* as for a bake */
+} render_request;
+
+/* Takes one frame, as rows of 8-bit sRGB. It is called in order, on the thread that called render_run. */
+typedef status render_sink(void *context, int frame, const uint8_t *rgb, error *err);
+
+status render_run(const render_request *request, render_sink *sink, void *context, error *err);

@@ -1,0 +1,229 @@
+/* Bikker's shadow map, given a depth. It covers only the part of the window that has clusters in it, at a
+ * resolution that follows the texels which it shadows.
+ *
+ * Where beams ended is drawn in too, as backdrop. Clusters get the large surfaces' shadows from it. Large
+ * surfaces have those already, and leave backdrop out of their filters: counted as lit, it would let light
+ * through where a cluster's shadow meets a wall's. */
+#include "core/visibility/maps/shadow_map_kernel.h"
+
+#define PIXEL_TEXELS 0.7    /* a pixel's side, on what the shadow map shadows */
+#define MOST_MAGNIFIED 3    /* but it is at most this many times finer than the clusters themselves need */
+#define MOST_PIXELS 0x1p19  /* in one shadow map */
+#define CLOSE_FACE_SIZE 0.8 /* a close-up's pixel is this share of the cluster's faces, */
+#define CLOSE_TEXELS 0.2    /* but at least this, and */
+#define CLOSE_WINDOW 1e-3   /* at least this in a lamp's window, since far lamps give little light */
+#define LEVEL_ERROR 0.15    /* pixels: how far a simplified caster may be off */
+#define FILTER_REACH 2      /* pixels */
+
+void shadow_map_free(shadow_map *m)
+{
+    if (!m) return;
+    depth_map_free(&m->map);
+    free(m->front);
+    free(m);
+}
+
+size_t shadow_map_bytes(const shadow_map *m) { return m ? m->map.inverse_depth.capacity * sizeof(float) : 0; }
+
+bool project_box(const start_beam *beam, const affine *placed, const box *b, projected_bounds *out)
+{
+    dvec3 half = scale(sub(box_high(b), box_low(b)), 0.5),
+          centre = affine_point(placed, add(box_low(b), half));
+    affine reach = {magnitudes(placed->x), magnitudes(placed->y), magnitudes(placed->z), {0, 0, 0}};
+    half = affine_vector(&reach, half);
+    dvec3 low = sub(centre, half), high = add(centre, half);
+    if (!(high.z > 0)) return false;
+    low.z = maxd(low.z, SCENE_CONTACT / 4);
+    if (!beam->parallel) {
+        low.x /= low.x < 0 ? low.z : high.z, low.y /= low.y < 0 ? low.z : high.z;
+        high.x /= high.x > 0 ? low.z : high.z, high.y /= high.y > 0 ? low.z : high.z;
+    }
+    box2 w = window_bounds(beam);
+    *out = (projected_bounds){
+        {{maxd(low.x, w.low.x), maxd(low.y, w.low.y)}, {mind(high.x, w.high.x), mind(high.y, w.high.y)}},
+        low.z,
+        (low.z + high.z) / 2};
+    return out->rect.low.x <= out->rect.high.x && out->rect.low.y <= out->rect.high.y;
+}
+
+bool project_cluster(const start_beam *beam, const beam_scene *w, placed_cluster p, projected_bounds *out)
+{
+    affine placed = beam_placement(beam, &w->scene->instances.items[p.instance].world);
+    return project_box(beam, &placed, &cluster_of(w, p)->bounds, out);
+}
+
+pixel_rect shadow_map_pixels_near(const shadow_map *m, box2 rect)
+{
+    const depth_map *map = &m->map;
+    dvec2 low = sub2(rect.low, map->corner), high = sub2(rect.high, map->corner);
+    return (pixel_rect){(int)clampd(low.x * map->scale.x - FILTER_REACH, 0, map->width - 1),
+                        (int)clampd(low.y * map->scale.y - FILTER_REACH, 0, map->height - 1),
+                        (int)clampd(high.x * map->scale.x + FILTER_REACH, 0, map->width - 1),
+                        (int)clampd(high.y * map->scale.y + FILTER_REACH, 0, map->height - 1)};
+}
+
+double shadow_map_leeway(const shadow_map *m, const scene_instance *placed, const projected_bounds *seen)
+{
+    double pixel = shadow_map_pixel(m) * (m->map.beam.parallel ? 1 : seen->nearest);
+    return LEVEL_ERROR * pixel / affine_stretch(&placed->world);
+}
+
+bool shadow_map_draw_cluster(shadow_map *m, const detail_set *d, placed_cluster p,
+                             const projected_bounds *seen, outliner *o, isa_path isa)
+{
+    const scene_instance *placed = &d->patches->geometry->scene->instances.items[p.instance];
+    return placed->casts_no_shadow || caster_draw(detail_caster(d, p), shadow_map_leeway(m, placed, seen),
+                                                  &placed->world, o, isa, &m->map);
+}
+
+/* Framing ---------------------------------------------------------------------------------------------- */
+
+typedef struct {
+    box2 rect;
+    double inverse_depth; /* the clusters' mean, by their size in the window */
+} framing;
+
+static bool frame_clusters(const beam_scene *w, const start_beam *beam, const lit_set *lit, framing *out)
+{
+    box2 r = BOX2_EMPTY;
+    double area = 0, sum = 0;
+    for (size_t i = 0; i < lit->cluster_count; i++) {
+        projected_bounds g;
+        if (!project_cluster(beam, w, lit->clusters[i], &g)) continue;
+        r = box2_union(r, g.rect);
+        double weight = box2_area(g.rect) + 1e-12; /* a flat cluster may be seen edge on */
+        area += weight, sum += weight / g.middle;
+    }
+    *out = (framing){r, area > 0 ? sum / area : 0};
+    return area > 0;
+}
+
+static polygon end_polygon(const beam_end *e)
+{
+    polygon p;
+    p.count = e->count;
+    for (int k = 0; k < e->count; k++) p.corner[k] = (dvec2){e->x[k], e->y[k]};
+    return p;
+}
+
+/* The mean over the window, or INFINITY if no beam ended on anything. */
+static double backdrop_inverse_depth(const lit_set *lit)
+{
+    double area = 0, sum = 0;
+    for (const beam_end *e = lit->ends.items; e < lit->ends.items + lit->ends.count; e++) {
+        polygon p = end_polygon(e);
+        dvec2 centre = {0, 0};
+        double part = polygon_area(&p, &centre);
+        area += part, sum += part * dot(e->inverse_depth, (dvec3){centre.x, centre.y, 1});
+    }
+    return area > 0 ? sum / area : INFINITY;
+}
+
+static double texel_of(const detail_set *d, uint32_t instance)
+{
+    const scene_patches *r = d->patches;
+    return r->atlas->texel_size / r->geometry->scene->instances.items[instance].texel_scale;
+}
+
+static double finest_texel(const detail_set *d, const lit_set *lit)
+{
+    double texel = INFINITY;
+    for (size_t i = 0; i < lit->faces.count; i++)
+        texel = mind(texel, texel_of(d, lit->faces.items[i].instance));
+    for (size_t i = 0; i < lit->cluster_count; i++)
+        texel = mind(texel, texel_of(d, lit->clusters[i].instance));
+    return texel;
+}
+
+static bool begin_shadow_map(shadow_map *m, const start_beam *beam, box2 r, double pixel)
+{
+    pixel = maxd(pixel, sqrt(box2_area(r) / MOST_PIXELS));
+    box2 w = window_bounds(beam);
+    double margin = FILTER_REACH * pixel;
+    r.low = (dvec2){maxd(r.low.x - margin, w.low.x), maxd(r.low.y - margin, w.low.y)};
+    r.high = (dvec2){mind(r.high.x + margin, w.high.x), mind(r.high.y + margin, w.high.y)};
+    if (!depth_map_begin(&m->map, beam, r, pixel)) return false;
+
+    /* A texel that the window's edge crosses may have its centre outside, and takes the edge's value. */
+    m->low = (vec2){r.low.x > w.low.x ? 0 : -INFINITY, r.low.y > w.low.y ? 0 : -INFINITY};
+    m->high = (vec2){r.high.x < w.high.x ? (float)(m->map.width - 1) : INFINITY,
+                     r.high.y < w.high.y ? (float)(m->map.height - 1) : INFINITY};
+    return true;
+}
+
+/* Drawing ---------------------------------------------------------------------------------------------- */
+
+static bool misses(const depth_map *map, box2 r)
+{
+    dvec2 low = sub2(r.low, map->corner), high = sub2(r.high, map->corner);
+    return high.x < 0 || high.y < 0 || low.x * map->scale.x > map->width ||
+           low.y * map->scale.y > map->height;
+}
+
+static void draw_backdrop(depth_map *map, const lit_set *lit, isa_path isa)
+{
+    for (const beam_end *e = lit->ends.items; e < lit->ends.items + lit->ends.count; e++) {
+        vec2 corner[COUNT_OF(e->x)];
+        for (int k = 0; k < e->count; k++) corner[k] = (vec2){e->x[k], e->y[k]};
+        dvec3 inverse_depth = e->inverse_depth;
+        if (map->beam.parallel) inverse_depth.z += map->beam.range;
+        if (!misses(map, beam_end_bounds(e)))
+            depth_map_draw_backdrop(map, isa, corner, e->count, inverse_depth);
+    }
+}
+
+static bool draw_all(shadow_map *m, const detail_set *d, const lit_set *lit, outliner *o, isa_path isa)
+{
+    for (size_t i = 0; i < lit->cluster_count; i++) {
+        projected_bounds g;
+        if (!project_cluster(&m->map.beam, d->patches->geometry, lit->clusters[i], &g) ||
+            misses(&m->map, g.rect))
+            continue;
+        if (!shadow_map_draw_cluster(m, d, lit->clusters[i], &g, o, isa)) return false;
+    }
+    draw_backdrop(&m->map, lit, isa);
+    return true;
+}
+
+static bool add_blocks(shadow_map *m, isa_path isa)
+{
+    m->block_columns = (m->map.width - 1) / SHADOW_MAP_BLOCK + 1;
+    size_t count = (size_t)m->block_columns * (size_t)((m->map.height - 1) / SHADOW_MAP_BLOCK + 1);
+    m->front = allocate(float, 2 * count);
+    if (!m->front) return false;
+    m->back = m->front + count;
+    ISA_CHOOSE(isa, shadow_map_find_blocks)(m);
+    return true;
+}
+
+bool shadow_map_from_trace(const detail_set *d, const start_beam *beam, const lit_set *lit, outliner *o,
+                           isa_path isa, shadow_map **out)
+{
+    framing f;
+    *out = NULL;
+    if (!frame_clusters(d->patches->geometry, beam, lit, &f)) return true;
+    double pixel = PIXEL_TEXELS * finest_texel(d, lit);
+    if (!beam->parallel)
+        pixel *= clampd(backdrop_inverse_depth(lit), f.inverse_depth / MOST_MAGNIFIED, f.inverse_depth);
+
+    shadow_map *m = *out = allocate(shadow_map, 1);
+    if (!m) return false;
+    bool ok = begin_shadow_map(m, beam, f.rect, pixel) && draw_all(m, d, lit, o, isa) && add_blocks(m, isa);
+    array_free(&m->map.projected);
+    return ok;
+}
+
+double shadow_map_closer_pixel(const shadow_map *m, const detail_set *d, placed_cluster p,
+                               const projected_bounds *seen)
+{
+    double texels = maxd(CLOSE_FACE_SIZE * cluster_of(d->patches->geometry, p)->face_size, CLOSE_TEXELS);
+    double pixel = texels * texel_of(d, p.instance);
+    if (!m->map.beam.parallel) pixel = maxd(pixel / seen->middle, CLOSE_WINDOW);
+    return !m->is_whole && texels < PIXEL_TEXELS && 1.5 * pixel < shadow_map_pixel(m) ? pixel : 0;
+}
+
+bool shadow_map_close_up(const detail_set *d, const start_beam *beam, const lit_set *lit, box2 rect,
+                         double pixel, outliner *o, isa_path isa, shadow_map *out)
+{
+    return begin_shadow_map(out, beam, rect, pixel) && draw_all(out, d, lit, o, isa);
+}

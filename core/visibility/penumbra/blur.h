@@ -1,0 +1,189 @@
+/* The filter's Gaussian, and the blocker distances that set its width. For kernels only. */
+#pragma once
+#include "core/visibility/penumbra/buffer.h"
+
+#define TAIL 0.03f      /* taken off the Gaussian, which thus ends at 2.6 deviations, without a step */
+#define DEVIATIONS 2.5f /* fit in the apron */
+
+/* Widths ----------------------------------------------------------------------------------------------- */
+
+/* The open cell of a block that is the most likely to have some points hidden and not all; or -1. */
+static inline int deepest_cell(const buffer *b, int left, int top)
+{
+    vf best = vf_splat(0.25f * SOME_SURFACE), column = vf_splat(-1);
+    for (int x = left; x < mini(left + BLOCK, b->raster_window->width); x++) {
+        int i = cell_index(x, top);
+        vf share = *cells(b->share, i);
+        vf depth = share * (1 - share) * (1 - share) * *cells(b->open[0], i) * *cells(b->open[1], i) *
+                   vf_saturate(*cells(b->area, i) + *cells(b->beside, i));
+        column = vf_select(depth > best, vf_splat((float)(x - left)), column);
+        best = vf_max(depth, best);
+    }
+    int lane = 0;
+    for (int k = 1; k < LANES; k++)
+        if (best[k] > best[lane]) lane = k;
+    return column[lane] < 0 ? -1 : (int)column[lane] * BLOCK + lane;
+}
+
+/* If no ray is blocked, the shadow's edge is within the cell, and is sharp. */
+static inline float width_at(const buffer *b, int x, int y)
+{
+    const visit *v = b->visit;
+    const surface *s = &v->sheet->surface;
+    const light_points *points = v->light_footprint->points;
+    dvec3 at = field_at(&s->position, (dvec2){b->raster_window->x + x + 0.5, b->raster_window->y + y + 0.5});
+    at.z = ray_clearance(v->rays);
+    dvec3 origin = affine_point(&(affine){s->axis[0], s->axis[1], s->axis[2], s->origin}, at);
+
+    bool is_sun = v->lamp.kind == LIGHT_SUN;
+    for (int i = 0; i < points->count; i++) {
+        dvec3 toward = is_sun ? points->at[i] : sub(points->at[i], origin);
+        if (dot(toward, s->axis[2]) <= 0) continue;
+        ray r = {origin, unit(toward), 0, is_sun ? INFINITY : length(toward)};
+        ray_hit hit;
+        if (!ray_cast(v->rays, &r, RAY_SHADOWLESS, &hit)) continue;
+        double ratio = is_sun ? hit.distance : hit.distance / maxd(r.far - hit.distance, SCENE_CONTACT);
+        return (float)(points->blur * v->lamp.size * ratio);
+    }
+    return 0;
+}
+
+/* A block with no penumbra takes the mean of those around it, as far out as the blur can reach. */
+static inline void spread_widths(buffer *b, int columns, int rows)
+{
+    for (int ring = 1; ring <= b->apron / BLOCK + 1; ring++)
+        for (int x = 1; x <= columns; x++)
+            for (int y = 1; y <= rows; y++) {
+                if (b->known[x][y] > 0) continue;
+                float sum = 0, count = 0;
+                for (int i = x - 1; i <= x + 1; i++)
+                    for (int j = y - 1; j <= y + 1; j++)
+                        if (b->known[i][j] == (float)ring) sum += b->width[i][j], count++;
+                if (count > 0) b->width[x][y] = sum / count, b->known[x][y] = (float)ring + 1;
+            }
+    for (int x = 1; x <= columns; x++)
+        b->width[x][0] = b->width[x][1], b->width[x][rows + 1] = b->width[x][rows];
+    for (int y = 0; y <= rows + 1; y++)
+        b->width[0][y] = b->width[1][y], b->width[columns + 1][y] = b->width[columns][y];
+}
+
+/* False if all are 0. */
+static inline bool find_widths(buffer *b)
+{
+    bool any = false;
+    int columns = (b->raster_window->width + BLOCK - 1) / BLOCK,
+        rows = (b->raster_window->height + BLOCK - 1) / BLOCK;
+    for (int x = 0; x < columns + 2; x++)
+        for (int y = 0; y < rows + 2; y++) b->width[x][y] = b->known[x][y] = 0;
+    for (int x = 0; x < columns; x++)
+        for (int y = 0; y < rows; y++) {
+            int cell = deepest_cell(b, x * BLOCK, y * BLOCK);
+            if (cell < 0) continue;
+            b->width[x + 1][y + 1] = width_at(b, x * BLOCK + cell / BLOCK, y * BLOCK + cell % BLOCK);
+            b->known[x + 1][y + 1] = 1;
+            any |= b->width[x + 1][y + 1] > 0;
+        }
+    if (any) spread_widths(b, columns, rows);
+    return any;
+}
+
+/* Of the cells from (x, y) down, where y starts a block. */
+INLINE vf widths_from(const buffer *b, int x, int y)
+{
+    int column = (x + BLOCK / 2) / BLOCK, row = y / BLOCK;
+    float across = ((float)((x + BLOCK / 2) % BLOCK) + 0.5f) / BLOCK, w[3];
+    for (int k = 0; k < 3; k++)
+        w[k] =
+            b->width[column][row + k] + across * (b->width[column + 1][row + k] - b->width[column][row + k]);
+    vf down = (vf_lane_numbers() - (BLOCK - 1) / 2.0f) * (1.0f / BLOCK);
+    return w[1] + down * vf_select(down < 0, vf_splat(w[1] - w[0]), vf_splat(w[2] - w[1]));
+}
+
+/* The blur --------------------------------------------------------------------------------------------- */
+
+/* From a width to a deviation in cells along one axis, at a block's centre. Light that comes in low along
+ * that axis stretches the penumbra. */
+static inline float cells_per_width(const buffer *b, int axis, int left, int top)
+{
+    const lamp *l = &b->visit->lamp;
+    const field *position = &b->visit->sheet->surface.position;
+    dvec3 step = axis ? position->y : position->x;
+    dvec2 centre = {b->raster_window->x + left + BLOCK / 2.0, b->raster_window->y + top + BLOCK / 2.0};
+    dvec3 to = lamp_way_from(l, field_at(position, centre));
+    double per_squared = 1 / dot(step, step), slope = dot(to, step) / maxd(to.z, l->size);
+    return (float)sqrt((1 + slope * slope * per_squared) * per_squared);
+}
+
+INLINE vf gaussian(layer *from, layer *open, int index, int step, vf sigma, int most)
+{
+    /* exp(-u), as the 8th power of a series' reciprocal. Each further tap's weight follows by two products.
+     */
+    vf u = 1 / vf_max(16 * sigma * sigma, vf_splat(0.25f)), ratio = 1 / (1 + u * (1 + u * 0.5f));
+    ratio *= ratio, ratio *= ratio, ratio *= ratio;
+    ratio = vf_where(ratio > TAIL, ratio);
+
+    vf squared = ratio * ratio, height = ratio, before = *cells(open, index), after = before;
+    vf sum = *cells(from, index) * (1 - TAIL), total = vf_splat(1 - TAIL);
+    for (int k = 1; k <= most; k++) {
+        vf weight = vf_max(height - TAIL, vf_splat(0));
+        int back = index - k * step, on = index + k * step;
+        unsigned going_back = vi_bits(before * weight > 0), going_on = vi_bits(after * weight > 0);
+        if (!(going_back | going_on)) break;
+        if (going_back) {
+            before *= *cells(open, back);
+            sum += before * weight * *cells(from, back), total += before * weight;
+        }
+        if (going_on) {
+            after *= *cells(open, on);
+            sum += after * weight * *cells(from, on), total += after * weight;
+        }
+        ratio *= squared;
+        height = vf_where(height > TAIL, height) * ratio;
+        ratio = vf_where(height > TAIL, ratio);
+    }
+    return sum / total;
+}
+
+/* Whether the cells that a block's taps can reach along the axis all have one value, or are closed. */
+static inline bool is_even(const buffer *b, int axis, layer *from, int left, int right, int top, int reach)
+{
+    int step = axis ? 1 : LAYER_STRIDE, last = axis ? mini(top + reach, b->raster_window->height) : top;
+    int first = axis ? maxi(top - reach, 0) : top,
+        end = axis ? right : mini(right + reach, b->raster_window->width);
+    vi differs = vi_splat(0);
+    for (int x = axis ? left : maxi(left - reach, 0); x < end; x++)
+        for (int y = first; y < last + LANES && (axis || y == top); y += LANES) {
+            int i = cell_index(x, y);
+            vf open = *cells(b->open[axis], i) * *cells(b->open[axis], i + step);
+            differs |= vf_abs(*cells(from, i) - *cells(from, i + step)) * open > UNSEEN / 4;
+        }
+    return vi_bits(differs) == 0;
+}
+
+static inline void blur_block(const buffer *b, int axis, layer *from, layer *to, int left, int top)
+{
+    int column = left / BLOCK + 1, row = top / BLOCK + 1;
+    float widest = 0, most = (float)b->apron / DEVIATIONS;
+    for (int i = column - 1; i <= column + 1; i++)
+        for (int j = row - 1; j <= row + 1; j++) widest = maxf(widest, b->width[i][j]);
+    float stretch_by = widest > 0 ? cells_per_width(b, axis, left, top) : 0;
+    int reach = mini((int)(2.65f * minf(widest * stretch_by, most)), b->apron);
+
+    int first = maxi(left, b->apron), end = mini(left + BLOCK, b->raster_window->width - b->apron);
+    bool unchanged = reach == 0 || is_even(b, axis, from, first, end, top, reach);
+    for (int x = first; x < end; x++) {
+        int i = cell_index(x, top);
+        *cells(to, i) = unchanged
+                            ? *cells(from, i)
+                            : gaussian(from, b->open[axis], i, axis ? 1 : LAYER_STRIDE,
+                                       vf_min(widths_from(b, x, top) * stretch_by, vf_splat(most)), reach);
+    }
+}
+
+/* The first pass does the apron's rows too, for the second to read. */
+static inline void blur(const buffer *b, int axis, layer *from, layer *to)
+{
+    int top = axis ? b->apron / BLOCK * BLOCK : 0, bottom = b->raster_window->height - (axis ? b->apron : 0);
+    for (int x = b->apron / BLOCK * BLOCK; x < b->raster_window->width - b->apron; x += BLOCK)
+        for (int y = top; y < bottom; y += BLOCK) blur_block(b, axis, from, to, x, y);
+}

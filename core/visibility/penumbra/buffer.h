@@ -1,0 +1,24 @@
+/* The filter's buffer: a sheet and its apron. For kernels only; filter_lanes.c has the design. */
+#pragma once
+#include "core/visibility/penumbra/query.h"
+
+#define BLOCK LANES
+#define BLOCKS (PLOT_SIZE / BLOCK)
+
+#define SOME_SURFACE 0.02f /* of a cell: less is too little to stand for the cell */
+#define UNSEEN 4e-3f       /* of a texel: a shadow that is no more than rounding */
+#define ROUNDING 1e-5f     /* of a large lit area, as floats trace and add it */
+
+typedef struct {
+    const visit *visit;
+    raster_window *raster_window;
+    int apron;
+    layer *own, *area;   /* the patch's lit area and whole area */
+    layer *lit, *beside; /* the same for its neighbours */
+    layer *blank;        /* all zeros */
+    layer *open[2];      /* 1 where a tap may be taken, on the way along x and along y; else 0 */
+    layer *share;        /* what is blurred */
+    layer *between;      /* the two passes; scratch until then */
+    /* The blur's deviation in metres, at right angles to the light, at each block's centre; with a border. */
+    float width[BLOCKS + 2][BLOCKS + 2], known[BLOCKS + 2][BLOCKS + 2];
+} buffer;
