@@ -288,7 +288,7 @@ FUZZERS      ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 
 # The parsers are built with clang's instruments, and the rest comes from the usual build's archives.
 FUZZED = $(call sources,core/base core/io/gltf core/scene) $(wildcard core/setting*.c) \
-         core/io/image/decode.c core/io/image/hdr.c $(addprefix server/,encoding.c http/endpoint.c http/range.c routes/order.c)
+         core/io/image/decode.c core/io/image/hdr.c $(addprefix server/,encoding.c http/endpoint.c http/range.c routes/job_request.c)
 UNFUZZED = $(call objects,server/job.c server/timestamp.c) $(ARCHIVES)
 
 $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(call objects,$(FUZZED)) $(PLAIN)

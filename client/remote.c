@@ -8,8 +8,8 @@
 
 enum { NAME_SIZE_MAX = 128, JOBS_PER_REQUEST = 100 };
 enum {
-    PATIENCE_S = 300,
-    FIRST_PATIENCE_S = 5
+    RETRY_LIMIT_S = 300,
+    FIRST_RETRY_LIMIT_S = 5
 }; /* to outlast a reboot; and to find a mistyped URL out soon */
 
 bool remote_is_plain_name(const char *name)
@@ -26,8 +26,8 @@ http_client remote_connect(const options *o, display *d)
     return (http_client){.url = o->server,
                          .token = o->token.text,
                          .ca_file = o->ca_file,
-                         .patience_s = chosen ? o->retry_seconds : PATIENCE_S,
-                         .first_patience_s = chosen ? o->retry_seconds : FIRST_PATIENCE_S,
+                         .retry_limit_s = chosen ? o->retry_seconds : RETRY_LIMIT_S,
+                         .first_retry_limit_s = chosen ? o->retry_seconds : FIRST_RETRY_LIMIT_S,
                          .retrying = show_retry,
                          .context = d};
 }
@@ -39,7 +39,7 @@ static status try_upload(http_client *server, span content, display *d, const di
     char path[96];
     snprintf(path, sizeof path, "/v1/scenes/%s", id->hex);
     status st = http_send(server, &(http_request){.method = "HEAD", .path = path, .once = true}, err);
-    if (st == STATUS_OK || server->code == 0 || server->may_pass) return st;
+    if (st == STATUS_OK || server->code == 0 || server->is_transient) return st;
 
     http_request request = {.method = "POST",
                             .path = "/v1/scenes",
@@ -108,10 +108,10 @@ status remote_submit(http_client *server, const digest *scene_id, const settings
     json_t *label = json_string(o->label);
     if (!label) return FAIL(err, STATUS_USAGE, "--label must be UTF-8");
     /* Every setting is sent, so that the server's defaults cannot make its bake differ from ours. */
-    json_t *order = json_pack("{ss, so, si, so}", "scene", scene_id->hex, "settings", settings_to_json(sent),
-                              "priority", o->priority, "label", label);
-    char *text = json_dumps(order, JSON_COMPACT);
-    json_decref(order);
+    json_t *body = json_pack("{ss, so, si, so}", "scene", scene_id->hex, "settings", settings_to_json(sent),
+                             "priority", o->priority, "label", label);
+    char *text = json_dumps(body, JSON_COMPACT);
+    json_decref(body);
     if (!text) return FAIL_MEMORY(err);
 
     http_request request = {.method = "POST",
@@ -120,7 +120,7 @@ status remote_submit(http_client *server, const digest *scene_id, const settings
                             .body = {(const uint8_t *)text, strlen(text)},
                             .once = true};
     /* The interrupt is held so that there is never a job whose id `cancel` does not know. If an answer is
-     * lost, the next try makes a twin, which shares the first job's bake. */
+     * lost, the next try makes a duplicate job, which shares the first job's bake. */
     status st;
     http_backoff backoff = {0};
     do {

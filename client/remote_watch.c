@@ -44,7 +44,7 @@ static status follow(http_client *server, const char *id, event_stream *events, 
                             .once = true};
     status st = http_send(server, &request, err);
     event_stream_reset(events);
-    return server->may_pass ? STATUS_OK : st;
+    return server->is_transient ? STATUS_OK : st;
 }
 
 status remote_watch(http_client *server, const char *id, display *d, json_t **job, error *err)

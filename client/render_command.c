@@ -19,7 +19,7 @@ typedef struct {
     double first_s;   /* until the first frame was ready, loading included */
     double drawing_s; /* spent on the others, without their files */
     double resumed_s;
-} film;
+} frame_writer;
 
 /* "view.png" becomes "view-0000.png" and so on, if there is more than one frame. */
 static status write_frame(const options *o, int frame, span png, error *err)
@@ -34,31 +34,31 @@ static status write_frame(const options *o, int frame, span png, error *err)
 
 static status take_frame(void *context, int frame, const uint8_t *rgb, error *err)
 {
-    film *f = context;
-    const options *o = f->options;
-    *(frame ? &f->drawing_s : &f->first_s) += display_elapsed_s(&f->display) - f->resumed_s;
+    frame_writer *w = context;
+    const options *o = w->options;
+    *(frame ? &w->drawing_s : &w->first_s) += display_elapsed_s(&w->display) - w->resumed_s;
 
     bytes png;
     TRY(png_encode_rgb(rgb, o->width, o->height, &png, err));
     status st = write_frame(o, frame, span_of(&png), err);
     array_free(&png);
-    if (o->frames > 1) display_progress(&f->display, "render", (frame + 1.0) / o->frames, -1);
-    f->resumed_s = display_elapsed_s(&f->display);
+    if (o->frames > 1) display_progress(&w->display, "render", (frame + 1.0) / o->frames, -1);
+    w->resumed_s = display_elapsed_s(&w->display);
     return st;
 }
 
-static status announce(const film *f, error *err)
+static status announce(const frame_writer *w, error *err)
 {
-    const options *o = f->options;
-    double rate = o->frames > 1 ? (o->frames - 1) / f->drawing_s : 1 / f->first_s;
+    const options *o = w->options;
+    double rate = o->frames > 1 ? (o->frames - 1) / w->drawing_s : 1 / w->first_s;
     if (o->json)
         return print_json_new(json_pack("{si si si sf sf}", "frames", o->frames, "width", o->width, "height",
-                                        o->height, "first_frame_seconds", f->first_s, "frames_per_second",
+                                        o->height, "first_frame_seconds", w->first_s, "frames_per_second",
                                         rate),
                               err);
     if (o->quiet) return STATUS_OK;
     if (o->frames == 1)
-        print_line("%s: %d x %d, in %.1f s", o->output, o->width, o->height, f->first_s);
+        print_line("%s: %d x %d, in %.1f s", o->output, o->width, o->height, w->first_s);
     else
         print_line("%s: %d frames of %d x %d, drawn at %.1f a second", o->output, o->frames, o->width,
                    o->height, rate);
@@ -67,7 +67,7 @@ static status announce(const film *f, error *err)
 
 static status render(const options *o, const char *scene_path, const json_t *manifest, error *err)
 {
-    film f = {.options = o, .display = display_open(o->quiet)};
+    frame_writer w = {.options = o, .display = display_open(o->quiet)};
     scene_file file = {0};
     render_request request = {.manifest = manifest,
                               .settings = o->settings,
@@ -79,11 +79,11 @@ static status render(const options *o, const char *scene_path, const json_t *man
     if (st == STATUS_OK) st = scene_file_read(scene_path, &file, err);
     request.scene = scene_file_source(&file, true);
     request.scene.limits = o->limits;
-    if (st == STATUS_OK) st = render_run(&request, take_frame, &f, err);
-    display_close(&f.display);
+    if (st == STATUS_OK) st = render_run(&request, take_frame, &w, err);
+    display_close(&w.display);
     scene_file_free(&file);
     uv_pool_free(request.threads);
-    return st == STATUS_OK ? announce(&f, err) : st;
+    return st == STATUS_OK ? announce(&w, err) : st;
 }
 
 status command_render(const options *o, error *err)

@@ -18,7 +18,7 @@ typedef struct {
     result_folder folder;
     http_client server;
     json_t *job; /* as it ended; NULL for a local bake */
-} errand;
+} result_command;
 
 static void show_progress(void *context, const char *stage, double fraction)
 {
@@ -29,27 +29,27 @@ static void show_progress(void *context, const char *stage, double fraction)
 
 static void show_warning(void *context, const json_t *warning) { display_warning(context, warning); }
 
-static status bake_here(errand *s, error *err)
+static status bake_here(result_command *c, error *err)
 {
-    const options *o = s->options;
+    const options *o = c->options;
     host_job job = {o->operand,           o->settings.sky_image,
-                    s->folder.draft,      o->settings,
+                    c->folder.draft,      o->settings,
                     o->threads,           .read_beside = true,
                     .limits = o->limits,  .cache = {o->cache, NULL, (uint64_t)o->cache_mib << 20},
                     .is_repeat = o->watch};
-    return host_bake(&job, &(host_observer){&s->display, show_progress, show_warning, NULL}, err);
+    return host_bake(&job, &(host_observer){&c->display, show_progress, show_warning, NULL}, err);
 }
 
-static status download(errand *s, error *err)
+static status download(result_command *c, error *err)
 {
-    TRY(remote_outcome(s->job, err));
-    return remote_download(&s->server, s->job, s->folder.draft, s->folder.target, &s->display, err);
+    TRY(remote_outcome(c->job, err));
+    return remote_download(&c->server, c->job, c->folder.draft, c->folder.target, &c->display, err);
 }
 
-static status fetch(errand *s, error *err)
+static status fetch(result_command *c, error *err)
 {
-    TRY(remote_watch(&s->server, s->options->operand, &s->display, &s->job, err));
-    return download(s, err);
+    TRY(remote_watch(&c->server, c->options->operand, &c->display, &c->job, err));
+    return download(c, err);
 }
 
 typedef struct {
@@ -61,85 +61,85 @@ static void cancel_submission(void *context)
 {
     const submission *submitted = context;
     const char *id = member_text(submitted->job, "id");
-    http_client server = remote_connect(submitted->options, NULL); /* The errand's connection is in use. */
-    server.patience_s = server.first_patience_s = 0;
+    http_client server = remote_connect(submitted->options, NULL); /* The command's connection is in use. */
+    server.retry_limit_s = server.first_retry_limit_s = 0;
     error err;
     if (remote_cancel(&server, id, &err) != STATUS_OK)
         fprintf(stderr, "\nbeambake: job %s was not cancelled: %s\n", id, err.message);
     http_close(&server);
 }
 
-static status bake_on_server(errand *s, error *err)
+static status bake_on_server(result_command *c, error *err)
 {
     digest scene_id;
-    TRY(remote_upload(&s->server, s->options->operand, &s->display, &scene_id, err));
-    settings sent = s->options->settings;
-    TRY(remote_upload_sky(&s->server, &sent, &s->display, err));
+    TRY(remote_upload(&c->server, c->options->operand, &c->display, &scene_id, err));
+    settings sent = c->options->settings;
+    TRY(remote_upload_sky(&c->server, &sent, &c->display, err));
 
-    submission submitted = {.options = s->options};
+    submission submitted = {.options = c->options};
     undo cancel = {.run = cancel_submission, .context = &submitted};
-    TRY(remote_submit(&s->server, &scene_id, &sent, s->options, &cancel, &submitted.job, err));
+    TRY(remote_submit(&c->server, &scene_id, &sent, c->options, &cancel, &submitted.job, err));
 
     const char *id = member_text(submitted.job, "id");
-    status st = remote_watch(&s->server, id, &s->display, &s->job, err);
+    status st = remote_watch(&c->server, id, &c->display, &c->job, err);
     if (st != STATUS_OK) error_format(err, "lost track of job %s: %s", id, err->message);
     interrupt_hold();
     interrupt_remove(&cancel);
     interrupt_release();
     json_decref(submitted.job);
-    return st == STATUS_OK ? download(s, err) : st;
+    return st == STATUS_OK ? download(c, err) : st;
 }
 
-static status print_as_json(const errand *s, json_t *manifest, error *err)
+static status print_as_json(const result_command *c, json_t *manifest, error *err)
 {
     char path[PATH_MAX];
-    TRY(path_join(path, s->folder.target, "report.json", err));
+    TRY(path_join(path, c->folder.target, "report.json", err));
     json_t *report = json_load_file(path, 0, NULL);
-    snprintf(path, sizeof path, "%s", s->folder.target);
+    snprintf(path, sizeof path, "%s", c->folder.target);
     text_make_printable(path);
     return print_json_new(json_pack("{ss, sO?, sO?, sO?, sO?, so?}", "folder", path, "job",
-                                    json_object_get(s->job, "id"), "settings",
+                                    json_object_get(c->job, "id"), "settings",
                                     json_object_get(manifest, "settings"), "pages",
                                     json_object_get(manifest, "pages"), "warnings",
                                     json_object_get(manifest, "warnings"), "report", report),
                           err);
 }
 
-static void print_summary(const errand *s, const json_t *manifest)
+static void print_summary(const result_command *c, const json_t *manifest)
 {
     size_t pages = json_array_size(json_object_get(manifest, "pages"));
     size_t lights = json_array_size(json_object_get(manifest, "lights"));
     double texel_size = member_number(json_object_get(manifest, "settings"), "texel_size", 0);
-    print_line("%s: %zu light%s on %zu page%s of %g m texels, in %.1f s", s->options->output, lights,
+    print_line("%s: %zu light%s on %zu page%s of %g m texels, in %.1f s", c->options->output, lights,
                lights == 1 ? "" : "s", pages, pages == 1 ? "" : "s", texel_size,
-               display_elapsed_s(&s->display));
+               display_elapsed_s(&c->display));
 }
 
-static status announce(const errand *s, error *err)
+static status announce(const result_command *c, error *err)
 {
-    json_t *manifest = manifest_load(s->folder.target);
+    json_t *manifest = manifest_load(c->folder.target);
     status st = STATUS_OK;
-    if (s->options->json)
-        st = print_as_json(s, manifest, err);
-    else if (!s->options->quiet)
-        print_summary(s, manifest);
+    if (c->options->json)
+        st = print_as_json(c, manifest, err);
+    else if (!c->options->quiet)
+        print_summary(c, manifest);
     json_decref(manifest);
     return st;
 }
 
-static status make_result(const options *o, status (*fill)(errand *s, error *err), error *err)
+static status make_result(const options *o, status (*fill)(result_command *c, error *err), error *err)
 {
-    errand s = {.options = o, .display = display_open(o->quiet)};
-    s.server = remote_connect(o, &s.display);
-    status st = result_folder_open(&s.folder, o->output, err);
-    if (st == STATUS_OK) st = fill(&s, err);
-    if (st == STATUS_OK) st = result_folder_commit(&s.folder, err);
-    if (st == STATUS_OK) display_progress(&s.display, "done", 1, -1);
-    display_close(&s.display);
-    result_folder_close(&s.folder);
-    if (st == STATUS_OK) st = announce(&s, err);
-    http_close(&s.server);
-    json_decref(s.job);
+    result_command c = {.options = o, .display = display_open(o->quiet)};
+    c.server = remote_connect(o, &c.display);
+    status st = result_folder_open(&c.folder, o->output, err);
+    if (st == STATUS_OK) st = fill(&c, err);
+    if (st == STATUS_OK) st = result_folder_commit(&c.folder, err);
+    if (st == STATUS_OK) display_progress(&c.display, "done", 1, -1);
+    display_close(&c.display);
+    result_folder_close(&c.folder);
+    if (st == STATUS_OK) st = announce(&c, err);
+    http_close(&c.server);
+    json_decref(c.job);
     return st;
 }
 

@@ -43,7 +43,7 @@ status host_bake(const host_job *job, const host_observer *observer, error *err)
 
     status st = uv_pool_create(job->threads, &request.threads, err);
     if (st != STATUS_OK) goto done;
-    uv_pool_ration(request.threads, job->threads_now);
+    uv_pool_limit(request.threads, job->threads_now);
     st = disk_cache_open(&job->cache, &request.cache, err);
     if (st != STATUS_OK && (!job->cache.inbox || job->work_share))
         goto done; /* a server's bake can do without */

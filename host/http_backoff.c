@@ -18,9 +18,9 @@ bool http_await_retry(const http_client *client, http_backoff *backoff, const er
 {
     double now_s = (double)uv_hrtime() * 1e-9;
     if (backoff->failures == 0) backoff->began_s = now_s;
-    double left_s =
-        backoff->began_s - now_s + (client->has_answered ? client->patience_s : client->first_patience_s);
-    if (!client->may_pass || left_s <= client->retry_after_s) return false;
+    double left_s = backoff->began_s - now_s +
+                    (client->has_answered ? client->retry_limit_s : client->first_retry_limit_s);
+    if (!client->is_transient || left_s <= client->retry_after_s) return false;
     if (backoff->failures == 0 && client->retrying) client->retrying(client->context, cause->message);
 
     double pause_s = fmin(ldexp(FIRST_PAUSE_S, backoff->failures++), LONGEST_PAUSE_S);

@@ -127,8 +127,8 @@ static status explain_refusal(const transfer *t)
     json_t *problem = parse_kept(t);
     const char *detail = member_text(problem, "detail");
     long code = t->client->code;
-    t->client->may_pass = code == REQUEST_TIMEOUT || code == TOO_MANY_REQUESTS || code == BAD_GATEWAY ||
-                          code == UNAVAILABLE || code == GATEWAY_TIMEOUT;
+    t->client->is_transient = code == REQUEST_TIMEOUT || code == TOO_MANY_REQUESTS || code == BAD_GATEWAY ||
+                              code == UNAVAILABLE || code == GATEWAY_TIMEOUT;
     if (code == UNAUTHORIZED && !(t->client->token && *t->client->token))
         error_format(t->err, "%s needs a token: pass --token-file (HTTP %ld)", t->client->url, code);
     else if (*detail)
@@ -140,7 +140,7 @@ static status explain_refusal(const transfer *t)
     return code == CONTENT_TOO_LARGE ? STATUS_LIMIT : STATUS_SERVER;
 }
 
-static status explain_silence(const transfer *t, CURLcode result, const char *reason)
+static status explain_no_answer(const transfer *t, CURLcode result, const char *reason)
 {
     http_client *client = t->client;
     client->code = 0;
@@ -153,7 +153,7 @@ static status explain_silence(const transfer *t, CURLcode result, const char *re
         return FAIL(t->err, STATUS_SERVER, "cannot trust %s: %s; --ca-file names whom to trust", client->url,
                     reason);
     default:
-        client->may_pass = true;
+        client->is_transient = true;
         return FAIL(t->err, STATUS_SERVER, "cannot reach %s: %s", client->url, reason);
     }
 }
@@ -178,7 +178,7 @@ static status perform(transfer *t, const char *url, struct curl_slist *headers)
     if (t->st != STATUS_OK) return t->st;
     if (client->code >= 300) return explain_refusal(t); /* It may have hung up on the rest of an upload. */
     if (result == CURLE_OK) return STATUS_OK;
-    return explain_silence(t, result, *reason ? reason : curl_easy_strerror(result));
+    return explain_no_answer(t, result, *reason ? reason : curl_easy_strerror(result));
 }
 
 static status try_transfer(transfer *t)
@@ -186,7 +186,7 @@ static status try_transfer(transfer *t)
     http_client *client = t->client;
     const http_request *request = t->request;
     client->code = client->retry_after_s = 0;
-    client->may_pass = false;
+    client->is_transient = false;
     t->kept.count = t->arrived = 0;
     t->earlier = t->delivered;
     if (!client->curl && !(client->curl = curl_easy_init())) return FAIL_MEMORY(t->err);

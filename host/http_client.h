@@ -10,10 +10,10 @@
 /* Set `url` and whichever of the first group you need, all borrowed, and zero the rest. */
 typedef struct {
     const char *url;
-    const char *token;    /* NULL or empty for none */
-    const char *ca_file;  /* PEM certificates to trust; NULL for the system's */
-    int patience_s;       /* how long to keep trying a request that may yet succeed */
-    int first_patience_s; /* the same, until the server has first answered: its URL may just be wrong */
+    const char *token;       /* NULL or empty for none */
+    const char *ca_file;     /* PEM certificates to trust; NULL for the system's */
+    int retry_limit_s;       /* how long to keep trying a request that may yet succeed */
+    int first_retry_limit_s; /* the same, until the server has first answered: its URL may just be wrong */
     void (*retrying)(void *context, const char *cause); /* once for each run of failures */
     void *context;
 
@@ -22,7 +22,7 @@ typedef struct {
 
     /* Of the last request. */
     long code;         /* its HTTP status; 0 if none came, or the answer broke off */
-    bool may_pass;     /* it failed because the server is away or busy */
+    bool is_transient; /* it failed because the server is away or busy */
     int retry_after_s; /* as the server asked, or 0 */
 } http_client;
 
@@ -40,8 +40,8 @@ typedef struct {
     bool once; /* the caller will see to trying again */
 } http_request;
 
-/* Anything but a 2xx answer is a failure, with the server's own words for it. One that may pass is tried
- * again. A body that broke off then goes on from where it was, so `receive` gets each byte once. */
+/* Anything but a 2xx answer is a failure, with the server's own words for it. A transient one is tried again.
+ * A body that broke off then goes on from where it was, so `receive` gets each byte once. */
 status http_send(http_client *client, const http_request *request, error *err);
 
 /* The same, for an answer that is a JSON object. The caller owns *out, which is NULL on failure. */
@@ -53,6 +53,6 @@ typedef struct {
     double began_s;
 } http_backoff;
 
-/* After a failure: if it may pass and patience lasts, pauses and returns true. Each pause is about twice the
- * last, or as long as the server has asked. */
+/* After a failure: if it is transient and the retry limit has not passed, pauses and returns true. Each pause
+ * is about twice the last, or as long as the server has asked. */
 bool http_await_retry(const http_client *client, http_backoff *backoff, const error *cause);

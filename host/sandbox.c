@@ -1,9 +1,10 @@
-/* Three walls, in the order in which they must be built: rlimits bound what is used, Landlock which files
- * are reached, and seccomp all else. The network is seccomp's to block, as Landlock learnt of it late. */
+/* Three mechanisms, in the order in which they must be applied: rlimits bound what is used, Landlock which
+ * files are reached, and seccomp all else. The network is seccomp's to block, as Landlock learnt of it
+ * late. */
 #include "host/sandbox.h"
 
 #include "core/base/array.h"
-#include "host/vitals.h"
+#include "host/process_usage.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -20,9 +21,9 @@
 #define FILE_BYTES_MAX (16ULL << 30) /* four times the largest GLB */
 #define DESCRIPTORS_MAX 256
 
-static status fail(const char *wall, int number, error *err)
+static status fail(const char *mechanism, int number, error *err)
 {
-    return FAIL(err, STATUS_INTERNAL, "cannot confine the bake with %s: %s", wall, strerror(number));
+    return FAIL(err, STATUS_INTERNAL, "cannot confine the bake with %s: %s", mechanism, strerror(number));
 }
 
 /* rlimits */
@@ -44,7 +45,7 @@ static status set_rlimits(const sandbox_plan *plan, error *err)
     TRY(lower(RLIMIT_NOFILE, DESCRIPTORS_MAX, err));
     TRY(lower(RLIMIT_FSIZE, FILE_BYTES_MAX, err));
     TRY(lower(RLIMIT_CPU, (rlim_t)plan->cpu_seconds, err));
-    return lower(RLIMIT_AS, (rlim_t)(vitals_of(getpid()).mapped_bytes + plan->memory_bytes), err);
+    return lower(RLIMIT_AS, (rlim_t)(process_usage_of(getpid()).mapped_bytes + plan->memory_bytes), err);
 }
 
 /* Landlock */

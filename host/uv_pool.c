@@ -14,8 +14,8 @@ typedef struct {
     void (*work)(void *context, int worker);
     void *context;
 
-    const atomic_int *ration; /* NULL if there is none */
-    atomic_int admitted;      /* workers below this take tasks, and the rest sleep; only worker 0 sets it */
+    const atomic_int *limit; /* NULL if there is none */
+    atomic_int admitted;     /* workers below this take tasks, and the rest sleep; only worker 0 sets it */
     pthread_mutex_t lock;
     pthread_cond_t readmitted;
 
@@ -37,11 +37,11 @@ static void admit(uv_pool *self, int workers)
     pthread_mutex_unlock(&self->lock);
 }
 
-/* Worker 0 looks at the ration for all, so those that sleep use no CPU at all. */
+/* Worker 0 looks at the limit for all, so those that sleep use no CPU at all. */
 static void await_turn(pool *p, int worker)
 {
     uv_pool *self = (uv_pool *)p;
-    if (worker == 0) admit(self, atomic_load(self->ration));
+    if (worker == 0) admit(self, atomic_load(self->limit));
     if (worker == 0 || worker < atomic_load(&self->admitted)) return;
     pthread_mutex_lock(&self->lock);
     while (worker >= atomic_load(&self->admitted)) pthread_cond_wait(&self->readmitted, &self->lock);
@@ -53,7 +53,7 @@ static void run(pool *p, void (*work)(void *context, int worker), void *context)
     uv_pool *self = (uv_pool *)p;
     self->work = work;
     self->context = context;
-    if (self->ration) admit(self, atomic_load(self->ration));
+    if (self->limit) admit(self, atomic_load(self->limit));
     for (int worker = 1; worker < p->threads; worker++) {
         self->requests[worker].data = self;
         uv_queue_work(&self->loop, &self->requests[worker], run_request,
@@ -92,9 +92,9 @@ status uv_pool_create(int threads, pool **out, error *err)
     return STATUS_OK;
 }
 
-void uv_pool_ration(pool *p, const atomic_int *threads)
+void uv_pool_limit(pool *p, const atomic_int *threads)
 {
-    ((uv_pool *)p)->ration = threads;
+    ((uv_pool *)p)->limit = threads;
     p->await_turn = threads ? await_turn : NULL;
 }
 

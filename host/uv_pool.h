@@ -16,4 +16,4 @@ void uv_pool_free(pool *p); /* Accepts NULL. */
 
 /* From now on only *threads workers take tasks. It is borrowed, and may change at any time. NULL means all.
  */
-void uv_pool_ration(pool *p, const atomic_int *threads);
+void uv_pool_limit(pool *p, const atomic_int *threads);

@@ -76,23 +76,23 @@ status job_id_create(job_id *out, error *err)
     return STATUS_OK;
 }
 
-status job_create(const job_order *order, job *out, error *err)
+status job_create(const job_request *request, job *out, error *err)
 {
     job_id id;
     TRY(job_id_create(&id, err));
     *out = (job){
         .id = id,
-        .scene = order->scene,
-        .settings = settings_to_json(&order->settings),
-        .edits = order->edits ? json_incref(order->edits) : json_array(),
-        .priority = order->priority,
+        .scene = request->scene,
+        .settings = settings_to_json(&request->settings),
+        .edits = request->edits ? json_incref(request->edits) : json_array(),
+        .priority = request->priority,
         .state = JOB_QUEUED,
         .eta_seconds = -1,
         .warnings = json_array(),
         .files = json_array(),
         .created_at = timestamp_now(),
     };
-    memcpy(out->label, order->label, sizeof out->label);
+    memcpy(out->label, request->label, sizeof out->label);
     status st = out->settings && out->edits && out->warnings && out->files
                     ? job_name_bake(out, &out->bake, err)
                     : FAIL_MEMORY(err);

@@ -10,7 +10,7 @@ typedef struct {
     char hex[32 + 1]; /* random, so that one job's URL does not give away another's */
 } job_id;
 
-/* Names the work that a job asks for, and its result. Jobs that share one are twins. */
+/* Names the work that a job asks for, and its result. Jobs that share one are duplicates. */
 typedef struct {
     char hex[32 + 1];
 } bake_id;
@@ -24,7 +24,7 @@ typedef struct {
     json_t *edits; /* owned; NULL for none */
     int priority;  /* higher runs first */
     char label[JOB_LABEL_MAX + 1];
-} job_order;
+} job_request;
 
 /* A zeroed one is JOB_UNKNOWN and owns nothing. */
 typedef struct {
@@ -52,7 +52,7 @@ typedef struct {
 } job_url;
 
 status job_id_create(job_id *out, error *err);
-status job_create(const job_order *order, job *out, error *err);
+status job_create(const job_request *request, job *out, error *err);
 job job_share(const job *j); /* A second handle on the same JSON. Free both. */
 void job_free(job *j);
 void job_list_free(job_list *jobs);

@@ -1,13 +1,13 @@
 /* The store is the truth about every job. Only those whose bake runs are also held in memory.
  *
- *     scheduler -> roster -> run -> child       who bakes, when, and with what share
+ *     scheduler -> run_list -> run -> child     who bakes, when, and with what share
  *               -> retention                    what is kept
- *     all of them -> ledger -> store            every change to a job
+ *     all of them -> job_writer -> store        every change to a job
  */
 #include "server/scheduler.h"
 
 #include "server/log.h"
-#include "server/queue/roster.h"
+#include "server/queue/run_list.h"
 
 #include <string.h>
 
@@ -18,8 +18,8 @@ enum {
 };
 
 struct scheduler {
-    workshop shop;
-    roster runs;
+    run_env env;
+    run_list runs;
     retention retention;
     uv_timer_t advance;
     bool stopping, held_up;
@@ -27,7 +27,7 @@ struct scheduler {
 
 void scheduler_watch(scheduler *s, job_watch *watch)
 {
-    LIST_INSERT_HEAD(&s->shop.ledger.watches, watch, link);
+    LIST_INSERT_HEAD(&s->env.writer.watches, watch, link);
 }
 void scheduler_unwatch(job_watch *watch) { LIST_REMOVE(watch, link); }
 
@@ -38,7 +38,7 @@ static void on_advance(uv_timer_t *timer)
     scheduler *s = timer->data;
     error err;
     bool was_held_up = s->held_up;
-    s->held_up = roster_advance(&s->runs, &s->shop, &err) != STATUS_OK;
+    s->held_up = run_list_advance(&s->runs, &s->env, &err) != STATUS_OK;
     if (s->held_up && !was_held_up) log_error("the queue is held up", log_text("error", err.message));
     if (s->held_up || s->runs.count > 0)
         uv_timer_start(timer, on_advance, s->held_up ? RETRY_MS : WATCH_MS, 0);
@@ -58,7 +58,7 @@ static void on_run_ended(void *context)
 {
     scheduler *s = context;
     error ignored;
-    roster_settle(&s->runs, &ignored);
+    run_list_reap(&s->runs, &ignored);
     retention_note_change(&s->retention, 0);
     advance_soon(s);
 }
@@ -67,19 +67,19 @@ static void on_run_ended(void *context)
 
 static status admit(scheduler *s, job *j, error *err)
 {
-    ledger *l = &s->shop.ledger;
-    run *r = roster_find(&s->runs, &j->bake);
-    if (r && run_is_open(r)) return run_board(r, j, err);
-    job twin;
-    TRY(ledger_find_result(l, &j->bake, &twin, err));
-    status st = ledger_admit(l, j, twin.state == JOB_DONE ? &twin : NULL, err);
-    job_free(&twin);
+    job_writer *w = &s->env.writer;
+    run *r = run_list_find(&s->runs, &j->bake);
+    if (r && run_is_open(r)) return run_attach(r, j, err);
+    job duplicate;
+    TRY(job_writer_find_result(w, &j->bake, &duplicate, err));
+    status st = job_writer_admit(w, j, duplicate.state == JOB_DONE ? &duplicate : NULL, err);
+    job_free(&duplicate);
     return st;
 }
 
-status scheduler_submit(scheduler *s, const job_order *order, job *out, error *err)
+status scheduler_submit(scheduler *s, const job_request *request, job *out, error *err)
 {
-    TRY(job_create(order, out, err));
+    TRY(job_create(request, out, err));
     status st = admit(s, out, err);
     if (st != STATUS_OK) {
         job_free(out);
@@ -89,32 +89,32 @@ status scheduler_submit(scheduler *s, const job_order *order, job *out, error *e
     return STATUS_OK;
 }
 
-static void drop_from_run(scheduler *s, const job *j)
+static void detach_from_run(scheduler *s, const job *j)
 {
-    run *r = roster_find(&s->runs, &j->bake);
-    if (r) run_drop(r, &j->id);
+    run *r = run_list_find(&s->runs, &j->bake);
+    if (r) run_detach(r, &j->id);
 }
 
 status scheduler_cancel(scheduler *s, const job_id *id, error *err)
 {
     job j;
-    status st = store_load(s->shop.ledger.store, id, &j, err);
+    status st = store_load(s->env.writer.store, id, &j, err);
     if (st == STATUS_OK && job_is_pending(j.state)) {
-        st = ledger_enter(&s->shop.ledger, job_alone(&j), JOB_CANCELLED, err);
-        if (st == STATUS_OK) drop_from_run(s, &j);
+        st = job_writer_set_state(&s->env.writer, job_alone(&j), JOB_CANCELLED, err);
+        if (st == STATUS_OK) detach_from_run(s, &j);
     }
     job_free(&j);
     return st;
 }
 
-status scheduler_forget(scheduler *s, const job_id *id, error *err)
+status scheduler_delete(scheduler *s, const job_id *id, error *err)
 {
     job j;
-    TRY(store_load(s->shop.ledger.store, id, &j, err));
-    status st = ledger_forget(&s->shop.ledger, &j, err);
+    TRY(store_load(s->env.writer.store, id, &j, err));
+    status st = job_writer_delete(&s->env.writer, &j, err);
     if (st == STATUS_OK) {
         log_info("job deleted", log_text("job", id->hex));
-        drop_from_run(s, &j);
+        detach_from_run(s, &j);
     }
     job_free(&j);
     return st;
@@ -125,16 +125,16 @@ void scheduler_note_uploads(scheduler *s, int64_t added_bytes)
     retention_note_change(&s->retention, added_bytes);
 }
 
-status scheduler_take_census(scheduler *s, scheduler_census *out, error *err)
+status scheduler_get_stats(scheduler *s, scheduler_stats *out, error *err)
 {
-    ledger *l = &s->shop.ledger;
-    *out = (scheduler_census){.running_bakes = roster_count_baking(&s->runs),
-                              .cache_hits = l->cache_hits,
-                              .draining = s->stopping,
-                              .held_up = s->held_up || folder_is_full(l->folder)};
-    memcpy(out->ended, l->ended, sizeof out->ended);
+    job_writer *w = &s->env.writer;
+    *out = (scheduler_stats){.running_bakes = run_list_count_baking(&s->runs),
+                             .cache_hits = w->cache_hits,
+                             .draining = s->stopping,
+                             .held_up = s->held_up || folder_is_full(w->folder)};
+    memcpy(out->ended, w->ended, sizeof out->ended);
     for (job_state state = JOB_QUEUED; state <= JOB_CANCELLED; state++)
-        TRY(store_count(l->store, state, &out->jobs[state], err));
+        TRY(store_count(w->store, state, &out->jobs[state], err));
     return retention_measure(&s->retention, &out->storage, err);
 }
 
@@ -142,12 +142,12 @@ status scheduler_take_census(scheduler *s, scheduler_census *out, error *err)
 
 static bool is_result_wanted(void *jobs, const bake_id *bake) { return store_needs_result(jobs, bake); }
 
-static status recover(ledger *l, error *err)
+static status recover(job_writer *w, error *err)
 {
-    folder_sweep_results(l->folder, is_result_wanted, l->store);
+    folder_sweep_results(w->folder, is_result_wanted, w->store);
     job_list interrupted = {0};
-    status st = store_load_running(l->store, &interrupted, err);
-    if (st == STATUS_OK) st = ledger_enter(l, interrupted, JOB_QUEUED, err);
+    status st = store_load_running(w->store, &interrupted, err);
+    if (st == STATUS_OK) st = job_writer_set_state(w, interrupted, JOB_QUEUED, err);
     job_list_free(&interrupted);
     return st;
 }
@@ -157,8 +157,8 @@ status scheduler_start(uv_loop_t *loop, store *jobs, const data_folder *folder, 
 {
     scheduler *s = *out = allocate(scheduler, 1);
     if (!s) return FAIL_MEMORY(err);
-    s->shop = (workshop){loop, {.store = jobs, .folder = folder}, *rules, on_run_ended, s, workers};
-    status st = recover(&s->shop.ledger, err);
+    s->env = (run_env){loop, {.store = jobs, .folder = folder}, *rules, on_run_ended, s, workers};
+    status st = recover(&s->env.writer, err);
     if (st != STATUS_OK) {
         free(s);
         *out = NULL;
@@ -168,7 +168,7 @@ status scheduler_start(uv_loop_t *loop, store *jobs, const data_folder *folder, 
              log_number("memory_mb", (double)rules->bake.memory_mb));
     uv_timer_init(loop, &s->advance);
     s->advance.data = s;
-    retention_start(&s->retention, loop, &s->shop.ledger, &s->shop.rules);
+    retention_start(&s->retention, loop, &s->env.writer, &s->env.rules);
     advance_soon(s);
     return STATUS_OK;
 }
@@ -184,7 +184,7 @@ void scheduler_stop(scheduler *s)
 void scheduler_free(scheduler *s)
 {
     if (!s) return;
-    roster_free(&s->runs);
+    run_list_free(&s->runs);
     retention_free(&s->retention);
     free(s);
 }

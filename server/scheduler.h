@@ -2,7 +2,7 @@
  * else reads jobs from the store, and may ask to be told when one has changed. */
 #pragma once
 #include "server/farm/farm.h"
-#include "server/queue/ledger.h"
+#include "server/queue/job_writer.h"
 #include "server/queue/retention.h"
 #include "server/queue/rules.h"
 
@@ -19,15 +19,15 @@ status scheduler_start(uv_loop_t *loop, store *jobs, const data_folder *folder, 
 void scheduler_stop(scheduler *s);
 void scheduler_free(scheduler *s); /* Accepts NULL. */
 
-/* The job is in the store when this returns: queued, or as far along as a twin that runs or is done.
- * It survives a power cut only after store_sync. The caller frees *out. */
-status scheduler_submit(scheduler *s, const job_order *order, job *out, error *err);
+/* The job is in the store when this returns: queued, or as far along as a duplicate that runs or is done. It
+ * survives a power cut only after store_sync. The caller frees *out. */
+status scheduler_submit(scheduler *s, const job_request *request, job *out, error *err);
 
-/* Cancels a pending job, and leaves any other as it is. Its bake goes on if a twin wants it. */
+/* Cancels a pending job, and leaves any other as it is. Its bake goes on if a duplicate wants it. */
 status scheduler_cancel(scheduler *s, const job_id *id, error *err);
 
 /* Stops a job and removes all trace of it. */
-status scheduler_forget(scheduler *s, const job_id *id, error *err);
+status scheduler_delete(scheduler *s, const job_id *id, error *err);
 
 /* Says that an upload has been stored, or with a negative size, removed. */
 void scheduler_note_uploads(scheduler *s, int64_t added_bytes);
@@ -41,9 +41,9 @@ typedef struct {
     storage storage;
     bool draining; /* it has been told to stop */
     bool held_up;  /* the disk is full, or the store refuses to be written */
-} scheduler_census;
+} scheduler_stats;
 
-status scheduler_take_census(scheduler *s, scheduler_census *out, error *err);
+status scheduler_get_stats(scheduler *s, scheduler_stats *out, error *err);
 
 /* Borrows the watch until it is removed. */
 void scheduler_watch(scheduler *s, job_watch *watch);

@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <systemd/sd-daemon.h>
 
-static void reassure(uv_timer_t *timer)
+static void ping_watchdog(uv_timer_t *timer)
 {
     (void)timer;
     sd_notify(false, "WATCHDOG=1");
@@ -16,7 +16,7 @@ void supervisor_start(supervisor *s, uv_loop_t *loop)
     uint64_t limit_us;
     if (sd_watchdog_enabled(false, &limit_us) <= 0) return;
     uint64_t period_ms = limit_us / 2000 + 1; /* half of the limit, as sd_watchdog_enabled(3) advises */
-    uv_timer_start(&s->watchdog, reassure, period_ms, period_ms);
+    uv_timer_start(&s->watchdog, ping_watchdog, period_ms, period_ms);
 }
 
 void supervisor_stop(supervisor *s)

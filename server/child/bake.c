@@ -66,7 +66,7 @@ static json_t *ask_parent(json_t *question)
     return json_loadb(line, size, 0, NULL);
 }
 
-static status map_briefing(const briefing **out, error *err)
+static status map_config(const child_config **out, error *err)
 {
     struct stat info;
     if (fstat(STDIN_FILENO, &info) != 0 || info.st_size <= (off_t)sizeof **out ||
@@ -102,13 +102,13 @@ static status sync_folder_name(const char *folder, error *err)
 
 /* The parent holds a bake to its limits. The rlimits are a backstop, and so are wide: they count what is
  * only reserved, and an array that doubles is reserved three times over while it moves. */
-static status confine(const char **argv, const briefing *brief, error *err)
+static status confine(const char **argv, const child_config *config, error *err)
 {
     sandbox_plan plan = {
         .readable = argv + ARG_SCENE,
         .writable = argv[ARG_FOLDER],
-        .memory_bytes = 3 * (brief->limits.memory_mb << 20) + (brief->threads + 8) * THREAD_RESERVE_BYTES,
-        .cpu_seconds = (brief->limits.time_ms / 1000 + 10) * brief->threads,
+        .memory_bytes = 3 * (config->limits.memory_mb << 20) + (config->threads + 8) * THREAD_RESERVE_BYTES,
+        .cpu_seconds = (config->limits.time_ms / 1000 + 10) * config->threads,
     };
     sandbox_grant grant;
     TRY(sandbox_enter(&plan, &grant, err));
@@ -118,26 +118,26 @@ static status confine(const char **argv, const briefing *brief, error *err)
 
 static status bake(const char **argv, error *err)
 {
-    const briefing *brief;
-    TRY(map_briefing(&brief, err));
-    TRY(defer_to_parent(brief->parent, err));
+    const child_config *config;
+    TRY(map_config(&config, err));
+    TRY(defer_to_parent(config->parent, err));
     TRY(sync_folder_name(argv[ARG_FOLDER], err));
-    TRY(confine(argv, brief, err));
+    TRY(confine(argv, config, err));
 
     host_job task = {
         .scene_path = argv[ARG_SCENE],
         .sky_path = argv[ARG_SKY],
         .folder = argv[ARG_FOLDER],
         .settings = settings_defaults(),
-        .threads = brief->threads,
-        .threads_now = &brief->threads_now,
-        .limits = brief->limits.scene,
+        .threads = config->threads,
+        .threads_now = &config->threads_now,
+        .limits = config->limits.scene,
         .read_beside = false, /* a scene must not make the server read its files */
-        .cache = {*argv[ARG_CACHE] ? argv[ARG_CACHE] : NULL, argv[ARG_INBOX], brief->cache_bytes},
+        .cache = {*argv[ARG_CACHE] ? argv[ARG_CACHE] : NULL, argv[ARG_INBOX], config->cache_bytes},
     };
-    child_share others = child_share_for(brief->role, argv[ARG_INBOX], ask_parent);
-    if (brief->role != CHILD_ALONE) task.work_share = &others.work_share;
-    json_t *work = json_loads(brief->work, 0, NULL);
+    child_share others = child_share_for(config->role, argv[ARG_INBOX], ask_parent);
+    if (config->role != CHILD_ALONE) task.work_share = &others.work_share;
+    json_t *work = json_loads(config->work, 0, NULL);
     task.edits = json_object_get(work, "edits");
     last_progress last = {0};
     status st = settings_set_json(&task.settings, json_object_get(work, "settings"), err);
@@ -160,5 +160,5 @@ void child_main(const char **argv)
     error err = {""};
     status st = bake(argv, &err);
     report(json_pack("{si ss}", "status", (int)st, "message", st == STATUS_OK ? "" : err.message));
-    _exit(EXIT_SUCCESS); /* The verdict is delivered, and exit handlers would only meet the sandbox. */
+    _exit(EXIT_SUCCESS); /* The status is reported, and exit handlers would only meet the sandbox. */
 }

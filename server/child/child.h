@@ -23,7 +23,8 @@ typedef struct {
 
 enum { CHILD_READABLE_MAX = 8 };
 
-/* In a farm, a child asks the questions in child/share.h, and its blobs are in its cache's inbox. */
+/* A leader or a helper in a farm asks the questions in child/share.h, and keeps blobs in its cache's
+ * inbox. */
 typedef enum { CHILD_ALONE, CHILD_LEADS, CHILD_HELPS } child_role;
 
 typedef struct {
@@ -54,7 +55,7 @@ typedef struct {
     /* The file is whole and on disk, and its name has no slash. */
     status (*file)(void *context, const char *name, size_t size, error *err);
     void (*end)(void *context, const child_ending *ending); /* then the child is freed */
-    /* For one in a farm. It waits for child_answer, and so long does not count as hung. */
+    /* Only for a leader or a helper. It then waits for child_answer, and meanwhile does not count as hung. */
     status (*question)(void *context, json_t *question, error *err);
 } child_observer;
 

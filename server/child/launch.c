@@ -10,21 +10,21 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-status launch_brief(const child_task *task, int *fd, error *err)
+status launch_write_config(const child_task *task, int *fd, error *err)
 {
     json_t *work = json_pack("{sO sO*}", "settings", task->settings, "edits", task->edits);
     char *text = encode_json(work);
     json_decref(work);
     if (!text) return FAIL_MEMORY(err);
-    briefing head = {.threads_now = task->threads,
-                     .threads = task->threads,
-                     .parent = getpid(),
-                     .limits = task->limits,
-                     .cache_bytes = task->cache.limit_bytes,
-                     .role = task->role};
-    struct iovec parts[] = {{&head, offsetof(briefing, work)}, {text, strlen(text) + 1}};
+    child_config head = {.threads_now = task->threads,
+                         .threads = task->threads,
+                         .parent = getpid(),
+                         .limits = task->limits,
+                         .cache_bytes = task->cache.limit_bytes,
+                         .role = task->role};
+    struct iovec parts[] = {{&head, offsetof(child_config, work)}, {text, strlen(text) + 1}};
     status st = STATUS_OK;
-    *fd = memfd_create("briefing", MFD_CLOEXEC);
+    *fd = memfd_create("bake-config", MFD_CLOEXEC);
     if (*fd < 0 || writev(*fd, parts, COUNT_OF(parts)) != (ssize_t)(parts[0].iov_len + parts[1].iov_len)) {
         st = FAIL(err, STATUS_INTERNAL, "cannot brief the bake: %s", strerror(errno));
         if (*fd >= 0) close(*fd);
@@ -44,7 +44,7 @@ static char *find_variable(const char *prefix)
     return *entry;
 }
 
-int launch_process(const child_task *task, int briefing_fd, uv_pipe_t *reports, uv_process_t *process,
+int launch_process(const child_task *task, int config_fd, uv_pipe_t *reports, uv_process_t *process,
                    uv_exit_cb on_exited)
 {
     const char *argv[ARG_MORE + CHILD_READABLE_MAX + 1] = {
@@ -63,7 +63,7 @@ int launch_process(const child_task *task, int briefing_fd, uv_pipe_t *reports, 
         if ((environment[count] = find_variable(passed_variables[i]))) count++;
 
     uv_stdio_container_t streams[] = {
-        {.flags = UV_INHERIT_FD, .data.fd = briefing_fd},
+        {.flags = UV_INHERIT_FD, .data.fd = config_fd},
         {.flags = UV_CREATE_PIPE | UV_WRITABLE_PIPE | UV_READABLE_PIPE,
          .data.stream = (uv_stream_t *)reports},
         {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},

@@ -4,7 +4,7 @@
 
 #include "core/base/bytes.h"
 #include "host/files.h"
-#include "host/vitals.h"
+#include "host/process_usage.h"
 #include "server/child/launch.h"
 #include "server/child/protocol.h"
 #include "server/duration.h"
@@ -24,13 +24,13 @@ struct child {
     uv_pipe_t reports;
     uv_timer_t check;
     int open_handles; /* it has ended when all are closed: it has exited, and all it said has been read */
-    int briefing_fd;
+    int config_fd;
     char folder[PATH_MAX];
     child_limits limits;
     child_observer observer;
 
     bytes unread;
-    vitals vitals;
+    process_usage usage;
     uint64_t started_ms, active_ms;
     int exit_status, exit_signal;
     bool confined, decided; /* once its ending is decided, nothing more is heard from it */
@@ -39,11 +39,11 @@ struct child {
 };
 
 int child_pid(const child *c) { return c->process.pid; }
-int64_t child_memory_bytes(const child *c) { return c->decided ? 0 : c->vitals.held_bytes; }
+int64_t child_memory_bytes(const child *c) { return c->decided ? 0 : c->usage.held_bytes; }
 
 void child_use_threads(child *c, int threads)
 {
-    ssize_t written = pwrite(c->briefing_fd, &threads, sizeof threads, offsetof(briefing, threads_now));
+    ssize_t written = pwrite(c->config_fd, &threads, sizeof threads, offsetof(child_config, threads_now));
     (void)written; /* It overwrites memory, and a bake on the wrong number of threads is still right. */
 }
 
@@ -91,9 +91,9 @@ static status fail_on_time(const child *c, error *err)
 static status check_limits(child *c, error *err)
 {
     uint64_t now = uv_now(c->process.loop);
-    vitals latest = vitals_of(c->process.pid);
-    if (latest.cpu_ns != c->vitals.cpu_ns || c->awaits_answer) c->active_ms = now;
-    c->vitals = latest;
+    process_usage latest = process_usage_of(c->process.pid);
+    if (latest.cpu_ns != c->usage.cpu_ns || c->awaits_answer) c->active_ms = now;
+    c->usage = latest;
     if (latest.held_bytes > c->limits.memory_mb << 20) return fail_on_memory(c, err);
     if (now - c->started_ms > (uint64_t)c->limits.time_ms) return fail_on_time(c, err);
     if (now - c->active_ms <= (uint64_t)c->limits.hang_ms) return STATUS_OK;
@@ -120,7 +120,7 @@ static status check_file(const child *c, const char *name, json_int_t size, erro
     return FAIL(err, STATUS_INTERNAL, "the bake reported a file \"%s\" that it has not written", name);
 }
 
-static void take_verdict(child *c, status outcome, const char *message)
+static void take_final_status(child *c, status outcome, const char *message)
 {
     error cause, no_memory;
     error_format(&cause, "%s", message);
@@ -154,7 +154,7 @@ static status deliver(child *c, json_t *report, error *err)
     }
     if (json_unpack(report, "{sI ss}", "status", &number, "message", &text) == 0 && number >= STATUS_OK &&
         number <= STATUS_STRICT) {
-        take_verdict(c, (status)number, text);
+        take_final_status(c, (status)number, text);
         return STATUS_OK;
     }
     if (!c->confined && json_unpack(report, "{si sb}", "landlock", &abi, "seccomp", &seccomp) == 0) {
@@ -184,8 +184,8 @@ static status deliver_whole_lines(child *c, error *err)
 
 /* The end */
 
-/* For a child that gave no verdict. A killed one has exit status 0, so the signal comes first. */
-static void read_death(const child *c, child_ending *out)
+/* For a child that reported no final status. A killed one has exit status 0, so the signal comes first. */
+static void explain_exit(const child *c, child_ending *out)
 {
     int number = c->exit_signal;
     out->outcome = STATUS_INTERNAL;
@@ -205,14 +205,14 @@ static void on_closed(uv_handle_t *handle)
 {
     child *c = handle->data;
     if (--c->open_handles > 0) return;
-    if (!c->decided) read_death(c, &c->ending);
+    if (!c->decided) explain_exit(c, &c->ending);
     if (c->observer.end) c->observer.end(c->observer.context, &c->ending);
-    close(c->briefing_fd);
+    close(c->config_fd);
     array_free(&c->unread);
     free(c);
 }
 
-static void lend_room(uv_handle_t *handle, size_t suggested, uv_buf_t *room)
+static void on_alloc(uv_handle_t *handle, size_t suggested, uv_buf_t *room)
 {
     (void)suggested;
     child *c = handle->data;
@@ -252,14 +252,14 @@ status child_start(uv_loop_t *loop, const child_task *task, const child_observer
 {
     *out = NULL;
     child *c = allocate(child, 1);
-    status st = c ? launch_brief(task, &c->briefing_fd, err) : FAIL_MEMORY(err);
+    status st = c ? launch_write_config(task, &c->config_fd, err) : FAIL_MEMORY(err);
     if (st != STATUS_OK) {
         free(c);
         return st;
     }
     uv_pipe_init(loop, &c->reports, false);
     uv_timer_init(loop, &c->check);
-    int failure = launch_process(task, c->briefing_fd, &c->reports, &c->process, on_exited);
+    int failure = launch_process(task, c->config_fd, &c->reports, &c->process, on_exited);
     c->process.data = c->reports.data = c->check.data = c;
     c->open_handles = 3;
     if (failure) {
@@ -272,7 +272,7 @@ status child_start(uv_loop_t *loop, const child_task *task, const child_observer
     c->observer = *observer;
     uv_update_time(loop);
     c->started_ms = c->active_ms = uv_now(loop);
-    uv_read_start((uv_stream_t *)&c->reports, lend_room, on_read);
+    uv_read_start((uv_stream_t *)&c->reports, on_alloc, on_read);
     uv_timer_start(&c->check, on_check, CHECK_MS, CHECK_MS);
     *out = c;
     return STATUS_OK;

@@ -1,8 +1,9 @@
 /* What passes between a parent and its child. Paths, which need not be UTF-8, go down as arguments. The rest
- * of the task is the child's standard input: a file in memory, laid out as `briefing`, which the child maps.
- * Both sides are one build, so they agree on the layout.
+ * of the task is the child's standard input: a file in memory, laid out as `child_config`, which the child
+ * maps. Both sides are one build, so they agree on the layout.
  *
- * Reports come back on the child's standard output, one JSON object to a line, and the last is its verdict:
+ * Reports come back on the child's standard output, one JSON object to a line, and the last is its final
+ * status:
  *
  *     {"landlock": 6, "seccomp": true}
  *     {"stage": "direct", "progress": 0.4}
@@ -29,6 +30,6 @@ typedef struct {
     uint64_t cache_bytes;
     child_role role;
     char work[]; /* JSON with "settings" and "edits", and a NUL */
-} briefing;
+} child_config;
 
 enum { REPORT_MAX_BYTES = 1 << 20 };

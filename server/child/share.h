@@ -1,5 +1,5 @@
-/* A farm as a confined child has it. It has no socket, so it asks its parent, and data passes as blobs in a
- * folder that they share.
+/* The core's work_share, for a confined child. The child has no network, so it asks its parent, and data
+ * passes as blobs in a folder that they share.
  *
  *     a leader's question                      its answer
  *     {"collect": STEP, "parts": N}            {"part": P, "blob": NAME}, for the next part to be made

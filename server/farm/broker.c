@@ -18,7 +18,7 @@ struct broker {
     natsConnection *connection;
     jsCtx *js;
     char stream[64], prefix[64]; /* of the tasks' subjects */
-    natsSubscription *incoming;  /* a worker's tasks, or the server's word of spent ones */
+    natsSubscription *incoming;  /* a worker's tasks, or the server's advisories of exhausted ones */
     pthread_mutex_t lock;        /* for the next */
     natsMsg *held;
 };
@@ -27,21 +27,21 @@ static status check(natsStatus code, const char *what, error *err)
 {
     if (code == NATS_OK) return STATUS_OK;
     natsStatus last;
-    const char *detail = nats_GetLastError(&last), *words = detail ? strstr(detail, "): ") : NULL;
-    bool is_lasting = code == NATS_CONNECTION_AUTH_FAILED || code == NATS_SSL_ERROR ||
-                      code == NATS_INVALID_ARG || code == NATS_SECURE_CONNECTION_REQUIRED ||
-                      code == NATS_SECURE_CONNECTION_WANTED;
-    /* The library's words for a bad URL would quote its password. */
-    bool has_words = words && last == code && code != NATS_INVALID_ARG;
-    return FAIL(err, is_lasting ? STATUS_USAGE : STATUS_SERVER, "cannot %s: %s", what,
+    const char *detail = nats_GetLastError(&last), *reason = detail ? strstr(detail, "): ") : NULL;
+    bool is_permanent = code == NATS_CONNECTION_AUTH_FAILED || code == NATS_SSL_ERROR ||
+                        code == NATS_INVALID_ARG || code == NATS_SECURE_CONNECTION_REQUIRED ||
+                        code == NATS_SECURE_CONNECTION_WANTED;
+    /* The library's message for a bad URL would quote its password. */
+    bool has_reason = reason && last == code && code != NATS_INVALID_ARG;
+    return FAIL(err, is_permanent ? STATUS_USAGE : STATUS_SERVER, "cannot %s: %s", what,
                 code == NATS_NO_RESPONDERS ? "JetStream does not answer; nats-server needs --jetstream"
-                : has_words                ? words + strlen("): ")
+                : has_reason               ? reason + strlen("): ")
                                            : natsStatus_GetText(code));
 }
 
 /* Connecting ------------------------------------------------------------------------------------------- */
 
-static void on_trouble(natsConnection *connection, natsSubscription *from, natsStatus code, void *context)
+static void on_error(natsConnection *connection, natsSubscription *from, natsStatus code, void *context)
 {
     (void)connection, (void)from, (void)context;
     log_warning("trouble with NATS", log_text("error", natsStatus_GetText(code)));
@@ -81,7 +81,7 @@ static status configure(natsOptions *o, const broker_access *a, error *err)
     natsOptions_SetReconnectWait(o, RECONNECT_MS);
     natsOptions_SetPingInterval(o, PING_MS);
     natsOptions_SetSendAsap(o, true);
-    natsOptions_SetErrorHandler(o, on_trouble, NULL);
+    natsOptions_SetErrorHandler(o, on_error, NULL);
     TRY(check(natsOptions_SetURL(o, a->url), "use --nats", err));
     if (a->credentials)
         TRY(check(natsOptions_SetUserCredentialsFromFiles(o, a->credentials, NULL), "use --nats-creds", err));
@@ -153,7 +153,7 @@ static subject subject_of_run(const broker *b, const job_id *run) /* NULL for an
     return s;
 }
 
-static bool read_ticket(const broker *b, natsMsg *message, ticket *out)
+static bool parse_task_id(const broker *b, natsMsg *message, task_id *out)
 {
     const char *text = natsMsg_GetSubject(message);
     size_t start = strlen(b->prefix) + 1, task = start + sizeof out->run.hex;
@@ -202,13 +202,14 @@ status broker_prepare(broker *b, const job_id *farm, int64_t lease_ms, error *er
     TRY(make_stream(b, farm, err));
     TRY(make_consumer(b, lease_ms, err));
     if (b->incoming) return STATUS_OK;
-    subject spent;
-    snprintf(spent.text, sizeof spent.text, "$JS.EVENT.ADVISORY.CONSUMER.MAX_DELIVERIES.%s.*", b->stream);
-    return check(natsConnection_SubscribeSync(&b->incoming, b->connection, spent.text), "listen to NATS",
+    subject exhausted;
+    snprintf(exhausted.text, sizeof exhausted.text, "$JS.EVENT.ADVISORY.CONSUMER.MAX_DELIVERIES.%s.*",
+             b->stream);
+    return check(natsConnection_SubscribeSync(&b->incoming, b->connection, exhausted.text), "listen to NATS",
                  err);
 }
 
-status broker_offer(broker *b, const ticket *t, bool *was_there, error *err)
+status broker_offer(broker *b, const task_id *t, bool *was_there, error *err)
 {
     TRY(check_connection(b, err));
     subject s;
@@ -238,16 +239,16 @@ status broker_is_idle(broker *b, bool *out, error *err)
     return STATUS_OK;
 }
 
-bool broker_next_spent(broker *b, ticket *out)
+bool broker_next_exhausted(broker *b, task_id *out)
 {
-    natsMsg *word = NULL, *task = NULL;
-    if (natsSubscription_NextMsg(&word, b->incoming, 0) != NATS_OK) return false;
-    json_t *advisory = json_loadb(natsMsg_GetData(word), (size_t)natsMsg_GetDataLength(word), 0, NULL);
-    uint64_t place = (uint64_t)json_integer_value(json_object_get(advisory, "stream_seq"));
+    natsMsg *message = NULL, *task = NULL;
+    if (natsSubscription_NextMsg(&message, b->incoming, 0) != NATS_OK) return false;
+    json_t *advisory = json_loadb(natsMsg_GetData(message), (size_t)natsMsg_GetDataLength(message), 0, NULL);
+    uint64_t position = (uint64_t)json_integer_value(json_object_get(advisory, "stream_seq"));
     bool found =
-        js_GetMsg(&task, b->js, b->stream, place, NULL, NULL) == NATS_OK && read_ticket(b, task, out);
+        js_GetMsg(&task, b->js, b->stream, position, NULL, NULL) == NATS_OK && parse_task_id(b, task, out);
     natsMsg_Destroy(task);
-    natsMsg_Destroy(word);
+    natsMsg_Destroy(message);
     json_decref(advisory);
     return found;
 }
@@ -267,7 +268,7 @@ status broker_join(broker *b, const job_id *farm, error *err)
                  "find the server's queue in NATS", err);
 }
 
-status broker_take(broker *b, int64_t wait_ms, ticket *out, bool *found, error *err)
+status broker_take(broker *b, int64_t wait_ms, task_id *out, bool *found, error *err)
 {
     *found = false;
     TRY(check_connection(b, err));
@@ -276,21 +277,21 @@ status broker_take(broker *b, int64_t wait_ms, ticket *out, bool *found, error *
     if (code != NATS_OK) return code == NATS_TIMEOUT ? STATUS_OK : check(code, "take a task from NATS", err);
     pthread_mutex_lock(&b->lock);
     b->held = list.Msgs[0], list.Msgs[0] = NULL;
-    *found = read_ticket(b, b->held, out);
+    *found = parse_task_id(b, b->held, out);
     pthread_mutex_unlock(&b->lock);
     natsMsgList_Destroy(&list);
     if (!*found) broker_finish(b);
     return STATUS_OK;
 }
 
-static void say(broker *b, natsStatus (*word)(natsMsg *, jsOptions *), bool is_last)
+static void acknowledge(broker *b, natsStatus (*send)(natsMsg *, jsOptions *), bool is_last)
 {
     pthread_mutex_lock(&b->lock);
-    if (b->held) word(b->held, NULL);
+    if (b->held) send(b->held, NULL);
     if (is_last) natsMsg_Destroy(b->held), b->held = NULL;
     pthread_mutex_unlock(&b->lock);
 }
 
-void broker_renew(broker *b) { say(b, natsMsg_InProgress, false); }
-void broker_finish(broker *b) { say(b, natsMsg_Ack, true); }
-void broker_give_back(broker *b) { say(b, natsMsg_Nak, true); }
+void broker_renew(broker *b) { acknowledge(b, natsMsg_InProgress, false); }
+void broker_finish(broker *b) { acknowledge(b, natsMsg_Ack, true); }
+void broker_give_back(broker *b) { acknowledge(b, natsMsg_Nak, true); }

@@ -4,7 +4,7 @@
  * Each server has a stream, and in it a consumer for its build. A task is an empty message, whose subject is
  * beambake.FARM.BUILD.RUN.STEP.PART. A worker can therefore be handed only tasks of its own build. */
 #pragma once
-#include "server/farm/ticket.h"
+#include "server/farm/task_id.h"
 
 enum { BROKER_DELIVERIES = 5 };
 
@@ -26,21 +26,22 @@ void broker_free(broker *b); /* Accepts NULL. */
 
 /* The server's side. */
 
-/* Makes the queue if need be, and listens for spent tasks. It may be called again. */
+/* Makes the queue if need be, and listens for tasks that have exhausted their deliveries. It may be called
+ * again. */
 status broker_prepare(broker *b, const job_id *farm, int64_t lease_ms, error *err);
 
 /* Queues a task, unless *was_there. */
-status broker_offer(broker *b, const ticket *t, bool *was_there, error *err);
+status broker_offer(broker *b, const task_id *t, bool *was_there, error *err);
 status broker_withdraw(broker *b, const job_id *run, error *err); /* its tasks; with NULL, everyone's */
 
 /* Whether no task is waiting or out on lease. Any that is still there has had all its deliveries. */
 status broker_is_idle(broker *b, bool *out, error *err);
-bool broker_next_spent(broker *b, ticket *out); /* one of which NATS has said so */
+bool broker_next_exhausted(broker *b, task_id *out); /* from an advisory that NATS has sent */
 
 /* A worker's side. It holds one task at a time. */
 
 status broker_join(broker *b, const job_id *farm, error *err);
-status broker_take(broker *b, int64_t wait_ms, ticket *out, bool *found, error *err);
+status broker_take(broker *b, int64_t wait_ms, task_id *out, bool *found, error *err);
 
 /* These may be called from another thread, and do nothing if no task is held. If NATS misses one, the task is
  * delivered again, which is harmless. */

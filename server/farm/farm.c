@@ -14,7 +14,7 @@
 typedef ARRAY(job_id) id_list;
 
 typedef struct {
-    ticket ticket;
+    task_id id;
     bool is_repeat; /* it was offered a whole lease ago */
 } offer;
 
@@ -22,11 +22,11 @@ typedef struct {
     uv_work_t work;
     ARRAY(offer) offers;
     id_list withdrawals;
-    bool audits; /* some offer is a repeat */
+    bool checks_idle; /* some offer is a repeat */
 
     status outcome;
     error cause;
-    ARRAY(ticket) spent;
+    ARRAY(task_id) exhausted;
 } queue_round;
 
 struct farm {
@@ -37,7 +37,7 @@ struct farm {
     uv_timer_t tick;
     ARRAY(farm_run *) runs;
     id_list ended; /* runs that may have left tasks in the queue */
-    bool is_stopping, is_cut_off, is_in_round;
+    bool is_stopping, is_disconnected, is_in_round;
 
     /* While it is in a round, these are the pool's. */
     queue_round round;
@@ -67,7 +67,8 @@ static status prepare_queue(farm *f, error *err)
     return STATUS_OK;
 }
 
-/* NATS tells of a spent task only once, and we may not have been listening: hence the audit. */
+/* NATS reports an exhausted task only once, and we may have missed that. So a task that is still queued while
+ * the consumer is idle counts as exhausted too. */
 static status talk_to_queue(farm *f, queue_round *r, error *err)
 {
     bool is_idle = false, was_there;
@@ -75,15 +76,15 @@ static status talk_to_queue(farm *f, queue_round *r, error *err)
     for (size_t i = 0; i < r->withdrawals.count; i++)
         TRY(broker_withdraw(f->broker, &r->withdrawals.items[i], err));
     r->withdrawals.count = 0;
-    if (r->audits) TRY(broker_is_idle(f->broker, &is_idle, err));
+    if (r->checks_idle) TRY(broker_is_idle(f->broker, &is_idle, err));
     for (size_t i = 0; i < r->offers.count; i++) {
         const offer *o = &r->offers.items[i];
-        TRY(broker_offer(f->broker, &o->ticket, &was_there, err));
-        if (o->is_repeat && was_there && is_idle && !array_push(&r->spent, o->ticket))
+        TRY(broker_offer(f->broker, &o->id, &was_there, err));
+        if (o->is_repeat && was_there && is_idle && !array_push(&r->exhausted, o->id))
             return FAIL_MEMORY(err);
     }
-    for (ticket t; broker_next_spent(f->broker, &t);)
-        if (!array_push(&r->spent, t)) return FAIL_MEMORY(err);
+    for (task_id t; broker_next_exhausted(f->broker, &t);)
+        if (!array_push(&r->exhausted, t)) return FAIL_MEMORY(err);
     return STATUS_OK;
 }
 
@@ -105,13 +106,13 @@ static void end_round(uv_work_t *work, int cancelled)
     farm *f = work->data;
     const queue_round *r = &f->round;
     bool has_failed = r->outcome != STATUS_OK, has_more = false;
-    if (has_failed && !f->is_cut_off) log_error("no queue", log_text("error", r->cause.message));
-    if (!has_failed && f->is_cut_off) log_info("queue found", log_text("farm", f->id.hex));
-    f->is_cut_off = has_failed, f->is_in_round = false;
+    if (has_failed && !f->is_disconnected) log_error("no queue", log_text("error", r->cause.message));
+    if (!has_failed && f->is_disconnected) log_info("queue found", log_text("farm", f->id.hex));
+    f->is_disconnected = has_failed, f->is_in_round = false;
 
-    for (size_t i = 0; i < r->spent.count; i++) {
-        farm_run *run = farm_find_run(f, &r->spent.items[i].run);
-        shared_task task = r->spent.items[i].task;
+    for (size_t i = 0; i < r->exhausted.count; i++) {
+        farm_run *run = farm_find_run(f, &r->exhausted.items[i].run);
+        shared_task task = r->exhausted.items[i].task;
         if (run && farm_run_wants(run, task)) farm_run_give_up(run, task, BROKER_DELIVERIES);
     }
     for (size_t i = 0; i < f->runs.count; i++) {
@@ -126,11 +127,11 @@ static void end_round(uv_work_t *work, int cancelled)
 static void list_offers(const farm *f, farm_run *run, queue_round *r)
 {
     const farm_step *step = farm_run_open_step(run);
-    uint64_t stirred_ms = run->heard_ms > run->offered_ms ? run->heard_ms : run->offered_ms;
+    uint64_t active_ms = run->heard_ms > run->offered_ms ? run->heard_ms : run->offered_ms;
     bool is_repeat = run->offered_ms > 0;
-    if (!step || (is_repeat && now_ms() - stirred_ms < (uint64_t)f->lease_ms)) return;
+    if (!step || (is_repeat && now_ms() - active_ms < (uint64_t)f->lease_ms)) return;
     run->offered_ms = now_ms();
-    r->audits |= is_repeat;
+    r->checks_idle |= is_repeat;
     for (shared_task t = {step->number, 0}; t.part < step->parts; t.part++)
         if (farm_run_wants(run, t) && !array_push(&r->offers, (offer){{run->id, t}, is_repeat})) return;
 }
@@ -140,8 +141,8 @@ static void begin_round(void *context)
     farm *f = context;
     queue_round *r = &f->round;
     if (f->is_in_round || f->is_stopping) return;
-    r->offers.count = r->spent.count = 0;
-    r->audits = false;
+    r->offers.count = r->exhausted.count = 0;
+    r->checks_idle = false;
     while (f->ended.count > 0 && array_push(&r->withdrawals, f->ended.items[f->ended.count - 1]))
         f->ended.count--;
     for (size_t i = 0; i < f->runs.count; i++) list_offers(f, f->runs.items[i], r);
@@ -162,7 +163,7 @@ static void on_tick(uv_timer_t *timer)
     for (size_t i = 0; i < f->runs.count; i++) {
         farm_run *run = f->runs.items[i];
         if (farm_run_open_step(run) && now_ms() - run->heard_ms > 2 * (uint64_t)heartbeat_ms(f->lease_ms))
-            farm_run_await(run, f->is_cut_off ? for_nats : for_worker);
+            farm_run_await(run, f->is_disconnected ? for_nats : for_worker);
     }
     begin_round(f);
 }
@@ -199,7 +200,7 @@ status farm_lead(farm *f, const child_task *task, const child_observer *observer
 /* Starting and stopping -------------------------------------------------------------------------------- */
 
 /* It names the queue, which a server that starts again takes over, and which no other server shares. */
-static status recall_id(const char *data, job_id *id, error *err)
+static status load_or_create_id(const char *data, job_id *id, error *err)
 {
     char file[PATH_MAX];
     TRY(path_join(file, data, ID_FILE, err));
@@ -218,7 +219,7 @@ status farm_start(uv_loop_t *loop, const broker_access *access, int64_t lease_ms
     farm *f = *out = allocate(farm, 1);
     if (!f) return FAIL_MEMORY(err);
     *f = (farm){loop, access, lease_ms, .round.work.data = f};
-    if (recall_id(data, &f->id, err) != STATUS_OK || prepare_queue(f, err) == STATUS_USAGE) {
+    if (load_or_create_id(data, &f->id, err) != STATUS_OK || prepare_queue(f, err) == STATUS_USAGE) {
         farm_free(f);
         *out = NULL;
         return STATUS_USAGE;
@@ -242,7 +243,7 @@ void farm_free(farm *f)
     broker_free(f->broker);
     array_free(&f->round.offers);
     array_free(&f->round.withdrawals);
-    array_free(&f->round.spent);
+    array_free(&f->round.exhausted);
     array_free(&f->ended);
     array_free(&f->runs);
     free(f);

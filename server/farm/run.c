@@ -70,7 +70,7 @@ static status open_step(farm_run *r, int number, int parts, error *err)
     if (!(r->attempts = allocate(farm_attempt, parts))) return FAIL_MEMORY(err);
     r->arrived = r->collected = 0;
     r->heard_ms = now_ms(), r->offered_ms = 0;
-    r->tally = (farm_tally){.opened_ns = uv_hrtime()};
+    r->stats = (step_stats){.opened_ns = uv_hrtime()};
     log_info("step opened", log_text("run", r->id.hex), log_number("step", number),
              log_number("tasks", parts));
     r->step_opened(r->context);
@@ -162,7 +162,7 @@ status farm_run_start(farm_run *r, uv_loop_t *loop, const child_task *task, cons
     snprintf(r->scene.text, sizeof r->scene.text, "%s", task->scene_path);
     snprintf(r->sky.text, sizeof r->sky.text, "%s", task->sky_path);
     r->observer = *observer;
-    if (!(r->brief = describe(task))) return FAIL_MEMORY(err);
+    if (!(r->spec = describe(task))) return FAIL_MEMORY(err);
     child_task leading = *task;
     leading.role = CHILD_LEADS;
     child_observer relay = {r, on_confined, on_progress, on_warning, on_file, on_end, on_question};
@@ -174,7 +174,7 @@ void farm_run_free(farm_run *r)
     for (size_t i = 0; i < r->steps.count; i++) free(r->steps.items[i].blobs);
     array_free(&r->steps);
     free(r->attempts);
-    json_decref(r->brief);
+    json_decref(r->spec);
     free(r);
 }
 
@@ -190,7 +190,8 @@ void farm_run_await(farm_run *r, const char *awaited)
     if (st != STATUS_OK) child_fail(r->leader, st, &err);
 }
 
-void farm_run_hear(farm_run *r, shared_task task, const char *worker, status failure, const char *cause)
+void farm_run_record_report(farm_run *r, shared_task task, const char *worker, status failure,
+                            const char *cause)
 {
     farm_attempt *a = &r->attempts[task.part];
     if (a->failure != STATUS_OK || strncmp(a->worker, worker, sizeof a->worker - 1) != 0)
@@ -205,9 +206,9 @@ void farm_run_hear(farm_run *r, shared_task task, const char *worker, status fai
                 log_text("worker", a->worker), log_text("error", a->cause.message));
 }
 
-static void tally_task(farm_run *r, const farm_attempt *a, size_t size)
+static void count_task(farm_run *r, const farm_attempt *a, size_t size)
 {
-    farm_tally *t = &r->tally;
+    step_stats *t = &r->stats;
     double seconds = a->began_ns ? seconds_since(a->began_ns) : 0;
     if (r->arrived == 1)
         t->first_s = seconds;
@@ -226,7 +227,7 @@ void farm_run_accept(farm_run *r, shared_task task, const blob_name *blob, size_
     last_step(r)->blobs[task.part] = *blob;
     r->arrivals[r->arrived++] = task.part;
     r->heard_ms = now_ms();
-    tally_task(r, &r->attempts[task.part], size);
+    count_task(r, &r->attempts[task.part], size);
     farm_run_await(r, NULL);
     hand_over_part(r);
 }

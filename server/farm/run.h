@@ -5,7 +5,7 @@
 #pragma once
 #include "server/child/blob.h"
 #include "server/child/child.h"
-#include "server/farm/ticket.h"
+#include "server/farm/task_id.h"
 #include "server/store/folder.h"
 
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
     blob_name *blobs; /* one for each part; empty until it is in */
 } farm_step;
 
-/* The last that was heard of a task. */
+/* A worker's latest report on a task. */
 typedef struct {
     char worker[80];
     uint64_t began_ns;
@@ -26,7 +26,7 @@ typedef struct {
     uint64_t opened_ns;
     double first_s, longest_s, work_s; /* of its tasks; the first includes catching up, and the longest not */
     double result_bytes;
-} farm_tally;
+} step_stats;
 
 /* Set the first group, and zero the rest. It must not move. */
 typedef struct farm_run {
@@ -38,7 +38,7 @@ typedef struct farm_run {
     child *leader;
     child_observer observer; /* the job's */
     path blobs, scene, sky;
-    json_t *brief; /* what a worker needs in order to start */
+    json_t *spec; /* what a worker needs in order to start */
     ARRAY(farm_step) steps;
 
     /* Of the last step that was shared: */
@@ -47,7 +47,7 @@ typedef struct farm_run {
     bool leader_waits;
     uint64_t heard_ms;   /* from a worker, or when it opened */
     uint64_t offered_ms; /* to the queue; 0 for not yet */
-    farm_tally tally;
+    step_stats stats;
 
     char stage[32];
     double fraction;
@@ -65,7 +65,8 @@ const farm_step *farm_run_find_step(const farm_run *r, uint32_t number);
 bool farm_run_wants(const farm_run *r, shared_task task);
 
 /* For a task that it wants. `cause` is NULL while a worker is at it, and the blob is in `blobs`. */
-void farm_run_hear(farm_run *r, shared_task task, const char *worker, status failure, const char *cause);
+void farm_run_record_report(farm_run *r, shared_task task, const char *worker, status failure,
+                            const char *cause);
 void farm_run_accept(farm_run *r, shared_task task, const blob_name *blob, size_t size);
 void farm_run_give_up(farm_run *r, shared_task task, int deliveries);
 

@@ -5,7 +5,7 @@
 #include "core/bake.h"
 #include "host/files.h"
 #include "host/tokens.h"
-#include "server/farm/stint.h"
+#include "server/farm/assignment.h"
 #include "server/log.h"
 
 #include <errno.h>
@@ -17,24 +17,24 @@
 #include <unistd.h>
 
 enum {
-    STINTS_MAX = 4,  /* as many bakes may be under way before their helpers push one another out */
-    RETRY_MS = 250,  /* while the server or NATS is away */
-    PATIENCE_S = 5,  /* with a server that goes away in mid-task */
-    REST_MAX = 32,   /* heartbeats, after a failed task */
-    DESKS_MAX = 1024 /* workers on one data folder */
+    ASSIGNMENTS_MAX = 4, /* as many bakes may be under way before their helpers push one another out */
+    RETRY_MS = 250,      /* while the server or NATS is away */
+    RETRY_LIMIT_S = 5,   /* with a server that goes away in mid-task */
+    BACKOFF_MAX = 32,    /* heartbeats, after a failed task */
+    WORKERS_MAX = 1024   /* workers on one data folder */
 };
 
 typedef struct {
     const broker_access *nats;
     uv_loop_t loop;
     token token;
-    uplink server;
-    workplace place;
-    stint *stints[STINTS_MAX]; /* the latest first */
-    farm_terms terms;
+    farm_client server;
+    worker_env env;
+    assignment *assignments[ASSIGNMENTS_MAX]; /* the latest first */
+    farm_info info;
     bool has_joined;
-    unsigned rest;   /* heartbeats, after the last task; 0 unless that failed */
-    error hindrance; /* the last that was logged */
+    unsigned backoff; /* heartbeats, after the last task; 0 unless that failed */
+    error last_error; /* the last that was logged */
 
     /* Shared with the second thread. */
     broker *_Atomic broker;
@@ -73,101 +73,101 @@ static status start_second_thread(worker *w, error *err)
     return STATUS_OK;
 }
 
-/* Stints ----------------------------------------------------------------------------------------------- */
+/* Assignments ------------------------------------------------------------------------------------------ */
 
 /* Takes it out of the list. NULL if there is none. */
-static stint *take_stint(worker *w, const job_id *run)
+static assignment *take_assignment(worker *w, const job_id *run)
 {
-    for (size_t i = 0; i < STINTS_MAX && w->stints[i]; i++) {
-        stint *s = w->stints[i];
-        if (strcmp(stint_run(s)->hex, run->hex) != 0) continue;
-        memmove(&w->stints[i], &w->stints[i + 1], (STINTS_MAX - 1 - i) * sizeof(stint *));
-        w->stints[STINTS_MAX - 1] = NULL;
-        return s;
+    for (size_t i = 0; i < ASSIGNMENTS_MAX && w->assignments[i]; i++) {
+        assignment *a = w->assignments[i];
+        if (strcmp(assignment_run(a)->hex, run->hex) != 0) continue;
+        memmove(&w->assignments[i], &w->assignments[i + 1], (ASSIGNMENTS_MAX - 1 - i) * sizeof(assignment *));
+        w->assignments[ASSIGNMENTS_MAX - 1] = NULL;
+        return a;
     }
     return NULL;
 }
 
-static void keep_stint(worker *w, stint *s)
+static void keep_assignment(worker *w, assignment *a)
 {
-    stint_free(w->stints[STINTS_MAX - 1]);
-    memmove(&w->stints[1], &w->stints[0], (STINTS_MAX - 1) * sizeof(stint *));
-    w->stints[0] = s;
+    assignment_free(w->assignments[ASSIGNMENTS_MAX - 1]);
+    memmove(&w->assignments[1], &w->assignments[0], (ASSIGNMENTS_MAX - 1) * sizeof(assignment *));
+    w->assignments[0] = a;
 }
 
 /* A helper holds as much memory as a bake does, so it goes as soon as its run has. */
-static void drop_ended_stints(worker *w)
+static void drop_ended_assignments(worker *w)
 {
-    for (size_t i = STINTS_MAX; i-- > 0;) {
-        if (!w->stints[i]) continue;
-        job_id run = *stint_run(w->stints[i]);
-        json_t *brief;
+    for (size_t i = ASSIGNMENTS_MAX; i-- > 0;) {
+        if (!w->assignments[i]) continue;
+        job_id run = *assignment_run(w->assignments[i]);
+        json_t *spec;
         error ignored;
-        if (uplink_get_brief(&w->server, &run, &brief, &ignored) != STATUS_OK)
-            stint_free(take_stint(w, &run));
-        json_decref(brief);
+        if (farm_client_get_run(&w->server, &run, &spec, &ignored) != STATUS_OK)
+            assignment_free(take_assignment(w, &run));
+        json_decref(spec);
     }
 }
 
 /* Tasks ------------------------------------------------------------------------------------------------ */
 
-static status do_task(worker *w, const ticket *t, error *err)
+static status do_task(worker *w, const task_id *t, error *err)
 {
-    status st = uplink_note(&w->server, t, STATUS_OK, NULL, err);
-    if (st != STATUS_OK) return uplink_task_is_unwanted(&w->server) ? STATUS_OK : st;
-    stint *s = take_stint(w, &t->run);
-    if (!s) {
-        drop_ended_stints(w);
-        st = stint_start(&w->place, &t->run, &s, err);
+    status st = farm_client_report(&w->server, t, STATUS_OK, NULL, err);
+    if (st != STATUS_OK) return farm_client_task_is_unwanted(&w->server) ? STATUS_OK : st;
+    assignment *a = take_assignment(w, &t->run);
+    if (!a) {
+        drop_ended_assignments(w);
+        st = assignment_start(&w->env, &t->run, &a, err);
     }
-    if (st == STATUS_OK) st = stint_do(s, t->task, err);
+    if (st == STATUS_OK) st = assignment_do_task(a, t->task, err);
     if (st == STATUS_OK)
-        keep_stint(w, s);
+        keep_assignment(w, a);
     else
-        stint_free(s);
+        assignment_free(a);
     return st;
 }
 
-/* The fault may be this machine's. It rests longer after each failure, so that it does not use up a task's
- * deliveries while sound workers are busy. */
-static void rest(worker *w)
+/* The fault may be this machine's. It backs off for longer after each failure, so that it does not use up a
+ * task's deliveries while healthy workers are busy. */
+static void back_off(worker *w)
 {
-    if (w->rest < REST_MAX) w->rest = w->rest ? 2 * w->rest : 1;
-    uv_sleep(w->rest * (unsigned)w->place.heartbeat_ms);
+    if (w->backoff < BACKOFF_MAX) w->backoff = w->backoff ? 2 * w->backoff : 1;
+    uv_sleep(w->backoff * (unsigned)w->env.heartbeat_ms);
 }
 
 /* A task is finished only once the server has its result, or has no use for one. */
-static status serve_task(worker *w, const ticket *t, error *err)
+static status serve_task(worker *w, const task_id *t, error *err)
 {
     error cause;
     status outcome = do_task(w, t, &cause);
-    if (outcome == STATUS_OK || uplink_run_is_over(&w->server)) {
+    if (outcome == STATUS_OK || farm_client_run_is_over(&w->server)) {
         broker_finish(w->broker);
-        w->rest = 0;
+        w->backoff = 0;
         return STATUS_OK;
     }
     log_warning("task failed", log_text("run", t->run.hex), log_text("task", task_name_of(t->task).text),
                 log_text("error", cause.message));
-    status st = uplink_note(&w->server, t, outcome, &cause, err);
+    status st = farm_client_report(&w->server, t, outcome, &cause, err);
     broker_give_back(w->broker);
-    rest(w);
+    back_off(w);
     return st;
 }
 
 /* Joining ---------------------------------------------------------------------------------------------- */
 
 /* A server that answers, and refuses, will go on refusing. */
-static status check_terms(worker *w, error *err)
+static status check_farm(worker *w, error *err)
 {
-    farm_terms terms;
-    status st = uplink_get_terms(&w->server, &terms, err);
-    if (st != STATUS_OK) return w->server.http.may_pass ? STATUS_SERVER : STATUS_USAGE;
-    if (strcmp(terms.build, bake_build_id()) != 0)
+    farm_info info;
+    status st = farm_client_get_info(&w->server, &info, err);
+    if (st != STATUS_OK) return w->server.http.is_transient ? STATUS_SERVER : STATUS_USAGE;
+    if (strcmp(info.build, bake_build_id()) != 0)
         return FAIL(err, STATUS_SERVER, "the server is build %s and this worker is %s, so it takes no task",
-                    terms.build, bake_build_id());
-    w->has_joined &= strcmp(terms.id.hex, w->terms.id.hex) == 0;
-    w->terms = terms;
-    w->heartbeat_ms = w->place.heartbeat_ms = heartbeat_ms(terms.lease_ms);
+                    info.build, bake_build_id());
+    w->has_joined &= strcmp(info.id.hex, w->info.id.hex) == 0;
+    w->info = info;
+    w->heartbeat_ms = w->env.heartbeat_ms = heartbeat_ms(info.lease_ms);
     return STATUS_OK;
 }
 
@@ -176,13 +176,13 @@ static status join(worker *w, error *err)
     broker *b = w->broker;
     if (!b) TRY(broker_connect(w->nats, &b, err));
     w->broker = b;
-    TRY(check_terms(w, err));
+    TRY(check_farm(w, err));
     if (w->has_joined) return STATUS_OK;
-    TRY(broker_join(b, &w->terms.id, err));
+    TRY(broker_join(b, &w->info.id, err));
     w->has_joined = true;
-    w->hindrance = (error){""};
-    log_info("joined", log_text("worker", w->server.worker), log_text("farm", w->terms.id.hex),
-             log_text("build", bake_build_id()), log_number("threads", w->place.threads));
+    w->last_error = (error){""};
+    log_info("joined", log_text("worker", w->server.worker), log_text("farm", w->info.id.hex),
+             log_text("build", bake_build_id()), log_number("threads", w->env.threads));
     return STATUS_OK;
 }
 
@@ -190,9 +190,9 @@ static status join(worker *w, error *err)
 static status serve_tasks(worker *w, error *err)
 {
     for (;;) {
-        ticket t;
+        task_id t;
         bool found;
-        TRY(broker_take(w->broker, w->place.heartbeat_ms, &t, &found, err));
+        TRY(broker_take(w->broker, w->env.heartbeat_ms, &t, &found, err));
         if (!found) return STATUS_OK;
         if (serve_task(w, &t, err) != STATUS_OK) return STATUS_SERVER;
     }
@@ -205,11 +205,11 @@ static status serve(worker *w, error *err)
         if (st == STATUS_OK) st = serve_tasks(w, err);
         if (st == STATUS_USAGE) return st;
         uv_run(&w->loop, UV_RUN_NOWAIT);
-        drop_ended_stints(w);
+        drop_ended_assignments(w);
         if (st == STATUS_OK) continue;
-        if (strcmp(err->message, w->hindrance.message) != 0)
+        if (strcmp(err->message, w->last_error.message) != 0)
             log_warning("waiting", log_text("error", err->message));
-        w->hindrance = *err;
+        w->last_error = *err;
         w->has_joined = false;
         uv_sleep(RETRY_MS);
     }
@@ -218,29 +218,29 @@ static status serve(worker *w, error *err)
 /* Starting --------------------------------------------------------------------------------------------- */
 
 /* Workers may share a data folder. Each locks a numbered one in it, for as long as its process lasts. */
-static status take_desk(const char *data, char desk[PATH_MAX], error *err)
+static status lock_worker_folder(const char *data, char folder[PATH_MAX], error *err)
 {
-    for (int i = 1; i <= DESKS_MAX; i++) {
+    for (int i = 1; i <= WORKERS_MAX; i++) {
         char name[32];
         snprintf(name, sizeof name, "worker-%d", i);
-        TRY(path_join(desk, data, name, err));
-        int fd = folder_make(desk) ? open(desk, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-        if (fd < 0) return FAIL(err, STATUS_USAGE, "cannot use %s: %s", desk, strerror(errno));
+        TRY(path_join(folder, data, name, err));
+        int fd = folder_make(folder) ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+        if (fd < 0) return FAIL(err, STATUS_USAGE, "cannot use %s: %s", folder, strerror(errno));
         if (flock(fd, LOCK_EX | LOCK_NB) == 0) return STATUS_OK;
         close(fd);
     }
     return FAIL(err, STATUS_USAGE, "cannot lock a folder in %s", data);
 }
 
-static status furnish(workplace *place, const char *data, error *err)
+static status prepare_folders(worker_env *env, const char *data, error *err)
 {
-    char desk[PATH_MAX];
-    TRY(take_desk(data, desk, err));
-    TRY(path_join(place->scenes, desk, "scenes", err));
-    TRY(path_join(place->runs, desk, "runs", err));
-    TRY(tree_remove(place->runs, err));
-    if (folder_make(place->scenes)) return STATUS_OK;
-    return FAIL(err, STATUS_USAGE, "cannot use %s: %s", place->scenes, strerror(errno));
+    char folder[PATH_MAX];
+    TRY(lock_worker_folder(data, folder, err));
+    TRY(path_join(env->scenes, folder, "scenes", err));
+    TRY(path_join(env->runs, folder, "runs", err));
+    TRY(tree_remove(env->runs, err));
+    if (folder_make(env->scenes)) return STATUS_OK;
+    return FAIL(err, STATUS_USAGE, "cannot use %s: %s", env->scenes, strerror(errno));
 }
 
 status worker_serve(const worker_setup *setup, error *err)
@@ -253,11 +253,12 @@ status worker_serve(const worker_setup *setup, error *err)
     gethostname(host, sizeof host - 1);
     snprintf(w.server.worker, sizeof w.server.worker, "%s:%d", host, getpid());
     w.nats = setup->nats;
-    w.server.http = (http_client){setup->server, w.token.text, setup->ca_file, .patience_s = PATIENCE_S};
-    w.place = (workplace){&w.loop, &w.server,
-                          .cache_mb = setup->cache_mb ? setup->cache_mb : DISK_CACHE_DEFAULT_MIB,
-                          .threads = setup->threads, .limits = setup->limits};
-    TRY(furnish(&w.place, setup->data, err));
+    w.server.http =
+        (http_client){setup->server, w.token.text, setup->ca_file, .retry_limit_s = RETRY_LIMIT_S};
+    w.env = (worker_env){&w.loop, &w.server,
+                         .cache_mb = setup->cache_mb ? setup->cache_mb : DISK_CACHE_DEFAULT_MIB,
+                         .threads = setup->threads, .limits = setup->limits};
+    TRY(prepare_folders(&w.env, setup->data, err));
     int failure = uv_loop_init(&w.loop);
     if (failure) return FAIL(err, STATUS_INTERNAL, "cannot start the event loop: %s", uv_strerror(failure));
     TRY(start_second_thread(&w, err));

@@ -17,7 +17,7 @@ static void fall_asleep(http_exchange *x)
     MHD_suspend_connection(x->connection);
     LIST_INSERT_HEAD(&x->server->sleepers, x, link);
     x->asleep = true;
-    peer_step_out(x->peer);
+    peer_unlist(x->peer);
 }
 
 void exchange_resume(http_exchange *x)
@@ -83,7 +83,7 @@ static bool should_drop(const http_exchange *x) { return x->abandoned || x->serv
 static enum MHD_Result send_reply(http_exchange *x)
 {
     if (!x->response) return MHD_NO;
-    x->server->census.replies[x->code]++;
+    x->server->stats.replies[x->code]++;
     return MHD_queue_response(x->connection, x->code, x->response);
 }
 
@@ -193,7 +193,7 @@ void exchange_complete(void *server, struct MHD_Connection *connection, void **s
     if (x->state) s->handler.close(x->state);
     if (x->response) MHD_destroy_response(x->response);
     if (x->file >= 0) close(x->file);
-    s->census.waiting -= x->waits;
+    s->stats.waiting -= x->waits;
     peer_note_progress(x->peer);
     array_free(&x->produced);
     free(x);

@@ -39,9 +39,9 @@ void http_free(http_server *s); /* Accepts NULL. */
 typedef struct {
     int64_t connections, waiting;  /* now */
     int64_t dropped, replies[600]; /* so far; replies by their status */
-} http_census;
+} http_stats;
 
-const http_census *http_take_census(const http_exchange *x); /* of its server */
+const http_stats *http_get_stats(const http_exchange *x); /* of its server */
 
 /* The request. Its strings last as long as the exchange, and are whatever the client chose to send. */
 

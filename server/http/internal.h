@@ -15,12 +15,12 @@ struct http_server {
     uv_loop_t *loop;
     uv_poll_t poll;
     uv_idle_t soon;
-    uv_timer_t timeout, patrol;
+    uv_timer_t timeout, sweep;
     LIST_HEAD(, http_exchange) sleepers;
-    TAILQ_HEAD(, http_exchange) due; /* sleepers that have been woken, and wait for their turn */
-    TAILQ_HEAD(, http_peer) line;    /* the one that has lagged longest is first */
+    TAILQ_HEAD(, http_exchange) due;     /* sleepers that have been woken, and wait for their turn */
+    TAILQ_HEAD(, http_peer) by_progress; /* the one that has lagged longest is first */
     int64_t exchange_count;
-    http_census census;
+    http_stats stats;
     enum { SERVING, DRAINING, DROPPING } phase;
     uint64_t drain_until_ms;
 };
@@ -30,7 +30,7 @@ struct http_peer {
     int fd;
     uint64_t progress_ms;
     size_t moved_bytes; /* since then */
-    bool in_line, dropped;
+    bool is_listed, dropped;
     TAILQ_ENTRY(http_peer) link;
 };
 
@@ -71,8 +71,8 @@ void peer_notify(void *server, struct MHD_Connection *connection, void **slot,
                  enum MHD_ConnectionNotificationCode what);
 void peer_note_progress(http_peer *p);
 void peer_note_bytes(http_peer *p, size_t size);
-void peer_step_out(http_peer *p); /* of the line, until its next progress */
-void peers_drop_laggards(http_server *s);
+void peer_unlist(http_peer *p); /* removes it from `by_progress` until its next progress */
+void peers_drop_stalled(http_server *s);
 void peers_check_room(http_exchange *x); /* refuses it if there is none */
 
 /* exchange.c: libmicrohttpd's callbacks */

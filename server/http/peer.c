@@ -2,9 +2,9 @@
  *
  * libmicrohttpd's own timeout starts afresh at every byte, so a client that drips could stay for ever. Here a
  * connection makes progress only by finishing its headers or its exchange, or by moving a fair amount of
- * data. Connections stand in line by when they last did, and the one at the front is dropped when it has
- * lagged for the idle time or, if the server is full, for a second. One that sleeps is waiting for us: it is
- * out of the line, and only three quarters of the connections may wait for long. */
+ * data. Connections are listed by when they last did, and the first is dropped when it has lagged for the
+ * idle time or, if the server is full, for a second. One that sleeps is waiting for us: it is not listed, and
+ * only three quarters of the connections may wait for long. */
 #include "server/http/internal.h"
 
 #include <netinet/tcp.h>
@@ -15,18 +15,18 @@ enum {
     CROWDED_LAG_MS = 1000,      /* longer than a round trip, and than TCP takes to send a lost packet again */
 };
 
-void peer_step_out(http_peer *p)
+void peer_unlist(http_peer *p)
 {
-    if (p->in_line) TAILQ_REMOVE(&p->server->line, p, link);
-    p->in_line = false;
+    if (p->is_listed) TAILQ_REMOVE(&p->server->by_progress, p, link);
+    p->is_listed = false;
 }
 
 void peer_note_progress(http_peer *p)
 {
     if (p->dropped) return;
-    peer_step_out(p);
-    TAILQ_INSERT_TAIL(&p->server->line, p, link);
-    p->in_line = true;
+    peer_unlist(p);
+    TAILQ_INSERT_TAIL(&p->server->by_progress, p, link);
+    p->is_listed = true;
     p->progress_ms = uv_now(p->server->loop);
     p->moved_bytes = 0;
 }
@@ -39,26 +39,27 @@ void peer_note_bytes(http_peer *p, size_t size)
 
 static void forget(http_peer *p)
 {
-    peer_step_out(p);
-    if (!p->dropped) p->server->census.connections--;
+    peer_unlist(p);
+    if (!p->dropped) p->server->stats.connections--;
     p->dropped = true;
 }
 
 /* libmicrohttpd then finds the socket at its end, and closes the connection as it would any other. */
-void peers_drop_laggards(http_server *s)
+void peers_drop_stalled(http_server *s)
 {
-    for (http_peer *p; (p = TAILQ_FIRST(&s->line));) {
-        bool crowded = s->census.connections > s->config.max_connections;
+    for (http_peer *p; (p = TAILQ_FIRST(&s->by_progress));) {
+        bool crowded = s->stats.connections > s->config.max_connections;
         uint64_t allowed_ms = crowded ? CROWDED_LAG_MS : 1000 * (uint64_t)s->config.idle_seconds;
         if (uv_now(s->loop) - p->progress_ms < allowed_ms) return;
         shutdown(p->fd, SHUT_RDWR);
         forget(p);
-        s->census.dropped++;
+        s->stats.dropped++;
     }
 }
 
-/* A machine that loses power sends no last word. The kernel finds it out within the idle time, whether or not
- * there is anything to send, and fails the socket. A Unix socket needs none of this, and ignores it. */
+/* A machine that loses power does not close its connections. The kernel finds it out within the idle time,
+ * whether or not there is anything to send, and fails the socket. A Unix socket needs none of this, and
+ * ignores it. */
 static void detect_vanishing(int fd, int idle_seconds)
 {
     int probe_seconds = (idle_seconds + 3) / 4;
@@ -83,7 +84,7 @@ void peer_notify(void *server, struct MHD_Connection *connection, void **slot,
     p->server = s;
     p->fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     detect_vanishing(p->fd, s->config.idle_seconds);
-    s->census.connections++;
+    s->stats.connections++;
     peer_note_progress(p);
 }
 
@@ -97,9 +98,9 @@ static void refuse_as_full(http_exchange *x, const char *what, int64_t most)
 void peers_check_room(http_exchange *x)
 {
     http_server *s = x->server;
-    peers_drop_laggards(s);
+    peers_drop_stalled(s);
     /* Connections without a request do not count against one that has, and nor do those just dropped. */
-    if (s->census.connections > s->config.max_connections && s->exchange_count > s->config.max_connections)
+    if (s->stats.connections > s->config.max_connections && s->exchange_count > s->config.max_connections)
         refuse_as_full(x, "connections", s->config.max_connections);
 }
 
@@ -108,11 +109,11 @@ bool http_reserve_wait(http_exchange *x)
     http_server *s = x->server;
     if (x->waits) return true;
     int64_t most = s->config.max_connections - s->config.max_connections / 4;
-    if (s->census.waiting >= most) {
+    if (s->stats.waiting >= most) {
         refuse_as_full(x, "clients that wait for jobs", most);
         return false;
     }
-    s->census.waiting++;
+    s->stats.waiting++;
     x->waits = true;
     return true;
 }

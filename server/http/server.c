@@ -8,7 +8,7 @@
 
 enum {
     CONNECTION_BYTES = 64 * 1024, /* holds the headers; half of it is the size of an upload's parts */
-    PATROL_MS = 250,              /* the grain of alarms */
+    SWEEP_MS = 250,               /* the resolution of alarms */
     WAKES_PER_RUN = 8,            /* so that news for hundreds of streams does not hold up a request */
     DRAIN_MS = 2000,
 };
@@ -32,7 +32,7 @@ static void shut_down(http_server *s)
     uv_close((uv_handle_t *)&s->poll, NULL);
     uv_close((uv_handle_t *)&s->soon, NULL);
     uv_close((uv_handle_t *)&s->timeout, NULL);
-    uv_close((uv_handle_t *)&s->patrol, NULL);
+    uv_close((uv_handle_t *)&s->sweep, NULL);
     MHD_stop_daemon(s->daemon);
     s->daemon = NULL;
 }
@@ -68,11 +68,11 @@ static void each_sleeper(http_server *s, void (*visit)(http_exchange *x))
     }
 }
 
-static void on_patrol(uv_timer_t *handle)
+static void on_sweep(uv_timer_t *handle)
 {
     http_server *s = handle->data;
     each_sleeper(s, exchange_check);
-    peers_drop_laggards(s);
+    peers_drop_stalled(s);
     if (s->phase == DRAINING && uv_now(s->loop) >= s->drain_until_ms) s->phase = DROPPING;
     server_run_soon(s); /* which, after it has been at its limit, is also what makes it accept again */
 }
@@ -124,7 +124,7 @@ status http_start(uv_loop_t *loop, listener *socket, http_config config, http_ha
         log_warning("the limit on open files allows fewer connections",
                     log_number("max_connections", (double)config.max_connections));
     *s = (http_server){.socket = socket, .config = config, .handler = handler, .loop = loop};
-    TAILQ_INIT(&s->line);
+    TAILQ_INIT(&s->by_progress);
     TAILQ_INIT(&s->due);
     s->daemon = start_daemon(s);
     if (!s->daemon && config.tls_cert)
@@ -141,10 +141,10 @@ status http_start(uv_loop_t *loop, listener *socket, http_config config, http_ha
     }
     uv_idle_init(loop, &s->soon);
     uv_timer_init(loop, &s->timeout);
-    uv_timer_init(loop, &s->patrol);
-    s->poll.data = s->soon.data = s->timeout.data = s->patrol.data = s;
+    uv_timer_init(loop, &s->sweep);
+    s->poll.data = s->soon.data = s->timeout.data = s->sweep.data = s;
     uv_poll_start(&s->poll, UV_READABLE, on_ready);
-    uv_timer_start(&s->patrol, on_patrol, PATROL_MS, PATROL_MS);
+    uv_timer_start(&s->sweep, on_sweep, SWEEP_MS, SWEEP_MS);
     server_run_soon(s);
     return STATUS_OK;
 }
@@ -159,6 +159,6 @@ void http_stop(http_server *s)
     server_run_soon(s);
 }
 
-const http_census *http_take_census(const http_exchange *x) { return &x->server->census; }
+const http_stats *http_get_stats(const http_exchange *x) { return &x->server->stats; }
 
 void http_free(http_server *s) { free(s); }

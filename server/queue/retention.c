@@ -10,14 +10,14 @@ enum { PERIOD_MIN_MS = 100, PERIOD_STUCK_MS = 2000, PERIOD_MAX_MS = 30000 }; /* 
 
 static int64_t quota_bytes(const retention *r)
 {
-    int64_t mb = r->rules->max_disk_mb, quota = mb ? mb << 20 : folder_disk_bytes(r->ledger->folder) / 2;
+    int64_t mb = r->rules->max_disk_mb, quota = mb ? mb << 20 : folder_disk_bytes(r->writer->folder) / 2;
     return quota ? quota : INT64_MAX;
 }
 
 status retention_measure(const retention *r, storage *out, error *err)
 {
     int64_t results;
-    TRY(store_result_bytes(r->ledger->store, &results, err));
+    TRY(store_result_bytes(r->writer->store, &results, err));
     *out = (storage){.used_bytes = results + r->known.size, .quota_bytes = quota_bytes(r)};
     out->is_overfull = r->is_stuck && out->used_bytes > out->quota_bytes;
     return STATUS_OK;
@@ -47,9 +47,9 @@ static const char *reason_to_remove(const queue_rules *rules, const storage *now
 static status expire_scene(retention *r, const scene_info *scene, const char *reason, error *err)
 {
     scene_use use;
-    TRY(store_scene_use(r->ledger->store, &scene->id, &use, err));
+    TRY(store_scene_use(r->writer->store, &scene->id, &use, err));
     r->known.next++;
-    if (use.pending_jobs > 0 || !folder_expire_scene(r->ledger->folder, scene)) return STATUS_OK;
+    if (use.pending_jobs > 0 || !folder_expire_scene(r->writer->folder, scene)) return STATUS_OK;
     log_info("upload expired", log_text("scene", scene->id.hex), log_text("reason", reason));
     r->known.size -= scene->size;
     return STATUS_OK;
@@ -57,7 +57,7 @@ static status expire_scene(retention *r, const scene_info *scene, const char *re
 
 static status expire_job(retention *r, job *j, const char *reason, error *err)
 {
-    TRY(ledger_forget(r->ledger, j, err));
+    TRY(job_writer_delete(r->writer, j, err));
     log_info("job expired", log_text("job", j->id.hex), log_text("reason", reason));
     return STATUS_OK;
 }
@@ -77,7 +77,7 @@ static status expire_one(retention *r, error *err)
     storage now;
     job j;
     TRY(retention_measure(r, &now, err));
-    TRY(store_load_oldest(r->ledger->store, &j, err));
+    TRY(store_load_oldest(r->writer->store, &j, err));
     const scene_info *scene =
         r->known.next < r->known.scenes.count ? &r->known.scenes.items[r->known.next] : NULL;
     if (scene && j.state != JOB_UNKNOWN && is_before(&j.finished_at, &scene->used_at)) scene = NULL;
@@ -94,7 +94,7 @@ static status expire_one(retention *r, error *err)
     return st;
 }
 
-/* Taking turns */
+/* Scheduling */
 
 static void on_timer(uv_timer_t *timer);
 
@@ -116,7 +116,7 @@ static void expire_batch(retention *r)
         log_error("cannot remove what has expired", log_text("error", err.message));
         r->has_backlog = false;
     }
-    folder_keep_spare(r->ledger->folder);
+    folder_keep_spare(r->writer->folder);
     uv_update_time(r->timer.loop); /* or after a slow batch the next would be due at once */
     uv_timer_start(&r->timer, on_timer, BETWEEN_BATCHES_MS + (r->has_backlog ? 0 : ms_until_listing(r)), 0);
 }
@@ -131,7 +131,7 @@ static void list_uploads(uv_work_t *work)
 {
     retention *r = work->data;
     scene_list *scenes = &r->fresh.scenes;
-    r->fresh.outcome = folder_list_scenes(r->ledger->folder, scenes, &r->fresh.cause);
+    r->fresh.outcome = folder_list_scenes(r->writer->folder, scenes, &r->fresh.cause);
     if (scenes->count > 0) qsort(scenes->items, scenes->count, sizeof *scenes->items, by_use);
     for (size_t i = 0; i < scenes->count; i++) r->fresh.size += scenes->items[i].size;
 }
@@ -142,7 +142,7 @@ static void on_listed(uv_work_t *work, int cancelled)
     retention *r = work->data;
     array_free(&r->known.scenes);
     r->known = r->fresh;
-    r->fresh = (inventory){0};
+    r->fresh = (upload_listing){0};
     r->is_listing = false;
     r->listed_ms = uv_now(work->loop);
     if (r->known.outcome != STATUS_OK)
@@ -173,12 +173,12 @@ void retention_note_change(retention *r, int64_t upload_bytes)
         uv_timer_start(&r->timer, on_timer, BETWEEN_BATCHES_MS, 0); /* which fails once it has been stopped */
 }
 
-void retention_start(retention *r, uv_loop_t *loop, ledger *l, const queue_rules *rules)
+void retention_start(retention *r, uv_loop_t *loop, job_writer *w, const queue_rules *rules)
 {
-    *r = (retention){.ledger = l, .rules = rules};
+    *r = (retention){.writer = w, .rules = rules};
     uv_timer_init(loop, &r->timer);
     r->timer.data = r->listing.data = r;
-    folder_keep_spare(l->folder);
+    folder_keep_spare(w->folder);
     start_listing(r);
 }
 

@@ -4,7 +4,7 @@
  * However much is stored, it never holds up the loop: uploads are listed on the pool, and removals come a few
  * at a time. A listing may be out of date, but what it lacks is too new to go. */
 #pragma once
-#include "server/queue/ledger.h"
+#include "server/queue/job_writer.h"
 #include "server/queue/rules.h"
 
 #include <uv.h>
@@ -15,21 +15,21 @@ typedef struct {
     int64_t size;
     status outcome;
     error cause;
-} inventory;
+} upload_listing;
 
 /* It must not move. */
 typedef struct {
-    ledger *ledger;
+    job_writer *writer;
     const queue_rules *rules;
     uv_timer_t timer;
     uv_work_t listing;
-    inventory known, fresh; /* the pool has the second while `is_listing` */
+    upload_listing known, fresh; /* the pool has the second while `is_listing` */
     uint64_t listed_ms;
     bool is_listing, has_backlog;
     bool is_stuck; /* over the quota, with nothing that may go */
 } retention;
 
-void retention_start(retention *r, uv_loop_t *loop, ledger *l, const queue_rules *rules);
+void retention_start(retention *r, uv_loop_t *loop, job_writer *w, const queue_rules *rules);
 void retention_stop(retention *r);
 void retention_free(retention *r); /* after the loop has ended */
 

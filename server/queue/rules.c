@@ -1,7 +1,7 @@
 #include "server/queue/rules.h"
 
-#include "host/allowance.h"
 #include "host/bake.h"
+#include "host/resource_limits.h"
 #include "server/duration.h"
 #include "server/encoding.h"
 
@@ -17,7 +17,7 @@
 
 queue_rules queue_rules_default(void)
 {
-    double memory_mb = BAKES_SHARE_OF_MEMORY * allowance_here().memory_bytes / 0x1p20;
+    double memory_mb = BAKES_SHARE_OF_MEMORY * resource_limits_current().memory_bytes / 0x1p20;
     return (queue_rules){
         .threads = host_default_threads(),
         .bake = {.memory_mb = (int64_t)fmin(memory_mb, 1 << 30), .time_ms = DAY_MS, .hang_ms = 5 * MINUTE_MS},

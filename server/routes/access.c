@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#define PASS_COOKIE "beambake_pass"
+#define SESSION_COOKIE "beambake_pass"
 
 static bool is_own_origin(const char *origin, const char *host)
 {
@@ -61,9 +61,9 @@ bool access_check_token(call *c, bool only_reads)
 {
     const keyring *keys = &c->service->keys;
     if (keys->count == 0) return true;
-    const char *bearer = bearer_token(c), *pass = http_cookie(c->http, PASS_COOKIE);
-    if (bearer ? keyring_has_pass(keys, keyring_pass_of(bearer).hex)
-               : only_reads && pass && keyring_has_pass(keys, pass))
+    const char *bearer = bearer_token(c), *hash = http_cookie(c->http, SESSION_COOKIE);
+    if (bearer ? keyring_has_hash(keys, keyring_hash_token(bearer).hex)
+               : only_reads && hash && keyring_has_hash(keys, hash))
         return true;
     http_refuse(c->http, HTTP_UNAUTHORIZED, "%s",
                 bearer ? "the token is not one of this server's"
@@ -79,7 +79,7 @@ void access_create_session(call *c)
     const char *bearer = bearer_token(c);
     if (!bearer || c->service->keys.count == 0) return;
     char cookie[160];
-    snprintf(cookie, sizeof cookie, PASS_COOKIE "=%s; HttpOnly; SameSite=Strict%s",
-             keyring_pass_of(bearer).hex, c->service->options->tls_cert ? "; Secure" : "");
+    snprintf(cookie, sizeof cookie, SESSION_COOKIE "=%s; HttpOnly; SameSite=Strict%s",
+             keyring_hash_token(bearer).hex, c->service->options->tls_cert ? "; Secure" : "");
     http_add_header(c->http, "Set-Cookie", cookie);
 }

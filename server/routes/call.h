@@ -30,7 +30,7 @@ typedef struct {
         path folder;
     } result; /* a task's, whose storing ends as an upload's does */
 
-    job_order order;
+    job_request request;
     job job;
     struct {
         status outcome;
@@ -75,7 +75,7 @@ void scenes_delete(call *c);
 /* jobs.c */
 void jobs_receive(call *c, span part);
 bool jobs_check_room(call *c);
-bool jobs_submit(call *c); /* c->order, into c->job; the call is answered again once that is synced */
+bool jobs_submit(call *c); /* c->request, into c->job; the call is answered again once that is synced */
 void jobs_create(call *c);
 void jobs_list(call *c);
 void jobs_begin_get(call *c);
@@ -88,7 +88,7 @@ void farm_get(call *c);
 void farm_get_run(call *c);
 void farm_get_step(call *c);
 void farm_get_data(call *c);
-void farm_note_task(call *c);
+void farm_report_task(call *c);
 void farm_receive_result(call *c, span part);
 void farm_put_result(call *c);
 

@@ -47,7 +47,7 @@ void farm_get(call *c)
 void farm_get_run(call *c)
 {
     farm_run *run = find_run(c);
-    if (run) http_reply_json(c->http, HTTP_OK, json_incref(run->brief));
+    if (run) http_reply_json(c->http, HTTP_OK, json_incref(run->spec));
 }
 
 void farm_get_step(call *c)
@@ -87,22 +87,22 @@ void farm_get_data(call *c)
     http_refuse(c->http, HTTP_CONFLICT, "the run has no data \"%s\"", c->file_name);
 }
 
-void farm_note_task(call *c)
+void farm_report_task(call *c)
 {
     shared_task task;
     farm_run *run = find_task(c, &task);
     if (!run) return;
-    json_t *note = c->body.count ? json_loadb((const char *)c->body.items, c->body.count, 0, NULL) : NULL;
-    json_int_t code = json_integer_value(json_object_get(note, "status"));
-    if (*member_text(note, "worker")) {
-        farm_run_hear(run, task, member_text(note, "worker"),
-                      code == STATUS_LIMIT ? STATUS_LIMIT : STATUS_INTERNAL,
-                      json_string_value(json_object_get(note, "error")));
+    json_t *report = c->body.count ? json_loadb((const char *)c->body.items, c->body.count, 0, NULL) : NULL;
+    json_int_t code = json_integer_value(json_object_get(report, "status"));
+    if (*member_text(report, "worker")) {
+        farm_run_record_report(run, task, member_text(report, "worker"),
+                               code == STATUS_LIMIT ? STATUS_LIMIT : STATUS_INTERNAL,
+                               json_string_value(json_object_get(report, "error")));
         http_reply_empty(c->http, HTTP_NO_CONTENT);
     } else {
         http_refuse(c->http, HTTP_BAD_REQUEST, "the body must be a JSON object that names a \"worker\"");
     }
-    json_decref(note);
+    json_decref(report);
 }
 
 void farm_receive_result(call *c, span part)

@@ -2,7 +2,7 @@
 #include "server/routes/call.h"
 
 #include "server/encoding.h"
-#include "server/routes/order.h"
+#include "server/routes/job_request.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -37,7 +37,7 @@ bool jobs_check_room(call *c)
 /* A sky image is an upload, like a scene. It is never a path, which would be one on this machine. */
 static bool check_sky(call *c)
 {
-    const char *name = c->order.settings.sky_image;
+    const char *name = c->request.settings.sky_image;
     digest id;
     if (!*name || (scene_id_parse(name, &id) && folder_use_scene(c->service->folder, &id))) return true;
     error err;
@@ -59,12 +59,12 @@ bool jobs_submit(call *c)
 {
     error err;
     /* Even if the job is refused, so that its uploads do not expire while the client waits for room. */
-    if (!folder_use_scene(c->service->folder, &c->order.scene)) {
-        call_refuse_unknown_scene(c, c->order.scene.hex);
+    if (!folder_use_scene(c->service->folder, &c->request.scene)) {
+        call_refuse_unknown_scene(c, c->request.scene.hex);
         return false;
     }
     if (!check_sky(c) || !jobs_check_room(c)) return false;
-    status st = scheduler_submit(c->service->scheduler, &c->order, &c->job, &err);
+    status st = scheduler_submit(c->service->scheduler, &c->request, &c->job, &err);
     c->job_id = c->job.id;
     if (st == STATUS_OK) http_offload(c->http, sync_on_pool);
     if (st == STATUS_OK || !store_found_disk_full(c->service->store)) return call_check(c, st, &err);
@@ -77,7 +77,7 @@ void jobs_create(call *c)
     error err;
     int depth_max = (int)c->service->options->max_request_depth;
     if (c->job.state == JOB_UNKNOWN) {
-        if (call_check(c, order_from_json(span_of(&c->body), depth_max, &c->order, &err), &err))
+        if (call_check(c, job_request_from_json(span_of(&c->body), depth_max, &c->request, &err), &err))
             jobs_submit(c);
     } else if (call_check(c, c->sync.outcome, &c->sync.cause)) {
         http_reply_json(c->http, HTTP_ACCEPTED, job_to_json(&c->job));
@@ -177,6 +177,6 @@ void jobs_delete(call *c)
     error err;
     job_state state;
     if (call_find_job(c, &state) &&
-        call_check(c, scheduler_forget(c->service->scheduler, &c->job_id, &err), &err))
+        call_check(c, scheduler_delete(c->service->scheduler, &c->job_id, &err), &err))
         http_reply_empty(c->http, HTTP_NO_CONTENT);
 }

@@ -15,14 +15,14 @@ void probes_get_health(call *c)
 void probes_get_readiness(call *c)
 {
     error err;
-    scheduler_census census;
-    if (scheduler_take_census(c->service->scheduler, &census, &err) != STATUS_OK)
+    scheduler_stats stats;
+    if (scheduler_get_stats(c->service->scheduler, &stats, &err) != STATUS_OK)
         http_refuse(c->http, HTTP_UNAVAILABLE, "%s", err.message);
-    else if (census.draining)
+    else if (stats.draining)
         http_refuse(c->http, HTTP_UNAVAILABLE, "the server is stopping");
-    else if (census.held_up)
+    else if (stats.held_up)
         http_refuse(c->http, HTTP_UNAVAILABLE, "the data folder cannot be written; is its disk full?");
-    else if (census.jobs[JOB_QUEUED] >= c->service->options->max_queued_jobs)
+    else if (stats.jobs[JOB_QUEUED] >= c->service->options->max_queued_jobs)
         http_refuse(c->http, HTTP_UNAVAILABLE, "the queue is at its limit (--max-queue)");
     else
         http_reply_json(c->http, HTTP_OK, json_pack("{ss}", "status", "ready"));
@@ -39,35 +39,35 @@ static void write_metric(FILE *out, const char *name, const char *type, double v
     fprintf(out, "%s %.15g\n", name, value);
 }
 
-static void write_jobs(FILE *out, const scheduler_census *census)
+static void write_jobs(FILE *out, const scheduler_stats *stats)
 {
     declare(out, "beambake_jobs", "gauge", "Jobs in the store");
     for (job_state state = JOB_QUEUED; state <= JOB_CANCELLED; state++)
-        fprintf(out, "beambake_jobs{state=\"%s\"} %" PRId64 "\n", job_state_name(state), census->jobs[state]);
+        fprintf(out, "beambake_jobs{state=\"%s\"} %" PRId64 "\n", job_state_name(state), stats->jobs[state]);
     declare(out, "beambake_jobs_ended_total", "counter", "Jobs that have ended");
     for (job_state state = JOB_DONE; state <= JOB_CANCELLED; state++)
         fprintf(out, "beambake_jobs_ended_total{state=\"%s\"} %" PRId64 "\n", job_state_name(state),
-                census->ended[state]);
-    write_metric(out, "beambake_running_bakes", "gauge", (double)census->running_bakes, "Bakes under way");
-    write_metric(out, "beambake_cache_hits_total", "counter", (double)census->cache_hits,
+                stats->ended[state]);
+    write_metric(out, "beambake_running_bakes", "gauge", (double)stats->running_bakes, "Bakes under way");
+    write_metric(out, "beambake_cache_hits_total", "counter", (double)stats->cache_hits,
                  "Jobs that needed no bake of their own");
-    write_metric(out, "beambake_store_bytes", "gauge", (double)census->storage.used_bytes,
+    write_metric(out, "beambake_store_bytes", "gauge", (double)stats->storage.used_bytes,
                  "Size of scenes and results");
-    write_metric(out, "beambake_store_quota_bytes", "gauge", (double)census->storage.quota_bytes,
+    write_metric(out, "beambake_store_quota_bytes", "gauge", (double)stats->storage.quota_bytes,
                  "Their quota");
 }
 
-static void write_traffic(FILE *out, const http_census *census)
+static void write_traffic(FILE *out, const http_stats *stats)
 {
     declare(out, "beambake_http_replies_total", "counter", "Replies, by status");
-    for (size_t code = 0; code < COUNT_OF(census->replies); code++)
-        if (census->replies[code] || code == HTTP_OK || code == HTTP_INTERNAL_ERROR)
+    for (size_t code = 0; code < COUNT_OF(stats->replies); code++)
+        if (stats->replies[code] || code == HTTP_OK || code == HTTP_INTERNAL_ERROR)
             fprintf(out, "beambake_http_replies_total{code=\"%zu\"} %" PRId64 "\n", code,
-                    census->replies[code]);
-    write_metric(out, "beambake_http_connections", "gauge", (double)census->connections, "Open connections");
-    write_metric(out, "beambake_http_waiting", "gauge", (double)census->waiting,
+                    stats->replies[code]);
+    write_metric(out, "beambake_http_connections", "gauge", (double)stats->connections, "Open connections");
+    write_metric(out, "beambake_http_waiting", "gauge", (double)stats->waiting,
                  "Clients that wait for a job");
-    write_metric(out, "beambake_http_dropped_total", "counter", (double)census->dropped,
+    write_metric(out, "beambake_http_dropped_total", "counter", (double)stats->dropped,
                  "Connections dropped as idle or too slow");
 }
 
@@ -86,14 +86,14 @@ static void write_process(FILE *out)
 void probes_get_metrics(call *c)
 {
     error err;
-    scheduler_census census;
-    if (!call_check(c, scheduler_take_census(c->service->scheduler, &census, &err), &err)) return;
+    scheduler_stats stats;
+    if (!call_check(c, scheduler_get_stats(c->service->scheduler, &stats, &err), &err)) return;
     char *text = NULL;
     size_t size = 0;
     FILE *out = open_memstream(&text, &size);
     if (out) {
-        write_jobs(out, &census);
-        write_traffic(out, http_take_census(c->http));
+        write_jobs(out, &stats);
+        write_traffic(out, http_get_stats(c->http));
         write_process(out);
     }
     if (call_check(c, out && fclose(out) == 0 ? STATUS_OK : FAIL_MEMORY(&err), &err))

@@ -2,8 +2,8 @@
 #include "server/routes/call.h"
 
 #include "server/log.h"
+#include "server/routes/job_request.h"
 #include "server/routes/media_type.h"
-#include "server/routes/order.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -58,15 +58,15 @@ void results_get_archive(call *c)
                     job_state_name(c->job.state));
 }
 
-static status read_order(void *order, const char *name, const char *value, error *err)
+static status read_request(void *request, const char *name, const char *value, error *err)
 {
-    return order_set_text(order, name, value, err);
+    return job_request_set_text(request, name, value, err);
 }
 
 void results_begin_bake(call *c)
 {
-    c->order = order_defaults();
-    if (call_read_query(c, read_order, &c->order) && jobs_check_room(c) && http_reserve_wait(c->http))
+    c->request = job_request_defaults();
+    if (call_read_query(c, read_request, &c->request) && jobs_check_room(c) && http_reserve_wait(c->http))
         scenes_begin_upload(c);
 }
 
@@ -90,7 +90,7 @@ void results_bake(call *c)
 {
     if (!c->owns_job) {
         if (!scenes_finish_upload(c)) return;
-        c->order.scene = c->upload.scene.id;
+        c->request.scene = c->upload.scene.id;
         if (!jobs_submit(c)) return;
         c->owns_job = true;
         call_watch_job(c);

@@ -32,7 +32,7 @@ static const route routes[] = {
     {"GET", "/v1/farm/runs/{run}", .answer = farm_get_run},
     {"GET", "/v1/farm/runs/{run}/steps/{number}", .answer = farm_get_step},
     {"GET", "/v1/farm/runs/{run}/data/{hash}", .answer = farm_get_data},
-    {"POST", "/v1/farm/runs/{run}/tasks/{task}", farm_note_task, .receive = jobs_receive},
+    {"POST", "/v1/farm/runs/{run}/tasks/{task}", farm_report_task, .receive = jobs_receive},
     {"PUT", "/v1/farm/runs/{run}/tasks/{task}", farm_put_result, .receive = farm_receive_result},
     {"POST", "/v1/session", .answer = access_create_session},
     {"GET", "/healthz", probes_get_health, .is_public = true},
@@ -153,7 +153,7 @@ static void on_close(void *state)
         log_error("cannot cancel", log_text("job", c->job_id.hex), log_text("error", err.message));
     tarball_free(c->archive);
     upload_free(c->upload.file);
-    json_decref(c->order.edits);
+    json_decref(c->request.edits);
     job_free(&c->job);
     array_free(&c->body);
     free(c);

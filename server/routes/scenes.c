@@ -20,11 +20,11 @@ static bool check_upload(call *c, status st, const error *err)
 static bool check_quota(call *c, upload_limit *limit)
 {
     error err;
-    scheduler_census census;
-    if (!call_check(c, scheduler_take_census(c->service->scheduler, &census, &err), &err)) return false;
-    int64_t quota = census.storage.quota_bytes, most = c->service->options->max_upload_bytes;
+    scheduler_stats stats;
+    if (!call_check(c, scheduler_get_stats(c->service->scheduler, &stats, &err), &err)) return false;
+    int64_t quota = stats.storage.quota_bytes, most = c->service->options->max_upload_bytes;
     *limit = quota < most ? (upload_limit){quota, "--max-disk-mb"} : (upload_limit){most, "--max-upload-mb"};
-    if (!census.storage.is_overfull) return true;
+    if (!stats.storage.is_overfull) return true;
     http_refuse(c->http, HTTP_TOO_MANY_REQUESTS,
                 "the store is over its quota of %" PRId64
                 " MiB (--max-disk-mb), and all of it is needed or new",

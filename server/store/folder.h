@@ -2,7 +2,7 @@
  *
  *     jobs.sqlite       jobs, their events, and the folder's format number
  *     scenes/SHA256     uploads, whole and synced
- *     results/BAKE/     one result folder for each bake that runs or is done, which twins share
+ *     results/BAKE/     one result folder for each bake that runs or is done, shared by duplicate jobs
  *     cache/            what bakes keep for later ones; new entries wait in results/BAKE/.cache/
  *     uploads/          bodies that are still arriving
  *     spare             holds room for the store, against the day that the disk is full

@@ -44,7 +44,7 @@ static status write_event(store *s, const job *j, event_type type, const char *d
 {
     int64_t last;
     TRY(store_last_event(s, &j->id, &last, err));
-    /* Warnings come in crowds, so the document catches up with them at the next event of another type. */
+    /* Warnings come in bursts, so the document catches up with them at the next event of another type. */
     if (type != EVENT_WARNING) TRY(save_job(s, j, err));
     if (type == EVENT_PROGRESS) TRY(drop_events(s, j, EVENT_PROGRESS, err));
     if (type == EVENT_STATE && j->state != JOB_DONE) TRY(drop_events(s, j, EVENT_PAGE, err));

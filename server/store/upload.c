@@ -140,7 +140,7 @@ static status publish(upload *u, draft *scene, uploaded *out, error *err)
         if (fsync(scene->fd) != 0 || rename(scene->name.text, name.text) != 0) return fail_on_disk(u, err);
         scene->name.text[0] = '\0';
     }
-    /* Even for a known scene: the twin that brought it may not have got this far. */
+    /* Even for a known scene: the concurrent upload that stored it may not have got this far. */
     return folder_sync_scenes(u->folder, err);
 }
 

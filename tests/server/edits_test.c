@@ -1,5 +1,5 @@
 /* Jobs that edit an uploaded scene, and the cache that the server keeps between them. */
-#include "host/vitals.h"
+#include "host/process_usage.h"
 #include "tests/support/api.h"
 #include "tests/support/test.h"
 
@@ -131,12 +131,12 @@ static void listing_a_large_cache_leaves_no_memory_behind(void **state)
     for (int i = 0; i < ENTRIES; i++)
         assert_int_equal(mknod(format_text("%s/cache/%032x.beambake", a->data.text, i).text, S_IFREG, 0), 0);
 
-    int64_t before = vitals_of(a->server.process.pid).held_bytes;
+    int64_t before = process_usage_of(a->server.process.pid).held_bytes;
     for (int i = 0; i < 8; i++) {
         assert_int_equal(unlink(format_text("%s/cache/beambake.tally", a->data.text).text), 0);
         api_await(a, api_submit_anew(a, id.text, "").text, "done");
     }
-    assert_in_range(vitals_of(a->server.process.pid).held_bytes, 1, before + 2L * LISTING_BYTES);
+    assert_in_range(process_usage_of(a->server.process.pid).held_bytes, 1, before + 2L * LISTING_BYTES);
 }
 
 int main(void)

@@ -1,4 +1,4 @@
-/* Many users on one server: twins, places, and the threads and memory that bakes share. */
+/* Many users on one server: duplicate jobs, slots, and the threads and memory that bakes share. */
 #include "server/child/protocol.h"
 #include "tests/support/api.h"
 #include "tests/support/held.h"
@@ -34,11 +34,11 @@ static int count_bakes(const api *a)
     return count;
 }
 
-static void expect_same_archive(api *a, const char *job, const char *twin)
+static void expect_same_archive(api *a, const char *job, const char *duplicate)
 {
     short_text first = api_file(a, "first.tar.gz"), second = api_file(a, "second.tar.gz");
     api_call(a, 200, format_text("%s/result.tar.gz", job).text, ARGS("-o", first.text));
-    api_call(a, 200, format_text("%s/result.tar.gz", twin).text, ARGS("-o", second.text));
+    api_call(a, 200, format_text("%s/result.tar.gz", duplicate).text, ARGS("-o", second.text));
     run_ok(ARGS("cmp", first.text, second.text));
 }
 
@@ -77,7 +77,7 @@ static void a_repeat_is_done_at_once_and_outlives_the_original(void **state)
     assert_false(is_cached(a));
 }
 
-static void twins_share_a_bake_that_one_cancel_does_not_end(void **state)
+static void duplicates_share_a_bake_that_one_cancel_does_not_end(void **state)
 {
     api *a = *state;
     short_text scene_id = held_upload(a, 1);
@@ -98,7 +98,7 @@ static void twins_share_a_bake_that_one_cancel_does_not_end(void **state)
     assert_int_equal(count_bakes(a), 1);
 }
 
-static void queued_twins_start_together_and_a_failure_is_not_kept(void **state)
+static void queued_duplicates_start_together_and_a_failure_is_not_kept(void **state)
 {
     api *a = *state;
     short_text blocker = api_submit(a, held_upload(a, 1).text, "");
@@ -114,13 +114,13 @@ static void queued_twins_start_together_and_a_failure_is_not_kept(void **state)
     assert_int_equal(count_bakes(a), 3);
 }
 
-/* Waits until a bake has been told to use so many threads, which its briefing says. */
+/* Waits until a bake has been told to use so many threads, which its child_config says. */
 static void await_threads(pid_t bake, int wanted)
 {
     int threads = 0, fd = open(format_text("/proc/%d/fd/0", bake).text, O_RDONLY | O_CLOEXEC);
     for (int tries = 0; threads != wanted; tries++, usleep(2000)) {
         expect(tries < 30000, "the bake has %d threads, not %d", threads, wanted);
-        assert_int_equal(pread(fd, &threads, sizeof threads, offsetof(briefing, threads_now)),
+        assert_int_equal(pread(fd, &threads, sizeof threads, offsetof(child_config, threads_now)),
                          sizeof threads);
     }
     close(fd);
@@ -175,8 +175,8 @@ int main(void)
     signal(SIGPIPE, SIG_IGN);
     const struct CMUnitTest tests[] = {
         API_TEST(a_repeat_is_done_at_once_and_outlives_the_original),
-        API_TEST(twins_share_a_bake_that_one_cancel_does_not_end),
-        API_TEST(queued_twins_start_together_and_a_failure_is_not_kept),
+        API_TEST(duplicates_share_a_bake_that_one_cancel_does_not_end),
+        API_TEST(queued_duplicates_start_together_and_a_failure_is_not_kept),
         API_TEST(a_preview_passes_long_bakes_and_shares_their_threads),
         API_TEST(a_bake_that_fits_alone_is_put_off_and_not_failed),
     };

@@ -167,7 +167,7 @@ static void a_shared_result_counts_once_and_a_lost_one_is_baked_again(void **sta
     json_int_t size = 0;
     for (size_t i = 0; i < json_array_size(files); i++)
         size += json_integer_value(json_object_get(json_array_get(files, i), "size"));
-    short_text result = api_result_folder(a, first.text), twin = api_submit(a, scene_id.text, "");
+    short_text result = api_result_folder(a, first.text), duplicate = api_submit(a, scene_id.text, "");
     api_call(a, 204, format_text("/v1/scenes/%s", scene_id.text).text, ARGS("-X", "DELETE"));
     api_restart(a, NULL);
     expect_tally(a, 2, size);
@@ -178,7 +178,7 @@ static void a_shared_result_counts_once_and_a_lost_one_is_baked_again(void **sta
     short_text anew = api_submit(a, api_upload(a, held_model(1), "scene.glb").text, "");
     assert_true(json_is_false(json_object_get(api_await(a, anew.text, "done"), "cached")));
     api_call(a, 200, format_text("%s/files/scene.glb", anew.text).text, NULL);
-    api_refused(a, 404, "no job", twin.text, NULL);
+    api_refused(a, 404, "no job", duplicate.text, NULL);
     api_call(a, 204, anew.text, ARGS("-X", "DELETE"));
     api_call(a, 204, format_text("/v1/scenes/%s", scene_id.text).text, ARGS("-X", "DELETE"));
     expect_tally(a, 0, 0);

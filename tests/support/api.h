@@ -40,7 +40,7 @@ short_text api_upload(api *a, model *m, const char *name);
 /* `fields` is more JSON members, each after a comma. Returns the job's path. */
 short_text api_submit(api *a, const char *scene_id, const char *fields);
 
-/* The same, but never the twin of another job. The lightmaps of a scene without a sun stay the same. */
+/* The same, but never a duplicate of another job. The lightmaps of a scene without a sun stay the same. */
 short_text api_submit_anew(api *a, const char *scene_id, const char *fields);
 
 /* Waits for a job to end, and expects it to end in `state`. */

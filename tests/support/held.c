@@ -1,6 +1,6 @@
 #include "tests/support/held.h"
 
-#include "host/vitals.h"
+#include "host/process_usage.h"
 #include "tests/support/test.h"
 
 #include <fcntl.h>
@@ -28,7 +28,8 @@ int held_swell(const api *a, const char *scene_id, pid_t bake, int mb)
     static const char zeros[1 << 20];
     int fd = open(format_text("%s/scenes/%s", a->data.text, scene_id).text, O_WRONLY | O_CLOEXEC);
     expect(fd >= 0, "cannot open the bake's pipe");
-    while (vitals_of(bake).held_bytes < (int64_t)mb << 20 && write(fd, zeros, sizeof zeros) > 0) continue;
+    while (process_usage_of(bake).held_bytes < (int64_t)mb << 20 && write(fd, zeros, sizeof zeros) > 0)
+        continue;
     return fd;
 }
 

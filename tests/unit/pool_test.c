@@ -83,7 +83,7 @@ static void a_ration_holds_workers_back_and_can_change_in_mid_loop(void **state)
     error err;
     rationing r = {1, 0};
     expect_ok(uv_pool_create(THREADS, &p, &err), &err);
-    uv_pool_ration(p, &r.ration);
+    uv_pool_limit(p, &r.ration);
     expect_ok(pool_for(p, TASKS, work_rationed, &r, &err), &err);
     uv_pool_free(p);
 }

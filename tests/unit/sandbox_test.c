@@ -1,6 +1,6 @@
 /* What a confined process can and cannot do, on files of its own; and what a container allows it. */
-#include "host/allowance.h"
 #include "host/files.h"
+#include "host/resource_limits.h"
 #include "host/sandbox.h"
 #include "tests/support/process.h"
 #include "tests/support/test.h"
@@ -115,7 +115,7 @@ static void put_limit(const char *root, const char *group, const char *name, con
 static void expect_allowance(const char *root, const char *groups, double cpus, double memory_bytes)
 {
     put(format_text("%s/proc/self", root).text, "cgroup", groups);
-    allowance a = allowance_of_cgroups(root);
+    resource_limits a = resource_limits_of_cgroups(root);
     expect(a.cpus == cpus && a.memory_bytes == memory_bytes, "%g CPUs and %g bytes", a.cpus, a.memory_bytes);
 }
 

@@ -3,11 +3,11 @@
 
 typedef struct {
     double cpus, memory_bytes; /* INFINITY where there is no limit */
-} allowance;
+} resource_limits;
 
 /* The tightest limits of this process's cgroups, v1 or v2, and of all above them.
  * /proc and /sys are looked for under `root`, which is "" for the real ones. */
-allowance allowance_of_cgroups(const char *root);
+resource_limits resource_limits_of_cgroups(const char *root);
 
 /* The same, narrowed to the CPUs in our affinity mask and to the memory that is installed. */
-allowance allowance_here(void);
+resource_limits resource_limits_current(void);

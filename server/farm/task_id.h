@@ -9,7 +9,7 @@
 typedef struct {
     job_id run;
     shared_task task;
-} ticket;
+} task_id;
 
 typedef struct {
     char text[24];

@@ -1,4 +1,4 @@
-#include "server/queue/ledger.h"
+#include "server/queue/job_writer.h"
 
 #include "core/base/text.h"
 #include "server/log.h"
@@ -9,26 +9,26 @@
 /* One job's part of a transaction. */
 typedef status write_fn(store *s, job *j, const void *detail, error *err);
 
-static status transact(ledger *l, job_list jobs, bool durable, write_fn *write, const void *detail,
+static status transact(job_writer *w, job_list jobs, bool durable, write_fn *write, const void *detail,
                        error *err)
 {
-    status st = store_begin(l->store, durable, err);
+    status st = store_begin(w->store, durable, err);
     for (size_t i = 0; st == STATUS_OK && i < jobs.count; i++)
-        st = write(l->store, &jobs.items[i], detail, err);
-    TRY(store_end(l->store, st, err));
-    for (job_watch *w = LIST_FIRST(&l->watches); w; w = LIST_NEXT(w, link))
+        st = write(w->store, &jobs.items[i], detail, err);
+    TRY(store_end(w->store, st, err));
+    for (job_watch *watch = LIST_FIRST(&w->watches); watch; watch = LIST_NEXT(watch, link))
         for (size_t i = 0; i < jobs.count; i++)
-            if (strcmp(w->id.hex, jobs.items[i].id.hex) == 0) w->changed(w->context);
+            if (strcmp(watch->id.hex, jobs.items[i].id.hex) == 0) watch->changed(watch->context);
     return STATUS_OK;
 }
 
 /* Jobs must end, be requeued and be deleted on a full disk too, so these may use the spare room. */
-static status transact_on_any_disk(ledger *l, job_list jobs, bool durable, write_fn *write, error *err)
+static status transact_on_any_disk(job_writer *w, job_list jobs, bool durable, write_fn *write, error *err)
 {
-    status st = transact(l, jobs, durable, write, NULL, err);
-    if (st == STATUS_OK || !store_found_disk_full(l->store)) return st;
-    folder_spend_spare(l->folder);
-    return transact(l, jobs, durable, write, NULL, err);
+    status st = transact(w, jobs, durable, write, NULL, err);
+    if (st == STATUS_OK || !store_found_disk_full(w->store)) return st;
+    folder_spend_spare(w->folder);
+    return transact(w, jobs, durable, write, NULL, err);
 }
 
 /* States */
@@ -59,27 +59,27 @@ static status write_state(store *s, job *j, const void *unused, error *err)
     return store_record(s, j, EVENT_STATE, job_to_json(j), err);
 }
 
-static void note_state(ledger *l, const job *j)
+static void note_state(job_writer *w, const job *j)
 {
-    l->cache_hits += j->cached;
-    l->ended[j->state] += !job_is_pending(j->state);
+    w->cache_hits += j->cached;
+    w->ended[j->state] += !job_is_pending(j->state);
     log_info("job changed", log_text("job", j->id.hex), log_text("state", job_state_name(j->state)),
              log_text("cached", j->cached ? "true" : NULL),
              log_text("error", j->failure ? j->cause.message : NULL));
 }
 
-status ledger_enter(ledger *l, job_list jobs, job_state state, error *err)
+status job_writer_set_state(job_writer *w, job_list jobs, job_state state, error *err)
 {
     for (size_t i = 0; i < jobs.count; i++) set_state(&jobs.items[i], state);
     if (state == JOB_RUNNING)
-        TRY(transact(l, jobs, false, write_state, NULL, err));
+        TRY(transact(w, jobs, false, write_state, NULL, err));
     else
-        TRY(transact_on_any_disk(l, jobs, state != JOB_QUEUED, write_state, err));
-    for (size_t i = 0; i < jobs.count; i++) note_state(l, &jobs.items[i]);
+        TRY(transact_on_any_disk(w, jobs, state != JOB_QUEUED, write_state, err));
+    for (size_t i = 0; i < jobs.count; i++) note_state(w, &jobs.items[i]);
     return STATUS_OK;
 }
 
-/* What a bake says */
+/* A bake's reports */
 
 static double round_to(double value, double steps_per_unit)
 {
@@ -94,8 +94,8 @@ static status write_progress(store *s, job *j, const void *unused, error *err)
     return store_record(s, j, EVENT_PROGRESS, data, err);
 }
 
-status ledger_progress(ledger *l, job_list jobs, const char *stage, double fraction, double eta_seconds,
-                       error *err)
+status job_writer_progress(job_writer *w, job_list jobs, const char *stage, double fraction,
+                           double eta_seconds, error *err)
 {
     for (job *j = jobs.items; j < jobs.items + jobs.count; j++) {
         snprintf(j->stage, sizeof j->stage, "%s", stage);
@@ -103,7 +103,7 @@ status ledger_progress(ledger *l, job_list jobs, const char *stage, double fract
         j->progress = fmax(j->progress, round_to(fraction, 1e6));
         j->eta_seconds = round_to(eta_seconds, 10);
     }
-    return transact(l, jobs, false, write_progress, NULL, err);
+    return transact(w, jobs, false, write_progress, NULL, err);
 }
 
 static status write_warning(store *s, job *j, const void *warning, error *err)
@@ -112,9 +112,9 @@ static status write_warning(store *s, job *j, const void *warning, error *err)
     return store_record(s, j, EVENT_WARNING, json_incref((json_t *)warning), err);
 }
 
-status ledger_warning(ledger *l, job_list jobs, json_t *warning, error *err)
+status job_writer_warning(job_writer *w, job_list jobs, json_t *warning, error *err)
 {
-    return transact(l, jobs, false, write_warning, warning, err);
+    return transact(w, jobs, false, write_warning, warning, err);
 }
 
 typedef struct {
@@ -132,40 +132,40 @@ static status write_file(store *s, job *j, const void *detail, error *err)
     return store_record(s, j, EVENT_PAGE, data, err);
 }
 
-status ledger_file(ledger *l, job_list jobs, const char *name, size_t size, error *err)
+status job_writer_file(job_writer *w, job_list jobs, const char *name, size_t size, error *err)
 {
-    return transact(l, jobs, false, write_file, &(result_file){name, size}, err);
+    return transact(w, jobs, false, write_file, &(result_file){name, size}, err);
 }
 
-/* Coming and going */
+/* Adding and removing */
 
-/* A latecomer's events tell the same story as its twin's. */
+/* A job that joins late gets the events that its duplicate has already had. */
 static status write_admission(store *s, job *j, const void *detail, error *err)
 {
-    const job *twin = detail;
+    const job *duplicate = detail;
     TRY(write_state(s, j, NULL, err));
-    if (!twin) return STATUS_OK;
+    if (!duplicate) return STATUS_OK;
 
     set_state(j, JOB_RUNNING);
-    memcpy(j->stage, twin->stage, sizeof j->stage);
-    j->progress = fmax(j->progress, twin->progress);
-    j->eta_seconds = twin->eta_seconds;
-    if (twin->state == JOB_RUNNING) TRY(write_state(s, j, NULL, err));
-    for (size_t i = 0; i < json_array_size(twin->warnings); i++)
-        TRY(write_warning(s, j, json_array_get(twin->warnings, i), err));
-    for (size_t i = 0; job_file_name(twin, i); i++)
-        TRY(write_file(s, j, &(result_file){job_file_name(twin, i), job_file_size(twin, i)}, err));
-    if (twin->state == JOB_RUNNING) return STATUS_OK;
+    memcpy(j->stage, duplicate->stage, sizeof j->stage);
+    j->progress = fmax(j->progress, duplicate->progress);
+    j->eta_seconds = duplicate->eta_seconds;
+    if (duplicate->state == JOB_RUNNING) TRY(write_state(s, j, NULL, err));
+    for (size_t i = 0; i < json_array_size(duplicate->warnings); i++)
+        TRY(write_warning(s, j, json_array_get(duplicate->warnings, i), err));
+    for (size_t i = 0; job_file_name(duplicate, i); i++)
+        TRY(write_file(s, j, &(result_file){job_file_name(duplicate, i), job_file_size(duplicate, i)}, err));
+    if (duplicate->state == JOB_RUNNING) return STATUS_OK;
 
     j->cached = true;
     set_state(j, JOB_DONE);
     return write_state(s, j, NULL, err);
 }
 
-status ledger_admit(ledger *l, job *j, const job *twin, error *err)
+status job_writer_admit(job_writer *w, job *j, const job *duplicate, error *err)
 {
-    TRY(transact(l, job_alone(j), false, write_admission, twin, err));
-    note_state(l, j);
+    TRY(transact(w, job_alone(j), false, write_admission, duplicate, err));
+    note_state(w, j);
     return STATUS_OK;
 }
 
@@ -175,21 +175,21 @@ static status write_removal(store *s, job *j, const void *unused, error *err)
     return store_remove(s, &j->id, err);
 }
 
-status ledger_forget(ledger *l, job *j, error *err)
+status job_writer_delete(job_writer *w, job *j, error *err)
 {
-    TRY(transact_on_any_disk(l, job_alone(j), true, write_removal, err));
-    if (j->state == JOB_DONE && !store_needs_result(l->store, &j->bake))
-        folder_remove_result(l->folder, &j->bake);
+    TRY(transact_on_any_disk(w, job_alone(j), true, write_removal, err));
+    if (j->state == JOB_DONE && !store_needs_result(w->store, &j->bake))
+        folder_remove_result(w->folder, &j->bake);
     return STATUS_OK;
 }
 
-status ledger_find_result(ledger *l, const bake_id *bake, job *out, error *err)
+status job_writer_find_result(job_writer *w, const bake_id *bake, job *out, error *err)
 {
     for (;;) {
-        TRY(store_load_done(l->store, bake, out, err));
-        if (out->state == JOB_UNKNOWN || !folder_has_lost_result(l->folder, out)) return STATUS_OK;
+        TRY(store_load_done(w->store, bake, out, err));
+        if (out->state == JOB_UNKNOWN || !folder_has_lost_result(w->folder, out)) return STATUS_OK;
         log_warning("job forgotten, as its files have gone", log_text("job", out->id.hex));
-        status st = ledger_forget(l, out, err);
+        status st = job_writer_delete(w, out, err);
         job_free(out);
         TRY(st);
     }

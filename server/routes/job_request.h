@@ -3,9 +3,9 @@
 #pragma once
 #include "server/job.h"
 
-/* Even after a refusal, the caller releases the order's edits. */
-status order_from_json(span body, int depth_max, job_order *out, error *err);
+/* Even after a refusal, the caller releases the request's edits. */
+status job_request_from_json(span body, int depth_max, job_request *out, error *err);
 
 /* For a query: start from the defaults, and set a priority, a label or a setting at a time. */
-job_order order_defaults(void);
-status order_set_text(job_order *order, const char *name, const char *value, error *err);
+job_request job_request_defaults(void);
+status job_request_set_text(job_request *request, const char *name, const char *value, error *err);

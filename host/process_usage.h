@@ -7,6 +7,6 @@ typedef struct {
     int64_t mapped_bytes; /* address space, touched or not */
     int64_t held_bytes;   /* resident, less the libraries and files that it shares */
     int64_t cpu_ns;       /* of all its threads */
-} vitals;
+} process_usage;
 
-vitals vitals_of(pid_t pid); /* What cannot be learnt is 0. */
+process_usage process_usage_of(pid_t pid); /* What cannot be learnt is 0. */

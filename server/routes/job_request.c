@@ -1,4 +1,4 @@
-#include "server/routes/order.h"
+#include "server/routes/job_request.h"
 
 #include "core/base/text.h"
 #include "core/io/gltf/edits.h"
@@ -8,65 +8,65 @@
 #include <stdio.h>
 #include <string.h>
 
-job_order order_defaults(void) { return (job_order){.settings = settings_defaults()}; }
+job_request job_request_defaults(void) { return (job_request){.settings = settings_defaults()}; }
 
 /* NAN stands for anything that is not a number. */
-static status set_priority(job_order *order, double priority, error *err)
+static status set_priority(job_request *request, double priority, error *err)
 {
     if (priority != floor(priority) || fabs(priority) > JOB_PRIORITY_MAX)
         return FAIL(err, STATUS_USAGE, "priority must be a whole number from %d to %d", -JOB_PRIORITY_MAX,
                     JOB_PRIORITY_MAX);
-    order->priority = (int)priority;
+    request->priority = (int)priority;
     return STATUS_OK;
 }
 
-static status set_label(job_order *order, const char *label, error *err)
+static status set_label(job_request *request, const char *label, error *err)
 {
     if (!label || strlen(label) > JOB_LABEL_MAX)
         return FAIL(err, STATUS_USAGE, "label must be a string of at most %d bytes", JOB_LABEL_MAX);
-    snprintf(order->label, sizeof order->label, "%s", label);
-    text_make_printable(order->label);
+    snprintf(request->label, sizeof request->label, "%s", label);
+    text_make_printable(request->label);
     return STATUS_OK;
 }
 
-status order_set_text(job_order *order, const char *name, const char *value, error *err)
+status job_request_set_text(job_request *request, const char *name, const char *value, error *err)
 {
     int64_t number;
-    if (strcmp(name, "label") == 0) return set_label(order, value, err);
+    if (strcmp(name, "label") == 0) return set_label(request, value, err);
     if (strcmp(name, "priority") == 0)
-        return set_priority(order,
+        return set_priority(request,
                             decode_integer(value, INT32_MIN, INT32_MAX, &number) ? (double)number : NAN, err);
-    return settings_set_text(&order->settings, name, value, err);
+    return settings_set_text(&request->settings, name, value, err);
 }
 
-static status set_edits(job_order *order, json_t *edits, error *err)
+static status set_edits(job_request *request, json_t *edits, error *err)
 {
     TRY(edits_check(edits, err));
-    order->edits = json_incref(edits);
+    request->edits = json_incref(edits);
     return STATUS_OK;
 }
 
-static status set_field(job_order *order, const char *name, json_t *value, error *err)
+static status set_field(job_request *request, const char *name, json_t *value, error *err)
 {
     const char *text = json_string_value(value);
-    if (strcmp(name, "label") == 0) return set_label(order, text, err);
-    if (strcmp(name, "edits") == 0) return set_edits(order, value, err);
-    if (strcmp(name, "settings") == 0) return settings_set_json(&order->settings, value, err);
+    if (strcmp(name, "label") == 0) return set_label(request, text, err);
+    if (strcmp(name, "edits") == 0) return set_edits(request, value, err);
+    if (strcmp(name, "settings") == 0) return settings_set_json(&request->settings, value, err);
     if (strcmp(name, "priority") == 0)
-        return set_priority(order, json_is_number(value) ? json_number_value(value) : NAN, err);
+        return set_priority(request, json_is_number(value) ? json_number_value(value) : NAN, err);
     if (strcmp(name, "scene") != 0)
         return FAIL(err, STATUS_USAGE,
                     "unknown field \"%s\": a job has scene, settings, edits, priority and label", name);
-    if (text && scene_id_parse(text, &order->scene)) return STATUS_OK;
+    if (text && scene_id_parse(text, &request->scene)) return STATUS_OK;
     return FAIL(err, STATUS_USAGE, "scene must be the id that POST /v1/scenes gave: 64 hexadecimal digits");
 }
 
-static status set_fields(job_order *order, json_t *object, error *err)
+static status set_fields(job_request *request, json_t *object, error *err)
 {
     if (!json_is_object(object)) return FAIL(err, STATUS_USAGE, "the body must be a JSON object");
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
-        TRY(set_field(order, json_object_iter_key(at), json_object_iter_value(at), err));
-    if (*order->scene.hex) return STATUS_OK;
+        TRY(set_field(request, json_object_iter_key(at), json_object_iter_value(at), err));
+    if (*request->scene.hex) return STATUS_OK;
     return FAIL(err, STATUS_USAGE, "scene is missing: it is the id that POST /v1/scenes gave");
 }
 
@@ -81,9 +81,9 @@ static bool is_deeper(json_t *value, int depth)
     return deeper;
 }
 
-status order_from_json(span body, int depth_max, job_order *out, error *err)
+status job_request_from_json(span body, int depth_max, job_request *out, error *err)
 {
-    *out = order_defaults();
+    *out = job_request_defaults();
     if (body.size == 0) return FAIL(err, STATUS_USAGE, "the body is empty: send {\"scene\": \"ID\"}");
     json_error_t syntax;
     json_t *object =

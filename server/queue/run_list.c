@@ -1,27 +1,27 @@
-#include "server/queue/roster.h"
+#include "server/queue/run_list.h"
 
 #include "server/log.h"
 
 #include <string.h>
 
-enum { THREADS_PER_PLACE = 4 }; /* a bake has serial stretches, which others can fill */
-enum { EXPRESS_PLACES_MAX = 4, LONG_PREVIEW_MS = 10000 };
+enum { THREADS_PER_SLOT = 4 }; /* a bake has serial stretches, which others can fill */
+enum { PREVIEW_SLOTS_MAX = 4, LONG_PREVIEW_MS = 10000 };
 
-run *roster_find(const roster *runs, const bake_id *bake)
+run *run_list_find(const run_list *runs, const bake_id *bake)
 {
     for (size_t i = 0; i < runs->count; i++)
         if (strcmp(runs->items[i]->bake.hex, bake->hex) == 0) return runs->items[i];
     return NULL;
 }
 
-int roster_count_baking(const roster *runs)
+int run_list_count_baking(const run_list *runs)
 {
     int count = 0;
     for (size_t i = 0; i < runs->count; i++) count += runs->items[i]->phase == RUN_BAKING;
     return count;
 }
 
-void roster_free(roster *runs)
+void run_list_free(run_list *runs)
 {
     for (size_t i = 0; i < runs->count; i++) run_free(runs->items[i]);
     array_free(runs);
@@ -30,7 +30,7 @@ void roster_free(roster *runs)
 /* Ending */
 
 /* A parked run goes on when an older one has left, whose memory it may then have. */
-static void drop_finished(roster *runs)
+static void drop_finished(run_list *runs)
 {
     size_t kept = 0;
     for (size_t i = 0; i < runs->count; i++) {
@@ -44,35 +44,35 @@ static void drop_finished(roster *runs)
     runs->count = kept;
 }
 
-status roster_settle(roster *runs, error *err)
+status run_list_reap(run_list *runs, error *err)
 {
     status st = STATUS_OK;
     for (size_t i = 0; st == STATUS_OK && i < runs->count; i++)
-        if (runs->items[i]->phase == RUN_ENDED) st = run_settle(runs->items[i], err);
+        if (runs->items[i]->phase == RUN_ENDED) st = run_finish(runs->items[i], err);
     drop_finished(runs);
     return st;
 }
 
-/* Places */
+/* Slots */
 
-typedef enum { PLACE_NONE, PLACE_ORDINARY, PLACE_EXPRESS } place;
+typedef enum { SLOT_NONE, SLOT_NORMAL, SLOT_PREVIEW } slot_kind;
 
-static place find_place(const roster *runs, const workshop *shop)
+static slot_kind find_slot(const run_list *runs, const run_env *env)
 {
-    const queue_rules *rules = &shop->rules;
-    int64_t ordinary = rules->max_bakes ? rules->max_bakes : (rules->threads - 1) / THREADS_PER_PLACE + 1;
-    int express = EXPRESS_PLACES_MAX;
+    const queue_rules *rules = &env->rules;
+    int64_t normal = rules->max_bakes ? rules->max_bakes : (rules->threads - 1) / THREADS_PER_SLOT + 1;
+    int previews = PREVIEW_SLOTS_MAX;
     for (size_t i = 0; i < runs->count; i++) {
         const run *r = runs->items[i];
-        if (!r->express)
-            ordinary--;
+        if (!r->in_preview_slot)
+            normal--;
         else
-            express = uv_now(shop->loop) - r->started_ms < LONG_PREVIEW_MS ? 0 : express - 1;
+            previews = uv_now(env->loop) - r->started_ms < LONG_PREVIEW_MS ? 0 : previews - 1;
     }
-    return ordinary > 0 ? PLACE_ORDINARY : express > 0 ? PLACE_EXPRESS : PLACE_NONE;
+    return normal > 0 ? SLOT_NORMAL : previews > 0 ? SLOT_PREVIEW : SLOT_NONE;
 }
 
-static status find_next(const roster *runs, store *jobs, bool preview, job *out, error *err)
+static status find_next(const run_list *runs, store *jobs, bool preview, job *out, error *err)
 {
     char *busy = allocate(char, runs->count * sizeof(bake_id) + 1), *end = busy;
     if (!busy) return FAIL_MEMORY(err);
@@ -82,13 +82,13 @@ static status find_next(const roster *runs, store *jobs, bool preview, job *out,
     return st;
 }
 
-static status fill_places(roster *runs, workshop *shop, error *err)
+static status fill_slots(run_list *runs, run_env *env, error *err)
 {
-    for (place open; (open = find_place(runs, shop)) != PLACE_NONE;) {
+    for (slot_kind open; (open = find_slot(runs, env)) != SLOT_NONE;) {
         job next;
-        TRY(find_next(runs, shop->ledger.store, open == PLACE_EXPRESS, &next, err));
+        TRY(find_next(runs, env->writer.store, open == SLOT_PREVIEW, &next, err));
         if (next.state == JOB_UNKNOWN) break;
-        run fresh = {.shop = shop, .bake = next.bake, .express = open == PLACE_EXPRESS};
+        run fresh = {.env = env, .bake = next.bake, .in_preview_slot = open == SLOT_PREVIEW};
         job_free(&next);
         run *r = array_reserve(runs, 1) ? allocate(run, 1) : NULL;
         if (!r) return FAIL_MEMORY(err);
@@ -101,9 +101,9 @@ static status fill_places(roster *runs, workshop *shop, error *err)
 
 /* Sharing */
 
-static void share_threads(const roster *runs, int threads)
+static void share_threads(const run_list *runs, int threads)
 {
-    int baking = roster_count_baking(runs);
+    int baking = run_list_count_baking(runs);
     for (size_t i = 0; baking > 0 && i < runs->count; i++) {
         if (runs->items[i]->phase != RUN_BAKING) continue;
         int share = threads / baking--;
@@ -112,7 +112,7 @@ static void share_threads(const roster *runs, int threads)
     }
 }
 
-static void share_memory(const roster *runs, int64_t limit_mb)
+static void share_memory(const run_list *runs, int64_t limit_mb)
 {
     int64_t held = 0;
     for (size_t i = 0; i < runs->count; i++) {
@@ -121,19 +121,19 @@ static void share_memory(const roster *runs, int64_t limit_mb)
         if (held == 0 || own == 0 || held + own <= limit_mb << 20) {
             held += own;
         } else if (run_is_open(r)) {
-            log_warning("bake put off until there is memory", log_text("job", r->riders.items[0].id.hex));
+            log_warning("bake put off until there is memory", log_text("job", r->jobs.items[0].id.hex));
             run_halt(r);
         }
     }
 }
 
-status roster_advance(roster *runs, workshop *shop, error *err)
+status run_list_advance(run_list *runs, run_env *env, error *err)
 {
-    status st = roster_settle(runs, err);
+    status st = run_list_reap(runs, err);
     for (size_t i = 0; st == STATUS_OK && i < runs->count; i++)
         if (runs->items[i]->phase == RUN_READY) st = run_start(runs->items[i], err);
-    if (st == STATUS_OK) st = fill_places(runs, shop, err);
-    share_threads(runs, shop->rules.threads);
-    share_memory(runs, shop->rules.bake.memory_mb);
+    if (st == STATUS_OK) st = fill_slots(runs, env, err);
+    share_threads(runs, env->rules.threads);
+    share_memory(runs, env->rules.bake.memory_mb);
     return st;
 }

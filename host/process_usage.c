@@ -1,11 +1,11 @@
-#include "host/vitals.h"
+#include "host/process_usage.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
-vitals vitals_of(pid_t pid)
+process_usage process_usage_of(pid_t pid)
 {
     char path[32], line[128] = "", *next = line;
     snprintf(path, sizeof path, "/proc/%d/statm", (int)pid);
@@ -19,5 +19,6 @@ vitals vitals_of(pid_t pid)
     clockid_t clock;
     struct timespec cpu = {0};
     if (clock_getcpuclockid(pid, &clock) == 0) clock_gettime(clock, &cpu);
-    return (vitals){size[MAPPED], size[RESIDENT] - size[SHARED], cpu.tv_sec * 1000000000LL + cpu.tv_nsec};
+    return (process_usage){size[MAPPED], size[RESIDENT] - size[SHARED],
+                           cpu.tv_sec * 1000000000LL + cpu.tv_nsec};
 }

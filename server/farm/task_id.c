@@ -1,4 +1,4 @@
-#include "server/farm/ticket.h"
+#include "server/farm/task_id.h"
 
 #include "server/encoding.h"
 
