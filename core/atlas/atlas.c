@@ -7,7 +7,7 @@
 /* The share of one page that an automatic texel size lets the scene's area come to. */
 #define AUTO_FILL 0.6
 
-/* However high the caller's limit, counts of pages and pieces must stay within their types. */
+/* However high the caller's limit, counts of pages and chart triangles must stay within their types. */
 #define MAX_TEXELS 1e11
 
 /* How many ever larger texel sizes are tried for the advice that goes with a refusal. */

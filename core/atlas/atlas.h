@@ -1,9 +1,9 @@
 /* Gives every triangle of every instance a place of its own in the lightmap pages.
  *
- * A mesh is unwrapped into a layout, which instances of like scale share. A layout's charts lie in
- * blocks, and each instance has its own place in a page for each block. So a corner's position in a
- * page is its piece's `uv` plus its block's place. Units are texels; texel (x, y) is the square from
- * (x, y) to (x + 1, y + 1). */
+ * A mesh is unwrapped into a layout, which instances of like scale share. A layout's charts lie in blocks,
+ * and each instance has its own place in a page for each block. So a corner's position in a page is its chart
+ * triangle's `uv` plus its block's place. Units are texels; texel (x, y) is the square from (x, y) to
+ * (x + 1, y + 1). */
 #pragma once
 #include "core/atlas/uv_mode.h"
 #include "core/base/pool.h"
@@ -20,8 +20,9 @@ typedef struct {
     uint32_t chart; /* numbered within the layout */
 } chart_triangle;
 
-/* Where a piece's corners are in its triangle: vertex 0 + x * (vertex 1 - vertex 0) + y * (vertex 2 -
- * vertex 0). They wind as the triangle does, and a triangle's pieces tile it. */
+/* Where a chart triangle's corners are in its mesh triangle:
+ * vertex 0 + x * (vertex 1 - vertex 0) + y * (vertex 2 - vertex 0).
+ * They wind as the mesh triangle does, and its chart triangles tile it. */
 typedef struct {
     dvec2 corner[3];
 } atlas_cut;
@@ -47,10 +48,10 @@ typedef struct {
     dvec2 scale, offset;
 } atlas_given;
 
-/* An instance that receives no light has an empty one, with no pieces and no blocks. */
+/* An instance that receives no light has an empty one, with no triangles and no blocks. */
 typedef struct {
     uint32_t mesh;
-    uint32_t *first_piece;        /* triangle t has pieces first_piece[t] to first_piece[t + 1] - 1 */
+    uint32_t *first_piece;        /* mesh triangle t has first_piece[t] to first_piece[t + 1] - 1 */
     ARRAY(chart_triangle) pieces; /* those of triangles with no area may have none either */
     ARRAY(atlas_cut) cuts;
     ARRAY(atlas_size) blocks;

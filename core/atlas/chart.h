@@ -2,21 +2,22 @@
 #pragma once
 #include "core/atlas/atlas.h"
 
+/* A chart_triangle before its chart has a place. */
 typedef struct {
-    uint32_t triangle;
-    uint32_t cut; /* index into the set's cuts, or ATLAS_UNCUT */
+    uint32_t triangle; /* of the mesh */
+    uint32_t cut;      /* index into the set's cuts, or ATLAS_UNCUT */
     dvec2 uv[3];
-} chart_piece;
+} uv_triangle;
 
 typedef struct {
-    size_t first_piece, piece_count;
-    dvec2 size; /* whole numbers: its pieces lie between (0, 0) and this */
+    size_t first_triangle, triangle_count;
+    dvec2 size; /* whole numbers: its triangles lie between (0, 0) and this */
 } chart;
 
 /* Triangles with no area are in no chart. */
 typedef struct {
     ARRAY(chart) charts;
-    ARRAY(chart_piece) pieces;
+    ARRAY(uv_triangle) triangles;
     ARRAY(atlas_cut) cuts;
 } chart_set;
 
@@ -35,13 +36,14 @@ bool charts_unfold(const scene_mesh *mesh, const affine *to_texels, const atlas_
 /* Cuts charts that are larger than a page into tiles. */
 bool charts_cut(chart_set *set, int page_size);
 
-/* Turns a chart's pieces so that its outline runs along the axes, and moves them to the origin.
- * Returns its size. */
-dvec2 chart_frame(chart_piece *pieces, size_t piece_count, const chart_edge *outline, size_t edge_count);
+/* Turns a chart's triangles so that its outline runs along the axes, and moves them to the origin. Returns
+ * its size. */
+dvec2 chart_frame(uv_triangle *triangles, size_t triangle_count, const chart_edge *outline,
+                  size_t edge_count);
 
 static inline void charts_free(chart_set *set)
 {
     array_free(&set->charts);
-    array_free(&set->pieces);
+    array_free(&set->triangles);
     array_free(&set->cuts);
 }

@@ -20,13 +20,13 @@ typedef struct {
 typedef struct {
     dvec2 tile;
     size_t order;
-    chart_piece piece;
-} shard;
+    uv_triangle part;
+} tiled_triangle;
 
 typedef struct {
     chart_set *set;
     double side;
-    ARRAY(shard) shards;
+    ARRAY(tiled_triangle) tiled;
 } cutter;
 
 static dvec2 mix(dvec2 a, dvec2 b, double t) { return add2(a, scale2(sub2(b, a), t)); }
@@ -68,10 +68,10 @@ static box2 tiles_under(const outline *p, double side)
                   {maxd(first.x, ceil(b.high.x / side) - 1), maxd(first.y, ceil(b.high.y / side) - 1)}};
 }
 
-static bool add_shard(cutter *c, dvec2 tile, chart_piece piece)
+static bool add_to_tile(cutter *c, dvec2 tile, uv_triangle t)
 {
-    shard s = {tile, c->shards.count, piece};
-    return array_push(&c->shards, s);
+    tiled_triangle s = {tile, c->tiled.count, t};
+    return array_push(&c->tiled, s);
 }
 
 static bool add_fan(cutter *c, dvec2 tile, uint32_t triangle, const outline *p)
@@ -79,25 +79,25 @@ static bool add_fan(cutter *c, dvec2 tile, uint32_t triangle, const outline *p)
     for (int i = 2; i < p->count; i++) {
         const corner *a = &p->corners[0], *b = &p->corners[i - 1], *d = &p->corners[i];
         if (cross2(sub2(b->within, a->within), sub2(d->within, a->within)) <= 0) continue;
-        if (!add_shard(c, tile, (chart_piece){triangle, c->set->cuts.count, {a->uv, b->uv, d->uv}}) ||
+        if (!add_to_tile(c, tile, (uv_triangle){triangle, c->set->cuts.count, {a->uv, b->uv, d->uv}}) ||
             !array_push(&c->set->cuts, (atlas_cut){{a->within, b->within, d->within}}))
             return false;
     }
     return true;
 }
 
-static bool shatter(cutter *c, chart_piece piece)
+static bool cut_triangle(cutter *c, uv_triangle t)
 {
     /* A corner that rounding has put just over a line would leave a splinter there. */
     for (int k = 0; k < 3; k++) {
-        dvec2 *p = &piece.uv[k];
+        dvec2 *p = &t.uv[k];
         dvec2 line = {floor(p->x / c->side + 0.5) * c->side, floor(p->y / c->side + 0.5) * c->side};
         if (fabs(p->x - line.x) < 2e-4) p->x = line.x;
         if (fabs(p->y - line.y) < 2e-4) p->y = line.y;
     }
-    outline whole = {3, {{piece.uv[0], {0, 0}}, {piece.uv[1], {1, 0}}, {piece.uv[2], {0, 1}}}};
+    outline whole = {3, {{t.uv[0], {0, 0}}, {t.uv[1], {1, 0}}, {t.uv[2], {0, 1}}}};
     box2 tiles = tiles_under(&whole, c->side);
-    if (box2_longer_side(tiles) == 0) return add_shard(c, tiles.low, piece);
+    if (box2_longer_side(tiles) == 0) return add_to_tile(c, tiles.low, t);
 
     for (int64_t y = (int64_t)tiles.low.y; y <= (int64_t)tiles.high.y; y++) {
         outline band = clip_to_band(&whole, true, y * c->side, c->side);
@@ -105,56 +105,56 @@ static bool shatter(cutter *c, chart_piece piece)
         box2 row = tiles_under(&band, c->side);
         for (int64_t x = (int64_t)row.low.x; x <= (int64_t)row.high.x; x++) {
             outline part = clip_to_band(&band, false, x * c->side, c->side);
-            if (!add_fan(c, (dvec2){x, y}, piece.triangle, &part)) return false;
+            if (!add_fan(c, (dvec2){x, y}, t.triangle, &part)) return false;
         }
     }
     return true;
 }
 
-static bool same_tile(const shard *a, const shard *b)
+static bool same_tile(const tiled_triangle *a, const tiled_triangle *b)
 {
     return a->tile.x == b->tile.x && a->tile.y == b->tile.y;
 }
 
 static int by_tile(const void *left, const void *right)
 {
-    const shard *a = left, *b = right;
+    const tiled_triangle *a = left, *b = right;
     if (a->tile.y != b->tile.y) return a->tile.y < b->tile.y ? -1 : 1;
     if (a->tile.x != b->tile.x) return a->tile.x < b->tile.x ? -1 : 1;
     return (a->order > b->order) - (a->order < b->order);
 }
 
-static bool add_tile(chart_set *set, const shard *shards, size_t count, double side)
+static bool add_tile(chart_set *set, const tiled_triangle *tiled, size_t count, double side)
 {
     box2 b = BOX2_EMPTY;
-    for (size_t i = 0; i < count; i++) b = box2_union(b, box2_around(shards[i].piece.uv));
-    dvec2 origin = {maxd(floor(b.low.x), shards->tile.x * side), maxd(floor(b.low.y), shards->tile.y * side)};
+    for (size_t i = 0; i < count; i++) b = box2_union(b, box2_around(tiled[i].part.uv));
+    dvec2 origin = {maxd(floor(b.low.x), tiled->tile.x * side), maxd(floor(b.low.y), tiled->tile.y * side)};
     dvec2 size = {clampd(ceil(b.high.x - origin.x), 1, side), clampd(ceil(b.high.y - origin.y), 1, side)};
-    if (!array_push(&set->charts, (chart){set->pieces.count, count, size})) return false;
+    if (!array_push(&set->charts, (chart){set->triangles.count, count, size})) return false;
 
     for (size_t i = 0; i < count; i++) {
-        chart_piece piece = shards[i].piece;
+        uv_triangle t = tiled[i].part;
         for (int k = 0; k < 3; k++) {
-            dvec2 at = sub2(piece.uv[k], origin);
-            piece.uv[k] = (dvec2){clampd(at.x, 0, size.x), clampd(at.y, 0, size.y)};
+            dvec2 at = sub2(t.uv[k], origin);
+            t.uv[k] = (dvec2){clampd(at.x, 0, size.x), clampd(at.y, 0, size.y)};
         }
-        if (!array_push(&set->pieces, piece)) return false;
+        if (!array_push(&set->triangles, t)) return false;
     }
     return true;
 }
 
 static bool cut_chart(cutter *c, chart whole)
 {
-    c->shards.count = 0;
-    for (size_t i = 0; i < whole.piece_count; i++)
-        if (!shatter(c, c->set->pieces.items[whole.first_piece + i])) return false;
-    if (c->shards.count == 0) return true;
+    c->tiled.count = 0;
+    for (size_t i = 0; i < whole.triangle_count; i++)
+        if (!cut_triangle(c, c->set->triangles.items[whole.first_triangle + i])) return false;
+    if (c->tiled.count == 0) return true;
 
-    shard *shards = c->shards.items;
-    qsort(shards, c->shards.count, sizeof *shards, by_tile);
-    for (size_t first = 0, end = 0; first < c->shards.count; first = end) {
-        while (end < c->shards.count && same_tile(&shards[first], &shards[end])) end++;
-        if (!add_tile(c->set, shards + first, end - first, c->side)) return false;
+    tiled_triangle *tiled = c->tiled.items;
+    qsort(tiled, c->tiled.count, sizeof *tiled, by_tile);
+    for (size_t first = 0, end = 0; first < c->tiled.count; first = end) {
+        while (end < c->tiled.count && same_tile(&tiled[first], &tiled[end])) end++;
+        if (!add_tile(c->set, tiled + first, end - first, c->side)) return false;
     }
     return true;
 }
@@ -170,7 +170,7 @@ bool charts_cut(chart_set *set, int page_size)
     bool ok = true;
     for (size_t i = 0, count = set->charts.count; ok && i < count; i++)
         if (is_too_large(&set->charts.items[i], page_size)) ok = cut_chart(&c, set->charts.items[i]);
-    array_free(&c.shards);
+    array_free(&c.tiled);
 
     size_t kept = 0;
     for (size_t i = 0; i < set->charts.count; i++)

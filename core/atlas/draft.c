@@ -10,13 +10,14 @@ bool draft_unfold(draft *d, const scene *s, const atlas_options *options, int wo
     const scene_mesh *mesh = &s->meshes.items[d->plan->mesh];
     if (!given_lay_out(mesh, &to_texels, options, &d->given, &d->set, &d->island_of)) return false;
     if (d->given.kept)
-        progress_advance(options->progress, UNFOLD_STEPS * d->set.pieces.count, worker);
+        progress_advance(options->progress, UNFOLD_STEPS * d->set.triangles.count, worker);
     else if (!charts_unfold(mesh, &to_texels, options, worker, &d->set))
         return false;
     if (d->set.charts.count > 0) return true;
 
-    /* Nothing has any area, but pieces need a block to be in. */
-    return array_push(&d->set.pieces, (chart_piece){0, ATLAS_UNCUT, {{0.5, 0.5}, {0.5, 0.5}, {0.5, 0.5}}}) &&
+    /* Nothing has any area, but chart triangles need a block to be in. */
+    return array_push(&d->set.triangles,
+                      (uv_triangle){0, ATLAS_UNCUT, {{0.5, 0.5}, {0.5, 0.5}, {0.5, 0.5}}}) &&
            array_push(&d->set.charts, (chart){0, 1, {1, 1}});
 }
 
@@ -25,9 +26,9 @@ double draft_texels(const draft *d, int padding)
     double sum = 0;
     for (size_t i = 0; i < d->set.charts.count; i++) {
         const chart *c = &d->set.charts.items[i];
-        const chart_piece *pieces = d->set.pieces.items + c->first_piece;
+        const uv_triangle *triangles = d->set.triangles.items + c->first_triangle;
         double area = 0, longer = maxd(c->size.x, c->size.y);
-        for (const chart_piece *p = pieces; p < pieces + c->piece_count; p++)
+        for (const uv_triangle *p = triangles; p < triangles + c->triangle_count; p++)
             area += fabs(cross2(sub2(p->uv[1], p->uv[0]), sub2(p->uv[2], p->uv[0]))) / 2;
         sum += maxd(area, longer) + (i > 0 ? padding * longer : 0);
     }
@@ -45,13 +46,13 @@ bool draft_cut(draft *d, int page_size)
 bool draft_trace(draft *d, size_t chart_index)
 {
     const chart *c = &d->set.charts.items[chart_index];
-    const chart_piece *pieces = d->set.pieces.items + c->first_piece;
+    const uv_triangle *triangles = d->set.triangles.items + c->first_triangle;
     atlas_size size = {(int)c->size.x, (int)c->size.y};
     footprint *shapes = d->shapes + 2 * chart_index;
     d->items[chart_index] =
         (pack_item){.upright = &shapes[0], .transposed = d->given.kept ? NULL : &shapes[1]};
-    return footprint_trace(pieces, c->piece_count, size, false, &shapes[0]) &&
-           (d->given.kept || footprint_trace(pieces, c->piece_count, size, true, &shapes[1]));
+    return footprint_trace(triangles, c->triangle_count, size, false, &shapes[0]) &&
+           (d->given.kept || footprint_trace(triangles, c->triangle_count, size, true, &shapes[1]));
 }
 
 status draft_pack_blocks(draft *d, const atlas_options *options, int worker, error *err)
@@ -68,7 +69,7 @@ status draft_pack_blocks(draft *d, const atlas_options *options, int worker, err
     return STATUS_OK;
 }
 
-static chart_triangle placed_piece(const draft *d, size_t number, const chart_piece *p)
+static chart_triangle place_triangle(const draft *d, size_t number, const uv_triangle *p)
 {
     const pack_item *item = &d->items[number];
     chart_triangle placed = {.block = item->place.page, .cut = p->cut, .chart = (uint32_t)number};
@@ -80,33 +81,36 @@ static chart_triangle placed_piece(const draft *d, size_t number, const chart_pi
     return placed;
 }
 
-/* Numbers the pieces by triangle. A triangle that is in no chart gets one. */
-static void number_pieces(const chart_set *set, uint32_t triangle_count, uint32_t *first_piece)
+/* Numbers the chart triangles by mesh triangle. A mesh triangle that is in no chart gets one. */
+static void number_triangles(const chart_set *set, uint32_t triangle_count, uint32_t *first_piece)
 {
     for (const chart *c = set->charts.items; c < set->charts.items + set->charts.count; c++)
-        for (size_t i = 0; i < c->piece_count; i++)
-            first_piece[set->pieces.items[c->first_piece + i].triangle + 1]++;
+        for (size_t i = 0; i < c->triangle_count; i++)
+            first_piece[set->triangles.items[c->first_triangle + i].triangle + 1]++;
     for (uint32_t t = 0; t < triangle_count; t++)
         first_piece[t + 1] = first_piece[t] + (first_piece[t + 1] ? first_piece[t + 1] : 1);
 }
 
-/* `filled` counts each triangle's pieces as they are written. */
-static void write_pieces(const draft *d, uint32_t triangle_count, uint32_t *filled, atlas_layout *out)
+/* `filled` counts each mesh triangle's chart triangles as they are written. */
+static void write_triangles(const draft *d, uint32_t triangle_count, uint32_t *filled, atlas_layout *out)
 {
     const chart_set *set = &d->set;
     for (size_t c = 0; c < set->charts.count; c++) {
-        const chart_piece *first = set->pieces.items + set->charts.items[c].first_piece;
-        for (const chart_piece *p = first; p < first + set->charts.items[c].piece_count; p++)
-            out->pieces.items[out->first_piece[p->triangle] + filled[p->triangle]++] = placed_piece(d, c, p);
+        const uv_triangle *first = set->triangles.items + set->charts.items[c].first_triangle;
+        for (const uv_triangle *p = first; p < first + set->charts.items[c].triangle_count; p++)
+            out->pieces.items[out->first_piece[p->triangle] + filled[p->triangle]++] =
+                place_triangle(d, c, p);
     }
     /* A triangle in no chart is a point on the one before it, so it adds no texel and splits no primitive. */
-    chart_triangle host = placed_piece(d, 0, &set->pieces.items[set->charts.items->first_piece]);
+    chart_triangle previous = place_triangle(d, 0, &set->triangles.items[set->charts.items->first_triangle]);
     for (uint32_t t = 0; t < triangle_count; t++) {
-        chart_triangle *piece = &out->pieces.items[out->first_piece[t]];
+        chart_triangle *first = &out->pieces.items[out->first_piece[t]];
         if (!filled[t])
-            *piece =
-                (chart_triangle){host.block, ATLAS_UNCUT, {host.uv[0], host.uv[0], host.uv[0]}, host.chart};
-        host = *piece;
+            *first = (chart_triangle){previous.block,
+                                      ATLAS_UNCUT,
+                                      {previous.uv[0], previous.uv[0], previous.uv[0]},
+                                      previous.chart};
+        previous = *first;
     }
     out->pieces.count = out->first_piece[triangle_count];
 }
@@ -120,11 +124,11 @@ bool draft_finish(const draft *d, uint32_t triangle_count, atlas_layout *out)
         if (!array_push(&out->cuts, d->set.cuts.items[i])) return false;
     out->first_piece = allocate(uint32_t, (size_t)triangle_count + 1);
     if (!out->first_piece) return false;
-    number_pieces(&d->set, triangle_count, out->first_piece);
+    number_triangles(&d->set, triangle_count, out->first_piece);
 
     uint32_t *filled = allocate(uint32_t, triangle_count);
     bool ok = filled && array_reserve(&out->pieces, out->first_piece[triangle_count]);
-    if (ok) write_pieces(d, triangle_count, filled, out);
+    if (ok) write_triangles(d, triangle_count, filled, out);
     free(filled);
     return ok;
 }

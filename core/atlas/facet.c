@@ -35,7 +35,7 @@ static int facets_by_area(const void *left, const void *right)
     return (a->first > b->first) - (a->first < b->first);
 }
 
-/* A face that is merely small is no hairline: it has company of its own size. */
+/* A face that is merely small is no hairline: its neighbours are as small. */
 static bool is_hairline(const weld_face *f)
 {
     return weld_thickness(f) < HAIRLINE * mind(1, f->longest_edge);

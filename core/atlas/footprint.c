@@ -2,14 +2,14 @@
 
 #include "core/atlas/bits.h"
 
-/* A texel this close to a piece counts as touched, since the piece will move when it is rounded to floats.
- * That cannot carry it past a whole number, so the footprint never outgrows its size. */
+/* A texel this close to a triangle counts as touched, since the triangle will move when it is rounded to
+ * floats. That cannot carry it past a whole number, so the footprint never outgrows its size. */
 #define SLACK 2e-3
 
 typedef struct {
     uint64_t *bits;
     int width, height, stride;
-} mask;
+} bit_grid;
 
 /* Widens [*low, *high] by the part of the edge between two heights. */
 static void include_edge(dvec2 a, dvec2 b, double slope, double bottom, double top, double *low, double *high)
@@ -34,7 +34,7 @@ static double slope_of(dvec2 a, dvec2 b) { return b.y > a.y ? (b.x - a.x) / (b.y
 /* The texel that holds x, or the nearest of `count`. */
 static int texel_at(double x, int count) { return (int)clampd(x, 0, count - 1); }
 
-static void draw_triangle(const mask *m, dvec2 a, dvec2 b, dvec2 c)
+static void draw_triangle(const bit_grid *m, dvec2 a, dvec2 b, dvec2 c)
 {
     order_by_y(&a, &b);
     order_by_y(&b, &c);
@@ -51,7 +51,7 @@ static void draw_triangle(const mask *m, dvec2 a, dvec2 b, dvec2 c)
     }
 }
 
-static bool collect_runs(const mask *m, footprint *out)
+static bool collect_runs(const bit_grid *m, footprint *out)
 {
     if (!array_reserve(&out->runs, m->height)) return false;
     for (int y = 0; y < m->height; y++) {
@@ -68,16 +68,16 @@ static bool collect_runs(const mask *m, footprint *out)
 
 static dvec2 swapped_if(bool swap, dvec2 p) { return swap ? (dvec2){p.y, p.x} : p; }
 
-bool footprint_trace(const chart_piece *pieces, size_t count, atlas_size size, bool transposed,
+bool footprint_trace(const uv_triangle *triangles, size_t count, atlas_size size, bool transposed,
                      footprint *out)
 {
     if (transposed) size = (atlas_size){size.height, size.width};
     *out = (footprint){.width = size.width, .height = size.height};
     int stride = bits_words(size.width);
-    mask m = {allocate(uint64_t, (size_t)stride * size.height), size.width, size.height, stride};
+    bit_grid m = {allocate(uint64_t, (size_t)stride * size.height), size.width, size.height, stride};
     if (!m.bits) return false;
 
-    for (const chart_piece *p = pieces; p < pieces + count; p++)
+    for (const uv_triangle *p = triangles; p < triangles + count; p++)
         draw_triangle(&m, swapped_if(transposed, p->uv[0]), swapped_if(transposed, p->uv[1]),
                       swapped_if(transposed, p->uv[2]));
     bool ok = collect_runs(&m, out);

@@ -1,4 +1,4 @@
-/* The texels that some pieces touch, as runs along rows. */
+/* The texels that some triangles touch, as runs along rows. */
 #pragma once
 #include "core/atlas/chart.h"
 
@@ -12,9 +12,9 @@ typedef struct {
     ARRAY(texel_run) runs;
 } footprint;
 
-/* Traces pieces that lie within `size`, with x and y swapped if `transposed`. False if memory runs out.
+/* Traces triangles that lie within `size`, with x and y swapped if `transposed`. False if memory runs out.
  * Either way the caller frees *out. */
-bool footprint_trace(const chart_piece *pieces, size_t count, atlas_size size, bool transposed,
+bool footprint_trace(const uv_triangle *triangles, size_t count, atlas_size size, bool transposed,
                      footprint *out);
 
 static inline void footprint_free(footprint *f) { array_free(&f->runs); }

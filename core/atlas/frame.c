@@ -79,16 +79,16 @@ static double fitted(double x, double side, double new_side)
     return side > 0 ? margin + x / side * new_side : 0;
 }
 
-dvec2 chart_frame(chart_piece *pieces, size_t piece_count, const chart_edge *outline, size_t edge_count)
+dvec2 chart_frame(uv_triangle *triangles, size_t triangle_count, const chart_edge *outline, size_t edge_count)
 {
     dvec2 axis = best_axis(outline, edge_count);
     box2 bounds = BOX2_EMPTY;
-    for (chart_piece *p = pieces; p < pieces + piece_count; p++) {
+    for (uv_triangle *p = triangles; p < triangles + triangle_count; p++) {
         for (int k = 0; k < 3; k++) p->uv[k] = turned(p->uv[k], axis);
         bounds = box2_union(bounds, box2_around(p->uv));
     }
     dvec2 size = box2_size(bounds), new_size = {fitted_side(size.x, size.y), fitted_side(size.y, size.x)};
-    for (chart_piece *p = pieces; p < pieces + piece_count; p++) {
+    for (uv_triangle *p = triangles; p < triangles + triangle_count; p++) {
         for (int k = 0; k < 3; k++) {
             dvec2 at = sub2(p->uv[k], bounds.low);
             p->uv[k] = (dvec2){fitted(at.x, size.x, new_size.x), fitted(at.y, size.y, new_size.y)};

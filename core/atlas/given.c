@@ -115,11 +115,11 @@ static dvec2 scale_for(const fitter *f, dvec2 size)
     return (dvec2){size.x / extent.x, size.y / extent.y};
 }
 
-/* Stretches the set's pieces over a rectangle. */
+/* Stretches the set's triangles over a rectangle. */
 static void spread(const fitter *f, dvec2 size)
 {
     dvec2 k = scale_for(f, size);
-    for (chart_piece *p = f->set->pieces.items; p < f->set->pieces.items + f->set->pieces.count; p++)
+    for (uv_triangle *p = f->set->triangles.items; p < f->set->triangles.items + f->set->triangles.count; p++)
         for (int c = 0; c < 3; c++) {
             dvec2 uv =
                 sub2(widen2(f->mesh->given_uv[f->mesh->triangles[p->triangle].vertex[c]]), f->bounds.low);
@@ -127,11 +127,11 @@ static void spread(const fitter *f, dvec2 size)
         }
 }
 
-static bool list_pieces(const fitter *f)
+static bool list_triangles(const fitter *f)
 {
     for (uint32_t i = 0; i < f->mesh->triangle_count; i++) {
         mapped_triangle t = map_triangle(f, i);
-        if (is_drawn(&t) && !array_push(&f->set->pieces, (chart_piece){.triangle = i, .cut = ATLAS_UNCUT}))
+        if (is_drawn(&t) && !array_push(&f->set->triangles, (uv_triangle){.triangle = i, .cut = ATLAS_UNCUT}))
             return false;
     }
     return true;
@@ -170,8 +170,8 @@ static bool test_overlap(const fitter *f, bool *overlaps)
     spread(f, size);
     dvec2 k = scale_for(f, size);
     double spare = OVERLAP_ALLOWED * mind(f->uv_area / 2 * k.x * k.y, size.x * size.y);
-    for (size_t i = 0; spare >= 0 && i < f->set->pieces.count; i++)
-        spare -= (double)draw_centres(f->set->pieces.items[i].uv, bits, stride);
+    for (size_t i = 0; spare >= 0 && i < f->set->triangles.count; i++)
+        spare -= (double)draw_centres(f->set->triangles.items[i].uv, bits, stride);
     *overlaps = spare < 0;
     free(bits);
     return true;
@@ -203,41 +203,41 @@ static bool find_growth(const fitter *f, double *growth, bool *apart)
     return true;
 }
 
-static bool fit(fitter *f, atlas_given *verdict)
+static bool fit(fitter *f, atlas_given *result)
 {
-    verdict->fault = find_bounds(f);
-    if (verdict->fault) return true;
+    result->fault = find_bounds(f);
+    if (result->fault) return true;
     measure(f);
     if (f->texel_area == 0) return true; /* there is nothing to light, and so nothing to complain of */
-    if (has_collapsed(f)) return verdict->fault = GIVEN_COLLAPSED, true;
+    if (has_collapsed(f)) return result->fault = GIVEN_COLLAPSED, true;
 
     bool overlaps, apart;
-    if (!list_pieces(f) || !test_overlap(f, &overlaps)) return false;
-    if (overlaps) return verdict->fault = GIVEN_OVERLAPPING, true;
+    if (!list_triangles(f) || !test_overlap(f, &overlaps)) return false;
+    if (overlaps) return result->fault = GIVEN_OVERLAPPING, true;
 
     double growth, coarsening = maxd(f->wanted.x, f->wanted.y) / f->options->page_size;
     if (!islands_find(f->mesh, f->set, &f->island_of) || !find_growth(f, &growth, &apart)) return false;
-    if (!apart) verdict->fault = GIVEN_CROWDED;
+    if (!apart) result->fault = GIVEN_CROWDED;
     if (coarsening > (f->options->size_is_automatic ? MAX_AUTO_COARSENING : MAX_COARSENING))
-        verdict->fault = GIVEN_TOO_LARGE;
-    if (verdict->fault && f->options->uv != UV_KEEP) return true;
+        result->fault = GIVEN_TOO_LARGE;
+    if (result->fault && f->options->uv != UV_KEEP) return true;
 
     dvec2 size = whole_size(f, growth), k = scale_for(f, size);
     spread(f, size);
-    *verdict = (atlas_given){true, verdict->fault, k, {-f->bounds.low.x * k.x, -f->bounds.low.y * k.y}};
-    return array_push(&f->set->charts, (chart){0, f->set->pieces.count, size});
+    *result = (atlas_given){true, result->fault, k, {-f->bounds.low.x * k.x, -f->bounds.low.y * k.y}};
+    return array_push(&f->set->charts, (chart){0, f->set->triangles.count, size});
 }
 
 bool given_lay_out(const scene_mesh *mesh, const affine *to_texels, const atlas_options *options,
-                   atlas_given *verdict, chart_set *set, uint32_t **island_of)
+                   atlas_given *result, chart_set *set, uint32_t **island_of)
 {
-    *verdict = (atlas_given){0};
+    *result = (atlas_given){0};
     if (!mesh->given_uv || options->uv == UV_UNWRAP || (options->uv == UV_AUTO && mesh->given_uv_is_textured))
         return true;
 
     fitter f = {.mesh = mesh, .to_texels = to_texels, .options = options, .set = set};
-    bool ok = fit(&f, verdict);
+    bool ok = fit(&f, result);
     *island_of = f.island_of;
-    if (!verdict->kept) charts_free(set);
+    if (!result->kept) charts_free(set);
     return ok;
 }

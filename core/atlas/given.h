@@ -3,8 +3,8 @@
 #pragma once
 #include "core/atlas/chart.h"
 
-/* Judges the coordinates of the mesh, as `to_texels` scales it. If the options let it keep them, it fills an
+/* Checks the coordinates of the mesh, as `to_texels` scales it. If the options let it keep them, it fills an
  * empty set with one chart, no larger than a page, and *island_of with a number for each triangle. The caller
  * frees both. False if memory runs out. */
 bool given_lay_out(const scene_mesh *mesh, const affine *to_texels, const atlas_options *options,
-                   atlas_given *verdict, chart_set *set, uint32_t **island_of);
+                   atlas_given *result, chart_set *set, uint32_t **island_of);

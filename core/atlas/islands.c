@@ -32,8 +32,8 @@ static bool join_vertices(const scene_mesh *mesh, const chart_set *set, uint32_t
         if (by_place(c - 1, c) == 0) forest_join(parent, c[-1].vertex, c->vertex);
     free(corners);
 
-    for (size_t i = 0; i < set->pieces.count; i++) {
-        const uint32_t *v = mesh->triangles[set->pieces.items[i].triangle].vertex;
+    for (size_t i = 0; i < set->triangles.count; i++) {
+        const uint32_t *v = mesh->triangles[set->triangles.items[i].triangle].vertex;
         forest_join(parent, v[0], v[1]), forest_join(parent, v[0], v[2]);
     }
     return true;
@@ -41,7 +41,7 @@ static bool join_vertices(const scene_mesh *mesh, const chart_set *set, uint32_t
 
 static int by_island(const void *left, const void *right, void *island_of)
 {
-    uint32_t a = ((const chart_piece *)left)->triangle, b = ((const chart_piece *)right)->triangle;
+    uint32_t a = ((const uv_triangle *)left)->triangle, b = ((const uv_triangle *)right)->triangle;
     const uint32_t *island = island_of;
     if (island[a] != island[b]) return island[a] < island[b] ? -1 : 1;
     return (a > b) - (a < b);
@@ -53,13 +53,13 @@ bool islands_find(const scene_mesh *mesh, chart_set *set, uint32_t **island_of)
     uint32_t *parent = allocate(uint32_t, mesh->vertex_count);
     bool ok = island && parent && join_vertices(mesh, set, parent);
     if (ok) {
-        chart_piece *pieces = set->pieces.items, *end = pieces + set->pieces.count;
-        for (const chart_piece *p = pieces; p < end; p++)
+        uv_triangle *triangles = set->triangles.items, *end = triangles + set->triangles.count;
+        for (const uv_triangle *p = triangles; p < end; p++)
             island[p->triangle] = forest_root(parent, mesh->triangles[p->triangle].vertex[0]);
-        qsort_r(pieces, set->pieces.count, sizeof *pieces, by_island, island);
+        qsort_r(triangles, set->triangles.count, sizeof *triangles, by_island, island);
 
-        uint32_t root = island[pieces->triangle], number = 0;
-        for (const chart_piece *p = pieces; p < end; p++) {
+        uint32_t root = island[triangles->triangle], number = 0;
+        for (const uv_triangle *p = triangles; p < end; p++) {
             number += island[p->triangle] != root;
             root = island[p->triangle];
             island[p->triangle] = number;
@@ -73,26 +73,27 @@ typedef struct {
     atlas_size size;
     int stride, padding;
     uint64_t *taken; /* texels of an earlier island, or within the padding of one */
-    ARRAY(chart_piece) moved;
-} sheet;
+    ARRAY(uv_triangle) moved;
+} occupancy;
 
 /* Traces an island within its own bounds, which start at (*x, *y). */
-static bool trace(sheet *s, const chart_piece *pieces, size_t count, int *x, int *y, footprint *out)
+static bool trace_island(occupancy *s, const uv_triangle *triangles, size_t count, int *x, int *y,
+                         footprint *out)
 {
     box2 box = BOX2_EMPTY;
-    for (size_t i = 0; i < count; i++) box = box2_union(box, box2_around(pieces[i].uv));
+    for (size_t i = 0; i < count; i++) box = box2_union(box, box2_around(triangles[i].uv));
     *x = mini((int)box.low.x, s->size.width - 1);
     *y = mini((int)box.low.y, s->size.height - 1);
 
     if (!array_reserve(&s->moved, count)) return false;
     for (size_t i = 0; i < count; i++)
-        for (int k = 0; k < 3; k++) s->moved.items[i].uv[k] = sub2(pieces[i].uv[k], (dvec2){*x, *y});
+        for (int k = 0; k < 3; k++) s->moved.items[i].uv[k] = sub2(triangles[i].uv[k], (dvec2){*x, *y});
     atlas_size size = {maxi((int)ceil(box.high.x) - *x, 1), maxi((int)ceil(box.high.y) - *y, 1)};
     return footprint_trace(s->moved.items, count, size, false, out);
 }
 
 /* False if the shape meets what is taken. */
-static bool take(sheet *s, const footprint *shape, int x, int y)
+static bool take(occupancy *s, const footprint *shape, int x, int y)
 {
     const texel_run *runs = shape->runs.items, *end = runs + shape->runs.count;
     for (const texel_run *r = runs; r < end; r++)
@@ -110,18 +111,18 @@ static bool take(sheet *s, const footprint *shape, int x, int y)
 bool islands_are_apart(const chart_set *set, const uint32_t *island_of, atlas_size size, int padding,
                        bool *apart)
 {
-    sheet s = {.size = size, .stride = bits_words(size.width), .padding = padding};
+    occupancy s = {.size = size, .stride = bits_words(size.width), .padding = padding};
     s.taken = allocate(uint64_t, (size_t)s.stride * size.height);
     bool ok = s.taken != NULL;
     *apart = true;
 
-    const chart_piece *next = set->pieces.items, *end = next + set->pieces.count;
+    const uv_triangle *next = set->triangles.items, *end = next + set->triangles.count;
     while (ok && *apart && next < end) {
-        const chart_piece *first = next;
+        const uv_triangle *first = next;
         while (next < end && island_of[next->triangle] == island_of[first->triangle]) next++;
         footprint shape = {0};
         int x, y;
-        ok = trace(&s, first, (size_t)(next - first), &x, &y, &shape);
+        ok = trace_island(&s, first, (size_t)(next - first), &x, &y, &shape);
         *apart = ok && take(&s, &shape, x, y);
         footprint_free(&shape);
     }

@@ -3,10 +3,10 @@
 #pragma once
 #include "core/atlas/chart.h"
 
-/* Numbers the islands from 0, for each triangle, and sorts the set's pieces by them. The caller frees
+/* Numbers the islands from 0, for each triangle, and sorts the set's triangles by them. The caller frees
  * *island_of even on failure. */
 bool islands_find(const scene_mesh *mesh, chart_set *set, uint32_t **island_of);
 
-/* Whether at least `padding` texels lie between those of any two. The pieces lie within `size`. */
+/* Whether at least `padding` texels lie between those of any two. The triangles lie within `size`. */
 bool islands_are_apart(const chart_set *set, const uint32_t *island_of, atlas_size size, int padding,
                        bool *apart);

@@ -6,9 +6,9 @@ typedef struct {
     const welded_mesh *mesh;
     const flat_face *face;
     double reach;
-} probe;
+} face_query;
 
-typedef bool face_test(const probe *p, const flat_face *other);
+typedef bool face_test(const face_query *q, const flat_face *other);
 
 static bool tree_add(face_tree *t, const flat_face *f)
 {
@@ -40,24 +40,24 @@ static void tree_free(face_tree *t)
 }
 
 static bool search(const face_tree *t, int level, size_t first, size_t end, box2 box, face_test *test,
-                   const probe *p)
+                   const face_query *q)
 {
     if (end > t->boxes[level].count) end = t->boxes[level].count;
     for (size_t i = end; i-- > first;) {
         if (!box2_meet(t->boxes[level].items[i], box)) continue;
-        if (level == 0 ? test(p, &t->faces.items[i])
-                       : search(t, level - 1, i << BRANCH_BITS, (i + 1) << BRANCH_BITS, box, test, p))
+        if (level == 0 ? test(q, &t->faces.items[i])
+                       : search(t, level - 1, i << BRANCH_BITS, (i + 1) << BRANCH_BITS, box, test, q))
             return true;
     }
     return false;
 }
 
-/* Whether the test holds for any face within the probe's reach. */
-static bool tree_any(const face_tree *t, face_test *test, const probe *p)
+/* Whether the test holds for any face within the query's reach. */
+static bool tree_any(const face_tree *t, face_test *test, const face_query *q)
 {
     int level = 0;
     while (level < NET_LEVELS - 1 && t->boxes[level].count > 1 << BRANCH_BITS) level++;
-    return search(t, level, 0, SIZE_MAX, box2_grown(box2_around(p->face->uv), p->reach), test, p);
+    return search(t, level, 0, SIZE_MAX, box2_grown(box2_around(q->face->uv), q->reach), test, q);
 }
 
 /* Whether `b` lies beyond one of a's edges by `gap`, which is negative to let it reach in. */
@@ -79,19 +79,19 @@ static bool apart(const flat_face *a, const flat_face *b, double gap)
 
 /* A T-junction's vertex misses its edge by a float's rounding. That much is let through, unless it is a
  * noticeable part of either face. */
-static bool overlaps(const probe *p, const flat_face *other)
+static bool overlaps(const face_query *q, const flat_face *other)
 {
-    const weld_face *faces = p->mesh->faces;
-    double thinner = mind(weld_thickness(&faces[p->face->face]), weld_thickness(&faces[other->face]));
-    return !apart(p->face, other, -mind(1e-3, 0.01 * thinner));
+    const weld_face *faces = q->mesh->faces;
+    double thinner = mind(weld_thickness(&faces[q->face->face]), weld_thickness(&faces[other->face]));
+    return !apart(q->face, other, -mind(1e-3, 0.01 * thinner));
 }
 
 /* Whether a corner of `a` is within reach of an edge of `b` in the plane, but not on the mesh. Unfolding
  * never brings points closer, beyond its stretch, unless a tear lies between them. */
-static bool corner_strays(const probe *p, const flat_face *a, const flat_face *b)
+static bool corner_strays(const face_query *q, const flat_face *a, const flat_face *b)
 {
-    const dvec3 *points = p->mesh->points;
-    const uint32_t *a_point = p->mesh->faces[a->face].point, *b_point = p->mesh->faces[b->face].point;
+    const dvec3 *points = q->mesh->points;
+    const uint32_t *a_point = q->mesh->faces[a->face].point, *b_point = q->mesh->faces[b->face].point;
     for (int k = 0; k < 3; k++) {
         dvec2 edge = sub2(b->uv[next_corner(k)], b->uv[k]);
         dvec3 start = points[b_point[k]], run = sub(points[b_point[next_corner(k)]], start);
@@ -100,7 +100,7 @@ static bool corner_strays(const probe *p, const flat_face *a, const flat_face *b
             dvec2 offset = sub2(a->uv[i], b->uv[k]);
             double along = clampd(dot2(offset, edge) * per_square, 0, 1);
             dvec2 flat = sub2(offset, scale2(edge, along));
-            if (dot2(flat, flat) > p->reach * p->reach) continue;
+            if (dot2(flat, flat) > q->reach * q->reach) continue;
             dvec3 real = sub(points[a_point[i]], add(start, scale(run, along)));
             if (dot(real, real) > 2 * dot2(flat, flat) + 0.5) return true;
         }
@@ -108,14 +108,14 @@ static bool corner_strays(const probe *p, const flat_face *a, const flat_face *b
     return false;
 }
 
-static bool crowds(const probe *p, const flat_face *other)
+static bool crowds(const face_query *q, const flat_face *other)
 {
-    return corner_strays(p, p->face, other) || corner_strays(p, other, p->face);
+    return corner_strays(q, q->face, other) || corner_strays(q, other, q->face);
 }
 
-static bool stands_for(const probe *p, const flat_face *landmark)
+static bool stands_for(const face_query *q, const flat_face *landmark)
 {
-    return box2_longer_side(box2_union(box2_around(p->face->uv), box2_around(landmark->uv))) < 2;
+    return box2_longer_side(box2_union(box2_around(q->face->uv), box2_around(landmark->uv))) < 2;
 }
 
 bool net_add(net *s, const flat_face *f) { return tree_add(&s->all, f); }
@@ -123,7 +123,7 @@ bool net_add(net *s, const flat_face *f) { return tree_add(&s->all, f); }
 bool net_note_landmark(net *s, const flat_face *f)
 {
     bool small = box2_longer_side(box2_around(f->uv)) < 2;
-    return (small && tree_any(&s->landmarks, stands_for, &(probe){s->mesh, f, 1})) ||
+    return (small && tree_any(&s->landmarks, stands_for, &(face_query){s->mesh, f, 1})) ||
            tree_add(&s->landmarks, f);
 }
 
@@ -143,10 +143,10 @@ void net_free(net *s)
 
 bool net_overlaps(const net *s, const flat_face *f)
 {
-    return tree_any(&s->all, overlaps, &(probe){s->mesh, f, 0});
+    return tree_any(&s->all, overlaps, &(face_query){s->mesh, f, 0});
 }
 
 bool net_crowds(const net *s, const flat_face *f, double reach)
 {
-    return tree_any(&s->landmarks, crowds, &(probe){s->mesh, f, reach});
+    return tree_any(&s->landmarks, crowds, &(face_query){s->mesh, f, reach});
 }

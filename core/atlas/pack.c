@@ -1,5 +1,6 @@
 /* Items go in from large to small, each at the first place where it fits: the earliest page, the lowest row,
- * the leftmost column, in whichever of four poses ends lowest. So small charts fill the holes of large ones.
+ * the leftmost column, in whichever of four orientations ends lowest. So small charts fill the holes of large
+ * ones.
  *
  * A page is a bit for each texel that is taken, or within the padding of one that is. Two things keep the
  * search short. A run that collides tells how far the item must move right to clear that obstacle. And since
@@ -34,15 +35,15 @@ typedef struct {
 typedef struct {
     const footprint *shape;
     bool half_turned;
-    size_t culprit; /* the run that collided last, and most likely will again */
-} pose;
+    size_t last_collision; /* the run that collided last, and most likely will again */
+} orientation;
 
 typedef struct {
     double bulk;
     size_t item;
 } queued;
 
-static texel_run run_of(const pose *p, size_t index)
+static texel_run run_of(const orientation *p, size_t index)
 {
     const footprint *f = p->shape;
     texel_run r = f->runs.items[index];
@@ -65,17 +66,17 @@ static int slide(const packer *pk, const uint64_t *row, texel_run r, int x, int 
     return x;
 }
 
-/* The leftmost x at which the pose fits with its first row at y, or -1. */
-static int fit_in_row(const packer *pk, const page *pg, pose *p, int y)
+/* The leftmost x at which the orientation fits with its first row at y, or -1. */
+static int fit_in_row(const packer *pk, const page *pg, orientation *p, int y)
 {
     size_t count = p->shape->runs.count;
     size_t step = count > 16 && count % 13 != 0 ? 13 : 1; /* visits them all, and meets obstacles sooner */
     int x = 0, last_x = pk->width - p->shape->width;
-    for (size_t clear = 0, i = p->culprit; clear < count; clear++) {
+    for (size_t clear = 0, i = p->last_collision; clear < count; clear++) {
         texel_run r = run_of(p, i);
         int moved = slide(pk, row_of(pk, pg, y + r.y), r, x, last_x);
         if (moved != x) {
-            p->culprit = i;
+            p->last_collision = i;
             if (moved > last_x) return -1;
             x = moved;
             clear = 0;
@@ -87,7 +88,8 @@ static int fit_in_row(const packer *pk, const page *pg, pose *p, int y)
 }
 
 /* Looks from row `first` to row `last`. A tall item skips rows, and then backs up from where it fits. */
-static bool fit_in_page(const packer *pk, const page *pg, pose *p, int first, int last, atlas_place *out)
+static bool fit_in_page(const packer *pk, const page *pg, orientation *p, int first, int last,
+                        atlas_place *out)
 {
     int stride = 1 + p->shape->height / 4;
     for (int y = first, failed = first - 1; failed < last; failed = y, y = mini(y + stride, last)) {
@@ -128,7 +130,7 @@ static cursor *cursor_of(const packer *pk, const footprint *f)
 static bool is_before(cursor a, cursor b) { return a.page < b.page || (a.page == b.page && a.y < b.y); }
 
 /* Looks for a place whose last row comes before `limit`. Moves *at to that place, or to where it gave up. */
-static bool fit_pose(const packer *pk, pose *p, cursor limit, cursor *at, atlas_place *out)
+static bool fit_orientation(const packer *pk, orientation *p, cursor limit, cursor *at, atlas_place *out)
 {
     for (; at->page < pk->pages.count && at->page <= limit.page; *at = (cursor){at->page + 1, 0}) {
         bool final = at->page == limit.page;
@@ -146,7 +148,7 @@ static bool fit_pose(const packer *pk, pose *p, cursor limit, cursor *at, atlas_
     return false;
 }
 
-/* Finds the best pose and place in the pages that there are. */
+/* Finds the best orientation and place in the pages that there are. */
 static bool fit_item(packer *pk, pack_item *item)
 {
     cursor best = {UINT32_MAX, 0};
@@ -157,7 +159,7 @@ static bool fit_item(packer *pk, pack_item *item)
         cursor *shared = cursor_of(pk, f), earliest = {UINT32_MAX, 0};
         for (int turned = 0; turned < (item->transposed && !symmetric ? 2 : 1); turned++) {
             cursor at = *shared;
-            if (fit_pose(pk, &(pose){f, turned, f->runs.count / 2}, best, &at, &item->place)) {
+            if (fit_orientation(pk, &(orientation){f, turned, f->runs.count / 2}, best, &at, &item->place)) {
                 best = (cursor){at.page, at.y + f->height};
                 item->is_transposed = transposed;
                 item->is_half_turned = turned;
@@ -176,7 +178,7 @@ static const footprint *chosen_shape(const pack_item *item)
 
 static void stamp(packer *pk, const pack_item *item)
 {
-    pose p = {chosen_shape(item), item->is_half_turned, 0};
+    orientation p = {chosen_shape(item), item->is_half_turned, 0};
     atlas_place at = item->place;
     page *pg = &pk->pages.items[at.page];
     for (size_t i = 0; i < p.shape->runs.count; i++) {
@@ -288,7 +290,7 @@ dvec2 pack_position(const pack_item *item, dvec2 p)
 
 bool pack_add_runs(const pack_item *item, footprint *whole)
 {
-    pose p = {chosen_shape(item), item->is_half_turned, 0};
+    orientation p = {chosen_shape(item), item->is_half_turned, 0};
     atlas_place at = item->place;
     for (size_t i = 0; i < p.shape->runs.count; i++) {
         texel_run r = run_of(&p, i);

@@ -42,9 +42,9 @@ typedef struct {
 } pin;
 
 typedef struct {
-    uint32_t owner;         /* 1 + its chart, or 0 */
-    uint32_t suitor, tries; /* 1 + the last chart that tried it, and how often */
-    double advance;         /* beyond the last facet that was checked for crowding */
+    uint32_t owner;           /* 1 + its chart, or 0 */
+    uint32_t tried_by, tries; /* 1 + the last chart that tried it, and how often */
+    double advance;           /* beyond the last facet that was checked for crowding */
 } facet_state;
 
 /* p goes to to + x * (p - from).x + y * (p - from).y. */
@@ -266,7 +266,7 @@ static bool cross_edge(unfolder *u, const flat_face *from, int edge)
     if (state->owner || p->hairline || before + p->count > NET_MAX_FACES ||
         !may_cross(&u->mesh, from->face, edge))
         return true;
-    if (state->suitor != u->stamp) *state = (facet_state){.suitor = u->stamp};
+    if (state->tried_by != u->stamp) *state = (facet_state){.tried_by = u->stamp};
     if (state->tries++ >= MAX_TRIES) return true;
 
     joining j = fold_down(u, from, edge);
@@ -304,11 +304,11 @@ static bool grow_chart(unfolder *u, const facet *seed)
 
 static bool emit_chart(unfolder *u, chart_set *out)
 {
-    size_t first = out->pieces.count, count = u->net.all.faces.count;
+    size_t first = out->triangles.count, count = u->net.all.faces.count;
     u->outline.count = 0;
     for (size_t i = 0; i < count; i++) {
         const flat_face *f = &u->net.all.faces.items[i];
-        if (!array_push(&out->pieces, (chart_piece){f->face, ATLAS_UNCUT, {f->uv[0], f->uv[1], f->uv[2]}}))
+        if (!array_push(&out->triangles, (uv_triangle){f->face, ATLAS_UNCUT, {f->uv[0], f->uv[1], f->uv[2]}}))
             return false;
         for (int k = 0; k < 3; k++) {
             uint32_t twin = u->mesh.faces[f->face].twin[k];
@@ -316,7 +316,7 @@ static bool emit_chart(unfolder *u, chart_set *out)
             if (!array_push(&u->outline, (chart_edge){f->uv[k], f->uv[next_corner(k)]})) return false;
         }
     }
-    dvec2 size = chart_frame(out->pieces.items + first, count, u->outline.items, u->outline.count);
+    dvec2 size = chart_frame(out->triangles.items + first, count, u->outline.items, u->outline.count);
     return array_push(&out->charts, (chart){first, count, size});
 }
 
@@ -333,7 +333,7 @@ bool charts_unfold(const scene_mesh *mesh, const affine *to_texels, const atlas_
     progress_advance(options->progress, mesh->triangle_count, worker);
     u.states = allocate(facet_state, u.facets.facets.count);
     u.pins = allocate(pin, u.mesh.point_count);
-    ok = ok && u.states && u.pins && array_reserve(&out->pieces, mesh->triangle_count);
+    ok = ok && u.states && u.pins && array_reserve(&out->triangles, mesh->triangle_count);
 
     for (size_t i = 0; ok && i < u.facets.facets.count; i++) {
         if (u.states[i].owner) continue;

@@ -134,7 +134,8 @@ void pyramid_free(alpha_pyramid *p)
     while (p->count > 0) free(p->levels[--p->count].values);
 }
 
-/* The level is the first whose pixels are as broad as the spot, so that spots side by side miss none. */
+/* The level is the first whose pixels are as broad as the footprint, so that adjacent footprints miss
+ * none. */
 double pyramid_at(const alpha_pyramid *p, const texture_sampler *how, dvec2 uv, double breadth)
 {
     int number = 0;

@@ -40,5 +40,5 @@ typedef struct {
 bool pyramid_build(const bitmap *image, const uint8_t meaning[256], alpha_pyramid *out);
 void pyramid_free(alpha_pyramid *p);
 
-/* The mean, from 0 to 1, over a spot that is `breadth` of the image's pixels across: 2 or more. */
+/* The mean, from 0 to 1, over a footprint that is `breadth` of the image's pixels across: 2 or more. */
 double pyramid_at(const alpha_pyramid *p, const texture_sampler *how, dvec2 uv, double breadth);

@@ -91,7 +91,7 @@ static dvec2 arc_weights(const track *t, uint32_t from, double along)
     return (dvec2){sin((1 - along) * arc) / sin(arc), copysign(sin(along * arc) / sin(arc), cos_arc)};
 }
 
-static void sample(const track *t, double seconds, double out[4])
+static void sample_track(const track *t, double seconds, double out[4])
 {
     uint32_t key = 0, next = t->times->count;
     while (next - key > 1) {
@@ -115,7 +115,7 @@ static void sample(const track *t, double seconds, double out[4])
 static status play(const track *t, double seconds, error *err)
 {
     double v[4] = {0};
-    sample(t, seconds, v);
+    sample_track(t, seconds, v);
     if (!(fabs(v[0]) + fabs(v[1]) + fabs(v[2]) + fabs(v[3]) < 1e9))
         return FAIL(err, STATUS_BAD_SCENE, "an animated %s is out of range at %g s", t->path, seconds);
     json_t *value = json_pack(t->values->width == 4 ? "[ffff]" : "[fff]", v[0], v[1], v[2], v[3]);

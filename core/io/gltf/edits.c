@@ -103,7 +103,7 @@ static size_t index_in(const json_t *object, const char *key, size_t count)
     return json_is_number(value) && number >= 0 && number < (double)count ? (size_t)number : count;
 }
 
-static bool survey(editor *ed, size_t own_nodes)
+static bool index_document(editor *ed, size_t own_nodes)
 {
     size_t node_count = json_array_size(ed->doc->nodes), i, k;
     ed->lights = json_object_get(light_link(ed->doc->root), "lights");
@@ -231,7 +231,7 @@ status gltf_edit(gltf *doc, size_t own_nodes, const json_t *edits, error *err)
 {
     if (json_array_size(edits) == 0) return STATUS_OK;
     editor ed = {.doc = doc};
-    status st = survey(&ed, own_nodes) ? STATUS_OK : FAIL_MEMORY(err);
+    status st = index_document(&ed, own_nodes) ? STATUS_OK : FAIL_MEMORY(err);
     for (size_t i = 0; st == STATUS_OK && i < json_array_size(edits); i++) st = make_edit(&ed, edits, i, err);
     json_decref(ed.numbers);
     array_free(&ed.users);

@@ -35,7 +35,7 @@ static bool is_understood(const char *name)
 }
 
 /* Sound, physics, behaviour, metadata and shaders. They leave light alone, but may own buffer views. */
-static bool is_beside_the_point(const char *name)
+static bool is_irrelevant(const char *name)
 {
     static const char *const prefixes[] = {
         "KHR_audio",         "MSFT_audio_",
@@ -62,7 +62,7 @@ status extensions_check(const item *root, error *err)
     TRY(item_array(root, "extensionsRequired", &required, err));
     for (size_t i = 0; i < json_array_size(required); i++) {
         const char *name = name_at(required, i);
-        if (is_understood(name) || is_beside_the_point(name)) continue;
+        if (is_understood(name) || is_irrelevant(name)) continue;
         return FAIL(err, STATUS_BAD_SCENE,
                     "the scene requires the extension %.100s, which is not supported: export it without that",
                     name);

@@ -7,18 +7,18 @@
 
 #include <string.h>
 
-typedef enum { COPY, LINEAR, NORMAL, TANGENT, JOINTS, WEIGHTS } treatment;
+typedef enum { COPY, LINEAR, NORMAL, TANGENT, JOINTS, WEIGHTS } attribute_mode;
 
 typedef struct {
     output *out;
     const primitive *source;
     const split *split;
     influences skin;
-} context;
+} geometry_writer;
 
 typedef struct {
     const accessor *source;
-    treatment how;
+    attribute_mode mode;
     size_t set; /* of joints or weights */
 } attribute;
 
@@ -27,29 +27,29 @@ static bool starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static attribute plan_attribute(const context *c, const char *name, const accessor *a, bool is_target)
+static attribute plan_attribute(const geometry_writer *w, const char *name, const accessor *a, bool is_target)
 {
-    bool is_float = a->type == COMPONENT_FLOAT, has_cuts = c->split->has_cuts;
-    if (!is_target && strcmp(name, "NORMAL") == 0 && (is_float || has_cuts || c->split->lacks_normals))
-        return (attribute){.source = a, .how = NORMAL};
-    if (!has_cuts || (a->is_matrix && !is_float)) return (attribute){.source = a, .how = COPY};
+    bool is_float = a->type == COMPONENT_FLOAT, has_cuts = w->split->has_cuts;
+    if (!is_target && strcmp(name, "NORMAL") == 0 && (is_float || has_cuts || w->split->lacks_normals))
+        return (attribute){.source = a, .mode = NORMAL};
+    if (!has_cuts || (a->is_matrix && !is_float)) return (attribute){.source = a, .mode = COPY};
     if (!is_target && strcmp(name, "TANGENT") == 0 && a->width == 4)
-        return (attribute){.source = a, .how = TANGENT};
+        return (attribute){.source = a, .mode = TANGENT};
 
-    for (size_t set = 0; !is_target && set < c->skin.count; set++) {
-        if (a == c->skin.joints[set] && starts_with(name, "JOINTS_")) return (attribute){a, JOINTS, set};
-        if (a == c->skin.weights[set] && starts_with(name, "WEIGHTS_")) return (attribute){a, WEIGHTS, set};
+    for (size_t set = 0; !is_target && set < w->skin.count; set++) {
+        if (a == w->skin.joints[set] && starts_with(name, "JOINTS_")) return (attribute){a, JOINTS, set};
+        if (a == w->skin.weights[set] && starts_with(name, "WEIGHTS_")) return (attribute){a, WEIGHTS, set};
     }
     /* Other plain integers are taken for ids, which have nothing between them. */
     bool is_quantity =
         is_float || a->normalized || strcmp(name, "POSITION") == 0 || starts_with(name, "TEXCOORD_");
-    return (attribute){.source = a, .how = is_quantity ? LINEAR : COPY};
+    return (attribute){.source = a, .mode = is_quantity ? LINEAR : COPY};
 }
 
 static component_type type_of(const attribute *a)
 {
-    if (a->how == COPY) return a->source->type;
-    return a->how == JOINTS ? COMPONENT_U16 : COMPONENT_FLOAT;
+    if (a->mode == COPY) return a->source->type;
+    return a->mode == JOINTS ? COMPONENT_U16 : COMPONENT_FLOAT;
 }
 
 static void store_component(component_type type, double value, uint8_t *at)
@@ -62,16 +62,16 @@ static void store_component(component_type type, double value, uint8_t *at)
         memcpy(at, &(uint16_t){(uint16_t)(uint32_t)value}, sizeof(uint16_t));
 }
 
-static void store_element(const context *c, const attribute *a, const split_vertex *v, uint8_t *at)
+static void store_element(const geometry_writer *w, const attribute *a, const split_vertex *v, uint8_t *at)
 {
     double values[ACCESSOR_MAX_WIDTH] = {0}, unused[4];
-    switch (a->how) {
+    switch (a->mode) {
     case COPY: memcpy(at, accessor_element(a->source, blend_nearest(v)), a->source->size); return;
     case LINEAR: blend_linear(a->source, v, values); break;
-    case NORMAL: blend_normal(c->source, v, values); break;
+    case NORMAL: blend_normal(w->source, v, values); break;
     case TANGENT: blend_tangent(a->source, v, values); break;
-    case JOINTS: blend_skin(&c->skin, a->set, v, values, unused); break;
-    case WEIGHTS: blend_skin(&c->skin, a->set, v, unused, values); break;
+    case JOINTS: blend_skin(&w->skin, a->set, v, values, unused); break;
+    case WEIGHTS: blend_skin(&w->skin, a->set, v, unused, values); break;
     }
     component_type type = type_of(a);
     for (uint32_t i = 0; i < a->source->width; i++)
@@ -95,17 +95,17 @@ static json_t *describe(const char *shape, component_type type)
     return json_pack("{ss si}", "type", shape, "componentType", (int)type);
 }
 
-static status write_attribute(const context *c, const char *name, const attribute *a, uint32_t *number,
-                              error *err)
+static status write_attribute(const geometry_writer *w, const char *name, const attribute *a,
+                              uint32_t *number, error *err)
 {
-    const split *s = c->split;
+    const split *s = w->split;
     component_type type = type_of(a);
-    uint32_t size = a->how == COPY ? a->source->size : a->source->width * component_size(type);
+    uint32_t size = a->mode == COPY ? a->source->size : a->source->width * component_size(type);
     new_accessor added;
-    TRY(output_add_accessor(c->out, describe_like(c->out->doc, a->source, type), s->vertices.count, size,
+    TRY(output_add_accessor(w->out, describe_like(w->out->doc, a->source, type), s->vertices.count, size,
                             false, &added, err));
     for (size_t i = 0; i < s->vertices.count; i++)
-        store_element(c, a, &s->vertices.items[i], added.data + i * added.stride);
+        store_element(w, a, &s->vertices.items[i], added.data + i * added.stride);
     *number = added.number;
     if (strcmp(name, "POSITION") != 0 || a->source->width != 3) return STATUS_OK;
     accessor written = {.count = (uint32_t)s->vertices.count,
@@ -113,31 +113,31 @@ static status write_attribute(const context *c, const char *name, const attribut
                         .width = 3,
                         .stride = added.stride,
                         .data = added.data};
-    return accessor_state_bounds(&written, &c->source->self, added.json, err);
+    return accessor_state_bounds(&written, &w->source->self, added.json, err);
 }
 
 /* Replaces each accessor of a primitive's attributes, or of one of its targets. */
-static status write_attributes(const context *c, json_t *attributes, bool is_target, error *err)
+static status write_attributes(const geometry_writer *w, json_t *attributes, bool is_target, error *err)
 {
     const char *name;
     json_t *index;
     json_object_foreach (attributes, name, index) {
-        const accessor *source = &c->out->doc->accessors.items[(size_t)json_number_value(index)];
-        attribute a = plan_attribute(c, name, source, is_target);
+        const accessor *source = &w->out->doc->accessors.items[(size_t)json_number_value(index)];
+        attribute a = plan_attribute(w, name, source, is_target);
         uint32_t number;
-        TRY(write_attribute(c, name, &a, &number, err));
+        TRY(write_attribute(w, name, &a, &number, err));
         if (!gltf_set_whole(attributes, name, number)) return FAIL_MEMORY(err);
     }
     return STATUS_OK;
 }
 
 /* Sets must be numbered without gaps, so any that is missing below this one becomes an alias of it. */
-static status write_texcoords(const context *c, atlas_size block, uint32_t set, json_t *attributes,
+static status write_texcoords(const geometry_writer *w, atlas_size block, uint32_t set, json_t *attributes,
                               error *err)
 {
-    const split *s = c->split;
+    const split *s = w->split;
     new_accessor added;
-    TRY(output_add_accessor(c->out, describe("VEC2", COMPONENT_FLOAT), s->vertices.count, sizeof(vec2), false,
+    TRY(output_add_accessor(w->out, describe("VEC2", COMPONENT_FLOAT), s->vertices.count, sizeof(vec2), false,
                             &added, err));
     for (size_t i = 0; i < s->vertices.count; i++) {
         vec2 uv = s->vertices.items[i].uv;
@@ -151,34 +151,34 @@ static status write_texcoords(const context *c, atlas_size block, uint32_t set, 
     return STATUS_OK;
 }
 
-static status write_indices(const context *c, json_t *copy, error *err)
+static status write_indices(const geometry_writer *w, json_t *copy, error *err)
 {
     /* An index of 65535 would restart the primitive, so shorts serve for one vertex fewer than they count. */
-    const split *s = c->split;
+    const split *s = w->split;
     component_type type = s->vertices.count <= UINT16_MAX ? COMPONENT_U16 : COMPONENT_U32;
-    const accessor *source = c->source->indices;
-    json_t *json = source ? describe_like(c->out->doc, source, type) : describe("SCALAR", type);
+    const accessor *source = w->source->indices;
+    json_t *json = source ? describe_like(w->out->doc, source, type) : describe("SCALAR", type);
     new_accessor added;
-    TRY(output_add_accessor(c->out, json, s->indices.count, component_size(type), true, &added, err));
+    TRY(output_add_accessor(w->out, json, s->indices.count, component_size(type), true, &added, err));
     for (size_t i = 0; i < s->indices.count; i++)
         store_component(type, s->indices.items[i], added.data + i * added.stride);
 
-    if (c->source->mode != MODE_TRIANGLES) json_object_del(copy, "mode");
+    if (w->source->mode != MODE_TRIANGLES) json_object_del(copy, "mode");
     return gltf_set_whole(copy, "indices", added.number) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 status geometry_write(output *out, const primitive *p, const split *s, atlas_size block, uint32_t texcoord,
                       json_t *copy, error *err)
 {
-    context c = {.out = out, .source = p, .split = s};
-    if (s->has_cuts) TRY(primitive_influences(out->doc, p, &c.skin, err));
+    geometry_writer w = {.out = out, .source = p, .split = s};
+    if (s->has_cuts) TRY(primitive_influences(out->doc, p, &w.skin, err));
 
     json_t *attributes = json_object_get(copy, "attributes"), *targets = json_object_get(copy, "targets");
     texcoord_key replaced = texcoord_key_of(texcoord);
     json_object_del(attributes, replaced.text);
-    TRY(write_attributes(&c, attributes, false, err));
-    TRY(write_texcoords(&c, block, texcoord, attributes, err));
+    TRY(write_attributes(&w, attributes, false, err));
+    TRY(write_texcoords(&w, block, texcoord, attributes, err));
     for (size_t i = 0; i < json_array_size(targets); i++)
-        TRY(write_attributes(&c, json_array_get(targets, i), true, err));
-    return write_indices(&c, copy, err);
+        TRY(write_attributes(&w, json_array_get(targets, i), true, err));
+    return write_indices(&w, copy, err);
 }

@@ -51,7 +51,7 @@ static void find_needs(decoder *d, bool albedo)
 }
 
 /* An image that cannot be read is left out, and any other failure ends the bake. */
-static status settle(decoder *d, size_t index, status st, const error *fault, error *err)
+static status note_result(decoder *d, size_t index, status st, const error *fault, error *err)
 {
     if (st == STATUS_OK) return STATUS_OK;
     item image = image_at(d, index);
@@ -69,15 +69,15 @@ static status measure(decoder *d, size_t index, bitmap *size, error *err)
     *size = (bitmap){0};
     TRY(item_index(&image, "bufferView", d->doc->views.count, &number, err));
     if (number == GLTF_NONE)
-        return settle(d, index, FAIL(&fault, STATUS_BAD_SCENE, "it is not in the file or beside it"), &fault,
-                      err);
+        return note_result(d, index, FAIL(&fault, STATUS_BAD_SCENE, "it is not in the file or beside it"),
+                           &fault, err);
     const gltf_view *view = &d->doc->views.items[number];
     d->jobs[index].file = (span){d->doc->files.items[view->file].content.data + view->offset, view->size};
     status st = bitmap_measure(d->jobs[index].file, size, &fault);
     if (st == STATUS_OK)
         st = limit_check(&d->doc->limits, LIMIT_IMAGE_PIXELS, "it", (int64_t)size->width * size->height,
                          &fault);
-    return settle(d, index, st, &fault, err);
+    return note_result(d, index, st, &fault, err);
 }
 
 static status measure_all(decoder *d, error *err)
@@ -104,7 +104,7 @@ static status decode(void *context, size_t index, int worker, error *err)
     bitmap *out = &d->scene->images.items[index].bitmap;
     error fault;
     if (job->need == NEED_NONE) return STATUS_OK;
-    TRY(settle(d, index, bitmap_decode(job->file, out, &fault), &fault, err));
+    TRY(note_result(d, index, bitmap_decode(job->file, out, &fault), &fault, err));
     return job->need != NEED_COLOR || texture_shrink(out, COLOR_SIDE) ? STATUS_OK : FAIL_MEMORY(err);
 }
 

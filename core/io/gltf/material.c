@@ -8,7 +8,7 @@
 #define MAX_EMISSION 1e18
 
 /* Exporters overshoot, and no surface gives back more than it gets. */
-static double share(double x) { return clampd(x, 0, 1); }
+static double saturate(double x) { return clampd(x, 0, 1); }
 
 static status read_color(const gltf *doc, const item *material, scene_material *out, error *err)
 {
@@ -18,8 +18,8 @@ static status read_color(const gltf *doc, const item *material, scene_material *
     bool is_older_model = pbr.json != NULL;
     if (!is_older_model) TRY(item_object(material, "pbrMetallicRoughness", &pbr, err));
     TRY(item_numbers(&pbr, is_older_model ? "diffuseFactor" : "baseColorFactor", 4, color, err));
-    out->color = (dvec3){share(color[0]), share(color[1]), share(color[2])};
-    out->alpha = share(color[3]);
+    out->color = (dvec3){saturate(color[0]), saturate(color[1]), saturate(color[2])};
+    out->alpha = saturate(color[3]);
     return map_read(doc, &pbr, is_older_model ? "diffuseTexture" : "baseColorTexture", &out->maps[MAP_COLOR],
                     err);
 }
@@ -57,7 +57,7 @@ static status read_transmission(const gltf *doc, const item *material, scene_mat
     item extension;
     TRY(item_extension(material, "KHR_materials_transmission", &extension, err));
     TRY(item_number(&extension, "transmissionFactor", &out->transmission, err));
-    out->transmission = share(out->transmission);
+    out->transmission = saturate(out->transmission);
     return map_read(doc, &extension, "transmissionTexture", &out->maps[MAP_TRANSMISSION], err);
 }
 

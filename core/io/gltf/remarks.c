@@ -88,7 +88,7 @@ static status remark_on_materials(const gltf *doc, const scene *s, bool *seen, w
 static status remark_on_extras(const item *owner, size_t read, uint32_t node, const dvec3 *at, warnings *w,
                                error *err)
 {
-    enum { MOST_SLIPS = 3 };
+    enum { MAX_EDIT_DISTANCE = 3 };
     static const char *const keys[] = {"bake_radius",        "bake_angle",       "bake_cast_shadow",
                                        "bake_receive_light", "bake_texel_scale", "bake_detail"};
     json_t *extras = item_get(owner, "extras");
@@ -100,7 +100,7 @@ static status remark_on_extras(const item *owner, size_t read, uint32_t node, co
             text_guess_offer(&guess, keys[i]);
             is_read |= i < read && strcmp(guess.typed, keys[i]) == 0;
         }
-        if (is_read || guess.distance > MOST_SLIPS) continue;
+        if (is_read || guess.distance > MAX_EDIT_DISTANCE) continue;
         error what;
         if (at)
             error_format(&what, "\"%.64s\" in its extras is ignored", guess.typed);
@@ -150,7 +150,7 @@ static status remark_on_given(const item *mesh, const atlas_given *given, const 
                               uv_mode mode, warnings *w, error *err)
 {
     static const struct {
-        const char *fault, *cure;
+        const char *fault, *fix;
     } texts[] = {
         [GIVEN_INCOMPLETE] = {"is missing from some vertices", "Give every primitive one"},
         [GIVEN_TILING] = {"leaves the square from 0 to 1, as tiling coordinates do",
@@ -161,16 +161,16 @@ static status remark_on_given(const item *mesh, const atlas_given *given, const 
         [GIVEN_TOO_LARGE] = {"needs more than a page at this texel size", "Raise page_size or texel_size"},
     };
     error what;
-    const char *cure = texts[given->fault].cure;
+    const char *fix = texts[given->fault].fix;
     item_blame(mesh, &what, "its TEXCOORD_1 %s", texts[given->fault].fault);
     if (mode == UV_KEEP && !given->kept)
         return FAIL(err, STATUS_BAD_SCENE, "%s, so it cannot be kept. %s, or set uv to auto", what.message,
-                    cure);
+                    fix);
     const char *outcome = !given->kept                    ? "it was unwrapped anew"
                           : given->fault == GIVEN_CROWDED ? "light bleeds between them"
                                                           : "its texels are larger";
     return warnings_raise(w, WARNING_UNUSABLE_UV, user->node, &user->world.origin, err,
-                          "%s, so %s. %s, or set uv to unwrap.", what.message, outcome, cure);
+                          "%s, so %s. %s, or set uv to unwrap.", what.message, outcome, fix);
 }
 
 static status remark_on_absent(const item *mesh, const scene_instance *user, warnings *w, error *err)

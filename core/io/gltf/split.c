@@ -61,19 +61,19 @@ static split_vertex vertex_at(split *s, const primitive *p, const uint32_t trian
     return (split_vertex){at, uv, {triangle[0], triangle[1], triangle[2]}};
 }
 
-status split_pieces(split *out, const primitive *p, const atlas_layout *layout, const split_piece *pieces,
-                    size_t count, error *err)
+status split_triangles(split *out, const primitive *p, const atlas_layout *layout,
+                       const split_triangle *triangles, size_t count, error *err)
 {
     if (!start(out, 3 * count)) return FAIL_MEMORY(err);
     for (size_t i = 0; i < count; i++) {
-        const chart_triangle *piece = &layout->pieces.items[pieces[i].piece];
+        const chart_triangle *placed = &layout->pieces.items[triangles[i].index];
         const dvec2 *corners =
-            piece->cut == ATLAS_UNCUT ? triangle_corners : layout->cuts.items[piece->cut].corner;
+            placed->cut == ATLAS_UNCUT ? triangle_corners : layout->cuts.items[placed->cut].corner;
         uint32_t triangle[3];
-        TRY(primitive_triangle(p, pieces[i].triangle, triangle, err));
+        TRY(primitive_triangle(p, triangles[i].triangle, triangle, err));
         if (!array_reserve(&out->vertices, 3)) return FAIL_MEMORY(err);
         for (int k = 0; k < 3; k++) {
-            split_vertex v = vertex_at(out, p, triangle, corners[k], piece->uv[k]);
+            split_vertex v = vertex_at(out, p, triangle, corners[k], placed->uv[k]);
             out->indices.items[out->indices.count++] = find_or_add(out, &v);
         }
     }

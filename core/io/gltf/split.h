@@ -1,4 +1,4 @@
-/* Splits a primitive's vertices wherever its pieces part in the atlas. */
+/* Splits a primitive's vertices wherever its chart triangles part in the atlas. */
 #pragma once
 #include "core/io/gltf/primitive.h"
 
@@ -11,22 +11,23 @@ typedef struct {
 } split_vertex;
 
 typedef struct {
-    uint32_t block, piece;
+    uint32_t block;
+    uint32_t index;    /* of a chart triangle in the layout */
     uint32_t triangle; /* within its primitive */
-} split_piece;
+} split_triangle;
 
 /* Starts zeroed, and serves one primitive after another. */
 typedef struct {
     ARRAY(split_vertex) vertices;
-    ARRAY(uint32_t) indices; /* three for each piece */
+    ARRAY(uint32_t) indices; /* three for each chart triangle */
     bool has_cuts;           /* some vertex lies between the source's */
     bool lacks_normals;      /* some vertex has a normal of no length */
     ARRAY(uint32_t) table;   /* hashes a vertex to 1 + its index, or 0 */
 } split;
 
-/* The pieces are all in one block. */
-status split_pieces(split *out, const primitive *p, const atlas_layout *layout, const split_piece *pieces,
-                    size_t count, error *err);
+/* The chart triangles are all in one block. */
+status split_triangles(split *out, const primitive *p, const atlas_layout *layout,
+                       const split_triangle *triangles, size_t count, error *err);
 void split_free(split *s);
 
 static inline bool split_is_corner(const split_vertex *v) { return v->at.x == 0 && v->at.y == 0; }

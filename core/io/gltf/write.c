@@ -1,8 +1,8 @@
 /* Writes the user's document back with an atlas in it.
  *
  * Each layout becomes one mesh: the first of a mesh takes its place, and any other is added at the end.
- * Within a mesh, the pieces of one primitive in one block become a part. A primitive's first part takes
- * its place, and any other is added at the end. So nothing that the user numbered is renumbered.
+ * Within a mesh, the chart triangles of one primitive in one block become a part. A primitive's first part
+ * takes its place, and any other is added at the end. So nothing that the user numbered is renumbered.
  * Layouts that keep a mesh's own coordinates, or have none, leave it untouched, and so can share it. */
 #include "core/io/gltf/geometry.h"
 #include "core/io/gltf/irradiance.h"
@@ -27,25 +27,26 @@ typedef struct {
     uint32_t *untouched;      /* for each: 1 + the number of a copy that is as it was, or 0 */
     written_layout *layouts;
     ARRAY(part) parts;
-    ARRAY(split_piece) pieces; /* of the primitive at hand, by block */
+    ARRAY(split_triangle) triangles; /* of the primitive at hand, by block */
     split split;
 } writer;
 
 static int by_block(const void *left, const void *right)
 {
-    const split_piece *a = left, *b = right;
+    const split_triangle *a = left, *b = right;
     if (a->block != b->block) return a->block < b->block ? -1 : 1;
-    return (a->piece > b->piece) - (a->piece < b->piece);
+    return (a->index > b->index) - (a->index < b->index);
 }
 
-static bool sort_pieces(writer *w, const atlas_layout *layout, const scene_primitive *baked)
+static bool sort_triangles(writer *w, const atlas_layout *layout, const scene_primitive *baked)
 {
     const uint32_t *first = layout->first_piece + baked->first_triangle;
-    w->pieces.count = 0;
+    w->triangles.count = 0;
     for (uint32_t t = 0; t < baked->triangle_count; t++)
         for (uint32_t i = first[t]; i < first[t + 1]; i++)
-            if (!array_push(&w->pieces, (split_piece){layout->pieces.items[i].block, i, t})) return false;
-    if (w->pieces.count) qsort(w->pieces.items, w->pieces.count, sizeof(split_piece), by_block);
+            if (!array_push(&w->triangles, (split_triangle){layout->pieces.items[i].block, i, t}))
+                return false;
+    if (w->triangles.count) qsort(w->triangles.items, w->triangles.count, sizeof(split_triangle), by_block);
     return true;
 }
 
@@ -62,15 +63,15 @@ static status write_primitive(writer *w, const atlas_layout *layout, const primi
                               error *err)
 {
     uint32_t texcoord = texcoord_choose(w->doc, p, w->sets_read);
-    const split_piece *pieces = w->pieces.items;
-    for (size_t first = 0, end = 0; first < w->pieces.count; first = end) {
-        uint32_t block = pieces[first].block;
-        while (end < w->pieces.count && pieces[end].block == block) end++;
+    const split_triangle *triangles = w->triangles.items;
+    for (size_t first = 0, end = 0; first < w->triangles.count; first = end) {
+        uint32_t block = triangles[first].block;
+        while (end < w->triangles.count && triangles[end].block == block) end++;
 
         uint32_t number = first == 0 ? p->self.primitive : (uint32_t)json_array_size(primitives);
         json_t *copy = put_copy(primitives, number, p->self.json);
         if (!copy || !array_push(&w->parts, (part){number, block, texcoord})) return FAIL_MEMORY(err);
-        TRY(split_pieces(&w->split, p, layout, pieces + first, end - first, err));
+        TRY(split_triangles(&w->split, p, layout, triangles + first, end - first, err));
         TRY(geometry_write(&w->out, p, &w->split, layout->blocks.items[block], texcoord, copy, err));
     }
     return STATUS_OK;
@@ -112,7 +113,7 @@ static status write_layout(writer *w, const atlas_layout *layout, written_layout
     for (uint32_t i = 0; i < baked->primitive_count; i++) {
         primitive p;
         TRY(primitive_open(w->doc, &mesh, baked->primitives[i].number, &p, err));
-        if (!sort_pieces(w, layout, &baked->primitives[i])) return FAIL_MEMORY(err);
+        if (!sort_triangles(w, layout, &baked->primitives[i])) return FAIL_MEMORY(err);
         TRY(write_primitive(w, layout, &p, json_object_get(copy, "primitives"), err));
     }
     written->part_count = w->parts.count - written->first_part;
@@ -184,7 +185,7 @@ status gltf_write(const gltf *doc, const scene *s, const atlas *a, bytes *glb, g
     free(w.untouched);
     free(w.layouts);
     array_free(&w.parts);
-    array_free(&w.pieces);
+    array_free(&w.triangles);
     split_free(&w.split);
     return st;
 }

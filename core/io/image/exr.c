@@ -20,12 +20,12 @@
 typedef struct {
     const page *page;
     float peaks[BANDS];
-} survey;
+} peak_search;
 
 static status find_peak(void *context, size_t band, int worker, error *err)
 {
     (void)worker;
-    survey *s = context;
+    peak_search *s = context;
     size_t count = (size_t)s->page->width * (size_t)s->page->height;
     float peak = 0, zero_if_finite = 0;
     for (size_t i = count * band / BANDS; i < count * (band + 1) / BANDS; i++) {
@@ -40,7 +40,7 @@ static status find_peak(void *context, size_t band, int worker, error *err)
 
 static status choose_intensity(const page *p, pool *threads, double *intensity, error *err)
 {
-    survey s = {.page = p};
+    peak_search s = {.page = p};
     TRY(pool_for(threads, BANDS, find_peak, &s, err));
     float peak = 0;
     for (int i = 0; i < BANDS; i++) peak = maxf(peak, s.peaks[i]);

@@ -1,9 +1,9 @@
-/* Readings are judged by the place, a cube of a few texels. That is small enough for one lamp to matter in a
+/* Readings are scored by place, a cube of a few texels. That is small enough for one lamp to matter in a
  * whole level, and large enough for one noisy texel not to.
  *
- * The rays of bounces, sky and glow follow from the atlas and the geometry. A change to either draws their
- * noise anew everywhere, in blotches as large as a place. Over a region those cancel, and a real change does
- * not. */
+ * The rays of bounces, sky and emission follow from the atlas and the geometry. A change to either draws
+ * their noise anew everywhere, in blotches as large as a place. Over a region those cancel, and a real change
+ * does not. */
 #include "core/tools/diff/heat_map.h"
 
 #include "core/lights/emitters.h"
@@ -64,21 +64,21 @@ static bool is_same_geometry(const scene *a, const scene *b)
     return true;
 }
 
-static bool noise_differs(const diff_request *request, const opened_bake bakes[2], const light_survey *v)
+static bool noise_differs(const diff_request *request, const opened_bake bakes[2], const reading_set *set)
 {
     if (!has_noise(&request->bakes[0], &bakes[0].scene) && !has_noise(&request->bakes[1], &bakes[1].scene))
         return false;
-    for (const reading *r = v->readings.items; r < v->readings.items + v->readings.count; r++)
+    for (const reading *r = set->readings.items; r < set->readings.items + set->readings.count; r++)
         if (r->is_repacked) return true;
     return !is_same_geometry(&bakes[0].scene, &bakes[1].scene);
 }
 
-static double mean_level(const light_survey *v)
+static double mean_level(const reading_set *set)
 {
     double sum = 0;
-    for (const reading *r = v->readings.items; r < v->readings.items + v->readings.count; r++)
+    for (const reading *r = set->readings.items; r < set->readings.items + set->readings.count; r++)
         sum += maxf(r->lux[r->bake], 0);
-    return maxd(sum / (double)v->readings.count, 1e-30);
+    return maxd(sum / (double)set->readings.count, 1e-30);
 }
 
 static int by_place(const void *left, const void *right)
@@ -90,7 +90,7 @@ static int by_place(const void *left, const void *right)
 typedef struct {
     double difference;
     const reading *worst;
-} verdict;
+} place_score;
 
 /* A surface that only one bake has differs wholly. One that neither can find is too thin to matter. */
 static double difference_of(const reading *r, double floor)
@@ -100,25 +100,25 @@ static double difference_of(const reading *r, double floor)
 }
 
 /* Readings of both bakes that a flat surface has in a place, at the least fill. */
-static double enough_readings(const light_survey *v)
+static double enough_readings(const reading_set *set)
 {
-    double across = v->place_side / v->spacing;
+    double across = set->place_side / set->spacing;
     return LEAST_FILL * 2 * across * across;
 }
 
 /* How far the region that starts at `first` has grown brighter or darker, in the colour that changes most. A
- * scrap of a region counts for less, as its noise is greater. */
-static double shift_of_region(const light_survey *v, const reading *first, double floor)
+ * small part of a region counts for less, as its noise is greater. */
+static double shift_of_region(const reading_set *set, const reading *first, double floor)
 {
     dvec3 sum = {0};
     double count = 0;
     for (const reading *r = first;
-         r < v->readings.items + v->readings.count && reading_region(r) == reading_region(first);
+         r < set->readings.items + set->readings.count && reading_region(r) == reading_region(first);
          r++, count++)
         if (reading_is_matched(r))
             sum = add(sum, scale(widen(r->change), 1 / (maxf(r->lux[0], r->lux[1]) + floor)));
     double places = REGION_PLACES * REGION_PLACES;
-    double enough = mind(places * enough_readings(v), (double)v->readings.count / places);
+    double enough = mind(places * enough_readings(set), (double)set->readings.count / places);
     sum = magnitudes(sum);
     return maxd(sum.x, maxd(sum.y, sum.z)) / maxd(count, enough);
 }
@@ -127,81 +127,81 @@ typedef struct {
     double floor; /* lux */
     double noise; /* that a place may have */
     double shift; /* of the place's region, which is not noise */
-} allowance;
+} tolerances;
 
 /* Leaves the place's difference in each of its readings. The worst counts only as much as the next: in a
  * large level a place has few readings, and one on a sliver or a crack would fail it alone. */
-static verdict judge_place(const light_survey *v, reading *first, reading *end, const allowance *allowed,
-                           diff_result *out)
+static place_score score_place(const reading_set *set, reading *first, reading *end,
+                               const tolerances *allowed, diff_result *out)
 {
     double sum = 0, most = 0, next = 0, unmatched = 0,
-           count = maxd((double)(end - first), enough_readings(v));
-    verdict judged = {.worst = first};
+           count = maxd((double)(end - first), enough_readings(set));
+    place_score score = {.worst = first};
     for (const reading *r = first; r < end; r++) {
         double difference = difference_of(r, allowed->floor);
         sum += difference;
         if (!reading_is_matched(r)) unmatched += difference;
         next = maxd(next, mind(difference, most));
-        if (difference > most) most = difference, judged.worst = r;
-        if (r->lux[r->bake] >= 0 && !reading_is_matched(r)) out->only[r->bake] += v->spacing * v->spacing;
+        if (difference > most) most = difference, score.worst = r;
+        if (r->lux[r->bake] >= 0 && !reading_is_matched(r)) out->only[r->bake] += set->spacing * set->spacing;
     }
-    out->mean += sum / (double)v->readings.count;
+    out->mean += sum / (double)set->readings.count;
     double own = (sum - most + next) / count,
            certain = maxd(allowed->shift, (unmatched - most + next) / count);
-    judged.difference = clampd(certain, own - allowed->noise, own);
-    for (reading *r = first; r < end; r++) r->difference = (float)judged.difference;
-    return judged;
+    score.difference = clampd(certain, own - allowed->noise, own);
+    for (reading *r = first; r < end; r++) r->difference = (float)score.difference;
+    return score;
 }
 
 static int worst_first(const void *left, const void *right)
 {
-    const verdict *a = left, *b = right;
+    const place_score *a = left, *b = right;
     if (a->difference != b->difference) return a->difference < b->difference ? 1 : -1;
     return (a->worst > b->worst) - (a->worst < b->worst);
 }
 
-static void name_place(const opened_bake bakes[2], const light_survey *v, const verdict *judged,
+static void name_place(const opened_bake bakes[2], const reading_set *set, const place_score *score,
                        diff_result *out)
 {
-    const reading *r = judged->worst;
-    dvec3 position = add(v->box.low, widen(r->position));
+    const reading *r = score->worst;
+    dvec3 position = add(set->box.low, widen(r->position));
     for (size_t i = 0; i < out->place_count; i++)
-        if (length(sub(out->places[i].position, position)) < APART * v->place_side) return;
+        if (length(sub(out->places[i].position, position)) < APART * set->place_side) return;
     uint32_t node = bakes[r->bake].scene.instances.items[r->instance].node;
     out->places[out->place_count++] =
         (diff_place){position,
-                     judged->difference,
+                     score->difference,
                      {r->lux[0], r->lux[1]},
                      node,
                      warnings_label(&(warnings){.nodes = gltf_nodes(bakes[r->bake].doc)}, node)};
 }
 
-static status judge(const diff_request *request, const opened_bake bakes[2], light_survey *v,
-                    diff_result *out, error *err)
+static status score_places(const diff_request *request, const opened_bake bakes[2], reading_set *set,
+                           diff_result *out, error *err)
 {
-    double level = mean_level(v);
-    reading *all = v->readings.items, *last = all + v->readings.count;
-    qsort(all, v->readings.count, sizeof *all, by_place);
-    out->place_side = v->place_side;
+    double level = mean_level(set);
+    reading *all = set->readings.items, *last = all + set->readings.count;
+    qsort(all, set->readings.count, sizeof *all, by_place);
+    out->place_side = set->place_side;
 
-    out->noise = noise_differs(request, bakes, v) ? NOISE : 0;
-    allowance allowed = {.floor = SHADOW_FLOOR * level, .noise = out->noise};
-    ARRAY(verdict) over = {0};
+    out->noise = noise_differs(request, bakes, set) ? NOISE : 0;
+    tolerances allowed = {.floor = SHADOW_FLOOR * level, .noise = out->noise};
+    ARRAY(place_score) over = {0};
     for (reading *first = all, *end = all; first < last; first = end) {
         while (end < last && end->place == first->place) end++;
         if (first == all || reading_region(first) != reading_region(first - 1))
-            allowed.shift = shift_of_region(v, first, allowed.floor);
-        verdict judged = judge_place(v, first, end, &allowed, out);
-        out->largest = maxd(out->largest, judged.difference);
-        if (judged.difference <= request->threshold) continue;
-        out->over += (double)(end - first) / (double)v->readings.count;
-        if (!array_push(&over, judged)) return array_free(&over), FAIL_MEMORY(err);
+            allowed.shift = shift_of_region(set, first, allowed.floor);
+        place_score score = score_place(set, first, end, &allowed, out);
+        out->largest = maxd(out->largest, score.difference);
+        if (score.difference <= request->threshold) continue;
+        out->over += (double)(end - first) / (double)set->readings.count;
+        if (!array_push(&over, score)) return array_free(&over), FAIL_MEMORY(err);
     }
     if (over.count > 0) qsort(over.items, over.count, sizeof *over.items, worst_first);
     for (size_t i = 0; i < over.count && out->place_count < DIFF_PLACES; i++)
-        name_place(bakes, v, &over.items[i], out);
+        name_place(bakes, set, &over.items[i], out);
     array_free(&over);
-    return request->map_side ? heat_map_draw(v, level, request->threshold, request->map_side, out, err)
+    return request->map_side ? heat_map_draw(set, level, request->threshold, request->map_side, out, err)
                              : STATUS_OK;
 }
 
@@ -209,7 +209,7 @@ status diff_run(const diff_request *request, diff_result *out, error *err)
 {
     *out = (diff_result){0};
     opened_bake bakes[2] = {0};
-    light_survey survey = {0};
+    reading_set set = {0};
     status st = STATUS_OK;
     for (int k = 0; k < 2 && st == STATUS_OK; k++) {
         st = open_bake(request, &request->bakes[k], &bakes[k], err);
@@ -218,9 +218,9 @@ status diff_run(const diff_request *request, diff_result *out, error *err)
     for (int k = 0; k < 2; k++)
         out->texel_size[k] = json_number_value(setting_of(&request->bakes[k], "texel_size"));
     double texel_size = maxd(out->texel_size[0], out->texel_size[1]);
-    if (st == STATUS_OK) st = readings_take(bakes, texel_size, request->threads, &survey, err);
-    if (st == STATUS_OK) st = judge(request, bakes, &survey, out, err);
-    array_free(&survey.readings);
+    if (st == STATUS_OK) st = readings_take(bakes, texel_size, request->threads, &set, err);
+    if (st == STATUS_OK) st = score_places(request, bakes, &set, out, err);
+    array_free(&set.readings);
     for (int k = 0; k < 2; k++) close_bake(&bakes[k]);
     return st;
 }

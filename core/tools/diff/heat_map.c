@@ -43,23 +43,24 @@ static dvec3 color_of(const pixel *p, double level, double threshold)
     return (dvec3){grey, grey, grey + (threshold > 0 ? 0.35 * p->difference / threshold : 0)};
 }
 
-status heat_map_draw(const light_survey *v, double level, double threshold, int side, diff_result *out,
+status heat_map_draw(const reading_set *set, double level, double threshold, int side, diff_result *out,
                      error *err)
 {
-    dvec3 size = scene_box_size(&v->box);
+    dvec3 size = scene_box_size(&set->box);
     view_axes axes = choose_axes(size);
     dvec2 extent = {dot(axes.right, size), fabs(dot(axes.down, size))};
-    double per_metre = side / maxd(maxd(extent.x, extent.y), v->spacing), top = mind(dot(axes.down, size), 0);
+    double per_metre = side / maxd(maxd(extent.x, extent.y), set->spacing),
+           top = mind(dot(axes.down, size), 0);
     out->width = (int)clampd(round(extent.x * per_metre), 1, side);
     out->height = (int)clampd(round(extent.y * per_metre), 1, side);
 
     size_t count = (size_t)out->width * (size_t)out->height;
     pixel *pixels = allocate(pixel, count);
     out->rgb = pixels ? allocate(uint8_t, 3 * count) : NULL;
-    for (size_t i = 0; out->rgb && i < v->readings.count; i++) {
-        const reading *r = &v->readings.items[i];
+    for (size_t i = 0; out->rgb && i < set->readings.count; i++) {
+        const reading *r = &set->readings.items[i];
         dvec2 at = {dot(axes.right, widen(r->position)), dot(axes.down, widen(r->position)) - top};
-        splat(pixels, out, scale2(at, per_metre), v->spacing * per_metre, r);
+        splat(pixels, out, scale2(at, per_metre), set->spacing * per_metre, r);
     }
     for (size_t i = 0; out->rgb && i < count; i++) {
         dvec3 c = scale(color_of(&pixels[i], level, threshold), 255);

@@ -3,7 +3,7 @@
  *
  * Two texel grids blur a shadow's edge differently, though the shadow is the same. So at an edge, a value
  * differs only by how far it lies outside the range of the four texels that the other bake has around that
- * point. That allowance shrinks with their contrast, since any grid follows a gentle slope well. */
+ * point. That tolerance shrinks with their contrast, since any grid follows a gentle slope well. */
 #include "core/tools/diff/readings.h"
 
 #include "core/base/sampling.h"
@@ -19,22 +19,22 @@ enum { TASK_READINGS = 4096, MAX_PLACES = 1 << 20 /* along an axis */ };
 
 typedef struct {
     dvec3 position, normal;
-} station;
+} reading_point;
 
 typedef struct {
     const opened_bake *bakes;
-    light_survey *survey;
-    ARRAY(station) stations; /* one for each reading */
-} surveyor;
+    reading_set *set;
+    ARRAY(reading_point) points; /* one for each reading */
+} reading_pass;
 
 /* A wall's two sides are different places. */
-static uint64_t place_of(const light_survey *v, dvec3 offset, dvec3 normal)
+static uint64_t place_of(const reading_set *set, dvec3 offset, dvec3 normal)
 {
     /* The cubes are shifted by an odd amount, so that walls do not lie in their sides. */
     const double along[3] = {offset.x, offset.y, offset.z}, facing[3] = {normal.x, normal.y, normal.z};
     uint64_t region = 0, within = 0, axis = 0;
     for (int k = 0; k < 3; k++) {
-        uint64_t cube = (uint64_t)clampd(along[k] / v->place_side + 0.137, 0, MAX_PLACES - 1);
+        uint64_t cube = (uint64_t)clampd(along[k] / set->place_side + 0.137, 0, MAX_PLACES - 1);
         region = region * (MAX_PLACES / REGION_PLACES) + cube / REGION_PLACES;
         within = within * REGION_PLACES + cube % REGION_PLACES;
         if (fabs(facing[k]) > fabs(facing[axis])) axis = (uint64_t)k;
@@ -43,17 +43,18 @@ static uint64_t place_of(const light_survey *v, dvec3 offset, dvec3 normal)
     return region * REGION_PLACES * REGION_PLACES * REGION_PLACES + within;
 }
 
-static bool add_station(surveyor *s, uint8_t bake, uint32_t instance, const surface_point *p)
+static bool add_point(reading_pass *pass, uint8_t bake, uint32_t instance, const surface_point *p)
 {
-    dvec3 offset = sub(p->position, s->survey->box.low);
-    reading r = {place_of(s->survey, offset, p->face), narrow(offset), .instance = instance, .bake = bake};
-    return array_push(&s->survey->readings, r) && array_push(&s->stations, (station){p->position, p->face});
+    dvec3 offset = sub(p->position, pass->set->box.low);
+    reading r = {place_of(pass->set, offset, p->face), narrow(offset), .instance = instance, .bake = bake};
+    return array_push(&pass->set->readings, r) &&
+           array_push(&pass->points, (reading_point){p->position, p->face});
 }
 
-static bool spread_stations(surveyor *s, uint8_t bake)
+static bool spread_points(reading_pass *pass, uint8_t bake)
 {
-    const scene *lit = &s->bakes[bake].scene;
-    double owed = 0.5, per_area = 1 / (s->survey->spacing * s->survey->spacing);
+    const scene *lit = &pass->bakes[bake].scene;
+    double owed = 0.5, per_area = 1 / (pass->set->spacing * pass->set->spacing);
     sequence run = {0};
     for (uint32_t i = 0; i < lit->instances.count; i++) {
         const scene_mesh *mesh = &lit->meshes.items[lit->instances.items[i].mesh];
@@ -65,7 +66,7 @@ static bool spread_stations(surveyor *s, uint8_t bake)
             while (count-- > 0) {
                 dvec3 u = sequence_next(&run);
                 surface_point p = surface_point_at(lit, i, t, triangle_point((dvec2){u.x, u.y}));
-                if (!add_station(s, bake, i, &p)) return false;
+                if (!add_point(pass, bake, i, &p)) return false;
             }
         }
     }
@@ -73,7 +74,7 @@ static bool spread_stations(surveyor *s, uint8_t bake)
 }
 
 /* From just above the point first, which passes under a decal that floats there. */
-static bool find_surface(const opened_bake *b, const station *at, ray_hit *hit)
+static bool find_surface(const opened_bake *b, const reading_point *at, ray_hit *hit)
 {
     double clearance = ray_clearance(b->rays);
     const double heights[] = {clearance, clearance + SAME_SURFACE};
@@ -87,7 +88,7 @@ static bool find_surface(const opened_bake *b, const station *at, ray_hit *hit)
     return false;
 }
 
-/* How far a value is from another, past what the texels around that other excuse. */
+/* How far a value is from another, past what the texels around that other account for. */
 static double outside(double value, double other, double least, double most)
 {
     double contrast = most > 0 ? (most - least) / most : 0;
@@ -105,14 +106,14 @@ static double beyond(dvec3 lux, const baked_reading *r)
 static status read_some(void *context, size_t task, int worker, error *err)
 {
     (void)worker, (void)err;
-    const surveyor *s = context;
-    for (size_t i = task * TASK_READINGS; i < (task + 1) * TASK_READINGS && i < s->stations.count; i++) {
-        reading *r = &s->survey->readings.items[i];
+    const reading_pass *pass = context;
+    for (size_t i = task * TASK_READINGS; i < (task + 1) * TASK_READINGS && i < pass->points.count; i++) {
+        reading *r = &pass->set->readings.items[i];
         baked_reading read[2] = {0};
         for (int k = 0; k < 2; k++) {
-            const opened_bake *b = &s->bakes[k];
+            const opened_bake *b = &pass->bakes[k];
             ray_hit hit;
-            bool found = find_surface(b, &s->stations.items[i], &hit);
+            bool found = find_surface(b, &pass->points.items[i], &hit);
             if (found) read[k] = baked_read(&b->light, &b->scene, hit.instance, hit.triangle, hit.at);
             r->lux[k] = found ? (float)clampd(brightness(read[k].lux), 0, 1e30) : -1;
         }
@@ -136,23 +137,23 @@ static double whole_area(const scene *s)
     return area;
 }
 
-status readings_take(const opened_bake bakes[2], double texel_size, pool *threads, light_survey *out,
+status readings_take(const opened_bake bakes[2], double texel_size, pool *threads, reading_set *out,
                      error *err)
 {
     double area = maxd(whole_area(&bakes[0].scene), whole_area(&bakes[1].scene));
     if (!isnormal(area)) return FAIL(err, STATUS_BAD_SCENE, "the bakes have no surface to compare");
     scene_box a = scene_bounds(&bakes[0].scene), b = scene_bounds(&bakes[1].scene);
-    *out = (light_survey){
-        .box = {{mind(a.low.x, b.low.x), mind(a.low.y, b.low.y), mind(a.low.z, b.low.z)},
-                {maxd(a.high.x, b.high.x), maxd(a.high.y, b.high.y), maxd(a.high.z, b.high.z)}},
-        .spacing = clampd(texel_size, sqrt(area / MAX_READINGS), sqrt(area / MIN_READINGS))};
+    *out =
+        (reading_set){.box = {{mind(a.low.x, b.low.x), mind(a.low.y, b.low.y), mind(a.low.z, b.low.z)},
+                              {maxd(a.high.x, b.high.x), maxd(a.high.y, b.high.y), maxd(a.high.z, b.high.z)}},
+                      .spacing = clampd(texel_size, sqrt(area / MAX_READINGS), sqrt(area / MIN_READINGS))};
     out->place_side = maxd(mind(PLACE_TEXELS * texel_size, sqrt(area) / 2), PLACE_READINGS * out->spacing);
 
-    surveyor s = {bakes, out, {0}};
-    status st =
-        spread_stations(&s, 0) && spread_stations(&s, 1)
-            ? pool_for(threads, (s.stations.count + TASK_READINGS - 1) / TASK_READINGS, read_some, &s, err)
-            : FAIL_MEMORY(err);
-    array_free(&s.stations);
+    reading_pass pass = {bakes, out, {0}};
+    status st = spread_points(&pass, 0) && spread_points(&pass, 1)
+                    ? pool_for(threads, (pass.points.count + TASK_READINGS - 1) / TASK_READINGS, read_some,
+                               &pass, err)
+                    : FAIL_MEMORY(err);
+    array_free(&pass.points);
     return st;
 }

@@ -16,10 +16,10 @@ enum { REGION_PLACES = 4 };
 
 typedef struct {
     uint64_t place;    /* which of the world's cubes it is in, and which way it faces */
-    vec3 position;     /* from the low corner of the survey's box */
+    vec3 position;     /* from the low corner of the set's box */
     float lux[2];      /* negative where that bake has no surface */
     float difference;  /* in lux; unset unless both have */
-    vec3 change;       /* from the first to the second, with no allowance for edges; likewise */
+    vec3 change;       /* from the first to the second, with no tolerance for edges; likewise */
     uint32_t instance; /* of the bake that it was spread over */
     uint8_t bake;
     bool is_repacked; /* the bakes keep it in different texels */
@@ -29,10 +29,10 @@ typedef struct {
     scene_box box;
     double spacing, place_side; /* metres. Each bake has one reading for a square of the first. */
     ARRAY(reading) readings;
-} light_survey;
+} reading_set;
 
 /* `texel_size` is the coarser of the two. Whether or not it fails, the caller frees the readings. */
-status readings_take(const opened_bake bakes[2], double texel_size, pool *threads, light_survey *out,
+status readings_take(const opened_bake bakes[2], double texel_size, pool *threads, reading_set *out,
                      error *err);
 
 static inline bool reading_is_matched(const reading *r) { return r->lux[0] >= 0 && r->lux[1] >= 0; }

@@ -181,13 +181,13 @@ typedef struct {
     const baked_light *light;
     const screen *screen;
     page *picture;
-} showing;
+} baked_view;
 
 static status show_row(void *context, size_t y, int worker, error *err)
 {
     (void)worker, (void)err;
     enum { N = BAKED_OVERSAMPLING };
-    const showing *job = context;
+    const baked_view *job = context;
     screen_paint paint = {0};
     for (int x = 0; x < job->picture->width; x++) {
         dvec3 sum = {0};
@@ -200,5 +200,5 @@ static status show_row(void *context, size_t y, int worker, error *err)
 
 status baked_show(const baked_light *b, const screen *s, pool *threads, page *picture, error *err)
 {
-    return pool_for(threads, (size_t)picture->height, show_row, &(showing){b, s, picture}, err);
+    return pool_for(threads, (size_t)picture->height, show_row, &(baked_view){b, s, picture}, err);
 }

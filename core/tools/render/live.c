@@ -112,7 +112,7 @@ static void put(float *const planes[3], ptrdiff_t at, dvec3 v)
     planes[0][at] = (float)v.x, planes[1][at] = (float)v.y, planes[2][at] = (float)v.z;
 }
 
-/* The box around the part of a tile's frustum that lies between two nearnesses. */
+/* The box around the part of a tile's frustum that lies between two inverse depths. */
 static extent slab(const affine *rays, const live_tile *t, double least, double most)
 {
     if (most == 0) return (extent){.half = {-1, -1, -1}};

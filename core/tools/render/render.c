@@ -3,8 +3,8 @@
 #include "core/io/gltf/added.h"
 #include "core/io/gltf/view.h"
 #include "core/tools/render/baked.h"
-#include "core/tools/render/film.h"
 #include "core/tools/render/live.h"
+#include "core/tools/render/tone_map.h"
 #include "core/tools/render/viewpoint.h"
 
 typedef struct {
@@ -18,12 +18,12 @@ typedef struct {
     live_light *live; /* if there is no bake */
     screen screen;
     page picture;
-    double exposure; /* the first frame's, so that a film does not flicker */
+    double exposure; /* the first frame's, so that an animation does not flicker */
     uint8_t *rgb;
-} studio;
+} renderer;
 
 /* The bake has warned of any that cannot be read. */
-static status load_images(studio *s, error *err)
+static status load_images(renderer *s, error *err)
 {
     gltf_faults faults = {0};
     status st = gltf_read_images(s->doc, &s->scene, true, s->request->threads, &faults, err);
@@ -31,7 +31,7 @@ static status load_images(studio *s, error *err)
     return st;
 }
 
-static status set_up(studio *s, error *err)
+static status set_up(renderer *s, error *err)
 {
     const render_request *r = s->request;
     size_t pixels = (size_t)r->width * (size_t)r->height;
@@ -56,8 +56,8 @@ static status set_up(studio *s, error *err)
     return viewpoint_choose(&s->scene, s->isa, r->threads, &s->view, err);
 }
 
-/* `along` runs from 0 to 1 over the film. */
-static status stage(studio *s, double along, camera *out, error *err)
+/* `along` runs from 0 to 1 over the frames. */
+static status animate(renderer *s, double along, camera *out, error *err)
 {
     const render_request *r = s->request;
     if (s->seconds > 0) TRY(gltf_animate(s->doc, along * s->seconds, &s->scene, err));
@@ -70,7 +70,7 @@ static status stage(studio *s, double along, camera *out, error *err)
     return STATUS_OK;
 }
 
-static status shoot(studio *s, const camera *c, error *err)
+static status draw_frame(renderer *s, const camera *c, error *err)
 {
     const render_request *r = s->request;
     int samples = s->live ? 1 : BAKED_OVERSAMPLING;
@@ -79,15 +79,15 @@ static status shoot(studio *s, const camera *c, error *err)
     return baked_show(&s->baked, &s->screen, r->threads, &s->picture, err);
 }
 
-static status make_frames(studio *s, render_sink *sink, void *context, error *err)
+static status make_frames(renderer *s, render_sink *sink, void *context, error *err)
 {
     TRY(set_up(s, err));
     for (int frame = 0; frame < s->request->frames; frame++) {
         camera c;
-        TRY(stage(s, (double)frame / s->request->frames, &c, err));
-        TRY(shoot(s, &c, err));
-        if (frame == 0) s->exposure = film_exposure(&s->picture);
-        TRY(film_develop(&s->picture, s->exposure, s->request->threads, s->rgb, err));
+        TRY(animate(s, (double)frame / s->request->frames, &c, err));
+        TRY(draw_frame(s, &c, err));
+        if (frame == 0) s->exposure = tone_map_exposure(&s->picture);
+        TRY(tone_map_apply(&s->picture, s->exposure, s->request->threads, s->rgb, err));
         TRY(sink(context, frame, s->rgb, err));
     }
     return STATUS_OK;
@@ -95,7 +95,7 @@ static status make_frames(studio *s, render_sink *sink, void *context, error *er
 
 status render_run(const render_request *request, render_sink *sink, void *context, error *err)
 {
-    studio s = {.request = request};
+    renderer s = {.request = request};
     status st = make_frames(&s, sink, context, err);
     free(s.rgb);
     page_free(&s.picture);

@@ -16,10 +16,10 @@ typedef struct {
     const scene *scene;
     ray_tree *rays;
     scene_box box;
-} survey;
+} view_search;
 
 /* INFINITY if the ray meets nothing. */
-static double reach(const survey *v, dvec3 from, dvec3 direction, ray_hit *hit)
+static double reach(const view_search *v, dvec3 from, dvec3 direction, ray_hit *hit)
 {
     return ray_cast(v->rays, &(ray){from, direction, 0, INFINITY}, RAY_SEE_THROUGH, hit) ? hit->distance
                                                                                          : INFINITY;
@@ -34,7 +34,7 @@ static dvec3 heading(int number, double slope)
 static double spread(int number, double step) { return fmod(0.5 + number * step, 1); }
 
 /* Near a light, or anywhere in the scene's bounds, and then at eye height over what lies below. */
-static bool find_place(const survey *v, int number, dvec3 *eye)
+static bool find_place(const view_search *v, int number, dvec3 *eye)
 {
     dvec3 size = scene_box_size(&v->box),
           u = {spread(number, 0.8192), spread(number, 0.6710), spread(number, 0.5497)};
@@ -61,7 +61,7 @@ static bool is_visible(const scene *s, const ray_hit *hit)
 
 /* Far surfaces count for more than near ones, and a ray counts twice if it meets something other than the
  * one before did. Returns the share of rays that met a surface. */
-static double score_headings(const survey *v, dvec3 eye, double score[HEADINGS])
+static double score_headings(const view_search *v, dvec3 eye, double score[HEADINGS])
 {
     int met = 0;
     for (int h = 0; h < HEADINGS; h++) {
@@ -79,7 +79,7 @@ static double score_headings(const survey *v, dvec3 eye, double score[HEADINGS])
     return (double)met / (HEADINGS * ROWS);
 }
 
-static viewpoint from_outside(const survey *v)
+static viewpoint from_outside(const view_search *v)
 {
     dvec3 centre = scene_box_centre(&v->box), forward = unit((dvec3){-0.45, -0.6, -0.75});
     double distance = 0.85 * length(sub(v->box.high, centre)) / sin(FOV / 2);
@@ -90,7 +90,7 @@ static viewpoint from_outside(const survey *v)
 
 status viewpoint_choose(const scene *s, isa_path isa, pool *threads, viewpoint *out, error *err)
 {
-    survey v = {.scene = s, .box = scene_bounds(s)};
+    view_search v = {.scene = s, .box = scene_bounds(s)};
     TRY(ray_tree_build(s, isa, threads, &v.rays, err));
     *out = from_outside(&v);
 

@@ -1,4 +1,4 @@
-#include "core/tools/render/film.h"
+#include "core/tools/render/tone_map.h"
 
 #include "core/io/image/srgb.h"
 
@@ -23,7 +23,7 @@ static uint32_t leading_bits(float value)
 static double luminance(vec3 c) { return 0.2126 * c.x + 0.7152 * c.y + 0.0722 * c.z; }
 
 /* The geometric mean, as in Reinhard and others 2002. */
-double film_exposure(const page *picture)
+double tone_map_exposure(const page *picture)
 {
     const vec3 *end = picture->texels + (size_t)picture->width * (size_t)picture->height;
     double sum = 0, logs = 0, lit = 0;
@@ -38,32 +38,32 @@ typedef struct {
     const page *picture;
     float exposure;
     uint8_t *rgb, curve[CURVE_STEPS + 1];
-} darkroom;
+} tone_mapper;
 
-static uint8_t tone(const darkroom *d, float nits)
+static uint8_t tone(const tone_mapper *m, float nits)
 {
-    return d->curve[leading_bits(minf(maxf(nits * d->exposure, BLACK), WHITE)) - leading_bits(BLACK)];
+    return m->curve[leading_bits(minf(maxf(nits * m->exposure, BLACK), WHITE)) - leading_bits(BLACK)];
 }
 
-static status develop_row(void *context, size_t y, int worker, error *err)
+static status map_row(void *context, size_t y, int worker, error *err)
 {
     (void)worker, (void)err;
-    const darkroom *d = context;
-    for (size_t width = (size_t)d->picture->width, i = y * width; i < (y + 1) * width; i++) {
-        vec3 c = d->picture->texels[i];
-        d->rgb[3 * i] = tone(d, c.x), d->rgb[3 * i + 1] = tone(d, c.y), d->rgb[3 * i + 2] = tone(d, c.z);
+    const tone_mapper *m = context;
+    for (size_t width = (size_t)m->picture->width, i = y * width; i < (y + 1) * width; i++) {
+        vec3 c = m->picture->texels[i];
+        m->rgb[3 * i] = tone(m, c.x), m->rgb[3 * i + 1] = tone(m, c.y), m->rgb[3 * i + 2] = tone(m, c.z);
     }
     return STATUS_OK;
 }
 
-status film_develop(const page *picture, double exposure, pool *threads, uint8_t *rgb, error *err)
+status tone_map_apply(const page *picture, double exposure, pool *threads, uint8_t *rgb, error *err)
 {
-    darkroom d = {picture, (float)exposure, NULL, {0}};
-    d.rgb = rgb;
+    tone_mapper m = {picture, (float)exposure, NULL, {0}};
+    m.rgb = rgb;
     for (int i = 0; i <= CURVE_STEPS; i++) {
         double exposed =
             ldexp(BLACK * (1 + ldexp(i % (1 << FRACTION_BITS), -FRACTION_BITS)), i >> FRACTION_BITS);
-        d.curve[i] = srgb_from_linear((float)(exposed / sqrt(1 + exposed * exposed)));
+        m.curve[i] = srgb_from_linear((float)(exposed / sqrt(1 + exposed * exposed)));
     }
-    return pool_for(threads, (size_t)picture->height, develop_row, &d, err);
+    return pool_for(threads, (size_t)picture->height, map_row, &m, err);
 }
