@@ -73,7 +73,7 @@ static void print_place(const diff_place *p)
                p->position.y, p->position.z, lux[0], lux[1]);
 }
 
-static void print_result(const options *o, const diff_result *d)
+static void print_result(const client_options *o, const diff_result *d)
 {
     print_line("largest difference %.4f, mean %.4f; %.2f%% of the surface is over %g", d->largest, d->mean,
                100 * d->over, o->threshold);
@@ -91,7 +91,7 @@ static void print_result(const options *o, const diff_result *d)
             d->texel_size[0], d->texel_size[1]);
 }
 
-static status announce(const options *o, const diff_result *d, error *err)
+static status announce(const client_options *o, const diff_result *d, error *err)
 {
     if (*o->output) TRY(write_map(o->output, d, err));
     if (o->json)
@@ -103,7 +103,7 @@ static status announce(const options *o, const diff_result *d, error *err)
                 o->threshold);
 }
 
-status command_diff(const options *o, error *err)
+status command_diff(const client_options *o, error *err)
 {
     const char *dot = strrchr(o->output, '.');
     if (*o->output && (!dot || strcasecmp(dot, ".png") != 0))

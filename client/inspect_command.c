@@ -49,7 +49,7 @@ static void print_warnings(const json_t *warnings)
                    member_text(json_array_get(warnings, i), "code"));
 }
 
-status command_inspect(const options *o, error *err)
+status command_inspect(const client_options *o, error *err)
 {
     json_t *inspection;
     host_job job = {.scene_path = o->operand,

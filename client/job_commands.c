@@ -33,14 +33,14 @@ static void print_fields(const json_t *job)
 }
 
 /* The job in JSON, or else its state in a line. */
-static status print_briefly(const options *o, json_t *job, error *err)
+static status print_briefly(const client_options *o, json_t *job, error *err)
 {
     if (o->json) return print_json_new(json_incref(job), err);
     if (!o->quiet) print_line("%s %s", member_text(job, "id"), member_text(job, "state"));
     return STATUS_OK;
 }
 
-status command_submit(const options *o, error *err)
+status command_submit(const client_options *o, error *err)
 {
     display d = display_open(o->quiet);
     http_client server = remote_connect(o, &d);
@@ -60,7 +60,7 @@ status command_submit(const options *o, error *err)
     return STATUS_OK;
 }
 
-status command_status(const options *o, error *err)
+status command_status(const client_options *o, error *err)
 {
     display d = display_open(o->quiet);
     http_client server = remote_connect(o, &d);
@@ -75,7 +75,7 @@ status command_status(const options *o, error *err)
     return STATUS_OK;
 }
 
-status command_watch(const options *o, error *err)
+status command_watch(const client_options *o, error *err)
 {
     display d = display_open(o->quiet);
     http_client server = remote_connect(o, &d);
@@ -89,7 +89,7 @@ status command_watch(const options *o, error *err)
     return st;
 }
 
-status command_cancel(const options *o, error *err)
+status command_cancel(const client_options *o, error *err)
 {
     display d = display_open(o->quiet);
     http_client server = remote_connect(o, &d);
@@ -117,7 +117,7 @@ static void print_table(const json_t *jobs)
                    percent(job), member_text(job, "created_at"), member_text(job, "label"));
 }
 
-status command_jobs(const options *o, error *err)
+status command_jobs(const client_options *o, error *err)
 {
     json_t *jobs = json_array();
     if (!jobs) return FAIL_MEMORY(err);

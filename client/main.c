@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <stdio.h>
 
-static status run(const options *o, error *err)
+static status run(const client_options *o, error *err)
 {
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK)
         return FAIL(err, STATUS_INTERNAL, "cannot start libcurl");
@@ -22,7 +22,7 @@ int main(int argc, const char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
-    options o;
+    client_options o;
     error err;
     status st = options_parse(argc, argv, &o, &err);
     if (st == STATUS_OK && o.run) st = run(&o, &err);

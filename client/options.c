@@ -89,7 +89,7 @@ typedef struct {
     const char *name;
     const char *operand; /* NULL if it takes none */
     const char *help;
-    status (*run)(const options *o, error *err);
+    status (*run)(const client_options *o, error *err);
     unsigned flags;
 } command;
 
@@ -230,7 +230,7 @@ static status parse_state(const char *text, const char **out, error *err)
 }
 
 /* Gives `text` to the options to free. */
-static status keep(options *o, char *text, error *err)
+static status keep(client_options *o, char *text, error *err)
 {
     if (text && array_push(&o->strings, text)) return STATUS_OK;
     free(text);
@@ -245,7 +245,7 @@ static bool is_view_setting(const char *flag)
     return false;
 }
 
-static status take_flag(parser *p, int code, options *o, error *err)
+static status take_flag(parser *p, int code, client_options *o, error *err)
 {
     char *argument = poptGetOptArg(p->popt);
     if (argument) TRY(keep(o, argument, err));
@@ -288,7 +288,7 @@ static status take_flag(parser *p, int code, options *o, error *err)
 }
 
 /* Leaves *out alone if there is none. */
-static status take_operand(parser *p, options *o, const char **out, error *err)
+static status take_operand(parser *p, client_options *o, const char **out, error *err)
 {
     if (!poptPeekArg(p->popt)) return STATUS_OK;
     char *operand = strdup(poptGetArg(p->popt));
@@ -305,7 +305,7 @@ static const char *variable(const char *name)
 }
 
 /* For what no flag has said. */
-static status take_server_variables(options *o, error *err)
+static status take_server_variables(client_options *o, error *err)
 {
     const char *token_text = variable("BEAMBAKE_TOKEN"), *seconds = variable("BEAMBAKE_RETRY_SECONDS");
     if (!o->ca_file) o->ca_file = variable("BEAMBAKE_CA_FILE");
@@ -317,7 +317,7 @@ static status take_server_variables(options *o, error *err)
     return STATUS_OK;
 }
 
-static status take_command(parser *p, options *o, error *err)
+static status take_command(parser *p, client_options *o, error *err)
 {
     const char *name = poptGetArg(p->popt);
     if (!name) return FAIL(err, STATUS_USAGE, "no command was given; see beambake --help");
@@ -349,7 +349,7 @@ static status take_command(parser *p, options *o, error *err)
 }
 
 /* Before any flag, so that flags override the files wherever they stand. */
-static status take_settings_files(parser *p, options *o, error *err)
+static status take_settings_files(parser *p, client_options *o, error *err)
 {
     status st = STATUS_OK;
     for (int code; st == STATUS_OK && (code = poptGetNextOpt(p->popt)) > 0;) {
@@ -361,7 +361,7 @@ static status take_settings_files(parser *p, options *o, error *err)
     return st;
 }
 
-static status parse(parser *p, options *o, error *err)
+static status parse(parser *p, client_options *o, error *err)
 {
     int code;
     TRY(take_settings_files(p, o, err));
@@ -377,20 +377,20 @@ static status parse(parser *p, options *o, error *err)
     return STATUS_OK;
 }
 
-status options_parse(int argc, const char **argv, options *out, error *err)
+status options_parse(int argc, const char **argv, client_options *out, error *err)
 {
-    *out = (options){.output = "",
-                     .server = getenv("BEAMBAKE_SERVER"),
-                     .retry_seconds = -1,
-                     .label = "",
-                     .settings = settings_defaults(),
-                     .threads = host_default_threads(),
-                     .limit = 50,
-                     .cache_mib = DISK_CACHE_DEFAULT_MIB,
-                     .threshold = 0.05,
-                     .width = 960,
-                     .height = 540,
-                     .frames = 1};
+    *out = (client_options){.output = "",
+                            .server = getenv("BEAMBAKE_SERVER"),
+                            .retry_seconds = -1,
+                            .label = "",
+                            .settings = settings_defaults(),
+                            .threads = host_default_threads(),
+                            .limit = 50,
+                            .cache_mib = DISK_CACHE_DEFAULT_MIB,
+                            .threshold = 0.05,
+                            .width = 960,
+                            .height = 540,
+                            .frames = 1};
 
     /* A wrong command is a better thing to complain of than the flags that follow it. */
     const command *first;
@@ -413,7 +413,7 @@ status options_parse(int argc, const char **argv, options *out, error *err)
     return st;
 }
 
-void options_free(options *o)
+void options_free(client_options *o)
 {
     for (size_t i = 0; i < o->strings.count; i++) free(o->strings.items[i]);
     array_free(&o->strings);

@@ -5,11 +5,12 @@
 #include "core/settings.h"
 #include "host/tokens.h"
 
-typedef struct options options;
-struct options {
-    status (*run)(const options *o, error *err); /* the command; NULL if --help or --version has answered */
-    const char *operand;                         /* a scene's path or a job's id */
-    const char *second_operand;                  /* diff's other folder */
+typedef struct client_options client_options;
+struct client_options {
+    status (*run)(const client_options *o,
+                  error *err);  /* the command; NULL if --help or --version has answered */
+    const char *operand;        /* a scene's path or a job's id */
+    const char *second_operand; /* diff's other folder */
     const char *output;
     const char *server;  /* from --server or $BEAMBAKE_SERVER; NULL for none */
     token token;         /* for the server; empty for none */
@@ -27,5 +28,5 @@ struct options {
 };
 
 /* The caller releases *out even after a failure. */
-status options_parse(int argc, const char **argv, options *out, error *err);
-void options_free(options *o);
+status options_parse(int argc, const char **argv, client_options *out, error *err);
+void options_free(client_options *o);

@@ -47,7 +47,7 @@ static void add_input(void *context, const char *path)
 }
 
 /* Of a scene that is faulty, it finds as many as a bake would get to. */
-static void find_inputs(const options *o, inputs *out)
+static void find_inputs(const client_options *o, inputs *out)
 {
     add_input(out, o->operand);
     if (*o->settings.sky_image) add_input(out, o->settings.sky_image);
@@ -81,7 +81,8 @@ static bool changes_soon(inputs *all)
 }
 
 /* The inputs are stamped before the bake, so that a save in the middle of it brings another. */
-static status keep_baking(const options *o, status (*bake)(const options *o, error *err), error *err)
+static status keep_baking(const client_options *o, status (*bake)(const client_options *o, error *err),
+                          error *err)
 {
     for (bool first = true;; first = false) {
         inputs all = {0};
@@ -107,7 +108,8 @@ static void remove_cache(void *folder)
     for (int tries = 0; tries < 100 && tree_remove(folder, &ignored) != STATUS_OK; tries++) continue;
 }
 
-status rebake_on_change(const options *o, status (*bake)(const options *o, error *err), error *err)
+status rebake_on_change(const client_options *o, status (*bake)(const client_options *o, error *err),
+                        error *err)
 {
     if (o->cache || o->server) return keep_baking(o, bake, err);
     const char *temporary = getenv("TMPDIR");
@@ -121,7 +123,7 @@ status rebake_on_change(const options *o, status (*bake)(const options *o, error
     interrupt_release();
     TRY(st);
 
-    options cached = *o;
+    client_options cached = *o;
     cached.cache = folder;
     st = keep_baking(&cached, bake, err);
     interrupt_hold();

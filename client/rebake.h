@@ -4,4 +4,5 @@
 
 /* Calls `bake` now, and after each change to the scene, a file that it names or the sky's image. A local bake
  * gets a cache even if the options name none. Returns only if the first bake is refused for its usage. */
-status rebake_on_change(const options *o, status (*bake)(const options *o, error *err), error *err);
+status rebake_on_change(const client_options *o, status (*bake)(const client_options *o, error *err),
+                        error *err);

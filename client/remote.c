@@ -20,7 +20,7 @@ bool remote_is_plain_name(const char *name)
 
 static void show_retry(void *context, const char *cause) { display_note(context, "%s; trying again", cause); }
 
-http_client remote_connect(const options *o, display *d)
+http_client remote_connect(const client_options *o, display *d)
 {
     bool chosen = o->retry_seconds >= 0;
     return (http_client){.url = o->server,
@@ -101,8 +101,8 @@ status remote_upload_sky(http_client *server, settings *s, display *d, error *er
     return st;
 }
 
-status remote_submit(http_client *server, const digest *scene_id, const settings *sent, const options *o,
-                     undo *cancel, json_t **job, error *err)
+status remote_submit(http_client *server, const digest *scene_id, const settings *sent,
+                     const client_options *o, undo *cancel, json_t **job, error *err)
 {
     *job = NULL;
     json_t *label = json_string(o->label);

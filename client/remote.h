@@ -7,7 +7,7 @@
 #include "host/http_client.h"
 
 /* A client for the server that the options name. It borrows both arguments, and sends nothing yet. */
-http_client remote_connect(const options *o, display *d);
+http_client remote_connect(const client_options *o, display *d);
 
 /* Sends the scene, packed with the files that it names, unless the server has it already. */
 status remote_upload(http_client *server, const char *scene_path, display *d, digest *id, error *err);
@@ -16,8 +16,8 @@ status remote_upload(http_client *server, const char *scene_path, display *d, di
 status remote_upload_sky(http_client *server, settings *s, display *d, error *err);
 
 /* Takes the label and priority from the options. `cancel` may be NULL, or is added once the job exists. */
-status remote_submit(http_client *server, const digest *scene_id, const settings *sent, const options *o,
-                     undo *cancel, json_t **job, error *err);
+status remote_submit(http_client *server, const digest *scene_id, const settings *sent,
+                     const client_options *o, undo *cancel, json_t **job, error *err);
 
 status remote_job(http_client *server, const char *id, json_t **job, error *err);
 status remote_cancel(http_client *server, const char *id, error *err);

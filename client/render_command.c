@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 
 typedef struct {
-    const options *options;
+    const client_options *options;
     display display;
     double first_s;   /* until the first frame was ready, loading included */
     double drawing_s; /* spent on the others, without their files */
@@ -22,7 +22,7 @@ typedef struct {
 } frame_writer;
 
 /* "view.png" becomes "view-0000.png" and so on, if there is more than one frame. */
-static status write_frame(const options *o, int frame, span png, error *err)
+static status write_frame(const client_options *o, int frame, span png, error *err)
 {
     const char *slash = strrchr(o->output, '/'), *name = slash ? slash + 1 : o->output,
                *dot = strrchr(name, '.');
@@ -35,7 +35,7 @@ static status write_frame(const options *o, int frame, span png, error *err)
 static status take_frame(void *context, int frame, const uint8_t *rgb, error *err)
 {
     frame_writer *w = context;
-    const options *o = w->options;
+    const client_options *o = w->options;
     *(frame ? &w->drawing_s : &w->first_s) += display_elapsed_s(&w->display) - w->resumed_s;
 
     bytes png;
@@ -49,7 +49,7 @@ static status take_frame(void *context, int frame, const uint8_t *rgb, error *er
 
 static status announce(const frame_writer *w, error *err)
 {
-    const options *o = w->options;
+    const client_options *o = w->options;
     double rate = o->frames > 1 ? (o->frames - 1) / w->drawing_s : 1 / w->first_s;
     if (o->json)
         return print_json_new(json_pack("{si si si sf sf}", "frames", o->frames, "width", o->width, "height",
@@ -65,7 +65,7 @@ static status announce(const frame_writer *w, error *err)
     return STATUS_OK;
 }
 
-static status render(const options *o, const char *scene_path, const json_t *manifest, error *err)
+static status render(const client_options *o, const char *scene_path, const json_t *manifest, error *err)
 {
     frame_writer w = {.options = o, .display = display_open(o->quiet)};
     scene_file file = {0};
@@ -86,7 +86,7 @@ static status render(const options *o, const char *scene_path, const json_t *man
     return st == STATUS_OK ? announce(&w, err) : st;
 }
 
-status command_render(const options *o, error *err)
+status command_render(const client_options *o, error *err)
 {
     const char *dot = strrchr(o->output, '.');
     if (!dot || strcasecmp(dot, ".png") != 0)

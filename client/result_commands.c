@@ -13,7 +13,7 @@
 #include <stdio.h>
 
 typedef struct {
-    const options *options;
+    const client_options *options;
     display display;
     result_folder folder;
     http_client server;
@@ -31,7 +31,7 @@ static void show_warning(void *context, const json_t *warning) { display_warning
 
 static status bake_here(result_command *c, error *err)
 {
-    const options *o = c->options;
+    const client_options *o = c->options;
     host_job job = {o->operand,           o->settings.sky_image,
                     c->folder.draft,      o->settings,
                     o->threads,           .read_beside = true,
@@ -53,7 +53,7 @@ static status fetch(result_command *c, error *err)
 }
 
 typedef struct {
-    const options *options;
+    const client_options *options;
     json_t *job;
 } submission;
 
@@ -127,7 +127,7 @@ static status announce(const result_command *c, error *err)
     return st;
 }
 
-static status make_result(const options *o, status (*fill)(result_command *c, error *err), error *err)
+static status make_result(const client_options *o, status (*fill)(result_command *c, error *err), error *err)
 {
     result_command c = {.options = o, .display = display_open(o->quiet)};
     c.server = remote_connect(o, &c.display);
@@ -143,14 +143,14 @@ static status make_result(const options *o, status (*fill)(result_command *c, er
     return st;
 }
 
-static status bake_once(const options *o, error *err)
+static status bake_once(const client_options *o, error *err)
 {
     return make_result(o, o->server ? bake_on_server : bake_here, err);
 }
 
-status command_bake(const options *o, error *err)
+status command_bake(const client_options *o, error *err)
 {
     return o->watch ? rebake_on_change(o, bake_once, err) : bake_once(o, err);
 }
 
-status command_fetch(const options *o, error *err) { return make_result(o, fetch, err); }
+status command_fetch(const client_options *o, error *err) { return make_result(o, fetch, err); }

@@ -124,11 +124,11 @@ typedef struct {
     entry_name name;
     uint64_t blocks;
     struct timespec used;
-} listed;
+} entry_info;
 
-typedef ARRAY(listed) listing;
+typedef ARRAY(entry_info) entry_list;
 
-static bool list_entries(int folder, listing *out)
+static bool list_entries(int folder, entry_list *out)
 {
     int fd = openat(folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     DIR *names = fd < 0 ? NULL : fdopendir(fd);
@@ -143,7 +143,7 @@ static bool list_entries(int folder, listing *out)
         if (digits != 2 * sizeof(cache_key) || strcmp(e->d_name + digits, SUFFIX) != 0 ||
             fstatat(folder, e->d_name, &info, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(info.st_mode))
             continue;
-        listed entry = {.blocks = blocks_of((uint64_t)info.st_size), .used = info.st_mtim};
+        entry_info entry = {.blocks = blocks_of((uint64_t)info.st_size), .used = info.st_mtim};
         memcpy(entry.name.text, e->d_name, sizeof entry.name.text);
         ok = array_push(out, entry);
     }
@@ -153,7 +153,7 @@ static bool list_entries(int folder, listing *out)
 
 static int newest_first(const void *left, const void *right)
 {
-    struct timespec a = ((const listed *)left)->used, b = ((const listed *)right)->used;
+    struct timespec a = ((const entry_info *)left)->used, b = ((const entry_info *)right)->used;
     if (a.tv_sec != b.tv_sec) return a.tv_sec > b.tv_sec ? -1 : 1;
     return (a.tv_nsec < b.tv_nsec) - (a.tv_nsec > b.tv_nsec);
 }
@@ -161,12 +161,12 @@ static int newest_first(const void *left, const void *right)
 static bool trim(const disk_cache *c)
 {
     if (!c->tally_is_new && (uint64_t)lseek(c->tally, 0, SEEK_END) <= c->limit_blocks) return true;
-    listing all = {0};
+    entry_list all = {0};
     bool ok = list_entries(c->folder, &all);
-    if (all.count) qsort(all.items, all.count, sizeof(listed), newest_first);
+    if (all.count) qsort(all.items, all.count, sizeof(entry_info), newest_first);
     uint64_t kept = 0;
     for (size_t i = 0; ok && i < all.count; i++) {
-        const listed *e = &all.items[i];
+        const entry_info *e = &all.items[i];
         if (kept + e->blocks <= KEPT_SHARE * c->limit_blocks || unlinkat(c->folder, e->name.text, 0) != 0)
             kept += e->blocks;
     }
@@ -241,7 +241,7 @@ static void touch_used(const disk_cache *c)
 status disk_cache_adopt(const disk_cache_place *place, error *err)
 {
     disk_cache c;
-    listing all = {0};
+    entry_list all = {0};
     status st = attach(&(disk_cache_place){place->folder, NULL, place->limit_bytes}, &c, err);
     c.inbox = open(place->inbox, O_RDONLY | O_DIRECTORY | CAREFULLY);
     bool ok = st == STATUS_OK && (c.inbox < 0 || list_entries(c.inbox, &all));

@@ -76,11 +76,11 @@ status job_id_create(job_id *out, error *err)
     return STATUS_OK;
 }
 
-status job_create(const job_request *request, job *out, error *err)
+status job_create(const job_request *request, job_record *out, error *err)
 {
     job_id id;
     TRY(job_id_create(&id, err));
-    *out = (job){
+    *out = (job_record){
         .id = id,
         .scene = request->scene,
         .settings = settings_to_json(&request->settings),
@@ -100,7 +100,7 @@ status job_create(const job_request *request, job *out, error *err)
     return st;
 }
 
-status job_name_bake(const job *j, bake_id *out, error *err)
+status job_name_bake(const job_record *j, bake_id *out, error *err)
 {
     json_t *work = json_pack("[ssOO]", bake_build_id(), j->scene.hex, j->settings, j->edits);
     char *text = encode_json(work);
@@ -113,7 +113,7 @@ status job_name_bake(const job *j, bake_id *out, error *err)
     return STATUS_OK;
 }
 
-job job_share(const job *j)
+job_record job_share(const job_record *j)
 {
     json_incref(j->settings);
     json_incref(j->edits);
@@ -122,13 +122,13 @@ job job_share(const job *j)
     return *j;
 }
 
-void job_free(job *j)
+void job_free(job_record *j)
 {
     json_decref(j->settings);
     json_decref(j->edits);
     json_decref(j->warnings);
     json_decref(j->files);
-    *j = (job){0};
+    *j = (job_record){0};
 }
 
 void job_list_free(job_list *jobs)
@@ -143,7 +143,7 @@ static bool is_plain_name(const char *name)
     return size > 0 && size <= JOB_FILE_NAME_MAX && !name[size] && name[0] != '.';
 }
 
-status job_add_file(job *j, const char *name, size_t size, error *err)
+status job_add_file(job_record *j, const char *name, size_t size, error *err)
 {
     if (!is_plain_name(name)) return FAIL(err, STATUS_INTERNAL, "the bake named a file \"%s\"", name);
     job_url url = job_file_url(&j->id, name);
@@ -151,17 +151,17 @@ status job_add_file(job *j, const char *name, size_t size, error *err)
     return json_array_append_new(j->files, file) == 0 ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-const char *job_file_name(const job *j, size_t index)
+const char *job_file_name(const job_record *j, size_t index)
 {
     return json_string_value(json_object_get(json_array_get(j->files, index), "name"));
 }
 
-size_t job_file_size(const job *j, size_t index)
+size_t job_file_size(const job_record *j, size_t index)
 {
     return (size_t)json_integer_value(json_object_get(json_array_get(j->files, index), "size"));
 }
 
-bool job_has_file(const job *j, const char *name)
+bool job_has_file(const job_record *j, const char *name)
 {
     const char *listed;
     for (size_t i = 0; (listed = job_file_name(j, i)); i++)
@@ -171,13 +171,13 @@ bool job_has_file(const job *j, const char *name)
 
 static json_t *text_or_null(const char *text) { return *text ? json_string(text) : json_null(); }
 
-static json_t *failure_to_json(const job *j)
+static json_t *failure_to_json(const job_record *j)
 {
     if (j->failure == STATUS_OK) return json_null();
     return json_pack("{ss ss}", "code", failure_code(j->failure), "detail", j->cause.message);
 }
 
-json_t *job_to_json(const job *j)
+json_t *job_to_json(const job_record *j)
 {
     const struct {
         const char *name;
@@ -210,16 +210,19 @@ json_t *job_to_json(const job *j)
     return NULL;
 }
 
-digest job_sky(const job *j)
+digest job_sky(const job_record *j)
 {
     digest id = {""};
     scene_id_parse(member_text(j->settings, "sky_image"), &id);
     return id;
 }
 
-bool job_is_preview(const job *j) { return strcmp(member_text(j->settings, "quality"), "preview") == 0; }
+bool job_is_preview(const job_record *j)
+{
+    return strcmp(member_text(j->settings, "quality"), "preview") == 0;
+}
 
-int64_t job_bytes(const job *j)
+int64_t job_bytes(const job_record *j)
 {
     int64_t total = 0;
     for (size_t i = 0; i < json_array_size(j->files); i++) total += (int64_t)job_file_size(j, i);
@@ -228,12 +231,12 @@ int64_t job_bytes(const job *j)
 
 #define COPY_TEXT(array, object, name) snprintf(array, sizeof(array), "%s", member_text(object, name))
 
-status job_from_json(json_t *document, const char *bake, job *out, error *err)
+status job_from_json(json_t *document, const char *bake, job_record *out, error *err)
 {
     const json_t *eta = json_object_get(document, "eta_seconds");
     json_t *edits = json_object_get(document, "edits"); /* absent from an earlier build's jobs */
     const json_t *failure = json_object_get(document, "error");
-    *out = (job){
+    *out = (job_record){
         .settings = json_incref(json_object_get(document, "settings")),
         .edits = edits ? json_incref(edits) : json_array(),
         .priority = (int)json_integer_value(json_object_get(document, "priority")),

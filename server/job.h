@@ -43,35 +43,35 @@ typedef struct {
     status failure; /* STATUS_OK unless it failed */
     error cause;
     timestamp created_at, started_at, finished_at;
-} job;
+} job_record;
 
-typedef ARRAY(job) job_list;
+typedef ARRAY(job_record) job_list;
 
 typedef struct {
     char text[64 + JOB_FILE_NAME_MAX];
 } job_url;
 
 status job_id_create(job_id *out, error *err);
-status job_create(const job_request *request, job *out, error *err);
-job job_share(const job *j); /* A second handle on the same JSON. Free both. */
-void job_free(job *j);
+status job_create(const job_request *request, job_record *out, error *err);
+job_record job_share(const job_record *j); /* A second handle on the same JSON. Free both. */
+void job_free(job_record *j);
 void job_list_free(job_list *jobs);
 
 /* A hash of all that decides the result's bytes: this build, and what the job asks for. */
-status job_name_bake(const job *j, bake_id *out, error *err);
+status job_name_bake(const job_record *j, bake_id *out, error *err);
 
-digest job_sky(const job *j); /* the upload that is its sky image; empty for none */
-bool job_is_preview(const job *j);
-int64_t job_bytes(const job *j); /* of its files */
+digest job_sky(const job_record *j); /* the upload that is its sky image; empty for none */
+bool job_is_preview(const job_record *j);
+int64_t job_bytes(const job_record *j); /* of its files */
 
-json_t *job_to_json(const job *j); /* NULL if memory runs out */
-status job_from_json(json_t *document, const char *bake, job *out, error *err);
+json_t *job_to_json(const job_record *j); /* NULL if memory runs out */
+status job_from_json(json_t *document, const char *bake, job_record *out, error *err);
 
 /* Lists a result file. Its name must be plain: safe in a path, a URL and an archive as it is. */
-status job_add_file(job *j, const char *name, size_t size, error *err);
-bool job_has_file(const job *j, const char *name);
-const char *job_file_name(const job *j, size_t index); /* NULL past the last */
-size_t job_file_size(const job *j, size_t index);
+status job_add_file(job_record *j, const char *name, size_t size, error *err);
+bool job_has_file(const job_record *j, const char *name);
+const char *job_file_name(const job_record *j, size_t index); /* NULL past the last */
+size_t job_file_size(const job_record *j, size_t index);
 
 job_url job_url_of(const job_id *id);
 job_url job_file_url(const job_id *id, const char *name);

@@ -14,10 +14,10 @@ enum { VALUE_MAX = 512 };
 typedef struct {
     char text[PIPE_BUF];
     size_t size;
-} line;
+} log_line;
 
 /* A field that does not fit is left out whole, so that no quote stays open. */
-static void add_field(line *l, const char *key, const char *text)
+static void add_field(log_line *l, const char *key, const char *text)
 {
     char value[VALUE_MAX], escaped[2 * VALUE_MAX];
     snprintf(value, sizeof value, "%s", text);
@@ -37,7 +37,7 @@ static void add_field(line *l, const char *key, const char *text)
 
 void log_write(const char *level, const char *message, const log_field fields[])
 {
-    line l = {.size = 0};
+    log_line l = {.size = 0};
     add_field(&l, "time", timestamp_now().text);
     add_field(&l, "level", level);
     add_field(&l, "msg", message);

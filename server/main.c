@@ -57,7 +57,7 @@ static status read_pem(const char *file, bytes *out, error *err)
     return array_push(out, '\0') ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-static status read_secrets(server *s, const options *o, error *err)
+static status read_secrets(server *s, const server_options *o, error *err)
 {
     if (o->token_file) TRY(keyring_read(o->token_file, &s->service.keys, err));
     if (!o->tls_cert && !o->tls_key) return STATUS_OK;
@@ -78,7 +78,7 @@ static status open_store(service *parts, error *err)
 
 static status start_serving(server *s, listener *socket, error *err)
 {
-    const options *o = s->service.options;
+    const server_options *o = s->service.options;
     http_config config = {o->max_connections, (int)o->idle_seconds, (char *)s->tls_cert.items,
                           (char *)s->tls_key.items};
     TRY(http_start(&s->loop, socket, config, routes_handler(&s->service), &s->http, err));
@@ -91,7 +91,7 @@ static status start_serving(server *s, listener *socket, error *err)
     return STATUS_OK;
 }
 
-static status serve(const options *o, error *err)
+static status serve(const server_options *o, error *err)
 {
     server s = {.service.options = o};
     service *parts = &s.service;
@@ -127,7 +127,7 @@ static status serve(const options *o, error *err)
     return st;
 }
 
-static status work(const options *o, error *err)
+static status work(const server_options *o, error *err)
 {
     worker_setup setup = {&o->nats, o->server,        o->token_file, o->ca_file,
                           o->data,  o->queue.threads, o->queue.bake, o->queue.max_cache_mb};
@@ -145,7 +145,7 @@ int main(int argc, const char **argv)
     /* Large blocks go back to the system. Left to itself, glibc would keep the largest for each thread. */
     mallopt(M_MMAP_THRESHOLD, 128 << 10);
 
-    options o;
+    server_options o;
     error err;
     status st = options_parse(argc, argv, &o, &err);
     if (st == STATUS_OK && o.show_version)

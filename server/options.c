@@ -106,7 +106,7 @@ static status set_switch(bool *field, flag which, const char *value, error *err)
     return FAIL(err, STATUS_USAGE, "--%s must be true, false, 1 or 0, not \"%s\"", flags[which].name, value);
 }
 
-static status set(options *o, flag which, const char *value, error *err)
+static status set(server_options *o, flag which, const char *value, error *err)
 {
     int64_t count;
     switch (which) {
@@ -148,7 +148,7 @@ static status set(options *o, flag which, const char *value, error *err)
 }
 
 /* The page is beside the program where that was built, and under share once it is installed in a bin. */
-static status set_default_web(options *o, error *err)
+static status set_default_web(server_options *o, error *err)
 {
     char program[PATH_MAX], folder[PATH_MAX + 32];
     size_t size = sizeof program;
@@ -159,7 +159,7 @@ static status set_default_web(options *o, error *err)
     return set(o, WEB, folder, err);
 }
 
-static status read_variables(options *o, error *err)
+static status read_variables(server_options *o, error *err)
 {
     for (flag which = 0; which < FLAG_COUNT; which++) {
         const char *value = flags[which].variable ? getenv(flags[which].variable) : NULL;
@@ -169,7 +169,7 @@ static status read_variables(options *o, error *err)
     return rules_read_variables(&o->queue, err);
 }
 
-static status read_flags(poptContext parser, options *o, error *err)
+static status read_flags(poptContext parser, server_options *o, error *err)
 {
     int code;
     while ((code = poptGetNextOpt(parser)) > 0) {
@@ -188,10 +188,10 @@ static status read_flags(poptContext parser, options *o, error *err)
     return o->nats.url ? broker_check_access(&o->nats, err) : STATUS_OK;
 }
 
-status options_parse(int argc, const char **argv, options *out, error *err)
+status options_parse(int argc, const char **argv, server_options *out, error *err)
 {
-    *out =
-        (options){.queue = queue_rules_default(), .max_upload_bytes = 4096LL << 20, .max_queued_jobs = 10000};
+    *out = (server_options){
+        .queue = queue_rules_default(), .max_upload_bytes = 4096LL << 20, .max_queued_jobs = 10000};
     TRY(set(out, LISTEN, "127.0.0.1:8470", err));
     TRY(set(out, MAX_CONNECTIONS, "4096", err));
     TRY(set(out, IDLE_SECONDS, "60", err));
@@ -222,7 +222,7 @@ status options_parse(int argc, const char **argv, options *out, error *err)
     return st;
 }
 
-void options_free(options *o)
+void options_free(server_options *o)
 {
     free(o->listen);
     free(o->data);

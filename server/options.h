@@ -24,8 +24,8 @@ typedef struct {
     int64_t lease_ms;
     bool is_worker;
     char *server, *ca_file; /* a worker's, or NULL */
-} options;
+} server_options;
 
 /* Prints the help and exits if asked to. Call options_free afterwards, even on failure. */
-status options_parse(int argc, const char **argv, options *out, error *err);
-void options_free(options *o);
+status options_parse(int argc, const char **argv, server_options *out, error *err);
+void options_free(server_options *o);

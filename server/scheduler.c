@@ -65,19 +65,19 @@ static void on_run_ended(void *context)
 
 /* What users ask for. */
 
-static status admit(scheduler *s, job *j, error *err)
+static status admit(scheduler *s, job_record *j, error *err)
 {
     job_writer *w = &s->env.writer;
     run *r = run_list_find(&s->runs, &j->bake);
     if (r && run_is_open(r)) return run_attach(r, j, err);
-    job duplicate;
+    job_record duplicate;
     TRY(job_writer_find_result(w, &j->bake, &duplicate, err));
     status st = job_writer_admit(w, j, duplicate.state == JOB_DONE ? &duplicate : NULL, err);
     job_free(&duplicate);
     return st;
 }
 
-status scheduler_submit(scheduler *s, const job_request *request, job *out, error *err)
+status scheduler_submit(scheduler *s, const job_request *request, job_record *out, error *err)
 {
     TRY(job_create(request, out, err));
     status st = admit(s, out, err);
@@ -89,7 +89,7 @@ status scheduler_submit(scheduler *s, const job_request *request, job *out, erro
     return STATUS_OK;
 }
 
-static void detach_from_run(scheduler *s, const job *j)
+static void detach_from_run(scheduler *s, const job_record *j)
 {
     run *r = run_list_find(&s->runs, &j->bake);
     if (r) run_detach(r, &j->id);
@@ -97,7 +97,7 @@ static void detach_from_run(scheduler *s, const job *j)
 
 status scheduler_cancel(scheduler *s, const job_id *id, error *err)
 {
-    job j;
+    job_record j;
     status st = store_load(s->env.writer.store, id, &j, err);
     if (st == STATUS_OK && job_is_pending(j.state)) {
         st = job_writer_set_state(&s->env.writer, job_alone(&j), JOB_CANCELLED, err);
@@ -109,7 +109,7 @@ status scheduler_cancel(scheduler *s, const job_id *id, error *err)
 
 status scheduler_delete(scheduler *s, const job_id *id, error *err)
 {
-    job j;
+    job_record j;
     TRY(store_load(s->env.writer.store, id, &j, err));
     status st = job_writer_delete(&s->env.writer, &j, err);
     if (st == STATUS_OK) {

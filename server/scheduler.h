@@ -21,7 +21,7 @@ void scheduler_free(scheduler *s); /* Accepts NULL. */
 
 /* The job is in the store when this returns: queued, or as far along as a duplicate that runs or is done. It
  * survives a power cut only after store_sync. The caller frees *out. */
-status scheduler_submit(scheduler *s, const job_request *request, job *out, error *err);
+status scheduler_submit(scheduler *s, const job_request *request, job_record *out, error *err);
 
 /* Cancels a pending job, and leaves any other as it is. Its bake goes on if a duplicate wants it. */
 status scheduler_cancel(scheduler *s, const job_id *id, error *err);

@@ -26,17 +26,17 @@ typedef struct {
     ARRAY(chart_ref) charts;
     ARRAY(pack_item) items; /* instance after instance */
     page_list pages;
-} builder;
+} atlas_builder;
 
 static status unfold_task(void *context, size_t index, int worker, error *err)
 {
-    builder *b = context;
+    atlas_builder *b = context;
     return draft_unfold(&b->drafts[index], b->scene, &b->options, worker) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 static status trace_task(void *context, size_t index, int worker, error *err)
 {
-    builder *b = context;
+    atlas_builder *b = context;
     chart_ref ref = b->charts.items[index];
     progress_advance(b->options.progress, 1, worker);
     return draft_trace(&b->drafts[ref.draft], ref.chart) ? STATUS_OK : FAIL_MEMORY(err);
@@ -44,13 +44,13 @@ static status trace_task(void *context, size_t index, int worker, error *err)
 
 static status block_task(void *context, size_t index, int worker, error *err)
 {
-    builder *b = context;
+    atlas_builder *b = context;
     return draft_has_blocks(&b->drafts[index])
                ? draft_pack_blocks(&b->drafts[index], &b->options, worker, err)
                : STATUS_OK;
 }
 
-static bool cut_and_list_charts(builder *b)
+static bool cut_and_list_charts(atlas_builder *b)
 {
     for (uint32_t d = 0; d < b->sharing->plans.count; d++) {
         if (!draft_cut(&b->drafts[d], b->options.page_size)) return false;
@@ -60,7 +60,7 @@ static bool cut_and_list_charts(builder *b)
     return true;
 }
 
-static bool list_items(builder *b)
+static bool list_items(atlas_builder *b)
 {
     for (size_t i = 0; i < b->scene->instances.count; i++) {
         if (b->sharing->plan_of[i] == NO_PLAN) continue;
@@ -76,7 +76,8 @@ static bool list_items(builder *b)
 
 /* Gives a lone instance a block for each page that its charts reach. `block_of` is scratch, one for each
  * page: all 0 before and after, and in between 1 + the page's block. */
-static bool adopt_pages(const builder *b, draft *d, const pack_item *items, uint32_t *block_of, atlas *out)
+static bool adopt_pages(const atlas_builder *b, draft *d, const pack_item *items, uint32_t *block_of,
+                        atlas *out)
 {
     size_t first_place = out->places.count;
     for (size_t c = 0; c < d->set.charts.count; c++) {
@@ -94,7 +95,7 @@ static bool adopt_pages(const builder *b, draft *d, const pack_item *items, uint
     return true;
 }
 
-static bool write_instances(const builder *b, atlas *out)
+static bool write_instances(const atlas_builder *b, atlas *out)
 {
     out->instances = allocate(atlas_instance, b->scene->instances.count);
     uint32_t *block_of = allocate(uint32_t, b->pages.count);
@@ -137,7 +138,7 @@ static bool add_empty_layouts(const scene *s, atlas *out)
     return ok;
 }
 
-static bool write_atlas(const builder *b, atlas *out)
+static bool write_atlas(const atlas_builder *b, atlas *out)
 {
     out->texel_size = b->options.texel_size;
     for (size_t i = 0; i < b->pages.count; i++)
@@ -154,7 +155,7 @@ static bool write_atlas(const builder *b, atlas *out)
     return add_empty_layouts(b->scene, out);
 }
 
-static status unfold_all(builder *b, pool *threads, error *err)
+static status unfold_all(atlas_builder *b, pool *threads, error *err)
 {
     size_t count = b->sharing->plans.count, triangles = 0;
     for (size_t i = 0; i < count; i++) {
@@ -165,13 +166,13 @@ static status unfold_all(builder *b, pool *threads, error *err)
     return pool_for(threads, count, unfold_task, b, err);
 }
 
-static int margin_for(const builder *b, int side)
+static int margin_for(const atlas_builder *b, int side)
 {
     return b->options.padding > 0 && side + 2 <= b->options.page_size;
 }
 
 /* A texel of padding round each page that has room for it, without which a seam there cannot be matched. */
-static void add_margins(builder *b)
+static void add_margins(atlas_builder *b)
 {
     for (size_t i = 0; i < b->items.count; i++) {
         atlas_place *place = &b->items.items[i].place;
@@ -185,7 +186,7 @@ static void add_margins(builder *b)
     }
 }
 
-static status pack_all(builder *b, pool *threads, error *err)
+static status pack_all(atlas_builder *b, pool *threads, error *err)
 {
     size_t count = b->sharing->plans.count, steps = 0;
     for (const draft *d = b->drafts; d < b->drafts + count; d++)
@@ -201,7 +202,7 @@ static status pack_all(builder *b, pool *threads, error *err)
 }
 
 /* Each stage's progress is a share of what is left, so that a later attempt still has some to report. */
-static status run_stages(builder *b, pool *threads, atlas *out, double *texels, error *err)
+static status run_stages(atlas_builder *b, pool *threads, atlas *out, double *texels, error *err)
 {
     size_t count = b->sharing->plans.count;
     TRY(unfold_all(b, threads, err));
@@ -234,7 +235,7 @@ static status attempt(const request *r, double texel_size, atlas *out, double *t
     if (!(*texels <= r->options.max_texels)) return STATUS_LIMIT;
 
     size_t count = r->sharing.plans.count;
-    builder b = {
+    atlas_builder b = {
         .scene = r->scene, .sharing = &r->sharing, .options = r->options, .drafts = allocate(draft, count)};
     if (!b.drafts) return FAIL_MEMORY(err);
     b.options.texel_size = texel_size;

@@ -10,11 +10,11 @@
 typedef struct {
     dvec2 uv;
     dvec2 within; /* the triangle, as in atlas_cut */
-} corner;
+} clip_vertex;
 
 typedef struct {
     int count;
-    corner corners[MAX_CORNERS];
+    clip_vertex corners[MAX_CORNERS];
 } outline;
 
 typedef struct {
@@ -38,16 +38,17 @@ static outline clip(const outline *p, bool vertical, double line, double sign)
 {
     outline kept = {0};
     for (int i = 0; i < p->count; i++) {
-        const corner *a = &p->corners[i], *b = &p->corners[(i + 1) % p->count];
+        const clip_vertex *a = &p->corners[i], *b = &p->corners[(i + 1) % p->count];
         if (sign * (along(a->uv, vertical) - line) >= 0) kept.corners[kept.count++] = *a;
 
-        const corner *low = along(a->uv, vertical) < along(b->uv, vertical) ? a : b, *high = low == a ? b : a;
+        const clip_vertex *low = along(a->uv, vertical) < along(b->uv, vertical) ? a : b,
+                          *high = low == a ? b : a;
         double from = along(low->uv, vertical), to = along(high->uv, vertical);
         if (from >= line || to <= line) continue;
         double t = (line - from) / (to - from);
         dvec2 uv = mix(low->uv, high->uv, t);
-        kept.corners[kept.count++] =
-            (corner){vertical ? (dvec2){uv.x, line} : (dvec2){line, uv.y}, mix(low->within, high->within, t)};
+        kept.corners[kept.count++] = (clip_vertex){vertical ? (dvec2){uv.x, line} : (dvec2){line, uv.y},
+                                                   mix(low->within, high->within, t)};
     }
     return kept;
 }
@@ -77,7 +78,7 @@ static bool add_to_tile(cutter *c, dvec2 tile, uv_triangle t)
 static bool add_fan(cutter *c, dvec2 tile, uint32_t triangle, const outline *p)
 {
     for (int i = 2; i < p->count; i++) {
-        const corner *a = &p->corners[0], *b = &p->corners[i - 1], *d = &p->corners[i];
+        const clip_vertex *a = &p->corners[0], *b = &p->corners[i - 1], *d = &p->corners[i];
         if (cross2(sub2(b->within, a->within), sub2(d->within, a->within)) <= 0) continue;
         if (!add_to_tile(c, tile, (uv_triangle){triangle, c->set->cuts.count, {a->uv, b->uv, d->uv}}) ||
             !array_push(&c->set->cuts, (atlas_cut){{a->within, b->within, d->within}}))

@@ -12,14 +12,14 @@ typedef struct {
 
 typedef struct {
     dvec3 origin, u, v, normal;
-} plane;
+} facet_plane;
 
 typedef struct {
     const welded_mesh *mesh;
     facet_set *set;
     net net;
     uint32_t *point_seen, *face_seen; /* 1 + the last facet that looked at it */
-} finder;
+} facet_finder;
 
 static int seeds_by_area(const void *left, const void *right)
 {
@@ -41,14 +41,14 @@ static bool is_hairline(const weld_face *f)
     return weld_thickness(f) < HAIRLINE * mind(1, f->longest_edge);
 }
 
-static plane plane_of(const welded_mesh *mesh, const weld_face *f)
+static facet_plane plane_of(const welded_mesh *mesh, const weld_face *f)
 {
     dvec3 origin = mesh->points[f->point[0]];
     dvec3 u = unit(sub(mesh->points[f->point[1]], origin));
-    return (plane){origin, u, cross(f->normal, u), f->normal};
+    return (facet_plane){origin, u, cross(f->normal, u), f->normal};
 }
 
-static bool lies_in(const plane *p, const welded_mesh *mesh, const weld_face *f)
+static bool lies_in(const facet_plane *p, const welded_mesh *mesh, const weld_face *f)
 {
     bool sliver = weld_thickness(f) < 0.01 * f->longest_edge; /* rounding tilts its normal more */
     if (dot(f->normal, p->normal) < (sliver ? 0.995 : 0.99999) || is_hairline(f)) return false;
@@ -57,7 +57,7 @@ static bool lies_in(const plane *p, const welded_mesh *mesh, const weld_face *f)
     return true;
 }
 
-static flat_face project(const plane *p, const welded_mesh *mesh, uint32_t face)
+static flat_face project(const facet_plane *p, const welded_mesh *mesh, uint32_t face)
 {
     flat_face flat = {.face = face};
     for (int k = 0; k < 3; k++) {
@@ -68,7 +68,7 @@ static flat_face project(const plane *p, const welded_mesh *mesh, uint32_t face)
 }
 
 /* Adds the face to the facet in the net, if it belongs there. */
-static bool offer_face(finder *f, const plane *p, uint32_t face)
+static bool offer_face(facet_finder *f, const facet_plane *p, uint32_t face)
 {
     uint32_t number = f->set->facets.count;
     if (f->set->facet_of[face] != WELD_NONE || f->face_seen[face] == number + 1) return true;
@@ -81,7 +81,7 @@ static bool offer_face(finder *f, const plane *p, uint32_t face)
     return net_add(&f->net, &flat);
 }
 
-static bool offer_point(finder *f, const plane *p, uint32_t point)
+static bool offer_point(facet_finder *f, const facet_plane *p, uint32_t point)
 {
     const welded_mesh *mesh = f->mesh;
     uint32_t stamp = f->set->facets.count + 1;
@@ -93,7 +93,7 @@ static bool offer_point(finder *f, const plane *p, uint32_t point)
 }
 
 /* Edges go first, so that a decal which shares a corner with a floor cannot take part of the floor's room. */
-static bool spread(finder *f, const plane *p)
+static bool spread(facet_finder *f, const facet_plane *p)
 {
     const face_tree *laid = &f->net.all;
     for (size_t by_edge = 0, by_point = 0; by_point < laid->faces.count;) {
@@ -107,13 +107,13 @@ static bool spread(finder *f, const plane *p)
     return true;
 }
 
-static bool grow_facet(finder *f, uint32_t seed_face)
+static bool grow_facet(facet_finder *f, uint32_t seed_face)
 {
     facet_set *set = f->set;
     const facet *last = set->facets.count ? &set->facets.items[set->facets.count - 1] : NULL;
     facet grown = {.first = last ? last->first + last->count : 0,
                    .hairline = is_hairline(&f->mesh->faces[seed_face])};
-    plane p = plane_of(f->mesh, &f->mesh->faces[seed_face]);
+    facet_plane p = plane_of(f->mesh, &f->mesh->faces[seed_face]);
     flat_face flat = project(&p, f->mesh, seed_face);
 
     set->facet_of[seed_face] = set->facets.count;
@@ -146,7 +146,8 @@ bool facets_find(const welded_mesh *mesh, facet_set *out)
     *out = (facet_set){.faces = allocate(flat_face, count),
                        .slot_of = allocate(uint32_t, count),
                        .facet_of = allocate(uint32_t, count)};
-    finder f = {mesh, out, {.mesh = mesh}, allocate(uint32_t, mesh->point_count), allocate(uint32_t, count)};
+    facet_finder f = {
+        mesh, out, {.mesh = mesh}, allocate(uint32_t, mesh->point_count), allocate(uint32_t, count)};
     seed *seeds = allocate(seed, count);
     bool ok = out->faces && out->slot_of && out->facet_of && f.point_seen && f.face_seen && seeds;
     if (!ok) goto done;

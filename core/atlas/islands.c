@@ -8,11 +8,11 @@
 typedef struct {
     float place[5]; /* position and coordinates */
     uint32_t vertex;
-} corner;
+} vertex_key;
 
 static int by_place(const void *left, const void *right)
 {
-    const corner *a = left, *b = right;
+    const vertex_key *a = left, *b = right;
     for (size_t i = 0; i < COUNT_OF(a->place); i++)
         if (a->place[i] != b->place[i]) return a->place[i] < b->place[i] ? -1 : 1;
     return 0;
@@ -20,15 +20,15 @@ static int by_place(const void *left, const void *right)
 
 static bool join_vertices(const scene_mesh *mesh, const chart_set *set, uint32_t *parent)
 {
-    corner *corners = allocate(corner, mesh->vertex_count);
+    vertex_key *corners = allocate(vertex_key, mesh->vertex_count);
     if (!corners) return false;
     for (uint32_t v = 0; v < mesh->vertex_count; v++) {
         vec3 p = mesh->positions[v];
-        corners[v] = (corner){{p.x, p.y, p.z, mesh->given_uv[v].x, mesh->given_uv[v].y}, v};
+        corners[v] = (vertex_key){{p.x, p.y, p.z, mesh->given_uv[v].x, mesh->given_uv[v].y}, v};
         parent[v] = v;
     }
     qsort(corners, mesh->vertex_count, sizeof *corners, by_place);
-    for (const corner *c = corners + 1; c < corners + mesh->vertex_count; c++)
+    for (const vertex_key *c = corners + 1; c < corners + mesh->vertex_count; c++)
         if (by_place(c - 1, c) == 0) forest_join(parent, c[-1].vertex, c->vertex);
     free(corners);
 

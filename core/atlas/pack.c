@@ -22,11 +22,11 @@ typedef struct {
 typedef struct {
     uint64_t *taken;
     atlas_size used;
-} page;
+} packed_page;
 
 typedef struct {
     int width, height, stride, padding; /* of every page */
-    ARRAY(page) pages;
+    ARRAY(packed_page) pages;
     double used_texels;
     int side_classes;
     cursor *cursors; /* one for each class */
@@ -50,7 +50,7 @@ static texel_run run_of(const orientation *p, size_t index)
     return p->half_turned ? (texel_run){f->height - 1 - r.y, f->width - r.end, f->width - r.start} : r;
 }
 
-static uint64_t *row_of(const packer *pk, const page *pg, int y)
+static uint64_t *row_of(const packer *pk, const packed_page *pg, int y)
 {
     return pg->taken + (size_t)y * pk->stride;
 }
@@ -67,7 +67,7 @@ static int slide(const packer *pk, const uint64_t *row, texel_run r, int x, int 
 }
 
 /* The leftmost x at which the orientation fits with its first row at y, or -1. */
-static int fit_in_row(const packer *pk, const page *pg, orientation *p, int y)
+static int fit_in_row(const packer *pk, const packed_page *pg, orientation *p, int y)
 {
     size_t count = p->shape->runs.count;
     size_t step = count > 16 && count % 13 != 0 ? 13 : 1; /* visits them all, and meets obstacles sooner */
@@ -88,7 +88,7 @@ static int fit_in_row(const packer *pk, const page *pg, orientation *p, int y)
 }
 
 /* Looks from row `first` to row `last`. A tall item skips rows, and then backs up from where it fits. */
-static bool fit_in_page(const packer *pk, const page *pg, orientation *p, int first, int last,
+static bool fit_in_page(const packer *pk, const packed_page *pg, orientation *p, int first, int last,
                         atlas_place *out)
 {
     int stride = 1 + p->shape->height / 4;
@@ -180,7 +180,7 @@ static void stamp(packer *pk, const pack_item *item)
 {
     orientation p = {chosen_shape(item), item->is_half_turned, 0};
     atlas_place at = item->place;
-    page *pg = &pk->pages.items[at.page];
+    packed_page *pg = &pk->pages.items[at.page];
     for (size_t i = 0; i < p.shape->runs.count; i++) {
         texel_run r = run_of(&p, i);
         int start = maxi(at.x + r.start - pk->padding, 0), end = mini(at.x + r.end + pk->padding, pk->width);
@@ -196,7 +196,7 @@ static void stamp(packer *pk, const pack_item *item)
 
 static bool add_page(packer *pk)
 {
-    page pg = {.taken = allocate(uint64_t, (size_t)pk->stride * pk->height)};
+    packed_page pg = {.taken = allocate(uint64_t, (size_t)pk->stride * pk->height)};
     if (pg.taken && array_push(&pk->pages, pg)) return true;
     free(pg.taken);
     return false;

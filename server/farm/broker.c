@@ -12,7 +12,7 @@ enum { TIMEOUT_MS = 2000, RECONNECT_MS = 100, PING_MS = 5000, SIGNING_TRIES = 4 
 
 typedef struct {
     char text[192];
-} subject;
+} nats_subject;
 
 struct broker {
     natsConnection *connection;
@@ -146,9 +146,9 @@ static void name_queue(broker *b, const job_id *farm)
     snprintf(b->prefix, sizeof b->prefix, "beambake.%s.%s", farm->hex, bake_build_id());
 }
 
-static subject subject_of_run(const broker *b, const job_id *run) /* NULL for any */
+static nats_subject subject_of_run(const broker *b, const job_id *run) /* NULL for any */
 {
-    subject s;
+    nats_subject s;
     snprintf(s.text, sizeof s.text, "%s.%s.>", b->prefix, run ? run->hex : "*");
     return s;
 }
@@ -167,7 +167,7 @@ static bool parse_task_id(const broker *b, natsMsg *message, task_id *out)
 
 static status make_stream(const broker *b, const job_id *farm, error *err)
 {
-    subject all;
+    nats_subject all;
     snprintf(all.text, sizeof all.text, "beambake.%s.>", farm->hex);
     jsStreamConfig stream;
     jsStreamConfig_Init(&stream);
@@ -182,7 +182,7 @@ static status make_stream(const broker *b, const job_id *farm, error *err)
 
 static status make_consumer(const broker *b, int64_t lease_ms, error *err)
 {
-    subject tasks = subject_of_run(b, NULL);
+    nats_subject tasks = subject_of_run(b, NULL);
     jsConsumerConfig consumer;
     jsConsumerConfig_Init(&consumer);
     consumer.Durable = bake_build_id();
@@ -202,7 +202,7 @@ status broker_prepare(broker *b, const job_id *farm, int64_t lease_ms, error *er
     TRY(make_stream(b, farm, err));
     TRY(make_consumer(b, lease_ms, err));
     if (b->incoming) return STATUS_OK;
-    subject exhausted;
+    nats_subject exhausted;
     snprintf(exhausted.text, sizeof exhausted.text, "$JS.EVENT.ADVISORY.CONSUMER.MAX_DELIVERIES.%s.*",
              b->stream);
     return check(natsConnection_SubscribeSync(&b->incoming, b->connection, exhausted.text), "listen to NATS",
@@ -212,7 +212,7 @@ status broker_prepare(broker *b, const job_id *farm, int64_t lease_ms, error *er
 status broker_offer(broker *b, const task_id *t, bool *was_there, error *err)
 {
     TRY(check_connection(b, err));
-    subject s;
+    nats_subject s;
     snprintf(s.text, sizeof s.text, "%s.%s.%s", b->prefix, t->run.hex, task_name_of(t->task).text);
     jsErrCode cause = 0;
     natsStatus code =
@@ -224,7 +224,7 @@ status broker_offer(broker *b, const task_id *t, bool *was_there, error *err)
 status broker_withdraw(broker *b, const job_id *run, error *err)
 {
     TRY(check_connection(b, err));
-    subject tasks = subject_of_run(b, run);
+    nats_subject tasks = subject_of_run(b, run);
     jsOptions which = {.Stream.Purge.Subject = run ? tasks.text : NULL};
     return check(js_PurgeStream(b->js, b->stream, &which, NULL), "withdraw tasks from NATS", err);
 }

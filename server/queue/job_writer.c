@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* One job's part of a transaction. */
-typedef status write_fn(store *s, job *j, const void *detail, error *err);
+typedef status write_fn(store *s, job_record *j, const void *detail, error *err);
 
 static status transact(job_writer *w, job_list jobs, bool durable, write_fn *write, const void *detail,
                        error *err)
@@ -34,7 +34,7 @@ static status transact_on_any_disk(job_writer *w, job_list jobs, bool durable, w
 /* States */
 
 /* Progress outlasts a requeue, so that it never falls. */
-static void set_state(job *j, job_state state)
+static void set_state(job_record *j, job_state state)
 {
     j->state = state;
     j->stage[0] = '\0';
@@ -53,13 +53,13 @@ static void set_state(job *j, job_state state)
     }
 }
 
-static status write_state(store *s, job *j, const void *unused, error *err)
+static status write_state(store *s, job_record *j, const void *unused, error *err)
 {
     (void)unused;
     return store_record(s, j, EVENT_STATE, job_to_json(j), err);
 }
 
-static void note_state(job_writer *w, const job *j)
+static void note_state(job_writer *w, const job_record *j)
 {
     w->cache_hits += j->cached;
     w->ended[j->state] += !job_is_pending(j->state);
@@ -86,7 +86,7 @@ static double round_to(double value, double steps_per_unit)
     return floor(value * steps_per_unit) / steps_per_unit;
 }
 
-static status write_progress(store *s, job *j, const void *unused, error *err)
+static status write_progress(store *s, job_record *j, const void *unused, error *err)
 {
     (void)unused;
     json_t *eta = j->eta_seconds < 0 ? json_null() : json_real(j->eta_seconds);
@@ -97,7 +97,7 @@ static status write_progress(store *s, job *j, const void *unused, error *err)
 status job_writer_progress(job_writer *w, job_list jobs, const char *stage, double fraction,
                            double eta_seconds, error *err)
 {
-    for (job *j = jobs.items; j < jobs.items + jobs.count; j++) {
+    for (job_record *j = jobs.items; j < jobs.items + jobs.count; j++) {
         snprintf(j->stage, sizeof j->stage, "%s", stage);
         text_make_printable(j->stage);
         j->progress = fmax(j->progress, round_to(fraction, 1e6));
@@ -106,7 +106,7 @@ status job_writer_progress(job_writer *w, job_list jobs, const char *stage, doub
     return transact(w, jobs, false, write_progress, NULL, err);
 }
 
-static status write_warning(store *s, job *j, const void *warning, error *err)
+static status write_warning(store *s, job_record *j, const void *warning, error *err)
 {
     if (json_array_append(j->warnings, (json_t *)warning) != 0) return FAIL_MEMORY(err);
     return store_record(s, j, EVENT_WARNING, json_incref((json_t *)warning), err);
@@ -122,7 +122,7 @@ typedef struct {
     size_t size;
 } result_file;
 
-static status write_file(store *s, job *j, const void *detail, error *err)
+static status write_file(store *s, job_record *j, const void *detail, error *err)
 {
     static const char page_prefix[] = "lightmap-";
     const result_file *file = detail;
@@ -140,9 +140,9 @@ status job_writer_file(job_writer *w, job_list jobs, const char *name, size_t si
 /* Adding and removing */
 
 /* A job that joins late gets the events that its duplicate has already had. */
-static status write_admission(store *s, job *j, const void *detail, error *err)
+static status write_admission(store *s, job_record *j, const void *detail, error *err)
 {
-    const job *duplicate = detail;
+    const job_record *duplicate = detail;
     TRY(write_state(s, j, NULL, err));
     if (!duplicate) return STATUS_OK;
 
@@ -162,20 +162,20 @@ static status write_admission(store *s, job *j, const void *detail, error *err)
     return write_state(s, j, NULL, err);
 }
 
-status job_writer_admit(job_writer *w, job *j, const job *duplicate, error *err)
+status job_writer_admit(job_writer *w, job_record *j, const job_record *duplicate, error *err)
 {
     TRY(transact(w, job_alone(j), false, write_admission, duplicate, err));
     note_state(w, j);
     return STATUS_OK;
 }
 
-static status write_removal(store *s, job *j, const void *unused, error *err)
+static status write_removal(store *s, job_record *j, const void *unused, error *err)
 {
     (void)unused;
     return store_remove(s, &j->id, err);
 }
 
-status job_writer_delete(job_writer *w, job *j, error *err)
+status job_writer_delete(job_writer *w, job_record *j, error *err)
 {
     TRY(transact_on_any_disk(w, job_alone(j), true, write_removal, err));
     if (j->state == JOB_DONE && !store_needs_result(w->store, &j->bake))
@@ -183,7 +183,7 @@ status job_writer_delete(job_writer *w, job *j, error *err)
     return STATUS_OK;
 }
 
-status job_writer_find_result(job_writer *w, const bake_id *bake, job *out, error *err)
+status job_writer_find_result(job_writer *w, const bake_id *bake, job_record *out, error *err)
 {
     for (;;) {
         TRY(store_load_done(w->store, bake, out, err));

@@ -23,7 +23,7 @@ typedef struct {
 
 /* Records a queued job. Given a duplicate that runs or is done, it also brings the job to the same state.
  * Jobs come in bursts, so it is for the caller to sync the store, off the loop. */
-status job_writer_admit(job_writer *w, job *j, const job *duplicate, error *err);
+status job_writer_admit(job_writer *w, job_record *j, const job_record *duplicate, error *err);
 
 /* An end survives a power cut. Other states need not, since the job would run again. May be repeated. */
 status job_writer_set_state(job_writer *w, job_list jobs, job_state state, error *err);
@@ -35,10 +35,10 @@ status job_writer_warning(job_writer *w, job_list jobs, json_t *warning, error *
 status job_writer_file(job_writer *w, job_list jobs, const char *name, size_t size, error *err);
 
 /* Removes a job, and its result if it was done and no duplicate has that too. */
-status job_writer_delete(job_writer *w, job *j, error *err);
+status job_writer_delete(job_writer *w, job_record *j, error *err);
 
 /* A job that has this bake's result, or JOB_UNKNOWN. Jobs whose files have been removed by hand, as they are
  * when a disk is full, are deleted here: else each repeat would be done at once, with nothing to serve. */
-status job_writer_find_result(job_writer *w, const bake_id *bake, job *out, error *err);
+status job_writer_find_result(job_writer *w, const bake_id *bake, job_record *out, error *err);
 
-static inline job_list job_alone(job *j) { return (job_list){.items = j, .count = 1}; }
+static inline job_list job_alone(job_record *j) { return (job_list){.items = j, .count = 1}; }

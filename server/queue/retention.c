@@ -55,7 +55,7 @@ static status expire_scene(retention *r, const scene_info *scene, const char *re
     return STATUS_OK;
 }
 
-static status expire_job(retention *r, job *j, const char *reason, error *err)
+static status expire_job(retention *r, job_record *j, const char *reason, error *err)
 {
     TRY(job_writer_delete(r->writer, j, err));
     log_info("job expired", log_text("job", j->id.hex), log_text("reason", reason));
@@ -75,7 +75,7 @@ static void note_stuck(retention *r, const storage *now)
 static status expire_one(retention *r, error *err)
 {
     storage now;
-    job j;
+    job_record j;
     TRY(retention_measure(r, &now, err));
     TRY(store_load_oldest(r->writer->store, &j, err));
     const scene_info *scene =

@@ -99,7 +99,7 @@ static status start_child(run *r, error *err)
 {
     const run_env *env = r->env;
     const data_folder *folder = env->writer.folder;
-    const job *j = &r->jobs.items[0];
+    const job_record *j = &r->jobs.items[0];
     digest sky_id = job_sky(j);
     path scene = folder_scene(folder, &j->scene), result = folder_result(folder, &r->bake);
     path sky = *sky_id.hex ? folder_scene(folder, &sky_id) : (path){""};
@@ -148,7 +148,7 @@ static status bake_or_reuse(run *r, error *err)
     TRY(job_name_bake(&r->jobs.items[0], &name, err));
     if (strcmp(name.hex, r->bake.hex) != 0) return rename_bake(r, &name, err);
 
-    job duplicate;
+    job_record duplicate;
     TRY(job_writer_find_result(w, &r->bake, &duplicate, err));
     if (duplicate.state == JOB_UNKNOWN) return bake(r, err);
     status st = STATUS_OK;
@@ -184,7 +184,7 @@ status run_finish(run *r, error *err)
     /* First, as the store may need the room. */
     if (state != JOB_DONE) folder_remove_result(w->folder, &r->bake);
     for (size_t i = 0; i < r->jobs.count; i++) {
-        job *j = &r->jobs.items[i];
+        job_record *j = &r->jobs.items[i];
         j->cached = state == JOB_DONE && i > 0;
         j->failure = state == JOB_FAILED ? r->ending.outcome : STATUS_OK;
         j->cause = r->ending.cause;
@@ -211,7 +211,7 @@ void run_free(run *r)
 
 bool run_is_open(const run *r) { return r->phase == RUN_BAKING && !r->halted && r->jobs.count > 0; }
 
-status run_attach(run *r, job *j, error *err)
+status run_attach(run *r, job_record *j, error *err)
 {
     if (!array_reserve(&r->jobs, 1)) return FAIL_MEMORY(err);
     TRY(job_writer_admit(&r->env->writer, j, &r->jobs.items[0], err));
@@ -222,7 +222,7 @@ status run_attach(run *r, job *j, error *err)
 void run_detach(run *r, const job_id *id)
 {
     for (size_t i = 0; i < r->jobs.count; i++) {
-        job *j = &r->jobs.items[i];
+        job_record *j = &r->jobs.items[i];
         if (strcmp(j->id.hex, id->hex) != 0) continue;
         job_free(j);
         memmove(j, j + 1, (--r->jobs.count - i) * sizeof *j);

@@ -54,7 +54,7 @@ void run_free(run *r);
 
 /* Whether a duplicate job can still join it. run_attach then records the job, and adds it to `jobs`. */
 bool run_is_open(const run *r);
-status run_attach(run *r, job *j, error *err);
+status run_attach(run *r, job_record *j, error *err);
 
 /* Removes a job, if attached, whose end the store already has. The last to go kills the bake. */
 void run_detach(run *r, const job_id *id);

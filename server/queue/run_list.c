@@ -72,7 +72,7 @@ static slot_kind find_slot(const run_list *runs, const run_env *env)
     return normal > 0 ? SLOT_NORMAL : previews > 0 ? SLOT_PREVIEW : SLOT_NONE;
 }
 
-static status find_next(const run_list *runs, store *jobs, bool preview, job *out, error *err)
+static status find_next(const run_list *runs, store *jobs, bool preview, job_record *out, error *err)
 {
     char *busy = allocate(char, runs->count * sizeof(bake_id) + 1), *end = busy;
     if (!busy) return FAIL_MEMORY(err);
@@ -85,7 +85,7 @@ static status find_next(const run_list *runs, store *jobs, bool preview, job *ou
 static status fill_slots(run_list *runs, run_env *env, error *err)
 {
     for (slot_kind open; (open = find_slot(runs, env)) != SLOT_NONE;) {
-        job next;
+        job_record next;
         TRY(find_next(runs, env->writer.store, open == SLOT_PREVIEW, &next, err));
         if (next.state == JOB_UNKNOWN) break;
         run fresh = {.env = env, .bake = next.bake, .in_preview_slot = open == SLOT_PREVIEW};

@@ -31,7 +31,7 @@ typedef struct {
     } result; /* a task's, whose storing ends as an upload's does */
 
     job_request request;
-    job job;
+    job_record job;
     struct {
         status outcome;
         error cause;

@@ -72,7 +72,7 @@ void results_begin_bake(call *c)
 
 static void reply_with_outcome(call *c)
 {
-    const job *j = &c->job;
+    const job_record *j = &c->job;
     if (j->state == JOB_DONE)
         reply_with_archive(c);
     else if (j->state == JOB_FAILED)

@@ -7,7 +7,7 @@
 
 /* What the routes work with. They read the store, and change jobs only through the scheduler. */
 typedef struct {
-    const options *options;
+    const server_options *options;
     keyring keys;
     data_folder *folder;
     store *store;

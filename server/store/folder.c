@@ -198,7 +198,7 @@ void folder_remove_result(const data_folder *f, const bake_id *id)
     tree_remove(folder_result(f, id).text, &ignored);
 }
 
-bool folder_has_lost_result(const data_folder *f, const job *done)
+bool folder_has_lost_result(const data_folder *f, const job_record *done)
 {
     const char *name;
     for (size_t i = 0; (name = job_file_name(done, i)); i++)

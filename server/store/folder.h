@@ -55,7 +55,7 @@ bool folder_expire_scene(const data_folder *f, const scene_info *listed);
 status folder_create_result(const data_folder *f, const bake_id *id,
                             error *err); /* empty; its child syncs it */
 void folder_remove_result(const data_folder *f, const bake_id *id);
-bool folder_has_lost_result(const data_folder *f, const job *done); /* any file of it */
+bool folder_has_lost_result(const data_folder *f, const job_record *done); /* any file of it */
 
 /* Removes the results that `is_wanted` disowns: what a server that was killed has left behind. */
 void folder_sweep_results(const data_folder *f, bool (*is_wanted)(void *context, const bake_id *id),

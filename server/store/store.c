@@ -13,7 +13,7 @@ static const char *const event_names[] = {[EVENT_STATE] = "state",
 
 /* Writing. */
 
-static status save_job(store *s, const job *j, error *err)
+static status save_job(store *s, const job_record *j, error *err)
 {
     json_t *document = job_to_json(j);
     char *text = encode_json(document);
@@ -34,13 +34,13 @@ static status save_job(store *s, const job *j, error *err)
     return st;
 }
 
-static status drop_events(store *s, const job *j, event_type type, error *err)
+static status drop_events(store *s, const job_record *j, event_type type, error *err)
 {
     return sql_change(s, "DELETE FROM events WHERE job = ? AND type = ?",
                       WITH(TEXT(j->id.hex), TEXT(event_names[type])), err);
 }
 
-static status write_event(store *s, const job *j, event_type type, const char *data, error *err)
+static status write_event(store *s, const job_record *j, event_type type, const char *data, error *err)
 {
     int64_t last;
     TRY(store_last_event(s, &j->id, &last, err));
@@ -53,7 +53,7 @@ static status write_event(store *s, const job *j, event_type type, const char *d
                       WITH(TEXT(j->id.hex), NUMBER(last + 1), TEXT(event_names[type]), TEXT(data)), err);
 }
 
-status store_record(store *s, const job *j, event_type type, json_t *data, error *err)
+status store_record(store *s, const job_record *j, event_type type, json_t *data, error *err)
 {
     char *text = encode_json(data);
     json_decref(data);
@@ -92,18 +92,18 @@ static status read_job(void *out, sqlite3_stmt *row, error *err)
     return st;
 }
 
-static status load_one(store *s, const char *sql, parameters with, job *out, error *err)
+static status load_one(store *s, const char *sql, parameters with, job_record *out, error *err)
 {
-    *out = (job){0};
+    *out = (job_record){0};
     return sql_query(s, sql, with, read_job, out, err);
 }
 
-status store_load(store *s, const job_id *id, job *out, error *err)
+status store_load(store *s, const job_id *id, job_record *out, error *err)
 {
     return load_one(s, SELECT_JOB "WHERE id = ?", WITH(TEXT(id->hex)), out, err);
 }
 
-status store_load_next(store *s, bool preview, const char *busy_bakes, job *out, error *err)
+status store_load_next(store *s, bool preview, const char *busy_bakes, job_record *out, error *err)
 {
 #define NEXT(condition)                                                                                      \
     SELECT_JOB "WHERE state = 'queued' AND " condition " ORDER BY priority DESC, number LIMIT 1"
@@ -112,13 +112,13 @@ status store_load_next(store *s, bool preview, const char *busy_bakes, job *out,
 #undef NEXT
 }
 
-status store_load_done(store *s, const bake_id *bake, job *out, error *err)
+status store_load_done(store *s, const bake_id *bake, job_record *out, error *err)
 {
     return load_one(s, SELECT_JOB "WHERE state = 'done' AND bake = ? LIMIT 1", WITH(TEXT(bake->hex)), out,
                     err);
 }
 
-status store_load_oldest(store *s, job *out, error *err)
+status store_load_oldest(store *s, job_record *out, error *err)
 {
     return load_one(s, SELECT_JOB "WHERE finished_at IS NOT NULL ORDER BY finished_at LIMIT 1", WITH_NOTHING,
                     out, err);
@@ -167,11 +167,11 @@ enum { LIST_BYTES_MAX = 4 << 20 }; /* a job may have a megabyte of edits, or of 
 typedef struct {
     bytes *text;
     int64_t room, last_number, next;
-} listing;
+} job_listing;
 
 static status read_listed_job(void *context, sqlite3_stmt *row, error *err)
 {
-    listing *l = context;
+    job_listing *l = context;
     if (l->room == 0 || l->text->count > LIST_BYTES_MAX) {
         l->next = l->last_number;
         return STATUS_OK;
@@ -189,7 +189,7 @@ status store_list(store *s, job_filter filter, bytes *text, int64_t *next, error
                             ", number FROM jobs WHERE number < ?2 ORDER BY number DESC LIMIT ?3"
                           : "SELECT " DOCUMENT ", number FROM jobs WHERE state = ?1 AND number < ?2"
                             " ORDER BY number DESC LIMIT ?3";
-    listing l = {.text = text, .room = filter.limit};
+    job_listing l = {.text = text, .room = filter.limit};
     /* One row beyond the limit tells whether there are more. */
     parameters with =
         WITH(TEXT(job_state_name(filter.state)), NUMBER(filter.cursor), NUMBER(filter.limit + 1));

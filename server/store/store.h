@@ -21,18 +21,19 @@ status store_sync(const store *s, error *err);
 
 /* Saves a job together with the event that changed it, and drops the events that this one outdates.
  * Takes the reference to `data`. */
-status store_record(store *s, const job *j, event_type type, json_t *data, error *err);
+status store_record(store *s, const job_record *j, event_type type, json_t *data, error *err);
 status store_remove(store *s, const job_id *id, error *err);
 
 /* Where there is no such job, these succeed and give JOB_UNKNOWN. The caller frees a job. */
 status store_state(store *s, const job_id *id, job_state *out, error *err);
-status store_load(store *s, const job_id *id, job *out, error *err);
-status store_load_done(store *s, const bake_id *bake, job *out, error *err);
-status store_load_oldest(store *s, job *out, error *err); /* of those that have ended, by when they did */
+status store_load(store *s, const job_id *id, job_record *out, error *err);
+status store_load_done(store *s, const bake_id *bake, job_record *out, error *err);
+status store_load_oldest(store *s, job_record *out,
+                         error *err); /* of those that have ended, by when they did */
 
 /* The queued job, or preview, whose turn it is: by priority, then by age. `busy_bakes` lists, with spaces
  * between them, the bakes whose jobs are to be passed over. */
-status store_load_next(store *s, bool preview, const char *busy_bakes, job *out, error *err);
+status store_load_next(store *s, bool preview, const char *busy_bakes, job_record *out, error *err);
 
 /* These append to a list, which the caller frees even after a failure. */
 status store_load_queued(store *s, const bake_id *bake, job_list *out, error *err); /* oldest first */

@@ -12,7 +12,7 @@ enum { BLOCK_BYTES = 64 * 1024, PIECE_BYTES = 256 * 1024 };
 
 struct tarball {
     const data_folder *folder;
-    const job *job;
+    const job_record *job;
     struct archive *archive;
     size_t next_file;
     int fd;     /* of the file that is going in, or -1 between files */
@@ -96,7 +96,7 @@ status tarball_read(tarball *t, bytes *out, bool *ended, error *err)
     return st;
 }
 
-status tarball_open(const data_folder *folder, const job *j, tarball **out, error *err)
+status tarball_open(const data_folder *folder, const job_record *j, tarball **out, error *err)
 {
     tarball *t = *out = allocate(tarball, 1);
     if (!t) return FAIL_MEMORY(err);

@@ -5,7 +5,7 @@
 typedef struct tarball tarball;
 
 /* Borrows the folder and the job until tarball_free. */
-status tarball_open(const data_folder *folder, const job *j, tarball **out, error *err);
+status tarball_open(const data_folder *folder, const job_record *j, tarball **out, error *err);
 void tarball_free(tarball *t); /* Accepts NULL. */
 
 /* Appends the next few hundred kilobytes. It blocks, and may run on any thread. */

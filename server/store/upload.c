@@ -15,13 +15,13 @@ typedef struct {
     int fd; /* -1 until the first write */
     int64_t size;
     path name; /* empty unless it is in the uploads folder */
-} draft;
+} temp_file;
 
 struct upload {
     const data_folder *folder;
     upload_limit limit;
     bool gzipped, disk_full;
-    draft sent, unzipped;
+    temp_file sent, unzipped;
     struct sha256_ctx hash;
     z_stream inflater;
     bool at_member_end; /* gzip allows one member after another */
@@ -38,11 +38,11 @@ upload *upload_create(const data_folder *folder, bool gzipped, upload_limit limi
     return NULL;
 }
 
-static void discard(draft *d)
+static void discard(temp_file *f)
 {
-    if (d->fd >= 0) close(d->fd);
-    if (*d->name.text) unlink(d->name.text);
-    *d = (draft){.fd = -1};
+    if (f->fd >= 0) close(f->fd);
+    if (*f->name.text) unlink(f->name.text);
+    *f = (temp_file){.fd = -1};
 }
 
 void upload_free(upload *u)
@@ -69,21 +69,21 @@ status upload_expect(const upload *u, int64_t size, error *err)
                 (long long)(u->limit.bytes >> 20), u->limit.flag);
 }
 
-static status append(upload *u, draft *d, span part, error *err)
+static status append(upload *u, temp_file *f, span part, error *err)
 {
-    TRY(upload_expect(u, d->size + (int64_t)part.size, err));
-    if (d->fd < 0) {
+    TRY(upload_expect(u, f->size + (int64_t)part.size, err));
+    if (f->fd < 0) {
         path name = folder_upload_template(u->folder);
-        d->fd = mkostemp(name.text, O_CLOEXEC);
-        if (d->fd < 0) return fail_on_disk(u, err);
-        d->name = name;
+        f->fd = mkostemp(name.text, O_CLOEXEC);
+        if (f->fd < 0) return fail_on_disk(u, err);
+        f->name = name;
     }
     for (size_t done = 0; done < part.size;) {
-        ssize_t written = write(d->fd, part.data + done, part.size - done);
+        ssize_t written = write(f->fd, part.data + done, part.size - done);
         if (written < 0) return fail_on_disk(u, err);
         done += written;
     }
-    d->size += (int64_t)part.size;
+    f->size += (int64_t)part.size;
     return STATUS_OK;
 }
 
@@ -129,7 +129,7 @@ static status decode_and_hash(upload *u, error *err)
     return STATUS_OK;
 }
 
-static status publish(upload *u, draft *scene, uploaded *out, error *err)
+static status publish(upload *u, temp_file *scene, uploaded *out, error *err)
 {
     if (scene->size == 0) return FAIL(err, STATUS_USAGE, "the body is empty: send a GLB or a glTF");
     out->id = digest_finish(&u->hash);

@@ -12,7 +12,7 @@ typedef struct {
     const gltf_source *source;
     json_t *file_of_path;     /* so that a file is read once, however often it is named */
     ARRAY(gltf_view) buffers; /* each as a view of its file */
-} loader;
+} storage_loader;
 
 /* Takes the content, leaving it empty. */
 static status add_file(gltf *doc, bytes *content, uint32_t *file, error *err)
@@ -24,7 +24,7 @@ static status add_file(gltf *doc, bytes *content, uint32_t *file, error *err)
     return STATUS_OK;
 }
 
-static status load_outside(loader *l, const item *owner, const char *path, uint32_t *file, error *err)
+static status load_outside(storage_loader *l, const item *owner, const char *path, uint32_t *file, error *err)
 {
     const json_t *known = json_object_get(l->file_of_path, path);
     if (known) {
@@ -52,7 +52,7 @@ static status load_outside(loader *l, const item *owner, const char *path, uint3
                                                                                    : STATUS_OK;
 }
 
-static status load_uri(loader *l, const item *owner, const char *uri, uint32_t *file, error *err)
+static status load_uri(storage_loader *l, const item *owner, const char *uri, uint32_t *file, error *err)
 {
     bytes decoded = {0};
     status st;
@@ -67,7 +67,7 @@ static status load_uri(loader *l, const item *owner, const char *uri, uint32_t *
     return st;
 }
 
-static status load_buffer(loader *l, const item *it, span chunk, error *err)
+static status load_buffer(storage_loader *l, const item *it, span chunk, error *err)
 {
     gltf_view buffer = {0};
     const char *uri = NULL;
@@ -97,7 +97,7 @@ static status load_buffer(loader *l, const item *it, span chunk, error *err)
 }
 
 /* Reads a buffer view, or its meshopt extension. The file is GLTF_NONE if the buffer is a fallback. */
-static status locate(const loader *l, const item *it, gltf_view *view, error *err)
+static status locate(const storage_loader *l, const item *it, gltf_view *view, error *err)
 {
     uint32_t number;
     TRY(item_link(it, "buffer", l->buffers.count, &number, err));
@@ -114,7 +114,7 @@ static status locate(const loader *l, const item *it, gltf_view *view, error *er
     return STATUS_OK;
 }
 
-static status load_view(loader *l, const item *it, error *err)
+static status load_view(storage_loader *l, const item *it, error *err)
 {
     gltf_view view = {0}, stream = {.file = GLTF_NONE};
     item meshopt;
@@ -151,7 +151,7 @@ static const char *media_type_of(span image)
 }
 
 /* Moves an image into a buffer view. One at an absolute URI stays there: it is never fetched. */
-static status load_image(loader *l, const item *it, error *err)
+static status load_image(storage_loader *l, const item *it, error *err)
 {
     gltf *doc = l->doc;
     const char *uri = NULL;
@@ -174,7 +174,7 @@ static status load_image(loader *l, const item *it, error *err)
     return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-static status load_all(loader *l, span chunk, error *err)
+static status load_all(storage_loader *l, span chunk, error *err)
 {
     item root = item_root(l->doc->root);
     json_t *buffers, *views, *images;
@@ -199,7 +199,7 @@ static status load_all(loader *l, span chunk, error *err)
 
 status gltf_load_storage(gltf *doc, const gltf_source *source, span chunk, error *err)
 {
-    loader l = {.doc = doc, .source = source, .file_of_path = json_object()};
+    storage_loader l = {.doc = doc, .source = source, .file_of_path = json_object()};
     status st = l.file_of_path ? load_all(&l, chunk, err) : FAIL_MEMORY(err);
     json_decref(l.file_of_path);
     array_free(&l.buffers);

@@ -27,10 +27,10 @@ typedef struct {
     const scene *scene;
     baked_light *out;
     uint32_t *owners;
-} loader;
+} baked_loader;
 
-static status load_corners(loader *l, uint32_t instance, uint32_t index, const char *name, uint32_t width,
-                           error *err)
+static status load_corners(baked_loader *l, uint32_t instance, uint32_t index, const char *name,
+                           uint32_t width, error *err)
 {
     uint32_t mesh_index = l->scene->instances.items[instance].mesh;
     baked_surface *lit = &l->out->surfaces.items[l->out->first_surface[instance] + index];
@@ -57,7 +57,7 @@ static int by_number(const void *key, const void *element)
     return (number > other) - (number < other);
 }
 
-static status load_surface(loader *l, json_t *entry, error *err)
+static status load_surface(baked_loader *l, json_t *entry, error *err)
 {
     const scene *s = l->scene;
     int node, number, page_index, texcoord, copy = -1;
@@ -83,7 +83,7 @@ static status load_surface(loader *l, json_t *entry, error *err)
     return load_corners(l, instance, index, texcoord_key_of((uint32_t)texcoord).text, 2, err);
 }
 
-static status load_surfaces(loader *l, const json_t *entries, error *err)
+static status load_surfaces(baked_loader *l, const json_t *entries, error *err)
 {
     const scene *s = l->scene;
     for (uint32_t i = 0; i < s->instances.count; i++) {
@@ -110,7 +110,7 @@ status baked_load(const gltf *doc, const scene *s, const json_t *manifest, const
         if (!array_push(&out->pages, (page){0})) return FAIL_MEMORY(err);
         TRY(load_page(json_array_get(pages, i), folder, &out->pages.items[i], err));
     }
-    loader l = {doc, s, out, allocate(uint32_t, s->meshes.count)};
+    baked_loader l = {doc, s, out, allocate(uint32_t, s->meshes.count)};
     status st = l.owners && out->first_surface ? load_surfaces(&l, json_object_get(manifest, "surfaces"), err)
                                                : FAIL_MEMORY(err);
     free(l.owners);
