@@ -47,9 +47,9 @@ typedef struct {
         vf3 x, y, z, origin;
         float left, right, top, bottom, pixel;
     } beams[LAMP_BEAMS];
-} lamp;
+} view_light;
 
-INLINE vf3 toward(const lamp *l, vf3 at)
+INLINE vf3 toward(const view_light *l, vf3 at)
 {
     return l->kind == LIGHT_SUN ? l->position : add_scaled(l->position, at, vf_splat(-1));
 }
@@ -57,7 +57,7 @@ INLINE vf3 toward(const lamp *l, vf3 at)
 /* Looks up ---------------------------------------------------------------------------------------------- */
 
 /* Half the width of the penumbra at each receiver, in metres, from the mean of the blockers around it. */
-INLINE vf penumbra(const lamp *l, const depth_map *m, const depth_probe *p)
+INLINE vf penumbra(const view_light *l, const depth_map *m, const depth_probe *p)
 {
     static const vec2 taps[] = {{0, 0},       {0.3f, 0.1f},  {-0.1f, 0.3f},  {-0.3f, -0.1f}, {0.1f, -0.3f},
                                 {0.5f, 0.5f}, {-0.5f, 0.5f}, {-0.5f, -0.5f}, {0.5f, -0.5f},  {1.3f, 0},
@@ -84,21 +84,21 @@ INLINE vf3 turn(const struct beam_floats *b, vf3 from, vf3 v)
     return add_scaled(add_scaled(add_scaled(from, b->x, v.x), b->y, v.y), b->z, v.z);
 }
 
-INLINE vi within(const lamp *l, const struct beam_floats *b, vf3 at)
+INLINE vi within(const view_light *l, const struct beam_floats *b, vf3 at)
 {
     vf w = l->kind == LIGHT_SUN ? vf_splat(1) : at.z;
     return (at.x >= b->left * w) & (at.x <= b->right * w) & (at.y >= b->top * w) & (at.y <= b->bottom * w);
 }
 
 /* `at` is along the beam's axes, and `face` along the camera's. */
-INLINE depth_probe probe_lifted(const lamp *l, const struct beam_floats *b, vf3 at, vf3 face)
+INLINE depth_probe probe_lifted(const view_light *l, const struct beam_floats *b, vf3 at, vf3 face)
 {
     vf lift = (l->kind == LIGHT_SUN ? vf_splat(1) : at.z) * (LIFT * b->pixel) + (float)SCENE_CONTACT;
     face = turn(b, (vf3){0}, face);
     return depth_probe_at(b->map, add_scaled(at, face, lift), face);
 }
 
-INLINE vf look_up(const lamp *l, const pixels *p, vf *half_width)
+INLINE vf look_up(const view_light *l, const pixels *p, vf *half_width)
 {
     vi present = p->inverse_depth > 0, pending = present & (dot3(p->face, toward(l, p->at)) > 0);
     vf lit = vf_where(pending | ~present, vf_splat(-1));
@@ -151,7 +151,7 @@ INLINE mixture scan_map(const depth_map *m, const depth_probe *p)
 
 /* Most cells are wholly lit or wholly dark, and the map under their corners shows that at a fraction of the
  * cost of looking up each pixel. A cell that is not flat has eight corners, and can only be found dark. */
-static mixture judge_cell(const live_tile *t, const lamp *l)
+static mixture judge_cell(const live_tile *t, const view_light *l)
 {
     const cell_shape *cell = t->cells;
     const live_buffer *buffer = t->buffer;
@@ -181,7 +181,7 @@ static mixture judge_cell(const live_tile *t, const lamp *l)
     return UNDECIDED;
 }
 
-static mixture fill_buffer(const live_tile *t, const lamp *l, int apron)
+static mixture fill_buffer(const live_tile *t, const view_light *l, int apron)
 {
     int side = (apron + LANES / 2 - 1) / (LANES / 2) * (LANES / 2); /* so that rows are whole vectors */
     float pixels_per_radian = (float)(1 / t->buffer->rays.x.x);
@@ -245,7 +245,7 @@ static void blur_rows(const live_tile *t, int apron)
 
 /* Lights ------------------------------------------------------------------------------------------------ */
 
-INLINE vf irradiance(const lamp *l, vf3 at, vf3 normal)
+INLINE vf irradiance(const view_light *l, vf3 at, vf3 normal)
 {
     vf3 to = toward(l, at);
     vf facing = vf_max(dot3(normal, to), vf_splat(0));
@@ -256,7 +256,7 @@ INLINE vf irradiance(const lamp *l, vf3 at, vf3 normal)
     return facing * per_distance * per_distance * per_distance * vf_saturate(1 - reach * reach) * spot * spot;
 }
 
-static void aim(lamp *out, const live_tile *t, const camera *c, const shadow_light *source)
+static void aim(view_light *out, const live_tile *t, const camera *c, const shadow_light *source)
 {
     const scene_light *l = source->light;
     out->kind = l->kind;
@@ -283,7 +283,7 @@ static void aim(lamp *out, const live_tile *t, const camera *c, const shadow_lig
     }
 }
 
-static void light_part(const live_tile *t, const lamp *l, vec3 color, mixture expected)
+static void light_part(const live_tile *t, const view_light *l, vec3 color, mixture expected)
 {
     int apron = l->size > 0 ? LIVE_APRON : HARD_APRON;
     mixture found = expected.light && expected.dark ? fill_buffer(t, l, apron) : expected;
@@ -309,7 +309,7 @@ static void light_part(const live_tile *t, const lamp *l, vec3 color, mixture ex
 
 void LANES_NAME(live_light_tile)(const live_tile *t, const camera *c, const shadow_light *source)
 {
-    lamp l;
+    view_light l;
     aim(&l, t, c, source);
     if (l.beam_count == 0) return;
     vec3 color = narrow(source->light->color);
