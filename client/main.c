@@ -30,5 +30,5 @@ int main(int argc, const char **argv)
         st = FAIL(&err, STATUS_INTERNAL, "cannot write to standard output");
     if (st != STATUS_OK) fprintf(stderr, "beambake: %s\n", err.message);
     options_free(&o);
-    return (int)st;
+    return (int)status_public(st);
 }

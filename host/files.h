@@ -1,4 +1,4 @@
-/* Whole files and trees. What fails is STATUS_INTERNAL, with the path and the system's reason. */
+/* Whole files and trees. A failed system call is STATUS_INTERNAL, with the path and the system's reason. */
 #pragma once
 #include "core/base/bytes.h"
 #include "core/base/error.h"

@@ -40,7 +40,7 @@ typedef struct {
     double eta_seconds; /* negative if unknown */
     bool cached;        /* its result was baked for another job */
     json_t *warnings, *files;
-    status failure; /* STATUS_OK unless it failed */
+    status failure; /* as status_public gives it; STATUS_OK unless it failed */
     error cause;
     timestamp created_at, started_at, finished_at;
 } job_record;

@@ -71,7 +71,8 @@ static status open_store(service *parts, error *err)
 {
     path file = folder_database(parts->folder);
     status st = store_open(file.text, &parts->store, err);
-    if (st != STATUS_INTERNAL || !folder_is_full(parts->folder) || !folder_spend_spare(parts->folder))
+    if (status_public(st) != STATUS_INTERNAL || !folder_is_full(parts->folder) ||
+        !folder_spend_spare(parts->folder))
         return st;
     return store_open(file.text, &parts->store, err);
 }
@@ -154,5 +155,5 @@ int main(int argc, const char **argv)
         st = o.is_worker ? work(&o, &err) : serve(&o, &err);
     if (st != STATUS_OK) fprintf(stderr, "beambaked: %s\n", err.message);
     options_free(&o);
-    return (int)st;
+    return (int)status_public(st);
 }

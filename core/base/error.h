@@ -1,16 +1,21 @@
 /* How everything fails: a status for the program, and a message for the person. */
 #pragma once
 
-/* The values are the command line's exit statuses. */
+/* Up to STATUS_SERVER, the values are the command line's exit statuses. */
 typedef enum {
     STATUS_OK = 0,
-    STATUS_INTERNAL = 1, /* no memory, no disk, or our own mistake */
+    STATUS_INTERNAL = 1, /* no disk, a failed system call, or our own mistake */
     STATUS_USAGE = 2,
     STATUS_BAD_SCENE = 3,
     STATUS_LIMIT = 4,
     STATUS_STRICT = 5,
     STATUS_SERVER = 6, /* unreachable or refusing */
+    STATUS_NO_MEMORY = 7,
 } status;
+
+/* The status as users, the job store and other machines know it, where exhausted memory is an internal
+ * failure. Use it wherever a status leaves the program. */
+static inline status status_public(status st) { return st == STATUS_NO_MEMORY ? STATUS_INTERNAL : st; }
 
 typedef struct {
     char message[512]; /* UTF-8, without control characters */
@@ -21,7 +26,7 @@ void error_format(error *err, const char *format, ...) __attribute__((format(pri
 
 /* Sets the message and yields the status: `return FAIL(err, STATUS_USAGE, "no such %s", name);` */
 #define FAIL(err, st, ...) (error_format(err, __VA_ARGS__), (st))
-#define FAIL_MEMORY(err) FAIL(err, STATUS_INTERNAL, "out of memory")
+#define FAIL_MEMORY(err) FAIL(err, STATUS_NO_MEMORY, "out of memory")
 
 /* Returns from a function that has nothing to release if the call fails. */
 #define TRY(call)                                                                                            \

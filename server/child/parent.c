@@ -68,7 +68,8 @@ void child_answer(child *c, json_t *answer)
     json_decref(answer);
     c->awaits_answer = false;
     c->active_ms = uv_now(c->process.loop);
-    if (!text) decide(c, STATUS_INTERNAL, &(error){"out of memory"});
+    error err;
+    if (!text) decide(c, FAIL_MEMORY(&err), &err);
     if (text && !uv_is_closing((uv_handle_t *)&c->reports))
         uv_try_write((uv_stream_t *)&c->reports, (uv_buf_t[]){{text, strlen(text)}, {"\n", 1}}, 2);
     free(text);
@@ -120,13 +121,17 @@ static status check_file(const child *c, const char *name, json_int_t size, erro
     return FAIL(err, STATUS_INTERNAL, "the bake reported a file \"%s\" that it has not written", name);
 }
 
+static bool is_bake_status(json_int_t number)
+{
+    return (number >= STATUS_OK && number <= STATUS_STRICT) || number == STATUS_NO_MEMORY;
+}
+
 static void take_final_status(child *c, status outcome, const char *message)
 {
-    error cause, no_memory;
+    error cause;
     error_format(&cause, "%s", message);
     /* What malloc refuses in the child, it refuses for the rlimit. */
-    if (outcome == FAIL_MEMORY(&no_memory) && strcmp(message, no_memory.message) == 0)
-        outcome = fail_on_memory(c, &cause);
+    if (outcome == STATUS_NO_MEMORY) outcome = fail_on_memory(c, &cause);
     decide(c, outcome, &cause);
 }
 
@@ -152,8 +157,7 @@ static status deliver(child *c, json_t *report, error *err)
         TRY(check_file(c, text, number, err));
         return o->file(o->context, text, (size_t)number, err);
     }
-    if (json_unpack(report, "{sI ss}", "status", &number, "message", &text) == 0 && number >= STATUS_OK &&
-        number <= STATUS_STRICT) {
+    if (json_unpack(report, "{sI ss}", "status", &number, "message", &text) == 0 && is_bake_status(number)) {
         take_final_status(c, (status)number, text);
         return STATUS_OK;
     }

@@ -109,9 +109,9 @@ status farm_client_fetch_blob(farm_client *c, const job_id *run, const blob_name
 
 status farm_client_report(farm_client *c, const task_id *t, status failure, const error *cause, error *err)
 {
-    json_t *report =
-        cause ? json_pack("{ss si ss}", "worker", c->worker, "status", (int)failure, "error", cause->message)
-              : json_pack("{ss}", "worker", c->worker);
+    json_t *report = cause ? json_pack("{ss si ss}", "worker", c->worker, "status",
+                                       (int)status_public(failure), "error", cause->message)
+                           : json_pack("{ss}", "worker", c->worker);
     char *text = encode_json(report);
     json_decref(report);
     if (!text) return FAIL_MEMORY(err);

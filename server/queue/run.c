@@ -186,7 +186,7 @@ status run_finish(run *r, error *err)
     for (size_t i = 0; i < r->jobs.count; i++) {
         job_record *j = &r->jobs.items[i];
         j->cached = state == JOB_DONE && i > 0;
-        j->failure = state == JOB_FAILED ? r->ending.outcome : STATUS_OK;
+        j->failure = state == JOB_FAILED ? status_public(r->ending.outcome) : STATUS_OK;
         j->cause = r->ending.cause;
     }
     TRY(job_writer_set_state(w, r->jobs, state, err));

@@ -10,8 +10,8 @@ typedef struct {
     const char *flag; /* that sets it */
 } upload_limit;
 
-/* Failures are STATUS_LIMIT past the limit, whether as sent or once unzipped; STATUS_USAGE for a body that
- * is empty or not the gzip that it claims to be; and otherwise STATUS_INTERNAL. */
+/* Failures are STATUS_LIMIT past the limit, whether as sent or once unzipped; STATUS_USAGE for a body that is
+ * empty or not the gzip that it claims to be; and otherwise STATUS_INTERNAL or STATUS_NO_MEMORY. */
 upload *upload_create(const data_folder *folder, bool gzipped, upload_limit limit); /* NULL without memory */
 void upload_free(upload *u);                                                        /* Accepts NULL. */
 

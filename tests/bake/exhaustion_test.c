@@ -149,7 +149,7 @@ static void fail_each_allocation(const bake_request *request)
     trial.is_on = false;
     if (trial.is_child) {
         bool is_clean =
-            st == STATUS_INTERNAL && strstr(err.message, "out of memory") && !is_whole && !trial.live_count;
+            st == STATUS_NO_MEMORY && strstr(err.message, "out of memory") && !is_whole && !trial.live_count;
         if (!is_clean) fprintf(stderr, "status %d, \"%s\", %zu leaks\n", st, err.message, trial.live_count);
         _exit(!is_clean);
     }

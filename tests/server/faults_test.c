@@ -51,6 +51,52 @@ static void a_bake_that_outgrows_its_memory_fails_alone(void **state)
     expect_to_bake(a, 2);
 }
 
+/* Its one buffer view decompresses to 3 GB, which the reader asks for in one allocation. */
+static short_text save_huge_scene(const api *a)
+{
+    static char zeros_in_base64[4000000 + 1];
+    memset(zeros_in_base64, 'A', sizeof zeros_in_base64 - 1);
+    short_text file = api_file(a, "huge.gltf");
+    FILE *out = fopen(file.text, "we");
+    expect(out, "cannot write the scene");
+    fprintf(out,
+            "{\"asset\": {\"version\": \"2.0\"}, \"extensionsUsed\": [\"EXT_meshopt_compression\"],"
+            " \"buffers\": [{\"byteLength\": 3000000, \"uri\": \"data:;base64,%s\"},"
+            "  {\"byteLength\": 3072000000}],"
+            " \"bufferViews\": [{\"buffer\": 1, \"byteLength\": 3072000000, \"extensions\": {"
+            "  \"EXT_meshopt_compression\": {\"buffer\": 0, \"byteLength\": 3000000,"
+            "   \"mode\": \"ATTRIBUTES\", \"count\": 12000000, \"byteStride\": 256}}}]}",
+            zeros_in_base64);
+    assert_int_equal(fclose(out), 0);
+    return file;
+}
+
+/* The bake holds little, so the parent's measurements never end it: it is the rlimit that refuses. */
+static void a_refused_allocation_is_told_as_the_memory_limit(void **state)
+{
+    api *a = *state;
+    short_text body = format_text("@%s", save_huge_scene(a).text);
+    api_restart(a, ARGS("--max-memory-mb", "256", "--threads", "1"));
+    api_refused(a, 422, "memory limit of 256 MiB (--max-memory-mb)", "/v1/bake",
+                ARGS("--data-binary", body.text));
+    expect_failure(a, api_header(a, "Content-Location").text, "limit", "memory limit of 256 MiB");
+    expect_to_bake(a, 2);
+}
+
+static void a_local_bake_without_memory_exits_with_1(void **state)
+{
+    api *a = *state;
+#ifdef __SANITIZE_ADDRESS__
+    skip(); /* the sanitizer cannot start in so little address space */
+#endif
+    outcome local =
+        process_run(ARGS("prlimit", "--as=2000000000", program_path("beambake").text, "bake",
+                         save_huge_scene(a).text, "-o", api_file(a, "out").text, "--server=", "--threads=1"));
+    expect_text(local.err, "beambake: out of memory");
+    assert_int_equal(local.exit_status, 1);
+    outcome_free(&local);
+}
+
 static pid_t await_attempt(const api *a, const char *job, int attempt)
 {
     short_text mark = format_text("%s attempt=%d", strrchr(api_result_folder(a, job).text, '/') + 1, attempt);
@@ -200,9 +246,12 @@ static void a_full_disk_refuses_and_fails_and_then_is_forgotten(void **state)
 int main(void)
 {
     signal(SIGPIPE, SIG_IGN);
+    setenv("ASAN_OPTIONS", "allocator_may_return_null=1", false); /* for the bakes, which would abort */
     const struct CMUnitTest tests[] = {
         API_TEST(a_bake_that_hangs_or_runs_long_is_told_apart),
         API_TEST(a_bake_that_outgrows_its_memory_fails_alone),
+        API_TEST(a_refused_allocation_is_told_as_the_memory_limit),
+        API_TEST(a_local_bake_without_memory_exits_with_1),
         API_TEST(a_killed_bake_runs_again_but_not_for_ever),
         API_TEST(a_bake_is_confined_before_it_reads_and_inherits_nothing),
         API_TEST(the_rlimits_end_a_bake_with_a_reason),

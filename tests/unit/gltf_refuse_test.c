@@ -189,7 +189,7 @@ static status read_and_write(span file)
     status st = gltf_parse(&(gltf_source){.file = {copy, file.size}}, &doc, &err);
     if (st == STATUS_OK) st = gltf_read_scene(doc, &s, &err);
     if (st == STATUS_OK) st = write_plainly(doc, &s, &err);
-    expect(st != STATUS_INTERNAL, "%s", err.message);
+    expect(status_public(st) != STATUS_INTERNAL, "%s", err.message);
     scene_free(&s);
     gltf_free(doc);
     free(copy);
@@ -279,7 +279,7 @@ static void writing_survives_each_failed_json_allocation(void **state)
     for (long n = 0; allocations_left <= 0; n++) {
         allocations_left = n;
         status st = write_plainly(doc, &s, &err);
-        assert_int_equal(st, allocations_left < 0 ? STATUS_INTERNAL : STATUS_OK);
+        assert_int_equal(st, allocations_left < 0 ? STATUS_NO_MEMORY : STATUS_OK);
     }
     json_set_alloc_funcs(malloc, free);
     scene_free(&s);
