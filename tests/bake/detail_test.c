@@ -211,27 +211,27 @@ static void a_merged_mesh_is_divided_and_its_casters_simplified(void **state)
     error err;
     gltf *doc;
     scene s;
-    world w;
+    beam_scene w;
     expect_ok(gltf_parse(&(gltf_source){.file = span_of(&glb)}, &doc, &err), &err);
     expect_ok(gltf_read_scene(doc, &s, &err), &err);
-    expect_ok(world_build_divided(&s, TEXEL, &(pool){.threads = 1}, &w, &err), &err);
-    assert_int_equal(w.meshes->pieces.pieces.count, 2);
-    assert_int_equal(w.meshes->pieces.faces.count, w.meshes->faces.faces.count - 1);
+    expect_ok(beam_scene_build_with_detail(&s, TEXEL, &(pool){.threads = 1}, &w, &err), &err);
+    assert_int_equal(w.meshes->clusters.clusters.count, 2);
+    assert_int_equal(w.meshes->clusters.faces.count, w.meshes->faces.faces.count - 1);
     assert_false(instance_is_detail(&s, 0));
 
-    for (uint32_t piece = 0; piece < 2; piece++) {
+    for (uint32_t cluster = 0; cluster < 2; cluster++) {
         caster c = {0};
-        assert_true(caster_build(&w, 0, piece, (caster_options){0.001, true}, &c));
-        assert_int_equal(c.edge_count, piece == 0 ? 3 * c.levels->triangle_count / 2 : 0);
+        assert_true(caster_build(&w, 0, cluster, (caster_options){0.001, true}, &c));
+        assert_int_equal(c.edge_count, cluster == 0 ? 3 * c.levels->triangle_count / 2 : 0);
         assert_true(caster_level_within(&c, 0.0005) == c.levels);
         assert_true(caster_level_within(&c, 0.03)->triangle_count < c.levels->triangle_count / 2);
         caster_free(&c);
     }
-    placed_piece ball = {0, 0};
-    assert_true(world_piece_is_detail(&w, ball, 4));
-    assert_false(world_piece_is_detail(&w, ball, 0.09f));
+    placed_cluster ball = {0, 0};
+    assert_true(cluster_is_detail(&w, ball, 4));
+    assert_false(cluster_is_detail(&w, ball, 0.09f));
 
-    world_free(&w);
+    beam_scene_free(&w);
     scene_free(&s);
     gltf_free(doc);
     array_free(&glb);
