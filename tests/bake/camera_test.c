@@ -36,7 +36,7 @@ static json_int_t skipped(const probe *p)
 static void only_lights_that_reach_the_view_are_traced(void **state)
 {
     (void)state;
-    probe full = probe_bake(three_rooms(), (probe_options){.texel_size = 0.1});
+    probe full = probe_bake(three_rooms(), (probe_options){.texel_size = 0.1, .bounces = GIVEN(0)});
     static const struct {
         const char *camera;
         int skipped;
@@ -123,9 +123,12 @@ static void a_prop_in_view_is_lit_as_in_a_full_bake(void **state)
     (void)state;
     const dvec3 top = {0, 1.25, 0};
     for (shadow_quality q = QUALITY_EXACT; q <= QUALITY_PREVIEW; q++) {
-        probe full = probe_bake(ball_over_a_floor(), (probe_options){.quality = q});
-        probe p =
-            probe_bake(ball_over_a_floor(), (probe_options){.quality = q, .camera = "0,1.6,0,0,1,0,10"});
+        probe full =
+            probe_bake(ball_over_a_floor(),
+                       (probe_options){.texel_size = 0.05, .quality = GIVEN(q), .bounces = GIVEN(0)});
+        probe p = probe_bake(
+            ball_over_a_floor(),
+            (probe_options){.texel_size = 0.05, .quality = GIVEN(q), .camera = "0,1.6,0,0,1,0,10"});
         assert_int_equal(skipped(&p), 1);
         assert_true(probe_lux(&full, top) > 100);
         expect_near(probe_lux(&p, top), probe_lux(&full, top), 0);

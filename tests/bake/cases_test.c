@@ -1,11 +1,13 @@
 /* Faults that lightmap bakers are known for, each in the smallest scene that would show it. Every wanted
- * value is worked out on paper. Texels are 0.05 m unless a test says otherwise. */
+ * value is worked out on paper. */
 #include "tests/support/probe.h"
 #include "tests/support/test.h"
 
+#define TEXEL 0.05
+#define COARSE ((probe_options){.texel_size = TEXEL})
+#define DIRECT ((probe_options){.texel_size = TEXEL, .bounces = GIVEN(0)})
 #define ORIGIN XYZ(0, 0, 0)
 #define SUN ((lamp){LIGHT_SUN, .intensity = 1})
-#define DEFAULTS ((probe_options){0})
 
 /* Within 1%; or, of darkness, under a ten-thousandth of the least light that these scenes use. */
 #define expect_lux(value, wanted) expect_near(value, wanted, maxd(0.01 * (wanted), 1e-4))
@@ -49,7 +51,7 @@ static void surfaces_smaller_than_a_texel_are_fully_lit(void **state)
     model_triangle(m, ORIGIN, XYZ(0, 0, 0.01), XYZ(0.01, 0, 0));
     model_light(m, SUN);
 
-    probe p = probe_bake(m, DEFAULTS);
+    probe p = probe_bake(m, COARSE);
     expect_lux_all_over(&p, strip, 1);
     expect_lux_all_over(&p, speck, 1);
     probe_free(&p);
@@ -64,7 +66,7 @@ static void a_mirrored_quad_is_lit_like_its_twin(void **state)
     int mirrored = model_place(m, mesh, (pose){.at = {3, 0, 0}, .scale = {-1, 1, 1}});
     model_light(m, SUN);
 
-    probe p = probe_bake(m, DEFAULTS);
+    probe p = probe_bake(m, COARSE);
     expect_near(probe_texels(&p, mirrored) / probe_texels(&p, plain), 1, 0.01);
     expect_lux_all_over(&p, mirrored, 1);
     probe_free(&p);
@@ -79,7 +81,7 @@ static void texels_follow_a_nodes_scale(void **state)
     int large = model_place(m, mesh, (pose){.at = {10, 0, 0}, .scale = {4, 4, 4}});
     model_light(m, SUN);
 
-    probe p = probe_bake(m, DEFAULTS);
+    probe p = probe_bake(m, COARSE);
     expect_near(probe_texels(&p, small), 40 * 40, 0.05 * 40 * 40);
     expect_near(probe_texels(&p, large) / probe_texels(&p, small), 16, 0.16);
     probe_free(&p);
@@ -95,7 +97,7 @@ static void nodes_that_share_a_mesh_do_not_share_its_light(void **state)
     model_place(m, square_mesh(m, 3), (pose){.at = {5, 2, 0}});
     model_light(m, SUN);
 
-    probe p = probe_bake(m, DEFAULTS);
+    probe p = probe_bake(m, COARSE);
     expect_lux_all_over(&p, open, 1);
     expect_lux_all_over(&p, sheltered, 0);
     probe_free(&p);
@@ -130,7 +132,7 @@ static void empty_triangles_and_normals_change_nothing(void **state)
     model_triangle(m, ORIGIN, ORIGIN, ORIGIN);
     model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = {0, 2, 0}});
 
-    probe p = probe_bake(m, DEFAULTS);
+    probe p = probe_bake(m, COARSE);
     for (int i = -15; i <= 15; i++) expect_lux(probe_lux(&p, XYZ(0.1 * i, 0, 0)), lamp_lux(100, 2, 0.1 * i));
     probe_free(&p);
 }
@@ -142,7 +144,7 @@ static probe bake_shadows_at(dvec3 at)
     model_box(m, XYZ(-0.2, -0.2, -0.2), XYZ(0.2, 0.2, 0.2));
     model_light(m, (lamp){LIGHT_SUN, .intensity = 10, .direction = {-1, -2, 0.3}});
     model_wrap(m, (pose){.at = at});
-    return probe_bake(m, DEFAULTS);
+    return probe_bake(m, DIRECT);
 }
 
 static void a_scene_far_from_the_origin_is_lit_the_same(void **state)
@@ -173,7 +175,7 @@ static void no_sun_leaks_into_a_closed_room(void **state)
         model_room(m, XYZ(-1, 0, -1), XYZ(1, 2, 1));
         model_light(m, (lamp){LIGHT_SUN, .intensity = 1, .direction = directions[i / 2]});
 
-        probe p = probe_bake(m, DEFAULTS);
+        probe p = probe_bake(m, COARSE);
         expect_lux_all_over(&p, room, 0);
         probe_free(&p);
     }
@@ -190,7 +192,7 @@ static void decals_and_doubled_faces_are_all_lit(void **state)
     int raised = model_place(m, decal, (pose){.at = {1, SCENE_CONTACT / 2, 0}});
     model_light(m, SUN);
 
-    probe p = probe_bake(m, DEFAULTS);
+    probe p = probe_bake(m, COARSE);
     expect_lux_all_over(&p, floor, 1);
     expect_lux_all_over(&p, flush, 1);
     expect_lux_all_over(&p, raised, 1);
@@ -277,7 +279,7 @@ static void a_range_fades_a_light_to_nothing(void **state)
     model_place(m, square_mesh(m, 6), (pose){0});
     model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = {0, 2, 0}, .range = 3});
 
-    probe p = probe_bake(m, DEFAULTS);
+    probe p = probe_bake(m, COARSE);
     for (int i = 0; i <= 5; i++) {
         double out = 0.5 * i, window = clampd(1 - pow(hypot(2, out) / 3, 4), 0, 1);
         expect_lux(probe_lux(&p, XYZ(out, 0, 0)), lamp_lux(100, 2, out) * window);
@@ -311,7 +313,7 @@ static void a_lamp_a_centimetre_from_a_wall_keeps_its_lumens(void **state)
         model_place(m, square_mesh(m, 2), (pose){.turn = {PI / 2, 0, 0}});
         model_light(m, (lamp){LIGHT_POINT, .intensity = 1, .at = {step * shift, step * shift, gap}});
 
-        probe p = probe_bake(m, DEFAULTS);
+        probe p = probe_bake(m, COARSE);
         double lumens = 0;
         for (int x = -80; x < 80; x++)
             for (int y = -80; y < 80; y++)
@@ -330,7 +332,7 @@ static void a_triangle_larger_than_a_page_is_cut_and_lit_throughout(void **state
     model_triangle(m, ORIGIN, XYZ(0, 0, 10), XYZ(10, 0, 0));
     model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = {3, 8, 3}});
 
-    probe p = probe_bake(m, (probe_options){.page_size = 64});
+    probe p = probe_bake(m, (probe_options){.texel_size = TEXEL, .page_size = 64});
     expect(p.pages.count >= 5, "20,000 texels are on %zu pages", p.pages.count);
     for (size_t i = 0; i < p.pages.count; i++)
         assert_in_range(maxi(p.pages.items[i].width, p.pages.items[i].height), 1, 64);
@@ -356,7 +358,7 @@ static void padding_carries_each_charts_own_light(void **state)
     }
     model_light(m, SUN);
 
-    probe p = probe_bake(m, DEFAULTS);
+    probe p = probe_bake(m, COARSE);
     for (int i = 0; i < SHARDS; i++) expect_lux_all_over(&p, i, i % 2 ? 0 : 1); /* odd ones face down */
     probe_free(&p);
 }

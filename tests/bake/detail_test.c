@@ -47,10 +47,14 @@ static model *still_life(lamp light, dvec3 shift)
     return m;
 }
 
-static probe bake(model *m, shadow_quality quality)
+/* Direct light as it was cast: bounces and repairs would blur the comparison. */
+static probe_options shadows_at(shadow_quality quality)
 {
-    return probe_bake(m, (probe_options){.texel_size = TEXEL, .quality = quality});
+    return (probe_options){
+        .texel_size = TEXEL, .quality = GIVEN(quality), .bounces = GIVEN(0), .no_polish = true};
 }
+
+static probe bake(model *m, shadow_quality quality) { return probe_bake(m, shadows_at(quality)); }
 
 /* The sum of the differences over the sum of the values. */
 static double difference(const probe *a, const probe *b)
@@ -89,9 +93,9 @@ static void threads_paths_and_places_change_nothing(void **state)
     const lamp light = {LIGHT_POINT, .intensity = 9, .at = {-1.25, 1.5, 0.125}};
     for (shadow_quality q = QUALITY_STANDARD; q <= QUALITY_PREVIEW; q++) {
         probe first = bake(still_life(light, XYZ(0, 0, 0)), q);
-        probe other =
-            probe_bake(still_life(light, XYZ(0, 0, 0)),
-                       (probe_options){.texel_size = TEXEL, .quality = q, .threads = 3, .isa = "portable"});
+        probe_options elsewhere = shadows_at(q);
+        elsewhere.threads = 3, elsewhere.isa = "portable";
+        probe other = probe_bake(still_life(light, XYZ(0, 0, 0)), elsewhere);
         probe far = bake(still_life(light, XYZ(1e5, 0, -1e5)), q);
         expect_near(difference(&first, &other), 0, 0);
         expect_near(difference(&first, &far), 0, 2e-3);
@@ -148,7 +152,7 @@ static void close_props_shadow_in_one_direction(void **state)
         model_floor(m, XYZ(0.5, 0.01, 0), 1, 1);
         set_detail(m, model_place(m, mesh, (pose){0}), true);
         model_light(m, slanting_sun);
-        probe p = bake(m, QUALITY_STANDARD);
+        probe p = probe_bake(m, (probe_options){.texel_size = TEXEL});
         expect_near(probe_lux(&p, XYZ(0.25, 0.01, 0)), sqrt(0.5), 1e-3);
         expect_near(probe_lux(&p, XYZ(-0.25, 0, 0)), sqrt(0.5), 1e-3);
         expect_near(probe_lux(&p, XYZ(0.25, 0, 0)), 0, 1e-4);
@@ -168,7 +172,7 @@ static void no_light_passes_where_detail_meets_a_wall(void **state)
     model_place(m, half, (pose){.turn = {0, 0.3, 0}});
     set_detail(m, model_place(m, half, (pose){.turn = {0, 0.3 + PI, 0}}), true);
     model_light(m, high_sun);
-    probe p = bake(m, QUALITY_STANDARD);
+    probe p = probe_bake(m, (probe_options){.texel_size = TEXEL});
     expect_near(probe_range(&p, floor).most, 0, 1e-4);
     expect_near(probe_range(&p, ball).most, 0, 1e-4);
     probe_free(&p);
@@ -191,7 +195,7 @@ static void detail_is_shadowed_by_glass(void **state)
                            json_pack("{ss s{s[ffff]}}", "alphaMode", "BLEND", "pbrMetallicRoughness",
                                      "baseColorFactor", 1.0, 1.0, 1.0, 0.75));
         model_light(m, high_sun);
-        probe p = bake(m, q);
+        probe p = probe_bake(m, (probe_options){.texel_size = TEXEL, .quality = GIVEN(q)});
         expect_near(probe_lux(&p, XYZ(0, 0, 0)), 0.25, 0.005);
         probe_free(&p);
     }

@@ -80,7 +80,7 @@ static void case_23_a_room_that_faces_outward(void **state)
         add_box(m, XYZ(-2, 0, -2), XYZ(2, 3, 2), "Room");
         add_lamp(m, XYZ(0, 2, 0));
         model_wrap(m, (pose){.at = {far * 1e5, 0, 0}});
-        expect_warnings(m, (probe_options){.texel_size = 0.25, .polish = true, .bounces = far},
+        expect_warnings(m, (probe_options){.texel_size = 0.25, .bounces = GIVEN(far)},
                         "light_inside_solid lit_from_behind all_black ", "node 0 \"Room\" at (");
     }
 }
@@ -139,7 +139,8 @@ static model *with_a_flipped_panel(void)
 static void a_flipped_mesh_is_named(void **state)
 {
     (void)state;
-    expect_warnings(with_a_flipped_panel(), COARSE, "lit_from_behind ", "node 2 \"Table\" at (");
+    expect_warnings(with_a_flipped_panel(), (probe_options){.texel_size = 0.25, .bounces = GIVEN(0)},
+                    "lit_from_behind ", "node 2 \"Table\" at (");
     expect_warnings(with_a_flipped_panel(), (probe_options){.texel_size = 0.25, .double_sided = "brighter"},
                     "", NULL);
 }
@@ -147,14 +148,13 @@ static void a_flipped_mesh_is_named(void **state)
 static void bounces_and_sky_do_not_hide_a_flipped_mesh(void **state)
 {
     (void)state;
-    expect_warnings(with_a_flipped_panel(), (probe_options){.texel_size = 0.25, .bounces = 2},
-                    "lit_from_behind ", "node 2 \"Table\" at (");
+    expect_warnings(with_a_flipped_panel(), COARSE, "lit_from_behind ", "node 2 \"Table\" at (");
     expect_warnings(with_a_flipped_panel(), (probe_options){.texel_size = 0.25, .sky = 1}, "lit_from_behind ",
                     "is dim");
 
     model *m = with_a_flipped_panel();
     add_lamp(m, XYZ(0, 0.2, 0));
-    expect_warnings(m, (probe_options){.texel_size = 0.25, .bounces = 2}, "", NULL);
+    expect_warnings(m, COARSE, "", NULL);
 }
 
 static void normals_against_the_winding_are_named(void **state)
@@ -166,7 +166,7 @@ static void normals_against_the_winding_are_named(void **state)
         dvec3 down = XYZ(0, -1, 0);
         model_polygon(m, 3, (dvec3[]){{0, 1, 0}, {0, 1, 1}, {1, 1, 0}}, (dvec3[]){down, down, down});
         model_place(m, mesh, (pose){0});
-        expect_warnings(m, (probe_options){.texel_size = 0.25, .bounces = bounces}, "lit_from_behind ",
+        expect_warnings(m, (probe_options){.texel_size = 0.25, .bounces = GIVEN(bounces)}, "lit_from_behind ",
                         "vertex normals point to the backs");
     }
 }
@@ -238,8 +238,8 @@ static void a_room_in_centimetres_is_told_from_a_large_scene(void **state)
 static void a_sound_hall_gets_none(void **state)
 {
     (void)state;
-    expect_warnings(model_many_lights(2), (probe_options){.texel_size = 0.25, .polish = true}, "", NULL);
-    expect_warnings(model_many_lights(2), (probe_options){.texel_size = 0.5, .bounces = 1}, "", NULL);
+    expect_warnings(model_many_lights(2), COARSE, "", NULL);
+    expect_warnings(model_many_lights(2), (probe_options){.texel_size = 0.5, .bounces = GIVEN(0)}, "", NULL);
 }
 
 int main(void)

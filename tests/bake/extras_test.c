@@ -2,7 +2,8 @@
 #include "tests/support/probe.h"
 #include "tests/support/test.h"
 
-#define DEFAULTS ((probe_options){0})
+#define TEXEL 0.05
+#define COARSE ((probe_options){.texel_size = TEXEL})
 
 enum { FLOOR, LEFT, RIGHT };
 
@@ -34,7 +35,7 @@ static void an_object_may_cast_no_shadow(void **state)
 static void an_object_with_no_texels_keeps_its_shadow_and_its_mesh(void **state)
 {
     (void)state;
-    probe p = probe_bake(slabs("{'bake_receive_light': false}"), DEFAULTS);
+    probe p = probe_bake(slabs("{'bake_receive_light': false}"), COARSE);
     expect_near(probe_lux(&p, XYZ(-1, 0, 0)), 0, 1e-4);
     expect_near(probe_lux(&p, XYZ(1, 1, 0)), 1, 1e-3);
     int first, second;
@@ -70,7 +71,7 @@ static void something_must_receive_light(void **state)
 static void texel_scale_multiplies_texels_to_the_metre(void **state)
 {
     (void)state;
-    probe p = probe_bake(slabs("{'bake_texel_scale': 3}"), DEFAULTS);
+    probe p = probe_bake(slabs("{'bake_texel_scale': 3}"), COARSE);
     expect_near(probe_texels(&p, RIGHT), 20 * 20, 4);
     expect_near(probe_texels(&p, LEFT), 60 * 60, 36);
     expect_near(probe_range(&p, LEFT).least, 1, 1e-3);

@@ -4,6 +4,8 @@
 #include "tests/support/probe.h"
 #include "tests/support/test.h"
 
+#define TEXEL 0.05
+#define COARSE ((probe_options){.texel_size = TEXEL})
 #define ATTRIBUTES "meshes/0/primitives/0/attributes/"
 #define INSTANCES "nodes/0/extensions/EXT_mesh_gpu_instancing/attributes/"
 
@@ -62,7 +64,7 @@ static void sound_coordinates_are_kept_unless_told_otherwise(void **state)
     sample_set(&d, "nodes/2", "{'mesh': 0, 'translation': [2, 0, 0], 'scale': [4, 2, 1]}");
     sample_set(&d, "scenes/0/nodes/2", "2");
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
-        probe p = bake(&d, (probe_options){.more = modes[i], .polish = true});
+        probe p = bake(&d, (probe_options){.texel_size = TEXEL, .more = modes[i]});
         assert_int_equal(has_kept(&p, inset), i < 2);
         assert_int_equal(json_array_size(p.warnings), 0);
         expect_near(probe_texels(&p, 0), 400, 1);
@@ -92,16 +94,17 @@ static void case_21_unusable_coordinates_are_replaced_or_refused(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         sample d = lit_quad(cases[i].uv, 4);
-        probe p = bake(&d, (probe_options){0});
+        probe p = bake(&d, COARSE);
         expect_warning(&p, cases[i].fault);
         expect_near(probe_texels(&p, 0), 400, 1);
         expect_lit(&p, 0.1, 0.8), expect_lit(&p, 0.9, 0.2);
         probe_free(&p);
 
         error err;
-        assert_int_equal(
-            probe_try_file(span_of(&d.file), (probe_options){.more = "{'uv': 'keep'}"}, &p, &err),
-            STATUS_BAD_SCENE);
+        assert_int_equal(probe_try_file(span_of(&d.file),
+                                        (probe_options){.texel_size = TEXEL, .more = "{'uv': 'keep'}"}, &p,
+                                        &err),
+                         STATUS_BAD_SCENE);
         expect_text(err.message, "mesh 0 \"Quad\"");
         expect_text(err.message, cases[i].fault);
         probe_free(&p);
@@ -132,7 +135,7 @@ static void islands_get_their_padding_or_a_warning(void **state)
     (void)state;
     vec2 uv[8];
     sample d = two_islands(0.06f, uv); /* just over a texel */
-    probe p = bake(&d, (probe_options){0});
+    probe p = bake(&d, COARSE);
     assert_true(has_kept(&p, uv) && json_array_size(p.warnings) == 0);
     assert_true(floor(p.triangles.items[2].texel[0].x) - ceil(p.triangles.items[0].texel[1].x) >= 2);
     expect_near(probe_range(&p, 0).least, 200 / pow(105, 1.5), 0.005);
@@ -140,7 +143,7 @@ static void islands_get_their_padding_or_a_warning(void **state)
 
     d = two_islands(0, uv);
     for (int keep = 0; keep < 2; keep++) {
-        p = bake(&d, (probe_options){.more = keep ? "{'uv': 'keep'}" : "{}"});
+        p = bake(&d, (probe_options){.texel_size = TEXEL, .more = keep ? "{'uv': 'keep'}" : "{}"});
         assert_int_equal(has_kept(&p, uv), keep);
         expect_warning(&p, "too close");
         probe_free(&p);
@@ -153,7 +156,8 @@ static void coordinates_that_outgrow_a_page_are_told_of(void **state)
     (void)state;
     sample d = lit_quad(inset, 4);
     for (int keep = 0; keep < 2; keep++) {
-        probe p = bake(&d, (probe_options){0.02, .page_size = 32, .more = keep ? "{'uv': 'keep'}" : "{}"});
+        probe p = bake(
+            &d, (probe_options){.texel_size = 0.02, .page_size = 32, .more = keep ? "{'uv': 'keep'}" : "{}"});
         expect_warning(&p, "more than a page");
         expect_near(probe_texels(&p, 0), keep ? 32 * 32 : 50 * 50, 1);
         expect_lit(&p, 0.9, 0.2);
@@ -168,7 +172,7 @@ static void a_set_that_textures_use_is_not_taken_for_a_lightmaps(void **state)
     sample d = lit_quad((vec2[]){{0, 0}, {8, 0}, {8, 8}, {0, 8}}, 4);
     sample_set(&d, "materials", "[{'occlusionTexture': {'index': 0, 'texCoord': 1}}]");
     sample_set(&d, "meshes/0/primitives/0/material", "0");
-    probe p = bake(&d, (probe_options){0});
+    probe p = bake(&d, COARSE);
     assert_int_equal(json_array_size(p.warnings), 0);
     assert_int_equal(json_integer_value(json_at(p.manifest, "surfaces/0/texcoord")), 2);
     probe_free(&p), sample_free(&d);
@@ -182,7 +186,7 @@ static void a_cache_tells_coordinates_and_modes_apart(void **state)
     memory_cache *c = memory_cache_new();
     for (int i = 0; i < 16; i++) {
         sample d = lit_quad(sets[i % 4], 4);
-        probe_options options = {0.2, .more = i / 4 % 2 ? "{'uv': 'unwrap'}" : "{}"};
+        probe_options options = {.texel_size = 0.2, .more = i / 4 % 2 ? "{'uv': 'unwrap'}" : "{}"};
         probe fresh = bake(&d, options);
         options.cache = &c->cache;
         probe recalled = bake(&d, options);
@@ -207,7 +211,7 @@ static void each_gpu_instance_has_its_own_light(void **state)
         sample_set(&d, "nodes/0/translation", "[0, 1, 0]");
         sample_set(&d, "extensionsRequired", "['EXT_mesh_gpu_instancing']");
 
-        probe p = bake(&d, (probe_options){.detail_lighting = "vertex"});
+        probe p = bake(&d, (probe_options){.texel_size = TEXEL, .detail_lighting = "vertex"});
         assert_int_equal(json_array_size(json_at(p.manifest, "surfaces")), 3);
         assert_int_equal(json_integer_value(json_at(p.manifest, "surfaces/2/instance")), 2);
         expect_lit(&p, 0.5, 1.5), expect_lit(&p, 4.5, 1.2), expect_lit(&p, -2.7, 1.8);

@@ -4,6 +4,9 @@
 #include "tests/support/probe.h"
 #include "tests/support/test.h"
 
+#define TEXEL 0.05
+#define COARSE ((probe_options){.texel_size = TEXEL})
+#define DIRECT ((probe_options){.texel_size = TEXEL, .bounces = GIVEN(0)})
 #define expect_within(value, wanted, share) expect_near(value, wanted, (share) * (wanted))
 
 static void paint_glowing(model *m, double albedo, double nits)
@@ -65,7 +68,8 @@ static void a_closed_room_under_a_bright_sky_is_black(void **state)
         start_object(m);
         model_floor(m, XYZ(3, -1, 0), 1, 1);
         model_wrap(m, (pose){.turn = {0, 0.4, 0}});
-        probe p = probe_bake(m, (probe_options){.bounces = bounces, .sky = 10000});
+        probe p =
+            probe_bake(m, (probe_options){.texel_size = TEXEL, .bounces = GIVEN(bounces), .sky = 10000});
         assert_true(probe_range(&p, room).most == 0);
         expect_within(probe_lux(&p, XYZ(3 * cos(0.4), -1, -3 * sin(0.4))), PI * 10000, 0.03);
         assert_int_equal(warning_count(&p, "no_lights"), 0);
@@ -119,8 +123,8 @@ static void a_decal_lets_no_sky_through_its_wall(void **state)
         start_object(m);
         model_material(m, i % 2 ? CUT_OUT : GAUZE);
         add_ceiling(m, i < 2 ? 1 : 1 - 5e-5, (dvec2){-0.3, -0.3}, (dvec2){0.3, 0.3});
-        probe p = probe_bake(
-            m, (probe_options){.texel_size = 0.1, .bounces = 1, .sky = 10000, .detail_lighting = "vertex"});
+        probe p =
+            probe_bake(m, (probe_options){.texel_size = 0.1, .sky = 10000, .detail_lighting = "vertex"});
         assert_true(probe_range(&p, room).most == 0);
         assert_true(most_at_vertices(&p, ball) == 0);
         probe_free(&p);
@@ -142,7 +146,8 @@ static void the_sky_passes_each_pane_by_its_share(void **state)
     model_material(m, "{'pbrMetallicRoughness': {'baseColorFactor': [1, 0.5, 0, 1]},"
                       " 'extensions': {'KHR_materials_transmission': {'transmissionFactor': 0.8}}}");
     model_room(m, XYZ(-0.6, -0.2, -0.6), XYZ(0.6, 0.6, 0.6));
-    probe p = probe_bake(m, (probe_options){.texel_size = 0.1, .sky = 100, .detail_lighting = "vertex"});
+    probe p = probe_bake(
+        m, (probe_options){.texel_size = 0.1, .bounces = GIVEN(0), .sky = 100, .detail_lighting = "vertex"});
     dvec3 lux = probe_color(&p, XYZ(0, 0, 0));
     expect_within(lux.x, 100 * PI * 0.25 * 0.8, 0.01);
     expect_within(lux.y, lux.x / 2, 0.002);
@@ -163,7 +168,7 @@ static void no_bounce_leaks_under_a_wall(void **state)
     start_object(m);
     model_room(m, XYZ(-0.52, -0.1, -0.53), XYZ(0.535, 0.6, 0.51));
     model_light(m, (lamp){LIGHT_SUN, .intensity = 1000, .direction = {0.3, -1, 0.2}});
-    probe p = probe_bake(m, (probe_options){.bounces = 2, .sky = 100});
+    probe p = probe_bake(m, (probe_options){.texel_size = TEXEL, .sky = 100});
     assert_true(probe_range(&p, roof).most == 0);
     for (int i = -9; i <= 9; i++) assert_true(probe_lux(&p, XYZ(i * 0.05, 0, 0.45)) == 0);
     probe_free(&p);
@@ -179,7 +184,7 @@ static void a_flush_panel_lights_the_floor_and_not_the_ceiling(void **state)
     add_holed_ceiling(m, 1, 1.5, 0.5);
     paint_glowing(m, 0.5, 1);
     add_ceiling(m, 1, (dvec2){-0.5, -0.5}, (dvec2){0.5, 0.5});
-    probe p = probe_bake(m, (probe_options){0});
+    probe p = probe_bake(m, DIRECT);
     expect_within(probe_lux(&p, XYZ(0, 0, 0)), 0.75227, 0.005);
     for (int i = 0; i < 28; i++)
         expect_within(probe_lux(&p, XYZ(i * 0.05, 0, 0.3)), under_square(0.5, 1, i * 0.05, 0.3), 0.005);
@@ -215,7 +220,7 @@ static void a_glowing_ball_of_many_triangles_is_as_smooth_as_a_lamp(void **state
     model_floor(m, XYZ(0, 0, 0), 2, 0.4);
     paint_glowing(m, 0, 1000);
     model_sphere(m, XYZ(0, 1, 0), 0.1, 40);
-    probe p = probe_bake(m, (probe_options){0});
+    probe p = probe_bake(m, COARSE);
     for (int i = -9; i <= 9; i++)
         expect_within(probe_lux(&p, XYZ(i * 0.1, 0, 0)), PI * 1000 * 0.01 / pow(1 + i * i * 0.01, 1.5), 0.03);
     probe_free(&p);
@@ -232,7 +237,7 @@ static void a_furnace_gains_half_as_much_with_each_bounce(void **state)
                                          .scale = {bounces % 2 ? -1 : 1, 1, 1}});
         paint_glowing(m, 0.5, 1);
         model_room(m, XYZ(0, 0, 0), XYZ(0.61, 0.5, 0.73));
-        probe p = probe_bake(m, (probe_options){.bounces = bounces});
+        probe p = probe_bake(m, (probe_options){.texel_size = TEXEL, .bounces = GIVEN(bounces)});
         lux_range range = probe_range(&p, furnace);
         expect_within(range.least, PI * (2 - pow(0.5, bounces)), 0.01);
         expect_within(range.most, PI * (2 - pow(0.5, bounces)), 0.01);
@@ -252,8 +257,8 @@ static void a_bounce_takes_the_colour_of_its_surface(void **state)
         model_paint(m, XYZ(0.8, 0.4, 0));
         model_floor(m, XYZ(0, 0, 0), 1, 1);
         model_light(m, (lamp){LIGHT_SUN, .intensity = 100 * sqrt(2), .direction = {1, -1, 0}});
-        probe p =
-            probe_bake(m, (probe_options){.texel_size = 0.02, .bounces = 1, .indirect_quality = levels[i]});
+        probe p = probe_bake(
+            m, (probe_options){.texel_size = 0.02, .bounces = GIVEN(1), .indirect_quality = levels[i]});
         dvec3 lux = probe_color(&p, XYZ(0, 1, 0));
         expect_within(lux.x, 80 / PI * under_square(0.5, 1, 0, 0), 0.06 / (i + 1));
         expect_within(lux.y, lux.x / 2, 0.002);
@@ -273,7 +278,8 @@ static double mean_error(const char *level)
         model_floor(m, XYZ(i % 4 - 1.5, 0, row - 1.5), 0.3, 0.3);
     }
     model_light(m, (lamp){LIGHT_SUN, .intensity = 1000, .direction = {4, -1, 0}});
-    probe p = probe_bake(m, (probe_options){.texel_size = 0.02, .bounces = 1, .indirect_quality = level});
+    probe p =
+        probe_bake(m, (probe_options){.texel_size = 0.02, .bounces = GIVEN(1), .indirect_quality = level});
     double sum = 0;
     for (int i = -9; i <= 9; i++)
         for (int k = -9; k <= 9; k++) {
@@ -304,8 +310,8 @@ static void expect_red_and_green_halves(const char *material, int bounces, doubl
     model_material(m, material);
     model_quad(m, XYZ(-0.5, 0, -0.5), XYZ(-0.5, 0, 0.5), XYZ(0.5, 0, 0.5), XYZ(0.5, 0, -0.5));
     if (bounces) model_light(m, (lamp){LIGHT_SUN, .intensity = 100 * sqrt(2), .direction = {0, -1, 1}});
-    probe p =
-        probe_bake(m, (probe_options){.texel_size = 0.02, .bounces = bounces, .indirect_quality = "high"});
+    probe p = probe_bake(
+        m, (probe_options){.texel_size = 0.02, .bounces = GIVEN(bounces), .indirect_quality = "high"});
     for (int side = -1; side <= 1; side += 2) {
         double x = side * 0.25, red = 0, green = 0;
         for (int k = -1; k <= 1; k += 2) {
@@ -347,7 +353,7 @@ static void an_object_with_no_texels_still_blocks_and_reflects(void **state)
     model_light(m, (lamp){LIGHT_SUN, .intensity = 100 * sqrt(2), .direction = {1, -1, 0}});
     json_t *node = json_array_get(json_object_get(model_json(m), "nodes"), ground);
     assert_int_equal(json_object_set_new(node, "extras", json_pack("{sb}", "bake_receive_light", 0)), 0);
-    probe p = probe_bake(m, (probe_options){.texel_size = 0.02, .bounces = 1, .sky = 4});
+    probe p = probe_bake(m, (probe_options){.texel_size = 0.02, .bounces = GIVEN(1), .sky = 4});
     double share = under_square(0.5, 1, 0, 0), on_ground = 100 + 4 * (PI - under_square(0.3, 1, 0, 0));
     expect_within(probe_lux(&p, XYZ(0, 1, 0)), 4 * (PI - share) + 0.5 * on_ground / PI * share, 0.03);
     assert_int_equal(p.pages.count, 1);
@@ -365,7 +371,7 @@ static void a_room_lit_through_a_small_skylight_is_clean(void **state)
         model_place(m, model_mesh(m), (pose){.turn = {0, i * PI / 2, 0}});
         model_quad(m, XYZ(-1.6, -0.1, -1.5), XYZ(1.6, -0.1, -1.5), XYZ(1.6, 2.1, -1.5), XYZ(-1.6, 2.1, -1.5));
     }
-    probe p = probe_bake(m, (probe_options){.sky = 1000});
+    probe p = probe_bake(m, (probe_options){.texel_size = TEXEL, .bounces = GIVEN(0), .sky = 1000});
     double sum = 0, worst = 0;
     for (int i = -13; i <= 13; i++)
         for (int k = -13; k <= 13; k++) {
@@ -388,7 +394,7 @@ static void a_room_lit_by_a_sunbeam_has_no_fireflies(void **state)
     model_floor(m, XYZ(0, 0, 0), 3, 3);
     add_holed_ceiling(m, 2, 1.5, 0.1);
     model_light(m, (lamp){LIGHT_SUN, .intensity = 1000});
-    probe p = probe_bake(m, (probe_options){.bounces = 1});
+    probe p = probe_bake(m, (probe_options){.texel_size = TEXEL, .bounces = GIVEN(1)});
     double sum = 0, roughest = 0;
     for (int i = -13; i <= 13; i++)
         for (int k = 3; k <= 13; k++) {
@@ -412,7 +418,7 @@ static void a_small_ball_shows_no_clusters(void **state)
     int ball = start_object(m);
     model_sphere(m, XYZ(0, 0, 0), 0.3, 24);
     model_light(m, (lamp){LIGHT_SUN, .intensity = 1000 * sqrt(2), .direction = {1, -1, 0}});
-    probe p = probe_bake(m, (probe_options){.bounces = 1});
+    probe p = probe_bake(m, COARSE);
     double worst = 0, head_on = 1000 / PI * under_square(0.5, 2.7, 0, 0);
     for (const probe_triangle *t = p.triangles.items; t < p.triangles.items + p.triangles.count; t++) {
         dvec3 at = t->world[0], toward = sub(XYZ(0, -3, 0), at);
@@ -453,7 +459,7 @@ static void the_sun_of_a_sky_image_stays_sharp(void **state)
     model_floor(m, XYZ(0, 0, 0), 1, 1);
     add_ceiling(m, 5, (dvec2){-0.3, 5}, (dvec2){0.3, 5.4});
     bytes file = sunny_sky();
-    probe p = probe_bake(m, (probe_options){.sky_image = span_of(&file)});
+    probe p = probe_bake(m, (probe_options){.texel_size = TEXEL, .sky_image = span_of(&file)});
     double sun = 0x1p14 * (2 * PI / SKY_WIDTH) * (PI / SKY_HEIGHT) / 2;
     expect_within(probe_color(&p, XYZ(0, 0, -0.06)).x, sun, 0.01);
     expect_near(probe_color(&p, XYZ(0, 0, 0.06)).x, 0, 1e-4 * sun);
@@ -474,7 +480,9 @@ static void a_sky_image_lights_what_faces_its_bright_side(void **state)
     model *m = model_new();
     start_object(m);
     model_box(m, XYZ(-0.3, -0.3, -0.3), XYZ(0.3, 0.3, 0.3));
-    probe p = probe_bake(m, (probe_options){.sky = 1, .sky_image = {(const uint8_t *)file, sizeof file - 1}});
+    probe p = probe_bake(m, (probe_options){.texel_size = TEXEL,
+                                            .sky = 1,
+                                            .sky_image = {(const uint8_t *)file, sizeof file - 1}});
     expect_within(probe_lux(&p, XYZ(0, 0, 0.3)), 3 * PI, 0.01);
     expect_within(probe_lux(&p, XYZ(0, 0.3, 0)), 2 * PI, 0.01);
     expect_within(probe_lux(&p, XYZ(0, 0, -0.3)), PI, 0.01);
@@ -508,13 +516,8 @@ static probe bake_everything(int threads, const char *isa, double x)
     paint_glowing(m, 0.5, 20);
     add_ceiling(m, 1.5, (dvec2){0.5, 0.5}, (dvec2){1, 1});
     model_wrap(m, (pose){.at = {x, 0, 0}});
-    return probe_bake(m, (probe_options){.texel_size = 0.15,
-                                         .threads = threads,
-                                         .isa = isa,
-                                         .bounces = 2,
-                                         .sky = 3,
-                                         .page_size = 32,
-                                         .polish = true});
+    return probe_bake(
+        m, (probe_options){.texel_size = 0.15, .threads = threads, .isa = isa, .sky = 3, .page_size = 32});
 }
 
 /* The manifest holds each page's hash. */

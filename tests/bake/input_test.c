@@ -5,6 +5,10 @@
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 
+#define TEXEL 0.05
+#define COARSE ((probe_options){.texel_size = TEXEL})
+#define DIRECT ((probe_options){.texel_size = TEXEL, .bounces = GIVEN(0)})
+
 static bytes fixture(const char *name)
 {
     bytes file = {0};
@@ -61,7 +65,7 @@ static void every_form_of_the_yard_gives_the_lux_that_it_states(void **state)
         assert_non_null(memmem(file.items, file.count, forms[i][1], strlen(forms[i][1])));
         probe p;
         error err;
-        expect_ok(probe_try_file(span_of(&file), (probe_options){0}, &p, &err), &err);
+        expect_ok(probe_try_file(span_of(&file), DIRECT, &p, &err), &err);
         assert_int_equal(json_array_size(p.warnings), 0); /* so the crates' coordinates are usable */
         assert_int_equal(p.triangles.count, 2 + 3 * 12);
 
@@ -188,7 +192,9 @@ static void what_bears_on_light_is_followed_or_told(void **state)
         sample_apply(&d, &cases[i].edit, 1);
         probe p;
         error err;
-        expect_ok(probe_try_file(sample_save_glb(&d).file, (probe_options){0.5, .sky = 1}, &p, &err), &err);
+        expect_ok(
+            probe_try_file(sample_save_glb(&d).file, (probe_options){.texel_size = 0.5, .sky = 1}, &p, &err),
+            &err);
         assert_string_equal(json_string_value(json_at(p.warnings, "0/code")), "ignored_feature");
         expect_text(json_string_value(json_at(p.warnings, "0/message")), cases[i].warning);
         probe_free(&p), sample_free(&d);
@@ -217,10 +223,14 @@ static model *floor_and_post(void)
 static void a_sun_shines_from_its_azimuth(void **state)
 {
     (void)state;
-    probe east = probe_bake(floor_and_post(), (probe_options){.more = "{'sun': [90, 30, 1000]}"});
+    probe east = probe_bake(
+        floor_and_post(),
+        (probe_options){.texel_size = TEXEL, .bounces = GIVEN(0), .more = "{'sun': [90, 30, 1000]}"});
     expect_near(probe_lux(&east, XYZ(1.6, 0, 1)), 500, 1);
     expect_near(probe_lux(&east, XYZ(0.4, 0, 1)), 0, 0);
-    probe north = probe_bake(floor_and_post(), (probe_options){.more = "{'sun': [0, 0, 8]}"});
+    probe north =
+        probe_bake(floor_and_post(),
+                   (probe_options){.texel_size = TEXEL, .bounces = GIVEN(0), .more = "{'sun': [0, 0, 8]}"});
     expect_near(probe_lux(&north, XYZ(1, 0.25, 0.8)), 8, 0.01);
     probe_free(&east), probe_free(&north);
 }
@@ -231,6 +241,7 @@ static void added_lights_are_baked_and_are_in_the_result(void **state)
     probe p =
         probe_bake(model_floor_and_lamp(),
                    (probe_options){
+                       .texel_size = TEXEL,
                        .more = "{'sun': [0, 90, 3], 'lights': ["
                                "{'type': 'point', 'intensity': 8, 'position': [0, 1, 0], 'color': [1, 0, 0]},"
                                "{'type': 'spot', 'intensity': 45, 'position': [0, 3, 0]}]}"});
@@ -241,7 +252,7 @@ static void added_lights_are_baked_and_are_in_the_result(void **state)
 
     probe again;
     error err;
-    expect_ok(probe_try_file(probe_content(&p, "scene.glb"), (probe_options){0}, &again, &err), &err);
+    expect_ok(probe_try_file(probe_content(&p, "scene.glb"), COARSE, &again, &err), &err);
     expect_near(probe_lux(&again, XYZ(0.5, 0, 1)), probe_lux(&p, XYZ(0.5, 0, 1)), 0.01);
     probe_free(&p), probe_free(&again);
 }
@@ -254,7 +265,9 @@ static void a_lamp_very_far_away_still_lights_and_shadows(void **state)
         model *m = floor_and_post();
         double d = distances[i / 2];
         model_light(m, (lamp){LIGHT_POINT, .intensity = d * d, .at = {0.8 * d, 0.6 * d, 0}});
-        probe p = probe_bake(m, (probe_options){.quality = i % 2 ? QUALITY_STANDARD : QUALITY_EXACT});
+        probe p = probe_bake(m, (probe_options){.texel_size = TEXEL,
+                                                .quality = GIVEN(i % 2 ? QUALITY_STANDARD : QUALITY_EXACT),
+                                                .bounces = GIVEN(0)});
         expect_near(probe_lux(&p, XYZ(-1, 0, -1)), 0.6, 0.003);
         expect_near(probe_lux(&p, XYZ(0.5, 0, 1)), 0, 0);
         probe_free(&p);

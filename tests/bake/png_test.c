@@ -18,7 +18,7 @@ static void white_is_a_percentile_of_what_is_lit(void **state)
 static void a_png_page_holds_the_light_of_the_exr(void **state)
 {
     (void)state;
-    probe p = probe_bake(model_floor_and_lamp(), (probe_options){.formats = "png"});
+    probe p = probe_bake(model_floor_and_lamp(), (probe_options){.texel_size = 0.05, .formats = "png"});
     const char *format, *name, *hash;
     double intensity;
     assert_int_equal(json_unpack(p.manifest, "{s[{s[{}{ss ss sF ss}!]}]}", "pages", "images", "format",

@@ -4,8 +4,9 @@
 
 #define ORIGIN XYZ(0, 0, 0)
 #define TEXEL 0.05
-#define POLISHED ((probe_options){.polish = true})
-#define RAW ((probe_options){.polish = false})
+#define COARSE ((probe_options){.texel_size = TEXEL})
+#define DIRECT ((probe_options){.texel_size = TEXEL, .bounces = GIVEN(0)})
+#define RAW ((probe_options){.texel_size = TEXEL, .bounces = GIVEN(0), .no_polish = true})
 #define SUN ((lamp){LIGHT_SUN, .intensity = 1})
 
 static const double angles[] = {0, PI / 2, 0.02, 0.4, PI / 4, 2.1};
@@ -89,7 +90,7 @@ static void a_thick_wall_leaks_neither_light_nor_darkness(void **state)
         pose frame = nth_pose(n);
         double thickness = 2 * TEXEL * breadth(frame);
         dvec3 light;
-        probe p = probe_bake(divided_room(frame, thickness, 0, &light), POLISHED);
+        probe p = probe_bake(divided_room(frame, thickness, 0, &light), DIRECT);
         expect_sealed(&p, frame, thickness, 0, light);
         expect_dark_walls(&p, frame, thickness);
         probe_free(&p);
@@ -103,7 +104,7 @@ static void under_a_thin_wall_dark_wins(void **state)
         pose frame = nth_pose(n / 3);
         double thickness = n % 3 ? 0 : 0.3 * TEXEL;
         dvec3 light;
-        probe p = probe_bake(divided_room(frame, thickness, n % 3 == 1 ? 1 : -1, &light), POLISHED);
+        probe p = probe_bake(divided_room(frame, thickness, n % 3 == 1 ? 1 : -1, &light), DIRECT);
         expect_sealed(&p, frame, thickness, 2 * TEXEL * breadth(frame), light);
         expect_dark_walls(&p, frame, thickness);
         probe_free(&p);
@@ -118,8 +119,7 @@ static void no_wall_leaks_with_bounces(void **state)
         pose frame = nth_pose(poses[n / 3]);
         double thickness = (double[]){0, 0.3, 2 * breadth(frame)}[n % 3] * TEXEL;
         dvec3 light;
-        probe p = probe_bake(divided_room(frame, thickness, 1, &light),
-                             (probe_options){.polish = true, .bounces = 2});
+        probe p = probe_bake(divided_room(frame, thickness, 1, &light), COARSE);
         double lit = probe_lux(&p, on_floor(frame, -0.2, 0));
         for (int i = 0; i < 3 * 17; i++) {
             dvec3 at = on_floor(frame, thickness + 1e-4 + i % 3 * TEXEL, i / 3.0 * 0.1 - 0.8);
@@ -142,7 +142,7 @@ static void a_lamplit_hut_under_a_bright_sky_has_no_dark_rim(void **state)
         model_place(m, model_mesh(m), frame);
         model_room(m, XYZ(-0.5, -0.1, -0.5), XYZ(0.5, 1.1, 0.5));
         model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = light});
-        probe p = probe_bake(m, (probe_options){.polish = true, .sky = 1000});
+        probe p = probe_bake(m, (probe_options){.texel_size = TEXEL, .bounces = GIVEN(0), .sky = 1000});
         for (int i = -30; i <= 30; i++) {
             dvec3 at = on_floor(frame, 0.499, i * 0.013);
             expect_near(probe_lux(&p, at) / lamp_lux(light, at), 1, 0.02);
@@ -166,7 +166,7 @@ static void solids_that_touch_leave_no_dark_specks(void **state)
         model_box(m, XYZ(0, 0.3, -0.8), XYZ(0.6, 0.6, 0.8));
         model_box(m, XYZ(-0.015, 0, 0), XYZ(0, 0.12, 0.8));
         model_light(m, SUN);
-        probe p = probe_bake(m, POLISHED);
+        probe p = probe_bake(m, DIRECT);
         for (int i = -140; i <= 140; i++) {
             double x = i & 1 ? 0.601 : -0.016, lux = probe_lux(&p, on_floor(frame, x, i * 0.005));
             expect(fabs(lux - 1) < 0.01, "%g lux at (%g, %g) in pose %zu", lux, x, i * 0.005, n);
@@ -198,7 +198,7 @@ static void a_floor_that_is_cut_around_a_wall_does_not_leak(void **state)
                            XYZ(x[i + 1], 0, z[j]));
         model_box(m, XYZ(0, 0, -1), XYZ(slot, 2, 0.8));
         model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = {-0.5, 1, 0}});
-        probe p = probe_bake(m, POLISHED);
+        probe p = probe_bake(m, DIRECT);
         for (int i = -9; i <= 6; i++) expect_near(probe_lux(&p, XYZ(slot + 1e-4, 0, 0.1 * i)), 0, 1e-3);
         probe_free(&p);
     }
@@ -232,7 +232,7 @@ static void a_crate_leaves_no_dark_rim(void **state)
         model_place(m, crate, placed);
         if (n % 2) model_place(m, crate, (pose){.at = {3, 0, 0}});
         model_light(m, SUN);
-        probe p = probe_bake(m, POLISHED);
+        probe p = probe_bake(m, DIRECT);
         expect_lit_around(&p, frame, 0.31, 0.225);
         probe_free(&p);
     }
@@ -249,7 +249,7 @@ static void crates_that_overlap_or_touch_leave_no_dark_rim(void **state)
         model_box(m, XYZ(-0.4, 0, -0.21), XYZ(n % 2 ? 0.13 : 0, 0.4, 0.21));
         model_box(m, XYZ(0, 0, -0.21), XYZ(0.4, 0.3, 0.21));
         model_light(m, SUN);
-        probe p = probe_bake(m, POLISHED);
+        probe p = probe_bake(m, DIRECT);
         expect_lit_around(&p, nth_pose(n), 0.4, 0.21);
         probe_free(&p);
     }
@@ -272,7 +272,7 @@ static void tiles_are_lit_as_one_floor(void **state)
         }
         model_wrap(m, frame);
         model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = light});
-        probe p = probe_bake(m, POLISHED);
+        probe p = probe_bake(m, COARSE);
         for (int i = 0; i < 4 * 200; i++) {
             double joint = i & 1 ? side / 2 : -side / 2,
                    along = ((i >> 2) / 199.0 - 0.5) * (3 * side - 3 * TEXEL), lux[2];
@@ -304,7 +304,7 @@ static void a_joint_under_a_wall_is_not_matched(void **state)
         if (n == 0) model_quad(m, XYZ(0, 0, -1), XYZ(0, 0, 1), XYZ(0, 2, 1), XYZ(0, 2, -1));
         if (n > 0) model_box(m, XYZ(0, 0, -1), XYZ(thickness, 2, 1));
         model_light(m, (lamp){LIGHT_SUN, .intensity = 1, .direction = {0.75, -1, 0}});
-        probe p = probe_bake(m, POLISHED);
+        probe p = probe_bake(m, DIRECT);
         expect_near(probe_range(&p, dark).most, 0, 1e-4);
         expect_near(probe_range(&p, lit).least, 0.8, 0.008);
         probe_free(&p);
@@ -320,7 +320,7 @@ static void a_crease_stays_sharp(void **state)
     int slope = model_place(m, model_mesh(m), (pose){.turn = {0, 0, -0.5}});
     model_floor(m, XYZ(0.5, 0, 0), 1, 1);
     model_light(m, SUN);
-    probe p = probe_bake(m, POLISHED);
+    probe p = probe_bake(m, COARSE);
     expect_near(probe_range(&p, slope).most, cos(0.5), 0.002);
     probe_free(&p);
 }
@@ -352,18 +352,17 @@ static void a_coarse_ball_has_a_round_terminator(void **state)
     expect(ball_error(8, unit(suns[2]), RAW) > 0.15, "the scene shows no fault");
     for (int sides = 8; sides <= 16; sides += 2)
         for (size_t i = 0; i < COUNT_OF(suns); i++)
-            expect_near(ball_error(sides, unit(suns[i]), POLISHED), 0, 0.02);
+            expect_near(ball_error(sides, unit(suns[i]), COARSE), 0, 0.02);
 }
 
-static void masks_and_soft_lights_get_the_same_terminator(void **state)
+static void beams_masks_and_soft_lights_get_the_same_terminator(void **state)
 {
     (void)state;
     const dvec3 to_sun = unit(XYZ(0.3, 1, 0.5));
-    expect_near(ball_error(12, to_sun, (probe_options){.polish = true, .sun_angle = 4}), 0, 0.02);
-    expect_near(ball_error(12, to_sun, (probe_options){.polish = true, .quality = QUALITY_STANDARD}), 0,
-                0.02);
-    expect_near(ball_error(48, to_sun, (probe_options){.polish = true, .quality = QUALITY_STANDARD}), 0,
-                0.02);
+    expect_near(ball_error(12, to_sun, (probe_options){.texel_size = TEXEL, .sun_angle = 4}), 0, 0.02);
+    expect_near(ball_error(12, to_sun, (probe_options){.texel_size = TEXEL, .quality = GIVEN(QUALITY_EXACT)}),
+                0, 0.02);
+    expect_near(ball_error(48, to_sun, COARSE), 0, 0.02);
 }
 
 static void no_light_gets_through_a_smooth_wall(void **state)
@@ -382,7 +381,7 @@ static void no_light_gets_through_a_smooth_wall(void **state)
         model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = {0.13 * n, -0.01, 0.3}, .range = 3});
         model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = {0.49, -5, 0}, .range = 3});
         model_wrap(m, (pose){.turn = {0.4 * n, 0, 0.3}});
-        probe p = probe_bake(m, POLISHED);
+        probe p = probe_bake(m, COARSE);
         expect_near(probe_range(&p, sheet).most, 0, 1e-4);
         expect_near(probe_range(&p, ball).most, 0, 1e-4);
         probe_free(&p);
@@ -403,7 +402,7 @@ static void the_nearest_of_many_lamps_gets_its_terminator(void **state)
         for (int i = 0; i < 100 * n; i++)
             model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = {8.1 + 0.008 * i, 0.5, 0.5}});
         model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = {1, 3, 2}});
-        p[n] = probe_bake(m, POLISHED);
+        p[n] = probe_bake(m, COARSE);
     }
     span alone = probe_content(&p[0], "lightmap-0.exr"), crowded = probe_content(&p[1], "lightmap-0.exr");
     expect(alone.size == crowded.size && memcmp(alone.data, crowded.data, alone.size) == 0,
@@ -422,7 +421,7 @@ static void texels_that_need_nothing_stay_as_they_are(void **state)
         model_box(m, XYZ(0.3, 0.8, 0.2), XYZ(0.7, 1, 0.9));
         model_room(m, XYZ(3, 0, 0), XYZ(4.03, 1.01, 1.02));
         model_light(m, (lamp){LIGHT_POINT, .intensity = 5, .at = {3.5, 0.5, -0.5}});
-        p[polish] = probe_bake(m, (probe_options){.polish = polish});
+        p[polish] = probe_bake(m, (probe_options){.texel_size = TEXEL, .no_polish = !polish});
     }
     span raw = probe_content(&p[0], "lightmap-0.exr"), polished = probe_content(&p[1], "lightmap-0.exr");
     expect(raw.size == polished.size && memcmp(raw.data, polished.data, raw.size) == 0, "a texel changed");
@@ -444,7 +443,7 @@ static void a_wall_with_nothing_behind_it_leaves_no_dark_rim(void **state)
         model_place(m, model_mesh(m), nth_pose(n));
         model_room(m, XYZ(-0.5, -0.1, -0.5), XYZ(0.5, 1.1, 0.5));
         model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = light});
-        probe p = probe_bake(m, POLISHED);
+        probe p = probe_bake(m, DIRECT);
         for (int i = -10; i <= 10; i++) {
             dvec3 at = on_floor(nth_pose(n), 0.5 - 1e-4, 0.037 * i);
             expect_near(probe_lux(&p, at) / lamp_lux(light, at), 1, 0.01);
@@ -466,7 +465,7 @@ static void a_decal_hides_no_wall(void **state)
         model_box(m, XYZ(-0.4, 0, -0.15), XYZ(0.2, 0.3, 0.15));
         model_quad(m, XYZ(-5e-5, 0, -0.4), XYZ(-5e-5, 0, 0.4), XYZ(-5e-5, 0.2, 0.4), XYZ(-5e-5, 0.2, -0.4));
         model_light(m, SUN);
-        probe p = probe_bake(m, POLISHED);
+        probe p = probe_bake(m, DIRECT);
         for (int i = 0; i < 20; i++) {
             expect_near(probe_lux(&p, on_floor(nth_pose(n), -2e-4 - 0.02 * i, 0.1501)), 1, 0.01);
             expect_near(probe_lux(&p, on_floor(nth_pose(n), -2e-4, 0.1501 + 0.012 * i)), 1, 0.01);
@@ -487,7 +486,7 @@ static void piping_on_a_cushion_is_no_wall(void **state)
     model_quad(m, XYZ(0.01, 0, -1), XYZ(0.01, 0, 1), XYZ(0.01, 0.01, 1), XYZ(0.01, 0.01, -1));
     model_triangle(m, XYZ(0.15, 0.3, -2), XYZ(0.06, 0.3, 0), XYZ(0.15, 0.3, 2)); /* shades the next texels */
     model_light(m, SUN);
-    probe p = probe_bake(m, POLISHED);
+    probe p = probe_bake(m, COARSE);
     expect_near(probe_lux(&p, XYZ(0.025, 0, 0)), 1, 0.01);
     probe_free(&p);
 }
@@ -508,7 +507,7 @@ int main(void)
         cmocka_unit_test(a_joint_under_a_wall_is_not_matched),
         cmocka_unit_test(a_crease_stays_sharp),
         cmocka_unit_test(a_coarse_ball_has_a_round_terminator),
-        cmocka_unit_test(masks_and_soft_lights_get_the_same_terminator),
+        cmocka_unit_test(beams_masks_and_soft_lights_get_the_same_terminator),
         cmocka_unit_test(no_light_gets_through_a_smooth_wall),
         cmocka_unit_test(the_nearest_of_many_lamps_gets_its_terminator),
         cmocka_unit_test(texels_that_need_nothing_stay_as_they_are),

@@ -155,10 +155,11 @@ static void expect_least_tracing(probe_options options)
 static void only_the_lights_that_an_edit_reaches_are_traced(void **state)
 {
     (void)state;
-    expect_least_tracing((probe_options){.texel_size = 0.2, .quality = QUALITY_EXACT});
-    expect_least_tracing((probe_options){.texel_size = 0.2, .quality = QUALITY_PREVIEW});
     expect_least_tracing(
-        (probe_options){.texel_size = 0.2, .quality = QUALITY_STANDARD, .light_radius = 0.1});
+        (probe_options){.texel_size = 0.2, .quality = GIVEN(QUALITY_EXACT), .bounces = GIVEN(0)});
+    expect_least_tracing(
+        (probe_options){.texel_size = 0.2, .quality = GIVEN(QUALITY_PREVIEW), .bounces = GIVEN(0)});
+    expect_least_tracing((probe_options){.texel_size = 0.2, .light_radius = 0.1});
 }
 
 /* What is put is what was worked out anew. */
@@ -167,7 +168,7 @@ static void pages_that_do_not_change_are_neither_shaded_nor_compressed(void **st
     (void)state;
     memory_cache *c = memory_cache_new();
     probe_options options = {
-        .texel_size = 0.1, .page_size = 64, .quality = QUALITY_STANDARD, .cache = &c->cache};
+        .texel_size = 0.1, .page_size = 64, .bounces = GIVEN(0), .no_polish = true, .cache = &c->cache};
     level l = furnished;
     probe before = probe_bake(model_of(&l), options);
     size_t puts = c->puts, changed = 0;
@@ -237,8 +238,8 @@ static void try_edits(probe_options options, uint64_t seed, int steps)
     for (int step = 0; step < steps; step++) {
         probe_options now = options;
         now.threads = 2 - step % 2;
-        now.polish = step % 3 == 0;
-        now.bounces = step % 4 == 3;
+        now.no_polish = step % 3 != 0;
+        now.bounces = GIVEN(step % 4 == 3);
         rebake(&l, now, c);
         for (int edits = 1 + pick(&seed, 2); edits > 0; edits--) edit(&l, &seed);
     }
@@ -253,7 +254,8 @@ static void any_edits_give_the_bytes_of_a_fresh_bake(void **state)
         for (shadow_quality q = QUALITY_EXACT; q <= QUALITY_PREVIEW; q++) {
             if (asked) print_message("seed %ld, quality %d\n", seed, q);
             try_edits(
-                (probe_options){.texel_size = 0.2, .page_size = 100, .quality = q, .indirect_quality = "low"},
+                (probe_options){
+                    .texel_size = 0.2, .page_size = 100, .quality = GIVEN(q), .indirect_quality = "low"},
                 (uint64_t)seed * 3 + q, q == QUALITY_PREVIEW && !asked ? 4 : 8);
         }
 }
@@ -273,7 +275,7 @@ static void other_settings_share_a_cache(void **state)
     size_t puts[COUNT_OF(all)];
     for (size_t i = 0; i < COUNT_OF(all); i++) {
         probe_options options = all[i];
-        options.texel_size = 0.25, options.quality = QUALITY_STANDARD, options.polish = true;
+        options.texel_size = 0.25;
         rebake(&furnished, options, c);
         puts[i] = c->puts;
     }
@@ -284,7 +286,7 @@ static void other_settings_share_a_cache(void **state)
 static void a_malformed_entry_is_a_miss(void **state)
 {
     (void)state;
-    probe_options options = {.texel_size = 0.2, .quality = QUALITY_STANDARD, .polish = true};
+    probe_options options = {.texel_size = 0.2, .bounces = GIVEN(0)};
     memory_cache *c = memory_cache_new();
     traced_in(&furnished, options, c);
     uint64_t seed = 7;

@@ -13,7 +13,7 @@
 static void pages_come_first_and_the_report_last(void **state)
 {
     (void)state;
-    probe p = probe_bake(model_floor_and_lamp(), (probe_options){0});
+    probe p = probe_bake(model_floor_and_lamp(), (probe_options){.texel_size = 0.1});
     const char *const names[] = {"lightmap-0.exr", "scene.glb", "manifest.json", "report.json"};
     assert_int_equal(p.files.count, COUNT_OF(names));
     for (size_t i = 0; i < COUNT_OF(names); i++) assert_string_equal(p.files.items[i].name, names[i]);
@@ -47,7 +47,7 @@ static void the_manifest_describes_the_files(void **state)
 static void the_resolved_texel_size_repeats_an_automatic_bake(void **state)
 {
     (void)state;
-    probe first = probe_bake(model_floor_and_lamp(), (probe_options){.texel_size = -1, .page_size = 100});
+    probe first = probe_bake(model_floor_and_lamp(), (probe_options){.page_size = 100});
     double size;
     expect_shape(first.manifest, "{s{sF}}", "settings", "texel_size", &size);
     expect_near(size, 0.04 * sqrt(2), 1e-12); /* 16 m2 is 5,000 such texels, and 6,000 are allowed */
@@ -64,7 +64,7 @@ static void the_reports_stages_add_up_to_the_processs_time(void **state)
 {
     (void)state;
     double before = cpu_seconds();
-    probe p = probe_bake(model_many_lights(2), (probe_options){0});
+    probe p = probe_bake(model_many_lights(2), (probe_options){.texel_size = 0.2});
     double after = cpu_seconds(), s[6];
 
     int total, traced;
@@ -87,7 +87,7 @@ static void a_scene_without_lights_is_black_and_says_why(void **state)
     int node = model_place(m, model_mesh(m), (pose){0});
     model_floor(m, XYZ(0, 0, 0), 1, 1);
 
-    probe p = probe_bake(m, (probe_options){0});
+    probe p = probe_bake(m, DEFAULTS);
     const char *code, *message;
     expect_shape(p.warnings, "[{ss ss}!]", "code", &code, "message", &message);
     assert_string_equal(code, "no_lights");
@@ -113,7 +113,7 @@ static void a_scene_without_triangles_is_refused(void **state)
     (void)state;
     model *m = model_new();
     model_light(m, (lamp){LIGHT_SUN, .intensity = 1});
-    expect_refusal(m, (probe_options){0}, STATUS_BAD_SCENE, "no triangles");
+    expect_refusal(m, DEFAULTS, STATUS_BAD_SCENE, "no triangles");
 }
 
 static void an_unknown_code_path_is_refused(void **state)
@@ -135,6 +135,7 @@ static void a_file_that_cannot_be_kept_ends_the_bake(void **state)
     bytes glb = model_finish(model_floor_and_lamp());
     bake_request request = {
         .scene = {.file = span_of(&glb)}, .settings = settings_defaults(), .threads = &(pool){.threads = 1}};
+    request.settings.texel_size = 0.2;
     for (int kept = 0; kept < 4; kept++) {
         int room = kept;
         error err;

@@ -3,7 +3,7 @@
 #include "tests/support/probe.h"
 #include "tests/support/test.h"
 
-static probe bake_hall(int threads, const char *isa)
+static probe bake_hall(probe_options options, int threads, const char *isa)
 {
     model *m = model_many_lights(3);
     model_light(m, (lamp){LIGHT_SPOT, .intensity = 300, .at = {1.7, 3.5, 6}, .direction = {1, -0.6, 0.2},
@@ -15,22 +15,44 @@ static probe bake_hall(int threads, const char *isa)
     model_floor(m, XYZ(0, 0, 0), 6, 6);
     model_sphere(m, XYZ(0, 1, 0), 0.8, 24);
     model_light(m, (lamp){LIGHT_SUN, .intensity = 30, .direction = {0.4, -1, 0.7}});
-    return probe_bake(m, (probe_options){.threads = threads, .isa = isa, .page_size = 200, .polish = true});
+    options.threads = threads, options.isa = isa;
+    return probe_bake(m, options);
 }
 
+#define EVERY_STAGE ((probe_options){.texel_size = 0.4, .page_size = 32})
+#define FINE_BEAMS                                                                                           \
+    ((probe_options){                                                                                        \
+        .texel_size = 0.05, .page_size = 200, .quality = GIVEN(QUALITY_EXACT), .bounces = GIVEN(0)})
+
 /* Seven come first, because a process's first pool decides how many threads it has. */
-static void threads_change_no_byte(void **state)
+static void expect_same_on_any_threads(probe_options options)
 {
-    (void)state;
-    probe seven = bake_hall(7, NULL);
+    probe seven = bake_hall(options, 7, NULL);
     expect(seven.pages.count > 1, "the hall fits one page");
     for (int threads = 1; threads <= 2; threads++) {
-        probe fewer = bake_hall(threads, NULL);
+        probe fewer = bake_hall(options, threads, NULL);
         assert_int_equal(json_integer_value(json_object_get(fewer.report, "threads")), threads);
         probe_expect_same(&seven, &fewer);
         probe_free(&fewer);
     }
     probe_free(&seven);
+}
+
+static void threads_change_no_byte(void **state)
+{
+    (void)state;
+    expect_same_on_any_threads(EVERY_STAGE);
+    expect_same_on_any_threads(FINE_BEAMS);
+}
+
+static void expect_same_on_both_paths(probe_options options)
+{
+    probe tuned = bake_hall(options, 1, NULL), portable = bake_hall(options, 2, "portable");
+    assert_string_equal(json_string_value(json_object_get(tuned.report, "isa")), "avx2");
+    assert_string_equal(json_string_value(json_object_get(portable.report, "isa")), "portable");
+    probe_expect_same(&tuned, &portable);
+    probe_free(&tuned);
+    probe_free(&portable);
 }
 
 static void the_code_path_changes_no_byte(void **state)
@@ -41,12 +63,8 @@ static void the_code_path_changes_no_byte(void **state)
     expect_ok(isa_choose(NULL, &fastest, &err), &err);
     if (fastest == ISA_PORTABLE) skip();
 
-    probe tuned = bake_hall(1, NULL), portable = bake_hall(2, "portable");
-    assert_string_equal(json_string_value(json_object_get(tuned.report, "isa")), "avx2");
-    assert_string_equal(json_string_value(json_object_get(portable.report, "isa")), "portable");
-    probe_expect_same(&tuned, &portable);
-    probe_free(&tuned);
-    probe_free(&portable);
+    expect_same_on_both_paths(EVERY_STAGE);
+    expect_same_on_both_paths(FINE_BEAMS);
 }
 
 int main(void)

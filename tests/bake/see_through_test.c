@@ -3,9 +3,10 @@
 #include "tests/support/probe.h"
 #include "tests/support/test.h"
 
+#define TEXEL 0.05
+#define COARSE ((probe_options){.texel_size = TEXEL})
 #define ORIGIN XYZ(0, 0, 0)
 #define SUN ((lamp){LIGHT_SUN, .intensity = 1})
-#define DEFAULTS ((probe_options){0})
 
 #define CUT_OUT "{'alphaMode': 'MASK', 'pbrMetallicRoughness': {'baseColorTexture': {'index': 0}}}"
 #define GAUZE "{'alphaMode': 'BLEND', 'pbrMetallicRoughness': {'baseColorFactor': [1, 1, 1, 0.75]}}"
@@ -55,7 +56,8 @@ static void a_cut_out_casts_its_textures_shadow(void **state)
 {
     (void)state;
     for (shadow_quality quality = QUALITY_EXACT; quality <= QUALITY_PREVIEW; quality++) {
-        probe p = probe_bake(half_cut_quad(SUN), (probe_options){.quality = quality});
+        probe p =
+            probe_bake(half_cut_quad(SUN), (probe_options){.texel_size = TEXEL, .quality = GIVEN(quality)});
         for (int step = 2; step <= 18; step++) {
             double out = step * 0.05; /* along a diagonal, where two triangles meet */
             expect_near(probe_lux(&p, XYZ(out, 0, out)), 1, 1e-3);
@@ -69,7 +71,7 @@ static void a_cut_out_casts_its_textures_shadow(void **state)
 static void a_lamp_projects_a_cut_out(void **state)
 {
     (void)state;
-    probe p = probe_bake(half_cut_quad((lamp){LIGHT_POINT, .intensity = 9, .at = {-0.5, 3, 0}}), DEFAULTS);
+    probe p = probe_bake(half_cut_quad((lamp){LIGHT_POINT, .intensity = 9, .at = {-0.5, 3, 0}}), COARSE);
     expect_near(probe_lux(&p, XYZ(-1.15, 0, 0)), 0, 1e-4); /* the shadow is from -1.25 to 0.25 */
     expect_near(probe_lux(&p, XYZ(0.15, 0, 0)), 0, 1e-4);
     expect_near(probe_lux(&p, XYZ(0.35, 0, 0)), 27 / pow(hypot(3, 0.85), 3), 0.01);
@@ -83,7 +85,7 @@ static void a_fine_mesh_gives_an_even_shade(void **state)
     model *m = floor_under(SUN);
     add_stripes(m, 512, 4, 1);
     add_pane(m, CUT_OUT, 1, 0.73);
-    probe p = probe_bake(m, DEFAULTS);
+    probe p = probe_bake(m, COARSE);
     for (int step = -25; step <= 25; step++)
         expect_near(probe_lux(&p, XYZ(step * 0.01, 0, 0.1)), 0.75, 0.005);
     probe_free(&p);
@@ -95,7 +97,7 @@ static void panes_multiply_their_shares(void **state)
     model *m = floor_under(SUN);
     add_pane(m, AMBER_GLASS, 2, 3);
     add_pane(m, GAUZE, 1, 1);
-    probe p = probe_bake(m, DEFAULTS);
+    probe p = probe_bake(m, COARSE);
     expect_near(length(sub(probe_color(&p, XYZ(1, 0, 1)), XYZ(0.8, 0.4, 0))), 0, 1e-3);
     expect_near(length(sub(probe_color(&p, XYZ(0, 1, 0)), XYZ(0.8, 0.4, 0))), 0, 1e-3);
     expect_near(length(sub(probe_color(&p, ORIGIN), XYZ(0.2, 0.1, 0))), 0, 1e-3);
@@ -109,7 +111,7 @@ static void surfaces_in_contact_count_once_and_do_not_shade_each_other(void **st
     add_pane(m, GAUZE, 1, 1);
     add_pane(m, GAUZE, 1, 1);
     add_pane(m, GAUZE, 0.00005, 3);
-    probe p = probe_bake(m, DEFAULTS);
+    probe p = probe_bake(m, COARSE);
     expect_near(probe_lux(&p, ORIGIN), 0.25, 1e-3);
     expect_near(probe_range(&p, 0).most, 1, 1e-3);
     expect_near(probe_lux(&p, XYZ(1, 0, 1)), 1, 1e-3);
@@ -133,7 +135,7 @@ static void a_window_has_no_bright_rim(void **state)
 {
     (void)state;
     for (int angle = 0; angle <= 20; angle += 20) {
-        probe p = probe_bake(glazed_skylight(), (probe_options){.sun_angle = angle});
+        probe p = probe_bake(glazed_skylight(), (probe_options){.texel_size = TEXEL, .sun_angle = angle});
         expect_near(probe_range(&p, 0).most, 0.25, 0.005);
         expect_near(probe_lux(&p, XYZ(0.515, 0, 0)), 0.125, angle ? 0.01 : 0.04);
         probe_free(&p);
@@ -143,7 +145,8 @@ static void a_window_has_no_bright_rim(void **state)
 static void a_wide_sun_softens_a_cut_outs_shadow(void **state)
 {
     (void)state;
-    probe p = probe_bake(half_cut_quad(SUN), (probe_options){.sun_angle = 20}); /* 0.176 m either way */
+    /* The penumbra reaches 0.176 m either way. */
+    probe p = probe_bake(half_cut_quad(SUN), (probe_options){.texel_size = TEXEL, .sun_angle = 20});
     expect_near(probe_lux(&p, XYZ(-0.25, 0, 0)), 0, 1e-3);
     expect_near(probe_lux(&p, XYZ(-0.088, 0, 0)), 0.2, 0.06);
     expect_near(probe_lux(&p, XYZ(0.088, 0, 0)), 0.8, 0.06);
@@ -159,7 +162,7 @@ static void a_veil_may_reach_past_the_lamp(void **state)
     model_material(m, GAUZE);
     model_quad(m, XYZ(0, -1, -3), XYZ(0, -1, 3), XYZ(0, 3, 3), XYZ(0, 3, -3));
     model_place(m, curtain, (pose){0});
-    probe p = probe_bake(m, DEFAULTS);
+    probe p = probe_bake(m, (probe_options){.texel_size = TEXEL, .bounces = GIVEN(0)});
     expect_near(probe_lux(&p, XYZ(0.5, 0, 0.3)) / probe_lux(&p, XYZ(-1.5, 0, 0.3)), 0.25, 0.002);
     probe_free(&p);
 }
@@ -168,15 +171,16 @@ static void veils_give_the_same_light_anywhere_and_on_any_path(void **state)
 {
     (void)state;
     const lamp light = {LIGHT_POINT, .intensity = 9, .at = {-0.5, 3, 0.2}};
-    probe one = probe_bake(half_cut_quad(light), DEFAULTS);
-    probe other = probe_bake(half_cut_quad(light), (probe_options){.threads = 3, .isa = "portable"});
+    probe one = probe_bake(half_cut_quad(light), COARSE);
+    probe other = probe_bake(half_cut_quad(light),
+                             (probe_options){.texel_size = TEXEL, .threads = 3, .isa = "portable"});
     span a = probe_content(&one, "lightmap-0.exr"), b = probe_content(&other, "lightmap-0.exr");
     assert_int_equal(a.size, b.size);
     assert_memory_equal(a.data, b.data, a.size);
 
     model *m = half_cut_quad(light);
     model_wrap(m, (pose){.at = {1e5, 0, 0}});
-    probe far = probe_bake(m, DEFAULTS);
+    probe far = probe_bake(m, COARSE);
     for (int step = -19; step <= 19; step++)
         expect_near(probe_lux(&far, XYZ(1e5 + step * 0.1, 0, 0.3)), probe_lux(&one, XYZ(step * 0.1, 0, 0.3)),
                     2e-3);
@@ -193,7 +197,7 @@ static void an_unreadable_image_is_named_and_left_out(void **state)
     expect(bytes_append(&file, "\x89PNG, but no more", 17), "no memory");
     model_texture(m, file);
     add_pane(m, CUT_OUT, 1, 2);
-    probe p = probe_bake(m, DEFAULTS);
+    probe p = probe_bake(m, COARSE);
     const char *code, *message;
     assert_int_equal(json_unpack(p.warnings, "[{ss ss}!]", "code", &code, "message", &message), 0);
     assert_string_equal(code, "unreadable_image");

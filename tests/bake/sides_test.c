@@ -2,8 +2,9 @@
 #include "tests/support/probe.h"
 #include "tests/support/test.h"
 
+#define TEXEL 0.05
 #define DOUBLE_SIDED "{'doubleSided': true}"
-#define BRIGHTER ((probe_options){.double_sided = "brighter"})
+#define BRIGHTER ((probe_options){.texel_size = TEXEL, .double_sided = "brighter"})
 #define OVER ((dvec3){PI, 0, 0})
 
 /* A box of 4 m that faces out, with 100 cd inside it, off centre. */
@@ -23,8 +24,10 @@ static void walls_that_face_away_are_lit_from_within(void **state)
     (void)state;
     const int page_sizes[] = {2048, 32}; /* the second cuts every triangle */
     for (size_t i = 0; i < COUNT_OF(page_sizes); i++) {
-        probe p = probe_bake(inside_out_room(DOUBLE_SIDED),
-                             (probe_options){.double_sided = "brighter", .page_size = page_sizes[i]});
+        probe p = probe_bake(inside_out_room(DOUBLE_SIDED), (probe_options){.texel_size = TEXEL,
+                                                                            .bounces = GIVEN(0),
+                                                                            .double_sided = "brighter",
+                                                                            .page_size = page_sizes[i]});
         expect_near(probe_lux(&p, XYZ(1, 0, 0.5)), 25, 0.25);
         expect_near(probe_lux(&p, XYZ(2, 2, 0.5)), 100, 1);
         expect_near(probe_lux(&p, XYZ(-2, 2, 0.5)), 100.0 / 9, 0.1);
@@ -35,7 +38,7 @@ static void walls_that_face_away_are_lit_from_within(void **state)
 static void it_takes_both_the_setting_and_the_material(void **state)
 {
     (void)state;
-    probe front = probe_bake(inside_out_room(DOUBLE_SIDED), (probe_options){0});
+    probe front = probe_bake(inside_out_room(DOUBLE_SIDED), (probe_options){.texel_size = TEXEL});
     probe single = probe_bake(inside_out_room("{}"), BRIGHTER);
     expect_near(probe_range(&front, 0).most, 0, 0);
     expect_near(probe_range(&single, 0).most, 0, 0);
@@ -86,7 +89,8 @@ static void the_sky_and_glow_choose_a_side_too(void **state)
             model_material(m, "{'emissiveFactor': [1, 1, 1]}");
             model_floor(m, XYZ(0, 0, 0), 0.4, 0.4);
         }
-        probe p = probe_bake(m, (probe_options){.double_sided = "brighter", .sky = !glows});
+        probe p =
+            probe_bake(m, (probe_options){.texel_size = TEXEL, .double_sided = "brighter", .sky = !glows});
         expect_near(probe_range(&p, sheet).least / (glows ? 0.01 : PI), 1, 0.03);
         probe_free(&p);
     }
@@ -101,7 +105,7 @@ static void a_wall_that_no_lamp_reaches_faces_the_bounce(void **state)
     model_material(m, DOUBLE_SIDED);
     model_box(m, XYZ(-1, 0, -1), XYZ(1, 1, 1));
     model_light(m, (lamp){LIGHT_SPOT, .intensity = 100, .at = {0, 0.9, 0}, .outer = 0.7});
-    probe p = probe_bake(m, (probe_options){.double_sided = "brighter", .bounces = 1, .texel_size = 0.1});
+    probe p = probe_bake(m, (probe_options){.double_sided = "brighter", .texel_size = 0.1});
     expect(probe_lux(&p, XYZ(0, 1, 0)) > 5 && probe_lux(&p, XYZ(1, 0.5, 0)) > 2, "the room is dark");
     probe_free(&p);
 }

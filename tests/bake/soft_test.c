@@ -10,12 +10,12 @@ static double tolerance(shadow_quality q) { return q == QUALITY_EXACT ? 0.005 : 
 
 static probe bake_lamps(model *m, shadow_quality q, double radius)
 {
-    return probe_bake(m, (probe_options){.quality = q, .light_radius = radius});
+    return probe_bake(m, (probe_options){.texel_size = 0.05, .quality = GIVEN(q), .light_radius = radius});
 }
 
 static probe bake_sun(model *m, shadow_quality q, double angle)
 {
-    return probe_bake(m, (probe_options){.texel_size = 0.03, .quality = q, .sun_angle = angle});
+    return probe_bake(m, (probe_options){.texel_size = 0.03, .quality = GIVEN(q), .sun_angle = angle});
 }
 
 static int add_floor(model *m, dvec3 centre, double width, double depth)
@@ -118,7 +118,9 @@ static void a_penumbra_crosses_seams(void **state)
         model *m = model_new();
         for (int i = -8; i < 8; i++) add_floor(m, XYZ(0.12 * i + 0.06, 0, 0), 0.12, 1);
         add_roof_and_sun(m, 6);
-        probe p = bake_sun(m, q, 10);
+        /* Polish would mend the seams that the blur left. */
+        probe p = probe_bake(
+            m, (probe_options){.texel_size = 0.03, .quality = GIVEN(q), .sun_angle = 10, .no_polish = true});
         for (int i = -4; i <= 4; i++) {
             double before = probe_lux(&p, XYZ(0.12 * i - 0.015, 0, 0)),
                    after = probe_lux(&p, XYZ(0.12 * i + 0.015, 0, 0));
@@ -223,7 +225,7 @@ static void extras_overrule_the_setting(void **state)
     probe_free(&p);
 
     error err;
-    assert_int_equal(probe_try(roof_with_extras(true, json_string("wide")), (probe_options){0}, &p, &err),
+    assert_int_equal(probe_try(roof_with_extras(true, json_string("wide")), DEFAULTS, &p, &err),
                      STATUS_BAD_SCENE);
     expect_text(err.message, "bake_angle");
     probe_free(&p);
@@ -234,12 +236,16 @@ static void threads_and_code_paths_give_the_same_bytes(void **state)
     (void)state;
     EACH_QUALITY(q)
     {
-        probe a = probe_bake(model_many_lights(2),
-                             (probe_options){.quality = q, .light_radius = 0.3, .texel_size = 0.3});
-        probe b = probe_bake(
-            model_many_lights(2),
-            (probe_options){
-                .quality = q, .light_radius = 0.3, .texel_size = 0.3, .threads = 3, .isa = "portable"});
+        probe a =
+            probe_bake(model_many_lights(2),
+                       (probe_options){
+                           .quality = GIVEN(q), .light_radius = 0.3, .texel_size = 0.3, .bounces = GIVEN(0)});
+        probe b = probe_bake(model_many_lights(2), (probe_options){.quality = GIVEN(q),
+                                                                   .light_radius = 0.3,
+                                                                   .texel_size = 0.3,
+                                                                   .bounces = GIVEN(0),
+                                                                   .threads = 3,
+                                                                   .isa = "portable"});
         span first = probe_content(&a, "lightmap-0.exr"), second = probe_content(&b, "lightmap-0.exr");
         assert_int_equal(first.size, second.size);
         assert_memory_equal(first.data, second.data, first.size);

@@ -4,6 +4,8 @@
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 
+#define COARSE ((probe_options){.texel_size = 0.2})
+
 static outcome validate(span glb)
 {
     short_text folder = scratch_create(), path = format_text("%s/scene.glb", folder.text);
@@ -39,7 +41,7 @@ static void the_validator_notices_a_fault(void **state)
 static void a_hall_of_shared_meshes_is_valid(void **state)
 {
     (void)state;
-    expect_valid_result(model_many_lights(2), (probe_options){0});
+    expect_valid_result(model_many_lights(2), COARSE);
 }
 
 static void meshes_that_are_cut_across_pages_are_valid(void **state)
@@ -48,7 +50,7 @@ static void meshes_that_are_cut_across_pages_are_valid(void **state)
     model *m = model_many_lights(2);
     model_place(m, model_mesh(m), (pose){0});
     model_sphere(m, XYZ(-10, 0, 0), 6, 6); /* new vertices need normals of unit length */
-    expect_valid_result(m, (probe_options){.page_size = 64});
+    expect_valid_result(m, (probe_options){.texel_size = 0.2, .page_size = 16});
 }
 
 static void copies_for_other_scales_are_valid(void **state)
@@ -67,7 +69,7 @@ static void copies_for_other_scales_are_valid(void **state)
     model_adopt(m, parent, model_place(m, prop, (pose){.at = {3, 0, 0}, .scale = {5, 1, 0.5}}));
     model_light(m, (lamp){LIGHT_SPOT, .intensity = 50, .at = {0, 3, 1}, .outer = 0.5, .range = 9});
     model_light(m, (lamp){LIGHT_SUN, .intensity = 3});
-    expect_valid_result(m, (probe_options){0});
+    expect_valid_result(m, COARSE);
 }
 
 static void light_at_vertices_is_valid(void **state)

@@ -61,8 +61,9 @@ static lit_vertices read_vertices(const probe *p, int node)
 static void props_carry_their_light_and_still_cast_shadows(void **state)
 {
     (void)state;
-    probe p = probe_bake(two_balls(),
-                         (probe_options){.texel_size = 0.1, .threads = 2, .detail_lighting = "vertex"});
+    probe p = probe_bake(
+        two_balls(),
+        (probe_options){.texel_size = 0.1, .bounces = GIVEN(0), .threads = 2, .detail_lighting = "vertex"});
     expect_near(probe_texels(&p, OPEN_BALL) + probe_texels(&p, COVERED_BALL), 0, 0);
     expect_near(probe_lux(&p, XYZ(0, 0, 0)), 0, 1e-3);
 
@@ -116,7 +117,7 @@ static void vertices_get_bounced_light(void **state)
     say_detail(m, model_place(m, ball, (pose){0}), true);
     model_light(m, (lamp){LIGHT_SUN, .intensity = 100});
 
-    probe p = probe_bake(m, (probe_options){.texel_size = 1, .bounces = 1, .detail_lighting = "vertex"});
+    probe p = probe_bake(m, (probe_options){.texel_size = 1, .detail_lighting = "vertex"});
     lit_vertices lit = read_vertices(&p, OPEN_BALL);
     assert_true(lit.count > 0);
     for (size_t i = 0; i < lit.count; i++) {
@@ -134,8 +135,9 @@ static void a_bulb_inside_the_radius_casts_no_shadow(void **state)
     int bulb = model_mesh(m);
     model_box(m, XYZ(-0.15, 2.85, -0.15), XYZ(0.15, 3.15, 0.15));
     model_place(m, bulb, (pose){0});
-    probe p =
-        probe_bake(m, (probe_options){.texel_size = 0.5, .light_radius = 0.3, .detail_lighting = "vertex"});
+    probe p = probe_bake(
+        m, (probe_options){
+               .texel_size = 0.5, .bounces = GIVEN(0), .light_radius = 0.3, .detail_lighting = "vertex"});
     lit_vertices open = read_vertices(&p, OPEN_BALL), covered = read_vertices(&p, COVERED_BALL);
     expect(open.count > 0 && covered.count == open.count, "the balls have different vertices");
     for (size_t i = 0; i < open.count; i++) {
@@ -164,7 +166,7 @@ static void vertices_get_as_many_bounces_as_texels(void **state)
         model_material(m, "{}");
         model_sphere(m, XYZ(0, 0, 0), 0.02, 6);
         probe p = probe_bake(
-            m, (probe_options){.texel_size = 0.2, .bounces = bounces, .detail_lighting = "vertex"});
+            m, (probe_options){.texel_size = 0.2, .bounces = GIVEN(bounces), .detail_lighting = "vertex"});
         lit_vertices lit = read_vertices(&p, OPEN_BALL);
         assert_true(lit.count > 0);
         for (size_t i = 0; i < lit.count; i++)

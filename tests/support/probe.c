@@ -209,39 +209,50 @@ static void apply_more(settings *s, const char *quoted)
     json_decref(object);
 }
 
+static void apply_text(settings *s, const char *name, const char *value)
+{
+    error err;
+    if (value) expect_ok(settings_set_text(s, name, value, &err), &err);
+}
+
+static settings settings_of(const probe_options *options)
+{
+    settings s = settings_defaults();
+    if (options->texel_size > 0) s.texel_size = options->texel_size;
+    if (options->quality.is_given) s.quality = (shadow_quality)options->quality.value;
+    if (options->bounces.is_given) s.bounces = options->bounces.value, s.bounces_stated = true;
+    if (options->no_polish) s.polish = false;
+    if (options->page_size) s.page_size = options->page_size;
+    if (options->light_radius > 0) s.light_radius = options->light_radius;
+    if (options->sun_angle > 0) s.sun_angle = options->sun_angle;
+    if (options->sky > 0) s.sky[0] = s.sky[1] = s.sky[2] = options->sky;
+    if (options->sky_image.data) apply_text(&s, "sky_image", "sky.hdr");
+    apply_text(&s, "formats", options->formats);
+    apply_text(&s, "double_sided", options->double_sided);
+    apply_text(&s, "camera", options->camera);
+    apply_text(&s, "detail_lighting", options->detail_lighting);
+    apply_text(&s, "indirect_quality", options->indirect_quality);
+    if (options->more) apply_more(&s, options->more);
+    return s;
+}
+
+static status run_bake(span file, const probe_options *options, probe *out, error *err)
+{
+    bake_request request = {.scene = {.file = file},
+                            .settings = settings_of(options),
+                            .sky_image = options->sky_image,
+                            .isa = options->isa,
+                            .cache = options->cache};
+    expect_ok(uv_pool_create(maxi(options->threads, 1), &request.threads, err), err);
+    status st = bake_run(&request, &(bake_sink){out, on_progress, on_warning, on_file}, err);
+    uv_pool_free(request.threads);
+    return st;
+}
+
 status probe_try_file(span file, probe_options options, probe *out, error *err)
 {
     *out = (probe){.warnings = json_array(), .progress = -1};
-    bake_request request = {
-        .scene = {.file = file}, .settings = settings_defaults(), .isa = options.isa, .cache = options.cache};
-    request.settings.texel_size = options.texel_size == 0 ? 0.05 : maxd(options.texel_size, 0);
-    request.settings.quality = options.quality;
-    request.settings.polish = options.polish;
-    if (options.detail_lighting)
-        expect_ok(settings_set_text(&request.settings, "detail_lighting", options.detail_lighting, err), err);
-    if (options.camera) expect_ok(settings_set_text(&request.settings, "camera", options.camera, err), err);
-    if (options.page_size) request.settings.page_size = options.page_size;
-    request.settings.light_radius = options.light_radius, request.settings.sun_angle = options.sun_angle;
-
-    if (options.formats)
-        expect_ok(settings_set_text(&request.settings, "formats", options.formats, err), err);
-    if (options.double_sided)
-        expect_ok(settings_set_text(&request.settings, "double_sided", options.double_sided, err), err);
-    request.settings.bounces = options.bounces;
-    for (int i = 0; i < 3; i++) request.settings.sky[i] = options.sky;
-    request.sky_image = options.sky_image;
-    if (options.sky_image.data)
-        expect_ok(settings_set_text(&request.settings, "sky_image", "sky.hdr", err), err);
-    if (options.indirect_quality)
-        expect_ok(settings_set_text(&request.settings, "indirect_quality", options.indirect_quality, err),
-                  err);
-
-    if (options.more) apply_more(&request.settings, options.more);
-    expect_ok(uv_pool_create(maxi(options.threads, 1), &request.threads, err), err);
-    status st = bake_run(&request, &(bake_sink){out, on_progress, on_warning, on_file}, err);
-    uv_pool_free(request.threads);
-    if (st != STATUS_OK) return st;
-
+    TRY(run_bake(file, &options, out, err));
     out->manifest = parse(probe_content(out, "manifest.json"));
     out->report = parse(probe_content(out, "report.json"));
     read_pages(out);

@@ -5,24 +5,35 @@
 #include "core/io/image/page.h"
 #include "tests/support/model.h"
 
-/* Fields left out are as in the default settings, but for the first three. */
+/* For a setting whose 0 is not its default: `.bounces = GIVEN(0)`, `.quality = GIVEN(QUALITY_EXACT)`. */
 typedef struct {
-    double texel_size; /* 0.05 unless given; negative for "auto" */
-    int threads;       /* 1 unless given */
-    int page_size;
-    shadow_quality quality; /* exact unless given */
-    bool polish;            /* off unless given */
-    const char *isa;
-    double light_radius, sun_angle;
+    bool is_given;
+    int value;
+} probe_choice;
 
-    const char *formats, *double_sided, *camera, *detail_lighting; /* as flags spell them */
-    int bounces;                                                   /* none unless given */
-    double sky;                                                    /* nits, white */
+#define GIVEN(value) ((probe_choice){true, (int)(value)})
+
+/* What is left out is as shipped, so a test states only what it needs. The automatic texel size is 0.01 m
+ * in a small scene, and a coarser one keeps a test quick. */
+typedef struct {
+    double texel_size;
+    probe_choice quality, bounces;
+    bool no_polish;
+    int page_size;
+    double light_radius, sun_angle;
+    double sky; /* nits, white */
     span sky_image;
-    const char *indirect_quality;
+    const char *formats, *double_sided, *camera, *detail_lighting,
+        *indirect_quality; /* as flags spell them */
+    const char *more;      /* a JSON object of settings, with ' for " */
+
+    /* These are not settings, and change no byte. */
+    int threads; /* 1 unless given */
+    const char *isa;
     cache *cache;
-    const char *more; /* a JSON object of settings, with ' for " */
 } probe_options;
+
+#define DEFAULTS ((probe_options){0})
 
 typedef struct {
     char name[64];
