@@ -6,6 +6,13 @@
 #include "tests/support/test.h"
 
 #define TEXEL 0.04
+#define ROUNDING 1e-3 /* a half float's step, on values up to 1 */
+#define DARK 1e-4     /* of the light, as in cases_test.c */
+
+/* Of all the light in a scene. A mask may misplace the 1% that any lit texel may be off by, and a preview
+ * the 2% that docs/figures.md gives for its worst scene. Either may be exact. */
+#define MASK_ERROR 0.01
+#define PREVIEW_ERROR 0.02
 
 static const lamp slanting_sun = {LIGHT_SUN, .intensity = 1, .direction = {1, -1, 0}};
 static const lamp high_sun = {LIGHT_SUN, .intensity = 1};
@@ -67,6 +74,38 @@ static double difference(const probe *a, const probe *b)
     return apart / total;
 }
 
+/* How many texels every edge in the exact page would have to move, to make the same difference. */
+static double edge_shift(const probe *p, const probe *exact)
+{
+    const page *q = exact->pages.items;
+    double edges = 0, total = 0;
+    for (int y = 1; y < q->height; y++)
+        for (int x = 1; x < q->width; x++) {
+            const vec3 *t = &q->texels[y * q->width + x];
+            edges += hypotf(t->x - t[-1].x, t->x - t[-q->width].x), total += t->x;
+        }
+    return difference(p, exact) * total / edges;
+}
+
+/* Whether a far light leaves any of a node to the masks. The texels cannot tell, since masks may be exact. */
+static bool is_masked(const probe *p, uint32_t node)
+{
+    error err;
+    gltf *doc;
+    scene s;
+    beam_scene w;
+    expect_ok(gltf_parse(&(gltf_source){.file = probe_content(p, "scene.glb")}, &doc, &err), &err);
+    expect_ok(gltf_read_scene(doc, &s, &err), &err);
+    expect_ok(beam_scene_build_with_detail(&s, TEXEL, &(pool){.threads = 1}, &w, &err), &err);
+    bool found = false;
+    for (uint32_t i = 0; i < beam_mesh_of(&w, node)->clusters.clusters.count; i++)
+        found |= cluster_is_detail(&w, (placed_cluster){node, i}, INFINITY);
+    beam_scene_free(&w);
+    scene_free(&s);
+    gltf_free(doc);
+    return found;
+}
+
 static void masks_and_previews_are_near_to_exact_shadows(void **state)
 {
     (void)state;
@@ -76,10 +115,11 @@ static void masks_and_previews_are_near_to_exact_shadows(void **state)
         {LIGHT_SPOT, .intensity = 9, .at = {-1, 2, 0}, .direction = {1, -2, 0}, .inner = 0.2, .outer = 0.6}};
     for (size_t i = 0; i < COUNT_OF(lights); i++) {
         probe exact = bake(still_life(lights[i], XYZ(0, 0, 0)), QUALITY_EXACT);
+        assert_true(is_masked(&exact, 1) && is_masked(&exact, 2));
         for (shadow_quality q = QUALITY_STANDARD; q <= QUALITY_PREVIEW; q++) {
             probe p = bake(still_life(lights[i], XYZ(0, 0, 0)), q);
             double off = difference(&p, &exact);
-            expect(off > 1e-4 && off < (q == QUALITY_STANDARD ? 0.01 : 0.02), "light %zu, quality %d: %g", i,
+            expect(off < (q == QUALITY_STANDARD ? MASK_ERROR : PREVIEW_ERROR), "light %zu, quality %d: %g", i,
                    q, off);
             probe_free(&p);
         }
@@ -98,7 +138,7 @@ static void threads_paths_and_places_change_nothing(void **state)
         probe other = probe_bake(still_life(light, XYZ(0, 0, 0)), elsewhere);
         probe far = bake(still_life(light, XYZ(1e5, 0, -1e5)), q);
         expect_near(difference(&first, &other), 0, 0);
-        expect_near(difference(&first, &far), 0, 2e-3);
+        expect_near(difference(&first, &far), 0, ROUNDING); /* each texel may round the other way */
         probe_free(&first);
         probe_free(&other);
         probe_free(&far);
@@ -113,7 +153,9 @@ static void extras_overrule_the_choice(void **state)
     set_detail(m, 2, false);
     probe refused = bake(m, QUALITY_STANDARD),
           exact = bake(still_life(slanting_sun, XYZ(0, 0, 0)), QUALITY_EXACT);
-    expect_near(difference(&refused, &exact), 0, 1e-5);
+    assert_false(is_masked(&refused, 1) || is_masked(&refused, 2));
+    /* The same beams, so at most one texel in a hundred rounds the other way. */
+    expect_near(difference(&refused, &exact), 0, ROUNDING / 100);
     probe_free(&refused);
     probe_free(&exact);
 
@@ -127,12 +169,12 @@ static void extras_overrule_the_choice(void **state)
         model_light(m, slanting_sun);
         crate[asked] = bake(m, QUALITY_STANDARD);
     }
-    double off = difference(&crate[0], &crate[1]);
-    expect(off > 1e-4 && off < 0.01, "%g", off);
+    assert_true(!is_masked(&crate[0], 1) && is_masked(&crate[1], 1));
+    expect_near(difference(&crate[0], &crate[1]), 0, MASK_ERROR);
     /* No acne, and a shadow that starts at the foot. */
-    expect_near(probe_lux(&crate[1], XYZ(0, 0.8, 0)), sqrt(0.5), 1e-3);
-    expect_near(probe_lux(&crate[1], XYZ(-0.4, 0.4, 0)), sqrt(0.5), 1e-3);
-    expect_near(probe_lux(&crate[1], XYZ(0.41, 0, 0)), 0, 1e-4);
+    expect_near(probe_lux(&crate[1], XYZ(0, 0.8, 0)), sqrt(0.5), ROUNDING);
+    expect_near(probe_lux(&crate[1], XYZ(-0.4, 0.4, 0)), sqrt(0.5), ROUNDING);
+    expect_near(probe_lux(&crate[1], XYZ(0.41, 0, 0)), 0, DARK);
     probe_free(&crate[0]);
     probe_free(&crate[1]);
 }
@@ -153,9 +195,9 @@ static void close_props_shadow_in_one_direction(void **state)
         set_detail(m, model_place(m, mesh, (pose){0}), true);
         model_light(m, slanting_sun);
         probe p = probe_bake(m, (probe_options){.texel_size = TEXEL});
-        expect_near(probe_lux(&p, XYZ(0.25, 0.01, 0)), sqrt(0.5), 1e-3);
-        expect_near(probe_lux(&p, XYZ(-0.25, 0, 0)), sqrt(0.5), 1e-3);
-        expect_near(probe_lux(&p, XYZ(0.25, 0, 0)), 0, 1e-4);
+        expect_near(probe_lux(&p, XYZ(0.25, 0.01, 0)), sqrt(0.5), ROUNDING);
+        expect_near(probe_lux(&p, XYZ(-0.25, 0, 0)), sqrt(0.5), ROUNDING);
+        expect_near(probe_lux(&p, XYZ(0.25, 0, 0)), 0, DARK);
         probe_free(&p);
     }
 }
@@ -173,8 +215,8 @@ static void no_light_passes_where_detail_meets_a_wall(void **state)
     set_detail(m, model_place(m, half, (pose){.turn = {0, 0.3 + PI, 0}}), true);
     model_light(m, high_sun);
     probe p = probe_bake(m, (probe_options){.texel_size = TEXEL});
-    expect_near(probe_range(&p, floor).most, 0, 1e-4);
-    expect_near(probe_range(&p, ball).most, 0, 1e-4);
+    expect_near(probe_range(&p, floor).most, 0, DARK);
+    expect_near(probe_range(&p, ball).most, 0, DARK);
     probe_free(&p);
 }
 
@@ -196,7 +238,7 @@ static void detail_is_shadowed_by_glass(void **state)
                                      "baseColorFactor", 1.0, 1.0, 1.0, 0.75));
         model_light(m, high_sun);
         probe p = probe_bake(m, (probe_options){.texel_size = TEXEL, .quality = GIVEN(q)});
-        expect_near(probe_lux(&p, XYZ(0, 0, 0)), 0.25, 0.005);
+        expect_near(probe_lux(&p, XYZ(0, 0, 0)), 0.25, ROUNDING);
         probe_free(&p);
     }
 }
@@ -258,8 +300,9 @@ static void simplified_casters_are_near_to_exact_shadows(void **state)
     (void)state;
     probe simple = bake(vases_among_lamps(), QUALITY_STANDARD),
           exact = bake(vases_among_lamps(), QUALITY_EXACT);
-    double off = difference(&simple, &exact);
-    expect(off < 0.0128, "it is off by %g", off); /* a tenth more than with whole casters */
+    /* A simplified outline may be a tenth of a texel off at its worst, and so half of that on average. */
+    double shift = edge_shift(&simple, &exact);
+    expect(shift < 0.05, "edges are off by %g texels", shift);
     probe_free(&simple);
     probe_free(&exact);
 }

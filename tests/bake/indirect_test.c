@@ -9,6 +9,16 @@
 #define DIRECT ((probe_options){.texel_size = TEXEL, .bounces = GIVEN(0)})
 #define expect_within(value, wanted, share) expect_near(value, wanted, (share) * (wanted))
 
+/* Bounds, as shares of the right value. The noise that each effort aims for is in docs/settings.md. */
+#define NOISE_LOW 0.1
+#define NOISE_MEDIUM 0.05
+#define NOISE_HIGH 0.015
+#define NOISE_SKY (0.6 * NOISE_MEDIUM)
+#define SMOOTHED                                                                                             \
+    0.6           /* of that noise: what is left in a mean of three clusters, the least to ask of smoothing */
+#define EVEN 0.01 /* where all rays find the same there is no noise, so it is as for direct light */
+#define ROUNDING 1e-3 /* a half float's step */
+
 static void paint_glowing(model *m, double albedo, double nits)
 {
     json_t *doc = model_json(m);
@@ -71,7 +81,8 @@ static void a_closed_room_under_a_bright_sky_is_black(void **state)
         probe p =
             probe_bake(m, (probe_options){.texel_size = TEXEL, .bounces = GIVEN(bounces), .sky = 10000});
         assert_true(probe_range(&p, room).most == 0);
-        expect_within(probe_lux(&p, XYZ(3 * cos(0.4), -1, -3 * sin(0.4))), PI * 10000, 0.03);
+        /* The room hides up to 2% of the sky from there. */
+        expect_within(probe_lux(&p, XYZ(3 * cos(0.4), -1, -3 * sin(0.4))), PI * 10000, 0.02 + EVEN);
         assert_int_equal(warning_count(&p, "no_lights"), 0);
         probe_free(&p);
     }
@@ -149,10 +160,10 @@ static void the_sky_passes_each_pane_by_its_share(void **state)
     probe p = probe_bake(
         m, (probe_options){.texel_size = 0.1, .bounces = GIVEN(0), .sky = 100, .detail_lighting = "vertex"});
     dvec3 lux = probe_color(&p, XYZ(0, 0, 0));
-    expect_within(lux.x, 100 * PI * 0.25 * 0.8, 0.01);
-    expect_within(lux.y, lux.x / 2, 0.002);
+    expect_within(lux.x, 100 * PI * 0.25 * 0.8, EVEN);
+    expect_within(lux.y, lux.x / 2, 2 * ROUNDING);
     assert_true(lux.z == 0);
-    expect_within(most_at_vertices(&p, ball), 100 * PI * 0.25 * 0.8, 0.01);
+    expect_within(most_at_vertices(&p, ball), 100 * PI * 0.25 * 0.8, EVEN);
     probe_free(&p);
 }
 
@@ -185,9 +196,11 @@ static void a_flush_panel_lights_the_floor_and_not_the_ceiling(void **state)
     paint_glowing(m, 0.5, 1);
     add_ceiling(m, 1, (dvec2){-0.5, -0.5}, (dvec2){0.5, 0.5});
     probe p = probe_bake(m, DIRECT);
-    expect_within(probe_lux(&p, XYZ(0, 0, 0)), 0.75227, 0.005);
+    /* It comes from a formula, so what is left is the blur of reading texels: (texel / height)^2. */
+    const double blur = TEXEL * TEXEL + ROUNDING;
+    expect_within(probe_lux(&p, XYZ(0, 0, 0)), 0.75227, blur);
     for (int i = 0; i < 28; i++)
-        expect_within(probe_lux(&p, XYZ(i * 0.05, 0, 0.3)), under_square(0.5, 1, i * 0.05, 0.3), 0.005);
+        expect_within(probe_lux(&p, XYZ(i * 0.05, 0, 0.3)), under_square(0.5, 1, i * 0.05, 0.3), blur);
     assert_true(probe_range(&p, ceiling).most < 1e-4 * 0.75);
     assert_int_equal(warning_count(&p, "no_lights"), 0);
     probe_free(&p);
@@ -207,6 +220,8 @@ static void a_small_panel_casts_a_true_penumbra(void **state)
     probe p = probe_bake(m, (probe_options){.texel_size = 0.02});
     for (int i = -6; i <= 6; i++) {
         double x = i * 0.04, full = 5000 * under_square(0.1, 2, x, 0);
+        /* The edge cuts 11 of the 128 rays' strata, for a deviation of 0.013 in a texel and half that in the
+         * four that are read. This is three of those. */
         expect_near(probe_lux(&p, XYZ(x, 0, 0)), full * clampd(0.5 + 5 * x, 0, 1), 0.02 * full);
     }
     probe_free(&p);
@@ -221,8 +236,10 @@ static void a_glowing_ball_of_many_triangles_is_as_smooth_as_a_lamp(void **state
     paint_glowing(m, 0, 1000);
     model_sphere(m, XYZ(0, 1, 0), 0.1, 40);
     probe p = probe_bake(m, COARSE);
+    /* Rays find how much of the ball its own near side hides, and may be no noisier than a bounce. */
     for (int i = -9; i <= 9; i++)
-        expect_within(probe_lux(&p, XYZ(i * 0.1, 0, 0)), PI * 1000 * 0.01 / pow(1 + i * i * 0.01, 1.5), 0.03);
+        expect_within(probe_lux(&p, XYZ(i * 0.1, 0, 0)), PI * 1000 * 0.01 / pow(1 + i * i * 0.01, 1.5),
+                      SMOOTHED * NOISE_MEDIUM);
     probe_free(&p);
 }
 
@@ -239,8 +256,8 @@ static void a_furnace_gains_half_as_much_with_each_bounce(void **state)
         model_room(m, XYZ(0, 0, 0), XYZ(0.61, 0.5, 0.73));
         probe p = probe_bake(m, (probe_options){.texel_size = TEXEL, .bounces = GIVEN(bounces)});
         lux_range range = probe_range(&p, furnace);
-        expect_within(range.least, PI * (2 - pow(0.5, bounces)), 0.01);
-        expect_within(range.most, PI * (2 - pow(0.5, bounces)), 0.01);
+        expect_within(range.least, PI * (2 - pow(0.5, bounces)), EVEN);
+        expect_within(range.most, PI * (2 - pow(0.5, bounces)), EVEN);
         probe_free(&p);
     }
 }
@@ -250,6 +267,7 @@ static void a_bounce_takes_the_colour_of_its_surface(void **state)
 {
     (void)state;
     static const char *const levels[] = {"low", "medium", "high"};
+    const double noise[] = {NOISE_LOW, NOISE_MEDIUM, NOISE_HIGH};
     for (int i = 0; i < 3; i++) {
         model *m = model_new();
         start_object(m);
@@ -260,8 +278,8 @@ static void a_bounce_takes_the_colour_of_its_surface(void **state)
         probe p = probe_bake(
             m, (probe_options){.texel_size = 0.02, .bounces = GIVEN(1), .indirect_quality = levels[i]});
         dvec3 lux = probe_color(&p, XYZ(0, 1, 0));
-        expect_within(lux.x, 80 / PI * under_square(0.5, 1, 0, 0), 0.06 / (i + 1));
-        expect_within(lux.y, lux.x / 2, 0.002);
+        expect_within(lux.x, 80 / PI * under_square(0.5, 1, 0, 0), SMOOTHED * noise[i]);
+        expect_within(lux.y, lux.x / 2, 2 * ROUNDING);
         assert_true(lux.z == 0);
         probe_free(&p);
     }
@@ -297,7 +315,8 @@ static void more_effort_gives_less_error(void **state)
 {
     (void)state;
     double low = mean_error("low"), medium = mean_error("medium"), high = mean_error("high");
-    expect(high < 0.8 * medium && medium < 0.8 * low, "the error is %g, %g and %g", low, medium, high);
+    /* Noise falls by half or more, and blur with the clusters, which are 12, 8 and 6 texels across. */
+    expect(high / 6 < medium / 8 && medium / 8 < low / 12, "the error is %g, %g and %g", low, medium, high);
 }
 
 /* A square of floor, red at x < 0 and green beyond, gives off 100 / pi nits. */
@@ -330,15 +349,17 @@ static void a_texture_colours_the_bounce(void **state)
 {
     (void)state;
     expect_red_and_green_halves(
-        "{'pbrMetallicRoughness': {'baseColorTexture': {'index': 0}, 'metallicFactor': 0}}", 1, 0.05);
+        "{'pbrMetallicRoughness': {'baseColorTexture': {'index': 0}, 'metallicFactor': 0}}", 1,
+        2 * NOISE_HIGH); /* the worst of four values */
 }
 
+/* If the border between the colours is within half a texel, each half is within 0.01 m of its 0.5. */
 static void a_texture_colours_the_glow(void **state)
 {
     (void)state;
     expect_red_and_green_halves("{'emissiveFactor': [1, 1, 1], 'emissiveTexture': {'index': 0}, 'extensions':"
                                 " {'KHR_materials_emissive_strength': {'emissiveStrength': 31.831}}}",
-                                0, 0.02);
+                                0, 0.01 / 0.5);
 }
 
 static void an_object_with_no_texels_still_blocks_and_reflects(void **state)
@@ -355,7 +376,7 @@ static void an_object_with_no_texels_still_blocks_and_reflects(void **state)
     assert_int_equal(json_object_set_new(node, "extras", json_pack("{sb}", "bake_receive_light", 0)), 0);
     probe p = probe_bake(m, (probe_options){.texel_size = 0.02, .bounces = GIVEN(1), .sky = 4});
     double share = under_square(0.5, 1, 0, 0), on_ground = 100 + 4 * (PI - under_square(0.3, 1, 0, 0));
-    expect_within(probe_lux(&p, XYZ(0, 1, 0)), 4 * (PI - share) + 0.5 * on_ground / PI * share, 0.03);
+    expect_within(probe_lux(&p, XYZ(0, 1, 0)), 4 * (PI - share) + 0.5 * on_ground / PI * share, NOISE_SKY);
     assert_int_equal(p.pages.count, 1);
     probe_free(&p);
 }
@@ -380,8 +401,9 @@ static void a_room_lit_through_a_small_skylight_is_clean(void **state)
                                1);
             sum += miss, worst = maxd(worst, miss);
         }
-    expect(sum / (27 * 27) < 0.03 && worst < 0.12, "the floor is off by %g on average and %g at worst",
-           sum / (27 * 27), worst);
+    /* The worst of 729 points is within four deviations. */
+    expect(sum / (27 * 27) < NOISE_SKY && worst < 4 * NOISE_SKY,
+           "the floor is off by %g on average and %g at worst", sum / (27 * 27), worst);
     probe_free(&p);
 }
 
@@ -403,8 +425,10 @@ static void a_room_lit_by_a_sunbeam_has_no_fireflies(void **state)
                    beside = (probe_lux(&p, XYZ(x - 0.15, 2, z)) + probe_lux(&p, XYZ(x + 0.15, 2, z))) / 2;
             sum += fabs(lux / truth - 1), roughest = maxd(roughest, fabs(lux - beside) / truth);
         }
-    expect(sum / (27 * 11) < 0.08 && roughest < 0.03, "the ceiling is off by %g, with blotches of %g",
-           sum / (27 * 11), roughest);
+    /* Such light may miss the aim for noise, but must look as smooth. Of a cluster's 2048 rays 6.5 would hit
+     * the patch unaimed, and it is smoothed with up to 24 neighbours. */
+    expect(sum / (27 * 11) < 1 / sqrt(6.5 * 25) && roughest < SMOOTHED * NOISE_MEDIUM,
+           "the ceiling is off by %g, with blotches of %g", sum / (27 * 11), roughest);
     probe_free(&p);
 }
 
@@ -426,7 +450,8 @@ static void a_small_ball_shows_no_clusters(void **state)
         double truth = head_on * dot(unit(at), unit(toward)) * 2.7 * 2.7 / dot(toward, toward);
         worst = maxd(worst, fabs(probe_lux(&p, at) - truth) / head_on);
     }
-    expect(worst < 0.15, "it is off by %g", worst);
+    /* Three deviations. A cluster spans about a radian, so one that was lit flat would be off by 0.4. */
+    expect(worst < 3 * NOISE_MEDIUM, "it is off by %g", worst);
     probe_free(&p);
 }
 
@@ -461,9 +486,9 @@ static void the_sun_of_a_sky_image_stays_sharp(void **state)
     bytes file = sunny_sky();
     probe p = probe_bake(m, (probe_options){.texel_size = TEXEL, .sky_image = span_of(&file)});
     double sun = 0x1p14 * (2 * PI / SKY_WIDTH) * (PI / SKY_HEIGHT) / 2;
-    expect_within(probe_color(&p, XYZ(0, 0, -0.06)).x, sun, 0.01);
+    expect_within(probe_color(&p, XYZ(0, 0, -0.06)).x, sun, EVEN);
     expect_near(probe_color(&p, XYZ(0, 0, 0.06)).x, 0, 1e-4 * sun);
-    expect_within(probe_color(&p, XYZ(0, 0, 0.06)).z, PI, 0.01);
+    expect_within(probe_color(&p, XYZ(0, 0, 0.06)).z, PI, EVEN);
 
     const json_t *named = json_object_get(json_object_get(p.manifest, "settings"), "sky_image");
     assert_string_equal(json_string_value(named), digest_of(span_of(&file)).hex);
@@ -483,9 +508,9 @@ static void a_sky_image_lights_what_faces_its_bright_side(void **state)
     probe p = probe_bake(m, (probe_options){.texel_size = TEXEL,
                                             .sky = 1,
                                             .sky_image = {(const uint8_t *)file, sizeof file - 1}});
-    expect_within(probe_lux(&p, XYZ(0, 0, 0.3)), 3 * PI, 0.01);
-    expect_within(probe_lux(&p, XYZ(0, 0.3, 0)), 2 * PI, 0.01);
-    expect_within(probe_lux(&p, XYZ(0, 0, -0.3)), PI, 0.01);
+    expect_within(probe_lux(&p, XYZ(0, 0, 0.3)), 3 * PI, EVEN);
+    expect_within(probe_lux(&p, XYZ(0, 0.3, 0)), 2 * PI, EVEN);
+    expect_within(probe_lux(&p, XYZ(0, 0, -0.3)), PI, EVEN);
     probe_free(&p);
 }
 
@@ -530,7 +555,7 @@ static void threads_path_and_place_change_nothing(void **state)
     assert_true(json_equal(many.manifest, one.manifest));
     for (int i = -9; i <= 9; i++)
         expect_within(probe_lux(&far, XYZ(1e5 + i * 0.2, 0, 0.7)), probe_lux(&one, XYZ(i * 0.2, 0, 0.7)),
-                      0.01);
+                      EVEN);
     probe_free(&many);
     probe_free(&one);
     probe_free(&far);

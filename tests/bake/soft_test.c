@@ -5,8 +5,21 @@
 #define ORIGIN XYZ(0, 0, 0)
 #define EACH_QUALITY(q) for (shadow_quality q = QUALITY_EXACT; (q) <= QUALITY_STANDARD; (q)++)
 
-/* In a penumbra, as a share of the whole light. */
-static double tolerance(shadow_quality q) { return q == QUALITY_EXACT ? 0.005 : 0.06; }
+#define ROUNDING 1e-3 /* a half float's step, as a share of its value */
+
+/* Unshadowed, 2 m under a lamp: reading texels of 0.05 m is off by (0.05 / 2)^2, and then they are rounded.
+ */
+#define UNSHADOWED 0.002
+
+/* In a penumbra, as a share of the whole light.
+ * Exact: reading a texel blurs by a sixth of its side squared times the curvature, which is under 0.004 at
+ * the points that are read here, and then there is rounding.
+ * Filtered: 12 points make steps of a twelfth, and a preview's 4 of a quarter. Even unblurred, stairs can
+ * keep within half a step of the slope, which for a preview is rounded down. */
+static double tolerance(shadow_quality q)
+{
+    return q == QUALITY_EXACT ? 0.004 + ROUNDING : q == QUALITY_STANDARD ? 0.5 / 12 : 0.12;
+}
 
 static probe bake_lamps(model *m, shadow_quality q, double radius)
 {
@@ -59,7 +72,9 @@ static void a_sphere_is_cut_by_the_horizon_and_lights_its_inside(void **state)
         const double out[] = {0, 0.3, 0.8, 1.8};
         for (size_t k = 0; k < COUNT_OF(out); k++) {
             double wanted = sphere_lux(XYZ(-out[k], centre.y, 0), 0.5);
-            expect_near(probe_lux(&p, XYZ(out[k], 0, 0)), wanted, 0.015 * wanted);
+            /* Reading texels flattens the peak under the low lamp by a sixth of (texel / height)^2. */
+            expect_near(probe_lux(&p, XYZ(out[k], 0, 0)), wanted,
+                        (pow(0.05 / 0.2, 2) / 6 + ROUNDING) * wanted);
         }
         probe_free(&p);
     }
@@ -75,7 +90,9 @@ static void add_roof_and_sun(model *m, double height)
 static void expect_penumbra(const probe *p, shadow_quality quality, double radius, double z)
 {
     for (int i = -12; i <= 12; i++) {
-        double x = radius * i / 9, smoothing = abs(i) == 9 ? 0.01 : 0;
+        /* At the rim the curvature has no bound. A texel further in the share is 0.023, and a reading gives
+         * what is that far off a weight of under a quarter. */
+        double x = radius * i / 9, smoothing = abs(i) == 9 ? 0.023 / 4 : 0;
         expect_near(probe_lux(p, XYZ(x, 0, z)), disc_share(x / radius), tolerance(quality) + smoothing);
     }
 }
@@ -103,8 +120,8 @@ static void a_shadow_is_sharp_at_contact(void **state)
         add_floor(m, ORIGIN, 2, 1);
         add_roof_and_sun(m, 0.02);
         probe p = bake_sun(m, q, 10);
-        expect_near(probe_lux(&p, XYZ(-0.08, 0, 0)), 0, 1e-3);
-        expect_near(probe_lux(&p, XYZ(0.08, 0, 0)), 1, 1e-3);
+        expect_near(probe_lux(&p, XYZ(-0.08, 0, 0)), 0, ROUNDING);
+        expect_near(probe_lux(&p, XYZ(0.08, 0, 0)), 1, ROUNDING);
         probe_free(&p);
     }
 }
@@ -124,7 +141,10 @@ static void a_penumbra_crosses_seams(void **state)
         for (int i = -4; i <= 4; i++) {
             double before = probe_lux(&p, XYZ(0.12 * i - 0.015, 0, 0)),
                    after = probe_lux(&p, XYZ(0.12 * i + 0.015, 0, 0));
-            expect(after - before > 0.008 && after - before < 0.06, "seam %d steps by %g", i, after - before);
+            /* On paper it rises by 0.18 to 0.44 of one point's twelfth. Where the blur stopped it would rise
+             * by none or all of that, so the bounds lie between. */
+            double steps = 12 * (after - before);
+            expect(steps > 0.1 && steps < 0.7, "seam %d rises by %g steps", i, steps);
         }
         probe_free(&p);
     }
@@ -164,8 +184,9 @@ static void detail_casts_a_penumbra_and_is_lit(void **state)
         model_light(m, (lamp){LIGHT_SUN, .intensity = 1});
         probe p = bake_sun(m, q, 10);
         for (int i = 2; i <= 5; i++)
-            expect_near(probe_lux(&p, XYZ(0.13 * i, 0, 0)), 1 - 2 * disc_share(-i / 4.0), 0.12);
-        expect_near(probe_lux(&p, XYZ(0, 3.26, 0)), 1, 0.03);
+            expect_near(probe_lux(&p, XYZ(0.13 * i, 0, 0)), 1 - 2 * disc_share(-i / 4.0), tolerance(q));
+        /* A texel from the top, the cosine has fallen by half of (texel / radius)^2. */
+        expect_near(probe_lux(&p, XYZ(0, 3.26, 0)), 1, pow(0.03 / 0.26, 2) / 2 + ROUNDING);
         probe_free(&p);
     }
 }
@@ -179,7 +200,7 @@ static void a_bulb_inside_the_radius_casts_no_shadow(void **state)
         model_place(m, model_mesh(m), (pose){0});
         model_box(m, XYZ(-0.01, 1.99, -0.01), XYZ(0.01, 2.01, 0.01));
         probe p = bake_lamps(m, q, 0.25);
-        expect_near(probe_lux(&p, ORIGIN), 25, 0.25);
+        expect_near(probe_lux(&p, ORIGIN), 25, 25 * UNSHADOWED);
         probe_free(&p);
     }
 }
@@ -193,7 +214,7 @@ static void a_spots_cone_is_taken_from_its_centre(void **state)
         add_floor(m, ORIGIN, 4, 4);
         model_light(m, (lamp){LIGHT_SPOT, .intensity = 100, .at = {0, 2, 0}, .inner = 0.44, .outer = PI / 6});
         probe p = bake_lamps(m, q, 0.4);
-        expect_near(probe_lux(&p, XYZ(0.8, 0, 0)), sphere_lux(XYZ(0.8, 2, 0), 0.4), 0.2);
+        expect_near(probe_lux(&p, XYZ(0.8, 0, 0)), sphere_lux(XYZ(0.8, 2, 0), 0.4), 20 * UNSHADOWED);
         expect_near(probe_lux(&p, XYZ(1.3, 0, 0)), 0, 0);
         probe_free(&p);
     }
@@ -273,7 +294,7 @@ static void a_twin_that_is_detail_takes_no_blur_away(void **state)
     probe plain = bake_twin_floors(false), p = bake_twin_floors(true);
     expect_penumbra(&p, QUALITY_STANDARD, 3 * tan(5 * PI / 180), 0);
     for (int i = -10; i <= 10; i++)
-        expect_near(probe_lux(&p, XYZ(0.03 * i, 0, 0)), probe_lux(&plain, XYZ(0.03 * i, 0, 0)), 1e-3);
+        expect_near(probe_lux(&p, XYZ(0.03 * i, 0, 0)), probe_lux(&plain, XYZ(0.03 * i, 0, 0)), ROUNDING);
     probe_free(&plain);
     probe_free(&p);
 }
