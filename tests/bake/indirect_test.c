@@ -1,5 +1,4 @@
 /* Bounces, glowing surfaces and the sky, against answers worked out on paper. */
-#include "core/io/gltf/view.h"
 #include "tests/support/picture.h"
 #include "tests/support/probe.h"
 #include "tests/support/test.h"
@@ -99,27 +98,6 @@ static void add_halved_texture(model *m, rgba8 first, rgba8 second)
     model_texture(m, picture_png((bitmap){COUNT_OF(pixels), 1, pixels}));
 }
 
-static double most_at_vertices(const probe *p, int node)
-{
-    error err;
-    gltf *doc;
-    scene s;
-    expect_ok(gltf_parse(&(gltf_source){.file = probe_content(p, "scene.glb")}, &doc, &err), &err);
-    expect_ok(gltf_read_scene(doc, &s, &err), &err);
-    const scene_mesh *mesh = &s.meshes.items[s.instances.items[node].mesh];
-    size_t count = 9 * (size_t)mesh->triangle_count;
-    float *lux = allocate(float, count), most = 0;
-    bool found;
-    expect(lux, "out of memory");
-    expect_ok(gltf_read_corners(doc, mesh, mesh->primitives, "_IRRADIANCE", 3, lux, &found, &err), &err);
-    assert_true(found);
-    for (size_t i = 0; i < count; i++) most = maxf(most, lux[i]);
-    free(lux);
-    scene_free(&s);
-    gltf_free(doc);
-    return most;
-}
-
 static void a_decal_lets_no_sky_through_its_wall(void **state)
 {
     (void)state;
@@ -137,7 +115,7 @@ static void a_decal_lets_no_sky_through_its_wall(void **state)
         probe p =
             probe_bake(m, (probe_options){.texel_size = 0.1, .sky = 10000, .detail_lighting = "vertex"});
         assert_true(probe_range(&p, room).most == 0);
-        assert_true(most_at_vertices(&p, ball) == 0);
+        assert_true(probe_most_at_vertices(&p, ball) == 0);
         probe_free(&p);
     }
 }
@@ -163,7 +141,7 @@ static void the_sky_passes_each_pane_by_its_share(void **state)
     expect_within(lux.x, 100 * PI * 0.25 * 0.8, EVEN);
     expect_within(lux.y, lux.x / 2, 2 * ROUNDING);
     assert_true(lux.z == 0);
-    expect_within(most_at_vertices(&p, ball), 100 * PI * 0.25 * 0.8, EVEN);
+    expect_within(probe_most_at_vertices(&p, ball), 100 * PI * 0.25 * 0.8, EVEN);
     probe_free(&p);
 }
 

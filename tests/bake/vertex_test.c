@@ -1,5 +1,4 @@
 /* detail_lighting vertex: props leave the atlas, and carry their light at their vertices. */
-#include "core/io/gltf/view.h"
 #include "tests/support/probe.h"
 #include "tests/support/test.h"
 
@@ -24,40 +23,6 @@ static model *two_balls(void)
     return m;
 }
 
-typedef struct {
-    dvec3 at;
-    double lux;
-} lit_vertex;
-
-typedef ARRAY(lit_vertex) lit_vertices;
-
-/* Empty if the node has no _IRRADIANCE. */
-static lit_vertices read_vertices(const probe *p, int node)
-{
-    error err;
-    gltf *doc;
-    scene s;
-    expect_ok(gltf_parse(&(gltf_source){.file = probe_content(p, "scene.glb")}, &doc, &err), &err);
-    expect_ok(gltf_read_scene(doc, &s, &err), &err);
-    const scene_instance *placed = &s.instances.items[node];
-    const scene_mesh *mesh = &s.meshes.items[placed->mesh];
-    size_t count = 3 * (size_t)mesh->triangle_count;
-    float *lux = allocate(float, 3 * count);
-    bool found;
-    expect(lux, "out of memory");
-    expect_ok(gltf_read_corners(doc, mesh, mesh->primitives, "_IRRADIANCE", 3, lux, &found, &err), &err);
-
-    lit_vertices out = {0};
-    for (size_t i = 0; found && i < count; i++) {
-        dvec3 at = affine_point(&placed->world, widen(mesh->positions[mesh->triangles[i / 3].vertex[i % 3]]));
-        expect(array_push(&out, (lit_vertex){at, lux[3 * i + 1]}), "out of memory");
-    }
-    free(lux);
-    scene_free(&s);
-    gltf_free(doc);
-    return out;
-}
-
 static void props_carry_their_light_and_still_cast_shadows(void **state)
 {
     (void)state;
@@ -67,12 +32,12 @@ static void props_carry_their_light_and_still_cast_shadows(void **state)
     expect_near(probe_texels(&p, OPEN_BALL) + probe_texels(&p, COVERED_BALL), 0, 0);
     expect_near(probe_lux(&p, XYZ(0, 0, 0)), 0, 1e-3);
 
-    lit_vertices open = read_vertices(&p, OPEN_BALL), covered = read_vertices(&p, COVERED_BALL);
+    lit_vertices open = probe_vertices(&p, OPEN_BALL), covered = probe_vertices(&p, COVERED_BALL);
     expect(open.count > 0 && covered.count == open.count, "the balls have different vertices");
     for (size_t i = 0; i < open.count; i++) {
         dvec3 to = sub(XYZ(0, 3, 0), open.items[i].at), normal = unit(sub(open.items[i].at, XYZ(0, 0.5, 0)));
-        expect_near(open.items[i].lux, 100 * maxd(dot(normal, unit(to)), 0) / dot(to, to), 0.01);
-        expect_near(covered.items[i].lux, 0, 0);
+        expect_near(open.items[i].color.y, 100 * maxd(dot(normal, unit(to)), 0) / dot(to, to), 0.01);
+        expect_near(covered.items[i].color.y, 0, 0);
     }
     array_free(&open);
     array_free(&covered);
@@ -92,12 +57,12 @@ static void extras_overrule_geometry(void **state)
     say_detail(m, OPEN_BALL, false);
     say_detail(m, LID, true);
     probe p = probe_bake(m, (probe_options){.texel_size = 0.2, .detail_lighting = "vertex"});
-    lit_vertices ball = read_vertices(&p, OPEN_BALL), lid = read_vertices(&p, LID);
+    lit_vertices ball = probe_vertices(&p, OPEN_BALL), lid = probe_vertices(&p, LID);
     assert_true(probe_texels(&p, OPEN_BALL) > 0 && ball.count == 0);
     assert_true(probe_texels(&p, LID) == 0 && lid.count == 6);
     for (size_t i = 0; i < lid.count; i++) {
         double distance = length(sub(XYZ(0, 3, 0), lid.items[i].at));
-        expect_near(lid.items[i].lux, 200 / (distance * distance * distance), 1e-3);
+        expect_near(lid.items[i].color.y, 200 / (distance * distance * distance), 1e-3);
     }
     array_free(&ball);
     array_free(&lid);
@@ -118,11 +83,11 @@ static void vertices_get_bounced_light(void **state)
     model_light(m, (lamp){LIGHT_SUN, .intensity = 100});
 
     probe p = probe_bake(m, (probe_options){.texel_size = 1, .detail_lighting = "vertex"});
-    lit_vertices lit = read_vertices(&p, OPEN_BALL);
+    lit_vertices lit = probe_vertices(&p, OPEN_BALL);
     assert_true(lit.count > 0);
     for (size_t i = 0; i < lit.count; i++) {
         double up = (lit.items[i].at.y - 2) / 0.1;
-        expect_near(lit.items[i].lux, 100 * maxd(up, 0) + 50 * (1 - up), 7);
+        expect_near(lit.items[i].color.y, 100 * maxd(up, 0) + 50 * (1 - up), 7);
     }
     array_free(&lit);
     probe_free(&p);
@@ -138,14 +103,14 @@ static void a_bulb_inside_the_radius_casts_no_shadow(void **state)
     probe p = probe_bake(
         m, (probe_options){
                .texel_size = 0.5, .bounces = GIVEN(0), .light_radius = 0.3, .detail_lighting = "vertex"});
-    lit_vertices open = read_vertices(&p, OPEN_BALL), covered = read_vertices(&p, COVERED_BALL);
+    lit_vertices open = probe_vertices(&p, OPEN_BALL), covered = probe_vertices(&p, COVERED_BALL);
     expect(open.count > 0 && covered.count == open.count, "the balls have different vertices");
     for (size_t i = 0; i < open.count; i++) {
         dvec3 to = sub(XYZ(0, 3, 0), open.items[i].at), normal = unit(sub(open.items[i].at, XYZ(0, 0.5, 0)));
         double cosine = dot(normal, unit(to));
         if (cosine > 0.3)
-            expect_near(open.items[i].lux, 100 * cosine / dot(to, to), 0.01); /* clear of its horizon */
-        expect_near(covered.items[i].lux, 0, 0);
+            expect_near(open.items[i].color.y, 100 * cosine / dot(to, to), 0.01); /* clear of its horizon */
+        expect_near(covered.items[i].color.y, 0, 0);
     }
     array_free(&open);
     array_free(&covered);
@@ -167,10 +132,10 @@ static void vertices_get_as_many_bounces_as_texels(void **state)
         model_sphere(m, XYZ(0, 0, 0), 0.02, 6);
         probe p = probe_bake(
             m, (probe_options){.texel_size = 0.2, .bounces = GIVEN(bounces), .detail_lighting = "vertex"});
-        lit_vertices lit = read_vertices(&p, OPEN_BALL);
+        lit_vertices lit = probe_vertices(&p, OPEN_BALL);
         assert_true(lit.count > 0);
         for (size_t i = 0; i < lit.count; i++)
-            expect_near(lit.items[i].lux / (PI * (2 - pow(0.5, bounces))), 1, 0.03);
+            expect_near(lit.items[i].color.y / (PI * (2 - pow(0.5, bounces))), 1, 0.03);
         array_free(&lit);
         probe_free(&p);
     }

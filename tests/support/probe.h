@@ -78,5 +78,18 @@ typedef struct {
 /* Over all of a node's surface, edges and corners included, in steps of half a texel or less. */
 lux_range probe_range(const probe *p, int node);
 
+typedef struct {
+    dvec3 at, color;
+} lit_vertex;
+
+typedef ARRAY(lit_vertex) lit_vertices;
+
+/* Each corner of each triangle of a node's first primitive, or none if the node has no light at its
+ * vertices. The caller frees the array. */
+lit_vertices probe_vertices(const probe *p, int node);
+
+/* The most lux in any colour at those, of which there must be some. */
+double probe_most_at_vertices(const probe *p, int node);
+
 /* The area of the pages that a node's triangles cover. */
 double probe_texels(const probe *p, int node);

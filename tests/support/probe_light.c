@@ -1,6 +1,7 @@
 /* The measuring half of probe.h. */
 #include "tests/support/probe.h"
 
+#include "core/io/gltf/view.h"
 #include "tests/support/test.h"
 
 /* Metres. Corners are floats, so a point that is on a surface on paper is only near it here. */
@@ -76,6 +77,48 @@ lux_range probe_range(const probe *p, int node)
         if (p->triangles.items[i].node == node) widen_range(p, &p->triangles.items[i], &range);
     expect(range.least <= range.most, "node %d has no surface", node);
     return range;
+}
+
+lit_vertices probe_vertices(const probe *p, int node)
+{
+    error err;
+    gltf *doc;
+    scene s;
+    expect_ok(gltf_parse(&(gltf_source){.file = probe_content(p, "scene.glb")}, &doc, &err), &err);
+    expect_ok(gltf_read_scene(doc, &s, &err), &err);
+    const scene_instance *placed = s.instances.items, *end = placed + s.instances.count;
+    while (placed < end && placed->node != (uint32_t)node) placed++;
+    expect(placed < end, "node %d has no mesh", node);
+    const scene_mesh *mesh = &s.meshes.items[placed->mesh];
+    size_t count = 3 * (size_t)mesh->triangle_count;
+    float *lux = allocate(float, 3 * count);
+    bool found;
+    expect(lux, "out of memory");
+    expect_ok(gltf_read_corners(doc, mesh, mesh->primitives, "_IRRADIANCE", 3, lux, &found, &err), &err);
+
+    lit_vertices out = {0};
+    for (size_t i = 0; found && i < count; i++) {
+        dvec3 at = affine_point(&placed->world, widen(mesh->positions[mesh->triangles[i / 3].vertex[i % 3]]));
+        lit_vertex vertex = {at, {lux[3 * i], lux[3 * i + 1], lux[3 * i + 2]}};
+        expect(array_push(&out, vertex), "out of memory");
+    }
+    free(lux);
+    scene_free(&s);
+    gltf_free(doc);
+    return out;
+}
+
+double probe_most_at_vertices(const probe *p, int node)
+{
+    lit_vertices lit = probe_vertices(p, node);
+    expect(lit.count > 0, "node %d has no light at its vertices", node);
+    double most = 0;
+    for (size_t i = 0; i < lit.count; i++) {
+        dvec3 color = lit.items[i].color;
+        most = maxd(most, maxd(color.x, maxd(color.y, color.z)));
+    }
+    array_free(&lit);
+    return most;
 }
 
 double probe_texels(const probe *p, int node)

@@ -38,6 +38,15 @@ static inline double random_between(uint64_t *seed, double low, double high)
     return low + (high - low) * (double)(*seed >> 11) * 0x1p-53;
 }
 
+static inline int random_below(uint64_t *seed, int count) { return (int)random_between(seed, 0, count); }
+
+/* How many seeds a property test tries: `usual`, unless the environment has a number under `name`. */
+static inline long seed_count(const char *name, long usual)
+{
+    const char *asked = getenv(name);
+    return asked ? strtol(asked, NULL, 10) : usual;
+}
+
 static inline dvec3 random_vector(uint64_t *seed, double size)
 {
     double x = random_between(seed, -size, size), y = random_between(seed, -size, size);
