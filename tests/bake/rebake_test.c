@@ -159,7 +159,7 @@ static void only_the_lights_that_an_edit_reaches_are_traced(void **state)
         (probe_options){.texel_size = 0.2, .quality = GIVEN(QUALITY_EXACT), .bounces = GIVEN(0)});
     expect_least_tracing(
         (probe_options){.texel_size = 0.2, .quality = GIVEN(QUALITY_PREVIEW), .bounces = GIVEN(0)});
-    expect_least_tracing((probe_options){.texel_size = 0.2, .light_radius = 0.1});
+    expect_least_tracing((probe_options){.texel_size = 0.2, .light_radius = 0.1, .indirect_quality = "low"});
 }
 
 /* What is put is what was worked out anew. */
@@ -185,15 +185,43 @@ static void pages_that_do_not_change_are_neither_shaded_nor_compressed(void **st
     memory_cache_free(c);
 }
 
-/* Any edits ---------------------------------------------------------------------------------------------- */
+/* Neither changes any light. The PNG of a page is the only thing that is new. */
+static void strict_and_formats_gather_no_bounce_again(void **state)
+{
+    (void)state;
+    memory_cache *c = memory_cache_new();
+    probe_options options = {.texel_size = 0.25, .cache = &c->cache};
+    probe first = probe_bake(model_of(&furnished), options);
+    size_t before = c->puts;
 
-static int pick(uint64_t *seed, int count) { return (int)random_between(seed, 0, count); }
+    options.more = "{'strict': true}";
+    traced_in(&furnished, options, c);
+    size_t for_strict = c->puts - before;
+
+    options.more = NULL, options.formats = "exr,png";
+    traced_in(&furnished, options, c);
+    size_t for_formats = c->puts - before - for_strict;
+
+    expect(for_strict == 0 && for_formats <= first.pages.count,
+           "with %zu pages, strict put %zu entries and formats %zu", first.pages.count, for_strict,
+           for_formats);
+
+    /* A setting that does change the bounce shows in the same count. */
+    before = c->puts;
+    options.formats = NULL, options.bounces = GIVEN(1);
+    traced_in(&furnished, options, c);
+    assert_true(c->puts - before >= 2 * first.pages.count);
+    probe_free(&first);
+    memory_cache_free(c);
+}
+
+/* Any edits ---------------------------------------------------------------------------------------------- */
 
 /* Half the time on a grid, as in a level editor, where ties are the rule. */
 static dvec3 anywhere(uint64_t *seed, double low, double high)
 {
     dvec3 p = {random_between(seed, 0, 13), random_between(seed, low, high), random_between(seed, 0, 4)};
-    return pick(seed, 2) ? p : XYZ(round(2 * p.x) / 2, round(2 * p.y) / 2, round(2 * p.z) / 2);
+    return random_below(seed, 2) ? p : XYZ(round(2 * p.x) / 2, round(2 * p.y) / 2, round(2 * p.z) / 2);
 }
 
 static fixture any_light(uint64_t *seed, light_kind kind)
@@ -201,17 +229,19 @@ static fixture any_light(uint64_t *seed, light_kind kind)
     lamp l = {kind, random_between(seed, 5, 50), anywhere(seed, 0.3, 2.7), .inner = 0.3};
     l.direction = XYZ(random_between(seed, -1, 1), -0.7, random_between(seed, -1, 1));
     l.outer = random_between(seed, 0.4, 1.5);
-    if (kind != LIGHT_SUN && pick(seed, 3) == 0) l.range = random_between(seed, 2, 6);
-    return (fixture){l, pick(seed, 3) ? 0 : kind == LIGHT_SUN ? 2 : 0.15};
+    if (kind != LIGHT_SUN && random_below(seed, 3) == 0) l.range = random_between(seed, 2, 6);
+    return (fixture){l, random_below(seed, 3) ? 0 : kind == LIGHT_SUN ? 2 : 0.15};
 }
 
 static void edit(level *l, uint64_t *seed)
 {
-    fixture *f = &l->lights[pick(seed, l->light_count)], other = any_light(seed, (light_kind)pick(seed, 3));
-    prop *p = &l->props[pick(seed, l->prop_count)];
-    switch (pick(seed, 16)) {
+    fixture *f = &l->lights[random_below(seed, l->light_count)],
+            other = any_light(seed, (light_kind)random_below(seed, 3));
+    prop *p = &l->props[random_below(seed, l->prop_count)];
+    switch (random_below(seed, 16)) {
     case 0:
-        f->lamp.color = XYZ(1, random_between(seed, 0, 1), 0.5), f->lamp.intensity = pick(seed, 4) * 20;
+        f->lamp.color = XYZ(1, random_between(seed, 0, 1), 0.5),
+        f->lamp.intensity = random_below(seed, 4) * 20;
         break;
     case 1:
     case 2: f->lamp.at = other.lamp.at, f->lamp.direction = other.lamp.direction; break;
@@ -241,7 +271,7 @@ static void try_edits(probe_options options, uint64_t seed, int steps)
         now.no_polish = step % 3 != 0;
         now.bounces = GIVEN(step % 4 == 3);
         rebake(&l, now, c);
-        for (int edits = 1 + pick(&seed, 2); edits > 0; edits--) edit(&l, &seed);
+        for (int edits = 1 + random_below(&seed, 2); edits > 0; edits--) edit(&l, &seed);
     }
     memory_cache_free(c);
 }
@@ -268,14 +298,14 @@ static void other_settings_share_a_cache(void **state)
                                  {.formats = "exr,png"},
                                  {.detail_lighting = "vertex"},
                                  {.double_sided = "brighter"},
-                                 {.sky = 1, .indirect_quality = "low"},
-                                 {.sky = 2, .indirect_quality = "low"},
-                                 {.sky = 1, .indirect_quality = "low"}};
+                                 {.sky = 1},
+                                 {.sky = 2},
+                                 {.sky = 1}};
     memory_cache *c = memory_cache_new();
     size_t puts[COUNT_OF(all)];
     for (size_t i = 0; i < COUNT_OF(all); i++) {
         probe_options options = all[i];
-        options.texel_size = 0.25;
+        options.texel_size = 0.25, options.indirect_quality = "low";
         rebake(&furnished, options, c);
         puts[i] = c->puts;
     }
@@ -293,11 +323,11 @@ static void a_malformed_entry_is_a_miss(void **state)
     for (int round = 0; round < 4; round++) {
         for (size_t i = 0; i < c->entries.count; i++) {
             bytes *content = &c->entries.items[i].content;
-            if (round == 0) content->count = (size_t)pick(&seed, (int)content->count);
+            if (round == 0) content->count = (size_t)random_below(&seed, (int)content->count);
             if (round == 1) assert_true(array_push(content, 0));
             if (round == 2) memset(content->items, 0xFF, content->count);
             for (size_t k = 0; round == 3 && k < content->count; k++)
-                content->items[k] = (uint8_t)pick(&seed, 256);
+                content->items[k] = (uint8_t)random_below(&seed, 256);
         }
         assert_int_equal(rebake(&furnished, options, c), furnished.light_count);
     }
@@ -310,6 +340,7 @@ int main(void)
         cmocka_unit_test(any_edits_give_the_bytes_of_a_fresh_bake), /* first, for it has the most threads */
         cmocka_unit_test(only_the_lights_that_an_edit_reaches_are_traced),
         cmocka_unit_test(pages_that_do_not_change_are_neither_shaded_nor_compressed),
+        cmocka_unit_test(strict_and_formats_gather_no_bounce_again),
         cmocka_unit_test(other_settings_share_a_cache),
         cmocka_unit_test(a_malformed_entry_is_a_miss),
     };
