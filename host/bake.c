@@ -1,6 +1,6 @@
 #include "host/bake.h"
 
-#include "core/bake.h"
+#include "core/baker.h"
 #include "host/files.h"
 #include "host/scene_file.h"
 #include "host/uv_pool.h"
@@ -33,13 +33,15 @@ static status relay_file(void *context, const char *name, span content, error *e
 status host_bake(const host_job *job, const host_observer *observer, error *err)
 {
     scene_file file = {0}, sky = {0};
+    baker *b = NULL;
     relay r = {job->folder, observer};
     const char *isa = getenv("BEAMBAKE_ISA");
     bake_request request = {.settings = job->settings,
                             .isa = isa && *isa ? isa : NULL,
                             .work_share = job->work_share,
                             .edits = job->edits,
-                            .is_repeat = job->is_repeat};
+                            .is_repeat = job->is_repeat,
+                            .keeps_nothing = true};
 
     status st = uv_pool_create(job->threads, &request.threads, err);
     if (st != STATUS_OK) goto done;
@@ -54,18 +56,23 @@ status host_bake(const host_job *job, const host_observer *observer, error *err)
     request.sky_image = span_of(&sky.content);
     request.scene = scene_file_source(&file, job->read_beside);
     request.scene.limits = job->limits;
+    relay_progress(&r, "load", 0);
+    st = baker_open(&request, &b, err);
+    if (st != STATUS_OK) goto done;
+
     if (job->inspection) {
-        st = bake_inspect(&request, job->inspection, err);
+        st = baker_inspect(b, job->inspection, err);
         goto done;
     }
     if (work_share_helps(job->work_share)) {
-        st = bake_help(&request, err);
+        st = baker_help(b, err);
         goto done;
     }
-    st = bake_run(&request, &(bake_sink){&r, relay_progress, relay_warning, relay_file}, err);
+    st = baker_bake(b, &(bake_sink){&r, relay_progress, relay_warning, relay_file}, err);
     if (st != STATUS_OK) goto done;
     st = folder_sync(job->folder, err);
 done:
+    baker_close(b);
     scene_file_free(&sky);
     scene_file_free(&file);
     disk_cache_close(request.cache);

@@ -18,7 +18,7 @@ typedef struct {
     const atomic_int *threads_now; /* how many of them to use, which may change at any time; or NULL */
     scene_limits limits;
     disk_cache_place cache;
-    json_t **inspection; /* unless NULL, gets what bake_inspect says, and nothing is baked or written */
+    json_t **inspection; /* unless NULL, gets what baker_inspect says, and nothing is baked or written */
     const json_t *edits; /* as in bake_request, as is the next */
     bool is_repeat;
     work_share *work_share; /* or NULL. Its helper writes no result, and returns only when something fails. */

@@ -1,4 +1,10 @@
 #include "core/accel/ray_tree.h"
+#include "core/scene/material.h"
+
+void ray_tree_flip(ray_tree *t, const scene *s, const bool *const *is_flipped)
+{
+    t->scene = s, t->is_flipped = is_flipped;
+}
 
 double ray_clearance(const ray_tree *t) { return t->clearance; }
 dvec3 ray_centre(const ray_tree *t) { return t->top.centre; }
@@ -10,15 +16,14 @@ bool ray_cast(const ray_tree *t, const ray *r, unsigned ignored, ray_hit *out)
 
 bool ray_blocked(const ray_tree *t, const ray *r, unsigned ignored) { return t->search(t, r, ignored, NULL); }
 
-dvec3 ray_share(const ray_tree *t, const ray *r, ray_filter *filter, const void *context)
+dvec3 ray_transmittance(const ray_tree *t, const ray *r)
 {
-    if (ray_blocked(t, r, RAY_SEE_THROUGH | RAY_SHADOWLESS)) return (dvec3){0, 0, 0};
+    if (ray_blocked(t, r, RAY_NOT_SOLID)) return (dvec3){0, 0, 0};
     dvec3 share = {1, 1, 1};
     ray rest = *r;
     ray_hit hit;
     while (t->any_see_through && dot(share, share) > 0 && ray_cast(t, &rest, RAY_SHADOWLESS, &hit)) {
-        dvec3 passed = filter(context, &hit);
-        share = product(share, passed);
+        share = product(share, material_transmittance(t->scene, hit.instance, hit.triangle, hit.at));
         rest.near = ray_beyond(t, &hit);
     }
     return share;

@@ -11,6 +11,11 @@ typedef struct ray_tree ray_tree;
 status ray_tree_build(const scene *s, isa_path isa, pool *threads, ray_tree **out, error *err);
 void ray_tree_free(ray_tree *t); /* Accepts NULL. */
 
+/* Makes the tree answer for another scene, which differs from the one that it was built for only in that
+ * some triangles have their last two corners swapped. `is_flipped` has an entry for each instance: NULL, or
+ * one for each of its triangles. Borrows both. With the first scene and NULL, it is as it was. */
+void ray_tree_flip(ray_tree *t, const scene *s, const bool *const *is_flipped);
+
 /* How far off a surface a ray must start or end, in metres, to clear it and whatever is in contact with it.
  * A little over SCENE_CONTACT, and more in a scene that is kilometres wide. */
 double ray_clearance(const ray_tree *t);
@@ -22,6 +27,7 @@ dvec3 ray_centre(const ray_tree *t);
 enum {
     RAY_SEE_THROUGH = 1, /* of a primitive that lets some light through */
     RAY_SHADOWLESS = 2,  /* of an instance that casts no shadow */
+    RAY_NOT_SOLID = RAY_SEE_THROUGH | RAY_SHADOWLESS,
 };
 
 typedef struct {
@@ -46,12 +52,10 @@ double ray_beyond(const ray_tree *t, const ray_hit *hit);
 /* Whether there is any hit, on either side of a triangle. */
 bool ray_blocked(const ray_tree *t, const ray *r, unsigned ignored);
 
-/* The share of each colour that a see-through triangle lets pass at a hit. */
-typedef dvec3 ray_filter(const void *context, const ray_hit *hit);
-
-/* The share of light that gets from one end of a ray to the other: none past an opaque triangle, all past a
- * shadowless one, and what `filter` says past each see-through one. Layers in contact count once. */
-dvec3 ray_share(const ray_tree *t, const ray *r, ray_filter *filter, const void *context);
+/* The share of each colour that gets from one end of a ray to the other: none past an opaque triangle, all
+ * past a shadowless one, and its material's transmittance past a see-through one. Layers in contact count
+ * once. */
+dvec3 ray_transmittance(const ray_tree *t, const ray *r);
 
 /* A point of a triangle, in the world. Both normals are of unit length. */
 typedef struct {

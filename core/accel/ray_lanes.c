@@ -59,20 +59,20 @@ INLINE void meet_packet(query *q, const local_ray *c, const ray_packet *p, const
         q->found = lanes != 0;
         return;
     }
-    vf rank = distance + vf_where(back, vf_splat((float)SCENE_CONTACT));
     for (; lanes; lanes &= lanes - 1) {
         int i = __builtin_ctz(lanes);
-        if (q->found && !(rank[i] < q->far)) continue;
+        uint32_t instance = inner ? inner->instance : p->instance[i];
+        const bool *flips = q->tree->is_flipped ? q->tree->is_flipped[instance] : NULL;
+        bool flipped = flips && flips[p->triangle[i]], is_front = (front[i] != 0) != flipped;
+        float rank = distance[i] + (is_front ? 0 : (float)SCENE_CONTACT);
+        if (q->found && !(rank < q->far)) continue;
         dvec2 at = {v[i] * per_sum[i], w[i] * per_sum[i]};
         unsigned kind = (~p->shown[RAY_SEE_THROUGH] >> i & 1) * RAY_SEE_THROUGH |
                         (~p->shown[RAY_SHADOWLESS] >> i & 1) * RAY_SHADOWLESS;
-        *q->out = (ray_hit){inner ? inner->instance : p->instance[i],
-                            p->triangle[i],
-                            p->reversed >> i & 1 ? (dvec2){at.y, at.x} : at,
-                            distance[i],
-                            front[i] != 0,
-                            inner ? inner->kind | kind : kind};
-        q->far = minf(q->far, rank[i]);
+        *q->out = (ray_hit){
+            instance,    p->triangle[i], (p->reversed >> i & 1) != flipped ? (dvec2){at.y, at.x} : at,
+            distance[i], is_front,       inner ? inner->kind | kind : kind};
+        q->far = minf(q->far, rank);
         q->found = true;
     }
 }

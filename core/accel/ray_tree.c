@@ -245,7 +245,7 @@ status ray_tree_build(const scene *s, isa_path isa, pool *threads, ray_tree **ou
 {
     ray_tree *t = *out = allocate(ray_tree, 1);
     if (!t) return FAIL_MEMORY(err);
-    t->scene = s;
+    t->scene = s, t->mesh_count = s->meshes.count;
     t->search = ISA_CHOOSE(isa, ray_search);
     t->meshes = allocate(ray_level, s->meshes.count);
     construction c = {t, allocate(uint32_t, s->meshes.count)};
@@ -264,7 +264,7 @@ static void level_free(ray_level *level)
 void ray_tree_free(ray_tree *t)
 {
     if (!t) return;
-    for (size_t i = 0; t->meshes && i < t->scene->meshes.count; i++) level_free(&t->meshes[i]);
+    for (size_t i = 0; t->meshes && i < t->mesh_count; i++) level_free(&t->meshes[i]);
     level_free(&t->top);
     array_free(&t->instances);
     free(t->meshes);

@@ -41,6 +41,8 @@ ray_search ray_search_portable, ray_search_avx2;
 
 struct ray_tree {
     const scene *scene;
+    const bool *const *is_flipped; /* or NULL */
+    size_t mesh_count;
     ray_search *search;
     ray_level top;
     ray_level *meshes; /* one for each of the scene's; empty unless it is shared */

@@ -48,8 +48,9 @@ static bool add_cone(start_beams *beams, start_beam b, dvec3 forward, double cos
 
 /* Square beams from outside the scene. Their side is a power of two and their grid is fixed in the
  * world, so small changes to the scene's bounds leave them where they are. */
-static bool add_grid(start_beams *beams, start_beam b, dvec3 forward, const box *bounds)
+bool start_beams_parallel(start_beams *beams, dvec3 forward, const box *bounds)
 {
+    start_beam b = {.parallel = true};
     dvec3 low = {bounds->low[0], bounds->low[1], bounds->low[2]};
     dvec3 size = sub((dvec3){bounds->high[0], bounds->high[1], bounds->high[2]}, low);
     double cell = 0x1p-10, first[3], count[3];
@@ -63,7 +64,7 @@ static bool add_grid(start_beams *beams, start_beam b, dvec3 forward, const box 
         first[k] = floor((middle - half) / cell);
         count[k] = clampd(floor((middle + half) / cell) - first[k] + 1, 1, SUN_CELLS + 2);
     }
-    b.parallel = true;
+
     b.range = (SUN_CELLS + 4) * cell;
     b.extent = cell / 2;
     set_rectangle(&b, -1, cell / 2);
@@ -76,13 +77,9 @@ static bool add_grid(start_beams *beams, start_beam b, dvec3 forward, const box 
     return true;
 }
 
-bool start_beams_add(start_beams *beams, const scene *s, uint32_t light, const box *bounds)
+bool start_beams_from_point(start_beams *beams, dvec3 origin, double range, dvec3 forward, double cos_widest)
 {
-    const scene_light *l = &s->lights.items[light];
-    start_beam b = {.light = light, .origin = l->position, .range = l->range, .extent = 1};
-    if (bounds->low[0] > bounds->high[0]) return true; /* there is nothing to light */
-    if (l->kind == LIGHT_SUN) return add_grid(beams, b, l->direction, bounds);
-    if (l->kind == LIGHT_POINT) return add_cube(beams, b, (dvec3){0, 1, 0}, -1);
+    start_beam b = {.origin = origin, .range = range, .extent = 1};
     /* Past 60 degrees one window would be so large that its edges lost precision. */
-    return (l->cos_outer > 0.5 ? add_cone : add_cube)(beams, b, l->direction, l->cos_outer);
+    return (cos_widest > 0.5 ? add_cone : add_cube)(beams, b, forward, cos_widest);
 }

@@ -5,12 +5,15 @@
 
 #define START_CORNERS 6
 
+/* A parallel beam that is this near to a face's plane, in radians, neither lights it nor is blocked by it. */
+#define BEAM_GRAZING 1e-6
+
 /* A beam is a polygon in a window. From a lamp, the window's point (x, y) is the ray from the origin
  * along x * axis[0] + y * axis[1] + axis[2]. From a sun, it is the ray along axis[2] from the point
  * origin + x * axis[0] + y * axis[1]. */
 typedef struct {
-    uint32_t light;
-    bool parallel; /* a sun's */
+    uint32_t light, proxy; /* which of the lights, and from which of the points that stand for it */
+    bool parallel;         /* a sun's */
     dvec3 origin;
     dvec3 axis[3]; /* orthonormal and right-handed */
     double range;  /* nothing further from the origin matters; finite for a sun */
@@ -21,6 +24,10 @@ typedef struct {
 
 typedef ARRAY(start_beam) start_beams;
 
-/* Appends the beams of one of the scene's lights. Only a sun's depend on `bounds`, the scene's.
- * False if memory runs out. */
-bool start_beams_add(start_beams *beams, const scene *s, uint32_t light, const box *bounds);
+/* Both append beams for light 0, and return false if memory runs out. */
+
+/* From a point, over the directions whose cosine with `forward` is at least the given one. */
+bool start_beams_from_point(start_beams *beams, dvec3 origin, double range, dvec3 forward, double cos_widest);
+
+/* Along `forward`, through all of a box. */
+bool start_beams_parallel(start_beams *beams, dvec3 forward, const box *bounds);

@@ -1,8 +1,5 @@
 #include "core/accel/view.h"
 
-/* A sun that is this near to a face's plane, in radians, neither lights it nor is blocked by it. */
-#define GRAZING 1e-6
-
 bool view_begin(view *v, const beam_scene *w, const start_beam *start)
 {
     v->geometry = w;
@@ -122,7 +119,7 @@ bool view_open_face(view *v, uint32_t face_node)
     dvec3 n = unit(area_normal(o->corner[0], o->corner[1], o->corner[o->corner_count - 1]));
     double distance = dot(n, o->corner[0]), away = start->parallel ? n.z : distance;
     o->facing = FACING_EDGE;
-    if (!(fabs(away) > (start->parallel ? GRAZING : SCENE_CONTACT))) return true;
+    if (!(fabs(away) > (start->parallel ? BEAM_GRAZING : SCENE_CONTACT))) return true;
 
     double winding = away > 0 ? 1 : -1;
     o->reversed = away < 0;

@@ -1,114 +1,103 @@
+/* Each patch searches a thin slab over itself. A triangle in it either continues the surface, or is a wall.
+ */
 #include "core/atlas/adjacency.h"
 
-#include "core/accel/region.h"
-#include "core/base/owner.h"
-#include "core/base/polygon.h"
+#include "core/accel/slab.h"
 
-#define SLIGHT 0.85   /* the cosine of about 30 degrees: a surface that turns less than this goes on */
-#define IN_PLANE 1e-3 /* metres: what modellers' rounding leaves between the parts of one floor */
-#define TINY 1.5      /* texels across: such a patch is within the box filter of its own texel */
+#define SLIGHT 0.85      /* the cosine of about 30 degrees: a surface that turns less than this goes on */
+#define LEAST_SLOPE 0.02 /* of a wall */
+#define IN_PLANE 1e-3    /* metres: what modellers' rounding leaves between the parts of one floor */
+#define TINY 1.5         /* texels across: such a patch is within the box filter of its own texel */
+#define WRINKLE 1.0      /* texels high */
+
+/* In texels. Where a patch and a triangle on it are both smaller than this, they are a prop's own detail,
+ * which its texels are too coarse to show. */
+#define FINE 1.0
+
+/* Of one mesh. */
+typedef struct {
+    uint32_t *face_of;    /* for each triangle that has an area */
+    uint32_t *cluster_of; /* for each face: one more than its detail cluster, or 0 */
+} face_index;
 
 typedef struct {
-    adjacency *adjacency;
-    int reach;
-    uint32_t **cluster_of; /* for each face of each mesh: one more than its cluster, or 0 */
-    placed_faces *found;   /* one for each worker */
-} builder;
+    adjacency *out;
+    const ray_tree *rays;
+    face_index *meshes;
+} adjacency_job;
 
-/* The patch whose site is being filled in. */
+/* The search over one patch. */
 typedef struct {
+    const adjacency_job *job;
+    const scene *scene;
+    uint32_t instance, number;
     const patch *patch;
     surface surface;
     affine2 to_texels; /* from its frame */
-    site *site;
-} subject;
+    double clearance, hover;
+    bool wants_neighbours;
+    batch_adjacency *out;
+} patch_search;
 
-static dvec2 texel_under(const subject *s, dvec3 in_frame)
+static dvec2 texel_under(const patch_search *s, dvec3 in_frame)
 {
     return affine2_point(&s->to_texels, (dvec2){in_frame.x, in_frame.y});
 }
 
-/* A box about the patch, as high as a wall's foot is looked for. */
-static region surroundings(const subject *s, double reach)
+static dvec3 in_frame(const patch_search *s, uint32_t instance, vec3 position)
 {
-    const surface *f = &s->surface;
-    dvec2 low = {INFINITY, INFINITY}, high = {-INFINITY, -INFINITY};
-    for (int k = 0; k < s->patch->corner_count; k++) {
-        dvec3 p = field_at(&f->position, widen2(s->patch->corner[k]));
-        low = (dvec2){mind(low.x, p.x), mind(low.y, p.y)},
-        high = (dvec2){maxd(high.x, p.x), maxd(high.y, p.y)};
-    }
-    double margin = reach * f->texel_size;
-    const double from[3] = {low.x - margin, low.y - margin, -IN_PLANE},
-                 to[3] = {high.x + margin, high.y + margin, maxd(f->texel_size / 2, IN_PLANE)};
-    region r = {.origin = f->origin, .side_count = 6};
-    for (int k = 0; k < 3; k++) {
-        r.normal[k] = f->axis[k], r.offset[k] = -from[k];
-        r.normal[k + 3] = scale(f->axis[k], -1), r.offset[k + 3] = to[k];
-    }
-    return r;
+    dvec3 at = affine_point(&s->scene->instances.items[instance].world, widen(position));
+    return in_axes(s->surface.axis, sub(at, s->surface.origin));
 }
 
-static bool add_neighbours(const scene_patches *r, const subject *s, const placed_face *f,
-                           bool is_own_instance)
+/* Whether a face is detail to some light, and so may be lit without polygons. */
+static bool is_detail(const adjacency_job *job, uint32_t instance, uint32_t face_number)
 {
-    const patch_set *set = patches_of(r, f->instance);
-    for (uint32_t i = set->first[f->face]; i < set->first[f->face + 1]; i++) {
-        if (is_own_instance && &set->patches.items[i] == s->patch) continue;
-        surface other = patch_surface(r, f->instance, &set->patches.items[i]);
-        affine frame = {other.axis[0], other.axis[1], other.axis[2], sub(other.origin, s->surface.origin)};
-        dvec2 at[3];
-        for (int k = 0; k < 3; k++) {
-            dvec3 p = affine_point(&frame, field_at(&other.position, (dvec2){k == 1, k == 2}));
-            at[k] = texel_under(s, in_axes(s->surface.axis, p));
-        }
-        neighbour n = {f->instance, i, {at[0], sub2(at[1], at[0]), sub2(at[2], at[0])}};
-        if (!array_push(&s->site->neighbours, n)) return false;
-    }
-    return true;
+    const beam_scene *w = job->out->patches->geometry;
+    uint32_t cluster = job->meshes[w->scene->instances.items[instance].mesh].cluster_of[face_number];
+    return cluster && cluster_is_detail(w, (placed_cluster){instance, cluster - 1}, INFINITY);
 }
 
-/* Where a face, in the patch's frame, passes through a height, if that is within a texel of the patch. */
-static bool cut_at(const subject *s, const placed_face *f, double height, wall *out)
-{
-    polygon cut = {0};
-    for (int k = 0; k < f->corner_count; k++) {
-        dvec3 p = f->corner[k], q = f->corner[(k + 1) % f->corner_count];
-        if ((p.z < height) != (q.z < height))
-            cut.corner[cut.count++] = texel_under(s, add(p, scale(sub(q, p), (height - p.z) / (q.z - p.z))));
-    }
-    if (cut.count < 2) return false;
-    dvec2 p = cut.corner[0], q = cut.corner[1];
-    *out = (wall){{(float)p.x, (float)p.y}, {(float)q.x, (float)q.y}};
-    return maxd(p.x, q.x) > -1 && mind(p.x, q.x) < s->patch->width + 1 && maxd(p.y, q.y) > -1 &&
-           mind(p.y, q.y) < s->patch->height + 1;
-}
+/* Neighbours ------------------------------------------------------------------------------------------- */
 
-/* A wall counts where it stands, and half a texel up, so that a door counts in spite of the gap under it. */
-static bool add_walls(const subject *s, const placed_face *f)
+/* Whether a polygon lies over or under the patch, as a ramp does a floor, by more than rounding. */
+static bool overlaps(const patch *p, polygon *other)
 {
-    wall foot, above;
-    bool stands = cut_at(s, f, 2 * SCENE_CONTACT, &foot);
-    if (stands && !array_push(&s->site->walls, foot)) return false;
-    if (!cut_at(s, f, s->surface.texel_size / 2, &above)) return true;
-    bool upright = stands && length(sub((dvec3){foot.from.x, foot.from.y, foot.to.x + foot.to.y},
-                                        (dvec3){above.from.x, above.from.y, above.to.x + above.to.y})) < 0.01;
-    return upright || array_push(&s->site->walls, above);
-}
-
-/* Whether a face lies over or under the patch, as a ramp does a floor, by more than rounding. */
-static bool overlaps(const subject *s, const placed_face *f)
-{
-    polygon common = {f->corner_count, {{0, 0}}};
-    for (int k = 0; k < f->corner_count; k++) common.corner[k] = texel_under(s, f->corner[k]);
-    const patch *p = s->patch;
-    double winding = cross2(p->from_face.x, p->from_face.y) < 0 ? -1 : 1;
     for (int k = 0; k < p->corner_count; k++) {
         dvec2 from = widen2(p->corner[k]), side = sub2(widen2(p->corner[(k + 1) % p->corner_count]), from);
-        dvec2 inward = scale2((dvec2){-side.y, side.x}, winding);
-        polygon_clip(&common, inward, dot2(inward, from) + 0.01 * length2(side));
+        dvec2 inward = scale2((dvec2){-side.y, side.x}, patch_winding(p));
+        polygon_clip(other, inward, dot2(inward, from) + 0.01 * length2(side));
     }
-    return common.count > 2;
+    return other->count > 2;
+}
+
+/* For a face that is turned the patch's way. */
+static bool continues_surface(const patch_search *s, uint32_t instance, uint32_t face_number)
+{
+    const face_set *set = &beam_mesh_of(s->job->out->patches->geometry, instance)->faces;
+    const face *f = &set->faces.items[face_number];
+    polygon outline;
+    int in_plane = 0;
+    for (outline.count = 0; outline.count < f->corner_count; outline.count++) {
+        dvec3 corner = in_frame(s, instance, set->corners.items[f->first_corner + outline.count]);
+        outline.corner[outline.count] = texel_under(s, corner);
+        in_plane += fabs(corner.z) < IN_PLANE;
+    }
+    return in_plane == f->corner_count || (in_plane >= 2 && !overlaps(s->patch, &outline));
+}
+
+/* Their maps are filled in once the list has no repeats. A fine patch is left out, since it lacks some walls.
+ */
+static bool list_neighbours(const patch_search *s, uint32_t instance, uint32_t face_number)
+{
+    const patch_set *set = patches_of(s->job->out->patches, instance);
+    if (!s->wants_neighbours || is_detail(s->job, instance, face_number)) return true;
+    for (uint32_t i = set->first[face_number]; i < set->first[face_number + 1]; i++) {
+        if (&set->patches.items[i] == s->patch && instance == s->instance) continue;
+        if (box2_longer_side(patch_bounds(&set->patches.items[i])) < FINE) continue;
+        if (!array_push(&s->out->neighbours, (neighbour){.instance = instance, .patch = i})) return false;
+    }
+    return true;
 }
 
 static int by_number(const void *a, const void *b)
@@ -118,114 +107,211 @@ static int by_number(const void *a, const void *b)
     return (p->patch > q->patch) - (p->patch < q->patch);
 }
 
-/* Whether a face is detail to some light, and so may be lit without polygons. */
-static bool is_fine(const builder *v, uint32_t instance, uint32_t number)
+static affine2 map_from(const patch_search *s, const neighbour *n)
 {
-    const beam_scene *w = v->adjacency->patches->geometry;
-    uint32_t cluster = v->cluster_of[w->scene->instances.items[instance].mesh][number];
-    return cluster && cluster_is_detail(w, (placed_cluster){instance, cluster - 1}, INFINITY);
+    const scene_patches *r = s->job->out->patches;
+    surface other = patch_surface(r, n->instance, patch_at(r, n->instance, n->patch));
+    other.origin = sub(other.origin, s->surface.origin);
+    affine frame = surface_frame(&other);
+    dvec2 at[3];
+    for (int k = 0; k < 3; k++) {
+        dvec3 p = affine_point(&frame, field_at(&other.position, (dvec2){k == 1, k == 2}));
+        at[k] = texel_under(s, in_axes(s->surface.axis, p));
+    }
+    return (affine2){at[0], sub2(at[1], at[0]), sub2(at[2], at[0])};
 }
 
-static bool fill_site(const builder *v, uint32_t instance, const patch *p, site *out, placed_faces *found)
+static void finish_neighbours(const patch_search *s, size_t first)
 {
-    const scene_patches *r = v->adjacency->patches;
-    subject s = {p, patch_surface(r, instance, p), .site = out};
-    const field *position = &s.surface.position;
-    s.to_texels =
-        affine2_inverse(&(affine2){{0, 0}, {position->x.x, position->x.y}, {position->y.x, position->y.y}});
-
-    /* A small patch looks only a little way, or a fine mesh would cost its faces times the apron's area. */
-    double across = 0;
-    for (int k = 1; k < p->corner_count; k++) {
-        dvec2 side = sub2(widen2(p->corner[k]), widen2(p->corner[0]));
-        across = maxd(across, length2(side));
+    size_t end = s->out->neighbours.count, kept = first;
+    if (first == end) return;
+    neighbour *list = s->out->neighbours.items;
+    qsort(list + first, end - first, sizeof *list, by_number);
+    for (size_t i = first; i < end; i++) {
+        if (kept > first && by_number(&list[kept - 1], &list[i]) == 0) continue;
+        list[kept] = list[i];
+        list[kept].to_here = map_from(s, &list[kept]);
+        kept++;
     }
-    *out = (site){s.surface.origin, s.surface.axis[2],
-                  (float)fabs(polygon_doubled_area(p->corner, p->corner + p->corner_count) / 2),
-                  .is_tiny = across < TINY};
-    if (is_fine(v, instance, p->face)) {
-        out->is_tiny = true;
+    s->out->neighbours.count = kept;
+}
+
+/* Walls ------------------------------------------------------------------------------------------------ */
+
+/* Where a triangle, in the patch's frame, passes a height that is at or above its lowest corner. */
+static bool slice(const dvec3 corner[3], double height, dvec3 end[2])
+{
+    int count = 0;
+    for (int k = 0; k < 3; k++) {
+        dvec3 a = corner[k], b = corner[(k + 1) % 3];
+        if ((a.z > height) != (b.z > height))
+            end[count++] = add(a, scale(sub(b, a), (height - a.z) / (b.z - a.z)));
+    }
+    return count == 2;
+}
+
+static bool is_near_patch(const patch *p, const wall *w)
+{
+    box2 line = box2_with((box2){w->from, w->from}, add2(w->from, w->along));
+    return box2_meet(line, (box2){{-1, -1}, {p->width + 1, p->height + 1}});
+}
+
+static bool add_wall(const patch_search *s, uint32_t instance, const dvec3 corner[3], dvec3 normal)
+{
+    double lowest = mind(corner[0].z, mind(corner[1].z, corner[2].z)),
+           highest = maxd(corner[0].z, maxd(corner[1].z, corner[2].z));
+    wall w = {.patch = s->number, .normal = normal, .height = lowest > s->clearance ? lowest : 0};
+    w.is_wrinkle = instance == s->instance && s->surface.smooth && highest < WRINKLE * s->surface.texel_size;
+    dvec3 level = {normal.x, normal.y, 0}, end[2];
+    if (lowest > s->hover || highest < w.height + 2 * s->clearance || length(level) < LEAST_SLOPE)
         return true;
-    }
-    region around = surroundings(&s, out->is_tiny ? 0.01 : mind(v->reach, 2 * across));
-    if (!faces_in_region(r->geometry, &around, found)) return false;
+    if (w.is_wrinkle && s->job->out->reach == 0) return true;
 
-    for (placed_face *f = found->items; f < found->items + found->count; f++) {
-        int in_plane = 0;
-        for (int k = 0; k < f->corner_count; k++) {
-            f->corner[k] = in_axes(s.surface.axis, f->corner[k]);
-            in_plane += fabs(f->corner[k].z) < IN_PLANE;
-        }
-        double up = unit(area_normal(f->corner[0], f->corner[1], f->corner[f->corner_count - 1])).z;
-        if (r->geometry->scene->instances.items[f->instance].mirrored) up = -up;
-        bool goes_on = up > SLIGHT && (in_plane == f->corner_count || (in_plane >= 2 && !overlaps(&s, f)));
-        bool ok = goes_on ? out->is_tiny || is_fine(v, f->instance, f->face) ||
-                                add_neighbours(r, &s, f, f->instance == instance)
-                          : !f->blocks || add_walls(&s, f);
-        if (!ok) return false;
-    }
-    if (out->neighbours.count)
-        qsort(out->neighbours.items, out->neighbours.count, sizeof(neighbour), by_number);
-    return true;
+    /* Just high enough to take in all of a foot that is not quite level, and then back down the slope. */
+    if (!slice(corner, w.height + s->clearance, end)) return true;
+    dvec3 down = scale(level, s->clearance * normal.z / dot(level, level));
+    w.from = texel_under(s, add(end[0], down));
+    w.along = sub2(texel_under(s, add(end[1], down)), w.from);
+    return !is_near_patch(s->patch, &w) || array_push(&s->out->walls, w);
 }
 
-#define TASK_SITES 256
+/* Searching -------------------------------------------------------------------------------------------- */
 
-static status fill_sites(void *context, size_t index, int worker, error *err)
+static bool meet_triangle(void *context, uint32_t instance, uint32_t triangle)
 {
-    const builder *v = context;
-    const adjacency *t = v->adjacency;
-    size_t count = t->patches->geometry->scene->instances.count, total = t->first_site[count];
-    for (size_t i = index * TASK_SITES; i < total && i < (index + 1) * TASK_SITES; i++) {
-        uint32_t instance = owner_of(t->first_site, count, i);
-        const patch *p = &patches_of(t->patches, instance)->patches.items[i - t->first_site[instance]];
-        if (!fill_site(v, instance, p, &t->sites[i], &v->found[worker])) return FAIL_MEMORY(err);
+    const patch_search *s = context;
+    const scene_instance *placed = &s->scene->instances.items[instance];
+    const scene_mesh *mesh = &s->scene->meshes.items[placed->mesh];
+    dvec3 corner[3];
+    for (int k = 0; k < 3; k++)
+        corner[k] = in_frame(s, instance, mesh->positions[mesh->triangles[triangle].vertex[k]]);
+    dvec3 normal = scale(unit(area_normal(corner[0], corner[1], corner[2])), placed->mirrored ? -1 : 1);
+
+    uint32_t face_number = s->job->meshes[placed->mesh].face_of[triangle];
+    if (normal.z > SLIGHT && continues_surface(s, instance, face_number))
+        return list_neighbours(s, instance, face_number);
+    bool blocks = !placed->casts_no_shadow && !scene_primitive_of(mesh, triangle)->see_through;
+    return !blocks || add_wall(s, instance, corner, normal);
+}
+
+/* Over the patch and `margin` texels around it, from one height to another. */
+static affine slab_over(const patch_search *s, box2 bounds, double margin, double bottom, double top)
+{
+    const field *position = &s->surface.position;
+    affine frame = surface_frame(&s->surface);
+    dvec2 half = scale2(box2_size(bounds), 0.5);
+    dvec3 centre = field_at(position, add2(bounds.low, half));
+    centre.z = (bottom + top) / 2;
+    affine slab = {scale(position->x, half.x + margin),
+                   scale(position->y, half.y + margin),
+                   {0, 0, (top - bottom) / 2},
+                   centre};
+    return affine_compose(&frame, &slab);
+}
+
+static bool search_patch(patch_search *s)
+{
+    const patch *p = s->patch;
+    int reach = s->job->out->reach;
+    box2 bounds = patch_bounds(p);
+    double across = length2(box2_size(bounds));
+    bool is_blurred =
+        reach > 0 && box2_longer_side(bounds) >= FINE && !is_detail(s->job, s->instance, p->face);
+    s->wants_neighbours = is_blurred && across >= TINY;
+    if (reach == 0 && !spans_grid(bounds.low, bounds.high)) return true;
+
+    s->surface = patch_surface(s->job->out->patches, s->instance, p);
+    const field *position = &s->surface.position;
+    affine2 to_plane = {{0, 0}, {position->x.x, position->x.y}, {position->y.x, position->y.y}};
+    if (!(fabs(cross2(to_plane.x, to_plane.y)) > 0) || !spans_grid(bounds.low, bounds.high)) return true;
+    s->to_texels = affine2_inverse(&to_plane);
+    s->hover = maxd((is_blurred ? WALL_STANDS : WALL_SEALS) * s->surface.texel_size, 2 * s->clearance);
+
+    /* A small patch looks only a little way, or a fine mesh would cost its faces times the reach squared. */
+    affine slab = s->wants_neighbours ? slab_over(s, bounds, mind(reach, 2 * across), -IN_PLANE, s->hover)
+                                      : slab_over(s, bounds, ON_EDGE, s->clearance, s->hover);
+    double least = box2_longer_side(bounds) < FINE ? 2 * FINE * s->surface.texel_size : 0;
+    return slab_search(s->job->rays, &slab, least, s->wants_neighbours ? 0 : RAY_NOT_SOLID, meet_triangle, s);
+}
+
+static status search_batch(void *context, size_t index, int worker, error *err)
+{
+    (void)worker;
+    const adjacency_job *job = context;
+    const scene_patches *r = job->out->patches;
+    const patch_batch *b = &r->batches.items[index];
+    batch_adjacency *out = &job->out->batches[index];
+    if (job->out->reach == 0 && instance_is_culled(r, b->instance)) return STATUS_OK;
+    if (job->out->reach > 0 && !(out->summaries = allocate(patch_summary, b->end - b->first)))
+        return FAIL_MEMORY(err);
+
+    patch_search s = {job, r->geometry->scene, b->instance, .clearance = ray_clearance(job->rays),
+                      .out = out};
+    for (s.number = b->first; s.number < b->end; s.number++) {
+        const patch *p = s.patch = patch_at(r, b->instance, s.number);
+        uint32_t first_wall = (uint32_t)out->walls.count, first_neighbour = (uint32_t)out->neighbours.count;
+        if (!search_patch(&s)) return FAIL_MEMORY(err);
+        finish_neighbours(&s, first_neighbour);
+        if (!out->summaries) continue;
+        out->summaries[s.number - b->first] =
+            (patch_summary){s.surface.origin,
+                            s.surface.axis[2],
+                            (float)fabs(polygon_doubled_area(p->corner, p->corner + p->corner_count) / 2),
+                            !s.wants_neighbours,
+                            first_wall,
+                            (uint32_t)out->walls.count,
+                            first_neighbour,
+                            (uint32_t)out->neighbours.count};
     }
     return STATUS_OK;
 }
 
-static bool mark_fine_faces(builder *v, const beam_scene *w)
+static status index_faces(void *context, size_t index, int worker, error *err)
 {
-    v->cluster_of = allocate(uint32_t *, w->scene->meshes.count);
-    for (size_t i = 0; v->cluster_of && i < w->scene->meshes.count; i++) {
-        const detail_clusters *set = &w->meshes[i].clusters;
-        if (!(v->cluster_of[i] = allocate(uint32_t, w->meshes[i].faces.faces.count))) return false;
-        for (uint32_t n = 0; n < set->clusters.count; n++) {
-            const detail_cluster *p = &set->clusters.items[n];
-            for (uint32_t k = 0; k < p->face_count; k++)
-                v->cluster_of[i][set->faces.items[p->first_face + k]] = n + 1;
-        }
-    }
-    return v->cluster_of != NULL;
+    (void)worker;
+    const adjacency_job *job = context;
+    const beam_scene *w = job->out->patches->geometry;
+    const face_set *faces = &w->meshes[index].faces;
+    const detail_clusters *detail = &w->meshes[index].clusters;
+    face_index *out = &job->meshes[index];
+    out->face_of = allocate(uint32_t, w->scene->meshes.items[index].triangle_count);
+    out->cluster_of = allocate(uint32_t, faces->faces.count);
+    if (!out->face_of || !out->cluster_of) return FAIL_MEMORY(err);
+
+    for (uint32_t n = 0; n < faces->faces.count; n++)
+        for (uint32_t k = 0; k < faces->faces.items[n].triangle_count; k++)
+            out->face_of[faces->triangles.items[faces->faces.items[n].first_triangle + k]] = n;
+    for (uint32_t n = 0; n < detail->clusters.count; n++)
+        for (uint32_t k = 0; k < detail->clusters.items[n].face_count; k++)
+            out->cluster_of[detail->faces.items[detail->clusters.items[n].first_face + k]] = n + 1;
+    return STATUS_OK;
 }
 
-status adjacency_build(const scene_patches *r, int reach, pool *threads, adjacency *out, error *err)
+status adjacency_build(const scene_patches *r, const ray_tree *rays, int reach, pool *threads, adjacency *out,
+                       error *err)
 {
-    size_t count = r->geometry->scene->instances.count;
-    *out = (adjacency){r, allocate(size_t, count + 1), NULL};
-    if (!out->first_site) return FAIL_MEMORY(err);
-    for (uint32_t i = 0; i < count; i++)
-        out->first_site[i + 1] = out->first_site[i] + patches_of(r, i)->patches.count;
-    out->sites = allocate(site, out->first_site[count]);
+    size_t mesh_count = r->geometry->scene->meshes.count;
+    *out = (adjacency){r, reach, allocate(batch_adjacency, r->batches.count)};
+    adjacency_job job = {out, rays, allocate(face_index, mesh_count)};
+    status st =
+        out->batches && job.meshes ? pool_for(threads, mesh_count, index_faces, &job, err) : FAIL_MEMORY(err);
+    if (st == STATUS_OK) st = pool_for(threads, r->batches.count, search_batch, &job, err);
 
-    builder v = {out, reach, NULL, allocate(placed_faces, threads->threads)};
-    size_t tasks = (out->first_site[count] + TASK_SITES - 1) / TASK_SITES;
-    bool ok = out->sites && v.found && mark_fine_faces(&v, r->geometry);
-    status st = ok ? pool_for(threads, tasks, fill_sites, &v, err) : FAIL_MEMORY(err);
-    for (int i = 0; v.found && i < threads->threads; i++) array_free(&v.found[i]);
-    for (size_t i = 0; v.cluster_of && i < r->geometry->scene->meshes.count; i++) free(v.cluster_of[i]);
-    free(v.cluster_of);
-    free(v.found);
+    for (size_t i = 0; job.meshes && i < mesh_count; i++) {
+        free(job.meshes[i].face_of);
+        free(job.meshes[i].cluster_of);
+    }
+    free(job.meshes);
     return st;
 }
 
-void adjacency_free(adjacency *t)
+void adjacency_free(adjacency *a)
 {
-    for (size_t i = 0; t->sites && i < t->first_site[t->patches->geometry->scene->instances.count]; i++) {
-        array_free(&t->sites[i].neighbours);
-        array_free(&t->sites[i].walls);
+    for (size_t i = 0; a->batches && i < a->patches->batches.count; i++) {
+        array_free(&a->batches[i].walls);
+        array_free(&a->batches[i].neighbours);
+        free(a->batches[i].summaries);
     }
-    free(t->sites);
-    free(t->first_site);
-    *t = (adjacency){0};
+    free(a->batches);
+    *a = (adjacency){0};
 }

@@ -1,7 +1,27 @@
-/* How the surface goes on beyond each patch, and where walls stand on it. This is what lets a blur cross
- * the seams between charts and between meshes, and stops it at a wall. */
+/* What meets each patch: the walls that stand on it, and the patches in which its surface goes on. One search
+ * finds both, for the blur of soft shadows and for the repair of leaks. */
 #pragma once
+#include "core/accel/ray.h"
 #include "core/atlas/patch.h"
+
+/* In texels. A gap under a wall that is less than the first lets no light to speak of through, and one that
+ * is less than the second lets too little through to blur across. */
+#define WALL_SEALS 0.1
+#define WALL_STANDS 0.5
+
+#define WALL_STEEP 0.3 /* a normal's z below this is a steep wall's: no chart crosses so sharp a fold */
+
+/* In texels. Corners are floats, so a wall that is on a patch's edge is only near it. */
+#define ON_EDGE 4e-3
+
+/* The line along which an opaque triangle meets a patch's plane, within a texel of the patch. */
+typedef struct {
+    uint32_t patch;
+    bool is_wrinkle;   /* a groove or piping: part of the same rounded mesh, and under a texel high */
+    dvec2 from, along; /* in the patch's texels; it ends at from + along */
+    dvec3 normal;      /* the triangle's, in the patch's frame */
+    double height;     /* of the line above the patch, in metres: 0 unless the wall hovers */
+} wall;
 
 /* A patch that lies in another's plane, or is joined to it along an edge at a slight angle. */
 typedef struct {
@@ -10,28 +30,45 @@ typedef struct {
 } neighbour;
 
 typedef struct {
-    vec2 from, to; /* in the patch's texels */
-} wall;
-
-typedef struct {
     dvec3 origin, normal; /* its plane */
     float area;           /* in texels */
-    bool is_tiny;         /* too small to filter, and has no neighbours of its own */
-    ARRAY(neighbour) neighbours;
+    bool is_tiny;         /* too small to blur, or fine detail; it has no neighbours of its own */
+    uint32_t first_wall, end_wall, first_neighbour, end_neighbour;
+} patch_summary;
+
+/* Of one patch_batch. Each list is in the order of its patches. */
+typedef struct {
     ARRAY(wall) walls;
-} site;
+    ARRAY(neighbour) neighbours;
+    patch_summary *summaries; /* one for each patch, if there is a reach */
+} batch_adjacency;
 
 typedef struct {
     const scene_patches *patches;
-    size_t *first_site; /* one for each instance, and then the total */
-    site *sites;        /* one for each patch of each instance */
+    int reach;
+    batch_adjacency *batches; /* one for each of the patches' */
 } adjacency;
 
-/* Finds neighbours within `reach` texels. Whether or not it fails, the caller frees *out. */
-status adjacency_build(const scene_patches *r, int reach, pool *threads, adjacency *out, error *err);
-void adjacency_free(adjacency *t);
+/* Finds neighbours within `reach` texels. If that is 0 it finds only the walls that seal and are no wrinkles,
+ * and those are the same at any reach. Borrows the patches. Whether or not it fails, the caller frees *out.
+ */
+status adjacency_build(const scene_patches *r, const ray_tree *rays, int reach, pool *threads, adjacency *out,
+                       error *err);
+void adjacency_free(adjacency *a); /* Accepts a zeroed one. */
 
-static inline const site *adjacency_site(const adjacency *t, uint32_t instance, uint32_t number)
+/* One patch's, borrowed from an adjacency that has a reach. */
+typedef struct {
+    const patch_summary *summary;
+    const wall *walls;
+    const neighbour *neighbours;
+    size_t wall_count, neighbour_count;
+} patch_adjacency;
+
+static inline patch_adjacency adjacency_of(const adjacency *a, uint32_t instance, uint32_t number)
 {
-    return &t->sites[t->first_site[instance] + number];
+    const batch_adjacency *b = &a->batches[a->patches->first_batch[instance] + number / BATCH_PATCHES];
+    const patch_summary *s = &b->summaries[number % BATCH_PATCHES];
+    return (patch_adjacency){s, s->end_wall ? b->walls.items + s->first_wall : NULL,
+                             s->end_neighbour ? b->neighbours.items + s->first_neighbour : NULL,
+                             s->end_wall - s->first_wall, s->end_neighbour - s->first_neighbour};
 }

@@ -164,11 +164,27 @@ static status patch_layout(void *context, size_t index, int worker, error *err)
     return STATUS_OK;
 }
 
-status scene_patches_build(const beam_scene *w, const atlas *a, pool *threads, scene_patches *out, error *err)
+static bool list_batches(scene_patches *r)
 {
-    *out = (scene_patches){w, a, allocate(patch_set, a->layouts.count)};
-    if (!out->layouts) return FAIL_MEMORY(err);
-    return pool_for(threads, a->layouts.count, patch_layout, out, err);
+    for (uint32_t i = 0; i < r->geometry->scene->instances.count; i++) {
+        uint32_t count = (uint32_t)patches_of(r, i)->patches.count;
+        r->first_batch[i] = r->batches.count;
+        for (uint32_t first = 0; first < count; first += BATCH_PATCHES) {
+            uint32_t end = count - first > BATCH_PATCHES ? first + BATCH_PATCHES : count;
+            if (!array_push(&r->batches, (patch_batch){i, first, end})) return false;
+        }
+    }
+    return true;
+}
+
+status scene_patches_build(const beam_scene *w, const atlas *a, const bool *is_culled, pool *threads,
+                           scene_patches *out, error *err)
+{
+    *out = (scene_patches){w, a, is_culled, allocate(patch_set, a->layouts.count),
+                           .first_batch = allocate(size_t, w->scene->instances.count)};
+    if (!out->layouts || !out->first_batch) return FAIL_MEMORY(err);
+    TRY(pool_for(threads, a->layouts.count, patch_layout, out, err));
+    return list_batches(out) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 void scene_patches_free(scene_patches *r)
@@ -178,7 +194,24 @@ void scene_patches_free(scene_patches *r)
         free(r->layouts[i].first);
     }
     free(r->layouts);
-    r->layouts = NULL;
+    free(r->first_batch);
+    array_free(&r->batches);
+    *r = (scene_patches){0};
+}
+
+box2 patch_bounds(const patch *p)
+{
+    box2 bounds = BOX2_EMPTY;
+    for (int k = 0; k < p->corner_count; k++) bounds = box2_with(bounds, widen2(p->corner[k]));
+    return bounds;
+}
+
+polygon patch_outline(const patch *p)
+{
+    polygon outline;
+    outline.count = p->corner_count;
+    for (int k = 0; k < p->corner_count; k++) outline.corner[k] = widen2(p->corner[k]);
+    return outline;
 }
 
 surface patch_surface(const scene_patches *r, uint32_t instance, const patch *p)

@@ -3,11 +3,15 @@
 #pragma once
 #include "core/accel/beam_scene.h"
 #include "core/atlas/atlas.h"
+#include "core/base/box2.h"
+#include "core/base/polygon.h"
 
 /* p goes to origin + x * p.x + y * p.y. */
 typedef struct {
     dvec2 origin, x, y;
 } affine2;
+
+#define AFFINE2_IDENTITY ((affine2){{0, 0}, {1, 0}, {0, 1}})
 
 static inline dvec2 affine2_point(const affine2 *m, dvec2 p)
 {
@@ -39,21 +43,60 @@ typedef struct {
     uint32_t *first; /* face f has patches first[f] to first[f + 1] - 1 */
 } patch_set;
 
-/* Everything that can receive light. */
+#define BATCH_PATCHES 64
+
+/* Some patches of one instance: one task's work. */
+typedef struct {
+    uint32_t instance, first, end;
+} patch_batch;
+
+/* All that has texels. */
 typedef struct {
     const beam_scene *geometry;
     const atlas *atlas;
-    patch_set *layouts; /* one for each of the atlas's */
+    const bool *is_culled;      /* for each instance, whether a camera leaves it unlit; or NULL */
+    patch_set *layouts;         /* one for each of the atlas's */
+    ARRAY(patch_batch) batches; /* instance after instance */
+    size_t *first_batch;        /* for each instance */
 } scene_patches;
 
-/* Borrows the world and the atlas. Whether or not it fails, the caller frees *out. */
-status scene_patches_build(const beam_scene *w, const atlas *a, pool *threads, scene_patches *out,
-                           error *err);
+/* Borrows the first three. Whether or not it fails, the caller frees *out. */
+status scene_patches_build(const beam_scene *w, const atlas *a, const bool *is_culled, pool *threads,
+                           scene_patches *out, error *err);
 void scene_patches_free(scene_patches *r);
+
+static inline bool instance_is_culled(const scene_patches *r, size_t instance)
+{
+    return r->is_culled && r->is_culled[instance];
+}
 
 static inline const patch_set *patches_of(const scene_patches *r, uint32_t instance)
 {
     return &r->layouts[r->atlas->instances[instance].layout];
+}
+
+static inline const patch *patch_at(const scene_patches *r, uint32_t instance, uint32_t number)
+{
+    return &patches_of(r, instance)->patches.items[number];
+}
+
+/* In the patch's own texels. */
+box2 patch_bounds(const patch *p);
+polygon patch_outline(const patch *p);
+
+/* -1 if its corners wind clockwise, or else 1. */
+static inline int patch_winding(const patch *p)
+{
+    return cross2(p->from_face.x, p->from_face.y) < 0 ? -1 : 1;
+}
+
+/* Whether there is a texel's side or centre from a to b, in either direction. Nothing that a renderer shows
+ * bends anywhere else, so on a mesh that is finer than its texels, walls and seams matter only there. */
+static inline bool spans_grid(dvec2 a, dvec2 b)
+{
+    const double near = 1e-3; /* texels: corners are floats */
+    return (int)(2 * (mind(a.x, b.x) - near) + 1) != (int)(2 * (maxd(a.x, b.x) + near) + 1) ||
+           (int)(2 * (mind(a.y, b.y) - near) + 1) != (int)(2 * (maxd(a.y, b.y) + near) + 1);
 }
 
 /* Where an instance's patch has its corner. */
@@ -81,5 +124,10 @@ typedef struct {
     bool smooth;           /* the normal is not just axis[2] */
     double texel_size;     /* its longer side, in metres */
 } surface;
+
+static inline affine surface_frame(const surface *s)
+{
+    return (affine){s->axis[0], s->axis[1], s->axis[2], s->origin};
+}
 
 surface patch_surface(const scene_patches *r, uint32_t instance, const patch *p);

@@ -3,12 +3,18 @@
 #define SAME_WAY 0.9 /* the cosine between triangles that may share a shading point: 25 degrees */
 #define NO_AREA 2e-6 /* texels: as little as the shader's coverage leaves out */
 
-/* One patch's part of one texel, or several such. Its vectors are times its area, so that they add. */
+/* One patch's part of one texel, or several such. Its first three vectors are times its area, so that they
+ * add. */
 typedef struct {
     vec3 position, face, normal;
     float area;
-    shading_point_home home;
+    uint32_t block;
+    uint16_t x, y;    /* the texel, in the block */
     uint32_t quarter; /* of the texel */
+    struct {
+        vec3 position, face;
+        float area;
+    } largest; /* of the parts */
 } shading_point;
 
 typedef ARRAY(shading_point) shading_point_list;
@@ -86,12 +92,16 @@ static bool add_shading_point(const patch_fields *s, const clipped_polygon *part
     double area = twice / 2;
     if (!(area > NO_AREA)) return true;
     dvec2 at = {o.y + moment.y / (3 * twice), o.x + moment.x / (3 * twice)};
-    shading_point_home home = {s->patch->block, (uint16_t)(s->patch->x + column),
-                               (uint16_t)(s->patch->y + row)};
-    uint32_t quarter = (at.x - column > 0.5) + 2u * (at.y - row > 0.5);
-    return array_push(
-        out, (shading_point){narrow(scale(field_at(&s->position, at), area)), narrow(scale(s->face, area)),
-                             narrow(scale(field_at(&s->normal, at), area)), (float)area, home, quarter});
+    dvec3 position = field_at(&s->position, at);
+    return array_push(out, (shading_point){narrow(scale(position, area)),
+                                           narrow(scale(s->face, area)),
+                                           narrow(scale(field_at(&s->normal, at), area)),
+                                           (float)area,
+                                           s->patch->block,
+                                           (uint16_t)(s->patch->x + column),
+                                           (uint16_t)(s->patch->y + row),
+                                           (at.x - column > 0.5) + 2u * (at.y - row > 0.5),
+                                           {narrow(position), narrow(s->face), (float)area}});
 }
 
 static bool dice(const patch_fields *s, shading_point_list *out)
@@ -113,8 +123,8 @@ static bool dice(const patch_fields *s, shading_point_list *out)
 
 static bool can_share(const shading_point *a, const shading_point *b)
 {
-    return a->home.block == b->home.block && a->home.x == b->home.x && a->home.y == b->home.y &&
-           a->quarter == b->quarter && dot(widen(a->face), widen(b->face)) > SAME_WAY * a->area * b->area;
+    return a->block == b->block && a->x == b->x && a->y == b->y && a->quarter == b->quarter &&
+           dot(widen(a->face), widen(b->face)) > SAME_WAY * a->area * b->area;
 }
 
 /* Adds each shading point to an earlier one that it can share with. Gives up in a long run of the table's
@@ -127,8 +137,7 @@ static bool merge(shading_point_list *list)
     if (!table) return false;
     for (size_t i = 0; i < list->count; i++) {
         shading_point s = list->items[i];
-        uint32_t hash =
-            ((s.home.block * 0x85EBCA6Bu + s.home.y) * 0xC2B2AE35u + 4u * s.home.x + s.quarter) * 0x9E3779B1u;
+        uint32_t hash = ((s.block * 0x85EBCA6Bu + s.y) * 0xC2B2AE35u + 4u * s.x + s.quarter) * 0x9E3779B1u;
         uint32_t *slot = NULL;
         shading_point *into = NULL;
         for (uint32_t probe = 0; probe < 32 && !into && (!slot || *slot); probe++) {
@@ -136,12 +145,9 @@ static bool merge(shading_point_list *list)
             if (*slot && can_share(&list->items[*slot - 1], &s)) into = &list->items[*slot - 1];
         }
         if (into) {
-            *into = (shading_point){addf(into->position, s.position),
-                                    addf(into->face, s.face),
-                                    addf(into->normal, s.normal),
-                                    into->area + s.area,
-                                    s.home,
-                                    s.quarter};
+            into->position = addf(into->position, s.position), into->face = addf(into->face, s.face);
+            into->normal = addf(into->normal, s.normal), into->area += s.area;
+            if (s.largest.area > into->largest.area) into->largest = s.largest;
         } else {
             list->items[kept++] = s;
             *slot = (uint32_t)kept;
@@ -152,25 +158,41 @@ static bool merge(shading_point_list *list)
     return true;
 }
 
-static void set_lane(vf to[3], size_t lane, vec3 sum, float area)
+/* By block, and then along a Z curve, so that a pack's points are close together in the atlas. */
+static int by_texel(const void *left, const void *right)
 {
-    to[0][lane] = sum.x / area, to[1][lane] = sum.y / area, to[2][lane] = sum.z / area;
+    const shading_point *a = left, *b = right;
+    if (a->block != b->block) return a->block < b->block ? -1 : 1;
+    unsigned across = a->x ^ b->x, down = a->y ^ b->y;
+    if (across | down) return down < across && down < (down ^ across) ? a->x - b->x : a->y - b->y;
+    return a->quarter < b->quarter ? -1 : 1; /* `quarter` is by now its place in the list */
 }
 
-static bool pack(const shading_point_list *list, shading_point_set *out)
+static bool fits(const shading_point_pack *p, const shading_point *s)
 {
-    out->count = (list->count + LANES - 1) / LANES;
-    out->packs = allocate(shading_point_pack, out->count);
-    for (size_t i = 0; out->packs && i < list->count; i++) {
+    return p->block == s->block && maxi(p->right, s->x) - mini(p->left, s->x) < PACK_SIDE &&
+           maxi(p->bottom, s->y) - mini(p->top, s->y) < PACK_SIDE;
+}
+
+static bool pack(shading_point_list *list, shading_point_set *out)
+{
+    for (uint32_t i = 0; i < list->count; i++) list->items[i].quarter = i;
+    if (list->count) qsort(list->items, list->count, sizeof(shading_point), by_texel);
+    for (size_t i = 0; i < list->count;) {
         const shading_point *s = &list->items[i];
-        shading_point_pack *p = &out->packs[i / LANES];
-        set_lane(p->position, i % LANES, s->position, s->area);
-        set_lane(p->face, i % LANES, s->face, s->area);
-        set_lane(p->normal, i % LANES, s->normal, s->area);
-        p->area[i % LANES] = s->area;
-        p->home[i % LANES] = s->home;
+        shading_point_pack p = {.block = s->block, .left = s->x, .top = s->y, .right = s->x, .bottom = s->y};
+        for (int lane = 0; lane < LANES && i < list->count && fits(&p, s); lane++, i++, s++) {
+            vf3_set_lane(&p.position, lane, narrow(scale(widen(s->position), 1.0 / s->area)));
+            vf3_set_lane(&p.normal, lane, narrow(scale(widen(s->normal), 1.0 / s->area)));
+            vf3_set_lane(&p.on_face, lane, s->largest.position);
+            vf3_set_lane(&p.face, lane, s->largest.face);
+            p.area[lane] = s->area, p.x[lane] = s->x, p.y[lane] = s->y;
+            p.left = mini(p.left, s->x), p.right = maxi(p.right, s->x);
+            p.top = mini(p.top, s->y), p.bottom = maxi(p.bottom, s->y);
+        }
+        if (!array_push(out, p)) return false;
     }
-    return out->packs != NULL;
+    return true;
 }
 
 bool shading_point_set_build(const scene_patches *r, uint32_t layout, uint32_t cluster,

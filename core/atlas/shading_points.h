@@ -5,26 +5,24 @@
 #include "core/atlas/patch.h"
 #include "core/base/lanes.h"
 
-typedef struct {
-    uint32_t block;
-    uint16_t x, y; /* the texel, in the block */
-} shading_point_home;
+#define PACK_SIDE 64
 
 /* Eight of them, in mesh space. Spare lanes have no area. */
 typedef struct {
-    vf position[3]; /* from the low corner of the cluster's bounds */
-    vf face[3];     /* the true normal, and */
-    vf normal[3];   /* the one for shading; neither is of unit length */
-    vf area;        /* in texels */
-    shading_point_home home[LANES];
+    vf3 position; /* their mean, from the low corner of the cluster's bounds */
+    vf3 normal;   /* for shading; not of unit length, nor is the last */
+    vf3 on_face;  /* a point that is on one of them, as the mean may not be, */
+    vf3 face;     /* and that one's true normal */
+    vf area;      /* in texels */
+    /* All are in one block, and within a square of PACK_SIDE texels. */
+    uint32_t block;
+    uint16_t left, top, right, bottom; /* inclusive */
+    uint16_t x[LANES], y[LANES];
 } shading_point_pack;
 
-typedef struct {
-    size_t count;
-    shading_point_pack *packs;
-} shading_point_set;
+typedef ARRAY(shading_point_pack) shading_point_set;
 
 /* The shading points of one of the clusters of a layout's mesh. False if memory runs out. The caller frees
- * out->packs. */
+ * *out. */
 bool shading_point_set_build(const scene_patches *r, uint32_t layout, uint32_t cluster,
                              shading_point_set *out);

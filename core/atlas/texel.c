@@ -4,7 +4,7 @@
 
 surface_point surface_point_on(const surface *s, dvec2 texel)
 {
-    affine frame = {s->axis[0], s->axis[1], s->axis[2], s->origin};
+    affine frame = surface_frame(s);
     surface_point out = {affine_point(&frame, field_at(&s->position, texel)), s->axis[2], s->axis[2]};
     if (!s->smooth) return out;
     dvec3 normal = unit(field_at(&s->normal, texel));
@@ -103,4 +103,22 @@ bool texel_locate(const atlas *a, uint32_t instance, uint32_t triangle, dvec2 at
     atlas_place place = a->places.items[a->instances[instance].first_place + piece->block];
     *out = (texel_address){place.page, add2(affine2_point(&to_block, at), (dvec2){place.x, place.y})};
     return cross2(to_block.x, to_block.y) != 0;
+}
+
+uint32_t **texel_numbers_create(const atlas *a)
+{
+    uint32_t **numbers = allocate(uint32_t *, a->pages.count);
+    for (size_t i = 0; numbers && i < a->pages.count; i++) {
+        numbers[i] = allocate(uint32_t, (size_t)a->pages.items[i].width * (size_t)a->pages.items[i].height);
+        if (numbers[i]) continue;
+        texel_numbers_free(a, numbers);
+        return NULL;
+    }
+    return numbers;
+}
+
+void texel_numbers_free(const atlas *a, uint32_t **numbers)
+{
+    for (size_t i = 0; numbers && i < a->pages.count; i++) free(numbers[i]);
+    free(numbers);
 }

@@ -45,3 +45,7 @@ typedef struct {
 
 /* `at` is as in a ray_hit. False if the triangle has no texels. */
 bool texel_locate(const atlas *a, uint32_t instance, uint32_t triangle, dvec2 at, texel_address *out);
+
+/* For each page, a zeroed number for each texel. NULL if memory runs out. */
+uint32_t **texel_numbers_create(const atlas *a);
+void texel_numbers_free(const atlas *a, uint32_t **numbers); /* Accepts NULL, and then reads no atlas. */

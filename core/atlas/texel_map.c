@@ -1,22 +1,6 @@
 #include "core/atlas/texel_map.h"
 
-#define BATCH_PATCHES 64
 #define TRACE 1e-5f /* of a texel: less cover than this is rounding */
-
-box2 patch_bounds(const patch *p)
-{
-    box2 bounds = BOX2_EMPTY;
-    for (int k = 0; k < p->corner_count; k++) bounds = box2_with(bounds, widen2(p->corner[k]));
-    return bounds;
-}
-
-polygon patch_outline(const patch *p)
-{
-    polygon outline;
-    outline.count = p->corner_count;
-    for (int k = 0; k < p->corner_count; k++) outline.corner[k] = widen2(p->corner[k]);
-    return outline;
-}
 
 /* Adds an edge to the running sums of one row of texels, as font rasterisers do: each texel gets the change
  * in covered area from the one before. The edge is `height` high, and negative if it runs upwards. */
@@ -57,13 +41,15 @@ static status cover_batch(void *context, size_t index, int worker, error *err)
 {
     (void)worker;
     const texel_map *s = context;
-    const patch_batch *b = &s->batches.items[index];
+    const patch_batch *b = &s->patches->batches.items[index];
+    if (instance_is_culled(s->patches, b->instance)) return STATUS_OK;
     int widest = 0;
-    for (uint32_t i = b->first; i < b->end; i++) widest = maxi(widest, batch_patch(s, b, i)->width);
+    for (uint32_t i = b->first; i < b->end; i++)
+        widest = maxi(widest, patch_at(s->patches, b->instance, i)->width);
     double *changes = allocate(double, (size_t)widest + 2);
     if (!changes) return FAIL_MEMORY(err);
     for (uint32_t i = b->first; i < b->end; i++) {
-        const patch *p = batch_patch(s, b, i);
+        const patch *p = patch_at(s->patches, b->instance, i);
         atlas_place place = patch_place(s->patches, b->instance, p);
         const page_map *m = &s->maps[place.page];
         for (int y = 0; y < p->height; y++)
@@ -117,14 +103,6 @@ static bool make_room(texel_map *s)
                         allocate(uint8_t, count)};
         if (!m->covered || !m->chart || !m->marks) return false;
     }
-    for (uint32_t i = 0; i < s->patches->geometry->scene->instances.count; i++) {
-        if (s->patches->geometry->scene->instances.items[i].unseen) continue;
-        uint32_t count = (uint32_t)patches_of(s->patches, i)->patches.count;
-        for (uint32_t first = 0; first < count; first += BATCH_PATCHES) {
-            uint32_t end = count - first > BATCH_PATCHES ? first + BATCH_PATCHES : count;
-            if (!array_push(&s->batches, (patch_batch){i, first, end})) return false;
-        }
-    }
     return true;
 }
 
@@ -133,7 +111,7 @@ status texel_map_build(const scene_patches *r, const ray_tree *rays, pool *threa
 {
     *out = (texel_map){.patches = r, .rays = rays};
     if (!make_room(out)) return FAIL_MEMORY(err);
-    TRY(pool_for(threads, out->batches.count, cover_batch, out, err));
+    TRY(pool_for(threads, r->batches.count, cover_batch, out, err));
     return pool_for(threads, r->atlas->pages.count, find_charts, out, err);
 }
 
@@ -145,7 +123,7 @@ void texel_map_free(texel_map *s)
         free(s->maps[i].marks);
     }
     free(s->maps);
-    array_free(&s->batches);
+
     *s = (texel_map){0};
 }
 

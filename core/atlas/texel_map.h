@@ -1,5 +1,5 @@
-/* What every part of the finish needs to know: which surface each texel belongs to, and where each patch
- * is in the world and in its page. */
+/* Which chart each texel belongs to, how much of it is covered, and where each patch is in the world and in
+ * its page. */
 #pragma once
 #include "core/atlas/texel.h"
 #include "core/base/box2.h"
@@ -9,10 +9,9 @@ enum {
     TEXEL_CUT = 1,      /* a wall crosses its square */
     TEXEL_WALLED = 2,   /* a renderer reads it at the foot of a wall */
     TEXEL_SET = 4,      /* the finish chose its value, so it stays even if it is padding */
-    TEXEL_CHANGED = 8,  /* the padding beside it is out of date */
-    TEXEL_QUEUED = 16,  /* it is padding, in the ring that is being refilled */
-    TEXEL_TRIED = 32,   /* it is not whole, and the light at its centre has been looked for */
-    TEXEL_CENTRED = 64, /* and found */
+    TEXEL_TRIED = 8,    /* it is not whole, and the light at its centre has been looked for */
+    TEXEL_CENTRED = 16, /* and found */
+    TEXEL_REPAIRS = TEXEL_SET | TEXEL_TRIED | TEXEL_CENTRED, /* the marks that depend on the light */
 };
 
 #define ALL_BUT_ROUNDING 0.999f /* of a texel */
@@ -25,19 +24,14 @@ typedef struct {
     uint8_t *marks;
 } page_map;
 
-/* Some patches of one instance: one task's work. */
-typedef struct {
-    uint32_t instance, first, end;
-} patch_batch;
-
 typedef struct {
     const scene_patches *patches;
     const ray_tree *rays;
     page_map *maps; /* one for each of the atlas's pages */
-    ARRAY(patch_batch) batches;
+
 } texel_map;
 
-/* Borrows the receivers and the rays. Whether or not it fails, the caller frees *out. */
+/* Borrows the patches and the rays. Whether or not it fails, the caller frees *out. */
 status texel_map_build(const scene_patches *r, const ray_tree *rays, pool *threads, texel_map *out,
                        error *err);
 void texel_map_free(texel_map *s);
@@ -69,24 +63,6 @@ static inline bool map_has_slope(const page_map *m, int x, int y, int dx, int dy
     for (int k = 0; k < 3; k++, x += dx, y += dy)
         if (!map_is_whole(m, x, y) || m->marks[map_index(m, x, y)] & TEXEL_CUT) return false;
     return true;
-}
-
-/* Whether there is a texel's side or centre from a to b, in either direction. Nothing that a renderer shows
- * bends anywhere else, so on a mesh that is finer than its texels the finish looks only there. */
-static inline bool spans_grid(dvec2 a, dvec2 b)
-{
-    const double near = 1e-3; /* texels: corners are floats */
-    return (int)(2 * (mind(a.x, b.x) - near) + 1) != (int)(2 * (maxd(a.x, b.x) + near) + 1) ||
-           (int)(2 * (mind(a.y, b.y) - near) + 1) != (int)(2 * (maxd(a.y, b.y) + near) + 1);
-}
-
-/* In the patch's own texels. */
-box2 patch_bounds(const patch *p);
-polygon patch_outline(const patch *p);
-
-static inline const patch *batch_patch(const texel_map *s, const patch_batch *b, uint32_t number)
-{
-    return &patches_of(s->patches, b->instance)->patches.items[number];
 }
 
 /* An instance's patch. Positions in it are in its page's texels. */

@@ -4,6 +4,7 @@
  * the two apart. Arithmetic is written with C's operators. Every operation rounds as IEEE 754 says and
  * none is fused or approximate, so both builds give the same bits. */
 #pragma once
+#include "core/base/vec.h"
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
@@ -85,3 +86,43 @@ INLINE vf vf_largest(vf a)
 }
 
 INLINE vi vi_from_bits(unsigned bits) { return (vi_splat((int32_t)bits) & 1 << LANE_NUMBERS) > 0; }
+
+/* Eight vectors. */
+typedef struct {
+    vf x, y, z;
+} vf3;
+
+INLINE vf3 splat3(vec3 a) { return (vf3){vf_splat(a.x), vf_splat(a.y), vf_splat(a.z)}; }
+INLINE vf dot3(vf3 a, vf3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
+INLINE vf3 sub3(vf3 a, vf3 b) { return (vf3){a.x - b.x, a.y - b.y, a.z - b.z}; }
+INLINE vf3 scale3(vf3 a, vf k) { return (vf3){a.x * k, a.y * k, a.z * k}; }
+INLINE vf3 product3(vf3 a, vf3 b) { return (vf3){a.x * b.x, a.y * b.y, a.z * b.z}; }
+INLINE vf3 add_scaled(vf3 a, vf3 b, vf k) { return (vf3){a.x + b.x * k, a.y + b.y * k, a.z + b.z * k}; }
+INLINE vf3 unit3(vf3 a) { return scale3(a, 1 / vf_sqrt(dot3(a, a) + 1e-30f)); } /* Zero stays zero. */
+
+INLINE vec3 vf3_lane(const vf3 *a, int lane) { return (vec3){a->x[lane], a->y[lane], a->z[lane]}; }
+INLINE void vf3_set_lane(vf3 *a, int lane, vec3 to)
+{
+    a->x[lane] = to.x, a->y[lane] = to.y, a->z[lane] = to.z;
+}
+
+/* An affine map in floats, the same in each lane. */
+typedef struct {
+    vec3 x, y, z, origin;
+} affinef;
+
+INLINE affinef narrow_affine(const affine *m)
+{
+    return (affinef){narrow(m->x), narrow(m->y), narrow(m->z), narrow(m->origin)};
+}
+
+INLINE vf3 transform_vectors(const affinef *m, vf3 a)
+{
+    return add_scaled(add_scaled(scale3(splat3(m->x), a.x), splat3(m->y), a.y), splat3(m->z), a.z);
+}
+
+INLINE vf3 transform_points(const affinef *m, vf3 a)
+{
+    vf3 moved = transform_vectors(m, a);
+    return (vf3){moved.x + m->origin.x, moved.y + m->origin.y, moved.z + m->origin.z};
+}

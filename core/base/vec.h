@@ -65,6 +65,14 @@ static inline dvec3 product(dvec3 a, dvec3 b) { return (dvec3){a.x * b.x, a.y * 
 static inline vec3 productf(vec3 a, vec3 b) { return (vec3){a.x * b.x, a.y * b.y, a.z * b.z}; }
 static inline vec3 leastf(vec3 a, vec3 b) { return (vec3){minf(a.x, b.x), minf(a.y, b.y), minf(a.z, b.z)}; }
 static inline vec3 mostf(vec3 a, vec3 b) { return (vec3){maxf(a.x, b.x), maxf(a.y, b.y), maxf(a.z, b.z)}; }
+static inline dvec3 leastd(dvec3 a, dvec3 b)
+{
+    return (dvec3){mind(a.x, b.x), mind(a.y, b.y), mind(a.z, b.z)};
+}
+static inline dvec3 mostd(dvec3 a, dvec3 b)
+{
+    return (dvec3){maxd(a.x, b.x), maxd(a.y, b.y), maxd(a.z, b.z)};
+}
 static inline dvec3 magnitudes(dvec3 a) { return (dvec3){fabs(a.x), fabs(a.y), fabs(a.z)}; }
 
 /* So that equal points have equal bytes. */

@@ -26,6 +26,7 @@ typedef struct {
     const inquiry *inquiry;
     const atlas *atlas;
     const page *pages;
+    const vertex_light *at_vertices;
     double effort; /* left, in triangles measured and lights weighed. It grows with the pages. */
 } darkness_search;
 
@@ -38,10 +39,10 @@ static bool any_exceeds(const vec3 *lux, size_t count, double level)
     return false;
 }
 
-static bool any_vertex_exceeds(const scene *s, uint32_t instance, double level)
+static bool any_vertex_exceeds(const darkness_search *h, uint32_t instance, double level)
 {
-    const vec3 *lux = s->instances.items[instance].vertex_lux;
-    return lux && any_exceeds(lux, mesh_placed_by(s, instance)->vertex_count, level);
+    const vec3 *lux = vertex_light_of(h->at_vertices, instance);
+    return lux && any_exceeds(lux, mesh_placed_by(h->inquiry->scene, instance)->vertex_count, level);
 }
 
 static bool is_all_black(const darkness_search *h)
@@ -49,7 +50,7 @@ static bool is_all_black(const darkness_search *h)
     for (const page *p = h->pages; p < h->pages + h->atlas->pages.count; p++)
         if (any_exceeds(p->texels, texel_count(p), BLACK)) return false;
     for (uint32_t i = 0; i < h->inquiry->scene->instances.count; i++)
-        if (any_vertex_exceeds(h->inquiry->scene, i, BLACK)) return false;
+        if (any_vertex_exceeds(h, i, BLACK)) return false;
     return true;
 }
 
@@ -77,7 +78,7 @@ static bool looks_lit(const darkness_search *h, uint32_t instance, double level)
             brightness(page_nearest(&h->pages[texel.page], texel.at)) > level)
             return true;
     }
-    return any_vertex_exceeds(h->inquiry->scene, instance, level);
+    return any_vertex_exceeds(h, instance, level);
 }
 
 /* With two points for each texel of its area, which leave few texels out. */
@@ -103,7 +104,7 @@ static bool any_front_exceeds(const darkness_search *h, uint32_t instance, doubl
         atlas_place place = h->atlas->places.items[mapped->first_place + layout->pieces.items[i].block];
         if (piece_exceeds(&layout->pieces.items[i], &h->pages[place.page], place, level)) return true;
     }
-    return any_vertex_exceeds(h->inquiry->scene, instance, level);
+    return any_vertex_exceeds(h, instance, level);
 }
 
 typedef struct {
@@ -135,18 +136,17 @@ static sample_points spread_samples(const inquiry *q, uint32_t instance)
 
 typedef struct {
     double lux;
-    const scene_light *light; /* NULL for the sky */
+    const light_source *light; /* NULL for the sky */
 } shine;
 
 /* The brightest source that reaches one side of a point. */
 static shine shine_on(const inquiry *q, dvec3 position, dvec3 side, bool outdoors)
 {
     shine best[LIGHTS_TRIED] = {{0}};
-    for (size_t i = 0; i < q->scene->lights.count; i++) {
-        const scene_light *l = &q->scene->lights.items[i];
-        if (l->kind == LIGHT_SUN ? !outdoors : dot(side, sub(l->position, position)) <= SCENE_CONTACT)
-            continue;
-        shine next = {brightness(l->color) * scene_light_share(l, position, side), l};
+    for (size_t i = 0; i < q->lights->count; i++) {
+        const light_source *l = &q->lights->items[i];
+        if (is_distant(l) ? !outdoors : dot(side, sub(l->position, position)) <= SCENE_CONTACT) continue;
+        shine next = {brightness(l->color) * light_irradiance(l, position, side), l};
         for (int k = 0; next.lux > 0 && k < LIGHTS_TRIED; k++) {
             shine held = best[k];
             if (next.lux > held.lux) best[k] = next, next = held;
@@ -155,8 +155,8 @@ static shine shine_on(const inquiry *q, dvec3 position, dvec3 side, bool outdoor
     for (int k = 0; k < LIGHTS_TRIED && best[k].light; k++)
         if (sees_light(q, position, side, best[k].light)) return best[k];
 
-    scene_light overhead = {.kind = LIGHT_SUN, .direction = scale(side, -1)};
-    bool under_sky = outdoors && sky_shines(q->sky) && sees_light(q, position, side, &overhead);
+    ray up = {add(position, scale(side, ray_clearance(q->rays))), side, 0, INFINITY};
+    bool under_sky = outdoors && sky_shines(q->sky) && !ray_blocked(q->rays, &up, RAY_NOT_SOLID);
     return (shine){under_sky ? PI * brightness(sky_radiance(q->sky, side)) : 0, NULL};
 }
 
@@ -213,7 +213,7 @@ static status explain_mesh(const darkness_search *h, uint32_t instance, bool is_
         return STATUS_OK;
 
     bool by_node = brightest.light && brightest.light->node != SCENE_NO_NODE;
-    bool by_lamp = brightest.light && brightest.light->kind != LIGHT_SUN;
+    bool by_lamp = brightest.light && !is_distant(brightest.light);
     return warnings_raise(
         q->warnings, WARNING_LIT_FROM_BEHIND, node, &where, err,
         "This mesh is %s light reaches only the backs of its faces, here from %s. "
@@ -231,18 +231,21 @@ static status explain_meshes(darkness_search *h, bool are_dark, error *err)
     double dark = DARK * mean_level(h);
     for (uint32_t i = 0; i < s->instances.count && h->effort > 0; i++) {
         const scene_instance *placed = &s->instances.items[i];
-        if ((placed->receives_no_light && !placed->vertex_lux) || looks_lit(h, i, dark) == are_dark) continue;
-        h->effort -=
-            2.0 * mesh_placed_by(s, i)->triangle_count + SAMPLES * (RAY_EFFORT + (double)s->lights.count);
+        if ((placed->receives_no_light && !vertex_light_of(h->at_vertices, i)) ||
+            looks_lit(h, i, dark) == are_dark)
+            continue;
+        h->effort -= 2.0 * mesh_placed_by(s, i)->triangle_count +
+                     SAMPLES * (RAY_EFFORT + (double)h->inquiry->lights->count);
         TRY(explain_mesh(h, i, are_dark, err));
     }
     return STATUS_OK;
 }
 
-status explain_darkness(const inquiry *q, const atlas *a, const page *pages, error *err)
+status explain_darkness(const inquiry *q, const atlas *a, const page *pages, const vertex_light *at_vertices,
+                        error *err)
 {
     if (q->warnings->raised[WARNING_NO_LIGHTS]) return STATUS_OK;
-    darkness_search h = {q, a, pages, LEAST_EFFORT};
+    darkness_search h = {q, a, pages, at_vertices, LEAST_EFFORT};
     for (size_t i = 0; i < a->pages.count; i++) h.effort += (double)texel_count(&pages[i]) / 4;
 
     /* Outside a camera's view, darkness means nothing. */

@@ -7,13 +7,14 @@
 #include "core/accel/ray.h"
 #include "core/atlas/atlas.h"
 #include "core/base/warnings.h"
-#include "core/lights/sky.h"
+#include "core/lights/light_set.h"
 #include "core/settings.h"
 
 /* All is borrowed. */
 typedef struct {
     const scene *scene;
     scene_box box; /* its bounds, which explain_darkness does not need */
+    const light_set *lights;
     const sky *sky;
     const settings *settings;
     const ray_tree *rays;
@@ -25,4 +26,5 @@ status explain_lights(const inquiry *q, error *err); /* none at all; inside a so
 status explain_scale(const inquiry *q, error *err);  /* a scene in centimetres */
 
 /* Meshes that are lit only from behind, and pages that are all black. */
-status explain_darkness(const inquiry *q, const atlas *a, const page *pages, error *err);
+status explain_darkness(const inquiry *q, const atlas *a, const page *pages, const vertex_light *at_vertices,
+                        error *err);

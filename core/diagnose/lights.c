@@ -36,13 +36,13 @@ static void note_front(surroundings *seen, const scene *s, const ray_hit *hit)
 
 /* From inside a solid one sees its backs, and perhaps the floor and the ceiling that close it, or the corner
  * of a neighbour. From inside an open lampshade one sees backs too, but fronts that are much farther off. */
-static bool is_inside_solid(const inquiry *q, const scene_light *l, uint32_t *solid)
+static bool is_inside_solid(const inquiry *q, const light_source *l, uint32_t *solid)
 {
     surroundings seen = {0};
     sequence run = {0};
     for (int i = 0; i < LOOKS; i++) {
         if (i == GLANCES && seen.backs == 0) return false;
-        ray r = {l->position, any_direction(&run), maxd(l->size, ray_clearance(q->rays)), INFINITY};
+        ray r = {l->position, any_direction(&run), maxd(l->radius, ray_clearance(q->rays)), INFINITY};
         ray_hit hit;
         if (!ray_cast(q->rays, &r, RAY_NOT_SOLID, &hit)) return false;
         if (is_front(q, &hit))
@@ -63,26 +63,25 @@ typedef struct {
     ray_hit nearest; /* of the hits with that outcome */
 } finding;
 
-static void follow(const inquiry *q, const scene_light *l, dvec3 from, dvec3 direction, finding *f)
+static void follow(const inquiry *q, const light_source *l, dvec3 from, dvec3 direction, finding *f)
 {
     ray_hit hit;
     if (!look(q, from, direction, INFINITY, &hit)) return;
-    outcome met = l->kind != LIGHT_SUN && hit.distance >= l->range ? MEETS_OUT_OF_RANGE
-                  : is_front(q, &hit)                              ? MEETS_FRONT
-                                                                   : MEETS_BACK;
+    outcome met = hit.distance >= l->range ? MEETS_OUT_OF_RANGE
+                  : is_front(q, &hit)      ? MEETS_FRONT
+                                           : MEETS_BACK;
     if (met > f->outcome || (met == f->outcome && hit.distance < f->nearest.distance))
         *f = (finding){met, hit};
 }
 
-static finding spread_from_lamp(const inquiry *q, const scene_light *l)
+static finding spread_from_lamp(const inquiry *q, const light_source *l)
 {
-    bool is_spot = l->kind == LIGHT_SPOT;
+    light_bounds b = light_bound(l);
     finding f = {0};
     sequence run = {0};
     for (int i = 0; i < SPREAD_RAYS && f.outcome != MEETS_FRONT; i++)
-        follow(q, l, l->position,
-               is_spot ? direction_within(&run, l->direction, l->cos_outer) : any_direction(&run), &f);
-    if (f.outcome != MEETS_OUT_OF_RANGE || is_spot) return f;
+        follow(q, l, l->position, direction_within(&run, b.axis, b.cos_spread), &f);
+    if (f.outcome != MEETS_OUT_OF_RANGE || b.cos_spread > -1) return f;
 
     /* The range may just reach the nearest point of the nearest surface. */
     dvec3 normal = surface_point_at(q->scene, f.nearest.instance, f.nearest.triangle, f.nearest.at).face;
@@ -90,21 +89,22 @@ static finding spread_from_lamp(const inquiry *q, const scene_light *l)
     return f;
 }
 
-static finding spread_from_sun(const inquiry *q, const scene_light *l)
+static finding spread_from_sun(const inquiry *q, const light_source *l)
 {
     double radius = length(scene_box_size(&q->box)) / 2;
-    affine disc = frame_about(l->direction);
-    disc.origin = sub(scene_box_centre(&q->box), scale(l->direction, radius + 1));
+    dvec3 axis = light_bound(l).axis;
+    affine disc = frame_about(axis);
+    disc.origin = sub(scene_box_centre(&q->box), scale(axis, radius + 1));
     finding f = {0};
     sequence run = {0};
     for (int i = 0; i < SUN_RAYS && f.outcome != MEETS_FRONT; i++) {
         dvec3 u = sequence_next(&run), on = dome_point((dvec2){u.x, u.y});
-        follow(q, l, affine_point(&disc, (dvec3){on.x * radius, on.y * radius, 0}), l->direction, &f);
+        follow(q, l, affine_point(&disc, (dvec3){on.x * radius, on.y * radius, 0}), axis, &f);
     }
     return f;
 }
 
-static bool lights_some_point(const inquiry *q, const scene_light *l)
+static bool lights_some_point(const inquiry *q, const light_source *l)
 {
     sequence run = {0};
     for (int i = 0; i < AIMED_RAYS; i++) {
@@ -112,21 +112,22 @@ static bool lights_some_point(const inquiry *q, const scene_light *l)
         surface_point p = surface_point_at(q->scene, on.instance, on.triangle, on.at);
         for (int back = 0; back <= has_two_fronts(q, on.instance, on.triangle); back++) {
             dvec3 side = scale(p.face, back ? -1 : 1);
-            if (scene_light_share(l, p.position, side) > 0 && sees_light(q, p.position, side, l)) return true;
+            if (light_irradiance(l, p.position, side) > 0 && sees_light(q, p.position, side, l)) return true;
         }
     }
     return false;
 }
 
 /* A lamp's spread of rays may miss a scene that is far off. */
-static finding aim_from_lamp(const inquiry *q, const scene_light *l)
+static finding aim_from_lamp(const inquiry *q, const light_source *l)
 {
+    light_bounds b = light_bound(l);
     finding f = {0};
     sequence run = {0};
     for (int i = 0; i < AIMED_RAYS; i++) {
         ray_hit on = any_point(q->scene, &run);
         dvec3 way = sub(surface_point_at(q->scene, on.instance, on.triangle, on.at).position, l->position);
-        if (length(way) > 0 && (l->kind == LIGHT_POINT || dot(unit(way), l->direction) > l->cos_outer))
+        if (length(way) > 0 && dot(unit(way), b.axis) >= b.cos_spread)
             follow(q, l, l->position, unit(way), &f);
     }
     return f;
@@ -137,33 +138,34 @@ static node_label label_of(const inquiry *q, uint32_t instance)
     return warnings_label(q->warnings, q->scene->instances.items[instance].node);
 }
 
-static error cause_of(const inquiry *q, const scene_light *l, const finding *f)
+static error cause_of(const inquiry *q, const light_source *l, const finding *f)
 {
+    light_bounds b = light_bound(l);
     error cause;
     if (f->outcome == MEETS_BACK)
         error_format(&cause,
                      "It meets only the backs of faces, such as those of %s. %s, or flip their normals.",
                      label_of(q, f->nearest.instance).text,
-                     l->kind != LIGHT_SUN ? "Move it to their front"
-                     : l->direction.y > 0 ? "It shines upwards: raise it above the horizon"
-                                          : "If that is a sky dome or a roof, set bake_cast_shadow to false "
-                                            "in its extras. If not, turn the sun");
+                     !is_distant(l) ? "Move it to their front"
+                     : b.axis.y > 0 ? "It shines upwards: raise it above the horizon"
+                                    : "If that is a sky dome or a roof, set bake_cast_shadow to false "
+                                      "in its extras. If not, turn the sun");
     else if (f->outcome == MEETS_OUT_OF_RANGE)
         error_format(&cause, "Its range is %g m, and %s is about %.3g m away. Raise or remove the range.",
                      l->range, label_of(q, f->nearest.instance).text, f->nearest.distance);
-    else if (l->kind == LIGHT_POINT)
+    else if (b.cos_spread == -1)
         error_format(&cause, "No face is turned towards it. Move it in front of one.");
     else
         error_format(&cause,
                      "It shines along (%.2f, %.2f, %.2f), where no face is turned towards it. Aim its "
                      "node's -Z axis at the scene.",
-                     l->direction.x + 0.0, l->direction.y + 0.0, l->direction.z + 0.0);
+                     b.axis.x + 0.0, b.axis.y + 0.0, b.axis.z + 0.0);
     return cause;
 }
 
-static status explain_light(const inquiry *q, const scene_light *l, error *err)
+static status explain_light(const inquiry *q, const light_source *l, error *err)
 {
-    bool is_sun = l->kind == LIGHT_SUN;
+    bool is_sun = is_distant(l);
     const dvec3 *at = is_sun ? NULL : &l->position;
     const char *noun = is_sun ? "sun" : "light";
     if (brightness(l->color) == 0)
@@ -190,13 +192,13 @@ static status explain_light(const inquiry *q, const scene_light *l, error *err)
 status explain_lights(const inquiry *q, error *err)
 {
     const scene *s = q->scene;
-    if (s->lights.count == 0 && !sky_shines(q->sky) && !scene_has_emissive(s))
+    if (q->lights->count == 0 && !sky_shines(q->sky) && !scene_has_emissive(s))
         return warnings_raise(
             q->warnings, WARNING_NO_LIGHTS, WARNING_NO_NODE, NULL, err,
             "The scene has no lights, so its lightmaps are black. Blender leaves lights out "
             "of a glTF export unless its \"Punctual Lights\" option is on. Export them, or "
             "add light with --sun, --sky or --lights.");
-    for (const scene_light *l = s->lights.items; l < s->lights.items + s->lights.count; l++)
+    for (const light_source *l = q->lights->items; l < q->lights->items + q->lights->count; l++)
         if (l->node != SCENE_NO_NODE) TRY(explain_light(q, l, err));
     return STATUS_OK;
 }

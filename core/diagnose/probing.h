@@ -4,8 +4,6 @@
 #include "core/diagnose/explain.h"
 #include "core/scene/material.h"
 
-#define RAY_NOT_SOLID (RAY_SEE_THROUGH | RAY_SHADOWLESS)
-
 /* The next of a run of directions that spread evenly over a cone. A cosine of -1 makes it the sphere. */
 static inline dvec3 direction_within(sequence *s, dvec3 axis, double least_cosine)
 {
@@ -52,11 +50,13 @@ static inline bool look(const inquiry *q, dvec3 from, dvec3 direction, double fa
 }
 
 /* Whether nothing stands between a light and one side of a surface. */
-static inline bool sees_light(const inquiry *q, dvec3 position, dvec3 side, const scene_light *l)
+static inline bool sees_light(const inquiry *q, dvec3 position, dvec3 side, const light_source *l)
 {
     double clearance = ray_clearance(q->rays);
-    dvec3 from = add(position, scale(side, clearance)), way = sub(l->position, from);
-    ray r = l->kind == LIGHT_SUN ? (ray){from, scale(l->direction, -1), 0, INFINITY}
-                                 : (ray){from, unit(way), 0, length(way) - maxd(l->size, clearance)};
+    dvec3 from = add(position, scale(side, clearance));
+    light_bounds b = light_bound(l);
+    ray r = light_shadow_ray(l, from, light_way(&b, from), clearance);
     return r.far <= 0 || !ray_blocked(q->rays, &r, RAY_NOT_SOLID);
 }
+
+static inline bool is_distant(const light_source *l) { return light_bound(l).w == 0; }

@@ -14,10 +14,10 @@ static bool lamps_are_far(const inquiry *q, bool *any_met)
 {
     int met = 0, far = 0;
     sequence run = {0};
-    for (size_t i = 0, count = q->scene->lights.count; count > 0 && i < RAYS; i++) {
-        const scene_light *l = &q->scene->lights.items[i * count / RAYS];
+    for (size_t i = 0, count = q->lights->count; count > 0 && i < RAYS; i++) {
+        const light_source *l = &q->lights->items[i * count / RAYS];
         ray_hit hit;
-        if (l->kind == LIGHT_SUN || !look(q, l->position, any_direction(&run), INFINITY, &hit)) continue;
+        if (is_distant(l) || !look(q, l->position, any_direction(&run), INFINITY, &hit)) continue;
         met++;
         far += hit.distance >= FAR_FROM_LAMP;
     }

@@ -1,7 +1,7 @@
 #include "core/exec/atlas_entry.h"
 
 #include "core/atlas/sharing.h"
-#include "core/exec/record.h"
+#include "core/base/record.h"
 #include "core/exec/scene_keys.h"
 
 #include <assert.h>
@@ -144,4 +144,11 @@ bool key_add_atlas(cache_key *key, const scene *s, const atlas *a)
     key_add(key, r.content.items, r.content.count);
     array_free(&r.content);
     return !r.failed;
+}
+
+bool key_add_patches(cache_key *key, const scene_patches *r, bool with_looks)
+{
+    const scene *s = r->geometry->scene;
+    KEY_ADD_ITEMS(key, r->is_culled, r->is_culled ? s->instances.count : 0);
+    return key_add_objects(key, s, with_looks) && key_add_atlas(key, s, r->atlas);
 }

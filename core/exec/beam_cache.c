@@ -1,69 +1,29 @@
 #include "core/exec/beam_cache.h"
 
-#include "core/exec/atlas_entry.h"
-#include "core/exec/bins_entry.h"
 #include "core/exec/scene_keys.h"
+#include "core/exec/trace_entry.h"
+#include "core/visibility/maps/obstacles.h"
 
-/* Objects ---------------------------------------------------------------------------------------------- */
+/* An instance's number when an entry was made, and its place among those that were within the beam's reach.
+ */
+typedef struct {
+    uint32_t instance, rank;
+} ranked_instance;
 
-/* How a mesh is traced depends on its other instances too. */
-static void add_division(cache_key *key, const beam_mesh *mesh)
-{
-    const double how[] = {mesh->instance_count > 1, mesh->clusters.texel};
-    KEY_ADD(key, how);
-    for (size_t i = 0; i < mesh->clusters.clusters.count; i++) {
-        const detail_cluster *p = &mesh->clusters.clusters.items[i];
-        const double facts[] = {p->face_count, p->too_near, p->seen_large, p->on_request};
-        KEY_ADD(key, facts);
-    }
-}
+/* What an entry was made from, beyond what its key names. */
+typedef struct {
+    depth_bounds reached;
+    cache_key within;           /* the objects there */
+    cache_key near;             /* those too that may stand beside a texel that reads its shadow map */
+    cache_key all;              /* while this stays the same, they need not be looked for */
+    ARRAY(ranked_instance) lit; /* in their order */
+} provenance;
 
-static bool is_see_through(const scene_mesh *mesh)
-{
-    bool any = false;
-    for (uint32_t i = 0; i < mesh->primitive_count; i++) any |= mesh->primitives[i].see_through;
-    return any;
-}
-
-static bool key_objects(beam_cache *v, const beam_scene *w)
-{
-    const scene *s = w->scene;
-    cache_key *meshes = mesh_keys(s, false);
-    if (!meshes) return false;
-    for (size_t i = 0; i < s->meshes.count; i++) add_division(&meshes[i], &w->meshes[i]);
-    for (uint32_t i = 0; i < s->instances.count; i++) {
-        v->objects[i] = instance_key(s, i, meshes);
-        KEY_ADD(&v->all, v->objects[i]);
-        if (is_see_through(&s->meshes.items[s->instances.items[i].mesh]))
-            KEY_ADD(&v->transmitters, v->objects[i]);
-    }
-    free(meshes);
-    return true;
-}
-
-static bool box_objects(beam_cache *v, const beam_scene *w)
-{
-    const scene *s = w->scene;
-    box *meshes = allocate(box, s->meshes.count);
-    bvh_item *leaves = allocate(bvh_item, s->instances.count);
-    bool ok = meshes && leaves;
-    for (size_t i = 0; ok && i < s->meshes.count; i++) {
-        const face_set *set = &w->meshes[i].faces;
-        meshes[i] = BOX_EMPTY;
-        for (size_t k = 0; k < set->corners.count; k++) box_include_point(&meshes[i], set->corners.items[k]);
-    }
-    size_t count = 0;
-    for (uint32_t i = 0; ok && i < s->instances.count; i++) {
-        if (beam_mesh_of(w, i)->faces.faces.count == 0) continue;
-        dvec3 low, high;
-        box_place(&meshes[s->instances.items[i].mesh], &s->instances.items[i].world, &low, &high);
-        leaves[count++] = (bvh_item){box_around(low, high), i, 0, ITEM_INSTANCE};
-    }
-    ok = ok && bvh_build(leaves, count, &v->boxes);
-    free(meshes);
-    free(leaves);
-    return ok;
-}
+struct beam_cache_scratch {
+    stored_trace recalled;
+    instance_list objects;
+    bool *is_lit; /* one for each instance, and all false between uses */
+};
 
 static int by_form(const void *left, const void *right)
 {
@@ -73,144 +33,205 @@ static int by_form(const void *left, const void *right)
 
 /* Levels have twin lights. Each gets entries of its own, or what a bake counts as reused would depend on
  * which thread came first. */
-static bool key_lights(beam_cache *v, const scene *s)
+static bool key_lights(beam_cache *v, const light_set *lights)
 {
-    cache_key **sorted = allocate(cache_key *, s->lights.count);
+    cache_key **sorted = allocate(cache_key *, lights->count);
     if (!sorted) return false;
-    for (size_t i = 0; i < s->lights.count; i++)
-        *(sorted[i] = &v->forms[i]) = light_form_key(&s->lights.items[i]);
-    qsort(sorted, s->lights.count, sizeof(cache_key *), by_form);
-    for (size_t i = 1; i < s->lights.count; i++)
+    for (size_t i = 0; i < lights->count; i++)
+        *(sorted[i] = &v->forms[i]) = light_form_key(&lights->items[i]);
+    qsort(sorted, lights->count, sizeof(cache_key *), by_form);
+    for (size_t i = 1; i < lights->count; i++)
         if (sorted[i]->low == sorted[i - 1]->low) sorted[i]->high = sorted[i - 1]->high + 1;
     free(sorted);
     return true;
 }
 
-bool beam_cache_open(cache *c, casting *k, beam_cache *out)
+static const beam_scene *geometry_of(const beam_cache *v) { return v->pass->lighting->patches->geometry; }
+
+bool beam_cache_open(cache *c, direct_pass *d, beam_cache *out)
 {
-    const beam_scene *w = k->patches->geometry;
+    const lighting *l = d->lighting;
     *out = (beam_cache){c,
-                        k,
-                        key_begin("direct"),
-                        allocate(cache_key, w->scene->instances.count),
-                        .forms = allocate(cache_key, w->scene->lights.count),
-                        .traced = allocate(atomic_bool, w->scene->lights.count)};
-    KEY_ADD(&out->ground, k->quality);
-    return out->objects && out->forms && out->traced &&
-           key_add_atlas(&out->ground, w->scene, k->patches->atlas) && key_lights(out, w->scene) &&
-           key_objects(out, w) && box_objects(out, w);
+                        d,
+                        key_begin("trace"),
+                        .forms = allocate(cache_key, l->lights->count),
+                        .traced = allocate(atomic_bool, l->lights->count),
+                        .scratch = allocate(beam_cache_scratch, d->threads->threads)};
+    const double how[] = {l->quality, l->quality == QUALITY_EXACT ? 0 : l->patches->atlas->texel_size};
+    KEY_ADD(&out->base, how);
+    bool ok = out->forms && out->traced && out->scratch;
+    for (int i = 0; ok && i < d->threads->threads; i++)
+        ok = (out->scratch[i].is_lit = allocate(bool, geometry_of(out)->scene->instances.count)) != NULL;
+    return ok && key_lights(out, l->lights) && object_keys_build(geometry_of(out), &out->objects);
 }
 
 void beam_cache_free(beam_cache *v)
 {
-    free(v->objects);
+    for (int i = 0; v->scratch && i < v->pass->threads->threads; i++) {
+        stored_trace_free(&v->scratch[i].recalled);
+        array_free(&v->scratch[i].objects);
+        free(v->scratch[i].is_lit);
+    }
+    free(v->scratch);
     free(v->forms);
     free(v->traced);
-    bvh_free(&v->boxes);
+    object_keys_free(&v->objects);
     *v = (beam_cache){0};
-}
-
-/* Entries ---------------------------------------------------------------------------------------------- */
-
-/* What a beam's bins were made from. */
-typedef struct {
-    depth_bounds depth_bounds;
-    cache_key within; /* the objects that it admits */
-    cache_key all;    /* while this stays the same, they need not be looked for */
-} witness;
-
-/* A sum, since the order in which they are found is the tree's. */
-static void add_objects(const beam_cache *v, uint32_t node, const start_beam *beam, const depth_bounds *h,
-                        cache_key *sum)
-{
-    bvh_node children = v->boxes.nodes.items[node];
-    for (uint32_t i = 0; i < children.count; i++) {
-        const bvh_item *item = &v->boxes.items.items[children.first + i];
-        if (!depth_bounds_admits(h, beam, &item->bounds)) continue;
-        if (item->kind == ITEM_NODE)
-            add_objects(v, item->index, beam, h, sum);
-        else
-            sum->low += v->objects[item->instance].low, sum->high += v->objects[item->instance].high;
-    }
-}
-
-static cache_key objects_within(const beam_cache *v, const start_beam *beam, const depth_bounds *h)
-{
-    cache_key sum = {0};
-    add_objects(v, 0, beam, h, &sum);
-    return sum;
-}
-
-static void record_witness(record *r, witness *w)
-{
-    record_value(r, w->depth_bounds);
-    record_value(r, w->within);
-    record_value(r, w->all);
 }
 
 cache_key beam_cache_key(const beam_cache *v, const start_beam *beam)
 {
-    cache_key key = v->ground;
-    const double reach[] = {beam->range, beam->extent};
+    cache_key key = v->base;
+    const double facts[] = {beam->range, beam->extent, beam->proxy};
     KEY_ADD(&key, v->forms[beam->light]);
-    KEY_ADD(&key, reach);
+    KEY_ADD(&key, facts);
     KEY_ADD(&key, beam->origin);
     KEY_ADD(&key, beam->axis);
     KEY_ADD_ITEMS(&key, beam->corner, (size_t)beam->corner_count);
     return key;
 }
 
-static bool recall(const beam_cache *v, cache_key key, const start_beam *beam, witness *w, binned_beam *out)
+static void record_entry(record *r, const start_beam *beam, provenance *p, stored_trace *trace)
 {
-    record r = record_get(v->cache, key);
-    record_witness(&r, w);
-    r.failed = r.failed || !(key_equals(w->all, v->all) ||
-                             key_equals(w->within, objects_within(v, beam, &w->depth_bounds)));
-    record_bins(&r, beam, out);
-    if (record_end(&r) && bins_are_sound(v->casting->patches, v->casting->film_tiles, out)) return true;
-    binned_beam_free(out);
-    return false;
+    record_value(r, p->reached);
+    record_value(r, p->within);
+    record_value(r, p->near);
+    record_value(r, p->all);
+    record_array(r, p->lit);
+    record_trace(r, beam, trace);
 }
 
-bool beam_cache_has(const beam_cache *v, const start_beam *beam)
+/* Sets `near` and `within`, and leaves the objects of the second in the list. */
+static bool find_objects(const beam_cache *v, const start_beam *beam, bool has_map, instance_list *list,
+                         provenance *p)
 {
-    witness w = {0};
-    binned_beam set = {0};
-    bool is_kept = recall(v, beam_cache_key(v, beam), beam, &w, &set);
-    binned_beam_free(&set);
-    return is_kept;
+    float margin = (float)(OBSTACLE_REACH * v->pass->lighting->patches->atlas->texel_size);
+    return (!has_map || objects_within(&v->objects, beam, &p->reached, margin, list, &p->near)) &&
+           objects_within(&v->objects, beam, &p->reached, 0, list, &p->within);
 }
 
-static bool trace(const beam_cache *v, cache_key key, const start_beam *beam, int worker, witness *w,
-                  binned_beam *out)
-{
-    *w = (witness){.all = v->all};
-    if (!casting_light_footprint(v->casting, beam, worker, &w->depth_bounds, out)) return false;
-    w->within = objects_within(v, beam, &w->depth_bounds);
-    atomic_store(&v->traced[beam->light], true);
+/* Recalling -------------------------------------------------------------------------------------------- */
 
-    record r = {0};
-    record_witness(&r, w);
-    record_bins(&r, beam, out);
-    record_put(&r, v->cache, key);
+static int by_instance(const void *left, const void *right)
+{
+    const ranked_instance *a = left, *b = right;
+    return (a->instance > b->instance) - (a->instance < b->instance);
+}
+
+static bool renumber(const provenance *p, const instance_list *within, uint32_t *instance)
+{
+    const ranked_instance wanted = {*instance, 0};
+    const ranked_instance *found =
+        p->lit.count ? bsearch(&wanted, p->lit.items, p->lit.count, sizeof wanted, by_instance) : NULL;
+    if (!found || found->rank >= within->count) return false;
+    *instance = within->items[found->rank];
     return true;
 }
 
-bool beam_cache_bins(void *context, const start_beam *start, int worker, binned_beam *out)
+/* Whether the beam still reaches the objects that it did. If so, gives them the numbers that they have now.
+ */
+static bool still_holds(const beam_cache *v, const start_beam *beam, beam_cache_scratch *s, provenance *p)
 {
-    const beam_cache *v = context;
-    const scene_light *light = &v->casting->patches->geometry->scene->lights.items[start->light];
-    cache_key key = beam_cache_key(v, start);
-    witness w = {0};
-    if (!recall(v, key, start, &w, out) && !trace(v, key, start, worker, &w, out)) return false;
+    if (key_equals(p->all, v->objects.all)) return true;
+    stored_trace *t = &s->recalled;
+    cache_key then = p->within;
+    bool ok = find_objects(v, beam, t->map != NULL, &s->objects, p) && key_equals(p->within, then);
+    for (size_t i = 0; ok && i < t->faces.count; i++)
+        ok = renumber(p, &s->objects, &t->faces.items[i].instance);
+    for (size_t i = 0; ok && i < t->clusters.count; i++)
+        ok = renumber(p, &s->objects, &t->clusters.items[i].instance);
+    return ok;
+}
 
-    /* Shading looks past the depth bounds: for the transmitters in a shaft, and with rays at a light that has
-     * a size. */
-    const cache_key sources[] = {w.within, light->size > 0         ? v->all
-                                           : out->has_transmitters ? v->transmitters
-                                                                   : w.within};
-    KEY_ADD(&key, sources);
+/* Into the scratch. */
+static bool recall(const beam_cache *v, const start_beam *beam, beam_cache_scratch *s, provenance *p)
+{
+    stored_trace_free(&s->recalled);
+    record r = record_get(v->cache, beam_cache_key(v, beam));
+    record_entry(&r, beam, p, &s->recalled);
+    bool holds =
+        record_end(&r) && still_holds(v, beam, s, p) && stored_trace_is_sound(&s->recalled, geometry_of(v));
+    array_free(&p->lit);
+    return holds;
+}
+
+bool beam_cache_has(const beam_cache *v, size_t beam, int worker)
+{
+    return recall(v, &v->pass->beams.items[beam], &v->scratch[worker], &(provenance){0});
+}
+
+/* Keeping ---------------------------------------------------------------------------------------------- */
+
+static void mark_lit(const beam_trace *trace, bool *is_lit, bool value)
+{
+    for (size_t i = 0; i < trace->face_count; i++) is_lit[trace->faces[i].instance] = value;
+    for (size_t i = 0; i < trace->cluster_count; i++) is_lit[trace->clusters[i].instance] = value;
+}
+
+static bool rank_lit(const beam_trace *trace, beam_cache_scratch *s, provenance *p)
+{
+    bool ok = true;
+    mark_lit(trace, s->is_lit, true);
+    for (uint32_t rank = 0; ok && rank < s->objects.count; rank++)
+        ok = !s->is_lit[s->objects.items[rank]] ||
+             array_push(&p->lit, (ranked_instance){s->objects.items[rank], rank});
+    mark_lit(trace, s->is_lit, false);
+    return ok;
+}
+
+static bool trace_and_keep(const beam_cache *v, const start_beam *beam, int worker, provenance *p,
+                           beam_trace *out)
+{
+    beam_cache_scratch *s = &v->scratch[worker];
+    *p = (provenance){.all = v->objects.all};
+    atomic_store(&v->traced[beam->light], true);
+    bool ok = trace_beam(v->pass->tracers[worker], v->pass->lighting, beam, &p->reached, out) &&
+              find_objects(v, beam, out->map != NULL, &s->objects, p) && rank_lit(out, s, p);
+    if (ok) {
+        record r = {0};
+        stored_trace view = stored_trace_view(out);
+        record_entry(&r, beam, p, &view);
+        record_put(&r, v->cache, beam_cache_key(v, beam));
+    }
+    array_free(&p->lit);
+    return ok;
+}
+
+/* Shading looks past what the beam reached: at the transmitters in a shaft, at what stands beside a texel
+ * that reads a shadow map, and anywhere for a light with a size. Rays round about the ray tree's centre. */
+static uint64_t shading_hash(const beam_cache *v, const start_beam *beam, const provenance *p,
+                             const beam_trace *trace)
+{
+    const lighting *l = v->pass->lighting;
+    const light_source *light = &l->lights->items[beam->light];
+    cache_key key = beam_cache_key(v, beam);
     KEY_ADD(&key, light->color);
-    out->print = key.low;
+    KEY_ADD(&key, p->within);
+    KEY_ADD_ITEMS(&key, trace->faces, trace->face_count);
+    KEY_ADD_ITEMS(&key, trace->clusters, trace->cluster_count);
+    if (trace->has_transmitters) KEY_ADD(&key, v->objects.transmitters);
+    if (trace->map) {
+        dvec3 centre = ray_centre(l->rays);
+        const double rounding[] = {centre.x, centre.y, centre.z, ray_clearance(l->rays)};
+        KEY_ADD(&key, rounding);
+        KEY_ADD(&key, p->near);
+    }
+    if (light->radius > 0) {
+        int reach = l->adjacency->reach;
+        KEY_ADD(&key, reach);
+        KEY_ADD(&key, v->objects.all);
+    }
+    return key.low;
+}
+
+bool beam_cache_trace(const beam_cache *v, size_t number, int worker, beam_trace *out, uint64_t *hash)
+{
+    const start_beam *beam = &v->pass->beams.items[number];
+    provenance p = {0};
+    if (recall(v, beam, &v->scratch[worker], &p))
+        *out = stored_trace_lend(&v->scratch[worker].recalled);
+    else if (!trace_and_keep(v, beam, worker, &p, out))
+        return false;
+    *hash = shading_hash(v, beam, &p, out);
     return true;
 }

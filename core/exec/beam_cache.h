@@ -1,31 +1,33 @@
-/* What each start beam sees, kept in a cache: one entry for each beam, of its bins and its depth bounds.
+/* What each start beam sees, kept in a cache: one entry for each beam, in its faces' own coordinates. So an
+ * entry outlasts any change to the atlas that keeps the size of a texel.
  *
- * The key names the atlas and the beam, but no object. The entry names the objects that were within its
- * depth bounds, and holds for as long as just those are, unchanged. So nobody has to say what has moved. */
+ * The key names the beam, but no object. The entry names the objects that were within its depth bounds, and
+ * holds for as long as just those are, unchanged. So nobody has to say what has moved. */
 #pragma once
-#include "core/exec/cache.h"
-#include "core/visibility/trace.h"
+#include "core/exec/object_keys.h"
+#include "core/integrate/direct.h"
 
 #include <stdatomic.h>
 
+typedef struct beam_cache_scratch beam_cache_scratch;
+
 typedef struct {
     cache *cache;
-    casting *casting;
-    cache_key ground;            /* the build, the quality and the atlas */
-    cache_key *objects;          /* one for each instance, */
-    bvh boxes;                   /* of which these are the bounds */
-    cache_key all, transmitters; /* of all the objects, and of those that are see-through */
+    direct_pass *pass;
+    cache_key base; /* the build and the quality */
+    object_keys objects;
     cache_key *forms;            /* one for each light, as is the next */
     atomic_bool *traced;         /* whether any of its beams has had to be */
+    beam_cache_scratch *scratch; /* one for each worker */
 } beam_cache;
 
 /* Borrows both. False if memory runs out. Either way the caller frees *out. */
-bool beam_cache_open(cache *c, casting *k, beam_cache *out);
+bool beam_cache_open(cache *c, direct_pass *d, beam_cache *out);
 void beam_cache_free(beam_cache *v); /* Accepts a zeroed one. */
 
 cache_key beam_cache_key(const beam_cache *v, const start_beam *beam);
-bool beam_cache_has(const beam_cache *v, const start_beam *beam); /* in an entry that still holds */
+bool beam_cache_has(const beam_cache *v, size_t beam, int worker); /* in an entry that still holds */
 
-/* As casting_bins, which it calls unless the cache has them; it also gives the set its `print`. `context`
- * is a store. */
-bool beam_cache_bins(void *context, const start_beam *start, int worker, binned_beam *out);
+/* As trace_beam, which it calls unless the cache has the trace. Also gives a hash of all that decides, beside
+ * the atlas, what the beam adds to the film. */
+bool beam_cache_trace(const beam_cache *v, size_t beam, int worker, beam_trace *out, uint64_t *hash);

@@ -5,6 +5,19 @@
 #include <string.h>
 #include <xxhash.h>
 
+record record_get(cache *c, cache_key key)
+{
+    record r = {.reading = true};
+    r.failed = !c->get(c, key, &r.content);
+    return r;
+}
+
+void record_put(record *r, cache *c, cache_key key)
+{
+    if (!r->failed) c->put(c, key, span_of(&r->content));
+    array_free(&r->content);
+}
+
 cache_key key_of(span content)
 {
     XXH128_hash_t hash = XXH3_128bits(content.data, content.size);

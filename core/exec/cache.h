@@ -3,7 +3,7 @@
  * An entry is plain bytes with no pointers, which any process of the same build can use. One that is missing
  * or malformed costs time and nothing else. docs/how-it-works.md lists the kinds. */
 #pragma once
-#include "core/base/bytes.h"
+#include "core/base/record.h"
 
 /* A hash of all that an entry was made from (XXH3, 128 bits). It guards against accident, not forgery. */
 typedef struct {
@@ -19,6 +19,10 @@ struct cache {
     /* Replaces what the key had, if it can. Borrows the content. */
     void (*put)(cache *c, cache_key key, span content);
 };
+
+/* A record to read an entry from. It has failed if there is no such entry. */
+record record_get(cache *c, cache_key key);
+void record_put(record *r, cache *c, cache_key key); /* Frees the content. */
 
 cache_key key_of(span content);
 

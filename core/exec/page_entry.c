@@ -1,6 +1,6 @@
 #include "core/exec/page_entry.h"
 
-#include "core/exec/record.h"
+#include "core/base/record.h"
 #include "core/io/image/exr.h"
 #include "core/io/image/png.h"
 

@@ -7,8 +7,7 @@
 /* A member that is left out of a key makes rebakes stale. So whoever adds one to these structs adds it below,
  * if it bears on a bake's result, and only then corrects the size here. */
 static_assert(sizeof(scene_mesh) == 64 && sizeof(scene_primitive) == 40, "a new member may belong in a key");
-static_assert(sizeof(scene_instance) == 152 && sizeof(scene_light) == 128,
-              "a new member may belong in a key");
+static_assert(sizeof(scene_instance) == 136, "a new member may belong in a key");
 static_assert(sizeof(scene_material) == 304, "a new member may belong in a key");
 
 cache_key shape_key(const scene_mesh *mesh)
@@ -24,21 +23,11 @@ cache_key shape_key(const scene_mesh *mesh)
     return key;
 }
 
-cache_key light_form_key(const scene_light *l)
+cache_key light_form_key(const light_source *light)
 {
-    cache_key key = {0};
-    const double form[] = {l->kind, l->range, l->cos_inner, l->cos_outer, l->size};
-    KEY_ADD(&key, form);
-    if (l->kind != LIGHT_SUN) KEY_ADD(&key, l->position);
-    if (l->kind != LIGHT_POINT) KEY_ADD(&key, l->direction);
-    return key;
-}
-
-cache_key light_key(const scene_light *light)
-{
-    cache_key key = light_form_key(light);
-    KEY_ADD(&key, light->color);
-    return key;
+    light_source form = *light;
+    form.node = 0, form.color = (dvec3){0, 0, 0};
+    return key_of((span){(const uint8_t *)&form, sizeof form});
 }
 
 static cache_key image_key(const bitmap *image)
@@ -89,8 +78,8 @@ cache_key instance_key(const scene *s, uint32_t instance, const cache_key *meshe
 {
     const scene_instance *placed = &s->instances.items[instance];
     cache_key key = meshes[placed->mesh];
-    const double facts[] = {instance,       placed->casts_no_shadow, placed->receives_no_light,
-                            placed->detail, placed->texel_scale,     placed->vertex_lux != NULL};
+    const double facts[] = {placed->casts_no_shadow, placed->receives_no_light, placed->detail,
+                            placed->texel_scale};
     KEY_ADD(&key, facts);
     KEY_ADD(&key, placed->world);
     return key;
@@ -102,9 +91,9 @@ bool key_add_objects(cache_key *key, const scene *s, bool with_looks)
     if (!meshes) return false;
     for (uint32_t i = 0; i < s->instances.count; i++) {
         cache_key object = instance_key(s, i, meshes);
-        const uint32_t facts[] = {s->instances.items[i].mesh, s->instances.items[i].unseen};
+
         KEY_ADD(key, object);
-        KEY_ADD(key, facts);
+        KEY_ADD(key, s->instances.items[i].mesh);
     }
     free(meshes);
     return true;

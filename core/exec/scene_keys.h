@@ -1,13 +1,11 @@
 /* The keys of a scene's parts: all that is in them, but for the numbers that they had in the file. */
 #pragma once
 #include "core/exec/cache.h"
-#include "core/scene/scene.h"
+#include "core/lights/light.h"
 
 cache_key shape_key(const scene_mesh *mesh); /* as the atlas sees it */
 
-/* Each light has two. Its form is all but its colour and intensity. */
-cache_key light_form_key(const scene_light *light);
-cache_key light_key(const scene_light *light);
+cache_key light_form_key(const light_source *light); /* all but its colour and intensity */
 
 /* Of the meshes, the materials and the images: one for each mesh, which the caller frees; NULL if memory runs
  * out. What opaque surfaces look like counts only if `with_looks`, since it changes no shadow. */
@@ -15,5 +13,5 @@ cache_key *mesh_keys(const scene *s, bool with_looks);
 
 cache_key instance_key(const scene *s, uint32_t instance, const cache_key *meshes);
 
-/* Adds all the instances, and which of them a camera leaves out. False if memory runs out. */
+/* Adds all the instances. False if memory runs out. */
 bool key_add_objects(cache_key *key, const scene *s, bool with_looks);

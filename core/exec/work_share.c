@@ -1,30 +1,6 @@
 #include "core/exec/work_share.h"
 
-#define FEW_PARTS 6 /* that even a short loop is cut into, since its items may be slow ones */
-
-void work_share_enter(work_share *c, share_phase phase)
-{
-    if (c) c->step = phase, c->is_astray = false;
-}
-
-static share_phase phase_of(uint32_t step) { return (share_phase)(step - step % PHASE_STEPS); }
-
-status work_share_await_task(work_share *c, share_phase *phase, error *err)
-{
-    if (!c->has_task) TRY(c->take(c, &c->task, err));
-    c->has_task = true;
-    *phase = phase_of(c->task.step);
-    return STATUS_OK;
-}
-
-/* Succeeds once a helper has a task of this step, or of a later one that it can walk on to. */
-static status await_task_from(work_share *c, uint32_t step, error *err)
-{
-    share_phase phase;
-    TRY(work_share_await_task(c, &phase, err));
-    c->is_astray = phase != phase_of(step) || c->task.step < step;
-    return c->is_astray ? FAIL(err, STATUS_INTERNAL, "the task is in another phase") : STATUS_OK;
-}
+#define FEW_PARTS 6 /* that even a short step is cut into, since its items may be slow ones */
 
 static status fail_on_part(shared_task t, error *err)
 {
@@ -34,115 +10,140 @@ static status fail_on_part(shared_task t, error *err)
 /* Parts ------------------------------------------------------------------------------------------------ */
 
 typedef struct {
-    const shared_loop *loop;
+    const plan_step *step;
     size_t first, end;
-} range;
+    progress *progress; /* or NULL */
+} item_range;
 
-static uint32_t count_parts(const shared_loop *loop)
+static size_t count_items(const plan_step *s) { return s->kind == STEP_TASKS ? s->count(s) : 1; }
+
+static uint32_t count_parts(const plan_step *s)
 {
-    size_t parts = (loop->count + loop->grain - 1) / loop->grain;
-    if (parts < FEW_PARTS) return loop->count < FEW_PARTS ? (uint32_t)loop->count : FEW_PARTS;
+    size_t count = count_items(s), parts = count > 1 ? (count + s->grain - 1) / s->grain : count;
+    if (parts < FEW_PARTS) return count < FEW_PARTS ? (uint32_t)count : FEW_PARTS;
     return parts < STEP_PARTS_MAX ? (uint32_t)parts : STEP_PARTS_MAX;
 }
 
-static range range_of(const shared_loop *loop, uint32_t part)
+static item_range items_of(const plan_step *s, uint32_t part)
 {
-    uint32_t parts = count_parts(loop);
-    return (range){loop, loop->count * part / parts, loop->count * (part + 1) / parts};
+    size_t count = count_items(s), parts = count_parts(s);
+    return part < parts ? (item_range){s, count * part / parts, count * (part + 1) / parts, NULL}
+                        : (item_range){0};
 }
 
 static status make_item(void *context, size_t index, int worker, error *err)
 {
-    const range *items = context;
-    return items->loop->make(items->loop->context, items->first + index, worker, err);
+    const item_range *items = context;
+    TRY(items->step->make(items->step, items->first + index, worker, err));
+    if (items->progress) progress_advance(items->progress, items->step->progress_steps, worker);
+    return STATUS_OK;
 }
 
-static status make_range(range items, pool *threads, error *err)
+static status make_items(item_range items, pool *threads, error *err)
 {
-    const shared_loop *loop = items.loop;
-    return loop->make ? pool_for(threads, items.end - items.first, make_item, &items, err)
-                      : loop->make_range(loop->context, items.first, items.end, err);
+    const plan_step *s = items.step;
+    if (items.first == items.end) return STATUS_OK;
+    return s->make ? pool_for(threads, items.end - items.first, make_item, &items, err)
+                   : s->make_range(s, items.first, items.end, err);
 }
 
-static void record_range(range items, record *r)
+static void record_part(const plan_step *s, uint32_t part, record *r)
 {
-    for (size_t i = items.first; i < items.end && !r->failed; i++)
-        items.loop->record(items.loop->context, i, r);
+    item_range items = items_of(s, part);
+    r->failed |= !items.step;
+    for (size_t i = items.first; i < items.end && !r->failed; i++) s->record(s, i, r);
 }
 
 /* Ends the record, whose content came with the status `st`. */
-static status read_part(const shared_loop *loop, shared_task t, status st, record *r, error *err)
+static status read_part(const plan_step *s, uint32_t part, status st, record *r, error *err)
 {
-    r->failed = st != STATUS_OK || t.part >= count_parts(loop);
-    if (!r->failed) record_range(range_of(loop, t.part), r);
-    return record_end(r) || st != STATUS_OK ? st : fail_on_part(t, err);
+    r->failed = st != STATUS_OK;
+    record_part(s, part, r);
+    return record_end(r) || st != STATUS_OK ? st : fail_on_part((shared_task){s->id, part}, err);
 }
 
-/* The two roles ---------------------------------------------------------------------------------------- */
+/* Leading ---------------------------------------------------------------------------------------------- */
 
-static status lead(work_share *c, uint32_t step, const shared_loop *loop, error *err)
+static status collect_parts(const plan_step *s, work_share *helpers, progress *p, error *err)
 {
-    uint32_t parts = count_parts(loop);
-    for (size_t done = 0; done < parts; done++) {
-        shared_task t = {step, 0};
+    for (uint32_t done = 0, parts = count_parts(s); done < parts; done++) {
+        uint32_t part = 0;
         record r = {.reading = true};
-        status st = c->collect(c, step, parts, &t.part, &r.content, err);
-        TRY(read_part(loop, t, st, &r, err));
-        if (loop->progress)
-            progress_advance(loop->progress, loop->steps * (done + 1) / parts - loop->steps * done / parts,
-                             0);
+        status st = helpers->collect(helpers, s->id, parts, &part, &r.content, err);
+        TRY(read_part(s, part, st, &r, err));
+        item_range items = items_of(s, part);
+        progress_advance(p, s->progress_steps * (items.end - items.first), 0);
     }
     return STATUS_OK;
 }
 
-static status do_task(work_share *c, const shared_loop *loop, bool is_made, pool *threads, error *err)
+static status give_record(const plan_step *s, work_share *helpers, error *err)
 {
-    range items = range_of(loop, c->task.part);
-    if (!is_made) TRY(make_range(items, threads, err));
     record r = {0};
-    record_range(items, &r);
-    status st = r.failed ? FAIL_MEMORY(err) : c->deliver(c, span_of(&r.content), err);
+    record_part(s, 0, &r);
+    status st = r.failed ? FAIL_MEMORY(err) : helpers->give(helpers, s->id, span_of(&r.content), err);
     array_free(&r.content);
-    c->has_task = false;
     return st;
 }
 
-static status help(work_share *c, uint32_t step, const shared_loop *loop, pool *threads, error *err)
+status plan_run(const work_plan *steps, work_share *helpers, pool *threads, progress *p, error *err)
 {
-    uint32_t parts = count_parts(loop);
-    bool made[STEP_PARTS_MAX] = {0}; /* A task may come twice, and making may add to what is there. */
-    for (;;) {
-        TRY(await_task_from(c, step, err));
-        if (c->task.step > step) break;
-        if (c->task.part >= parts) return fail_on_part(c->task, err);
-        TRY(do_task(c, loop, made[c->task.part] && !loop->is_fleeting, threads, err));
-        made[c->task.part] = true;
-    }
-    for (shared_task t = {step, 0}; loop->feeds_helpers && t.part < parts; t.part++) {
-        if (made[t.part]) continue;
-        record r = {.reading = true};
-        status st = c->fetch(c, t, &r.content, err);
-        TRY(read_part(loop, t, st, &r, err));
+    for (const plan_step *s = steps->items; s < steps->items + steps->count; s++) {
+        if (s->kind == STEP_TASKS) {
+            TRY(helpers ? collect_parts(s, helpers, p, err)
+                        : make_items((item_range){s, 0, s->count(s), p}, threads, err));
+            continue;
+        }
+        TRY(s->run(s, err));
+        if (helpers && s->record) TRY(give_record(s, helpers, err));
     }
     return STATUS_OK;
 }
 
-status work_share_loop(work_share *c, const shared_loop *loop, pool *threads, error *err)
+/* Helping ---------------------------------------------------------------------------------------------- */
+
+static bool is_step_of(const plan_step *s, shared_task task)
 {
-    if (!c) return make_range((range){loop, 0, loop->count}, threads, err);
-    uint32_t step = c->step++;
-    return work_share_helps(c) ? help(c, step, loop, threads, err) : lead(c, step, loop, err);
+    return s->kind == STEP_TASKS && s->id == task.step;
 }
 
-status work_share_give(work_share *c, void *data, size_t size, error *err)
+bool plan_has_ahead(const work_plan *steps, const plan_position *at, shared_task task)
 {
-    if (!c) return STATUS_OK;
-    shared_task t = {c->step++, 0};
-    if (!work_share_helps(c)) return c->give(c, t.step, (span){data, size}, err);
-    TRY(await_task_from(c, t.step + 1, err));
-    record r = {.reading = true};
-    status st = c->fetch(c, t, &r.content, err);
-    r.failed = st != STATUS_OK;
-    record_bytes(&r, data, size);
-    return record_end(&r) || st != STATUS_OK ? st : fail_on_part(t, err);
+    for (size_t i = at->next; i < steps->count; i++)
+        if (is_step_of(&steps->items[i], task)) return true;
+    return false;
+}
+
+/* Gets what later tasks need of a step. */
+static status pass_step(const plan_step *s, const bool *made, work_share *leader, error *err)
+{
+    if (s->kind == STEP_SETUP) return s->run(s, err);
+    bool is_needed = s->kind == STEP_LEADER ? s->record != NULL : s->feeds_tasks;
+    for (shared_task t = {s->id, 0}; is_needed && t.part < count_parts(s); t.part++) {
+        if (made[t.part]) continue;
+        record r = {.reading = true};
+        status st = leader->fetch(leader, t, &r.content, err);
+        TRY(read_part(s, t.part, st, &r, err));
+    }
+    return STATUS_OK;
+}
+
+status plan_help(const work_plan *steps, plan_position *at, work_share *leader, shared_task task,
+                 pool *threads, error *err)
+{
+    if (!plan_has_ahead(steps, at, task)) return fail_on_part(task, err);
+    for (; !is_step_of(&steps->items[at->next], task); *at = (plan_position){.next = at->next + 1})
+        TRY(pass_step(&steps->items[at->next], at->made, leader, err));
+
+    const plan_step *s = &steps->items[at->next];
+    if (task.part >= count_parts(s)) return fail_on_part(task, err);
+    /* A task may come twice, and `make` may add to what is there. */
+    if (!at->made[task.part] || s->make_range) TRY(make_items(items_of(s, task.part), threads, err));
+    at->made[task.part] = true;
+
+    record r = {0};
+    record_part(s, task.part, &r);
+    status st = r.failed ? FAIL_MEMORY(err) : leader->deliver(leader, span_of(&r.content), err);
+    array_free(&r.content);
+    return st;
 }

@@ -1,20 +1,16 @@
-/* Lets other processes do most of a bake. The core opens no socket, so its caller lends it this.
+/* Runs plans: alone, or with other processes doing most of the work. The core opens no socket, so its caller
+ * lends it the way to those.
  *
- * One process leads: it runs the whole bake, and writes the result. Helpers run the same code on the same
- * scene, and so come to the same shared loops, in the same order, with the same data. Each such loop is a
- * step. The leader has a step made in parts and waits for them all. A helper makes the parts that it is
- * handed, and when it is handed one of a later step, fetches the rest and goes on to that. So a helper may
- * join at any time, and who makes a part, or how often, changes no byte.
- *
- * Steps are counted within phases, none of which needs another's results on a helper. */
+ * One process leads: it runs the whole plan, and has each step of tasks made in parts. Helpers build the same
+ * plan from the same scene. A helper is handed a part by its step's id, fetches the records of the steps
+ * before that, and makes it. So a helper may join at any time, and who makes a part, or how often, changes no
+ * byte. */
 #pragma once
+#include "core/base/plan.h"
 #include "core/base/pool.h"
 #include "core/base/progress.h"
-#include "core/exec/record.h"
 
-/* A step's number is its phase's, plus its place in that. */
-typedef enum { PHASE_DIRECT = 1000, PHASE_VERTICES = 2000, PHASE_INDIRECT = 3000 } share_phase;
-enum { PHASE_STEPS = 1000, STEP_PARTS_MAX = 512 };
+#define STEP_PARTS_MAX 512
 
 typedef struct {
     uint32_t step, part;
@@ -32,38 +28,22 @@ struct work_share {
     status (*take)(work_share *c, shared_task *out, error *err);
     status (*deliver)(work_share *c, span content, error *err); /* for the task last taken */
     status (*fetch)(work_share *c, shared_task earlier, bytes *out, error *err);
-
-    uint32_t step; /* the next that this process comes to */
-    shared_task task;
-    bool has_task;
-    bool is_astray; /* its task is not ahead of it in this phase, which it has therefore left by failing */
 };
 
-/* All of these accept a NULL farm, for a bake that is alone. */
-
 static inline bool work_share_helps(const work_share *c) { return c && c->take; }
-void work_share_enter(work_share *c, share_phase phase);
 
-/* A pool's loop whose items have results of plain data. */
+/* Runs all the steps, as a leader; or alone, if `helpers` is NULL. */
+status plan_run(const work_plan *steps, work_share *helpers, pool *threads, progress *p, error *err);
+
+/* How far a helper has come in a plan. Zeroed, it is at the start. */
 typedef struct {
-    void *context;
-    size_t count;
-    size_t grain; /* items that are about a task's worth */
-    task_fn *make;
-    /* In place of `make`, for items that are made together. */
-    status (*make_range)(void *context, size_t first, size_t end, error *err);
-    void (*record)(void *context, size_t index, record *r); /* an item's result, either way */
-    bool feeds_helpers;                                     /* later steps of its phase read the results */
-    bool is_fleeting;   /* making a part discards the results of the one before */
-    progress *progress; /* NULL, or to get from the leader the `steps` that making all items takes */
-    size_t steps;
-} shared_loop;
+    size_t next;               /* the first step that it has not left behind */
+    bool made[STEP_PARTS_MAX]; /* that step's parts that it has made itself */
+} plan_position;
 
-/* Has every item made, here or elsewhere. */
-status work_share_loop(work_share *c, const shared_loop *loop, pool *threads, error *err);
+/* Whether a task is of a step that the helper has not left behind. If not, it needs a new plan. */
+bool plan_has_ahead(const work_plan *steps, const plan_position *at, shared_task task);
 
-/* Copies the leader's data to the helpers, which then need not work it out. */
-status work_share_give(work_share *c, void *data, size_t size, error *err);
-
-/* For a helper: waits until it has a task, and says which phase that is in. */
-status work_share_await_task(work_share *c, share_phase *phase, error *err);
+/* Goes on to the task's step, makes the task and delivers it. */
+status plan_help(const work_plan *steps, plan_position *at, work_share *leader, shared_task task,
+                 pool *threads, error *err);

@@ -1,4 +1,4 @@
-/* Exact area coverage, as font rasterisers find it. For kernels only.
+/* Exact area coverage, as font rasterisers find it.
  *
  * Each edge of a polygon adds to each texel the signed area between itself and that texel's right side,
  * within the texel's row. Around a closed polygon these add up to the area inside. What is stored is each
@@ -23,6 +23,15 @@ typedef struct {
     vf moment_x[TILE_BANDS][TILE_SIZE + 1],
         moment_y[TILE_BANDS][TILE_SIZE + 1]; /* about the texel's corner */
 } differences;
+
+#define NO_AREA 2e-6f /* less of a texel than this is the rounding of a running sum */
+
+INLINE vf take_difference(vf *difference)
+{
+    vf value = *difference;
+    *difference = vf_splat(0);
+    return value;
+}
 
 typedef struct {
     differences *sums;

@@ -1,5 +1,7 @@
 #include "core/film/tiles.h"
 
+#include "core/film/dilate.h"
+
 /* Light over area is mostly rounding in a texel that is covered less than this. Such a texel takes its
  * neighbours' value if it has any, and its own, down to TRACE, if it has none. */
 #define SOLID 4e-3f
@@ -20,125 +22,86 @@ bool film_tiles_create(const atlas *a, film_tiles *out)
     return out->tiles != NULL;
 }
 
+void film_tiles_clear(film_tiles *c)
+{
+    for (uint32_t i = 0; c->tiles && i < c->tile_count; i++) free(c->tiles[i]), c->tiles[i] = NULL;
+}
+
 void film_tiles_free(film_tiles *c)
 {
-    for (uint32_t i = 0; c->tiles && i < c->tile_count; i++) free(c->tiles[i]);
+    film_tiles_clear(c);
     free(c->tiles);
     free(c->pages);
     *c = (film_tiles){0};
 }
 
-/* One page in the making. Each mask has a bit for each texel, a word for each row of a tile, and a border
- * of empty words all round. */
+tile *film_tile(film_tiles *c, size_t number)
+{
+    return c->tiles[number] ? c->tiles[number] : (c->tiles[number] = allocate_aligned(sizeof(tile)));
+}
+
+/* One page in the making. */
 typedef struct {
     tile_grid grid;
     tile **tiles;
-    page *out;
-    uint64_t *known; /* texels that have their value */
-    uint64_t *faint; /* texels that have one of their own, but no solid one */
-    uint64_t *grown; /* `known` after the ring in hand */
+    film_page out;    /* with one channel */
+    texel_bits solid; /* texels that have their value */
+    texel_bits faint; /* texels that have one of their own, but no solid one */
 } resolver;
 
-static size_t word_at(const resolver *d, int column, int y)
-{
-    return (size_t)(y + 1) * (size_t)(d->grid.columns + 2) + (size_t)(column + 1);
-}
+_Static_assert(TILE_SIZE == 64, "a row of a tile is a word of texel_bits");
 
-static void divide_tile(resolver *d, const tile *t, int column, int top)
+static void divide_tile(const resolver *r, const tile *t, int column, int top)
 {
-    int width = mini(TILE_SIZE, d->out->width - column * TILE_SIZE);
-    for (int y = 0; y < mini(TILE_SIZE, d->out->height - top); y++) {
-        vec3 *texel = d->out->texels + (size_t)(top + y) * (size_t)d->out->width + column * TILE_SIZE;
+    int width = mini(TILE_SIZE, r->out.width - column * TILE_SIZE);
+    for (int y = 0; y < mini(TILE_SIZE, r->out.height - top); y++) {
+        vec3 *texel = r->out.channels[0] + (size_t)(top + y) * (size_t)r->out.width + column * TILE_SIZE;
         uint64_t solid = 0, any = 0;
         for (int x = 0, band = y / LANES, lane = y % LANES; x < width; x++) {
             float area = t->covered[band][x][lane];
             if (area < TRACE) continue;
-            const tile_light *sum = &t->light[band][x];
             float per_area = 1 / area;
-            texel[x] =
-                (vec3){sum->red[lane] * per_area, sum->green[lane] * per_area, sum->blue[lane] * per_area};
+            texel[x] = productf(vf3_lane(&t->sums[band][x], lane), (vec3){per_area, per_area, per_area});
             any |= (uint64_t)1 << x;
             solid |= (uint64_t)(area >= SOLID) << x;
         }
-        d->known[word_at(d, column, top + y)] = solid;
-        d->faint[word_at(d, column, top + y)] = any & ~solid;
+        *texel_bits_word(&r->solid, column, top + y) = solid;
+        *texel_bits_word(&r->faint, column, top + y) = any & ~solid;
     }
 }
 
 static status divide_row(void *context, size_t row, int worker, error *err)
 {
     (void)worker, (void)err;
-    resolver *d = context;
-    for (int column = 0; column < d->grid.columns; column++) {
-        tile **t = &d->tiles[row * (size_t)d->grid.columns + (size_t)column];
-        if (*t) divide_tile(d, *t, column, (int)row * TILE_SIZE);
+    const resolver *r = context;
+    for (int column = 0; column < r->grid.columns; column++) {
+        tile **t = &r->tiles[row * (size_t)r->grid.columns + (size_t)column];
+        if (*t) divide_tile(r, *t, column, (int)row * TILE_SIZE);
         free(*t);
         *t = NULL;
     }
     return STATUS_OK;
 }
 
-/* Bit i says whether the texel that is (dx, dy) from the word's texel i is known. */
-static uint64_t known_beside(const resolver *d, int column, int y, int dx, int dy)
+status film_resolve(film_tiles *c, size_t number, const film *f, film_page *to, int channel_number,
+                    pool *threads, error *err)
 {
-    const uint64_t *word = &d->known[word_at(d, column, y + dy)];
-    return dx < 0 ? word[0] << 1 | word[-1] >> 63 : dx > 0 ? word[0] >> 1 | word[1] << 63 : word[0];
-}
-
-/* Gives each texel that touches known ones their mean: of those that share a side, or else a corner. */
-static void grow_word(resolver *d, int column, int y)
-{
-    static const int dx[8] = {-1, 1, 0, 0, -1, 1, -1, 1}, dy[8] = {0, 0, -1, 1, -1, -1, 1, 1};
-    size_t word = word_at(d, column, y);
-    uint64_t beside[8], ring = 0;
-    for (int k = 0; k < 8; k++) ring |= beside[k] = known_beside(d, column, y, dx[k], dy[k]);
-    int width = d->out->width - column * TILE_SIZE;
-    ring &= ~d->known[word] & (width < TILE_SIZE ? ((uint64_t)1 << width) - 1 : UINT64_MAX);
-    d->grown[word] = d->known[word] | d->faint[word] | ring;
-
-    for (; ring; ring &= ring - 1) {
-        int x = __builtin_ctzll(ring);
-        vec3 *texel = d->out->texels + (size_t)y * (size_t)d->out->width + column * TILE_SIZE + x;
-        unsigned sources = 0;
-        for (int k = 0; k < 8; k++) sources |= (unsigned)(beside[k] >> x & 1) << k;
-        if (sources & 15) sources &= 15;
-        dvec3 sum = {0, 0, 0};
-        int count = 0;
-        for (; sources; sources &= sources - 1, count++) {
-            int k = __builtin_ctz(sources);
-            sum = add(sum, widen(texel[dy[k] * d->out->width + dx[k]]));
-        }
-        *texel = narrow(scale(sum, 1.0 / count));
-    }
-}
-
-static status grow_row(void *context, size_t row, int worker, error *err)
-{
-    (void)worker, (void)err;
-    resolver *d = context;
-    for (int y = (int)row * TILE_SIZE; y < mini(((int)row + 1) * TILE_SIZE, d->out->height); y++)
-        for (int column = 0; column < d->grid.columns; column++) grow_word(d, column, y);
-    return STATUS_OK;
-}
-
-status film_resolve(film_tiles *c, uint32_t number, int padding, pool *threads, page *out, error *err)
-{
-    atlas_size size = c->atlas->pages.items[number];
-    *out = (page){size.width, size.height, allocate(vec3, (size_t)size.width * (size_t)size.height)};
-    resolver d = {.grid = c->pages[number], .tiles = c->tiles + c->pages[number].first_tile, .out = out};
-    size_t words = word_at(&d, -1, size.height + 1), rows = (size_t)d.grid.rows;
-    uint64_t *masks = allocate(uint64_t, 3 * words);
-    status st = out->texels && masks ? STATUS_OK : FAIL_MEMORY(err);
-    if (st == STATUS_OK) {
-        d.known = masks, d.faint = masks + words, d.grown = masks + 2 * words;
-        st = pool_for(threads, rows, divide_row, &d, err);
-    }
+    size_t count = film_page_texels(to);
+    vec3 *texels = allocate(vec3, count), **sum = &to->channels[channel_number];
+    resolver r = {c->pages[number],
+                  c->tiles + c->pages[number].first_tile,
+                  {to->width, to->height, {texels}},
+                  texel_bits_for(to),
+                  texel_bits_for(to)};
+    status st = texels && r.solid.words && r.faint.words
+                    ? pool_for(threads, (size_t)r.grid.rows, divide_row, &r, err)
+                    : FAIL_MEMORY(err);
     /* The first ring may be used up by faint texels, so there are at least two. */
-    for (int ring = 0; st == STATUS_OK && ring < maxi(padding, 2); ring++) {
-        st = pool_for(threads, rows, grow_row, &d, err);
-        uint64_t *before = d.known;
-        d.known = d.grown, d.grown = before;
-    }
-    free(masks);
+    if (st == STATUS_OK) st = film_dilate(&r.out, r.solid, r.faint, true, maxi(f->padding, 2), threads, err);
+    if (st == STATUS_OK && !*sum) *sum = texels, texels = NULL;
+    for (size_t i = 0; st == STATUS_OK && texels && i < count; i++) (*sum)[i] = addf((*sum)[i], texels[i]);
+    free(texels);
+    free(r.solid.words);
+    free(r.faint.words);
     return st;
 }

@@ -1,8 +1,8 @@
-/* Where light adds up: the pages, divided into tiles that fit in a core's cache. */
+/* Where light adds up: the atlas's pages, divided into tiles that fit in a core's cache. */
 #pragma once
-#include "core/atlas/atlas.h"
 #include "core/base/lanes.h"
-#include "core/io/image/page.h"
+#include "core/base/pool.h"
+#include "core/film/film.h"
 
 #define TILE_SIZE 64
 #define TILE_BANDS (TILE_SIZE / LANES)
@@ -10,20 +10,17 @@
 /* A tile is stored in bands of eight rows, and a vector is one column of a band. Sums along a row, which
  * coverage needs, are then sums of whole vectors. */
 typedef struct {
-    vf red, green, blue; /* lux times the area lit, in texels */
-} tile_light;
-
-INLINE void tile_add(tile_light *sum, vf amount, vec3 color)
-{
-    sum->red += amount * color.x;
-    sum->green += amount * color.y;
-    sum->blue += amount * color.z;
-}
-
-typedef struct {
-    tile_light light[TILE_BANDS][TILE_SIZE];
+    vf3 sums[TILE_BANDS][TILE_SIZE];   /* values times the areas that have them, in texels */
     vf covered[TILE_BANDS][TILE_SIZE]; /* the area of each texel that surfaces cover */
 } tile;
+
+/* The one way in which anything is added to the film. */
+INLINE void film_add(vf3 *sum, vf3 value, vf area) { *sum = add_scaled(*sum, value, area); }
+
+INLINE void film_add_at(tile *t, int x, int y, vec3 value, float area)
+{
+    film_add(&t->sums[y / LANES][x], splat3(value), vf_where(LANE_NUMBERS == y % LANES, vf_splat(area)));
+}
 
 typedef struct {
     uint32_t first_tile;
@@ -39,7 +36,13 @@ typedef struct {
 
 /* False if memory runs out. Either way the caller frees *out. */
 bool film_tiles_create(const atlas *a, film_tiles *out);
+void film_tiles_clear(film_tiles *c); /* Leaves them all blank. */
 void film_tiles_free(film_tiles *c);
 
-/* Turns one page's sums into lux, fills its padding, and frees its tiles. The caller frees *out. */
-status film_resolve(film_tiles *c, uint32_t number, int padding, pool *threads, page *out, error *err);
+/* Makes it if there is none yet. NULL if memory runs out. */
+tile *film_tile(film_tiles *c, size_t number);
+
+/* Divides the sums of one of the atlas's pages by the area covered, fills the padding, adds the result to a
+ * channel of `to`, and frees the tiles. */
+status film_resolve(film_tiles *c, size_t number, const film *f, film_page *to, int channel_number,
+                    pool *threads, error *err);

@@ -1,18 +1,68 @@
-/* Direct light: from the scene's lights to finished texels. */
+/* Direct light: from the lights to a channel of the film.
+ *
+ *     direct_open;  direct_draw;  direct_add_terminators;  direct_resolve;  direct_close
+ *
+ * Drawing is made of two kinds of task, each of which depends on its arguments alone: tracing a beam, and
+ * shading a tile. A caller that has their results from elsewhere can stand in for either. */
 #pragma once
-#include "core/atlas/patch.h"
-#include "core/base/isa.h"
 #include "core/base/progress.h"
-#include "core/exec/work_share.h"
-#include "core/io/image/page.h"
-#include "core/settings.h"
+#include "core/integrate/shade.h"
+#include "core/visibility/penumbra/footprint.h"
 
 typedef struct {
-    size_t traced, reused, skipped; /* lights; a skipped one could have lit nothing */
-} direct_counts;
+    const lighting *lighting;
+    pool *threads;
+    traced_light *lights; /* one for each of the lighting's */
+    start_beams beams;    /* light after light */
+    film_tiles tiles;
 
-/* Fills `pages`, a zeroed struct for each of the atlas's pages, padding included, and takes all the steps
- * of the stage that `p` is in. The caller frees the pages, even on failure. `earlier` may be NULL, and so may
- * `others`, which is used only with a cache. */
-status direct_light(const scene_patches *r, const settings *s, cache *earlier, work_share *others,
-                    isa_path isa, pool *threads, progress *p, page *pages, direct_counts *counts, error *err);
+    trace_scratch **tracers; /* one for each worker, as is the next */
+    shader **shaders;
+    /* Bins come from sources: first each instance, and then each beam. */
+    size_t source_count, batch_start, batch_end;
+    binned_beam *sets;           /* one for each source, empty outside the batch */
+    light_footprint *footprints; /* one for each light, likewise */
+    bins_by_tile sorted;         /* the batch's */
+} direct_pass;
+
+/* Borrows the lighting and the pool. Whether or not it fails, the caller closes *out. */
+status direct_open(const lighting *l, pool *threads, direct_pass *out, error *err);
+void direct_close(direct_pass *d); /* Accepts a zeroed one. */
+
+/* The number of the source that a bin is from. A light's footprint counts as from its first beam. */
+static inline size_t direct_source_of(const direct_pass *d, const bin_ref *ref)
+{
+    if (!ref->set->beam) return ref->bin->instance;
+    return d->source_count - d->beams.count + (size_t)(ref->set->beam - d->beams.items);
+}
+
+/* Progress steps for each beam. */
+#define DIRECT_TRACE_STEPS 3
+#define DIRECT_SHADE_STEPS 2
+
+typedef struct {
+    /* Unless they are NULL, these take the place of the tasks. They return false if memory runs out. The
+     * first may borrow for *out until its next call with that worker, and the second may reorder the refs. */
+    void *context;
+    bool (*trace)(void *context, size_t beam, int worker, beam_trace *out);
+    bool (*shade)(void *context, bin_ref *refs, size_t count, int worker);
+
+    size_t first_tile, end_tile;
+    size_t batch_bytes; /* of bins, that may be held at once */
+    bool keeps_batch;   /* if one batch holds all the bins, the next drawing uses it and traces nothing */
+    progress *tracing, *shading; /* each may be NULL */
+} direct_drawing;
+
+/* Of all the tiles, with nothing in place of the tasks. */
+direct_drawing direct_whole_drawing(const direct_pass *d, progress *p);
+
+/* Adds the lights to the tiles. Each texel sums them in their order, however they fall into threads and
+ * batches. */
+status direct_draw(direct_pass *d, const direct_drawing *how, error *err);
+void direct_drop_batch(direct_pass *d);
+
+/* Adds the light that no beam can bring: see visibility/terminator.h. */
+status direct_add_terminators(direct_pass *d, error *err);
+
+/* Into CHANNEL_DIRECT of the film's pages, from `first_page` on. */
+status direct_resolve(direct_pass *d, film *f, size_t first_page, error *err);

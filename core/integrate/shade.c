@@ -1,181 +1,183 @@
-#include "core/integrate/shader.h"
-#include "core/visibility/maps/shadow_map_kernel.h"
+#include "core/integrate/shade.h"
 
-#include <string.h>
-
-/* A tile's sheets are forgotten at this size, to be made again as needed. */
-#define MAX_SHEETS (SHEET_SLOTS / 2)
-#define MAX_SAMPLES (1 << 15)
-
-shader *shader_create(isa_path isa)
+shader **shaders_create(const lighting *l, int count)
 {
-    shader *s = allocate_aligned(sizeof *s);
-    if (!s) return NULL;
-    s->prepare = ISA_CHOOSE(isa, sheet_prepare);
-    s->light = ISA_CHOOSE(isa, sheet_light);
-    s->dim = ISA_CHOOSE(isa, shadow_map_dim);
-    return s;
+    shader **list = allocate(shader *, count);
+    for (int i = 0; list && i < count; i++) {
+        shader *s = list[i] = allocate_aligned(sizeof(shader));
+        if (s) s->lighting = l, s->visibility = visibility_create(l);
+        if (s && s->visibility) continue;
+        shaders_free(list, count);
+        return NULL;
+    }
+    return list;
 }
 
-void shader_free(shader *s)
+void shaders_free(shader **list, int count)
 {
-    if (!s) return;
-    array_free(&s->sheets);
-    array_free(&s->samples);
-    array_free(&s->normals);
-    transmitter_scratch_free(s->meter);
-    free(s->spare);
-    free(s);
+    for (int i = 0; list && i < count && list[i]; i++) {
+        block_cache_free(&list[i]->blocks);
+        visibility_free(list[i]->visibility);
+        free(list[i]);
+    }
+    free(list);
 }
 
-static void forget_sheets(shader *s)
+static bool add_light(shader *s, const light_source *light, receiver_set r, bin_run bins, receiver_sums *sums)
 {
-    memset(s->slots, 0, sizeof s->slots);
-    s->sheets.count = s->samples.count = s->normals.count = 0;
+    light_query q = light_query_for(light, r, bins);
+    const light_shares *shares = visibility_find(s->visibility, &q, r);
+    if (shares) ISA_CHOOSE(s->lighting->isa, shade_receivers)(&q, r, shares, sums);
+    return shares != NULL;
 }
 
-void shader_begin_tile(shader *s, cell_set wanted)
+/* Shading points --------------------------------------------------------------------------------------- */
+
+static tile_offset pack_offset(const film_tiles *tiles, const bin *k, const shading_point_pack *pack)
 {
-    forget_sheets(s);
-    s->wanted = wanted;
+    const atlas *a = tiles->atlas;
+    return tile_offset_of(tiles, k->tile,
+                          a->places.items[a->instances[k->instance].first_place + pack->block]);
 }
 
-static bool add_sheet(shader *s, const scene_patches *r, const film_tiles *c, const bin *k)
+/* Those of the bin's points that are in its tile. */
+static void place_points(const lighting *l, const film_tiles *tiles, const bin *k,
+                         const shading_point_pack *packs, point_block *out)
 {
-    if (!array_reserve(&s->sheets, 1)) return false;
-    const patch *p = patch_of(r, k);
-    tile_offset at = bin_offset(r, c, k);
+    const beam_scene *w = l->patches->geometry;
+    const affine *place = &w->scene->instances.items[k->instance].world;
+    affine turn = affine_for_normals(place);
+    double shrink = 1 / affine_stretch(&turn); /* so that floats can square them at any scale */
+    turn = (affine){scale(turn.x, shrink), scale(turn.y, shrink), scale(turn.z, shrink), {0, 0, 0}};
+    affinef to_world = narrow_affine(place), normals = narrow_affine(&turn);
+    vf clearance = vf_splat((float)ray_clearance(l->rays));
 
-    sheet *h = &s->sheets.items[s->sheets.count++];
-    h->instance = k->instance, h->patch = k->patch;
-    h->surface = patch_surface(r, k->instance, p);
-    h->shift = (vec2){(float)at.x, (float)at.y};
-    h->sign = cross2(p->from_face.x, p->from_face.y) < 0 ? -1 : 1;
-    h->top = maxi(at.y, 0), h->bottom = mini(at.y + p->height, TILE_SIZE);
-    cell_set wanted = s->wanted & cells_of_extent(patch_extent(r, c, k));
-    for (int band = 0; band < TILE_BANDS; band++, wanted >>= CELLS)
-        h->columns[band] = wanted & 0xFF ? (column_span){maxi(at.x, 0), mini(at.x + p->width, TILE_SIZE)}
-                                         : (column_span){0, 0};
-    return s->prepare(s, h, p);
-}
-
-const sheet *shader_sheet(shader *s, const scene_patches *r, const film_tiles *c, const bin *k)
-{
-    if (s->sheets.count == MAX_SHEETS || s->samples.count > MAX_SAMPLES) forget_sheets(s);
-    for (uint32_t slot = (k->instance * 0x85EBCA6Bu + k->patch) * 0x9E3779B1u >> 16;; slot++) {
-        uint16_t *entry = &s->slots[slot % SHEET_SLOTS];
-        if (*entry == 0) {
-            if (!add_sheet(s, r, c, k)) return NULL;
-            *entry = (uint16_t)s->sheets.count;
-        }
-        const sheet *h = &s->sheets.items[*entry - 1];
-        if (h->instance == k->instance && h->patch == k->patch) return h;
+    out->origin =
+        affine_point(place, box_low(&cluster_of(w, (placed_cluster){k->instance, k->part})->bounds));
+    out->count = k->count;
+    for (int i = 0; i < k->count; i++) {
+        const shading_point_pack *p = &packs[i];
+        tile_offset at = pack_offset(tiles, k, p);
+        vi x, y;
+        for (int lane = 0; lane < LANES; lane++) x[lane] = at.x + p->x[lane], y[lane] = at.y + p->y[lane];
+        vf3 position = transform_vectors(&to_world, p->position);
+        out->samples[i] = (sample){vf_where(((x | y) & -TILE_SIZE) == 0, p->area), position.x, position.y};
+        out->heights[i] = position.z;
+        out->normals[i] = unit3(transform_vectors(&normals, p->normal));
+        out->faces[i] = unit3(transform_vectors(&normals, p->face));
+        out->starts[i] = add_scaled(transform_vectors(&to_world, p->on_face), out->faces[i], clearance);
     }
 }
 
-static void cover(const shader *s, const sheet *h, tile *t)
+static bool shade_cluster(shader *s, const film_tiles *tiles, bin_run bins, tile *t)
 {
-    for (int band = 0; band < TILE_BANDS; band++)
-        for (int x = h->columns[band].from; x < h->columns[band].to; x++)
-            t->covered[band][x] += s->samples.items[h->first_sample[band] + x].area;
-}
+    const bin *k = bins.first->bin;
+    const shading_point_pack *packs =
+        detail_shading_points(s->lighting->detail, (placed_cluster){k->instance, k->part})->items + k->first;
+    place_points(s->lighting, tiles, k, packs, &s->points);
+    memset(s->point_sums, 0, k->count * sizeof(vf3));
+    if (!add_light(s, bins.first->set->light->source, (receiver_set){.points = &s->points}, bins,
+                   &s->point_sums))
+        return false;
 
-/* `texel` is its corner, in the patch's texels. */
-static float integrate_texel(const sheet *h, const lamp *l, const bin_ref *refs, size_t count, dvec2 texel)
-{
-    double sum = 0;
-    for (const bin_ref *m = refs; m < refs + count; m++)
-        for (uint32_t i = 0; i < m->bin->polygon_count; i++) {
-            polygon part;
-            polygon_list_get(&m->set->polygons, m->bin->first_polygon + i, &part);
-            polygon_clip_to_texel(&part, texel);
-            sum += lamp_integrate(l, &h->surface, &part);
+    for (int i = 0; i < k->count; i++) {
+        const vf3 *sum = &s->point_sums[i];
+        unsigned lanes = vi_bits(sum->x + sum->y + sum->z > 0);
+        tile_offset at = lanes ? pack_offset(tiles, k, &packs[i]) : (tile_offset){0, 0};
+        for (; lanes; lanes &= lanes - 1) {
+            int lane = __builtin_ctz(lanes);
+            film_add_at(t, at.x + packs[i].x[lane], at.y + packs[i].y[lane], vf3_lane(sum, lane), 1);
         }
-    return (float)sum;
-}
-
-/* The texels that the kernel leaves out. */
-static void light_near(const shader *s, const sheet *h, const lamp *l, vec3 color, const bin_ref *refs,
-                       size_t count, tile *t)
-{
-    vec3 position = narrow(l->position);
-    float near = near_squared(h, l);
-    if (l->kind == LIGHT_SUN || position.z * position.z >= near) return;
-
-    for (int band = 0; band < TILE_BANDS; band++)
-        for (int x = h->columns[band].from; x < h->columns[band].to; x++) {
-            const sample *at = &s->samples.items[h->first_sample[band] + x];
-            vf squared = offsets_to(position, at).squared, amount = vf_splat(0);
-            if (!vi_bits(squared < near)) continue;
-            for (int lane = 0; lane < LANES; lane++) {
-                dvec2 texel = {(float)x - h->shift.x, (float)(band * LANES + lane) - h->shift.y};
-                if (squared[lane] < near && at->area[lane] > 0)
-                    amount[lane] = integrate_texel(h, l, refs, count, texel);
-            }
-            if (refs->set->shadow_map) s->dim(refs->set->shadow_map, &h->surface, at, 1, &amount);
-            tile_add(&t->light[band][x], amount, color);
-        }
-}
-
-void shader_add_splats(const bin_ref *m, vec3 color, tile *t)
-{
-    const splat *first = m->set->splats.items + m->bin->first_polygon;
-    for (const splat *d = first; d < first + m->bin->polygon_count; d++) {
-        tile_light *sum = &t->light[d->y / LANES][d->x];
-        sum->red[d->y % LANES] += d->amount.x * color.x;
-        sum->green[d->y % LANES] += d->amount.y * color.y;
-        sum->blue[d->y % LANES] += d->amount.z * color.z;
     }
+    return true;
 }
 
-INLINE bool has_polygons(const bin *k) { return k->polygon_count && k->patch != BIN_OF_SPLATS; }
+/* Bins ------------------------------------------------------------------------------------------------- */
+
+static void cover(const texel_block *b, tile *t)
+{
+    for (int band = 0; band < TILE_BANDS; band++)
+        for (int x = b->columns[band].from; x < b->columns[band].to; x++)
+            t->covered[band][x] += block_sample(b, band, x)->area;
+}
 
 /* A tile's bins point all over the batch, and their polygons are three loads away: start each early. */
-INLINE void prefetch(const bin_ref *m, const bin_ref *end)
+INLINE void prefetch(const bin_ref *ref, const bin_ref *end)
 {
-    if (end - m <= 12) return;
-    __builtin_prefetch(m[12].bin);
-    if (has_polygons(m[8].bin)) __builtin_prefetch(m[8].set->polygons.ends.items + m[8].bin->first_polygon);
-    if (has_polygons(m[4].bin)) {
-        const polygon_list *list = &m[4].set->polygons;
-        const vec2 *corner = list->corners.items + polygon_list_start(list, m[4].bin->first_polygon);
-        __builtin_prefetch(corner);
-        __builtin_prefetch(list->corners.items +
-                           list->ends.items[m[4].bin->first_polygon + m[4].bin->polygon_count - 1]);
+    if (end - ref <= 12) return;
+    __builtin_prefetch(ref[12].bin);
+    if (ref[8].bin->kind == BIN_POLYGONS)
+        __builtin_prefetch(ref[8].set->polygons.ends.items + ref[8].bin->first);
+    const bin *k = ref[4].bin;
+    if (k->kind != BIN_POLYGONS) return;
+    const polygon_list *list = &ref[4].set->polygons;
+    __builtin_prefetch(list->corners.items + polygon_list_start(list, k->first));
+    __builtin_prefetch(list->corners.items + list->ends.items[k->first + k->count - 1]);
+}
+
+/* Penumbrae and transmitters are measured over whole blocks. */
+static bool needs_whole_blocks(bin_run bins)
+{
+    for (const bin_ref *ref = bins.first; ref < bins.end; ref++)
+        if (ref->set->footprint || ref->set->has_transmitters) return true;
+    return false;
+}
+
+bool shade_bins(shader *s, film_tiles *tiles, bin_run bins, cell_set wanted)
+{
+    const lighting *l = s->lighting;
+    tile *t = film_tile(tiles, bins.first->bin->tile);
+    if (!t) return false;
+    block_cache_begin_tile(&s->blocks, wanted == ALL_CELLS || needs_whole_blocks(bins) ? ALL_CELLS : wanted);
+
+    for (bin_run run = {.end = bins.first}; run.end < bins.end;) {
+        run = bin_run_from(run.end, bins.end);
+        for (const bin_ref *ref = run.first; ref < run.end; ref++) prefetch(ref, bins.end);
+        const bin *k = run.first->bin;
+        if (k->kind == BIN_POINTS) {
+            if (!shade_cluster(s, tiles, run, t)) return false;
+            continue;
+        }
+        texel_block *b = block_cache_get(&s->blocks, l->patches, tiles, k, l->isa);
+        if (!b) return false;
+        if (k->kind == BIN_PATCH)
+            cover(b, t);
+        else if (!add_light(s, run.first->set->light->source, (receiver_set){.texels = b}, run, t->sums))
+            return false;
+    }
+    return true;
+}
+
+/* Any points ------------------------------------------------------------------------------------------- */
+
+static void pack_points(const receiver_point *points, size_t count, point_block *out)
+{
+    out->origin = points->position;
+    out->count = (int)((count + LANES - 1) / LANES);
+    for (size_t i = 0; i < (size_t)out->count * LANES; i++) {
+        const receiver_point *p = &points[i < count ? i : 0];
+        vec3 at = narrow(sub(p->position, out->origin));
+        int pack = (int)(i / LANES), lane = i % LANES;
+        sample *to = &out->samples[pack];
+        to->area[lane] = i < count, to->x[lane] = at.x, to->y[lane] = at.y, out->heights[pack][lane] = at.z;
+        vf3_set_lane(&out->normals[pack], lane, narrow(p->normal));
+        vf3_set_lane(&out->faces[pack], lane, narrow(p->face));
+        vf3_set_lane(&out->starts[pack], lane, narrow(sub(p->start, out->origin)));
     }
 }
 
-bool shader_draw(shader *s, const scene_patches *r, film_tiles *c, const bin_ref *refs, size_t count,
-                 cell_set wanted)
+bool shade_points(shader *s, const receiver_point *points, size_t count, const uint32_t *chosen,
+                  size_t light_count, vec3 *lux)
 {
-    tile **t = &c->tiles[refs->bin->tile];
-    if (!*t && !(*t = allocate_aligned(sizeof(tile)))) return false;
-    for (size_t i = 0; i < count && wanted != ALL_CELLS; i++)
-        if (refs[i].set->has_transmitters)
-            wanted = ALL_CELLS; /* transmitters are measured over all that is lit */
-    shader_begin_tile(s, wanted);
-
-    for (const bin_ref *m = refs, *end = refs + count, *next; m < end; m = next) {
-        for (next = m; next < end && refs_share_patch(m, next); next++) prefetch(next, end);
-        if (m->bin->patch == BIN_OF_SPLATS) {
-            for (; m < next; m++)
-                shader_add_splats(m, narrow(r->geometry->scene->lights.items[m->set->light].color), *t);
-            continue;
-        }
-        const sheet *h = shader_sheet(s, r, c, m->bin);
-        if (!h) return false;
-        if (m->set->light == NO_LIGHT) {
-            cover(s, h, *t);
-            continue;
-        }
-        const scene_light *light = &r->geometry->scene->lights.items[m->set->light];
-        lamp l = lamp_seen_from(&h->surface, light);
-        tile *target = m->set->has_transmitters ? shader_target(s, r->geometry, h, &l, *t) : *t;
-        if (!target) return false;
-        s->light(s, h, &l, narrow(light->color), m, (size_t)(next - m), target);
-        light_near(s, h, &l, narrow(light->color), m, (size_t)(next - m), target);
-        if (target != *t)
-            shader_transmit(s, h, &(light_reach){.refs = m, .ref_count = (size_t)(next - m)}, *t);
+    for (size_t first = 0, size; first < count; first += size) {
+        size = count - first < POINT_PACKS * LANES ? count - first : POINT_PACKS * LANES;
+        pack_points(points + first, size, &s->points);
+        memset(s->point_sums, 0, (size_t)s->points.count * sizeof(vf3));
+        for (size_t i = 0; i < light_count; i++)
+            if (!add_light(s, &s->lighting->lights->items[chosen ? chosen[i] : i],
+                           (receiver_set){.points = &s->points}, (bin_run){0}, &s->point_sums))
+                return false;
+        for (size_t i = 0; i < size; i++) lux[first + i] = vf3_lane(&s->point_sums[i / LANES], i % LANES);
     }
     return true;
 }

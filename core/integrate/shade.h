@@ -1,26 +1,35 @@
-/* Shading: bins become light in a tile. */
+/* Shading: light, times visibility, added to the film. Every kind of receiver is lit by shade_receivers. */
 #pragma once
-#include "core/visibility/bins.h"
+#include "core/visibility/texel_blocks.h"
+#include "core/visibility/visibility.h"
 
-typedef struct {
-    const binned_beam *set;
-    const bin *bin;
-} bin_ref;
+/* For each row and column of some receivers: lux times area. */
+typedef vf3 receiver_sums[TILE_SIZE];
 
-/* And their light too. */
-static inline bool refs_share_patch(const bin_ref *a, const bin_ref *b)
-{
-    return a->set == b->set && a->bin->patch == b->bin->patch && a->bin->instance == b->bin->instance;
-}
+/* Adds a light's irradiance, times the shares, to the sums. */
+typedef void shade_receivers(const light_query *q, receiver_set r, const light_shares *shares,
+                             receiver_sums *sums);
+shade_receivers shade_receivers_portable, shade_receivers_avx2;
 
 /* One thread's scratch memory. */
-typedef struct shader shader;
+typedef struct {
+    block_cache blocks; /* first, to be aligned */
+    point_block points;
+    receiver_sums point_sums;
+    const lighting *lighting;
+    visibility *visibility;
+} shader;
 
-shader *shader_create(isa_path isa); /* NULL if memory runs out. */
-void shader_free(shader *s);         /* Accepts NULL. */
+/* One for each worker. Borrows the lighting. NULL if memory runs out. */
+shader **shaders_create(const lighting *l, int count);
+void shaders_free(shader **list, int count); /* Accepts NULL. */
 
-/* Adds bins to the tile that they all name. Every texel's sum is taken in their order, so it does not
- * matter how a tile's bins are divided among calls, as long as no bin set is. Only the `wanted` cells
- * are sure to get all their light. False if memory runs out. */
-bool shader_draw(shader *s, const scene_patches *r, film_tiles *c, const bin_ref *refs, size_t count,
-                 cell_set wanted);
+/* Adds bins to the tile that they all name. Every texel's sum is taken in their order, so it does not matter
+ * how a tile's bins are divided among calls, as long as no beam's are. Only the `wanted` cells are sure to
+ * get all their light. False if memory runs out. */
+bool shade_bins(shader *s, film_tiles *tiles, bin_run bins, cell_set wanted);
+
+/* Sets `lux` to the direct light of points that are close together, which rays find. `chosen` lists the
+ * lights to take, or is NULL for the first `light_count`. False if memory runs out. */
+bool shade_points(shader *s, const receiver_point *points, size_t count, const uint32_t *chosen,
+                  size_t light_count, vec3 *lux);

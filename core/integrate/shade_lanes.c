@@ -1,167 +1,160 @@
-/* A texel gains the exact area that a light's polygons cover in it, times the light's irradiance at the
- * centroid of the patch's part of that texel. */
-#include "core/integrate/falloff.h"
+/* A receiver gains the area of it that sees a light, times the light's irradiance there. */
+#include "core/integrate/shade.h"
+#include "core/lights/evaluate.h"
 
-/* Less area than these is rounding: of a running sum, and of polygons' edges against their patch's. */
-#define NO_AREA 2e-6f
-#define NO_SHARE 1e-3f
+/* Light at one point of a texel stands for all of it from this many texels away, where that is within about
+ * 1% of the mean. Nearer texels are integrated. */
+#define NEAR_TEXELS 5
 
-/* Sheets ----------------------------------------------------------------------------------------------- */
+/* The value at a part's centroid stands for all of it once it is this small against the light's distance. The
+ * error is then at most three eighths of this number squared. */
+#define SMALL_ENOUGH 0.1
+#define MAX_HALVINGS 48 /* more than any texel needs to get down to SCENE_CONTACT */
 
-INLINE vf component_at(double origin, double per_x, double per_y, vf x, vf y)
+/* Near a light ----------------------------------------------------------------------------------------- */
+
+/* Parts of a texel are evaluated eight at a time, about the light's centre. */
+typedef struct {
+    const surface *surface;
+    light_bounds light;
+    double breadth;
+    light_kernel kernel;
+    int count;
+    vf3 at, normals;
+    vf areas;
+    double sum, area;
+} texel_integral;
+
+static void flush_parts(texel_integral *t)
 {
-    return (float)origin + x * (float)per_x + y * (float)per_y;
+    vf irradiance = light_evaluate(&t->kernel, t->at, &t->normals).irradiance;
+    t->sum += vf_sum(vf_where(LANE_NUMBERS < t->count, irradiance * t->areas));
+    t->count = 0;
 }
 
-INLINE sample_normal normal_at(const field *f, vf x, vf y)
+/* The polygon is in the patch's texels.
+ * NOLINTNEXTLINE(misc-no-recursion): MAX_HALVINGS deep */
+static void integrate_polygon(texel_integral *t, const polygon *p, int halvings)
 {
-    sample_normal n = {component_at(f->origin.x, f->x.x, f->y.x, x, y),
-                       component_at(f->origin.y, f->x.y, f->y.y, x, y),
-                       component_at(f->origin.z, f->x.z, f->y.z, x, y)};
-    vf per_length = 1 / vf_sqrt(n.x * n.x + n.y * n.y + n.z * n.z + 1e-30f);
-    return (sample_normal){n.x * per_length, n.y * per_length, n.z * per_length};
-}
+    const surface *s = t->surface;
+    dvec2 centroid = {0, 0};
+    double area = fabs(polygon_area(p, &centroid));
+    if (area == 0) return;
+    box2 bounds = BOX2_EMPTY;
+    for (int k = 0; k < p->count; k++) bounds = box2_with(bounds, p->corner[k]);
+    double width = box2_size(bounds).x * length(s->position.x),
+           height = box2_size(bounds).y * length(s->position.y);
+    dvec3 at = sub(field_at(&s->position, centroid), t->light.centre);
 
-INLINE vf take(vf *difference)
-{
-    vf value = *difference;
-    *difference = vf_splat(0);
-    return value;
-}
-
-static void sample_band(shader *s, const sheet *h, int band)
-{
-    const field *position = &h->surface.position;
-    differences *d = &s->sums;
-    vf area = vf_splat(0), moment_x = area, moment_y = area;
-    vf row = vf_lane_numbers() + ((float)(band * LANES) - h->shift.y);
-    int column = h->columns[band].from;
-    for (; column < h->columns[band].to; column++) {
-        area += take(&d->area[band][column]);
-        moment_x += take(&d->moment_x[band][column]);
-        moment_y += take(&d->moment_y[band][column]);
-        vf per_area = 1 / vf_max(area, vf_splat(NO_AREA));
-        vf x = vf_saturate(moment_x * per_area) + ((float)column - h->shift.x),
-           y = vf_saturate(moment_y * per_area) + row;
-        s->samples.items[s->samples.count++] =
-            (sample){vf_where(area > NO_AREA, area), component_at(0, position->x.x, position->y.x, x, y),
-                     y * (float)position->y.y};
-        if (h->surface.smooth) s->normals.items[s->normals.count++] = normal_at(&h->surface.normal, x, y);
+    if (maxd(width, height) <= SMALL_ENOUGH * t->breadth * maxd(length(at), t->light.radius) ||
+        halvings == MAX_HALVINGS) {
+        vf3_set_lane(&t->at, t->count, narrow(at));
+        vf3_set_lane(&t->normals, t->count, narrow(unit(field_at(&s->normal, centroid))));
+        t->areas[t->count++] = (float)area, t->area += area;
+        if (t->count == LANES) flush_parts(t);
+        return;
     }
-    column = h->columns[band].to;
-    d->area[band][column] = d->moment_x[band][column] = d->moment_y[band][column] = vf_splat(0);
+    for (int side = -1; side <= 1; side += 2) {
+        dvec2 inward = width > height ? (dvec2){side, 0} : (dvec2){0, side};
+        polygon half = *p;
+        polygon_clip(&half, inward, dot2(inward, add2(bounds.low, bounds.high)) / 2);
+        integrate_polygon(t, &half, halvings + 1);
+    }
 }
 
-bool LANES_NAME(sheet_prepare)(shader *s, sheet *h, const patch *p)
+/* Over the part of a texel that the light's polygons cover, or if it has none, that the patch does. */
+static float mean_irradiance(const light_query *q, const texel_block *b, int x, int y)
 {
-    if (!array_reserve(&s->samples, TILE_BANDS * TILE_SIZE) ||
-        !array_reserve(&s->normals, TILE_BANDS * TILE_SIZE))
-        return false;
-    raster r;
-    raster_begin(&r, &s->sums, h->top, h->bottom, h->columns, h->sign);
-    draw_polygon(&r, p->corner, p->corner + p->corner_count, h->shift, true);
-    for (int band = 0; band < TILE_BANDS; band++) {
-        bool touched = r.touched[band].from <= r.touched[band].to;
-        h->columns[band] = touched ? r.touched[band] : (column_span){0, 0};
-        h->first_sample[band] = (int)s->samples.count - h->columns[band].from;
-        h->first_normal[band] = (int)s->normals.count - h->columns[band].from;
-        if (touched) sample_band(s, h, band);
+    light_source centred = q->local;
+    centred.position = (dvec3){0, 0, 0};
+    texel_integral t = {&b->surface, light_bound(&q->local), light_breadth(q->light),
+                        .kernel = light_kernel_for(&centred, 0)};
+    if (q->bins.first == q->bins.end || q->bins.first->bin->kind != BIN_POLYGONS) {
+        polygon part = block_texel_part(b, x, y);
+        integrate_polygon(&t, &part, 0);
     }
-    return true;
-}
-
-/* Lights ----------------------------------------------------------------------------------------------- */
-
-/* The last three arguments are constants, so that each kind of light gets a loop of its own. */
-INLINE vf irradiance(const lamp_floats *l, const sample *at, const sample_normal *normal, light_kind kind,
-                     bool ranged, bool smooth)
-{
-    offsets to = offsets_to(l->position, at);
-    if (kind == LIGHT_SUN) to.x = vf_splat(l->position.x), to.y = vf_splat(l->position.y);
-    vf amount = vf_splat(l->position.z);
-    if (smooth) amount = vf_max(normal->x * to.x + normal->y * to.y + normal->z * amount, vf_splat(0));
-    if (kind == LIGHT_SUN) return amount;
-
-    if (kind == LIGHT_SPOT) {
-        vf per_distance = 1 / vf_sqrt(to.squared);
-        amount *= per_distance * per_distance * per_distance * spot_factor(l, &to, per_distance);
-    } else {
-        amount /= to.squared * vf_sqrt(to.squared);
-    }
-    if (ranged) {
-        vf reach = to.squared * l->per_range_squared;
-        amount *= vf_max(1 - reach * reach, vf_splat(0));
-    }
-    return vf_where(to.squared >= l->near_squared, amount);
-}
-
-INLINE void light_bands(shader *s, const sheet *h, const raster *r, const lamp_floats *l, tile *t,
-                        light_kind kind, bool ranged, bool smooth)
-{
-    const sample *samples = s->samples.items;
-    const sample_normal *normals = s->normals.items;
-    for (int band = h->top / LANES; band * LANES < h->bottom; band++) {
-        column_span columns = r->touched[band];
-        int first_sample = h->first_sample[band], first_normal = h->first_normal[band];
-        vf *difference = s->sums.area[band], area = vf_splat(0);
-        for (int x = columns.from; x < columns.to; x++) {
-            const sample *at = &samples[first_sample + x];
-            area += take(&difference[x]);
-            vf lit = vf_where(area > at->area * NO_SHARE + NO_AREA, vf_min(area, at->area));
-            vf amount =
-                irradiance(l, at, smooth ? &normals[first_normal + x] : normals, kind, ranged, smooth);
-            tile_add(&t->light[band][x], lit * amount, l->color);
+    for (const bin_ref *ref = q->bins.first; ref != q->bins.end; ref++)
+        for (uint32_t i = 0; i < ref->bin->count; i++) {
+            polygon part;
+            polygon_list_get(&ref->set->polygons, ref->bin->first + i, &part);
+            polygon_clip_to_texel(&part, block_texel(b, x, y));
+            integrate_polygon(&t, &part, 0);
         }
-        difference[columns.to] = vf_splat(0);
-    }
+    flush_parts(&t);
+    return t.area > 0 ? (float)(t.sum / t.area) : 0;
 }
 
-INLINE void light_either(shader *s, const sheet *h, const raster *r, const lamp_floats *l, tile *t,
-                         light_kind kind, bool ranged)
+/* Rows ------------------------------------------------------------------------------------------------- */
+
+typedef struct {
+    const light_query *query;
+    receiver_set receivers;
+    const light_shares *shares;
+    receiver_sums *sums;
+    light_kernel kernel;
+    float near_squared; /* 0 if no receiver is near */
+} shading;
+
+/* Any receivers, under any light. */
+static void shade_generally(const shading *s)
 {
-    if (h->surface.smooth)
-        light_bands(s, h, r, l, t, kind, ranged, true);
-    else
-        light_bands(s, h, r, l, t, kind, ranged, false);
+    const texel_block *b = s->receivers.texels;
+    const point_block *points = s->receivers.points;
+    vf3 color = splat3(narrow(s->query->light->color));
+    for (int row = 0; row < TILE_BANDS; row++)
+        for (int x = s->shares->spans[row].from; x < s->shares->spans[row].to; x++) {
+            vf area = s->shares->area[row][x];
+            if (!vi_bits(area > 0)) continue;
+            const sample *flat = b ? block_sample(b, row, x) : &points->samples[x];
+            vf3 at = {flat->x, flat->y, b ? vf_splat(0) : points->heights[x]};
+            const vf3 *normals = !b ? &points->normals[x] : b->normals ? block_normal(b, row, x) : NULL;
+            vf irradiance = light_evaluate(&s->kernel, at, normals).irradiance;
+
+            vf3 way = sub3(splat3(s->kernel.position), at);
+            for (unsigned near = vi_bits((area > 0) & (dot3(way, way) < s->near_squared)); b && near;
+                 near &= near - 1)
+                irradiance[__builtin_ctz(near)] =
+                    mean_irradiance(s->query, b, x, row * LANES + __builtin_ctz(near));
+            film_add(&s->sums[row][x],
+                     s->shares->is_tinted ? product3(color, s->shares->tint[row][x]) : color,
+                     irradiance * area);
+        }
 }
 
-/* Takes a shadow map's shadows out of the areas that have been drawn. */
-static void apply_shadow_map(shader *s, const sheet *h, const raster *r, const struct shadow_map *m)
+/* The same for untinted texels that are not near the light, as nearly all are. The last two are constants. */
+INLINE void shade_texels(const shading *s, bool smooth, light_variant variant)
 {
-    for (int band = h->top / LANES; band * LANES < h->bottom; band++) {
-        int from = r->touched[band].from, count = r->touched[band].to - from;
-        if (count <= 0) continue;
-        vf *area = s->sums.area[band] + from, sum = vf_splat(0);
-        for (int x = 0; x < count; x++) sum += area[x], area[x] = vf_where(sum > NO_AREA, sum);
-        s->dim(m, &h->surface, &s->samples.items[h->first_sample[band] + from], count, area);
-        for (int x = count - 1; x > 0; x--) area[x] -= area[x - 1];
-    }
-}
-
-void LANES_NAME(sheet_light)(shader *s, const sheet *h, const lamp *l, vec3 color, const bin_ref *refs,
-                             size_t count, tile *t)
-{
-    raster r;
-    raster_begin(&r, &s->sums, h->top, h->bottom, h->columns, h->sign);
-    const polygon_list *list = &refs->set->polygons;
-    for (const bin_ref *m = refs; m < refs + count; m++) {
-        const vec2 *corner = list->corners.items + polygon_list_start(list, m->bin->first_polygon);
-        for (uint32_t i = 0; i < m->bin->polygon_count; i++) {
-            const vec2 *end = list->corners.items + list->ends.items[m->bin->first_polygon + i];
-            draw_polygon(&r, corner, end, h->shift, false);
-            corner = end;
+    const texel_block *b = s->receivers.texels;
+    const light_kernel kernel = s->kernel;
+    vf3 color = splat3(narrow(s->query->light->color));
+    const sample *samples = b->samples;
+    const vf3 *normals = b->normals;
+    for (int band = b->top / LANES; band * LANES < b->bottom; band++) {
+        int first_sample = b->first_sample[band], first_normal = b->first_normal[band];
+        const vf *area = s->shares->area[band];
+        vf3 *sums = s->sums[band];
+        for (int x = s->shares->spans[band].from, end = s->shares->spans[band].to; x < end; x++) {
+            vf3 at = {samples[first_sample + x].x, samples[first_sample + x].y, vf_splat(0)};
+            vf irradiance =
+                light_evaluate_as(&kernel, variant, at, smooth ? &normals[first_normal + x] : NULL)
+                    .irradiance;
+            film_add(&sums[x], color, irradiance * area[x]);
         }
     }
-    if (refs->set->shadow_map) apply_shadow_map(s, h, &r, refs->set->shadow_map);
+}
 
-    lamp_floats f = lamp_floats_of(l, h, color);
-    f.position.z = maxf(f.position.z, 0);
-    if (l->kind == LIGHT_SUN)
-        light_either(s, h, &r, &f, t, LIGHT_SUN, false);
-    else if (l->kind == LIGHT_SPOT)
-        light_either(s, h, &r, &f, t, LIGHT_SPOT, true);
-    else if (f.per_range_squared > 0)
-        light_either(s, h, &r, &f, t, LIGHT_POINT, true);
+void LANES_NAME(shade_receivers)(const light_query *q, receiver_set r, const light_shares *shares,
+                                 receiver_sums *sums)
+{
+    const texel_block *b = r.texels;
+    double texel = b ? b->surface.texel_size : 0, near = NEAR_TEXELS * texel / light_breadth(q->light);
+    light_bounds bounds = light_bound(&q->local);
+    bool is_near = bounds.w > 0 && fabs(bounds.centre.z) < near;
+    shading s = {q, r, shares, sums, light_kernel_for(&q->local, texel), is_near ? (float)(near * near) : 0};
+    if (!b || is_near || shares->is_tinted)
+        shade_generally(&s);
+    else if (b->normals)
+        LIGHT_SPECIALISE(&s.kernel, shade_texels, &s, true);
     else
-        light_either(s, h, &r, &f, t, LIGHT_POINT, false);
+        LIGHT_SPECIALISE(&s.kernel, shade_texels, &s, false);
 }

@@ -1,53 +1,32 @@
-/* A vertex is a point, so rays light it. Vertices with one position and one normal are lit once, which saves
- * most of the work on a mesh without indices and leaves no seam between its triangles. */
 #include "core/integrate/vertices.h"
 
-#include "core/atlas/texel.h"
-#include "core/base/sampling.h"
-#include "core/integrate/indirect/radiance_query.h"
-#include "core/lights/emitters.h"
-#include "core/scene/material.h"
 #include "core/visibility/maps/find_detail.h"
-#include "core/visibility/rays.h"
 
 #define INSET 0.1 /* of the way to its triangle's centre, where a buried vertex looks out from instead */
-
-enum { TASK_VERTICES = 64 };
+#define TASK_RECEIVERS 64
+#define NO_RECEIVER UINT32_MAX
 
 typedef struct {
     vec3 position, normal; /* in mesh space */
     uint32_t vertex;
     uint32_t triangle; /* the largest that has it */
     float area;        /* of that */
-} corner;
+} vertex_place;
 
-typedef struct {
-    const scene *scene;
-    const vertex_surroundings *around;
-    bool gathers;
-    progress *progress;
-    uint32_t instance;
-    corner *corners; /* of its mesh, with like ones together */
-} job;
-
-status vertex_choose_objects(scene *s, error *err)
+status vertices_choose(const scene *s, bool *out, error *err)
 {
     bool any_texels = false;
     for (uint32_t i = 0; i < s->instances.count; i++) {
-        scene_instance *placed = &s->instances.items[i];
+        const scene_instance *placed = &s->instances.items[i];
         /* GPU instances have one mesh between them, so they cannot each have vertices. */
-        if (!placed->receives_no_light && !placed->copy && instance_is_detail(s, i)) {
-            placed->receives_no_light = true;
-            placed->vertex_lux = allocate(vec3, s->meshes.items[placed->mesh].vertex_count);
-            if (!placed->vertex_lux) return FAIL_MEMORY(err);
-        }
-        any_texels |= !placed->receives_no_light;
+        out[i] = !placed->receives_no_light && !placed->copy && instance_is_detail(s, i);
+        any_texels |= !placed->receives_no_light && !out[i];
     }
     if (any_texels) return STATUS_OK;
     return FAIL(err, STATUS_BAD_SCENE, "with detail_lighting vertex no object is left to have a lightmap");
 }
 
-static int compare_places(const corner *a, const corner *b)
+static int compare_places(const vertex_place *a, const vertex_place *b)
 {
     const float left[] = {a->position.x, a->position.y, a->position.z, a->normal.x, a->normal.y, a->normal.z},
                 right[] = {b->position.x, b->position.y, b->position.z,
@@ -59,16 +38,16 @@ static int compare_places(const corner *a, const corner *b)
 
 static int by_place(const void *left, const void *right)
 {
-    const corner *a = left, *b = right;
+    const vertex_place *a = left, *b = right;
     int order = compare_places(a, b);
     if (order == 0) order = (a->area < b->area) - (a->area > b->area);
     return order ? order : (a->vertex > b->vertex) - (a->vertex < b->vertex);
 }
 
 /* A vertex without a normal takes the mean of its triangles'. NULL if memory runs out. */
-static corner *list_corners(const scene_mesh *mesh)
+static vertex_place *list_places(const scene_mesh *mesh)
 {
-    corner *out = allocate(corner, mesh->vertex_count);
+    vertex_place *out = allocate(vertex_place, mesh->vertex_count);
     if (!out) return NULL;
     for (uint32_t t = 0; t < mesh->triangle_count; t++) {
         const uint32_t *v = mesh->triangles[t].vertex;
@@ -76,7 +55,7 @@ static corner *list_corners(const scene_mesh *mesh)
                               widen(mesh->positions[v[2]]));
         float area = (float)length(n);
         for (int k = 0; k < 3; k++) {
-            corner *c = &out[v[k]];
+            vertex_place *c = &out[v[k]];
             c->normal = narrow(add(widen(c->normal), unit(n)));
             if (area >= c->area) c->triangle = t, c->area = area;
         }
@@ -89,97 +68,108 @@ static corner *list_corners(const scene_mesh *mesh)
     return out;
 }
 
-/* Just off the vertex along its normal; or, if that is inside something, as a foot is inside a floor, just
- * off its triangle. */
-static dvec3 lookout(const job *j, const corner *c, dvec3 position, dvec3 normal)
+/* Just off the vertex along its normal; or, if that is in or against something, as a foot is in a floor or a
+ * room's corner in its walls, just off its triangle. */
+static dvec3 ray_start(const ray_tree *rays, const surface_point *centre, dvec3 position, dvec3 normal)
 {
-    double lift = 2 * ray_clearance(j->around->rays);
-    surface_point centre = surface_point_at(j->scene, j->instance, c->triangle, (dvec2){1.0 / 3, 1.0 / 3});
-    dvec3 inset = add(add(position, scale(sub(centre.position, position), INSET)), scale(centre.face, lift));
+    double lift = 2 * ray_clearance(rays);
+    dvec3 inset =
+        add(add(position, scale(sub(centre->position, position), INSET)), scale(centre->face, lift));
     dvec3 above = add(position, scale(normal, lift)), way = sub(above, inset);
-    ray between = {inset, unit(way), 0, length(way)};
-    return between.far > 0 && ray_blocked(j->around->rays, &between, RAY_SEE_THROUGH | RAY_SHADOWLESS)
-               ? inset
-               : above;
+    ray between = {inset, unit(way), 0, length(way) + lift};
+    return length(way) > 0 && ray_blocked(rays, &between, RAY_NOT_SOLID) ? inset : above;
 }
 
-static dvec3 sent_back(const void *context, const ray *r, const ray_hit *hit)
-{
-    (void)r;
-    const job *j = context;
-    const vertex_surroundings *a = j->around;
-    if (!hit->front) return (dvec3){0, 0, 0};
-    dvec3 glow = scale(material_emission(j->scene, hit->instance, hit->triangle, hit->at), PI);
-    texel_address texel;
-    if (a->settings->bounces == 0 || j->scene->instances.items[hit->instance].receives_no_light ||
-        !texel_locate(a->atlas, hit->instance, hit->triangle, hit->at, &texel))
-        return glow;
-    return add(glow, product(page_nearest(&a->pages[texel.page], texel.at),
-                             material_albedo(j->scene, hit->instance, hit->triangle, hit->at)));
-}
-
-static vec3 light_corner(const job *j, const corner *c)
-{
-    const affine *place = &j->scene->instances.items[j->instance].world, turn = affine_for_normals(place);
-    dvec3 position = affine_point(place, widen(c->position)),
-          normal = unit(affine_vector(&turn, widen(c->normal)));
-    dvec3 lux = {0};
-    if (dot(normal, normal) == 0) return narrow(lux);
-    dvec3 from = lookout(j, c, position, normal);
-    for (size_t i = 0; i < j->scene->lights.count; i++)
-        lux = add(lux,
-                  point_lux(j->scene, j->around->rays, &j->scene->lights.items[i], position, normal, from));
-    int side = j->gathers ? 6 << j->around->settings->indirect_quality : 0;
-    radiance_query around = {j->scene, j->around->rays, j->around->sky, 0, sent_back, j};
-    affine dome = frame_about(normal);
-    for (int i = 0; i < side * side; i++)
-        lux =
-            add(lux,
-                scale(radiance_along(&around, from, unit(affine_vector(&dome, dome_point(stratum(i, side))))),
-                      1.0 / (side * side)));
-    return narrow(lux);
-}
-
-/* A run of like corners belongs to the task that has its first. */
-static status light_corners(void *context, size_t index, int worker, error *err)
-{
-    (void)err;
-    const job *j = context;
-    const scene_instance *placed = &j->scene->instances.items[j->instance];
-    const corner *first = j->corners + index * TASK_VERTICES,
-                 *end = j->corners + j->scene->meshes.items[placed->mesh].vertex_count;
-    for (const corner *c = first; c < end && c - first < TASK_VERTICES; c++) {
-        if (c > j->corners && compare_places(c - 1, c) == 0) continue;
-        vec3 lux = light_corner(j, c);
-        for (const corner *like = c; like < end && compare_places(c, like) == 0; like++)
-            placed->vertex_lux[like->vertex] = lux;
-    }
-    progress_advance(j->progress, 1, worker);
-    return STATUS_OK;
-}
-
-static size_t task_count(const scene *s, size_t instance)
+static bool add_instance(const scene *s, const ray_tree *rays, uint32_t instance, bool is_culled,
+                         vertex_receivers *v)
 {
     const scene_instance *placed = &s->instances.items[instance];
-    if (!placed->vertex_lux || placed->unseen) return 0;
-    return (s->meshes.items[placed->mesh].vertex_count + TASK_VERTICES - 1) / TASK_VERTICES;
+    const scene_mesh *mesh = &s->meshes.items[placed->mesh];
+    uint32_t *receiver_of = v->receiver_of[instance] = allocate(uint32_t, mesh->vertex_count);
+    vertex_place *places = list_places(mesh);
+    bool ok = receiver_of && places && array_reserve(&v->receivers, mesh->vertex_count);
+
+    affine turn = affine_for_normals(&placed->world);
+    for (uint32_t i = 0; ok && i < mesh->vertex_count; i++) {
+        const vertex_place *p = &places[i];
+        dvec3 normal = unit(affine_vector(&turn, widen(p->normal)));
+        if (is_culled || dot(normal, normal) == 0) {
+            receiver_of[p->vertex] = NO_RECEIVER;
+            continue;
+        }
+        if (i == 0 || compare_places(p - 1, p) != 0) {
+            dvec3 position = affine_point(&placed->world, widen(p->position));
+            surface_point centre = surface_point_at(s, instance, p->triangle, (dvec2){1.0 / 3, 1.0 / 3});
+            v->receivers.items[v->receivers.count++] =
+                (receiver_point){position, normal, normal, ray_start(rays, &centre, position, normal)};
+        }
+        receiver_of[p->vertex] = (uint32_t)v->receivers.count - 1;
+    }
+    free(places);
+    return ok;
 }
 
-status vertex_light(scene *s, const vertex_surroundings *around, pool *threads, progress *p, error *err)
+bool vertex_receivers_build(const scene *s, const ray_tree *rays, const bool *is_chosen,
+                            const bool *is_culled, vertex_receivers *out)
 {
-    size_t steps = 0;
-    for (size_t i = 0; i < s->instances.count; i++) steps += task_count(s, i);
-    progress_expect(p, steps);
+    *out = (vertex_receivers){.receiver_of = allocate(uint32_t *, s->instances.count)};
+    if (!out->receiver_of) return false;
+    out->instance_count = s->instances.count;
+    for (uint32_t i = 0; i < s->instances.count; i++)
+        if (is_chosen[i] && !add_instance(s, rays, i, is_culled && is_culled[i], out)) return false;
+    return true;
+}
 
-    job j = {s, around, around->settings->bounces > 0 || sky_shines(around->sky) || scene_has_emissive(s),
-             p, 0,      NULL};
-    for (; j.instance < s->instances.count; j.instance++) {
-        if (task_count(s, j.instance) == 0) continue;
-        j.corners = list_corners(&s->meshes.items[s->instances.items[j.instance].mesh]);
-        status st = j.corners ? pool_for(threads, task_count(s, j.instance), light_corners, &j, err)
-                              : FAIL_MEMORY(err);
-        free(j.corners);
-        TRY(st);
-    }
+void vertex_receivers_free(vertex_receivers *v)
+{
+    for (size_t i = 0; i < v->instance_count; i++) free(v->receiver_of[i]);
+    free(v->receiver_of);
+    array_free(&v->receivers);
+    *v = (vertex_receivers){0};
+}
+
+typedef struct {
+    const vertex_receivers *vertices;
+    shader **shaders;
+    progress *progress;
+    vec3 *lux;
+} vertex_job;
+
+static status light_receivers(void *context, size_t task, int worker, error *err)
+{
+    const vertex_job *job = context;
+    shader *s = job->shaders[worker];
+    size_t first = task * TASK_RECEIVERS, left = job->vertices->receivers.count - first;
+    if (!shade_points(s, job->vertices->receivers.items + first,
+                      left < TASK_RECEIVERS ? left : TASK_RECEIVERS, NULL, s->lighting->lights->count,
+                      job->lux + first))
+        return FAIL_MEMORY(err);
+    progress_advance(job->progress, 1, worker);
     return STATUS_OK;
+}
+
+status vertices_light_directly(const vertex_receivers *v, const lighting *l, pool *threads, progress *p,
+                               vec3 *lux, error *err)
+{
+    size_t tasks = (v->receivers.count + TASK_RECEIVERS - 1) / TASK_RECEIVERS;
+    progress_expect(p, tasks);
+    vertex_job job = {v, shaders_create(l, threads->threads), p, lux};
+    status st = job.shaders ? pool_for(threads, tasks, light_receivers, &job, err) : FAIL_MEMORY(err);
+    shaders_free(job.shaders, threads->threads);
+    return st;
+}
+
+bool vertices_spread(const vertex_receivers *v, const scene *s, const vec3 *lux, vertex_light *out)
+{
+    *out = (vertex_light){0};
+    for (size_t i = 0; i < v->instance_count; i++) {
+        if (!array_push(&out->instances, NULL)) return false;
+        if (!v->receiver_of[i]) continue;
+        uint32_t count = s->meshes.items[s->instances.items[i].mesh].vertex_count;
+        vec3 *at_vertices = out->instances.items[i] = allocate(vec3, count);
+        if (!at_vertices) return false;
+        for (uint32_t k = 0; k < count; k++)
+            if (v->receiver_of[i][k] != NO_RECEIVER) at_vertices[k] = lux[v->receiver_of[i][k]];
+    }
+    return true;
 }

@@ -1,22 +1,28 @@
 /* Gouraud lighting: detail objects take no texels, and carry lux at their vertices instead. */
 #pragma once
-#include "core/accel/ray.h"
-#include "core/atlas/atlas.h"
 #include "core/base/progress.h"
-#include "core/lights/sky.h"
-#include "core/settings.h"
+#include "core/integrate/shade.h"
 
-/* Takes the detail objects out of the atlas to come, and gives each its `vertex_lux`, all dark. */
-status vertex_choose_objects(scene *s, error *err);
-
-/* What there is to see. The pages hold one bounce fewer than the settings ask for, since vertices add one. */
+/* Vertices with one position and one normal are one receiver, which saves most of the work on a mesh without
+ * indices and leaves no seam between its triangles. Zeroed, there are none. */
 typedef struct {
-    const ray_tree *rays;
-    const sky *sky;
-    const atlas *atlas;
-    const page *pages;
-    const settings *settings;
-} vertex_surroundings;
+    size_t instance_count;
+    uint32_t **receiver_of; /* for each instance: NULL unless it is lit at vertices, or else one for each */
+    ARRAY(receiver_point) receivers;
+} vertex_receivers;
 
-/* Fills in every `vertex_lux`, and takes all the steps of the stage that `p` is in. */
-status vertex_light(scene *s, const vertex_surroundings *around, pool *threads, progress *p, error *err);
+/* Which instances are lit at their vertices: one for each. Fails if that leaves none with texels. */
+status vertices_choose(const scene *s, bool *out, error *err);
+
+/* Those of a culled instance stay dark; `is_culled` may be NULL. False if memory runs out. Either way the
+ * caller frees *out. */
+bool vertex_receivers_build(const scene *s, const ray_tree *rays, const bool *is_chosen,
+                            const bool *is_culled, vertex_receivers *out);
+void vertex_receivers_free(vertex_receivers *v);
+
+/* Sets the direct light of each receiver, and takes all the steps of the stage that `p` is in. */
+status vertices_light_directly(const vertex_receivers *v, const lighting *l, pool *threads, progress *p,
+                               vec3 *lux, error *err);
+
+/* From the receivers' light to the vertices'. False if memory runs out. Either way the caller frees *out. */
+bool vertices_spread(const vertex_receivers *v, const scene *s, const vec3 *lux, vertex_light *out);

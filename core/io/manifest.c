@@ -1,6 +1,6 @@
 #include "core/io/manifest.h"
 
-#include "core/bake.h"
+#include "core/baker.h"
 
 static json_t *describe_image(const manifest_image *image)
 {
@@ -48,9 +48,8 @@ static json_t *list(const manifest *m, size_t count, json_t *(*describe)(const m
 json_t *manifest_to_json(const manifest *m)
 {
     json_t *pages = list(m, m->page_count, describe_page);
-    size_t light_count = m->scene->lights.count;
-    while (light_count > 0 && m->scene->lights.items[light_count - 1].node == SCENE_NO_NODE) light_count--;
-    json_t *lights = list(m, light_count, describe_light);
+
+    json_t *lights = list(m, m->scene->lights.count, describe_light);
     json_t *surfaces = list(m, m->surfaces->count, describe_surface);
     return json_pack("{si so so so so sO}", "format", MANIFEST_FORMAT, "settings",
                      settings_to_json(m->settings), "pages", pages, "lights", lights, "surfaces", surfaces,

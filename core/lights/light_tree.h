@@ -1,35 +1,37 @@
-/* The lights that would be brightest at a place if nothing were in their way. Finding them takes a time that
- * hardly grows with the number of lights. */
+/* Finds the lights that would be brightest at a place if nothing were in their way, in a time that hardly
+ * grows with the number of lights. */
 #pragma once
 #include "core/accel/bvh.h"
-#include "core/scene/scene.h"
+#include "core/lights/light_set.h"
 
 #define SHORTLIST_LENGTH 32
 
+/* The most that any light under a BVH item has of each. */
 typedef struct {
-    const scene *scene;
-    ARRAY(uint32_t) suns;
-    dvec3 centre; /* the tree's coordinates count from here */
-    bvh tree;
-    float *strongest; /* for each of the tree's items, the intensity of the strongest light in it */
-} light_index;
-
-/* Borrows the scene. False if memory runs out. Either way the caller frees *out. */
-bool light_index_build(const scene *s, dvec3 centre, light_index *out);
-void light_index_free(light_index *index);
+    float intensity, range;
+} light_peak;
 
 typedef struct {
-    const scene_light *light;
-    double lux;
-} listed_light;
+    const light_set *lights;
+    ARRAY(uint32_t) distant;
+    dvec3 centre; /* the BVH's coordinates count from here */
+    bvh bvh;
+    light_peak *peaks; /* one for each of its items */
+} light_tree;
+
+/* Borrows the lights. False if memory runs out. Either way the caller frees *out. */
+bool light_tree_build(const light_set *lights, dvec3 centre, light_tree *out);
+void light_tree_free(light_tree *t);
 
 /* Starts zeroed. */
 typedef struct {
-    listed_light items[SHORTLIST_LENGTH]; /* brightest first */
+    uint32_t lights[SHORTLIST_LENGTH]; /* brightest first */
+    double lux[SHORTLIST_LENGTH];
     int count;
     dvec3 at;
-    double slack; /* it serves for places that are nearer than this to `at` */
+    double slack;  /* the order serves for places that are nearer than this to `at` */
+    double radius; /* no light was left out that may reach within this of it */
 } shortlist;
 
-/* Makes the list that of a place, unless it is that of one close by. */
-void shortlist_move(shortlist *list, const light_index *index, dvec3 at);
+/* Makes the list that of a ball, unless it is that of one close by. */
+void shortlist_move(shortlist *list, const light_tree *t, dvec3 at, double radius);

@@ -1,28 +1,45 @@
-/* The few points that stand for a light with a size. Each casts ordinary beams. */
+/* Proxies: the few points that stand for a light. Each casts ordinary beams. A light with no size has one. */
 #pragma once
-#include "core/accel/ray.h"
-#include "core/accel/start_beam.h"
-#include "core/atlas/patch.h"
-#include "core/settings.h"
+#include "core/lights/light.h"
 
-#define MAX_POINTS 25
+#define MAX_PROXIES 25
+
+typedef enum {
+    /* Together with a Gaussian, these spread as the light does. */
+    PROXIES_FEW,
+    PROXIES_MANY,
+    /* The centre, and then points that surround the light, which serve to find what it may reach. */
+    PROXIES_AROUND,
+} proxy_pattern;
 
 typedef struct {
-    uint32_t light;
     int count;
-    dvec3 at[MAX_POINTS]; /* in the world; for a sun, unit vectors towards it */
-    size_t first_beam, beam_count;
-    size_t centre_beams; /* at exact quality the first point is the centre, and these are its beams */
-    int apron;           /* how far the filter may reach, in texels; 0 at exact quality */
-    double blur;         /* the filter's deviation at the light, as a share of its size */
-} light_points;
+    dvec3 at[MAX_PROXIES]; /* in the world, and as the centre of its light_bounds */
+    double w;
+    double blur; /* the Gaussian's deviation at the light, as a share of its radius */
+} light_proxies;
 
-#define MAX_APRON 32
+double proxy_blur(proxy_pattern pattern);
+void light_choose_proxies(const light_source *l, const ray_tree *rays, proxy_pattern pattern,
+                          light_proxies *out);
 
-/* For the filter the points and its Gaussian together spread as the light does. At exact quality they
- * surround it, and serve to find what it may reach. Appends their beams; false if memory runs out. */
-bool light_points_choose(const scene_patches *r, const ray_tree *rays, shadow_quality quality, uint32_t light,
-                         start_beams *beams, light_points *out);
+/* Appends the beams of all the proxies, each with its `proxy` set. False if memory runs out. */
+bool light_start_proxy_beams(const light_source *l, const light_proxies *p, const box *bounds,
+                             start_beams *out);
 
-/* How many of the points are in front of a plane. */
-int light_points_facing(const light_points *p, bool is_sun, dvec3 origin, dvec3 normal);
+/* In metres: half the width of its penumbra behind a blocker that is far from the receiver. */
+double light_wide_penumbra(const light_source *l);
+
+static inline dvec3 proxy_way(const light_proxies *p, int number, dvec3 from)
+{
+    return sub(p->at[number], scale(from, p->w));
+}
+
+/* Whether the tracer would let a proxy light the front of a plane. */
+static inline bool proxy_faces(const light_proxies *p, int number, dvec3 origin, dvec3 normal)
+{
+    return dot(normal, proxy_way(p, number, origin)) > (p->w > 0 ? SCENE_CONTACT : BEAM_GRAZING);
+}
+
+/* How many of them do. */
+int proxies_facing(const light_proxies *p, dvec3 origin, dvec3 normal);

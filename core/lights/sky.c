@@ -135,7 +135,7 @@ static scene_light lift_sun(globe *g, dvec3 direction, double least, dvec3 ring)
     return sun;
 }
 
-static bool lift_suns(globe *g, scene *lit)
+static bool lift_suns(globe *g, sky *out)
 {
     double inner = cosine(SUN_RADIUS), outer = cosine(2 * SUN_RADIUS + 2 * PI / g->image.height), total = 0;
     for (int i = 0; i < MAX_SUNS; i++) {
@@ -147,18 +147,18 @@ static bool lift_suns(globe *g, scene *lit)
             p.brightness <= SUN_CONTRAST * brightness(ring) ||
             brightness(sub(disc, ring)) * area <= SUN_SHARE * total)
             break;
-        if (!array_push(&lit->lights, lift_sun(g, p.direction, inner, ring))) return false;
+        if (!array_push(&out->suns, lift_sun(g, p.direction, inner, ring))) return false;
     }
     return true;
 }
 
-status sky_read_image(sky *s, span file, const scene_limits *limits, scene *lit, error *err)
+status sky_read_image(sky *s, span file, const scene_limits *limits, error *err)
 {
     hdr_image decoded;
     globe g = {0};
     status st = hdr_decode(file, "sky_image", limits, &decoded, err);
     s->map = (page){.width = mini(decoded.width, MAP_WIDTH), .height = mini(decoded.height, MAP_WIDTH / 2)};
-    if (st == STATUS_OK && !(globe_create(&decoded, &g) && lift_suns(&g, lit) &&
+    if (st == STATUS_OK && !(globe_create(&decoded, &g) && lift_suns(&g, s) &&
                              shrink(from_page, &g.image, g.image.width, g.image.height, &s->map)))
         st = FAIL_MEMORY(err);
     free(decoded.pixels);
@@ -166,6 +166,12 @@ status sky_read_image(sky *s, span file, const scene_limits *limits, scene *lit,
     free(g.rows);
     page_free(&g.image);
     return st;
+}
+
+void sky_free(sky *s)
+{
+    page_free(&s->map);
+    array_free(&s->suns);
 }
 
 dvec3 sky_radiance(const sky *s, dvec3 direction)

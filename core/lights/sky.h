@@ -10,11 +10,13 @@
 typedef struct {
     dvec3 uniform; /* nits */
     page map;      /* nits; empty if there is no image */
+    ARRAY(scene_light) suns;
 } sky;
 
-/* Reads a .hdr file into s->map, and appends its suns to the scene's lights, as SCENE_NO_NODE's. Its top is
- * +y, its middle +x, and +z is to the right of that, as in three.js. Either way the caller frees the map. */
-status sky_read_image(sky *s, span file, const scene_limits *limits, scene *lit, error *err);
+/* Reads a .hdr file into the map and the suns. Its top is +y, its middle +x, and +z is to the right of that,
+ * as in three.js. Either way the caller frees the sky. */
+status sky_read_image(sky *s, span file, const scene_limits *limits, error *err);
+void sky_free(sky *s); /* Leaves it empty. */
 
 static inline bool sky_shines(const sky *s) { return s->map.texels || dot(s->uniform, s->uniform) > 0; }
 

@@ -13,24 +13,26 @@
 
 typedef struct {
     const page_map *map;
-    const vec3 *texels;
+    const film *film;
+    const film_page *page;
     int x, y;
+    float own; /* its brightness */
     uint32_t chart;
 } centre_query;
 
 /* Continues three whole texels in a line; but moves by no more than their slope, lest it lose a shadow. */
-static bool follow_line(const centre_query *p, int heading, vec3 *out)
+static bool follow_line(const centre_query *p, int heading, float *out)
 {
     const page_map *m = p->map;
     int dx = step_x[heading % 8], dy = step_y[heading % 8], stride = dy * m->width + dx;
     for (int steps = 1; steps <= 2; steps++) {
         int x = p->x + steps * dx, y = p->y + steps * dy;
         if (!map_has_slope(m, x, y, dx, dy) || m->chart[map_index(m, x, y)] != p->chart) continue;
-        const vec3 *first = p->texels + map_index(m, x, y);
-        vec3 own = p->texels[map_index(m, p->x, p->y)], wanted = light_continued(first, stride, steps);
-        dvec3 rise = sub(widen(wanted), widen(light_continued(first, stride, steps - 1)));
-        vec3 limit = narrow(add(widen(own), scale(rise, steps)));
-        *out = leastf(mostf(wanted, leastf(own, limit)), mostf(own, limit));
+        uint32_t first = map_index(m, x, y);
+        float wanted = level_before(p->film, p->page, first, stride, steps);
+        float limit =
+            p->own + (wanted - level_before(p->film, p->page, first, stride, steps - 1)) * (float)steps;
+        *out = minf(maxf(wanted, minf(p->own, limit)), maxf(p->own, limit));
         return true;
     }
     return false;
@@ -58,7 +60,7 @@ static dvec2 centroid_at(const centre_query *p, int dx, int dy, double cover)
 typedef struct {
     double weight, xx, xy, yy, light_light;
     dvec2 at;
-    dvec3 light, x_light, y_light;
+    double light, x_light, y_light;
 } plane_sums;
 
 static plane_sums moments_around(const centre_query *p)
@@ -69,48 +71,46 @@ static plane_sums moments_around(const centre_query *p)
             double w = cover_at(p, dx, dy);
             if (w == 0) continue;
             dvec2 at = centroid_at(p, dx, dy, w);
-            dvec3 light = widen(p->texels[map_index(p->map, p->x + dx, p->y + dy)]);
+            double light = level_at(p->film, p->page, map_index(p->map, p->x + dx, p->y + dy));
             s.weight += w, s.at = along_line(s.at, at, w);
             s.xx += w * at.x * at.x, s.xy += w * at.x * at.y, s.yy += w * at.y * at.y;
-            s.light = add(s.light, scale(light, w)), s.light_light += w * dot(light, light);
-            s.x_light = add(s.x_light, scale(light, w * at.x));
-            s.y_light = add(s.y_light, scale(light, w * at.y));
+            s.light += w * light, s.light_light += w * light * light;
+            s.x_light += w * at.x * light, s.y_light += w * at.y * light;
         }
     return s;
 }
 
 /* For a chart's corners and narrow parts, which have no three whole texels in a line. By least squares. */
-static bool follow_plane(const centre_query *p, vec3 *out)
+static bool follow_plane(const centre_query *p, float *out)
 {
     plane_sums s = moments_around(p);
     if (s.weight == 0) return false;
     dvec2 middle = scale2(s.at, 1 / s.weight);
-    dvec3 mean = scale(s.light, 1 / s.weight);
+    double mean = s.light / s.weight;
     double xx = s.xx - s.at.x * middle.x, xy = s.xy - s.at.x * middle.y, yy = s.yy - s.at.y * middle.y,
            determinant = xx * yy - xy * xy;
     if (determinant <= LEAST_SPREAD * s.weight * (xx + yy)) return false;
 
-    dvec3 by_x = sub(s.x_light, scale(mean, s.at.x)), by_y = sub(s.y_light, scale(mean, s.at.y));
-    dvec3 slope_x = scale(sub(scale(by_x, yy), scale(by_y, xy)), 1 / determinant),
-          slope_y = scale(sub(scale(by_y, xx), scale(by_x, xy)), 1 / determinant);
-    double variance = s.light_light - dot(s.light, mean);
-    if (dot(slope_x, by_x) + dot(slope_y, by_y) <= (1 - MISFIT) * variance) return false;
+    dvec2 by = {s.x_light - mean * s.at.x, s.y_light - mean * s.at.y};
+    dvec2 slope = scale2((dvec2){by.x * yy - by.y * xy, by.y * xx - by.x * xy}, 1 / determinant);
+    if (dot2(slope, by) <= (1 - MISFIT) * (s.light_light - s.light * mean)) return false;
 
     /* Padding has no light of its own to start from. */
     double cover = cover_at(p, 0, 0);
-    dvec3 own = widen(p->texels[map_index(p->map, p->x, p->y)]);
     dvec2 from = cover > 0 ? centroid_at(p, 0, 0, cover) : middle;
-    dvec3 light = sub(cover > 0 ? own : mean, add(scale(slope_x, from.x), scale(slope_y, from.y)));
-    *out = leastf(mostf(narrow(light), narrow(scale(own, 0.5))), narrow(scale(own, 1.5)));
+    *out = (float)clampd((cover > 0 ? p->own : mean) - dot2(slope, from), 0.5 * p->own, 1.5 * p->own);
     return true;
 }
 
-bool light_at_centre(const page_map *m, const vec3 *texels, uint32_t texel, uint32_t chart, int inward,
-                     vec3 *out)
+bool gain_at_centre(const page_map *m, const film *f, const film_page *on, uint32_t texel, uint32_t chart,
+                    int inward, float *out)
 {
-    centre_query p = {m, texels, (int)texel % m->width, (int)texel / m->width, chart};
+    centre_query p = {m, f, on, (int)texel % m->width, (int)texel / m->width, level_at(f, on, texel), chart};
     static const int turns[] = {0, 2, 6, 1, 7}; /* at a corner, straight in from either side is best */
-    for (size_t i = 0; i < COUNT_OF(turns); i++)
-        if (follow_line(&p, inward + turns[i], out)) return true;
-    return follow_plane(&p, out);
+    float level = 0;
+    bool found = false;
+    for (size_t i = 0; !found && i < COUNT_OF(turns); i++) found = follow_line(&p, inward + turns[i], &level);
+    if (!found && !follow_plane(&p, &level)) return false;
+    *out = p.own > 0 ? level / p.own : 1;
+    return true;
 }

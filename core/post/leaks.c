@@ -7,6 +7,7 @@
  * like a hole. No other texel changes. */
 #include "core/post/leaks.h"
 
+#include "core/atlas/texel.h"
 #include "core/post/slope.h"
 
 #define FURTHEST_SOURCE 3 /* steps from its target */
@@ -21,7 +22,7 @@
 typedef struct {
     const ray_tree *rays;
     const page_map *map;
-    const placed_patch *placed_patch;
+    const placed_patch *on;
     const wall *wall;
     dvec2 forward;       /* in the page, away from the wall */
     dvec3 away, tangent; /* in the world */
@@ -35,8 +36,7 @@ typedef struct {
 
 static dvec3 beside_wall(const side *s, double t)
 {
-    return add(placed_patch_point(s->placed_patch, along_line(s->wall->from, s->wall->along, t), 0),
-               s->offset);
+    return add(placed_patch_point(s->on, along_line(s->wall->from, s->wall->along, t), 0), s->offset);
 }
 
 /* Whether most of the rays that skim the surface away from a wall meet the front of something. */
@@ -48,7 +48,7 @@ static bool is_walled_in(const side *s, dvec3 at, dvec3 away)
     for (int i = 0; 2 * fronts < count && 2 * (i - fronts) < count; i++) {
         ray r = {at, unit(add(away, scale(s->tangent, spread[i]))), 0, INFINITY};
         ray_hit hit;
-        fronts += ray_cast(s->rays, &r, NOT_WALLS, &hit) && hit.front;
+        fronts += ray_cast(s->rays, &r, RAY_NOT_SOLID, &hit) && hit.front;
     }
     return 2 * fronts > count;
 }
@@ -68,7 +68,7 @@ static bool is_in_sharp_corner(const side *s, const affine *frame)
     if (s->overhang <= 0) return false;
     ray past = {frame->origin, unit(affine_vector(frame, (dvec3){s->overhang + 0.2, 0.1, 1})), 0, INFINITY};
     ray_hit hit;
-    return ray_cast(s->rays, &past, NOT_WALLS, &hit) && hit.front;
+    return ray_cast(s->rays, &past, RAY_NOT_SOLID, &hit) && hit.front;
 }
 
 /* Behind a skirting board, the wall that it is fixed to shows its front. But that leaves no room to look
@@ -77,8 +77,8 @@ static bool is_in_crack(const side *s, const affine *frame)
 {
     for (int i = -1; i <= 1; i++) {
         dvec3 way = affine_vector(frame, (dvec3){1, 0.6 * i, 0.05});
-        ray r = {frame->origin, unit(way), 0, length(way) * s->placed_patch->surface.texel_size};
-        if (!ray_blocked(s->rays, &r, NOT_WALLS)) return false;
+        ray r = {frame->origin, unit(way), 0, length(way) * s->on->surface.texel_size};
+        if (!ray_blocked(s->rays, &r, RAY_NOT_SOLID)) return false;
     }
     return true;
 }
@@ -90,7 +90,7 @@ static bool hides_a_back(const side *s, const ray *r, const ray_hit *hit)
     ray back = {add(r->origin, scale(r->direction, hit->distance + clearance)), scale(r->direction, -1), 0,
                 2 * clearance};
     ray_hit other;
-    return hit->front && ray_cast(s->rays, &back, NOT_WALLS, &other) && other.front;
+    return hit->front && ray_cast(s->rays, &back, RAY_NOT_SOLID, &other) && other.front;
 }
 
 /* Inside a solid one sees the backs of faces. Behind a lone sheet one does too, but not when facing away from
@@ -101,18 +101,18 @@ static bool is_buried(const side *s, dvec3 at)
 {
     static const dvec3 fan[] = {{1, 0, 0.15}, {1, 1.6, 0.3}, {1, -1.6, 0.1}, {1, 0.6, 0.05}, {1, -0.6, 0.3}};
     const int count = COUNT_OF(fan);
-    affine frame = {s->away, s->tangent, s->placed_patch->surface.axis[2], at};
+    affine frame = {s->away, s->tangent, s->on->surface.axis[2], at};
     if (s->is_back && is_in_crack(s, &frame)) return true;
     ray_hit hit;
     ray up = {at, unit(affine_vector(&frame, (dvec3){0.2, 0.1, 1})), 0, INFINITY};
-    bool covered = ray_cast(s->rays, &up, NOT_WALLS, &hit);
+    bool covered = ray_cast(s->rays, &up, RAY_NOT_SOLID, &hit);
     if (covered && is_outside(s, at)) return true;
     bool lidded = covered && !hit.front && !is_in_sharp_corner(s, &frame);
     bool stacked = covered && hides_a_back(s, &up, &hit);
     int backs = 0, fronts = 0;
     for (int i = 0; i < count; i++) {
         ray r = {at, unit(affine_vector(&frame, fan[i])), 0, INFINITY};
-        bool met = ray_cast(s->rays, &r, NOT_WALLS, &hit);
+        bool met = ray_cast(s->rays, &r, RAY_NOT_SOLID, &hit);
         if (met) ++*(hit.front ? &fronts : &backs);
         stacked = stacked && met && (!hit.front || hides_a_back(s, &r, &hit));
         if (covered ? !lidded && !stacked && 2 * fronts > count : backs <= i) return false;
@@ -123,12 +123,11 @@ static bool is_buried(const side *s, dvec3 at)
 static bool is_source(const side *s, dvec3 from, int x, int y)
 {
     dvec2 centre = {x + 0.5, y + 0.5};
-    if (dot2(sub2(centre, s->wall->from), s->forward) <= 0 ||
-        map_chart_at(s->map, centre) != s->placed_patch->chart ||
+    if (dot2(sub2(centre, s->wall->from), s->forward) <= 0 || map_chart_at(s->map, centre) != s->on->chart ||
         s->map->marks[map_index(s->map, x, y)] & TEXEL_CUT)
         return false;
-    dvec3 path = sub(placed_patch_point(s->placed_patch, centre, s->height), from);
-    return !ray_blocked(s->rays, &(ray){from, unit(path), 0, length(path)}, NOT_WALLS);
+    dvec3 path = sub(placed_patch_point(s->on, centre, s->height), from);
+    return !ray_blocked(s->rays, &(ray){from, unit(path), 0, length(path)}, RAY_NOT_SOLID);
 }
 
 /* Looks straight out from the wall first, and then more and more along it. A `sloped` source is the first of
@@ -195,10 +194,10 @@ static bool claim_stretch(const side *s, double t, double last)
             if (!map_holds(s->map, x, y)) continue;
             uint32_t target = map_index(s->map, x, y), chart = s->map->chart[target];
             bool behind = dot2(sub2((dvec2){x + 0.5, y + 0.5}, w->from), s->forward) < 0;
-            if ((chart && chart != s->placed_patch->chart) || is_claimed(s, first, target) ||
+            if ((chart && chart != s->on->chart) || is_claimed(s, first, target) ||
                 (behind && greatest_weight(a, b, x, y) < NO_WEIGHT))
                 continue;
-            claim c = {.page = w->page, .target = target, .source = target};
+            claim c = {.page = s->on->page, .target = target, .source = target};
             if (!is_source(s, from, x, y) && !find_source(s, from, x, y, true, &c) &&
                 !find_source(s, from, x, y, false, &c))
                 find_far_source(s, from, middle, &c.source);
@@ -216,7 +215,7 @@ static bool claim_side(const side *s)
     double size = length(sub(beside_wall(s, 1), start)), clearance = ray_clearance(s->rays);
     for (ray r = {start, s->tangent, 0, size}; r.near < size;) {
         ray_hit hit;
-        bool met = ray_cast(s->rays, &r, NOT_WALLS, &hit);
+        bool met = ray_cast(s->rays, &r, RAY_NOT_SOLID, &hit);
         double first = r.near + clearance, last = (met ? hit.distance : size) - clearance;
         /* Less is the overlap of walls that are in contact, or of a wall and the patch's edge. */
         if (last - first > 2 * clearance && !is_buried(s, beside_wall(s, (first + last) / 2 / size)) &&
@@ -233,7 +232,7 @@ static side side_of(const texel_map *all, const placed_patch *on, const wall *w,
     const dvec3 *axis = on->surface.axis;
     double clearance = ray_clearance(all->rays);
     dvec3 level = add(scale(axis[0], w->normal.x), scale(axis[1], w->normal.y));
-    side s = {.rays = all->rays, .map = &all->maps[on->page], .placed_patch = on, .wall = w, .out = out};
+    side s = {.rays = all->rays, .map = &all->maps[on->page], .on = on, .wall = w, .out = out};
     s.forward = scale2(wall_forward(w, on), sign);
     s.away = scale(unit(level), sign);
     s.tangent =
@@ -249,28 +248,30 @@ static side side_of(const texel_map *all, const placed_patch *on, const wall *w,
 
 typedef struct {
     const texel_map *map;
+    const adjacency *adjacency;
     claim_list *lists;
-} planner;
+} leak_planner;
 
 static status find_walls(void *context, size_t index, int worker, error *err)
 {
     (void)worker;
-    const planner *p = context;
-    bool ok = walls_find(p->map, &p->map->batches.items[index], &p->lists[index].walls);
+    const leak_planner *p = context;
+    bool ok = walls_choose(p->map, p->adjacency, index, &p->lists[index].walls);
     return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 static status make_claims(void *context, size_t index, int worker, error *err)
 {
     (void)worker;
-    const planner *p = context;
+    const leak_planner *p = context;
     claim_list *list = &p->lists[index];
     placed_patch on;
     for (size_t i = 0; i < list->walls.count; i++) {
-        const wall *w = &list->walls.items[i];
-        if (i == 0 || w->patch != w[-1].patch)
-            placed_patch_of(p->map, p->map->batches.items[index].instance, w->patch, &on);
-        for (int back = 0; back <= w->has_back; back++) {
+        const dividing_wall *d = &list->walls.items[i];
+        const wall *w = &d->line;
+        if (i == 0 || w->patch != d[-1].line.patch)
+            placed_patch_of(p->map, p->map->patches->batches.items[index].instance, w->patch, &on);
+        for (int back = 0; back <= d->has_back; back++) {
             side s = side_of(p->map, &on, w, back ? -1 : 1, list);
             if (!claim_side(&s)) return FAIL_MEMORY(err);
         }
@@ -281,58 +282,82 @@ static status make_claims(void *context, size_t index, int worker, error *err)
 
 bool leak_plan_create(const texel_map *s, leak_plan *out)
 {
-    claim_list *lists = allocate(claim_list, s->batches.count);
-    *out = (leak_plan){lists, lists ? s->batches.count : 0};
+    claim_list *lists = allocate(claim_list, s->patches->batches.count);
+    *out = (leak_plan){lists, lists ? s->patches->batches.count : 0};
     return lists != NULL;
 }
 
-status leaks_plan(const texel_map *s, pool *threads, leak_plan *out, error *err)
+status leaks_plan(const texel_map *s, const adjacency *a, pool *threads, leak_plan *out, error *err)
 {
     if (!leak_plan_create(s, out)) return FAIL_MEMORY(err);
-    planner p = {s, out->lists};
+    leak_planner p = {s, a, out->lists};
     TRY(pool_for(threads, out->count, find_walls, &p, err));
     return pool_for(threads, out->count, make_claims, &p, err);
 }
 
-void leak_plan_free(leak_plan *plan)
+void leak_plan_free(leak_plan *planned)
 {
-    for (size_t i = 0; plan->lists && i < plan->count; i++) {
-        array_free(&plan->lists[i].walls);
-        array_free(&plan->lists[i].claims);
+    for (size_t i = 0; planned->lists && i < planned->count; i++) {
+        array_free(&planned->lists[i].walls);
+        array_free(&planned->lists[i].claims);
     }
-    free(plan->lists);
-    *plan = (leak_plan){0};
+    free(planned->lists);
+    *planned = (leak_plan){0};
 }
 
-typedef struct {
-    claim_list *lists;
-    const page *pages;
-} leak_reader;
-
-static status read_sources(void *context, size_t index, int worker, error *err)
+/* The most of `light`, up to all, that is no brighter than `limit` in any colour. */
+static float share_within(vec3 light, vec3 limit)
 {
-    (void)worker, (void)err;
-    const leak_reader *r = context;
-    for (size_t i = 0; i < r->lists[index].claims.count; i++) {
-        claim *c = &r->lists[index].claims.items[i];
-        const vec3 *source = &r->pages[c->page].texels[c->source];
-        c->value = c->steps ? light_continued(source, c->stride, c->steps) : *source;
-    }
-    return STATUS_OK;
+    float share = 1;
+    if (light.x > limit.x) share = minf(share, limit.x / light.x);
+    if (light.y > limit.y) share = minf(share, limit.y / light.y);
+    if (light.z > limit.z) share = minf(share, limit.z / light.z);
+    return share;
 }
 
-status leaks_repair(leak_plan *plan, const texel_map *s, repair_scope scope, pool *threads, page *pages,
-                    error *err)
+static vec3 light_copied(const film *f, const texel_copy *c)
 {
-    TRY(pool_for(threads, plan->count, read_sources, &(leak_reader){plan->lists, pages}, err));
-    for (const claim_list *list = plan->lists; list < plan->lists + plan->count; list++)
-        for (size_t i = 0; i < list->claims.count; i++) {
+    return narrow(scale(widen(film_irradiance(f, &f->pages.items[c->page], c->source)), c->gain));
+}
+
+/* Of two claims on a texel, the one that loses less by being dimmed until it is nowhere over the other. */
+static texel_copy darker_of(const film *f, texel_copy a, texel_copy b)
+{
+    vec3 first = light_copied(f, &a), second = light_copied(f, &b);
+    float keep_first = share_within(first, second), keep_second = share_within(second, first);
+    a.gain *= keep_first, b.gain *= keep_second;
+    return keep_first * brightness(widen(first)) >= keep_second * brightness(widen(second)) ? a : b;
+}
+
+/* `places` has, for each texel of each page, one more than its place among the copies, or 0. */
+static bool settle_claim(const claim *c, const film *f, uint32_t *const *places, texel_copies *out)
+{
+    texel_copy copy = {c->page, c->target, c->source, 1};
+    if (c->steps) copy.gain = slope_gain(f, &f->pages.items[c->page], c->source, c->stride, c->steps);
+    uint32_t *place = &places[c->page][c->target];
+    if (*place) {
+        out->items[*place - 1] = darker_of(f, out->items[*place - 1], copy);
+        return true;
+    }
+    *place = (uint32_t)out->count + 1;
+    return array_push(out, copy);
+}
+
+bool leaks_repair(const leak_plan *planned, const texel_map *s, repair_scope scope, film *f)
+{
+    uint32_t **places = texel_numbers_create(s->patches->atlas);
+    texel_copies copies = {0};
+    bool ok = places != NULL;
+    for (const claim_list *list = planned->lists; list < planned->lists + planned->count; list++)
+        for (size_t i = 0; ok && i < list->claims.count; i++) {
             const claim *c = &list->claims.items[i];
-            vec3 *texel = &pages[c->page].texels[c->target];
             uint8_t *marks = &s->maps[c->page].marks[c->target];
             if (scope == REPAIR_CUT_TEXELS && !(*marks & TEXEL_CUT)) continue;
-            *texel = *marks & TEXEL_CHANGED ? leastf(*texel, c->value) : c->value;
-            *marks |= TEXEL_SET | TEXEL_CHANGED;
+            *marks |= TEXEL_SET;
+            ok = settle_claim(c, f, places, &copies);
         }
-    return STATUS_OK;
+    ok = ok && film_copy_texels(f, copies.items, copies.count);
+    texel_numbers_free(s->patches->atlas, places);
+    array_free(&copies);
+    return ok;
 }

@@ -1,22 +1,23 @@
 /* Repairs the texels that a renderer reads at the foot of a wall, so that neither light nor darkness gets
  * under it. Planning looks at geometry alone, so one plan serves for any light. */
 #pragma once
+#include "core/film/film.h"
 #include "core/post/walls.h"
 
 typedef struct {
     uint32_t page, target, source;
     int stride; /* from the source to the next texel away from the target */
     int steps;  /* how far to continue the slope that the source and the next two have; may be 0 */
-    vec3 value; /* while a repair runs */
+
 } claim;
 
 typedef struct {
-    wall_list walls; /* while the plan is made */
+    dividing_walls walls; /* while the plan is made */
     ARRAY(claim) claims;
 } claim_list;
 
 typedef struct {
-    claim_list *lists; /* one for each of the texel map's batches */
+    claim_list *lists; /* one for each batch of patches */
     size_t count;
 } leak_plan;
 
@@ -24,13 +25,12 @@ typedef struct {
 bool leak_plan_create(const texel_map *s, leak_plan *out);
 
 /* Marks the texel map's texels too. Whether or not it fails, the caller frees *out. */
-status leaks_plan(const texel_map *s, pool *threads, leak_plan *out, error *err);
-void leak_plan_free(leak_plan *plan);
+status leaks_plan(const texel_map *s, const adjacency *a, pool *threads, leak_plan *out, error *err);
+void leak_plan_free(leak_plan *planned);
 
 /* While more light is to come, it is not known which side of a wall is the darker. A repair then keeps to
  * the texels that a wall cuts, and leaves all sources true for the last one. */
 typedef enum { REPAIR_CUT_TEXELS, REPAIR_ALL } repair_scope;
 
-/* Marks what it changes as TEXEL_SET and TEXEL_CHANGED. No texel may be TEXEL_CHANGED before. */
-status leaks_repair(leak_plan *plan, const texel_map *s, repair_scope scope, pool *threads, page *pages,
-                    error *err);
+/* Marks what it changes as TEXEL_SET. False if memory runs out. */
+bool leaks_repair(const leak_plan *planned, const texel_map *s, repair_scope scope, film *f);

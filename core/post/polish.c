@@ -1,19 +1,11 @@
 #include "core/post/polish.h"
 
-#include "core/post/padding.h"
+#include "core/film/dilate.h"
 #include "core/post/seams.h"
-#include "core/visibility/terminator.h"
 
-status polisher_build(const scene_patches *r, const ray_tree *rays, int padding, pool *threads, polisher *out,
-                      error *err)
+status polisher_plan(polisher *p, const adjacency *a, pool *threads, error *err)
 {
-    *out = (polisher){.padding = padding};
-    return texel_map_build(r, rays, threads, &out->map, err);
-}
-
-status polisher_plan(polisher *p, pool *threads, error *err)
-{
-    TRY(leaks_plan(&p->map, threads, &p->leaks, err));
+    TRY(leaks_plan(&p->map, a, threads, &p->leaks, err));
     return stitches_find(&p->map, threads, &p->stitches, err);
 }
 
@@ -24,38 +16,50 @@ void polisher_free(polisher *p)
     texel_map_free(&p->map);
 }
 
-typedef struct {
-    const polisher *polisher;
-    page *pages;
-} refill;
-
-static status refill_page(void *context, size_t index, int worker, error *err)
+void polisher_reset(polisher *p)
 {
-    (void)worker;
-    const refill *r = context;
-    bool ok = padding_refill(&r->polisher->map.maps[index], maxi(r->polisher->padding, 1), &r->pages[index]);
-    return ok ? STATUS_OK : FAIL_MEMORY(err);
+    for (const page_map *m = p->map.maps; m < p->map.maps + p->map.patches->atlas->pages.count; m++)
+        for (uint32_t i = 0, count = map_index(m, 0, m->height); i < count; i++)
+            m->marks[i] &= (uint8_t)~TEXEL_REPAIRS;
 }
 
-static status refill_pages(const polisher *p, pool *threads, page *pages, error *err)
+/* All of it but what a repair has set. */
+static status refill_padding(const page_map *m, const film *f, const film_page *p, pool *threads, error *err)
 {
-    return pool_for(threads, p->map.patches->atlas->pages.count, refill_page, &(refill){p, pages}, err);
+    texel_bits covered = texel_bits_for(p), set = texel_bits_for(p);
+    status st = covered.words && set.words ? STATUS_OK : FAIL_MEMORY(err);
+    for (int y = 0; st == STATUS_OK && y < m->height; y++)
+        for (int left = 0; left < m->width; left += 64) {
+            uint64_t in_chart = 0, is_set = 0;
+            for (uint32_t first = map_index(m, left, y), i = first + mini(m->width - left, 64);
+                 i-- > first;) {
+                in_chart = in_chart << 1 | (m->chart[i] != 0);
+                is_set = is_set << 1 | ((m->marks[i] & TEXEL_SET) != 0);
+            }
+            *texel_bits_word(&covered, left / 64, y) = in_chart;
+            *texel_bits_word(&set, left / 64, y) = is_set;
+        }
+    if (st == STATUS_OK) st = film_dilate(p, covered, set, false, maxi(f->padding, 1), threads, err);
+    free(covered.words);
+    free(set.words);
+    return st;
 }
 
-status polish_terminators(const polisher *p, pool *threads, page *pages, error *err)
+static status refill_pages(const polisher *p, pool *threads, const film *f, error *err)
 {
-    TRY(terminator_soften(&p->map, threads, pages, err));
-    return refill_pages(p, threads, pages, err);
+    for (size_t i = 0; i < f->pages.count; i++)
+        TRY(refill_padding(&p->map.maps[i], f, &f->pages.items[i], threads, err));
+    return STATUS_OK;
 }
 
-status polish_leaks(polisher *p, repair_scope scope, pool *threads, page *pages, error *err)
+status polish_leaks(polisher *p, repair_scope scope, pool *threads, film *f, error *err)
 {
-    TRY(leaks_repair(&p->leaks, &p->map, scope, threads, pages, err));
-    return refill_pages(p, threads, pages, err);
+    if (!leaks_repair(&p->leaks, &p->map, scope, f)) return FAIL_MEMORY(err);
+    return refill_pages(p, threads, f, err);
 }
 
-status polish_seams(const polisher *p, pool *threads, page *pages, error *err)
+status polish_seams(polisher *p, pool *threads, film *f, error *err)
 {
-    TRY(seams_match(&p->map, p->stitches, threads, pages, err));
-    return refill_pages(p, threads, pages, err);
+    TRY(seams_match(&p->map, p->stitches, threads, f, err));
+    return refill_pages(p, threads, f, err);
 }

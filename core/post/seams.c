@@ -5,6 +5,7 @@
  * threads may take them in any order. */
 #include "core/post/seams.h"
 
+#include "core/atlas/texel.h"
 #include "core/base/forest.h"
 #include "core/post/centre.h"
 
@@ -16,20 +17,13 @@
 #define TASK_STITCHES 256
 
 typedef struct {
-    uint32_t page, texel;
-    vec3 lux;
-} change;
-
-typedef ARRAY(change) change_list;
-
-typedef struct {
     const texel_map *map;
-    page *pages;
+    film *film;
     stitch_list stitches;
     uint32_t *first; /* for each stitch, the first of its seam */
     uint32_t *next;  /* and the next, or 0 after the last */
     size_t tasks;
-    change_list *changes; /* for each task */
+    texel_copies *changes; /* for each task */
 } matcher;
 
 /* How readily a texel moves. In a chart's sharp tip there is no slope to follow, so the other side knows
@@ -42,7 +36,8 @@ static float softness(const page_map *m, uint32_t i)
 
 /* A stitch, with all that every sweep would work out again. The first side's four texels come first. */
 typedef struct {
-    vec3 *texel[8];
+    const film_page *page[2];
+    uint32_t texel[8];
     float weight[8];
     float share[8]; /* of the gap, by which each moves to close it */
     bool met;       /* when it was last looked at */
@@ -58,8 +53,9 @@ static tie tie_of(const matcher *m, const stitch *st)
     for (int side = 0; side < 2; side++) {
         const page_map *map = &m->map->maps[st->page[side]];
         bilinear_taps b = bilinear_taps_at(map, st->at[side]);
+        t.page[side] = &m->film->pages.items[st->page[side]];
         for (int k = 0, n = 4 * side; k < 4; k++, n++) {
-            t.texel[n] = &m->pages[st->page[side]].texels[b.texel[k]];
+            t.texel[n] = b.texel[k];
             t.weight[n] = b.weight[k];
             t.share[n] = b.weight[k] * softness(map, b.texel[k]);
             total += t.share[n] * t.weight[n];
@@ -74,48 +70,63 @@ static void mark_set(const texel_map *s, const stitch *st)
     for (int side = 0; side < 2; side++) {
         const page_map *map = &s->maps[st->page[side]];
         bilinear_taps b = bilinear_taps_at(map, st->at[side]);
-        for (int k = 0; k < 4; k++) map->marks[b.texel[k]] |= TEXEL_SET | TEXEL_CHANGED;
+        for (int k = 0; k < 4; k++) map->marks[b.texel[k]] |= TEXEL_SET;
     }
 }
 
-/* A colour in one register. The fourth lane is 0. */
-typedef float rgb __attribute__((vector_size(4 * sizeof(float))));
-
-static inline rgb rgb_least(rgb a, rgb b)
+/* How much of a move, from 0 to 1, keeps a texel's brightness in a range, and its colours from going below 0.
+ */
+static float room_for(vec3 lux, vec3 move, float low, float high)
 {
-    for (int i = 0; i < 4; i++) a[i] = minf(a[i], b[i]);
-    return a;
+    float level = lux.x + lux.y + lux.z, rise = move.x + move.y + move.z, room = 1;
+    if (level + rise > high) room = (high - level) / rise;
+    if (level + rise < low) room = (low - level) / rise;
+    if (lux.x + move.x < 0) room = minf(room, -lux.x / move.x);
+    if (lux.y + move.y < 0) room = minf(room, -lux.y / move.y);
+    if (lux.z + move.z < 0) room = minf(room, -lux.z / move.z);
+    return minf(maxf(room, 0), 1);
 }
 
-static inline rgb rgb_most(rgb a, rgb b)
+static inline vec3 times(vec3 a, float k) { return (vec3){a.x * k, a.y * k, a.z * k}; }
+static inline float size_of(vec3 a) { return fabsf(a.x) + fabsf(a.y) + fabsf(a.z); }
+
+/* What the second side shows, less what the first does. */
+static vec3 gap_in(const tie *t, int channel_number)
 {
-    for (int i = 0; i < 4; i++) a[i] = maxf(a[i], b[i]);
-    return a;
+    vec3 gap = {0, 0, 0};
+    for (int k = 0; k < 8; k++)
+        gap = addf(gap, times(t->page[k / 4]->channels[channel_number][t->texel[k]],
+                              k < 4 ? -t->weight[k] : t->weight[k]));
+    return gap;
 }
 
-static inline float rgb_size(rgb a) { return fabsf(a[0]) + fabsf(a[1]) + fabsf(a[2]); }
-
-/* No texel leaves the range that the eight had, so a sharp shadow across a seam does not ring. */
-static void pull(tie *t)
+/* The irradiance decides how far each texel moves, and every channel moves by that share of its own gap. No
+ * texel leaves the range of brightness that the eight had, so a sharp shadow across a seam does not ring. */
+static void pull(const film *f, tie *t)
 {
-    rgb lux[8], seen[2] = {0};
+    vec3 seen[2] = {0};
+    float low = INFINITY, high = 0;
 #pragma GCC unroll 8
     for (int k = 0; k < 8; k++) {
-        lux[k] = (rgb){t->texel[k]->x, t->texel[k]->y, t->texel[k]->z};
-        seen[k / 4] += lux[k] * t->weight[k];
+        vec3 lux = film_irradiance(f, t->page[k / 4], t->texel[k]);
+        seen[k / 4] = addf(seen[k / 4], times(lux, t->weight[k]));
+        low = minf(low, lux.x + lux.y + lux.z), high = maxf(high, lux.x + lux.y + lux.z);
     }
-    rgb gap = seen[1] - seen[0], low = lux[0], high = low;
-    t->met = rgb_size(gap) <= MATCHED * rgb_size(seen[0]);
+    vec3 gap = subf(seen[1], seen[0]), gaps[FILM_MAX_CHANNELS];
+    t->met = size_of(gap) <= MATCHED * size_of(seen[0]);
     if (t->met) return;
-
     t->pulled = true;
-#pragma GCC unroll 8
-    for (int k = 1; k < 8; k++) low = rgb_least(low, lux[k]), high = rgb_most(high, lux[k]);
-#pragma GCC unroll 8
+
+    int channels[FILM_MAX_CHANNELS], count = 0;
+    for (int c = 0; c < f->channel_count; c++)
+        if (t->page[0]->channels[c]) channels[count] = c, gaps[count++] = gap_in(t, c);
     for (int k = 0; k < 8; k++) {
-        vec3 *texel = t->texel[k]; /* read again, since both sides may have it */
-        rgb moved = rgb_least(rgb_most((rgb){texel->x, texel->y, texel->z} + gap * t->share[k], low), high);
-        *texel = (vec3){moved[0], moved[1], moved[2]};
+        const film_page *p = t->page[k / 4];
+        vec3 lux = film_irradiance(f, p, t->texel[k]); /* read again, since both sides may have it */
+        float share = t->share[k] * room_for(lux, times(gap, t->share[k]), low, high);
+        for (int i = 0; i < count; i++)
+            p->channels[channels[i]][t->texel[k]] =
+                addf(p->channels[channels[i]][t->texel[k]], times(gaps[i], share));
     }
 }
 
@@ -125,15 +136,16 @@ static size_t end_of(const matcher *m, size_t task)
     return task + 1 < m->tasks ? (task + 1) * TASK_STITCHES : m->stitches.count;
 }
 
-static bool centre_stitch(const matcher *m, const stitch *st, change_list *out)
+static bool centre_stitch(const matcher *m, const stitch *st, texel_copies *out)
 {
     const page_map *map = &m->map->maps[st->page[0]];
     bilinear_taps b = bilinear_taps_at(map, st->at[0]);
     for (int k = 0; k < 4; k++) {
-        change c = {.page = st->page[0], .texel = b.texel[k]};
-        if (map_covered(map, c.texel) > ALL_BUT_ROUNDING || map->marks[c.texel] & TEXEL_TRIED) continue;
-        map->marks[c.texel] |= TEXEL_TRIED;
-        if (light_at_centre(map, m->pages[c.page].texels, c.texel, st->chart, st->inward, &c.lux) &&
+        texel_copy c = {st->page[0], b.texel[k], b.texel[k], 1};
+        if (map_covered(map, c.target) > ALL_BUT_ROUNDING || map->marks[c.target] & TEXEL_TRIED) continue;
+        map->marks[c.target] |= TEXEL_TRIED;
+        if (gain_at_centre(map, m->film, &m->film->pages.items[c.page], c.target, st->chart, st->inward,
+                           &c.gain) &&
             !array_push(out, c))
             return false;
     }
@@ -155,12 +167,12 @@ static status centre_seams(void *context, size_t task, int worker, error *err)
     return STATUS_OK;
 }
 
-static void sweep_until_met(tie_list ties)
+static void sweep_until_met(const film *f, tie_list ties)
 {
     for (int sweep = 0; sweep < SWEEPS; sweep++) {
         bool recheck = sweep % RECHECK == 2, all_met = true;
         for (tie *t = ties.items; t < ties.items + ties.count; t++) {
-            if (recheck || !t->met) pull(t);
+            if (recheck || !t->met) pull(f, t);
             all_met &= t->met;
         }
         if (all_met && (recheck || sweep == 0)) return;
@@ -174,7 +186,7 @@ static bool pull_seam(const matcher *m, size_t first, tie_list *ties)
     do {
         if (!array_push(ties, tie_of(m, &m->stitches.items[i]))) return false;
     } while ((i = m->next[i]));
-    sweep_until_met(*ties);
+    sweep_until_met(m->film, *ties);
     for (size_t n = 0, at = first; n < ties->count; n++, at = m->next[at])
         if (ties->items[n].pulled) mark_set(m->map, &m->stitches.items[at]);
     return true;
@@ -184,11 +196,10 @@ static status pull_seams(void *context, size_t task, int worker, error *err)
 {
     (void)worker;
     const matcher *m = context;
-    for (size_t i = 0; i < m->changes[task].count; i++) {
-        const change *c = &m->changes[task].items[i];
-        m->pages[c->page].texels[c->texel] = c->lux;
-        m->map->maps[c->page].marks[c->texel] |= TEXEL_SET | TEXEL_CHANGED | TEXEL_CENTRED;
-    }
+    const texel_copies *centred = &m->changes[task];
+    if (!film_copy_texels(m->film, centred->items, centred->count)) return FAIL_MEMORY(err);
+    for (size_t i = 0; i < centred->count; i++)
+        m->map->maps[centred->items[i].page].marks[centred->items[i].target] |= TEXEL_SET | TEXEL_CENTRED;
     tie_list ties = {0};
     bool ok = true;
     for (size_t first = task * TASK_STITCHES; ok && first < end_of(m, task); first++)
@@ -220,33 +231,27 @@ static void link_seams(matcher *m, uint32_t **readers)
 
 static bool find_seams(matcher *m)
 {
-    size_t page_count = m->map->patches->atlas->pages.count;
-    uint32_t **readers = allocate(uint32_t *, page_count);
+    uint32_t **readers = texel_numbers_create(m->map->patches->atlas);
     m->first = allocate(uint32_t, m->stitches.count);
     m->next = allocate(uint32_t, m->stitches.count);
     bool ok = readers && m->first && m->next && m->stitches.count < UINT32_MAX;
-    for (size_t i = 0; ok && i < page_count; i++) {
-        readers[i] = allocate(uint32_t, (size_t)m->pages[i].width * (size_t)m->pages[i].height);
-        ok = readers[i] != NULL;
-    }
     if (ok) link_seams(m, readers);
-    for (size_t i = 0; readers && i < page_count; i++) free(readers[i]);
-    free(readers);
+    texel_numbers_free(m->map->patches->atlas, readers);
     return ok;
 }
 
 static status match(matcher *m, pool *threads, error *err)
 {
     m->tasks = (m->stitches.count + TASK_STITCHES - 1) / TASK_STITCHES;
-    m->changes = allocate(change_list, m->tasks);
+    m->changes = allocate(texel_copies, m->tasks);
     if (!m->changes || !find_seams(m)) return FAIL_MEMORY(err);
     TRY(pool_for(threads, m->tasks, centre_seams, m, err));
     return pool_for(threads, m->tasks, pull_seams, m, err);
 }
 
-status seams_match(const texel_map *s, stitch_list stitches, pool *threads, page *pages, error *err)
+status seams_match(const texel_map *s, stitch_list stitches, pool *threads, film *f, error *err)
 {
-    matcher m = {.map = s, .pages = pages, .stitches = stitches};
+    matcher m = {.map = s, .film = f, .stitches = stitches};
     status st = match(&m, threads, err);
     for (size_t i = 0; m.changes && i < m.tasks; i++) array_free(&m.changes[i]);
     free(m.changes);

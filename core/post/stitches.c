@@ -43,8 +43,7 @@ static bool find_beyond(const texel_map *s, const placed_patch *on, dvec2 at, dv
     ray r = {placed_patch_point(on, along_line(at, outward, step / on->surface.texel_size), depth),
              scale(on->surface.axis[2], -1), 0, 2 * depth};
     ray_hit hit;
-    if (!ray_cast(s->rays, &r, 0, &hit) || !hit.front ||
-        s->patches->geometry->scene->instances.items[hit.instance].unseen)
+    if (!ray_cast(s->rays, &r, 0, &hit) || !hit.front || instance_is_culled(s->patches, hit.instance))
         return false;
 
     surface_point here = surface_point_on(&on->surface, sub2(at, on->corner)),
@@ -57,13 +56,13 @@ static bool find_beyond(const texel_map *s, const placed_patch *on, dvec2 at, dv
 /* A patch's edge. */
 typedef struct {
     const texel_map *map;
-    const placed_patch *placed_patch;
+    const placed_patch *on;
     dvec2 from, along, outward;
 } edge;
 
 static bool find_stitch(const edge *e, double t, stitch *out)
 {
-    const placed_patch *on = e->placed_patch;
+    const placed_patch *on = e->on;
     dvec2 at = along_line(e->from, e->along, t);
     texel_address other;
     if (map_chart_at(&e->map->maps[on->page], along_line(at, e->outward, CHART_BEYOND)) == on->chart ||
@@ -106,12 +105,13 @@ static status stitch_batch(void *context, size_t index, int worker, error *err)
 {
     (void)worker;
     const stitcher *st = context;
-    const patch_batch *b = &st->map->batches.items[index];
+    const patch_batch *b = &st->map->patches->batches.items[index];
+    if (instance_is_culled(st->map->patches, b->instance)) return STATUS_OK;
     const uint32_t *borders = st->borders[st->map->patches->atlas->instances[b->instance].layout];
     for (uint32_t i = b->first; i < b->end; i++) {
         if (!borders[i]) continue;
         placed_patch on;
-        box2 bounds = patch_bounds(batch_patch(st->map, b, i));
+        box2 bounds = patch_bounds(patch_at(st->map->patches, b->instance, i));
         if (!spans_grid(bounds.low, bounds.high) || !placed_patch_of(st->map, b->instance, i, &on)) continue;
         for (int k = 0; k < on.outline.count; k++) {
             if (!(borders[i] >> k & 1)) continue;
@@ -135,10 +135,10 @@ static status find_all(stitcher *st, pool *threads, stitch_list *out, error *err
 {
     const texel_map *s = st->map;
     TRY(pool_for(threads, s->patches->atlas->layouts.count, find_borders, st, err));
-    TRY(pool_for(threads, s->batches.count, stitch_batch, st, err));
-    for (size_t i = 0; i < s->batches.count; i++) out->capacity += st->lists[i].count;
+    TRY(pool_for(threads, s->patches->batches.count, stitch_batch, st, err));
+    for (size_t i = 0; i < s->patches->batches.count; i++) out->capacity += st->lists[i].count;
     if (!(out->items = allocate(stitch, out->capacity))) return FAIL_MEMORY(err);
-    for (stitch_list *list = st->lists; list < st->lists + s->batches.count; list++) {
+    for (stitch_list *list = st->lists; list < st->lists + s->patches->batches.count; list++) {
         if (list->count) memcpy(out->items + out->count, list->items, list->count * sizeof(stitch));
         out->count += list->count;
         array_free(list);
@@ -150,10 +150,10 @@ status stitches_find(const texel_map *s, pool *threads, stitch_list *out, error 
 {
     *out = (stitch_list){0};
     size_t layouts = s->patches->atlas->layouts.count;
-    stitcher st = {s, allocate(uint32_t *, layouts), allocate(stitch_list, s->batches.count)};
+    stitcher st = {s, allocate(uint32_t *, layouts), allocate(stitch_list, s->patches->batches.count)};
     status result = st.borders && st.lists ? find_all(&st, threads, out, err) : FAIL_MEMORY(err);
     for (size_t i = 0; st.borders && i < layouts; i++) free(st.borders[i]);
-    for (size_t i = 0; st.lists && i < s->batches.count; i++) array_free(&st.lists[i]);
+    for (size_t i = 0; st.lists && i < s->patches->batches.count; i++) array_free(&st.lists[i]);
     free(st.borders);
     free(st.lists);
     return result;

@@ -1,35 +1,7 @@
 #include "core/post/walls.h"
 
-#include "core/accel/slab.h"
-
-#define HOVER 0.1 /* texels: a gap under a wall that is less than this lets no light to speak of through */
-#define STEEP 0.3 /* the cosine of the sharpest fold that a chart crosses */
-#define LEAST_SLOPE 0.02
-
-/* In texels. Corners are floats, so a wall that is on a patch's edge or a texel's side is only near it. */
-#define ON_EDGE 4e-3
-#define ON_SIDE 5e-4
-
-/* In texels. Where a patch and a triangle on it are both smaller than this, they are a prop's own detail,
- * which its texels are too coarse to show. */
-#define FINE 1.0
-
-/* In texels. What rises less than this from a rounded surface of its own mesh is a wrinkle, a groove or
- * piping. */
-#define WRINKLE 1.0
-
-/* Two texels that a renderer blends are never further apart than this. */
-#define REACH 3
-
-typedef struct {
-    const texel_map *map;
-    placed_patch placed_patch;
-    affine2 to_page;
-    dvec2 inward[FACE_CORNERS]; /* for each of its edges */
-    uint32_t instance, patch;
-    double clearance, hover;
-    wall_list *out;
-} finder;
+#define ON_SIDE 5e-4 /* texels: corners are floats, so a wall that is on a texel's side is only near it */
+#define REACH 3      /* texels: two that a renderer blends are never further apart than this */
 
 dvec2 wall_forward(const wall *w, const placed_patch *on)
 {
@@ -38,25 +10,11 @@ dvec2 wall_forward(const wall *w, const placed_patch *on)
     return scale2(gradient, 1 / length2(gradient));
 }
 
-/* Where a triangle, in the patch's frame, passes a height that is at or above its lowest corner. */
-static bool slice(const dvec3 corner[3], double height, dvec2 end[2])
+static bool clip_to_patch(wall *w, const placed_patch *s)
 {
-    int count = 0;
-    for (int k = 0; k < 3; k++) {
-        dvec3 a = corner[k], b = corner[(k + 1) % 3];
-        if ((a.z > height) == (b.z > height)) continue;
-        dvec3 at = add(a, scale(sub(b, a), (height - a.z) / (b.z - a.z)));
-        end[count++] = (dvec2){at.x, at.y};
-    }
-    return count == 2;
-}
-
-static bool clip_to_patch(wall *w, const finder *f)
-{
-    const placed_patch *s = &f->placed_patch;
     double first = 0, last = 1;
     for (int k = 0; k < s->outline.count; k++) {
-        dvec2 inward = f->inward[k];
+        dvec2 inward = placed_patch_inward(s, k);
         double depth = dot2(inward, sub2(w->from, s->outline.corner[k])) + ON_EDGE,
                rate = dot2(inward, w->along);
         if (rate > 0) first = maxd(first, -depth / rate);
@@ -69,14 +27,13 @@ static bool clip_to_patch(wall *w, const finder *f)
 }
 
 /* Whether the chart resumes close behind a wall on its edge, as a floor does that has a slot for the wall. */
-static bool chart_resumes(const finder *f, const wall *w, dvec2 forward)
+static bool chart_resumes(const page_map *m, uint32_t chart, const wall *w, dvec2 forward)
 {
-    const page_map *m = &f->map->maps[f->placed_patch.page];
     int steps = 1 + (int)length2(w->along);
     for (int i = 0; i < steps; i++) {
         dvec2 at = along_line(w->from, w->along, (i + 0.5) / steps);
-        if (map_chart_at(m, along_line(at, forward, -0.5 * REACH)) == f->placed_patch.chart ||
-            map_chart_at(m, along_line(at, forward, -REACH)) == f->placed_patch.chart)
+        if (map_chart_at(m, along_line(at, forward, -0.5 * REACH)) == chart ||
+            map_chart_at(m, along_line(at, forward, -REACH)) == chart)
             return true;
     }
     return false;
@@ -107,73 +64,36 @@ static void mark_wall(const wall *w, const page_map *m)
     }
 }
 
-static bool meet_triangle(void *context, uint32_t instance, uint32_t triangle)
+/* Of the walls that an adjacency may have, those that keep light out. */
+static bool seals(const wall *w, const placed_patch *on, double clearance)
 {
-    finder *f = context;
-    const scene *s = f->map->patches->geometry->scene;
-    const scene_instance *placed = &s->instances.items[instance];
-    const scene_mesh *mesh = &s->meshes.items[placed->mesh];
-    dvec3 corner[3];
-    double lowest = INFINITY, highest = -INFINITY;
-    for (int k = 0; k < 3; k++) {
-        dvec3 at = affine_point(&placed->world, widen(mesh->positions[mesh->triangles[triangle].vertex[k]]));
-        corner[k] = in_axes(f->placed_patch.surface.axis, sub(at, f->placed_patch.surface.origin));
-        lowest = mind(lowest, corner[k].z), highest = maxd(highest, corner[k].z);
-    }
-    wall w = {.patch = f->patch, .page = f->placed_patch.page, .height = lowest > f->clearance ? lowest : 0};
-    if (lowest > f->hover || highest < w.height + 2 * f->clearance) return true;
-    if (instance == f->instance && f->placed_patch.surface.smooth &&
-        highest < WRINKLE * f->placed_patch.surface.texel_size)
-        return true;
-    w.normal = scale(unit(area_normal(corner[0], corner[1], corner[2])), placed->mirrored ? -1 : 1);
-    bool steep = fabs(w.normal.z) < STEEP;
-    if ((!steep && lowest > f->clearance) || length2((dvec2){w.normal.x, w.normal.y}) < LEAST_SLOPE)
-        return true;
-
-    /* Just high enough to take in all of a foot that is not quite level, and then back down the slope. */
-    double lift = w.height + f->clearance;
-    dvec2 end[2], level = {w.normal.x, w.normal.y};
-    if (!slice(corner, lift, end)) return true;
-    dvec2 down = scale2(level, f->clearance * w.normal.z / dot2(level, level));
-    w.from = affine2_point(&f->to_page, add2(end[0], down));
-    w.along = sub2(affine2_point(&f->to_page, add2(end[1], down)), w.from);
-    if (!clip_to_patch(&w, f)) return true;
-
-    dvec2 forward = wall_forward(&w, &f->placed_patch);
-    for (int k = 0; k < f->placed_patch.outline.count; k++)
-        w.has_back |= dot2(forward, sub2(f->placed_patch.outline.corner[k], w.from)) < -2 * ON_EDGE;
-    if (!w.has_back && !(steep && chart_resumes(f, &w, forward))) return true;
-    mark_wall(&w, &f->map->maps[w.page]);
-    return array_push(f->out, w);
+    double hover = maxd(WALL_SEALS * on->surface.texel_size, 2 * clearance);
+    return !w->is_wrinkle && (w->height == 0 || (w->height <= hover && fabs(w->normal.z) < WALL_STEEP));
 }
 
-/* From just over the patch to as high as a wall may hover. */
-static affine slab_over(const finder *f, box2 bounds)
+bool walls_choose(const texel_map *s, const adjacency *a, size_t batch, dividing_walls *out)
 {
-    const placed_patch *s = &f->placed_patch;
-    dvec2 half = scale2(box2_size(bounds), 0.5), middle = add2(s->corner, add2(bounds.low, half));
-    double height = (f->clearance + f->hover) / 2;
-    dvec3 centre = placed_patch_point(s, middle, height);
-    return (affine){sub(placed_patch_point(s, add2(middle, (dvec2){half.x + ON_EDGE, 0}), height), centre),
-                    sub(placed_patch_point(s, add2(middle, (dvec2){0, half.y + ON_EDGE}), height), centre),
-                    scale(s->surface.axis[2], f->hover - height), centre};
-}
+    uint32_t instance = s->patches->batches.items[batch].instance;
+    const batch_adjacency *found = &a->batches[batch];
+    placed_patch on;
+    bool is_placed = false;
+    for (size_t i = 0; !instance_is_culled(s->patches, instance) && i < found->walls.count; i++) {
+        dividing_wall d = {.line = found->walls.items[i]};
+        wall *w = &d.line;
+        if (i == 0 || w->patch != found->walls.items[i - 1].patch)
+            is_placed = placed_patch_of(s, instance, w->patch, &on);
+        if (!is_placed || !seals(w, &on, ray_clearance(s->rays))) continue;
+        w->from = add2(w->from, on.corner);
+        if (!clip_to_patch(w, &on)) continue;
 
-bool walls_find(const texel_map *s, const patch_batch *b, wall_list *out)
-{
-    finder f = {.map = s, .instance = b->instance, .clearance = ray_clearance(s->rays), .out = out};
-    for (f.patch = b->first; f.patch < b->end; f.patch++) {
-        box2 bounds = patch_bounds(batch_patch(s, b, f.patch));
-        if (!spans_grid(bounds.low, bounds.high) ||
-            !placed_patch_of(s, b->instance, f.patch, &f.placed_patch))
+        const page_map *m = &s->maps[on.page];
+        dvec2 forward = wall_forward(w, &on);
+        for (int k = 0; k < on.outline.count; k++)
+            d.has_back |= dot2(forward, sub2(on.outline.corner[k], w->from)) < -2 * ON_EDGE;
+        if (!d.has_back && !(fabs(w->normal.z) < WALL_STEEP && chart_resumes(m, on.chart, w, forward)))
             continue;
-        for (int k = 0; k < f.placed_patch.outline.count; k++)
-            f.inward[k] = placed_patch_inward(&f.placed_patch, k);
-        f.to_page = affine2_inverse(&f.placed_patch.to_plane);
-        f.hover = maxd(HOVER * f.placed_patch.surface.texel_size, 2 * f.clearance);
-        affine slab = slab_over(&f, bounds);
-        double least = box2_longer_side(bounds) < FINE ? 2 * FINE * f.placed_patch.surface.texel_size : 0;
-        if (!slab_search(s->rays, &slab, least, NOT_WALLS, meet_triangle, &f)) return false;
+        mark_wall(w, m);
+        if (!array_push(out, d)) return false;
     }
     return true;
 }

@@ -1,7 +1,5 @@
 #include "core/scene/scene.h"
 
-#include "core/base/trig.h"
-
 void scene_mesh_free(scene_mesh *mesh)
 {
     for (uint32_t i = 0; i < mesh->primitive_count; i++) free(mesh->primitives[i].paint);
@@ -28,10 +26,29 @@ void scene_free(scene *s)
     for (size_t i = 0; i < s->images.count; i++) image_free(&s->images.items[i]);
     array_free(&s->images);
     array_free(&s->meshes);
-    for (size_t i = 0; i < s->instances.count; i++) free(s->instances.items[i].vertex_lux);
+
     array_free(&s->instances);
     array_free(&s->lights);
     array_free(&s->materials);
+}
+
+bool scene_derive(const scene *from, scene *out)
+{
+    *out = (scene){.materials = {from->materials.items, from->materials.count, 0},
+                   .images = {from->images.items, from->images.count, 0}};
+    bool ok = true;
+    for (size_t i = 0; ok && i < from->meshes.count; i++)
+        ok = array_push(&out->meshes, from->meshes.items[i]);
+    for (size_t i = 0; ok && i < from->instances.count; i++)
+        ok = array_push(&out->instances, from->instances.items[i]);
+    return ok;
+}
+
+void scene_derived_free(scene *s)
+{
+    array_free(&s->meshes);
+    array_free(&s->instances);
+    *s = (scene){0};
 }
 
 const scene_primitive *scene_primitive_of(const scene_mesh *mesh, uint32_t triangle)
@@ -69,7 +86,6 @@ double scene_area(const scene *s)
     return area;
 }
 
-/* A lamp no larger than the contact distance is a point, and so is a sun that looks like one from 10 m. */
 int scene_instance_compare(const void *left, const void *right)
 {
     const scene_instance *a = left, *b = right;
@@ -77,26 +93,10 @@ int scene_instance_compare(const void *left, const void *right)
     return (a->copy > b->copy) - (a->copy < b->copy);
 }
 
-void scene_light_resize(scene_light *light, double radius, double sun_angle)
+void vertex_light_free(vertex_light *v)
 {
-    bool is_sun = light->kind == LIGHT_SUN;
-    light->size = is_sun ? sine(sun_angle * (PI / 360)) : radius;
-    if (light->size <= (is_sun ? SCENE_CONTACT / 10 : SCENE_CONTACT)) light->size = 0;
-}
-
-double scene_light_share(const scene_light *l, dvec3 position, dvec3 normal)
-{
-    if (l->kind == LIGHT_SUN) return maxd(-dot(normal, l->direction), 0);
-    dvec3 to = sub(l->position, position), toward = unit(to);
-    double squared = dot(to, to), reach = squared / (l->range * l->range),
-           least = maxd(l->size, SCENE_CONTACT);
-    double cone =
-        l->kind == LIGHT_POINT
-            ? 1
-            : clampd((-dot(toward, l->direction) - l->cos_outer) / maxd(l->cos_inner - l->cos_outer, 1e-3), 0,
-                     1);
-    return maxd(dot(normal, toward), 0) * maxd(1 - reach * reach, 0) * cone * cone /
-           maxd(squared, least * least);
+    for (size_t i = 0; i < v->instances.count; i++) free(v->instances.items[i]);
+    array_free(&v->instances);
 }
 
 scene_box scene_bounds(const scene *s)

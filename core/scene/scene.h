@@ -1,5 +1,6 @@
 /* A scene as the bake sees it: meshes, their placements and lights, in metres. The loader has checked
- * it, so every index is in range and every number but `given_uv` finite. Nothing changes it afterwards. */
+ * it, so every index is in range and every number but `given_uv` finite. Nothing changes it afterwards:
+ * what a bake decides about its parts goes in tables beside it, or in a scene derived from it. */
 #pragma once
 #include "core/base/array.h"
 #include "core/base/vec.h"
@@ -89,24 +90,26 @@ typedef struct {
     bool receives_no_light; /* then it has no texels */
     double texel_scale;     /* 2 asks for twice as many texels to the metre */
     detail_choice detail;
-    vec3 *vertex_lux; /* for each vertex of its mesh, if it is lit there instead of by texels; the scene's */
-    bool unseen;      /* by the bake's camera, if it has one */
 } scene_instance;
 
 typedef enum { LIGHT_POINT, LIGHT_SPOT, LIGHT_SUN } light_kind;
 
-#define SCENE_NO_NODE UINT32_MAX /* for a sun that was found in the sky's image; those come last */
+#define SCENE_NO_NODE UINT32_MAX /* for a sun that was found in the sky's image */
 
+/* Sizes are within these, in metres and in degrees across. */
+#define SCENE_MAX_RADIUS 100
+#define SCENE_MAX_SUN_ANGLE 90
+
+/* A light as the file states it. Only core/lights reads one, to make a light_source of it. */
 typedef struct {
     uint32_t node;
     light_kind kind;
-    bool unseen; /* it lights nothing that the bake's camera sees */
     dvec3 position;
     dvec3 direction;             /* of unit length: the way that a spot or a sun shines */
     dvec3 color;                 /* times intensity: candela, or lux for a sun; not negative */
     double range;                /* INFINITY if it has none */
     double cos_inner, cos_outer; /* a spot's cone */
-    double size; /* a lamp's radius, or the sine of a sun's angular radius; 0 for hard shadows */
+    double size;                 /* a lamp's radius, or a sun's degrees across */
     bool states_size;
 } scene_light;
 
@@ -121,23 +124,13 @@ typedef struct {
 void scene_mesh_free(scene_mesh *mesh);
 void scene_free(scene *s); /* Leaves it empty. */
 
+/* A scene with tables of meshes and of instances that are its own to change. It borrows all that they point
+ * to, and the materials and images; it has no lights. False if memory runs out; either way the caller ends
+ * with scene_derived_free. */
+bool scene_derive(const scene *from, scene *out);
+void scene_derived_free(scene *s);
+
 int scene_instance_compare(const void *left, const void *right); /* in that order, for qsort */
-
-/* Sizes are within these, in metres and in degrees across. */
-#define SCENE_MAX_RADIUS 100
-#define SCENE_MAX_SUN_ANGLE 90
-
-/* Gives a light the one of the two that suits its kind. */
-void scene_light_resize(scene_light *light, double radius, double sun_angle);
-
-/* From a point to the light's centre; for a sun, of unit length. */
-static inline dvec3 scene_light_way(const scene_light *l, dvec3 from)
-{
-    return l->kind == LIGHT_SUN ? scale(l->direction, -1) : sub(l->position, from);
-}
-
-/* The lux that a light gives to a point for each unit of its colour, if nothing is in the way. */
-double scene_light_share(const scene_light *l, dvec3 position, dvec3 normal);
 
 const scene_primitive *scene_primitive_of(const scene_mesh *mesh, uint32_t triangle);
 
@@ -146,6 +139,18 @@ double scene_area(const scene *s);
 
 /* `turn` is affine_for_normals of the mesh's placement. */
 double scene_triangle_area(const scene_mesh *mesh, uint32_t triangle, const affine *turn);
+
+/* Lux at vertices, beside a scene. Zeroed, there is none. */
+typedef struct {
+    ARRAY(vec3 *) instances; /* each NULL unless it is lit there, or else one for each vertex of its mesh */
+} vertex_light;
+
+static inline const vec3 *vertex_light_of(const vertex_light *v, size_t instance)
+{
+    return instance < v->instances.count ? v->instances.items[instance] : NULL;
+}
+
+void vertex_light_free(vertex_light *v);
 
 typedef struct {
     dvec3 low, high;

@@ -1,76 +1,84 @@
-/* The stages that gather bounces, sky and glow: into pages, and at vertices. */
+/* The stage that gathers bounces, sky and emission: into the film, and at vertices. */
 #include "core/exec/bounce_entry.h"
-#include "core/integrate/indirect/coarse_atlas.h"
-#include "core/integrate/indirect/indirect.h"
-#include "core/integrate/vertices.h"
 #include "core/stages/stages.h"
 
-static status gather_anew(bake *b, const settings *s, progress *p, page *pages, error *err)
+static indirect_job job_of(bake *k)
 {
-    TRY(bake_need_rays(b, err));
-    pool *threads = b->request->threads;
-    work_share *others = b->request->work_share;
-    if (s->bounces == 0 || !coarse_atlas_is_needed(&b->scene))
-        return indirect_light(&b->patches, b->rays, &b->sky, s, others, threads, p, pages, err);
+    const settings *s = &k->request->settings;
+    return (indirect_job){.patches = k->lighting.patches,
+                          .rays = k->baker->rays,
+                          .sky = &k->baker->sky,
+                          .bounces = s->bounces,
+                          .effort = s->indirect_quality,
+                          .film = &k->film,
+                          .points = k->vertices.receivers.items,
+                          .point_count = k->vertices.receivers.count,
+                          .point_lux = k->vertex_indirect,
+                          .threads = k->request->threads,
+                          .progress = &k->progress};
+}
 
-    coarse_atlas all;
-    status st = coarse_atlas_build(&b->patches, pages, s, b->report.isa, threads, &all, err);
-    if (st == STATUS_OK)
-        st = indirect_light(&all.patches, b->rays, &b->sky, s, others, threads, p, all.pages, err);
-    coarse_atlas_free(&all);
+static bool needs_coarse_atlas(const bake *k)
+{
+    return k->request->settings.bounces > 0 && coarse_atlas_is_needed(&k->baker->scene);
+}
+
+status bake_plan_indirect(bake *k, error *err)
+{
+    indirect_job job = job_of(k);
+    if (needs_coarse_atlas(k)) {
+        TRY(coarse_atlas_build(job.patches, job.threads, &k->work.coarse, err));
+        job.patches = &k->work.coarse.patches;
+    }
+    k->work.gathering = indirect_plan(&job, &k->work.steps);
+    return k->work.gathering ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+static status draw_pages(const lighting *l, pool *threads, direct_pass *d, film *f, error *err)
+{
+    size_t first_page = f->pages.count;
+    if (!film_add_pages(f, l->patches->atlas)) return FAIL_MEMORY(err);
+    TRY(direct_open(l, threads, d, err));
+    direct_drawing how = direct_whole_drawing(d, NULL);
+    TRY(direct_draw(d, &how, err));
+    TRY(direct_add_terminators(d, err));
+    return direct_resolve(d, f, first_page, err);
+}
+
+/* Appends its pages to the film, with their direct light. */
+static status light_coarse_atlas(bake *k, error *err)
+{
+    lit_atlas lit = {0};
+    lighting l;
+    direct_pass d = {0};
+    status st = bake_light_atlas(k, &k->work.coarse.own, &lit, &l, err);
+    if (st == STATUS_OK) st = draw_pages(&l, k->request->threads, &d, &k->film, err);
+    direct_close(&d);
+    lit_atlas_free(&lit);
     return st;
 }
 
-static status gather_into(bake *b, const settings *s, progress *p, page *pages, error *err)
+static status gather_afresh(bake *k, error *err)
 {
-    const bake_request *asked = b->request;
-    if (!indirect_is_needed(&b->scene, &b->sky, s)) return STATUS_OK;
-    if (!asked->cache) return gather_anew(b, s, p, pages, err);
-    cache_key key;
-    if (!bounce_key(&b->patches, pages, s, asked->sky_image, &key)) return FAIL_MEMORY(err);
-    if (bounce_recall(asked->cache, key, pages, b->atlas.pages.count)) return STATUS_OK;
-    TRY(gather_anew(b, s, p, pages, err));
-    bounce_keep(asked->cache, key, pages, b->atlas.pages.count);
+    TRY(bake_plan_indirect(k, err));
+    if (needs_coarse_atlas(k)) TRY(light_coarse_atlas(k, err));
+    TRY(plan_run(&k->work.steps, k->request->work_share, k->request->threads, &k->progress, err));
+    bake_plan_free(&k->work);
+    film_keep_pages(&k->film, k->baker->atlas.pages.count);
     return STATUS_OK;
 }
 
-status bake_gather(bake *b, error *err)
+status bake_gather(bake *k, error *err)
 {
-    work_share_enter(b->request->work_share, PHASE_INDIRECT);
-    return gather_into(b, &b->request->settings, &b->progress, b->pages, err);
-}
+    cache *c = k->request->cache;
+    if (!bake_gathers(k)) return STATUS_OK;
+    if (!c) return gather_afresh(k, err);
 
-static settings before_last_bounce(settings s)
-{
-    s.bounces--, s.indirect_quality = EFFORT_LOW;
-    return s;
-}
-
-status bake_help_gather(bake *b, share_phase phase, error *err)
-{
-    settings s = phase == PHASE_VERTICES ? before_last_bounce(b->request->settings) : b->request->settings;
-    work_share_enter(b->request->work_share, phase);
-    return gather_anew(b, &s, &b->progress, b->pages, err);
-}
-
-/* The last bounce is the vertices' own, so they look at a copy of the pages that has had all but that one. */
-status bake_light_vertices(bake *b, error *err)
-{
-    const settings *s = &b->request->settings;
-    if (!s->vertex_lighting) return STATUS_OK;
-    TRY(bake_need_rays(b, err));
-    size_t count = s->bounces > 0 ? b->atlas.pages.count : 0;
-    page *pages = allocate(page, count);
-    status st = pages ? STATUS_OK : FAIL_MEMORY(err);
-    for (size_t i = 0; st == STATUS_OK && i < count; i++)
-        if (!page_copy(&b->pages[i], &pages[i])) st = FAIL_MEMORY(err);
-
-    settings fewer = before_last_bounce(*s);
-    work_share_enter(b->request->work_share, PHASE_VERTICES);
-    if (st == STATUS_OK && count > 0) st = gather_into(b, &fewer, &(progress){0}, pages, err);
-    vertex_surroundings around = {b->rays, &b->sky, &b->atlas, pages, s};
-    if (st == STATUS_OK) st = vertex_light(&b->scene, &around, b->request->threads, &b->progress, err);
-    for (size_t i = 0; pages && i < count; i++) page_free(&pages[i]);
-    free(pages);
-    return st;
+    indirect_job job = job_of(k);
+    cache_key key;
+    if (!bounce_key(&job, &k->lighting, &key)) return FAIL_MEMORY(err);
+    if (bounce_recall(c, key, &job)) return STATUS_OK;
+    TRY(gather_afresh(k, err));
+    bounce_keep(c, key, &job);
+    return STATUS_OK;
 }

@@ -1,24 +1,34 @@
 /* What a bake would do, told once its scene is loaded and its atlas built. */
-#include "core/integrate/indirect/indirect.h"
+
 #include "core/stages/stages.h"
 
+#include <string.h>
+
 typedef struct {
-    json_int_t triangles, placed_triangles, lights[3], texels, image_pixels;
+    json_int_t triangles, placed_triangles, texels, image_pixels;
 } scene_counts;
 
-static scene_counts count_scene(const bake *b)
+static scene_counts count_scene(const bake *k)
 {
-    const scene *s = &b->scene;
+    const scene *s = &k->baker->scene;
     scene_counts c = {0};
     for (size_t i = 0; i < s->meshes.count; i++) c.triangles += s->meshes.items[i].triangle_count;
     for (size_t i = 0; i < s->instances.count; i++)
         c.placed_triangles += s->meshes.items[s->instances.items[i].mesh].triangle_count;
-    for (size_t i = 0; i < s->lights.count; i++) c.lights[s->lights.items[i].kind]++;
+
     for (size_t i = 0; i < s->images.count; i++)
         c.image_pixels += (json_int_t)s->images.items[i].bitmap.width * s->images.items[i].bitmap.height;
-    for (size_t i = 0; i < b->atlas.pages.count; i++)
-        c.texels += (json_int_t)b->atlas.pages.items[i].width * b->atlas.pages.items[i].height;
+    for (size_t i = 0; i < k->baker->atlas.pages.count; i++)
+        c.texels += (json_int_t)k->baker->atlas.pages.items[i].width * k->baker->atlas.pages.items[i].height;
     return c;
+}
+
+static json_int_t count_lights(const bake *k, const char *type)
+{
+    json_int_t count = 0;
+    for (size_t i = 0; i < k->lights.count; i++)
+        count += strcmp(light_type_name(&k->lights.items[i]), type) == 0;
+    return count;
 }
 
 /* Bytes for each thing, fitted to the peaks of real bakes. tests/bench/foresight.py compares them anew. */
@@ -33,12 +43,12 @@ enum {
     PER_GATHERED_TEXEL = 85,
 };
 
-static json_int_t peak_memory(const bake *b, const scene_counts *c)
+static json_int_t peak_memory(const bake *k, const scene_counts *c)
 {
-    const settings *s = &b->request->settings;
-    json_int_t per_texel = PER_TEXEL + (s->polish ? PER_POLISHED_TEXEL : 0) +
-                           (indirect_is_needed(&b->scene, &b->sky, s) ? PER_GATHERED_TEXEL : 0);
-    return PROGRAM + PER_FILE_BYTE * (json_int_t)b->request->scene.file.size + PER_PIXEL * c->image_pixels +
+    const settings *s = &k->request->settings;
+    json_int_t per_texel =
+        PER_TEXEL + (s->polish ? PER_POLISHED_TEXEL : 0) + (bake_gathers(k) ? PER_GATHERED_TEXEL : 0);
+    return PROGRAM + PER_FILE_BYTE * (json_int_t)k->request->scene.file.size + PER_PIXEL * c->image_pixels +
            PER_TRIANGLE * c->triangles + PER_PLACED_TRIANGLE * c->placed_triangles + per_texel * c->texels;
 }
 
@@ -53,26 +63,26 @@ static json_t *list_pages(const atlas *a)
     return pages;
 }
 
-status bake_describe(bake *b, json_t **out, error *err)
+status bake_describe(bake *k, json_t **out, error *err)
 {
-    TRY(warnings_sum_up(&b->warnings, err));
-    const scene *s = &b->scene;
-    scene_counts c = count_scene(b);
+    TRY(warnings_sum_up(&k->warnings, err));
+    const scene *s = &k->baker->scene;
+    scene_counts c = count_scene(k);
     scene_box around = scene_bounds(s);
-    settings resolved = b->request->settings;
-    resolved.texel_size = b->atlas.texel_size;
+    settings resolved = k->request->settings;
+    resolved.texel_size = k->baker->atlas.texel_size;
 
     json_t *counts = json_pack("{sI sI sI sI sI sI}", "objects", (json_int_t)s->instances.count, "meshes",
                                (json_int_t)s->meshes.count, "triangles", c.placed_triangles,
                                "unique_triangles", c.triangles, "materials", (json_int_t)s->materials.count,
-                               "lights", (json_int_t)s->lights.count);
-    json_t *lights = json_pack("{sI sI sI}", "point", c.lights[LIGHT_POINT], "spot", c.lights[LIGHT_SPOT],
-                               "sun", c.lights[LIGHT_SUN]);
+                               "lights", (json_int_t)k->lights.count);
+    json_t *lights = json_pack("{sI sI sI}", "point", count_lights(k, "point"), "spot",
+                               count_lights(k, "spot"), "sun", count_lights(k, "sun"));
     json_t *bounds = json_pack("{s[fff] s[fff]}", "min", around.low.x, around.low.y, around.low.z, "max",
                                around.high.x, around.high.y, around.high.z);
     *out = json_pack("{so so so sf so so sI sI sO}", "counts", counts, "lights", lights, "bounds", bounds,
                      "area", scene_area(s), "settings", settings_to_json(&resolved), "pages",
-                     list_pages(&b->atlas), "texels", c.texels, "memory_bytes", peak_memory(b, &c),
-                     "warnings", b->warnings.told);
+                     list_pages(&k->baker->atlas), "texels", c.texels, "memory_bytes", peak_memory(k, &c),
+                     "warnings", k->warnings.told);
     return *out ? STATUS_OK : FAIL_MEMORY(err);
 }

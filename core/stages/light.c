@@ -1,55 +1,54 @@
-/* The stages of direct light, and what they build for those that follow. */
-#include "core/io/gltf/view.h"
+/* The stages of direct light. */
 #include "core/stages/stages.h"
-#include "core/visibility/camera_cull.h"
-#include "core/visibility/maps/find_detail.h"
 
-status bake_need_rays(bake *b, error *err)
+status bake_plan_direct(bake *k, error *err)
 {
-    return b->rays ? STATUS_OK : ray_tree_build(&b->scene, b->report.isa, b->request->threads, &b->rays, err);
+    const bake_request *asked = k->request;
+    bake_plan *w = &k->work;
+    TRY(direct_open(&k->lighting, asked->threads, &w->pass, err));
+    w->drawing = direct_plan(&w->pass, asked->cache, asked->work_share != NULL, &k->progress, &w->steps);
+    return w->drawing ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-void bake_free_lighting(bake *b)
+static status draw_afresh(bake *k, error *err)
 {
-    ray_tree_free(b->rays);
-    b->rays = NULL;
-    scene_patches_free(&b->patches);
-    beam_scene_free(&b->geometry);
+    direct_pass *d = &k->work.pass;
+    TRY(direct_open(&k->lighting, k->request->threads, d, err));
+    progress_expect(&k->progress, (DIRECT_TRACE_STEPS + DIRECT_SHADE_STEPS) * d->beams.count);
+    direct_drawing how = direct_whole_drawing(d, &k->progress);
+    return direct_draw(d, &how, err);
 }
 
-status bake_choose_sides(bake *b, error *err)
+status bake_draw_direct(bake *k, error *err)
 {
-    if (!b->request->settings.brighter_side) return STATUS_OK;
-    bake_free_lighting(b); /* the rays, which know the faces as they were */
-    return sides_choose(&b->scene, &b->atlas, &b->sky, b->report.isa, b->request->threads, &b->progress,
-                        &b->turning, err);
+    const bake_request *asked = k->request;
+    light_counts *counts = &k->baker->report.lights;
+    *counts = (light_counts){.traced = k->shining.count, .skipped = k->lights.count - k->shining.count};
+    if (!asked->cache) return draw_afresh(k, err);
+
+    TRY(bake_plan_direct(k, err));
+    TRY(plan_run(&k->work.steps, asked->work_share, asked->threads, &k->progress, err));
+    counts->traced = cached_drawing_traced(k->work.drawing);
+    counts->reused = k->shining.count - counts->traced;
+    return STATUS_OK;
 }
 
-static status narrow_to_camera(bake *b, error *err)
+status bake_resolve_direct(bake *k, error *err)
 {
-    if (b->request->settings.camera.kind == CAMERA_NONE) return STATUS_OK;
-    camera c;
-    TRY(gltf_find_camera(b->doc, &b->request->settings.camera, &c, err));
-    return camera_cull(&b->scene, &b->geometry, &c, b->atlas.texel_size, b->report.isa, b->request->threads,
-                       err);
+    /* Rounding terminators is a part of the finish. */
+    report_charge(&k->baker->report, STAGE_DIRECT);
+    TRY(direct_add_terminators(&k->work.pass, err));
+    report_charge(&k->baker->report, k->lighting.rounds_terminators ? STAGE_POLISH : STAGE_DIRECT);
+
+    if (!film_add_pages(&k->film, &k->baker->atlas)) return FAIL_MEMORY(err);
+    TRY(direct_resolve(&k->work.pass, &k->film, 0, err));
+    bake_plan_free(&k->work);
+    return STATUS_OK;
 }
 
-status bake_prepare_lighting(bake *b, error *err)
+status bake_light_vertices(bake *k, error *err)
 {
-    b->pages = allocate(page, b->atlas.pages.count);
-    if (!b->pages) return FAIL_MEMORY(err);
-    if (b->request->settings.quality == QUALITY_EXACT)
-        TRY(beam_scene_build(&b->scene, b->request->threads, &b->geometry, err));
-    else
-        TRY(beam_scene_build_with_detail(&b->scene, b->atlas.texel_size, b->request->threads, &b->geometry,
-                                         err));
-    TRY(narrow_to_camera(b, err));
-    return scene_patches_build(&b->geometry, &b->atlas, b->request->threads, &b->patches, err);
-}
-
-status bake_light_directly(bake *b, error *err)
-{
-    work_share_enter(b->request->work_share, PHASE_DIRECT);
-    return direct_light(&b->patches, &b->request->settings, b->request->cache, b->request->work_share,
-                        b->report.isa, b->request->threads, &b->progress, b->pages, &b->report.lights, err);
+    if (k->vertices.receivers.count == 0) return STATUS_OK;
+    return vertices_light_directly(&k->vertices, &k->lighting, k->request->threads, &k->progress,
+                                   k->vertex_direct, err);
 }

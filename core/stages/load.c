@@ -1,49 +1,108 @@
-/* A bake's first stage: reading what the request names. */
+/* Reading what a request names, and forgetting what was built from it. */
+#include "core/exec/scene_keys.h"
 #include "core/io/gltf/added.h"
 #include "core/io/gltf/edits.h"
-#include "core/io/gltf/remarks.h"
-#include "core/lights/far.h"
 #include "core/stages/stages.h"
 
-static status load_images(bake *b, error *err)
+void loaded_scene_free(loaded_scene *l)
 {
-    gltf_faults faults = {0};
-    bool albedo = b->request->settings.bounces > 0;
-    status st = gltf_read_images(b->doc, &b->scene, albedo, b->request->threads, &faults, err);
-    for (size_t i = 0; st == STATUS_OK && i < faults.count; i++)
-        st = warnings_raise(&b->warnings, WARNING_UNREADABLE_IMAGE, WARNING_NO_NODE, NULL, err, "%s",
-                            faults.items[i].message);
-    array_free(&faults);
-    return st;
+    array_free(&l->unread_images);
+    scene_free(&l->scene);
+    gltf_free(l->doc);
+    json_decref(l->edits);
+    *l = (loaded_scene){0};
 }
 
-static status load_sky(bake *b, error *err)
+static status read_scene(const bake_request *asked, loaded_scene *l, error *err)
 {
-    const settings *s = &b->request->settings;
-    b->sky.uniform = (dvec3){s->sky[0], s->sky[1], s->sky[2]};
-    return *s->sky_image
-               ? sky_read_image(&b->sky, b->request->sky_image, &b->request->scene.limits, &b->scene, err)
-               : STATUS_OK;
-}
-
-status bake_load(bake *b, error *err)
-{
-    TRY(gltf_parse(&b->request->scene, &b->doc, err));
-    size_t own_nodes = json_array_size(gltf_nodes(b->doc));
-    TRY(gltf_add_lights(b->doc, b->request->settings.lights, b->request->settings.sun, err));
-    TRY(gltf_edit(b->doc, own_nodes, b->request->edits, err));
-    b->warnings.nodes = gltf_nodes(b->doc);
-    TRY(gltf_read_scene(b->doc, &b->scene, err));
-    TRY(limit_check(&b->request->scene.limits, LIMIT_LIGHTS, "the scene", (int64_t)b->scene.lights.count,
-                    err));
-    TRY(gltf_remark_on_ignored(b->doc, &b->scene, &b->warnings, err));
-    TRY(load_images(b, err));
-    if (b->scene.instances.count == 0)
+    TRY(gltf_parse(&asked->scene, &l->doc, err));
+    size_t own_nodes = json_array_size(gltf_nodes(l->doc));
+    TRY(gltf_add_lights(l->doc, asked->settings.lights, asked->settings.sun, err));
+    TRY(gltf_edit(l->doc, own_nodes, l->edits, err));
+    TRY(gltf_read_scene(l->doc, &l->scene, err));
+    TRY(limit_check(&asked->scene.limits, LIMIT_LIGHTS, "the scene", (int64_t)l->scene.lights.count, err));
+    if (l->scene.instances.count == 0)
         return FAIL(err, STATUS_BAD_SCENE, "the scene has no triangles, so there is nothing to light");
-    TRY(load_sky(b, err));
-    const settings *s = &b->request->settings;
-    for (scene_light *l = b->scene.lights.items; l < b->scene.lights.items + b->scene.lights.count; l++)
-        if (!l->states_size) scene_light_resize(l, s->light_radius, s->sun_angle);
-    scene_replace_far_lamps(&b->scene);
+    return gltf_read_images(l->doc, &l->scene, asked->settings.bounces > 0, asked->threads, &l->unread_images,
+                            err);
+}
+
+static bool join_edits(const json_t *so_far, const json_t *more, json_t **out)
+{
+    bool ok = (*out = json_array()) != NULL && (!so_far || json_array_extend(*out, (json_t *)so_far) == 0);
+    for (size_t i = 0; ok && i < json_array_size(more); i++)
+        ok = json_array_append_new(*out, json_deep_copy(json_array_get(more, i))) == 0;
+    return ok;
+}
+
+/* With their numbers in the file, which go into the result. */
+static bool key_objects(const scene *s, cache_key *out)
+{
+    *out = (cache_key){0};
+    for (const scene_instance *i = s->instances.items; i < s->instances.items + s->instances.count; i++) {
+        const uint32_t numbers[] = {i->node, i->copy, s->meshes.items[i->mesh].number};
+        KEY_ADD(out, numbers);
+    }
+    return key_add_objects(out, s, true);
+}
+
+static bool have_same_objects(const scene *a, const scene *b)
+{
+    cache_key first, second;
+    return key_objects(a, &first) && key_objects(b, &second) && key_equals(first, second);
+}
+
+status baker_load(baker *b, const json_t *more_edits, error *err)
+{
+    loaded_scene next = {0};
+    status st = more_edits ? edits_check(more_edits, err) : STATUS_OK;
+    if (st == STATUS_OK)
+        st = join_edits(b->loaded.edits, more_edits, &next.edits) ? read_scene(&b->request, &next, err)
+                                                                  : FAIL_MEMORY(err);
+    if (st != STATUS_OK) {
+        loaded_scene_free(&next);
+        return st;
+    }
+
+    if (b->rays && have_same_objects(&b->loaded.scene, &next.scene)) {
+        /* What has been built points into the old scene, so that stays, with the new one's lights. */
+        scene old = b->loaded.scene, fresh = next.scene;
+        next.scene = old, next.scene.lights = fresh.lights;
+        b->loaded.scene = fresh, b->loaded.scene.lights = old.lights;
+    } else {
+        baker_drop_objects(b);
+    }
+    loaded_scene_free(&b->loaded);
+    b->loaded = next;
     return STATUS_OK;
+}
+
+status baker_load_sky(baker *b, error *err)
+{
+    const settings *s = &b->request.settings;
+    b->sky.uniform = (dvec3){s->sky[0], s->sky[1], s->sky[2]};
+    return *s->sky_image ? sky_read_image(&b->sky, b->request.sky_image, &b->request.scene.limits, err)
+                         : STATUS_OK;
+}
+
+void baker_drop_surfaces(baker *b)
+{
+    polisher_free(&b->polisher);
+    lit_atlas_free(&b->lit);
+    free(b->is_culled);
+    b->is_culled = NULL;
+    beam_scene_free(&b->geometry);
+    if (b->rays && b->turned.is_flipped) ray_tree_flip(b->rays, &b->loaded.scene, NULL);
+    turned_scene_free(&b->turned);
+}
+
+void baker_drop_objects(baker *b)
+{
+    ray_tree_free(b->rays);
+    b->rays = NULL;
+    baker_drop_surfaces(b);
+    atlas_free(&b->atlas);
+    scene_derived_free(&b->scene);
+    free(b->is_vertex_lit);
+    b->is_vertex_lit = NULL;
 }

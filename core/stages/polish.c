@@ -1,32 +1,50 @@
 /* The two stages of the finish. */
-#include "core/exec/plan_entry.h"
-#include "core/integrate/indirect/indirect.h"
+#include "core/exec/polish_entry.h"
 #include "core/stages/stages.h"
 
-status bake_polish_direct(bake *b, error *err)
+static status plan_afresh(baker *b, error *err)
 {
-    const settings *s = &b->request->settings;
-    pool *threads = b->request->threads;
-    if (!s->polish) return STATUS_OK;
-    progress_expect(&b->progress, 2);
-    TRY(bake_need_rays(b, err));
-    TRY(polisher_build(&b->patches, b->rays, s->padding, threads, &b->polisher, err));
-    TRY(b->request->cache ? polisher_recall_plan(&b->polisher, b->request->cache, threads, err)
-                          : polisher_plan(&b->polisher, threads, err));
-    progress_advance(&b->progress, 1, 0);
-    TRY(polish_terminators(&b->polisher, threads, b->pages, err));
-    progress_advance(&b->progress, 1, 0);
-    bool more_light = indirect_is_needed(&b->scene, &b->sky, s);
-    return polish_leaks(&b->polisher, more_light ? REPAIR_CUT_TEXELS : REPAIR_ALL, threads, b->pages, err);
+    lit_atlas *lit = &b->lit;
+    if (!lit->adjacency.batches)
+        TRY(adjacency_build(&lit->patches, b->rays, 0, b->request.threads, &lit->adjacency, err));
+    return polisher_plan(&b->polisher, &lit->adjacency, b->request.threads, err);
 }
 
-status bake_polish_all(bake *b, error *err)
+static status build_polisher(baker *b, error *err)
 {
-    const settings *s = &b->request->settings;
-    if (!s->polish) return STATUS_OK;
-    if (indirect_is_needed(&b->scene, &b->sky, s))
-        TRY(polish_leaks(&b->polisher, REPAIR_ALL, b->request->threads, b->pages, err));
-    status st = polish_seams(&b->polisher, b->request->threads, b->pages, err);
-    polisher_free(&b->polisher);
-    return st;
+    cache *c = b->request.cache;
+    TRY(texel_map_build(&b->lit.patches, b->rays, b->request.threads, &b->polisher.map, err));
+    if (!c) return plan_afresh(b, err);
+
+    cache_key key;
+    if (!polish_key(&b->lit.patches, &key)) return FAIL_MEMORY(err);
+    if (polish_recall(c, key, &b->polisher)) return STATUS_OK;
+    TRY(plan_afresh(b, err));
+    polish_keep(c, key, &b->polisher);
+    return STATUS_OK;
+}
+
+status bake_polish_direct(bake *k, error *err)
+{
+    baker *b = k->baker;
+    if (!k->request->settings.polish) return STATUS_OK;
+    progress_expect(&k->progress, 2);
+    if (b->polisher.map.patches)
+        polisher_reset(&b->polisher);
+    else
+        TRY(build_polisher(b, err));
+    if (k->request->keeps_nothing) adjacency_free(&b->lit.adjacency);
+    progress_advance(&k->progress, 1, 0);
+    repair_scope scope = bake_gathers(k) ? REPAIR_CUT_TEXELS : REPAIR_ALL;
+    return polish_leaks(&b->polisher, scope, k->request->threads, &k->film, err);
+}
+
+status bake_polish_all(bake *k, error *err)
+{
+    polisher *p = &k->baker->polisher;
+    if (!k->request->settings.polish) return STATUS_OK;
+    if (bake_gathers(k)) TRY(polish_leaks(p, REPAIR_ALL, k->request->threads, &k->film, err));
+    TRY(polish_seams(p, k->request->threads, &k->film, err));
+    if (k->request->keeps_nothing) polisher_free(p);
+    return STATUS_OK;
 }

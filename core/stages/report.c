@@ -23,7 +23,7 @@ static long long cpu_so_far_us(void)
     return microseconds(usage.ru_utime) + microseconds(usage.ru_stime);
 }
 
-void report_start_afresh(report *r) { r->earlier_us = cpu_so_far_us(); }
+void report_start_afresh(report *r) { *r = (report){r->threads, r->isa, .earlier_us = cpu_so_far_us()}; }
 
 void report_charge(report *r, bake_stage stage)
 {

@@ -1,6 +1,6 @@
 /* report.json: what a bake cost, and whatever else differs from run to run. */
 #pragma once
-#include "core/integrate/direct.h"
+#include "core/base/isa.h"
 
 #include <jansson.h>
 
@@ -17,14 +17,18 @@ typedef enum {
 const char *stage_name(bake_stage stage);
 
 typedef struct {
+    size_t traced, reused, skipped;
+} light_counts;
+
+typedef struct {
     int threads;
     isa_path isa;
-    direct_counts lights;
+    light_counts lights;
     long long cpu_us[STAGE_COUNT];
     long long earlier_us; /* that the process had used, and that no stage is charged */
 } report;
 
-/* Leaves out the CPU time that the process has used so far. */
+/* Clears the charges, and leaves out the CPU time that the process has used so far. */
 void report_start_afresh(report *r);
 
 /* Charges to `stage` all the CPU time that the process has used and no stage has been charged yet. */

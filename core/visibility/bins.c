@@ -1,10 +1,10 @@
 #include "core/visibility/bins.h"
 
-#include "core/visibility/maps/shadow_map.h"
+#include "core/visibility/receivers.h"
 
 /* Polygons in one bin, at most. Consecutive ones are neighbours, so a few at a time have tight bounds,
  * and a floor of many tiles and many polygons does not cost their product. */
-#define BIN_POLYGONS 8
+#define BIN_MOST_POLYGONS 8
 
 /* A patch is all lit if less than this share of a texel, or of the patch, is missing. */
 #define UNSEEN_SHADOW 2e-3
@@ -36,24 +36,23 @@ static tile_extent extent_of(box2f b, int x, int y)
 
 tile_extent patch_extent(const scene_patches *r, const film_tiles *c, const bin *k)
 {
-    const patch *p = patch_of(r, k);
+    const patch *p = patch_at(r, k->instance, k->part);
     tile_offset at = bin_offset(r, c, k);
     return extent_of((box2f){{0, 0}, {(float)p->width, (float)p->height}}, at.x, at.y);
 }
 
-/* Adds the bin to each tile that the bounds touch. */
-static bool spread(const scene_patches *r, const film_tiles *c, bin s, const patch *p, box2f b,
-                   binned_beam *out)
+bool bins_spread(const scene_patches *r, const film_tiles *c, bin k, box2f b, bin_list *out)
 {
-    atlas_place at = patch_place(r, s.instance, p);
+    const patch *p = patch_at(r, k.instance, k.part);
+    atlas_place at = patch_place(r, k.instance, p);
     const tile_grid *grid = &c->pages[at.page];
     int left = tile_at(at.x, b.low.x, p->width), right = tile_at(at.x, b.high.x, p->width);
     int top = tile_at(at.y, b.low.y, p->height), bottom = tile_at(at.y, b.high.y, p->height);
     for (int y = top; y <= bottom; y++)
         for (int x = left; x <= right; x++) {
-            s.tile = grid->first_tile + (uint32_t)(y * grid->columns + x);
-            s.extent = extent_of(b, at.x - x * TILE_SIZE, at.y - y * TILE_SIZE);
-            if (!array_push(&out->bins, s)) return false;
+            k.tile = grid->first_tile + (uint32_t)(y * grid->columns + x);
+            k.extent = extent_of(b, at.x - x * TILE_SIZE, at.y - y * TILE_SIZE);
+            if (!array_push(out, k)) return false;
         }
     return true;
 }
@@ -94,66 +93,138 @@ static bool fuse(polygon_list *list, uint32_t first, const patch *p)
     return array_push(&list->ends, (uint32_t)list->corners.count);
 }
 
-static bool bin_patch(const scene_patches *r, const film_tiles *c, const lit_set *lit, const lit_face *f,
+static bool bin_patch(const scene_patches *r, const film_tiles *c, const beam_trace *trace, const lit_face *f,
                       uint32_t number, binned_beam *out)
 {
-    const patch *p = &patches_of(r, f->instance)->patches.items[number];
+    const patch *p = patch_at(r, f->instance, number);
     polygon_list *list = &out->polygons;
-    bin s = {.instance = f->instance, .patch = number, .first_polygon = (uint32_t)list->ends.count};
+    bin k = {
+        .instance = f->instance, .part = number, .first = (uint32_t)list->ends.count, .kind = BIN_POLYGONS};
     for (uint32_t i = 0; i < f->polygon_count; i++)
-        if (!carry(&lit->polygons, f->first_polygon + i, p, list)) return false;
-    if (!fuse(list, s.first_polygon, p)) return false;
+        if (!carry(trace->polygons, f->first_polygon + i, p, list)) return false;
+    if (!fuse(list, k.first, p)) return false;
 
-    for (; s.first_polygon < list->ends.count; s.first_polygon += s.polygon_count) {
-        size_t left = list->ends.count - s.first_polygon;
-        s.polygon_count = left < BIN_POLYGONS ? (uint32_t)left : BIN_POLYGONS;
-        box2f b =
-            bounds_of(list->corners.items + polygon_list_start(list, s.first_polygon),
-                      list->corners.items + polygon_list_start(list, s.first_polygon + s.polygon_count));
-        if (!spread(r, c, s, p, b, out)) return false;
+    for (; k.first < list->ends.count; k.first += k.count) {
+        size_t left = list->ends.count - k.first;
+        k.count = left < BIN_MOST_POLYGONS ? (uint16_t)left : BIN_MOST_POLYGONS;
+        box2f b = bounds_of(list->corners.items + polygon_list_start(list, k.first),
+                            list->corners.items + polygon_list_start(list, k.first + k.count));
+        if (!bins_spread(r, c, k, b, &out->bins)) return false;
     }
     return true;
 }
 
-bool bins_from_light(const scene_patches *r, const film_tiles *c, const lit_set *lit, binned_beam *out)
+/* A pack joins the last bin if that is of the packs just before it, in the same tile. */
+static bool bin_pack(bin k, bin_list *out)
 {
-    out->has_transmitters |= lit->transmitters.count > 0;
+    bin *last = out->count ? &out->items[out->count - 1] : NULL;
+    if (!last || last->kind != BIN_POINTS || last->tile != k.tile || last->instance != k.instance ||
+        last->part != k.part || last->first + last->count != k.first || last->count == POINT_PACKS)
+        return array_push(out, k);
+    last->count++, last->extent = extent_union(last->extent, k.extent);
+    return true;
+}
+
+static bool bin_cluster(const lighting *l, const film_tiles *c, placed_cluster p, bin_list *out)
+{
+    const shading_point_set *points = detail_shading_points(l->detail, p);
+    const atlas_place *places = c->atlas->places.items + c->atlas->instances[p.instance].first_place;
+    for (uint32_t i = 0; i < points->count; i++) {
+        const shading_point_pack *pack = &points->items[i];
+        atlas_place at = places[pack->block];
+        const tile_grid *grid = &c->pages[at.page];
+        box2f b = {{pack->left + 0.5f, pack->top + 0.5f}, {pack->right + 0.5f, pack->bottom + 0.5f}};
+        for (int y = (at.y + pack->top) / TILE_SIZE; y <= (at.y + pack->bottom) / TILE_SIZE; y++)
+            for (int x = (at.x + pack->left) / TILE_SIZE; x <= (at.x + pack->right) / TILE_SIZE; x++) {
+                bin k = {grid->first_tile + (uint32_t)(y * grid->columns + x),
+                         p.instance,
+                         p.cluster,
+                         i,
+                         1,
+                         BIN_POINTS,
+                         extent_of(b, at.x - x * TILE_SIZE, at.y - y * TILE_SIZE)};
+                if (!bin_pack(k, out)) return false;
+            }
+    }
+    return true;
+}
+
+bool bins_from_trace(const lighting *l, const film_tiles *c, beam_trace *trace, binned_beam *out)
+{
+    const scene_patches *r = l->patches;
+    out->has_transmitters = trace->has_transmitters;
+    out->map = trace->map, trace->map = NULL;
     /* Nearly always enough, and so never twice what is needed. */
-    if (!array_reserve(&out->polygons.corners, lit->polygons.corners.count) ||
-        !array_reserve(&out->polygons.ends, lit->polygons.ends.count))
+    if (!array_reserve(&out->polygons.corners, trace->polygons->corners.count) ||
+        !array_reserve(&out->polygons.ends, trace->polygons->ends.count))
         return false;
-    for (size_t i = 0; i < lit->faces.count; i++) {
-        const lit_face *f = &lit->faces.items[i];
+    for (size_t i = 0; i < trace->face_count; i++) {
+        const lit_face *f = &trace->faces[i];
         const uint32_t *first = patches_of(r, f->instance)->first;
         for (uint32_t number = first[f->face]; number < first[f->face + 1]; number++)
-            if (!bin_patch(r, c, lit, f, number, out)) return false;
+            if (!bin_patch(r, c, trace, f, number, out)) return false;
+    }
+    for (size_t i = 0; out->map && i < trace->cluster_count; i++)
+        if (project_cluster(out->beam, r->geometry, trace->clusters[i], &(projected_bounds){0}) &&
+            !bin_cluster(l, c, trace->clusters[i], &out->bins))
+            return false;
+    return true;
+}
+
+bool bins_from_instance(const scene_patches *r, const film_tiles *c, uint32_t instance, bin_list *out)
+{
+    const patch_set *set = patches_of(r, instance);
+    for (uint32_t number = 0; !instance_is_culled(r, instance) && number < set->patches.count; number++) {
+        const patch *p = &set->patches.items[number];
+        bin k = {.instance = instance, .part = number, .kind = BIN_PATCH};
+        if (!bins_spread(r, c, k, bounds_of(p->corner, p->corner + p->corner_count), out)) return false;
     }
     return true;
 }
 
-bool bins_from_instance(const scene_patches *r, const film_tiles *c, uint32_t instance, binned_beam *out)
+void bins_drop_polygons(bin_list *bins)
 {
-    const patch_set *set = patches_of(r, instance);
-    for (uint32_t number = 0; number < set->patches.count; number++) {
-        const patch *p = &set->patches.items[number];
-        bin s = {.instance = instance, .patch = number};
-        if (!spread(r, c, s, p, bounds_of(p->corner, p->corner + p->corner_count), out)) return false;
-    }
+    size_t kept = 0;
+    for (size_t i = 0; i < bins->count; i++)
+        if (bins->items[i].kind != BIN_POLYGONS) bins->items[kept++] = bins->items[i];
+    bins->count = kept;
+}
+
+/* A counting sort. While it fills, starts[t + 1] is where tile t's next ref goes. */
+bool bins_sort(const binned_beam *const *sets, size_t count, uint32_t tile_count, bins_by_tile *out)
+{
+    *out = (bins_by_tile){.starts = allocate(size_t, (size_t)tile_count + 2)};
+    if (!out->starts) return false;
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; k < sets[i]->bins.count; k++) out->starts[sets[i]->bins.items[k].tile + 2]++;
+    for (uint32_t t = 0; t < tile_count; t++) out->starts[t + 2] += out->starts[t + 1];
+    out->count = out->starts[tile_count + 1];
+    if (!(out->refs = malloc(out->count * sizeof(bin_ref) + 1))) return false;
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = 0; k < sets[i]->bins.count; k++) {
+            const bin *b = &sets[i]->bins.items[k];
+            out->refs[out->starts[b->tile + 1]++] = (bin_ref){sets[i], b};
+        }
     return true;
+}
+
+void bins_by_tile_free(bins_by_tile *sorted)
+{
+    free(sorted->refs);
+    free(sorted->starts);
+    *sorted = (bins_by_tile){0};
 }
 
 size_t binned_beam_bytes(const binned_beam *set)
 {
     return set->polygons.corners.capacity * sizeof(vec2) + set->polygons.ends.capacity * sizeof(uint32_t) +
-           set->bins.capacity * sizeof(bin) + set->splats.capacity * sizeof(splat) +
-           shadow_map_bytes(set->shadow_map);
+           set->bins.capacity * sizeof(bin) + shadow_map_bytes(set->map);
 }
 
 void binned_beam_free(binned_beam *set)
 {
     polygon_list_free(&set->polygons);
     array_free(&set->bins);
-    array_free(&set->splats);
-    shadow_map_free(set->shadow_map);
+    shadow_map_free(set->map);
     *set = (binned_beam){0};
 }

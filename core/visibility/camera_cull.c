@@ -26,7 +26,9 @@ typedef struct {
     dvec3 eye;
     bvh seen;
     scout *scouts; /* one for each worker */
-    scene *scene;
+    const scene *scene;
+    const light_set *lights;
+    bool *instance_is_unseen, *light_is_unseen;
 } camera_search;
 
 static void include(box *b, const camera_search *s, dvec3 point)
@@ -176,22 +178,23 @@ static status scout_light(void *context, size_t index, int worker, error *err)
 {
     camera_search *s = context;
     scout *with = &s->scouts[worker];
-    scene_light *light = &s->scene->lights.items[index];
+    const light_source *light = &s->lights->items[index];
+    light_bounds bounds = light_bound(light);
+    bool *unseen = &s->light_is_unseen[index];
 
     /* What a light's centre does not see, its rim may. So only its range rules out one with a size. */
     box centre = BOX_EMPTY;
-    include(&centre, s, light->position);
-    light->unseen = light->size == 0 || !is_near(&s->seen, 0, &centre, (float)light->range);
-    if (light->size > 0) return STATUS_OK;
+    include(&centre, s, bounds.centre);
+    *unseen = bounds.radius == 0 || !is_near(&s->seen, 0, &centre, (float)bounds.range);
+    if (bounds.radius > 0) return STATUS_OK;
 
     with->beams.count = 0;
-    if (!start_beams_add(&with->beams, s->geometry->scene, (uint32_t)index, &s->geometry->top.bounds))
-        return FAIL_MEMORY(err);
-    for (size_t i = 0; light->unseen && i < with->beams.count; i++) {
+    if (!light_start_beams(light, &s->geometry->top.bounds, &with->beams)) return FAIL_MEMORY(err);
+    for (size_t i = 0; *unseen && i < with->beams.count; i++) {
         if (!narrow_beam(s, &with->beams.items[i])) continue;
         if (!send(s, with, &with->beams.items[i], false)) return FAIL_MEMORY(err);
-        for (size_t k = 0; light->unseen && k < with->reached.count; k++)
-            light->unseen = !is_near(&s->seen, 0, &with->reached.items[k].bounds, 0);
+        for (size_t k = 0; *unseen && k < with->reached.count; k++)
+            *unseen = !is_near(&s->seen, 0, &with->reached.items[k].bounds, 0);
     }
     return STATUS_OK;
 }
@@ -200,25 +203,25 @@ static status mark_instance(void *context, size_t index, int worker, error *err)
 {
     (void)worker, (void)err;
     camera_search *s = context;
-    scene_instance *placed = &s->scene->instances.items[index];
+    const scene_instance *placed = &s->scene->instances.items[index];
     const scene_mesh *mesh = &s->scene->meshes.items[placed->mesh];
     box bounds = BOX_EMPTY;
     for (uint32_t i = 0; i < mesh->vertex_count; i++)
         include(&bounds, s, affine_point(&placed->world, widen(mesh->positions[i])));
-    placed->unseen = !is_near(&s->seen, 0, &bounds, 0);
+    s->instance_is_unseen[index] = !is_near(&s->seen, 0, &bounds, 0);
     return STATUS_OK;
 }
 
-status camera_cull(scene *marked, const beam_scene *w, const camera *c, double texel_size, isa_path isa,
-                   pool *threads, error *err)
+status camera_cull(const beam_scene *w, const light_set *lights, const camera *c, double texel_size,
+                   isa_path isa, pool *threads, bool *instance_is_unseen, bool *light_is_unseen, error *err)
 {
-    camera_search s = {
-        .geometry = w, .eye = c->eye, .scouts = allocate(scout, threads->threads), .scene = marked};
+    camera_search s = {w,        c->eye, {.bounds = BOX_EMPTY}, allocate(scout, threads->threads),
+                       w->scene, lights, instance_is_unseen,    light_is_unseen};
     bool ok = s.scouts != NULL;
     for (int i = 0; ok && i < threads->threads; i++) ok = (s.scouts[i].tracer = tracer_create(isa)) != NULL;
     status st = ok && look(&s, c, MARGIN_TEXELS * texel_size) ? STATUS_OK : FAIL_MEMORY(err);
-    if (st == STATUS_OK) st = pool_for(threads, marked->lights.count, scout_light, &s, err);
-    if (st == STATUS_OK) st = pool_for(threads, marked->instances.count, mark_instance, &s, err);
+    if (st == STATUS_OK) st = pool_for(threads, lights->count, scout_light, &s, err);
+    if (st == STATUS_OK) st = pool_for(threads, w->scene->instances.count, mark_instance, &s, err);
 
     for (int i = 0; s.scouts && i < threads->threads; i++) {
         tracer_free(s.scouts[i].tracer);

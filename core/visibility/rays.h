@@ -1,10 +1,19 @@
-/* A lamp's light at a single point, by rays. */
+/* Shares that are found by shadow rays. */
 #pragma once
-#include "core/accel/ray.h"
+#include "core/visibility/bins.h"
+#include "core/visibility/receivers.h"
 
-/* In lux. Shadow rays start at `from`, which is near the position and clear of its surface. */
-dvec3 point_lux(const scene *s, const ray_tree *rays, const scene_light *l, dvec3 position, dvec3 normal,
-                dvec3 from);
+/* The share of each colour of a light that gets to a point, of all that is above both horizons. Each part of
+ * the light counts by its cosine with `normal`. `from` is clear of its surface. */
+dvec3 rays_share(const ray_tree *rays, const light_source *light, dvec3 from, dvec3 face_normal,
+                 dvec3 normal);
 
-/* The share of light that gets along a ray, through the scene's cut-outs and glass. */
-dvec3 point_share(const scene *s, const ray_tree *rays, const ray *r);
+/* Both multiply the areas that *shares has. */
+
+void rays_to_light(const ray_tree *rays, const light_source *light, const point_block *points,
+                   light_shares *shares);
+
+/* To the proxy that a beam starts from. The proxies that are above a point's horizon stand for equal parts of
+ * the light. */
+void rays_to_proxy(const ray_tree *rays, const binned_beam *set, const point_block *points,
+                   light_shares *shares);

@@ -1,30 +1,28 @@
-/* Casting: from a start beam to bins, by beams, shadow maps or a shadow map, as the quality has it. */
+/* Tracing: what one start beam sees, by beams, shadow maps or both, as the quality has it. That depends on
+ * the size of a texel, but not on where charts are cut or placed. */
 #pragma once
-#include "core/settings.h"
-#include "core/visibility/mapper.h"
+#include "core/visibility/depth_bounds.h"
+#include "core/visibility/lighting.h"
 
 typedef struct {
-    tracer *tracer;
-    mapper *mapper;
-} casting_scratch;
+    /* Borrowed. The polygons are in their faces' own coordinates. */
+    const lit_face *faces;
+    size_t face_count;
+    const polygon_list *polygons;
+    const placed_cluster *clusters; /* the fine detail that light reached, which has no polygons */
+    size_t cluster_count;
 
-typedef struct {
-    const scene_patches *patches;
-    const film_tiles *film_tiles;
-    shadow_quality quality;
-    detail_set detail;
-    casting_scratch *scratches; /* one for each worker */
-    int workers;
-} casting;
+    bool has_transmitters; /* some of the light has passed see-through faces */
+    shadow_map *map;       /* owned: the shadows that the polygons do not hold; or NULL */
+} beam_trace;
 
-/* Borrows the receivers and the film. Whether or not it fails, the caller frees *out. */
-status casting_prepare(const scene_patches *r, const film_tiles *c, shadow_quality quality, isa_path isa,
-                       pool *threads, casting *out, error *err);
-void casting_free(casting *k); /* Accepts a zeroed one. */
+/* One thread's scratch memory. */
+typedef struct trace_scratch trace_scratch;
 
-/* Fills *out, which starts zeroed. `context` is a casting. False if memory runs out. */
-bool casting_bins(void *context, const start_beam *start, int worker, binned_beam *out);
+trace_scratch *trace_scratch_create(isa_path isa); /* NULL if memory runs out. */
+void trace_scratch_free(trace_scratch *s);         /* Accepts NULL. */
 
-/* The same bins, and also the beam's depth bounds, which starts zeroed too. */
-bool casting_light_footprint(const casting *k, const start_beam *start, int worker, depth_bounds *seen,
-                             binned_beam *out);
+/* What *out borrows lasts until the next trace. Widens `bounds`, unless that is NULL. False if memory runs
+ * out; either way the caller frees out->map. */
+bool trace_beam(trace_scratch *s, const lighting *l, const start_beam *beam, depth_bounds *bounds,
+                beam_trace *out);

@@ -10,12 +10,12 @@
 
 #include "core/accel/ray.h"
 #include "core/accel/transmitter_bvh.h"
-#include "core/base/trig.h"
+
 #include "core/scene/material.h"
 
 #include <string.h>
 
-#define LAYERS 16
+#define LAYERS LIGHT_SAMPLES
 #define SPOT 0.25 /* texels: the side of the square that one sample stands for */
 
 /* What the transmitters do to the ray from one sample. */
@@ -39,24 +39,17 @@ typedef struct {
 
 struct transmitter_scratch {
     const surface *surface;
-    lamp lamp;
+    const light_source *source;
+    light_bounds light;
     transmitter_list candidates;
     ARRAY(placed_transmitter) found;
     texel_window window;
-    dvec2 disc[LAYERS]; /* points spread evenly over the unit disc */
+
     passage passages[TILE_SIZE][TILE_SIZE];
     weighted_share sums[TILE_SIZE][TILE_SIZE];
 };
 
-transmitter_scratch *transmitter_scratch_create(void)
-{
-    transmitter_scratch *v = allocate(transmitter_scratch, 1);
-    for (int i = 0; v && i < LAYERS; i++) {
-        double angle = i * PI * (3 - sqrt(5)); /* Vogel's spiral */
-        v->disc[i] = scale2((dvec2){cosine(angle), sine(angle)}, sqrt((i + 0.5) / LAYERS));
-    }
-    return v;
-}
+transmitter_scratch *transmitter_scratch_create(void) { return allocate(transmitter_scratch, 1); }
 
 void transmitter_scratch_free(transmitter_scratch *v)
 {
@@ -74,26 +67,31 @@ static dvec3 in_texels(const surface *s, dvec3 p)
     return (dvec3){(p.x - y * s->position.y.x) / s->position.x.x, y, p.z};
 }
 
-/* Of a disc at the lamp's position, which for a sun is a metre away. */
-static double light_radius(const lamp *l)
+static dvec3 in_metres(const surface *s, dvec3 p)
 {
-    return l->kind == LIGHT_SUN ? l->size / sqrt(1 - mind(l->size * l->size, 0.99)) : l->size;
+    return add(field_at(&s->position, (dvec2){p.x, p.y}), (dvec3){0, 0, p.z});
 }
 
-static transmitter_shaft shaft_over(const surface *s, const lamp *l, texel_window w)
+/* Of a disc at the lamp's position, which for a sun is a metre away. */
+static double light_radius(const light_bounds *l)
+{
+    return l->w == 0 ? l->radius / sqrt(1 - mind(l->radius * l->radius, 0.99)) : l->radius;
+}
+
+static transmitter_shaft shaft_over(const surface *s, const light_bounds *l, texel_window w)
 {
     const dvec3 corner[4] = {field_at(&s->position, (dvec2){w.left, w.top}),
                              field_at(&s->position, (dvec2){w.right, w.top}),
                              field_at(&s->position, (dvec2){w.right, w.bottom}),
                              field_at(&s->position, (dvec2){w.left, w.bottom})};
-    affine frame = {s->axis[0], s->axis[1], s->axis[2], s->origin};
+    affine frame = surface_frame(s);
     transmitter_shaft shaft = {.origin = affine_point(&frame, corner[0]),
                                .planes[4] = {s->axis[2], SCENE_CONTACT}};
-    *(l->kind == LIGHT_SUN ? &shaft.margin_per_metre : &shaft.margin) = light_radius(l);
+    *(l->w == 0 ? &shaft.margin_per_metre : &shaft.margin) = light_radius(l);
     double winding = s->position.y.y > 0 ? 1 : -1;
-    for (int k = 0; k < 4 && l->position.z > light_radius(l); k++) {
+    for (int k = 0; k < 4 && l->centre.z > light_radius(l); k++) {
         dvec3 inward =
-            scale(unit(cross(lamp_way_from(l, corner[k]), sub(corner[(k + 1) % 4], corner[k]))), winding);
+            scale(unit(cross(light_way(l, corner[k]), sub(corner[(k + 1) % 4], corner[k]))), winding);
         shaft.planes[k].inward = affine_vector(&frame, inward);
         shaft.planes[k].offset = dot(inward, sub(corner[k], corner[0]));
     }
@@ -104,18 +102,19 @@ static transmitter_shaft shaft_over(const surface *s, const lamp *l, texel_windo
 static box2 bound_shadow(const transmitter_scratch *v, const dvec3 corner[3])
 {
     const double margin = 1e-3; /* texels: far more than rounding */
-    dvec3 light = in_texels(v->surface, v->lamp.position);
+    dvec3 light = in_texels(v->surface, v->light.centre);
     box2 b = BOX2_EMPTY;
     for (const dvec3 *p = corner; p < corner + 3; p++) {
-        double w = v->lamp.kind == LIGHT_SUN ? light.z : light.z - p->z;
-        if (v->lamp.size > 0 || !(w > SCENE_CONTACT)) return BOX2_ALL;
+        double w = v->light.w == 0 ? light.z : light.z - p->z;
+        if (v->light.radius > 0 || !(w > SCENE_CONTACT)) return BOX2_ALL;
         b = box2_with(b,
                       (dvec2){(p->x * light.z - light.x * p->z) / w, (p->y * light.z - light.y * p->z) / w});
     }
     return box2_grown(b, margin);
 }
 
-/* False if it is not in the way: by the rules of contact, or since its shadow misses the window. */
+/* False if it is not in the way: by the rules of contact, or since it is inside the light, or since its
+ * shadow misses the window. */
 static bool place(const transmitter_scratch *v, const scene *s, const bvh_item *leaf, placed_transmitter *out)
 {
     const scene_instance *placed = &s->instances.items[leaf->instance];
@@ -129,23 +128,25 @@ static bool place(const transmitter_scratch *v, const scene *s, const bvh_item *
         out->corner[k] = in_texels(v->surface, p[k]);
     }
     if (maxd(p[0].z, maxd(p[1].z, p[2].z)) <= SCENE_CONTACT) return false;
+    if (light_holds(&v->light, p[0]) && light_holds(&v->light, p[1]) && light_holds(&v->light, p[2]))
+        return false;
     box2 b = out->shadow = bound_shadow(v, out->corner);
     const texel_window *w = &v->window;
     if (b.high.x < w->left || b.low.x > w->right || b.high.y < w->top || b.low.y > w->bottom) return false;
-    double from_light = dot(unit(area_normal(p[0], p[1], p[2])), lamp_way_from(&v->lamp, p[0]));
-    if (v->lamp.kind != LIGHT_SUN && fabs(from_light) < SCENE_CONTACT) return false;
+    double from_light = dot(unit(area_normal(p[0], p[1], p[2])), light_way(&v->light, p[0]));
+    if (v->light.w > 0 && fabs(from_light) < SCENE_CONTACT) return false;
 
     out->paint = material_triangle(s, leaf->instance, leaf->index);
     if (!out->paint.varies) out->share = narrow(material_mean_transmittance(&out->paint, (dvec2){0, 0}, 0));
     return true;
 }
 
-bool transmitters_find(transmitter_scratch *v, const beam_scene *w, const surface *s, const lamp *l,
+bool transmitters_find(transmitter_scratch *v, const beam_scene *w, const surface *s, const light_source *l,
                        texel_window window)
 {
-    v->surface = s, v->lamp = *l, v->window = window;
+    v->surface = s, v->source = l, v->light = light_bound(l), v->window = window;
     v->candidates.count = v->found.count = 0;
-    transmitter_shaft shaft = shaft_over(s, l, window);
+    transmitter_shaft shaft = shaft_over(s, &v->light, window);
     if (!transmitter_bvh_search(&w->transmitters, &shaft, &v->candidates) ||
         !array_reserve(&v->found, v->candidates.count))
         return false;
@@ -162,20 +163,18 @@ bool transmitters_found(const transmitter_scratch *v) { return v->found.count > 
 typedef struct {
     dvec2 first;
     int width, height;
-    dvec3 light;          /* like a transmitter's corner; for a sun, the way to it */
-    double inverse_depth; /* the light's fourth coordinate: 0 for a sun, else 1 */
+    dvec3 light; /* like a transmitter's corner; for a sun, the way to it */
+    double w;    /* as in light_bounds */
 } sample_layer;
 
 /* On the disc that the middle of the window sees, in the surface's frame. */
 static dvec3 light_point(const transmitter_scratch *v, int number)
 {
     const texel_window *w = &v->window;
-    if (v->lamp.size == 0) return v->lamp.position;
-    dvec2 middle = {(w->left + w->right) / 2.0, (w->top + w->bottom) / 2.0};
-    dvec3 way = unit(lamp_way_from(&v->lamp, field_at(&v->surface->position, middle)));
-    dvec3 across = perpendicular(way), up = cross(way, across);
-    dvec2 on_disc = scale2(v->disc[number], light_radius(&v->lamp));
-    return add(v->lamp.position, add(scale(across, on_disc.x), scale(up, on_disc.y)));
+    if (v->light.radius == 0) return v->light.centre;
+    dvec3 middle =
+        field_at(&v->surface->position, (dvec2){(w->left + w->right) / 2.0, (w->top + w->bottom) / 2.0});
+    return add(scale(middle, v->light.w), light_way_to_sample(v->source, middle, number));
 }
 
 /* A lattice in which no two layers share a row or a column. */
@@ -184,7 +183,7 @@ static sample_layer layer_of(const transmitter_scratch *v, int number)
     const texel_window *w = &v->window;
     dvec2 within = {(number + 0.5) / LAYERS, ((number * 5 + 2) % LAYERS + 0.5) / LAYERS};
     return (sample_layer){add2((dvec2){w->left, w->top}, within), w->right - w->left, w->bottom - w->top,
-                          in_texels(v->surface, light_point(v, number)), v->lamp.kind != LIGHT_SUN};
+                          in_texels(v->surface, light_point(v, number)), v->light.w};
 }
 
 /* The first whole number that is not below x, kept between 0 and `limit`. */
@@ -241,19 +240,17 @@ static void weigh_polygon(transmitter_scratch *v, const sample_layer *l, const p
 static void weigh_by_rays(transmitter_scratch *v, const sample_layer *l, const light_reach *reach)
 {
     const surface *s = v->surface;
-    affine frame = {s->axis[0], s->axis[1], s->axis[2], s->origin};
-    dvec3 light = field_at(&s->position, (dvec2){l->light.x, l->light.y});
-    light.z = l->light.z;
+    affine frame = surface_frame(s);
+    dvec3 light = in_metres(s, l->light);
     double clearance = ray_clearance(reach->rays);
     for (int y = 0; y < l->height; y++) {
         uint64_t row = reach->penumbra[v->window.top + y - reach->top] >> (v->window.left - reach->left);
         for (int x = 0; x < l->width; x++) {
             if (!(row >> x & 1)) continue;
             dvec3 from = add(field_at(&s->position, add2(l->first, (dvec2){x, y})), (dvec3){0, 0, clearance});
-            dvec3 way = sub(light, scale(from, l->inverse_depth));
-            ray r = {affine_point(&frame, from), affine_vector(&frame, unit(way)), 0,
-                     l->inverse_depth > 0 ? length(way) - clearance : INFINITY};
-            if (!ray_blocked(reach->rays, &r, RAY_SEE_THROUGH | RAY_SHADOWLESS)) v->passages[y][x].weight = 1;
+            ray r = light_shadow_ray(v->source, from, sub(light, scale(from, l->w)), clearance);
+            r.origin = affine_point(&frame, r.origin), r.direction = affine_vector(&frame, r.direction);
+            if (!ray_blocked(reach->rays, &r, RAY_NOT_SOLID)) v->passages[y][x].weight = 1;
         }
     }
 }
@@ -266,11 +263,10 @@ static void begin_layer(transmitter_scratch *v, const sample_layer *l, const lig
     for (int y = 0; y < l->height; y++)
         for (int x = 0; x < l->width; x++) v->passages[y][x] = (passage){{1, 1, 1}, {1, 1, 1}, 0, weight};
     if (reach->rays && l->light.z > 0) weigh_by_rays(v, l, reach);
-    const bin_ref *refs = reach->refs;
-    for (size_t m = 0; l->light.z > 0 && m < reach->ref_count; m++)
-        for (uint32_t i = 0; i < refs[m].bin->polygon_count; i++) {
+    for (const bin_ref *ref = reach->bins.first; l->light.z > 0 && ref != reach->bins.end; ref++)
+        for (uint32_t i = 0; i < ref->bin->count; i++) {
             polygon lit;
-            polygon_list_get(&refs[m].set->polygons, refs[m].bin->first_polygon + i, &lit);
+            polygon_list_get(&ref->set->polygons, ref->bin->first + i, &lit);
             weigh_polygon(v, l, &lit);
         }
 }
@@ -298,8 +294,8 @@ static dvec2 point_of(const dvec3 edges[3], double x, double y)
 /* How many times wider a sample's part of the light makes its spot, for a transmitter at this height. */
 static double blur_at(const transmitter_scratch *v, const sample_layer *l, double height)
 {
-    double lever = height / maxd(l->light.z - height * l->inverse_depth, SCENE_CONTACT);
-    return 1 + sqrt(PI) * light_radius(&v->lamp) * lever / v->surface->texel_size;
+    double lever = height / maxd(l->light.z - height * l->w, SCENE_CONTACT);
+    return 1 + sqrt(PI) * light_radius(&v->light) * lever / v->surface->texel_size;
 }
 
 static double breadth_at(const placed_transmitter *screen, const dvec3 edges[3], double x, double y)
@@ -323,7 +319,7 @@ static void draw_transmitter(transmitter_scratch *v, const sample_layer *l, cons
     const dvec3 *p = screen->corner;
     dvec3 corner[3], edges[3];
     for (int k = 0; k < 3; k++) {
-        double w = l->light.z - p[k].z * l->inverse_depth;
+        double w = l->light.z - p[k].z * l->w;
         corner[k] = (dvec3){p[k].x * l->light.z - l->light.x * p[k].z - l->first.x * w,
                             p[k].y * l->light.z - l->light.y * p[k].z - l->first.y * w, w};
     }
@@ -338,8 +334,11 @@ static void draw_transmitter(transmitter_scratch *v, const sample_layer *l, cons
         double breadth = 0;
         for (int x = r.from; x < r.to; x++) {
             dvec2 at = point_of(edges, x, y);
-            double height = p[0].z + (p[1].z - p[0].z) * at.x + (p[2].z - p[0].z) * at.y;
-            if (!(height > SCENE_CONTACT)) continue;
+            dvec3 met = add(p[0], add(scale(sub(p[1], p[0]), at.x), scale(sub(p[2], p[0]), at.y)));
+            double height = met.z;
+            if (!(height > SCENE_CONTACT) ||
+                (v->light.radius > 0 && light_holds(&v->light, in_metres(v->surface, met))))
+                continue;
             vec3 share = screen->share;
             if (screen->paint.varies) {
                 if (breadth == 0 || x % LANES == 0)
@@ -364,9 +363,9 @@ static void end_layer(transmitter_scratch *v, const sample_layer *l)
         }
 }
 
-void transmitters_measure(transmitter_scratch *v, texel_window window, const light_reach *reach)
+void transmitters_measure(transmitter_scratch *v, const light_reach *reach)
 {
-    v->window = window;
+    texel_window window = v->window;
     for (int y = 0; y < window.bottom - window.top; y++)
         memset(v->sums[y], 0, (size_t)(window.right - window.left) * sizeof(weighted_share));
     for (int number = 0; number < LAYERS; number++) {

@@ -1,6 +1,6 @@
 #include "server/farm/broker.h"
 
-#include "core/bake.h"
+#include "core/baker.h"
 #include "host/files.h"
 #include "server/log.h"
 

@@ -6,8 +6,6 @@
 #include <math.h>
 #include <string.h>
 
-enum { STEPS_MAX = 4 * PHASE_STEPS };
-
 static double seconds_since(uint64_t then_ns) { return round((double)(uv_hrtime() - then_ns) * 1e-5) / 1e4; }
 static uint64_t now_ms(void) { return uv_hrtime() / 1000000; }
 
@@ -54,7 +52,7 @@ static status fail_on_question(error *err)
 static status add_step(farm_run *r, int number, int parts, error *err)
 {
     int least = r->steps.count ? (int)last_step(r)->number + 1 : 0;
-    if (number < least || number >= STEPS_MAX || parts < 1 || parts > STEP_PARTS_MAX || farm_run_open_step(r))
+    if (number < least || number >= PLANS_END || parts < 1 || parts > STEP_PARTS_MAX || farm_run_open_step(r))
         return fail_on_question(err);
     free(r->attempts);
     r->attempts = NULL;

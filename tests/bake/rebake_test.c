@@ -316,7 +316,7 @@ static void other_settings_share_a_cache(void **state)
 static void a_malformed_entry_is_a_miss(void **state)
 {
     (void)state;
-    probe_options options = {.texel_size = 0.2, .bounces = GIVEN(0)};
+    probe_options options = {.texel_size = 0.2};
     memory_cache *c = memory_cache_new();
     traced_in(&furnished, options, c);
     uint64_t seed = 7;

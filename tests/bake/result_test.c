@@ -139,7 +139,7 @@ static void a_file_that_cannot_be_kept_ends_the_bake(void **state)
     for (int kept = 0; kept < 4; kept++) {
         int room = kept;
         error err;
-        assert_int_equal(bake_run(&request, &(bake_sink){.context = &room, .file = fill_up}, &err),
+        assert_int_equal(bake_once(&request, &(bake_sink){.context = &room, .file = fill_up}, &err),
                          STATUS_INTERNAL);
         expect_text(err.message, "no room");
         assert_int_equal(room, -1);

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-STEP_NAMES = {1: "direct", 2: "vertices", 3: "indirect"}
+STEP_NAMES = {1: "direct", 2: "indirect"}
 
 
 @dataclass

@@ -2,7 +2,7 @@
  * Bikker's article starts from. A room holds eight lamps and sixteen props, balls or vases. Each method is
  * timed on one thread, from its own preparation to the bins that shading takes. */
 #include "core/io/gltf/gltf.h"
-#include "core/visibility/mapper.h"
+#include "core/visibility/bins.h"
 #include "core/visibility/maps/find_detail.h"
 #include "tests/support/model.h"
 #include "tests/support/volumes.h"
@@ -12,9 +12,7 @@
 
 #define TEXEL 0.025
 #define SIDES 96
-#define VOLUME_RECEIVERS                                                                                     \
-    8 /* shadow volumes are timed on this many of the props' triangles, and scaled up                        \
-       */
+#define VOLUME_RECEIVERS 8 /* of the props' triangles: shadow volumes are timed on these, and scaled up */
 
 static error err;
 
@@ -53,18 +51,9 @@ static bytes furnished_room(bool convex)
 
 typedef struct {
     const char *name;
-    enum { BY_BEAMS, BY_SHADOW_MAPS, BY_DEPTH_MAPS } way;
+    shadow_quality quality;
     detail_options options;
 } method;
-
-static bool make_bins(const method *how, tracer *t, mapper *k, const detail_set *d, const film_tiles *c,
-                      const start_beam *beam, binned_beam *out)
-{
-    if (how->way == BY_SHADOW_MAPS) return mapper_trace(k, t, d, c, beam, NULL, out);
-    if (how->way == BY_DEPTH_MAPS) return mapper_preview(k, d, c, beam, NULL, out);
-    const lit_set *lit = tracer_trace(t, d->patches->geometry, beam);
-    return lit && bins_from_light(d->patches, c, lit, out);
-}
 
 static double time_method(const method *how, const scene *s, const atlas *a)
 {
@@ -76,23 +65,27 @@ static double time_method(const method *how, const scene *s, const atlas *a)
     detail_set d;
     film_tiles c;
     must(!isa_choose(NULL, &isa, &err));
-    must(!(how->way == BY_BEAMS ? beam_scene_build(s, &one, &w, &err)
-                                : beam_scene_build_with_detail(s, TEXEL, &one, &w, &err)));
-    must(!scene_patches_build(&w, a, &one, &r, &err) && !detail_set_build(&r, how->options, &one, &d, &err));
-    tracer *t = tracer_create(isa);
-    mapper *k = mapper_create(isa);
-    must(t && k && film_tiles_create(a, &c));
+    must(!(how->quality == QUALITY_EXACT ? beam_scene_build(s, &one, &w, &err)
+                                         : beam_scene_build_with_detail(s, TEXEL, &one, &w, &err)));
+    must(!scene_patches_build(&w, a, NULL, &one, &r, &err) &&
+         !detail_set_build(&r, how->options, &one, &d, &err));
+    trace_scratch *t = trace_scratch_create(isa);
+    light_set lights;
+    must(t && film_tiles_create(a, &c) && light_set_build(s, &(sky){0}, (light_sizes){0}, &lights));
+    lighting l = {&lights, .quality = how->quality, .isa = isa, .patches = &r, .detail = &d};
 
     start_beams beams = {0};
-    for (uint32_t i = 0; i < s->lights.count; i++) must(start_beams_add(&beams, s, i, &w.top.bounds));
+    for (uint32_t i = 0; i < lights.count; i++)
+        must(light_start_beams(&lights.items[i], &w.top.bounds, &beams));
     for (size_t i = 0; i < beams.count; i++) {
-        binned_beam set = {0};
-        must(make_bins(how, t, k, &d, &c, &beams.items[i], &set));
+        binned_beam set = {.beam = &beams.items[i]};
+        beam_trace trace;
+        must(trace_beam(t, &l, set.beam, NULL, &trace) && bins_from_trace(&l, &c, &trace, &set));
         binned_beam_free(&set);
     }
     array_free(&beams);
-    mapper_free(k);
-    tracer_free(t);
+    array_free(&lights);
+    trace_scratch_free(t);
     film_tiles_free(&c);
     detail_set_free(&d);
     scene_patches_free(&r);
@@ -125,12 +118,12 @@ static double time_volumes(const scene *s)
 int main(void)
 {
     static const method methods[] = {
-        {"a depth map per light", BY_DEPTH_MAPS, {true, true}},
-        {"beams alone", BY_BEAMS, {true, true}},
-        {"masks", BY_SHADOW_MAPS, {true, true}},
-        {"masks, simplified casters", BY_SHADOW_MAPS, {.no_outlines = true}},
-        {"masks, outlines", BY_SHADOW_MAPS, {.no_levels = true}},
-        {"masks, both", BY_SHADOW_MAPS, {false, false}},
+        {"a depth map per light", QUALITY_PREVIEW, {true, true}},
+        {"beams alone", QUALITY_EXACT, {true, true}},
+        {"masks", QUALITY_STANDARD, {true, true}},
+        {"masks, simplified casters", QUALITY_STANDARD, {.no_outlines = true}},
+        {"masks, outlines", QUALITY_STANDARD, {.no_levels = true}},
+        {"masks, both", QUALITY_STANDARD, {false, false}},
     };
     for (int convex = 0; convex < 2; convex++) {
         bytes glb = furnished_room(convex);

@@ -1,5 +1,5 @@
 /* beambake without a server: its flags, its output, and the care that it takes of folders. */
-#include "core/bake.h"
+#include "core/baker.h"
 #include "tests/support/client.h"
 #include "tests/support/model.h"
 #include "tests/support/test.h"

@@ -1,5 +1,5 @@
 /* A farm of real processes on loopback: nats-server, the server and its workers. */
-#include "core/bake.h"
+#include "core/baker.h"
 #include "host/files.h"
 #include "server/farm/broker.h"
 #include "tests/support/api.h"
@@ -192,7 +192,7 @@ static pid_t bake_until(farm *f, const char *route, const int steps[])
     return helper;
 }
 
-static const int shading[] = {1001, 1002, 0}, bouncing[] = {1001, 1002, 3000, 3001, 0};
+static const int shading[] = {1001, 1002, 0}, bouncing[] = {1001, 1002, 2000, 2001, 0};
 
 /* Tests ------------------------------------------------------------------------------------------------ */
 

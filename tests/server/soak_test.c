@@ -159,7 +159,10 @@ static void check_receipt(const api *a, const receipt *r)
         assert_int_equal(ask(url, format_text("/v1/jobs/%s?wait=200", r->job).text, (span){0}, &reply), 200);
         assert_true(array_push(&reply, 0));
         expect_text((const char *)reply.items, "\"state\":\"done\"");
-        probe local = probe_bake(held_model(r->number), (probe_options){0});
+        probe local = probe_bake(held_model(r->number), (probe_options){.texel_size = 0.05,
+                                                                        .quality = GIVEN(QUALITY_EXACT),
+                                                                        .bounces = GIVEN(0),
+                                                                        .no_polish = true});
         for (const probe_file *f = local.files.items; f < local.files.items + local.files.count; f++) {
             short_text path = format_text("/v1/jobs/%s/files/%s", r->job, f->name);
             assert_int_equal(ask(url, path.text, (span){0}, &reply), 200);

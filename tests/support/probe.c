@@ -244,7 +244,7 @@ static status run_bake(span file, const probe_options *options, probe *out, erro
                             .isa = options->isa,
                             .cache = options->cache};
     expect_ok(uv_pool_create(maxi(options->threads, 1), &request.threads, err), err);
-    status st = bake_run(&request, &(bake_sink){out, on_progress, on_warning, on_file}, err);
+    status st = bake_once(&request, &(bake_sink){out, on_progress, on_warning, on_file}, err);
     uv_pool_free(request.threads);
     return st;
 }
@@ -286,4 +286,14 @@ void probe_free(probe *p)
     json_decref(p->warnings);
     json_decref(p->manifest);
     json_decref(p->report);
+}
+
+status bake_once(const bake_request *request, const bake_sink *sink, error *err)
+{
+    baker *b;
+    if (sink->progress) sink->progress(sink->context, "load", 0);
+    TRY(baker_open(request, &b, err));
+    status st = baker_bake(b, sink, err);
+    baker_close(b);
+    return st;
 }

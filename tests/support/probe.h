@@ -1,7 +1,7 @@
 /* Bakes a scene in this process, and reads its light back from the result's files as a renderer would.
  * Whatever cannot be done fails the test. */
 #pragma once
-#include "core/bake.h"
+#include "core/baker.h"
 #include "core/io/image/page.h"
 #include "tests/support/model.h"
 
@@ -61,6 +61,9 @@ probe probe_bake(model *m, probe_options options);
 status probe_try(model *m, probe_options options, probe *out, error *err);
 status probe_try_file(span file, probe_options options, probe *out, error *err);
 void probe_free(probe *p);
+
+/* Opens a baker, bakes and closes it. */
+status bake_once(const bake_request *request, const bake_sink *sink, error *err);
 
 /* All their files are the same bytes, but for the reports. */
 void probe_expect_same(const probe *a, const probe *b);

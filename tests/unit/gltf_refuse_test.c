@@ -169,7 +169,7 @@ static status write_plainly(const gltf *doc, const scene *s, error *err)
     atlas a = plain_atlas(s, true);
     bytes glb;
     gltf_surfaces surfaces;
-    status st = gltf_write(doc, s, &a, &glb, &surfaces, err);
+    status st = gltf_write(doc, s, &a, &(vertex_light){0}, &glb, &surfaces, err);
     array_free(&glb);
     array_free(&surfaces);
     atlas_free(&a);

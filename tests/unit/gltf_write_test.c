@@ -21,7 +21,7 @@ static result write_source(gltf_source source, bool cut)
     expect_ok(gltf_parse(&source, &doc, &err), &err);
     expect_ok(gltf_read_scene(doc, &before, &err), &err);
     atlas a = plain_atlas(&before, cut);
-    expect_ok(gltf_write(doc, &before, &a, &r.glb, &r.surfaces, &err), &err);
+    expect_ok(gltf_write(doc, &before, &a, &(vertex_light){0}, &r.glb, &r.surfaces, &err), &err);
 
     expect_ok(gltf_parse(&(gltf_source){.file = span_of(&r.glb)}, &r.doc, &err), &err);
     expect_ok(gltf_read_scene(r.doc, &after, &err), &err);

@@ -120,12 +120,6 @@ static void no_ray_slips_through_an_edge(void **state)
     scene_free(&s);
 }
 
-static dvec3 tint(const void *context, const ray_hit *hit)
-{
-    (void)context, (void)hit;
-    return XYZ(0.5, 1, 0.25);
-}
-
 static void light_passes_see_through_and_shadowless_triangles(void **state)
 {
     (void)state;
@@ -138,15 +132,18 @@ static void light_passes_see_through_and_shadowless_triangles(void **state)
         model_floor(m, XYZ(0, y, 0), 2, 2);
     }
     scene s = scene_from(m);
+    assert_true(
+        array_push(&s.materials, (scene_material){.color = {0.5, 1, 0.25}, .alpha = 1, .transmission = 1}));
+    s.meshes.items[0].primitives[0].material = (uint32_t)s.materials.count;
     s.meshes.items[0].primitives[0].see_through = true;
     s.instances.items[0].casts_no_shadow = s.instances.items[3].casts_no_shadow = true;
     ray_tree *t = tree_of(&s, NULL);
 
     ray up = {.direction = {0, 1, 0}, .far = 4.5};
-    dvec3 share = ray_share(t, &up, tint, NULL);
+    dvec3 share = ray_transmittance(t, &up);
     assert_true(share.x == 0.25 && share.y == 1 && share.z == 0.0625);
     up.far = INFINITY;
-    assert_true(ray_share(t, &up, tint, NULL).y == 0);
+    assert_true(ray_transmittance(t, &up).y == 0);
     static const struct {
         unsigned ignored, instance, kind;
     } stops[] = {{0, 0, RAY_SEE_THROUGH | RAY_SHADOWLESS},
@@ -175,7 +172,7 @@ static void a_ray_at_a_texels_point_finds_that_texel(void **state)
     atlas_options options = {.texel_size = 0.2, .page_size = 32, .padding = 2, .max_texels = 1e6};
     expect_ok(atlas_build(&s, &options, &one_thread, &a, &err), &err);
     expect_ok(beam_scene_build(&s, &one_thread, &w, &err), &err);
-    expect_ok(scene_patches_build(&w, &a, &one_thread, &r, &err), &err);
+    expect_ok(scene_patches_build(&w, &a, NULL, &one_thread, &r, &err), &err);
     ray_tree *t = tree_of(&s, NULL);
 
     double area = 0;

@@ -1,6 +1,7 @@
 /* The beam tracer against brute force, and against itself. */
 #include "core/accel/beam.h"
 #include "core/io/gltf/gltf.h"
+#include "core/lights/light_set.h"
 #include "tests/support/model.h"
 #include "tests/support/test.h"
 #include "tests/support/volumes.h"
@@ -43,7 +44,8 @@ static void trace_light(const stage *s, isa_path isa, visitor *visit, void *cont
 {
     start_beams beams = {0};
     tracer *t = tracer_create(isa);
-    expect(t && start_beams_add(&beams, &s->scene, 0, &s->geometry.top.bounds), "out of memory");
+    light_source light = light_source_from(s->scene.lights.items, (light_sizes){0});
+    expect(t && light_start_beams(&light, &s->geometry.top.bounds, &beams), "out of memory");
     for (size_t i = 0; i < beams.count; i++) {
         const lit_set *lit = tracer_trace(t, &s->geometry, &beams.items[i]);
         expect(lit, "out of memory");
@@ -119,8 +121,8 @@ static int compare_with_volumes(model *m, int round)
         dvec3 normal = area_normal(c[0], c[1], c[2]);
         double area = length(normal) / 2, wanted = volumes_lit_area(l->triangles, l->count, t, light);
         /* A shadow's edge may be off by a few millionths of a radian, which grazing light stretches. */
-        dvec3 ray = light->kind == LIGHT_SUN ? light->direction : scale(sub(c[0], light->position), 0.25);
-        double steepness = fabs(dot(unit(normal), ray));
+        dvec3 way = light->kind == LIGHT_SUN ? light->direction : scale(sub(c[0], light->position), 0.25);
+        double steepness = fabs(dot(unit(normal), way));
         double slack =
             steepness > SCENE_CONTACT / 4 ? 1e-4 / steepness : 1e-9; /* or it is edge on, and dark */
         expect(fabs(l->lit_share[t] * area - wanted) <= slack,

@@ -93,8 +93,6 @@ static bool sort_into_grid_cells(cluster_set *set)
     return true;
 }
 
-typedef ARRAY(cluster) cluster_list;
-
 /* A cube, in grid cell coordinates, and the run of members that are in it. */
 typedef struct {
     double low[3], side;
@@ -183,7 +181,7 @@ static void lead_with_middle(cluster_set *set, uint32_t first, uint32_t count)
     }
 }
 
-static bool form_clusters(cluster_set *set, const cube *c, cluster_list *out)
+static bool form_clusters(cluster_set *set, const cube *c, grid_cell *out)
 {
     double size = c->side * 2 * set->largest, texels = size / set->surfels->atlas->texel_size;
     for (uint32_t first = c->first; first < c->first + c->count;) {
@@ -207,50 +205,41 @@ static bool form_clusters(cluster_set *set, const cube *c, cluster_list *out)
                           .centroid = narrow(centroid_of(set, first, count)),
                           .size = (float)size,
                           .fullness = (float)mind(area / (texels * texels), 1)};
-        if (!array_push(out, formed)) return false;
+        if (!array_push(&out->found, formed)) return false;
         first += count;
     }
     return true;
 }
 
-typedef struct {
-    cluster_set *set;
-    cluster_list *lists; /* one for each grid cell */
-} cluster_builder;
-
-static status divide_grid_cell(void *context, size_t index, int worker, error *err)
+bool clusters_divide(cluster_set *set, size_t cell)
 {
-    (void)worker;
-    const cluster_builder *c = context;
-    const grid_cell *d = &c->set->grid_cells.items[index];
+    grid_cell *d = &set->grid_cells.items[cell];
     cube stack[8 * (COUNT_OF(crowding) + 1)] = {
         {{(double)d->at[0], (double)d->at[1], (double)d->at[2]}, 1, d->first_member, d->member_count, -1}};
     for (int count = 1; count > 0;) {
         cube *top = &stack[--count];
-        if (!is_crowded(c->set, top)) {
-            if (!form_clusters(c->set, top, &c->lists[index])) return FAIL_MEMORY(err);
+        if (!is_crowded(set, top)) {
+            if (!form_clusters(set, top, d)) return false;
             continue;
         }
         for (int axis = 0; axis < 3; axis++)
-            for (int i = 0; i < 1 << axis; i++) top[i + (1 << axis)] = halve(c->set, &top[i], axis);
+            for (int i = 0; i < 1 << axis; i++) top[i + (1 << axis)] = halve(set, &top[i], axis);
         for (int i = 0; i < 8; i++) top[i].side /= 2, top[i].depth++;
         count += 8;
     }
-    return STATUS_OK;
+    return true;
 }
 
 /* Its members in their new order, and its clusters, which have no links yet. */
-static void record_grid_cell(void *context, size_t index, record *r)
+void clusters_record_cell(cluster_set *set, size_t cell, record *r)
 {
-    const cluster_builder *c = context;
-    const grid_cell *d = &c->set->grid_cells.items[index];
-    cluster_list *list = &c->lists[index];
-    record_bytes(r, c->set->members + d->first_member, d->member_count * sizeof *c->set->members);
-    uint32_t count = (uint32_t)list->count;
+    grid_cell *d = &set->grid_cells.items[cell];
+    record_bytes(r, set->members + d->first_member, d->member_count * sizeof *set->members);
+    uint32_t count = (uint32_t)d->found.count;
     record_value(r, count);
     for (uint32_t i = 0; i < count && !r->failed; i++) {
-        r->failed = r->reading && !array_push(list, (cluster){0});
-        if (!r->failed) record_bytes(r, &list->items[i], offsetof(cluster, link_count));
+        r->failed = r->reading && !array_push(&d->found, (cluster){0});
+        if (!r->failed) record_bytes(r, &d->found.items[i], offsetof(cluster, link_count));
     }
 }
 
@@ -282,36 +271,29 @@ static status enter_clusters(cluster_set *set, pool *threads, error *err)
     return pool_for(threads, set->grid_cells.count, enter_grid_cell, set, err);
 }
 
-status clusters_build(const surfel_set *surfels, double texels, work_share *others, pool *threads,
-                      cluster_set *out, error *err)
+bool clusters_begin(const surfel_set *surfels, double texels, cluster_set *out)
 {
     *out = (cluster_set){.surfels = surfels,
                          .members = allocate(uint32_t, surfels->surfels.count),
                          .largest = texels * surfels->atlas->texel_size};
-    if (!out->members || !sort_into_grid_cells(out)) return FAIL_MEMORY(err);
-    cluster_builder c = {out, allocate(cluster_list, out->grid_cells.count)};
-    if (!c.lists) return FAIL_MEMORY(err);
+    return out->members && sort_into_grid_cells(out);
+}
 
-    shared_loop loop = {&c,
-                        out->grid_cells.count,
-                        GRID_CELLS_PER_TASK,
-                        divide_grid_cell,
-                        .record = record_grid_cell,
-                        .feeds_helpers = true};
-    status st = work_share_loop(others, &loop, threads, err);
-    for (size_t i = 0; i < out->grid_cells.count; i++) {
-        grid_cell *d = &out->grid_cells.items[i];
-        d->first_cluster = (uint32_t)out->clusters.count, d->cluster_count = (uint32_t)c.lists[i].count;
-        for (size_t k = 0; st == STATUS_OK && k < d->cluster_count; k++)
-            if (!array_push(&out->clusters, c.lists[i].items[k])) st = FAIL_MEMORY(err);
-        array_free(&c.lists[i]);
+status clusters_join(cluster_set *set, pool *threads, error *err)
+{
+    for (size_t i = 0; i < set->grid_cells.count; i++) {
+        grid_cell *d = &set->grid_cells.items[i];
+        d->first_cluster = (uint32_t)set->clusters.count, d->cluster_count = (uint32_t)d->found.count;
+        for (size_t k = 0; k < d->cluster_count; k++)
+            if (!array_push(&set->clusters, d->found.items[k])) return FAIL_MEMORY(err);
+        array_free(&d->found);
     }
-    free(c.lists);
-    return st == STATUS_OK ? enter_clusters(out, threads, err) : st;
+    return enter_clusters(set, threads, err);
 }
 
 void clusters_free(cluster_set *set)
 {
+    for (size_t i = 0; i < set->grid_cells.count; i++) array_free(&set->grid_cells.items[i].found);
     for (size_t i = 0; set->entries && i < set->surfels->atlas->pages.count; i++) free(set->entries[i]);
     free(set->entries);
     free(set->members);

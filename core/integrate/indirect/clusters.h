@@ -20,6 +20,7 @@ typedef struct {
     int64_t at[3];
     uint32_t first_member, member_count;
     uint32_t first_cluster, cluster_count;
+    ARRAY(cluster) found; /* its clusters, until they join the set's */
 } grid_cell;
 
 typedef struct {
@@ -33,15 +34,19 @@ typedef struct {
     double largest; /* of the sizes; a grid cell is twice that */
 } cluster_set;
 
-/* The largest clusters are `texels` across. Borrows the surfels. Whether or not it fails, the caller frees
- * *out. */
-status clusters_build(const surfel_set *surfels, double texels, work_share *others, pool *threads,
-                      cluster_set *out, error *err);
+/* A set is built in four steps: begin, divide each grid cell or read its record, join, and link each grid
+ * cell or read its links. The largest clusters are `texels` across. It borrows the surfels. The first two are
+ * false if memory runs out. Whatever fails, the caller frees *out. */
+bool clusters_begin(const surfel_set *surfels, double texels, cluster_set *out);
+bool clusters_divide(cluster_set *set, size_t cell);
+void clusters_record_cell(cluster_set *set, size_t cell, record *r);
+status clusters_join(cluster_set *set, pool *threads, error *err);
+void clusters_link(cluster_set *set, size_t cell);
+void clusters_record_links(cluster_set *set, size_t cell, record *r);
 void clusters_free(cluster_set *set);
 
-/* Fills in the links, which reach this many times the sum of two clusters' sizes. */
+/* Links reach this many times the sum of two clusters' sizes. */
 #define LINK_REACH 1.15
-status clusters_link(cluster_set *set, work_share *others, pool *threads, error *err);
 
 static inline const surfel *cluster_surfel(const cluster_set *set, const cluster *c, uint32_t member)
 {
@@ -49,8 +54,6 @@ static inline const surfel *cluster_surfel(const cluster_set *set, const cluster
 }
 
 /* For clusters.c and links.c: */
-
-#define GRID_CELLS_PER_TASK 128
 
 /* Whether the surface runs on from one surfel to the other without a crease or a step; and without a wall. */
 bool surfels_are_alike(const surfel_set *set, const surfel *a, const surfel *b);

@@ -1,7 +1,5 @@
 #include "core/integrate/indirect/coarse_atlas.h"
 
-#include <string.h>
-
 #define COARSENESS 2       /* times the real texel size, */
 #define MAX_SURFACE 0x1p18 /* or whatever keeps them to this many texels, since a backdrop may be vast */
 
@@ -19,22 +17,20 @@ bool coarse_atlas_is_needed(const scene *s)
 
 static status lay_out(const scene_patches *real, pool *threads, atlas *out, error *err)
 {
-    scene others = *real->geometry->scene;
-    others.instances.items = allocate(scene_instance, others.instances.count);
-    if (!others.instances.items) return FAIL_MEMORY(err);
+    scene others;
+    bool is_derived = scene_derive(real->geometry->scene, &others);
     for (size_t i = 0; i < others.instances.count; i++) {
-        scene_instance *turned = &others.instances.items[i];
-        *turned = real->geometry->scene->instances.items[i];
-        turned->receives_no_light = !turned->receives_no_light;
-        turned->texel_scale = 1;
+        scene_instance *other = &others.instances.items[i];
+        other->receives_no_light = !other->receives_no_light;
+        other->texel_scale = 1;
     }
     atlas_options options = {
         .texel_size = maxd(COARSENESS * real->atlas->texel_size, sqrt(scene_area(&others) / MAX_SURFACE)),
         .page_size = 2048,
         .padding = 2,
         .max_texels = 2 * MAX_SURFACE};
-    status st = atlas_build(&others, &options, threads, out, err);
-    free(others.instances.items);
+    status st = is_derived ? atlas_build(&others, &options, threads, out, err) : FAIL_MEMORY(err);
+    scene_derived_free(&others);
     return st;
 }
 
@@ -58,41 +54,26 @@ static bool join(atlas *whole, const atlas *part, size_t instance_count)
     return ok;
 }
 
-status coarse_atlas_build(const scene_patches *real, const page *pages, const settings *chosen, isa_path isa,
-                          pool *threads, coarse_atlas *out, error *err)
+status coarse_atlas_build(const scene_patches *real, pool *threads, coarse_atlas *out, error *err)
 {
-    size_t instance_count = real->geometry->scene->instances.count, real_pages = real->atlas->pages.count;
+    size_t instance_count = real->geometry->scene->instances.count;
     *out = (coarse_atlas){.joined = {.texel_size = real->atlas->texel_size,
                                      .instances = allocate(atlas_instance, instance_count)}};
     TRY(lay_out(real, threads, &out->own, err));
     if (!out->joined.instances || !join(&out->joined, real->atlas, instance_count) ||
         !join(&out->joined, &out->own, instance_count))
         return FAIL_MEMORY(err);
-    out->pages = allocate(page, out->joined.pages.count);
-    if (!out->pages) return FAIL_MEMORY(err);
-    memcpy(out->pages, pages, real_pages * sizeof *pages);
-
-    scene_patches own;
-    progress unreported = {0};
-    direct_counts counts;
-    status st = scene_patches_build(real->geometry, &out->own, threads, &own, err);
-    if (st == STATUS_OK)
-        st = direct_light(&own, chosen, NULL, NULL, isa, threads, &unreported, out->pages + real_pages,
-                          &counts, err);
-    scene_patches_free(&own);
-    return st == STATUS_OK ? scene_patches_build(real->geometry, &out->joined, threads, &out->patches, err)
-                           : st;
+    return scene_patches_build(real->geometry, &out->joined, real->is_culled, threads, &out->patches, err);
 }
 
 void coarse_atlas_free(coarse_atlas *s)
 {
-    for (size_t i = 0; s->pages && i < s->own.pages.count; i++)
-        page_free(&s->pages[s->joined.pages.count - 1 - i]);
-    free(s->pages);
+
     scene_patches_free(&s->patches);
     array_free(&s->joined.pages);
     array_free(&s->joined.layouts);
     array_free(&s->joined.places);
     free(s->joined.instances);
     atlas_free(&s->own);
+    *s = (coarse_atlas){0};
 }

@@ -6,7 +6,6 @@
 #include "core/integrate/indirect/emissive.h"
 
 #include "core/base/sampling.h"
-#include "core/visibility/rays.h"
 
 #define CUT_TOLERANCE 5e-4 /* of the whole cut's light: a group that may err by less is not opened */
 #define FIRST_PROBES 8
@@ -22,7 +21,6 @@ typedef struct {
 } cut_node;
 
 typedef struct {
-    const scene *scene;
     const emitter_tree *tree;
     const cluster_set *set;
     const cluster *cluster;
@@ -92,7 +90,7 @@ static void probe(const cut *k, cut_node *l, const surfel *s, dvec3 numbers)
     if (leaving <= 0 || arriving <= 0 || dot(offset, unpack_normal(s->face)) <= 0) return;
 
     ray r = {surfel_place(k->set->surfels, s), scale(offset, 1 / distance), 0, distance};
-    dvec3 share = point_share(k->scene, rays, &r);
+    dvec3 share = ray_transmittance(rays, &r);
     double weight = leaving * arriving / (distance * distance * distance * distance);
     l->passed = add(l->passed, scale(share, weight));
     l->weight += weight;
@@ -155,11 +153,11 @@ static dvec3 light_surfel(const cut *k, const surfel *s, double seen, int rays)
     return sum;
 }
 
-void emissive_cluster(const scene *s, const emitter_tree *t, const cluster_set *set, const cluster *c,
+void emissive_cluster(const emitter_tree *t, const cluster_set *set, const cluster *c,
                       const emissive_effort *effort, vec3 *lux)
 {
     cut k;
-    k.scene = s, k.tree = t, k.set = set, k.cluster = c, k.count = 0;
+    k.tree = t, k.set = set, k.cluster = c, k.count = 0;
     if (t->nodes.count > 0) choose_cut(&k, effort->lamps);
     probe_lamps(&k, effort->rays);
     double seen = light_seen(&k);

@@ -4,6 +4,7 @@
 #include "core/lights/emitters.h"
 
 #define EMISSIVE_MAX_CUT 256
+#define EMISSIVE_DETAIL 2 /* texels: how finely an emissive texture is followed */
 
 typedef struct {
     int lamps; /* the most nodes of the tree that stand for all emitters, at one cluster */
@@ -11,5 +12,5 @@ typedef struct {
 } emissive_effort;
 
 /* Sets the entries of `lux` for a cluster's surfels. The tree's origin is the surfels' centre. */
-void emissive_cluster(const scene *s, const emitter_tree *t, const cluster_set *set, const cluster *c,
+void emissive_cluster(const emitter_tree *t, const cluster_set *set, const cluster *c,
                       const emissive_effort *effort, vec3 *lux);

@@ -10,9 +10,10 @@
 
 #define FAR_LINKS 4 /* of each neighbour's links, the last few widen the neighbourhood */
 #define FAR_WEIGHT 0.3f
-#define USUAL_CLUSTER                                                                                        \
-    16                  /* surfels. A larger one gets more rays, since its noise would be a larger blotch.   \
-                         */
+
+/* In surfels. A larger one gets more rays, since its noise would be a larger blotch. */
+#define USUAL_CLUSTER 16
+
 #define BRIGHTEST 1e18f /* that a guide histogram holds, so that sums of squares fit a float */
 
 /* On a tight curve clusters are small, and have few neighbours to share their noise with. Among no more than
@@ -32,6 +33,7 @@ static int stratum_of(int block, int quarter)
  * the mean over it. */
 typedef struct {
     const radiance_cache *view;
+    const cluster_set *set;
     const cluster *cluster;
     uint32_t purpose;
     packed_normal normal; /* that `frame` is about */
@@ -50,10 +52,11 @@ typedef struct {
     int looks[STRATA];       /* and their number */
 } ray_batch;
 
-static void look_begin(ray_batch *l, const radiance_cache *view, const cluster *c, uint32_t purpose)
+static void look_begin(ray_batch *l, const radiance_cache *view, const cluster_set *set, const cluster *c,
+                       uint32_t purpose)
 {
-    const surfel *leader = cluster_surfel(view->clusters, c, 0);
-    l->view = view, l->cluster = c, l->purpose = purpose;
+    const surfel *leader = cluster_surfel(set, c, 0);
+    l->view = view, l->set = set, l->cluster = c, l->purpose = purpose;
     l->normal = leader->normal, l->frame = frame_about(unpack_normal(leader->normal));
     l->count = 0, l->total = (dvec3){0, 0, 0}, l->largest = l->squares = 0;
     memset(l->seen, 0, sizeof l->seen);
@@ -77,7 +80,7 @@ static void cast_batch(ray_batch *l)
  * cluster before left off, which is most often a neighbour, so that smoothing finds their errors cancel. */
 static void look_into(ray_batch *l, int first, int side, int rays)
 {
-    const cluster_set *set = l->view->clusters;
+    const cluster_set *set = l->set;
     double weight = (double)(side * side) / (STRATA * rays);
     uint32_t number = (uint32_t)(l->cluster - set->clusters.items);
     sequence numbers = sequence_from((uint64_t)l->purpose * STRATA + (uint64_t)first);
@@ -106,11 +109,11 @@ typedef union {
 
 static bool is_small(const cluster *c) { return c->count <= USUAL_CLUSTER; }
 
-estimate gather_evenly(const radiance_cache *view, const cluster *c, int rays, uint32_t round,
-                       guide_histogram *out)
+estimate gather_evenly(const radiance_cache *view, const cluster_set *set, const cluster *c, int rays,
+                       uint32_t round, guide_histogram *out)
 {
     ray_batch l;
-    look_begin(&l, view, c, 2 + round);
+    look_begin(&l, view, set, c, 2 + round);
     for (int block = 0; block < BLOCKS; block++)
         for (int quarter = 0; quarter < (is_small(c) ? 1 : 4); quarter++)
             look_into(&l, stratum_of(block, quarter), is_small(c) ? 2 : 1, rays);
@@ -226,7 +229,7 @@ estimate gather_guided(const radiance_cache *view, const cluster *c, const guide
 
     double rays = sum > 0 ? count_rays(view->clusters, c, sum / (STRATA * (direct + f.level)), effort) : 0;
     ray_batch l;
-    look_begin(&l, view, c, 1);
+    look_begin(&l, view, view->clusters, c, 1);
     for (int block = 0; block < BLOCKS; block++)
         variance += look_into_block(&l, &f, block, sum > 0 ? rays / sum : 0);
     cast_batch(&l);

@@ -17,10 +17,10 @@ typedef struct {
     float relative_error; /* as much of that as its own rays bear out, as a share of all its light */
 } estimate;
 
-/* A quick look, with `rays` in each stratum, or in each four if the cluster is small. Each `round` has rays
- * of its own. */
-estimate gather_evenly(const radiance_cache *view, const cluster *c, int rays, uint32_t round,
-                       guide_histogram *out);
+/* A quick look from a cluster of `set`, with `rays` in each stratum, or in each four if the cluster is small.
+ * Each `round` has rays of its own. */
+estimate gather_evenly(const radiance_cache *view, const cluster_set *set, const cluster *c, int rays,
+                       uint32_t round, guide_histogram *out);
 
 typedef struct {
     int guide_rays;    /* in each stratum */

@@ -1,34 +1,24 @@
 /* Emission comes first, and joins the direct light. Each round of gathering then carries light one surface
  * further. All rounds but the last are rough, since the next one averages hundreds of their results; the last
- * is careful, steered by what the one before saw, and is the only one that reaches the pages.
+ * is careful, steered by what the one before saw, and is the only one that reaches the film.
  *
- * A farm shares the passes that cast rays. Its leader alone does the rest, and gives the helpers what their
- * rays need of that, so they never see a page. */
-#include "core/integrate/indirect/indirect.h"
+ * The steps that cast rays are tasks. The leader alone does the rest, and records what the rays need of that,
+ * so no other process needs the film. */
+#include "core/integrate/indirect/gathering.h"
 
-#include "core/base/sampling.h"
-#include "core/integrate/indirect/emissive.h"
-#include "core/integrate/indirect/smooth.h"
-
-#include <string.h>
-
-#define CLUSTERS_PER_TASK 32
-#define RAY_STEPS_PER_PART 256 /* pool tasks, times their steps, in one of a farm's tasks */
-#define CAREFUL_STEPS 6        /* of progress for each cluster, where a rough round takes one */
-#define EMISSIVE_STEPS 4
 #define SMALL_SCENE 0x1p19 /* surfels */
-#define EMISSIVE_DETAIL 2  /* texels: how finely a emissive texture is followed */
+#define POINTS_PER_TASK 32
 
-typedef struct {
-    double cluster_texels;
-    gather_effort gather;
-    emissive_effort emissive;
-} effort;
+/* Of progress, for each task. */
+enum { ROUGH_STEPS = 1, POINT_STEPS = 2, EMISSIVE_STEPS = 4, CAREFUL_STEPS = 6 };
 
-static const effort efforts[] = {
-    [EFFORT_LOW] = {12, {1, 0.1, 128, 512}, {32, 32}},
-    [EFFORT_MEDIUM] = {8, {1, 0.05, 384, 2048}, {64, 128}},
-    [EFFORT_HIGH] = {6, {3, 0.015, 8192, 8192}, {EMISSIVE_MAX_CUT, 512}},
+/* What is worth sending to another process together. */
+enum { BANDS_PER_PART = 4, GRID_CELLS_PER_PART = 128, STEPS_PER_PART = 256 };
+
+static const indirect_effort efforts[] = {
+    [EFFORT_LOW] = {12, {1, 0.1, 128, 512}, {32, 32}, 3},
+    [EFFORT_MEDIUM] = {8, {1, 0.05, 384, 2048}, {64, 128}, 9},
+    [EFFORT_HIGH] = {6, {3, 0.015, 8192, 8192}, {EMISSIVE_MAX_CUT, 512}, 36},
 };
 
 /* The sky is direct light, with nothing brighter to hide its noise, and it comes through small windows. */
@@ -39,7 +29,7 @@ static gather_effort under_sky(gather_effort e)
 
 /* In a scene of few texels every cluster is a large part of the picture, and finer work is over in a moment.
  */
-static effort for_size(effort e, size_t surfels)
+static indirect_effort for_size(indirect_effort e, size_t surfels)
 {
     double spare = clampd(SMALL_SCENE / (double)surfels, 1, 4);
     e.cluster_texels /= sqrt(sqrt(spare));
@@ -47,105 +37,131 @@ static effort for_size(effort e, size_t surfels)
     return e;
 }
 
-typedef struct {
-    vec3 mean;
-    float darkest; /* the brightness of the surfel where noise shows most */
-} direct_lux;
+static bool gathers(const indirect_job *job) { return job->bounces > 0 || sky_shines(job->sky); }
 
-typedef struct gathering gathering;
-typedef void cluster_fn(gathering *g, const cluster *c, size_t index);
-typedef void result_fn(gathering *g, size_t index, record *r);
+/* Surfels and clusters --------------------------------------------------------------------------------- */
 
-struct gathering {
-    effort effort;
-    work_share *work_share;
-    pool *threads;
-    progress *progress;
-    page *pages;
-    surfel_set surfels;
-    cluster_set clusters;
-    emitter_tree emitters;
-    radiance_cache view;
-    uint32_t round, rough_rounds;
-    vec3 *lux; /* for each surfel */
-    /* For each cluster: */
-    direct_lux *direct;
-    vec3 *reflecting; /* the lux that rays see */
-    guide_histogram *guides;
-    estimate *estimates;
-    estimate *aside; /* while they are denoised: first as gathered, and then as denoised */
-    trend *trends;
-
-    cluster_fn *work; /* of the pass in hand */
-    result_fn *result;
-    size_t steps;
-};
-
-static status run_task(void *context, size_t task, int worker, error *err)
+static status begin_surfels(const plan_step *s, error *err)
 {
-    (void)err;
-    gathering *g = context;
-    size_t first = task * CLUSTERS_PER_TASK, i = first;
-    for (; i < first + CLUSTERS_PER_TASK && i < g->clusters.clusters.count; i++)
-        g->work(g, &g->clusters.clusters.items[i], i);
-    progress_advance(g->progress, g->steps * (i - first), worker);
+    gathering *g = s->context;
+    return surfels_begin(g->job.patches, g->job.rays, &g->surfels) ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+static size_t count_bands(const plan_step *s) { return ((gathering *)s->context)->surfels.bands.count; }
+
+static status fill_band(const plan_step *s, size_t band, int worker, error *err)
+{
+    (void)worker;
+    return surfels_fill_band(&((gathering *)s->context)->surfels, band) ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+static void record_band(const plan_step *s, size_t band, record *r)
+{
+    surfels_record_band(&((gathering *)s->context)->surfels, band, r);
+}
+
+static status begin_clusters(const plan_step *s, error *err)
+{
+    gathering *g = s->context;
+    TRY(surfels_join(&g->surfels, g->job.threads, err));
+    g->effort = for_size(g->effort, g->surfels.surfels.count);
+    return clusters_begin(&g->surfels, g->effort.cluster_texels, &g->clusters) ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+static size_t count_cells(const plan_step *s) { return ((gathering *)s->context)->clusters.grid_cells.count; }
+
+static status divide_cell(const plan_step *s, size_t cell, int worker, error *err)
+{
+    (void)worker;
+    return clusters_divide(&((gathering *)s->context)->clusters, cell) ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+static void record_cell(const plan_step *s, size_t cell, record *r)
+{
+    clusters_record_cell(&((gathering *)s->context)->clusters, cell, r);
+}
+
+static status link_cell(const plan_step *s, size_t cell, int worker, error *err)
+{
+    (void)worker, (void)err;
+    clusters_link(&((gathering *)s->context)->clusters, cell);
     return STATUS_OK;
 }
 
-static void record_task(void *context, size_t task, record *r)
+static void record_links(const plan_step *s, size_t cell, record *r)
 {
-    gathering *g = context;
-    size_t first = task * CLUSTERS_PER_TASK;
-    for (size_t i = first; i < first + CLUSTERS_PER_TASK && i < g->clusters.clusters.count; i++)
-        g->result(g, i, r);
+    clusters_record_links(&((gathering *)s->context)->clusters, cell, r);
 }
 
-static size_t count_tasks(const gathering *g)
+static size_t count_point_tasks(const plan_step *s)
 {
-    return (g->clusters.clusters.count + CLUSTERS_PER_TASK - 1) / CLUSTERS_PER_TASK;
+    return (((gathering *)s->context)->job.point_count + POINTS_PER_TASK - 1) / POINTS_PER_TASK;
 }
 
-/* A pass that casts no rays, which a farm leaves to its leader. */
-static status each_cluster(gathering *g, cluster_fn *work, error *err)
+static status end_clusters(const plan_step *s, error *err)
 {
-    g->work = work, g->steps = 0;
-    return work_share_helps(g->work_share) ? STATUS_OK
-                                           : pool_for(g->threads, count_tasks(g), run_task, g, err);
+    gathering *g = s->context;
+    TRY(clusters_join(&g->clusters, g->job.threads, err));
+    g->lux = allocate(vec3, g->surfels.surfels.count);
+    if (!g->lux || !emitter_tree_build(g->view.scene, g->surfels.centre,
+                                       EMISSIVE_DETAIL * g->job.patches->atlas->texel_size, &g->emitters))
+        return FAIL_MEMORY(err);
+
+    size_t steps = (g->emitters.nodes.count ? EMISSIVE_STEPS : 0) +
+                   (gathers(&g->job) ? ROUGH_STEPS * g->rough_rounds + CAREFUL_STEPS : 0);
+    progress_expect(g->job.progress, steps * cluster_task_count(g) + POINT_STEPS * count_point_tasks(s));
+    return STATUS_OK;
 }
 
-static status share_clusters(gathering *g, cluster_fn *work, result_fn *result, size_t steps,
-                             bool feeds_helpers, error *err)
+/* Emission --------------------------------------------------------------------------------------------- */
+
+static size_t count_cluster_tasks(const plan_step *s) { return cluster_task_count(s->context); }
+
+static size_t count_emissive_tasks(const plan_step *s)
 {
-    g->work = work, g->result = result, g->steps = steps;
-    shared_loop loop = {g,
-                        count_tasks(g),
-                        RAY_STEPS_PER_PART / steps,
-                        run_task,
-                        .record = record_task,
-                        .feeds_helpers = feeds_helpers,
-                        .progress = g->progress,
-                        .steps = steps * g->clusters.clusters.count};
-    return work_share_loop(g->work_share, &loop, g->threads, err);
+    return ((gathering *)s->context)->emitters.nodes.count ? count_cluster_tasks(s) : 0;
 }
 
-static void record_emissive(gathering *g, size_t index, record *r)
+static status find_emissive(const plan_step *s, size_t task, int worker, error *err)
 {
-    const cluster *c = &g->clusters.clusters.items[index];
-    for (uint32_t i = 0; i < c->count; i++) record_value(r, g->lux[g->clusters.members[c->first + i]]);
+    (void)worker, (void)err;
+    gathering *g = s->context;
+    for (size_t i = task * CLUSTERS_PER_TASK; i < cluster_task_end(g, task); i++)
+        emissive_cluster(&g->emitters, &g->clusters, &g->clusters.clusters.items[i], &g->effort.emissive,
+                         g->lux);
+    return STATUS_OK;
 }
 
-static void record_estimate(gathering *g, size_t index, record *r) { record_value(r, g->estimates[index]); }
-
-static void record_guide(gathering *g, size_t index, record *r)
+static void record_emissive(const plan_step *s, size_t task, record *r)
 {
-    record_estimate(g, index, r);
-    record_value(r, g->guides[index]);
+    gathering *g = s->context;
+    for (size_t i = task * CLUSTERS_PER_TASK; i < cluster_task_end(g, task); i++) {
+        const cluster *c = &g->clusters.clusters.items[i];
+        for (uint32_t k = 0; k < c->count; k++) record_value(r, g->lux[g->clusters.members[c->first + k]]);
+    }
 }
 
-static void find_emissive(gathering *g, const cluster *c, size_t index)
+static status add_emissive(const plan_step *s, error *err)
 {
-    (void)index;
-    emissive_cluster(g->view.scene, &g->emitters, &g->clusters, c, &g->effort.emissive, g->lux);
+    gathering *g = s->context;
+    if (g->emitters.nodes.count == 0) return STATUS_OK;
+    return surfels_add_to_film(&g->surfels, g->lux, g->job.threads, g->job.film, err);
+}
+
+/* Rounds ----------------------------------------------------------------------------------------------- */
+
+static status begin_rounds(const plan_step *s, error *err)
+{
+    gathering *g = s->context;
+    size_t count = g->clusters.clusters.count;
+    g->guides = allocate(guide_histogram, count);
+    g->estimates = allocate(estimate, count);
+    g->aside = allocate(estimate, count);
+    g->trends = allocate(trend, count);
+    g->reflecting = allocate(vec3, count);
+    g->direct = allocate(direct_lux, count);
+    bool ok = g->direct && g->reflecting && g->guides && g->estimates && g->aside && g->trends;
+    return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 /* A texel that a wall crosses holds light from the wall's other side, so it counts only if all do. */
@@ -155,7 +171,7 @@ static void read_direct(gathering *g, const cluster *c, size_t index)
     double area[2] = {0, 0}, darkest = INFINITY;
     for (uint32_t i = 0; i < c->count; i++) {
         const surfel *s = cluster_surfel(&g->clusters, c, i);
-        dvec3 lux = surfel_lux(s, g->pages);
+        dvec3 lux = surfel_lux(s, g->job.film);
         sum[s->divided] = add(sum[s->divided], scale(lux, s->area));
         area[s->divided] += s->area;
         darkest = mind(darkest, brightness(lux));
@@ -172,196 +188,200 @@ static void relight(gathering *g, const cluster *c, size_t index)
     g->reflecting[index] = narrow(add(widen(g->direct[index].mean), gathered));
 }
 
-static void look_roughly(gathering *g, const cluster *c, size_t index)
+static status read_all_direct(const plan_step *s, error *err)
 {
-    int rays = g->round + 1 == g->rough_rounds ? g->effort.gather.guide_rays : 1;
-    g->estimates[index] = gather_evenly(&g->view, c, rays, g->round, &g->guides[index]);
+    return each_cluster(s->context, read_direct, err);
+}
+static status relight_all(const plan_step *s, error *err) { return each_cluster(s->context, relight, err); }
+
+static void record_direct(const plan_step *s, size_t item, record *r)
+{
+    (void)item;
+    gathering *g = s->context;
+    record_bytes(r, g->direct, g->clusters.clusters.count * sizeof *g->direct);
 }
 
-static void look_carefully(gathering *g, const cluster *c, size_t index)
+static void record_reflecting(const plan_step *s, size_t item, record *r)
 {
-    g->estimates[index] = gather_guided(&g->view, c, g->guides, g->direct[index].darkest, &g->effort.gather);
+    (void)item;
+    gathering *g = s->context;
+    record_bytes(r, g->reflecting, g->clusters.clusters.count * sizeof *g->reflecting);
 }
 
-static void fit(gathering *g, const cluster *c, size_t index)
+/* Until now rays have seen nothing reflected. */
+static status begin_reflecting(const plan_step *s, error *err)
 {
-    g->trends[index] = smooth_fit(&g->clusters, c, g->estimates);
+    (void)err;
+    gathering *g = s->context;
+    g->view.lux = g->reflecting;
+    return STATUS_OK;
 }
 
-static void denoise(gathering *g, const cluster *c, size_t index)
+/* The argument is the round's number. The one that steers is the only one that feeds other tasks. */
+static status look_roughly(const plan_step *s, size_t task, int worker, error *err)
 {
-    (void)c;
-    if (smooth_is_noisy(&g->trends[index], g->round))
-        g->estimates[index] = smooth_denoise(&g->trends[index], g->aside[index], g->direct[index].darkest);
+    (void)worker, (void)err;
+    gathering *g = s->context;
+    int rays = s->feeds_tasks ? g->effort.gather.guide_rays : 1;
+    for (size_t i = task * CLUSTERS_PER_TASK; i < cluster_task_end(g, task); i++)
+        g->estimates[i] = gather_evenly(&g->view, &g->clusters, &g->clusters.clusters.items[i], rays,
+                                        (uint32_t)s->argument, &g->guides[i]);
+    return STATUS_OK;
 }
 
-/* Sets the denoised estimate aside, and puts in its place what denoising took from it. */
-static void take_loss(gathering *g, const cluster *c, size_t index)
+static status look_carefully(const plan_step *s, size_t task, int worker, error *err)
 {
-    (void)c;
-    estimate denoised = g->estimates[index];
-    g->estimates[index] = g->aside[index];
-    g->estimates[index].lux = narrow(sub(widen(g->aside[index].lux), widen(denoised.lux)));
-    g->aside[index] = denoised;
+    (void)worker, (void)err;
+    gathering *g = s->context;
+    for (size_t i = task * CLUSTERS_PER_TASK; i < cluster_task_end(g, task); i++)
+        g->estimates[i] = gather_guided(&g->view, &g->clusters.clusters.items[i], g->guides,
+                                        g->direct[i].darkest, &g->effort.gather);
+    return STATUS_OK;
 }
 
-static void denoise_loss(gathering *g, const cluster *c, size_t index)
+static void record_estimates(const plan_step *s, size_t task, record *r)
 {
-    (void)c;
-    const trend *t = &g->trends[index];
-    if (smooth_is_noisy(t, g->round))
-        g->estimates[index].lux = t->lux, g->estimates[index].relative_error = t->relative_error;
+    gathering *g = s->context;
+    for (size_t i = task * CLUSTERS_PER_TASK; i < cluster_task_end(g, task); i++) {
+        record_value(r, g->estimates[i]);
+        if (s->feeds_tasks) record_value(r, g->guides[i]);
+    }
 }
 
-static void restore_loss(gathering *g, const cluster *c, size_t index)
+static status add_gathered(const plan_step *s, error *err)
 {
-    (void)c;
-    g->estimates[index].lux = narrow(add(widen(g->aside[index].lux), widen(g->estimates[index].lux)));
+    gathering *g = s->context;
+    TRY(denoise_estimates(g, err));
+    return surfels_add_to_film(&g->surfels, g->lux, g->job.threads, g->job.film, err);
 }
 
-static void fit_noisy(gathering *g, const cluster *c, size_t index)
+/* Points ----------------------------------------------------------------------------------------------- */
+
+static size_t point_task_end(const indirect_job *job, size_t task)
 {
-    if (smooth_is_noisy(&g->trends[index], g->round)) fit(g, c, index);
+    size_t end = (task + 1) * POINTS_PER_TASK;
+    return end < job->point_count ? end : job->point_count;
 }
 
-static void subtract(gathering *g, const cluster *c, size_t index)
+static status light_points(const plan_step *s, size_t task, int worker, error *err)
 {
-    g->estimates[index] = smooth_residue(&g->clusters, c, g->trends, g->estimates[index]);
+    (void)worker, (void)err;
+    const gathering *g = s->context;
+    point_gather how = {&g->view, &g->emitters, g->effort.emissive,
+                        gathers(&g->job) ? g->effort.point_rays : 0, g->job.patches->atlas->texel_size};
+    /* With the same rays for all, what is left of the noise is smooth from vertex to vertex. */
+    for (size_t i = task * POINTS_PER_TASK; i < point_task_end(&g->job, task); i++)
+        g->job.point_lux[i] = gather_at_point(&how, &g->job.points[i], 0);
+    return STATUS_OK;
 }
 
-static void refit(gathering *g, const cluster *c, size_t index)
+static void record_points(const plan_step *s, size_t task, record *r)
 {
-    smooth_refit(&g->clusters, c, g->estimates, &g->trends[index]);
+    const indirect_job *job = &((gathering *)s->context)->job;
+    for (size_t i = task * POINTS_PER_TASK; i < point_task_end(job, task); i++)
+        record_value(r, job->point_lux[i]);
 }
 
-static void spread(gathering *g, const cluster *c, size_t index)
+/* The plan --------------------------------------------------------------------------------------------- */
+
+typedef struct {
+    gathering *gathering;
+    work_plan *steps;
+    uint32_t next_id;
+    bool failed;
+} planner;
+
+static void add_step(planner *p, plan_step s)
 {
-    (void)index;
-    smooth_spread(&g->clusters, c, g->trends, g->lux);
+    s.context = p->gathering;
+    if (s.record) s.id = p->next_id++;
+    if (s.progress_steps) s.grain = STEPS_PER_PART / s.progress_steps;
+    p->failed |= !array_push(p->steps, s);
+}
+
+static void plan_rough_round(planner *p, uint32_t round)
+{
+    add_step(p, (plan_step){STEP_TASKS, .argument = (int)round, .count = count_cluster_tasks,
+                            .make = look_roughly, .progress_steps = ROUGH_STEPS, .record = record_estimates,
+                            .feeds_tasks = round + 1 == p->gathering->rough_rounds});
 }
 
 /* The last rough round steers the careful one. With under two bounces it would not have seen the lit surfaces
  * that the careful one sees, so one more is run for that purpose alone. */
-static uint32_t count_rough_rounds(const sky *above, int bounces)
+static void plan_rounds(planner *p)
 {
-    return (uint32_t)(bounces + sky_shines(above) - 1 + (bounces < 2));
-}
+    gathering *g = p->gathering;
+    int bounces = g->job.bounces;
+    g->rough_rounds = (uint32_t)(bounces + sky_shines(g->job.sky) - 1 + (bounces < 2));
 
-static status rough_round(gathering *g, error *err)
-{
-    bool steers = g->round + 1 == g->rough_rounds;
-    TRY(share_clusters(g, look_roughly, steers ? record_guide : record_estimate, 1, steers, err));
-    g->round++;
-    return STATUS_OK;
-}
-
-static status run_denoise_rounds(gathering *g, cluster_fn *step, error *err)
-{
-    for (g->round = 1; g->round <= DENOISE_ROUNDS; g->round++) {
-        TRY(each_cluster(g, g->round == 1 ? fit : fit_noisy, err));
-        TRY(each_cluster(g, step, err));
-    }
-    return STATUS_OK;
-}
-
-/* Denoising flattens broad peaks, so what it takes is denoised in turn and given back. */
-static status smooth_readings(gathering *g, error *err)
-{
-    memcpy(g->aside, g->estimates, g->clusters.clusters.count * sizeof *g->aside);
-    TRY(run_denoise_rounds(g, denoise, err));
-    TRY(each_cluster(g, take_loss, err));
-    TRY(run_denoise_rounds(g, denoise_loss, err));
-    TRY(each_cluster(g, restore_loss, err));
-    TRY(each_cluster(g, fit, err));
-    TRY(each_cluster(g, subtract, err));
-    TRY(each_cluster(g, refit, err));
-    return each_cluster(g, spread, err);
-}
-
-static status gather_light(gathering *g, int bounces, error *err)
-{
-    size_t count = g->clusters.clusters.count;
-    g->guides = allocate(guide_histogram, count);
-    g->estimates = allocate(estimate, count);
-    g->aside = allocate(estimate, count);
-    g->trends = allocate(trend, count);
-    g->reflecting = allocate(vec3, count);
-    g->direct = allocate(direct_lux, count);
-    if (!g->direct || !g->reflecting || !g->guides || !g->estimates || !g->aside || !g->trends)
-        return FAIL_MEMORY(err);
-    TRY(clusters_link(&g->clusters, g->work_share, g->threads, err));
-    TRY(each_cluster(g, read_direct, err));
+    add_step(p, (plan_step){STEP_SETUP, .run = begin_rounds});
+    add_step(p, (plan_step){STEP_TASKS, .count = count_cells, .grain = GRID_CELLS_PER_PART, .make = link_cell,
+                            .record = record_links, .feeds_tasks = true});
+    add_step(p, (plan_step){STEP_LEADER, .run = read_all_direct, .record = record_direct});
 
     /* Sky light is direct, so it has a round of its own before anything reflects. */
-    if (sky_shines(g->view.sky) && bounces > 0) TRY(rough_round(g, err));
+    uint32_t round = 0;
+    if (sky_shines(g->job.sky) && bounces > 0) plan_rough_round(p, round++);
+    if (bounces > 0) add_step(p, (plan_step){STEP_SETUP, .run = begin_reflecting});
     for (int bounce = 1; bounce <= bounces; bounce++) {
-        TRY(each_cluster(g, relight, err));
-        TRY(work_share_give(g->work_share, g->reflecting, count * sizeof *g->reflecting, err));
-        g->view.lux = g->reflecting;
-        if (bounce < bounces) TRY(rough_round(g, err));
+        add_step(p, (plan_step){STEP_LEADER, .run = relight_all, .record = record_reflecting});
+        if (bounce < bounces) plan_rough_round(p, round++);
     }
-    if (bounces < 2) TRY(rough_round(g, err));
-    TRY(work_share_give(g->work_share, g->direct, count * sizeof *g->direct, err));
-    TRY(share_clusters(g, look_carefully, record_estimate, CAREFUL_STEPS, false, err));
-    return smooth_readings(g, err);
+    if (bounces < 2) plan_rough_round(p, round);
+
+    add_step(p, (plan_step){STEP_TASKS, .count = count_cluster_tasks, .make = look_carefully,
+                            .progress_steps = CAREFUL_STEPS, .record = record_estimates});
+    add_step(p, (plan_step){STEP_LEADER, .run = add_gathered});
 }
 
-static status add_to_pages(const gathering *g, int padding, error *err)
+static bool plan_all(gathering *g, work_plan *steps)
 {
-    if (work_share_helps(g->work_share)) return STATUS_OK;
-    return surfels_add_to_pages(&g->surfels, g->lux, padding, g->threads, g->pages, err);
+    planner p = {g, steps, INDIRECT_PLAN, false};
+    add_step(&p, (plan_step){STEP_SETUP, .run = begin_surfels});
+    add_step(&p, (plan_step){STEP_TASKS, .count = count_bands, .grain = BANDS_PER_PART, .make = fill_band,
+                             .record = record_band, .feeds_tasks = true});
+    add_step(&p, (plan_step){STEP_SETUP, .run = begin_clusters});
+    add_step(&p, (plan_step){STEP_TASKS, .count = count_cells, .grain = GRID_CELLS_PER_PART,
+                             .make = divide_cell, .record = record_cell, .feeds_tasks = true});
+    add_step(&p, (plan_step){STEP_SETUP, .run = end_clusters});
+    add_step(&p, (plan_step){STEP_TASKS, .count = count_emissive_tasks, .make = find_emissive,
+                             .progress_steps = EMISSIVE_STEPS, .record = record_emissive});
+    add_step(&p, (plan_step){STEP_LEADER, .run = add_emissive});
+    if (gathers(&g->job)) plan_rounds(&p);
+    add_step(&p, (plan_step){STEP_TASKS, .count = count_point_tasks, .make = light_points,
+                             .progress_steps = POINT_STEPS, .record = record_points});
+    return !p.failed;
 }
 
-static status run(gathering *g, const scene_patches *r, const ray_tree *rays, const settings *chosen,
-                  error *err)
+bool indirect_is_needed(const scene *s, const light_set *lights, const sky *above, int bounces)
 {
-    const scene *s = g->view.scene;
-    TRY(surfels_build(r, rays, g->work_share, g->threads, &g->surfels, err));
-    g->effort = for_size(g->effort, g->surfels.surfels.count);
-    TRY(clusters_build(&g->surfels, g->effort.cluster_texels, g->work_share, g->threads, &g->clusters, err));
-    g->lux = allocate(vec3, g->surfels.surfels.count);
-    if (!g->lux ||
-        !emitter_tree_build(s, g->surfels.centre, EMISSIVE_DETAIL * r->atlas->texel_size, &g->emitters))
-        return FAIL_MEMORY(err);
-
-    bool glows = g->emitters.nodes.count > 0, gathers = chosen->bounces > 0 || sky_shines(g->view.sky);
-    if (gathers) g->rough_rounds = count_rough_rounds(g->view.sky, chosen->bounces);
-    size_t steps = (glows ? EMISSIVE_STEPS : 0) + (gathers ? g->rough_rounds + CAREFUL_STEPS : 0);
-    progress_expect(g->progress, steps * g->clusters.clusters.count);
-    if (glows) {
-        TRY(share_clusters(g, find_emissive, record_emissive, EMISSIVE_STEPS, false, err));
-        TRY(add_to_pages(g, chosen->padding, err));
-    }
-    if (!gathers) return STATUS_OK;
-    TRY(gather_light(g, chosen->bounces, err));
-    return add_to_pages(g, chosen->padding, err);
+    return sky_shines(above) || scene_has_emissive(s) || (bounces > 0 && lights->count > 0);
 }
 
-bool indirect_is_needed(const scene *s, const sky *above, const settings *chosen)
+gathering *indirect_plan(const indirect_job *job, work_plan *steps)
 {
-    return sky_shines(above) || scene_has_emissive(s) || (chosen->bounces > 0 && s->lights.count > 0);
+    gathering *g = allocate(gathering, 1);
+    if (!g) return NULL;
+    *g = (gathering){*job, efforts[job->effort],
+                     .view = {job->patches->geometry->scene, job->rays, job->sky, &g->clusters, NULL}};
+    if (sky_shines(job->sky)) g->effort.gather = under_sky(g->effort.gather);
+    if (plan_all(g, steps)) return g;
+    free(g);
+    return NULL;
 }
 
-status indirect_light(const scene_patches *r, const ray_tree *rays, const sky *above, const settings *chosen,
-                      work_share *others, pool *threads, progress *p, page *pages, error *err)
+void gathering_free(gathering *g)
 {
-    gathering g = {.effort = efforts[chosen->indirect_quality],
-                   .work_share = others,
-                   .threads = threads,
-                   .progress = p,
-                   .pages = pages};
-    g.view = (radiance_cache){.scene = r->geometry->scene, .clusters = &g.clusters, .sky = above};
-    if (sky_shines(above)) g.effort.gather = under_sky(g.effort.gather);
-    status st = run(&g, r, rays, chosen, err);
-    free(g.lux);
-    free(g.direct);
-    free(g.reflecting);
-    free(g.guides);
-    free(g.estimates);
-    free(g.aside);
-    free(g.trends);
-    emitter_tree_free(&g.emitters);
-    clusters_free(&g.clusters);
-    surfels_free(&g.surfels);
-    return st;
+    if (!g) return;
+    free(g->lux);
+    free(g->direct);
+    free(g->reflecting);
+    free(g->guides);
+    free(g->estimates);
+    free(g->aside);
+    free(g->trends);
+    emitter_tree_free(&g->emitters);
+    clusters_free(&g->clusters);
+    surfels_free(&g->surfels);
+    free(g);
 }

@@ -1,17 +1,34 @@
-/* The light that beams do not carry: from emissive surfaces, from the sky, and from bounces. */
+/* The light that beams do not carry: from emissive surfaces, from the sky, and from bounces. Its cost does
+ * not depend on the number of lights. */
 #pragma once
-#include "core/accel/ray.h"
-#include "core/atlas/patch.h"
-#include "core/base/progress.h"
-#include "core/exec/work_share.h"
-#include "core/lights/sky.h"
+#include "core/base/plan.h"
+#include "core/film/film.h"
+#include "core/lights/light_set.h"
 #include "core/settings.h"
+#include "core/visibility/receivers.h"
 
 /* Whether there is any such light to add. */
-bool indirect_is_needed(const scene *s, const sky *above, const settings *chosen);
+bool indirect_is_needed(const scene *s, const light_set *lights, const sky *above, int bounces);
 
-/* Adds it to pages that hold the lamps' direct light, padding included, and takes all the steps of the stage
- * that `p` is in. Its cost does not depend on the number of lamps. A farm's helper needs no texels in
- * its pages. */
-status indirect_light(const scene_patches *r, const ray_tree *rays, const sky *above, const settings *chosen,
-                      work_share *others, pool *threads, progress *p, page *pages, error *err);
+/* All is borrowed. */
+typedef struct {
+    const scene_patches *patches;
+    const ray_tree *rays;
+    const sky *sky;
+    int bounces;
+    effort_level effort;
+
+    film *film; /* holds the direct light, and gets CHANNEL_INDIRECT. Only a leader needs it */
+    const receiver_point *points; /* further receivers, which reflect nothing */
+    size_t point_count;
+    vec3 *point_lux; /* gets theirs */
+
+    pool *threads;
+    progress *progress; /* the plan takes all the steps of its stage */
+} indirect_job;
+
+typedef struct gathering gathering;
+
+/* Appends the job's steps, which work on what is returned. NULL if memory runs out. */
+gathering *indirect_plan(const indirect_job *job, work_plan *steps);
+void gathering_free(gathering *g); /* Accepts NULL. */

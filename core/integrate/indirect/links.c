@@ -94,35 +94,20 @@ static void link_cluster(const cluster_set *set, cluster *c)
     c->link_count = kept;
 }
 
-static status link_grid_cell(void *context, size_t index, int worker, error *err)
+void clusters_link(cluster_set *set, size_t cell)
 {
-    (void)worker, (void)err;
-    const cluster_set *set = context;
-    const grid_cell *d = &set->grid_cells.items[index];
+    const grid_cell *d = &set->grid_cells.items[cell];
     for (uint32_t i = 0; i < d->cluster_count; i++)
         link_cluster(set, &set->clusters.items[d->first_cluster + i]);
-    return STATUS_OK;
 }
 
-static void record_links(void *context, size_t index, record *r)
+void clusters_record_links(cluster_set *set, size_t cell, record *r)
 {
-    const cluster_set *set = context;
-    const grid_cell *d = &set->grid_cells.items[index];
+    const grid_cell *d = &set->grid_cells.items[cell];
     for (uint32_t i = 0; i < d->cluster_count; i++) {
         cluster *c = &set->clusters.items[d->first_cluster + i];
         record_value(r, c->link_count);
         r->failed |= c->link_count > CLUSTER_LINKS;
         record_bytes(r, c->links, c->link_count * sizeof *c->links);
     }
-}
-
-status clusters_link(cluster_set *set, work_share *others, pool *threads, error *err)
-{
-    shared_loop loop = {set,
-                        set->grid_cells.count,
-                        GRID_CELLS_PER_TASK,
-                        link_grid_cell,
-                        .record = record_links,
-                        .feeds_helpers = true};
-    return work_share_loop(others, &loop, threads, err);
 }

@@ -6,9 +6,9 @@
 /* The entry of the texel that a ray hit. NULL if the surface reflects nothing there. */
 static const uint32_t *entry_hit(const radiance_cache *view, const ray_hit *hit, texel_address *address)
 {
+    if (!view->lux || !hit->front) return NULL;
     const atlas *a = view->clusters->surfels->atlas;
-    if (!view->lux || !hit->front || !texel_locate(a, hit->instance, hit->triangle, hit->at, address))
-        return NULL;
+    if (!texel_locate(a, hit->instance, hit->triangle, hit->at, address)) return NULL;
     return atlas_entry(a, view->clusters->entries, address->page, (int)address->at.x, (int)address->at.y);
 }
 
@@ -41,8 +41,7 @@ static dvec3 reflected(const void *view, const ray *r, const ray_hit *hit)
 /* The way from a hit to its light has two steps that miss the cache, so all rays take each step together. */
 void radiance_cache_look(const radiance_cache *view, const ray *rays, int count, dvec3 *lux)
 {
-    const radiance_query s = {
-        view->scene, view->clusters->surfels->rays, view->sky, RAY_SHADOWLESS, reflected, view};
+    const radiance_query s = {view->scene, view->rays, view->sky, RAY_SHADOWLESS, reflected, view};
     struct {
         int number;
         ray_hit hit;

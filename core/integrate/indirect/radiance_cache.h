@@ -9,9 +9,10 @@
 
 typedef struct {
     const scene *scene;
-    const cluster_set *clusters;
+    const ray_tree *rays;
     const sky *sky;
-    const vec3 *lux; /* for each cluster; NULL for none to reflect anything */
+    const cluster_set *clusters;
+    const vec3 *lux; /* for each of those; NULL for none to reflect anything */
 } radiance_cache;
 
 #define RADIANCE_BATCH 32

@@ -11,8 +11,7 @@ static bool step_past(const radiance_query *s, const ray *r, ray_hit *hit)
     double clearance = ray_clearance(s->rays), beyond = ray_beyond(s->rays, hit);
     ray contact = {r->origin, r->direction, maxd(hit->distance - clearance, 0), beyond + clearance},
         rest = {r->origin, r->direction, beyond, INFINITY};
-    return ray_cast(s->rays, &contact, RAY_SEE_THROUGH | RAY_SHADOWLESS, hit) ||
-           ray_cast(s->rays, &rest, s->ignored, hit);
+    return ray_cast(s->rays, &contact, RAY_NOT_SOLID, hit) || ray_cast(s->rays, &rest, s->ignored, hit);
 }
 
 static dvec3 sky_light(const radiance_query *s, dvec3 direction)

@@ -4,22 +4,21 @@
 #include "core/film/tiles.h"
 
 #define BAND_ROWS 16
-#define BANDS_PER_TASK 4
-#define HEADROOM                                                                                             \
-    1.5 /* texels: under less, light fades too fast for surfels to share it with those outside               \
-         */
+
+/* In texels. Under less, light fades too fast for surfels to share it with those outside. */
+#define HEADROOM 1.5
 
 typedef struct {
     uint32_t instance, patch;
 } band_patch;
 
-typedef struct {
+typedef struct surfel_band {
     uint32_t page;
     int top;
     ARRAY(band_patch) band_patches;
     ARRAY(surfel) surfels;
     uint32_t first_surfel; /* of all the bands' */
-} band;
+} surfel_band;
 
 /* What is known of a texel beyond its surfel, while its band is worked on. */
 typedef struct {
@@ -27,35 +26,23 @@ typedef struct {
     vec3 to_centre, across, down; /* from the surfel to the texel's centre; and the texel's sides */
 } texel_axes;
 
-typedef struct {
-    const scene_patches *patches;
-    surfel_set *set;
-    ARRAY(band) bands;
-} surfel_builder;
-
-static packed_normal pack_normal(dvec3 v)
-{
-    return (packed_normal){(int16_t)floor(v.x * INT16_MAX + 0.5), (int16_t)floor(v.y * INT16_MAX + 0.5),
-                           (int16_t)floor(v.z * INT16_MAX + 0.5)};
-}
-
 bool surfels_way_is_clear(const surfel_set *set, dvec3 from, dvec3 to)
 {
     double distance = length(sub(to, from));
     if (!(distance > 0)) return true;
     ray r = {from, scale(sub(to, from), 1 / distance), 0, distance};
-    return !ray_blocked(set->rays, &r, RAY_SEE_THROUGH | RAY_SHADOWLESS);
+    return !ray_blocked(set->rays, &r, RAY_NOT_SOLID);
 }
 
-static bool list_band_patches(surfel_builder *s, const size_t *first_band)
+static bool list_band_patches(surfel_set *set, const size_t *first_band)
 {
-    for (uint32_t i = 0; i < s->patches->geometry->scene->instances.count; i++) {
-        const patch_set *patches = patches_of(s->patches, i);
+    for (uint32_t i = 0; i < set->patches->geometry->scene->instances.count; i++) {
+        const patch_set *patches = patches_of(set->patches, i);
         for (uint32_t k = 0; k < patches->patches.count; k++) {
             const patch *p = &patches->patches.items[k];
-            atlas_place place = patch_place(s->patches, i, p);
+            atlas_place place = patch_place(set->patches, i, p);
             for (int row = place.y / BAND_ROWS; row * BAND_ROWS < place.y + p->height; row++)
-                if (!array_push(&s->bands.items[first_band[place.page] + (size_t)row].band_patches,
+                if (!array_push(&set->bands.items[first_band[place.page] + (size_t)row].band_patches,
                                 (band_patch){i, k}))
                     return false;
         }
@@ -63,29 +50,29 @@ static bool list_band_patches(surfel_builder *s, const size_t *first_band)
     return true;
 }
 
-static bool make_bands(surfel_builder *s)
+static bool make_bands(surfel_set *set)
 {
-    const atlas *a = s->set->atlas;
+    const atlas *a = set->atlas;
     size_t *first_band = allocate(size_t, a->pages.count);
     bool ok = first_band != NULL;
     for (uint32_t i = 0; ok && i < a->pages.count; i++) {
         atlas_size size = a->pages.items[i];
-        first_band[i] = s->bands.count;
-        s->set->entries[i] = allocate(uint32_t, (size_t)size.width * (size_t)size.height);
-        ok = s->set->entries[i] != NULL;
+        first_band[i] = set->bands.count;
+        set->entries[i] = allocate(uint32_t, (size_t)size.width * (size_t)size.height);
+        ok = set->entries[i] != NULL;
         for (int top = 0; ok && top < size.height; top += BAND_ROWS)
-            ok = array_push(&s->bands, (band){.page = i, .top = top});
+            ok = array_push(&set->bands, (surfel_band){.page = i, .top = top});
     }
-    ok = ok && list_band_patches(s, first_band);
+    ok = ok && list_band_patches(set, first_band);
     free(first_band);
     return ok;
 }
 
-static void cover(const surfel_builder *s, const band *b, band_patch v, surfel *surfels, texel_axes *axes)
+static void cover(const surfel_set *set, const surfel_band *b, band_patch v, surfel *surfels,
+                  texel_axes *axes)
 {
-    const surfel_set *set = s->set;
-    texel_walk walk =
-        texel_walk_begin(s->patches, v.instance, &patches_of(s->patches, v.instance)->patches.items[v.patch]);
+    texel_walk walk = texel_walk_begin(set->patches, v.instance,
+                                       &patches_of(set->patches, v.instance)->patches.items[v.patch]);
     if (walk.place.y < b->top) texel_walk_skip_to(&walk, b->top - walk.place.y);
     affine frame = {walk.surface.axis[0], walk.surface.axis[1], walk.surface.axis[2], {0, 0, 0}};
     dvec3 across = affine_vector(&frame, walk.surface.position.x),
@@ -135,89 +122,83 @@ static bool is_sheltered(const surfel_set *set, const surfel *s)
         set, place, add(place, scale(unpack_normal(s->face), HEADROOM * set->atlas->texel_size)));
 }
 
-static status fill_band(void *context, size_t index, int worker, error *err)
+bool surfels_fill_band(surfel_set *set, size_t band)
 {
-    (void)worker;
-    const surfel_builder *s = context;
-    band *b = &s->bands.items[index];
-    atlas_size size = s->set->atlas->pages.items[b->page];
+    surfel_band *b = &set->bands.items[band];
+    atlas_size size = set->atlas->pages.items[b->page];
     size_t count = (size_t)size.width * (size_t)mini(BAND_ROWS, size.height - b->top);
     surfel *surfels = allocate(surfel, count);
     texel_axes *axes = allocate(texel_axes, count);
     bool ok = surfels && axes;
     for (size_t i = 0; ok && i < b->band_patches.count; i++)
-        cover(s, b, b->band_patches.items[i], surfels, axes);
+        cover(set, b, b->band_patches.items[i], surfels, axes);
     for (size_t i = 0; ok && i < count; i++) {
         if (surfels[i].area == 0) continue;
-        surfels[i].divided = is_divided(s->set, &surfels[i], &axes[i]);
-        surfels[i].sheltered = is_sheltered(s->set, &surfels[i]);
+        surfels[i].divided = is_divided(set, &surfels[i], &axes[i]);
+        surfels[i].sheltered = is_sheltered(set, &surfels[i]);
         ok = array_push(&b->surfels, surfels[i]);
     }
     free(surfels);
     free(axes);
-    return ok ? STATUS_OK : FAIL_MEMORY(err);
+    return ok;
 }
 
-static void record_band(void *context, size_t index, record *r)
+void surfels_record_band(surfel_set *set, size_t band, record *r)
 {
-    record_array(r, ((surfel_builder *)context)->bands.items[index].surfels);
+    record_array(r, set->bands.items[band].surfels);
+}
+
+static void free_band(surfel_band *b)
+{
+    array_free(&b->band_patches);
+    array_free(&b->surfels);
 }
 
 static status enter_band(void *context, size_t index, int worker, error *err)
 {
     (void)worker, (void)err;
-    const surfel_builder *s = context;
-    band *b = &s->bands.items[index];
-    atlas_size size = s->set->atlas->pages.items[b->page];
-    uint32_t *entries = s->set->entries[b->page];
+    const surfel_set *set = context;
+    surfel_band *b = &set->bands.items[index];
+    atlas_size size = set->atlas->pages.items[b->page];
+    uint32_t *entries = set->entries[b->page];
     for (size_t i = (size_t)b->top * (size_t)size.width;
          i < (size_t)mini(b->top + BAND_ROWS, size.height) * (size_t)size.width; i++)
         entries[i] = SURFEL_NONE;
     for (uint32_t k = 0; k < b->surfels.count; k++) {
-        surfel joined = s->set->surfels.items[b->first_surfel + k] = b->surfels.items[k];
+        surfel joined = set->surfels.items[b->first_surfel + k] = b->surfels.items[k];
         entries[(size_t)joined.y * (size_t)size.width + joined.x] =
             (b->first_surfel + k) | (joined.divided ? SURFEL_DIVIDED : 0);
     }
-    array_free(&b->surfels);
+    free_band(b);
     return STATUS_OK;
 }
 
-static status join_bands(surfel_builder *s, pool *threads, error *err)
+status surfels_join(surfel_set *set, pool *threads, error *err)
 {
-    surfel_set *set = s->set;
     size_t total = 0;
-    for (size_t i = 0; i < s->bands.count; i++)
-        s->bands.items[i].first_surfel = (uint32_t)total, total += s->bands.items[i].surfels.count;
+    for (size_t i = 0; i < set->bands.count; i++)
+        set->bands.items[i].first_surfel = (uint32_t)total, total += set->bands.items[i].surfels.count;
     if (total >= SURFEL_DIVIDED - 1)
         return FAIL(err, STATUS_LIMIT, "there are too many texels to gather light for");
     if (!array_reserve(&set->surfels, total)) return FAIL_MEMORY(err);
     set->surfels.count = total;
-    return pool_for(threads, s->bands.count, enter_band, s, err);
+    return pool_for(threads, set->bands.count, enter_band, set, err);
 }
 
-status surfels_build(const scene_patches *r, const ray_tree *rays, work_share *others, pool *threads,
-                     surfel_set *out, error *err)
+bool surfels_begin(const scene_patches *r, const ray_tree *rays, surfel_set *out)
 {
     *out = (surfel_set){.atlas = r->atlas,
                         .rays = rays,
                         .centre = ray_centre(rays),
-                        .entries = allocate(uint32_t *, r->atlas->pages.count)};
-    surfel_builder s = {.patches = r, .set = out};
-    status st = out->entries && make_bands(&s) ? STATUS_OK : FAIL_MEMORY(err);
-    shared_loop loop = {&s,        s.bands.count,         BANDS_PER_TASK,
-                        fill_band, .record = record_band, .feeds_helpers = true};
-    if (st == STATUS_OK) st = work_share_loop(others, &loop, threads, err);
-    if (st == STATUS_OK) st = join_bands(&s, threads, err);
-    for (size_t i = 0; i < s.bands.count; i++) {
-        array_free(&s.bands.items[i].band_patches);
-        array_free(&s.bands.items[i].surfels);
-    }
-    array_free(&s.bands);
-    return st;
+                        .entries = allocate(uint32_t *, r->atlas->pages.count),
+                        .patches = r};
+    return out->entries && make_bands(out);
 }
 
 void surfels_free(surfel_set *set)
 {
+    for (size_t i = 0; i < set->bands.count; i++) free_band(&set->bands.items[i]);
+    array_free(&set->bands);
     for (size_t i = 0; set->entries && i < set->atlas->pages.count; i++) free(set->entries[i]);
     free(set->entries);
     array_free(&set->surfels);
@@ -251,20 +232,20 @@ uint32_t surfels_find(const surfel_set *set, const texel_address *address, const
     return sees(set, place, own) ? own & ~SURFEL_DIVIDED : SURFEL_NONE;
 }
 
-/* The light goes through a film of its own, so that its padding grows just as the direct light's did. */
+/* One page's light, on its way into tiles. */
 typedef struct {
     const surfel_set *set;
     const vec3 *lux;
-    film_tiles film_tiles;
+    film_tiles tiles;
     uint32_t page;
-} painting;
+} surfel_splatter;
 
-static status paint_tile(void *context, size_t index, int worker, error *err)
+static status splat_tile(void *context, size_t index, int worker, error *err)
 {
     (void)worker;
-    const painting *p = context;
-    tile_grid grid = p->film_tiles.pages[p->page];
-    tile *t = p->film_tiles.tiles[grid.first_tile + index] = allocate(tile, 1);
+    surfel_splatter *p = context;
+    tile_grid grid = p->tiles.pages[p->page];
+    tile *t = film_tile(&p->tiles, grid.first_tile + index);
     if (!t) return FAIL_MEMORY(err);
     int left = (int)index % grid.columns * TILE_SIZE, top = (int)index / grid.columns * TILE_SIZE;
     for (int y = 0; y < TILE_SIZE; y++)
@@ -272,31 +253,22 @@ static status paint_tile(void *context, size_t index, int worker, error *err)
             uint32_t entry = entry_at(p->set, p->page, left + x, top + y);
             if (entry == SURFEL_NONE) continue;
             float area = p->set->surfels.items[entry & ~SURFEL_DIVIDED].area;
-            vec3 lux = p->lux[entry & ~SURFEL_DIVIDED];
-            tile_light *sum = &t->light[y / LANES][x];
             t->covered[y / LANES][x][y % LANES] = area;
-            sum->red[y % LANES] = lux.x * area;
-            sum->green[y % LANES] = lux.y * area;
-            sum->blue[y % LANES] = lux.z * area;
+            film_add_at(t, x, y, p->lux[entry & ~SURFEL_DIVIDED], area);
         }
     return STATUS_OK;
 }
 
-status surfels_add_to_pages(const surfel_set *set, const vec3 *lux, int padding, pool *threads, page *pages,
-                            error *err)
+status surfels_add_to_film(const surfel_set *set, const vec3 *lux, pool *threads, film *f, error *err)
 {
-    painting p = {.set = set, .lux = lux};
-    status st = film_tiles_create(set->atlas, &p.film_tiles) ? STATUS_OK : FAIL_MEMORY(err);
+    surfel_splatter p = {.set = set, .lux = lux};
+    status st = film_tiles_create(set->atlas, &p.tiles) ? STATUS_OK : FAIL_MEMORY(err);
     for (; st == STATUS_OK && p.page < set->atlas->pages.count; p.page++) {
-        tile_grid grid = p.film_tiles.pages[p.page];
-        page more = {0};
-        st = pool_for(threads, (size_t)grid.columns * (size_t)grid.rows, paint_tile, &p, err);
-        if (st == STATUS_OK) st = film_resolve(&p.film_tiles, p.page, padding, threads, &more, err);
-        vec3 *texels = pages[p.page].texels;
-        for (size_t i = 0; st == STATUS_OK && i < (size_t)more.width * (size_t)more.height; i++)
-            texels[i] = narrow(add(widen(texels[i]), widen(more.texels[i])));
-        page_free(&more);
+        tile_grid grid = p.tiles.pages[p.page];
+        st = pool_for(threads, (size_t)grid.columns * (size_t)grid.rows, splat_tile, &p, err);
+        if (st == STATUS_OK)
+            st = film_resolve(&p.tiles, p.page, f, &f->pages.items[p.page], CHANNEL_INDIRECT, threads, err);
     }
-    film_tiles_free(&p.film_tiles);
+    film_tiles_free(&p.tiles);
     return st;
 }

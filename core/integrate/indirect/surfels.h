@@ -1,12 +1,19 @@
 /* Surfels: one point of surface for each covered texel, at which light is gathered. */
 #pragma once
 #include "core/atlas/texel.h"
+#include "core/base/record.h"
 #include "core/base/sampling.h"
-#include "core/exec/work_share.h"
+#include "core/film/film.h"
 
 typedef struct {
     int16_t x, y, z;
 } packed_normal; /* a unit vector, to a few parts in 100,000 */
+
+static inline packed_normal pack_normal(dvec3 v)
+{
+    return (packed_normal){(int16_t)floor(v.x * INT16_MAX + 0.5), (int16_t)floor(v.y * INT16_MAX + 0.5),
+                           (int16_t)floor(v.z * INT16_MAX + 0.5)};
+}
 
 static inline dvec3 unpack_normal(packed_normal h) { return scale((dvec3){h.x, h.y, h.z}, 1.0 / INT16_MAX); }
 static inline bool same_normal(packed_normal a, packed_normal b)
@@ -37,11 +44,18 @@ typedef struct {
     dvec3 centre;
     ARRAY(surfel) surfels;
     uint32_t **entries; /* for each page, one for each texel */
+
+    /* While it is being built: */
+    const scene_patches *patches;
+    ARRAY(struct surfel_band) bands;
 } surfel_set;
 
-/* Borrows the atlas and the rays. Whether or not it fails, the caller frees *out. */
-status surfels_build(const scene_patches *r, const ray_tree *rays, work_share *others, pool *threads,
-                     surfel_set *out, error *err);
+/* A set is built in three steps: begin, fill each band or read its record, and join. It borrows the patches
+ * and the rays. The first two are false if memory runs out. Whatever fails, the caller frees *out. */
+bool surfels_begin(const scene_patches *r, const ray_tree *rays, surfel_set *out);
+bool surfels_fill_band(surfel_set *set, size_t band);
+void surfels_record_band(surfel_set *set, size_t band, record *r);
+status surfels_join(surfel_set *set, pool *threads, error *err);
 void surfels_free(surfel_set *set);
 
 static inline dvec3 surfel_place(const surfel_set *set, const surfel *s)
@@ -65,13 +79,13 @@ bool surfels_way_is_clear(const surfel_set *set, dvec3 from, dvec3 to);
  * then one nearby on the point's own side. SURFEL_NONE if there is none. */
 uint32_t surfels_find(const surfel_set *set, const texel_address *address, const ray *r, double distance);
 
-/* Adds each surfel's lux to its texel, and to the padding that takes after that. */
-status surfels_add_to_pages(const surfel_set *set, const vec3 *lux, int padding, pool *threads, page *pages,
-                            error *err);
+/* Adds each surfel's lux to CHANNEL_INDIRECT of its texel, and of the padding that takes after that. */
+status surfels_add_to_film(const surfel_set *set, const vec3 *lux, pool *threads, film *f, error *err);
 
-static inline dvec3 surfel_lux(const surfel *s, const page *pages)
+static inline dvec3 surfel_lux(const surfel *s, const film *f)
 {
-    return widen(pages[s->page].texels[(size_t)s->y * (size_t)pages[s->page].width + s->x]);
+    const film_page *p = &f->pages.items[s->page];
+    return widen(film_irradiance(f, p, (size_t)s->y * (size_t)p->width + s->x));
 }
 
 static inline sequence sequence_start(const surfel *s, uint32_t purpose)

@@ -14,14 +14,17 @@ typedef struct {
 typedef struct {
     size_t chart_count, copy_count;
     known_copy copies[COPIES_COMPARED];
-} layout_record;
+} layout_copies;
 
 typedef struct {
-    turning *turning;
-    layout_record *records; /* one for each layout */
+    const scene *scene;
+    const atlas *atlas;
+    turned_scene *out;
+    layout_copies *layouts; /* one for each layout */
     size_t *first_chart;    /* for each instance, in the next */
     bool *is_turned;
     light_meter meter;
+    shader **shaders;
     progress *progress;
 } chooser;
 
@@ -93,68 +96,86 @@ static void turn_triangle(scene_mesh *mesh, atlas_layout *layout, uint32_t trian
 }
 
 /* Appends a mesh and a layout, with these charts turned. */
-static bool add_copy(scene *s, atlas *a, uint32_t original, const bool *is_turned)
+static bool add_copy(turned_scene *to, uint32_t original, const bool *is_turned)
 {
-    if (!array_push(&s->meshes, (scene_mesh){0}) || !array_push(&a->layouts, (atlas_layout){0})) return false;
+    scene *s = &to->scene;
+    atlas *a = &to->atlas;
+    if (!array_push(&to->flips, NULL) || !array_push(&s->meshes, (scene_mesh){0}) ||
+        !array_push(&a->layouts, (atlas_layout){0}))
+        return false;
     scene_mesh *mesh = &s->meshes.items[s->meshes.count - 1];
     atlas_layout *layout = &a->layouts.items[a->layouts.count - 1];
     const atlas_layout *from = &a->layouts.items[original];
     if (!copy_mesh(&s->meshes.items[from->mesh], mesh) || !copy_layout(from, mesh->triangle_count, layout))
         return false;
     layout->mesh = (uint32_t)s->meshes.count - 1;
+    bool *flips = to->flips.items[to->flips.count - 1] = allocate(bool, mesh->triangle_count);
+    if (!flips) return false;
     for (const scene_primitive *p = mesh->primitives; p < mesh->primitives + mesh->primitive_count; p++)
         for (uint32_t t = p->first_triangle;
              primitive_may_turn(s, p) && t < p->first_triangle + p->triangle_count; t++)
-            if (is_turned[chart_of(layout, t)]) turn_triangle(mesh, layout, t, p->vertex_count / 2);
+            if ((flips[t] = is_turned[chart_of(layout, t)]))
+                turn_triangle(mesh, layout, t, p->vertex_count / 2);
     return true;
 }
 
-static void assign(turning *t, size_t instance, uint32_t layout)
+static void assign(turned_scene *t, size_t instance, uint32_t layout)
 {
-    t->atlas->instances[instance].layout = layout;
-    t->scene->instances.items[instance].mesh = t->atlas->layouts.items[layout].mesh;
+    t->atlas.instances[instance].layout = layout;
+    t->scene.instances.items[instance].mesh = t->atlas.layouts.items[layout].mesh;
+    t->is_flipped[instance] = t->flips.items[layout - t->layout_count];
 }
 
 static bool turn_instance(chooser *c, uint32_t instance)
 {
-    turning *t = c->turning;
-    layout_record *record = &c->records[t->layouts[instance]];
+    turned_scene *t = c->out;
+    uint32_t original = c->atlas->instances[instance].layout;
+    layout_copies *known = &c->layouts[original];
     const bool *choices = c->is_turned + c->first_chart[instance];
-    if (!memchr(choices, true, record->chart_count)) return true;
-    for (size_t i = 0; i < record->copy_count && i < COPIES_COMPARED; i++) {
-        known_copy copy = record->copies[i];
-        if (memcmp(choices, c->is_turned + c->first_chart[copy.instance], record->chart_count) != 0) continue;
+    if (!memchr(choices, true, known->chart_count)) return true;
+    for (size_t i = 0; i < known->copy_count && i < COPIES_COMPARED; i++) {
+        known_copy copy = known->copies[i];
+        if (memcmp(choices, c->is_turned + c->first_chart[copy.instance], known->chart_count) != 0) continue;
         assign(t, instance, copy.layout);
         return true;
     }
-    if (!add_copy(t->scene, t->atlas, t->layouts[instance], choices)) return false;
-    known_copy copy = {instance, (uint32_t)t->atlas->layouts.count - 1};
-    record->copies[record->copy_count++ % COPIES_COMPARED] = copy;
+    if (!add_copy(t, original, choices)) return false;
+    known_copy copy = {instance, (uint32_t)t->atlas.layouts.count - 1};
+    known->copies[known->copy_count++ % COPIES_COMPARED] = copy;
     assign(t, instance, copy.layout);
     return true;
 }
 
 static status turn(chooser *c, error *err)
 {
-    for (uint32_t i = 0; i < c->turning->scene->instances.count; i++)
+    for (uint32_t i = 0; i < c->scene->instances.count; i++)
         if (!turn_instance(c, i)) return FAIL_MEMORY(err);
     return STATUS_OK;
 }
 
-static void turn_back(turning *t)
+static bool derive(const scene *s, const atlas *a, turned_scene *out)
 {
-    scene *s = t->scene;
-    atlas *a = t->atlas;
-    for (size_t i = 0; i < s->instances.count; i++) assign(t, i, t->layouts[i]);
-    while (s->meshes.count > t->mesh_count) scene_mesh_free(&s->meshes.items[--s->meshes.count]);
-    while (a->layouts.count > t->layout_count) atlas_layout_free(&a->layouts.items[--a->layouts.count]);
+    *out = (turned_scene){.atlas = *a, .mesh_count = s->meshes.count, .layout_count = a->layouts.count};
+    out->atlas.layouts.capacity = a->layouts.count;
+    out->atlas.layouts.items = duplicate(a->layouts.items, a->layouts.count, sizeof(atlas_layout));
+    out->atlas.instances = duplicate(a->instances, s->instances.count, sizeof(atlas_instance));
+    out->is_flipped = allocate(const bool *, s->instances.count);
+    return scene_derive(s, &out->scene) && out->atlas.layouts.items && out->atlas.instances &&
+           out->is_flipped;
 }
 
-void sides_restore(turning *t)
+void turned_scene_free(turned_scene *t)
 {
-    if (t->layouts) turn_back(t);
-    free(t->layouts);
-    *t = (turning){0};
+    for (size_t i = t->mesh_count; i < t->scene.meshes.count; i++) scene_mesh_free(&t->scene.meshes.items[i]);
+    for (size_t i = t->layout_count; i < t->atlas.layouts.count; i++)
+        atlas_layout_free(&t->atlas.layouts.items[i]);
+    for (size_t i = 0; i < t->flips.count; i++) free(t->flips.items[i]);
+    array_free(&t->flips);
+    free(t->is_flipped);
+    free(t->atlas.instances);
+    array_free(&t->atlas.layouts);
+    scene_derived_free(&t->scene);
+    *t = (turned_scene){0};
 }
 
 /* Choosing --------------------------------------------------------------------------------------------- */
@@ -174,58 +195,54 @@ static size_t count_charts(const scene *s, const atlas_layout *layout)
 static status compare_sides(void *context, size_t instance, int worker, error *err)
 {
     const chooser *c = context;
-    size_t charts = c->records[c->turning->layouts[instance]].chart_count;
-    if (charts > 0 &&
-        !light_meter_compare(&c->meter, (uint32_t)instance, charts, c->is_turned + c->first_chart[instance]))
+    size_t charts = c->layouts[c->atlas->instances[instance].layout].chart_count;
+    if (charts > 0 && !light_meter_compare(&c->meter, c->shaders[worker], (uint32_t)instance, charts,
+                                           c->is_turned + c->first_chart[instance]))
         return FAIL_MEMORY(err);
     progress_advance(c->progress, 1, worker);
     return STATUS_OK;
 }
 
-static status compare_all(chooser *c, const sky *above, isa_path isa, pool *threads, error *err)
+static status compare_all(chooser *c, const lighting *l, const sky *above, pool *threads, error *err)
 {
-    const scene *s = c->turning->scene;
-    ray_tree *rays;
-    TRY(ray_tree_build(s, isa, threads, &rays, err));
-    progress_expect(c->progress, s->instances.count);
-    status st = light_meter_build(s, c->turning->atlas, rays, above, &c->meter)
-                    ? pool_for(threads, s->instances.count, compare_sides, c, err)
+    progress_expect(c->progress, c->scene->instances.count);
+    c->shaders = shaders_create(l, threads->threads);
+    status st = c->shaders && light_meter_build(c->scene, c->atlas, l, above, &c->meter)
+                    ? pool_for(threads, c->scene->instances.count, compare_sides, c, err)
                     : FAIL_MEMORY(err);
     light_meter_free(&c->meter);
-    ray_tree_free(rays);
+    shaders_free(c->shaders, threads->threads);
     return st;
 }
 
-static status choose(chooser *c, const sky *above, isa_path isa, pool *threads, error *err)
+static status choose(chooser *c, const lighting *l, const sky *above, pool *threads, error *err)
 {
-    turning *t = c->turning;
-    for (size_t i = 0; i < t->layout_count; i++)
-        c->records[i].chart_count = count_charts(t->scene, &t->atlas->layouts.items[i]);
+    for (size_t i = 0; i < c->atlas->layouts.count; i++)
+        c->layouts[i].chart_count = count_charts(c->scene, &c->atlas->layouts.items[i]);
     size_t charts = 0;
-    for (size_t i = 0; i < t->scene->instances.count; i++) {
+    for (size_t i = 0; i < c->scene->instances.count; i++) {
         c->first_chart[i] = charts;
-        charts += c->records[t->layouts[i]].chart_count;
+        charts += c->layouts[c->atlas->instances[i].layout].chart_count;
     }
     if (charts == 0) return STATUS_OK;
     c->is_turned = allocate(bool, charts);
     if (!c->is_turned) return FAIL_MEMORY(err);
-    TRY(compare_all(c, above, isa, threads, err));
+    TRY(compare_all(c, l, above, threads, err));
     return turn(c, err);
 }
 
-status sides_choose(scene *s, atlas *a, const sky *above, isa_path isa, pool *threads, progress *p,
-                    turning *out, error *err)
+status sides_choose(const scene *s, const atlas *a, const lighting *l, const sky *above, pool *threads,
+                    progress *p, turned_scene *out, error *err)
 {
-    *out = (turning){s, a, s->meshes.count, a->layouts.count, allocate(uint32_t, s->instances.count)};
-    if (!out->layouts) return FAIL_MEMORY(err);
-    for (size_t i = 0; i < s->instances.count; i++) out->layouts[i] = a->instances[i].layout;
-
-    chooser c = {.turning = out,
+    if (!derive(s, a, out)) return FAIL_MEMORY(err);
+    chooser c = {s,
+                 a,
+                 out,
                  .progress = p,
-                 .records = allocate(layout_record, a->layouts.count),
+                 .layouts = allocate(layout_copies, a->layouts.count),
                  .first_chart = allocate(size_t, s->instances.count)};
-    status st = c.records && c.first_chart ? choose(&c, above, isa, threads, err) : FAIL_MEMORY(err);
-    free(c.records);
+    status st = c.layouts && c.first_chart ? choose(&c, l, above, threads, err) : FAIL_MEMORY(err);
+    free(c.layouts);
     free(c.first_chart);
     free(c.is_turned);
     return st;

@@ -49,8 +49,8 @@ typedef struct {
 typedef ARRAY(gltf_surface) gltf_surfaces;
 
 /* Writes the user's document as one GLB, with the atlas that was built for its scene. */
-status gltf_write(const gltf *doc, const scene *s, const atlas *a, bytes *glb, gltf_surfaces *surfaces,
-                  error *err);
+status gltf_write(const gltf *doc, const scene *s, const atlas *a, const vertex_light *lux, bytes *glb,
+                  gltf_surfaces *surfaces, error *err);
 
 /* If the source names other files, packs it and them into one GLB that bakes to the same bytes.
  * Otherwise leaves *glb empty: the source can travel as it is. */

@@ -20,7 +20,8 @@ static status write_attribute(output *out, const primitive *p, const scene_trian
     return gltf_set_whole(attributes, "_IRRADIANCE", added.number) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-status irradiance_write(output *out, const scene *s, const scene_instance *placed, error *err)
+status irradiance_write(output *out, const scene *s, const scene_instance *placed, const vec3 *lux,
+                        error *err)
 {
     const scene_mesh *baked = &s->meshes.items[placed->mesh];
     item mesh = item_at(out->doc->meshes, "mesh", baked->number);
@@ -35,8 +36,7 @@ status irradiance_write(output *out, const scene *s, const scene_instance *place
         TRY(primitive_open(out->doc, &mesh, b->number, &p, err));
         json_t *attributes =
             json_object_get(json_array_get(json_object_get(copy, "primitives"), b->number), "attributes");
-        TRY(write_attribute(out, &p, baked->triangles + b->first_triangle, placed->vertex_lux, attributes,
-                            err));
+        TRY(write_attribute(out, &p, baked->triangles + b->first_triangle, lux, attributes, err));
     }
     return STATUS_OK;
 }

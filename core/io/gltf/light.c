@@ -60,7 +60,7 @@ static status read_size(const item *owner, scene_light *out, error *err)
     double size = json_number_value(value);
     if (!json_is_number(value) || size < 0 || size > most)
         return REFUSE(owner, err, "its %s must be %s from 0 to %g", key, is_sun ? "degrees" : "metres", most);
-    scene_light_resize(out, size, size);
+    out->size = size;
     out->states_size = true;
     return STATUS_OK;
 }

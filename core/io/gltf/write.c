@@ -148,7 +148,8 @@ static bool bind_instance(writer *w, size_t instance, gltf_surfaces *surfaces)
     return gltf_set_whole(json_array_get(json_object_get(w->out.root, "nodes"), node), "mesh", written->mesh);
 }
 
-static status write_document(writer *w, bytes *glb, gltf_surfaces *surfaces, error *err)
+static status write_document(writer *w, const vertex_light *lux, bytes *glb, gltf_surfaces *surfaces,
+                             error *err)
 {
     TRY(output_begin(&w->out, w->doc, err));
     TRY(output_reclaim(&w->out, w->scene, w->atlas, err));
@@ -157,13 +158,14 @@ static status write_document(writer *w, bytes *glb, gltf_surfaces *surfaces, err
     for (size_t i = 0; i < w->scene->instances.count; i++)
         if (!bind_instance(w, i, surfaces)) return FAIL_MEMORY(err);
     for (size_t i = 0; i < w->scene->instances.count; i++)
-        if (w->scene->instances.items[i].vertex_lux)
-            TRY(irradiance_write(&w->out, w->scene, &w->scene->instances.items[i], err));
+        if (vertex_light_of(lux, i))
+            TRY(irradiance_write(&w->out, w->scene, &w->scene->instances.items[i], vertex_light_of(lux, i),
+                                 err));
     return output_finish(&w->out, glb, err);
 }
 
-status gltf_write(const gltf *doc, const scene *s, const atlas *a, bytes *glb, gltf_surfaces *surfaces,
-                  error *err)
+status gltf_write(const gltf *doc, const scene *s, const atlas *a, const vertex_light *lux, bytes *glb,
+                  gltf_surfaces *surfaces, error *err)
 {
     *glb = (bytes){0};
     *surfaces = (gltf_surfaces){0};
@@ -175,7 +177,7 @@ status gltf_write(const gltf *doc, const scene *s, const atlas *a, bytes *glb, g
                 .untouched = allocate(uint32_t, json_array_size(doc->meshes)),
                 .layouts = allocate(written_layout, a->layouts.count)};
     status st = w.sets_read && w.is_rewritten && w.untouched && w.layouts
-                    ? write_document(&w, glb, surfaces, err)
+                    ? write_document(&w, lux, glb, surfaces, err)
                     : FAIL_MEMORY(err);
     if (st != STATUS_OK) array_free(surfaces);
 

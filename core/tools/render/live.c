@@ -20,7 +20,8 @@ struct live_light {
     page *picture;
 };
 
-live_light *live_create(const scene *s, int width, int height, isa_path isa, int workers)
+live_light *live_create(const scene *s, const light_set *lights, int width, int height, isa_path isa,
+                        int workers)
 {
     live_light *l = allocate(live_light, 1);
     if (!l) return NULL;
@@ -33,7 +34,7 @@ live_light *live_create(const scene *s, int width, int height, isa_path isa, int
     l->bounds = allocate(extent, l->tile_count);
     l->cells = allocate(cell_shape, l->tile_count * LIVE_CELLS);
     l->scratch = allocate(live_scratch, workers);
-    if (!shadows_create(s, height, isa, &l->shadows) || !l->planes || !l->bounds || !l->cells ||
+    if (!shadows_create(s, lights, height, isa, &l->shadows) || !l->planes || !l->bounds || !l->cells ||
         !l->scratch) {
         live_free(l);
         return NULL;
@@ -185,7 +186,7 @@ static status colour_row(void *context, size_t row, int worker, error *err)
         const screen_triangle *t = screen_at(s, x, y);
         ptrdiff_t at = y * l->buffer.stride + x;
         dvec3 light = {lux[0][at], lux[1][at], lux[2][at]};
-        if (s->scene->lights.count == 0)
+        if (l->shadows.sources->count == 0)
             light.x = light.y = light.z = 0.2 + fabsf(l->buffer.normal[2][at]); /* from the eye */
         l->picture->texels[row * (size_t)s->width + (size_t)x] =
             t ? narrow(screen_radiance(s, &paint, x, y, light)) : (vec3){0};
@@ -202,7 +203,7 @@ status live_show(live_light *l, const screen *s, bool moved, pool *threads, page
     l->buffer.rays = screen_rays(s);
     if (moved) shadows_forget(&l->shadows);
     TRY(pool_for(threads, l->tile_count, describe_tile, l, err));
-    for (size_t first = 0; first < s->scene->lights.count; first += l->shadows.count) {
+    for (size_t first = 0; first < l->shadows.sources->count; first += l->shadows.count) {
         TRY(shadows_draw(&l->shadows, first, &s->camera, l->bounds, l->tile_count, threads, err));
         TRY(pool_for(threads, l->tile_count, light_tile, l, err));
     }

@@ -3,12 +3,14 @@
 #pragma once
 #include "core/base/isa.h"
 #include "core/io/image/page.h"
+#include "core/lights/light_set.h"
 #include "core/tools/render/screen.h"
 
 typedef struct live_light live_light;
 
 /* For pictures of one size. Borrows the scene. NULL if memory runs out. */
-live_light *live_create(const scene *s, int width, int height, isa_path isa, int workers);
+live_light *live_create(const scene *s, const light_set *lights, int width, int height, isa_path isa,
+                        int workers);
 void live_free(live_light *l); /* Accepts NULL. */
 
 /* Fills the picture, in nits. Depth maps are kept from frame to frame, unless an instance has `moved`. */

@@ -1,3 +1,4 @@
+#include "core/lights/evaluate.h"
 #include "core/tools/render/live_kernel.h"
 #include "core/visibility/maps/depth_filter.h"
 
@@ -38,9 +39,9 @@ INLINE pixels pixels_at(const live_tile *t, int x, int y)
 
 /* A light, along the camera's axes. */
 typedef struct {
-    light_kind kind;
-    vf3 position, direction;
-    float size, per_range_squared, spot_scale, spot_offset;
+    light_kernel kernel;
+    vf3 position; /* homogeneous: see light_bounds */
+    float w, size;
     int beam_count;
     struct beam_floats {
         const depth_map *map;
@@ -49,10 +50,7 @@ typedef struct {
     } beams[LAMP_BEAMS];
 } view_light;
 
-INLINE vf3 toward(const view_light *l, vf3 at)
-{
-    return l->kind == LIGHT_SUN ? l->position : add_scaled(l->position, at, vf_splat(-1));
-}
+INLINE vf3 toward(const view_light *l, vf3 at) { return add_scaled(l->position, at, vf_splat(-l->w)); }
 
 /* Looks up ---------------------------------------------------------------------------------------------- */
 
@@ -86,14 +84,14 @@ INLINE vf3 turn(const struct beam_floats *b, vf3 from, vf3 v)
 
 INLINE vi within(const view_light *l, const struct beam_floats *b, vf3 at)
 {
-    vf w = l->kind == LIGHT_SUN ? vf_splat(1) : at.z;
+    vf w = l->w == 0 ? vf_splat(1) : at.z;
     return (at.x >= b->left * w) & (at.x <= b->right * w) & (at.y >= b->top * w) & (at.y <= b->bottom * w);
 }
 
 /* `at` is along the beam's axes, and `face` along the camera's. */
 INLINE depth_probe probe_lifted(const view_light *l, const struct beam_floats *b, vf3 at, vf3 face)
 {
-    vf lift = (l->kind == LIGHT_SUN ? vf_splat(1) : at.z) * (LIFT * b->pixel) + (float)SCENE_CONTACT;
+    vf lift = (l->w == 0 ? vf_splat(1) : at.z) * (LIFT * b->pixel) + (float)SCENE_CONTACT;
     face = turn(b, (vf3){0}, face);
     return depth_probe_at(b->map, add_scaled(at, face, lift), face);
 }
@@ -245,27 +243,13 @@ static void blur_rows(const live_tile *t, int apron)
 
 /* Lights ------------------------------------------------------------------------------------------------ */
 
-INLINE vf irradiance(const view_light *l, vf3 at, vf3 normal)
-{
-    vf3 to = toward(l, at);
-    vf facing = vf_max(dot3(normal, to), vf_splat(0));
-    if (l->kind == LIGHT_SUN) return facing;
-    vf squared = vf_max(dot3(to, to), vf_splat(1e-8f)), per_distance = 1 / vf_sqrt(squared);
-    vf reach = squared * l->per_range_squared;
-    vf spot = vf_saturate(l->spot_offset - dot3(to, l->direction) * per_distance * l->spot_scale);
-    return facing * per_distance * per_distance * per_distance * vf_saturate(1 - reach * reach) * spot * spot;
-}
-
 static void aim(view_light *out, const live_tile *t, const camera *c, const shadow_light *source)
 {
-    const scene_light *l = source->light;
-    out->kind = l->kind;
-    out->position = splat3(narrow(in_axes(c->axis, scene_light_way(l, c->eye))));
-    out->direction = splat3(narrow(in_axes(c->axis, l->direction)));
-    out->size = (float)l->size;
-    out->per_range_squared = (float)(1 / (l->range * l->range));
-    out->spot_scale = l->kind == LIGHT_SPOT ? (float)(1 / maxd(l->cos_inner - l->cos_outer, 1e-3)) : 0;
-    out->spot_offset = l->kind == LIGHT_SPOT ? (float)-l->cos_outer * out->spot_scale : 1;
+    light_source l = light_in_frame(source->light, c->eye, c->axis);
+    light_bounds bounds = light_bound(&l);
+    out->kernel = light_kernel_for(&l, 0);
+    out->position = splat3(narrow(bounds.centre));
+    out->w = (float)bounds.w, out->size = (float)bounds.radius;
     out->beam_count = 0;
     for (const shadow_beam *b = source->beams; b < source->beams + source->beam_count; b++) {
         const affine *m = &b->from_camera;
@@ -295,7 +279,8 @@ static void light_part(const live_tile *t, const view_light *l, vec3 color, mixt
     for (int y = LIVE_APRON; y < LIVE_APRON + t->height; y++)
         for (int x = LIVE_APRON; x < LIVE_APRON + t->width; x += LANES) {
             pixels p = pixels_at(t, x - LIVE_APRON, y - LIVE_APRON);
-            vf amount = irradiance(l, p.at, load3(t->buffer->normal, p.index));
+            vf3 normal = load3(t->buffer->normal, p.index);
+            vf amount = light_evaluate(&l->kernel, p.at, &normal).irradiance;
             if (expected.dark) {
                 vf lit = found.dark ? blur(t, &p, &s->across[y][x], vf_load(&s->sigma[y][x]), true, apron)
                                     : vf_load(&s->lit[y][x]);

@@ -12,6 +12,7 @@ typedef struct {
     isa_path isa;
     gltf *doc;
     scene scene;
+    light_set lights;
     double seconds; /* of animation */
     viewpoint view;
     baked_light baked;
@@ -31,6 +32,14 @@ static status load_images(renderer *s, error *err)
     return st;
 }
 
+static status read_lights(renderer *s, error *err)
+{
+    const settings *chosen = &s->request->settings;
+    array_free(&s->lights);
+    light_sizes sizes = {chosen->light_radius, chosen->sun_angle};
+    return light_set_build(&s->scene, &(sky){0}, sizes, &s->lights) ? STATUS_OK : FAIL_MEMORY(err);
+}
+
 static status set_up(renderer *s, error *err)
 {
     const render_request *r = s->request;
@@ -44,23 +53,25 @@ static status set_up(renderer *s, error *err)
     if (!r->manifest) TRY(gltf_add_lights(s->doc, r->settings.lights, r->settings.sun, err));
     TRY(gltf_read_scene(s->doc, &s->scene, err));
     TRY(load_images(s, err));
-    for (size_t i = 0; i < s->scene.lights.count; i++)
-        if (!s->scene.lights.items[i].states_size)
-            scene_light_resize(&s->scene.lights.items[i], r->settings.light_radius, r->settings.sun_angle);
+    TRY(read_lights(s, err));
     if (r->frames > 1) TRY(gltf_animation_seconds(s->doc, &s->seconds, err));
     if (r->manifest)
         TRY(baked_load(s->doc, &s->scene, r->manifest, &r->scene, &s->baked, err));
-    else if (!(s->live = live_create(&s->scene, r->width, r->height, s->isa, r->threads->threads)))
+    else if (!(s->live =
+                   live_create(&s->scene, &s->lights, r->width, r->height, s->isa, r->threads->threads)))
         return FAIL_MEMORY(err);
     if (r->settings.camera.kind != CAMERA_NONE) return STATUS_OK;
-    return viewpoint_choose(&s->scene, s->isa, r->threads, &s->view, err);
+    return viewpoint_choose(&s->scene, &s->lights, s->isa, r->threads, &s->view, err);
 }
 
 /* `along` runs from 0 to 1 over the frames. */
 static status animate(renderer *s, double along, camera *out, error *err)
 {
     const render_request *r = s->request;
-    if (s->seconds > 0) TRY(gltf_animate(s->doc, along * s->seconds, &s->scene, err));
+    if (s->seconds > 0) {
+        TRY(gltf_animate(s->doc, along * s->seconds, &s->scene, err));
+        TRY(read_lights(s, err));
+    }
     if (r->settings.camera.kind != CAMERA_NONE) {
         TRY(gltf_find_camera(s->doc, &r->settings.camera, &s->view.camera, err));
         s->view.pivot = s->view.camera.eye;
@@ -102,6 +113,7 @@ status render_run(const render_request *request, render_sink *sink, void *contex
     screen_free(&s.screen);
     live_free(s.live);
     baked_free(&s.baked);
+    array_free(&s.lights);
     scene_free(&s.scene);
     gltf_free(s.doc);
     return st;

@@ -24,12 +24,13 @@ static bool prepare_mesh(const scene *s, const scene_mesh *mesh, shadow_mesh *ou
     return true;
 }
 
-bool shadows_create(const scene *s, int height, isa_path isa, shadows *out)
+bool shadows_create(const scene *s, const light_set *lights, int height, isa_path isa, shadows *out)
 {
-    double crowding = sqrt(maxd((double)s->lights.count / FULL_SIZE_LIGHTS, 1));
+    double crowding = sqrt(maxd((double)lights->count / FULL_SIZE_LIGHTS, 1));
     int side = (int)clampd(height / crowding, LEAST_SIDE, 2048);
-    size_t capacity = (size_t)clampd(BATCH_PIXELS / (LAMP_BEAMS * side * side), 1, (double)s->lights.count);
+    size_t capacity = (size_t)clampd(BATCH_PIXELS / (LAMP_BEAMS * side * side), 1, (double)lights->count);
     *out = (shadows){.scene = s,
+                     .sources = lights,
                      .isa = isa,
                      .side = side,
                      .meshes = allocate(shadow_mesh, s->meshes.count),
@@ -81,11 +82,10 @@ static affine camera_to_world(const camera *c)
 }
 
 /* One beam that takes in all that is in view, from behind all that could shadow it. */
-static start_beam sun_beam(const shadows *s, const scene_light *sun, const camera *c)
+static start_beam sun_beam(const shadows *s, dvec3 forward, const camera *c)
 {
-    dvec3 up = perpendicular(sun->direction);
-    start_beam b = {
-        .parallel = true, .origin = c->eye, .axis = {cross(up, sun->direction), up, sun->direction}};
+    dvec3 up = perpendicular(forward);
+    start_beam b = {.parallel = true, .origin = c->eye, .axis = {cross(up, forward), up, forward}};
     affine view = camera_to_world(c), to_beam = beam_placement(&b, &view);
     double reach[5] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY, 0}, behind = 0;
     const dvec3 ways[5] = {{1, 0, 0}, {-1, 0, 0}, {0, 1, 0}, {0, -1, 0}, {0, 0, 1}};
@@ -97,7 +97,7 @@ static start_beam sun_beam(const shadows *s, const scene_light *sun, const camer
         affine m = beam_placement(&b, &placed->world);
         behind = maxd(behind, furthest(&m, &s->meshes[placed->mesh].bounds, (dvec3){0, 0, -1}) + 1e-3);
     }
-    b.origin = sub(b.origin, scale(sun->direction, behind));
+    b.origin = sub(b.origin, scale(forward, behind));
     b.range = 1.01 * (behind + reach[4]);
     b.corner_count = 2; /* opposite ones, which is all that a map needs */
     b.corner[0] = (dvec2){-reach[1], -reach[3]}, b.corner[1] = (dvec2){reach[0], reach[2]};
@@ -106,11 +106,12 @@ static start_beam sun_beam(const shadows *s, const scene_light *sun, const camer
 
 static bool aim_light(shadows *s, uint32_t number, const camera *c, start_beams *beams, shadow_light *out)
 {
-    const scene_light *light = &s->scene->lights.items[number];
-    bool is_same_lamp = out->light == light && light->kind != LIGHT_SUN;
+    const light_source *light = &s->sources->items[number];
+    light_bounds bounds = light_bound(light);
+    bool is_same_lamp = out->light == light && bounds.w != 0;
     beams->count = 0;
-    if (light->kind == LIGHT_SUN ? !array_push(beams, sun_beam(s, light, c))
-                                 : !start_beams_add(beams, s->scene, number, &(box){0}))
+    if (!(bounds.w == 0 ? array_push(beams, sun_beam(s, bounds.axis, c))
+                        : light_start_beams(light, &(box){0}, beams)))
         return false;
 
     affine view = camera_to_world(c);
@@ -158,7 +159,7 @@ static status draw_beam(void *context, size_t index, int worker, error *err)
 status shadows_draw(shadows *s, size_t first, const camera *c, const extent *in_view, size_t view_count,
                     pool *threads, error *err)
 {
-    size_t left = s->scene->lights.count - first;
+    size_t left = s->sources->count - first;
     s->count = left < s->capacity ? left : s->capacity;
     s->in_view = in_view, s->view_count = view_count;
 

@@ -1,6 +1,7 @@
 /* The depth maps of a batch of lights. Only those that something in view falls in are drawn. */
 #pragma once
 #include "core/base/pool.h"
+#include "core/lights/light_set.h"
 #include "core/scene/camera.h"
 #include "core/visibility/maps/depth_map.h"
 
@@ -20,7 +21,7 @@ typedef struct {
 } shadow_beam;
 
 typedef struct {
-    const scene_light *light;
+    const light_source *light;
     int beam_count;
     shadow_beam beams[LAMP_BEAMS];
 } shadow_light;
@@ -33,6 +34,7 @@ typedef struct {
 
 typedef struct {
     const scene *scene;
+    const light_set *sources;
     isa_path isa;
     int side; /* of a lamp's maps, in pixels */
     shadow_mesh *meshes;
@@ -43,7 +45,7 @@ typedef struct {
 } shadows;
 
 /* For pictures `height` pixels high. False if memory runs out; either way the caller frees *out. */
-bool shadows_create(const scene *s, int height, isa_path isa, shadows *out);
+bool shadows_create(const scene *s, const light_set *lights, int height, isa_path isa, shadows *out);
 void shadows_free(shadows *s);
 void shadows_forget(shadows *s);
 

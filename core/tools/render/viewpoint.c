@@ -14,6 +14,7 @@ enum { PLACES = 192, HEADINGS = 48, ROWS = 7, IN_VIEW = 5 /* headings to each si
 
 typedef struct {
     const scene *scene;
+    const light_set *lights;
     ray_tree *rays;
     scene_box box;
 } view_search;
@@ -40,10 +41,9 @@ static bool find_place(const view_search *v, int number, dvec3 *eye)
           u = {spread(number, 0.8192), spread(number, 0.6710), spread(number, 0.5497)};
     dvec3 at = add(v->box.low, product(size, u));
     ray_hit hit;
-    size_t lights = v->scene->lights.count;
-    const scene_light *l =
-        lights && number % 4 ? &v->scene->lights.items[(size_t)(u.x * (double)lights)] : NULL;
-    if (l && l->kind != LIGHT_SUN) {
+    size_t lights = v->lights->count;
+    const light_source *l = lights && number % 4 ? &v->lights->items[(size_t)(u.x * (double)lights)] : NULL;
+    if (l && light_bound(l).w != 0) {
         dvec3 away = heading((int)(u.y * HEADINGS), -TILT);
         at = add(l->position,
                  scale(away, mind(reach(v, l->position, away, &hit), length(size) / 4) * 0.9 * u.z));
@@ -88,9 +88,10 @@ static viewpoint from_outside(const view_search *v)
         centre};
 }
 
-status viewpoint_choose(const scene *s, isa_path isa, pool *threads, viewpoint *out, error *err)
+status viewpoint_choose(const scene *s, const light_set *lights, isa_path isa, pool *threads, viewpoint *out,
+                        error *err)
 {
-    view_search v = {.scene = s, .box = scene_bounds(s)};
+    view_search v = {.scene = s, .lights = lights, .box = scene_bounds(s)};
     TRY(ray_tree_build(s, isa, threads, &v.rays, err));
     *out = from_outside(&v);
 

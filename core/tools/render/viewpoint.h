@@ -2,6 +2,7 @@
 #pragma once
 #include "core/base/isa.h"
 #include "core/base/pool.h"
+#include "core/lights/light_set.h"
 #include "core/scene/camera.h"
 #include "core/scene/scene.h"
 
@@ -12,4 +13,5 @@ typedef struct {
 
 /* From eye height on a floor, towards as much lit space as it can find. If the scene has no inside, from
  * above and outside. */
-status viewpoint_choose(const scene *s, isa_path isa, pool *threads, viewpoint *out, error *err);
+status viewpoint_choose(const scene *s, const light_set *lights, isa_path isa, pool *threads, viewpoint *out,
+                        error *err);

@@ -168,6 +168,17 @@ void caster_free(caster *c)
 
 /* Drawing ---------------------------------------------------------------------------------------------- */
 
+bool caster_crosses_plane(const caster *c, const affine *place, dvec3 origin, dvec3 normal)
+{
+    dvec3 rise = {dot(normal, place->x), dot(normal, place->y), dot(normal, place->z)};
+    double offset = dot(normal, sub(place->origin, origin)), lowest = 0, highest = 0;
+    for (uint32_t i = 0; i < c->levels->vertex_count; i++) {
+        double height = dot(rise, widen(c->levels->positions[i])) + offset;
+        lowest = mind(lowest, height), highest = maxd(highest, height);
+    }
+    return lowest < -SCENE_CONTACT && highest > SCENE_CONTACT;
+}
+
 const caster_level *caster_level_within(const caster *c, double leeway)
 {
     const caster_level *l = &c->levels[c->level_count - 1];
@@ -214,7 +225,7 @@ static bool draw_outline(const caster *c, const affine *place, outliner *o, isa_
 bool caster_draw(const caster *c, double leeway, const affine *place, outliner *o, isa_path isa, depth_map *m)
 {
     const caster_level *l = caster_level_within(c, leeway);
-    if (c->edge_count && c->levels->triangle_count < OUTLINE_SAVING * l->triangle_count)
+    if (o && c->edge_count && c->levels->triangle_count < OUTLINE_SAVING * l->triangle_count)
         return draw_outline(c, place, o, isa, m);
     return depth_map_draw(
         m, isa, &(depth_mesh){l->positions, l->triangles, l->vertex_count, l->triangle_count}, place);

@@ -45,6 +45,9 @@ void caster_free(caster *c);
 /* The simplest level that is within `leeway` of the true surface. */
 const caster_level *caster_level_within(const caster *c, double leeway);
 
+/* Whether it reaches more than the contact distance to both sides of a plane in the world. */
+bool caster_crosses_plane(const caster *c, const affine *place, dvec3 origin, dvec3 normal);
+
 /* One thread's scratch memory for outlines. A zeroed one is empty. */
 typedef struct {
     ARRAY(bool) faces_light;
@@ -54,6 +57,7 @@ typedef struct {
 
 void outliner_free(outliner *o);
 
-/* Draws the caster in the cheapest way that is within `leeway`, in mesh space. False if memory runs out. */
+/* Draws the caster in the cheapest way that is within `leeway`, in mesh space; as an outline only if `o` is
+ * not NULL. False if memory runs out. */
 bool caster_draw(const caster *c, double leeway, const affine *place, outliner *o, isa_path isa,
                  depth_map *m);

@@ -9,14 +9,6 @@
 
 #define DEPTH_STEEPEST 4 /* pixels of depth */
 
-typedef struct {
-    vf x, y, z;
-} vf3;
-
-INLINE vf3 splat3(vec3 a) { return (vf3){vf_splat(a.x), vf_splat(a.y), vf_splat(a.z)}; }
-INLINE vf dot3(vf3 a, vf3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
-INLINE vf3 add_scaled(vf3 a, vf3 b, vf k) { return (vf3){a.x + b.x * k, a.y + b.y * k, a.z + b.z * k}; }
-
 /* Eight receivers, as the map has them. */
 typedef struct {
     vf x, y;             /* in pixels, with their centres at whole numbers */
@@ -76,6 +68,22 @@ INLINE depth_taps depth_taps_along(vf at, vf slope, int size, int width)
 typedef struct {
     vf lit, hidden;
 } depth_shares;
+
+/* Whether all the pixels around a probe show its own plane, or one that is up to `slack` of inverse depth
+ * behind it. Then nothing stands there. */
+INLINE vi depth_shows_plane(const depth_map *m, const depth_probe *p, vf slack)
+{
+    depth_taps across = depth_taps_along(p->x, p->slope_x, m->width, 3);
+    depth_taps down = depth_taps_along(p->y, p->slope_y, m->height, 3);
+    vi all = vi_splat(-1);
+    for (int y = 0; y < 3; y++)
+        for (int x = 0; x < 3; x++) {
+            vf found = vf_abs(vf_gather(m->inverse_depth.items, down.index[y] * m->width + across.index[x]));
+            vf plane = p->inverse_depth + across.rise[x] + down.rise[y];
+            all &= (found <= plane) & (found >= plane - slack);
+        }
+    return all;
+}
 
 /* `width` must be a constant: 2 for bilinear weights, or 3 for a quadratic B-spline, which is within a few
  * percent of a Gaussian whose deviation is half a pixel. */

@@ -60,7 +60,7 @@ void detail_set_free(detail_set *d)
         caster_free(&d->casters[i]);
     for (size_t i = 0; d->shading_points && i < d->first_shading_points[d->patches->atlas->layouts.count];
          i++)
-        free(d->shading_points[i].packs);
+        array_free(&d->shading_points[i]);
     free(d->casters);
     free(d->shading_points);
     free(d->first_caster);

@@ -1,4 +1,4 @@
-/* The world's clusters, made ready for shadow maps: as casters, and as receivers. */
+/* The scene's detail clusters, made ready for shadow maps: as casters, and as receivers. */
 #pragma once
 #include "core/atlas/shading_points.h"
 #include "core/visibility/maps/caster.h"
@@ -16,7 +16,7 @@ typedef struct {
     shading_point_set *shading_points;
 } detail_set;
 
-/* Borrows the receivers. Whether or not it fails, the caller frees *out. */
+/* Borrows the patches. Whether or not it fails, the caller frees *out. */
 status detail_set_build(const scene_patches *r, detail_options options, pool *threads, detail_set *out,
                         error *err);
 void detail_set_free(detail_set *d); /* Accepts a zeroed one. */

@@ -23,7 +23,7 @@ typedef struct {
     previewer *p;
     const detail_set *detail;
     const start_beam *beam;
-    outliner *outliner;
+
     isa_path isa;
     shadow_map *shadow_map;
 } walk;
@@ -59,7 +59,7 @@ static bool visit_node(const walk *k, uint32_t number)
         placed_cluster p = v->clusters.items[--v->clusters.count];
         return !project_cluster(k->beam, v->geometry, p, &g) ||
                (array_push(&k->p->clusters, (drawn_item){p.instance, p.cluster, number}) &&
-                shadow_map_draw_cluster(k->shadow_map, k->detail, p, &g, k->outliner, k->isa));
+                shadow_map_draw_cluster(k->shadow_map, k->detail, p, &g, NULL, k->isa));
     }
 
     const traversal_node *nodes = v->nodes.items;
@@ -154,7 +154,7 @@ static bool draw_all(const walk *k)
 }
 
 bool preview_draw(previewer *p, const detail_set *d, const start_beam *beam, const placed_clusters *but_for,
-                  outliner *o, isa_path isa, shadow_map **out)
+                  isa_path isa, shadow_map **out)
 {
     shadow_map *m = *out = allocate(shadow_map, 1);
     if (!m) return false;
@@ -166,7 +166,7 @@ bool preview_draw(previewer *p, const detail_set *d, const start_beam *beam, con
     box2 w = window_bounds(beam);
     bool ok = depth_map_begin(&m->map, beam, w,
                               (w.high.x - w.low.x) / pixels_across(d->patches->atlas->texel_size)) &&
-              view_begin(&p->view, d->patches->geometry, beam) && draw_all(&(walk){p, d, beam, o, isa, m});
+              view_begin(&p->view, d->patches->geometry, beam) && draw_all(&(walk){p, d, beam, isa, m});
     p->lit.clusters = p->view.clusters.items, p->lit.cluster_count = p->view.clusters.count;
     array_free(&m->map.projected);
     return ok;

@@ -24,4 +24,4 @@ void previewer_free(previewer *p);
  * it that is in the window. The clusters in `but_for`, which is sorted, are taken face by face. False if
  * memory runs out. Either way the caller frees *out. */
 bool preview_draw(previewer *p, const detail_set *d, const start_beam *beam, const placed_clusters *but_for,
-                  outliner *o, isa_path isa, shadow_map **out);
+                  isa_path isa, shadow_map **out);

@@ -1,19 +1,16 @@
 /* Bikker's shadow map, given a depth. It covers only the part of the window that has clusters in it, at a
  * resolution that follows the texels which it shadows.
  *
- * Where beams ended is drawn in too, as backdrop. Clusters get the large surfaces' shadows from it. Large
- * surfaces have those already, and leave backdrop out of their filters: counted as lit, it would let light
- * through where a cluster's shadow meets a wall's. */
+ * Where beams ended is drawn in too, as backdrop. It spares the shading points in large shadows their rays.
+ * Large surfaces have those already, and leave backdrop out of their filters: counted as lit, it would let
+ * light through where a cluster's shadow meets a wall's. */
 #include "core/visibility/maps/shadow_map_kernel.h"
 
-#define PIXEL_TEXELS 0.7    /* a pixel's side, on what the shadow map shadows */
-#define MOST_MAGNIFIED 3    /* but it is at most this many times finer than the clusters themselves need */
-#define MOST_PIXELS 0x1p19  /* in one shadow map */
-#define CLOSE_FACE_SIZE 0.8 /* a close-up's pixel is this share of the cluster's faces, */
-#define CLOSE_TEXELS 0.2    /* but at least this, and */
-#define CLOSE_WINDOW 1e-3   /* at least this in a lamp's window, since far lamps give little light */
-#define LEVEL_ERROR 0.15    /* pixels: how far a simplified caster may be off */
-#define FILTER_REACH 2      /* pixels */
+#define PIXEL_TEXELS 0.7   /* a pixel's side, on what the shadow map shadows */
+#define MOST_MAGNIFIED 3   /* but it is at most this many times finer than the clusters themselves need */
+#define MOST_PIXELS 0x1p19 /* in one shadow map */
+#define LEVEL_ERROR 0.15   /* pixels: how far a simplified caster may be off */
+#define FILTER_REACH 2     /* pixels */
 
 void shadow_map_free(shadow_map *m)
 {
@@ -62,7 +59,9 @@ pixel_rect shadow_map_pixels_near(const shadow_map *m, box2 rect)
                         (int)clampd(high.y * map->scale.y + FILTER_REACH, 0, map->height - 1)};
 }
 
-double shadow_map_leeway(const shadow_map *m, const scene_instance *placed, const projected_bounds *seen)
+/* How far a cluster's caster may be from its true surface, in mesh space. */
+static double shadow_map_leeway(const shadow_map *m, const scene_instance *placed,
+                                const projected_bounds *seen)
 {
     double pixel = shadow_map_pixel(m) * (m->map.beam.parallel ? 1 : seen->nearest);
     return LEVEL_ERROR * pixel / affine_stretch(&placed->world);
@@ -172,16 +171,39 @@ static void draw_backdrop(depth_map *map, const lit_set *lit, isa_path isa)
     }
 }
 
-static bool draw_all(shadow_map *m, const detail_set *d, const lit_set *lit, outliner *o, isa_path isa)
+/* An outline stands for a body only to what is outside it. The lit faces are taken as their whole planes
+ * within their bounds, which errs towards drawing the body. */
+static bool may_hold_lit_face(const detail_set *d, const lit_set *lit, placed_cluster p)
 {
-    for (size_t i = 0; i < lit->cluster_count; i++) {
-        projected_bounds g;
-        if (!project_cluster(&m->map.beam, d->patches->geometry, lit->clusters[i], &g) ||
-            misses(&m->map, g.rect))
-            continue;
-        if (!shadow_map_draw_cluster(m, d, lit->clusters[i], &g, o, isa)) return false;
+    const beam_scene *w = d->patches->geometry;
+    const affine *place = &w->scene->instances.items[p.instance].world;
+    dvec3 low, high;
+    box_place(&cluster_of(w, p)->bounds, place, &low, &high);
+    for (const lit_face *f = lit->faces.items; f != lit->faces.items + lit->faces.count; f++) {
+        const affine *other = &w->scene->instances.items[f->instance].world;
+        const face_set *set = &beam_mesh_of(w, f->instance)->faces;
+        const face *shape = &set->faces.items[f->face];
+        dvec3 corner[FACE_CORNERS] = {0}, before = {INFINITY, INFINITY, INFINITY}, after = before;
+        for (int k = 0; k < shape->corner_count; k++) {
+            corner[k] = affine_point(other, widen(set->corners.items[shape->first_corner + k]));
+            before = leastd(before, sub(corner[k], high)), after = leastd(after, sub(low, corner[k]));
+        }
+        dvec3 apart = mostd(before, after);
+        if (maxd(apart.x, maxd(apart.y, apart.z)) > -SCENE_CONTACT) continue;
+        dvec3 normal = unit(area_normal(corner[0], corner[1], corner[shape->corner_count - 1]));
+        if (caster_crosses_plane(detail_caster(d, p), place, corner[0], normal)) return true;
     }
-    draw_backdrop(&m->map, lit, isa);
+    return false;
+}
+
+static bool draw_clusters(shadow_map *m, const detail_set *d, const lit_set *lit, outliner *o, isa_path isa)
+{
+    for (const placed_cluster *p = lit->clusters; p < lit->clusters + lit->cluster_count; p++) {
+        projected_bounds g;
+        if (!project_cluster(&m->map.beam, d->patches->geometry, *p, &g) || misses(&m->map, g.rect)) continue;
+        bool as_outline = detail_caster(d, *p)->edge_count && !may_hold_lit_face(d, lit, *p);
+        if (!shadow_map_draw_cluster(m, d, *p, &g, as_outline ? o : NULL, isa)) return false;
+    }
     return true;
 }
 
@@ -208,22 +230,9 @@ bool shadow_map_from_trace(const detail_set *d, const start_beam *beam, const li
 
     shadow_map *m = *out = allocate(shadow_map, 1);
     if (!m) return false;
-    bool ok = begin_shadow_map(m, beam, f.rect, pixel) && draw_all(m, d, lit, o, isa) && add_blocks(m, isa);
+    bool ok =
+        begin_shadow_map(m, beam, f.rect, pixel) && draw_clusters(m, d, lit, o, isa) && add_blocks(m, isa);
+    if (ok) draw_backdrop(&m->map, lit, isa);
     array_free(&m->map.projected);
     return ok;
-}
-
-double shadow_map_closer_pixel(const shadow_map *m, const detail_set *d, placed_cluster p,
-                               const projected_bounds *seen)
-{
-    double texels = maxd(CLOSE_FACE_SIZE * cluster_of(d->patches->geometry, p)->face_size, CLOSE_TEXELS);
-    double pixel = texels * texel_of(d, p.instance);
-    if (!m->map.beam.parallel) pixel = maxd(pixel / seen->middle, CLOSE_WINDOW);
-    return !m->is_whole && texels < PIXEL_TEXELS && 1.5 * pixel < shadow_map_pixel(m) ? pixel : 0;
-}
-
-bool shadow_map_close_up(const detail_set *d, const start_beam *beam, const lit_set *lit, box2 rect,
-                         double pixel, outliner *o, isa_path isa, shadow_map *out)
-{
-    return begin_shadow_map(out, beam, rect, pixel) && draw_all(out, d, lit, o, isa);
 }

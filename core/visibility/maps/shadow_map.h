@@ -50,11 +50,8 @@ typedef struct {
 /* Those that a filter reads for any point of `rect`. */
 pixel_rect shadow_map_pixels_near(const shadow_map *m, box2 rect);
 
-/* How far a cluster's caster may be from its true surface, in mesh space. */
-double shadow_map_leeway(const shadow_map *m, const scene_instance *placed, const projected_bounds *seen);
-
-/* Draws a cluster that casts a shadow, as simply as the shadow map's pixels allow. False if memory runs out.
- */
+/* Draws a cluster that casts a shadow, as simply as the map's pixels allow. Without an outliner it is never
+ * drawn as an outline. False if memory runs out. */
 bool shadow_map_draw_cluster(shadow_map *m, const detail_set *d, placed_cluster p,
                              const projected_bounds *seen, outliner *o, isa_path isa);
 
@@ -62,13 +59,3 @@ bool shadow_map_draw_cluster(shadow_map *m, const detail_set *d, placed_cluster 
  * runs out. Either way the caller frees *out. */
 bool shadow_map_from_trace(const detail_set *d, const start_beam *beam, const lit_set *lit, outliner *o,
                            isa_path isa, shadow_map **out);
-
-/* Some clusters are too fine for that shadow map to show how they shadow themselves. This is the pixel that
- * one needs, in the window's units, or 0 if the shadow map will do. */
-double shadow_map_closer_pixel(const shadow_map *m, const detail_set *d, placed_cluster p,
-                               const projected_bounds *seen);
-
-/* Redraws *out, a scratch shadow map for shading points only, as a close-up of `rect`. False if memory runs
- * out. */
-bool shadow_map_close_up(const detail_set *d, const start_beam *beam, const lit_set *lit, box2 rect,
-                         double pixel, outliner *o, isa_path isa, shadow_map *out);

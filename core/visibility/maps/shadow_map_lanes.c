@@ -1,13 +1,17 @@
-#include "core/lights/lamp.h"
 #include "core/visibility/maps/depth_filter.h"
 #include "core/visibility/maps/shadow_map_kernel.h"
 
 #include <string.h>
 
-/* How far a receiver that is itself in the map is lifted off its surface, in pixels. That clears
- * a hollow's rise between a point and the pixels around it. */
-#define LIFT 0.15f
-#define WHOLE_LIFT 0.8f
+/* How far a receiver is lifted off its surface in a map that holds it too, in pixels. That clears a hollow's
+ * rise between a point and the pixels around it. */
+#define LIFT 0.8f
+
+/* In pixels: how far from a point its filter may read, lift included. */
+#define BILINEAR_REACH 1.5f
+#define GAUSSIAN_REACH 3.0f
+
+#define CULL_DEPTH 1.5f /* pixels: a point that is less deep in shadow than this is left to its ray */
 
 /* Neighbouring start beams share the shading points that are this near to their edge, as a share of the
  * window, so that rounding lights none twice or never. */
@@ -69,19 +73,19 @@ INLINE vf pixel_at(const shadow_map *m, vf depth)
     return (m->map.beam.parallel ? vf_splat(1) : depth) * (float)shadow_map_pixel(m);
 }
 
-/* Surfaces ------------------------------------------------------------------------------------------- */
+/* Texels ----------------------------------------------------------------------------------------------- */
 
-/* A surface's frame along the beam's axes. */
+/* A surface's frame along the beam's axes, just above the surface. */
 typedef struct {
     vf3 origin, x, y, normal;
-} plane;
+} plane_in_beam;
 
-INLINE plane plane_of(const start_beam *beam, const surface *s)
+INLINE plane_in_beam plane_of(const start_beam *beam, const surface *s)
 {
     dvec3 normal = in_axes(beam->axis, s->axis[2]);
     dvec3 origin = add(in_axes(beam->axis, sub(s->origin, beam->origin)), scale(normal, 2 * SCENE_CONTACT));
-    return (plane){splat3(narrow(origin)), splat3(narrow(in_axes(beam->axis, s->axis[0]))),
-                   splat3(narrow(in_axes(beam->axis, s->axis[1]))), splat3(narrow(normal))};
+    return (plane_in_beam){splat3(narrow(origin)), splat3(narrow(in_axes(beam->axis, s->axis[0]))),
+                           splat3(narrow(in_axes(beam->axis, s->axis[1]))), splat3(narrow(normal))};
 }
 
 INLINE vi block_along(vf pixel, int size)
@@ -90,142 +94,136 @@ INLINE vi block_along(vf pixel, int size)
         vf_min(vf_max(pixel, vf_splat(0)), vf_splat((float)(size - 1))) * (1.0f / SHADOW_MAP_BLOCK), vi);
 }
 
-/* Clears the shares that are deep in shadow, and returns those that are near a shadow's edge. */
+/* Clears the shares that are deep in shadow, and returns those that are near a shadow's edge. A caster's tip
+ * may be in front of a point though no pixel of it is, so those that are a little behind count too. */
 INLINE vi settle_by_blocks(const shadow_map *m, const depth_probe *p, vf *shares)
 {
     vi open =
         (*shares > 0) & (p->x >= m->low.x) & (p->x <= m->high.x) & (p->y >= m->low.y) & (p->y <= m->high.y);
     if (!vi_bits(open)) return open;
     vi block = block_along(p->y, m->map.height) * m->block_columns + block_along(p->x, m->map.width);
-    open &= vf_gather(m->front, block) > p->inverse_depth;
+    open &= vf_gather(m->front, block) > vf_max(p->inverse_depth + p->least_rise, vf_splat(0));
     if (!vi_bits(open)) return open;
     vi dark = open & (vf_gather(m->back, block) > p->inverse_depth);
     *shares = vf_where(~dark, *shares);
     return open & ~dark;
 }
 
-/* From four points on a turned grid, which spreads them evenly over the texel's rows and its columns. */
-INLINE vf past_clusters(const shadow_map *m, const plane *f, vf3 centre, vf side)
+/* A turned grid, which spreads four points evenly over a texel's rows and its columns. */
+static const vec2 subsamples[4] = {
+    {-0.125f, -0.375f}, {0.375f, -0.125f}, {0.125f, 0.375f}, {-0.375f, 0.125f}};
+
+/* -1 where the backdrop hides every pixel, so that the map cannot tell. */
+INLINE vf past_clusters(const shadow_map *m, const plane_in_beam *f, vf3 centre, vf side)
 {
-    static const vec2 offset[4] = {
-        {-0.125f, -0.375f}, {0.375f, -0.125f}, {0.125f, 0.375f}, {-0.375f, 0.125f}};
     vf lit = vf_splat(0), hidden = lit;
-    for (int i = 0; i < 4; i++) {
-        vf3 at = add_scaled(add_scaled(centre, f->x, side * offset[i].x), f->y, side * offset[i].y);
+    for (const vec2 *offset = subsamples; offset < subsamples + 4; offset++) {
+        vf3 at = add_scaled(add_scaled(centre, f->x, side * offset->x), f->y, side * offset->y);
         depth_probe p = depth_probe_at(&m->map, at, f->normal);
         depth_shares shares = depth_filter(&m->map, &p, 2);
         lit += shares.lit, hidden += shares.hidden;
     }
-    return lit / vf_max(lit + hidden, vf_splat(1e-20f));
+    return vf_select(lit + hidden > 0, lit / vf_max(lit + hidden, vf_splat(1e-20f)), vf_splat(-1));
 }
 
-void LANES_NAME(shadow_map_dim)(const shadow_map *m, const surface *s, const sample *at, int count,
-                                vf *shares)
+INLINE vec2 lane_position(const sample *at, int lane) { return (vec2){at->x[lane], at->y[lane]}; }
+
+/* Of the lanes to which the filter gives light, those where it may have come through something. */
+INLINE unsigned find_doubtful(const map_reader *r, const plane_in_beam *f, const sample *at, vf3 centre,
+                              vi lit)
 {
-    plane f = plane_of(&m->map.beam, s);
+    const shadow_map *m = r->map;
+    vf3 way = m->map.beam.parallel ? splat3((vec3){0, 0, 1}) : centre;
+    vf slant = vf_sqrt(dot3(way, way)) / vf_max(vf_abs(dot3(way, f->normal)), vf_splat(1e-20f));
+    vf reach = pixel_at(m, centre.z) * slant * (m->is_whole ? GAUSSIAN_REACH : BILINEAR_REACH);
+    float metres = vf_largest(vf_where(lit, reach))[0] + (float)r->block->surface.texel_size / 2;
+    unsigned lanes = vi_bits(lit);
+    if (!obstacle_is_near(r, lane_position(at, __builtin_ctz(lanes)), metres) &&
+        !obstacle_is_near(r, lane_position(at, 31 - __builtin_clz(lanes)), metres))
+        return 0;
+
+    depth_probe p = depth_probe_at(&m->map, centre, f->normal);
+    vf per_metre = m->map.beam.parallel ? vf_splat(1) : p.inverse_depth * p.inverse_depth;
+    vf slack = per_metre * slant * (float)(3 * SCENE_CONTACT) + p.inverse_depth * 4e-6f;
+    return lanes & ~vi_bits(depth_shows_plane(&m->map, &p, slack));
+}
+
+/* One ray confirms a texel that the filter lights wholly. Those of a partly covered one keep to its part. */
+static float share_by_rays(const map_reader *r, vec2 at, float area, bool seems_lit)
+{
+    if (seems_lit && point_sees_light(r, at)) return 1;
+    const field *position = &r->block->surface.position;
+    int seen = 0;
+    for (const vec2 *offset = subsamples; offset < subsamples + 4; offset++) {
+        dvec3 step = field_at(position, scale2(widen2(*offset), area * area));
+        seen += point_sees_light(r, (vec2){at.x + (float)step.x, at.y + (float)step.y});
+    }
+    return (float)seen / 4;
+}
+
+void LANES_NAME(shadow_map_dim)(const map_reader *r, const sample *at, int count, vf *shares)
+{
+    const shadow_map *m = r->map;
+    const surface *s = &r->block->surface;
+    plane_in_beam f = plane_of(&m->map.beam, s);
     for (int i = 0; i < count; i++) {
         vi wanted = shares[i] > 0;
         if (!vi_bits(wanted)) continue;
         vf3 centre = add_scaled(add_scaled(f.origin, f.x, at[i].x), f.y, at[i].y);
-        if (m->is_whole) centre = add_scaled(centre, f.normal, pixel_at(m, centre.z) * WHOLE_LIFT);
-        depth_probe p = depth_probe_at(&m->map, centre, f.normal);
+        vf lit;
         if (m->is_whole) {
-            shares[i] *= depth_filter(&m->map, &p, 3).lit;
-        } else if (vi_bits(wanted = settle_by_blocks(m, &p, &shares[i]))) {
-            vf side = at[i].area * (float)s->texel_size; /* no wider than a strip of that area */
-            shares[i] *= vf_select(wanted, past_clusters(m, &f, centre, side), vf_splat(1));
+            depth_probe p =
+                depth_probe_at(&m->map, add_scaled(centre, f.normal, pixel_at(m, centre.z) * LIFT), f.normal);
+            lit = depth_filter(&m->map, &p, 3).lit;
+        } else {
+            depth_probe p = depth_probe_at(&m->map, centre, f.normal);
+            if (!vi_bits(wanted = settle_by_blocks(m, &p, &shares[i]))) continue;
+            lit = past_clusters(m, &f, centre,
+                                at[i].area * (float)s->texel_size); /* within a strip of that area */
         }
+
+        unsigned lanes = vi_bits(wanted & (lit < 0));
+        if (vi_bits(wanted & (lit > 0))) lanes |= find_doubtful(r, &f, &at[i], centre, wanted & (lit > 0));
+        for (; lanes; lanes &= lanes - 1) {
+            int lane = __builtin_ctz(lanes);
+            lit[lane] =
+                share_by_rays(r, lane_position(&at[i], lane), minf(at[i].area[lane], 1), lit[lane] > 0.999f);
+        }
+        shares[i] *= vf_select(wanted, lit, vf_splat(1));
     }
 }
 
-/* Shading points
- * --------------------------------------------------------------------------------------------- */
+/* Points ----------------------------------------------------------------------------------------------- */
 
-typedef struct {
-    vec3 x, y, z;
-} matrix;
-
-INLINE matrix matrix_of(const affine *m) { return (matrix){narrow(m->x), narrow(m->y), narrow(m->z)}; }
-
-INLINE vf3 transform(const matrix *m, const vf a[3], vec3 origin)
+INLINE vf window_share(const start_beam *beam, box2 window, vf3 at)
 {
-    return add_scaled(add_scaled(add_scaled(splat3(origin), splat3(m->x), a[0]), splat3(m->y), a[1]),
-                      splat3(m->z), a[2]);
-}
-
-typedef struct {
-    bool parallel, is_spot;
-    matrix to_beam, normals;
-    vec3 origin, direction;
-    vec2 middle, half; /* the window's */
-    float per_range_squared, spot_scale, spot_offset;
-} shading_point_lamp;
-
-static shading_point_lamp shading_point_lamp_of(const shading_point_view *v)
-{
-    const start_beam *beam = &v->shadow_map->map.beam;
-    surface frame = {.origin = beam->origin, .axis = {beam->axis[0], beam->axis[1], beam->axis[2]}};
-    lamp l = lamp_seen_from(&frame, v->light);
-    box2 w = window_bounds(beam);
-    dvec2 half = scale2(sub2(w.high, w.low), 0.5), middle = add2(w.low, half);
-    return (shading_point_lamp){beam->parallel,
-                                l.kind == LIGHT_SPOT,
-                                matrix_of(&v->to_beam),
-                                matrix_of(&v->normals_to_beam),
-                                narrow(v->to_beam.origin),
-                                narrow(l.direction),
-                                {(float)middle.x, (float)middle.y},
-                                {(float)half.x, (float)half.y},
-                                (float)l.per_range_squared,
-                                (float)l.spot_scale,
-                                (float)l.spot_offset};
-}
-
-INLINE vf window_share(const shading_point_lamp *l, vf3 at, float extent)
-{
-    vf inverse_depth = l->parallel ? vf_splat(1) : 1 / at.z;
-    float steep = 1 / (SHARED_EDGE * extent);
-    vf across = vf_saturate((l->half.x - vf_abs(at.x * inverse_depth - l->middle.x)) * steep + 0.5f);
-    vf down = vf_saturate((l->half.y - vf_abs(at.y * inverse_depth - l->middle.y)) * steep + 0.5f);
+    dvec2 half = scale2(box2_size(window), 0.5), middle = add2(window.low, half);
+    vf inverse_depth = beam->parallel ? vf_splat(1) : 1 / at.z;
+    float steep = 1 / (SHARED_EDGE * (float)beam->extent);
+    vf across = vf_saturate(((float)half.x - vf_abs(at.x * inverse_depth - (float)middle.x)) * steep + 0.5f);
+    vf down = vf_saturate(((float)half.y - vf_abs(at.y * inverse_depth - (float)middle.y)) * steep + 0.5f);
     return vf_where(at.z > 0, across * down);
 }
 
-/* `ray` is from the light. */
-INLINE vf irradiance(const shading_point_lamp *l, vf3 ray, vf3 normal)
+void LANES_NAME(shadow_map_cull)(const shadow_map *m, const point_block *points, vf *shares)
 {
-    vf squared = dot3(ray, ray);
-    vf amount = vf_max(-dot3(ray, normal), vf_splat(0)) / vf_sqrt(squared * dot3(normal, normal) + 1e-30f);
-    if (l->parallel) return amount;
-    if (l->is_spot) {
-        vf spot =
-            vf_saturate(dot3(ray, splat3(l->direction)) / vf_sqrt(squared) * l->spot_scale + l->spot_offset);
-        amount *= spot * spot;
-    }
-    vf reach = squared * l->per_range_squared;
-    return amount * vf_max(1 - reach * reach, vf_splat(0)) / squared;
-}
+    const start_beam *beam = &m->map.beam;
+    affine from_points = AFFINE_IDENTITY;
+    from_points.origin = points->origin;
+    from_points = beam_placement(beam, &from_points);
+    affinef to_beam = narrow_affine(&from_points);
+    box2 window = window_bounds(beam);
 
-void LANES_NAME(shading_points_light)(const shading_point_view *v, const shading_point_pack *packs,
-                                      size_t count, vf *out)
-{
-    const shadow_map *m = v->shadow_map;
-    const vec3 zero = {0, 0, 0};
-    shading_point_lamp l = shading_point_lamp_of(v);
-    float lift = m->is_whole ? WHOLE_LIFT : LIFT;
-    float clearance = v->caster_error / 2 + (float)(2 * SCENE_CONTACT);
-    for (size_t i = 0; i < count; i++) {
-        vf3 at = transform(&l.to_beam, packs[i].position, l.origin),
-            front = transform(&l.normals, packs[i].face, zero);
-        vf3 ray = l.parallel ? splat3((vec3){0, 0, 1}) : at;
-        vf area = packs[i].area * window_share(&l, at, (float)m->map.beam.extent);
-        vi wanted = (area > 0) & (dot3(ray, front) < 0);
-        out[i] = vf_splat(0);
-        if (!vi_bits(wanted)) continue;
+    for (int i = 0; i < points->count; i++) {
+        vf3 at = transform_points(&to_beam, points->starts[i]),
+            normal = transform_vectors(&to_beam, points->faces[i]);
+        vf facing = beam->parallel ? normal.z : dot3(at, normal);
+        shares[i] = vf_where(facing < 0, shares[i] * window_share(beam, window, at));
+        if (!vi_bits(shares[i] > 0)) continue;
 
-        at = add_scaled(at, front, (pixel_at(m, at.z) * lift + clearance) / vf_sqrt(dot3(front, front)));
-        depth_probe p = depth_probe_at(&m->map, at, front);
-        vf lit = m->is_whole ? depth_filter(&m->map, &p, 3).lit : depth_filter(&m->map, &p, 2).lit;
-        out[i] =
-            vf_where(wanted, area * lit * irradiance(&l, ray, transform(&l.normals, packs[i].normal, zero)));
+        depth_probe p = depth_probe_at(&m->map, at, normal);
+        p.inverse_depth -= p.least_rise * (CULL_DEPTH / DEPTH_STEEPEST);
+        p.least_rise = vf_splat(0);
+        shares[i] = vf_where(depth_filter(&m->map, &p, 3).lit > 0, shares[i]);
     }
 }

@@ -11,7 +11,7 @@
 static inline int deepest_cell(const buffer *b, int left, int top)
 {
     vf best = vf_splat(0.25f * SOME_SURFACE), column = vf_splat(-1);
-    for (int x = left; x < mini(left + BLOCK, b->raster_window->width); x++) {
+    for (int x = left; x < mini(left + BLOCK, b->window->width); x++) {
         int i = cell_index(x, top);
         vf share = *cells(b->share, i);
         vf depth = share * (1 - share) * (1 - share) * *cells(b->open[0], i) * *cells(b->open[1], i) *
@@ -28,22 +28,21 @@ static inline int deepest_cell(const buffer *b, int left, int top)
 /* If no ray is blocked, the shadow's edge is within the cell, and is sharp. */
 static inline float width_at(const buffer *b, int x, int y)
 {
-    const visit *v = b->visit;
-    const surface *s = &v->sheet->surface;
-    const light_points *points = v->light_footprint->points;
-    dvec3 at = field_at(&s->position, (dvec2){b->raster_window->x + x + 0.5, b->raster_window->y + y + 0.5});
-    at.z = ray_clearance(v->rays);
-    dvec3 origin = affine_point(&(affine){s->axis[0], s->axis[1], s->axis[2], s->origin}, at);
-
-    bool is_sun = v->lamp.kind == LIGHT_SUN;
-    for (int i = 0; i < points->count; i++) {
-        dvec3 toward = is_sun ? points->at[i] : sub(points->at[i], origin);
-        if (dot(toward, s->axis[2]) <= 0) continue;
-        ray r = {origin, unit(toward), 0, is_sun ? INFINITY : length(toward)};
+    const penumbra_query *v = b->query;
+    const surface *s = &v->block->surface;
+    const traced_light *light = v->footprint->light;
+    dvec3 at = field_at(&s->position, (dvec2){b->window->x + x + 0.5, b->window->y + y + 0.5});
+    at.z = ray_clearance(v->lighting->rays);
+    affine frame = surface_frame(s);
+    dvec3 origin = affine_point(&frame, at);
+    for (int i = 0; i < light->proxies.count; i++) {
+        dvec3 way = proxy_way(&light->proxies, i, origin);
+        if (dot(way, s->axis[2]) <= 0) continue;
+        ray r = light_shadow_ray(light->source, origin, way, at.z);
         ray_hit hit;
-        if (!ray_cast(v->rays, &r, RAY_SHADOWLESS, &hit)) continue;
-        double ratio = is_sun ? hit.distance : hit.distance / maxd(r.far - hit.distance, SCENE_CONTACT);
-        return (float)(points->blur * v->lamp.size * ratio);
+        if (!ray_cast(v->lighting->rays, &r, RAY_SHADOWLESS, &hit)) continue;
+        double ratio = hit.distance / maxd(length(way) - hit.distance * v->light.w, SCENE_CONTACT);
+        return (float)(light->proxies.blur * v->light.radius * ratio);
     }
     return 0;
 }
@@ -71,8 +70,7 @@ static inline void spread_widths(buffer *b, int columns, int rows)
 static inline bool find_widths(buffer *b)
 {
     bool any = false;
-    int columns = (b->raster_window->width + BLOCK - 1) / BLOCK,
-        rows = (b->raster_window->height + BLOCK - 1) / BLOCK;
+    int columns = (b->window->width + BLOCK - 1) / BLOCK, rows = (b->window->height + BLOCK - 1) / BLOCK;
     for (int x = 0; x < columns + 2; x++)
         for (int y = 0; y < rows + 2; y++) b->width[x][y] = b->known[x][y] = 0;
     for (int x = 0; x < columns; x++)
@@ -105,12 +103,12 @@ INLINE vf widths_from(const buffer *b, int x, int y)
  * that axis stretches the penumbra. */
 static inline float cells_per_width(const buffer *b, int axis, int left, int top)
 {
-    const lamp *l = &b->visit->lamp;
-    const field *position = &b->visit->sheet->surface.position;
+    const light_bounds *l = &b->query->light;
+    const field *position = &b->query->block->surface.position;
     dvec3 step = axis ? position->y : position->x;
-    dvec2 centre = {b->raster_window->x + left + BLOCK / 2.0, b->raster_window->y + top + BLOCK / 2.0};
-    dvec3 to = lamp_way_from(l, field_at(position, centre));
-    double per_squared = 1 / dot(step, step), slope = dot(to, step) / maxd(to.z, l->size);
+    dvec2 centre = {b->window->x + left + BLOCK / 2.0, b->window->y + top + BLOCK / 2.0};
+    dvec3 to = light_way(l, field_at(position, centre));
+    double per_squared = 1 / dot(step, step), slope = dot(to, step) / maxd(to.z, l->radius);
     return (float)sqrt((1 + slope * slope * per_squared) * per_squared);
 }
 
@@ -147,9 +145,8 @@ INLINE vf gaussian(layer *from, layer *open, int index, int step, vf sigma, int 
 /* Whether the cells that a block's taps can reach along the axis all have one value, or are closed. */
 static inline bool is_even(const buffer *b, int axis, layer *from, int left, int right, int top, int reach)
 {
-    int step = axis ? 1 : LAYER_STRIDE, last = axis ? mini(top + reach, b->raster_window->height) : top;
-    int first = axis ? maxi(top - reach, 0) : top,
-        end = axis ? right : mini(right + reach, b->raster_window->width);
+    int step = axis ? 1 : LAYER_STRIDE, last = axis ? mini(top + reach, b->window->height) : top;
+    int first = axis ? maxi(top - reach, 0) : top, end = axis ? right : mini(right + reach, b->window->width);
     vi differs = vi_splat(0);
     for (int x = axis ? left : maxi(left - reach, 0); x < end; x++)
         for (int y = first; y < last + LANES && (axis || y == top); y += LANES) {
@@ -169,7 +166,7 @@ static inline void blur_block(const buffer *b, int axis, layer *from, layer *to,
     float stretch_by = widest > 0 ? cells_per_width(b, axis, left, top) : 0;
     int reach = mini((int)(2.65f * minf(widest * stretch_by, most)), b->apron);
 
-    int first = maxi(left, b->apron), end = mini(left + BLOCK, b->raster_window->width - b->apron);
+    int first = maxi(left, b->apron), end = mini(left + BLOCK, b->window->width - b->apron);
     bool unchanged = reach == 0 || is_even(b, axis, from, first, end, top, reach);
     for (int x = first; x < end; x++) {
         int i = cell_index(x, top);
@@ -183,7 +180,7 @@ static inline void blur_block(const buffer *b, int axis, layer *from, layer *to,
 /* The first pass does the apron's rows too, for the second to read. */
 static inline void blur(const buffer *b, int axis, layer *from, layer *to)
 {
-    int top = axis ? b->apron / BLOCK * BLOCK : 0, bottom = b->raster_window->height - (axis ? b->apron : 0);
-    for (int x = b->apron / BLOCK * BLOCK; x < b->raster_window->width - b->apron; x += BLOCK)
+    int top = axis ? b->apron / BLOCK * BLOCK : 0, bottom = b->window->height - (axis ? b->apron : 0);
+    for (int x = b->apron / BLOCK * BLOCK; x < b->window->width - b->apron; x += BLOCK)
         for (int y = top; y < bottom; y += BLOCK) blur_block(b, axis, from, to, x, y);
 }

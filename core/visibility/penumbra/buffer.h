@@ -1,17 +1,17 @@
-/* The filter's buffer: a sheet and its apron. For kernels only; filter_lanes.c has the design. */
+/* The filter's buffer: a block and its apron. For kernels only; filter_lanes.c has the design. */
 #pragma once
-#include "core/visibility/penumbra/query.h"
+#include "core/visibility/penumbra/scratch.h"
 
 #define BLOCK LANES
-#define BLOCKS (PLOT_SIZE / BLOCK)
+#define BLOCKS (WINDOW_SIZE / BLOCK)
 
 #define SOME_SURFACE 0.02f /* of a cell: less is too little to stand for the cell */
 #define UNSEEN 4e-3f       /* of a texel: a shadow that is no more than rounding */
 #define ROUNDING 1e-5f     /* of a large lit area, as floats trace and add it */
 
 typedef struct {
-    const visit *visit;
-    raster_window *raster_window;
+    const penumbra_query *query;
+    raster_window *window;
     int apron;
     layer *own, *area;   /* the patch's lit area and whole area */
     layer *lit, *beside; /* the same for its neighbours */

@@ -14,17 +14,17 @@ typedef struct {
     vec3 eye, axis[3];   /* the first two are divided by `tangent`; the last points at the light's centre */
     float sine, tangent; /* of the light's angular radius */
     float inverse_depth; /* one over its rim's distance along the axis */
-    penumbra_scratch *penumbra_scratch; /* whose `pieces` are what is still visible */
+    penumbra_scratch *scratch; /* whose `pieces` are what is still visible */
     bool is_cut;
 } disc;
 
 /* The eye is outside the light. There must be room for a piece. */
-INLINE disc disc_begin(penumbra_scratch *e, const lamp *l, vec3 eye)
+INLINE disc disc_begin(penumbra_scratch *e, const light_bounds *l, vec3 eye)
 {
-    vec3 way = narrow(lamp_way_from(l, widen(eye)));
+    vec3 way = narrow(light_way(l, widen(eye)));
     float distance = sqrtf(dotf(way, way)), per_distance = 1 / distance;
     /* Nearer than this the window grows without bound, and the disc hardly at all. */
-    float sine = minf((float)l->size * per_distance, 0.9995f), cosine = sqrtf(1 - sine * sine),
+    float sine = minf((float)l->radius * per_distance, 0.9995f), cosine = sqrtf(1 - sine * sine),
           zoom = cosine / sine;
 
     /* Axes as in Duff and others 2017, "Building an Orthonormal Basis, Revisited". */
@@ -36,7 +36,7 @@ INLINE disc disc_begin(penumbra_scratch *e, const lamp *l, vec3 eye)
                n},
               sine,
               1 / zoom,
-              l->kind == LIGHT_SUN ? 0 : per_distance / (cosine * cosine),
+              l->w == 0 ? 0 : per_distance / (cosine * cosine),
               e,
               false};
     e->pieces.items[0] =
@@ -81,7 +81,7 @@ INLINE rim disc_project(const disc *d, vf x, vf y, vf z, int count, float windin
 /* Appends a piece, unless it is a sliver. There must be room for two. */
 INLINE void disc_keep(disc *d, shape s)
 {
-    penumbra_scratch *e = d->penumbra_scratch;
+    penumbra_scratch *e = d->scratch;
     if (s.count > SHAPE_CORNERS) e->pieces.items[e->pieces.count++] = shape_halve(&s, 1);
     if (!shape_is_sliver(&s, DISC_TOLERANCE)) e->pieces.items[e->pieces.count++] = s;
 }
@@ -123,7 +123,7 @@ INLINE bool rim_overlaps(const rim *r, const shape *s, unsigned *cutting)
 /* Replaces each of the pieces from `first` on with its part that is inside the hole. */
 static inline bool disc_keep_hole(disc *d, size_t first, const rim *hole)
 {
-    penumbra_scratch *e = d->penumbra_scratch;
+    penumbra_scratch *e = d->scratch;
     for (size_t i = e->pieces.count; i-- > first;) {
         shape s = e->pieces.items[i];
         e->pieces.items[i] = e->pieces.items[--e->pieces.count];
@@ -136,7 +136,7 @@ static inline bool disc_keep_hole(disc *d, size_t first, const rim *hole)
 /* Takes away what is inside the rim and not inside the hole, which may be NULL. False if memory runs out. */
 static inline bool disc_hide(disc *d, rim r, const rim *hole)
 {
-    penumbra_scratch *e = d->penumbra_scratch;
+    penumbra_scratch *e = d->scratch;
     rim_normalise(&r);
     if (vi_bits(r.c < -vf_sqrt(r.a * r.a + r.b * r.b))) return true; /* it misses the disc */
     for (size_t i = e->pieces.count; i-- > 0;) {
@@ -163,12 +163,12 @@ INLINE bool disc_hide_below(disc *d, vec3 normal)
 
 /* A ray that meets a face inside a lamp has already reached the lamp. The circle in which they meet is taken
  * as the octagon of the same area, whose radius is 1.054 times as large. */
-static inline rim disc_hole(const disc *d, const lamp *l, const blocker *b, float winding)
+static inline rim disc_hole(const disc *d, const light_bounds *l, const blocker *b, float winding)
 {
     static const vf cosines = {1.054f, 0.7453f, 0, -0.7453f, -1.054f, -0.7453f, 0, 0.7453f};
     vf u = cosines * b->hole, v = vf_permute(u, (LANE_NUMBERS + 6) & (LANES - 1));
     dvec3 n = widen(b->normal), corner = {b->x[0], b->y[0], b->z[0]};
-    vec3 centre = narrow(sub(l->position, scale(n, dot(n, sub(l->position, corner)))));
+    vec3 centre = narrow(sub(l->centre, scale(n, dot(n, sub(l->centre, corner)))));
     vec3 p = narrow(perpendicular(n)), q = narrow(cross(n, widen(p)));
     rim r = disc_project(d, centre.x + u * p.x + v * q.x, centre.y + u * p.y + v * q.y,
                          centre.z + u * p.z + v * q.z, LANES, winding);
@@ -176,7 +176,7 @@ static inline rim disc_hole(const disc *d, const lamp *l, const blocker *b, floa
     return r;
 }
 
-INLINE bool disc_hide_behind(disc *d, const lamp *l, const blocker *b)
+INLINE bool disc_hide_behind(disc *d, const light_bounds *l, const blocker *b)
 {
     float away = dotf(b->normal, (vec3){b->x[0] - d->eye.x, b->y[0] - d->eye.y, b->z[0] - d->eye.z});
     if (fabsf(away) < 1e-7f) return true; /* edge on */
@@ -232,13 +232,13 @@ INLINE vf disc_integrate(const disc *d, const shape *s, vec3 n)
 /* What the pieces give, as a share of what the whole light would above the normal's horizon. */
 INLINE float disc_share(const disc *d, vec3 normal)
 {
-    if (!d->is_cut || d->penumbra_scratch->pieces.count == 0) return !d->is_cut;
+    if (!d->is_cut || d->scratch->pieces.count == 0) return !d->is_cut;
     /* The terms across the window cancel but for the light's size, which in a tiny one rounding swamps. */
     float across = d->sine < 1e-3f ? 0 : d->tangent;
     vec3 n = {dotf(d->axis[0], normal) * across, dotf(d->axis[1], normal) * across, dotf(d->axis[2], normal)};
     vf sum = vf_splat(0);
-    for (size_t i = 0; i < d->penumbra_scratch->pieces.count; i++)
-        sum += disc_integrate(d, &d->penumbra_scratch->pieces.items[i], n);
+    for (size_t i = 0; i < d->scratch->pieces.count; i++)
+        sum += disc_integrate(d, &d->scratch->pieces.items[i], n);
     float whole = (float)(2 * PI) * d->sine * d->sine * sphere_cosine(vf_splat(n.z), vf_splat(d->sine))[0];
     float share = vf_sum(sum) / whole;
     return share > DISC_TOLERANCE ? minf(share, 1) : 0;

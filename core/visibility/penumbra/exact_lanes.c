@@ -1,6 +1,6 @@
 /* Exact soft shadows: for each texel, the part of the light that it sees.
  *
- * The faces in the shaft from the sheet to the light are listed once, and each block of texels keeps those
+ * The faces in the shaft from the block to the light are listed once, and each block of texels keeps those
  * whose penumbra touches it. With none it is lit, and within one's umbra it is dark. Only the rest look at
  * the light's disc. They do so where one of the points around the light reaches, and onwards from there
  * for as long as they find light, so a shadow that many faces cast together is not searched. Where the
@@ -19,8 +19,8 @@ typedef struct {
 } blocker_list;
 
 typedef struct {
-    penumbra_scratch *penumbra_scratch;
-    const visit *visit;
+    penumbra_scratch *scratch;
+    const penumbra_query *query;
     layer *reached; /* by any point */
     layer *central; /* the area that the light's centre lights */
     layer *share;   /* from each texel's centroid */
@@ -38,17 +38,18 @@ static int larger_first(const void *a, const void *b)
     return (p->number > q->number) - (p->number < q->number);
 }
 
-static bool list_blockers(penumbra_scratch *e, const visit *v)
+static bool list_blockers(penumbra_scratch *e, const penumbra_query *v)
 {
-    const surface *s = &v->sheet->surface;
-    receiver_quad whole = receiver_quad_of(v->sheet, v->left, v->sheet->top, v->right, v->sheet->bottom);
-    region shaft = shaft_around(&whole, &v->lamp);
+    const surface *s = &v->block->surface;
+    receiver_quad whole =
+        receiver_quad_of(v->block, v->block->left, v->block->top, v->block->right, v->block->bottom);
+    region shaft = shaft_around(&whole, &v->light);
     affine frame = {s->axis[0], s->axis[1], s->axis[2], {0, 0, 0}};
     shaft.origin = s->origin;
     for (int i = 0; i < shaft.side_count; i++) shaft.normal[i] = affine_vector(&frame, shaft.normal[i]);
 
     e->ranks.count = e->blockers.count = e->shortlists.count = 0;
-    if (!faces_in_region(v->patches->geometry, &shaft, &e->found) ||
+    if (!faces_in_region(v->lighting->patches->geometry, &shaft, &e->found) ||
         !array_reserve(&e->ranks, e->found.count) || !array_reserve(&e->blockers, e->found.count) ||
         !array_reserve(&e->suspects, e->found.count) || !array_reserve(&e->pieces, 1))
         return false;
@@ -57,27 +58,28 @@ static bool list_blockers(penumbra_scratch *e, const visit *v)
         for (int k = 0; k < f->corner_count; k++) f->corner[k] = in_axes(s->axis, f->corner[k]);
         dvec3 area = area_normal(f->corner[0], f->corner[1], f->corner[f->corner_count - 1]);
         if (dot(area, area) == 0) continue;
-        double size = fabs(dot(area, unit(lamp_way_from(&v->lamp, f->corner[0]))));
+        double size = fabs(dot(area, unit(light_way(&v->light, f->corner[0]))));
         e->ranks.items[e->ranks.count++] = (ranking){(float)size, (uint64_t)f->instance << 32 | f->face, f};
     }
     if (e->ranks.count) qsort(e->ranks.items, e->ranks.count, sizeof(ranking), larger_first);
     for (size_t i = 0; i < e->ranks.count; i++)
-        blocker_from(e->ranks.items[i].face, &v->lamp, &e->blockers.items[e->blockers.count++]);
+        blocker_from(e->ranks.items[i].face, &v->light, &e->blockers.items[e->blockers.count++]);
     return true;
 }
 
 static void shortlist(exact_query *s, blocker_list *b, int left, int top)
 {
-    penumbra_scratch *e = s->penumbra_scratch;
-    const visit *v = s->visit;
+    penumbra_scratch *e = s->scratch;
+    const penumbra_query *v = s->query;
     *b = (blocker_list){UMBRA, e->shortlists.count, e->shortlists.count};
     if (!array_reserve(&e->shortlists, e->blockers.count)) {
         s->out_of_memory = true;
         return;
     }
-    receiver_quad f = receiver_quad_of(v->sheet, maxi(left, v->left), maxi(top, v->sheet->top),
-                                       mini(left + BLOCK, v->right), mini(top + BLOCK, v->sheet->bottom));
-    region shaft = shaft_around(&f, &v->lamp);
+    receiver_quad f =
+        receiver_quad_of(v->block, maxi(left, v->block->left), maxi(top, v->block->top),
+                         mini(left + BLOCK, v->block->right), mini(top + BLOCK, v->block->bottom));
+    region shaft = shaft_around(&f, &v->light);
     for (uint32_t i = 0; i < e->blockers.count; i++) {
         shadowing all = {0, ALL_PLANES, 0};
         if (!shaft_admits(&shaft, &e->blockers.items[i])) continue;
@@ -97,20 +99,37 @@ static void shortlist(exact_query *s, blocker_list *b, int left, int top)
 
 INLINE float central_share(const exact_query *s, int x, int y)
 {
-    float lit = s->central->cell[visit_cell(s->visit, 0, x, y)];
-    return lit_share(vf_splat(lit), vf_splat(visit_sample(s->visit, y / LANES, x)->area[y % LANES]))[0];
+    float lit = s->central->cell[block_cell(s->query->block, 0, x, y)];
+    return lit_share(vf_splat(lit),
+                     vf_splat(block_sample(s->query->block, y / LANES, x)->area[y % LANES]))[0];
+}
+
+/* What the face's horizon and the first `count` suspects leave of the light. */
+static float share_past(exact_query *s, vec3 eye, vec3 normal, size_t count)
+{
+    penumbra_scratch *e = s->scratch;
+    const light_bounds *light = &s->query->light;
+    bool smooth = s->query->block->surface.smooth, ok = true;
+    disc d = disc_begin(e, light, eye);
+    for (size_t i = 0; ok && i < count && e->pieces.count; i++)
+        ok = disc_hide_behind(&d, light, &e->blockers.items[e->suspects.items[i]]);
+    if (ok && (d.is_cut || smooth) && light_way(light, widen(eye)).z < light->radius)
+        ok = disc_hide_below(&d, (vec3){0, 0, 1});
+    if (ok && smooth && d.is_cut) ok = disc_hide_below(&d, normal);
+    s->out_of_memory |= !ok;
+    return disc_share(&d, normal);
 }
 
 /* From a point of the texel (x, y). */
 static float look(exact_query *s, int x, int y, vec3 eye)
 {
-    penumbra_scratch *e = s->penumbra_scratch;
-    const visit *v = s->visit;
+    penumbra_scratch *e = s->scratch;
+    const penumbra_query *v = s->query;
     blocker_list *b = &s->blocks[x / BLOCK][y / BLOCK];
     if (b->state == UNLISTED) shortlist(s, b, x / BLOCK * BLOCK, y / BLOCK * BLOCK);
     if (b->state == UMBRA) return 0;
-    dvec3 way = lamp_way_from(&v->lamp, widen(eye));
-    if (dot(way, way) <= v->lamp.size * v->lamp.size) return central_share(s, x, y);
+    dvec3 way = light_way(&v->light, widen(eye));
+    if (dot(way, way) <= v->light.radius * v->light.radius) return central_share(s, x, y);
 
     size_t count = 0;
     for (size_t i = b->from; i < b->to; i++) {
@@ -119,28 +138,18 @@ static float look(exact_query *s, int x, int y, vec3 eye)
         e->suspects.items[count] = e->shortlists.items[i];
         count += hides_some(found);
     }
-    bool smooth = v->sheet->surface.smooth, ok = true;
-    if (count == 0 && (!smooth || way.z > v->lamp.size)) return 1;
-
-    disc d = disc_begin(e, &v->lamp, eye);
-    for (size_t i = 0; ok && i < count && e->pieces.count; i++)
-        ok = disc_hide_behind(&d, &v->lamp, &e->blockers.items[e->suspects.items[i]]);
-
-    vec3 normal = {0, 0, 1};
-    if (ok && (d.is_cut || smooth) && way.z < v->lamp.size) ok = disc_hide_below(&d, normal);
-    if (smooth) {
-        const sample_normal *n = visit_normal(v, y / LANES, x);
-        normal = (vec3){n->x[y % LANES], n->y[y % LANES], n->z[y % LANES]};
-        if (ok && d.is_cut) ok = disc_hide_below(&d, normal);
-    }
-    s->out_of_memory |= !ok;
-    return disc_share(&d, normal);
+    bool smooth = v->block->surface.smooth;
+    if (count == 0 && (!smooth || v->is_round || way.z > v->light.radius)) return 1;
+    vec3 normal = smooth ? vf3_lane(block_normal(v->block, y / LANES, x), y % LANES) : (vec3){0, 0, 1};
+    float share = share_past(s, eye, normal, count);
+    if (!v->is_round || share == 0) return share;
+    return share / maxf(share_past(s, eye, normal, 0), share); /* what is below the face is as the rest */
 }
 
 static void flood(exact_query *s, uint64_t wanted[TILE_SIZE])
 {
-    const visit *v = s->visit;
-    for (int x = v->left; x < v->right;) {
+    const penumbra_query *v = s->query;
+    for (int x = v->block->left; x < v->block->right;) {
         uint64_t rows = wanted[x] & s->unseen[x], lit = 0;
         if (!rows) {
             x++;
@@ -149,14 +158,14 @@ static void flood(exact_query *s, uint64_t wanted[TILE_SIZE])
         s->unseen[x] &= ~rows;
         for (; rows; rows &= rows - 1) {
             int y = __builtin_ctzll(rows);
-            const sample *at = visit_sample(v, y / LANES, x);
+            const sample *at = block_sample(v->block, y / LANES, x);
             float share = look(s, x, y, (vec3){at->x[y % LANES], at->y[y % LANES], (float)LIFT});
-            s->share->cell[visit_cell(v, 0, x, y)] = share;
+            s->share->cell[block_cell(v->block, 0, x, y)] = share;
             lit |= (uint64_t)(share > 0) << y;
         }
-        for (int i = maxi(x - 1, v->left); i < mini(x + 2, v->right); i++)
+        for (int i = maxi(x - 1, v->block->left); i < mini(x + 2, v->block->right); i++)
             wanted[i] |= lit | lit << 1 | lit >> 1;
-        x = maxi(x - 1, v->left);
+        x = maxi(x - 1, v->block->left);
     }
 }
 
@@ -171,9 +180,8 @@ static bool is_inside(const polygon *p, dvec2 point, double winding)
 /* The mean over a texel, from a Fibonacci lattice of `count` points, each `step` rows from the last. */
 static float look_closely(exact_query *s, int x, int y, int count, int step)
 {
-    const visit *v = s->visit;
-    polygon part;
-    visit_texel(v, x, y, &part);
+    const penumbra_query *v = s->query;
+    polygon part = block_texel_part(v->block, x, y);
     dvec2 low = {INFINITY, INFINITY}, high = {-INFINITY, -INFINITY};
     for (int k = 0; k < part.count; k++) {
         low = (dvec2){mind(low.x, part.corner[k].x), mind(low.y, part.corner[k].y)};
@@ -185,12 +193,12 @@ static float look_closely(exact_query *s, int x, int y, int count, int step)
     for (int i = 0; part.count > 2 && i < count; i++) {
         dvec2 at = {low.x + (high.x - low.x) * (i + 0.5) / count,
                     low.y + (high.y - low.y) * ((i * step + (count + step - 1) / 2) % count + 0.5) / count};
-        if (!is_inside(&part, at, v->sheet->sign)) continue;
-        vec3 eye = narrow(field_at(&v->sheet->surface.position, at));
+        if (!is_inside(&part, at, patch_winding(v->block->patch))) continue;
+        vec3 eye = narrow(field_at(&v->block->surface.position, at));
         float share = look(s, x, y, (vec3){eye.x, eye.y, (float)LIFT});
         sum += share, taken++, partial += share > 0 && share < 1;
     }
-    if (2 * taken < count / 2 + 1) return s->share->cell[visit_cell(v, 0, x, y)];
+    if (2 * taken < count / 2 + 1) return s->share->cell[block_cell(v->block, 0, x, y)];
     /* A penumbra that falls between the points is as good as hard, and a hard shadow's area is known. */
     float central = central_share(s, x, y);
     return partial <= count / 8 && central > 0 && central < 1 ? central : sum / (float)taken;
@@ -199,9 +207,9 @@ static float look_closely(exact_query *s, int x, int y, int count, int step)
 /* Refines the texels of one column of a band where the share is steep, or misses a hard shadow's edge. */
 static vf settle(exact_query *s, int band, int x)
 {
-    const visit *v = s->visit;
-    int i = visit_cell(v, 0, x, band * LANES);
-    vf share = *cells(s->share, i), step = vf_splat(0), area = visit_sample(v, band, x)->area;
+    const penumbra_query *v = s->query;
+    int i = block_cell(v->block, 0, x, band * LANES);
+    vf share = *cells(s->share, i), step = vf_splat(0), area = block_sample(v->block, band, x)->area;
     const int beside[4] = {i - 1, i + 1, i - LAYER_STRIDE, i + LAYER_STRIDE};
     for (int k = 0; k < 4; k++) {
         vf other = *cells(s->share, beside[k]);
@@ -219,34 +227,35 @@ static vf settle(exact_query *s, int band, int x)
 
 static void draw_points(exact_query *s)
 {
-    const visit *v = s->visit;
-    raster_window *p = &s->penumbra_scratch->raster_window;
-    visit_plot(v, 0, p);
-    polygon_runs found = light_footprint_find(v->light_footprint, v->sheet->instance, v->sheet->patch);
+    const penumbra_query *v = s->query;
+    raster_window *p = &s->scratch->window;
+    window_over_block(v->block, 0, p);
+    polygon_runs found = footprint_runs(v->footprint, v->block->instance, v->block->number);
     for (int central = 0; central < 2; central++) {
         for (const polygon_run *d = found.first; d < found.end; d++)
-            if ((d->beam < v->light_footprint->points->centre_beams) == central &&
-                bounds_meet(d->bounds, plot_bounds(p)))
-                plot_draw_polygon_run(p, v->light_footprint, d, &AFFINE2_IDENTITY, v->sheet->sign);
-        plot_resolve(p, central ? s->central : s->reached, NULL);
+            if ((v->footprint->sets[d->beam].beam->proxy == 0) == central &&
+                bounds_meet(d->bounds, window_area(p)))
+                window_draw_run(p, v->footprint, d, &AFFINE2_IDENTITY, patch_winding(v->block->patch));
+        window_resolve(p, central ? s->central : s->reached, NULL);
     }
 }
 
-bool LANES_NAME(visit_exact)(penumbra_scratch *e, const visit *v)
+bool LANES_NAME(penumbra_exact)(penumbra_scratch *e, const penumbra_query *v)
 {
-    const sheet *h = v->sheet;
+    const texel_block *h = v->block;
     exact_query s = {e, v, &e->layers[0], &e->layers[1], .share = &e->layers[2]};
     draw_points(&s);
 
     /* A share of -1 is that of a cell with no surface. */
-    for (int x = v->left - 1; x <= v->right; x++)
+    for (int x = v->block->left - 1; x <= v->block->right; x++)
         for (int y = h->top / LANES * LANES - LANES; y < h->bottom + LANES; y += LANES)
-            *cells(s.share, visit_cell(v, 0, x, y)) = vf_splat(-1);
+            *cells(s.share, block_cell(v->block, 0, x, y)) = vf_splat(-1);
     uint64_t wanted[TILE_SIZE] = {0}, any = 0;
     for (int band = 0; band < TILE_BANDS; band++)
         for (int x = h->columns[band].from; x < h->columns[band].to; x++) {
-            int i = visit_cell(v, 0, x, band * LANES);
-            vf area = visit_sample(v, band, x)->area, lit = *cells(s.reached, i) + *cells(s.central, i);
+            int i = block_cell(v->block, 0, x, band * LANES);
+            vf area = block_sample(v->block, band, x)->area,
+               lit = *cells(s.reached, i) + *cells(s.central, i);
             s.unseen[x] |= (uint64_t)vi_bits(area > 0) << band * LANES;
             any |= wanted[x] |= (uint64_t)vi_bits((area > 0) & (lit > area * 1e-3f)) << band * LANES;
             *cells(s.share, i) = vf_where(area <= 0, vf_splat(-1));
@@ -256,6 +265,6 @@ bool LANES_NAME(visit_exact)(penumbra_scratch *e, const visit *v)
     flood(&s, wanted);
     for (int band = 0; band < TILE_BANDS; band++)
         for (int x = h->columns[band].from; x < h->columns[band].to; x++)
-            e->visible.share[band][x] = any ? settle(&s, band, x) : vf_splat(0);
+            v->shares->area[band][x] *= any ? settle(&s, band, x) : vf_splat(0);
     return !s.out_of_memory;
 }

@@ -18,114 +18,102 @@ static int polygon_run_order(const void *a, const void *b)
 {
     const polygon_run *p = a, *q = b;
     if (p->owner != q->owner) return ORDER(p->owner, q->owner);
-    return p->beam != q->beam ? ORDER(p->beam, q->beam) : ORDER(p->first_polygon, q->first_polygon);
+    return p->beam != q->beam ? ORDER(p->beam, q->beam) : ORDER(p->first, q->first);
 }
 
-static int visit_order(const void *a, const void *b)
+static int bin_order(const void *a, const void *b)
 {
     const bin *p = a, *q = b;
-    if (p->tile != q->tile) return ORDER(p->tile, q->tile);
-    uint64_t first = owner_of(p->instance, p->patch), second = owner_of(q->instance, q->patch);
-    return first != second ? ORDER(first, second) : ORDER(p->first_polygon, q->first_polygon);
+    return p->tile != q->tile ? ORDER(p->tile, q->tile)
+                              : ORDER(owner_of(p->instance, p->part), owner_of(q->instance, q->part));
 }
 
-static bool list_daubs(light_footprint *s, uint32_t beam)
+static bool list_runs(light_footprint *s, uint32_t beam)
 {
     const binned_beam *set = &s->sets[beam];
     for (size_t i = 0; i < set->bins.count; i++) {
         const bin *k = &set->bins.items[i];
-        if (k->patch == BIN_OF_SPLATS) {
-            bin splats = *k;
-            splats.instance = beam;
-            if (!array_push(&s->visits, splats)) return false;
-            continue;
-        }
-        if (i && k[-1].patch == k->patch && k[-1].first_polygon == k->first_polygon)
-            continue; /* in another tile */
-        polygon_run d = {
-            owner_of(k->instance, k->patch), beam, k->first_polygon, k->polygon_count, 0, BOX2F_EMPTY};
-        for (uint32_t p = k->first_polygon; p < k->first_polygon + k->polygon_count; p++) {
+        if (k->kind != BIN_POLYGONS || (i && k[-1].first == k->first))
+            continue; /* the same, in another tile */
+        polygon_run d = {owner_of(k->instance, k->part), beam, k->first, k->count, 0, BOX2F_EMPTY};
+        for (uint32_t p = k->first; p < k->first + k->count; p++) {
             const vec2 *corner = set->polygons.corners.items + polygon_list_start(&set->polygons, p),
                        *end = set->polygons.corners.items + set->polygons.ends.items[p];
             d.area += (float)fabs(polygon_doubled_area(corner, end) / 2);
             for (; corner < end; corner++) box2f_include(&d.bounds, *corner);
         }
-        if (!array_push(&s->polygon_runs, d)) return false;
+        if (!array_push(&s->runs, d)) return false;
     }
     return true;
 }
 
-/* Visits the tiles that a patch has within the apron of some bounds. */
-static bool visit_near(light_footprint *s, const scene_patches *r, const film_tiles *c, bin k, box2f e)
+/* Adds the tiles that a patch has within the apron of some bounds. */
+static bool bin_near(light_footprint *s, const scene_patches *r, const film_tiles *c, uint32_t instance,
+                     uint32_t number, box2f e)
 {
-    const patch *p = &patches_of(r, k.instance)->patches.items[k.patch];
-    float apron = (float)s->points->apron, last_x = (float)(p->width - 1), last_y = (float)(p->height - 1);
-    e = (box2f){{maxf(e.low.x - apron, 0), maxf(e.low.y - apron, 0)}, {e.high.x + apron, e.high.y + apron}};
-    if (!bounds_meet(e, (box2f){{0, 0}, {last_x + 1, last_y + 1}})) return true;
-
-    atlas_place at = patch_place(r, k.instance, p);
-    const tile_grid *grid = &c->pages[at.page];
-    int right = at.x + (int)minf(e.high.x, last_x), bottom = at.y + (int)minf(e.high.y, last_y);
-    for (int y = (at.y + (int)e.low.y) / TILE_SIZE; y <= bottom / TILE_SIZE; y++)
-        for (int x = (at.x + (int)e.low.x) / TILE_SIZE; x <= right / TILE_SIZE; x++) {
-            k.tile = grid->first_tile + (uint32_t)(y * grid->columns + x);
-            if (!array_push(&s->visits, k)) return false;
-        }
-    return true;
+    const patch *p = patch_at(r, instance, number);
+    float apron = (float)s->light->apron;
+    e = (box2f){{e.low.x - apron, e.low.y - apron}, {e.high.x + apron, e.high.y + apron}};
+    return !bounds_meet(e, (box2f){{0, 0}, {(float)p->width, (float)p->height}}) ||
+           bins_spread(r, c, (bin){.instance = instance, .part = number, .kind = BIN_PENUMBRA}, e,
+                       &s->reached.bins);
 }
 
-static bool list_visits(light_footprint *s, const scene_patches *r, const film_tiles *c, const adjacency *t)
+static bool list_bins(light_footprint *s, const lighting *l, const film_tiles *c)
 {
-    for (size_t i = 0; i < s->polygon_runs.count;) {
-        uint64_t owner = s->polygon_runs.items[i].owner;
+    for (size_t i = 0; i < s->runs.count;) {
+        uint64_t owner = s->runs.items[i].owner;
         box2f lit = BOX2F_EMPTY;
-        for (; i < s->polygon_runs.count && s->polygon_runs.items[i].owner == owner; i++) {
-            box2f_include(&lit, s->polygon_runs.items[i].bounds.low);
-            box2f_include(&lit, s->polygon_runs.items[i].bounds.high);
+        for (; i < s->runs.count && s->runs.items[i].owner == owner; i++) {
+            box2f_include(&lit, s->runs.items[i].bounds.low);
+            box2f_include(&lit, s->runs.items[i].bounds.high);
         }
-        bin own = {.instance = (uint32_t)(owner >> 32), .patch = (uint32_t)owner};
-        if (!visit_near(s, r, c, own, lit)) return false;
-
-        const site *here = t ? adjacency_site(t, own.instance, own.patch) : NULL;
-        for (size_t k = 0; here && k < here->neighbours.count; k++) {
-            const neighbour *n = &here->neighbours.items[k];
+        uint32_t instance = (uint32_t)(owner >> 32), number = (uint32_t)owner;
+        if (!bin_near(s, l->patches, c, instance, number, lit)) return false;
+        if (s->light->apron == 0) continue;
+        patch_adjacency around = adjacency_of(l->adjacency, instance, number);
+        for (size_t k = 0; k < around.neighbour_count; k++) {
+            const neighbour *n = &around.neighbours[k];
             affine2 to_there = affine2_inverse(&n->to_here);
-            bin other = {.instance = n->instance, .patch = n->patch};
-            if (!visit_near(s, r, c, other, bounds_mapped(lit, &to_there))) return false;
+            if (!bin_near(s, l->patches, c, n->instance, n->patch, bounds_mapped(lit, &to_there)))
+                return false;
         }
     }
     return true;
 }
 
-bool light_footprint_take(light_footprint *s, const scene_patches *r, const film_tiles *c, const adjacency *t)
+bool footprint_build(const lighting *l, const film_tiles *c, const traced_light *light,
+                     const binned_beam *sets, light_footprint *out)
 {
-    for (uint32_t beam = 0; beam < s->points->beam_count; beam++)
-        if (!list_daubs(s, beam)) return false;
-    if (s->polygon_runs.count)
-        qsort(s->polygon_runs.items, s->polygon_runs.count, sizeof(polygon_run), polygon_run_order);
+    *out = (light_footprint){light, sets, .reached = {light, sets->beam, .footprint = out}};
+    for (uint32_t beam = 0; beam < light->beam_count; beam++)
+        if (!list_runs(out, beam)) return false;
+    if (out->runs.count) qsort(out->runs.items, out->runs.count, sizeof(polygon_run), polygon_run_order);
+    if (!list_bins(out, l, c)) return false;
 
-    if (!list_visits(s, r, c, t)) return false;
-    if (s->visits.count == 0) return true;
-    bin *visit = s->visits.items;
-    qsort(visit, s->visits.count, sizeof(bin), visit_order);
-    size_t kept = 1;
-    for (size_t i = 1; i < s->visits.count; i++)
-        if (visit_order(&visit[kept - 1], &visit[i]) != 0) visit[kept++] = visit[i];
-    s->visits.count = kept;
+    bin_list *list = &out->reached.bins;
+    if (list->count) qsort(list->items, list->count, sizeof(bin), bin_order);
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        if (kept > 0 && bin_order(&list->items[kept - 1], &list->items[i]) == 0) continue;
+        list->items[kept] = list->items[i];
+        list->items[kept++].extent = patch_extent(l->patches, c, &list->items[i]);
+    }
+    list->count = kept;
     return true;
 }
 
-void light_footprint_free(light_footprint *s)
+void footprint_free(light_footprint *s)
 {
-    array_free(&s->polygon_runs);
-    array_free(&s->visits);
+    array_free(&s->runs);
+    binned_beam_free(&s->reached);
 }
 
-polygon_runs light_footprint_find(const light_footprint *s, uint32_t instance, uint32_t number)
+polygon_runs footprint_runs(const light_footprint *s, uint32_t instance, uint32_t number)
 {
     uint64_t owner = owner_of(instance, number);
-    const polygon_run *first = s->polygon_runs.items, *all = first + s->polygon_runs.count;
-    for (size_t count = s->polygon_runs.count; count;) {
+    const polygon_run *first = s->runs.items, *all = first + s->runs.count;
+    for (size_t count = s->runs.count; count;) {
         size_t half = count / 2;
         bool before = first[half].owner < owner;
         first += before ? half + 1 : 0;
@@ -134,17 +122,4 @@ polygon_runs light_footprint_find(const light_footprint *s, uint32_t instance, u
     const polygon_run *end = first;
     while (end < all && end->owner == owner) end++;
     return (polygon_runs){first, end};
-}
-
-size_t light_footprint_first_visit(const light_footprint *s, uint32_t tile_number)
-{
-    size_t low = 0, high = s->visits.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (s->visits.items[middle].tile < tile_number)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
 }

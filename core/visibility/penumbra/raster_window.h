@@ -4,35 +4,33 @@
 #include "core/film/coverage.h"
 #include "core/visibility/penumbra/footprint.h"
 
-#define PLOT_SIZE (TILE_SIZE + 2 * MAX_APRON)
-#define PLOT_PANES (PLOT_SIZE / TILE_SIZE) /* along each side: the rasteriser draws a tile at a time */
+#define WINDOW_SIZE (TILE_SIZE + 2 * MAX_APRON)
+#define WINDOW_PANES (WINDOW_SIZE / TILE_SIZE) /* along each side: the rasteriser draws a tile at a time */
 
 /* Column after column, with room all round for vectors that overhang. */
 #define LAYER_MARGIN (2 * LANES)
-#define LAYER_STRIDE (PLOT_SIZE + 2 * LAYER_MARGIN)
+#define LAYER_STRIDE (WINDOW_SIZE + 2 * LAYER_MARGIN)
 
 typedef struct {
-    float cell[(PLOT_SIZE + 2) * LAYER_STRIDE];
+    float cell[(WINDOW_SIZE + 2) * LAYER_STRIDE];
 } layer;
 
 INLINE int cell_index(int x, int y) { return (x + 1) * LAYER_STRIDE + LAYER_MARGIN + y; }
 INLINE vf *cells(layer *l, int index) { return (vf *)&l->cell[index]; }
 
 typedef struct {
-    differences sums[PLOT_PANES][PLOT_PANES]; /* first, to be aligned */
-    int x, y, width, height;                  /* in the patch's texels */
-    raster panes[PLOT_PANES][PLOT_PANES];
-    column_span limits[PLOT_PANES][TILE_BANDS];
+    differences sums[WINDOW_PANES][WINDOW_PANES]; /* first, to be aligned */
+    int x, y, width, height;                      /* in the patch's texels */
+    raster panes[WINDOW_PANES][WINDOW_PANES];
+    column_span limits[WINDOW_PANES][TILE_BANDS];
 } raster_window;
 
-#define AFFINE2_IDENTITY ((affine2){{0, 0}, {1, 0}, {0, 1}})
-
-INLINE box2f plot_bounds(const raster_window *p)
+INLINE box2f window_area(const raster_window *p)
 {
     return (box2f){{(float)p->x, (float)p->y}, {(float)(p->x + p->width), (float)(p->y + p->height)}};
 }
 
-static inline void plot_begin(raster_window *p, int x, int y, int width, int height)
+static inline void window_begin(raster_window *p, int x, int y, int width, int height)
 {
     p->x = x, p->y = y, p->width = width, p->height = height;
     for (int i = 0; i * TILE_SIZE < width; i++) {
@@ -45,8 +43,8 @@ static inline void plot_begin(raster_window *p, int x, int y, int width, int hei
 }
 
 /* `map` takes the corners to the patch's texels, and `weight` is negative if they then wind clockwise. */
-static inline void plot_draw(raster_window *p, const vec2 *corner, int count, const affine2 *map,
-                             float weight)
+static inline void window_draw(raster_window *p, const vec2 *corner, int count, const affine2 *map,
+                               float weight)
 {
     vec2 mapped[POLYGON_CORNERS], low = {INFINITY, INFINITY}, high = {-INFINITY, -INFINITY};
     for (int k = 0; k < count; k++) {
@@ -74,23 +72,23 @@ static inline void plot_draw(raster_window *p, const vec2 *corner, int count, co
 }
 
 /* The sign of the weight with which to draw a patch's polygons. */
-INLINE float plot_winding(const patch *p, const affine2 *map)
+INLINE float window_winding(const patch *p, const affine2 *map)
 {
     return cross2(p->from_face.x, p->from_face.y) * cross2(map->x, map->y) < 0 ? -1 : 1;
 }
 
-static inline void plot_draw_polygon_run(raster_window *p, const light_footprint *s, const polygon_run *d,
-                                         const affine2 *map, float weight)
+static inline void window_draw_run(raster_window *p, const light_footprint *s, const polygon_run *d,
+                                   const affine2 *map, float weight)
 {
     const polygon_list *list = &s->sets[d->beam].polygons;
-    for (uint32_t i = d->first_polygon; i < d->first_polygon + d->polygon_count; i++) {
+    for (uint32_t i = d->first; i < d->first + d->count; i++) {
         uint32_t start = polygon_list_start(list, i);
-        plot_draw(p, list->corners.items + start, (int)(list->ends.items[i] - start), map, weight);
+        window_draw(p, list->corners.items + start, (int)(list->ends.items[i] - start), map, weight);
     }
 }
 
 /* Moves what has been drawn into a layer, which leaves the window blank. Adds `base` unless that is NULL. */
-static inline void plot_resolve(raster_window *p, layer *out, layer *base)
+static inline void window_resolve(raster_window *p, layer *out, layer *base)
 {
     for (int left = 0; left < p->width; left += TILE_SIZE)
         for (int y = 0; y < p->height; y += LANES) {

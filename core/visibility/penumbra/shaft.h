@@ -3,7 +3,7 @@
  * All is in the surface's frame. A sun is a lamp at infinity: the way to it is the same from everywhere,
  * and its size is a radius at unit distance. */
 #pragma once
-#include "core/visibility/penumbra/query.h"
+#include "core/visibility/penumbra/scratch.h"
 
 /* Receivers are this far above their plane, which puts what is in contact with it below them. */
 #define LIFT (1.5 * SCENE_CONTACT)
@@ -13,7 +13,7 @@ typedef struct {
     dvec3 corner[4];
 } receiver_quad;
 
-static inline receiver_quad receiver_quad_of(const sheet *h, int left, int top, int right, int bottom)
+static inline receiver_quad receiver_quad_of(const texel_block *h, int left, int top, int right, int bottom)
 {
     receiver_quad f;
     for (int k = 0; k < 4; k++) {
@@ -25,24 +25,24 @@ static inline receiver_quad receiver_quad_of(const sheet *h, int left, int top, 
 }
 
 /* The quad's plane, a plane through each of its sides that touches the light, and one behind the light. */
-static inline region shaft_around(const receiver_quad *f, const lamp *l)
+static inline region shaft_around(const receiver_quad *f, const light_bounds *l)
 {
     region r = {.side_count = 1, .normal = {{0, 0, 1}}, .offset = {-LIFT}};
     dvec3 middle = scale(add(f->corner[0], f->corner[2]), 0.5);
     for (int k = 0; k < 4; k++) {
         dvec3 side = sub(f->corner[(k + 1) % 4], f->corner[k]), in = unit((dvec3){-side.y, side.x, 0});
         if (dot(in, sub(middle, f->corner[k])) < 0) in = scale(in, -1);
-        dvec3 way = lamp_way_from(l, f->corner[k]);
-        double across = dot(way, in), squared = across * across + way.z * way.z - l->size * l->size;
+        dvec3 way = light_way(l, f->corner[k]);
+        double across = dot(way, in), squared = across * across + way.z * way.z - l->radius * l->radius;
         if (squared <= 0) continue;
-        double tangent = sqrt(squared), up = way.z * tangent + across * l->size;
+        double tangent = sqrt(squared), up = way.z * tangent + across * l->radius;
         if (up <= 0) continue; /* the light's outer side is below the horizon */
-        dvec3 normal = unit(add(scale(in, up), (dvec3){0, 0, way.z * l->size - across * tangent}));
+        dvec3 normal = unit(add(scale(in, up), (dvec3){0, 0, way.z * l->radius - across * tangent}));
         r.normal[r.side_count] = normal, r.offset[r.side_count++] = -dot(normal, f->corner[k]);
     }
-    if (l->kind == LIGHT_SUN) return r;
-    dvec3 back = unit(sub(middle, l->position));
-    double offset = l->size - dot(back, l->position);
+    if (l->w == 0) return r;
+    dvec3 back = unit(sub(middle, l->centre));
+    double offset = l->radius - dot(back, l->centre);
     for (int k = 0; k < 4; k++) offset = maxd(offset, -dot(back, f->corner[k]));
     r.normal[r.side_count] = back, r.offset[r.side_count++] = offset;
     return r;
@@ -59,21 +59,21 @@ INLINE bool shaft_admits(const region *r, const blocker *b)
 
 /* Each edge casts a wedge of penumbra. At a point, `edge` - |`blur`| is positive past the wedge's dark side,
  * and `edge` + |`blur`| past its bright side. */
-static inline void cast_wedges(blocker *b, const lamp *l, float height)
+static inline void cast_wedges(blocker *b, const light_bounds *l, float height)
 {
     vi next = (LANE_NUMBERS + 1) & (LANES - 1), is_edge = LANE_NUMBERS < b->corner_count;
     const vf corner[3] = {b->x, b->y, b->z};
-    const float light[3] = {(float)l->position.x, (float)l->position.y, (float)l->position.z};
+    const float light[3] = {(float)l->centre.x, (float)l->centre.y, (float)l->centre.z};
     vf side[3], way[3];
     for (int k = 0; k < 3; k++) {
         side[k] = vf_permute(corner[k], next) - corner[k];
-        way[k] = l->kind == LIGHT_SUN ? vf_splat(light[k]) : light[k] - corner[k];
+        way[k] = l->w == 0 ? vf_splat(light[k]) : light[k] - corner[k];
     }
     vf side_squared = side[0] * side[0] + side[1] * side[1] + side[2] * side[2] + 1e-30f;
     vf along = (way[0] * side[0] + way[1] * side[1] + way[2] * side[2]) / side_squared;
     for (int k = 0; k < 3; k++) way[k] -= along * side[k];
     vf per_distance = 1 / vf_sqrt(way[0] * way[0] + way[1] * way[1] + way[2] * way[2] + 1e-30f);
-    vf sine = vf_saturate((float)l->size * per_distance);
+    vf sine = vf_saturate((float)l->radius * per_distance);
     vf inward = vf_sqrt((1 - sine * sine) / side_squared) * (height < 0 ? per_distance : -per_distance);
 
     /* A spare lane passes every test, and so does an edge that cuts the light. */
@@ -92,24 +92,24 @@ static inline void cast_wedges(blocker *b, const lamp *l, float height)
 }
 
 /* The face's corners are in the surface's frame. */
-static inline void blocker_from(const placed_face *f, const lamp *l, blocker *b)
+static inline void blocker_from(const placed_face *f, const light_bounds *l, blocker *b)
 {
     dvec3 normal = unit(area_normal(f->corner[0], f->corner[1], f->corner[f->corner_count - 1]));
-    double height = dot(normal, lamp_way_from(l, f->corner[0]));
+    double height = dot(normal, light_way(l, f->corner[0]));
     for (int k = 0; k < LANES; k++) {
         vec3 p = narrow(f->corner[k < f->corner_count ? k : 0]);
         b->x[k] = p.x, b->y[k] = p.y, b->z[k] = p.z;
     }
     b->normal = narrow(normal), b->corner_count = f->corner_count;
-    b->grazed = fabs(height) <= l->size;
+    b->grazed = fabs(height) <= l->radius;
     b->hole = 0;
     cast_wedges(b, l, (float)height);
-    if (!b->grazed || l->kind == LIGHT_SUN) return;
+    if (!b->grazed || l->w == 0) return;
 
-    double radius = sqrt(l->size * l->size - height * height);
+    double radius = sqrt(l->radius * l->radius - height * height);
     for (int k = 0; k < f->corner_count; k++) {
         dvec3 inward = unit(cross(normal, sub(f->corner[(k + 1) % f->corner_count], f->corner[k])));
-        if (dot(inward, lamp_way_from(l, f->corner[k])) < -radius) return;
+        if (dot(inward, light_way(l, f->corner[k])) < -radius) return;
     }
     b->hole = (float)radius;
 }

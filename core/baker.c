@@ -1,0 +1,142 @@
+/* The order of a bake: glTF -> scene -> atlas -> film -> files. Each stage is in stages/. */
+#include "core/baker.h"
+
+#include "core/stages/stages.h"
+
+#define OPENED 0.015 /* how much of a typical level's bake is over once it is read */
+
+status baker_open(const bake_request *request, baker **out, error *err)
+{
+    baker *b = *out = allocate(baker, 1);
+    if (!b) return FAIL_MEMORY(err);
+    b->request = *request;
+    b->report.threads = request->threads->threads;
+    if (request->is_repeat) report_start_afresh(&b->report);
+
+    status st = isa_choose(request->isa, &b->report.isa, err);
+    if (st == STATUS_OK) st = baker_load(b, request->edits, err);
+    if (st == STATUS_OK) st = baker_load_sky(b, err);
+    if (st != STATUS_OK) baker_close(b), *out = NULL;
+    return st;
+}
+
+status baker_edit(baker *b, const json_t *edits, error *err) { return baker_load(b, edits, err); }
+
+void baker_close(baker *b)
+{
+    if (!b) return;
+    baker_drop_objects(b);
+    loaded_scene_free(&b->loaded);
+    sky_free(&b->sky);
+    free(b);
+}
+
+static bake bake_begin(baker *b, const bake_sink *sink)
+{
+    return (bake){.baker = b,
+                  .request = &b->request,
+                  .sink = sink,
+                  .progress = {.report = sink->progress, .context = sink->context},
+                  .warnings = {sink->warning, sink->context, gltf_nodes(b->loaded.doc)},
+                  .film = {bake_channels, CHANNEL_COUNT, b->request.settings.padding}};
+}
+
+/* Passes on the status. A failure may have left anything half built. */
+static status bake_end(bake *k, status st)
+{
+    bake_plan_free(&k->work);
+    for (size_t i = 0; k->pages && i < k->baker->atlas.pages.count; i++) page_free(&k->pages[i]);
+    free(k->pages);
+    free(k->page_files);
+    array_free(&k->surfaces);
+    film_free(&k->film);
+    vertex_light_free(&k->vertex_light);
+    vertex_receivers_free(&k->vertices);
+    free(k->vertex_direct);
+    free(k->vertex_indirect);
+    array_free(&k->shining);
+    array_free(&k->lights);
+    warnings_free(&k->warnings);
+    if (st != STATUS_OK || k->request->keeps_nothing) baker_drop_objects(k->baker);
+    report_start_afresh(&k->baker->report);
+    return st;
+}
+
+static status run_stages(bake *k, error *err)
+{
+    bool gathers = k->request->settings.bounces > 0;
+    const struct {
+        bake_stage stage;
+        status (*run)(bake *k, error *err);
+        double done; /* how much of a typical level's bake is over when it ends */
+    } stages[] = {
+        {STAGE_LOAD, bake_examine_scene, 0.02},
+        {STAGE_ATLAS, bake_unwrap, 0.1},
+        {STAGE_DIRECT, bake_choose_sides, 0.12},
+        {STAGE_DIRECT, bake_prepare_lighting, 0.125},
+        {STAGE_DIRECT, bake_draw_direct, gathers ? 0.24 : 0.66},
+        {STAGE_DIRECT, bake_resolve_direct, gathers ? 0.25 : 0.7},
+        {STAGE_POLISH, bake_polish_direct, gathers ? 0.3 : 0.8},
+        {STAGE_INDIRECT, bake_light_vertices, gathers ? 0.33 : 0.83},
+        {STAGE_INDIRECT, bake_gather, 0.88},
+        {STAGE_POLISH, bake_polish_all, 0.9},
+        {STAGE_WRITE, bake_develop, 0.902},
+        {STAGE_WRITE, bake_examine_pages, 0.905},
+        {STAGE_WRITE, bake_write_result, 1},
+    };
+    for (size_t i = 0; i < COUNT_OF(stages); i++) {
+        progress_begin(&k->progress, stage_name(stages[i].stage), i ? stages[i - 1].done : OPENED,
+                       stages[i].done);
+        TRY(stages[i].run(k, err));
+        report_charge(&k->baker->report, stages[i].stage);
+    }
+    return bake_write_report(k, err);
+}
+
+status baker_bake(baker *b, const bake_sink *sink, error *err)
+{
+    bake k = bake_begin(b, sink);
+    return bake_end(&k, run_stages(&k, err));
+}
+
+static status inspect(bake *k, json_t **out, error *err)
+{
+    TRY(bake_examine_scene(k, err));
+    TRY(bake_unwrap(k, err));
+    return bake_describe(k, out, err);
+}
+
+status baker_inspect(baker *b, json_t **out, error *err)
+{
+    *out = NULL;
+    const bake_sink nowhere = {0};
+    bake k = bake_begin(b, &nowhere);
+    return bake_end(&k, inspect(&k, out, err));
+}
+
+static status help(bake *k, error *err)
+{
+    TRY(bake_examine_scene(k, err));
+    TRY(bake_unwrap(k, err));
+    TRY(bake_choose_sides(k, err));
+    TRY(bake_prepare_lighting(k, err));
+
+    work_share *leader = k->request->work_share;
+    for (plan_position at = {0};;) {
+        shared_task task;
+        TRY(leader->take(leader, &task, err));
+        if (!plan_has_ahead(&k->work.steps, &at, task)) {
+            bake_plan_free(&k->work);
+            at = (plan_position){0};
+            TRY(task.step < INDIRECT_PLAN ? bake_plan_direct(k, err) : bake_plan_indirect(k, err));
+        }
+        TRY(plan_help(&k->work.steps, &at, leader, task, k->request->threads, err));
+    }
+}
+
+status baker_help(baker *b, error *err)
+{
+    const bake_sink nowhere = {0};
+    bake k = bake_begin(b, &nowhere);
+    return bake_end(&k, help(&k, err));
+}

@@ -1,0 +1,62 @@
+/* The core's public face: a scene and settings go in, files and progress come out.
+ *
+ *     baker_open;  then baker_edit and baker_bake, as often as need be;  baker_close
+ *
+ * A baker keeps what it has built from the scene's objects for as long as edits leave those alone. It opens
+ * no file or socket, starts no thread and shares no state, so bakers can share a process. */
+#pragma once
+#include "core/base/bytes.h"
+#include "core/base/pool.h"
+#include "core/build_id.h"
+#include "core/exec/cache.h"
+#include "core/exec/work_share.h"
+#include "core/io/gltf/gltf.h"
+#include "core/settings.h"
+
+#define MANIFEST_FORMAT 1 /* of the result folder */
+
+/* All that it points to is borrowed until baker_close. */
+typedef struct {
+    gltf_source scene;   /* with its limits, which hold for the whole bake */
+    const json_t *edits; /* that it opens with: see io/gltf/edits.h; or NULL */
+    settings settings;
+    span sky_image; /* the content of the file that the settings name, if they name one */
+    pool *threads;
+    const char *isa; /* "portable" or "avx2" to force a code path; NULL for the fastest that runs here */
+    cache *cache;    /* of earlier bakes' work, which changes no byte of the result; or NULL */
+    work_share *work_share; /* that does most of the work, which changes no byte either; or NULL */
+    bool is_repeat;         /* the process has done other work, which the report's times are to leave out */
+    bool keeps_nothing; /* a bake frees what it has built as early as it can, for a lower peak of memory */
+} bake_request;
+
+/* Where a bake's output goes. It is called only on the thread that called baker_bake. */
+typedef struct {
+    void *context;
+    /* `fraction` rises from call to call, up to 1. Opening counts as the start of the stage "load", at 0. */
+    void (*progress)(void *context, const char *stage, double fraction);
+    /* An object with "code", "message" and perhaps "node", as in the manifest. Borrowed. */
+    void (*warning)(void *context, const json_t *warning);
+    /* One finished file of the result folder. Pages come first; "manifest.json" and then "report.json" last.
+     */
+    status (*file)(void *context, const char *name, span content, error *err);
+} bake_sink;
+
+typedef struct baker baker;
+
+/* Reads the scene. *out is NULL on failure. */
+status baker_open(const bake_request *request, baker **out, error *err);
+void baker_close(baker *b); /* Accepts NULL. */
+
+/* Makes more edits, after those so far. If it fails, it has made none. */
+status baker_edit(baker *b, const json_t *edits, error *err);
+
+/* Gives the bytes that a new baker would, opened with all the edits so far. */
+status baker_bake(baker *b, const bake_sink *sink, error *err);
+
+/* What baker_bake would do and warn of, found without lighting anything. It refuses what that would, but for
+ * `strict`. The caller owns *out, which docs/command-line.md describes, and which is NULL on failure. */
+status baker_inspect(baker *b, json_t **out, error *err);
+
+/* Does the tasks that its work_share hands it, of a bake that another process leads with the same scene,
+ * settings and edits. It needs a cache, and returns only when something fails. */
+status baker_help(baker *b, error *err);

@@ -1,0 +1,113 @@
+/* A light at eight points at once. This is the only falloff, and the only ramp of a cone. */
+#pragma once
+#include "core/lights/light.h"
+#include "core/lights/sphere.h"
+
+/* What a loop is compiled for. The last suits every light. */
+typedef enum {
+    LIGHT_VARIANT_DISTANT,
+    LIGHT_VARIANT_POINT,
+    LIGHT_VARIANT_RANGED_POINT,
+    LIGHT_VARIANT_ANY,
+} light_variant;
+
+/* A light in floats. */
+typedef struct {
+    light_variant variant; /* the fastest that suits it */
+    bool is_distant, has_cone;
+    vec3 position, direction;
+    float radius, per_range_squared;
+    float cone_scale, cone_offset;
+    float cone_blur; /* cone_scale times half a footprint */
+    float cone_bend; /* the variance of a position in a footprint */
+} light_kernel;
+
+/* Each point stands for a square of the plane z = 0 whose side is `footprint`, which may be 0. The points
+ * should be near the origin of the light's coordinates. */
+INLINE light_kernel light_kernel_for(const light_source *l, double footprint)
+{
+    light_kernel k = {.variant = LIGHT_VARIANT_ANY,
+                      .position = narrow(l->position),
+                      .radius = (float)l->radius,
+                      .per_range_squared = (float)(1 / (l->range * l->range))};
+    switch (l->shape_kind) {
+    case LIGHT_SHAPE_DISTANT: k.is_distant = true; break;
+    case LIGHT_SHAPE_SPHERE: break;
+    }
+    switch (l->profile) {
+    case LIGHT_PROFILE_UNIFORM:
+        if (l->radius > 0) break;
+        k.variant = k.is_distant          ? LIGHT_VARIANT_DISTANT
+                    : l->range < INFINITY ? LIGHT_VARIANT_RANGED_POINT
+                                          : LIGHT_VARIANT_POINT;
+        break;
+    case LIGHT_PROFILE_CONE:
+        k.has_cone = true, k.direction = narrow(l->direction);
+        k.cone_scale = (float)l->cone_scale, k.cone_offset = (float)(-l->cos_outer * l->cone_scale);
+        k.cone_blur = (float)(l->cone_scale * footprint / 2),
+        k.cone_bend = (float)(footprint * footprint / 12);
+        break;
+    }
+    return k;
+}
+
+/* Calls an inline function with these arguments and then the kernel's variant as a constant, so that each
+ * variant gets a loop of its own. */
+#define LIGHT_SPECIALISE(kernel, function, ...)                                                              \
+    ((kernel)->variant == LIGHT_VARIANT_POINT          ? function(__VA_ARGS__, LIGHT_VARIANT_POINT)          \
+     : (kernel)->variant == LIGHT_VARIANT_RANGED_POINT ? function(__VA_ARGS__, LIGHT_VARIANT_RANGED_POINT)   \
+     : (kernel)->variant == LIGHT_VARIANT_DISTANT      ? function(__VA_ARGS__, LIGHT_VARIANT_DISTANT)        \
+                                                       : function(__VA_ARGS__, LIGHT_VARIANT_ANY))
+
+/* The square of the ramp, as KHR_lights_punctual has it. It is the mean across the footprint, taking the ramp
+ * as linear there: the value at one point would give a hard-edged cone a jagged rim. */
+INLINE vf cone_factor(const light_kernel *k, vf3 toward, vf per_distance)
+{
+    vf cosine = -dot3(toward, splat3(k->direction));
+    vf slope_x = k->direction.x + toward.x * cosine, slope_y = k->direction.y + toward.y * cosine;
+    vf half =
+        vf_max(vf_sqrt(slope_x * slope_x + slope_y * slope_y) * per_distance * k->cone_blur, vf_splat(1e-3f));
+    vf mean = cosine * (1 - k->cone_bend * per_distance * per_distance); /* the cosine is not quite linear */
+    vf ramp = vf_min(mean * k->cone_scale + k->cone_offset, 1 + half);
+    vf low = vf_saturate(ramp - half), high = vf_saturate(ramp + half),
+       full = vf_max(ramp + half - 1, vf_splat(0));
+    return ((high - low) * (high * (high + low) + low * low) * (1.0f / 3) + full) / (half + half);
+}
+
+typedef struct {
+    vf irradiance; /* lux for each unit of the light's colour, with nothing but the horizon in the way */
+    vf3 direction; /* towards its centre, of unit length */
+} incident_light;
+
+/* `normals` are of unit length; NULL stands for +z. The variant is one that LIGHT_SPECIALISE gave. */
+INLINE incident_light light_evaluate_as(const light_kernel *k, light_variant variant, vf3 at,
+                                        const vf3 *normals)
+{
+    bool any = variant == LIGHT_VARIANT_ANY, has_size = any && k->radius > 0;
+    bool is_distant = any ? k->is_distant : variant == LIGHT_VARIANT_DISTANT;
+    vf3 toward = splat3(k->position);
+    vf per_distance = vf_splat(1), falloff = per_distance;
+    if (!is_distant) {
+        vf3 way = sub3(toward, at);
+        vf squared = vf_max(way.x * way.x + (way.y * way.y + way.z * way.z),
+                            vf_splat((float)(SCENE_CONTACT * SCENE_CONTACT)));
+        per_distance = 1 / vf_sqrt(squared);
+        toward = scale3(way, per_distance);
+        /* Inside a sphere, all of the sky is its surface. */
+        vf per_outside = has_size ? vf_min(per_distance, vf_splat(1 / k->radius)) : per_distance;
+        vf reach = squared * k->per_range_squared;
+        falloff = per_outside * per_outside;
+        if (variant != LIGHT_VARIANT_POINT) falloff *= vf_max(1 - reach * reach, vf_splat(0));
+        if (any && k->has_cone) falloff *= cone_factor(k, toward, per_distance);
+    }
+    vf cosine = normals ? dot3(*normals, toward) : toward.z;
+    cosine =
+        has_size ? sphere_cosine(cosine, vf_saturate(k->radius * per_distance)) : vf_max(cosine, vf_splat(0));
+    return (incident_light){cosine * falloff, toward};
+}
+
+/* The same, for a loop that is not worth specialising. */
+INLINE incident_light light_evaluate(const light_kernel *k, vf3 at, const vf3 *normals)
+{
+    return light_evaluate_as(k, LIGHT_VARIANT_ANY, at, normals);
+}

@@ -1,0 +1,120 @@
+/* The light model. A light is a shape, a frame, an emission profile and a group.
+ *
+ * Only this folder knows which shapes and profiles there are. Everything else asks a light to
+ *
+ *     evaluate itself at eight points    evaluate.h
+ *     end a shadow ray                   light_way_to_sample, light_shadow_ray
+ *     bound itself                       light_bound, light_may_reach
+ *     start beams                        light_start_beams, and proxies.h if it has a size
+ */
+#pragma once
+#include "core/accel/ray.h"
+#include "core/accel/start_beam.h"
+
+typedef enum {
+    LIGHT_SHAPE_SPHERE,  /* a point, if its radius is 0 */
+    LIGHT_SHAPE_DISTANT, /* a disc at infinity */
+} light_shape;
+
+typedef enum { LIGHT_PROFILE_UNIFORM, LIGHT_PROFILE_CONE } light_profile;
+
+/* It has no padding, and what its shape and profile do not use is zero, so it can be hashed. */
+typedef struct {
+    light_shape shape_kind;
+    light_profile profile;
+    uint32_t group; /* lights are all in group 0 */
+    uint32_t node;  /* in the glTF document, or SCENE_NO_NODE */
+
+    dvec3 position;  /* for a distant light, the unit vector towards it */
+    dvec3 direction; /* of the profile's axis */
+    double radius;   /* for a distant light, at unit distance: the sine of its angular radius */
+    double range;    /* INFINITY if it has none */
+
+    double cos_outer, cone_scale; /* a cone's ramp is (cosine - cos_outer) * cone_scale, from 0 to 1 */
+    dvec3 color;                  /* times intensity: candela, or lux if it is distant */
+} light_source;
+
+/* The same light in the coordinates of an orthonormal frame. */
+static inline light_source light_in_frame(const light_source *l, dvec3 origin, const dvec3 axis[3])
+{
+    light_source local = *l;
+    local.position =
+        in_axes(axis, l->shape_kind == LIGHT_SHAPE_DISTANT ? l->position : sub(l->position, origin));
+    if (l->profile != LIGHT_PROFILE_UNIFORM) local.direction = in_axes(axis, l->direction);
+    return local;
+}
+
+/* "point", "spot" or "sun". */
+const char *light_type_name(const light_source *l);
+
+/* Evaluating ------------------------------------------------------------------------------------------- */
+
+/* Lux for each unit of its colour at one point, with nothing but the horizon in the way. */
+double light_irradiance(const light_source *l, dvec3 position, dvec3 normal);
+
+/* Its irradiance changes over about this share of the distance from it: 1, or less in a narrow cone. */
+static inline double light_breadth(const light_source *l)
+{
+    bool is_narrow = l->profile == LIGHT_PROFILE_CONE && l->radius == 0;
+    return is_narrow ? clampd(1.5 * sqrt(1 - l->cos_outer * l->cos_outer), 1e-3, 1) : 1;
+}
+
+/* Bounding --------------------------------------------------------------------------------------------- */
+
+/* A sphere that holds all of a light, and the cone and the distance within which it shines. */
+typedef struct {
+    dvec3 centre;
+    double w; /* the centre's homogeneous coordinate: 1, or 0 at infinity, where the radius is a sine */
+    double radius, range;
+    dvec3 axis;
+    double cos_spread; /* -1 if it shines every way */
+} light_bounds;
+
+static inline light_bounds light_bound(const light_source *l)
+{
+    switch (l->shape_kind) {
+    case LIGHT_SHAPE_DISTANT:
+        return (light_bounds){l->position, 0, l->radius, INFINITY, scale(l->position, -1), 1};
+    case LIGHT_SHAPE_SPHERE: break;
+    }
+    bool has_cone = l->profile == LIGHT_PROFILE_CONE;
+    return (light_bounds){l->position,
+                          1,
+                          l->radius,
+                          l->range,
+                          has_cone ? l->direction : (dvec3){0, 1, 0},
+                          has_cone ? l->cos_outer : -1};
+}
+
+/* From a point to the centre; of unit length if that is at infinity. */
+static inline dvec3 light_way(const light_bounds *b, dvec3 from) { return sub(b->centre, scale(from, b->w)); }
+
+/* Whether a point is inside the light, where nothing casts a shadow. */
+static inline bool light_holds(const light_bounds *b, dvec3 point)
+{
+    dvec3 way = light_way(b, point);
+    return dot(way, way) < b->radius * b->radius;
+}
+
+/* Whether its range and its cone let it light anything within `radius` of a point. */
+bool light_may_reach(const light_source *l, dvec3 point, double radius);
+
+/* Shadow rays ------------------------------------------------------------------------------------------ */
+
+#define LIGHT_SAMPLES 16
+
+/* From a point to one of LIGHT_SAMPLES others, which spread evenly over the light as it looks from there.
+ * From inside the light they are all its centre. For a distant light only the direction has a meaning. */
+dvec3 light_way_to_sample(const light_source *l, dvec3 from, int number);
+
+/* The same, to the point of it that is furthest along `up`. */
+dvec3 light_way_to_top(const light_source *l, dvec3 from, dvec3 up);
+
+/* The ray along such a way. Light leaves from the shape's surface, so the ray ends `clearance` before that.
+ */
+ray light_shadow_ray(const light_source *l, dvec3 from, dvec3 way, double clearance);
+
+/* Beams ------------------------------------------------------------------------------------------------ */
+
+/* Appends beams from its centre, which cover all that it lights within `bounds`. False if memory runs out. */
+bool light_start_beams(const light_source *l, const box *bounds, start_beams *out);

@@ -1,0 +1,73 @@
+#include "core/lights/light_set.h"
+
+#include "core/base/trig.h"
+
+/* In radii of the scene. A lamp's beams resolve a millionth of its distance, and parallel ones misplace a
+ * shadow by radius^2 / distance at most: here the two are equal. Its light then varies by 0.2%. */
+#define FAR 1000
+
+/* A lamp no larger than the contact distance is a point, and so is a sun that looks like one from 10 m. */
+static light_source distant_light(uint32_t node, dvec3 toward, double sine_of_radius, dvec3 lux)
+{
+    return (light_source){.shape_kind = LIGHT_SHAPE_DISTANT,
+                          .node = node,
+                          .position = toward,
+                          .radius = sine_of_radius > SCENE_CONTACT / 10 ? sine_of_radius : 0,
+                          .range = INFINITY,
+                          .color = lux};
+}
+
+static light_source sphere_light(const scene_light *stated, double radius)
+{
+    return (light_source){.shape_kind = LIGHT_SHAPE_SPHERE,
+                          .node = stated->node,
+                          .position = stated->position,
+                          .radius = radius > SCENE_CONTACT ? radius : 0,
+                          .range = stated->range,
+                          .color = stated->color};
+}
+
+light_source light_source_from(const scene_light *stated, light_sizes otherwise)
+{
+    light_sizes size = stated->states_size ? (light_sizes){stated->size, stated->size} : otherwise;
+    light_source l = sphere_light(stated, size.radius);
+    switch (stated->kind) {
+    case LIGHT_POINT: break;
+    case LIGHT_SPOT:
+        l.profile = LIGHT_PROFILE_CONE, l.direction = stated->direction, l.cos_outer = stated->cos_outer;
+        l.cone_scale =
+            1 / maxd(stated->cos_inner - stated->cos_outer, 1e-3); /* as KHR_lights_punctual has it */
+        break;
+    case LIGHT_SUN:
+        return distant_light(stated->node, scale(stated->direction, -1), sine(size.sun_angle * (PI / 360)),
+                             stated->color);
+    }
+    return l;
+}
+
+static light_source as_seen_from(const light_source *l, const scene_box *around)
+{
+    light_bounds b = light_bound(l);
+    dvec3 centre = scene_box_centre(around), way = light_way(&b, centre);
+    double distance = length(way);
+    /* A large lamp at a short distance is no disc. */
+    if (b.w == 0 || !(distance > FAR * length(scene_box_size(around)) / 2 && distance > 10 * b.radius))
+        return *l;
+    double strength = light_irradiance(l, centre, unit(way));
+    if (strength == 0) return *l; /* so that it is still told of as a lamp that reaches nothing */
+    return distant_light(l->node, unit(way), b.radius / distance, scale(l->color, strength));
+}
+
+bool light_set_build(const scene *s, const sky *above, light_sizes otherwise, light_set *out)
+{
+    *out = (light_set){0};
+    if (!array_reserve(out, s->lights.count + above->suns.count)) return false;
+    scene_box around = scene_bounds(s);
+    for (size_t i = 0; i < s->lights.count; i++) {
+        light_source l = light_source_from(&s->lights.items[i], otherwise);
+        out->items[out->count++] = as_seen_from(&l, &around);
+    }
+    for (size_t i = 0; i < above->suns.count; i++)
+        out->items[out->count++] = light_source_from(&above->suns.items[i], otherwise);
+    return true;
+}

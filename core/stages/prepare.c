@@ -1,0 +1,105 @@
+/* The stages that make the surfaces and the lights ready. */
+#include "core/base/sampling.h"
+#include "core/io/gltf/view.h"
+#include "core/stages/stages.h"
+#include "core/visibility/camera_cull.h"
+#include "core/visibility/maps/find_detail.h"
+
+/* It serves for points, which need no atlas. */
+static lighting lighting_by_rays(const bake *k, const light_set *lights)
+{
+    return (lighting){lights, k->baker->rays, k->request->settings.quality, .isa = k->baker->report.isa};
+}
+
+status bake_choose_sides(bake *k, error *err)
+{
+    baker *b = k->baker;
+    if (!k->request->settings.brighter_side) return STATUS_OK;
+    lighting l = lighting_by_rays(k, &k->lights);
+    TRY(sides_choose(&b->scene, &b->atlas, &l, &b->sky, k->request->threads, &k->progress, &b->turned, err));
+    ray_tree_flip(b->rays, &b->turned.scene, b->turned.is_flipped);
+    return STATUS_OK;
+}
+
+static status build_geometry(baker *b, const scene *s, error *err)
+{
+    pool *threads = b->request.threads;
+    return b->request.settings.quality == QUALITY_EXACT
+               ? beam_scene_build(s, threads, &b->geometry, err)
+               : beam_scene_build_with_detail(s, b->atlas.texel_size, threads, &b->geometry, err);
+}
+
+static status cull_for_camera(bake *k, bool *light_is_unseen, error *err)
+{
+    baker *b = k->baker;
+    if (k->request->settings.camera.kind == CAMERA_NONE) return STATUS_OK;
+    camera c;
+    TRY(gltf_find_camera(b->loaded.doc, &k->request->settings.camera, &c, err));
+    if (!(b->is_culled = allocate(bool, b->scene.instances.count))) return FAIL_MEMORY(err);
+    return camera_cull(&b->geometry, &k->lights, &c, b->atlas.texel_size, b->report.isa, k->request->threads,
+                       b->is_culled, light_is_unseen, err);
+}
+
+static status choose_lights(bake *k, error *err)
+{
+    bool *is_unseen = allocate(bool, k->lights.count);
+    status st = is_unseen ? cull_for_camera(k, is_unseen, err) : FAIL_MEMORY(err);
+    for (size_t i = 0; st == STATUS_OK && i < k->lights.count; i++) {
+        const light_source *l = &k->lights.items[i];
+        if (brightness(l->color) > 0 && !is_unseen[i] && !array_push(&k->shining, *l)) st = FAIL_MEMORY(err);
+    }
+    free(is_unseen);
+    return st;
+}
+
+status bake_light_atlas(bake *k, const atlas *a, lit_atlas *lit, lighting *out, error *err)
+{
+    baker *b = k->baker;
+    pool *threads = k->request->threads;
+    if (!lit->patches.atlas) {
+        TRY(scene_patches_build(&b->geometry, a, b->is_culled, threads, &lit->patches, err));
+        TRY(detail_set_build(&lit->patches, (detail_options){0}, threads, &lit->detail, err));
+    }
+    *out = lighting_by_rays(k, &k->shining);
+    out->patches = &lit->patches, out->detail = &lit->detail, out->adjacency = &lit->adjacency;
+
+    int apron = lighting_apron(out->lights, out->quality, a->texel_size);
+    if (apron == 0 || apron == lit->adjacency.reach) return STATUS_OK;
+    adjacency_free(&lit->adjacency);
+    return adjacency_build(&lit->patches, b->rays, apron, threads, &lit->adjacency, err);
+}
+
+void lit_atlas_free(lit_atlas *lit)
+{
+    adjacency_free(&lit->adjacency);
+    detail_set_free(&lit->detail);
+    scene_patches_free(&lit->patches);
+    *lit = (lit_atlas){0};
+}
+
+status bake_prepare_lighting(bake *k, error *err)
+{
+    baker *b = k->baker;
+    bool is_turned = k->request->settings.brighter_side;
+    const scene *s = is_turned ? &b->turned.scene : &b->scene;
+    if (!b->geometry.scene) TRY(build_geometry(b, s, err));
+    TRY(choose_lights(k, err));
+    TRY(bake_light_atlas(k, is_turned ? &b->turned.atlas : &b->atlas, &b->lit, &k->lighting, err));
+    k->lighting.rounds_terminators = k->request->settings.polish;
+
+    if (!vertex_receivers_build(s, b->rays, b->is_vertex_lit, b->is_culled, &k->vertices))
+        return FAIL_MEMORY(err);
+    k->vertex_direct = allocate(vec3, k->vertices.receivers.count);
+    k->vertex_indirect = allocate(vec3, k->vertices.receivers.count);
+    return k->vertex_direct && k->vertex_indirect ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+void bake_plan_free(bake_plan *p)
+{
+    gathering_free(p->gathering);
+    coarse_atlas_free(&p->coarse);
+    cached_drawing_free(p->drawing);
+    direct_close(&p->pass);
+    array_free(&p->steps);
+    *p = (bake_plan){0};
+}

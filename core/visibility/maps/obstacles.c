@@ -1,0 +1,97 @@
+#include "core/visibility/maps/obstacles.h"
+
+#include "core/accel/slab.h"
+#include "core/visibility/maps/shadow_map.h"
+
+#define CELL_TEXELS 8
+#define LEAST_MARGIN 2 /* texels; each further one is twice the last */
+#define HEADROOM 0.5   /* of a margin: more than a receiver is lifted by, or a caster simplified */
+
+typedef struct {
+    const scene *scene;
+    dvec3 centre;
+    dvec3 sides[3]; /* dotted with a point less the centre: within 1 of 0 inside the slab */
+} slab_test;
+
+/* Clips the triangle, in its own coordinates, by the slab's six sides. */
+static bool misses_slab(void *context, uint32_t instance, uint32_t triangle)
+{
+    const slab_test *s = context;
+    const scene_instance *placed = &s->scene->instances.items[instance];
+    const scene_mesh *mesh = &s->scene->meshes.items[placed->mesh];
+    dvec3 corner[3];
+    for (int k = 0; k < 3; k++)
+        corner[k] =
+            sub(affine_point(&placed->world, widen(mesh->positions[mesh->triangles[triangle].vertex[k]])),
+                s->centre);
+    polygon part;
+    part.count = 3, part.corner[0] = (dvec2){0, 0}, part.corner[1] = (dvec2){1, 0},
+    part.corner[2] = (dvec2){0, 1};
+    for (int k = 0; k < 6 && part.count; k++) {
+        dvec3 inward = scale(s->sides[2 - k / 2], k % 2 ? -1 : 1);
+        polygon_clip(&part,
+                     (dvec2){dot(inward, sub(corner[1], corner[0])), dot(inward, sub(corner[2], corner[0]))},
+                     -1 - dot(inward, corner[0]));
+    }
+    return part.count == 0;
+}
+
+/* `centre` is in the patch's texels. */
+static bool search_cell(const map_reader *r, dvec2 centre, double margin)
+{
+    const surface *s = &r->block->surface;
+    const ray_tree *rays = r->lighting->rays;
+    double bottom = ray_clearance(rays), top = maxd(HEADROOM * margin, 2 * bottom);
+    affine frame = surface_frame(s);
+    affine slab = {scale(s->position.x, CELL_TEXELS / 2.0 + margin / length(s->position.x)),
+                   scale(s->position.y, CELL_TEXELS / 2.0 + margin / length(s->position.y)),
+                   {0, 0, (top - bottom) / 2},
+                   add(field_at(&s->position, centre), (dvec3){0, 0, (top + bottom) / 2})};
+    slab = affine_compose(&frame, &slab);
+    double farthest = length(slab.x) + length(slab.y) + CELL_TEXELS * s->texel_size;
+    if (!(farthest < OBSTACLE_REACH * r->lighting->patches->atlas->texel_size)) return true;
+
+    double per_volume = 1 / affine_determinant(&slab);
+    slab_test test = {r->lighting->patches->geometry->scene,
+                      slab.origin,
+                      {scale(cross(slab.y, slab.z), per_volume), scale(cross(slab.z, slab.x), per_volume),
+                       scale(cross(slab.x, slab.y), per_volume)}};
+    return !slab_search(rays, &slab, 0, RAY_NOT_SOLID, misses_slab, &test);
+}
+
+static int cell_along(double texel)
+{
+    return (int)clampd((texel + MAX_APRON) / CELL_TEXELS, 0, OBSTACLE_CELLS - 1);
+}
+
+bool obstacle_is_near(const map_reader *r, vec2 at, float metres)
+{
+    texel_block *b = r->block;
+    const field *position = &b->surface.position;
+    double margin = LEAST_MARGIN * b->surface.texel_size;
+    int level = 0;
+    for (; !(metres <= margin); margin *= 2)
+        if (++level == OBSTACLE_MARGINS) return true;
+
+    double y = at.y / position->y.y, x = (at.x - y * position->y.x) / position->x.x;
+    int column = cell_along(x + b->shift.x), row = cell_along(y + b->shift.y);
+    uint16_t *is_known = &b->obstacles.is_known[level][row], *is_near = &b->obstacles.is_near[level][row];
+    if (!(*is_known >> column & 1)) {
+        dvec2 centre = block_texel(b, column * CELL_TEXELS + CELL_TEXELS / 2 - MAX_APRON,
+                                   row * CELL_TEXELS + CELL_TEXELS / 2 - MAX_APRON);
+        *is_known |= (uint16_t)(1 << column);
+        *is_near |= (uint16_t)(search_cell(r, centre, margin) << column);
+    }
+    return *is_near >> column & 1;
+}
+
+bool point_sees_light(const map_reader *r, vec2 at)
+{
+    const start_beam *beam = &r->map->map.beam;
+    double clearance = ray_clearance(r->lighting->rays);
+    affine frame = surface_frame(&r->block->surface);
+    dvec3 from = affine_point(&frame, (dvec3){at.x, at.y, clearance});
+    ray shadow = light_shadow_ray(
+        r->light, from, beam->parallel ? scale(beam->axis[2], -1) : sub(beam->origin, from), clearance);
+    return !ray_blocked(r->lighting->rays, &shadow, RAY_NOT_SOLID);
+}

@@ -1,0 +1,24 @@
+/* Where a shadow map cannot be trusted. Its filter blends what the light sees at pixels around a texel, so it
+ * would carry light through whatever stands among them, or lies closely over them. Rays decide there. */
+#pragma once
+#include "core/visibility/lighting.h"
+#include "core/visibility/receivers.h"
+
+/* In texels of the atlas: nothing further than this from a texel has a say in whether it is near an obstacle.
+ */
+#define OBSTACLE_REACH 48
+
+/* A shadow map, as one block reads it. */
+typedef struct {
+    const lighting *lighting;
+    const light_source *light;
+    const struct shadow_map *map;
+    texel_block *block;
+} map_reader;
+
+/* Whether anything opaque may be on or over the block's plane within `metres` of a point, which is in its
+ * frame and within an apron of its tile. */
+bool obstacle_is_near(const map_reader *r, vec2 at, float metres);
+
+/* Whether a ray from a point in the block's frame gets to where the map was drawn from. */
+bool point_sees_light(const map_reader *r, vec2 at);

@@ -1,0 +1,147 @@
+#include "core/visibility/visibility.h"
+
+#include "core/visibility/maps/shadow_map_kernel.h"
+#include "core/visibility/penumbra/query.h"
+#include "core/visibility/polygons.h"
+#include "core/visibility/rays.h"
+#include "core/visibility/terminator.h"
+#include "core/visibility/transmitters.h"
+
+#define NEARLY_ALL 0.999f /* of a light: the rest is rounding */
+
+struct visibility {
+    differences sums; /* these two first, to be aligned */
+    light_shares shares;
+    const lighting *lighting;
+    terminator_scratch terminator;
+    penumbra_scratch *penumbra; /* NULL until it is needed, as is the next */
+    transmitter_scratch *transmitters;
+};
+
+visibility *visibility_create(const lighting *l)
+{
+    visibility *v = allocate_aligned(sizeof *v);
+    if (v) v->lighting = l;
+    return v;
+}
+
+void visibility_free(visibility *v)
+{
+    if (!v) return;
+    penumbra_scratch_free(v->penumbra);
+    transmitter_scratch_free(v->transmitters);
+    free(v);
+}
+
+/* Transmitters ----------------------------------------------------------------------------------------- */
+
+/* In the patch's texels. Notes those that get some of their light and not all. */
+static texel_window lit_window(const texel_block *b, const light_shares *shares, light_reach *reach)
+{
+    texel_window w = {TILE_SIZE, 0, TILE_SIZE, 0};
+    for (int band = 0; band < TILE_BANDS; band++)
+        for (int x = shares->spans[band].from; x < shares->spans[band].to; x++)
+            for (unsigned lit = vi_bits(shares->area[band][x] > 0); lit; lit &= lit - 1) {
+                int lane = __builtin_ctz(lit), y = band * LANES + lane;
+                w = (texel_window){mini(w.left, x), maxi(w.right, x + 1), mini(w.top, y),
+                                   maxi(w.bottom, y + 1)};
+                bool is_partly =
+                    shares->area[band][x][lane] < NEARLY_ALL * block_sample(b, band, x)->area[lane];
+                reach->penumbra[y] |= (uint64_t)is_partly << x;
+            }
+    return (texel_window){w.left + reach->left, w.right + reach->left, w.top + reach->top,
+                          w.bottom + reach->top};
+}
+
+static bool tint_texels(visibility *v, const light_query *q, const texel_block *b)
+{
+    const lighting *l = v->lighting;
+    light_shares *shares = &v->shares;
+    if (l->patches->geometry->transmitters.nodes.count == 0) return true;
+    light_reach reach = {.left = -(int)b->shift.x, .top = -(int)b->shift.y};
+    if (q->bins.first->bin->kind == BIN_POLYGONS)
+        reach.bins = q->bins;
+    else
+        reach.rays = l->rays;
+    texel_window lit = lit_window(b, shares, &reach);
+    if (lit.left >= lit.right) return true;
+
+    if (!v->transmitters && !(v->transmitters = transmitter_scratch_create())) return false;
+    if (!transmitters_find(v->transmitters, l->patches->geometry, &b->surface, &q->local, lit)) return false;
+    if (!transmitters_found(v->transmitters)) return true;
+    transmitters_measure(v->transmitters, &reach);
+
+    shares->is_tinted = true;
+    for (int band = 0; band < TILE_BANDS; band++)
+        for (int x = shares->spans[band].from; x < shares->spans[band].to; x++) {
+            shares->tint[band][x] = (vf3){0};
+            for (unsigned lanes = vi_bits(shares->area[band][x] > 0); lanes; lanes &= lanes - 1) {
+                int lane = __builtin_ctz(lanes);
+                vf3_set_lane(
+                    &shares->tint[band][x], lane,
+                    transmitters_share(v->transmitters, x + reach.left, band * LANES + lane + reach.top));
+            }
+        }
+    return true;
+}
+
+/* Back ends -------------------------------------------------------------------------------------------- */
+
+static bool find_by_polygons(visibility *v, const light_query *q, texel_block *b)
+{
+    const lighting *l = v->lighting;
+    const binned_beam *set = q->bins.first->set;
+    light_shares *shares = &v->shares;
+    ISA_CHOOSE(l->isa, polygons_cover)(&v->sums, b, q->bins, shares);
+    for (int band = 0; set->map && band < TILE_BANDS; band++) {
+        column_span s = shares->spans[band];
+        if (s.from >= s.to) continue;
+        ISA_CHOOSE(l->isa, shadow_map_dim)
+        (&(map_reader){l, q->light, set->map, b}, block_sample(b, band, s.from), s.to - s.from,
+         &shares->area[band][s.from]);
+    }
+    return !set->has_transmitters || tint_texels(v, q, b);
+}
+
+static bool find_penumbra(visibility *v, const light_query *q, texel_block *b)
+{
+    const lighting *l = v->lighting;
+    penumbra_query p = {l, q->bins.first->set->footprint, b, light_bound(&q->local), &v->shares, false};
+    if (b->left >= b->right || p.light.centre.z <= -p.light.radius) return true;
+    if (!v->penumbra && !(v->penumbra = penumbra_scratch_create())) return false;
+    p.is_round =
+        l->rounds_terminators && p.light.centre.z < p.light.radius && patch_is_round(b->patch, &b->surface);
+    shares_fill(b, &v->shares);
+    bool ok = l->quality == QUALITY_EXACT ? ISA_CHOOSE(l->isa, penumbra_exact)(v->penumbra, &p)
+                                          : ISA_CHOOSE(l->isa, penumbra_filter)(v->penumbra, &p);
+    return ok && tint_texels(v, q, b);
+}
+
+static void find_at_points(visibility *v, const light_query *q, const point_block *points)
+{
+    const lighting *l = v->lighting;
+    light_shares *shares = &v->shares;
+    shares->spans[0] = (column_span){0, points->count};
+    for (int i = 0; i < points->count; i++) shares->area[0][i] = points->samples[i].area;
+    if (q->bins.first == q->bins.end) {
+        rays_to_light(l->rays, q->light, points, shares);
+        return;
+    }
+    const binned_beam *set = q->bins.first->set;
+    ISA_CHOOSE(l->isa, shadow_map_cull)(set->map, points, shares->area[0]);
+    rays_to_proxy(l->rays, set, points, shares);
+}
+
+const light_shares *visibility_find(visibility *v, const light_query *q, receiver_set r)
+{
+    memset(v->shares.spans, 0, sizeof v->shares.spans);
+    v->shares.is_tinted = false;
+    bool ok = true;
+    if (r.points)
+        find_at_points(v, q, r.points);
+    else if (q->bins.first == q->bins.end)
+        terminator_shares(&v->terminator, v->lighting, q->light, r.texels, q->wanted, &v->shares);
+    else
+        ok = (q->bins.first->bin->kind == BIN_POLYGONS ? find_by_polygons : find_penumbra)(v, q, r.texels);
+    return ok ? &v->shares : NULL;
+}
