@@ -30,6 +30,14 @@ static status relay_file(void *context, const char *name, span content, error *e
     return STATUS_OK;
 }
 
+static status use_baker(baker *b, const host_job *job, relay *r, error *err)
+{
+    if (job->inspection) return baker_inspect(b, job->inspection, err);
+    if (work_share_helps(job->work_share)) return baker_help(b, err);
+    TRY(baker_bake(b, &(bake_sink){r, relay_progress, relay_warning, relay_file}, err));
+    return folder_sync(job->folder, err);
+}
+
 status host_bake(const host_job *job, const host_observer *observer, error *err)
 {
     scene_file file = {0}, sky = {0};
@@ -56,21 +64,9 @@ status host_bake(const host_job *job, const host_observer *observer, error *err)
     request.sky_image = span_of(&sky.content);
     request.scene = scene_file_source(&file, job->read_beside);
     request.scene.limits = job->limits;
-    relay_progress(&r, "load", 0);
+    if (!job->inspection && !work_share_helps(job->work_share)) relay_progress(&r, "load", 0);
     st = baker_open(&request, &b, err);
-    if (st != STATUS_OK) goto done;
-
-    if (job->inspection) {
-        st = baker_inspect(b, job->inspection, err);
-        goto done;
-    }
-    if (work_share_helps(job->work_share)) {
-        st = baker_help(b, err);
-        goto done;
-    }
-    st = baker_bake(b, &(bake_sink){&r, relay_progress, relay_warning, relay_file}, err);
-    if (st != STATUS_OK) goto done;
-    st = folder_sync(job->folder, err);
+    if (st == STATUS_OK) st = use_baker(b, job, &r, err);
 done:
     baker_close(b);
     scene_file_free(&sky);

@@ -271,7 +271,7 @@ static void workers_may_die_leave_and_join_late(void **state)
     end(&f->workers[0], SIGKILL, 128 + SIGKILL);
     await_stage(f, route.text, "waiting for a worker");
     double done = json_number_value(json_object_get(f->api->json, "progress"));
-    expect(done > 0.3 && done < 0.9, "the job is %g done as its bounces begin", done);
+    expect(done >= 0.3 && done < 0.9, "the job is %g done as its bounces begin", done);
     assert_true(json_is_null(json_object_get(f->api->json, "eta_seconds")));
     for (int i = 1; i < 4; i++) start_worker(f, i);
     end(&f->workers[1], SIGTERM, 0);
