@@ -1,6 +1,6 @@
 #include "client/manifest.h"
 
-#include "core/baker.h"
+#include "core/io/manifest.h"
 #include "host/files.h"
 #include "host/member.h"
 

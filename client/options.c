@@ -4,7 +4,7 @@
 
 #include "client/commands.h"
 #include "client/settings_file.h"
-#include "core/baker.h"
+#include "core/build_id.h"
 #include "core/base/text.h"
 #include "host/bake.h"
 #include "host/uv_pool.h"

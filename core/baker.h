@@ -7,13 +7,10 @@
 #pragma once
 #include "core/base/bytes.h"
 #include "core/base/pool.h"
-#include "core/build_id.h"
 #include "core/exec/cache.h"
 #include "core/exec/work_share.h"
 #include "core/io/gltf/gltf.h"
 #include "core/settings.h"
-
-#define MANIFEST_FORMAT 1 /* of the result folder */
 
 /* All that it points to is borrowed until baker_close. */
 typedef struct {

@@ -1,6 +1,6 @@
 #include "host/http_client.h"
 
-#include "core/baker.h"
+#include "core/build_id.h"
 #include "host/member.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "server/job.h"
 
-#include "core/baker.h"
+#include "core/build_id.h"
 #include "host/member.h"
 #include "server/encoding.h"
 

@@ -5,7 +5,7 @@
  *                                 -> farm, which has workers do most of a child's work
  *
  * The loop never parses a scene, and leaves hashing, unzipping and zipping to libuv's pool. */
-#include "core/baker.h"
+#include "core/build_id.h"
 #include "host/files.h"
 #include "server/child/child.h"
 #include "server/farm/worker.h"

@@ -11,22 +11,19 @@ from pathlib import Path
 
 # A layer is a folder, a file, or a .c and its .h.
 CORE = """
-    bake.c
+    baker.c
     stages
-    bake.h
-    diff
-    render explain vertex sides
-    bounce
-    direct
-    soft
-    crew
-    cache
-    shade polish
-    mask settings
-    light gltf
-    trace atlas camera
+    baker.h
+    tools/diff
+    tools/render diagnose exec io/manifest
+    integrate
+    visibility post
+    settings
+    lights film io/gltf
+    atlas
+    accel
     scene
-    image
+    io/image
     base build_id
 """
 SERVER = """
@@ -45,19 +42,19 @@ SERVER = """
 LIBRARIES = {
     "archive": "server/store",
     "curl/": "host client",
-    "draco/": "core/gltf",
-    "jpeglib": "core/image",
-    "meshoptimizer": "core/gltf core/mask",
+    "draco/": "core/io/gltf",
+    "jpeglib": "core/io/image",
+    "meshoptimizer": "core/io/gltf core/visibility",
     "microhttpd": "server/http",
     "nats/": "server/farm",
-    "openexr": "core/image",
+    "openexr": "core/io/image",
     "popt": "server/options client",
     "seccomp": "host",
-    "spng": "core/image",
+    "spng": "core/io/image",
     "sqlite3": "server/store",
     "systemd/": "server/http server/supervisor",
-    "webp/": "core/image",
-    "xxhash": "core/cache",
+    "webp/": "core/io/image",
+    "xxhash": "core/exec",
 }
 
 # The core opens no file or socket, and starts no thread.

@@ -1,6 +1,5 @@
 #include "core/io/manifest.h"
 
-#include "core/baker.h"
 
 static json_t *describe_image(const manifest_image *image)
 {

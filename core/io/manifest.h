@@ -3,6 +3,8 @@
 #include "core/io/gltf/gltf.h"
 #include "core/settings.h"
 
+#define MANIFEST_FORMAT 1 /* of the result folder */
+
 typedef struct {
     const char *format; /* NULL if the page has no such image */
     char file[40];

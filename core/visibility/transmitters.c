@@ -165,25 +165,25 @@ typedef struct {
     int width, height;
     dvec3 light; /* like a transmitter's corner; for a sun, the way to it */
     double w;    /* as in light_bounds */
+    float weight; /* among the layers */
 } sample_layer;
 
-/* On the disc that the middle of the window sees, in the surface's frame. */
-static dvec3 light_point(const transmitter_scratch *v, int number)
-{
-    const texel_window *w = &v->window;
-    if (v->light.radius == 0) return v->light.centre;
-    dvec3 middle =
-        field_at(&v->surface->position, (dvec2){(w->left + w->right) / 2.0, (w->top + w->bottom) / 2.0});
-    return add(scale(middle, v->light.w), light_way_to_sample(v->source, middle, number));
-}
-
-/* A lattice in which no two layers share a row or a column. */
+/* A lattice in which no two layers share a row or a column. Each has a point of the disc that the middle of
+ * the window sees, and counts by the cosine towards it. One whose point has set counts only if all have. */
 static sample_layer layer_of(const transmitter_scratch *v, int number)
 {
     const texel_window *w = &v->window;
     dvec2 within = {(number + 0.5) / LAYERS, ((number * 5 + 2) % LAYERS + 0.5) / LAYERS};
+    dvec3 point = v->light.centre;
+    double weight = 1;
+    if (v->light.radius > 0) {
+        dvec3 middle =
+            field_at(&v->surface->position, (dvec2){(w->left + w->right) / 2.0, (w->top + w->bottom) / 2.0});
+        dvec3 way = light_way_to_sample(v->source, middle, number);
+        point = add(scale(middle, v->light.w), way), weight = maxd(unit(way).z, 0x1p-60);
+    }
     return (sample_layer){add2((dvec2){w->left, w->top}, within), w->right - w->left, w->bottom - w->top,
-                          in_texels(v->surface, light_point(v, number)), v->light.w};
+                          in_texels(v->surface, point), v->light.w, (float)weight};
 }
 
 /* The first whole number that is not below x, kept between 0 and `limit`. */
@@ -258,10 +258,8 @@ static void weigh_by_rays(transmitter_scratch *v, const sample_layer *l, const l
 /* A sample in shadow counts for next to nothing: it matters only where a sliver of light misses them all. */
 static void begin_layer(transmitter_scratch *v, const sample_layer *l, const light_reach *reach)
 {
-    float weight =
-        l->light.z > 0 ? 0x1p-20f : 0x1p-60f; /* and one whose point of the light has set, for less */
     for (int y = 0; y < l->height; y++)
-        for (int x = 0; x < l->width; x++) v->passages[y][x] = (passage){{1, 1, 1}, {1, 1, 1}, 0, weight};
+        for (int x = 0; x < l->width; x++) v->passages[y][x] = (passage){{1, 1, 1}, {1, 1, 1}, 0, 0x1p-20f};
     if (reach->rays && l->light.z > 0) weigh_by_rays(v, l, reach);
     for (const bin_ref *ref = reach->bins.first; l->light.z > 0 && ref != reach->bins.end; ref++)
         for (uint32_t i = 0; i < ref->bin->count; i++) {
@@ -356,7 +354,7 @@ static void end_layer(transmitter_scratch *v, const sample_layer *l)
         for (int x = 0; x < l->width; x++) {
             weighted_share *t = &v->sums[y][x];
             vec3 share = share_of(&v->passages[y][x]);
-            float weight = v->passages[y][x].weight;
+            float weight = v->passages[y][x].weight * l->weight;
             *t = (weighted_share){
                 {t->sum.x + share.x * weight, t->sum.y + share.y * weight, t->sum.z + share.z * weight},
                 t->weight + weight};

@@ -1,6 +1,6 @@
 #include "server/farm/broker.h"
 
-#include "core/baker.h"
+#include "core/build_id.h"
 #include "host/files.h"
 #include "server/log.h"
 

@@ -2,7 +2,7 @@
  * download takes, and waits for the signal to leave. */
 #include "server/farm/worker.h"
 
-#include "core/baker.h"
+#include "core/build_id.h"
 #include "host/files.h"
 #include "host/tokens.h"
 #include "server/farm/assignment.h"

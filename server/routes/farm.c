@@ -1,7 +1,7 @@
 /* /v1/farm: what workers call. */
 #include "server/routes/call.h"
 
-#include "core/baker.h"
+#include "core/build_id.h"
 #include "host/member.h"
 #include "server/encoding.h"
 

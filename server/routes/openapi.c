@@ -1,7 +1,7 @@
 /* /v1/openapi.json: the file beside this one, with the settings filled in from their table. */
 #include "server/routes/call.h"
 
-#include "core/baker.h"
+#include "core/build_id.h"
 
 __asm__(".pushsection .rodata\n"
         "openapi_text: .incbin \"server/routes/openapi.json\"\n"

@@ -1,7 +1,7 @@
 /* /healthz, /readyz and /metrics. Every label is ours: no user's text gets into a metric. */
 #include "server/routes/call.h"
 
-#include "core/baker.h"
+#include "core/build_id.h"
 
 #include <inttypes.h>
 

@@ -346,7 +346,7 @@ static bool trial_holds(long seed, trial_kind kind, trial_size size, int view, s
 static void expect_agreement(shadow_quality quality)
 {
     int tried = 0, wrong = 0;
-    for (long seed = 1; seed <= seed_count("AGREEMENT_SEEDS", 1); seed++)
+    for (long seed = 1; seed <= seed_count("AGREEMENT_SEEDS", 2); seed++)
         for (int kind = 0; kind < KINDS; kind++)
             for (int size = 0; size < SIZES; size++)
                 for (int view = 0; view < VIEWS; view++) {

@@ -1,5 +1,5 @@
 /* beambake without a server: its flags, its output, and the care that it takes of folders. */
-#include "core/baker.h"
+#include "core/build_id.h"
 #include "tests/support/client.h"
 #include "tests/support/model.h"
 #include "tests/support/test.h"

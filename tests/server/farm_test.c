@@ -1,5 +1,6 @@
 /* A farm of real processes on loopback: nats-server, the server and its workers. */
 #include "core/baker.h"
+#include "core/build_id.h"
 #include "host/files.h"
 #include "server/farm/broker.h"
 #include "tests/support/api.h"
