@@ -133,7 +133,7 @@ INLINE meeting meet(const cast *c, const beam *b, uint32_t met)
     inner.best = met, inner.partners = VIEW_NONE, inner.from = b->from, inner.to = b->to;
     if (b->best != VIEW_NONE) {
         const projected_face *best = &t->view.projections.items[b->best];
-        if (fabs(dot(o->normal, best->normal)) > 0.99 && projections_in_contact(o, best)) {
+        if (projections_in_contact(o, best)) {
             if (o->facing != FACING_FRONT) return MISSED;
             if (o->blocks) {
                 if (!array_push(&t->partners, (partner){met, b->partners})) return NO_MEMORY;

@@ -156,5 +156,5 @@ static bool lies_in_plane_of(const projected_face *p, const projected_face *q)
 
 bool projections_in_contact(const projected_face *p, const projected_face *q)
 {
-    return lies_in_plane_of(p, q) || lies_in_plane_of(q, p);
+    return dot(p->normal, q->normal) > 0.99 && (lies_in_plane_of(p, q) || lies_in_plane_of(q, p));
 }

@@ -70,7 +70,8 @@ bool view_open_node(view *v, uint32_t node);
 bool view_open_face(view *v, uint32_t face); /* May put the face's key later. */
 void view_free(view *v);
 
-/* Whether one of the two lies within SCENE_CONTACT of the other's plane. */
+/* Whether one of the two lies within SCENE_CONTACT of the other's plane, with the light on the same side of
+ * both. Where a curved surface turns away from the light, it is between the planes of neighbours. */
 bool projections_in_contact(const projected_face *p, const projected_face *q);
 
 static inline line line_from(dvec3 raw, double extent)
