@@ -104,6 +104,15 @@ static float farthest_squared(const traversal_node *s)
     return sum;
 }
 
+/* For a face whose plane is within SCENE_CONTACT of a lamp: whether it shows more than its edge, to a lamp
+ * that is not on it. Such faces are the outline of a curved wall that is close by. */
+static bool shows_past_edge(double away, float distance_squared)
+{
+    const double least_angle = 1e-5; /* ten times what beams can tell apart */
+    double distance = sqrt(distance_squared);
+    return distance > 10 * SCENE_CONTACT && fabs(away) > least_angle * distance;
+}
+
 bool view_open_face(view *v, uint32_t face_node)
 {
     if (!array_reserve(&v->projections, 1)) return false;
@@ -119,12 +128,13 @@ bool view_open_face(view *v, uint32_t face_node)
     dvec3 n = unit(area_normal(o->corner[0], o->corner[1], o->corner[o->corner_count - 1]));
     double distance = dot(n, o->corner[0]), away = start->parallel ? n.z : distance;
     o->facing = FACING_EDGE;
-    if (!(fabs(away) > (start->parallel ? BEAM_GRAZING : SCENE_CONTACT))) return true;
+    bool is_grazed = !(fabs(away) > (start->parallel ? BEAM_GRAZING : SCENE_CONTACT));
+    if (is_grazed && (start->parallel || !o->blocks || !shows_past_edge(away, s->key))) return true;
 
     double winding = away > 0 ? 1 : -1;
     o->reversed = away < 0;
-    o->facing =
-        o->reversed != v->geometry->scene->instances.items[s->instance].mirrored ? FACING_FRONT : FACING_BACK;
+    bool is_front = o->reversed != v->geometry->scene->instances.items[s->instance].mirrored;
+    o->facing = is_front && !is_grazed ? FACING_FRONT : FACING_BACK;
     o->normal = n = scale(n, winding); /* now away from the light */
     o->distance = distance *= winding;
     o->inverse_depth =

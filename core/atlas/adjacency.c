@@ -36,6 +36,7 @@ typedef struct {
     affine2 to_texels; /* from its frame */
     double clearance, hover;
     bool wants_neighbours;
+    bool is_covered; /* in part, by a layer that is nearly in its plane */
     batch_adjacency *out;
 } patch_search;
 
@@ -71,19 +72,24 @@ static bool overlaps(const patch *p, polygon *other)
     return other->count > 2;
 }
 
-/* For a face that is turned the patch's way. */
-static bool continues_surface(const patch_search *s, uint32_t instance, uint32_t face_number)
+/* For a face that is turned the patch's way. A layer over or under the patch does not, however near. */
+static bool continues_surface(patch_search *s, uint32_t instance, uint32_t face_number)
 {
     const face_set *set = &beam_mesh_of(s->job->out->patches->geometry, instance)->faces;
     const face *f = &set->faces.items[face_number];
     polygon outline;
-    int in_plane = 0;
+    int in_plane = 0, above = 0, below = 0;
     for (outline.count = 0; outline.count < f->corner_count; outline.count++) {
         dvec3 corner = in_frame(s, instance, set->corners.items[f->first_corner + outline.count]);
         outline.corner[outline.count] = texel_under(s, corner);
         in_plane += fabs(corner.z) < IN_PLANE;
+        above += corner.z > SCENE_CONTACT, below += corner.z < -SCENE_CONTACT;
     }
-    return in_plane == f->corner_count || (in_plane >= 2 && !overlaps(s->patch, &outline));
+    if (in_plane < 2) return false;
+    bool is_layer = above == f->corner_count || below == f->corner_count;
+    if ((in_plane == f->corner_count && !is_layer) || !overlaps(s->patch, &outline)) return true;
+    s->is_covered |= above == f->corner_count;
+    return false;
 }
 
 /* Their maps are filled in once the list has no repeats. A fine patch is left out, since it lacks some walls.
@@ -107,7 +113,8 @@ static int by_number(const void *a, const void *b)
     return (p->patch > q->patch) - (p->patch < q->patch);
 }
 
-static affine2 map_from(const patch_search *s, const neighbour *n)
+/* Fills in its map. False if it is a step up from a covered patch, and so may be more of the cover. */
+static bool place_neighbour(const patch_search *s, neighbour *n)
 {
     const scene_patches *r = s->job->out->patches;
     surface other = patch_surface(r, n->instance, patch_at(r, n->instance, n->patch));
@@ -118,7 +125,8 @@ static affine2 map_from(const patch_search *s, const neighbour *n)
         dvec3 p = affine_point(&frame, field_at(&other.position, (dvec2){k == 1, k == 2}));
         at[k] = texel_under(s, in_axes(s->surface.axis, p));
     }
-    return (affine2){at[0], sub2(at[1], at[0]), sub2(at[2], at[0])};
+    n->to_here = (affine2){at[0], sub2(at[1], at[0]), sub2(at[2], at[0])};
+    return !s->is_covered || dot(other.origin, s->surface.axis[2]) <= SCENE_CONTACT;
 }
 
 static void finish_neighbours(const patch_search *s, size_t first)
@@ -130,8 +138,7 @@ static void finish_neighbours(const patch_search *s, size_t first)
     for (size_t i = first; i < end; i++) {
         if (kept > first && by_number(&list[kept - 1], &list[i]) == 0) continue;
         list[kept] = list[i];
-        list[kept].to_here = map_from(s, &list[kept]);
-        kept++;
+        kept += place_neighbour(s, &list[kept]);
     }
     s->out->neighbours.count = kept;
 }
@@ -179,7 +186,7 @@ static bool add_wall(const patch_search *s, uint32_t instance, const dvec3 corne
 
 static bool meet_triangle(void *context, uint32_t instance, uint32_t triangle)
 {
-    const patch_search *s = context;
+    patch_search *s = context;
     const scene_instance *placed = &s->scene->instances.items[instance];
     const scene_mesh *mesh = &s->scene->meshes.items[placed->mesh];
     dvec3 corner[3];
@@ -217,7 +224,7 @@ static bool search_patch(patch_search *s)
     double across = length2(box2_size(bounds));
     bool is_blurred =
         reach > 0 && box2_longer_side(bounds) >= FINE && !is_detail(s->job, s->instance, p->face);
-    s->wants_neighbours = is_blurred && across >= TINY;
+    s->wants_neighbours = is_blurred && across >= TINY, s->is_covered = false;
     if (reach == 0 && !spans_grid(bounds.low, bounds.high)) return true;
 
     s->surface = patch_surface(s->job->out->patches, s->instance, p);

@@ -9,7 +9,7 @@
 #include <stdint.h>
 
 /* Surfaces this close to one plane, in metres, do not shadow each other, and a triangle whose plane
- * passes this close to a light neither blocks nor receives it. */
+ * passes this close to a light does not receive it. Nor does it block a light that is on it. */
 #define SCENE_CONTACT 1e-4
 
 typedef enum { ALPHA_OPAQUE, ALPHA_MASK, ALPHA_BLEND } alpha_mode;
