@@ -4,8 +4,8 @@
 
 #include "client/commands.h"
 #include "client/settings_file.h"
-#include "core/build_id.h"
 #include "core/base/text.h"
+#include "core/build_id.h"
 #include "host/bake.h"
 #include "host/uv_pool.h"
 

@@ -1,6 +1,5 @@
 #include "core/io/manifest.h"
 
-
 static json_t *describe_image(const manifest_image *image)
 {
     return json_pack("{ss ss ss sf ss}", "layer", "irradiance", "format", image->format, "file", image->file,

@@ -163,8 +163,8 @@ bool transmitters_found(const transmitter_scratch *v) { return v->found.count > 
 typedef struct {
     dvec2 first;
     int width, height;
-    dvec3 light; /* like a transmitter's corner; for a sun, the way to it */
-    double w;    /* as in light_bounds */
+    dvec3 light;  /* like a transmitter's corner; for a sun, the way to it */
+    double w;     /* as in light_bounds */
     float weight; /* among the layers */
 } sample_layer;
 
@@ -183,7 +183,7 @@ static sample_layer layer_of(const transmitter_scratch *v, int number)
         point = add(scale(middle, v->light.w), way), weight = maxd(unit(way).z, 0x1p-60);
     }
     return (sample_layer){add2((dvec2){w->left, w->top}, within), w->right - w->left, w->bottom - w->top,
-                          in_texels(v->surface, point), v->light.w, (float)weight};
+                          in_texels(v->surface, point),           v->light.w,         (float)weight};
 }
 
 /* The first whole number that is not below x, kept between 0 and `limit`. */

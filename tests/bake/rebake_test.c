@@ -162,6 +162,23 @@ static void only_the_lights_that_an_edit_reaches_are_traced(void **state)
     expect_least_tracing((probe_options){.texel_size = 0.2, .light_radius = 0.1, .indirect_quality = "low"});
 }
 
+/* Each changes the atlas, and so where the other rooms' texels are. */
+static void a_new_atlas_retraces_only_the_lights_that_see_a_change(void **state)
+{
+    (void)state;
+    memory_cache *c = memory_cache_new();
+    probe_options options = {.texel_size = 0.2, .bounces = GIVEN(0)};
+    level l = furnished;
+    assert_int_equal(traced_in(&l, options, c), 3);
+
+    l.props[l.prop_count++] = (prop){VASE, .pose.at = {10, 0, 2}};
+    assert_int_equal(rebake(&l, options, c), 1);
+
+    options.page_size = 100;
+    assert_int_equal(rebake(&l, options, c), 0);
+    memory_cache_free(c);
+}
+
 /* What is put is what was worked out anew. */
 static void pages_that_do_not_change_are_neither_shaded_nor_compressed(void **state)
 {
@@ -339,6 +356,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_edits_give_the_bytes_of_a_fresh_bake), /* first, for it has the most threads */
         cmocka_unit_test(only_the_lights_that_an_edit_reaches_are_traced),
+        cmocka_unit_test(a_new_atlas_retraces_only_the_lights_that_see_a_change),
         cmocka_unit_test(pages_that_do_not_change_are_neither_shaded_nor_compressed),
         cmocka_unit_test(strict_and_formats_gather_no_bounce_again),
         cmocka_unit_test(other_settings_share_a_cache),

@@ -341,6 +341,24 @@ static void no_light_gets_in_at_the_defaults(void **state)
     expect_sealed(DEFAULTS, 4);
 }
 
+static void expect_round_sealed(long seed, probe_options options)
+{
+    layout l =
+        options.bounces.is_given ? any_layout(seed, options.texel_size, true) : any_layout(seed, 0.01, false);
+    expect(is_sealed(seed, &l, options), "light got in");
+}
+
+/* Each is rare among the seeds. */
+static void no_light_gets_in_by_the_narrow_ways(void **state)
+{
+    (void)state;
+    expect_round_sealed(58, direct_at(QUALITY_EXACT));     /* between nearly flat faces at the outline */
+    expect_round_sealed(28, DEFAULTS);                     /* along faces whose planes graze a near lamp */
+    expect_round_sealed(45, DEFAULTS);                     /* by a blur, to a panel just behind the wall */
+    expect_round_sealed(113, direct_at(QUALITY_STANDARD)); /* under a low sun, at a shadow map's edge */
+    expect_round_sealed(101, direct_at(QUALITY_PREVIEW));  /* likewise */
+}
+
 /* A vertex in a corner of the lining lies in the next wall too, and must not look out along it or past it.
  * Vertices are lit alike at each quality. */
 static void no_light_reaches_the_shells_own_inner_vertices(void **state)
@@ -363,6 +381,7 @@ int main(void)
         cmocka_unit_test(no_light_gets_in_at_standard),
         cmocka_unit_test(no_light_gets_in_at_preview),
         cmocka_unit_test(no_light_gets_in_at_the_defaults),
+        cmocka_unit_test(no_light_gets_in_by_the_narrow_ways),
         cmocka_unit_test(no_light_reaches_the_shells_own_inner_vertices),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -198,13 +198,18 @@ static void read_pages(probe *p)
     }
 }
 
-static void apply_more(settings *s, const char *quoted)
+static json_t *parse_quoted(const char *quoted)
 {
     char text[1024];
-    error err;
     snprintf(text, sizeof text, "%s", quoted);
     for (char *c = text; (c = strchr(c, '\''));) *c = '"';
-    json_t *object = parse((span){(const uint8_t *)text, strlen(text)});
+    return parse((span){(const uint8_t *)text, strlen(text)});
+}
+
+static void apply_more(settings *s, const char *quoted)
+{
+    error err;
+    json_t *object = parse_quoted(quoted);
     expect_ok(settings_set_json(s, object, &err), &err);
     json_decref(object);
 }
@@ -236,28 +241,76 @@ static settings settings_of(const probe_options *options)
     return s;
 }
 
-static status run_bake(span file, const probe_options *options, probe *out, error *err)
+/* The caller frees its threads. */
+static bake_request request_for(span file, const probe_options *options)
 {
     bake_request request = {.scene = {.file = file},
                             .settings = settings_of(options),
                             .sky_image = options->sky_image,
                             .isa = options->isa,
                             .cache = options->cache};
-    expect_ok(uv_pool_create(maxi(options->threads, 1), &request.threads, err), err);
-    status st = bake_once(&request, &(bake_sink){out, on_progress, on_warning, on_file}, err);
-    uv_pool_free(request.threads);
-    return st;
+    error err;
+    expect_ok(uv_pool_create(maxi(options->threads, 1), &request.threads, &err), &err);
+    return request;
+}
+
+static bake_sink begin_probe(probe *p)
+{
+    *p = (probe){.warnings = json_array(), .progress = -1};
+    return (bake_sink){p, on_progress, on_warning, on_file};
+}
+
+static void read_result(probe *p)
+{
+    p->manifest = parse(probe_content(p, "manifest.json"));
+    p->report = parse(probe_content(p, "report.json"));
+    read_pages(p);
+    read_surfaces(p);
 }
 
 status probe_try_file(span file, probe_options options, probe *out, error *err)
 {
-    *out = (probe){.warnings = json_array(), .progress = -1};
-    TRY(run_bake(file, &options, out, err));
-    out->manifest = parse(probe_content(out, "manifest.json"));
-    out->report = parse(probe_content(out, "report.json"));
-    read_pages(out);
-    read_surfaces(out);
-    return STATUS_OK;
+    bake_request request = request_for(file, &options);
+    bake_sink sink = begin_probe(out);
+    status st = bake_once(&request, &sink, err);
+    uv_pool_free(request.threads);
+    if (st == STATUS_OK) read_result(out);
+    return st;
+}
+
+probe_baker probe_open(model *m, probe_options options)
+{
+    probe_baker b = {.file = model_finish(m)};
+    bake_request request = request_for(span_of(&b.file), &options);
+    error err;
+    b.threads = request.threads;
+    expect_ok(baker_open(&request, &b.baker, &err), &err);
+    return b;
+}
+
+status probe_edit(probe_baker *b, const char *edits)
+{
+    json_t *list = parse_quoted(edits);
+    status st = baker_edit(b->baker, list, &(error){0});
+    json_decref(list);
+    return st;
+}
+
+probe probe_bake_open(probe_baker *b)
+{
+    probe p;
+    bake_sink sink = begin_probe(&p);
+    error err;
+    expect_ok(baker_bake(b->baker, &sink, &err), &err);
+    read_result(&p);
+    return p;
+}
+
+void probe_close(probe_baker *b)
+{
+    baker_close(b->baker);
+    uv_pool_free(b->threads);
+    array_free(&b->file);
 }
 
 status probe_try(model *m, probe_options options, probe *out, error *err)

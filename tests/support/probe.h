@@ -62,6 +62,18 @@ status probe_try(model *m, probe_options options, probe *out, error *err);
 status probe_try_file(span file, probe_options options, probe *out, error *err);
 void probe_free(probe *p);
 
+/* A baker that stays open, to be edited and baked again. */
+typedef struct {
+    bytes file;
+    pool *threads;
+    baker *baker;
+} probe_baker;
+
+probe_baker probe_open(model *m, probe_options options); /* Frees the model. */
+status probe_edit(probe_baker *b, const char *edits);    /* A JSON array, with ' for ". */
+probe probe_bake_open(probe_baker *b);
+void probe_close(probe_baker *b);
+
 /* Opens a baker, bakes and closes it. */
 status bake_once(const bake_request *request, const bake_sink *sink, error *err);
 

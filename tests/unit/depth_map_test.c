@@ -12,7 +12,7 @@ static depth_map empty_map(bool parallel)
     start_beam beam = window;
     beam.parallel = parallel;
     depth_map m = {0};
-    expect(depth_map_begin(&m, &beam, window_bounds(&beam), 2.0 / 64), "no memory");
+    expect(depth_map_begin(&m, &beam, window_bounds(&beam), 2.0 / 64, 0), "no memory");
     return m;
 }
 

@@ -140,7 +140,7 @@ static status draw_beam(void *context, size_t index, int worker, error *err)
 
     dvec2 size = sub2(b->window.high, b->window.low);
     double pixel = maxd(size.x, size.y) / (b->beam.parallel ? SUN_SIDES * s->side : s->side);
-    if (!depth_map_begin(&b->map, &b->beam, b->window, pixel)) return FAIL_MEMORY(err);
+    if (!depth_map_begin(&b->map, &b->beam, b->window, pixel, 0)) return FAIL_MEMORY(err);
     for (size_t i = 0; i < s->scene->instances.count; i++) {
         const scene_instance *placed = &s->scene->instances.items[i];
         const scene_mesh *mesh = &s->scene->meshes.items[placed->mesh];

@@ -70,12 +70,12 @@ typedef struct {
 } depth_shares;
 
 /* Whether all the pixels around a probe show its own plane, or one that is up to `slack` of inverse depth
- * behind it. Then nothing stands there. */
+ * behind it. Then nothing stands there. At the map's edge some are missing, and it cannot tell. */
 INLINE vi depth_shows_plane(const depth_map *m, const depth_probe *p, vf slack)
 {
     depth_taps across = depth_taps_along(p->x, p->slope_x, m->width, 3);
     depth_taps down = depth_taps_along(p->y, p->slope_y, m->height, 3);
-    vi all = vi_splat(-1);
+    vi all = (across.index[2] - across.index[0] == 2) & (down.index[2] - down.index[0] == 2);
     for (int y = 0; y < 3; y++)
         for (int x = 0; x < 3; x++) {
             vf found = vf_abs(vf_gather(m->inverse_depth.items, down.index[y] * m->width + across.index[x]));

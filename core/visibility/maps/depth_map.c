@@ -11,14 +11,15 @@ box2 window_bounds(const start_beam *beam)
     return r;
 }
 
-bool depth_map_begin(depth_map *m, const start_beam *beam, box2 part, double pixel)
+bool depth_map_begin(depth_map *m, const start_beam *beam, box2 part, double pixel, int border)
 {
     dvec2 size = sub2(part.high, part.low);
+    int width = (int)clampd(ceil(size.x / pixel), 1, 1 << 14),
+        height = (int)clampd(ceil(size.y / pixel), 1, 1 << 14);
     m->beam = *beam;
-    m->width = (int)clampd(ceil(size.x / pixel), 1, 1 << 14);
-    m->height = (int)clampd(ceil(size.y / pixel), 1, 1 << 14);
-    m->corner = part.low;
-    m->scale = (dvec2){m->width / size.x, m->height / size.y};
+    m->width = width + 2 * border, m->height = height + 2 * border;
+    m->scale = (dvec2){width / size.x, height / size.y};
+    m->corner = sub2(part.low, (dvec2){border / m->scale.x, border / m->scale.y});
 
     size_t count = (size_t)m->width * (size_t)m->height + LANES; /* a vector may start at the last pixel */
     m->inverse_depth.count = 0;

@@ -14,15 +14,15 @@ typedef struct {
     start_beam beam;
     int width, height;
     dvec2 corner, scale; /* the window's point p is at (p - corner) * scale; pixel 0 spans 0 to 1 */
-    /* Row after row. A negative value is as near as its size says, and bins backdrop: a surface whose
+    /* Row after row. A negative value is as near as its size says, and marks backdrop: a surface whose
      * shadow is cast by other means. */
     ARRAY(float) inverse_depth;
     ARRAY(vec3) projected; /* scratch for drawing */
 } depth_map;
 
-/* Makes an empty map that covers `part`, with pixels no wider than `pixel`, in the window's units.
- * False if memory runs out. */
-bool depth_map_begin(depth_map *m, const start_beam *beam, box2 part, double pixel);
+/* Makes an empty map that covers `part`, with pixels no wider than `pixel`, in the window's units, and has
+ * `border` more of them all round. False if memory runs out. */
+bool depth_map_begin(depth_map *m, const start_beam *beam, box2 part, double pixel, int border);
 void depth_map_free(depth_map *m);
 
 /* From a mesh's space to the beam's axes and origin. */

@@ -165,7 +165,7 @@ bool preview_draw(previewer *p, const detail_set *d, const start_beam *beam, con
 
     box2 w = window_bounds(beam);
     bool ok = depth_map_begin(&m->map, beam, w,
-                              (w.high.x - w.low.x) / pixels_across(d->patches->atlas->texel_size)) &&
+                              (w.high.x - w.low.x) / pixels_across(d->patches->atlas->texel_size), 0) &&
               view_begin(&p->view, d->patches->geometry, beam) && draw_all(&(walk){p, d, beam, isa, m});
     p->lit.clusters = p->view.clusters.items, p->lit.cluster_count = p->view.clusters.count;
     array_free(&m->map.projected);

@@ -141,12 +141,12 @@ static bool begin_shadow_map(shadow_map *m, const start_beam *beam, box2 r, doub
     double margin = FILTER_REACH * pixel;
     r.low = (dvec2){maxd(r.low.x - margin, w.low.x), maxd(r.low.y - margin, w.low.y)};
     r.high = (dvec2){mind(r.high.x + margin, w.high.x), mind(r.high.y + margin, w.high.y)};
-    if (!depth_map_begin(&m->map, beam, r, pixel)) return false;
+    if (!depth_map_begin(&m->map, beam, r, pixel, 1)) return false;
 
     /* A texel that the window's edge crosses may have its centre outside, and takes the edge's value. */
-    m->low = (vec2){r.low.x > w.low.x ? 0 : -INFINITY, r.low.y > w.low.y ? 0 : -INFINITY};
-    m->high = (vec2){r.high.x < w.high.x ? (float)(m->map.width - 1) : INFINITY,
-                     r.high.y < w.high.y ? (float)(m->map.height - 1) : INFINITY};
+    m->low = (vec2){r.low.x > w.low.x ? 1 : -INFINITY, r.low.y > w.low.y ? 1 : -INFINITY};
+    m->high = (vec2){r.high.x < w.high.x ? (float)(m->map.width - 2) : INFINITY,
+                     r.high.y < w.high.y ? (float)(m->map.height - 2) : INFINITY};
     return true;
 }
 
@@ -169,6 +169,16 @@ static void draw_backdrop(depth_map *map, const lit_set *lit, isa_path isa)
         if (!misses(map, beam_end_bounds(e)))
             depth_map_draw_backdrop(map, isa, corner, e->count, inverse_depth);
     }
+}
+
+/* The border may be past the window, where beams have found nothing, so filters must leave it out. It serves
+ * the blocks: in low light half a pixel is a long stretch of floor, and a wall whose foot is in the last half
+ * must show somewhere. */
+static void hide_border(depth_map *map)
+{
+    for (int y = 0; y < map->height; y++)
+        for (int x = 0; x < map->width; x += y == 0 || y == map->height - 1 ? 1 : map->width - 1)
+            map->inverse_depth.items[(size_t)y * (size_t)map->width + (size_t)x] = -INFINITY;
 }
 
 /* An outline stands for a body only to what is outside it. The lit faces are taken as their whole planes
@@ -232,7 +242,7 @@ bool shadow_map_from_trace(const detail_set *d, const start_beam *beam, const li
     if (!m) return false;
     bool ok =
         begin_shadow_map(m, beam, f.rect, pixel) && draw_clusters(m, d, lit, o, isa) && add_blocks(m, isa);
-    if (ok) draw_backdrop(&m->map, lit, isa);
+    if (ok) draw_backdrop(&m->map, lit, isa), hide_border(&m->map);
     array_free(&m->map.projected);
     return ok;
 }
