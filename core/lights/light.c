@@ -2,13 +2,18 @@
 
 #include "core/lights/evaluate.h"
 
-const char *light_type_name(const light_source *l)
+enum { TYPE_POINT, TYPE_SPOT, TYPE_SUN };
+
+const char *const light_type_names[LIGHT_TYPE_COUNT] = {
+    [TYPE_POINT] = "point", [TYPE_SPOT] = "spot", [TYPE_SUN] = "sun"};
+
+int light_type_of(const light_source *l)
 {
     switch (l->shape_kind) {
-    case LIGHT_SHAPE_DISTANT: return "sun";
+    case LIGHT_SHAPE_DISTANT: return TYPE_SUN;
     case LIGHT_SHAPE_SPHERE: break;
     }
-    return l->profile == LIGHT_PROFILE_CONE ? "spot" : "point";
+    return l->profile == LIGHT_PROFILE_CONE ? TYPE_SPOT : TYPE_POINT;
 }
 
 double light_irradiance(const light_source *l, dvec3 position, dvec3 normal)

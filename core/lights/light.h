@@ -5,8 +5,7 @@
  *     evaluate itself at eight points    evaluate.h
  *     end a shadow ray                   light_way_to_sample, light_shadow_ray
  *     bound itself                       light_bound, light_may_reach
- *     start beams                        light_start_beams, and proxies.h if it has a size
- */
+ *     start beams                        light_start_beams, and proxies.h if it has a size */
 #pragma once
 #include "core/accel/ray.h"
 #include "core/accel/start_beam.h"
@@ -44,8 +43,10 @@ static inline light_source light_in_frame(const light_source *l, dvec3 origin, c
     return local;
 }
 
-/* "point", "spot" or "sun". */
-const char *light_type_name(const light_source *l);
+/* What reports call lights, in the order that they list them. */
+#define LIGHT_TYPE_COUNT 3
+extern const char *const light_type_names[LIGHT_TYPE_COUNT];
+int light_type_of(const light_source *l); /* an index into those */
 
 /* Evaluating ------------------------------------------------------------------------------------------- */
 
@@ -110,8 +111,7 @@ dvec3 light_way_to_sample(const light_source *l, dvec3 from, int number);
 /* The same, to the point of it that is furthest along `up`. */
 dvec3 light_way_to_top(const light_source *l, dvec3 from, dvec3 up);
 
-/* The ray along such a way. Light leaves from the shape's surface, so the ray ends `clearance` before that.
- */
+/* The ray along such a way. Light leaves the shape's surface, so the ray ends `clearance` before that. */
 ray light_shadow_ray(const light_source *l, dvec3 from, dvec3 way, double clearance);
 
 /* Beams ------------------------------------------------------------------------------------------------ */

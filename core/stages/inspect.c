@@ -2,8 +2,6 @@
 
 #include "core/stages/stages.h"
 
-#include <string.h>
-
 typedef struct {
     json_int_t triangles, placed_triangles, texels, image_pixels;
 } scene_counts;
@@ -23,12 +21,19 @@ static scene_counts count_scene(const bake *k)
     return c;
 }
 
-static json_int_t count_lights(const bake *k, const char *type)
+/* By type. NULL if memory runs out. */
+static json_t *count_lights(const light_set *lights)
 {
-    json_int_t count = 0;
-    for (size_t i = 0; i < k->lights.count; i++)
-        count += strcmp(light_type_name(&k->lights.items[i]), type) == 0;
-    return count;
+    json_int_t counts[LIGHT_TYPE_COUNT] = {0};
+    for (size_t i = 0; i < lights->count; i++) counts[light_type_of(&lights->items[i])]++;
+
+    json_t *by_type = json_object();
+    for (int type = 0; type < LIGHT_TYPE_COUNT; type++)
+        if (json_object_set_new(by_type, light_type_names[type], json_integer(counts[type])) != 0) {
+            json_decref(by_type);
+            return NULL;
+        }
+    return by_type;
 }
 
 /* Bytes for each thing, fitted to the peaks of real bakes. tests/bench/foresight.py compares them anew. */
@@ -76,8 +81,7 @@ status bake_describe(bake *k, json_t **out, error *err)
                                (json_int_t)s->meshes.count, "triangles", c.placed_triangles,
                                "unique_triangles", c.triangles, "materials", (json_int_t)s->materials.count,
                                "lights", (json_int_t)k->lights.count);
-    json_t *lights = json_pack("{sI sI sI}", "point", count_lights(k, "point"), "spot",
-                               count_lights(k, "spot"), "sun", count_lights(k, "sun"));
+    json_t *lights = count_lights(&k->lights);
     json_t *bounds = json_pack("{s[fff] s[fff]}", "min", around.low.x, around.low.y, around.low.z, "max",
                                around.high.x, around.high.y, around.high.z);
     *out = json_pack("{so so so sf so so sI sI sO}", "counts", counts, "lights", lights, "bounds", bounds,
