@@ -80,7 +80,7 @@ static status run_stages(bake *k, error *err)
         {STAGE_INDIRECT, bake_light_vertices, gathers ? 0.33 : 0.83},
         {STAGE_INDIRECT, bake_gather, 0.88},
         {STAGE_POLISH, bake_polish_all, 0.9},
-        {STAGE_WRITE, bake_develop, 0.902},
+        {STAGE_WRITE, bake_sum_channels, 0.902},
         {STAGE_WRITE, bake_examine_pages, 0.905},
         {STAGE_WRITE, bake_write_result, 1},
     };

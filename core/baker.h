@@ -1,4 +1,4 @@
-/* The core's public face: a scene and settings go in, files and progress come out.
+/* The core's interface: a scene and settings go in, files and progress come out.
  *
  *     baker_open;  then baker_edit and baker_bake, as often as need be;  baker_close
  *
@@ -33,8 +33,8 @@ typedef struct {
     void (*progress)(void *context, const char *stage, double fraction);
     /* An object with "code", "message" and perhaps "node", as in the manifest. Borrowed. */
     void (*warning)(void *context, const json_t *warning);
-    /* One finished file of the result folder. Pages come first; "manifest.json" and then "report.json" last.
-     */
+    /* One finished file of the result folder. Pages come first, and "manifest.json" and "report.json" last,
+     * in that order. */
     status (*file)(void *context, const char *name, span content, error *err);
 } bake_sink;
 

@@ -66,7 +66,7 @@ static const setting table[] = {
      FIELD(bounces),
      .low = 0,
      .high = 16},
-    {{"indirect_quality", "LEVEL", "of bounce, sky and glow: low, medium or high (default medium)"},
+    {{"indirect_quality", "LEVEL", "of bounce, sky and emission: low, medium or high (default medium)"},
      KIND_CHOICE,
      FIELD(indirect_quality),
      .words = {"low", "medium", "high"}},

@@ -25,8 +25,7 @@ void tracer_free(tracer *t)
     free(t);
 }
 
-/* Sorts the fragments by face. Within a face they stay in the order found, which keeps neighbours together.
- */
+/* Sorts the fragments by face. Within one they stay in the order found, which keeps neighbours together. */
 static bool gather(tracer *t)
 {
     size_t count = t->fragments.count;

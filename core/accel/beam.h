@@ -20,7 +20,7 @@ typedef struct {
     float x[FACE_CORNERS + 1], y[FACE_CORNERS + 1];
     int count;
     float turn;          /* the face's key, */
-    dvec3 inverse_depth; /* and its inverse depth, as an projected face has them */
+    dvec3 inverse_depth; /* and its inverse depth, as in its projected_face */
 } beam_end;
 
 static inline box2 beam_end_bounds(const beam_end *e)
@@ -35,15 +35,14 @@ typedef ARRAY(beam_end) beam_ends;
 typedef struct {
     ARRAY(lit_face) faces;
     polygon_list polygons; /* in their face's coordinates: convex, anticlockwise and disjoint */
-    ARRAY(transmitter)
-    transmitters; /* the see-through faces that light passed, from either side, as if they were clear */
+    /* The see-through faces that light passed, from either side, as if they were clear. */
+    ARRAY(transmitter) transmitters;
 
-    /* Only from tracer_trace_past_detail: the clusters whose boxes light reached, and where all beams ended.
-     */
+    /* Only from tracer_trace_past_detail: the clusters whose boxes light reached, and where beams ended. */
     const placed_cluster *clusters;
     size_t cluster_count;
     beam_ends ends;
-    beam_ends escapes; /* the projected faces of those that met nothing */
+    beam_ends escapes; /* the cross-sections of those that met nothing */
 } lit_set;
 
 /* One thread's scratch memory. */
@@ -56,6 +55,7 @@ void tracer_free(tracer *t);         /* Accepts NULL. */
  * depends only on the start beam and on the faces that its light comes near. */
 const lit_set *tracer_trace(tracer *t, const beam_scene *w, const start_beam *start);
 
-/* The same, as if the clusters that are detail to this light were not there, but for a sorted list. */
+/* The same, as if the clusters that are detail to this light were not there, except those in `but_for`, which
+ * is sorted. */
 const lit_set *tracer_trace_past_detail(tracer *t, const beam_scene *w, const start_beam *start,
                                         const placed_clusters *but_for);

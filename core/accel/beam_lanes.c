@@ -6,8 +6,8 @@
  * boxes that are beside it or behind its best. When the queue is empty, the beam lights its best.
  *
  * A box is never further away than what is in it, so faces take their turns in order of their own keys,
- * whatever the tree. A face that takes no part of a beam leaves it untouched, so it does not matter
- * whether it was culled. Together these make the polygons independent of everything that is out of sight. */
+ * whatever the tree. A face that takes no part of a beam leaves it untouched, so it does not matter whether
+ * it was culled. Together these make the polygons independent of everything that is hidden. */
 #include "core/accel/cull_planes.h"
 #include "core/accel/tracer.h"
 
@@ -19,12 +19,12 @@ typedef struct {
     tracer *t;
     double extent;
     float tolerance;
-    cull_basis plan;
+    cull_basis basis;
 } cast;
 
 INLINE cull_planes cull_planes_of(const cast *c, const beam *b)
 {
-    return cull_planes_around(&c->plan, &b->shape,
+    return cull_planes_around(&c->basis, &b->shape,
                               b->best == VIEW_NONE ? NULL : &c->t->view.projections.items[b->best]);
 }
 

@@ -1,5 +1,5 @@
-/* The scene, arranged for beams. Faces of a mesh that is placed once go straight into the top tree, so
- * that meshes merged by material cost no more than one. A shared mesh keeps a tree of its own. */
+/* The scene, arranged for beams. Faces of a mesh that is placed once go straight into the top BVH, so that
+ * meshes merged by material cost no more than one. A shared mesh keeps a BVH of its own. */
 #pragma once
 #include "core/accel/detail_cluster.h"
 #include "core/accel/face.h"
@@ -16,7 +16,7 @@ typedef struct {
     const scene *scene;
     beam_mesh *meshes; /* one for each of the scene's */
     bvh top;           /* in world space */
-    bvh transmitters;  /* see transmitter_tree.h */
+    bvh transmitters;  /* see transmitter_bvh.h */
 } beam_scene;
 
 /* Borrows the scene. Whether or not it fails, the caller frees *out. */

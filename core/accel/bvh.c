@@ -184,10 +184,10 @@ bool bvh_graft(bvh *t, size_t item, const bvh *branch)
         *copy = branch->items.items[i];
         if (copy->kind == ITEM_NODE) copy->index += root;
     }
-    bvh_item *stock = &t->items.items[item];
-    t->nodes.items[root].cluster = stock->index + 1u;
-    t->nodes.items[root].instance = stock->instance;
-    stock->index = root, stock->kind = ITEM_NODE;
+    bvh_item *leaf = &t->items.items[item];
+    t->nodes.items[root].cluster = leaf->index + 1u;
+    t->nodes.items[root].instance = leaf->instance;
+    leaf->index = root, leaf->kind = ITEM_NODE;
     return true;
 }
 

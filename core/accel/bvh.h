@@ -74,7 +74,6 @@ typedef struct {
 bool bvh_build(bvh_item *leaves, size_t count, bvh *out);
 bool bvh_build_on(pool *threads, bvh_item *leaves, size_t count, bvh *out); /* the same bvh */
 
-/* Turns an ITEM_CLUSTER into a node, with a copy of the cluster's own tree under it. False if memory runs
- * out. */
+/* Turns an ITEM_CLUSTER into a node, over a copy of the cluster's own bvh. False if memory runs out. */
 bool bvh_graft(bvh *t, size_t item, const bvh *branch);
 void bvh_free(bvh *t);

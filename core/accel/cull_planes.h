@@ -3,14 +3,14 @@
  * A box and a beam are apart if a side of the beam separates them, or a plane that touches the beam and is
  * parallel to an axis of the box. A set of cull planes has both kinds, and a plane behind the beam's best
  * face. That plane alone would let in every box that touches it, however far off, as all of a level's lintels
- * do; so a set of cull planes also has a box around the beam, from the light to its best. */
+ * do; so the set also has a box around the beam, from the light to its best. */
 #pragma once
 #include "core/accel/shape.h"
 
 /* Planes are drawn in by this share of the tolerance, so that neighbours that only touch are culled. */
 #define CULL_INSET 0.6f
 
-/* What the fences of one start beam share. */
+/* What all the cull planes within one start beam share. */
 typedef struct {
     /* The line a * x + b * y + c in the window is the plane a * to_world[0] + b * to_world[1] +
      * c * to_world[2], whose fourth number is its offset. */
@@ -25,20 +25,20 @@ typedef struct {
 
 static inline cull_basis cull_basis_for(const start_beam *start, float tolerance)
 {
-    cull_basis plan = {.inset = CULL_INSET * tolerance, .parallel = start->parallel};
+    cull_basis basis = {.inset = CULL_INSET * tolerance, .parallel = start->parallel};
     line along[3]; /* a ray's component along each world axis */
     for (int i = 0; i < (start->parallel ? 2 : 3); i++) {
         vec3 axis = narrow(start->axis[i]);
-        plan.to_world[i][0] = axis.x, plan.to_world[i][1] = axis.y, plan.to_world[i][2] = axis.z;
+        basis.to_world[i][0] = axis.x, basis.to_world[i][1] = axis.y, basis.to_world[i][2] = axis.z;
     }
-    if (start->parallel) plan.to_world[2][3] = 1, plan.slack = 0x1p-21f * (float)start->range;
+    if (start->parallel) basis.to_world[2][3] = 1, basis.slack = 0x1p-21f * (float)start->range;
     int ahead = 0;
     for (int k = 0; k < 3; k++) {
-        along[k] = (line){plan.to_world[0][k], plan.to_world[1][k], plan.to_world[2][k]};
+        along[k] = (line){basis.to_world[0][k], basis.to_world[1][k], basis.to_world[2][k]};
         if (fabsf(along[k].c) > fabsf(along[ahead].c)) ahead = k;
-        plan.outward.a[k] = along[k].a, plan.outward.b[k] = along[k].b, plan.outward.c[k] = along[k].c;
-        plan.outward.a[k + 3] = -along[k].a, plan.outward.b[k + 3] = -along[k].b,
-                           plan.outward.c[k + 3] = -along[k].c;
+        basis.outward.a[k] = along[k].a, basis.outward.b[k] = along[k].b, basis.outward.c[k] = along[k].c;
+        basis.outward.a[k + 3] = -along[k].a, basis.outward.b[k + 3] = -along[k].b,
+                            basis.outward.c[k + 3] = -along[k].c;
     }
 
     int left = (ahead + 1) % 3, up = (ahead + 2) % 3;
@@ -48,10 +48,10 @@ static inline cull_basis cull_basis_for(const start_beam *start, float tolerance
         if (start->parallel)
             over = (line){along[i / 2 % 3].b, -along[i / 2 % 3].a, 0}, under = (line){0, 0, 1};
         float sign = i % 2 ? -1 : 1;
-        plan.over.a[i] = sign * over.a, plan.over.b[i] = sign * over.b, plan.over.c[i] = sign * over.c;
-        plan.under.a[i] = under.a, plan.under.b[i] = under.b, plan.under.c[i] = under.c;
+        basis.over.a[i] = sign * over.a, basis.over.b[i] = sign * over.b, basis.over.c[i] = sign * over.c;
+        basis.under.a[i] = under.a, basis.under.b[i] = under.b, basis.under.c[i] = under.c;
     }
-    return plan;
+    return basis;
 }
 
 /* A plane to a lane, positive inside, and for each the corner of a box that is furthest inside. */
@@ -66,52 +66,53 @@ typedef struct {
 } cull_planes;
 
 /* Lanes that are not `used` get the plane `otherwise`. */
-INLINE plane_pack planes_from(const cull_basis *plan, const lines *l, vi used, const float otherwise[4])
+INLINE plane_pack planes_from(const cull_basis *basis, const lines *l, vi used, const float otherwise[4])
 {
     plane_pack p;
     for (int k = 0; k < 3; k++) {
-        vf normal = l->a * plan->to_world[0][k] + l->b * plan->to_world[1][k] + l->c * plan->to_world[2][k];
+        vf normal =
+            l->a * basis->to_world[0][k] + l->b * basis->to_world[1][k] + l->c * basis->to_world[2][k];
         p.normal[k] = vf_select(used, normal, vf_splat(otherwise[k]));
         p.corner[k] = k + ((p.normal[k] > 0) & 3);
     }
-    p.offset = vf_select(used, l->c * plan->to_world[2][3] + plan->slack, vf_splat(otherwise[3]));
+    p.offset = vf_select(used, l->c * basis->to_world[2][3] + basis->slack, vf_splat(otherwise[3]));
     return p;
 }
 
 /* The margins are ten times the tolerance, and leave room for faces in contact with the best. */
-INLINE vf limits_around(const cull_basis *plan, const shape *s, const projected_face *best)
+INLINE vf limits_around(const cull_basis *basis, const shape *s, const projected_face *best)
 {
-    if (!best || plan->parallel) return vf_splat(INFINITY);
+    if (!best || basis->parallel) return vf_splat(INFINITY);
     line w = best->to_w;
     vf inverse_depth = s->x * w.a + s->y * w.b + (w.c - 1e-5f * (fabsf(w.a) + fabsf(w.b) + fabsf(w.c)));
     vf depth = best->past_contact / vf_max(inverse_depth, vf_splat(1e-20f)), limits = vf_splat(0);
     for (int i = 0; i < s->count; i++)
-        limits = vf_max(limits, (lines_at(&plan->outward, s->x[i], s->y[i]) + 1e-5f) * depth[i]);
+        limits = vf_max(limits, (lines_at(&basis->outward, s->x[i], s->y[i]) + 1e-5f) * depth[i]);
     return limits + (float)SCENE_CONTACT;
 }
 
 /* `best` may be NULL. */
-INLINE cull_planes cull_planes_around(const cull_basis *plan, const shape *s, const projected_face *best)
+INLINE cull_planes cull_planes_around(const cull_basis *basis, const shape *s, const projected_face *best)
 {
     static const float open[4] = {0, 0, 0, 1};
-    lines sides = {s->a, s->b, s->c - plan->inset};
+    lines sides = {s->a, s->b, s->c - basis->inset};
 
     /* A tangent exists where `under` has one sign all over the beam. Its t is the least of the corners'. */
     vf least = vf_splat(INFINITY), lowest = least, highest = -least;
     for (int i = 0; i < s->count; i++) {
-        vf under = lines_at(&plan->under, s->x[i], s->y[i]);
-        least = vf_min(least, lines_at(&plan->over, s->x[i], s->y[i]) / vf_abs(under));
+        vf under = lines_at(&basis->under, s->x[i], s->y[i]);
+        least = vf_min(least, lines_at(&basis->over, s->x[i], s->y[i]) / vf_abs(under));
         lowest = vf_min(lowest, under);
         highest = vf_max(highest, under);
     }
     vi rising = lowest > 1e-4f, exists = rising | (highest < -1e-4f);
     vf t = vf_select(rising, least, -least);
-    lines tangents = {plan->over.a - t * plan->under.a, plan->over.b - t * plan->under.b,
-                      plan->over.c - t * plan->under.c};
-    tangents.c -= plan->inset * vf_max(vf_abs(tangents.a), vf_abs(tangents.b));
+    lines tangents = {basis->over.a - t * basis->under.a, basis->over.b - t * basis->under.b,
+                      basis->over.c - t * basis->under.c};
+    tangents.c -= basis->inset * vf_max(vf_abs(tangents.a), vf_abs(tangents.b));
 
-    return (cull_planes){planes_from(plan, &sides, LANE_NUMBERS < s->count, best ? best->behind : open),
-                         planes_from(plan, &tangents, exists, open), limits_around(plan, s, best)};
+    return (cull_planes){planes_from(basis, &sides, LANE_NUMBERS < s->count, best ? best->behind : open),
+                         planes_from(basis, &tangents, exists, open), limits_around(basis, s, best)};
 }
 
 INLINE vf planes_reach(const plane_pack *p, vf bounds)

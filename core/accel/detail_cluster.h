@@ -1,5 +1,5 @@
-/* Clusters: runs of a mesh's faces that are fine enough to shatter beams. A tracer can be asked to pass
- * them by and list them, so that they cast their shadows by other means. */
+/* Detail clusters: runs of a mesh's faces that are fine enough to shatter beams. A tracer can be asked to
+ * pass them by and list them, so that they cast their shadows by other means. */
 #pragma once
 #include "core/accel/bvh.h"
 

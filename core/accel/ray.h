@@ -1,5 +1,5 @@
-/* Single rays, for what beams cannot do: bounces, sky, pictures. Any thread may cast them, and each gives
- * the same bits on every code path. No ray slips between triangles that share an edge. */
+/* Single rays, for what beams cannot do: bounces, sky, shadows at points, pictures. Any thread may cast them,
+ * and each gives the same bits on every code path. No ray slips between triangles that share an edge. */
 #pragma once
 #include "core/base/isa.h"
 #include "core/base/pool.h"

@@ -95,7 +95,7 @@ typedef struct {
     float entry;
 } stack_entry;
 
-/* NOLINTNEXTLINE(misc-no-recursion): once into a instance, and once more for each STACK boxes left waiting */
+/* NOLINTNEXTLINE(misc-no-recursion): once into an instance, and again for each STACK boxes left waiting */
 static void descend(query *q, const ray_instance *inner, uint32_t link)
 {
     const ray_level *level = inner ? inner->level : &q->tree->top;

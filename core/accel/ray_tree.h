@@ -1,7 +1,7 @@
 /* The ray tree's insides, shared by its builder, its queries and their kernel.
  *
- * As in the world, the triangles of a mesh that is placed once go into the top level, and a shared mesh has
- * a level of its own. Each level's floats count from its own centre, so a scene's place does not matter. */
+ * As in a beam_scene, the triangles of a mesh that is placed once go into the top level, and a shared mesh
+ * has a level of its own. Each level's floats count from its own centre, so a scene may be anywhere. */
 #pragma once
 #include "core/accel/ray.h"
 #include "core/base/lanes.h"

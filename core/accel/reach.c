@@ -1,9 +1,8 @@
 #include "core/accel/reach.h"
 
-/* A beam's sides are drawn in by this share of the window's extent. That is more than a set of cull planes's
- * are, so a box that is kept here has passed every set of cull planes. For the same reason its end is put
- * back by less than a set of cull planes's.
- */
+/* A beam's sides are drawn in by this share of the window's extent. Cull planes are drawn in by less, so a
+ * box that is kept here cannot have been culled. For the same reason the setback of its end is less than that
+ * of the cull plane behind it. */
 #define INSET 1e-6
 #define SETBACK SCENE_CONTACT
 
@@ -89,8 +88,7 @@ static box2 bounds_of(const start_beam *start, const affine *solid)
     return b;
 }
 
-/* Clusters are listed as beams come upon them, so the search goes on from the beam that reached the last one.
- */
+/* Clusters are listed as beams meet them, so the search goes on from the beam that reached the last one. */
 static bool is_reached(const start_beam *start, const lit_set *lit, const affine *solid, size_t *cursor)
 {
     box2 b = bounds_of(start, solid);

@@ -37,7 +37,7 @@ static bool gather_face(const beam_scene *w, const region *r, uint32_t instance,
 
 #define ON_TOP UINT32_MAX
 
-/* `within` is the instance whose own tree the node is in, or ON_TOP. */
+/* `within` is the instance whose own BVH the node is in, or ON_TOP. */
 static bool gather_node(const beam_scene *w, const region *r, uint32_t within, uint32_t node,
                         placed_faces *out)
 {

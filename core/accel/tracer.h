@@ -31,7 +31,7 @@ struct tracer {
     bool (*cast)(tracer *t);
     view view;
     ARRAY(beam) beams;     /* a stack of those that are yet to be followed */
-    ARRAY(waiting) queues; /* their queues, end to end, each with its nearest sight last */
+    ARRAY(waiting) queues; /* their queues, end to end, each with its nearest node last */
     ARRAY(partner) partners;
     ARRAY(fragment) fragments;
     ARRAY(uint32_t) order;

@@ -1,11 +1,10 @@
-/* Transmitters: the see-through triangles that cast shadows, in a tree of their own. Beams pass them as if
+/* Transmitters: the see-through triangles that cast shadows, in a BVH of their own. Beams pass them as if
  * they were clear, and whoever shades the texels behind asks here which of them are in the way. */
 #pragma once
 #include "core/accel/bvh.h"
 #include "core/scene/scene.h"
 
-/* Its leaves' `index` is a triangle of the instance's mesh. It has no nodes if the scene has no transmitters.
- */
+/* A leaf's `index` is a triangle of the instance's mesh. Without transmitters there are no nodes. */
 bool transmitter_bvh_build(const scene *s, bvh *out); /* False if memory runs out; the caller frees *out. */
 
 /* The space between a quadrilateral and a light. */

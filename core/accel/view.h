@@ -1,4 +1,4 @@
-/* The world as one start beam sees it, worked out cluster by cluster as beams reach it, and once only.
+/* The scene as one start beam sees it. Each node and face is worked out once, when a beam first reaches it.
  * Everything is computed relative to the light in doubles, and then kept in floats. */
 #pragma once
 #include "core/accel/beam_scene.h"
@@ -18,11 +18,11 @@ typedef struct {
 
 INLINE vf lines_at(const lines *l, float x, float y) { return l->a * x + l->b * y + l->c; }
 
-/* One item of a tree. The first eight members load as one vector. */
+/* One item of a BVH. The first eight members load as one vector. */
 typedef struct {
     float low[3], high[3]; /* relative to the origin, along the world's axes */
     float key;             /* when its turn comes: the squared distance to its box */
-    uint32_t opened;       /* a face's projected face or a node's first child; VIEW_NONE until needed */
+    uint32_t opened;       /* a face's projection or a node's first child; VIEW_NONE until needed */
     uint32_t instance;     /* VIEW_NONE for a node of the top bvh */
     unsigned index : ITEM_INDEX_BITS, is_face : 1;
     uint32_t child_count;
@@ -45,7 +45,7 @@ typedef struct {
     /* Window to face coordinates: (to_x, to_y) / max(to_w, least_w). */
     line to_x, to_y, to_w;
     float least_w;
-    float turn; /* its sight's key */
+    float turn; /* its traversal node's key */
     uint32_t instance, face;
     uint32_t slot; /* for the tracer: its place among the lit faces, or VIEW_NONE */
     int corner_count;
@@ -55,7 +55,7 @@ typedef struct {
 typedef struct {
     const beam_scene *geometry;
     const start_beam *start;
-    ARRAY(traversal_node) nodes; /* the first is the top tree's root */
+    ARRAY(traversal_node) nodes; /* the first is the top BVH's root */
     ARRAY(projected_face) projections;
     /* Unless this is NULL, a cluster that is detail and not among these opens as an empty node, */
     const placed_clusters *detail_but_for;

@@ -1,5 +1,4 @@
-/* Each patch searches a thin slab over itself. A triangle in it either continues the surface, or is a wall.
- */
+/* Each patch searches a thin slab over itself. A triangle in it continues the surface or is a wall. */
 #include "core/atlas/adjacency.h"
 
 #include "core/accel/slab.h"
@@ -92,8 +91,7 @@ static bool continues_surface(patch_search *s, uint32_t instance, uint32_t face_
     return false;
 }
 
-/* Their maps are filled in once the list has no repeats. A fine patch is left out, since it lacks some walls.
- */
+/* Their maps are filled in once the list has no repeats. A fine patch lacks some walls, so is left out. */
 static bool list_neighbours(const patch_search *s, uint32_t instance, uint32_t face_number)
 {
     const patch_set *set = patches_of(s->job->out->patches, instance);

@@ -52,7 +52,7 @@ typedef struct {
 typedef struct {
     uint32_t mesh;
     uint32_t *first_piece;        /* mesh triangle t has first_piece[t] to first_piece[t + 1] - 1 */
-    ARRAY(chart_triangle) pieces; /* those of triangles with no area may have none either */
+    ARRAY(chart_triangle) pieces; /* those of mesh triangles with no area may have none either */
     ARRAY(atlas_cut) cuts;
     ARRAY(atlas_size) blocks;
     atlas_given given;

@@ -1,9 +1,8 @@
 /* A layout in the making: its charts, and what it brings to the pages.
  *
- * A layout with one instance brings its charts, to be packed freely, and ends with a block for each page
- * that they reach. A shared one packs its charts into blocks first, and brings those once for each instance.
- * So does one that keeps its mesh's coordinates: it is a single chart, which must not be turned.
- */
+ * A layout with one instance brings its charts, to be packed freely, and ends with a block for each page that
+ * they reach. A shared one packs its charts into blocks first, and brings those once for each instance. So
+ * does one that keeps its mesh's coordinates: it is a single chart, which must not be turned. */
 #pragma once
 #include "core/atlas/pack.h"
 #include "core/atlas/sharing.h"
@@ -31,8 +30,8 @@ double draft_texels(const draft *d, int padding);
 
 bool draft_cut(draft *d, int page_size);
 bool draft_trace(draft *d, size_t chart_index); /* Safe to call concurrently for different charts. */
-status draft_pack_blocks(draft *d, const atlas_options *options, int worker,
-                         error *err); /* If it has them. */
+/* Only if draft_has_blocks. */
+status draft_pack_blocks(draft *d, const atlas_options *options, int worker, error *err);
 
 /* Once each item's `page` is the number of its block. Leaves the layout's blocks alone. */
 bool draft_finish(const draft *d, uint32_t triangle_count, atlas_layout *out);

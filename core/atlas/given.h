@@ -1,5 +1,4 @@
-/* Lays a mesh out by the lightmap coordinates that it came with, which only a scale and an offset may change.
- */
+/* Lays a mesh out by the lightmap coordinates that it came with, changing only their scale and offset. */
 #pragma once
 #include "core/atlas/chart.h"
 

@@ -207,8 +207,7 @@ static double bulk_of(const footprint *f, int padding)
     return (double)(f->width + padding) * (f->height + padding);
 }
 
-/* Pages are as large as they may be, unless one smaller page will hold everything: then it is about square.
- */
+/* Pages are as large as they may be, unless one smaller page will hold all: then it is about square. */
 static atlas_size choose_size(const pack_item *items, size_t count, const atlas_options *options)
 {
     double area = 0, stacked = 0;

@@ -1,7 +1,7 @@
 #include "core/atlas/shading_points.h"
 
 #define SAME_WAY 0.9 /* the cosine between triangles that may share a shading point: 25 degrees */
-#define NO_AREA 2e-6 /* texels: as little as the shader's coverage leaves out */
+#define NO_AREA 2e-6 /* texels: as little as film/coverage.h leaves out */
 
 /* One patch's part of one texel, or several such. Its first three vectors are times its area, so that they
  * add. */
@@ -77,7 +77,7 @@ static inline void cut_off(clipped_polygon *rest, float at, bool swap, clipped_p
     for (int i = 0; swap && i < out->count; i++) out->corner[i] = (vec2){out->corner[i].y, out->corner[i].x};
 }
 
-/* The shard's x runs down the rows. */
+/* The part's x runs down the rows. */
 static bool add_shading_point(const patch_fields *s, const clipped_polygon *part, int column, int row,
                               shading_point_list *out)
 {

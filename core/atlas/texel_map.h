@@ -8,7 +8,7 @@
 enum {
     TEXEL_CUT = 1,      /* a wall crosses its square */
     TEXEL_WALLED = 2,   /* a renderer reads it at the foot of a wall */
-    TEXEL_SET = 4,      /* the finish chose its value, so it stays even if it is padding */
+    TEXEL_SET = 4,      /* a repair chose its value, so it stays even if it is padding */
     TEXEL_TRIED = 8,    /* it is not whole, and the light at its centre has been looked for */
     TEXEL_CENTRED = 16, /* and found */
     TEXEL_REPAIRS = TEXEL_SET | TEXEL_TRIED | TEXEL_CENTRED, /* the marks that depend on the light */

@@ -9,8 +9,8 @@
 
 typedef struct {
     uint32_t point[3];
-    uint32_t
-        twin[3]; /* edge k runs from corner k to the next: 3 * face + edge of its reverse, or WELD_NONE */
+    /* For edge k, which runs from corner k to the next: 3 * face + edge of its reverse, or WELD_NONE. */
+    uint32_t twin[3];
     dvec3 normal;
     double area, longest_edge;
 } weld_face;

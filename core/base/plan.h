@@ -5,10 +5,8 @@
 #include "core/base/record.h"
 
 typedef enum {
-    STEP_SETUP,  /* `run`, which follows from the scene and the earlier steps' records: every process does it
-                  */
-    STEP_LEADER, /* `run`, which needs what only the process with the film has; its record, if any, is item 0
-                  */
+    STEP_SETUP,  /* `run`, which follows from the scene and the earlier steps' records: all run it */
+    STEP_LEADER, /* `run`, which only the process with the film can do; its record, if any, is item 0 */
     STEP_TASKS,  /* `count` items, which depend on no other and may be made by any process, in any order */
 } step_kind;
 
@@ -23,7 +21,7 @@ struct plan_step {
     status (*run)(const plan_step *s, error *err);
 
     size_t (*count)(const plan_step *s); /* asked when the steps before it are done */
-    size_t grain;                        /* items that are worth sending to another process together */
+    size_t items_per_part;               /* that are worth sending to another process together */
     status (*make)(const plan_step *s, size_t item, int worker, error *err); /* on any thread */
     /* In place of `make`, for items that are made together. It may discard the results of its last call. */
     status (*make_range)(const plan_step *s, size_t first, size_t end, error *err);

@@ -112,7 +112,7 @@ typedef struct {
     int count;
 } sample_points;
 
-/* Evenly by area. What glows or has two fronts cannot be the wrong way round, and gets none. */
+/* Evenly by area. What is emissive or has two fronts cannot be the wrong way round, and gets none. */
 static sample_points spread_samples(const inquiry *q, uint32_t instance)
 {
     const scene_mesh *mesh = mesh_placed_by(q->scene, instance);

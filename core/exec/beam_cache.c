@@ -4,8 +4,7 @@
 #include "core/exec/trace_entry.h"
 #include "core/visibility/maps/obstacles.h"
 
-/* An instance's number when an entry was made, and its place among those that were within the beam's reach.
- */
+/* An instance's number when an entry was made, and its place among those within the beam's reach. */
 typedef struct {
     uint32_t instance, rank;
 } ranked_instance;
@@ -31,7 +30,7 @@ static int by_form(const void *left, const void *right)
     return (*a)->low != (*b)->low ? ((*a)->low > (*b)->low) - ((*a)->low < (*b)->low) : (*a > *b) - (*a < *b);
 }
 
-/* Levels have twin lights. Each gets entries of its own, or what a bake counts as reused would depend on
+/* Levels have identical lights. Each gets entries of its own, or what a bake counts as reused would depend on
  * which thread came first. */
 static bool key_lights(beam_cache *v, const light_set *lights)
 {
@@ -128,8 +127,7 @@ static bool renumber(const provenance *p, const instance_list *within, uint32_t 
     return true;
 }
 
-/* Whether the beam still reaches the objects that it did. If so, gives them the numbers that they have now.
- */
+/* Whether the beam still reaches the objects that it did. If so, gives them their present numbers. */
 static bool still_holds(const beam_cache *v, const start_beam *beam, beam_cache_scratch *s, provenance *p)
 {
     if (key_equals(p->all, v->objects.all)) return true;

@@ -1,8 +1,8 @@
 /* What each start beam sees, kept in a cache: one entry for each beam, in its faces' own coordinates. So an
  * entry outlasts any change to the atlas that keeps the size of a texel.
  *
- * The key names the beam, but no object. The entry names the objects that were within its depth bounds, and
- * holds for as long as just those are, unchanged. So nobody has to say what has moved. */
+ * The key names the beam, but no object. The entry names the objects that were within the beam's depth
+ * bounds, and holds for as long as just those are, unchanged. So nobody has to say what has moved. */
 #pragma once
 #include "core/exec/object_keys.h"
 #include "core/integrate/direct.h"
@@ -17,7 +17,7 @@ typedef struct {
     cache_key base; /* the build and the quality */
     object_keys objects;
     cache_key *forms;            /* one for each light, as is the next */
-    atomic_bool *traced;         /* whether any of its beams has had to be */
+    atomic_bool *traced;         /* whether any of its beams has had to be traced */
     beam_cache_scratch *scratch; /* one for each worker */
 } beam_cache;
 

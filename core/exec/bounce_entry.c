@@ -17,7 +17,7 @@ bool bounce_key(const indirect_job *job, const lighting *direct, cache_key *out)
     KEY_ADD_ITEMS(out, job->points, job->point_count);
     for (const film_page *p = f->pages.items; p < f->pages.items + f->pages.count; p++)
         KEY_ADD_ITEMS(out, p->channels[CHANNEL_DIRECT], film_page_texels(p));
-    /* The film does not show what they give the objects that have no texels. */
+    /* The film does not show what the lights give the objects that have no texels. */
     KEY_ADD_ITEMS(out, direct->lights->items, direct->lights->count);
     return key_add_patches(out, job->patches, true);
 }

@@ -186,12 +186,12 @@ cached_drawing *direct_plan(direct_pass *d, cache *c, bool has_helpers, progress
     const plan_step tracing[] = {
         {STEP_LEADER, DIRECT_PLAN, w, .run = choose_beams, .record = record_choice},
         {STEP_SETUP, 0, w, .run = list_beams},
-        {STEP_TASKS, DIRECT_PLAN + 1, w, .count = count_beams, .grain = BEAMS_PER_PART, .make = trace_shared,
-         .progress_steps = 1, .record = record_beam, .feeds_tasks = true},
+        {STEP_TASKS, DIRECT_PLAN + 1, w, .count = count_beams, .items_per_part = BEAMS_PER_PART,
+         .make = trace_shared, .progress_steps = 1, .record = record_beam, .feeds_tasks = true},
     };
     const plan_step shading[] = {
         {STEP_LEADER, 0, w, .run = recall_tiles},
-        {STEP_TASKS, DIRECT_PLAN + 2, w, .count = count_tiles, .grain = TILES_PER_PART,
+        {STEP_TASKS, DIRECT_PLAN + 2, w, .count = count_tiles, .items_per_part = TILES_PER_PART,
          .make_range = shade_tiles, .progress_steps = 1, .record = record_tile},
         {STEP_LEADER, 0, w, .run = finish_tiles},
     };

@@ -1,4 +1,4 @@
-/* What the finish finds out from geometry alone, in a cache. It is most of the finish, and holds however the
+/* What polish finds out from geometry alone, in a cache. That is most of its work, and holds however the
  * lights change. */
 #pragma once
 #include "core/exec/cache.h"

@@ -19,7 +19,8 @@ static size_t count_items(const plan_step *s) { return s->kind == STEP_TASKS ? s
 
 static uint32_t count_parts(const plan_step *s)
 {
-    size_t count = count_items(s), parts = count > 1 ? (count + s->grain - 1) / s->grain : count;
+    size_t count = count_items(s);
+    size_t parts = count > 1 ? (count + s->items_per_part - 1) / s->items_per_part : count;
     if (parts < FEW_PARTS) return count < FEW_PARTS ? (uint32_t)count : FEW_PARTS;
     return parts < STEP_PARTS_MAX ? (uint32_t)parts : STEP_PARTS_MAX;
 }

@@ -1,5 +1,5 @@
 /* Runs plans: alone, or with other processes doing most of the work. The core opens no socket, so its caller
- * lends it the way to those.
+ * lends it a way to reach them.
  *
  * One process leads: it runs the whole plan, and has each step of tasks made in parts. Helpers build the same
  * plan from the same scene. A helper is handed a part by its step's id, fetches the records of the steps

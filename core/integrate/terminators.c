@@ -6,8 +6,8 @@
 
 #define FAINT 0.02f /* of a texel's light: a step that is less cannot be seen */
 
-/* Most lights are hidden. One texel in SCOUT_STRIDE finds that out for the rest, if that makes LEAST_SCOUTS.
- */
+/* Most lights are hidden, so one texel in SCOUT_STRIDE is tested first, provided that there are at least
+ * LEAST_SCOUTS of those. */
 #define SCOUT_STRIDE 11
 #define LEAST_SCOUTS 2
 
@@ -66,8 +66,7 @@ static int choose_lights(const terminator_job *job, uint32_t instance, const pat
 
 /* Shading ---------------------------------------------------------------------------------------------- */
 
-/* Sets a bit for each texel where the light would show beside what is there, and says whether there is any.
- */
+/* Sets a bit for each texel where the light would show beside what is there. False if there is none. */
 static bool find_wanted(const lighting *l, const light_query *q, texel_block *b, const tile *t,
                         terminator_trial *trial, uint64_t wanted[TILE_SIZE])
 {

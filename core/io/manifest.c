@@ -6,7 +6,7 @@ static json_t *describe_image(const manifest_image *image)
                      "intensity", image->intensity, "sha256", image->sha256.hex);
 }
 
-static json_t *describe_page(const manifest *m, size_t index)
+static json_t *describe_page(const manifest_contents *m, size_t index)
 {
     const manifest_page *p = &m->pages[index];
     json_t *images = p->png.format ? json_pack("[oo]", describe_image(&p->exr), describe_image(&p->png))
@@ -15,12 +15,12 @@ static json_t *describe_page(const manifest *m, size_t index)
                      "intensity", p->exr.intensity, "images", images);
 }
 
-static json_t *describe_light(const manifest *m, size_t index)
+static json_t *describe_light(const manifest_contents *m, size_t index)
 {
     return json_pack("{sI}", "node", (json_int_t)m->scene->lights.items[index].node);
 }
 
-static json_t *describe_surface(const manifest *m, size_t index)
+static json_t *describe_surface(const manifest_contents *m, size_t index)
 {
     const gltf_surface *s = &m->surfaces->items[index];
     json_t *instance = s->copy ? json_integer(s->copy - 1) : NULL;
@@ -31,7 +31,8 @@ static json_t *describe_surface(const manifest *m, size_t index)
                      s->offset.y);
 }
 
-static json_t *list(const manifest *m, size_t count, json_t *(*describe)(const manifest *, size_t))
+static json_t *list(const manifest_contents *m, size_t count,
+                    json_t *(*describe)(const manifest_contents *, size_t))
 {
     json_t *items = json_array();
     for (size_t i = 0; i < count; i++) {
@@ -43,7 +44,7 @@ static json_t *list(const manifest *m, size_t count, json_t *(*describe)(const m
     return items;
 }
 
-json_t *manifest_to_json(const manifest *m)
+json_t *manifest_to_json(const manifest_contents *m)
 {
     json_t *pages = list(m, m->page_count, describe_page);
 

@@ -25,7 +25,7 @@ typedef struct {
     const scene *scene;
     const gltf_surfaces *surfaces;
     json_t *warnings; /* an array */
-} manifest;
+} manifest_contents;
 
 /* NULL if memory runs out. */
-json_t *manifest_to_json(const manifest *m);
+json_t *manifest_to_json(const manifest_contents *m);

@@ -70,7 +70,7 @@ static bool add_part(emitter_tree *t, const source *s, emitter_part p, dvec3 rad
     return !(e.power > 0) || array_push(&t->emitters, e);
 }
 
-/* In parts, unless they all glow alike. */
+/* In parts, unless they all emit alike. */
 static bool add_triangle(emitter_tree *t, const source *s, double detail)
 {
     const emitter_part whole = {{0, 0}, 1};
@@ -240,8 +240,7 @@ double emitter_light(const emitter_tree *t, const emitter_node *node, dvec3 plac
     if (node->count == 1 && squared < FAR * FAR * radius_squared)
         return triangle_light(&t->emitters.items[node->first], place, front, normal);
     if (dot(offset, front) <= 0) return 0;
-    /* What does not face one way is taken to face all ways, like a ball, which shows a quarter of its area.
-     */
+    /* What does not face one way is taken for a ball, which shows a quarter of its area. */
     dvec3 toward = unit(offset);
     double shown = maxd(-dot(node->facing, toward), 0) + node->spread / 4;
     return node->power * shown * maxd(dot(toward, normal), 0) / maxd(squared, radius_squared);

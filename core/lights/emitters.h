@@ -1,8 +1,8 @@
-/* The scene's glowing triangles, in a binary tree whose every node can stand for those below it. */
+/* The scene's emissive triangles, in a binary tree whose every node can stand for those below it. */
 #pragma once
 #include "core/scene/scene.h"
 
-/* A triangle, or a part of a textured one, that glows evenly. Places count from the tree's origin. */
+/* A triangle, or a part of a textured one, that emits evenly. Places count from the tree's origin. */
 typedef struct {
     dvec3 corner[3]; /* anticlockwise from the front */
     dvec3 normal;
@@ -24,7 +24,7 @@ typedef struct {
 
 typedef struct {
     ARRAY(emitter) emitters;
-    ARRAY(emitter_node) nodes; /* the root is first; empty if nothing glows */
+    ARRAY(emitter_node) nodes; /* the root is first; empty if nothing is emissive */
 } emitter_tree;
 
 bool scene_has_emissive(const scene *s);

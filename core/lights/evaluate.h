@@ -93,7 +93,7 @@ INLINE incident_light light_evaluate_as(const light_kernel *k, light_variant var
                             vf_splat((float)(SCENE_CONTACT * SCENE_CONTACT)));
         per_distance = 1 / vf_sqrt(squared);
         toward = scale3(way, per_distance);
-        /* Inside a sphere, all of the sky is its surface. */
+        /* Inside a sphere, its surface fills the hemisphere. */
         vf per_outside = has_size ? vf_min(per_distance, vf_splat(1 / k->radius)) : per_distance;
         vf reach = squared * k->per_range_squared;
         falloff = per_outside * per_outside;

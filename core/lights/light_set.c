@@ -35,8 +35,8 @@ light_source light_source_from(const scene_light *stated, light_sizes otherwise)
     case LIGHT_POINT: break;
     case LIGHT_SPOT:
         l.profile = LIGHT_PROFILE_CONE, l.direction = stated->direction, l.cos_outer = stated->cos_outer;
-        l.cone_scale =
-            1 / maxd(stated->cos_inner - stated->cos_outer, 1e-3); /* as KHR_lights_punctual has it */
+        /* The least width is that of KHR_lights_punctual. */
+        l.cone_scale = 1 / maxd(stated->cos_inner - stated->cos_outer, 1e-3);
         break;
     case LIGHT_SUN:
         return distant_light(stated->node, scale(stated->direction, -1), sine(size.sun_angle * (PI / 360)),

@@ -2,9 +2,9 @@
 
 /* Of the way to the last light on a full list. That changes its brightness by a fifth at most. */
 #define SLACK 0.1
-#define SPARE_RADIUS                                                                                         \
-    3 /* times the ball that is asked for, so that the list serves for its neighbours too                    \
-       */
+
+/* Times the ball that is asked for, so that the list serves for its neighbours too. */
+#define SPARE_RADIUS 3
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the BVH */
 static light_peak note_peaks(light_tree *t, uint32_t node)

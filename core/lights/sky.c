@@ -1,6 +1,5 @@
-/* A sun is the brightest pixel and whatever near it outshines the ring of sky around, if that is a great deal
- * brighter than the ring and matters to the whole. A large bright cloud or window therefore stays in the map.
- */
+/* A sun is the brightest pixel and whatever near it outshines the ring of sky around, if that is far brighter
+ * than the ring and matters to the whole. A large bright cloud or window therefore stays in the map. */
 #include "core/lights/sky.h"
 
 #include "core/base/sampling.h"
@@ -107,8 +106,8 @@ static double mean_about(const globe *g, dvec3 direction, double least, double m
     dvec3 sum = {0, 0, 0};
     for (int y = 0; y < g->image.height; y++)
         for (int x = 0; x < g->image.width; x++) {
-            double inverse_depth = dot(direction, globe_direction(g, x, y));
-            if (inverse_depth < least || inverse_depth >= most) continue;
+            double cos_angle = dot(direction, globe_direction(g, x, y));
+            if (cos_angle < least || cos_angle >= most) continue;
             sum = add(sum, scale(from_page(&g->image, x, y), g->rows[y].x));
             area += g->rows[y].x;
         }

@@ -3,7 +3,7 @@
 #include "core/base/scramble.h"
 
 /* Steps to a texel. Two floats for one corner seldom fall on different steps, and all that follows if they do
- * is that an inner edge is felt for a seam. */
+ * is that an inner edge is tested for a seam. */
 #define STEPS 1024
 
 typedef struct {

@@ -4,11 +4,10 @@
 
 #define AROUND 2 /* texels each way: what a plane is fitted to */
 
-/* Light is a plane if this explains all but so much of its variance. A shadow's edge leaves a fifth or more.
- */
+/* Light is a plane if this explains all but so much of its variance. A shadow's edge leaves 20% or more. */
 #define MISFIT 0.05
 
-/* Texels² : points that spread less than this across their length give no slope across it. */
+/* In square texels. Points that spread less than this across their length give no slope across it. */
 #define LEAST_SPREAD 0.1
 
 typedef struct {

@@ -163,8 +163,7 @@ static void find_far_source(const side *s, dvec3 from, double t, uint32_t *sourc
         }
 }
 
-/* Whether the cell before claimed this texel. It made the last four claims at most, and none before `first`.
- */
+/* Whether the cell before claimed this texel. It made at most the last four claims, from `first` on. */
 static bool is_claimed(const side *s, size_t first, uint32_t target)
 {
     for (size_t i = s->out->claims.count; i > first && i + 4 > s->out->claims.count; i--)

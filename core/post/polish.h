@@ -1,4 +1,4 @@
-/* The finish: changes the texels that would show a fault once a renderer filters them, and no others. */
+/* Polish: changes the texels that would show a fault once a renderer filters them, and no others. */
 #pragma once
 #include "core/post/leaks.h"
 #include "core/post/stitches.h"

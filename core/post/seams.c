@@ -26,9 +26,8 @@ typedef struct {
     texel_copies *changes; /* for each task */
 } matcher;
 
-/* How readily a texel moves. In a chart's sharp tip there is no slope to follow, so the other side knows
- * better.
- */
+/* How readily a texel moves. In a chart's sharp tip there is no slope to follow, so the other side's value is
+ * the better one. */
 static float softness(const page_map *m, uint32_t i)
 {
     return 1 - STIFFNESS * minf(maxf(map_covered(m, i), m->marks[i] & TEXEL_CENTRED ? CENTRED : 0), 1);
@@ -74,8 +73,7 @@ static void mark_set(const texel_map *s, const stitch *st)
     }
 }
 
-/* How much of a move, from 0 to 1, keeps a texel's brightness in a range, and its colours from going below 0.
- */
+/* How much of a move, from 0 to 1, keeps a texel's brightness in a range and its colours at 0 or above. */
 static float room_for(vec3 lux, vec3 move, float low, float high)
 {
     float level = lux.x + lux.y + lux.z, rise = move.x + move.y + move.z, room = 1;

@@ -1,6 +1,6 @@
-/* Seams are found by touch: a short ray just past a chart's edge meets the surface that continues it,
- * whatever mesh that is in and however their vertices lie. Along an edge, what a renderer sees bends only
- * where it enters another cell, so that is where each side puts its stitches. */
+/* Seams are found by rays: a short ray just past a chart's edge meets the surface that continues it, whatever
+ * mesh that is in and however their vertices lie. Along an edge, what a renderer sees bends only where it
+ * enters another cell, so that is where each side puts its stitches. */
 #include "core/post/stitches.h"
 
 #include "core/post/borders.h"
@@ -9,7 +9,7 @@
 #include <string.h>
 
 #define SMOOTH 0.996   /* the cosine of 5 degrees: normals that differ by more make a crease */
-#define STRIDE 4       /* texels: how often an edge is felt for a seam */
+#define STRIDE 4       /* texels: how often an edge is tested for a seam */
 #define END_INSET 0.05 /* texels: keeps an edge's first and last stitches off whatever meets it there */
 
 /* In texels. If the chart is still there this far past an edge, the edge is inside it. */
@@ -36,8 +36,7 @@ static bool is_walled(const texel_map *s, const stitch *st)
 static bool find_beyond(const texel_map *s, const placed_patch *on, dvec2 at, dvec2 outward,
                         texel_address *out)
 {
-    /* The step clears a gap between surfaces in contact. The depth reaches the sharpest fold that is smooth.
-     */
+    /* The step clears a gap between surfaces in contact. The depth reaches the sharpest smooth fold. */
     double step = 2 * ray_clearance(s->rays), depth = 3 * step;
     dvec3 brink = placed_patch_point(on, at, 0);
     ray r = {placed_patch_point(on, along_line(at, outward, step / on->surface.texel_size), depth),
@@ -87,11 +86,11 @@ static bool stitch_edge(const edge *e, stitch_list *out)
     double size = length2(e->along), t = END_INSET / size, last = 1 - t;
     if (size < 0.5)
         return size == 0 || !spans_grid(e->from, add2(e->from, e->along)) || add_stitch(e, 0.5, out);
-    stitch felt;
-    bool seam_here = find_stitch(e, t, &felt);
+    stitch trial;
+    bool seam_here = find_stitch(e, t, &trial);
     while (t < last) {
         double end = mind(next_cell(e->from, e->along, t + STRIDE / size), last);
-        bool seam_there = find_stitch(e, end, &felt);
+        bool seam_there = find_stitch(e, end, &trial);
         while ((seam_here || seam_there) && t < end - END_INSET / size) {
             if (!add_stitch(e, t, out)) return false;
             t = next_cell(e->from, e->along, t);

@@ -108,8 +108,7 @@ dvec3 material_transmittance(const scene *s, uint32_t instance, uint32_t triangl
     return passed_by(coat_at(&t, at));
 }
 
-/* A spot that is long and thin is taken as a square, of its own area where that loses little of its length.
- */
+/* A long, thin footprint is taken as a square, of its own area where that loses little of its length. */
 double material_breadth(const painted_triangle *t, dvec2 one_side, dvec2 other_side)
 {
     const bitmap *image = t->images[MAP_COLOR];

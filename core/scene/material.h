@@ -27,10 +27,10 @@ typedef struct {
 
 painted_triangle material_triangle(const scene *s, uint32_t instance, uint32_t triangle);
 
-/* How many pixels of the triangle's texture a spot spans. The spot's sides are steps in `at`. */
+/* How many pixels of the triangle's texture a footprint spans. Its sides are steps in `at`. */
 double material_breadth(const painted_triangle *t, dvec2 one_side, dvec2 other_side);
 
-/* Over a spot of that breadth, so that a fine cut-out gives its mean and not one of its pixels. */
+/* Over a footprint of that breadth, so that a fine cut-out gives its mean and not one of its pixels. */
 dvec3 material_mean_transmittance(const painted_triangle *t, dvec2 at, double breadth);
 
 /* If not, its emission is 0 everywhere. It is nowhere more than the material's `emission`. */

@@ -35,7 +35,7 @@ status bake_draw_direct(bake *k, error *err)
 
 status bake_resolve_direct(bake *k, error *err)
 {
-    /* Rounding terminators is a part of the finish. */
+    /* Rounding terminators is a part of polish. */
     report_charge(&k->baker->report, STAGE_DIRECT);
     TRY(direct_add_terminators(&k->work.pass, err));
     report_charge(&k->baker->report, k->lighting.rounds_terminators ? STAGE_POLISH : STAGE_DIRECT);

@@ -1,4 +1,4 @@
-/* The two stages of the finish. */
+/* The two stages of polish. */
 #include "core/exec/polish_entry.h"
 #include "core/stages/stages.h"
 

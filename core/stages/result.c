@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-status bake_develop(bake *k, error *err)
+status bake_sum_channels(bake *k, error *err)
 {
     if (!(k->pages = allocate(page, k->film.pages.count))) return FAIL_MEMORY(err);
     for (size_t i = 0; i < k->film.pages.count; i++) film_take_irradiance(&k->film, i, &k->pages[i]);
@@ -81,8 +81,9 @@ static status write_manifest(bake *k, error *err)
     resolved.texel_size = k->baker->atlas.texel_size;
     if (*resolved.sky_image)
         snprintf(resolved.sky_image, sizeof resolved.sky_image, "%s", digest_of(k->request->sky_image).hex);
-    manifest m = {&resolved,    k->page_files,   k->baker->atlas.pages.count, &k->baker->loaded.scene,
-                  &k->surfaces, k->warnings.told};
+    manifest_contents m = {
+        &resolved,    k->page_files,   k->baker->atlas.pages.count, &k->baker->loaded.scene,
+        &k->surfaces, k->warnings.told};
     return deliver_json(k, "manifest.json", manifest_to_json(&m), err);
 }
 

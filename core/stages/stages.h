@@ -1,5 +1,4 @@
-/* A baker and a bake under way, as the stages share them. Private to those and to baker.c, which runs them.
- */
+/* A baker and a bake under way, as the stages share them. Private to them and to baker.c. */
 #pragma once
 #include "core/baker.h"
 #include "core/base/warnings.h"
@@ -88,7 +87,7 @@ typedef struct {
 } bake;
 
 /* The stages, in the order that they run. One that the settings do not ask for does nothing. */
-status bake_examine_scene(bake *k, error *err); /* the lights, the rays, and the warnings that need no bake */
+status bake_examine_scene(bake *k, error *err); /* the lights, the ray tree, and the early warnings */
 status bake_unwrap(bake *k, error *err);
 status bake_choose_sides(bake *k, error *err);
 status bake_prepare_lighting(bake *k, error *err);
@@ -98,7 +97,7 @@ status bake_polish_direct(bake *k, error *err); /* what must come before any lig
 status bake_light_vertices(bake *k, error *err);
 status bake_gather(bake *k, error *err);
 status bake_polish_all(bake *k, error *err);
-status bake_develop(bake *k, error *err); /* sums the channels into pages, and likewise at vertices */
+status bake_sum_channels(bake *k, error *err); /* into pages, and likewise at vertices */
 status bake_examine_pages(bake *k, error *err);
 status bake_write_result(bake *k, error *err); /* every file but the report */
 status bake_write_report(bake *k, error *err); /* last, so that it can say what the others cost */

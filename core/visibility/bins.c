@@ -57,7 +57,7 @@ bool bins_spread(const scene_patches *r, const film_tiles *c, bin k, box2f b, bi
     return true;
 }
 
-/* Appends what falls on the patch of one lit polygon. */
+/* Appends the part of one lit polygon that falls on the patch. */
 static bool carry(const polygon_list *lit, uint32_t index, const patch *p, polygon_list *out)
 {
     polygon part;

@@ -1,6 +1,6 @@
 /* That a face is hidden is not enough for a beam to ignore it: if its turn comes before that of the face that
- * hides it, it cuts the beam, and the polygons round differently. So the depth bounds of a trace is past both
- * the point where each beam ended and that face's turn. A preview has no turns, and its depth bounds is its
+ * hides it, it cuts the beam, and the polygons round differently. So the bounds of a trace lie past both the
+ * point where each beam ended and that face's turn. A preview has no turns, and its bounds come from its
  * map. */
 #include "core/visibility/depth_bounds.h"
 

@@ -1,7 +1,6 @@
 #include "core/visibility/lighting.h"
 
-/* Four proxies' shadows are further apart than an apron can bridge if the penumbra is more texels than this.
- */
+/* In a penumbra of more texels than this, four proxies' shadows are too far apart for the blur to join. */
 #define FEW_TEXELS 24
 #define DEVIATIONS 2.5 /* of the blur, that fit in its apron */
 

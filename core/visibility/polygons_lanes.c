@@ -1,7 +1,7 @@
 #include "core/visibility/polygons.h"
 
-#define NO_SHARE                                                                                             \
-    1e-3f /* less of a texel than this is the rounding of polygons' edges against their patch's */
+/* Less of a texel than this is the rounding of polygons' edges against their patch's. */
+#define NO_SHARE 1e-3f
 
 void LANES_NAME(polygons_cover)(differences *sums, const texel_block *b, bin_run bins, light_shares *out)
 {

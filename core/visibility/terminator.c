@@ -29,8 +29,7 @@ bool patch_is_round(const patch *p, const surface *s)
 
 /* How far the rounded surface is above a point of the face, given in its frame. Hanika's height is the mean,
  * by the point's weights, of its depths below the corners' tangent planes; a fan of triangles gives those
- * weights.
- */
+ * weights. */
 static double bulge_at(const texel_block *b, dvec3 at)
 {
     const patch *p = b->patch;

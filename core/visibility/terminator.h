@@ -22,6 +22,6 @@ typedef struct {
     float height[TILE_SIZE][TILE_SIZE];
 } terminator_scratch;
 
-/* `wanted` is as `is_known`. The other texels get no light. */
+/* `wanted` is laid out as `is_known` is. The other texels get no light. */
 void terminator_shares(terminator_scratch *s, const lighting *l, const light_source *light,
                        const texel_block *b, const uint64_t *wanted, light_shares *out);

@@ -25,7 +25,7 @@ void block_cache_begin_tile(block_cache *c, cell_set wanted);
 texel_block *block_cache_get(block_cache *c, const scene_patches *r, const film_tiles *tiles, const bin *k,
                              isa_path isa);
 
-/* Narrows a block's columns to those that its patch touches, and appends their samples. There must be room.
- */
+/* Narrows a block's columns to those that its patch touches, and appends their samples, for which there must
+ * be room. */
 void block_sample_texels_portable(block_cache *c, texel_block *b);
 void block_sample_texels_avx2(block_cache *c, texel_block *b);

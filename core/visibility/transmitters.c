@@ -1,7 +1,7 @@
 /* Transmitters are drawn onto the surface as the light projects them, in LAYERS pictures with one sample for
  * each texel, and the pictures are averaged. Each has its own place within the texel and its own point of the
- * light. These are the same for every texel, and a texture is averaged over the spot that a sample stands
- * for, so there is no noise.
+ * light. These are the same for every texel, and a texture is averaged over the footprint that a sample
+ * stands for, so there is no noise.
  *
  * The projection is homogeneous (Olano and Greer 1997, "Triangle Scan Conversion using 2D Homogeneous
  * Coordinates"), so a transmitter that reaches past the light needs no clipping. Two triangles work out the
@@ -16,7 +16,7 @@
 #include <string.h>
 
 #define LAYERS LIGHT_SAMPLES
-#define SPOT 0.25 /* texels: the side of the square that one sample stands for */
+#define SAMPLE_SIDE 0.25 /* texels: the side of the square that one sample stands for */
 
 /* What the transmitters do to the ray from one sample. */
 typedef struct {
@@ -289,7 +289,7 @@ static dvec2 point_of(const dvec3 edges[3], double x, double y)
     return scale2((dvec2){second, third}, 1 / (first + second + third));
 }
 
-/* How many times wider a sample's part of the light makes its spot, for a transmitter at this height. */
+/* How many times wider a sample's part of the light makes its footprint, for a transmitter at this height. */
 static double blur_at(const transmitter_scratch *v, const sample_layer *l, double height)
 {
     double lever = height / maxd(l->light.z - height * l->w, SCENE_CONTACT);
@@ -299,8 +299,8 @@ static double blur_at(const transmitter_scratch *v, const sample_layer *l, doubl
 static double breadth_at(const placed_transmitter *screen, const dvec3 edges[3], double x, double y)
 {
     dvec2 at = point_of(edges, x, y);
-    return material_breadth(&screen->paint, sub2(point_of(edges, x + SPOT, y), at),
-                            sub2(point_of(edges, x, y + SPOT), at));
+    return material_breadth(&screen->paint, sub2(point_of(edges, x + SAMPLE_SIDE, y), at),
+                            sub2(point_of(edges, x, y + SAMPLE_SIDE), at));
 }
 
 /* Whether any of the samples 0 to count - 1 lies between two positions. */

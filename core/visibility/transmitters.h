@@ -21,8 +21,7 @@ bool transmitters_find(transmitter_scratch *v, const beam_scene *w, const surfac
                        texel_window window);
 bool transmitters_found(const transmitter_scratch *v);
 
-/* Where opaque things let the light reach, which is the only part of a texel that counts. Zeroed, all does.
- */
+/* Where opaque things let the light reach: the only part of a texel that counts. Zeroed, all of it does. */
 typedef struct {
     bin_run bins; /* a light with no size has polygons */
 

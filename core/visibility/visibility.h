@@ -24,8 +24,7 @@ typedef struct {
     const light_source *light;
     light_source local; /* the same, in the receivers' frame */
     bin_run bins;       /* what its beams left on these receivers; empty if there are none */
-    /* For texels without bins, where each costs rays: a bit for each row of each column that is worth them.
-     */
+    /* For texels without bins, which cost rays: a word for each column, with a bit for each row to trace. */
     const uint64_t *wanted;
 } light_query;
 

@@ -1,5 +1,5 @@
-/* Objects with no texels still reflect. They get coarse texels for the while, on pages that follow the real
- * ones and are never written, so that gathering need not know the difference. */
+/* Objects with no texels still reflect. They get temporary coarse texels, on pages that follow the real ones
+ * and are never written, so that gathering need not know the difference. */
 #pragma once
 #include "core/atlas/patch.h"
 

@@ -28,8 +28,8 @@ typedef struct {
     cut_node lamps[EMISSIVE_MAX_CUT];
 } cut;
 
-/* Unless it is below the horizon of all the cluster's surfels, or is one triangle that they are all behind.
- */
+/* Unless all the cluster's surfels have it below their horizon, or it is one triangle that they are all
+ * behind. */
 static void add_lamp(cut *k, const emitter_node *node)
 {
     const cluster *c = k->cluster;
@@ -127,7 +127,7 @@ static void probe_lamps(cut *k, int rays)
     sequence numbers = sequence_start(cluster_surfel(k->set, c, 0), UINT16_MAX);
     double all = 0;
     for (cut_node *l = k->lamps; l < k->lamps + k->count; l++) {
-        for (uint32_t i = 0; i<c->count; i += l->light> 0 ? c->count : 1)
+        for (uint32_t i = 0; i < c->count; i += (l->light > 0) ? c->count : 1)
             l->light = unshadowed(k, l, cluster_surfel(k->set, c, i));
         if (l->light > 0) probe_cluster(k, l, FIRST_PROBES, &numbers);
         all += l->light;

@@ -23,10 +23,10 @@ estimate gather_evenly(const radiance_cache *view, const cluster_set *set, const
                        uint32_t round, guide_histogram *out);
 
 typedef struct {
-    int guide_rays;    /* in each stratum */
-    double tolerance;  /* the noise to aim for, as a share of all the light, direct light included */
-    double ample_rays; /* for a usual cluster; beyond these, rays grow with the noise and no longer with its
-                          square */
+    int guide_rays;   /* in each stratum */
+    double tolerance; /* the noise to aim for, as a share of all the light, direct light included */
+    /* For a usual cluster. Beyond these, rays grow with the noise and no longer with its square. */
+    double ample_rays;
     int most_rays;
 } gather_effort;
 

@@ -27,8 +27,7 @@ static gather_effort under_sky(gather_effort e)
     return (gather_effort){4 * e.guide_rays, 0.6 * e.tolerance, 8 * e.ample_rays, e.most_rays};
 }
 
-/* In a scene of few texels every cluster is a large part of the picture, and finer work is over in a moment.
- */
+/* In a scene of few texels every cluster is a large part of the picture, and finer work costs little. */
 static indirect_effort for_size(indirect_effort e, size_t surfels)
 {
     double spare = clampd(SMALL_SCENE / (double)surfels, 1, 4);
@@ -295,7 +294,7 @@ static void add_step(planner *p, plan_step s)
 {
     s.context = p->gathering;
     if (s.record) s.id = p->next_id++;
-    if (s.progress_steps) s.grain = STEPS_PER_PART / s.progress_steps;
+    if (s.progress_steps) s.items_per_part = STEPS_PER_PART / s.progress_steps;
     p->failed |= !array_push(p->steps, s);
 }
 
@@ -315,8 +314,8 @@ static void plan_rounds(planner *p)
     g->rough_rounds = (uint32_t)(bounces + sky_shines(g->job.sky) - 1 + (bounces < 2));
 
     add_step(p, (plan_step){STEP_SETUP, .run = begin_rounds});
-    add_step(p, (plan_step){STEP_TASKS, .count = count_cells, .grain = GRID_CELLS_PER_PART, .make = link_cell,
-                            .record = record_links, .feeds_tasks = true});
+    add_step(p, (plan_step){STEP_TASKS, .count = count_cells, .items_per_part = GRID_CELLS_PER_PART,
+                            .make = link_cell, .record = record_links, .feeds_tasks = true});
     add_step(p, (plan_step){STEP_LEADER, .run = read_all_direct, .record = record_direct});
 
     /* Sky light is direct, so it has a round of its own before anything reflects. */
@@ -338,10 +337,10 @@ static bool plan_all(gathering *g, work_plan *steps)
 {
     planner p = {g, steps, INDIRECT_PLAN, false};
     add_step(&p, (plan_step){STEP_SETUP, .run = begin_surfels});
-    add_step(&p, (plan_step){STEP_TASKS, .count = count_bands, .grain = BANDS_PER_PART, .make = fill_band,
-                             .record = record_band, .feeds_tasks = true});
+    add_step(&p, (plan_step){STEP_TASKS, .count = count_bands, .items_per_part = BANDS_PER_PART,
+                             .make = fill_band, .record = record_band, .feeds_tasks = true});
     add_step(&p, (plan_step){STEP_SETUP, .run = begin_clusters});
-    add_step(&p, (plan_step){STEP_TASKS, .count = count_cells, .grain = GRID_CELLS_PER_PART,
+    add_step(&p, (plan_step){STEP_TASKS, .count = count_cells, .items_per_part = GRID_CELLS_PER_PART,
                              .make = divide_cell, .record = record_cell, .feeds_tasks = true});
     add_step(&p, (plan_step){STEP_SETUP, .run = end_clusters});
     add_step(&p, (plan_step){STEP_TASKS, .count = count_emissive_tasks, .make = find_emissive,

@@ -1,8 +1,8 @@
 /* What a gathering ray sees: the sky, and the light that surfaces have received so far.
  *
  * It sees the mean light of the cluster that it hits. Clusters are small wherever another surface is near
- * enough to tell the difference, and the mean takes the sting out of the hot surfel behind a lamp, which a
- * ray would seldom hit and which would then be a firefly. */
+ * enough to tell the difference, and the mean dilutes the bright surfel behind a lamp, which a ray would
+ * seldom hit and which would then be a firefly. */
 #pragma once
 #include "core/integrate/indirect/clusters.h"
 #include "core/lights/sky.h"

@@ -5,9 +5,9 @@
 
 #include "core/base/sampling.h"
 
-#define SIGNIFICANT                                                                                          \
-    2.5                 /* standard errors: a estimate further than this from the fit is detail, not noise   \
-                         */
+/* In standard errors. An estimate further than this from the fit is detail, not noise. */
+#define SIGNIFICANT 2.5
+
 #define BLEND_REACH 1.3 /* sizes: beyond any surfel of a cluster, and with that still within LINK_REACH */
 
 #define HIDDEN_RELATIVE_ERROR 0.06 /* by one fit. Each further one reaches as many estimates again. */
@@ -80,7 +80,7 @@ bool smooth_is_noisy(const trend *fit, uint32_t round)
 estimate smooth_denoise(const trend *fit, estimate gathered, double direct)
 {
     dvec3 own = widen(gathered.lux), move = sub(widen(fit->lux), own);
-    /* A estimate whose rays all missed a bright patch understates the light, and so its own noise. */
+    /* An estimate whose rays all missed a bright patch understates the light, and so its own noise. */
     double light = direct + brightness(own) + maxd(brightness(move), 0) / 2;
     double size = fabs(brightness(move)),
            clamp = CLAMP * maxd(fit->relative_error, gathered.relative_error) * light;

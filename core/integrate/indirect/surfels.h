@@ -79,7 +79,7 @@ bool surfels_way_is_clear(const surfel_set *set, dvec3 from, dvec3 to);
  * then one nearby on the point's own side. SURFEL_NONE if there is none. */
 uint32_t surfels_find(const surfel_set *set, const texel_address *address, const ray *r, double distance);
 
-/* Adds each surfel's lux to CHANNEL_INDIRECT of its texel, and of the padding that takes after that. */
+/* Adds each surfel's lux to CHANNEL_INDIRECT of its texel, and of the padding that is filled from that. */
 status surfels_add_to_film(const surfel_set *set, const vec3 *lux, pool *threads, film *f, error *err);
 
 static inline dvec3 surfel_lux(const surfel *s, const film *f)

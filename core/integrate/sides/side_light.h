@@ -15,13 +15,13 @@ typedef struct {
 bool light_meter_build(const scene *s, const atlas *a, const lighting *l, const sky *above, light_meter *out);
 void light_meter_free(light_meter *m);
 
-/* For each of an instance's charts, whether its back gets more light than its front from lamps, sky and glow;
- * or, if neither gets any, from their first bounce. Any thread may ask, with a shader of its own. False if
- * memory runs out. */
+/* For each of an instance's charts, whether its back gets more light than its front from lights, sky and
+ * emission; or, if neither gets any, from their first bounce. Any thread may ask, with a shader of its own.
+ * False if memory runs out. */
 bool light_meter_compare(const light_meter *m, shader *s, uint32_t instance, size_t chart_count,
                          bool *back_is_brighter);
 
-/* What glows is never turned, since that would move its light. */
+/* What is emissive is never turned, since that would move its light. */
 bool primitive_may_turn(const scene *s, const scene_primitive *p);
 
 /* A triangle that was cut goes with its first piece. */

@@ -41,8 +41,7 @@ status gltf_charge_decoded(gltf *doc, const item *owner, size_t size, error *err
 status gltf_add_decoded(gltf *doc, const item *owner, size_t size, gltf_view *view, uint8_t **data,
                         error *err);
 
-/* Appends to one of the root's lists, which is made if absent. Takes the value, even if NULL or on failure.
- */
+/* Appends to one of the root's lists, made if absent. Takes the value, even if NULL or on failure. */
 bool gltf_append(json_t *root, const char *list, json_t *value);
 
 static inline bool gltf_set_whole(json_t *object, const char *key, size_t value)

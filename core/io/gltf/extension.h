@@ -6,8 +6,7 @@
 /* Refuses a document that requires an extension which might change its geometry or its light. */
 status extensions_check(const item *root, error *err);
 
-/* Whether all that the document uses are known, and with them which accessors and buffer views they refer to.
- */
+/* Whether all that the document uses are known, and so too the accessors and views that they refer to. */
 bool extensions_are_understood(const gltf *doc);
 
 bool extension_is_used(const gltf *doc, const char *name);

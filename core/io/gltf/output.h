@@ -33,6 +33,5 @@ typedef struct {
 status output_add_accessor(output *out, json_t *like, size_t count, uint32_t element_size, bool is_indices,
                            new_accessor *added, error *err);
 
-/* Gathers what the views refer to into one buffer. The bytes do not depend on how it was spread over files.
- */
+/* Gathers what the views refer to into one buffer. The bytes are the same however files divided it. */
 status output_finish(output *out, bytes *glb, error *err);

@@ -2,7 +2,6 @@
 #pragma once
 #include "core/io/gltf/pose.h"
 
-/* Gives the scene's primitive its paint, if anything varies over it. `vertices` are the ones that it keeps.
- */
+/* Gives the scene's primitive its paint, if anything varies over it. `vertices` are those that it keeps. */
 status paint_read(const gltf *doc, const primitive *p, const scene_material *m, const posed_vertex *vertices,
                   scene_primitive *out, error *err);

@@ -24,9 +24,8 @@ static status read_joints(const gltf *doc, const placement *nodes, const item *s
     return STATUS_OK;
 }
 
-/* Joints lead straight to the world, past the node's own transform. The first joint's position and
- * handedness are left to the instance, so that floats are precise far from the origin and fronts stay fronts.
- */
+/* Joints lead straight to the world, past the node's own transform. The first joint's position and handedness
+ * are left to the instance, so that floats are precise far from the origin and fronts stay fronts. */
 static void anchor_joints(pose *p)
 {
     const affine *first = &p->joints.items[0];

@@ -16,8 +16,7 @@ typedef struct {
 /* Checks that `mesh` has a list of primitives. */
 status primitive_count(const item *mesh, uint32_t *out, error *err);
 
-/* If it has triangles, every attribute of it and its targets has been checked to be as long as the positions.
- */
+/* If it has triangles, every attribute of it and its targets is known to be as long as the positions. */
 status primitive_open(const gltf *doc, const item *mesh, uint32_t number, primitive *p, error *err);
 
 /* Numbers the vertices as the primitive's accessors do. */

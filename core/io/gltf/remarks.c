@@ -21,7 +21,7 @@ static status remark_on_lights(const gltf *doc, warnings *w, error *err)
         if (!name || !brings_light(name) || strcmp(name, LIGHT_EXTENSION) == 0) continue;
         TRY(warnings_raise(w, WARNING_IGNORED_FEATURE, WARNING_NO_NODE, NULL, err,
                            "The scene uses %.64s, which is ignored. Use point, spot and directional lights, "
-                           "glowing surfaces or a sky_image instead.",
+                           "emissive surfaces or a sky_image instead.",
                            name));
     }
     return STATUS_OK;
@@ -65,8 +65,7 @@ static status remark_on_material(const item *material, const scene_instance *use
     return STATUS_OK;
 }
 
-/* Each is told once, of the first node that has it. `seen` has a flag for each mesh and then each material.
- */
+/* Each is told once, of the first node that has it. `seen` has a flag for each mesh, then each material. */
 static status remark_on_materials(const gltf *doc, const scene *s, bool *seen, warnings *w, error *err)
 {
     for (const scene_instance *i = s->instances.items; i < s->instances.items + s->instances.count; i++) {

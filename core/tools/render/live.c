@@ -191,9 +191,9 @@ static status colour_row(void *context, size_t row, int worker, error *err)
         l->picture->texels[row * (size_t)s->width + (size_t)x] =
             t ? narrow(screen_radiance(s, &paint, x, y, light)) : (vec3){0};
     }
+    /* Clears the row for the next frame. */
     for (int k = 0; k < 3; k++)
-        memset(lux[k] + (ptrdiff_t)row * l->buffer.stride, 0,
-               (size_t)s->width * sizeof(float)); /* for the next frame */
+        memset(lux[k] + (ptrdiff_t)row * l->buffer.stride, 0, (size_t)s->width * sizeof(float));
     return STATUS_OK;
 }
 

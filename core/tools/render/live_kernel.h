@@ -1,5 +1,4 @@
-/* What live.c and its kernel share. The screen is lit tile by tile, so that a light's buffer stays in cache.
- */
+/* What live.c and its kernel share. The screen is lit tile by tile, so a light's buffer stays in cache. */
 #pragma once
 #include "core/base/lanes.h"
 #include "core/tools/render/screen.h"

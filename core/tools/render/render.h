@@ -10,8 +10,8 @@ typedef struct {
     const json_t *manifest; /* of the bake whose scene that is and whose pages are beside it, or NULL */
     settings settings;      /* for the camera, and the lights' sizes */
     int width, height;
-    int frames; /* one shows the scene at rest; more share a turn of the camera and one run of its animations
-                 */
+    /* One shows the scene at rest. More share a turn of the camera and one run of the animations. */
+    int frames;
     pool *threads;
     const char *isa; /* as for a bake */
 } render_request;

@@ -22,8 +22,8 @@ static bool bound(const screen *s, const affine *rays, const dvec3 corner[3], sc
             high = (dvec2){maxd(high.x, at.x), maxd(high.y, at.y)};
         }
         if ((p.z > 0) == (q.z > 0)) continue;
-        dvec3 crossing =
-            add(p, scale(sub(q, p), p.z / (p.z - q.z))); /* the edge runs off the screen that way */
+        /* The edge runs off the screen in the direction of this point. */
+        dvec3 crossing = add(p, scale(sub(q, p), p.z / (p.z - q.z)));
         *(crossing.x < 0 ? &low.x : &high.x) = crossing.x < 0 ? -INFINITY : INFINITY;
         *(crossing.y < 0 ? &low.y : &high.y) = crossing.y < 0 ? -INFINITY : INFINITY;
     }

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #define MIDDLE_GREY 0.2
-#define SHADOW_FLOOR                                                                                         \
-    0.1 /* of the mean: darker pixels count as this, or deep shadows would burn the rest out */
+/* Of the mean. Darker pixels count as this, or deep shadows would overexpose the rest. */
+#define SHADOW_FLOOR 0.1
 
 /* The curve is a table, indexed by a float's exponent and first bits: less than one sRGB step each. */
 #define BLACK 0x1p-14f

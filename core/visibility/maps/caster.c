@@ -201,8 +201,7 @@ static bool draw_outline(const caster *c, const affine *place, outliner *o, isa_
         !array_reserve(&o->triangles, c->edge_count))
         return false;
 
-    /* The light in mesh space, from the centre, as a homogeneous point: by the adjugate, so with no division.
-     */
+    /* The light in mesh space, from the centre, as a homogeneous point. The adjugate needs no division. */
     dvec3 toward =
         m->beam.parallel ? m->beam.axis[2] : sub(m->beam.origin, affine_point(place, widen(c->centre)));
     dvec3 light = {dot(cross(place->y, place->z), toward), dot(cross(place->z, place->x), toward),

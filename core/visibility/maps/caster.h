@@ -23,8 +23,8 @@ typedef struct {
 
 typedef struct {
     int level_count;
-    caster_level
-        levels[CASTER_LEVELS]; /* the first is the cluster itself, and each is simpler than the last */
+    /* The first is the cluster itself, and each is simpler than the last. */
+    caster_level levels[CASTER_LEVELS];
     /* If the cluster is closed and convex, then about the first level: */
     uint32_t edge_count;
     caster_edge *edges;

@@ -46,6 +46,5 @@ bool depth_map_draw(depth_map *m, isa_path isa, const depth_mesh *mesh, const af
 /* Draws a convex polygon whose corners are along the beam's axes, from its origin. */
 void depth_map_draw_polygon(depth_map *m, isa_path isa, const dvec3 *corner, int count);
 
-/* Draws a convex polygon of the window as backdrop. Its inverse depth at (x, y) is dot(inverse depth, (x, y,
- * 1)). */
+/* Draws a convex polygon of the window as backdrop. `inverse_depth` is dotted with the window's (x, y, 1). */
 void depth_map_draw_backdrop(depth_map *m, isa_path isa, const vec2 *corner, int count, dvec3 inverse_depth);

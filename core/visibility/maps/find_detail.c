@@ -18,7 +18,7 @@
 #define POOL_SIDE 48
 
 /* A lamp sees faces as large from within this many times their size. From within NEAR_LAMP texels, light
- * varies too much across a texel for a shadow map's points. */
+ * varies too much across a texel for shading points. */
 #define SEEN_LARGE 10
 #define NEAR_LAMP 6
 

@@ -4,8 +4,7 @@
 #include "core/visibility/lighting.h"
 #include "core/visibility/receivers.h"
 
-/* In texels of the atlas: nothing further than this from a texel has a say in whether it is near an obstacle.
- */
+/* In texels of the atlas: nothing further than this from a texel counts as an obstacle near it. */
 #define OBSTACLE_REACH 48
 
 /* A shadow map, as one block reads it. */

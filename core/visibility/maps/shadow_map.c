@@ -1,12 +1,12 @@
-/* Bikker's shadow map, given a depth. It covers only the part of the window that has clusters in it, at a
- * resolution that follows the texels which it shadows.
+/* A detail shadow map is what Bikker calls a mask, with a depth added. It covers only the part of the window
+ * that has clusters in it, at a resolution that follows the texels which it shadows.
  *
- * Where beams ended is drawn in too, as backdrop. It spares the shading points in large shadows their rays.
- * Large surfaces have those already, and leave backdrop out of their filters: counted as lit, it would let
- * light through where a cluster's shadow meets a wall's. */
+ * Where beams ended is drawn in too, as backdrop. Shading points that are behind it need no rays. Large
+ * surfaces have those shadows in their polygons already, and leave backdrop out of their filters: counted as
+ * lit, it would let light through where a cluster's shadow meets a wall's. */
 #include "core/visibility/maps/shadow_map_kernel.h"
 
-#define PIXEL_TEXELS 0.7   /* a pixel's side, on what the shadow map shadows */
+#define PIXEL_TEXELS 0.7   /* a pixel's side, on the surfaces that the map shadows */
 #define MOST_MAGNIFIED 3   /* but it is at most this many times finer than the clusters themselves need */
 #define MOST_PIXELS 0x1p19 /* in one shadow map */
 #define LEVEL_ERROR 0.15   /* pixels: how far a simplified caster may be off */

@@ -7,8 +7,8 @@
 
 typedef struct shadow_map {
     depth_map map;
-    /* It holds every caster, and is read with a Gaussian. Otherwise it holds clusters, before a backdrop of
-     * what beams ended on, and has the members below. */
+    /* If set, it holds every caster, and is read with a Gaussian. Otherwise it holds clusters, before a
+     * backdrop of what beams ended on, and has the members below. */
     bool is_whole;
     vec2 low, high; /* in pixels: nothing outside is shadowed */
     int block_columns;

@@ -178,8 +178,8 @@ void LANES_NAME(shadow_map_dim)(const map_reader *r, const sample *at, int count
         } else {
             depth_probe p = depth_probe_at(&m->map, centre, f.normal);
             if (!vi_bits(wanted = settle_by_blocks(m, &p, &shares[i]))) continue;
-            lit = past_clusters(m, &f, centre,
-                                at[i].area * (float)s->texel_size); /* within a strip of that area */
+            /* The subsamples of a partly covered texel stay within a strip of its area. */
+            lit = past_clusters(m, &f, centre, at[i].area * (float)s->texel_size);
         }
 
         unsigned lanes = vi_bits(wanted & (lit < 0));

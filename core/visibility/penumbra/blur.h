@@ -7,11 +7,11 @@
 
 /* Widths ----------------------------------------------------------------------------------------------- */
 
-/* The open cell of a block that is the most likely to have some points hidden and not all; or -1. */
+/* The open cell of a square that is the most likely to have some proxies hidden and not all; or -1. */
 static inline int deepest_cell(const buffer *b, int left, int top)
 {
     vf best = vf_splat(0.25f * SOME_SURFACE), column = vf_splat(-1);
-    for (int x = left; x < mini(left + BLOCK, b->window->width); x++) {
+    for (int x = left; x < mini(left + SQUARE, b->window->width); x++) {
         int i = cell_index(x, top);
         vf share = *cells(b->share, i);
         vf depth = share * (1 - share) * (1 - share) * *cells(b->open[0], i) * *cells(b->open[1], i) *
@@ -22,7 +22,7 @@ static inline int deepest_cell(const buffer *b, int left, int top)
     int lane = 0;
     for (int k = 1; k < LANES; k++)
         if (best[k] > best[lane]) lane = k;
-    return column[lane] < 0 ? -1 : (int)column[lane] * BLOCK + lane;
+    return column[lane] < 0 ? -1 : (int)column[lane] * SQUARE + lane;
 }
 
 /* If no ray is blocked, the shadow's edge is within the cell, and is sharp. */
@@ -47,10 +47,10 @@ static inline float width_at(const buffer *b, int x, int y)
     return 0;
 }
 
-/* A block with no penumbra takes the mean of those around it, as far out as the blur can reach. */
+/* A square with no penumbra takes the mean of those around it, as far out as the blur can reach. */
 static inline void spread_widths(buffer *b, int columns, int rows)
 {
-    for (int ring = 1; ring <= b->apron / BLOCK + 1; ring++)
+    for (int ring = 1; ring <= b->apron / SQUARE + 1; ring++)
         for (int x = 1; x <= columns; x++)
             for (int y = 1; y <= rows; y++) {
                 if (b->known[x][y] > 0) continue;
@@ -70,14 +70,14 @@ static inline void spread_widths(buffer *b, int columns, int rows)
 static inline bool find_widths(buffer *b)
 {
     bool any = false;
-    int columns = (b->window->width + BLOCK - 1) / BLOCK, rows = (b->window->height + BLOCK - 1) / BLOCK;
+    int columns = (b->window->width + SQUARE - 1) / SQUARE, rows = (b->window->height + SQUARE - 1) / SQUARE;
     for (int x = 0; x < columns + 2; x++)
         for (int y = 0; y < rows + 2; y++) b->width[x][y] = b->known[x][y] = 0;
     for (int x = 0; x < columns; x++)
         for (int y = 0; y < rows; y++) {
-            int cell = deepest_cell(b, x * BLOCK, y * BLOCK);
+            int cell = deepest_cell(b, x * SQUARE, y * SQUARE);
             if (cell < 0) continue;
-            b->width[x + 1][y + 1] = width_at(b, x * BLOCK + cell / BLOCK, y * BLOCK + cell % BLOCK);
+            b->width[x + 1][y + 1] = width_at(b, x * SQUARE + cell / SQUARE, y * SQUARE + cell % SQUARE);
             b->known[x + 1][y + 1] = 1;
             any |= b->width[x + 1][y + 1] > 0;
         }
@@ -85,28 +85,28 @@ static inline bool find_widths(buffer *b)
     return any;
 }
 
-/* Of the cells from (x, y) down, where y starts a block. */
+/* Of the cells from (x, y) down, where y starts a square. */
 INLINE vf widths_from(const buffer *b, int x, int y)
 {
-    int column = (x + BLOCK / 2) / BLOCK, row = y / BLOCK;
-    float across = ((float)((x + BLOCK / 2) % BLOCK) + 0.5f) / BLOCK, w[3];
+    int column = (x + SQUARE / 2) / SQUARE, row = y / SQUARE;
+    float across = ((float)((x + SQUARE / 2) % SQUARE) + 0.5f) / SQUARE, w[3];
     for (int k = 0; k < 3; k++)
         w[k] =
             b->width[column][row + k] + across * (b->width[column + 1][row + k] - b->width[column][row + k]);
-    vf down = (vf_lane_numbers() - (BLOCK - 1) / 2.0f) * (1.0f / BLOCK);
+    vf down = (vf_lane_numbers() - (SQUARE - 1) / 2.0f) * (1.0f / SQUARE);
     return w[1] + down * vf_select(down < 0, vf_splat(w[1] - w[0]), vf_splat(w[2] - w[1]));
 }
 
 /* The blur --------------------------------------------------------------------------------------------- */
 
-/* From a width to a deviation in cells along one axis, at a block's centre. Light that comes in low along
+/* From a width to a deviation in cells along one axis, at a square's centre. Light that comes in low along
  * that axis stretches the penumbra. */
 static inline float cells_per_width(const buffer *b, int axis, int left, int top)
 {
     const light_bounds *l = &b->query->light;
     const field *position = &b->query->block->surface.position;
     dvec3 step = axis ? position->y : position->x;
-    dvec2 centre = {b->window->x + left + BLOCK / 2.0, b->window->y + top + BLOCK / 2.0};
+    dvec2 centre = {b->window->x + left + SQUARE / 2.0, b->window->y + top + SQUARE / 2.0};
     dvec3 to = light_way(l, field_at(position, centre));
     double per_squared = 1 / dot(step, step), slope = dot(to, step) / maxd(to.z, l->radius);
     return (float)sqrt((1 + slope * slope * per_squared) * per_squared);
@@ -114,8 +114,7 @@ static inline float cells_per_width(const buffer *b, int axis, int left, int top
 
 INLINE vf gaussian(layer *from, layer *open, int index, int step, vf sigma, int most)
 {
-    /* exp(-u), as the 8th power of a series' reciprocal. Each further tap's weight follows by two products.
-     */
+    /* exp(-u), as the 8th power of a series' reciprocal. Each further weight takes two products. */
     vf u = 1 / vf_max(16 * sigma * sigma, vf_splat(0.25f)), ratio = 1 / (1 + u * (1 + u * 0.5f));
     ratio *= ratio, ratio *= ratio, ratio *= ratio;
     ratio = vf_where(ratio > TAIL, ratio);
@@ -142,7 +141,7 @@ INLINE vf gaussian(layer *from, layer *open, int index, int step, vf sigma, int 
     return sum / total;
 }
 
-/* Whether the cells that a block's taps can reach along the axis all have one value, or are closed. */
+/* Whether the cells that a square's taps can reach along the axis all have one value, or are closed. */
 static inline bool is_even(const buffer *b, int axis, layer *from, int left, int right, int top, int reach)
 {
     int step = axis ? 1 : LAYER_STRIDE, last = axis ? mini(top + reach, b->window->height) : top;
@@ -157,16 +156,16 @@ static inline bool is_even(const buffer *b, int axis, layer *from, int left, int
     return vi_bits(differs) == 0;
 }
 
-static inline void blur_block(const buffer *b, int axis, layer *from, layer *to, int left, int top)
+static inline void blur_square(const buffer *b, int axis, layer *from, layer *to, int left, int top)
 {
-    int column = left / BLOCK + 1, row = top / BLOCK + 1;
+    int column = left / SQUARE + 1, row = top / SQUARE + 1;
     float widest = 0, most = (float)b->apron / DEVIATIONS;
     for (int i = column - 1; i <= column + 1; i++)
         for (int j = row - 1; j <= row + 1; j++) widest = maxf(widest, b->width[i][j]);
     float stretch_by = widest > 0 ? cells_per_width(b, axis, left, top) : 0;
     int reach = mini((int)(2.65f * minf(widest * stretch_by, most)), b->apron);
 
-    int first = maxi(left, b->apron), end = mini(left + BLOCK, b->window->width - b->apron);
+    int first = maxi(left, b->apron), end = mini(left + SQUARE, b->window->width - b->apron);
     bool unchanged = reach == 0 || is_even(b, axis, from, first, end, top, reach);
     for (int x = first; x < end; x++) {
         int i = cell_index(x, top);
@@ -180,7 +179,7 @@ static inline void blur_block(const buffer *b, int axis, layer *from, layer *to,
 /* The first pass does the apron's rows too, for the second to read. */
 static inline void blur(const buffer *b, int axis, layer *from, layer *to)
 {
-    int top = axis ? b->apron / BLOCK * BLOCK : 0, bottom = b->window->height - (axis ? b->apron : 0);
-    for (int x = b->apron / BLOCK * BLOCK; x < b->window->width - b->apron; x += BLOCK)
-        for (int y = top; y < bottom; y += BLOCK) blur_block(b, axis, from, to, x, y);
+    int top = axis ? b->apron / SQUARE * SQUARE : 0, bottom = b->window->height - (axis ? b->apron : 0);
+    for (int x = b->apron / SQUARE * SQUARE; x < b->window->width - b->apron; x += SQUARE)
+        for (int y = top; y < bottom; y += SQUARE) blur_square(b, axis, from, to, x, y);
 }

@@ -1,9 +1,9 @@
-/* The filter's buffer: a block and its apron. For kernels only; filter_lanes.c has the design. */
+/* The filter's buffer: a texel block and its apron. For kernels only; filter_lanes.c has the design. */
 #pragma once
 #include "core/visibility/penumbra/scratch.h"
 
-#define BLOCK LANES
-#define BLOCKS (WINDOW_SIZE / BLOCK)
+#define SQUARE LANES /* cells along a side of the squares that each have one blur width */
+#define SQUARES (WINDOW_SIZE / SQUARE)
 
 #define SOME_SURFACE 0.02f /* of a cell: less is too little to stand for the cell */
 #define UNSEEN 4e-3f       /* of a texel: a shadow that is no more than rounding */
@@ -19,6 +19,6 @@ typedef struct {
     layer *open[2];      /* 1 where a tap may be taken, on the way along x and along y; else 0 */
     layer *share;        /* what is blurred */
     layer *between;      /* the two passes; scratch until then */
-    /* The blur's deviation in metres, at right angles to the light, at each block's centre; with a border. */
-    float width[BLOCKS + 2][BLOCKS + 2], known[BLOCKS + 2][BLOCKS + 2];
+    /* The blur's deviation in metres, at right angles to the light, at squares' centres; with a border. */
+    float width[SQUARES + 2][SQUARES + 2], known[SQUARES + 2][SQUARES + 2];
 } buffer;

@@ -1,8 +1,8 @@
 /* A light as one point sees it: a disc, from which blockers cut polygons. For kernels only.
  *
- * This is a beam from the receiver to the light (Overbeck, Ramamoorthi and Bin 2007), whose window is
- * scaled so that the disc has radius 1. It starts as the square around the disc. The pieces that are left at
- * the end are integrated in closed form, where they overlap the disc, by Lambert's formula. */
+ * This is a beam from the receiver to the light (Overbeck, Ramamoorthi and Mark 2007), whose window is scaled
+ * so that the disc has radius 1. It starts as the square around the disc. The pieces that are left at the end
+ * are integrated in closed form, where they overlap the disc, by Lambert's formula. */
 #pragma once
 #include "core/accel/shape.h"
 #include "core/lights/sphere.h"

@@ -1,14 +1,14 @@
 /* Exact soft shadows: for each texel, the part of the light that it sees.
  *
- * The faces in the shaft from the block to the light are listed once, and each block of texels keeps those
- * whose penumbra touches it. With none it is lit, and within one's umbra it is dark. Only the rest look at
- * the light's disc. They do so where one of the points around the light reaches, and onwards from there
- * for as long as they find light, so a shadow that many faces cast together is not searched. Where the
- * penumbra is so narrow that one look cannot stand for a texel, it takes several. */
+ * The faces in the shaft from the texel block to the light are listed once, and each square of 8 by 8 texels
+ * keeps those whose penumbra touches it. With none it is lit, and within one's umbra it is dark. Only the
+ * rest look at the light's disc. They do so where one of the proxies around the light reaches, and onwards
+ * from there for as long as they find light, so a shadow that many faces cast together is not searched. Where
+ * the penumbra is so narrow that one look cannot stand for a texel, it takes several. */
 #include "core/visibility/penumbra/disc.h"
 
-#define BLOCK LANES
-#define BLOCKS (TILE_SIZE / BLOCK)
+#define SQUARE LANES
+#define SQUARES (TILE_SIZE / SQUARE)
 
 /* A step between texels, above which one look at each would be about 1% out at the penumbra's edges. */
 #define STEEP 0.2f
@@ -21,11 +21,11 @@ typedef struct {
 typedef struct {
     penumbra_scratch *scratch;
     const penumbra_query *query;
-    layer *reached; /* by any point */
+    layer *reached; /* by any proxy */
     layer *central; /* the area that the light's centre lights */
     layer *share;   /* from each texel's centroid */
     bool out_of_memory;
-    blocker_list blocks[BLOCKS][BLOCKS];
+    blocker_list squares[SQUARES][SQUARES];
     uint64_t unseen[TILE_SIZE]; /* a word for each column, and a bit for each row */
 } exact_query;
 
@@ -78,7 +78,7 @@ static void shortlist(exact_query *s, blocker_list *b, int left, int top)
     }
     receiver_quad f =
         receiver_quad_of(v->block, maxi(left, v->block->left), maxi(top, v->block->top),
-                         mini(left + BLOCK, v->block->right), mini(top + BLOCK, v->block->bottom));
+                         mini(left + SQUARE, v->block->right), mini(top + SQUARE, v->block->bottom));
     region shaft = shaft_around(&f, &v->light);
     for (uint32_t i = 0; i < e->blockers.count; i++) {
         shadowing all = {0, ALL_PLANES, 0};
@@ -125,8 +125,8 @@ static float look(exact_query *s, int x, int y, vec3 eye)
 {
     penumbra_scratch *e = s->scratch;
     const penumbra_query *v = s->query;
-    blocker_list *b = &s->blocks[x / BLOCK][y / BLOCK];
-    if (b->state == UNLISTED) shortlist(s, b, x / BLOCK * BLOCK, y / BLOCK * BLOCK);
+    blocker_list *b = &s->squares[x / SQUARE][y / SQUARE];
+    if (b->state == UNLISTED) shortlist(s, b, x / SQUARE * SQUARE, y / SQUARE * SQUARE);
     if (b->state == UMBRA) return 0;
     dvec3 way = light_way(&v->light, widen(eye));
     if (dot(way, way) <= v->light.radius * v->light.radius) return central_share(s, x, y);
@@ -225,7 +225,7 @@ static vf settle(exact_query *s, int band, int x)
     return vf_max(share, vf_splat(0));
 }
 
-static void draw_points(exact_query *s)
+static void draw_proxies(exact_query *s)
 {
     const penumbra_query *v = s->query;
     raster_window *p = &s->scratch->window;
@@ -244,7 +244,7 @@ bool LANES_NAME(penumbra_exact)(penumbra_scratch *e, const penumbra_query *v)
 {
     const texel_block *h = v->block;
     exact_query s = {e, v, &e->layers[0], &e->layers[1], .share = &e->layers[2]};
-    draw_points(&s);
+    draw_proxies(&s);
 
     /* A share of -1 is that of a cell with no surface. */
     for (int x = v->block->left - 1; x <= v->block->right; x++)

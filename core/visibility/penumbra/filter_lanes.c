@@ -1,16 +1,16 @@
 /* Filtered soft shadows, after Zeng and He 2010, "Algorithm and Implementation of Soft Shadow".
  *
- * The buffer is a block and an apron around it, in the patch's plane. Each cell gets the share of its area
- * that each of the light's points lights: percentage-closer filtering, with every tap there could be. The
- * neighbouring patches are drawn into it too, so a seam is nothing to the blur. Then come two passes of a
+ * The buffer is a texel block and an apron around it, in the patch's plane. Each cell gets the share of its
+ * area that each of the light's proxies lights: percentage-closer filtering, with every tap there could be.
+ * The neighbouring patches are drawn into it too, so a seam is nothing to the blur. Then come two passes of a
  * Gaussian. Its width is that of the light as cast through the nearest blocker, which a ray finds for each
- * block of cells. Its taps walk outwards, and stop at a wall or where the surface ends. */
+ * square of 8 by 8 cells. Its taps walk outwards, and stop at a wall or where the surface ends. */
 #include "core/visibility/maps/shadow_map_kernel.h"
 #include "core/visibility/penumbra/blur.h"
 
 /* Visibility ------------------------------------------------------------------------------------------- */
 
-/* Leaves out a neighbour that is beside the window, or has none of the light's points above its horizon. */
+/* Leaves out a neighbour that is beside the window, or has none of the proxies above its horizon. */
 static bool enlist(penumbra_scratch *e, const penumbra_query *v, const neighbour *n)
 {
     contributor c = {adjacency_of(v->lighting->adjacency, n->instance, n->patch),
@@ -42,12 +42,11 @@ static void draw_area(const buffer *b, const contributor *c)
                 window_winding(c->patch, &c->to_here));
 }
 
-/* Beams are drawn in groups. Those with no shadow map are one, and each other's is one more than its number.
- */
+/* Beams are drawn in groups. Those with no shadow map share this one, and any other's is 1 + its number. */
 #define UNMAPPED 0
 
-/* Draws one group's polygons, and returns the next group that has any, or `next` if that is sooner. Points
- * below a patch's horizon have no say, since shading allows for that part of the light. */
+/* Draws one group's polygons, and returns the next group that has any, or `next` if that is sooner. Proxies
+ * below a patch's horizon do not count, since shading allows for that part of the light. */
 static uint32_t draw_lit(const buffer *b, const contributor *c, uint32_t mapped, uint32_t next)
 {
     const light_footprint *s = b->query->footprint;
@@ -66,8 +65,7 @@ typedef struct {
     float area[WINDOW_SIZE + 3 * LANES], x[WINDOW_SIZE + 3 * LANES], y[WINDOW_SIZE + 3 * LANES];
 } cell_column;
 
-/* A cell stands for its centre. One of the block's own stands for its sample, which is surely on the patch.
- */
+/* A cell stands for its centre. One of the block's own stands for its sample, which is on the patch. */
 static void sample_column(const buffer *b, int x, bool is_own, sample *out)
 {
     const texel_block *own = b->query->block;
@@ -207,8 +205,7 @@ static void open_all(const buffer *b)
         }
 }
 
-/* In a cell that a wall touches, a neighbour may be on the other side, so only the patch's own part counts.
- */
+/* In a cell that a wall touches, a neighbour may be on the far side, so only the patch's own part counts. */
 static void merge(const buffer *b)
 {
     for (int x = 0; x < b->window->width; x++)

@@ -9,7 +9,7 @@ static inline bool bounds_meet(box2f a, box2f b)
 
 box2f bounds_mapped(box2f e, const affine2 *map);
 
-/* A bin, whatever its tile. */
+/* The polygons of one bin, whatever its tile. */
 typedef struct {
     uint64_t owner;        /* its instance and patch */
     uint32_t beam;         /* among the light's */

@@ -5,7 +5,7 @@
 #include "core/visibility/penumbra/footprint.h"
 
 #define WINDOW_SIZE (TILE_SIZE + 2 * MAX_APRON)
-#define WINDOW_PANES (WINDOW_SIZE / TILE_SIZE) /* along each side: the rasteriser draws a tile at a time */
+#define WINDOW_TILES (WINDOW_SIZE / TILE_SIZE) /* along each side: the rasteriser draws a tile at a time */
 
 /* Column after column, with room all round for vectors that overhang. */
 #define LAYER_MARGIN (2 * LANES)
@@ -19,10 +19,10 @@ INLINE int cell_index(int x, int y) { return (x + 1) * LAYER_STRIDE + LAYER_MARG
 INLINE vf *cells(layer *l, int index) { return (vf *)&l->cell[index]; }
 
 typedef struct {
-    differences sums[WINDOW_PANES][WINDOW_PANES]; /* first, to be aligned */
+    differences sums[WINDOW_TILES][WINDOW_TILES]; /* first, to be aligned */
     int x, y, width, height;                      /* in the patch's texels */
-    raster panes[WINDOW_PANES][WINDOW_PANES];
-    column_span limits[WINDOW_PANES][TILE_BANDS];
+    raster rasters[WINDOW_TILES][WINDOW_TILES];
+    column_span limits[WINDOW_TILES][TILE_BANDS];
 } raster_window;
 
 INLINE box2f window_area(const raster_window *p)
@@ -37,7 +37,7 @@ static inline void window_begin(raster_window *p, int x, int y, int width, int h
         for (int band = 0; band < TILE_BANDS; band++)
             p->limits[i][band] = (column_span){0, mini(width - i * TILE_SIZE, TILE_SIZE)};
         for (int j = 0; j * TILE_SIZE < height; j++)
-            raster_begin(&p->panes[i][j], &p->sums[i][j], 0, mini(height - j * TILE_SIZE, TILE_SIZE),
+            raster_begin(&p->rasters[i][j], &p->sums[i][j], 0, mini(height - j * TILE_SIZE, TILE_SIZE),
                          p->limits[i], 1);
     }
 }
@@ -58,14 +58,13 @@ static inline void window_draw(raster_window *p, const vec2 *corner, int count, 
             if (low.x >= (float)mini(x + TILE_SIZE, p->width) ||
                 low.y >= (float)mini(y + TILE_SIZE, p->height))
                 continue;
-            raster *pane = &p->panes[x / TILE_SIZE][y / TILE_SIZE];
-            pane->sign = weight;
+            raster *r = &p->rasters[x / TILE_SIZE][y / TILE_SIZE];
+            r->sign = weight;
             float right = (float)mini(p->width - x, TILE_SIZE);
             vec2 from = {mapped[count - 1].x - (float)x, mapped[count - 1].y - (float)y};
             for (int k = 0; k < count; k++) {
                 vec2 to = {mapped[k].x - (float)x, mapped[k].y - (float)y};
-                if (minf(from.x, to.x) < right)
-                    draw_edge(pane, from, to, false); /* the rest add to no cell */
+                if (minf(from.x, to.x) < right) draw_edge(r, from, to, false); /* the rest add to no cell */
                 from = to;
             }
         }
