@@ -7,8 +7,8 @@
 
 typedef struct client_options client_options;
 struct client_options {
-    status (*run)(const client_options *o,
-                  error *err);  /* the command; NULL if --help or --version has answered */
+    /* The command; NULL if --help or --version has answered. */
+    status (*run)(const client_options *o, error *err);
     const char *operand;        /* a scene's path or a job's id */
     const char *second_operand; /* diff's other folder */
     const char *output;

@@ -8,9 +8,9 @@
 
 enum { NAME_SIZE_MAX = 128, JOBS_PER_REQUEST = 100 };
 enum {
-    RETRY_LIMIT_S = 300,
-    FIRST_RETRY_LIMIT_S = 5
-}; /* to outlast a reboot; and to find a mistyped URL out soon */
+    RETRY_LIMIT_S = 300,     /* outlasts a reboot */
+    FIRST_RETRY_LIMIT_S = 5, /* soon finds out a mistyped URL */
+};
 
 bool remote_is_plain_name(const char *name)
 {

@@ -55,8 +55,8 @@ status host_bake(const host_job *job, const host_observer *observer, error *err)
     if (st != STATUS_OK) goto done;
     uv_pool_limit(request.threads, job->threads_now);
     st = disk_cache_open(&job->cache, &request.cache, err);
-    if (st != STATUS_OK && (!job->cache.inbox || job->work_share))
-        goto done; /* a server's bake can do without */
+    /* A server's bake can do without its cache, unless it is on a farm. */
+    if (st != STATUS_OK && (!job->cache.inbox || job->work_share)) goto done;
     st = scene_file_read(job->scene_path, &file, err);
     if (st != STATUS_OK) goto done;
     if (*job->settings.sky_image) st = scene_file_read(job->sky_path, &sky, err);

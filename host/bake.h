@@ -21,7 +21,7 @@ typedef struct {
     json_t **inspection; /* unless NULL, gets what baker_inspect says, and nothing is baked or written */
     const json_t *edits; /* as in bake_request, as is the next */
     bool is_repeat;
-    work_share *work_share; /* or NULL. Its helper writes no result, and returns only when something fails. */
+    work_share *work_share; /* or NULL. A helper writes no result, and returns only when something fails. */
 } host_job;
 
 /* Called only on the thread that called host_bake. Any of the functions may be NULL. */

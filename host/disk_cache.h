@@ -13,8 +13,7 @@ typedef struct {
     uint64_t limit_bytes;
 } disk_cache_place;
 
-/* Makes the folder that it is to write in, if need be. *out is NULL on failure, and if the place names none.
- */
+/* Makes the folder that it is to write in, if need be. *out is NULL on failure, or without a folder. */
 status disk_cache_open(const disk_cache_place *place, cache **out, error *err);
 
 /* Without an inbox, this brings the folder back within its limit, least recently used first. Accepts NULL. */

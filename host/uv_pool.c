@@ -56,8 +56,8 @@ static void run(pool *p, void (*work)(void *context, int worker), void *context)
     if (self->limit) admit(self, atomic_load(self->limit));
     for (int worker = 1; worker < p->threads; worker++) {
         self->requests[worker].data = self;
-        uv_queue_work(&self->loop, &self->requests[worker], run_request,
-                      NULL); /* fails only without a callback */
+        /* This fails only without a callback. */
+        uv_queue_work(&self->loop, &self->requests[worker], run_request, NULL);
     }
     work(context, 0);
     admit(self, p->threads); /* to find that no task is left */

@@ -14,6 +14,5 @@ enum { UV_POOL_THREADS_MAX = 1024 }; /* libuv's own limit */
 status uv_pool_create(int threads, pool **out, error *err);
 void uv_pool_free(pool *p); /* Accepts NULL. */
 
-/* From now on only *threads workers take tasks. It is borrowed, and may change at any time. NULL means all.
- */
+/* From now on only *threads workers take tasks. It is borrowed and may change at any time; NULL is all. */
 void uv_pool_limit(pool *p, const atomic_int *threads);

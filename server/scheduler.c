@@ -2,8 +2,7 @@
  *
  *     scheduler -> run_list -> run -> child     who bakes, when, and with what share
  *               -> retention                    what is kept
- *     all of them -> job_writer -> store        every change to a job
- */
+ *     all of them -> job_writer -> store        every change to a job */
 #include "server/scheduler.h"
 
 #include "server/log.h"
@@ -52,8 +51,7 @@ static void advance_soon(scheduler *s)
         uv_timer_start(&s->advance, on_advance, SOON_MS, 0);
 }
 
-/* If the store cannot be told now, the next advance tries again, or else the next server requeues the jobs.
- */
+/* If the store cannot be told now, the next advance tries again, or the next server requeues the jobs. */
 static void on_run_ended(void *context)
 {
     scheduler *s = context;

@@ -10,8 +10,7 @@
  *     {"warning": {"code": "...", "message": "..."}}
  *     {"file": "lightmap-0.exr", "size": 1234}
  *     {"question": {...}}, whose answer is a line that comes the other way through the same socket
- *     {"status": 3, "message": "..."}
- */
+ *     {"status": 3, "message": "..."} */
 #pragma once
 #include "server/child/child.h"
 

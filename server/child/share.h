@@ -8,8 +8,7 @@
  *     a helper's
  *     {"take": true}                           {"step": STEP, "part": P}
  *     {"deliver": NAME}                        {}
- *     {"fetch": STEP, "part": P}               {"blob": NAME}
- */
+ *     {"fetch": STEP, "part": P}               {"blob": NAME} */
 #pragma once
 #include "core/exec/work_share.h"
 #include "server/child/child.h"

@@ -77,8 +77,7 @@ static void on_sweep(uv_timer_t *handle)
     server_run_soon(s); /* which, after it has been at its limit, is also what makes it accept again */
 }
 
-/* Beyond its limit the server takes a few more connections, to make room for them or to say that it cannot.
- */
+/* Beyond its limit the server takes a few more connections, to make room for them or to refuse them. */
 static int64_t with_spares(int64_t connections) { return connections + connections / 4 + 8; }
 
 /* A connection may hold two files besides its socket, and the store and the bakes need some. */

@@ -4,8 +4,7 @@
  *     READY -> BAKING -> ENDED -> OVER
  *       ^                  |
  *       +------------------+  interrupted from outside
- *       +---- PARKED <-----+  halted
- */
+ *       +---- PARKED <-----+  halted */
 #pragma once
 #include "server/farm/farm.h"
 #include "server/queue/job_writer.h"

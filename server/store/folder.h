@@ -5,8 +5,7 @@
  *     results/BAKE/     one result folder for each bake that runs or is done, shared by duplicate jobs
  *     cache/            what bakes keep for later ones; new entries wait in results/BAKE/.cache/
  *     uploads/          bodies that are still arriving
- *     spare             holds room for the store, against the day that the disk is full
- */
+ *     spare             holds room for the store, for when the disk is full */
 #pragma once
 #include "server/job.h"
 
@@ -52,8 +51,8 @@ bool folder_use_scene(const data_folder *f, const digest *id);
 /* Removes a scene unless it has been used since it was listed, as an upload on another thread may have. */
 bool folder_expire_scene(const data_folder *f, const scene_info *listed);
 
-status folder_create_result(const data_folder *f, const bake_id *id,
-                            error *err); /* empty; its child syncs it */
+/* Makes it empty. Its child syncs it. */
+status folder_create_result(const data_folder *f, const bake_id *id, error *err);
 void folder_remove_result(const data_folder *f, const bake_id *id);
 bool folder_has_lost_result(const data_folder *f, const job_record *done); /* any file of it */
 

@@ -28,8 +28,8 @@ status store_remove(store *s, const job_id *id, error *err);
 status store_state(store *s, const job_id *id, job_state *out, error *err);
 status store_load(store *s, const job_id *id, job_record *out, error *err);
 status store_load_done(store *s, const bake_id *bake, job_record *out, error *err);
-status store_load_oldest(store *s, job_record *out,
-                         error *err); /* of those that have ended, by when they did */
+/* Of those that have ended, by when they did. */
+status store_load_oldest(store *s, job_record *out, error *err);
 
 /* The queued job, or preview, whose turn it is: by priority, then by age. `busy_bakes` lists, with spaces
  * between them, the bakes whose jobs are to be passed over. */
