@@ -69,20 +69,22 @@ typedef struct {
     vf lit, hidden;
 } depth_shares;
 
-/* Whether all the pixels around a probe show its own plane, or one that is up to `slack` of inverse depth
- * behind it. Then nothing stands there. At the map's edge some are missing, and it cannot tell. */
-INLINE vi depth_shows_plane(const depth_map *m, const depth_probe *p, vf slack)
+/* Whether the pixels around a probe prove that no caster stands there: none has one, or all show the probe's
+ * own plane, or one that is up to `slack` of inverse depth behind it. At the map's edge some are missing. */
+INLINE vi depth_shows_clear(const depth_map *m, const depth_probe *p, vf slack)
 {
     depth_taps across = depth_taps_along(p->x, p->slope_x, m->width, 3);
     depth_taps down = depth_taps_along(p->y, p->slope_y, m->height, 3);
-    vi all = (across.index[2] - across.index[0] == 2) & (down.index[2] - down.index[0] == 2);
+    vi in_plane = vi_splat(-1), has_caster = vi_splat(0);
     for (int y = 0; y < 3; y++)
         for (int x = 0; x < 3; x++) {
-            vf found = vf_abs(vf_gather(m->inverse_depth.items, down.index[y] * m->width + across.index[x]));
+            vf found = vf_gather(m->inverse_depth.items, down.index[y] * m->width + across.index[x]);
             vf plane = p->inverse_depth + across.rise[x] + down.rise[y];
-            all &= (found <= plane) & (found >= plane - slack);
+            in_plane &= (vf_abs(found) <= plane) & (vf_abs(found) >= plane - slack);
+            has_caster |= depth_has_caster(found);
         }
-    return all;
+    return (in_plane | ~has_caster) & (across.index[2] - across.index[0] == 2) &
+           (down.index[2] - down.index[0] == 2);
 }
 
 /* `width` must be a constant: 2 for bilinear weights, or 3 for a quadratic B-spline, which is within a few

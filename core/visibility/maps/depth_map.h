@@ -6,6 +6,7 @@
 #include "core/accel/start_beam.h"
 #include "core/base/box2.h"
 #include "core/base/isa.h"
+#include "core/base/lanes.h"
 
 box2 window_bounds(const start_beam *beam);
 
@@ -19,6 +20,13 @@ typedef struct {
     ARRAY(float) inverse_depth;
     ARRAY(vec3) projected; /* scratch for drawing */
 } depth_map;
+
+/* The last bit of a backdrop's value says whether it hides a caster. */
+INLINE vi depth_has_caster(vf pixels) { return (pixels > 0) | ((pixels < 0) & -((vi)pixels & 1)); }
+INLINE vf depth_as_backdrop(vf inverse_depth, vi hides_caster)
+{
+    return (vf)(((vi)-inverse_depth & ~1) | (hides_caster & 1));
+}
 
 /* Makes an empty map that covers `part`, with pixels no wider than `pixel`, in the window's units, and has
  * `border` more of them all round. False if memory runs out. */

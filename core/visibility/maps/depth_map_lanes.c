@@ -15,7 +15,8 @@ INLINE void keep_nearer(float *pixels, vi inside, vf inverse_depth, float sign)
 {
     vf old;
     memcpy(&old, pixels, sizeof old);
-    old = vf_select(inside & (inverse_depth > vf_abs(old)), inverse_depth * sign, old);
+    vf drawn = sign > 0 ? inverse_depth : depth_as_backdrop(inverse_depth, depth_has_caster(old));
+    old = vf_select(inside & (inverse_depth > vf_abs(old)), drawn, old);
     memcpy(pixels, &old, sizeof old);
 }
 

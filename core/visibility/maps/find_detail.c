@@ -7,10 +7,11 @@
 #include "core/atlas/digits.h"
 #include "core/visibility/maps/simplify.h"
 
-/* Areas, in texels. A beam spends as long on one face as a shadow map does on a few hundred texels. */
-#define FINE_MEAN 36   /* a part whose mean face is smaller is detail, */
-#define LARGE_FACE 900 /* but for its faces that are larger than this */
-#define SMALL_FACE 16  /* in other parts, faces smaller than this are */
+/* Areas, in texels. A face costs a beam about as much as this many texels cost a shadow map, with the rays
+ * that confirm it. */
+#define FINE_MEAN 6    /* a part whose mean face is smaller is detail, */
+#define LARGE_FACE 100 /* but for its faces that are larger than this */
+#define SMALL_FACE 2   /* in other parts, faces smaller than this are */
 
 #define LEAST_FACES 48  /* fewer do not shatter a beam enough to be worth a shadow map */
 #define MOST_FACES 8192 /* in one cluster; and its longest side in texels, so that beams can cull it: */

@@ -6,6 +6,8 @@
  * lit, it would let light through where a cluster's shadow meets a wall's. */
 #include "core/visibility/maps/shadow_map_kernel.h"
 
+#include <float.h>
+
 #define PIXEL_TEXELS 0.7   /* a pixel's side, on the surfaces that the map shadows */
 #define MOST_MAGNIFIED 3   /* but it is at most this many times finer than the clusters themselves need */
 #define MOST_PIXELS 0x1p19 /* in one shadow map */
@@ -177,8 +179,10 @@ static void draw_backdrop(depth_map *map, const lit_set *lit, isa_path isa)
 static void hide_border(depth_map *map)
 {
     for (int y = 0; y < map->height; y++)
-        for (int x = 0; x < map->width; x += y == 0 || y == map->height - 1 ? 1 : map->width - 1)
-            map->inverse_depth.items[(size_t)y * (size_t)map->width + (size_t)x] = -INFINITY;
+        for (int x = 0; x < map->width; x += y == 0 || y == map->height - 1 ? 1 : map->width - 1) {
+            float *pixel = &map->inverse_depth.items[(size_t)y * (size_t)map->width + (size_t)x];
+            *pixel = depth_as_backdrop(vf_splat(FLT_MAX), depth_has_caster(vf_splat(*pixel)))[0];
+        }
 }
 
 /* An outline stands for a body only to what is outside it. The lit faces are taken as their whole planes

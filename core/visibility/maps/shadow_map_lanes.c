@@ -145,7 +145,7 @@ INLINE unsigned find_doubtful(const map_reader *r, const plane_in_beam *f, const
     depth_probe p = depth_probe_at(&m->map, centre, f->normal);
     vf per_metre = m->map.beam.parallel ? vf_splat(1) : p.inverse_depth * p.inverse_depth;
     vf slack = per_metre * slant * (float)(3 * SCENE_CONTACT) + p.inverse_depth * 4e-6f;
-    return lanes & ~vi_bits(depth_shows_plane(&m->map, &p, slack));
+    return lanes & ~vi_bits(depth_shows_clear(&m->map, &p, slack));
 }
 
 /* One ray confirms a texel that the filter lights wholly. Those of a partly covered one keep to its part. */
