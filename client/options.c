@@ -184,7 +184,7 @@ static status find_command(const char *name, const command **out, error *err)
         *out = c;
         return STATUS_OK;
     }
-    return FAIL(err, STATUS_USAGE, "unknown command \"%.64s\"; the nearest is %s", name, guess.nearest);
+    return FAIL(err, STATUS_USAGE, "unknown command \"%.64s\"%s", name, text_guess_hint(&guess, "", "").text);
 }
 
 static status refuse_flag(const parser *p, int code, error *err)
@@ -198,7 +198,7 @@ static status refuse_flag(const parser *p, int code, error *err)
     text_guess guess = {.typed = name};
     for (const struct poptOption *f = fixed_flags; f->longName; f++) text_guess_offer(&guess, f->longName);
     for (int i = 0; i < p->setting_count; i++) text_guess_offer(&guess, p->setting_flags[i].name);
-    return FAIL(err, STATUS_USAGE, "unknown option %.64s; the nearest is --%s", word, guess.nearest);
+    return FAIL(err, STATUS_USAGE, "unknown option %.64s%s", word, text_guess_hint(&guess, "--", "").text);
 }
 
 static status parse_integer(const char *name, const char *text, int low, int high, int *out, error *err)

@@ -47,6 +47,11 @@ static const setting table[] = {
      FIELD(texel_size),
      .low = 0.0001,
      .high = 1000},
+    {{"scale", "METRES", "length of one of the file's units: 0.01 for centimetres (default 1)"},
+     KIND_NUMBER,
+     FIELD(scale),
+     .low = 1e-6,
+     .high = 1e6},
     {{"page_size", "TEXELS", "largest side of a page (default 2048)"},
      KIND_INTEGER,
      FIELD(page_size),
@@ -66,12 +71,31 @@ static const setting table[] = {
      FIELD(bounces),
      .low = 0,
      .high = 16},
+    {{"bounce_scale", "FACTOR", "multiplies albedo in bounces, up to an albedo of 1 (default 1)"},
+     KIND_NUMBER,
+     FIELD(bounce_scale),
+     .high = 100},
+    {{"emission_scale", "FACTOR", "multiplies the light of glowing surfaces (default 1)"},
+     KIND_NUMBER,
+     FIELD(emission_scale),
+     .high = 1e9},
     {{"indirect_quality", "LEVEL", "of bounce, sky and emission: low, medium or high (default medium)"},
      KIND_CHOICE,
      FIELD(indirect_quality),
      .words = {"low", "medium", "high"}},
     {{"sky", "R,G,B", "uniform sky, in nits (default 0,0,0)"}, KIND_COLOR, FIELD(sky), .high = 1e9},
-    {{"sky_image", "FILE", "equirectangular .hdr sky, in nits (default none)"}, KIND_NAME, FIELD(sky_image)},
+    {{"sky_image", "FILE", "equirectangular .hdr or .exr sky, in nits (default none)"},
+     KIND_NAME,
+     FIELD(sky_image)},
+    {{"sky_intensity", "FACTOR", "multiplies the sky image and its suns (default 1)"},
+     KIND_NUMBER,
+     FIELD(sky_intensity),
+     .high = 1e9},
+    {{"sky_rotation", "DEGREES", "turns the sky image about +y, from +x toward -z (default 0)"},
+     KIND_NUMBER,
+     FIELD(sky_rotation),
+     .low = -360,
+     .high = 360},
     {{"sun", "AZ,EL,LUX", "add a sun: degrees from -z toward +x, degrees up, and lux (default none)"},
      KIND_SUN,
      FIELD(sun)},
@@ -113,6 +137,10 @@ settings settings_defaults(void)
                       .padding = 2,
                       .bounces = 2,
                       .indirect_quality = EFFORT_MEDIUM,
+                      .sky_intensity = 1,
+                      .scale = 1,
+                      .emission_scale = 1,
+                      .bounce_scale = 1,
                       .polish = true};
 }
 
@@ -128,7 +156,8 @@ static status find(const char *name, const setting **out, error *err)
         if (strcmp((*out)->info.name, name) == 0) return STATUS_OK;
         text_guess_offer(&guess, (*out)->info.name);
     }
-    return FAIL(err, STATUS_USAGE, "unknown setting \"%.64s\"; the nearest is \"%s\"", name, guess.nearest);
+    return FAIL(err, STATUS_USAGE, "unknown setting \"%.64s\"%s", name,
+                text_guess_hint(&guess, "\"", "\"").text);
 }
 
 static bool parse_json(const char *text, json_t **out)
@@ -322,7 +351,8 @@ static json_t *load(const settings *s, const setting *row)
     case KIND_EITHER: return json_string(row->words[*(const bool *)field]);
     case KIND_LENGTH:
         return *(const double *)field > 0 ? json_real(*(const double *)field) : json_string("auto");
-    case KIND_NUMBER: return *(const double *)field > 0 ? json_real(*(const double *)field) : json_integer(0);
+    case KIND_NUMBER:
+        return *(const double *)field != 0 ? json_real(*(const double *)field) : json_integer(0);
     case KIND_INTEGER: return json_integer(*(const int *)field);
     case KIND_SWITCH: return json_boolean(*(const bool *)field);
     case KIND_CAMERA: return camera_choice_to_json(field);

@@ -23,8 +23,11 @@ typedef struct {
     int page_size, padding, bounces;
     uv_mode uv;
     effort_level indirect_quality;
-    double sky[3];                     /* nits */
-    char sky_image[SETTING_NAME_SIZE]; /* a path or an upload's id, which the core never opens; or empty */
+    double sky[3];                      /* nits */
+    char sky_image[SETTING_NAME_SIZE];  /* a path or an upload's id, which the core never opens; or empty */
+    double sky_intensity, sky_rotation; /* of that image: a factor, and degrees about +y */
+    double scale;                       /* metres in one of the file's units */
+    double emission_scale, bounce_scale;
     bool polish, strict;
     camera_choice camera;
     bool brighter_side;   /* double-sided charts take their better-lit side */

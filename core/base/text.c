@@ -3,6 +3,7 @@
 #include "core/base/vec.h"
 
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <unictype.h>
 #include <unistr.h>
@@ -23,22 +24,21 @@ void text_make_printable(char *text)
     }
 }
 
-/* Levenshtein's distance, between as much of each as a name could be. */
+/* How many letters must be added, dropped, replaced or swapped with the next, in as much of each as a name
+ * could be. */
 static int edit_distance(const char *a, const char *b)
 {
     enum { COMPARED = 64 };
-    int row[COMPARED + 1];
+    int d[COMPARED + 1][COMPARED + 1];
     int a_size = (int)strnlen(a, COMPARED), b_size = (int)strnlen(b, COMPARED);
-    for (int j = 0; j <= COMPARED; j++) row[j] = j;
-    for (int i = 1; i <= a_size; i++) {
-        int diagonal = row[0]++;
+    for (int i = 0; i <= COMPARED; i++) d[i][0] = d[0][i] = i;
+    for (int i = 1; i <= a_size; i++)
         for (int j = 1; j <= b_size; j++) {
-            int replaced = diagonal + (a[i - 1] != b[j - 1]);
-            diagonal = row[j];
-            row[j] = mini(replaced, mini(row[j], row[j - 1]) + 1);
+            d[i][j] = mini(d[i - 1][j - 1] + (a[i - 1] != b[j - 1]), mini(d[i - 1][j], d[i][j - 1]) + 1);
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                d[i][j] = mini(d[i][j], d[i - 2][j - 2] + 1);
         }
-    }
-    return row[b_size];
+    return d[a_size][b_size];
 }
 
 void text_guess_offer(text_guess *guess, const char *known)
@@ -47,4 +47,13 @@ void text_guess_offer(text_guess *guess, const char *known)
     /* The start of a name is as good as a name with one slip. */
     if (strncmp(guess->typed, known, strlen(guess->typed)) == 0) distance = mini(distance, 1);
     if (!guess->nearest || distance < guess->distance) *guess = (text_guess){guess->typed, known, distance};
+}
+
+/* A slip in every three letters, and three in all, still leave a name that its writer would know. */
+text_hint text_guess_hint(const text_guess *guess, const char *before, const char *after)
+{
+    text_hint hint = {""};
+    if (guess->nearest && guess->distance <= (int)strnlen(guess->typed, 9) / 3)
+        snprintf(hint.text, sizeof hint.text, "; the nearest is %s%s%s", before, guess->nearest, after);
+    return hint;
 }

@@ -12,3 +12,10 @@ typedef struct {
 } text_guess;
 
 void text_guess_offer(text_guess *guess, const char *known);
+
+typedef struct {
+    char text[96];
+} text_hint;
+
+/* "; the nearest is " and the name between two marks, if a slip could explain what was typed. Else empty. */
+text_hint text_guess_hint(const text_guess *guess, const char *before, const char *after);

@@ -13,6 +13,7 @@ bool bounce_key(const indirect_job *job, const lighting *direct, cache_key *out)
     *out = key_begin("bounce");
     KEY_ADD(out, how);
     KEY_ADD(out, job->sky->uniform);
+    KEY_ADD(out, job->sky->turns);
     KEY_ADD_ITEMS(out, sky_map->texels, (size_t)sky_map->width * (size_t)sky_map->height);
     KEY_ADD_ITEMS(out, job->points, job->point_count);
     for (const film_page *p = f->pages.items; p < f->pages.items + f->pages.count; p++)

@@ -8,7 +8,7 @@
  * if it bears on a bake's result, and only then corrects the size here. */
 static_assert(sizeof(scene_mesh) == 64 && sizeof(scene_primitive) == 40, "a new member may belong in a key");
 static_assert(sizeof(scene_instance) == 136, "a new member may belong in a key");
-static_assert(sizeof(scene_material) == 304, "a new member may belong in a key");
+static_assert(sizeof(scene_material) == 384, "a new member may belong in a key");
 
 cache_key shape_key(const scene_mesh *mesh)
 {
@@ -40,7 +40,8 @@ static cache_key image_key(const bitmap *image)
 
 static void add_material(cache_key *key, const scene_material *m, const cache_key *images)
 {
-    const double numbers[] = {m->alpha, m->alpha_cutoff, m->transmission, m->alpha_mode, m->double_sided};
+    const double numbers[] = {m->alpha,      m->alpha_cutoff, m->transmission, m->metallic,
+                              m->alpha_mode, m->double_sided, m->unlit};
     KEY_ADD(key, numbers);
     KEY_ADD(key, m->color);
     KEY_ADD(key, m->emission);
@@ -54,6 +55,7 @@ static void add_material(cache_key *key, const scene_material *m, const cache_ke
 static cache_key mesh_key(const scene *s, const scene_mesh *mesh, const cache_key *images, bool with_looks)
 {
     cache_key key = shape_key(mesh);
+    if (with_looks) KEY_ADD(&key, s->bounce_scale);
     for (const scene_primitive *p = mesh->primitives; p < mesh->primitives + mesh->primitive_count; p++) {
         KEY_ADD(&key, p->see_through);
         if (!p->see_through && !with_looks) continue;

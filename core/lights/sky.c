@@ -167,6 +167,24 @@ status sky_read_image(sky *s, span file, const scene_limits *limits, error *err)
     return st;
 }
 
+void sky_adjust_image(sky *s, double intensity, double degrees)
+{
+    if (intensity == 0) {
+        sky_free(s);
+        return;
+    }
+    for (int i = 0; i < s->map.width * s->map.height; i++)
+        s->map.texels[i] = narrow(scale(widen(s->map.texels[i]), intensity));
+
+    s->turns = degrees / 360 - floor(degrees / 360);
+    double along = cosine(2 * PI * s->turns), across = sine(2 * PI * s->turns);
+    for (scene_light *sun = s->suns.items; sun < s->suns.items + s->suns.count; sun++) {
+        dvec3 d = sun->direction;
+        sun->direction = (dvec3){d.x * along + d.z * across, d.y, d.z * along - d.x * across};
+        sun->color = scale(sun->color, intensity);
+    }
+}
+
 void sky_free(sky *s)
 {
     page_free(&s->map);
@@ -177,7 +195,8 @@ dvec3 sky_radiance(const sky *s, dvec3 direction)
 {
     if (!s->map.texels) return s->uniform;
     double level = sqrt(direction.x * direction.x + direction.z * direction.z);
-    dvec2 at = {(arctangent(direction.z, direction.x) / (2 * PI) + 0.5) * s->map.width,
+    double around = arctangent(direction.z, direction.x) / (2 * PI) + 0.5 + s->turns;
+    dvec2 at = {(around > 1 ? around - 1 : around) * s->map.width,
                 arctangent(level, direction.y) / PI * s->map.height};
     return add(s->uniform, page_nearest(&s->map, at));
 }

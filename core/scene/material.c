@@ -50,13 +50,21 @@ static dvec2 uv_at(const painted_triangle *t, map_kind map, dvec2 at)
 
 static texture_value map_at(const painted_triangle *t, map_kind map, dvec2 at)
 {
-    if (!t->images[map]) return (texture_value){{1, 1, 1}, 1, 1};
+    if (!t->images[map]) return (texture_value){{1, 1, 1}, 1, 1, 1};
     return texture_at(t->images[map], &t->material->maps[map].sampler, uv_at(t, map, at));
 }
 
 static double vertex_alpha(const painted_triangle *t, dvec2 at)
 {
     return clampd(between(t->corner[0]->alpha, t->corner[1]->alpha, t->corner[2]->alpha, at), 0, 1);
+}
+
+static double transmission_at(const painted_triangle *t, dvec2 at)
+{
+    const scene_material *m = t->material;
+    if (m->transmission == 0) return 0;
+    return m->transmission * map_at(t, MAP_TRANSMISSION, at).red *
+           (1 - m->metallic * map_at(t, MAP_METAL, at).blue);
 }
 
 /* A material with everything multiplied out, at one point. */
@@ -74,8 +82,7 @@ static coat coat_at(const painted_triangle *t, dvec2 at)
                   maxd(between(a.z, b.z, c.z, at), 0)};
     texture_value texel = map_at(t, MAP_COLOR, at);
     return (coat){product(product(m->color, tint), texel.color),
-                  presence(m, texel.alpha * vertex_alpha(t, at)),
-                  m->transmission > 0 ? m->transmission * map_at(t, MAP_TRANSMISSION, at).red : 0};
+                  presence(m, texel.alpha * vertex_alpha(t, at)), transmission_at(t, at)};
 }
 
 static dvec3 passed_by(coat c)
@@ -84,15 +91,22 @@ static dvec3 passed_by(coat c)
     return add((dvec3){absent, absent, absent}, scale(c.color, c.presence * c.transmission));
 }
 
+/* No surface gives back more than it gets, or bounces would grow without end. */
+static dvec3 boosted(const scene *s, dvec3 color)
+{
+    dvec3 c = scale(color, s->bounce_scale);
+    return (dvec3){mind(c.x, 1), mind(c.y, 1), mind(c.z, 1)};
+}
+
 dvec3 material_albedo(const scene *s, uint32_t instance, uint32_t triangle, dvec2 at)
 {
     const scene_primitive *p =
         scene_primitive_of(&s->meshes.items[s->instances.items[instance].mesh], triangle);
     if (!p->paint && !p->see_through)
-        return material_of(s, p)->color; /* as most are, and bounces ask often */
+        return boosted(s, material_of(s, p)->color); /* as most are, and bounces ask often */
     painted_triangle t = material_triangle(s, instance, triangle);
     coat c = coat_at(&t, at);
-    return scale(c.color, c.presence * (1 - c.transmission));
+    return scale(boosted(s, c.color), c.presence * (1 - c.transmission));
 }
 
 dvec3 material_emission(const scene *s, uint32_t instance, uint32_t triangle, dvec2 at)

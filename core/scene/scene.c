@@ -35,7 +35,8 @@ void scene_free(scene *s)
 bool scene_derive(const scene *from, scene *out)
 {
     *out = (scene){.materials = {from->materials.items, from->materials.count, 0},
-                   .images = {from->images.items, from->images.count, 0}};
+                   .images = {from->images.items, from->images.count, 0},
+                   .bounce_scale = from->bounce_scale};
     bool ok = true;
     for (size_t i = 0; ok && i < from->meshes.count; i++)
         ok = array_push(&out->meshes, from->meshes.items[i]);

@@ -12,6 +12,8 @@
  * passes this close to a light does not receive it. Nor does it block a light that is on it. */
 #define SCENE_CONTACT 1e-4
 
+#define SCENE_MAX_DISTANCE 1e9 /* metres from the origin, where a double still resolves a micrometre */
+
 typedef enum { ALPHA_OPAQUE, ALPHA_MASK, ALPHA_BLEND } alpha_mode;
 
 /* An image's alpha as some materials read it: `meaning` is how much of the surface each value leaves. */
@@ -27,7 +29,7 @@ typedef struct {
     alpha_reading *readings; /* owned */
 } scene_image;
 
-typedef enum { MAP_COLOR, MAP_EMISSION, MAP_TRANSMISSION, MAP_COUNT } map_kind;
+typedef enum { MAP_COLOR, MAP_EMISSION, MAP_TRANSMISSION, MAP_METAL, MAP_COUNT } map_kind;
 
 typedef struct {
     uint32_t image; /* 1 + its index, or 0 for none */
@@ -41,8 +43,10 @@ typedef struct {
     dvec3 color;    /* from 0 to 1, as are alpha and transmission */
     dvec3 emission; /* in nits */
     double alpha, alpha_cutoff, transmission;
+    double metallic; /* takes away from transmission. 0 unless it has a map: else that is already done */
     alpha_mode alpha_mode;
     bool double_sided;
+    bool unlit; /* engines draw its colour as it is. It has no emission and no transmission */
     material_map maps[MAP_COUNT];  /* they multiply the numbers above */
     const alpha_pyramid *presence; /* of the colour map, if light passes by its alpha; else NULL */
 } scene_material;
@@ -119,6 +123,7 @@ typedef struct {
     ARRAY(scene_light) lights;       /* by node */
     ARRAY(scene_material) materials; /* as in the glTF document */
     ARRAY(scene_image) images;       /* likewise */
+    double bounce_scale;             /* multiplies every albedo */
 } scene;
 
 void scene_mesh_free(scene_mesh *mesh);

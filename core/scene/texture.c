@@ -46,6 +46,7 @@ texture_value texture_at(const bitmap *image, const texture_sampler *how, dvec2 
          bilinear(&x, &y, linear[a.green], linear[b.green], linear[c.green], linear[d.green]),
          bilinear(&x, &y, linear[a.blue], linear[b.blue], linear[c.blue], linear[d.blue])},
         bilinear(&x, &y, a.red, b.red, c.red, d.red) / 255,
+        bilinear(&x, &y, a.blue, b.blue, c.blue, d.blue) / 255,
         bilinear(&x, &y, a.alpha, b.alpha, c.alpha, d.alpha) / 255};
 }
 

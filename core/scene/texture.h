@@ -14,8 +14,8 @@ typedef struct {
 } texture_sampler;
 
 typedef struct {
-    dvec3 color; /* linear, from sRGB */
-    double red;  /* the first channel as it is stored, for images that hold numbers */
+    dvec3 color;      /* linear, from sRGB */
+    double red, blue; /* as they are stored, for images that hold numbers */
     double alpha;
 } texture_value;
 

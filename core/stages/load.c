@@ -2,6 +2,7 @@
 #include "core/exec/scene_keys.h"
 #include "core/io/gltf/added.h"
 #include "core/io/gltf/edits.h"
+#include "core/scene/rescale.h"
 #include "core/stages/stages.h"
 
 void loaded_scene_free(loaded_scene *l)
@@ -23,6 +24,9 @@ static status read_scene(const bake_request *asked, loaded_scene *l, error *err)
     TRY(limit_check(&asked->scene.limits, LIMIT_LIGHTS, "the scene", (int64_t)l->scene.lights.count, err));
     if (l->scene.instances.count == 0)
         return FAIL(err, STATUS_BAD_SCENE, "the scene has no triangles, so there is nothing to light");
+    TRY(scene_rescale(&l->scene, asked->settings.scale, err));
+    scene_scale_emission(&l->scene, asked->settings.emission_scale);
+    l->scene.bounce_scale = asked->settings.bounce_scale;
     return gltf_read_images(l->doc, &l->scene, asked->settings.bounces > 0, asked->threads, &l->unread_images,
                             err);
 }
@@ -81,8 +85,10 @@ status baker_load_sky(baker *b, error *err)
 {
     const settings *s = &b->request.settings;
     b->sky.uniform = (dvec3){s->sky[0], s->sky[1], s->sky[2]};
-    return *s->sky_image ? sky_read_image(&b->sky, b->request.sky_image, &b->request.scene.limits, err)
-                         : STATUS_OK;
+    if (!*s->sky_image) return STATUS_OK;
+    TRY(sky_read_image(&b->sky, b->request.sky_image, &b->request.scene.limits, err));
+    sky_adjust_image(&b->sky, s->sky_intensity, s->sky_rotation);
+    return STATUS_OK;
 }
 
 void baker_drop_surfaces(baker *b)

@@ -35,6 +35,7 @@ static status cull_for_camera(bake *k, bool *light_is_unseen, error *err)
     if (k->request->settings.camera.kind == CAMERA_NONE) return STATUS_OK;
     camera c;
     TRY(gltf_find_camera(b->loaded.doc, &k->request->settings.camera, &c, err));
+    c.eye = scale(c.eye, k->request->settings.scale);
     if (!(b->is_culled = allocate(bool, b->scene.instances.count))) return FAIL_MEMORY(err);
     return camera_cull(&b->geometry, &k->lights, &c, b->atlas.texel_size, b->report.isa, k->request->threads,
                        b->is_culled, light_is_unseen, err);

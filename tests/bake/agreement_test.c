@@ -207,7 +207,7 @@ typedef struct {
 
 static const dvec3 tint = {0.8, 0.4, 0.2};
 #define TINTED_GLASS                                                                                         \
-    "{'pbrMetallicRoughness': {'baseColorFactor': [1, 0.5, 0.25, 1]},"                                       \
+    "{'pbrMetallicRoughness': {'baseColorFactor': [1, 0.5, 0.25, 1], 'metallicFactor': 0},"                  \
     " 'extensions': {'KHR_materials_transmission': {'transmissionFactor': 0.8}}}"
 
 /* A unit vector whose cosine with `axis` is given. */

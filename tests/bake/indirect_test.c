@@ -132,7 +132,7 @@ static void the_sky_passes_each_pane_by_its_share(void **state)
     start_object(m);
     model_material(m, GAUZE);
     model_room(m, XYZ(-0.5, -0.1, -0.5), XYZ(0.5, 0.5, 0.5));
-    model_material(m, "{'pbrMetallicRoughness': {'baseColorFactor': [1, 0.5, 0, 1]},"
+    model_material(m, "{'pbrMetallicRoughness': {'baseColorFactor': [1, 0.5, 0, 1], 'metallicFactor': 0},"
                       " 'extensions': {'KHR_materials_transmission': {'transmissionFactor': 0.8}}}");
     model_room(m, XYZ(-0.6, -0.2, -0.6), XYZ(0.6, 0.6, 0.6));
     probe p = probe_bake(

@@ -51,11 +51,11 @@ static int add_prop_mesh(model *m, prop_kind kind, double tint)
     if (kind == BALL) model_sphere(m, XYZ(0, 0.3, 0), 0.3, 12);
     if (kind == CRATE) model_box(m, XYZ(-0.5, 0, -0.5), XYZ(0.5, 1, 0.5));
     if (kind == GLASS)
-        model_material(
-            m, format_text("{'pbrMetallicRoughness': {'baseColorFactor': [1, %f, 0.5, 1]}, 'extensions': "
-                           "{'KHR_materials_transmission': {'transmissionFactor': 0.8}}}",
-                           tint)
-                   .text);
+        model_material(m, format_text("{'pbrMetallicRoughness': {'baseColorFactor': [1, %f, 0.5, 1], "
+                                      "'metallicFactor': 0}, 'extensions': "
+                                      "{'KHR_materials_transmission': {'transmissionFactor': 0.8}}}",
+                                      tint)
+                              .text);
     if (kind == FENCE)
         model_material(m,
                        "{'pbrMetallicRoughness': {'baseColorFactor': [1, 1, 1, 0.5]}, 'alphaMode': 'BLEND'}");

@@ -11,7 +11,7 @@
 #define CUT_OUT "{'alphaMode': 'MASK', 'pbrMetallicRoughness': {'baseColorTexture': {'index': 0}}}"
 #define GAUZE "{'alphaMode': 'BLEND', 'pbrMetallicRoughness': {'baseColorFactor': [1, 1, 1, 0.75]}}"
 #define AMBER_GLASS                                                                                          \
-    "{'pbrMetallicRoughness': {'baseColorFactor': [1, 0.5, 0, 1]},"                                          \
+    "{'pbrMetallicRoughness': {'baseColorFactor': [1, 0.5, 0, 1], 'metallicFactor': 0},"                     \
     " 'extensions': {'KHR_materials_transmission': {'transmissionFactor': 0.8}}}"
 
 static model *floor_under(lamp light)

@@ -79,10 +79,11 @@ static void no_material_is_white_and_opaque(void **state)
 static void factors_share_out_the_light(void **state)
 {
     (void)state;
-    scene s = scene_of(quad_of("{'pbrMetallicRoughness': {'baseColorFactor': [1, 0.5, 0, 0.5]},"
-                               " 'alphaMode': 'BLEND', 'emissiveFactor': [0, 1, 0.5], 'extensions': {"
-                               " 'KHR_materials_emissive_strength': {'emissiveStrength': 8},"
-                               " 'KHR_materials_transmission': {'transmissionFactor': 0.2}}}"));
+    scene s = scene_of(
+        quad_of("{'pbrMetallicRoughness': {'baseColorFactor': [1, 0.5, 0, 0.5], 'metallicFactor': 0},"
+                " 'alphaMode': 'BLEND', 'emissiveFactor': [0, 1, 0.5], 'extensions': {"
+                " 'KHR_materials_emissive_strength': {'emissiveStrength': 8},"
+                " 'KHR_materials_transmission': {'transmissionFactor': 0.2}}}"));
     expect_color(material_albedo(&s, 0, 0, ANYWHERE), 0.4, 0.2, 0);
     expect_color(material_emission(&s, 0, 0, ANYWHERE), 0, 4, 2);
     expect_color(material_transmittance(&s, 0, 0, ANYWHERE), 0.6, 0.55, 0.5);

@@ -26,13 +26,15 @@ static void defaults_list_every_setting_as_off(void **state)
     settings s = settings_defaults();
     json_t *object = settings_to_json(&s);
     char *text = json_dumps(object, JSON_COMPACT);
-    assert_string_equal(text,
-                        "{\"quality\":\"standard\",\"texel_size\":\"auto\",\"page_size\":2048,\"padding\":2,"
-                        "\"uv\":\"auto\",\"bounces\":2,\"indirect_quality\":\"medium\",\"sky\":[0,0,0],"
-                        "\"sky_image\":null,\"sun\":null,\"lights\":null,"
-                        "\"light_radius\":0,\"sun_angle\":0,\"polish\":true,"
-                        "\"double_sided\":\"front\",\"detail_lighting\":\"lightmap\",\"camera\":null,"
-                        "\"formats\":[\"exr\"],\"strict\":false}");
+    assert_string_equal(
+        text, "{\"quality\":\"standard\",\"texel_size\":\"auto\",\"scale\":1.0,"
+              "\"page_size\":2048,\"padding\":2,"
+              "\"uv\":\"auto\",\"bounces\":2,\"bounce_scale\":1.0,\"emission_scale\":1.0,"
+              "\"indirect_quality\":\"medium\",\"sky\":[0,0,0],"
+              "\"sky_image\":null,\"sky_intensity\":1.0,\"sky_rotation\":0,\"sun\":null,\"lights\":null,"
+              "\"light_radius\":0,\"sun_angle\":0,\"polish\":true,"
+              "\"double_sided\":\"front\",\"detail_lighting\":\"lightmap\",\"camera\":null,"
+              "\"formats\":[\"exr\"],\"strict\":false}");
     assert_non_null(settings_describe(json_object_size(object) - 1));
     assert_null(settings_describe(json_object_size(object)));
     free(text);
@@ -70,6 +72,8 @@ static void refusals_name_the_cause_and_change_nothing(void **state)
     (void)state;
     static const char *const cases[][3] = {
         {"texelsize", "1", "nearest is \"texel_size\""},
+        {"lights_count", "1", "unknown setting \"lights_count\""},
+        {"scale", "0", "scale must be a number from 1e-06 to 1e+06"},
         {"pad", "1", "nearest is \"padding\""},
         {"\033[2J", "1", "\"?[2J\""},
         {"texel_size", "0", "from 0.0001 to 1000"},

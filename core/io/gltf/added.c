@@ -30,7 +30,7 @@ static status check_member(const item *entry, const char *key, light_kind kind, 
         if (strcmp(key, members[i].key) != 0) continue;
         return members[i].kinds >> kind & 1 ? STATUS_OK : REFUSE(entry, err, "its type has no %s", key);
     }
-    return REFUSE(entry, err, "unknown member \"%.64s\"; the nearest is \"%s\"", key, guess.nearest);
+    return REFUSE(entry, err, "unknown member \"%.64s\"%s", key, text_guess_hint(&guess, "\"", "\"").text);
 }
 
 /* The reader lets exporters off these, but what we write must be valid. */

@@ -29,7 +29,7 @@ static status check_key(const item *self, const char *key, error *err)
         if (strcmp(key, keys[i]) == 0) return STATUS_OK;
         text_guess_offer(&guess, keys[i]);
     }
-    return REFUSE(self, err, "unknown member \"%.64s\"; the nearest is \"%s\"", key, guess.nearest);
+    return REFUSE(self, err, "unknown member \"%.64s\"%s", key, text_guess_hint(&guess, "\"", "\"").text);
 }
 
 static status read_values(edit *e, error *err)

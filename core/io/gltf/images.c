@@ -45,6 +45,7 @@ static void find_needs(decoder *d, bool albedo)
             if (albedo) want(d, &m->maps[MAP_COLOR], NEED_COLOR);
             if (material_is_emissive(m)) want(d, &m->maps[MAP_EMISSION], NEED_COLOR);
             if (m->transmission > 0) want(d, &m->maps[MAP_TRANSMISSION], NEED_EVERY_PIXEL);
+            want(d, &m->maps[MAP_METAL], NEED_EVERY_PIXEL);
             if (m->transmission > 0 || m->alpha_mode != ALPHA_OPAQUE)
                 want(d, &m->maps[MAP_COLOR], NEED_EVERY_PIXEL);
         }

@@ -61,17 +61,47 @@ static status read_transmission(const gltf *doc, const item *material, scene_mat
     return map_read(doc, &extension, "transmissionTexture", &out->maps[MAP_TRANSMISSION], err);
 }
 
+/* Only the part that is not metal lets light through. */
+static status read_metal(const gltf *doc, const item *material, scene_material *out, error *err)
+{
+    item pbr;
+    double metallic = 1;
+    TRY(item_extension(material, "KHR_materials_pbrSpecularGlossiness", &pbr, err));
+    if (pbr.json || out->transmission == 0) return STATUS_OK;
+    TRY(item_object(material, "pbrMetallicRoughness", &pbr, err));
+    TRY(item_number(&pbr, "metallicFactor", &metallic, err));
+    if (metallic <= 0) return STATUS_OK;
+    TRY(map_read(doc, &pbr, "metallicRoughnessTexture", &out->maps[MAP_METAL], err));
+    if (out->maps[MAP_METAL].image)
+        out->metallic = saturate(metallic);
+    else
+        out->transmission *= 1 - saturate(metallic);
+    return STATUS_OK;
+}
+
+/* All that an unlit material states but its colour and alpha is for viewers that lack the extension. */
+static status read_material(const gltf *doc, const item *material, scene_material *out, error *err)
+{
+    item unlit;
+    TRY(item_extension(material, "KHR_materials_unlit", &unlit, err));
+    *out = (scene_material){.double_sided = json_is_true(item_get(material, "doubleSided")),
+                            .unlit = unlit.json != NULL};
+    TRY(read_color(doc, material, out, err));
+    TRY(read_alpha_mode(material, out, err));
+    if (out->unlit) return STATUS_OK;
+    TRY(read_emission(doc, material, out, err));
+    TRY(read_transmission(doc, material, out, err));
+    return read_metal(doc, material, out, err);
+}
+
 status materials_read(const gltf *doc, scene *out, error *err)
 {
     for (size_t i = 0; i < json_array_size(json_object_get(doc->root, "images")); i++)
         if (!array_push(&out->images, (scene_image){0})) return FAIL_MEMORY(err);
     for (size_t i = 0; i < json_array_size(doc->materials); i++) {
         item material = item_at(doc->materials, "material", i);
-        scene_material m = {.double_sided = json_is_true(item_get(&material, "doubleSided"))};
-        TRY(read_color(doc, &material, &m, err));
-        TRY(read_alpha_mode(&material, &m, err));
-        TRY(read_emission(doc, &material, &m, err));
-        TRY(read_transmission(doc, &material, &m, err));
+        scene_material m;
+        TRY(read_material(doc, &material, &m, err));
         if (!array_push(&out->materials, m)) return FAIL_MEMORY(err);
     }
     return STATUS_OK;

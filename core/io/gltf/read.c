@@ -6,7 +6,6 @@
 #include "core/io/gltf/mesh.h"
 
 #define MAX_INSTANCES 1000000    /* GPU instancing states one in a few bytes */
-#define MAX_DISTANCE 1e9         /* metres from the origin, where a double still resolves a micrometre */
 #define MAX_POSE_STEPS 500000000 /* see check_pose */
 #define NOT_COUNTED SIZE_MAX
 
@@ -35,8 +34,8 @@ static status check_distance(const item *node, const affine *world, dvec3 reach,
     dvec3 far = affine_point(&outward, reach);
     if (!isfinite(far.x + far.y + far.z) || !isfinite(affine_determinant(world)))
         return REFUSE(node, err, "its transform is not finite");
-    if (maxd(far.x, maxd(far.y, far.z)) > MAX_DISTANCE)
-        return REFUSE_LIMIT(node, err, "it reaches more than %g m from the origin", MAX_DISTANCE);
+    if (maxd(far.x, maxd(far.y, far.z)) > SCENE_MAX_DISTANCE)
+        return REFUSE_LIMIT(node, err, "it reaches more than %g m from the origin", SCENE_MAX_DISTANCE);
     return STATUS_OK;
 }
 
@@ -162,7 +161,7 @@ static status read_scene(reader *r, error *err)
 
 status gltf_read_scene(const gltf *doc, scene *out, error *err)
 {
-    *out = (scene){0};
+    *out = (scene){.bounce_scale = 1};
     reader r = {.doc = doc,
                 .out = out,
                 .meshes.scene = out,
