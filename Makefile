@@ -18,7 +18,7 @@
 
 BUILD    ?= build
 CFLAGS   ?= -O2 -g
-LIBRARIES = libseccomp jansson nettle zlib spng libjpeg libwebp libuv libmicrohttpd sqlite3 libcurl libarchive popt libxxhash draco libsystemd libnats
+LIBRARIES = libseccomp jansson nettle zlib spng libjpeg libwebp libuv libmicrohttpd sqlite3 libcurl libarchive popt libxxhash draco libsystemd libnats OpenEXR
 
 # How long one test program may run before it counts as hung, in seconds.
 TEST_TIMEOUT ?= 300
@@ -28,8 +28,8 @@ ALL_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wno-psabi -pthread -ffp-contract=o
              $(EXTRA_CFLAGS) $(CFLAGS)
 ALL_CXXFLAGS = -x c++ -std=c++17 $(filter-out -std=%,$(ALL_CFLAGS))
 ALL_CPPFLAGS = -I. -D_GNU_SOURCE $(CPPFLAGS) \
-               $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES) OpenEXR))
-ALL_LDLIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lOpenEXRCore -lmeshoptimizer -lunistring -lstdc++ -lm $(LDLIBS)
+               $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(LIBRARIES)))
+ALL_LDLIBS = -Wl,--as-needed $(shell pkg-config --libs $(LIBRARIES)) -lmeshoptimizer -lunistring -lstdc++ -lm $(LDLIBS)
 
 sources = $(sort $(shell find $(wildcard $(1)) /dev/null -name '*.c' -not -path '*/node_modules/*'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
@@ -288,7 +288,7 @@ FUZZERS      ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 
 # The parsers are built with clang's instruments, and the rest comes from the usual build's archives.
 FUZZED = $(call sources,core/base core/io/gltf core/scene) $(wildcard core/setting*.c) \
-         core/io/image/decode.c core/io/image/hdr.c $(addprefix server/,encoding.c http/endpoint.c http/range.c routes/job_request.c)
+         $(addprefix core/io/image/,decode.c hdr.c png_chunks.c) $(addprefix server/,encoding.c http/endpoint.c http/range.c routes/job_request.c)
 UNFUZZED = $(call objects,server/job.c server/timestamp.c) $(ARCHIVES)
 
 $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(call objects,$(FUZZED)) $(PLAIN)

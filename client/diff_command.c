@@ -22,13 +22,12 @@ typedef struct {
 
 static status open_folder(const char *name, folder *f, diff_input *out, error *err)
 {
-    TRY(manifest_refuse_newer(name, err));
-    f->manifest = manifest_load(name);
+    TRY(manifest_load(name, &f->manifest, err));
     if (!f->manifest) return FAIL(err, STATUS_BAD_SCENE, "%s holds no finished bake", name);
     TRY(path_join(f->path, name, "scene.glb", err));
-    TRY(scene_file_read(f->path, &f->file, err));
+    scene_limits limits = limits_highest(); /* it has been baked already */
+    TRY(scene_file_read(f->path, &limits, &f->file, err));
     *out = (diff_input){scene_file_source(&f->file, true), f->manifest};
-    out->scene.limits = limits_highest(); /* it has been baked already */
     return STATUS_OK;
 }
 

@@ -1,40 +1,49 @@
 #include "client/manifest.h"
 
+#include "core/base/json_text.h"
 #include "core/io/manifest.h"
 #include "host/files.h"
 #include "host/member.h"
 
 #include <sys/stat.h>
 
-static json_t *load_json(const char *folder)
+/* *out is NULL if it cannot be read. False if memory runs out. */
+static bool load_json(const char *folder, json_t **out)
 {
     char path[PATH_MAX];
     error ignored;
     struct stat info;
-    if (path_join(path, folder, "manifest.json", &ignored) != STATUS_OK) return NULL;
-    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode)) return NULL;
-    return json_load_file(path, 0, NULL);
+    *out = NULL;
+    if (path_join(path, folder, "manifest.json", &ignored) != STATUS_OK) return true;
+    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode)) return true;
+    bytes text = {0};
+    status st = file_read(path, &text, &ignored);
+    bool has_memory =
+        st == STATUS_OK ? json_text_parse(span_of(&text), 0, out, NULL) : st != STATUS_NO_MEMORY;
+    array_free(&text);
+    return has_memory;
 }
 
-status manifest_refuse_newer(const char *folder, error *err)
+static bool is_a_bakes(const json_t *manifest)
 {
-    json_t *manifest = load_json(folder);
-    double format = json_number_value(json_object_get(manifest, "format"));
-    json_decref(manifest);
+    return json_is_number(json_object_get(manifest, "format")) &&
+           json_is_object(json_object_get(manifest, "settings")) &&
+           json_is_array(json_object_get(manifest, "pages")) &&
+           json_is_array(json_object_get(manifest, "surfaces"));
+}
+
+status manifest_load(const char *folder, json_t **out, error *err)
+{
+    if (!load_json(folder, out)) return FAIL_MEMORY(err);
+    double format = json_number_value(json_object_get(*out, "format"));
+    if (format > MANIFEST_FORMAT || !is_a_bakes(*out)) {
+        json_decref(*out);
+        *out = NULL;
+    }
     if (format <= MANIFEST_FORMAT) return STATUS_OK;
     return FAIL(err, STATUS_USAGE,
                 "the result in %s has format %g, and this beambake knows none newer than %d", folder, format,
                 MANIFEST_FORMAT);
-}
-
-json_t *manifest_load(const char *folder)
-{
-    json_t *manifest = load_json(folder);
-    if (json_unpack(manifest, "{s:F, s:{}, s:[], s:[]}", "format", &(double){0}, "settings", "pages",
-                    "surfaces") == 0)
-        return manifest;
-    json_decref(manifest);
-    return NULL;
 }
 
 json_t *manifest_files(const json_t *manifest)

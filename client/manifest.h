@@ -4,11 +4,9 @@
 
 #include <jansson.h>
 
-/* A result of a newer format is neither read nor replaced. Any other folder passes. */
-status manifest_refuse_newer(const char *folder, error *err);
-
-/* The folder's manifest.json, which the caller owns. NULL if there is none, or it is not a bake's. */
-json_t *manifest_load(const char *folder);
+/* The folder's manifest.json, which the caller owns. *out is NULL if there is none, or it is not a bake's.
+ * A result of a newer format is refused, so that it is neither read nor replaced. */
+status manifest_load(const char *folder, json_t **out, error *err);
 
 /* A new object with a key for each file of the result. Its value is the file's SHA-256 where the manifest
  * gives one, and otherwise "". NULL if memory runs out. */

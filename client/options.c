@@ -190,6 +190,7 @@ static status find_command(const char *name, const command **out, error *err)
 static status refuse_flag(const parser *p, int code, error *err)
 {
     const char *word = poptBadOption(p->popt, POPT_BADOPTION_NOALIAS);
+    if (code == POPT_ERROR_MALLOC) return FAIL_MEMORY(err);
     if (code != POPT_ERROR_BADOPT) return FAIL(err, STATUS_USAGE, "%s: %s", word, poptStrerror(code));
 
     char name[64];

@@ -53,7 +53,7 @@ static void find_inputs(const client_options *o, inputs *out)
     if (*o->settings.sky_image) add_input(out, o->settings.sky_image);
     scene_file file;
     error ignored;
-    if (scene_file_read(o->operand, &file, &ignored) != STATUS_OK) return;
+    if (scene_file_read(o->operand, &o->limits, &file, &ignored) != STATUS_OK) return;
     file.on_neighbour = add_input, file.context = out;
     gltf_source source = scene_file_source(&file, true);
     gltf *doc = NULL;

@@ -68,9 +68,9 @@ static status upload(http_client *server, span content, display *d, digest *id, 
 status remote_upload(http_client *server, const char *scene_path, display *d, digest *id, error *err)
 {
     scene_file file;
-    TRY(scene_file_read(scene_path, &file, err));
+    scene_limits limits = limits_highest(); /* it is for the server to refuse */
+    TRY(scene_file_read(scene_path, &limits, &file, err));
     gltf_source source = scene_file_source(&file, true);
-    source.limits = limits_highest(); /* it is for the server to refuse */
     bytes packed = {0};
     status st = gltf_pack(&source, &packed, err);
     if (st == STATUS_OK) st = upload(server, packed.count ? span_of(&packed) : source.file, d, id, err);
@@ -92,12 +92,12 @@ static status send_for_job(http_client *server, const http_request *request, jso
 status remote_upload_sky(http_client *server, settings *s, display *d, error *err)
 {
     if (!*s->sky_image) return STATUS_OK;
-    scene_file file;
+    bytes file = {0};
     digest id;
-    TRY(scene_file_read(s->sky_image, &file, err));
-    status st = upload(server, span_of(&file.content), d, &id, err);
-    scene_file_free(&file);
-    snprintf(s->sky_image, sizeof s->sky_image, "%s", id.hex);
+    status st = scene_file_read_part(s->sky_image, &file, err);
+    if (st == STATUS_OK) st = upload(server, span_of(&file), d, &id, err);
+    if (st == STATUS_OK) snprintf(s->sky_image, sizeof s->sky_image, "%s", id.hex);
+    array_free(&file);
     return st;
 }
 

@@ -91,8 +91,8 @@ static status compare_hashes(json_t *wanted, const json_t *found, error *err)
 
 static status read_manifest(download *d, error *err)
 {
-    TRY(manifest_refuse_newer(d->folder, err));
-    json_t *manifest = manifest_load(d->folder);
+    json_t *manifest;
+    TRY(manifest_load(d->folder, &manifest, err));
     if (!manifest) return FAIL(err, STATUS_SERVER, "the server's result has no readable manifest.json");
     d->wanted = manifest_files(manifest);
     json_decref(manifest);

@@ -76,9 +76,8 @@ static status render(const client_options *o, const char *scene_path, const json
                               .frames = o->frames,
                               .isa = getenv("BEAMBAKE_ISA")};
     status st = uv_pool_create(o->threads, &request.threads, err);
-    if (st == STATUS_OK) st = scene_file_read(scene_path, &file, err);
+    if (st == STATUS_OK) st = scene_file_read(scene_path, &o->limits, &file, err);
     request.scene = scene_file_source(&file, true);
-    request.scene.limits = o->limits;
     if (st == STATUS_OK) st = render_run(&request, take_frame, &w, err);
     display_close(&w.display);
     scene_file_free(&file);
@@ -96,8 +95,8 @@ status command_render(const client_options *o, error *err)
 
     char path[PATH_MAX];
     TRY(path_join(path, o->operand, "scene.glb", err));
-    TRY(manifest_refuse_newer(o->operand, err));
-    json_t *manifest = manifest_load(o->operand);
+    json_t *manifest;
+    TRY(manifest_load(o->operand, &manifest, err));
     if (!manifest) return FAIL(err, STATUS_BAD_SCENE, "%s holds no finished bake", o->operand);
     status st = render(o, path, manifest, err);
     json_decref(manifest);

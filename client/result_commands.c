@@ -105,19 +105,30 @@ static status print_as_json(const result_command *c, json_t *manifest, error *er
                           err);
 }
 
+static bool has_sky(const json_t *chosen)
+{
+    return json_is_string(json_object_get(chosen, "sky_image")) || length(member_point(chosen, "sky")) > 0;
+}
+
 static void print_summary(const result_command *c, const json_t *manifest)
 {
+    const json_t *chosen = json_object_get(manifest, "settings");
     size_t pages = json_array_size(json_object_get(manifest, "pages"));
     size_t lights = json_array_size(json_object_get(manifest, "lights"));
-    double texel_size = member_number(json_object_get(manifest, "settings"), "texel_size", 0);
-    print_line("%s: %zu light%s on %zu page%s of %g m texels, in %.1f s", c->options->output, lights,
-               lights == 1 ? "" : "s", pages, pages == 1 ? "" : "s", texel_size,
-               display_elapsed_s(&c->display));
+    char sources[64];
+    if (lights == 0)
+        snprintf(sources, sizeof sources, "%s", has_sky(chosen) ? "a sky on " : "");
+    else
+        snprintf(sources, sizeof sources, "%zu light%s%s on ", lights, lights == 1 ? "" : "s",
+                 has_sky(chosen) ? " and a sky" : "");
+    print_line("%s: %s%zu page%s of %g m texels, in %.1f s", c->options->output, sources, pages,
+               pages == 1 ? "" : "s", member_number(chosen, "texel_size", 0), display_elapsed_s(&c->display));
 }
 
 static status announce(const result_command *c, error *err)
 {
-    json_t *manifest = manifest_load(c->folder.target);
+    json_t *manifest;
+    TRY(manifest_load(c->folder.target, &manifest, err));
     status st = STATUS_OK;
     if (c->options->json)
         st = print_as_json(c, manifest, err);

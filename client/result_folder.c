@@ -72,15 +72,22 @@ static status check_entries(const result_folder *f, DIR *folder, const json_t *f
  * copy of a level may well be called scene.glb. */
 static status check_contents(const result_folder *f, error *err)
 {
-    TRY(manifest_refuse_newer(f->target, err));
-    DIR *folder = opendir(f->target);
-    if (!folder) return errno == ENOENT ? STATUS_OK : REFUSE(err, f, "%s", strerror(errno));
-    json_t *manifest = manifest_load(f->target);
+    json_t *manifest;
+    TRY(manifest_load(f->target, &manifest, err));
     json_t *files = manifest ? manifest_files(manifest) : NULL;
-    status st = check_entries(f, folder, files, err);
-    json_decref(files);
+    bool has_memory = files || !manifest;
     json_decref(manifest);
-    closedir(folder);
+    if (!has_memory) return FAIL_MEMORY(err);
+
+    status st = STATUS_OK;
+    DIR *folder = opendir(f->target);
+    if (folder) {
+        st = check_entries(f, folder, files, err);
+        closedir(folder);
+    } else if (errno != ENOENT) {
+        st = errno == ENOMEM ? FAIL_MEMORY(err) : REFUSE(err, f, "%s", strerror(errno));
+    }
+    json_decref(files);
     return st;
 }
 

@@ -1,7 +1,9 @@
 #include "client/settings_file.h"
 
+#include "core/base/json_text.h"
 #include "host/files.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <uniconv.h>
@@ -11,12 +13,15 @@ static status parse(span text, json_t **out, error *err)
     bool is_utf16 = text.size >= 2 && text.data[0] + text.data[1] == 0xFF + 0xFE; /* its mark, either way */
     uint8_t *utf8 = u8_conv_from_encoding(is_utf16 ? "UTF-16" : "UTF-8", iconveh_error,
                                           (const char *)text.data, text.size, NULL, NULL, &text.size);
+    if (!utf8 && errno == ENOMEM) return FAIL_MEMORY(err);
     if (!utf8) return FAIL(err, STATUS_USAGE, "it is not Unicode text: save it as UTF-8");
 
     size_t mark = text.size >= 3 && memcmp(utf8, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     json_error_t why;
-    *out = json_loadb((const char *)utf8 + mark, text.size - mark, JSON_REJECT_DUPLICATES, &why);
+    bool has_memory =
+        json_text_parse((span){utf8 + mark, text.size - mark}, JSON_REJECT_DUPLICATES, out, &why);
     free(utf8);
+    if (!has_memory) return FAIL_MEMORY(err);
     if (*out) return STATUS_OK;
     return FAIL(err, STATUS_USAGE, "its JSON fails at line %d, column %d: %s", why.line, why.column,
                 why.text);
@@ -32,9 +37,10 @@ static status blame(const char *path, status st, error *err)
 static status load(const char *path, json_t **out, error *err)
 {
     bytes file = {0};
-    status st = STATUS_USAGE;
-    if (file_read(path, &file, err) == STATUS_OK)
-        st = blame(path, file.count ? parse(span_of(&file), out, err) : FAIL(err, st, "it is empty"), err);
+    status st = status_blame(file_read(path, &file, err), STATUS_USAGE);
+    if (st == STATUS_OK)
+        st = blame(
+            path, file.count ? parse(span_of(&file), out, err) : FAIL(err, STATUS_USAGE, "it is empty"), err);
     array_free(&file);
     return st;
 }

@@ -33,12 +33,13 @@ void baker_close(baker *b)
 
 static bake bake_begin(baker *b, const bake_sink *sink)
 {
-    return (bake){.baker = b,
-                  .request = &b->request,
-                  .sink = sink,
-                  .progress = {.report = sink->progress, .context = sink->context},
-                  .warnings = {sink->warning, sink->context, gltf_nodes(b->loaded.doc)},
-                  .film = {bake_channels, CHANNEL_COUNT, b->request.settings.padding}};
+    return (bake){
+        .baker = b,
+        .request = &b->request,
+        .sink = sink,
+        .progress = {.report = sink->progress, .context = sink->context},
+        .warnings = {sink->warning, sink->context, gltf_nodes(b->loaded.doc), b->request.settings.scale},
+        .film = {bake_channels, CHANNEL_COUNT, b->request.settings.padding}};
 }
 
 /* Passes on the status. A failure may have left anything half built. */

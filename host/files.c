@@ -10,7 +10,10 @@
 #include <unistd.h>
 
 #define FAIL_SYSTEM(err, verb, path)                                                                         \
-    FAIL(err, STATUS_INTERNAL, "cannot %s %s: %s", verb, path, strerror(errno))
+    (errno == ENOMEM ? FAIL_MEMORY(err)                                                                      \
+                     : FAIL(err, STATUS_INTERNAL, "cannot %s %s: %s", verb, path, strerror(errno)))
+
+#define FIRST_READ 65536 /* bytes that a gate sees before there is room for the rest */
 
 bool error_means_no_room(int number) { return number == ENOSPC || number == EDQUOT || number == EFBIG; }
 
@@ -20,29 +23,36 @@ status path_join(char out[PATH_MAX], const char *folder, const char *name, error
     return FAIL(err, STATUS_INTERNAL, "a path is too long: %s/%s", folder, name);
 }
 
-static status read_all(int fd, const char *path, bytes *out, error *err)
+static status read_all(int fd, const char *path, const file_gate *gate, bytes *out, error *err)
 {
     /* The size is a hint, since a pipe has none. The extra byte leaves room to find the end. */
     struct stat info;
     if (fstat(fd, &info) != 0) return FAIL_SYSTEM(err, "read", path);
-    if (!array_reserve(out, (size_t)info.st_size + 1)) return FAIL_MEMORY(err);
-    for (;;) {
-        if (!array_reserve(out, 1)) return FAIL_MEMORY(err);
+    size_t first = out->count, size = (size_t)info.st_size;
+    for (size_t room = gate ? FIRST_READ : size + 1;;) {
+        if (!array_reserve(out, room)) return FAIL_MEMORY(err);
         ssize_t got = read(fd, out->items + out->count, out->capacity - out->count);
         if (got == 0) return STATUS_OK;
         if (got < 0 && errno != EINTR) return FAIL_SYSTEM(err, "read", path);
-        if (got > 0) out->count += (size_t)got;
+        if (got < 0) continue;
+        out->count += (size_t)got;
+        span start = {out->items + first, out->count - first};
+        if (size < start.size) size = start.size;
+        if (gate) TRY(gate->check(gate->context, start, size, err));
+        room = size - start.size + 1;
     }
 }
 
-status file_read(const char *path, bytes *out, error *err)
+status file_read_through(const char *path, const file_gate *gate, bytes *out, error *err)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) return FAIL_SYSTEM(err, "read", path);
-    status st = read_all(fd, path, out, err);
+    status st = read_all(fd, path, gate, out, err);
     close(fd);
     return st;
 }
+
+status file_read(const char *path, bytes *out, error *err) { return file_read_through(path, NULL, out, err); }
 
 static bool write_all(int fd, span content)
 {

@@ -14,6 +14,14 @@ status path_join(char out[PATH_MAX], const char *folder, const char *name, error
 /* Appends the file's content to *out, which the caller releases even after a failure. */
 status file_read(const char *path, bytes *out, error *err);
 
+/* Is shown what has been read so far, and the least size of the whole. Its refusal ends the reading. */
+typedef struct {
+    status (*check)(const void *context, span start, size_t size, error *err);
+    const void *context;
+} file_gate;
+
+status file_read_through(const char *path, const file_gate *gate, bytes *out, error *err); /* likewise */
+
 /* Writes "folder/.name.part", syncs it and renames it, so that "folder/name" is whole or absent. */
 status file_publish(const char *folder, const char *name, span content, error *err);
 

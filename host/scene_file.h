@@ -5,13 +5,18 @@
 typedef struct {
     const char *path;
     bytes content;
+    scene_limits limits;
     void (*on_neighbour)(void *context, const char *path); /* told before one is read; or NULL */
     void *context;
 } scene_file;
 
-/* Borrows the path. A file that cannot be read is STATUS_BAD_SCENE, and leaves *out empty. */
-status scene_file_read(const char *path, scene_file *out, error *err);
+/* Borrows the path. A file that cannot be read is STATUS_BAD_SCENE, and one with too much JSON is refused
+ * unread. On failure *out is empty. */
+status scene_file_read(const char *path, const scene_limits *limits, scene_file *out, error *err);
 void scene_file_free(scene_file *file);
+
+/* Another file that a bake needs, such as its sky. The caller releases *out even after a failure. */
+status scene_file_read_part(const char *path, bytes *out, error *err);
 
 /* Borrows the file. With `read_beside`, the scene may name other files, relative to its own folder. */
 gltf_source scene_file_source(scene_file *file, bool read_beside);

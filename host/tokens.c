@@ -40,7 +40,7 @@ static status read_lines(const char *path, char *text, token_list *out, error *e
 status tokens_read(const char *path, token_list *out, error *err)
 {
     bytes file = {0};
-    status st = file_read(path, &file, err) == STATUS_OK ? STATUS_OK : STATUS_USAGE;
+    status st = status_blame(file_read(path, &file, err), STATUS_USAGE);
     if (st == STATUS_OK && !array_push(&file, '\0')) st = FAIL_MEMORY(err);
     if (st == STATUS_OK) st = read_lines(path, (char *)file.items, out, err);
     array_free(&file);

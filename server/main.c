@@ -53,7 +53,7 @@ static void await_stop_signal(server *s)
 
 static status read_pem(const char *file, bytes *out, error *err)
 {
-    if (file_read(file, out, err) != STATUS_OK) return STATUS_USAGE;
+    TRY(status_blame(file_read(file, out, err), STATUS_USAGE));
     return array_push(out, '\0') ? STATUS_OK : FAIL_MEMORY(err);
 }
 

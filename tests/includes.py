@@ -40,6 +40,7 @@ SERVER = """
 
 # How the name of a library's header starts, and the only layers that may know it.
 LIBRARIES = {
+    "Imf": "core/io/image",
     "archive": "server/store",
     "curl/": "host client",
     "draco/": "core/io/gltf",

@@ -17,6 +17,12 @@ typedef enum {
  * failure. Use it wherever a status leaves the program. */
 static inline status status_public(status st) { return st == STATUS_NO_MEMORY ? STATUS_INTERNAL : st; }
 
+/* Puts a failure down to `cause`, unless memory ran out, which is nobody's fault. */
+static inline status status_blame(status st, status cause)
+{
+    return st == STATUS_OK || st == STATUS_NO_MEMORY ? st : cause;
+}
+
 typedef struct {
     char message[512]; /* UTF-8, without control characters */
 } error;
@@ -27,6 +33,9 @@ void error_format(error *err, const char *format, ...) __attribute__((format(pri
 /* Sets the message and yields the status: `return FAIL(err, STATUS_USAGE, "no such %s", name);` */
 #define FAIL(err, st, ...) (error_format(err, __VA_ARGS__), (st))
 #define FAIL_MEMORY(err) FAIL(err, STATUS_NO_MEMORY, "out of memory")
+
+/* For a library that reports a failed allocation as bad input. Set errno to 0 before calling it. */
+#define FAIL_READING(err, ...) (errno == ENOMEM ? FAIL_MEMORY(err) : FAIL(err, STATUS_BAD_SCENE, __VA_ARGS__))
 
 /* Returns from a function that has nothing to release if the call fails. */
 #define TRY(call)                                                                                            \

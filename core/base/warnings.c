@@ -45,10 +45,7 @@ node_label warnings_label(const warnings *w, uint32_t node)
 }
 
 /* Adding 0 turns -0 into 0. */
-static double to_millimetres(double metres)
-{
-    return fabs(metres) < 1e12 ? round(metres * 1000) / 1000 + 0.0 : metres;
-}
+static double to_thousandths(double x) { return fabs(x) < 1e12 ? round(x * 1000) / 1000 + 0.0 : x; }
 
 /* Takes over the warning, which may be NULL for want of memory. */
 static status tell(warnings *w, json_t *warning, error *err)
@@ -74,7 +71,8 @@ static json_t *compose(const warnings *w, warning_kind kind, uint32_t node, cons
     json_t *name = json_string(name_of(w, node));
     char place[96] = "";
     if (at && isfinite(at->x + at->y + at->z)) {
-        dvec3 p = {to_millimetres(at->x), to_millimetres(at->y), to_millimetres(at->z)};
+        dvec3 p = w->unit > 0 ? scale(*at, 1 / w->unit) : *at;
+        p = (dvec3){to_thousandths(p.x), to_thousandths(p.y), to_thousandths(p.z)};
         snprintf(place, sizeof place, "%sat (%.10g, %.10g, %.10g)", has_node ? " " : "", p.x, p.y, p.z);
         position = json_pack("[fff]", p.x, p.y, p.z);
     }

@@ -24,11 +24,12 @@ typedef enum {
 /* How many of one kind are told one by one. The rest are summed up. */
 #define WARNINGS_TOLD 8
 
-/* Set the first three fields, of which any may be NULL, and zero the rest. */
+/* Set the first four fields, of which any may be zero, and zero the rest. */
 typedef struct {
     void (*tell)(void *context, const json_t *warning);
     void *context;
     const json_t *nodes; /* the glTF document's, for their names; borrowed */
+    double unit;         /* of that document, in metres: positions are told in its units */
 
     json_t *told; /* an array, or NULL while there is none */
     size_t raised[WARNING_KINDS];
@@ -37,7 +38,7 @@ typedef struct {
 
 #define WARNING_NO_NODE UINT32_MAX
 
-/* The message opens with the node's number and name, and the position in the world, unless that is NULL.
+/* The message opens with the node's number and name, and the position, given in metres, unless that is NULL.
  * The formatted text should say what is wrong and then the cure. Users' text may go into it. */
 status warnings_raise(warnings *w, warning_kind kind, uint32_t node, const dvec3 *position, error *err,
                       const char *format, ...) __attribute__((format(printf, 6, 7)));

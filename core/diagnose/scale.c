@@ -1,5 +1,5 @@
-/* A scene in centimetres is a hundred times too large. Size alone does not tell, since a landscape is larger
- * still; so this looks for things that people build to their own size. */
+/* A scene in centimetres is a hundred times too large, and one in millimetres a thousand. Size alone does not
+ * tell, since a landscape is larger still; so this looks for things that people build to their own size. */
 #include "core/diagnose/probing.h"
 
 #define LEAST_SIDE 100   /* metres: anything from a chair up, if it is in centimetres */
@@ -7,22 +7,31 @@
 #define LEAST_HEIGHT 200 /* metres: a tower, or a low room in centimetres */
 #define LARGE_TRIANGLE 5 /* metres along a side */
 
+/* In the file's units. As centimetres these would be a great hall, and as millimetres a small room. */
+#define MILLIMETRES_FROM_LAMP 900
+#define MILLIMETRES_HIGH 2000
+
 enum { RAYS = 256, POINTS = 256 };
 
-/* Two thirds of what they meet, so that a sky dome over a small scene is not enough. */
-static bool lamps_are_far(const inquiry *q, bool *any_met)
+static int by_value(const void *left, const void *right)
 {
-    int met = 0, far = 0;
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* How far the lamps' rays go, shortest first. Returns how many met anything. */
+static size_t measure_from_lamps(const inquiry *q, double distances[RAYS])
+{
+    size_t met = 0;
     sequence run = {0};
     for (size_t i = 0, count = q->lights->count; count > 0 && i < RAYS; i++) {
         const light_source *l = &q->lights->items[i * count / RAYS];
         ray_hit hit;
-        if (is_distant(l) || !look(q, l->position, any_direction(&run), INFINITY, &hit)) continue;
-        met++;
-        far += hit.distance >= FAR_FROM_LAMP;
+        if (!is_distant(l) && look(q, l->position, any_direction(&run), INFINITY, &hit))
+            distances[met++] = hit.distance;
     }
-    *any_met = met > 0;
-    return 3 * far > 2 * met;
+    qsort(distances, met, sizeof *distances, by_value);
+    return met;
 }
 
 /* Terrain has large triangles too, but few that stand upright. */
@@ -40,17 +49,40 @@ static bool has_huge_walls(const scene *s)
     return 3 * large > 2 * POINTS && 5 * upright > POINTS;
 }
 
+/* For a length that should be a few metres, and the least that it comes to in each smaller unit. */
+static double unit_for(double length, double in_centimetres, double in_millimetres)
+{
+    return length >= in_millimetres ? 0.001 : length >= in_centimetres ? 0.01 : 1;
+}
+
+/* What `scale` should be, if the scene looks too large; or else what it is. Two thirds of what lamps see must
+ * be far, so that a sky dome over a small scene is not enough. */
+static double likely_unit(const inquiry *q, dvec3 size)
+{
+    double unit = q->settings->scale, distances[RAYS];
+    if (maxd(size.x, maxd(size.y, size.z)) < LEAST_SIDE) return unit;
+    size_t met = measure_from_lamps(q, distances);
+    if (met > 0)
+        return distances[(met - 1) / 3] >= FAR_FROM_LAMP
+                   ? unit_for(distances[met / 2] / unit, FAR_FROM_LAMP, MILLIMETRES_FROM_LAMP)
+                   : unit;
+    return size.y >= LEAST_HEIGHT && has_huge_walls(q->scene)
+               ? unit_for(size.y / unit, LEAST_HEIGHT, MILLIMETRES_HIGH)
+               : unit;
+}
+
 status explain_scale(const inquiry *q, error *err)
 {
     dvec3 size = scene_box_size(&q->box), centre = scene_box_centre(&q->box);
-    if (maxd(size.x, maxd(size.y, size.z)) < LEAST_SIDE) return STATUS_OK;
-    bool lamps_tell, suspect = lamps_are_far(q, &lamps_tell);
-    if (!lamps_tell) suspect = size.y >= LEAST_HEIGHT && has_huge_walls(q->scene);
-    if (!suspect) return STATUS_OK;
+    double unit = likely_unit(q, size), excess = q->settings->scale / unit;
+    if (excess <= 1) return STATUS_OK;
     return warnings_raise(
         q->warnings, WARNING_SCENE_SCALE, WARNING_NO_NODE, &centre, err,
-        "The scene is %.0f x %.0f x %.0f m, with little of human size, so it may be in "
-        "centimetres. glTF is in metres, and a lamp 100 times as far is 10,000 times as dim. "
-        "If so, scale it by 0.01 when you export it.",
-        size.x, size.y, size.z);
+        "The scene is %.0f x %.0f x %.0f m, with little of human size, so its file may be in %s. "
+        "A lamp %.6g times as far is %.10g times as dim. If so, bake with --scale %g.",
+        size.x, size.y, size.z,
+        unit == 1      ? "metres"
+        : unit == 0.01 ? "centimetres"
+                       : "millimetres",
+        excess, excess * excess, unit);
 }

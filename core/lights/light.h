@@ -56,7 +56,7 @@ double light_irradiance(const light_source *l, dvec3 position, dvec3 normal);
 /* Its irradiance changes over about this share of the distance from it: 1, or less in a narrow cone. */
 static inline double light_breadth(const light_source *l)
 {
-    bool is_narrow = l->profile == LIGHT_PROFILE_CONE && l->radius == 0;
+    bool is_narrow = l->profile == LIGHT_PROFILE_CONE && l->radius == 0 && l->cos_outer > 0;
     return is_narrow ? clampd(1.5 * sqrt(1 - l->cos_outer * l->cos_outer), 1e-3, 1) : 1;
 }
 

@@ -4,7 +4,7 @@
 
 #include "core/base/sampling.h"
 #include "core/base/trig.h"
-#include "core/io/image/hdr.h"
+#include "core/io/image/panorama.h"
 
 #define WORK_WIDTH 2048 /* pixels: a sixth of a degree each, a third of the real sun's width */
 #define MAP_WIDTH 128   /* pixels: about as fine as a cluster's rays can tell */
@@ -36,47 +36,69 @@ static double pixel_size(const page *p) { return 2 * PI / p->width * 2 * sine(PI
 
 static double latitude(int y, int height) { return PI / 2 - PI * (y + 0.5) / height; }
 
-typedef dvec3 pixel_fn(const void *image, int x, int y);
-static dvec3 from_file(const void *image, int x, int y) { return hdr_pixel(image, x, y); }
-static dvec3 from_page(const void *image, int x, int y) { return widen(*pixel(image, x, y)); }
+/* Points *row at one of an image's, which lasts until the next call. */
+typedef status row_fn(void *image, int y, const vec3 **row, error *err);
+
+static status row_of_file(void *file, int y, const vec3 **row, error *err)
+{
+    *row = ((panorama *)file)->row;
+    return panorama_read(file, y, err);
+}
+
+static status row_of_page(void *image, int y, const vec3 **row, error *err)
+{
+    (void)err;
+    *row = pixel(image, 0, y);
+    return STATUS_OK;
+}
+
+static dvec3 from_page(const page *image, int x, int y) { return widen(*pixel(image, x, y)); }
+
+static void add_shrunk_row(const vec3 *row, int width, double share, page *out, int y)
+{
+    for (int x = 0; x < out->width; x++) {
+        double left = (double)x * width / out->width, right = (x + 1.0) * width / out->width;
+        dvec3 sum = from_page(out, x, y);
+        for (int u = (int)left; u < right; u++)
+            sum =
+                add(sum, scale(widen(row[u]), share * (mind(u + 1, right) - maxd(u, left)) / (right - left)));
+        *pixel(out, x, y) =
+            narrow((dvec3){mind(sum.x, MAX_NITS), mind(sum.y, MAX_NITS), mind(sum.z, MAX_NITS)});
+    }
+}
 
 /* Fills *out, whose size is set and no larger than the source's, with means by solid angle. */
-static bool shrink(pixel_fn *read, const void *source, int width, int height, page *out)
+static status shrink(row_fn *read, void *source, int width, int height, page *out, error *err)
 {
     out->texels = allocate(vec3, (size_t)out->width * (size_t)out->height);
-    for (int y = 0; out->texels && y < out->height; y++) {
+    if (!out->texels) return FAIL_MEMORY(err);
+    for (int y = 0; y < out->height; y++) {
         double top = (double)y * height / out->height, bottom = (y + 1.0) * height / out->height;
         double band = cosine(PI * top / height) - cosine(PI * bottom / height);
         for (int v = (int)top; v < bottom; v++) {
             double share =
                 (cosine(PI * maxd(v, top) / height) - cosine(PI * mind(v + 1, bottom) / height)) / band;
-            for (int x = 0; x < out->width; x++) {
-                double left = (double)x * width / out->width, right = (x + 1.0) * width / out->width;
-                dvec3 sum = widen(*pixel(out, x, y));
-                for (int u = (int)left; u < right; u++)
-                    sum = add(sum, scale(read(source, u, v),
-                                         share * (mind(u + 1, right) - maxd(u, left)) / (right - left)));
-                *pixel(out, x, y) =
-                    narrow((dvec3){mind(sum.x, MAX_NITS), mind(sum.y, MAX_NITS), mind(sum.z, MAX_NITS)});
-            }
+            const vec3 *row;
+            TRY(read(source, v, &row, err));
+            add_shrunk_row(row, width, share, out, y);
         }
     }
-    return out->texels != NULL;
+    return STATUS_OK;
 }
 
-static bool globe_create(const hdr_image *file, globe *g)
+static status globe_create(panorama *file, globe *g, error *err)
 {
     g->image = (page){.width = mini(file->width, WORK_WIDTH), .height = mini(file->height, WORK_WIDTH / 2)};
     g->columns = allocate(dvec2, g->image.width);
     g->rows = allocate(dvec2, g->image.height);
-    if (!g->columns || !g->rows) return false;
+    if (!g->columns || !g->rows) return FAIL_MEMORY(err);
     for (int x = 0; x < g->image.width; x++) {
         double longitude = 2 * PI * (x + 0.5) / g->image.width - PI;
         g->columns[x] = (dvec2){cosine(longitude), sine(longitude)};
     }
     for (int y = 0; y < g->image.height; y++)
         g->rows[y] = (dvec2){cosine(latitude(y, g->image.height)), sine(latitude(y, g->image.height))};
-    return shrink(from_file, file, file->width, file->height, &g->image);
+    return shrink(row_of_file, file, file->width, file->height, &g->image, err);
 }
 
 typedef struct {
@@ -153,14 +175,14 @@ static bool lift_suns(globe *g, sky *out)
 
 status sky_read_image(sky *s, span file, const scene_limits *limits, error *err)
 {
-    hdr_image decoded;
+    panorama opened;
     globe g = {0};
-    status st = hdr_decode(file, "sky_image", limits, &decoded, err);
-    s->map = (page){.width = mini(decoded.width, MAP_WIDTH), .height = mini(decoded.height, MAP_WIDTH / 2)};
-    if (st == STATUS_OK && !(globe_create(&decoded, &g) && lift_suns(&g, s) &&
-                             shrink(from_page, &g.image, g.image.width, g.image.height, &s->map)))
-        st = FAIL_MEMORY(err);
-    free(decoded.pixels);
+    status st = panorama_open(file, "sky_image", limits, &opened, err);
+    s->map = (page){.width = mini(opened.width, MAP_WIDTH), .height = mini(opened.height, MAP_WIDTH / 2)};
+    if (st == STATUS_OK) st = globe_create(&opened, &g, err);
+    if (st == STATUS_OK && !lift_suns(&g, s)) st = FAIL_MEMORY(err);
+    if (st == STATUS_OK) st = shrink(row_of_page, &g.image, g.image.width, g.image.height, &s->map, err);
+    panorama_close(&opened);
     free(g.columns);
     free(g.rows);
     page_free(&g.image);

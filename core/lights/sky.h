@@ -14,8 +14,8 @@ typedef struct {
     ARRAY(scene_light) suns;
 } sky;
 
-/* Reads a .hdr file into the map and the suns. Its top is +y, its middle +x, and +z is to the right of that,
- * as in three.js. Either way the caller frees the sky. */
+/* Reads a .hdr or .exr file into the map and the suns. Its top is +y, its middle +x, and +z is to the right
+ * of that, as in three.js. Either way the caller frees the sky. */
 status sky_read_image(sky *s, span file, const scene_limits *limits, error *err);
 
 /* Multiplies the map and its suns, and turns them about +y: by 90 degrees from +x to -z. */

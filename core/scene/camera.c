@@ -1,10 +1,13 @@
 #include "core/scene/camera.h"
 
+#include "core/base/json_text.h"
 #include "core/base/trig.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistr.h>
 
 #define DEFAULT_FOV 60
 #define MAX_DISTANCE 1e9 /* as for a scene */
@@ -27,12 +30,14 @@ camera camera_turned(const camera *c, dvec3 pivot, double angle)
     return out;
 }
 
-/* The list that comma-separated numbers spell, or NULL. */
-static json_t *parse_numbers(const char *text)
+/* *out is the list that comma-separated numbers spell, or NULL. False if memory runs out. */
+static bool parse_numbers(const char *text, json_t **out)
 {
     char list[256];
-    int size = snprintf(list, sizeof list, "[%s]", text);
-    return strchr(text, ',') && size < (int)sizeof list ? json_loads(list, 0, NULL) : NULL;
+    size_t size = (size_t)snprintf(list, sizeof list, "[%s]", text);
+    *out = NULL;
+    return !strchr(text, ',') || size >= sizeof list ||
+           json_text_parse((span){(uint8_t *)list, size}, 0, out, NULL);
 }
 
 static status read_aim(json_t *value, camera_choice *out, error *err)
@@ -40,11 +45,13 @@ static status read_aim(json_t *value, camera_choice *out, error *err)
     *out = (camera_choice){.kind = CAMERA_AIMED, .fov_degrees = DEFAULT_FOV};
     dvec3 *e = &out->eye, *t = &out->target;
     double *fov = &out->fov_degrees;
+    errno = 0;
     int failed = json_is_object(value)
                      ? json_unpack(value, "{s[FFF!] s[FFF!] s?F !}", "eye", &e->x, &e->y, &e->z, "target",
                                    &t->x, &t->y, &t->z, "fov", fov)
                      : json_unpack(value, json_array_size(value) == 6 ? "[FFFFFF]" : "[FFFFFFF!]", &e->x,
                                    &e->y, &e->z, &t->x, &t->y, &t->z, fov);
+    if (failed && errno == ENOMEM) return FAIL_MEMORY(err);
     if (failed)
         return FAIL(
             err, STATUS_USAGE,
@@ -64,16 +71,14 @@ status camera_choice_read(const json_t *value, camera_choice *out, error *err)
     const char *text = json_string_value(value);
     if (!text) return read_aim((json_t *)value, out, err);
 
-    json_t *numbers = parse_numbers(text);
+    json_t *numbers;
+    if (!parse_numbers(text, &numbers)) return FAIL_MEMORY(err);
     if (numbers) {
         status st = read_aim(numbers, out, err);
         json_decref(numbers);
         return st;
     }
-    json_t *checked = json_string(text); /* only UTF-8 passes */
-    bool valid = checked && *text && strlen(text) < sizeof out->node;
-    json_decref(checked);
-    if (!valid)
+    if (!*text || strlen(text) >= sizeof out->node || u8_check((const uint8_t *)text, strlen(text)))
         return FAIL(err, STATUS_USAGE, "camera's name must be 1 to %zu bytes of UTF-8", sizeof out->node - 1);
     out->kind = CAMERA_NODE;
     snprintf(out->node, sizeof out->node, "%s", text);

@@ -57,7 +57,7 @@ static status check_credentials(const char *file, error *err)
 {
     static const char heading[] = "NKEY SEED---";
     bytes text = {0};
-    status st = file_read(file, &text, err) == STATUS_OK ? STATUS_OK : STATUS_USAGE;
+    status st = status_blame(file_read(file, &text, err), STATUS_USAGE);
     if (st == STATUS_OK && !(text.count && memmem(text.items, text.count, heading, strlen(heading))))
         st = FAIL(err, STATUS_USAGE, "--nats-creds must name a NATS credentials file, and %s has no key",
                   file);

@@ -161,7 +161,7 @@ static status check_farm(worker *w, error *err)
 {
     farm_info info;
     status st = farm_client_get_info(&w->server, &info, err);
-    if (st != STATUS_OK) return w->server.http.is_transient ? STATUS_SERVER : STATUS_USAGE;
+    if (st != STATUS_OK) return w->server.http.is_transient ? STATUS_SERVER : status_blame(st, STATUS_USAGE);
     if (strcmp(info.build, bake_build_id()) != 0)
         return FAIL(err, STATUS_SERVER, "the server is build %s and this worker is %s, so it takes no task",
                     info.build, bake_build_id());

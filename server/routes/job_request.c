@@ -1,5 +1,6 @@
 #include "server/routes/job_request.h"
 
+#include "core/base/json_text.h"
 #include "core/base/text.h"
 #include "core/io/gltf/edits.h"
 #include "server/encoding.h"
@@ -86,8 +87,9 @@ status job_request_from_json(span body, int depth_max, job_request *out, error *
     *out = job_request_defaults();
     if (body.size == 0) return FAIL(err, STATUS_USAGE, "the body is empty: send {\"scene\": \"ID\"}");
     json_error_t syntax;
-    json_t *object =
-        json_loadb((const char *)body.data, body.size, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &syntax);
+    json_t *object;
+    if (!json_text_parse(body, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &object, &syntax))
+        return FAIL_MEMORY(err);
     bool too_deep =
         object ? is_deeper(object, depth_max) : json_error_code(&syntax) == json_error_stack_overflow;
     if (!object && !too_deep)

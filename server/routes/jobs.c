@@ -41,12 +41,12 @@ static bool check_sky(call *c)
     digest id;
     if (!*name || (scene_id_parse(name, &id) && folder_use_scene(c->service->folder, &id))) return true;
     error err;
-    return call_check(
-        c,
-        FAIL(&err, STATUS_USAGE,
-             "sky_image must be the id that POST /v1/scenes gave for a .hdr file, and \"%.80s\" is none",
-             name),
-        &err);
+    return call_check(c,
+                      FAIL(&err, STATUS_USAGE,
+                           "sky_image must be the id that POST /v1/scenes gave for a .hdr or .exr file, and "
+                           "\"%.80s\" is none",
+                           name),
+                      &err);
 }
 
 static void sync_on_pool(void *state)

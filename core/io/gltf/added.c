@@ -87,7 +87,7 @@ status added_lights_check(const json_t *list, error *err)
                     "[0, 2, 0]}]");
     for (size_t i = 0; i < json_array_size(list); i++) {
         item entry = item_at(list, "lights: entry", i);
-        if (check_entry(&entry, err) != STATUS_OK) return STATUS_USAGE;
+        TRY(status_blame(check_entry(&entry, err), STATUS_USAGE));
     }
     return STATUS_OK;
 }

@@ -47,6 +47,13 @@ static status parse(gltf *doc, const gltf_source *source, error *err)
     return accessors_load(doc, err);
 }
 
+status gltf_check_start(span start, size_t file_size, const scene_limits *limits, error *err)
+{
+    status st = gltf_json_check_size(glb_text_size(start, file_size), limits, err);
+    if (st != STATUS_OK) TRY(foreign_refuse(start, err)); /* which says more */
+    return st;
+}
+
 status gltf_parse(const gltf_source *source, gltf **out, error *err)
 {
     gltf *doc = allocate(gltf, 1);

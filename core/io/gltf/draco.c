@@ -1,5 +1,6 @@
 /* The stream has the last word on counts and bounds, as it has in renderers: exporters state those of the
- * mesh before it was compressed. */
+ * mesh before it was compressed. They also let meshes that were alike until then share accessors, though
+ * compression orders each one's vertices in its own way. */
 #include "core/io/gltf/draco.h"
 
 #include "core/io/gltf/draco_codec.h"
@@ -11,11 +12,20 @@
 /* About what the decoder takes for a triangle or a vertex, beside the arrays that we copy out of it. */
 #define DECODER_BYTES 32
 
+#define INDICES GLTF_NONE /* in place of an attribute's id */
+
+/* What an accessor was filled from. */
+typedef struct {
+    uint32_t stream; /* 1 + its number, or 0 for none */
+    uint32_t id;
+} draco_origin;
+
 typedef struct {
     gltf *doc;
     json_t *accessors;
     gltf_view *streams; /* the views as they were; a stream's own is reused for what it decodes to */
     size_t stream_count;
+    ARRAY(draco_origin) origins; /* one for each accessor */
 
     item primitive;
     uint32_t stream;
@@ -49,21 +59,42 @@ static status make_room(expander *e, json_t *accessor_json, size_t count, uint32
     return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
 
+/* Takes the accessor, which may be NULL, and makes `owner` name it under `key`. */
+static bool add_accessor(expander *e, json_t *json, json_t *owner, const char *key, uint32_t *number)
+{
+    *number = (uint32_t)json_array_size(e->accessors);
+    return json_array_append_new(e->accessors, json) == 0 && array_push(&e->origins, (draco_origin){0}) &&
+           gltf_set_whole(owner, key, *number);
+}
+
+static bool already_holds(const expander *e, uint32_t number, uint32_t id)
+{
+    return e->origins.items[number].stream == e->stream + 1 && e->origins.items[number].id == id;
+}
+
+/* Claims an accessor for a part of the stream. If it has other data, a copy takes its place in `owner`. */
+static bool claim(expander *e, json_t *owner, const char *key, uint32_t id, uint32_t *number)
+{
+    const json_t *json = json_array_get(e->accessors, *number);
+    if (json_object_get(json, "bufferView") && !add_accessor(e, json_deep_copy(json), owner, key, number))
+        return false;
+    e->origins.items[*number] = (draco_origin){e->stream + 1, id};
+    return true;
+}
+
 static status expand_indices(expander *e, error *err)
 {
     uint32_t number;
     json_t *json = e->primitive.json;
     TRY(item_index(&e->primitive, "indices", json_array_size(e->accessors), &number, err));
-    if (number == GLTF_NONE) {
-        number = (uint32_t)json_array_size(e->accessors);
-        if (json_array_append_new(e->accessors, json_pack("{ss}", "type", "SCALAR")) != 0 ||
-            !gltf_set_whole(json, "indices", number))
-            return FAIL_MEMORY(err);
-    }
+    if (number == GLTF_NONE &&
+        !add_accessor(e, json_pack("{ss}", "type", "SCALAR"), json, "indices", &number))
+        return FAIL_MEMORY(err);
     if (json_number_value(json_object_get(json, "mode")) == MODE_STRIP) json_object_del(json, "mode");
-    json_t *indices = json_array_get(e->accessors, number);
-    if (json_object_get(indices, "bufferView")) return STATUS_OK;
+    if (already_holds(e, number, INDICES)) return STATUS_OK;
+    if (!claim(e, json, "indices", INDICES, &number)) return FAIL_MEMORY(err);
 
+    json_t *indices = json_array_get(e->accessors, number);
     uint8_t *data;
     TRY(make_room(e, indices, 3 * (size_t)e->counts.triangles, 0, &data, err));
     draco_copy_indices(e->geometry, (uint32_t *)data);
@@ -98,14 +129,16 @@ static void restore_norms(const expander *e, const char *name, uint32_t width, f
 
 static status expand_attribute(expander *e, const char *name, const json_t *id, error *err)
 {
-    const json_t *link = json_object_get(item_get(&e->primitive, "attributes"), name);
+    json_t *attributes = json_object_get(e->primitive.json, "attributes");
+    const json_t *link = json_object_get(attributes, name);
     uint32_t number, unique_id;
     if (!link) return STATUS_OK;
     TRY(item_as_index(&e->primitive, name, link, json_array_size(e->accessors), &number, err));
     TRY(item_as_index(&e->primitive, "Draco attribute", id, GLTF_NONE, &unique_id, err));
-    item it = item_at(e->accessors, "accessor", number);
-    if (item_get(&it, "bufferView")) return STATUS_OK;
+    if (already_holds(e, number, unique_id)) return STATUS_OK;
+    if (!claim(e, attributes, name, unique_id, &number)) return FAIL_MEMORY(err);
 
+    item it = item_at(e->accessors, "accessor", number);
     accessor a = {.count = e->counts.vertices};
     uint8_t *data;
     TRY(accessor_load_format(&it, &a, err));
@@ -176,10 +209,13 @@ status draco_expand(gltf *doc, error *err)
     for (size_t i = 0; i < e.stream_count; i++) e.streams[i] = doc->views.items[i];
 
     status st = STATUS_OK;
+    while (st == STATUS_OK && e.origins.count < json_array_size(e.accessors))
+        if (!array_push(&e.origins, (draco_origin){0})) st = FAIL_MEMORY(err);
     for (size_t i = 0; st == STATUS_OK && i < json_array_size(doc->meshes); i++) {
         item mesh = item_at(doc->meshes, "mesh", i);
         st = expand_mesh(&e, &mesh, err);
     }
+    array_free(&e.origins);
     free(e.streams);
     return st;
 }

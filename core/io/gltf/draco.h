@@ -4,6 +4,6 @@
 
 #define DRACO_EXTENSION "KHR_draco_mesh_compression"
 
-/* Gives each accessor of a compressed primitive a buffer view of plain data, unless it has one.
+/* Gives each compressed primitive accessors with its stream's data, in plain buffer views.
  * Call it once the views are loaded, and before the accessors are. */
 status draco_expand(gltf *doc, error *err);

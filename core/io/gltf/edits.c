@@ -75,7 +75,7 @@ status edits_check(const json_t *edits, error *err)
                     "edits must be a list of at most %d, like [{\"node\": 3, \"intensity\": 50}]", MAX_EDITS);
     edit e;
     for (size_t i = 0; i < json_array_size(edits); i++)
-        if (read_edit(edits, i, &e, err) != STATUS_OK) return STATUS_USAGE;
+        TRY(status_blame(read_edit(edits, i, &e, err), STATUS_USAGE));
     return STATUS_OK;
 }
 

@@ -49,6 +49,14 @@ status glb_split(span file, span *text, span *chunk, error *err)
     return text->data ? STATUS_OK : FAIL(err, STATUS_BAD_SCENE, "the GLB does not start with a JSON chunk");
 }
 
+size_t glb_text_size(span start, size_t file_size)
+{
+    if (start.size < HEADER_SIZE + CHUNK_HEADER_SIZE) return 0;
+    if (load_word(start.data) != MAGIC) return file_size;
+    uint32_t size = load_word(start.data + HEADER_SIZE);
+    return load_word(start.data + 4) == 2 && size < load_word(start.data + 8) ? size : 0;
+}
+
 status glb_check_size(size_t size, error *err)
 {
     if (size < UINT32_MAX) return STATUS_OK;

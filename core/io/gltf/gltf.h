@@ -20,6 +20,10 @@ typedef struct {
     scene_limits limits; /* for all that is done with the document */
 } gltf_source;
 
+/* Refuses a file that has too much JSON, by its first bytes and its size, so that the rest need not be read.
+ */
+status gltf_check_start(span start, size_t file_size, const scene_limits *limits, error *err);
+
 /* Borrows the source's file until gltf_free. *out is NULL on failure. */
 status gltf_parse(const gltf_source *source, gltf **out, error *err);
 void gltf_free(gltf *doc); /* Accepts NULL. */

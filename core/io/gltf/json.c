@@ -72,10 +72,15 @@ static status wrap_large_integers(span text, const scene_limits *limits, bytes *
 static status parse(span text, json_t **out, error *err)
 {
     json_error_t why;
-    if (!json_text_parse(text, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, out, &why)) return FAIL_MEMORY(err);
+    if (!json_text_parse(text, JSON_ALLOW_NUL, out, &why)) return FAIL_MEMORY(err);
     if (*out) return STATUS_OK;
     return FAIL(err, STATUS_BAD_SCENE, "not a GLB or glTF file: its JSON fails at line %d, column %d: %s",
                 why.line, why.column, why.text);
+}
+
+status gltf_json_check_size(size_t size, const scene_limits *limits, error *err)
+{
+    return limit_check(limits, LIMIT_JSON_MB, "the scene", (int64_t)((size + (1 << 20) - 1) >> 20), err);
 }
 
 status gltf_json_parse(span text, const scene_limits *limits, json_t **out, error *err)
@@ -85,7 +90,7 @@ status gltf_json_parse(span text, const scene_limits *limits, json_t **out, erro
     while (text.size && text.data[text.size - 1] == 0) text.size--;
     if (text.size == 0) return FAIL(err, STATUS_BAD_SCENE, "not a GLB or glTF file: it is empty");
 
-    TRY(limit_check(limits, LIMIT_JSON_MB, "the scene", (int64_t)((text.size - 1) >> 20) + 1, err));
+    TRY(gltf_json_check_size(text.size, limits, err));
 
     bytes wrapped = {0};
     status st = wrap_large_integers(text, limits, &wrapped, err);

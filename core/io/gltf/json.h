@@ -6,7 +6,10 @@
 
 #include <jansson.h>
 
-/* The caller owns *out, which is NULL on failure. Allows a byte order mark and trailing NULs. */
+status gltf_json_check_size(size_t size, const scene_limits *limits, error *err);
+
+/* The caller owns *out, which is NULL on failure. Allows a byte order mark and trailing NULs. A repeated key
+ * takes its last value. */
 status gltf_json_parse(span text, const scene_limits *limits, json_t **out, error *err);
 
 /* Appends compact text, with keys in the order that they were added. */

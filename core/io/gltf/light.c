@@ -7,8 +7,8 @@
 /* Far beyond any lamp, and leaves a float room for dividing by small distances and adding lights up. */
 #define MAX_INTENSITY 1e18
 
-/* A right angle, as exporters round it up to 1.571. */
-#define MAX_CONE_ANGLE (PI / 2 + 1e-3)
+/* In radians: exporters round a right angle up to 1.571. */
+#define ANGLE_ROUNDING 1e-3
 
 static status read_kind(const item *light, light_kind *out, error *err)
 {
@@ -34,6 +34,12 @@ static status read_color(const item *light, dvec3 *out, error *err)
     return STATUS_OK;
 }
 
+static double cone_cosine(double angle)
+{
+    return angle <= PI / 2 + ANGLE_ROUNDING ? maxd(cosine(angle), 0) : cosine(angle);
+}
+
+/* The extension stops at a right angle, but Godot's spots open until they shine every way. */
 static status read_cone(const item *light, scene_light *out, error *err)
 {
     item spot;
@@ -41,11 +47,11 @@ static status read_cone(const item *light, scene_light *out, error *err)
     TRY(item_object(light, "spot", &spot, err));
     TRY(item_number(&spot, "innerConeAngle", &inner, err));
     TRY(item_number(&spot, "outerConeAngle", &outer, err));
-    if (inner < 0 || inner > outer || outer <= 0 || outer > MAX_CONE_ANGLE)
-        return REFUSE(light, err, "its cone angles are %g and %g, not 0 <= inner <= outer <= pi/2", inner,
+    if (inner < 0 || inner > outer || outer <= 0 || outer > PI + ANGLE_ROUNDING)
+        return REFUSE(light, err, "its cone angles are %g and %g, not 0 <= inner <= outer <= pi", inner,
                       outer);
-    out->cos_inner = maxd(cosine(inner), 0);
-    out->cos_outer = maxd(cosine(outer), 0);
+    out->cos_inner = cone_cosine(inner);
+    out->cos_outer = cone_cosine(outer);
     return STATUS_OK;
 }
 
@@ -54,12 +60,13 @@ static status read_size(const item *owner, scene_light *out, error *err)
 {
     bool is_sun = out->kind == LIGHT_SUN;
     const char *key = is_sun ? "bake_angle" : "bake_radius";
-    double most = is_sun ? SCENE_MAX_SUN_ANGLE : SCENE_MAX_RADIUS;
+    double most = is_sun ? SCENE_MAX_SUN_ANGLE : SCENE_MAX_DISTANCE; /* see scene_rescale */
     const json_t *value = json_object_get(item_get(owner, "extras"), key);
     if (!value) return STATUS_OK;
     double size = json_number_value(value);
     if (!json_is_number(value) || size < 0 || size > most)
-        return REFUSE(owner, err, "its %s must be %s from 0 to %g", key, is_sun ? "degrees" : "metres", most);
+        return REFUSE(owner, err, "its %s must be %s from 0 to %g", key, is_sun ? "degrees" : "a length",
+                      most);
     out->size = size;
     out->states_size = true;
     return STATUS_OK;

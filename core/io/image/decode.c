@@ -1,6 +1,9 @@
 /* Each reader checks the size that the header states, and goes on to the pixels only if it is asked to. */
 #include "core/io/image/decode.h"
 
+#include "core/io/image/png_chunks.h"
+
+#include <errno.h>
 #include <setjmp.h>
 #include <spng.h>
 #include <stdio.h>
@@ -9,7 +12,8 @@
 
 #include <jpeglib.h> /* after stdio.h, which it needs */
 
-#define MAX_PNG_CHUNK_BYTES ((size_t)64 << 20) /* of metadata, which may be compressed too */
+#include <jerror.h> /* after jpeglib.h, likewise */
+
 #define MAX_JPEG_SCANS 100 /* encoders write about ten, and each is a pass over the whole image */
 
 static status accept_size(uint32_t width, uint32_t height, bool decode, bitmap *out, error *err)
@@ -25,14 +29,12 @@ static size_t byte_count(const bitmap *b) { return (size_t)b->width * (size_t)b-
 
 static status check_png(int code, error *err)
 {
-    if (code == SPNG_EMEM) return FAIL_MEMORY(err);
-    return code ? FAIL(err, STATUS_BAD_SCENE, "it is a damaged PNG (%s)", spng_strerror(code)) : STATUS_OK;
+    return code ? FAIL_READING(err, "it is a damaged PNG (%s)", spng_strerror(code)) : STATUS_OK;
 }
 
 static status run_png(spng_ctx *png, span file, bool decode, bitmap *out, error *err)
 {
     struct spng_ihdr header;
-    TRY(check_png(spng_set_chunk_limits(png, MAX_PNG_CHUNK_BYTES, MAX_PNG_CHUNK_BYTES), err));
     TRY(check_png(spng_set_png_buffer(png, file.data, file.size), err));
     TRY(check_png(spng_get_ihdr(png, &header), err));
     TRY(accept_size(header.width, header.height, decode, out, err));
@@ -41,11 +43,22 @@ static status run_png(spng_ctx *png, span file, bool decode, bitmap *out, error 
                      err);
 }
 
-static status read_png(span file, bool decode, bitmap *out, error *err)
+static status read_strict_png(span file, bool decode, bitmap *out, error *err)
 {
     spng_ctx *png = spng_ctx_new(0);
     status st = png ? run_png(png, file, decode, out, err) : FAIL_MEMORY(err);
     spng_ctx_free(png);
+    return st;
+}
+
+static status read_png(span file, bool decode, bitmap *out, error *err)
+{
+    TRY(read_strict_png(file, false, out, err));
+    if (!decode) return STATUS_OK;
+    bytes bare = {0};
+    status st = png_keep_pixel_chunks(file, &bare) ? read_strict_png(span_of(&bare), true, out, err)
+                                                   : FAIL_MEMORY(err);
+    array_free(&bare);
     return st;
 }
 
@@ -55,6 +68,7 @@ typedef struct {
     struct jpeg_error_mgr errors;
     struct jpeg_progress_mgr monitor;
     jmp_buf escape;
+    bool lacks_end_marker;
     char fault[JMSG_LENGTH_MAX];
 } jpeg_reader;
 
@@ -65,10 +79,31 @@ static void give_up(j_common_ptr state)
     longjmp(r->escape, 1);
 }
 
-/* A file that is cut short gets only a warning, whose level is negative. */
+/* Lost pixels get only a warning, whose level is negative. These lose none. */
 static void heed_warning(j_common_ptr state, int level)
 {
-    if (level < 0) give_up(state);
+    jpeg_reader *r = state->client_data;
+    if (level >= 0) return;
+    switch (r->errors.msg_code) {
+    case JWRN_JPEG_EOF: r->lacks_end_marker = true; break; /* a scan that is cut short gets another too */
+    case JWRN_ADOBE_XFORM:
+    case JWRN_BOGUS_PROGRESSION:
+    case JWRN_EXTRANEOUS_DATA:
+    case JWRN_JFIF_MAJOR:
+    case JWRN_NOT_SEQUENTIAL: break;
+    default: give_up(state);
+    }
+}
+
+/* A file may be cut between two scans. In arithmetic coding nothing shows where it was cut. */
+static bool has_every_scan(const struct jpeg_decompress_struct *state)
+{
+    for (int c = 0; c < state->num_components; c++) {
+        if (!state->comp_info[c].quant_table) return false;
+        for (int k = 0; state->progressive_mode && k < DCTSIZE2; k++)
+            if (state->coef_bits[c][k] != 0) return false;
+    }
+    return !state->arith_code;
 }
 
 static void count_scans(j_common_ptr state)
@@ -81,11 +116,13 @@ static void count_scans(j_common_ptr state)
 
 static status run_jpeg(jpeg_reader *r, span file, bool decode, bitmap *out, error *err)
 {
-    if (setjmp(r->escape)) return FAIL(err, STATUS_BAD_SCENE, "it is a damaged JPEG (%s)", r->fault);
+    if (setjmp(r->escape)) return FAIL_READING(err, "it is a damaged JPEG (%s)", r->fault);
     jpeg_create_decompress(&r->state);
     r->state.progress = &r->monitor;
     jpeg_mem_src(&r->state, file.data, file.size);
     jpeg_read_header(&r->state, TRUE);
+    if (r->state.jpeg_color_space == JCS_CMYK || r->state.jpeg_color_space == JCS_YCCK)
+        return FAIL(err, STATUS_BAD_SCENE, "it is a CMYK JPEG, and only RGB and grey ones are read");
     TRY(accept_size(r->state.image_width, r->state.image_height, decode, out, err));
     if (!decode) return STATUS_OK;
 
@@ -96,6 +133,8 @@ static status run_jpeg(jpeg_reader *r, span file, bool decode, bitmap *out, erro
         JSAMPROW row = (JSAMPROW)(out->pixels + (size_t)r->state.output_scanline * (size_t)out->width);
         jpeg_read_scanlines(&r->state, &row, 1);
     }
+    if (r->lacks_end_marker && !has_every_scan(&r->state))
+        return FAIL(err, STATUS_BAD_SCENE, "it is a damaged JPEG (cut short)");
     return STATUS_OK;
 }
 
@@ -120,7 +159,7 @@ static status read_webp(span file, bool decode, bitmap *out, error *err)
                                           width * (int)sizeof(rgba8)))
             return STATUS_OK;
     }
-    return FAIL(err, STATUS_BAD_SCENE, "it is a damaged or animated WebP");
+    return FAIL_READING(err, "it is a damaged or animated WebP");
 }
 
 static bool has_signature(span file, size_t offset, const char *signature)
@@ -132,6 +171,7 @@ static bool has_signature(span file, size_t offset, const char *signature)
 static status read_any(span file, bool decode, bitmap *out, error *err)
 {
     *out = (bitmap){0};
+    errno = 0;
     status st = has_signature(file, 0, "\x89PNG")        ? read_png(file, decode, out, err)
                 : has_signature(file, 0, "\xFF\xD8\xFF") ? read_jpeg(file, decode, out, err)
                 : has_signature(file, 8, "WEBP")

@@ -13,3 +13,12 @@ status exr_encode(const page *p, pool *threads, progress *rows, bytes *out, doub
 
 /* Reads such a file back. On failure *out is empty. */
 status exr_decode(span file, double intensity, page *out, error *err);
+
+typedef struct {
+    int width, height;
+    bool is_grey; /* it has the channel Y, in place of R, G and B */
+} exr_outline;
+
+/* Checks the header of anyone's EXR. A bad one is STATUS_BAD_SCENE, with a message that starts with `name`.
+ */
+status exr_read_outline(span file, const char *name, exr_outline *out, error *err);

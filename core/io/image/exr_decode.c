@@ -1,9 +1,11 @@
 #include "core/io/image/exr.h"
 
+#include <errno.h>
 #include <openexr.h>
 #include <string.h>
 
 #define MAX_SIDE 16384
+#define MAX_FOREIGN_SIDE 32767 /* as in a Radiance file */
 
 static int64_t file_size(exr_const_context_t exr, void *file)
 {
@@ -76,19 +78,68 @@ static bool read_page(exr_context_t exr, float intensity, page *out)
     return rows > 0;
 }
 
-status exr_decode(span file, double intensity, page *out, error *err)
+/* Borrows *file. Either way the caller finishes *out. */
+static bool start_reading(span *file, exr_context_t *out)
 {
     exr_context_initializer_t options = EXR_DEFAULT_CONTEXT_INITIALIZER;
-    options.user_data = &file;
+    options.user_data = file;
     options.read_fn = read_at;
     options.size_fn = file_size;
     options.error_handler_fn = keep_quiet;
+    *out = NULL;
+    errno = 0;
+    return !exr_start_read(out, "memory", &options);
+}
 
+status exr_decode(span file, double intensity, page *out, error *err)
+{
     *out = (page){0};
-    exr_context_t exr = NULL;
-    bool ok = !exr_start_read(&exr, "page", &options) && read_page(exr, (float)intensity, out);
+    exr_context_t exr;
+    status st = start_reading(&file, &exr) && read_page(exr, (float)intensity, out)
+                    ? STATUS_OK
+                    : FAIL_READING(err, "it cannot be read as a half-float RGB EXR");
     exr_finish(&exr);
-    if (ok) return STATUS_OK;
-    page_free(out);
-    return FAIL(err, STATUS_BAD_SCENE, "it cannot be read as a half-float RGB EXR");
+    if (st != STATUS_OK) page_free(out);
+    return st;
+}
+
+static bool has_channel(const exr_attr_chlist_t *list, const char *name)
+{
+    for (int i = 0; i < list->num_channels; i++)
+        if (strcmp(list->entries[i].name.str, name) == 0) return true;
+    return false;
+}
+
+static status read_outline(exr_context_t exr, const char *name, exr_outline *out, error *err)
+{
+    exr_attr_box2i_t window;
+    exr_storage_t storage;
+    const exr_attr_chlist_t *channels;
+    uint32_t tile_width = 0, tile_height = 0;
+    if (exr_get_data_window(exr, 0, &window) || exr_get_channels(exr, 0, &channels) ||
+        exr_get_storage(exr, 0, &storage) ||
+        (storage == EXR_STORAGE_TILED &&
+         exr_get_tile_descriptor(exr, 0, &tile_width, &tile_height, NULL, NULL)))
+        return FAIL_READING(err, "%s is a damaged EXR", name);
+    if (storage != EXR_STORAGE_SCANLINE && storage != EXR_STORAGE_TILED)
+        return FAIL(err, STATUS_BAD_SCENE, "%s is a deep EXR: save it as a flat one", name);
+
+    double width = 1.0 + window.max.x - window.min.x, height = 1.0 + window.max.y - window.min.y;
+    if (maxd(maxd(width, height), maxd(tile_width, tile_height)) > MAX_FOREIGN_SIDE)
+        return FAIL(err, STATUS_LIMIT, "%s is over the limit of %d pixels a side", name, MAX_FOREIGN_SIDE);
+    bool has_colors = has_channel(channels, "R") && has_channel(channels, "G") && has_channel(channels, "B");
+    if (!has_colors && (!has_channel(channels, "Y") || has_channel(channels, "RY")))
+        return FAIL(err, STATUS_BAD_SCENE,
+                    "%s has no channels R, G and B: save it as a plain EXR, without layers", name);
+    *out = (exr_outline){(int)width, (int)height, !has_colors};
+    return STATUS_OK;
+}
+
+status exr_read_outline(span file, const char *name, exr_outline *out, error *err)
+{
+    exr_context_t exr;
+    status st = start_reading(&file, &exr) ? read_outline(exr, name, out, err)
+                                           : FAIL_READING(err, "%s is a damaged EXR", name);
+    exr_finish(&exr);
+    return st;
 }

@@ -7,11 +7,24 @@
 #include "core/tools/diff/heat_map.h"
 
 #include "core/lights/emitters.h"
+#include "core/scene/rescale.h"
 
 #define SHADOW_FLOOR 0.1 /* of the mean light, added to a place's own so that noise in the dark is small */
 #define LEAST_FILL 0.5   /* of a flat surface's readings: a place with fewer is diluted to that many */
 #define NOISE 0.15       /* of a place: about the worst blotch that a level has */
 #define APART 4          /* places' sides, between two that are named */
+
+static const json_t *setting_of(const diff_input *in, const char *name)
+{
+    return json_object_get(json_object_get(in->manifest, "settings"), name);
+}
+
+/* In metres. An older result states none. */
+static double unit_of(const diff_input *in)
+{
+    double stated = json_number_value(setting_of(in, "scale"));
+    return stated > 0 ? stated : 1;
+}
 
 static status open_bake(const diff_request *r, const diff_input *in, opened_bake *out, error *err)
 {
@@ -20,6 +33,7 @@ static status open_bake(const diff_request *r, const diff_input *in, opened_bake
     TRY(gltf_parse(&in->scene, &out->doc, err));
     TRY(gltf_read_scene(out->doc, &out->scene, err));
     if (out->scene.instances.count == 0) return FAIL(err, STATUS_BAD_SCENE, "scene.glb has no triangles");
+    TRY(scene_rescale(&out->scene, unit_of(in), err));
     TRY(baked_load(out->doc, &out->scene, in->manifest, &in->scene, &out->light, err));
     return ray_tree_build(&out->scene, isa, r->threads, &out->rays, err);
 }
@@ -30,11 +44,6 @@ static void close_bake(opened_bake *b)
     baked_free(&b->light);
     scene_free(&b->scene);
     gltf_free(b->doc);
-}
-
-static const json_t *setting_of(const diff_input *in, const char *name)
-{
-    return json_object_get(json_object_get(in->manifest, "settings"), name);
 }
 
 static bool has_noise(const diff_input *in, const scene *s)
@@ -200,6 +209,8 @@ static status score_places(const diff_request *request, const opened_bake bakes[
     if (over.count > 0) qsort(over.items, over.count, sizeof *over.items, worst_first);
     for (size_t i = 0; i < over.count && out->place_count < DIFF_PLACES; i++)
         name_place(bakes, set, &over.items[i], out);
+    for (diff_place *p = out->places; p < out->places + out->place_count; p++)
+        p->position = scale(p->position, 1 / unit_of(&request->bakes[0]));
     array_free(&over);
     return request->map_side ? heat_map_draw(set, level, request->threshold, request->map_side, out, err)
                              : STATUS_OK;

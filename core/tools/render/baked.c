@@ -15,8 +15,10 @@ static status load_page(json_t *entry, const gltf_source *folder, page *out, err
         return FAIL(err, STATUS_BAD_SCENE, "manifest.json: a page needs a file's name and an intensity");
     bytes file = {0};
     status st = folder->read_beside(folder->context, name, &file, err);
-    if (st == STATUS_OK && exr_decode(span_of(&file), intensity, out, err) != STATUS_OK)
-        st = FAIL(err, STATUS_BAD_SCENE, "%s: %s", name, err->message);
+    if (st == STATUS_OK) {
+        st = exr_decode(span_of(&file), intensity, out, err);
+        if (st != STATUS_OK) error_format(err, "%s: %s", name, err->message);
+    }
     array_free(&file);
     return st;
 }
