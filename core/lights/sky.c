@@ -37,7 +37,7 @@ static double pixel_size(const page *p) { return 2 * PI / p->width * 2 * sine(PI
 static double latitude(int y, int height) { return PI / 2 - PI * (y + 0.5) / height; }
 
 /* Points *row at one of an image's, which lasts until the next call. */
-typedef status row_fn(void *image, int y, const vec3 **row, error *err);
+typedef status row_reader(void *image, int y, const vec3 **row, error *err);
 
 static status row_of_file(void *file, int y, const vec3 **row, error *err)
 {
@@ -68,7 +68,7 @@ static void add_shrunk_row(const vec3 *row, int width, double share, page *out, 
 }
 
 /* Fills *out, whose size is set and no larger than the source's, with means by solid angle. */
-static status shrink(row_fn *read, void *source, int width, int height, page *out, error *err)
+static status shrink(row_reader *read, void *source, int width, int height, page *out, error *err)
 {
     out->texels = allocate(vec3, (size_t)out->width * (size_t)out->height);
     if (!out->texels) return FAIL_MEMORY(err);

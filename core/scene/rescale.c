@@ -9,7 +9,7 @@ status scene_rescale(scene *s, double metres, error *err)
         l->position = scale(l->position, metres);
         l->range *= metres;
         reach = maxd(reach, reach_of(l->position));
-        if (l->kind == LIGHT_SUN) continue;
+        if (!scene_light_has_radius(l)) continue;
         l->size *= metres;
         if (l->size > SCENE_MAX_RADIUS)
             return FAIL(err, STATUS_BAD_SCENE,

@@ -117,6 +117,8 @@ typedef struct {
     bool states_size;
 } scene_light;
 
+static inline bool scene_light_has_radius(const scene_light *l) { return l->kind != LIGHT_SUN; }
+
 typedef struct {
     ARRAY(scene_mesh) meshes;        /* only those that an instance places, by number; none is empty */
     ARRAY(scene_instance) instances; /* by node, then by copy */

@@ -242,6 +242,33 @@ static void a_sound_hall_gets_none(void **state)
     expect_warnings(model_many_lights(2), (probe_options){.texel_size = 0.5, .bounces = GIVEN(0)}, "", NULL);
 }
 
+/* A metre is `k` units. */
+static model *room_in(double k, bool has_lamp)
+{
+    model *m = model_new();
+    model_place(m, model_mesh(m), (pose){0});
+    model_room(m, XYZ(0, 0, 0), XYZ(5 * k, 2.6 * k, 4 * k));
+    if (has_lamp) add_lamp(m, XYZ(2.5 * k, 2.3 * k, 2 * k));
+    return m;
+}
+
+static void the_scale_warning_names_the_unit_until_it_is_given(void **state)
+{
+    (void)state;
+    probe_options o = {.more = "{'page_size': 64}"};
+    expect_warnings(room_in(100, true), o, "scene_scale ", "in centimetres. A lamp 100 times as far");
+    expect_warnings(room_in(1000, true), o, "scene_scale ", "bake with --scale 0.001.");
+    expect_warnings(room_in(1000, false), o, "scene_scale no_lights ", "in millimetres");
+    o.more = "{'page_size': 64, 'scale': 0.001}";
+    expect_warnings(room_in(1000, true), o, "", NULL);
+    model *m = room_in(1000, true);
+    add_box(m, XYZ(500, 0, 500), XYZ(1500, 1000, 1500), "Crate");
+    add_lamp(m, XYZ(1000, 200, 1000));
+    expect_warnings(m, o, "light_inside_solid ", "at (1000, 200, 1000)");
+    o.more = "{'page_size': 64, 'scale': 100}";
+    expect_warnings(room_in(1, true), o, "scene_scale ", "bake with --scale 1.");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -259,6 +286,7 @@ int main(void)
         cmocka_unit_test(a_ceiling_may_have_the_sun_on_its_back),
         cmocka_unit_test(a_room_in_centimetres_is_told_from_a_large_scene),
         cmocka_unit_test(a_sound_hall_gets_none),
+        cmocka_unit_test(the_scale_warning_names_the_unit_until_it_is_given),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

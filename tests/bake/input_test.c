@@ -274,6 +274,68 @@ static void a_lamp_very_far_away_still_lights_and_shadows(void **state)
     }
 }
 
+/* By a text of the same length. */
+static void replace(bytes *file, const char *old, const char *new)
+{
+    uint8_t *at = memmem(file->items, file->count, old, strlen(old));
+    expect(at && strlen(old) == strlen(new), "cannot replace %s", old);
+    for (size_t i = 0; new[i]; i++) at[i] = (uint8_t) new[i];
+}
+
+static void draco_primitives_that_share_accessors_keep_their_own_data(void **state)
+{
+    (void)state;
+    bytes file = fixture("draco");
+    probe own, shared;
+    error err;
+    expect_ok(probe_try_file(span_of(&file), COARSE, &own, &err), &err);
+    replace(&file, "\"indices\":4", "\"indices\":0");
+    replace(&file, "\"NORMAL\":8", "\"NORMAL\":3");
+    expect_ok(probe_try_file(span_of(&file), COARSE, &shared, &err), &err);
+    assert_int_equal(shared.triangles.count, own.triangles.count);
+    for (size_t i = 0; i < own.triangles.count; i++)
+        assert_memory_equal(shared.triangles.items[i].world, own.triangles.items[i].world, 3 * sizeof(dvec3));
+    assert_string_equal(digest_of(probe_content(&shared, "lightmap-0.exr")).hex,
+                        digest_of(probe_content(&own, "lightmap-0.exr")).hex);
+    expect_valid(&shared);
+    probe_free(&own);
+    probe_free(&shared);
+    array_free(&file);
+}
+
+static void a_repeated_key_takes_its_last_value(void **state)
+{
+    (void)state;
+    model *m = model_floor_and_lamp();
+    json_object_set_new(json_at(model_json(m), "extensions/KHR_lights_punctual/lights/0"), "INTENSITY",
+                        json_integer(200));
+    bytes file = model_finish(m);
+    replace(&file, "INTENSITY", "intensity");
+    probe p;
+    error err;
+    expect_ok(probe_try_file(span_of(&file), COARSE, &p, &err), &err);
+    expect_near(probe_lux(&p, XYZ(0, 0, 0)), 50, 0.1);
+    expect_valid(&p);
+    probe_free(&p);
+    array_free(&file);
+}
+
+static void a_cone_may_open_past_a_right_angle(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    model_place(m, model_mesh(m), (pose){0});
+    model_floor(m, XYZ(0, 0, 0), 6, 6);
+    model_light(m, (lamp){LIGHT_SPOT, 100, .at = {0, 1, 0}, .direction = {1, 0, 0}, .inner = PI / 2,
+                          .outer = 5 * PI / 6});
+    probe p = probe_bake(m, DEFAULTS);
+    double ramp = 1 - sqrt(0.5) / sqrt(0.75); /* at 135 degrees */
+    expect_near(probe_lux(&p, XYZ(1, 0, 0)), 100 / pow(2, 1.5), 0.1);
+    expect_near(probe_lux(&p, XYZ(-1, 0, 0)), 100 / pow(2, 1.5) * ramp * ramp, 0.01);
+    expect_near(probe_lux(&p, XYZ(-2, 0, 0)), 0, 0);
+    probe_free(&p);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -285,6 +347,9 @@ int main(void)
         cmocka_unit_test(a_sun_shines_from_its_azimuth),
         cmocka_unit_test(added_lights_are_baked_and_are_in_the_result),
         cmocka_unit_test(a_lamp_very_far_away_still_lights_and_shadows),
+        cmocka_unit_test(draco_primitives_that_share_accessors_keep_their_own_data),
+        cmocka_unit_test(a_repeated_key_takes_its_last_value),
+        cmocka_unit_test(a_cone_may_open_past_a_right_angle),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -28,6 +28,8 @@ static void usage_errors_name_the_cause(void **state)
     expect_exit(2, "does not expect \"more\"", BAKE("out", "more"));
     expect_exit(2, "the nearest is --texel-size", BAKE("out", "--texel_size=1"));
     expect_exit(2, "the nearest is --threads", BAKE("out", "--thread", "1"));
+    expect_exit(2, "unknown option --samples\n", BAKE("out", "--samples", "1"));
+    expect_exit(2, "unknown command \"export\"\n", CLIENT("export"));
     expect_exit(2, "--padding: missing argument", BAKE("out", "--padding"));
     expect_exit(2, "from 0 to 64", BAKE("out", "--padding", "-1"));
     expect_exit(2, "from 1 to 1024", BAKE("out", "--threads", "2x"));
@@ -164,6 +166,43 @@ static void ctrl_c_leaves_no_litter(void **state)
     expect_listing(".", "hall.glb lamp.glb");
 }
 
+static void the_summary_names_the_sky(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    model_place(m, model_mesh(m), (pose){0});
+    model_floor(m, XYZ(0, 0, 0), 1, 1);
+    model_save(m, "floor.glb");
+    write_text(".", "sky.hdr", "#?RADIANCE\n\n-Y 1 +X 1\n\x80\x80\x80\x82");
+    expect_exit(0, "out: a sky on 1 page", CLIENT("bake", "floor.glb", "-o", "out", "--sky-image=sky.hdr"));
+    expect_exit(0, "out: 1 light and a sky on 1 page", BAKE("out", "--sky=1,1,1"));
+}
+
+#define IN_ONE_GB(...)                                                                                       \
+    ARGS("prlimit", "--as=1000000000", program_path("beambake").text, "--threads=1", __VA_ARGS__)
+
+static void a_file_too_large_for_memory_is_not_called_bad(void **state)
+{
+    (void)state;
+#ifdef __SANITIZE_ADDRESS__
+    skip(); /* the sanitizer cannot start in so little address space */
+#endif
+    mkdir("level", 0777);
+    split_glb("lamp.glb", "level");
+    write_text(".", "huge", "{");
+    write_text("level", "manifest.json", "{");
+    static const char *const grown[] = {"huge", "level/split data.bin", "level/manifest.json"};
+    for (size_t i = 0; i < COUNT_OF(grown); i++) assert_int_equal(truncate(grown[i], 2000000000), 0);
+
+    expect_exit(4, "(--max-json-mb)", IN_ONE_GB("inspect", "huge"));
+    expect_exit(1, "out of memory", IN_ONE_GB("inspect", "huge", "--max-json-mb=4096"));
+    expect_exit(1, "out of memory", IN_ONE_GB("inspect", "level/split.gltf"));
+    expect_exit(1, "out of memory", IN_ONE_GB("inspect", "lamp.glb", "--sky-image=huge"));
+    expect_exit(1, "out of memory", IN_ONE_GB("inspect", "lamp.glb", "--settings=huge"));
+    expect_exit(1, "out of memory", IN_ONE_GB("bake", "lamp.glb", "-o", "out", "--token-file=huge"));
+    expect_exit(1, "out of memory", IN_ONE_GB("render", "level", "-o", "out.png"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -178,6 +217,8 @@ int main(void)
         client_test(a_result_of_a_newer_format_is_refused_and_left_alone),
         client_test(follows_links_and_makes_parents),
         client_test(ctrl_c_leaves_no_litter),
+        client_test(the_summary_names_the_sky),
+        client_test(a_file_too_large_for_memory_is_not_called_bad),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -249,6 +249,39 @@ static void children_inherit_extras(void **state)
     scene_free(&s);
 }
 
+#define GLASS "'extensions': {'KHR_materials_transmission': {'transmissionFactor': 1}}"
+
+static void metal_is_opaque(void **state)
+{
+    (void)state;
+    scene s = scene_of(quad_of("{" GLASS "}")); /* glTF's default is metal */
+    assert_false(s.meshes.items[0].primitives[0].see_through);
+    scene_free(&s);
+    s = scene_of(quad_of("{'pbrMetallicRoughness': {'metallicFactor': 0.25}, " GLASS "}"));
+    expect_color(material_transmittance(&s, 0, 0, ANYWHERE), 0.75, 0.75, 0.75);
+    scene_free(&s);
+
+    s = scene_for(textured_quad("{'pbrMetallicRoughness': {'metallicRoughnessTexture': {'index': 0}}, " GLASS
+                                "}",
+                                four_colors()),
+                  false);
+    expect_color(material_transmittance(&s, 0, 0, (dvec2){0.5, 0.25}), 1, 1, 1); /* green */
+    expect_color(material_transmittance(&s, 0, 1, (dvec2){0.25, 0.5}), 0, 0, 0); /* blue */
+    scene_free(&s);
+}
+
+static void an_unlit_material_neither_emits_nor_transmits(void **state)
+{
+    (void)state;
+    sample d =
+        quad_of("{'emissiveFactor': [1, 1, 1], 'pbrMetallicRoughness': {'metallicFactor': 0}, " GLASS "}");
+    sample_set(&d, "materials/0/extensions/KHR_materials_unlit", "{}");
+    scene s = scene_of(d);
+    expect_color(material_emission(&s, 0, 0, ANYWHERE), 0, 0, 0);
+    expect_color(material_transmittance(&s, 0, 0, ANYWHERE), 0, 0, 0);
+    scene_free(&s);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -264,6 +297,8 @@ int main(void)
         cmocka_unit_test(what_is_opaque_everywhere_is_not_see_through),
         cmocka_unit_test(bad_values_are_refused_by_name),
         cmocka_unit_test(children_inherit_extras),
+        cmocka_unit_test(metal_is_opaque),
+        cmocka_unit_test(an_unlit_material_neither_emits_nor_transmits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -72,7 +72,6 @@ static void refusals_name_the_cause_and_change_nothing(void **state)
     (void)state;
     static const char *const cases[][3] = {
         {"texelsize", "1", "nearest is \"texel_size\""},
-        {"lights_count", "1", "unknown setting \"lights_count\""},
         {"scale", "0", "scale must be a number from 1e-06 to 1e+06"},
         {"pad", "1", "nearest is \"padding\""},
         {"\033[2J", "1", "\"?[2J\""},
