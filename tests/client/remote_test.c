@@ -6,6 +6,7 @@
 #include "tests/support/secrets.h"
 #include "tests/support/test.h"
 
+#include <limits.h>
 #include <signal.h>
 
 static test_daemon start_server(void)
@@ -50,6 +51,8 @@ static void a_server_gives_the_same_bytes(void **state)
     daemon_stop(&server);
 }
 
+static char exr_sky[PATH_MAX]; /* absolute, since each test has its own current folder */
+
 static void a_sky_image_travels_with_its_job(void **state)
 {
     (void)state;
@@ -62,6 +65,14 @@ static void a_sky_image_travels_with_its_job(void **state)
         0, "",
         CLIENT("bake", "lamp.glb", "-o", "here", "--texel-size=0.2", "--sky-image=sky.hdr", "--server="));
     expect_exit(0, "", CLIENT("bake", "lamp.glb", "-o", "there", "--texel-size=0.2", "--sky-image=sky.hdr"));
+    expect_same_result("here", "there");
+    short_text exr = format_text("--sky-image=%s", exr_sky);
+    expect_exit(0, "",
+                CLIENT("bake", "lamp.glb", "-o", "here", "--texel-size=0.2", exr.text, "--sky-rotation=-40",
+                       "--scale=2", "--server="));
+    expect_exit(0, "",
+                CLIENT("bake", "lamp.glb", "-o", "there", "--texel-size=0.2", exr.text, "--sky-rotation=-40",
+                       "--scale=2"));
     expect_same_result("here", "there");
     expect_exit(3, "missing.hdr", CLIENT("bake", "lamp.glb", "-o", "out", "--sky-image=missing.hdr"));
     expect_exit(3, "not a Radiance", CLIENT("bake", "lamp.glb", "-o", "out", "--sky-image=lamp.glb"));
@@ -210,6 +221,7 @@ static void a_bake_outlasts_its_server_being_killed(void **state)
 
 int main(void)
 {
+    if (!realpath("tests/fixtures/sky-dwaa.exr", exr_sky)) return 1;
     const struct CMUnitTest tests[] = {
         client_test(a_sky_image_travels_with_its_job),
         client_test(a_server_gives_the_same_bytes),
