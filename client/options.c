@@ -257,8 +257,9 @@ static status take_flag(parser *p, int code, client_options *o, error *err)
     if (code >= FLAG_SETTING) {
         const setting_flag *flag = &p->setting_flags[code - FLAG_SETTING];
         p->given[is_view_setting(flag->name) ? FLAG_VIEW_SETTING : FLAG_SETTING] = flag->name;
-        if (strcmp(flag->name, "lights") == 0 && strcmp(value, "none") != 0)
-            return settings_file_read_lights(value, &o->settings, err);
+        bool is_list = flag->setting->value && strcmp(flag->setting->value, "FILE.json") == 0;
+        if (is_list && strcmp(value, "none") != 0)
+            return settings_file_read_list(value, flag->setting->name, &o->settings, err);
         return settings_set_text(&o->settings, flag->setting->name, flag->implied ? flag->implied : value,
                                  err);
     }

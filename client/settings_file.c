@@ -45,11 +45,11 @@ static status load(const char *path, json_t **out, error *err)
     return st;
 }
 
-status settings_file_read_lights(const char *path, settings *s, error *err)
+status settings_file_read_list(const char *path, const char *name, settings *s, error *err)
 {
     json_t *root;
     TRY(load(path, &root, err));
-    json_t *list = json_object_get(root, "lights"), *object = json_pack("{sO}", "lights", list ? list : root);
+    json_t *list = json_object_get(root, name), *object = json_pack("{sO}", name, list ? list : root);
     status st = object ? settings_set_json(s, object, err) : FAIL_MEMORY(err);
     json_decref(object);
     json_decref(root);
@@ -72,12 +72,14 @@ static status take_path(json_t *object, const char *key, const char *beside, cha
 
 static status apply(json_t *object, const char *path, settings *s, error *err)
 {
-    char sky[PATH_MAX], lights[PATH_MAX];
+    char sky[PATH_MAX], lights[PATH_MAX], objects[PATH_MAX];
     TRY(take_path(object, "sky_image", path, sky, err));
     TRY(take_path(object, "lights", path, lights, err));
+    TRY(take_path(object, "objects", path, objects, err));
     TRY(settings_set_json(s, object, err));
     if (*sky) TRY(settings_set_text(s, "sky_image", sky, err));
-    return *lights ? settings_file_read_lights(lights, s, err) : STATUS_OK;
+    if (*lights) TRY(settings_file_read_list(lights, "lights", s, err));
+    return *objects ? settings_file_read_list(objects, "objects", s, err) : STATUS_OK;
 }
 
 status settings_file_read(const char *path, settings *s, error *err)

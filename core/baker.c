@@ -27,7 +27,7 @@ void baker_close(baker *b)
     if (!b) return;
     baker_drop_objects(b);
     loaded_scene_free(&b->loaded);
-    sky_free(&b->sky);
+    sky_free(&b->stated_sky);
     free(b);
 }
 
@@ -35,6 +35,7 @@ static bake bake_begin(baker *b, const bake_sink *sink)
 {
     return (bake){
         .baker = b,
+        .variant = b->variants,
         .request = &b->request,
         .sink = sink,
         .progress = {.report = sink->progress, .context = sink->context},
@@ -42,20 +43,28 @@ static bake bake_begin(baker *b, const bake_sink *sink)
         .film = {bake_channels, CHANNEL_COUNT, b->request.settings.padding}};
 }
 
-/* Passes on the status. A failure may have left anything half built. */
-static status bake_end(bake *k, status st)
+/* All that was for the variant in hand alone. */
+static void end_variant(bake *k)
 {
     bake_plan_free(&k->work);
-    for (size_t i = 0; k->pages && i < k->baker->atlas.pages.count; i++) page_free(&k->pages[i]);
-    free(k->pages);
-    free(k->page_files);
-    array_free(&k->surfaces);
     film_free(&k->film);
-    vertex_light_free(&k->vertex_light);
     vertex_receivers_free(&k->vertices);
     free(k->vertex_direct);
     free(k->vertex_indirect);
+    k->vertex_direct = k->vertex_indirect = NULL;
     array_free(&k->shining);
+    if (k->request->keeps_nothing) variant_drop_rays(k->variant);
+}
+
+/* Passes on the status. A failure may have left anything half built. */
+static status bake_end(bake *k, status st)
+{
+    end_variant(k);
+    for (size_t i = 0; k->pages && i < k->baker->whole_atlas.pages.count; i++) page_free(&k->pages[i]);
+    free(k->pages);
+    free(k->page_files);
+    array_free(&k->surfaces);
+    vertex_light_free(&k->vertex_light);
     array_free(&k->lights);
     warnings_free(&k->warnings);
     if (st != STATUS_OK || k->request->keeps_nothing) baker_drop_objects(k->baker);
@@ -63,33 +72,68 @@ static status bake_end(bake *k, status st)
     return st;
 }
 
+typedef struct {
+    bake_stage stage;
+    status (*run)(bake *k, error *err);
+    double done[2]; /* how much of a typical level's bake is over when it ends: without bounces, and with */
+    bool is_for_each_variant;
+} stage_entry;
+
+static status light_other_variants(bake *k, error *err);
+
+static const stage_entry stages[] = {
+    {STAGE_LOAD, bake_examine_scene, {0.02, 0.02}, false},
+    {STAGE_ATLAS, bake_unwrap, {0.095, 0.095}, false},
+    {STAGE_ATLAS, bake_unwrap_others, {0.1, 0.1}, false},
+    {STAGE_DIRECT, bake_choose_sides, {0.12, 0.12}, true},
+    {STAGE_DIRECT, bake_prepare_lighting, {0.125, 0.125}, true},
+    {STAGE_DIRECT, bake_draw_direct, {0.66, 0.24}, true},
+    {STAGE_DIRECT, bake_resolve_direct, {0.7, 0.25}, true},
+    {STAGE_POLISH, bake_polish_direct, {0.8, 0.3}, true},
+    {STAGE_INDIRECT, bake_light_vertices, {0.83, 0.33}, true},
+    {STAGE_INDIRECT, bake_gather, {0.88, 0.88}, true},
+    {STAGE_POLISH, bake_polish_all, {0.9, 0.9}, true},
+    {STAGE_WRITE, bake_sum_channels, {0.902, 0.902}, true},
+    {STAGE_WRITE, bake_examine_pages, {0.904, 0.904}, false},
+    {STAGE_WRITE, light_other_variants, {0.905, 0.905}, false},
+    {STAGE_WRITE, bake_write_result, {1, 1}, false},
+};
+
+static status run_variant_stages(bake *k, error *err)
+{
+    for (const stage_entry *s = stages; s < stages + COUNT_OF(stages); s++) {
+        if (s->is_for_each_variant) TRY(s->run(k, err));
+        report_charge(&k->baker->report, s->stage);
+    }
+    return STATUS_OK;
+}
+
+/* They have few texels, and are lit in this process and afresh: a cache holds one trace of each beam. */
+static status light_other_variants(bake *k, error *err)
+{
+    baker *b = k->baker;
+    bake_request alone = b->request;
+    alone.cache = NULL, alone.work_share = NULL;
+    const progress told = k->progress;
+    k->request = &alone, k->progress = (progress){0};
+
+    status st = STATUS_OK;
+    for (end_variant(k); st == STATUS_OK && k->variant + 1 < b->variants + b->plan.count; end_variant(k)) {
+        k->first_page += k->variant++->atlas.pages.count;
+        st = run_variant_stages(k, err);
+    }
+    k->request = &b->request, k->progress = told;
+    return st;
+}
+
 static status run_stages(bake *k, error *err)
 {
     bool gathers = k->request->settings.bounces > 0;
-    const struct {
-        bake_stage stage;
-        status (*run)(bake *k, error *err);
-        double done; /* how much of a typical level's bake is over when it ends */
-    } stages[] = {
-        {STAGE_LOAD, bake_examine_scene, 0.02},
-        {STAGE_ATLAS, bake_unwrap, 0.1},
-        {STAGE_DIRECT, bake_choose_sides, 0.12},
-        {STAGE_DIRECT, bake_prepare_lighting, 0.125},
-        {STAGE_DIRECT, bake_draw_direct, gathers ? 0.24 : 0.66},
-        {STAGE_DIRECT, bake_resolve_direct, gathers ? 0.25 : 0.7},
-        {STAGE_POLISH, bake_polish_direct, gathers ? 0.3 : 0.8},
-        {STAGE_INDIRECT, bake_light_vertices, gathers ? 0.33 : 0.83},
-        {STAGE_INDIRECT, bake_gather, 0.88},
-        {STAGE_POLISH, bake_polish_all, 0.9},
-        {STAGE_WRITE, bake_sum_channels, 0.902},
-        {STAGE_WRITE, bake_examine_pages, 0.905},
-        {STAGE_WRITE, bake_write_result, 1},
-    };
-    for (size_t i = 0; i < COUNT_OF(stages); i++) {
-        progress_begin(&k->progress, stage_name(stages[i].stage), i ? stages[i - 1].done : OPENED,
-                       stages[i].done);
-        TRY(stages[i].run(k, err));
-        report_charge(&k->baker->report, stages[i].stage);
+    for (const stage_entry *s = stages; s < stages + COUNT_OF(stages); s++) {
+        progress_begin(&k->progress, stage_name(s->stage), s > stages ? s[-1].done[gathers] : OPENED,
+                       s->done[gathers]);
+        TRY(s->run(k, err));
+        report_charge(&k->baker->report, s->stage);
     }
     return bake_write_report(k, err);
 }
@@ -104,6 +148,7 @@ static status inspect(bake *k, json_t **out, error *err)
 {
     TRY(bake_examine_scene(k, err));
     TRY(bake_unwrap(k, err));
+    TRY(bake_unwrap_others(k, err));
     return bake_describe(k, out, err);
 }
 

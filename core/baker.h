@@ -2,8 +2,9 @@
  *
  *     baker_open;  then baker_edit and baker_bake, as often as need be;  baker_close
  *
- * A baker keeps what it has built from the scene's objects for as long as edits leave those alone. It opens
- * no file or socket, starts no thread and shares no state, so bakers can share a process. */
+ * A baker keeps what it has built from the scene's objects for as long as edits leave those alone,
+ * and the lamps' places too if those bear on bulbs or backs. It opens no file or socket, starts no thread and
+ * shares no state, so bakers can share a process. */
 #pragma once
 #include "core/base/bytes.h"
 #include "core/base/pool.h"

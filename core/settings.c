@@ -6,6 +6,7 @@
 #include "core/base/text.h"
 #include "core/io/gltf/added.h"
 #include "core/io/gltf/json.h"
+#include "core/io/gltf/rules.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -22,7 +23,7 @@ typedef enum {
     KIND_COLOR,
     KIND_NAME, /* of a file; or "none", which is stored as "" */
     KIND_SUN,
-    KIND_LIGHTS,
+    KIND_LIST, /* stored as JSON text */
 } setting_kind;
 
 typedef struct {
@@ -31,6 +32,7 @@ typedef struct {
     size_t offset;
     double low, high;
     const char *words[3]; /* in the order of their values */
+    status (*check)(const json_t *list, error *err);
 } setting;
 
 _Static_assert(sizeof(shadow_quality) == sizeof(int), "choices are read and written as ints");
@@ -99,7 +101,14 @@ static const setting table[] = {
     {{"sun", "AZ,EL,LUX", "add a sun: degrees from -z toward +x, degrees up, and lux (default none)"},
      KIND_SUN,
      FIELD(sun)},
-    {{"lights", "FILE.json", "a list of lights to add (default none)"}, KIND_LIGHTS, FIELD(lights)},
+    {{"lights", "FILE.json", "a list of lights to add (default none)"},
+     KIND_LIST,
+     FIELD(lights),
+     .check = added_lights_check},
+    {{"objects", "FILE.json", "rules that give extras to objects by name or material (default none)"},
+     KIND_LIST,
+     FIELD(objects),
+     .check = rules_check},
     {{"light_radius", "METRES", "radius of point and spot lights that state none (default 0)"},
      KIND_NUMBER,
      FIELD(light_radius),
@@ -111,10 +120,10 @@ static const setting table[] = {
     {{"polish", NULL, "repair leaks, seams and faceted terminators (default on)"},
      KIND_SWITCH,
      FIELD(polish)},
-    {{"double_sided", "SIDE", "of double-sided materials to light: front or brighter (default front)"},
-     KIND_EITHER,
-     FIELD(brighter_side),
-     .words = {"front", "brighter"}},
+    {{"double_sided", "SIDE", "of double-sided materials to light: auto, front or brighter (default auto)"},
+     KIND_CHOICE,
+     FIELD(double_sided),
+     .words = {"auto", "front", "brighter"}},
     {{"detail_lighting", "MODE", "where props keep their light: lightmap or vertex (default lightmap)"},
      KIND_EITHER,
      FIELD(vertex_lighting),
@@ -186,9 +195,9 @@ static json_t *parse_text(const setting *row, const char *text)
 {
     if (row->kind == KIND_NAME && strcmp(text, "none") != 0) return json_string_nocheck(text);
     bool is_list = row->kind == KIND_COLOR || row->kind == KIND_FORMATS || row->kind == KIND_SUN;
-    if (row->kind == KIND_LIGHTS && text[0] == '[') {
-        json_t *lights;
-        if (!parse_json(text, &lights) || lights) return lights;
+    if (row->kind == KIND_LIST && text[0] == '[') {
+        json_t *parsed;
+        if (!parse_json(text, &parsed) || parsed) return parsed;
     }
     if (!is_list || strcmp(text, "none") == 0) return parse_word(text, strlen(text));
     json_t *list = json_array();
@@ -271,19 +280,19 @@ static status store_sun(double sun[3], const json_t *value, error *err)
                 "and lux over 0 and up to 1e9");
 }
 
-static status store_lights(char out[SETTING_LIGHTS_SIZE], const json_t *value, error *err)
+static status store_list(char out[SETTING_LIST_SIZE], const setting *row, const json_t *value, error *err)
 {
-    memset(out, 0, SETTING_LIGHTS_SIZE);
+    memset(out, 0, SETTING_LIST_SIZE);
     if (json_is_null(value) || is_word(value, "none")) return STATUS_OK;
-    TRY(added_lights_check(value, err));
+    TRY(row->check(value, err));
     if (json_array_size(value) == 0) return STATUS_OK;
 
     bytes text = {0};
     status st = gltf_json_print((json_t *)value, &text) ? STATUS_OK : FAIL_MEMORY(err);
-    if (st == STATUS_OK && text.count >= SETTING_LIGHTS_SIZE)
-        st = FAIL(err, STATUS_USAGE,
-                  "lights must be under %d bytes of compact JSON; put more in the scene itself",
-                  SETTING_LIGHTS_SIZE);
+    if (st == STATUS_OK && text.count >= SETTING_LIST_SIZE)
+        st =
+            FAIL(err, STATUS_USAGE, "%s must be under %d bytes of compact JSON; put more in the scene itself",
+                 row->info.name, SETTING_LIST_SIZE);
     if (st == STATUS_OK) memcpy(out, text.items, text.count);
     array_free(&text);
     return st;
@@ -337,7 +346,7 @@ static status store(settings *s, const setting *row, const json_t *value, error 
     case KIND_COLOR: return store_color(field, row, value, err);
     case KIND_NAME: return store_name(field, row, value, err);
     case KIND_SUN: return store_sun(field, value, err);
-    case KIND_LIGHTS: return store_lights(field, value, err);
+    case KIND_LIST: return store_list(field, row, value, err);
     }
     return STATUS_OK;
 }
@@ -360,7 +369,7 @@ static json_t *load(const settings *s, const setting *row)
     case KIND_COLOR: return load_color(field);
     case KIND_NAME: return *(const char *)field ? json_string_nocheck(field) : json_null();
     case KIND_SUN: return load_sun(field);
-    case KIND_LIGHTS: return *(const char *)field ? parse_text(row, field) : json_null();
+    case KIND_LIST: return *(const char *)field ? parse_text(row, field) : json_null();
     }
     return NULL;
 }

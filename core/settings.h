@@ -11,10 +11,11 @@
 #include <stddef.h>
 
 typedef enum { QUALITY_EXACT, QUALITY_STANDARD, QUALITY_PREVIEW } shadow_quality;
+typedef enum { SIDES_AUTO, SIDES_FRONT, SIDES_BRIGHTER } side_mode;
 typedef enum { EFFORT_LOW, EFFORT_MEDIUM, EFFORT_HIGH } effort_level;
 
 #define SETTING_NAME_SIZE 1024
-#define SETTING_LIGHTS_SIZE 49152 /* some five hundred */
+#define SETTING_LIST_SIZE 49152 /* some five hundred lights or rules */
 
 typedef struct {
     shadow_quality quality;
@@ -30,12 +31,13 @@ typedef struct {
     double emission_scale, bounce_scale;
     bool polish, strict;
     camera_choice camera;
-    bool brighter_side;   /* double-sided charts take their better-lit side */
+    side_mode double_sided;
     bool png;             /* pages as PNG too */
     bool vertex_lighting; /* of detail objects */
     bool bounces_stated;  /* if not, a camera changes their default */
     double sun[3];        /* one to add: azimuth and elevation in degrees, and lux, which is 0 for none */
-    char lights[SETTING_LIGHTS_SIZE]; /* more to add: a list as compact JSON, or empty */
+    char lights[SETTING_LIST_SIZE];  /* more to add: a list as compact JSON, or empty */
+    char objects[SETTING_LIST_SIZE]; /* rules, likewise */
 } settings;
 
 settings settings_defaults(void);

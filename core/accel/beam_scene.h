@@ -41,9 +41,9 @@ static inline const detail_cluster *cluster_of(const beam_scene *w, placed_clust
 static inline bool cluster_is_detail(const beam_scene *w, placed_cluster placed, float distance_squared)
 {
     const detail_cluster *p = cluster_of(w, placed);
-    detail_choice asked = w->scene->instances.items[placed.instance].detail;
-    if (asked == DETAIL_NO || !(distance_squared > p->too_near * p->too_near)) return false;
-    return asked == DETAIL_YES || (!p->on_request && distance_squared > p->seen_large * p->seen_large);
+    user_choice asked = w->scene->instances.items[placed.instance].detail;
+    if (asked == CHOICE_NO || !(distance_squared > p->too_near * p->too_near)) return false;
+    return asked == CHOICE_YES || (!p->on_request && distance_squared > p->seen_large * p->seen_large);
 }
 
 /* The bounds of a placed box. Each step is monotonic, so boxes that nest still do. */

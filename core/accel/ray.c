@@ -6,12 +6,24 @@ void ray_tree_flip(ray_tree *t, const scene *s, const bool *const *is_flipped)
     t->scene = s, t->is_flipped = is_flipped;
 }
 
+void ray_tree_link_backs(ray_tree *t, const ray_backs *backs) { t->backs = backs; }
+
 double ray_clearance(const ray_tree *t) { return t->clearance; }
 dvec3 ray_centre(const ray_tree *t) { return t->top.centre; }
 
 bool ray_cast(const ray_tree *t, const ray *r, unsigned ignored, ray_hit *out)
 {
-    return t->search(t, r, ignored, out);
+    if (!t->search(t, r, ignored, out)) return false;
+    const ray_backs *backs = t->backs && !out->front ? &t->backs[out->instance] : NULL;
+    uint32_t link = backs && backs->links ? backs->links[out->triangle] : 0;
+    if (link)
+        *out = (ray_hit){backs->instances[ray_back_kind(link)],
+                         ray_back_triangle(link),
+                         {out->at.y, out->at.x},
+                         out->distance,
+                         true,
+                         out->kind};
+    return true;
 }
 
 bool ray_blocked(const ray_tree *t, const ray *r, unsigned ignored) { return t->search(t, r, ignored, NULL); }

@@ -16,6 +16,21 @@ void ray_tree_free(ray_tree *t); /* Accepts NULL. */
  * one for each of its triangles. Borrows both. With the first scene and NULL, it is as it was. */
 void ray_tree_flip(ray_tree *t, const scene *s, const bool *const *is_flipped);
 
+/* Where an instance's backs are: in up to three other instances, which the tree was not built for. */
+#define RAY_BACK_KINDS 3
+typedef struct {
+    const uint32_t *links; /* for each triangle: 0 if its back is nowhere, or else a link. May be NULL. */
+    uint32_t instances[RAY_BACK_KINDS];
+} ray_backs;
+
+static inline uint32_t ray_back_link(uint32_t kind, uint32_t triangle) { return triangle << 2 | (kind + 1); }
+static inline uint32_t ray_back_kind(uint32_t link) { return (link & 3) - 1; }
+static inline uint32_t ray_back_triangle(uint32_t link) { return link >> 2; }
+
+/* From now on a hit on such a back is one on the front of its copy, whose last two corners are swapped.
+ * Borrows the list, which has an entry for each instance that the tree was built for. */
+void ray_tree_link_backs(ray_tree *t, const ray_backs *backs);
+
 /* How far off a surface a ray must start or end, in metres, to clear it and whatever is in contact with it.
  * A little over SCENE_CONTACT, and more in a scene that is kilometres wide. */
 double ray_clearance(const ray_tree *t);

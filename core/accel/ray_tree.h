@@ -42,6 +42,7 @@ ray_search ray_search_portable, ray_search_avx2;
 struct ray_tree {
     const scene *scene;
     const bool *const *is_flipped; /* or NULL */
+    const ray_backs *backs;        /* or NULL */
     size_t mesh_count;
     ray_search *search;
     ray_level top;

@@ -106,7 +106,7 @@ static float farthest_squared(const traversal_node *s)
 
 /* For a face whose plane is within SCENE_CONTACT of a lamp: whether it shows more than its edge, to a lamp
  * that is not on it. Such faces are the outline of a curved wall that is close by. */
-static bool shows_past_edge(double away, float distance_squared)
+static bool shows_past_edge(double away, double distance_squared)
 {
     const double least_angle = 1e-5; /* ten times what beams can tell apart */
     double distance = sqrt(distance_squared);

@@ -286,7 +286,8 @@ static double automatic_size(double area, int page_size)
 
 double atlas_texel_size(const scene *s, const atlas_options *options)
 {
-    return options->texel_size > 0 ? options->texel_size : automatic_size(scene_area(s), options->page_size);
+    return options->texel_size > 0 ? options->texel_size
+                                   : automatic_size(scene_area(s) + options->other_area, options->page_size);
 }
 
 status atlas_build(const scene *s, const atlas_options *options, pool *threads, atlas *out, error *err)

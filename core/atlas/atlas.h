@@ -85,6 +85,7 @@ typedef struct {
     int padding; /* least number of texels between the texels of two charts */
     uv_mode uv;
     bool size_is_automatic; /* atlas_build sets this */
+    double other_area;      /* square metres of other atlases, which an automatic size allows for */
     double max_texels;      /* more is refused at once, with a texel size that would fit */
     progress *progress;     /* with a stage begun, or NULL */
 } atlas_options;

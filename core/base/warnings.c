@@ -16,6 +16,7 @@ static const char *const codes[WARNING_KINDS] = {
     [WARNING_IGNORED_FEATURE] = "ignored_feature",
     [WARNING_UNREADABLE_IMAGE] = "unreadable_image",
     [WARNING_ALL_BLACK] = "all_black",
+    [WARNING_UNMATCHED_RULE] = "unmatched_rule",
 };
 
 /* Of those that a summary stands for: enough to fix them by script, and few enough for one event. */

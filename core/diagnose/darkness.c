@@ -42,7 +42,7 @@ static bool any_exceeds(const vec3 *lux, size_t count, double level)
 static bool any_vertex_exceeds(const darkness_search *h, uint32_t instance, double level)
 {
     const vec3 *lux = vertex_light_of(h->at_vertices, instance);
-    return lux && any_exceeds(lux, mesh_placed_by(h->inquiry->scene, instance)->vertex_count, level);
+    return lux && any_exceeds(lux, scene_mesh_of(h->inquiry->scene, instance)->vertex_count, level);
 }
 
 static bool is_all_black(const darkness_search *h)
@@ -68,7 +68,7 @@ static double mean_level(const darkness_search *h)
 
 static bool looks_lit(const darkness_search *h, uint32_t instance, double level)
 {
-    uint32_t count = mesh_placed_by(h->inquiry->scene, instance)->triangle_count;
+    uint32_t count = scene_mesh_of(h->inquiry->scene, instance)->triangle_count;
     sequence run = {0};
     for (int i = 0; i < GLANCES; i++) {
         dvec3 u = sequence_next(&run);
@@ -115,7 +115,7 @@ typedef struct {
 /* Evenly by area. What is emissive or has two fronts cannot be the wrong way round, and gets none. */
 static sample_points spread_samples(const inquiry *q, uint32_t instance)
 {
-    const scene_mesh *mesh = mesh_placed_by(q->scene, instance);
+    const scene_mesh *mesh = scene_mesh_of(q->scene, instance);
     affine turn = affine_for_normals(&q->scene->instances.items[instance].world);
     double total = 0, passed = 0;
     for (uint32_t t = 0; t < mesh->triangle_count; t++) total += scene_triangle_area(mesh, t, &turn);
@@ -234,7 +234,7 @@ static status explain_meshes(darkness_search *h, bool are_dark, error *err)
         if ((placed->receives_no_light && !vertex_light_of(h->at_vertices, i)) ||
             looks_lit(h, i, dark) == are_dark)
             continue;
-        h->effort -= 2.0 * mesh_placed_by(s, i)->triangle_count +
+        h->effort -= 2.0 * scene_mesh_of(s, i)->triangle_count +
                      SAMPLES * (RAY_EFFORT + (double)h->inquiry->lights->count);
         TRY(explain_mesh(h, i, are_dark, err));
     }

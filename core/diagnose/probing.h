@@ -16,26 +16,21 @@ static inline dvec3 direction_within(sequence *s, dvec3 axis, double least_cosin
 
 static inline dvec3 any_direction(sequence *s) { return direction_within(s, (dvec3){0, 1, 0}, -1); }
 
-static inline const scene_mesh *mesh_placed_by(const scene *s, uint32_t instance)
-{
-    return &s->meshes.items[s->instances.items[instance].mesh];
-}
-
 /* The next of a run of points that spread over the instances and their triangles, whatever their sizes. */
 static inline ray_hit any_point(const scene *s, sequence *run)
 {
     dvec3 u = sequence_next(run);
     double along = u.z * (double)s->instances.count;
     uint32_t instance = (uint32_t)along;
-    uint32_t triangle = (uint32_t)(scramble(run->z) % mesh_placed_by(s, instance)->triangle_count);
+    uint32_t triangle = (uint32_t)(scramble(run->z) % scene_mesh_of(s, instance)->triangle_count);
     return (ray_hit){instance, triangle, triangle_point((dvec2){u.x, u.y}), .front = true};
 }
 
 /* Whether the bake may light a triangle on either side. */
 static inline bool has_two_fronts(const inquiry *q, uint32_t instance, uint32_t triangle)
 {
-    const scene_primitive *p = scene_primitive_of(mesh_placed_by(q->scene, instance), triangle);
-    return q->settings->brighter_side && material_of(q->scene, p)->double_sided;
+    const scene_primitive *p = scene_primitive_of(scene_mesh_of(q->scene, instance), triangle);
+    return q->settings->double_sided == SIDES_BRIGHTER && material_of(q->scene, p)->double_sided;
 }
 
 static inline bool is_front(const inquiry *q, const ray_hit *hit)

@@ -8,7 +8,7 @@
 
 /* Whoever adds a member to one of these adds it below too, and only then corrects the size here. */
 static_assert(sizeof(atlas) == 88 && sizeof(atlas_layout) == 128, "a new member belongs in the entry");
-static_assert(sizeof(atlas_options) == 40 && sizeof(layout_plan) == 104,
+static_assert(sizeof(atlas_options) == 48 && sizeof(layout_plan) == 104,
               "a new member may belong in the key");
 
 /* Of instances it takes only their rounded scales, so that moving or turning one keeps the key. */

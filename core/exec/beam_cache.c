@@ -83,6 +83,8 @@ cache_key beam_cache_key(const beam_cache *v, const start_beam *beam)
     cache_key key = v->base;
     const double facts[] = {beam->range, beam->extent, beam->proxy};
     KEY_ADD(&key, v->forms[beam->light]);
+    if (v->pass->lighting->lights->items[beam->light].casts_no_shadow)
+        KEY_ADD(&key, v->objects.all); /* it reaches them all */
     KEY_ADD(&key, facts);
     KEY_ADD(&key, beam->origin);
     KEY_ADD(&key, beam->axis);
@@ -215,8 +217,8 @@ static uint64_t shading_hash(const beam_cache *v, const start_beam *beam, const 
         KEY_ADD(&key, p->near);
     }
     if (light->radius > 0) {
-        int reach = l->adjacency->reach;
-        KEY_ADD(&key, reach);
+        const int how[] = {l->adjacency->reach, l->rounds_terminators};
+ KEY_ADD(&key, how);
         KEY_ADD(&key, v->objects.all);
     }
     return key.low;

@@ -6,8 +6,8 @@
 
 /* A member that is left out of a key makes rebakes stale. So whoever adds one to these structs adds it below,
  * if it bears on a bake's result, and only then corrects the size here. */
-static_assert(sizeof(scene_mesh) == 64 && sizeof(scene_primitive) == 40, "a new member may belong in a key");
-static_assert(sizeof(scene_instance) == 136, "a new member may belong in a key");
+static_assert(sizeof(scene_mesh) == 72 && sizeof(scene_primitive) == 40, "a new member may belong in a key");
+static_assert(sizeof(scene_instance) == 176, "a new member may belong in a key");
 static_assert(sizeof(scene_material) == 384, "a new member may belong in a key");
 
 cache_key shape_key(const scene_mesh *mesh)

@@ -18,8 +18,10 @@ status vertices_choose(const scene *s, bool *out, error *err)
     bool any_texels = false;
     for (uint32_t i = 0; i < s->instances.count; i++) {
         const scene_instance *placed = &s->instances.items[i];
-        /* GPU instances have one mesh between them, so they cannot each have vertices. */
-        out[i] = !placed->receives_no_light && !placed->copy && instance_is_detail(s, i);
+        /* GPU instances have one mesh between them, as do the parts of a node, so they cannot each have
+         * vertices. */
+        out[i] = !placed->receives_no_light && !placed->copy && !scene_mesh_of(s, i)->source_triangles &&
+                 instance_is_detail(s, i);
         any_texels |= !placed->receives_no_light && !out[i];
     }
     if (any_texels) return STATUS_OK;

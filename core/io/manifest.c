@@ -44,13 +44,73 @@ static json_t *list(const manifest_contents *m, size_t count,
     return items;
 }
 
+typedef struct {
+    uint32_t node, primitive;
+    const object_role *role;
+} role_entry;
+
+static int by_node_and_part(const void *left, const void *right)
+{
+    const role_entry *a = left, *b = right;
+    const uint32_t first[] = {a->node, a->role->kind, a->primitive},
+                   second[] = {b->node, b->role->kind, b->primitive};
+    for (size_t i = 0; i < COUNT_OF(first); i++)
+        if (first[i] != second[i]) return first[i] < second[i] ? -1 : 1;
+    return 0;
+}
+
+/* Of entries that share a node and a role. They list their primitives unless `is_whole`. */
+static json_t *describe_role(const role_entry *first, const role_entry *end, bool is_whole,
+                             const json_t *nodes)
+{
+    json_t *primitives = is_whole ? NULL : json_array();
+    bool ok = is_whole || primitives;
+    for (const role_entry *e = first; ok && !is_whole && e < end; e++)
+        if (e == first || e->primitive != e[-1].primitive)
+            ok = json_array_append_new(primitives, json_integer(e->primitive)) == 0;
+    json_t *name = json_object_get(json_array_get(nodes, first->node), "name");
+    json_t *entry = ok ? json_pack("{sI sO* sO* ss ss}", "node", (json_int_t)first->node, "name",
+                                   json_is_string(name) ? name : NULL, "primitives", primitives, "role",
+                                   role_names[first->role->kind], "reason", first->role->reason)
+                       : NULL;
+    json_decref(primitives);
+    return entry;
+}
+
+json_t *manifest_list_roles(const scene *objects, const json_t *nodes)
+{
+    ARRAY(role_entry) entries = {0};
+    json_t *list = json_array();
+    bool ok = list != NULL;
+    for (size_t i = 0; i < objects->instances.count; i++) {
+        const scene_instance *placed = &objects->instances.items[i];
+        const scene_mesh *mesh = scene_mesh_of(objects, i);
+        uint32_t count = placed->copy > 1 ? 0 : mesh->source_triangles ? mesh->primitive_count : 1;
+        for (uint32_t k = 0; ok && k < count; k++)
+            ok = array_push(&entries, (role_entry){placed->node, mesh->primitives[k].number, &placed->role});
+    }
+    if (entries.count) qsort(entries.items, entries.count, sizeof *entries.items, by_node_and_part);
+
+    const role_entry *last = entries.items + entries.count;
+    for (const role_entry *first = entries.items, *end = first; ok && first < last; first = end) {
+        while (end < last && end->node == first->node && end->role->kind == first->role->kind) end++;
+        bool is_whole = (first == entries.items || first[-1].node != first->node) &&
+                        (end == last || end->node != first->node);
+        ok = first->role->kind == ROLE_STATIC ||
+             json_array_append_new(list, describe_role(first, end, is_whole, nodes)) == 0;
+    }
+    array_free(&entries);
+    if (!ok) json_decref(list);
+    return ok ? list : NULL;
+}
+
 json_t *manifest_to_json(const manifest_contents *m)
 {
     json_t *pages = list(m, m->page_count, describe_page);
 
     json_t *lights = list(m, m->scene->lights.count, describe_light);
     json_t *surfaces = list(m, m->surfaces->count, describe_surface);
-    return json_pack("{si so so so so sO}", "format", MANIFEST_FORMAT, "settings",
+    return json_pack("{si so so so so so sO}", "format", MANIFEST_FORMAT, "settings",
                      settings_to_json(m->settings), "pages", pages, "lights", lights, "surfaces", surfaces,
-                     "warnings", m->warnings);
+                     "roles", manifest_list_roles(m->objects, m->nodes), "warnings", m->warnings);
 }

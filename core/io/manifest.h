@@ -22,10 +22,15 @@ typedef struct {
     const settings *settings; /* as resolved */
     const manifest_page *pages;
     size_t page_count;
-    const scene *scene;
+    const scene *scene;   /* for its lights */
+    const scene *objects; /* for their roles */
+    const json_t *nodes;  /* for their names */
     const gltf_surfaces *surfaces;
     json_t *warnings; /* an array */
 } manifest_contents;
+
+/* Each node that is not static, or its part that is not. NULL if memory runs out. */
+json_t *manifest_list_roles(const scene *objects, const json_t *nodes);
 
 /* NULL if memory runs out. */
 json_t *manifest_to_json(const manifest_contents *m);

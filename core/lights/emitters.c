@@ -11,9 +11,13 @@
 bool scene_has_emissive(const scene *s)
 {
     for (size_t i = 0; i < s->meshes.count; i++)
-        for (uint32_t k = 0; k < s->meshes.items[i].primitive_count; k++)
-            if (material_is_emissive(material_of(s, &s->meshes.items[i].primitives[k]))) return true;
+        if (mesh_is_emissive(s, &s->meshes.items[i])) return true;
     return false;
+}
+
+static dvec3 middle_of(const emitter *e)
+{
+    return scale(add(add(e->corner[0], e->corner[1]), e->corner[2]), 1.0 / 3);
 }
 
 /* Listing ------------------------------------------------------------------------------------------------ */
@@ -104,12 +108,56 @@ static bool add_instance(emitter_tree *t, const scene *s, uint32_t instance, dve
     return true;
 }
 
-/* The tree ----------------------------------------------------------------------------------------------- */
+/* Duplicates ------------------------------------------------------------------------------------------- */
 
-static dvec3 middle_of(const emitter *e)
+typedef struct {
+    double place; /* along a line that no wall is square to */
+    uint32_t number;
+} sorted_emitter;
+
+static int by_place(const void *left, const void *right)
 {
-    return scale(add(add(e->corner[0], e->corner[1]), e->corner[2]), 1.0 / 3);
+    const sorted_emitter *a = left, *b = right;
+    if (a->place != b->place) return a->place < b->place ? -1 : 1;
+    return (a->number > b->number) - (a->number < b->number);
 }
+
+static bool coincide(const emitter *a, const emitter *b)
+{
+    for (int first = 0; first < 3; first++) {
+        int k = 0;
+        while (k < 3 && length(sub(a->corner[k], b->corner[(first + k) % 3])) <= SCENE_CONTACT) k++;
+        if (k == 3) return true;
+    }
+    return false;
+}
+
+/* An engine draws only one of two triangles that are in the same place, and we take the brighter. */
+static bool drop_duplicates(emitter_tree *t)
+{
+    enum { COMPARED = 16 };
+    emitter *all = t->emitters.items;
+    size_t count = t->emitters.count;
+    sorted_emitter *sorted = allocate(sorted_emitter, count);
+    if (!sorted) return false;
+    for (uint32_t i = 0; i < count; i++)
+        sorted[i] = (sorted_emitter){dot(middle_of(&all[i]), (dvec3){0.3713, 0.5571, 0.7428}), i};
+    qsort(sorted, count, sizeof *sorted, by_place);
+    for (size_t i = 0; i < count; i++)
+        for (size_t k = i + 1;
+             k < count && k <= i + COMPARED && sorted[k].place - sorted[i].place <= SCENE_CONTACT; k++) {
+            emitter *a = &all[sorted[i].number], *b = &all[sorted[k].number];
+            if (a->power > 0 && b->power > 0 && coincide(a, b)) (a->power < b->power ? a : b)->power = 0;
+        }
+    free(sorted);
+
+    t->emitters.count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (all[i].power > 0) all[t->emitters.count++] = all[i];
+    return true;
+}
+
+/* The tree ----------------------------------------------------------------------------------------------- */
 
 static emitter_node node_of(const emitter_tree *t, uint32_t first, uint32_t count)
 {
@@ -160,7 +208,9 @@ bool emitter_tree_build(const scene *s, dvec3 origin, double detail, emitter_tre
     for (uint32_t i = 0; i < s->instances.count; i++)
         if (!add_instance(out, s, i, origin, detail)) return false;
     if (out->emitters.count == 0) return true;
-    if (out->emitters.count > INT32_MAX || !array_reserve(&out->nodes, 2 * out->emitters.count)) return false;
+    if (out->emitters.count > INT32_MAX || !drop_duplicates(out) ||
+        !array_reserve(&out->nodes, 2 * out->emitters.count))
+        return false;
 
     emitter_node *nodes = out->nodes.items;
     nodes[out->nodes.count++] = node_of(out, 0, (uint32_t)out->emitters.count);

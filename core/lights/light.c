@@ -69,6 +69,7 @@ dvec3 light_way_to_top(const light_source *l, dvec3 from, dvec3 up)
 ray light_shadow_ray(const light_source *l, dvec3 from, dvec3 way, double clearance)
 {
     ray r = {from, unit(way), 0, INFINITY};
+    if (l->casts_no_shadow) return (ray){from, r.direction, 0, 0};
     switch (l->shape_kind) {
     case LIGHT_SHAPE_DISTANT: break;
     case LIGHT_SHAPE_SPHERE: {

@@ -21,8 +21,9 @@ typedef enum { LIGHT_PROFILE_UNIFORM, LIGHT_PROFILE_CONE } light_profile;
 typedef struct {
     light_shape shape_kind;
     light_profile profile;
-    uint32_t group; /* lights are all in group 0 */
-    uint32_t node;  /* in the glTF document, or SCENE_NO_NODE */
+    uint16_t casts_no_shadow; /* then it has no size either */
+    uint16_t group;           /* lights are all in group 0 */
+    uint32_t node;            /* in the glTF document, or SCENE_NO_NODE */
 
     dvec3 position;  /* for a distant light, the unit vector towards it */
     dvec3 direction; /* of the profile's axis */

@@ -30,6 +30,7 @@ static light_source sphere_light(const scene_light *stated, double radius)
 light_source light_source_from(const scene_light *stated, light_sizes otherwise)
 {
     light_sizes size = stated->states_size ? (light_sizes){stated->size, stated->size} : otherwise;
+    if (stated->casts_no_shadow) size = (light_sizes){0, 0};
     light_source l = sphere_light(stated, size.radius);
     switch (stated->kind) {
     case LIGHT_POINT: break;
@@ -39,9 +40,10 @@ light_source light_source_from(const scene_light *stated, light_sizes otherwise)
         l.cone_scale = 1 / maxd(stated->cos_inner - stated->cos_outer, 1e-3);
         break;
     case LIGHT_SUN:
-        return distant_light(stated->node, scale(stated->direction, -1), sine(size.sun_angle * (PI / 360)),
-                             stated->color);
+        l = distant_light(stated->node, scale(stated->direction, -1), sine(size.sun_angle * (PI / 360)),
+                          stated->color);
     }
+    l.casts_no_shadow = stated->casts_no_shadow;
     return l;
 }
 
@@ -55,7 +57,9 @@ static light_source as_seen_from(const light_source *l, const scene_box *around)
         return *l;
     double strength = light_irradiance(l, centre, unit(way));
     if (strength == 0) return *l; /* so that it is still told of as a lamp that reaches nothing */
-    return distant_light(l->node, unit(way), b.radius / distance, scale(l->color, strength));
+    light_source far = distant_light(l->node, unit(way), b.radius / distance, scale(l->color, strength));
+    far.casts_no_shadow = l->casts_no_shadow;
+    return far;
 }
 
 bool light_set_build(const scene *s, const sky *above, light_sizes otherwise, light_set *out)

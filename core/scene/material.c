@@ -203,3 +203,17 @@ status materials_prepare(scene *s, error *err)
         }
     return STATUS_OK;
 }
+
+bool mesh_is_emissive(const scene *s, const scene_mesh *mesh)
+{
+    for (uint32_t i = 0; i < mesh->primitive_count; i++)
+        if (material_is_emissive(material_of(s, &mesh->primitives[i]))) return true;
+    return false;
+}
+
+bool mesh_is_double_sided(const scene *s, const scene_mesh *mesh)
+{
+    for (uint32_t i = 0; i < mesh->primitive_count; i++)
+        if (material_of(s, &mesh->primitives[i])->double_sided) return true;
+    return false;
+}

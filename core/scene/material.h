@@ -38,3 +38,7 @@ static inline bool material_is_emissive(const scene_material *m)
 {
     return m->emission.x > 0 || m->emission.y > 0 || m->emission.z > 0;
 }
+
+/* Whether any of its primitives is. */
+bool mesh_is_emissive(const scene *s, const scene_mesh *mesh);
+bool mesh_is_double_sided(const scene *s, const scene_mesh *mesh);

@@ -1,7 +1,24 @@
 #include "core/scene/scene.h"
 
+const char *const role_names[ROLE_COUNT] = {"static", "moving", "hidden", "backdrop", "outline", "lod"};
+
+static bool is_off(user_choice stated, bool by_role)
+{
+    return stated == CHOICE_AUTO ? by_role : stated == CHOICE_NO;
+}
+
+void instance_set_role(scene_instance *placed, object_role role)
+{
+    bool is_unlit = role.kind == ROLE_HIDDEN || role.kind == ROLE_BACKDROP;
+    placed->role = role;
+    placed->casts_no_shadow = is_off(role.casts_shadow, is_unlit || role.kind == ROLE_OUTLINE);
+    placed->receives_no_light = is_off(role.receives_light, is_unlit);
+}
+
 void scene_mesh_free(scene_mesh *mesh)
 {
+    if (mesh->is_borrowed) return;
+    free(mesh->source_triangles);
     for (uint32_t i = 0; i < mesh->primitive_count; i++) free(mesh->primitives[i].paint);
     free(mesh->positions);
     free(mesh->normals);
@@ -39,7 +56,7 @@ bool scene_derive(const scene *from, scene *out)
                    .bounce_scale = from->bounce_scale};
     bool ok = true;
     for (size_t i = 0; ok && i < from->meshes.count; i++)
-        ok = array_push(&out->meshes, from->meshes.items[i]);
+        if ((ok = array_push(&out->meshes, from->meshes.items[i]))) out->meshes.items[i].is_borrowed = true;
     for (size_t i = 0; ok && i < from->instances.count; i++)
         ok = array_push(&out->instances, from->instances.items[i]);
     return ok;
@@ -47,6 +64,7 @@ bool scene_derive(const scene *from, scene *out)
 
 void scene_derived_free(scene *s)
 {
+    for (size_t i = 0; i < s->meshes.count; i++) scene_mesh_free(&s->meshes.items[i]);
     array_free(&s->meshes);
     array_free(&s->instances);
     *s = (scene){0};
@@ -67,23 +85,21 @@ double scene_triangle_area(const scene_mesh *mesh, uint32_t triangle, const affi
     return length(affine_vector(turn, area_normal(widen(p[v[0]]), widen(p[v[1]]), widen(p[v[2]])))) / 2;
 }
 
-static double instance_area(const scene_mesh *mesh, const affine *world)
+double scene_instance_area(const scene *s, size_t instance)
 {
-    affine turn = affine_for_normals(world);
+    const scene_instance *placed = &s->instances.items[instance];
+    const scene_mesh *mesh = scene_mesh_of(s, instance);
+    affine turn = affine_for_normals(&placed->world);
     double area = 0;
-    for (uint32_t t = 0; t < mesh->triangle_count; t++) area += scene_triangle_area(mesh, t, &turn);
-    return area;
+    for (uint32_t t = 0; !placed->receives_no_light && t < mesh->triangle_count; t++)
+        area += scene_triangle_area(mesh, t, &turn);
+    return area * placed->texel_scale * placed->texel_scale;
 }
 
 double scene_area(const scene *s)
 {
     double area = 0;
-    for (size_t i = 0; i < s->instances.count; i++) {
-        const scene_instance *instance = &s->instances.items[i];
-        if (instance->receives_no_light) continue;
-        area += instance_area(&s->meshes.items[instance->mesh], &instance->world) * instance->texel_scale *
-                instance->texel_scale;
-    }
+    for (size_t i = 0; i < s->instances.count; i++) area += scene_instance_area(s, i);
     return area;
 }
 
@@ -100,17 +116,18 @@ void vertex_light_free(vertex_light *v)
     array_free(&v->instances);
 }
 
+scene_box scene_instance_bounds(const scene *s, size_t instance)
+{
+    const scene_mesh *mesh = scene_mesh_of(s, instance);
+    scene_box b = SCENE_BOX_EMPTY;
+    for (uint32_t k = 0; k < mesh->vertex_count; k++)
+        b = scene_box_with(b, affine_point(&s->instances.items[instance].world, widen(mesh->positions[k])));
+    return b;
+}
+
 scene_box scene_bounds(const scene *s)
 {
-    scene_box b = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
-    for (size_t i = 0; i < s->instances.count; i++) {
-        const scene_instance *placed = &s->instances.items[i];
-        const scene_mesh *mesh = &s->meshes.items[placed->mesh];
-        for (uint32_t k = 0; k < mesh->vertex_count; k++) {
-            dvec3 p = affine_point(&placed->world, widen(mesh->positions[k]));
-            b.low = (dvec3){mind(b.low.x, p.x), mind(b.low.y, p.y), mind(b.low.z, p.z)};
-            b.high = (dvec3){maxd(b.high.x, p.x), maxd(b.high.y, p.y), maxd(b.high.z, p.z)};
-        }
-    }
+    scene_box b = SCENE_BOX_EMPTY;
+    for (size_t i = 0; i < s->instances.count; i++) b = scene_box_union(b, scene_instance_bounds(s, i));
     return b;
 }

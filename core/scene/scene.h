@@ -4,6 +4,7 @@
 #pragma once
 #include "core/base/array.h"
 #include "core/base/vec.h"
+#include "core/scene/role.h"
 #include "core/scene/texture.h"
 
 #include <stdint.h>
@@ -79,10 +80,10 @@ typedef struct {
     scene_primitive *primitives; /* only those that have triangles */
     vec2 *given_uv;              /* its own TEXCOORD_1, which is NaN at a vertex without; NULL if all are */
     bool given_uv_is_textured;   /* a material reads it, so it may never have been meant for a lightmap */
+    bool is_back;                /* its triangles are the backs of another mesh's: see roles/backs.h */
+    bool is_borrowed;            /* all that it points to is another scene's */
+    uint32_t *source_triangles;  /* NULL unless it is only a part of the file's mesh: see parts.h */
 } scene_mesh;
-
-/* Whether the user calls an object fine detail, or leaves that to its geometry. */
-typedef enum { DETAIL_AUTO, DETAIL_NO, DETAIL_YES } detail_choice;
 
 typedef struct {
     uint32_t node; /* in the glTF document */
@@ -93,8 +94,12 @@ typedef struct {
     bool casts_no_shadow;
     bool receives_no_light; /* then it has no texels */
     double texel_scale;     /* 2 asks for twice as many texels to the metre */
-    detail_choice detail;
+    user_choice detail;     /* whether it is fine detail */
+    object_role role;
 } scene_instance;
+
+/* And with it whether the instance casts shadows and receives light. */
+void instance_set_role(scene_instance *placed, object_role role);
 
 typedef enum { LIGHT_POINT, LIGHT_SPOT, LIGHT_SUN } light_kind;
 
@@ -115,13 +120,17 @@ typedef struct {
     double cos_inner, cos_outer; /* a spot's cone */
     double size;                 /* a lamp's radius, or a sun's degrees across */
     bool states_size;
+    bool casts_no_shadow;
 } scene_light;
 
 static inline bool scene_light_has_radius(const scene_light *l) { return l->kind != LIGHT_SUN; }
 
+typedef ARRAY(scene_mesh) mesh_table;
+typedef ARRAY(scene_instance) instance_table;
+
 typedef struct {
-    ARRAY(scene_mesh) meshes;        /* only those that an instance places, by number; none is empty */
-    ARRAY(scene_instance) instances; /* by node, then by copy */
+    mesh_table meshes;               /* only those that an instance places, by number; none is empty */
+    instance_table instances;        /* as read, by node and then by copy */
     ARRAY(scene_light) lights;       /* by node */
     ARRAY(scene_material) materials; /* as in the glTF document */
     ARRAY(scene_image) images;       /* likewise */
@@ -137,12 +146,27 @@ void scene_free(scene *s); /* Leaves it empty. */
 bool scene_derive(const scene *from, scene *out);
 void scene_derived_free(scene *s);
 
+static inline const scene_mesh *scene_mesh_of(const scene *s, size_t instance)
+{
+    return &s->meshes.items[s->instances.items[instance].mesh];
+}
+
+/* In the world. */
+static inline void scene_triangle_corners(const scene *s, size_t instance, uint32_t triangle, dvec3 corner[3])
+{
+    const scene_mesh *mesh = scene_mesh_of(s, instance);
+    for (int k = 0; k < 3; k++)
+        corner[k] = affine_point(&s->instances.items[instance].world,
+                                 widen(mesh->positions[mesh->triangles[triangle].vertex[k]]));
+}
+
 int scene_instance_compare(const void *left, const void *right); /* in that order, for qsort */
 
 const scene_primitive *scene_primitive_of(const scene_mesh *mesh, uint32_t triangle);
 
 /* In square metres, of the instances that receive light, each enlarged by its texel scale. */
 double scene_area(const scene *s);
+double scene_instance_area(const scene *s, size_t instance);
 
 /* `turn` is affine_for_normals of the mesh's placement. */
 double scene_triangle_area(const scene_mesh *mesh, uint32_t triangle, const affine *turn);
@@ -163,7 +187,24 @@ typedef struct {
     dvec3 low, high;
 } scene_box;
 
-scene_box scene_bounds(const scene *s); /* of the placed vertices */
+#define SCENE_BOX_EMPTY ((scene_box){{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}})
+
+static inline scene_box scene_box_with(scene_box b, dvec3 p)
+{
+    return (scene_box){leastd(b.low, p), mostd(b.high, p)};
+}
+static inline scene_box scene_box_union(scene_box a, scene_box b)
+{
+    return (scene_box){leastd(a.low, b.low), mostd(a.high, b.high)};
+}
+
+/* Of the placed vertices. */
+scene_box scene_bounds(const scene *s);
+scene_box scene_instance_bounds(const scene *s, size_t instance);
 
 static inline dvec3 scene_box_size(const scene_box *b) { return sub(b->high, b->low); }
+static inline double scene_box_longest(const scene_box *b)
+{
+    return maxd(b->high.x - b->low.x, maxd(b->high.y - b->low.y, b->high.z - b->low.z));
+}
 static inline dvec3 scene_box_centre(const scene_box *b) { return scale(add(b->low, b->high), 0.5); }

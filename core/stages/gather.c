@@ -6,8 +6,8 @@ static indirect_job job_of(bake *k)
 {
     const settings *s = &k->request->settings;
     return (indirect_job){.patches = k->lighting.patches,
-                          .rays = k->baker->rays,
-                          .sky = &k->baker->sky,
+                          .rays = k->variant->rays,
+                          .sky = baker_sky(k->baker),
                           .bounces = s->bounces,
                           .effort = s->indirect_quality,
                           .film = &k->film,
@@ -20,7 +20,7 @@ static indirect_job job_of(bake *k)
 
 static bool needs_coarse_atlas(const bake *k)
 {
-    return k->request->settings.bounces > 0 && coarse_atlas_is_needed(&k->baker->scene);
+    return k->request->settings.bounces > 0 && coarse_atlas_is_needed(&k->variant->scene);
 }
 
 status bake_plan_indirect(bake *k, error *err)
@@ -64,7 +64,7 @@ static status gather_afresh(bake *k, error *err)
     if (needs_coarse_atlas(k)) TRY(light_coarse_atlas(k, err));
     TRY(plan_run(&k->work.steps, k->request->work_share, k->request->threads, &k->progress, err));
     bake_plan_free(&k->work);
-    film_keep_pages(&k->film, k->baker->atlas.pages.count);
+    film_keep_pages(&k->film, k->variant->atlas.pages.count);
     return STATUS_OK;
 }
 

@@ -8,7 +8,7 @@ typedef struct {
 
 static scene_counts count_scene(const bake *k)
 {
-    const scene *s = &k->baker->scene;
+    const scene *s = &k->baker->loaded.scene;
     scene_counts c = {0};
     for (size_t i = 0; i < s->meshes.count; i++) c.triangles += s->meshes.items[i].triangle_count;
     for (size_t i = 0; i < s->instances.count; i++)
@@ -16,8 +16,9 @@ static scene_counts count_scene(const bake *k)
 
     for (size_t i = 0; i < s->images.count; i++)
         c.image_pixels += (json_int_t)s->images.items[i].bitmap.width * s->images.items[i].bitmap.height;
-    for (size_t i = 0; i < k->baker->atlas.pages.count; i++)
-        c.texels += (json_int_t)k->baker->atlas.pages.items[i].width * k->baker->atlas.pages.items[i].height;
+    for (size_t i = 0; i < k->baker->whole_atlas.pages.count; i++)
+        c.texels += (json_int_t)k->baker->whole_atlas.pages.items[i].width *
+                    k->baker->whole_atlas.pages.items[i].height;
     return c;
 }
 
@@ -71,11 +72,11 @@ static json_t *list_pages(const atlas *a)
 status bake_describe(bake *k, json_t **out, error *err)
 {
     TRY(warnings_sum_up(&k->warnings, err));
-    const scene *s = &k->baker->scene;
+    const scene *s = &k->baker->loaded.scene;
     scene_counts c = count_scene(k);
     scene_box around = scene_bounds(s);
     settings resolved = k->request->settings;
-    resolved.texel_size = k->baker->atlas.texel_size;
+    resolved.texel_size = k->baker->whole_atlas.texel_size;
 
     json_t *counts = json_pack("{sI sI sI sI sI sI}", "objects", (json_int_t)s->instances.count, "meshes",
                                (json_int_t)s->meshes.count, "triangles", c.placed_triangles,
@@ -84,9 +85,11 @@ status bake_describe(bake *k, json_t **out, error *err)
     json_t *lights = count_lights(&k->lights);
     json_t *bounds = json_pack("{s[fff] s[fff]}", "min", around.low.x, around.low.y, around.low.z, "max",
                                around.high.x, around.high.y, around.high.z);
-    *out = json_pack("{so so so sf so so sI sI sO}", "counts", counts, "lights", lights, "bounds", bounds,
-                     "area", scene_area(s), "settings", settings_to_json(&resolved), "pages",
-                     list_pages(&k->baker->atlas), "texels", c.texels, "memory_bytes", peak_memory(k, &c),
-                     "warnings", k->warnings.told);
+    *out =
+        json_pack("{so so so sf so so sI sI so sO}", "counts", counts, "lights", lights, "bounds", bounds,
+                  "area", scene_area(&k->baker->whole), "settings", settings_to_json(&resolved), "pages",
+                  list_pages(&k->baker->whole_atlas), "texels", c.texels, "memory_bytes", peak_memory(k, &c),
+                  "roles", manifest_list_roles(&k->baker->whole, gltf_nodes(k->baker->loaded.doc)),
+                  "warnings", k->warnings.told);
     return *out ? STATUS_OK : FAIL_MEMORY(err);
 }

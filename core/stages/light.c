@@ -23,7 +23,8 @@ status bake_draw_direct(bake *k, error *err)
 {
     const bake_request *asked = k->request;
     light_counts *counts = &k->baker->report.lights;
-    *counts = (light_counts){.traced = k->shining.count, .skipped = k->lights.count - k->shining.count};
+    if (k->variant == k->baker->variants)
+        *counts = (light_counts){.traced = k->shining.count, .skipped = k->lights.count - k->shining.count};
     if (!asked->cache) return draw_afresh(k, err);
 
     TRY(bake_plan_direct(k, err));
@@ -40,7 +41,7 @@ status bake_resolve_direct(bake *k, error *err)
     TRY(direct_add_terminators(&k->work.pass, err));
     report_charge(&k->baker->report, k->lighting.rounds_terminators ? STAGE_POLISH : STAGE_DIRECT);
 
-    if (!film_add_pages(&k->film, &k->baker->atlas)) return FAIL_MEMORY(err);
+    if (!film_add_pages(&k->film, &k->variant->atlas)) return FAIL_MEMORY(err);
     TRY(direct_resolve(&k->work.pass, &k->film, 0, err));
     bake_plan_free(&k->work);
     return STATUS_OK;

@@ -2,6 +2,7 @@
 #include "core/exec/scene_keys.h"
 #include "core/io/gltf/added.h"
 #include "core/io/gltf/edits.h"
+#include "core/io/gltf/rules.h"
 #include "core/scene/rescale.h"
 #include "core/stages/stages.h"
 
@@ -11,6 +12,7 @@ void loaded_scene_free(loaded_scene *l)
     scene_free(&l->scene);
     gltf_free(l->doc);
     json_decref(l->edits);
+    json_decref(l->rules);
     *l = (loaded_scene){0};
 }
 
@@ -20,7 +22,11 @@ static status read_scene(const bake_request *asked, loaded_scene *l, error *err)
     size_t own_nodes = json_array_size(gltf_nodes(l->doc));
     TRY(gltf_add_lights(l->doc, asked->settings.lights, asked->settings.sun, err));
     TRY(gltf_edit(l->doc, own_nodes, l->edits, err));
+    const char *rules = asked->settings.objects;
+    if (*rules && !(l->rules = json_loads(rules, 0, NULL))) return FAIL_MEMORY(err);
+    TRY(rules_apply_to_nodes(l->doc, l->rules, err));
     TRY(gltf_read_scene(l->doc, &l->scene, err));
+    TRY(rules_apply_to_materials(l->doc, l->rules, &l->scene, err));
     TRY(limit_check(&asked->scene.limits, LIMIT_LIGHTS, "the scene", (int64_t)l->scene.lights.count, err));
     if (l->scene.instances.count == 0)
         return FAIL(err, STATUS_BAD_SCENE, "the scene has no triangles, so there is nothing to light");
@@ -68,7 +74,8 @@ status baker_load(baker *b, const json_t *more_edits, error *err)
         return st;
     }
 
-    if (b->rays && have_same_objects(&b->loaded.scene, &next.scene)) {
+    if (b->variants[0].rays && have_same_objects(&b->loaded.scene, &next.scene) &&
+        baker_suits_lamps(b, &next.scene)) {
         /* What has been built points into the old scene, so that stays, with the new one's lights. */
         scene old = b->loaded.scene, fresh = next.scene;
         next.scene = old, next.scene.lights = fresh.lights;
@@ -84,31 +91,46 @@ status baker_load(baker *b, const json_t *more_edits, error *err)
 status baker_load_sky(baker *b, error *err)
 {
     const settings *s = &b->request.settings;
-    b->sky.uniform = (dvec3){s->sky[0], s->sky[1], s->sky[2]};
+    b->stated_sky.uniform = (dvec3){s->sky[0], s->sky[1], s->sky[2]};
     if (!*s->sky_image) return STATUS_OK;
-    TRY(sky_read_image(&b->sky, b->request.sky_image, &b->request.scene.limits, err));
-    sky_adjust_image(&b->sky, s->sky_intensity, s->sky_rotation);
+    TRY(sky_read_image(&b->stated_sky, b->request.sky_image, &b->request.scene.limits, err));
+    sky_adjust_image(&b->stated_sky, s->sky_intensity, s->sky_rotation);
     return STATUS_OK;
 }
 
-void baker_drop_surfaces(baker *b)
+void variant_drop_surfaces(variant *v)
 {
-    polisher_free(&b->polisher);
-    lit_atlas_free(&b->lit);
-    free(b->is_culled);
-    b->is_culled = NULL;
-    beam_scene_free(&b->geometry);
-    if (b->rays && b->turned.is_flipped) ray_tree_flip(b->rays, &b->loaded.scene, NULL);
-    turned_scene_free(&b->turned);
+    polisher_free(&v->polisher);
+    lit_atlas_free(&v->lit);
+    free(v->is_culled);
+    v->is_culled = NULL;
+    beam_scene_free(&v->geometry);
+    if (v->rays && v->turned.is_flipped) ray_tree_flip(v->rays, &v->scene, NULL);
+    turned_scene_free(&v->turned);
+}
+
+void variant_drop_rays(variant *v)
+{
+    ray_tree_free(v->rays);
+    v->rays = NULL;
+    variant_drop_surfaces(v);
 }
 
 void baker_drop_objects(baker *b)
 {
-    ray_tree_free(b->rays);
-    b->rays = NULL;
-    baker_drop_surfaces(b);
-    atlas_free(&b->atlas);
-    scene_derived_free(&b->scene);
-    free(b->is_vertex_lit);
-    b->is_vertex_lit = NULL;
+    array_free(&b->whole_atlas.layouts); /* it only borrows them */
+    atlas_free(&b->whole_atlas);
+    scene_derived_free(&b->whole);
+    for (variant *v = b->variants; v < b->variants + MAX_VARIANTS; v++) {
+        variant_drop_rays(v);
+        atlas_free(&v->atlas);
+        back_set_free(&v->backs);
+        scene_derived_free(&v->scene);
+        free(v->is_vertex_lit);
+        v->is_vertex_lit = NULL;
+    }
+    free(b->plan.lit_in);
+    b->plan = (variant_plan){0}, b->heeds_lamps = false;
+    page_free(&b->painted_sky.map);
+    scene_derived_free(&b->cast);
 }

@@ -1,50 +1,59 @@
 /* The two stages of polish. */
 #include "core/exec/polish_entry.h"
+#include "core/roles/both_sides.h"
 #include "core/stages/stages.h"
 
-static status plan_afresh(baker *b, error *err)
+static status plan_afresh(bake *k, error *err)
 {
-    lit_atlas *lit = &b->lit;
+    variant *v = k->variant;
+    lit_atlas *lit = &v->lit;
     if (!lit->adjacency.batches)
-        TRY(adjacency_build(&lit->patches, b->rays, 0, b->request.threads, &lit->adjacency, err));
-    return polisher_plan(&b->polisher, &lit->adjacency, b->request.threads, err);
+        TRY(adjacency_build(&lit->patches, v->rays, 0, k->request->threads, &lit->adjacency, err));
+    return polisher_plan(&v->polisher, &lit->adjacency, k->request->threads, err);
 }
 
-static status build_polisher(baker *b, error *err)
+static status build_polisher(bake *k, error *err)
 {
-    cache *c = b->request.cache;
-    TRY(texel_map_build(&b->lit.patches, b->rays, b->request.threads, &b->polisher.map, err));
-    if (!c) return plan_afresh(b, err);
+    variant *v = k->variant;
+    cache *c = k->request->cache;
+    TRY(texel_map_build(&v->lit.patches, v->rays, k->request->threads, &v->polisher.map, err));
+    if (!c) return plan_afresh(k, err);
 
     cache_key key;
-    if (!polish_key(&b->lit.patches, &key)) return FAIL_MEMORY(err);
-    if (polish_recall(c, key, &b->polisher)) return STATUS_OK;
-    TRY(plan_afresh(b, err));
-    polish_keep(c, key, &b->polisher);
+    if (!polish_key(&v->lit.patches, &key)) return FAIL_MEMORY(err);
+    if (polish_recall(c, key, &v->polisher)) return STATUS_OK;
+    TRY(plan_afresh(k, err));
+    polish_keep(c, key, &v->polisher);
     return STATUS_OK;
 }
 
 status bake_polish_direct(bake *k, error *err)
 {
-    baker *b = k->baker;
+    variant *v = k->variant;
     if (!k->request->settings.polish) return STATUS_OK;
     progress_expect(&k->progress, 2);
-    if (b->polisher.map.patches)
-        polisher_reset(&b->polisher);
+    if (v->polisher.map.patches)
+        polisher_reset(&v->polisher);
     else
-        TRY(build_polisher(b, err));
-    if (k->request->keeps_nothing) adjacency_free(&b->lit.adjacency);
+        TRY(build_polisher(k, err));
+    if (k->request->keeps_nothing) adjacency_free(&v->lit.adjacency);
     progress_advance(&k->progress, 1, 0);
     repair_scope scope = bake_gathers(k) ? REPAIR_CUT_TEXELS : REPAIR_ALL;
-    return polish_leaks(&b->polisher, scope, k->request->threads, &k->film, err);
+    return polish_leaks(&v->polisher, scope, k->request->threads, &k->film, err);
 }
 
-status bake_polish_all(bake *k, error *err)
+static status polish_all(bake *k, error *err)
 {
-    polisher *p = &k->baker->polisher;
-    if (!k->request->settings.polish) return STATUS_OK;
+    polisher *p = &k->variant->polisher;
     if (bake_gathers(k)) TRY(polish_leaks(p, REPAIR_ALL, k->request->threads, &k->film, err));
     TRY(polish_seams(p, k->request->threads, &k->film, err));
     if (k->request->keeps_nothing) polisher_free(p);
     return STATUS_OK;
+}
+
+status bake_polish_all(bake *k, error *err)
+{
+    const variant *v = k->variant;
+    if (k->request->settings.polish) TRY(polish_all(k, err));
+    return both_sides_share(&v->scene, &v->backs, &v->atlas, &k->film) ? STATUS_OK : FAIL_MEMORY(err);
 }

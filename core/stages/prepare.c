@@ -8,37 +8,39 @@
 /* It serves for points, which need no atlas. */
 static lighting lighting_by_rays(const bake *k, const light_set *lights)
 {
-    return (lighting){lights, k->baker->rays, k->request->settings.quality, .isa = k->baker->report.isa};
+    return (lighting){lights, k->variant->rays, k->request->settings.quality, .isa = k->baker->report.isa};
 }
 
 status bake_choose_sides(bake *k, error *err)
 {
-    baker *b = k->baker;
-    if (!k->request->settings.brighter_side) return STATUS_OK;
+    variant *v = k->variant;
+    if (k->request->settings.double_sided != SIDES_BRIGHTER) return STATUS_OK;
     lighting l = lighting_by_rays(k, &k->lights);
-    TRY(sides_choose(&b->scene, &b->atlas, &l, &b->sky, k->request->threads, &k->progress, &b->turned, err));
-    ray_tree_flip(b->rays, &b->turned.scene, b->turned.is_flipped);
+    TRY(sides_choose(&v->scene, &v->atlas, &l, baker_sky(k->baker), k->request->threads, &k->progress,
+                     &v->turned, err));
+    ray_tree_flip(v->rays, &v->turned.scene, v->turned.is_flipped);
     return STATUS_OK;
 }
 
-static status build_geometry(baker *b, const scene *s, error *err)
+static status build_geometry(bake *k, const scene *s, error *err)
 {
-    pool *threads = b->request.threads;
-    return b->request.settings.quality == QUALITY_EXACT
-               ? beam_scene_build(s, threads, &b->geometry, err)
-               : beam_scene_build_with_detail(s, b->atlas.texel_size, threads, &b->geometry, err);
+    variant *v = k->variant;
+    pool *threads = k->request->threads;
+    return k->request->settings.quality == QUALITY_EXACT
+               ? beam_scene_build(s, threads, &v->geometry, err)
+               : beam_scene_build_with_detail(s, v->atlas.texel_size, threads, &v->geometry, err);
 }
 
 static status cull_for_camera(bake *k, bool *light_is_unseen, error *err)
 {
-    baker *b = k->baker;
+    variant *v = k->variant;
     if (k->request->settings.camera.kind == CAMERA_NONE) return STATUS_OK;
     camera c;
-    TRY(gltf_find_camera(b->loaded.doc, &k->request->settings.camera, &c, err));
+    TRY(gltf_find_camera(k->baker->loaded.doc, &k->request->settings.camera, &c, err));
     c.eye = scale(c.eye, k->request->settings.scale);
-    if (!(b->is_culled = allocate(bool, b->scene.instances.count))) return FAIL_MEMORY(err);
-    return camera_cull(&b->geometry, &k->lights, &c, b->atlas.texel_size, b->report.isa, k->request->threads,
-                       b->is_culled, light_is_unseen, err);
+    if (!(v->is_culled = allocate(bool, v->scene.instances.count))) return FAIL_MEMORY(err);
+    return camera_cull(&v->geometry, &k->lights, &c, v->atlas.texel_size, k->baker->report.isa,
+                       k->request->threads, v->is_culled, light_is_unseen, err);
 }
 
 static status choose_lights(bake *k, error *err)
@@ -55,10 +57,10 @@ static status choose_lights(bake *k, error *err)
 
 status bake_light_atlas(bake *k, const atlas *a, lit_atlas *lit, lighting *out, error *err)
 {
-    baker *b = k->baker;
+    variant *v = k->variant;
     pool *threads = k->request->threads;
     if (!lit->patches.atlas) {
-        TRY(scene_patches_build(&b->geometry, a, b->is_culled, threads, &lit->patches, err));
+        TRY(scene_patches_build(&v->geometry, a, v->is_culled, threads, &lit->patches, err));
         TRY(detail_set_build(&lit->patches, (detail_options){0}, threads, &lit->detail, err));
     }
     *out = lighting_by_rays(k, &k->shining);
@@ -67,7 +69,7 @@ status bake_light_atlas(bake *k, const atlas *a, lit_atlas *lit, lighting *out, 
     int apron = lighting_apron(out->lights, out->quality, a->texel_size);
     if (apron == 0 || apron == lit->adjacency.reach) return STATUS_OK;
     adjacency_free(&lit->adjacency);
-    return adjacency_build(&lit->patches, b->rays, apron, threads, &lit->adjacency, err);
+    return adjacency_build(&lit->patches, v->rays, apron, threads, &lit->adjacency, err);
 }
 
 void lit_atlas_free(lit_atlas *lit)
@@ -80,15 +82,15 @@ void lit_atlas_free(lit_atlas *lit)
 
 status bake_prepare_lighting(bake *k, error *err)
 {
-    baker *b = k->baker;
-    bool is_turned = k->request->settings.brighter_side;
-    const scene *s = is_turned ? &b->turned.scene : &b->scene;
-    if (!b->geometry.scene) TRY(build_geometry(b, s, err));
+    variant *v = k->variant;
+    bool is_turned = k->request->settings.double_sided == SIDES_BRIGHTER;
+    const scene *s = is_turned ? &v->turned.scene : &v->scene;
+    if (!v->geometry.scene) TRY(build_geometry(k, s, err));
     TRY(choose_lights(k, err));
-    TRY(bake_light_atlas(k, is_turned ? &b->turned.atlas : &b->atlas, &b->lit, &k->lighting, err));
+    TRY(bake_light_atlas(k, is_turned ? &v->turned.atlas : &v->atlas, &v->lit, &k->lighting, err));
     k->lighting.rounds_terminators = k->request->settings.polish;
 
-    if (!vertex_receivers_build(s, b->rays, b->is_vertex_lit, b->is_culled, &k->vertices))
+    if (!vertex_receivers_build(s, v->rays, v->is_vertex_lit, v->is_culled, &k->vertices))
         return FAIL_MEMORY(err);
     k->vertex_direct = allocate(vec3, k->vertices.receivers.count);
     k->vertex_indirect = allocate(vec3, k->vertices.receivers.count);

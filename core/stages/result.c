@@ -7,13 +7,15 @@
 
 status bake_sum_channels(bake *k, error *err)
 {
-    if (!(k->pages = allocate(page, k->film.pages.count))) return FAIL_MEMORY(err);
-    for (size_t i = 0; i < k->film.pages.count; i++) film_take_irradiance(&k->film, i, &k->pages[i]);
+    if (!k->pages && !(k->pages = allocate(page, k->baker->whole_atlas.pages.count))) return FAIL_MEMORY(err);
+    for (size_t i = 0; i < k->film.pages.count; i++)
+        film_take_irradiance(&k->film, i, &k->pages[k->first_page + i]);
+    if (k->vertices.receivers.count == 0) return STATUS_OK;
 
     vec3 *lux = k->vertex_direct;
     for (size_t i = 0; i < k->vertices.receivers.count; i++) lux[i] = addf(lux[i], k->vertex_indirect[i]);
-    return vertices_spread(&k->vertices, &k->baker->scene, lux, &k->vertex_light) ? STATUS_OK
-                                                                                  : FAIL_MEMORY(err);
+    return vertices_spread(&k->vertices, &k->variant->scene, lux, &k->vertex_light) ? STATUS_OK
+                                                                                    : FAIL_MEMORY(err);
 }
 
 /* These two take over what they are given. */
@@ -68,8 +70,8 @@ static status write_pages(bake *k, page *pages, size_t page_count, error *err)
 static status write_scene(bake *k, error *err)
 {
     bytes glb = {0};
-    status st = gltf_write(k->baker->loaded.doc, &k->baker->scene, &k->baker->atlas, &k->vertex_light, &glb,
-                           &k->surfaces, err);
+    status st = gltf_write(k->baker->loaded.doc, &k->baker->whole, &k->baker->whole_atlas, &k->vertex_light,
+                           &glb, &k->surfaces, err);
     if (st == STATUS_OK) return deliver(k, "scene.glb", &glb, err);
     array_free(&glb);
     return st;
@@ -78,27 +80,28 @@ static status write_scene(bake *k, error *err)
 static status write_manifest(bake *k, error *err)
 {
     settings resolved = k->request->settings;
-    resolved.texel_size = k->baker->atlas.texel_size;
+    resolved.texel_size = k->baker->whole_atlas.texel_size;
     if (*resolved.sky_image)
         snprintf(resolved.sky_image, sizeof resolved.sky_image, "%s", digest_of(k->request->sky_image).hex);
-    manifest_contents m = {
-        &resolved,    k->page_files,   k->baker->atlas.pages.count, &k->baker->loaded.scene,
-        &k->surfaces, k->warnings.told};
+    manifest_contents m = {.settings = &resolved,
+                           .pages = k->page_files,
+                           .page_count = k->baker->whole_atlas.pages.count,
+                           .scene = &k->baker->loaded.scene,
+                           .objects = &k->baker->whole,
+                           .nodes = gltf_nodes(k->baker->loaded.doc),
+                           .surfaces = &k->surfaces,
+                           .warnings = k->warnings.told};
     return deliver_json(k, "manifest.json", manifest_to_json(&m), err);
 }
 
 status bake_write_result(bake *k, error *err)
 {
     baker *b = k->baker;
-    if (k->request->keeps_nothing) {
-        ray_tree_free(b->rays);
-        b->rays = NULL;
-        baker_drop_surfaces(b);
-    }
+
     TRY(warnings_sum_up(&k->warnings, err));
     if (k->request->settings.strict) TRY(warnings_refuse(&k->warnings, err));
 
-    size_t page_count = b->atlas.pages.count;
+    size_t page_count = b->whole_atlas.pages.count;
     k->page_files = allocate(manifest_page, page_count);
     if (!k->page_files) return FAIL_MEMORY(err);
 

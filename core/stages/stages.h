@@ -9,10 +9,13 @@
 #include "core/integrate/vertices.h"
 #include "core/io/manifest.h"
 #include "core/post/polish.h"
+#include "core/roles/backs.h"
+#include "core/roles/variants.h"
 #include "core/stages/report.h"
 
 typedef struct {
     json_t *edits; /* all that it has had */
+    json_t *rules; /* the `objects` setting, or NULL */
     gltf *doc;
     scene scene;
     gltf_faults unread_images;
@@ -27,33 +30,60 @@ typedef struct {
     adjacency adjacency; /* not until something needs it */
 } lit_atlas;
 
-/* Each part is built when a stage first needs it, and is zeroed until then. */
-struct baker {
-    bake_request request;
-    report report;
-    loaded_scene loaded;
-    sky sky;
-
+/* One of roles/variants.h, with all that is built for it. Each part is built when a stage first needs it,
+ * and is zeroed until then. */
+typedef struct {
     /* These follow from the objects. */
+    scene scene; /* what is lit at its vertices receives no light here */
     ray_tree *rays;
+    back_set backs;
     bool *is_vertex_lit; /* one for each instance */
-    scene scene;         /* derived from the loaded one: what is lit at its vertices receives no light here */
     atlas atlas;
 
-    /* So do the surfaces, unless sides are chosen or a camera culls them. */
+    /* So do the surfaces, unless the brighter sides are chosen or a camera culls them. */
     turned_scene turned;
     beam_scene geometry;
     bool *is_culled; /* one for each instance, or NULL */
     lit_atlas lit;
     polisher polisher;
+} variant;
+
+struct baker {
+    bake_request request;
+    report report;
+    loaded_scene loaded;
+    sky stated_sky;
+
+    /* These follow from the objects, and from where the lamps are if `heeds_lamps`. */
+    scene cast;      /* the loaded scene with its backdrops known */
+    sky painted_sky; /* the stated one with their light; it has no map if they give none */
+    variant_plan plan;
+    variant variants[MAX_VARIANTS]; /* as many as the plan uses */
+    bool heeds_lamps;
+    /* All that the result has: the first variant's instances and pages, then the others', and then the
+     * objects that the first lacks. It borrows their meshes and layouts. */
+    scene whole;
+    atlas whole_atlas;
 };
+
+static inline const sky *baker_sky(const baker *b)
+{
+    return b->painted_sky.map.texels ? &b->painted_sky : &b->stated_sky;
+}
+
+/* Fills in a variant up to its atlas. The first also makes the cast, the sky and the plan. */
+status baker_cast_variant(baker *b, int number, error *err);
+
+/* Whether other lamps leave the variants as they are. */
+bool baker_suits_lamps(const baker *b, const scene *with_lamps);
 
 /* Reads the scene again with more edits. If its objects are the same, what follows from them stays. */
 status baker_load(baker *b, const json_t *more_edits, error *err);
 status baker_load_sky(baker *b, error *err);
 
-void baker_drop_surfaces(baker *b);
-void baker_drop_objects(baker *b); /* All that follows from them, the surfaces too. */
+void variant_drop_surfaces(variant *v);
+void variant_drop_rays(variant *v); /* and the surfaces */
+void baker_drop_objects(baker *b);  /* All that follows from them, the surfaces too. */
 
 /* A plan, and what its steps work on. Zeroed, there is none. */
 typedef struct {
@@ -68,6 +98,8 @@ void bake_plan_free(bake_plan *p); /* Leaves it zeroed. */
 
 typedef struct {
     baker *baker;
+    variant *variant;  /* the one in hand */
+    size_t first_page; /* of its pages among all */
     const bake_request *request;
     const bake_sink *sink;
     progress progress;
@@ -81,7 +113,7 @@ typedef struct {
     vec3 *vertex_direct, *vertex_indirect; /* lux, for each of those */
 
     vertex_light vertex_light;
-    page *pages; /* one for each of the atlas's, as is the next */
+    page *pages; /* one for each of the whole atlas's, as is the next */
     manifest_page *page_files;
     gltf_surfaces surfaces;
 } bake;
@@ -89,6 +121,7 @@ typedef struct {
 /* The stages, in the order that they run. One that the settings do not ask for does nothing. */
 status bake_examine_scene(bake *k, error *err); /* the lights, the ray tree, and the early warnings */
 status bake_unwrap(bake *k, error *err);
+status bake_unwrap_others(bake *k, error *err); /* the other variants, which a helper does not need */
 status bake_choose_sides(bake *k, error *err);
 status bake_prepare_lighting(bake *k, error *err);
 status bake_draw_direct(bake *k, error *err);
@@ -110,7 +143,8 @@ status bake_plan_indirect(bake *k, error *err);
 
 static inline bool bake_gathers(const bake *k)
 {
-    return indirect_is_needed(&k->baker->scene, &k->lights, &k->baker->sky, k->request->settings.bounces);
+    return indirect_is_needed(&k->variant->scene, &k->lights, baker_sky(k->baker),
+                              k->request->settings.bounces);
 }
 
 /* Builds what it lacks of an atlas of the baker's geometry, and gives the lighting for that. */

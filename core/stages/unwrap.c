@@ -1,37 +1,123 @@
-/* The stage that lays out the atlas. */
+/* The stages that lay out an atlas for each variant, and join them. */
 #include "core/exec/atlas_entry.h"
 #include "core/io/gltf/remarks.h"
 #include "core/stages/stages.h"
 
-static status choose_receivers(baker *b, error *err)
-{
-    const scene *loaded = &b->loaded.scene;
-    b->is_vertex_lit = allocate(bool, loaded->instances.count);
-    if (!b->is_vertex_lit || !scene_derive(loaded, &b->scene)) return FAIL_MEMORY(err);
-    if (b->request.settings.vertex_lighting) TRY(vertices_choose(loaded, b->is_vertex_lit, err));
-    for (size_t i = 0; i < loaded->instances.count; i++)
-        b->scene.instances.items[i].receives_no_light |= b->is_vertex_lit[i];
-    return STATUS_OK;
-}
-
-static status lay_out(baker *b, progress *p, error *err)
+static status lay_out(const baker *b, variant *v, atlas_options options, error *err)
 {
     const bake_request *asked = &b->request;
-    atlas_options options = {.texel_size = asked->settings.texel_size,
-                             .page_size = asked->settings.page_size,
-                             .padding = asked->settings.padding,
-                             .uv = asked->settings.uv,
-                             .max_texels = (double)limit_of(&asked->scene.limits, LIMIT_TEXELS),
-                             .progress = p};
-    TRY(choose_receivers(b, err));
-    return asked->cache ? atlas_recall(asked->cache, &b->scene, &options, asked->threads, &b->atlas, err)
-                        : atlas_build(&b->scene, &options, asked->threads, &b->atlas, err);
+    options.page_size = asked->settings.page_size, options.padding = asked->settings.padding;
+    options.uv = asked->settings.uv;
+    options.max_texels = (double)limit_of(&asked->scene.limits, LIMIT_TEXELS);
+    for (const variant *before = b->variants; before < v; before++)
+        for (size_t i = 0; i < before->atlas.pages.count; i++)
+            options.max_texels -=
+                (double)before->atlas.pages.items[i].width * before->atlas.pages.items[i].height;
+    options.max_texels = maxd(options.max_texels, 1);
+    return asked->cache ? atlas_recall(asked->cache, &v->scene, &options, asked->threads, &v->atlas, err)
+                        : atlas_build(&v->scene, &options, asked->threads, &v->atlas, err);
+}
+
+/* Of what the other variants light. */
+static double other_area(const baker *b)
+{
+    double area = 0;
+    for (size_t i = 0; i < b->cast.instances.count; i++)
+        if (b->plan.lit_in[i] != b->plan.used[0]) area += scene_instance_area(&b->cast, i);
+    return area;
+}
+
+static status remark_on_coordinates(bake *k, const variant *v, error *err)
+{
+    return gltf_remark_on_coordinates(k->baker->loaded.doc, &v->scene, &v->atlas, k->request->settings.uv,
+                                      &k->warnings, err);
 }
 
 status bake_unwrap(bake *k, error *err)
 {
+    atlas_options options = {.texel_size = k->request->settings.texel_size, .progress = &k->progress};
+    if (!k->variant->atlas.instances) {
+        options.other_area = other_area(k->baker);
+        TRY(lay_out(k->baker, k->variant, options, err));
+    }
+    return remark_on_coordinates(k, k->variant, err);
+}
+
+/* Joining ------------------------------------------------------------------------------------------------ */
+
+static bool append_meshes(scene *whole, const scene *s)
+{
+    for (size_t i = 0; i < s->meshes.count; i++) {
+        if (!array_push(&whole->meshes, s->meshes.items[i])) return false;
+        whole->meshes.items[whole->meshes.count - 1].is_borrowed = true;
+    }
+    return true;
+}
+
+/* The whole atlas has room for the mapping. */
+static bool append_instance(baker *b, scene_instance placed, uint32_t first_mesh, atlas_instance mapped)
+{
+    placed.mesh += first_mesh;
+    b->whole_atlas.instances[b->whole.instances.count] = mapped;
+    return array_push(&b->whole.instances, placed);
+}
+
+static bool append_variant(baker *b, const variant *v)
+{
+    atlas *all = &b->whole_atlas;
+    const atlas *a = &v->atlas;
+    uint32_t first_mesh = (uint32_t)b->whole.meshes.count, first_page = (uint32_t)all->pages.count;
+    bool ok = append_meshes(&b->whole, &v->scene);
+    for (size_t i = 0; ok && i < v->scene.instances.count; i++) {
+        atlas_instance mapped = {a->instances[i].layout + (uint32_t)all->layouts.count,
+                                 a->instances[i].first_place + (uint32_t)all->places.count};
+        const scene_instance *placed = &v->scene.instances.items[i];
+        if (v == b->variants || !placed->receives_no_light)
+            ok = append_instance(b, *placed, first_mesh, mapped);
+    }
+    for (size_t i = 0; ok && i < a->layouts.count; i++)
+        if ((ok = array_push(&all->layouts, a->layouts.items[i])))
+            all->layouts.items[all->layouts.count - 1].mesh += first_mesh;
+    for (size_t i = 0; ok && i < a->places.count; i++)
+        if ((ok = array_push(&all->places, a->places.items[i])))
+            all->places.items[all->places.count - 1].page += first_page;
+    for (size_t i = 0; ok && i < a->pages.count; i++) ok = array_push(&all->pages, a->pages.items[i]);
+    return ok;
+}
+
+/* Those that have no texels, and so may be in no variant that the whole has taken them from. */
+static bool append_unlit(baker *b)
+{
+    uint32_t first_mesh = (uint32_t)b->whole.meshes.count;
+    atlas_instance nowhere = {(uint32_t)b->whole_atlas.layouts.count, 0};
+    bool ok = append_meshes(&b->whole, &b->cast) && array_push(&b->whole_atlas.layouts, (atlas_layout){0});
+    for (size_t i = 0; ok && i < b->cast.instances.count; i++) {
+        const scene_instance *placed = &b->cast.instances.items[i];
+        if (placed->receives_no_light && b->plan.lit_in[i] != b->plan.used[0])
+            ok = append_instance(b, *placed, first_mesh, nowhere);
+    }
+    return ok;
+}
+
+static bool join_variants(baker *b)
+{
+    size_t most = b->cast.instances.count;
+    for (int i = 0; i < b->plan.count; i++) most += b->variants[i].scene.instances.count;
+    b->whole_atlas = (atlas){b->variants[0].atlas.texel_size, .instances = allocate(atlas_instance, most)};
+    bool ok = b->whole_atlas.instances != NULL;
+    for (int i = 0; ok && i < b->plan.count; i++) ok = append_variant(b, &b->variants[i]);
+    return ok && append_unlit(b);
+}
+
+status bake_unwrap_others(bake *k, error *err)
+{
     baker *b = k->baker;
-    if (!b->atlas.instances) TRY(lay_out(b, &k->progress, err));
-    return gltf_remark_on_coordinates(b->loaded.doc, &b->scene, &b->atlas, k->request->settings.uv,
-                                      &k->warnings, err);
+    for (int i = 1; i < b->plan.count; i++) {
+        variant *v = &b->variants[i];
+        if (!v->rays) TRY(baker_cast_variant(b, i, err));
+        if (!v->atlas.instances)
+            TRY(lay_out(b, v, (atlas_options){.texel_size = b->variants[0].atlas.texel_size}, err));
+        TRY(remark_on_coordinates(k, v, err));
+    }
+    return b->whole_atlas.instances || join_variants(b) ? STATUS_OK : FAIL_MEMORY(err);
 }

@@ -35,6 +35,8 @@ bool lighting_aim(const lighting *l, uint32_t light, start_beams *beams, traced_
     light_choose_proxies(source, l->rays, pattern_for(source, l->quality, texel_size), &out->proxies);
     if (!light_start_proxy_beams(source, &out->proxies, &l->patches->geometry->top.bounds, beams))
         return false;
+    if (source->casts_no_shadow && beams->count > out->first_beam)
+        beams->count = out->first_beam + 1; /* which lights all */
     out->beam_count = beams->count - out->first_beam;
     for (size_t i = out->first_beam; i < beams->count; i++) beams->items[i].light = light;
     return true;

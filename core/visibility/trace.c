@@ -9,6 +9,7 @@ struct trace_scratch {
     previewer previewer;
     ARRAY(projected_bounds) cutouts;
     placed_clusters behind_cutouts;
+    lit_set unshadowed;
 };
 
 trace_scratch *trace_scratch_create(isa_path isa)
@@ -27,6 +28,8 @@ void trace_scratch_free(trace_scratch *s)
     previewer_free(&s->previewer);
     array_free(&s->cutouts);
     array_free(&s->behind_cutouts);
+    array_free(&s->unshadowed.faces);
+    polygon_list_free(&s->unshadowed.polygons);
     free(s);
 }
 
@@ -97,12 +100,48 @@ static const lit_set *draw_preview(trace_scratch *s, const lighting *l, const st
     return ok ? &p->lit : NULL;
 }
 
+static bool light_whole_face(const beam_scene *w, const light_source *light, uint32_t instance,
+                             uint32_t number, lit_set *out)
+{
+    const scene_instance *placed = &w->scene->instances.items[instance];
+    const face_set *set = &beam_mesh_of(w, instance)->faces;
+    const face *f = &set->faces.items[number];
+    face_basis basis = face_basis_of(set, f);
+    dvec3 normal =
+        unit(cross(affine_vector(&placed->world, basis.to_x), affine_vector(&placed->world, basis.to_y)));
+    light_bounds b = light_bound(light);
+    double height = dot(normal, light_way(&b, affine_point(&placed->world, basis.origin)));
+    if (!((placed->mirrored ? -height : height) > (b.w > 0 ? SCENE_CONTACT : BEAM_GRAZING))) return true;
+
+    polygon_list *list = &out->polygons;
+    for (int k = 0; k < f->corner_count; k++) {
+        dvec2 at = face_coordinates(&basis, widen(set->corners.items[f->first_corner + k]));
+        if (!array_push(&list->corners, (vec2){(float)at.x, (float)at.y})) return false;
+    }
+    return array_push(&out->faces, (lit_face){instance, number, (uint32_t)list->ends.count, 1}) &&
+           array_push(&list->ends, (uint32_t)list->corners.count);
+}
+
+/* For a light that casts no shadow: every face that is turned towards it. */
+static const lit_set *light_all(trace_scratch *s, const beam_scene *w, const light_source *light)
+{
+    lit_set *out = &s->unshadowed;
+    out->faces.count = out->polygons.corners.count = out->polygons.ends.count = 0;
+    for (uint32_t i = 0; i < w->scene->instances.count; i++) {
+        for (uint32_t k = 0; k < beam_mesh_of(w, i)->faces.faces.count; k++)
+            if (!light_whole_face(w, light, i, k, out)) return NULL;
+    }
+    return out;
+}
+
 bool trace_beam(trace_scratch *s, const lighting *l, const start_beam *beam, depth_bounds *bounds,
                 beam_trace *out)
 {
     *out = (beam_trace){0};
     s->behind_cutouts.count = 0;
-    const lit_set *lit = l->quality == QUALITY_PREVIEW ? draw_preview(s, l, beam, bounds, &out->map)
+    const light_source *light = &l->lights->items[beam->light];
+    const lit_set *lit = light->casts_no_shadow          ? light_all(s, l->patches->geometry, light)
+                         : l->quality == QUALITY_PREVIEW ? draw_preview(s, l, beam, bounds, &out->map)
                          : bounds || detail_set_has_clusters(l->detail)
                              ? trace_past_detail(s, l, beam, bounds, &out->map)
                              : tracer_trace(s->tracer, l->patches->geometry, beam);

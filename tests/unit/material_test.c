@@ -243,9 +243,9 @@ static void children_inherit_extras(void **state)
     sample_set(&d, "scenes/0/nodes", "[0, 3]");
     scene s = scene_of(d);
     const scene_instance *placed = s.instances.items;
-    assert_true(placed[0].casts_no_shadow && placed[0].detail == DETAIL_YES);
-    assert_true(!placed[1].casts_no_shadow && placed[1].detail == DETAIL_NO);
-    assert_true(!placed[2].casts_no_shadow && placed[2].detail == DETAIL_AUTO);
+    assert_true(placed[0].casts_no_shadow && placed[0].detail == CHOICE_YES);
+    assert_true(!placed[1].casts_no_shadow && placed[1].detail == CHOICE_NO);
+    assert_true(!placed[2].casts_no_shadow && placed[2].detail == CHOICE_AUTO);
     scene_free(&s);
 }
 

@@ -8,10 +8,17 @@ static bool has_no_texels(const atlas *a, size_t instance)
     return atlas_layout_is_empty(&a->layouts.items[a->instances[instance].layout]);
 }
 
+/* What casts no shadow reflects nothing, but a back goes by its front. */
+static bool needs_coarse_texels(const scene *s, size_t instance)
+{
+    const scene_instance *placed = &s->instances.items[instance];
+    return placed->receives_no_light && (!placed->casts_no_shadow || scene_mesh_of(s, instance)->is_back);
+}
+
 bool coarse_atlas_is_needed(const scene *s)
 {
     for (size_t i = 0; i < s->instances.count; i++)
-        if (s->instances.items[i].receives_no_light) return true;
+        if (needs_coarse_texels(s, i)) return true;
     return false;
 }
 
@@ -21,14 +28,14 @@ static status lay_out(const scene_patches *real, pool *threads, atlas *out, erro
     bool is_derived = scene_derive(real->geometry->scene, &others);
     for (size_t i = 0; i < others.instances.count; i++) {
         scene_instance *other = &others.instances.items[i];
-        other->receives_no_light = !other->receives_no_light;
+        other->receives_no_light = !needs_coarse_texels(&others, i);
         other->texel_scale = 1;
     }
     atlas_options options = {
         .texel_size = maxd(COARSENESS * real->atlas->texel_size, sqrt(scene_area(&others) / MAX_SURFACE)),
         .page_size = 2048,
         .padding = 2,
-        .max_texels = 2 * MAX_SURFACE};
+        .max_texels = INFINITY};
     status st = is_derived ? atlas_build(&others, &options, threads, out, err) : FAIL_MEMORY(err);
     scene_derived_free(&others);
     return st;

@@ -155,7 +155,7 @@ static status turn(chooser *c, error *err)
 
 static bool derive(const scene *s, const atlas *a, turned_scene *out)
 {
-    *out = (turned_scene){.atlas = *a, .mesh_count = s->meshes.count, .layout_count = a->layouts.count};
+    *out = (turned_scene){.atlas = *a, .layout_count = a->layouts.count};
     out->atlas.layouts.capacity = a->layouts.count;
     out->atlas.layouts.items = duplicate(a->layouts.items, a->layouts.count, sizeof(atlas_layout));
     out->atlas.instances = duplicate(a->instances, s->instances.count, sizeof(atlas_instance));
@@ -166,7 +166,7 @@ static bool derive(const scene *s, const atlas *a, turned_scene *out)
 
 void turned_scene_free(turned_scene *t)
 {
-    for (size_t i = t->mesh_count; i < t->scene.meshes.count; i++) scene_mesh_free(&t->scene.meshes.items[i]);
+
     for (size_t i = t->layout_count; i < t->atlas.layouts.count; i++)
         atlas_layout_free(&t->atlas.layouts.items[i]);
     for (size_t i = 0; i < t->flips.count; i++) free(t->flips.items[i]);

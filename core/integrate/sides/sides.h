@@ -12,8 +12,8 @@ typedef struct {
     atlas atlas;
     const bool **is_flipped; /* as ray_tree_flip takes it */
 
-    size_t mesh_count, layout_count; /* without the copies */
-    ARRAY(bool *) flips;             /* for each copy, one for each triangle */
+    size_t layout_count; /* without the copies */
+    ARRAY(bool *) flips; /* for each copy, one for each triangle */
 } turned_scene;
 
 /* The lighting needs no patches. Whether or not it fails, the caller frees *out. */

@@ -61,11 +61,12 @@ static dvec3 face_normal(const primitive *p, const split_vertex *v)
     return unit_or(area_normal(corner[0], corner[1], corner[2]), (dvec3){0, 1, 0});
 }
 
-void blend_normal(const primitive *p, const split_vertex *v, double *out)
+void blend_normal(const primitive *p, const split_vertex *v, double sign, double *out)
 {
     dvec3 face = face_normal(p, v), sum = {0};
     for (int k = 0; k < 3; k++)
-        sum = add(sum, scale(unit_or(accessor_read_vec3(p->normals, v->source[k]), face), share_of(v, k)));
+        sum = add(sum, scale(unit_or(scale(accessor_read_vec3(p->normals, v->source[k]), sign), face),
+                             share_of(v, k)));
     put(unit_or(sum, face), out);
 }
 

@@ -11,7 +11,7 @@ void blend_tangent(const accessor *a, const split_vertex *v, double *out);
 
 /* Of unit length, as glTF demands. Where the source has a normal of no length, the face's stands in for
  * it, as it does in the bake. */
-void blend_normal(const primitive *p, const split_vertex *v, double *out);
+void blend_normal(const primitive *p, const split_vertex *v, double sign, double *out); /* -1 for a back */
 
 /* One set of four, out of the strongest joints of all three corners. The weights of all sets add up to 1. */
 void blend_skin(const influences *sets, size_t set, const split_vertex *v, double joints[4],

@@ -44,6 +44,18 @@ status gltf_add_decoded(gltf *doc, const item *owner, size_t size, gltf_view *vi
 /* Appends to one of the root's lists, made if absent. Takes the value, even if NULL or on failure. */
 bool gltf_append(json_t *root, const char *list, json_t *value);
 
+/* NULL if the node has none, or names one wrongly. */
+static inline const json_t *gltf_mesh_of(const gltf *doc, const json_t *node)
+{
+    const json_t *mesh = json_object_get(node, "mesh");
+    return json_is_integer(mesh) ? json_array_get(doc->meshes, (size_t)json_integer_value(mesh)) : NULL;
+}
+
+static inline const char *gltf_mesh_name(const gltf *doc, const item *node)
+{
+    return json_string_value(json_object_get(gltf_mesh_of(doc, node->json), "name"));
+}
+
 static inline bool gltf_set_whole(json_t *object, const char *key, size_t value)
 {
     return json_object_set_new(object, key, json_integer((json_int_t)value)) == 0;

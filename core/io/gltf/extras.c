@@ -1,34 +1,47 @@
 #include "core/io/gltf/extras.h"
 
+#include <string.h>
+
 /* Either way. It keeps the atlas's arithmetic far from overflow. */
 #define MAX_TEXEL_SCALE 1000.0
 
-static status read_flag(const item *extras, const char *key, bool *out, error *err)
+const char *const extras_keys[NODE_EXTRAS] = {"bake_radius",        "bake_angle",       "bake_cast_shadow",
+                                              "bake_receive_light", "bake_texel_scale", "bake_detail",
+                                              "bake_role"};
+
+static status read_choice(const item *extras, const char *key, user_choice *out, error *err)
 {
     const json_t *value = item_get(extras, key);
     if (!value) return STATUS_OK;
     double number = json_number_value(value);
     if (!json_is_boolean(value) && !(json_is_number(value) && (number == 0 || number == 1)))
         return REFUSE(extras, err, "%s must be true, false, 1 or 0", key);
-    *out = json_is_true(value) || number == 1;
+    *out = json_is_true(value) || number == 1 ? CHOICE_YES : CHOICE_NO;
     return STATUS_OK;
 }
 
-status extras_read(const item *node, node_extras *extras, error *err)
+static status read_role(const item *extras, object_role *role, error *err)
 {
-    item stated = *node;
-    stated.json = item_get(node, "extras"); /* glTF allows any value here; only an object has members */
+    const char *name = NULL;
+    TRY(item_text(extras, "bake_role", &name, err));
+    if (!name) return STATUS_OK;
+    for (role_kind kind = 0; kind < ROLE_COUNT; kind++) {
+        if (strcmp(name, role_names[kind]) != 0) continue;
+        role->kind = kind, role->reason = "bake_role says so";
+        return STATUS_OK;
+    }
+    return REFUSE(extras, err, "bake_role must be static, moving, hidden, backdrop, outline or lod");
+}
 
-    TRY(read_flag(&stated, "bake_cast_shadow", &extras->cast_shadow, err));
-    TRY(read_flag(&stated, "bake_receive_light", &extras->receive_light, err));
-
-    bool detail = false;
-    TRY(read_flag(&stated, "bake_detail", &detail, err));
-    if (item_get(&stated, "bake_detail")) extras->detail = detail ? DETAIL_YES : DETAIL_NO;
-
-    TRY(item_number(&stated, "bake_texel_scale", &extras->texel_scale, err));
+status extras_read(const item *stated, node_extras *extras, error *err)
+{
+    TRY(read_role(stated, &extras->role, err));
+    TRY(read_choice(stated, "bake_cast_shadow", &extras->role.casts_shadow, err));
+    TRY(read_choice(stated, "bake_receive_light", &extras->role.receives_light, err));
+    TRY(read_choice(stated, "bake_detail", &extras->detail, err));
+    TRY(item_number(stated, "bake_texel_scale", &extras->texel_scale, err));
     if (extras->texel_scale < 1 / MAX_TEXEL_SCALE || extras->texel_scale > MAX_TEXEL_SCALE)
-        return REFUSE(node, err, "bake_texel_scale must be from %g to %g", 1 / MAX_TEXEL_SCALE,
+        return REFUSE(stated, err, "bake_texel_scale must be from %g to %g", 1 / MAX_TEXEL_SCALE,
                       MAX_TEXEL_SCALE);
     return STATUS_OK;
 }

@@ -4,12 +4,30 @@
 #include "core/scene/scene.h"
 
 typedef struct {
-    bool cast_shadow, receive_light;
+    object_role role;
     double texel_scale;
-    detail_choice detail;
+    user_choice detail;
 } node_extras;
 
-#define EXTRAS_DEFAULT ((node_extras){.cast_shadow = true, .receive_light = true, .texel_scale = 1})
+#define EXTRAS_DEFAULT ((node_extras){.texel_scale = 1})
 
-/* Overrides what the node inherits, in *extras, with what it states. */
-status extras_read(const item *node, node_extras *extras, error *err);
+/* All the keys that a node's extras may have. A light's own may have the first LIGHT_EXTRAS. */
+enum { LIGHT_EXTRAS = 2, NODE_EXTRAS = 7 };
+extern const char *const extras_keys[NODE_EXTRAS];
+
+/* Overrides *extras with the members of `stated`. */
+status extras_read(const item *stated, node_extras *extras, error *err);
+
+/* glTF allows any value there, and only an object has members. */
+static inline item extras_of(const item *owner)
+{
+    item stated = *owner;
+    stated.json = item_get(owner, "extras");
+    return stated;
+}
+
+static inline void extras_apply(const node_extras *extras, scene_instance *placed)
+{
+    placed->texel_scale = extras->texel_scale, placed->detail = extras->detail;
+    instance_set_role(placed, extras->role);
+}

@@ -19,7 +19,8 @@ typedef struct {
 typedef struct {
     const accessor *source;
     attribute_mode mode;
-    size_t set; /* of joints or weights */
+    size_t set;      /* of joints or weights */
+    bool is_negated; /* a direction, on a back */
 } attribute;
 
 static bool starts_with(const char *text, const char *prefix)
@@ -30,6 +31,10 @@ static bool starts_with(const char *text, const char *prefix)
 static attribute plan_attribute(const geometry_writer *w, const char *name, const accessor *a, bool is_target)
 {
     bool is_float = a->type == COMPONENT_FLOAT, has_cuts = w->split->has_cuts;
+    if (w->split->is_reversed && strcmp(name, "NORMAL") == 0)
+        return (attribute){a, is_target ? LINEAR : NORMAL, .is_negated = true};
+    if (w->split->is_reversed && strcmp(name, "TANGENT") == 0 && !a->is_matrix)
+        return (attribute){a, !is_target && a->width == 4 ? TANGENT : LINEAR, .is_negated = true};
     if (!is_target && strcmp(name, "NORMAL") == 0 && (is_float || has_cuts || w->split->lacks_normals))
         return (attribute){.source = a, .mode = NORMAL};
     if (!has_cuts || (a->is_matrix && !is_float)) return (attribute){.source = a, .mode = COPY};
@@ -37,8 +42,10 @@ static attribute plan_attribute(const geometry_writer *w, const char *name, cons
         return (attribute){.source = a, .mode = TANGENT};
 
     for (size_t set = 0; !is_target && set < w->skin.count; set++) {
-        if (a == w->skin.joints[set] && starts_with(name, "JOINTS_")) return (attribute){a, JOINTS, set};
-        if (a == w->skin.weights[set] && starts_with(name, "WEIGHTS_")) return (attribute){a, WEIGHTS, set};
+        if (a == w->skin.joints[set] && starts_with(name, "JOINTS_"))
+            return (attribute){a, JOINTS, .set = set};
+        if (a == w->skin.weights[set] && starts_with(name, "WEIGHTS_"))
+            return (attribute){a, WEIGHTS, .set = set};
     }
     /* Other plain integers are taken for ids, which have nothing between them. */
     bool is_quantity =
@@ -68,14 +75,15 @@ static void store_element(const geometry_writer *w, const attribute *a, const sp
     switch (a->mode) {
     case COPY: memcpy(at, accessor_element(a->source, blend_nearest(v)), a->source->size); return;
     case LINEAR: blend_linear(a->source, v, values); break;
-    case NORMAL: blend_normal(w->source, v, values); break;
+    case NORMAL: blend_normal(w->source, v, a->is_negated ? -1 : 1, values); break;
     case TANGENT: blend_tangent(a->source, v, values); break;
     case JOINTS: blend_skin(&w->skin, a->set, v, values, unused); break;
     case WEIGHTS: blend_skin(&w->skin, a->set, v, unused, values); break;
     }
     component_type type = type_of(a);
+    double sign = a->is_negated && a->mode != NORMAL ? -1 : 1;
     for (uint32_t i = 0; i < a->source->width; i++)
-        store_component(type, values[i], at + i * component_size(type));
+        store_component(type, sign * values[i], at + i * component_size(type));
 }
 
 /* The source's JSON, with its name and extras, less what was about its bytes. NULL on failure. */
@@ -174,10 +182,9 @@ status geometry_write(output *out, const primitive *p, const split *s, atlas_siz
     if (s->has_cuts) TRY(primitive_influences(out->doc, p, &w.skin, err));
 
     json_t *attributes = json_object_get(copy, "attributes"), *targets = json_object_get(copy, "targets");
-    texcoord_key replaced = texcoord_key_of(texcoord);
-    json_object_del(attributes, replaced.text);
+    if (texcoord != GLTF_NONE) json_object_del(attributes, texcoord_key_of(texcoord).text);
     TRY(write_attributes(&w, attributes, false, err));
-    TRY(write_texcoords(&w, block, texcoord, attributes, err));
+    if (texcoord != GLTF_NONE) TRY(write_texcoords(&w, block, texcoord, attributes, err));
     for (size_t i = 0; i < json_array_size(targets); i++)
         TRY(write_attributes(&w, json_array_get(targets, i), true, err));
     return write_indices(&w, copy, err);

@@ -52,7 +52,8 @@ typedef struct {
 
 typedef ARRAY(gltf_surface) gltf_surfaces;
 
-/* Writes the user's document as one GLB, with the atlas that was built for its scene. */
+/* Writes the user's document as one GLB, with an atlas of its scene. That may have several instances for one
+ * node, in any order: its parts and their backs. */
 status gltf_write(const gltf *doc, const scene *s, const atlas *a, const vertex_light *lux, bytes *glb,
                   gltf_surfaces *surfaces, error *err);
 

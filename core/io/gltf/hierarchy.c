@@ -1,5 +1,7 @@
 #include "core/io/gltf/hierarchy.h"
 
+#include "core/io/gltf/node_roles.h"
+
 /* A matrix that was inverted in floats has a bottom row that is only nearly (0, 0, 0, 1). */
 #define BOTTOM_ROW_TOLERANCE 1e-4
 
@@ -114,18 +116,41 @@ static status sort_nodes(const gltf *doc, const placement *nodes, uint32_t *orde
     return st;
 }
 
+/* The coarser levels that MSFT_lod lists are in no scene, and stand where their finest does. One that is in
+ * the hierarchy as well stays there. */
+static status link_levels(const gltf *doc, uint32_t finest, placement *nodes, error *err)
+{
+    item node = item_at(doc->nodes, "node", finest), extension;
+    json_t *ids;
+    TRY(item_extension(&node, "MSFT_lod", &extension, err));
+    TRY(item_array(&extension, "ids", &ids, err));
+    for (uint32_t i = 0, number; i < json_array_size(ids); i++) {
+        TRY(item_as_index(&node, "a level of MSFT_lod", json_array_get(ids, i), json_array_size(doc->nodes),
+                          &number, err));
+        placement *coarser = &nodes[number];
+        if (number == finest || coarser->finest != GLTF_NONE) continue;
+        nodes[finest].finest = coarser->finest = finest, coarser->level = i + 1;
+        if (coarser->parent != GLTF_NONE || coarser->in_scene) continue;
+        coarser->parent = nodes[finest].parent, coarser->in_scene = nodes[finest].in_scene;
+        coarser->is_hidden |= nodes[finest].is_hidden, coarser->is_substitute = true;
+    }
+    return STATUS_OK;
+}
+
 static void inherit(placement *node, const placement *parent)
 {
     node->world = affine_compose(&parent->world, &node->world);
     node->in_scene = parent->in_scene;
     node->is_hidden |= parent->is_hidden;
+    node->is_substitute |= parent->is_substitute;
     node->extras = parent->extras;
 }
 
 static status place_in_order(const gltf *doc, placement *nodes, uint32_t *order, error *err)
 {
     size_t count = json_array_size(doc->nodes);
-    for (size_t i = 0; i < count; i++) nodes[i] = (placement){.parent = GLTF_NONE, .extras = EXTRAS_DEFAULT};
+    for (size_t i = 0; i < count; i++)
+        nodes[i] = (placement){.parent = GLTF_NONE, .finest = GLTF_NONE, .extras = EXTRAS_DEFAULT};
     for (size_t i = 0; i < count; i++) {
         item node = item_at(doc->nodes, "node", i), visibility;
         TRY(read_transform(&node, &nodes[i].world, err));
@@ -135,14 +160,16 @@ static status place_in_order(const gltf *doc, placement *nodes, uint32_t *order,
     }
     TRY(sort_nodes(doc, nodes, order, err));
     TRY(mark_roots(doc, nodes, err));
+    for (uint32_t i = 0; i < count; i++) TRY(link_levels(doc, i, nodes, err));
+    TRY(sort_nodes(doc, nodes, order, err));
 
     for (size_t i = 0; i < count; i++) {
         placement *node = &nodes[order[i]];
         if (node->parent != GLTF_NONE) inherit(node, &nodes[node->parent]);
-        item source = item_at(doc->nodes, "node", order[i]);
-        if (node->in_scene) TRY(extras_read(&source, &node->extras, err));
+        item source = item_at(doc->nodes, "node", order[i]), stated = extras_of(&source);
+        if (node->in_scene) TRY(extras_read(&stated, &node->extras, err));
     }
-    return STATUS_OK;
+    return node_roles_infer(doc, order, nodes) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 status hierarchy_place(const gltf *doc, placement *nodes, error *err)

@@ -7,8 +7,12 @@ typedef struct {
     affine world;    /* may have overflowed: whoever uses it checks */
     uint32_t parent; /* or GLTF_NONE */
     bool in_scene;
-    bool is_hidden;     /* by KHR_node_visibility: its mesh and its light are not there */
-    node_extras extras; /* as inherited, if it is in the scene */
+    bool is_hidden; /* by KHR_node_visibility: its mesh and its light are not there */
+    /* If MSFT_lod has it among its levels: the finest, and its own place from 0. Else GLTF_NONE. A coarser
+     * level has the finest's parent. */
+    uint32_t finest, level;
+    bool is_substitute; /* it is a coarser level of that kind, or below one */
+    node_extras extras; /* as inherited, and with its role, if it is in the scene */
 } placement;
 
 /* Fills in one placement for each node, in the scene or not, since a skin's joints may be anywhere. */

@@ -17,9 +17,17 @@ typedef struct {
 status output_begin(output *out, const gltf *doc, error *err);
 void output_free(output *out);
 
-/* Makes spare what only the triangles that the atlas unwrapped use. The caller must go on to replace all of
- * those. */
-status output_reclaim(output *out, const scene *s, const atlas *a, error *err);
+/* What becomes of a primitive in one of the meshes that are made of its own. */
+typedef struct {
+    uint32_t mesh, primitive;
+    bool is_replaced;
+} primitive_fate;
+
+typedef ARRAY(primitive_fate) primitive_fates;
+
+/* Makes spare what only the replaced primitives use. The caller must go on to replace all of those. A mesh
+ * that is not listed stays as it is. */
+status output_reclaim(output *out, const primitive_fates *fates, error *err);
 
 typedef struct {
     uint32_t number;

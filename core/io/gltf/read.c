@@ -91,16 +91,13 @@ static status read_mesh(reader *r, const item *mesh, const pose *shape, error *e
 static status add_instance(reader *r, const item *node, uint32_t copy, const affine *world, error *err)
 {
     TRY(check_distance(node, world, r->reach, err));
-    const node_extras *extras = &r->nodes[node->number].extras;
+
     scene_instance instance = {.node = node->number,
                                .copy = copy,
                                .mesh = (uint32_t)r->out->meshes.count - 1,
                                .world = *world,
-                               .mirrored = affine_determinant(world) < 0,
-                               .casts_no_shadow = !extras->cast_shadow,
-                               .receives_no_light = !extras->receive_light,
-                               .texel_scale = extras->texel_scale,
-                               .detail = extras->detail};
+                               .mirrored = affine_determinant(world) < 0};
+    extras_apply(&r->nodes[node->number].extras, &instance);
     return array_push(&r->out->instances, instance) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
@@ -135,6 +132,20 @@ static int by_mesh(const void *left, const void *right)
     return a->is_private != b->is_private ? compare(a->is_private, b->is_private) : compare(a->node, b->node);
 }
 
+/* Only its own node can make a light shadowless, and only if that has no mesh: a bulb's extras are the
+ * bulb's. */
+static status read_light(reader *r, const item *node, error *err)
+{
+    const placement *placed = &r->nodes[node->number];
+    size_t number = r->out->lights.count;
+    if (!placed->is_substitute) TRY(light_read(r->doc, node, &placed->world, r->out, err));
+    if (number == r->out->lights.count || item_get(node, "mesh")) return STATUS_OK;
+    item stated = extras_of(node);
+    r->out->lights.items[number].casts_no_shadow =
+        item_get(&stated, "bake_cast_shadow") && placed->extras.role.casts_shadow == CHOICE_NO;
+    return STATUS_OK;
+}
+
 static status read_scene(reader *r, error *err)
 {
     const gltf *doc = r->doc;
@@ -145,7 +156,7 @@ static status read_scene(reader *r, error *err)
         if (!r->nodes[i].in_scene || r->nodes[i].is_hidden) continue;
         item node = item_at(doc->nodes, "node", i);
         TRY(check_distance(&node, &r->nodes[i].world, (dvec3){0}, err));
-        TRY(light_read(doc, &node, &r->nodes[i].world, r->out, err));
+        TRY(read_light(r, &node, err));
         TRY(find_mesh(r, &node, err));
     }
     if (r->uses.count == 0) return FAIL(err, STATUS_BAD_SCENE, "the scene has no triangles to bake");

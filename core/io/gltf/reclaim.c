@@ -32,46 +32,40 @@ static void mark_members(usage_marks *marks, const json_t *list, const char *key
         mark(marks, json_object_get(json_array_get(list, i), key), KEPT);
 }
 
-/* `baked` is NULL for a mesh that stays as it is. */
-static void mark_mesh(usage_marks *marks, const json_t *mesh, const scene_mesh *baked)
+static void mark_primitive(usage_marks *marks, const json_t *source, uint8_t user)
 {
-    const json_t *primitives = json_object_get(mesh, "primitives");
-    for (size_t i = 0, next = 0; i < json_array_size(primitives); i++) {
-        bool is_baked = baked && next < baked->primitive_count && baked->primitives[next].number == i;
-        uint8_t user = is_baked ? REPLACED : KEPT;
-        next += is_baked;
-
-        const json_t *source = json_array_get(primitives, i), *targets = json_object_get(source, "targets");
-        mark(marks, json_object_get(source, "indices"), user);
-        mark_values(marks, json_object_get(source, "attributes"), user);
-        for (size_t t = 0; t < json_array_size(targets); t++)
-            mark_values(marks, json_array_get(targets, t), user);
-    }
+    const json_t *targets = json_object_get(source, "targets");
+    mark(marks, json_object_get(source, "indices"), user);
+    mark_values(marks, json_object_get(source, "attributes"), user);
+    for (size_t t = 0; t < json_array_size(targets); t++)
+        mark_values(marks, json_array_get(targets, t), user);
 }
 
-/* A mesh stays as it was for an instance that receives no light, or keeps its coordinates. False if memory
- * runs out. */
-static bool mark_untouched(usage_marks *marks, const gltf *doc, const scene *s, const atlas *a)
+static const json_t *primitives_of(const gltf *doc, size_t mesh)
 {
-    bool *is_marked = allocate(bool, s->meshes.count);
-    if (!is_marked) return false;
-    for (const scene_instance *i = s->instances.items; i < s->instances.items + s->instances.count; i++) {
-        bool keeps = a->layouts.items[a->instances[i - s->instances.items].layout].given.kept;
-        if (!(keeps || i->receives_no_light) || is_marked[i->mesh]) continue;
-        mark_mesh(marks, json_array_get(doc->meshes, s->meshes.items[i->mesh].number), NULL);
-        is_marked[i->mesh] = true;
+    return json_object_get(json_array_get(doc->meshes, mesh), "primitives");
+}
+
+/* False if memory runs out. */
+static bool mark_meshes(usage_marks *marks, const gltf *doc, const primitive_fates *fates)
+{
+    bool *is_listed = allocate(bool, json_array_size(doc->meshes));
+    if (!is_listed) return false;
+    for (size_t i = 0; i < fates->count; i++) {
+        const primitive_fate *f = &fates->items[i];
+        mark_primitive(marks, json_array_get(primitives_of(doc, f->mesh), f->primitive),
+                       f->is_replaced ? REPLACED : KEPT);
+        is_listed[f->mesh] = true;
     }
-    free(is_marked);
+    for (size_t m = 0; m < json_array_size(doc->meshes); m++)
+        for (size_t i = 0; !is_listed[m] && i < json_array_size(primitives_of(doc, m)); i++)
+            mark_primitive(marks, json_array_get(primitives_of(doc, m), i), KEPT);
+    free(is_listed);
     return true;
 }
 
-static void mark_accessors(usage_marks *marks, const gltf *doc, const scene *s)
+static void mark_other_accessors(usage_marks *marks, const gltf *doc)
 {
-    for (size_t m = 0, next = 0; m < json_array_size(doc->meshes); m++) {
-        while (next < s->meshes.count && s->meshes.items[next].number < m) next++;
-        bool is_baked = next < s->meshes.count && s->meshes.items[next].number == m;
-        mark_mesh(marks, json_array_get(doc->meshes, m), is_baked ? &s->meshes.items[next] : NULL);
-    }
     for (size_t i = 0; i < json_array_size(doc->nodes); i++) {
         const json_t *extensions = json_object_get(json_array_get(doc->nodes, i), "extensions");
         mark_values(marks, json_object_get(json_object_get(extensions, INSTANCING_EXTENSION), "attributes"),
@@ -104,16 +98,16 @@ static bool list_spare(const usage_marks *marks, slot_stack *spare)
     return true;
 }
 
-status output_reclaim(output *out, const scene *s, const atlas *a, error *err)
+status output_reclaim(output *out, const primitive_fates *fates, error *err)
 {
     const gltf *doc = out->doc;
     if (!extensions_are_understood(doc)) return STATUS_OK; /* anything might refer to anything */
 
     usage_marks accessors = {allocate(uint8_t, doc->accessors.count), doc->accessors.count};
     usage_marks views = {allocate(uint8_t, doc->views.count), doc->views.count};
-    bool ok = accessors.users && views.users && mark_untouched(&accessors, doc, s, a);
+    bool ok = accessors.users && views.users && mark_meshes(&accessors, doc, fates);
     if (ok) {
-        mark_accessors(&accessors, doc, s);
+        mark_other_accessors(&accessors, doc);
         mark_views(&views, doc, &accessors);
         ok = list_spare(&accessors, &out->spare_accessors) && list_spare(&views, &out->spare_views);
     }

@@ -88,16 +88,15 @@ static status remark_on_extras(const item *owner, size_t read, uint32_t node, co
                                error *err)
 {
     enum { MAX_EDIT_DISTANCE = 3 };
-    static const char *const keys[] = {"bake_radius",        "bake_angle",       "bake_cast_shadow",
-                                       "bake_receive_light", "bake_texel_scale", "bake_detail"};
+
     json_t *extras = item_get(owner, "extras");
     for (void *member = json_object_iter(extras); member; member = json_object_iter_next(extras, member)) {
         text_guess guess = {.typed = json_object_iter_key(member)};
         if (strncasecmp(guess.typed, "bake", 4) != 0 || strlen(guess.typed) <= strlen("bake_")) continue;
         bool is_read = false;
-        for (size_t i = 0; i < COUNT_OF(keys); i++) {
-            text_guess_offer(&guess, keys[i]);
-            is_read |= i < read && strcmp(guess.typed, keys[i]) == 0;
+        for (size_t i = 0; i < NODE_EXTRAS; i++) {
+            text_guess_offer(&guess, extras_keys[i]);
+            is_read |= i < read && strcmp(guess.typed, extras_keys[i]) == 0;
         }
         if (is_read || guess.distance > MAX_EDIT_DISTANCE) continue;
         error what;
@@ -123,7 +122,8 @@ static status remark_on_all_extras(const gltf *doc, placement *nodes, warnings *
         const json_t *list;
         const char *kind;
         size_t read;
-    } others[] = {{lights_of(doc), "light", 2}, {doc->meshes, "mesh", 0}, {doc->materials, "material", 0}};
+    } others[] = {
+        {lights_of(doc), "light", LIGHT_EXTRAS}, {doc->meshes, "mesh", 0}, {doc->materials, "material", 0}};
     for (size_t k = 0; k < COUNT_OF(others); k++)
         for (size_t i = 0; i < json_array_size(others[k].list); i++) {
             item owner = item_at(others[k].list, others[k].kind, i);
@@ -190,11 +190,11 @@ status gltf_remark_on_coordinates(const gltf *doc, const scene *s, const atlas *
         uint32_t number = a->instances[i].layout;
         const atlas_layout *layout = &a->layouts.items[number];
         const scene_instance *user = &s->instances.items[i];
-        bool is_absent =
-            mode == UV_KEEP && !user->receives_no_light && !s->meshes.items[layout->mesh].given_uv;
+        const scene_mesh *baked = &s->meshes.items[layout->mesh];
+        bool is_absent = mode == UV_KEEP && !user->receives_no_light && !baked->given_uv && !baked->is_back;
         if (!(layout->given.fault || is_absent) || seen[number]) continue;
         seen[number] = true;
-        item mesh = item_at(doc->meshes, "mesh", s->meshes.items[layout->mesh].number);
+        item mesh = item_at(doc->meshes, "mesh", baked->number);
         st = is_absent ? remark_on_absent(&mesh, user, w, err)
                        : remark_on_given(&mesh, &layout->given, user, mode, w, err);
     }

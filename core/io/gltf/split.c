@@ -62,15 +62,17 @@ static split_vertex vertex_at(split *s, const primitive *p, const uint32_t trian
 }
 
 status split_triangles(split *out, const primitive *p, const atlas_layout *layout,
-                       const split_triangle *triangles, size_t count, error *err)
+                       const split_triangle *triangles, size_t count, bool are_backs, error *err)
 {
     if (!start(out, 3 * count)) return FAIL_MEMORY(err);
+    out->is_reversed = are_backs;
     for (size_t i = 0; i < count; i++) {
         const chart_triangle *placed = &layout->pieces.items[triangles[i].index];
         const dvec2 *corners =
             placed->cut == ATLAS_UNCUT ? triangle_corners : layout->cuts.items[placed->cut].corner;
         uint32_t triangle[3];
         TRY(primitive_triangle(p, triangles[i].triangle, triangle, err));
+        if (are_backs) memcpy(triangle, (uint32_t[]){triangle[0], triangle[2], triangle[1]}, sizeof triangle);
         if (!array_reserve(&out->vertices, 3)) return FAIL_MEMORY(err);
         for (int k = 0; k < 3; k++) {
             split_vertex v = vertex_at(out, p, triangle, corners[k], placed->uv[k]);

@@ -67,6 +67,7 @@ static bool list_instance(screen *s, uint32_t instance)
 {
     const scene_instance *source = &s->scene->instances.items[instance];
     const scene_mesh *mesh = &s->scene->meshes.items[source->mesh];
+    if (!role_is_drawn(source->role.kind)) return true;
     if (!array_reserve(&s->placed, mesh->vertex_count)) return false;
 
     affine placement = camera_placement(&s->camera, &source->world);

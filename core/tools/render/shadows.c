@@ -146,7 +146,9 @@ static status draw_beam(void *context, size_t index, int worker, error *err)
         const scene_mesh *mesh = &s->scene->meshes.items[placed->mesh];
         const shadow_mesh *caster = &s->meshes[placed->mesh];
         affine to_beam = beam_placement(&b->beam, &placed->world);
-        if (placed->casts_no_shadow || !shadow_beam_meets(b, &to_beam, &caster->bounds)) continue;
+        if (placed->casts_no_shadow || !role_is_drawn(placed->role.kind) ||
+            !shadow_beam_meets(b, &to_beam, &caster->bounds))
+            continue;
         depth_mesh drawn = {mesh->positions, caster->triangles.items, mesh->vertex_count,
                             caster->triangles.count};
         if (drawn.triangle_count && !depth_map_draw(&b->map, s->isa, &drawn, &placed->world))

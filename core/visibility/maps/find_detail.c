@@ -39,7 +39,7 @@ static double longest_side(const box *b) { return b->high[longest_axis(b)] - b->
 bool instance_is_detail(const scene *s, uint32_t instance)
 {
     const scene_instance *placed = &s->instances.items[instance];
-    if (placed->detail != DETAIL_AUTO) return placed->detail == DETAIL_YES;
+    if (placed->detail != CHOICE_AUTO) return placed->detail == CHOICE_YES;
     const scene_mesh *mesh = &s->meshes.items[placed->mesh];
     double area = 0;
     box bounds = BOX_EMPTY;
@@ -287,12 +287,12 @@ status beam_scene_build_with_detail(const scene *s, double texel_size, pool *thr
     if (!all.demands) return FAIL_MEMORY(err);
     for (size_t i = 0; i < s->meshes.count; i++) all.demands[i].texel = INFINITY;
     for (const scene_instance *i = s->instances.items; i < s->instances.items + s->instances.count; i++) {
-        if (i->detail == DETAIL_NO) continue;
+        if (i->detail == CHOICE_NO) continue;
         demand *d = &all.demands[i->mesh];
         double stretch = steady_stretch(&i->world);
         d->stretch = maxd(d->stretch, stretch);
         d->texel = mind(d->texel, texel_size / (i->texel_scale * stretch));
-        d->requested |= i->detail == DETAIL_YES;
+        d->requested |= i->detail == CHOICE_YES;
     }
     status st = pool_for(threads, s->meshes.count, divide_mesh, &all, err);
     free(all.demands);

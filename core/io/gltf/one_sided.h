@@ -1,0 +1,13 @@
+/* One-sided copies of double-sided materials, for the triangles whose backs are written as triangles too. */
+#pragma once
+#include "core/io/gltf/output.h"
+
+/* Zeroed but for `out`, it has made none. */
+typedef struct {
+    output *out;
+    uint32_t *copies; /* two for each of the document's materials: 1 + the copy's number, or 0 */
+} one_sided_materials;
+
+/* Gives a primitive of the output such a copy of its material, and of those of its variants. False if memory
+ * runs out. */
+bool primitive_make_one_sided(one_sided_materials *m, json_t *primitive, bool is_back);

@@ -1,0 +1,101 @@
+/* From the scene as it was read to the variants that are lit: roles, bulbs, outlines and backs. */
+#include "core/roles/backdrops.h"
+#include "core/roles/bulbs.h"
+#include "core/roles/outlines.h"
+#include "core/scene/material.h"
+#include "core/stages/stages.h"
+
+#include <string.h>
+
+#define OUTLINE_SCALE 0.125 /* of texels along a side: an outline is nearly always black */
+
+/* False if memory runs out. Either way the caller frees *out. */
+static bool find_lamps(const scene *s, point_tree *out)
+{
+    *out = (point_tree){0};
+    for (size_t i = 0; i < s->lights.count; i++) {
+        light_source l = light_source_from(&s->lights.items[i], (light_sizes){0, 0});
+        if (light_bound(&l).w > 0 && !array_push(&out->points, light_bound(&l).centre)) return false;
+    }
+    return point_tree_build(out);
+}
+
+static status plan_variants(baker *b, error *err)
+{
+    if (!scene_derive(&b->loaded.scene, &b->cast) || !backdrops_infer(&b->cast) ||
+        !variants_plan(&b->cast, &b->plan))
+        return FAIL_MEMORY(err);
+    return backdrops_shine(&b->cast, &b->stated_sky, b->report.isa, b->request.threads, &b->painted_sky, err);
+}
+
+/* Outlines are found with rays, and the few scenes that have any need the tree again. */
+static status build_rays(baker *b, variant *v, error *err)
+{
+    bool has_outlines;
+    TRY(ray_tree_build(&v->scene, b->report.isa, b->request.threads, &v->rays, err));
+    if (!outlines_infer(&v->scene, v->rays, &has_outlines)) return FAIL_MEMORY(err);
+    for (scene_instance *i = v->scene.instances.items;
+         i < v->scene.instances.items + v->scene.instances.count; i++)
+        if (i->role.kind == ROLE_OUTLINE) i->texel_scale *= OUTLINE_SCALE;
+    if (!has_outlines) return STATUS_OK;
+    ray_tree_free(v->rays);
+    return ray_tree_build(&v->scene, b->report.isa, b->request.threads, &v->rays, err);
+}
+
+static status choose_receivers(baker *b, variant *v, const point_tree *lamps, error *err)
+{
+    const settings *chosen = &b->request.settings;
+    scene *s = &v->scene;
+    v->is_vertex_lit = allocate(bool, (1 + RAY_BACK_KINDS) * s->instances.count);
+    if (!v->is_vertex_lit) return FAIL_MEMORY(err);
+    if (chosen->vertex_lighting && v == b->variants) TRY(vertices_choose(s, v->is_vertex_lit, err));
+    for (size_t i = 0; i < s->instances.count; i++)
+        s->instances.items[i].receives_no_light |= v->is_vertex_lit[i];
+
+    if (chosen->double_sided != SIDES_AUTO) return STATUS_OK;
+    for (size_t i = 0; i < s->meshes.count; i++)
+        b->heeds_lamps |= mesh_is_double_sided(s, &s->meshes.items[i]);
+    return backs_add(s, v->rays, lamps, b->request.threads, &v->backs, err);
+}
+
+static status build_variant(baker *b, int number, const point_tree *lamps, error *err)
+{
+    variant *v = &b->variants[number];
+    bool has_bulbs;
+    if (!variant_derive(&b->cast, &b->plan, number, &v->scene) || !bulbs_open(&v->scene, lamps, &has_bulbs))
+        return FAIL_MEMORY(err);
+    if (v->scene.instances.count == 0)
+        return FAIL(
+            err, STATUS_BAD_SCENE,
+            "every object is hidden, a backdrop or has bake_receive_light off, so there is nothing to light");
+    b->heeds_lamps |= has_bulbs;
+    TRY(build_rays(b, v, err));
+    return choose_receivers(b, v, lamps, err);
+}
+
+status baker_cast_variant(baker *b, int number, error *err)
+{
+    if (number == 0) TRY(plan_variants(b, err));
+    point_tree lamps;
+    status st =
+        find_lamps(&b->loaded.scene, &lamps) ? build_variant(b, number, &lamps, err) : FAIL_MEMORY(err);
+    point_tree_free(&lamps);
+    return st;
+}
+
+bool baker_suits_lamps(const baker *b, const scene *with_lamps)
+{
+    point_tree before = {0}, after = {0};
+    scene trial = {0};
+    bool ok = find_lamps(&b->loaded.scene, &before) && find_lamps(with_lamps, &after), has_bulbs;
+    size_t count = after.points.count;
+    bool are_same =
+        ok && before.points.count == count &&
+        (count == 0 || memcmp(before.points.items, after.points.items, count * sizeof(dvec3)) == 0);
+    bool suits = are_same || (ok && !b->heeds_lamps && scene_derive(&b->cast, &trial) &&
+                              bulbs_open(&trial, &after, &has_bulbs) && !has_bulbs);
+    scene_derived_free(&trial);
+    point_tree_free(&before);
+    point_tree_free(&after);
+    return suits;
+}
