@@ -68,7 +68,11 @@ static inline patch_adjacency adjacency_of(const adjacency *a, uint32_t instance
 {
     const batch_adjacency *b = &a->batches[a->patches->first_batch[instance] + number / BATCH_PATCHES];
     const patch_summary *s = &b->summaries[number % BATCH_PATCHES];
-    return (patch_adjacency){s, s->end_wall ? b->walls.items + s->first_wall : NULL,
-                             s->end_neighbour ? b->neighbours.items + s->first_neighbour : NULL,
-                             s->end_wall - s->first_wall, s->end_neighbour - s->first_neighbour};
+    patch_adjacency own = {.summary = s};
+    if (s->end_wall) own.walls = b->walls.items + s->first_wall, own.wall_count = s->end_wall - s->first_wall;
+    if (s->end_neighbour) {
+        own.neighbours = b->neighbours.items + s->first_neighbour;
+        own.neighbour_count = s->end_neighbour - s->first_neighbour;
+    }
+    return own;
 }

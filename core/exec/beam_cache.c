@@ -218,7 +218,7 @@ static uint64_t shading_hash(const beam_cache *v, const start_beam *beam, const 
     }
     if (light->radius > 0) {
         const int how[] = {l->adjacency->reach, l->rounds_terminators};
- KEY_ADD(&key, how);
+        KEY_ADD(&key, how);
         KEY_ADD(&key, v->objects.all);
     }
     return key.low;

@@ -334,7 +334,7 @@ static bool settle_claim(const claim *c, const film *f, uint32_t *const *places,
     texel_copy copy = {c->page, c->target, c->source, 1};
     if (c->steps) copy.gain = slope_gain(f, &f->pages.items[c->page], c->source, c->stride, c->steps);
     uint32_t *place = &places[c->page][c->target];
-    if (*place) {
+    if (*place && *place <= out->count) {
         out->items[*place - 1] = darker_of(f, out->items[*place - 1], copy);
         return true;
     }

@@ -183,11 +183,11 @@ static status scout_light(void *context, size_t index, int worker, error *err)
     bool *unseen = &s->light_is_unseen[index];
 
     /* What a light's centre does not see, its rim may. So only its range rules out one with a size, or
- * one that casts no shadow. */
+     * one that casts no shadow. */
     box centre = BOX_EMPTY;
     include(&centre, s, bounds.centre);
     bool goes_by_range = bounds.radius > 0 || light->casts_no_shadow;
- *unseen = !goes_by_range || !is_near(&s->seen, 0, &centre, (float)bounds.range);
+    *unseen = !goes_by_range || !is_near(&s->seen, 0, &centre, (float)bounds.range);
     if (goes_by_range) return STATUS_OK;
 
     with->beams.count = 0;

@@ -31,10 +31,10 @@ typedef struct {
 static inline light_query light_query_for(const light_source *light, receiver_set r, bin_run bins)
 {
     static const dvec3 world_axes[3] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
-    return (light_query){light,
-                         r.texels ? light_in_frame(light, r.texels->surface.origin, r.texels->surface.axis)
-                                  : light_in_frame(light, r.points->origin, world_axes),
-                         bins, NULL};
+    light_query q = {light, *light, bins, NULL};
+    if (r.texels) q.local = light_in_frame(light, r.texels->surface.origin, r.texels->surface.axis);
+    if (r.points) q.local = light_in_frame(light, r.points->origin, world_axes);
+    return q;
 }
 
 /* The result lasts until the next call. NULL if memory runs out. */

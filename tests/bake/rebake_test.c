@@ -330,6 +330,30 @@ static void other_settings_share_a_cache(void **state)
     memory_cache_free(c);
 }
 
+/* At `exact` it also rounds the terminators of a light with a size, within the tiles that are cached. */
+static void polish_may_be_toggled(void **state)
+{
+    (void)state;
+    memory_cache *c = memory_cache_new();
+    probe_options options = {
+        .texel_size = 0.03, .quality = GIVEN(QUALITY_EXACT), .bounces = GIVEN(0), .light_radius = 0.5};
+    for (int round = 0; round < 2; round++) {
+        probe baked[2];
+        for (int i = 0; i < 2; i++) {
+            model *m = model_new();
+            model_place(m, model_mesh(m), (pose){0});
+            model_sphere(m, XYZ(0, 0, 0), 0.5, 8);
+            model_light(m, (lamp){LIGHT_POINT, 100, .at = {1, 3, 2}});
+            options.no_polish = round == 0, options.cache = i ? &c->cache : NULL;
+            baked[i] = probe_bake(m, options);
+        }
+        probe_expect_same(&baked[0], &baked[1]);
+        probe_free(&baked[0]);
+        probe_free(&baked[1]);
+    }
+    memory_cache_free(c);
+}
+
 static void a_malformed_entry_is_a_miss(void **state)
 {
     (void)state;
@@ -360,6 +384,7 @@ int main(void)
         cmocka_unit_test(pages_that_do_not_change_are_neither_shaded_nor_compressed),
         cmocka_unit_test(strict_and_formats_gather_no_bounce_again),
         cmocka_unit_test(other_settings_share_a_cache),
+        cmocka_unit_test(polish_may_be_toggled),
         cmocka_unit_test(a_malformed_entry_is_a_miss),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -150,7 +150,8 @@ static inline bool is_even(const buffer *b, int axis, layer *from, int left, int
     for (int x = axis ? left : maxi(left - reach, 0); x < end; x++)
         for (int y = first; y < last + LANES && (axis || y == top); y += LANES) {
             int i = cell_index(x, y);
-            vf open = *cells(b->open[axis], i) * *cells(b->open[axis], i + step);
+            vf open = vf_where(LANE_NUMBERS < b->window->height - y, /* past that, the layers hold anything */
+                               *cells(b->open[axis], i) * *cells(b->open[axis], i + step));
             differs |= vf_abs(*cells(from, i) - *cells(from, i + step)) * open > UNSEEN / 4;
         }
     return vi_bits(differs) == 0;
