@@ -1,10 +1,13 @@
 /* Reading what a request names, and forgetting what was built from it. */
+#include "core/base/json_text.h"
 #include "core/exec/scene_keys.h"
 #include "core/io/gltf/added.h"
 #include "core/io/gltf/edits.h"
 #include "core/io/gltf/rules.h"
 #include "core/scene/rescale.h"
 #include "core/stages/stages.h"
+
+#include <string.h>
 
 void loaded_scene_free(loaded_scene *l)
 {
@@ -23,7 +26,7 @@ static status read_scene(const bake_request *asked, loaded_scene *l, error *err)
     TRY(gltf_add_lights(l->doc, asked->settings.lights, asked->settings.sun, err));
     TRY(gltf_edit(l->doc, own_nodes, l->edits, err));
     const char *rules = asked->settings.objects;
-    if (*rules && !(l->rules = json_loads(rules, 0, NULL))) return FAIL_MEMORY(err);
+    if (*rules && !json_text_parse((span){(const uint8_t *)rules, strlen(rules)}, 0, &l->rules, NULL)) return FAIL_MEMORY(err);
     TRY(rules_apply_to_nodes(l->doc, l->rules, err));
     TRY(gltf_read_scene(l->doc, &l->scene, err));
     TRY(rules_apply_to_materials(l->doc, l->rules, &l->scene, err));

@@ -191,6 +191,46 @@ static void a_busy_bake_survives_each_failed_allocation(void **state)
     array_free(&glb);
 }
 
+/* One of each role, a bulb, grass, a rule by material and a shadowless lamp. */
+static bytes scene_of_roles(void)
+{
+    model *m = model_floor_and_lamp();
+    model_place(m, model_mesh(m), (pose){0});
+    model_box(m, XYZ(0, 0.1, 0), XYZ(1, 1, 1));
+    model_sphere(m, XYZ(0, 2, 0), 0.05, 4);
+    model_material(m, "{}");
+    model_room(m, XYZ(-0.02, 0.08, -0.02), XYZ(1.02, 1.02, 1.02));
+    model_material(m, "{'name': 'Grass', 'doubleSided': true}");
+    model_polygon(m, 3, (dvec3[]){{-1, 0, 0}, {-1, 1, 0}, {-1, 0, 1}},
+                  (dvec3[]){{0, 1, 0}, {0, 1, 0}, {0, 1, 0}});
+    model_place(m, model_mesh(m), (pose){0});
+    model_material(m, "{'emissiveFactor': [1, 1, 1]}");
+    model_room(m, XYZ(-99, -99, -99), XYZ(99, 99, 99));
+
+    int plate = model_mesh(m);
+    model_floor(m, XYZ(-1, 1.5, -1), 0.5, 0.5);
+    model_name(m, model_place(m, plate, (pose){0}), "Plate_LOD0");
+    model_extras(m, model_place(m, plate, (pose){0}), "{'bake_role': 'lod'}");
+    model_slide(m, model_place(m, plate, (pose){0}), XYZ(0, 0, 0), XYZ(1, 0, 0));
+    model_extras(m, model_light(m, (lamp){LIGHT_POINT, 1, .at = {1, 3, 1}}), "{'bake_cast_shadow': false}");
+    return model_finish(m);
+}
+
+static void a_bake_of_roles_survives_each_failed_allocation(void **state)
+{
+    (void)state;
+    static const char *const flags[][2] = {
+        {"texel_size", "1"},
+        {"bounces", "0"},
+        {"indirect_quality", "low"},
+        {"polish", "false"},
+        {"objects", "[{\"material\": \"Grass\", \"bake_texel_scale\": 2}]"}};
+    bytes glb = scene_of_roles();
+    bake_request request = request_for(span_of(&glb), flags, COUNT_OF(flags));
+    fail_each_allocation(&request);
+    array_free(&glb);
+}
+
 static void a_compressed_preview_survives_each_failed_allocation(void **state)
 {
     (void)state;
@@ -233,6 +273,7 @@ int main(void)
     json_set_alloc_funcs(wrap_malloc, wrap_free);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_busy_bake_survives_each_failed_allocation),
+        cmocka_unit_test(a_bake_of_roles_survives_each_failed_allocation),
         cmocka_unit_test(a_compressed_preview_survives_each_failed_allocation),
         cmocka_unit_test(a_glb_cut_short_anywhere_is_refused),
     };

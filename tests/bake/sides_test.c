@@ -1,4 +1,4 @@
-/* The double_sided setting. */
+/* The double_sided setting's `front` and `brighter`. backs_test.c has its default. */
 #include "tests/support/probe.h"
 #include "tests/support/test.h"
 
@@ -38,7 +38,8 @@ static void walls_that_face_away_are_lit_from_within(void **state)
 static void it_takes_both_the_setting_and_the_material(void **state)
 {
     (void)state;
-    probe front = probe_bake(inside_out_room(DOUBLE_SIDED), (probe_options){.texel_size = TEXEL});
+    probe front = probe_bake(inside_out_room(DOUBLE_SIDED),
+                             (probe_options){.texel_size = TEXEL, .double_sided = "front"});
     probe single = probe_bake(inside_out_room("{}"), BRIGHTER);
     expect_near(probe_range(&front, 0).most, 0, 0);
     expect_near(probe_range(&single, 0).most, 0, 0);

@@ -107,9 +107,11 @@ void model_slide(model *m, int node, dvec3 from, dvec3 to)
         add_accessor(m, (span){(const uint8_t *)seconds, sizeof seconds}, 2,
                      json_pack("{ss si}", "type", "SCALAR", "componentType", GL_FLOAT), GL_ARRAY_BUFFER);
     json_t *output = add_vectors(m, (vec3[]){narrow(from), narrow(to)}, 2);
-    set(m->doc, "animations",
-        json_pack("[{s[{si so}] s[{si s{si ss}}]}]", "samplers", "input", input, "output", output, "channels",
-                  "sampler", 0, "target", "node", node, "path", "translation"));
+    if (!json_object_get(m->doc, "animations")) set(m->doc, "animations", json_array());
+    need(0 == json_array_append_new(json_object_get(m->doc, "animations"),
+                                    json_pack("{s[{si so}] s[{si s{si ss}}]}", "samplers", "input", input,
+                                              "output", output, "channels", "sampler", 0, "target", "node",
+                                              node, "path", "translation")));
 }
 
 void model_multiply(model *m, int node, int count, const vec3 *places)
@@ -185,7 +187,12 @@ int model_texture(model *m, bytes file)
     return append(m->doc, "textures", json_pack("{si}", "source", image));
 }
 
-void model_extras(model *m, int node, const char *json) { set(node_json(m, node), "extras", parse(json)); }
+void model_set(model *m, int node, const char *key, const char *json)
+{
+    set(node_json(m, node), key, parse(json));
+}
+void model_extras(model *m, int node, const char *json) { model_set(m, node, "extras", json); }
+void model_name(model *m, int node, const char *name) { set(node_json(m, node), "name", json_string(name)); }
 
 void model_polygon(model *m, int count, const dvec3 *corners, const dvec3 *normals)
 {

@@ -76,10 +76,14 @@ int model_group(model *m, pose where);
 void model_adopt(model *m, int parent, int child); /* The child must have had no parent. */
 int model_wrap(model *m, pose where);              /* A group that adopts all nodes that have no parent. */
 
+void model_name(model *m, int node, const char *name);
+/* Sets a member of a node, from JSON with ' for ". */
+void model_set(model *m, int node, const char *key, const char *json);
+
 /* Makes a node place its mesh at each of these, as GPU instances. */
 void model_multiply(model *m, int node, int count, const vec3 *places);
 
-/* Makes a node glide from one place to another in two seconds, as the only animation. */
+/* Makes a node glide from one place to another in two seconds, as one more animation. */
 void model_slide(model *m, int node, dvec3 from, dvec3 to);
 
 /* Ready-made scenes. */

@@ -140,6 +140,11 @@ static void read_surface(probe *p, const glb_reader *glb, const json_t *surface)
     snprintf(set, sizeof set, "TEXCOORD_%d", integer(surface, "texcoord"));
     const json_t *mesh = item(glb->doc, "meshes", integer(item(glb->doc, "nodes", t.node), "mesh"));
     const json_t *primitive = item(mesh, "primitives", integer(surface, "primitive"));
+    const json_t *material = json_object_get(primitive, "material")
+                                 ? item(glb->doc, "materials", integer(primitive, "material"))
+                                 : NULL;
+    t.is_double_sided = json_is_true(json_object_get(material, "doubleSided"));
+    t.is_mirrored = affine_determinant(world) < 0;
     const json_t *attributes = json_object_get(primitive, "attributes");
     const json_t *indices = accessor_of(glb, primitive, "indices");
     const json_t *positions = accessor_of(glb, attributes, "POSITION"),

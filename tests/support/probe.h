@@ -42,6 +42,7 @@ typedef struct {
 
 typedef struct {
     int node, page;
+    bool is_mirrored, is_double_sided;
     dvec3 world[3];
     dvec2 texel[3];
 } probe_triangle;
@@ -85,6 +86,11 @@ span probe_content(const probe *p, const char *name);
 /* Filtered bilinearly, at a point that must be on a surface. Lux is the mean of the three channels. */
 dvec3 probe_color(const probe *p, dvec3 at);
 double probe_lux(const probe *p, dvec3 at);
+
+/* The same, as an engine shows it from one side: a front that looks that way, or else a back. It is of the
+ * given node, unless that is ANY_NODE. */
+#define ANY_NODE (-1)
+double probe_lux_from(const probe *p, dvec3 at, dvec3 side, int node);
 
 typedef struct {
     double least, most;

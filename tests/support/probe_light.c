@@ -53,6 +53,22 @@ dvec3 probe_color(const probe *p, dvec3 at)
 
 double probe_lux(const probe *p, dvec3 at) { return mean(probe_color(p, at)); }
 
+double probe_lux_from(const probe *p, dvec3 at, dvec3 side, int node)
+{
+    const probe_triangle *shown = NULL;
+    double weights[3];
+    for (const probe_triangle *t = p->triangles.items; t < p->triangles.items + p->triangles.count; t++) {
+        bool is_front = (dot(area_normal(t->world[0], t->world[1], t->world[2]), side) > 0) != t->is_mirrored;
+        if ((node != ANY_NODE && t->node != node) || !(is_front || t->is_double_sided) ||
+            !locate(t, at, weights))
+            continue;
+        expect(!shown || shown->is_double_sided == t->is_double_sided, "a back is drawn over its own copy");
+        if (!shown) shown = t;
+    }
+    expect(shown && locate(shown, at, weights), "nothing shows at (%g, %g, %g)", at.x, at.y, at.z);
+    return mean(sample(p, shown, weights));
+}
+
 static void widen_range(const probe *p, const probe_triangle *t, lux_range *range)
 {
     double longest = 0;

@@ -32,8 +32,9 @@ static void defaults_list_every_setting_as_off(void **state)
               "\"uv\":\"auto\",\"bounces\":2,\"bounce_scale\":1.0,\"emission_scale\":1.0,"
               "\"indirect_quality\":\"medium\",\"sky\":[0,0,0],"
               "\"sky_image\":null,\"sky_intensity\":1.0,\"sky_rotation\":0,\"sun\":null,\"lights\":null,"
+              "\"objects\":null,"
               "\"light_radius\":0,\"sun_angle\":0,\"polish\":true,"
-              "\"double_sided\":\"front\",\"detail_lighting\":\"lightmap\",\"camera\":null,"
+              "\"double_sided\":\"auto\",\"detail_lighting\":\"lightmap\",\"camera\":null,"
               "\"formats\":[\"exr\"],\"strict\":false}");
     assert_non_null(settings_describe(json_object_size(object) - 1));
     assert_null(settings_describe(json_object_size(object)));
