@@ -26,7 +26,8 @@ static status read_scene(const bake_request *asked, loaded_scene *l, error *err)
     TRY(gltf_add_lights(l->doc, asked->settings.lights, asked->settings.sun, err));
     TRY(gltf_edit(l->doc, own_nodes, l->edits, err));
     const char *rules = asked->settings.objects;
-    if (*rules && !json_text_parse((span){(const uint8_t *)rules, strlen(rules)}, 0, &l->rules, NULL)) return FAIL_MEMORY(err);
+    if (*rules && !json_text_parse((span){(const uint8_t *)rules, strlen(rules)}, 0, &l->rules, NULL))
+        return FAIL_MEMORY(err);
     TRY(rules_apply_to_nodes(l->doc, l->rules, err));
     TRY(gltf_read_scene(l->doc, &l->scene, err));
     TRY(rules_apply_to_materials(l->doc, l->rules, &l->scene, err));

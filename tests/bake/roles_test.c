@@ -167,7 +167,7 @@ static void what_moves_gets_the_scenes_bounce_and_gives_none(void **state)
             model_extras(m, plate, "{'bake_role': 'moving'}"),
                 model_extras(m, far, "{'bake_role': 'moving'}");
         probe p = probe_bake(m, (probe_options){.texel_size = 0.05, .indirect_quality = "high"});
- on_plate[moves] = probe_range(&p, plate).most, on_lid[moves] = probe_range(&p, lid).most;
+        on_plate[moves] = probe_range(&p, plate).most, on_lid[moves] = probe_range(&p, lid).most;
         probe_free(&p);
     }
     expect(on_lid[0] > 0.4 * SUN, "a static raft reflects only %g lux", on_lid[0]);
@@ -328,8 +328,10 @@ static void a_lamp_shines_out_of_its_bulb_but_not_out_of_a_crate(void **state)
         probe p = probe_bake(m, COARSE);
         expect_near(lux_at(&p, 0, 0, 0), radii[i] < 0.2 ? 25 : 0, 0.1);
         expect_near(lux_at(&p, 0, 1, 0), 0, 0);
-        if (radii[i] < 0.2) expect_quiet(&p);
- else assert_true(json_array_size(p.warnings) > 0);
+        if (radii[i] < 0.2)
+            expect_quiet(&p);
+        else
+            assert_true(json_array_size(p.warnings) > 0);
         probe_free(&p);
     }
 }
