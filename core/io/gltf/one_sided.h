@@ -5,9 +5,10 @@
 /* Zeroed but for `out`, it has made none. */
 typedef struct {
     output *out;
-    uint32_t *copies; /* two for each of the document's materials: 1 + the copy's number, or 0 */
+    uint32_t *copies;   /* two for each of the document's materials: 1 + the copy's number, or 0 */
+    uint32_t invisible; /* likewise, for a material that draws nothing */
 } one_sided_materials;
 
-/* Gives a primitive of the output such a copy of its material, and of those of its variants. False if memory
- * runs out. */
-bool primitive_make_one_sided(one_sided_materials *m, json_t *primitive, bool is_back);
+/* Gives a primitive of the output such a copy of its material, and of those of its variants. In a variant
+ * that is one-sided already, a back is not drawn. */
+status primitive_make_one_sided(one_sided_materials *m, json_t *primitive, bool is_back, error *err);

@@ -23,6 +23,7 @@ typedef struct {
     uint32_t layout;
     const scene_primitive *baked;
     bool is_back;
+    bool is_second; /* of the two sides */
 } share;
 
 typedef struct {
@@ -46,7 +47,7 @@ typedef struct {
     uint32_t *untouched;      /* for each: 1 + the number of a copy that is as it was, or 0 */
     binding *bindings;        /* one for each instance, by node */
     ARRAY(written_mesh) meshes;
-    ARRAY(share) shares; /* each mesh's by primitive, with fronts first */
+    ARRAY(share) shares; /* each mesh's by primitive and then by side */
     ARRAY(section) sections;
     ARRAY(bool) has_back;            /* for each triangle of the primitive at hand */
     ARRAY(split_triangle) triangles; /* of the share at hand, by section */
@@ -81,8 +82,17 @@ static int by_primitive(const void *left, const void *right)
 {
     const share *a = left, *b = right;
     if (a->baked->number != b->baked->number) return a->baked->number < b->baked->number ? -1 : 1;
-    if (a->is_back != b->is_back) return a->is_back ? 1 : -1;
+    if (a->is_second != b->is_second) return a->is_second ? 1 : -1;
     return (a->layout > b->layout) - (a->layout < b->layout);
+}
+
+/* Fronts come first, unless they are blended: an engine draws those over their backs. */
+static share share_of(const writer *w, uint32_t layout, const scene_primitive *p)
+{
+    const json_t *material = p->material ? json_array_get(w->doc->materials, p->material - 1) : NULL;
+    const char *mode = json_string_value(json_object_get(material, "alphaMode"));
+    bool is_back = mesh_of_layout(w, layout)->is_back, is_blended = mode && strcmp(mode, "BLEND") == 0;
+    return (share){layout, p, is_back, is_back != is_blended};
 }
 
 /* A mesh's number in the document, and then its layouts. */
@@ -94,8 +104,7 @@ static bool add_mesh(writer *w, const mesh_recipe *recipe)
     for (const uint32_t *layout = recipe->items + 1; layout < recipe->items + recipe->count; layout++) {
         const scene_mesh *baked = mesh_of_layout(w, *layout);
         for (uint32_t i = 0; i < baked->primitive_count; i++)
-            if (!array_push(&w->shares, (share){*layout, &baked->primitives[i], baked->is_back}))
-                return false;
+            if (!array_push(&w->shares, share_of(w, *layout, &baked->primitives[i]))) return false;
     }
     m.end_share = w->shares.count;
     if (recipe->count > 2)
@@ -241,9 +250,9 @@ static status write_share(writer *w, const primitive *p, const share *s, bool is
 
         uint32_t number = is_first ? p->self.primitive : (uint32_t)json_array_size(primitives);
         json_t *copy = put_copy(primitives, number, p->self.json);
-        if (!copy || !array_push(&w->sections, (section){s->layout, number, first->block, texcoord}) ||
-            (first->is_one_sided && !primitive_make_one_sided(&w->materials, copy, s->is_back)))
+        if (!copy || !array_push(&w->sections, (section){s->layout, number, first->block, texcoord}))
             return FAIL_MEMORY(err);
+        if (first->is_one_sided) TRY(primitive_make_one_sided(&w->materials, copy, s->is_back, err));
         TRY(split_triangles(&w->split, p, layout, first, (size_t)(end - first), s->is_back, err));
         TRY(geometry_write(&w->out, p, &w->split, layout->blocks.items[first->block],
                            layout->given.kept ? GLTF_NONE : texcoord, copy, err));
