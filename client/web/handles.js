@@ -40,6 +40,15 @@ export class Handles {
         layer.replaceChildren(...this.#handles.map(({ button }) => button));
     }
 
+    /** Takes the lamps of a rebake, and puts them where these are now. A drag goes on. @param {Bake} bake */
+    transfer({ lightNodes }) {
+        for (const handle of this.#handles) {
+            const object = lightNodes.get(handle.node)?.[0] ?? handle.object;
+            object.position.copy(handle.object.position);
+            handle.object = object;
+        }
+    }
+
     /** Call it after each frame is drawn. */
     follow() {
         const places = this.#handles.map(({ object, button }) => ({ button, at: this.#onScreen(object) }));
@@ -68,17 +77,17 @@ export class Handles {
 
     /** @param {Handle} handle */
     #listen(handle) {
-        const { node, object, button } = handle;
+        const { node, button } = handle;
         let last = { clientX: 0, clientY: 0 };
         let unsettled = false;
         /** @param {number} right @param {number} down */
         const move = (right, down) => {
             this.#shift(handle, right, down);
             unsettled = true;
-            this.#moved(node, object.position.toArray(), false);
+            this.#moved(node, handle.object.position.toArray(), false);
         };
         const settle = () => {
-            if (unsettled) this.#moved(node, object.position.toArray(), true);
+            if (unsettled) this.#moved(node, handle.object.position.toArray(), true);
             unsettled = false;
         };
         button.addEventListener("pointerdown", (event) => {

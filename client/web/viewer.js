@@ -14,9 +14,9 @@ import {
 import { drawAtlas, typicalLux } from "./atlas.js";
 import { byId } from "./dom.js";
 import { Handles } from "./handles.js";
-import { loadBake, relight } from "./lightmaps.js";
+import { AtlasChanged, loadBake, relight } from "./lightmaps.js";
 import { Looks } from "./looks.js";
-import { standInside, standOutside } from "./viewpoint.js";
+import { standInside, standOutside, subjectBounds } from "./viewpoint.js";
 import { Walk } from "./walk.js";
 
 /** @import { Bake } from "./lightmaps.js" */
@@ -34,13 +34,14 @@ const renderer = new WebGLRenderer({ canvas, antialias: true });
  * @returns {Promise<((folder: string) => Promise<void>) | undefined>} Shows a rebake in its place.
  */
 export async function show(folder, left, moved) {
-    const bake = await loadBake(folder);
+    let bake = await loadCloseUp(folder);
     if (left.aborted) return;
     const scene = new Scene().add(bake.gltf.scene);
-    const bounds = new Box3().setFromObject(scene);
+    const bounds = subjectBounds(bake);
     const span = bounds.getSize(new Vector3()).length();
-    const camera = new PerspectiveCamera(65, 1, Math.min(0.05, span / 1000), span * 10);
-    const looks = new Looks(bake);
+    const withBackdrops = new Box3().setFromObject(scene).getSize(new Vector3()).length();
+    const camera = new PerspectiveCamera(65, 1, Math.min(0.05, span / 1000), span * 9 + withBackdrops);
+    let looks = new Looks(bake);
     const exposure = (TYPICAL_WHITE * Math.PI) / typicalLux(bake);
     scene.background = new Color(0x101216);
 
@@ -84,6 +85,18 @@ export async function show(folder, left, moved) {
         byId(id, HTMLButtonElement).addEventListener("click", go, { signal: left });
     }
 
+    /** The camera, the exposure and a drag all stay as they are. @param {string} rebaked */
+    async function replace(rebaked) {
+        const fresh = await loadCloseUp(rebaked);
+        if (left.aborted) return;
+        release(scene, looks);
+        scene.remove(bake.gltf.scene).add(fresh.gltf.scene);
+        bake = fresh;
+        looks = new Looks(bake);
+        handles.transfer(bake);
+        describe(bake, looks);
+    }
+
     offerViewpoint("inside", () => standInside(camera, bake, bounds));
     offerViewpoint("outside", () => standOutside(camera, bounds));
     controls.addEventListener("input", applyControls, { signal: left });
@@ -99,9 +112,21 @@ export async function show(folder, left, moved) {
     standInside(camera, bake, bounds);
     applyControls();
     return async (rebaked) => {
-        await relight(bake, rebaked, { materials: looks.materials() });
+        try {
+            await relight(bake, rebaked, { materials: looks.materials() });
+        } catch (error) {
+            if (!(error instanceof AtlasChanged)) throw error;
+            await replace(rebaked);
+        }
         if (!left.aborted) applyControls();
     };
+}
+
+/** As an engine draws it from close by: without hidden meshes or coarser levels. @param {string} folder */
+async function loadCloseUp(folder) {
+    const bake = await loadBake(folder);
+    for (const [mesh, role] of bake.roles) if (role === "hidden" || role === "lod") mesh.layers.disableAll();
+    return bake;
 }
 
 /** @param {PerspectiveCamera} camera */

@@ -1,14 +1,37 @@
 // Where the viewer's camera starts.
-import { PerspectiveCamera, Raycaster, Vector3 } from "three";
+import { Box3, Mesh, PerspectiveCamera, Raycaster, Vector3 } from "three";
 
 /**
- * @import { Box3 } from "three"
+ * @import { InstancedMesh } from "three"
  * @import { Bake } from "./lightmaps.js"
  */
 
 const EYE_HEIGHT = 1.6;
 const HEADINGS = 8;
 const UP = new Vector3(0, 1, 0);
+
+/** The meshes that are drawn, but for backdrops. @param {Bake} bake */
+function subjectOf({ gltf, roles }) {
+    /** @type {Mesh[]} */
+    const meshes = [];
+    gltf.scene.updateMatrixWorld();
+    gltf.scene.traverseVisible((mesh) => {
+        if (mesh instanceof Mesh && mesh.layers.isEnabled(0) && roles.get(mesh) !== "backdrop") meshes.push(mesh);
+    });
+    return meshes;
+}
+
+/** Around those. `expandByObject` would take in a mesh's children too. @param {Bake} bake */
+export function subjectBounds(bake) {
+    const bounds = new Box3();
+    for (const mesh of subjectOf(bake)) {
+        // A skinned or instanced mesh has a box of its own.
+        const owner = "computeBoundingBox" in mesh ? /** @type {InstancedMesh} */ (mesh) : mesh.geometry;
+        if (!owner.boundingBox) owner.computeBoundingBox();
+        if (owner.boundingBox) bounds.union(owner.boundingBox.clone().applyMatrix4(mesh.matrixWorld));
+    }
+    return bounds.isEmpty() ? bounds.setFromObject(bake.gltf.scene) : bounds;
+}
 
 /** @param {PerspectiveCamera} camera @param {Box3} bounds */
 export function standOutside(camera, bounds) {
@@ -23,21 +46,22 @@ export function standOutside(camera, bounds) {
  * the longest view ahead. A scene with no floor there, or no walls, is seen from outside.
  * @param {PerspectiveCamera} camera @param {Bake} bake @param {Box3} bounds
  */
-export function standInside(camera, { gltf, lights }, bounds) {
-    const own = gltf.scene.getObjectByProperty("isPerspectiveCamera", true);
+export function standInside(camera, bake, bounds) {
+    const own = bake.gltf.scene.getObjectByProperty("isPerspectiveCamera", true);
     if (own instanceof PerspectiveCamera) {
         own.getWorldPosition(camera.position);
         own.getWorldQuaternion(camera.quaternion);
         return;
     }
+    const subject = subjectOf(bake);
     /** How far a ray goes; 0 if it leaves the scene. @type {(from: Vector3, way: Vector3) => number} */
     const reach = (from, way) => {
         const ray = new Raycaster(from, way, EYE_HEIGHT / 3); // it starts beyond the lamp's own fitting
-        return ray.intersectObject(gltf.scene)[0]?.distance ?? 0;
+        return ray.intersectObjects(subject, false)[0]?.distance ?? 0;
     };
 
     const centre = bounds.getCenter(new Vector3());
-    const lamps = lights
+    const lamps = bake.lights
         .filter((light) => "distance" in light)
         .map((lamp) => lamp.getWorldPosition(new Vector3()));
     const eye = lamps.sort((a, b) => a.distanceTo(centre) - b.distanceTo(centre))[0] ?? centre;

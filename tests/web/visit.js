@@ -5,8 +5,9 @@ import { Buffer } from "node:buffer";
 import { execFileSync } from "node:child_process";
 import { readFile } from "node:fs/promises";
 import process from "node:process";
-import { chromium } from "playwright-core";
+import { launch, watchedPage } from "./browser.js";
 import { decodePicture, renderFloor } from "./in-page.js";
+import { bulbAndWall, clutteredSheet } from "./sheets.js";
 import { ALBEDO, luxAt, vertexLitFloor } from "./vertex-lit.js";
 
 const TOLERANCE = 0.03;
@@ -174,6 +175,66 @@ async function shadowsFollowADraggedLight(page) {
     assert.equal((await (await page.request.get(`${jobUrl}/files/report.json`)).json()).lights.traced, 0);
 }
 
+async function showDocument(page, name, { json }) {
+    await drop(page, name, Buffer.from(JSON.stringify(json)));
+    await page.waitForSelector(`#title:has-text('${name}')`);
+    await page.waitForSelector("#stage.ready");
+}
+
+/** The sum of the differences between two views, as a share of the second's brightness. */
+function viewDifference(blocks, wanted) {
+    const sum = (of) => wanted.reduce((total, block, i) => total + of(block, i), 0);
+    return sum((block, i) => Math.abs(blocks[i].brightness - block.brightness)) / sum((b) => b.brightness);
+}
+
+/** A lamp that leaves its bulb changes the parts of the mesh, and so the atlas. */
+async function showsAnotherAtlasAfresh(page) {
+    await page.check("[value=baked]");
+    await page.click("summary");
+    await page.fill("[name=texel_size]", "0.04");
+    await page.fill("[name=bounces]", "0");
+    await showDocument(page, "bulb.gltf", bulbAndWall());
+    const first = page.url();
+    const surfaces = async () => {
+        const url = `${lockedUrl}/v1/jobs/${new URL(page.url()).hash.slice(1)}/files/manifest.json`;
+        return (await (await page.request.get(url)).json()).surfaces;
+    };
+    const before = await surfaces();
+
+    const handle = page.locator("#handles button");
+    const { x, y, width, height } = await handle.boundingBox();
+    await page.mouse.move(x + width / 2, y + height / 2);
+    await page.mouse.down();
+    for (const pixels of [40, 80]) {
+        const drafted = page.waitForResponse((response) => response.request().method() === "DELETE");
+        await page.mouse.move(x + width / 2 + pixels, y + height / 2);
+        await drafted;
+    }
+    await page.mouse.up();
+    await page.waitForURL((now) => now.href !== first);
+    assert.notDeepEqual(await surfaces(), before);
+    assert.ok(Math.abs((await handle.boundingBox()).x - x - 80) < 2, "the drag outlasts the change");
+    assert.equal(await page.textContent("#problem"), "");
+
+    const baked = await photograph(page);
+    await page.check("[value=live]");
+    assert.ok(viewDifference(baked, await photograph(page)) < TOLERANCE, "the wall has the moved lamp's light");
+    await page.check("[value=baked]");
+}
+
+async function drawsOnlyWhatAnEngineWould(page) {
+    await page.check("[value=live]");
+    await page.uncheck("[name=handles]");
+    const views = [];
+    for (const hasClutter of [false, true]) {
+        await showDocument(page, `clutter-${hasClutter}.gltf`, clutteredSheet(hasClutter));
+        views.push(await photograph(page));
+    }
+    const [plain, cluttered] = views.map((blocks) => blocks.map(({ brightness }) => brightness > 0.02));
+    assert.ok(plain.filter(Boolean).length > 200, "the sheet is in view");
+    assert.ok(plain.filter((isLit, i) => isLit !== cluttered[i]).length < 20, "and nothing else, at the same size");
+}
+
 async function explainsABadSceneAndKeepsTextAsText(page) {
     const name = "<b>bold</b> &amp; bad.glb";
     await drop(page, name, Buffer.from("not a scene"));
@@ -192,19 +253,9 @@ async function warnsAndBakesWithoutThree(page) {
     assert.ok(await page.isVisible("#download"));
 }
 
-const browser = await chromium.launch({
-    executablePath: execFileSync("which", [process.env.CHROMIUM || "chromium"], { encoding: "utf8" }).trim(),
-    args: ["--enable-unsafe-swiftshader", "--use-angle=swiftshader", "--disable-quic"], // needs no GPU
-});
+const browser = await launch();
 try {
-    const page = await browser.newPage({ viewport: { width: 800, height: 480 } });
-    const faults = [];
-    page.setDefaultTimeout(60_000);
-    page.on("pageerror", (error) => faults.push(error.message));
-    page.on("console", (message) => {
-        if (/THREE\.|Content Security/.test(message.text())) faults.push(message.text());
-    });
-
+    const { page, faults } = await watchedPage(browser);
     await signsIn(page);
     await bakesWithChosenSettings(page);
     await lightsTheFloorAsThreeDoes(page);
@@ -212,6 +263,8 @@ try {
     await showsTexelsAndAtlasAndWalks(page);
     await downloads(page);
     await shadowsFollowADraggedLight(page);
+    await showsAnotherAtlasAfresh(page);
+    await drawsOnlyWhatAnEngineWould(page);
     await explainsABadSceneAndKeepsTextAsText(page);
     await warnsAndBakesWithoutThree(page);
     assert.deepEqual(faults, []);

@@ -1,0 +1,23 @@
+// Starts $CHROMIUM, or else the chromium on $PATH.
+import { execFileSync } from "node:child_process";
+import process from "node:process";
+import { chromium } from "playwright-core";
+
+export function launch() {
+    return chromium.launch({
+        executablePath: execFileSync("which", [process.env.CHROMIUM || "chromium"], { encoding: "utf8" }).trim(),
+        args: ["--enable-unsafe-swiftshader", "--use-angle=swiftshader", "--disable-quic"], // needs no GPU
+    });
+}
+
+/** A page, and the list to which its exceptions and three.js's complaints are added. */
+export async function watchedPage(browser) {
+    const page = await browser.newPage({ viewport: { width: 800, height: 480 } });
+    const faults = [];
+    page.setDefaultTimeout(60_000);
+    page.on("pageerror", (error) => faults.push(error.message));
+    page.on("console", (message) => {
+        if (/THREE\.|Content Security/.test(message.text())) faults.push(message.text());
+    });
+    return { page, faults };
+}

@@ -1,0 +1,129 @@
+// Usage: node likeness.js BEAMBAKE WEB_FOLDER SCRATCH_FOLDER
+// Bakes small scenes, and compares what three.js draws of the results with what it draws of their sources.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import process from "node:process";
+import { launch, watchedPage } from "./browser.js";
+import { awkwardSheets, curtain, levels } from "./sheets.js";
+
+const SAME = 0.002; // of the light in a picture: rounding, and a pixel or two at an edge
+const BAKED = 0.03; // between a lightmap and live lights
+
+const [beambake, webFolder, scratch] = process.argv.slice(2);
+const ORIGIN = "http://localhost"; // every request is answered from disk
+const FOLDERS = { web: webFolder, tests: "tests/web", scratch };
+const IMPORTS = { three: "/web/three/build/three.module.js", "three/addons/": "/web/three/examples/jsm/" };
+
+let bakes = 0;
+
+function bake({ json }, ...flags) {
+    const name = `${bakes++}`;
+    writeFileSync(`${scratch}/${name}.gltf`, JSON.stringify(json));
+    const settings = ["--bounces", "0", "--texel-size", "0.04", "--quiet", ...flags];
+    execFileSync(beambake, ["bake", `${scratch}/${name}.gltf`, "-o", `${scratch}/${name}`, ...settings]);
+    return { source: `/scratch/${name}.gltf`, folder: `/scratch/${name}/`, path: `${scratch}/${name}` };
+}
+
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+
+/** As a share of the wanted picture's light. */
+function difference(picture, wanted) {
+    assert.ok(sum(wanted) > 10, "something lit is in view");
+    return sum(wanted.map((value, i) => Math.abs(picture[i] - value))) / sum(wanted);
+}
+
+function assertAlike(what, shots, wanted, tolerance) {
+    for (const side of ["front", "back"]) {
+        const found = difference(shots[side], wanted[side]);
+        assert.ok(found < tolerance, `${what}: the ${side} differs by ${(100 * found).toFixed(2)}%`);
+    }
+}
+
+/** A lightmap holds no highlights. */
+function matte(d) {
+    for (const material of d.json.materials)
+        material.extensions = d.extension("KHR_materials_specular", { specularFactor: 0 });
+    return d;
+}
+
+async function sheetsLookAsTheirSources(studio) {
+    for (const [name, describe] of Object.entries(awkwardSheets(await studio("images")))) {
+        const { source, folder } = bake(curtain(describe));
+        const wanted = await studio("shootLive", source);
+        const written = await studio("shootLive", `${folder}scene.glb`);
+        assert.deepEqual(written.sides, [1, 1], `${name}: each side is a one-sided primitive`);
+        assertAlike(name, written, wanted, SAME);
+        assertAlike(`${name}, through the loader`, await studio("shootLoadedLive", folder), wanted, SAME);
+    }
+}
+
+async function eachSideHasItsOwnLight(studio) {
+    for (const scale of [1, -1]) {
+        const sheet = matte(curtain(() => ({ bend: 0.5, node: { scale: [scale, 1, 1] } })));
+        const { source, folder } = bake(sheet);
+        const live = await studio("shootLive", source);
+        assertAlike(`a curtain scaled by ${scale}`, await studio("shootBaked", folder), live, BAKED);
+
+        const frontOnly = await studio("shootBaked", bake(sheet, "--double-sided", "front").folder);
+        assert.ok(difference(frontOnly.back, live.back) > 0.5, "one set of texels cannot serve both sides");
+    }
+}
+
+async function levelsAreLit(studio) {
+    const live = await studio("shootLive", bake(matte(curtain())).source);
+    const found = await studio("shootLevels", bake(matte(levels())).folder);
+    assertAlike("the finest level", found.whole, live, BAKED);
+    assert.deepEqual([found.finest, ...found.levels.map(({ name }) => name)], ["level0", "level1", "level2"]);
+    for (const level of found.levels) {
+        assert.ok(!level.isPlaced);
+        assertAlike(level.name, level, live, BAKED);
+    }
+    assert.deepEqual(found.roles, ["hidden", "lod", "lod", "lod", "lod"]); // each level has two sides
+}
+
+async function relightTakesOnlyTheSameAtlas(studio) {
+    const first = bake(curtain());
+    const before = await studio("shootBaked", first.folder);
+    const dimmed = curtain();
+    dimmed.json.extensions.KHR_lights_punctual.lights[0].intensity /= 2;
+    const same = bake(dimmed);
+    const relit = await studio("shootRelit", [first.folder, same.folder]);
+    assert.equal(relit.refusal, undefined);
+    assertAlike("a dimmed lamp", relit, await studio("shootBaked", same.folder), SAME);
+
+    const otherMeshes = bake(curtain(() => ({ bend: 1 })));
+    writeFileSync(`${otherMeshes.path}/manifest.json`, readFileSync(`${same.path}/manifest.json`));
+    const others = [bake(dimmed, "--double-sided", "front"), bake(dimmed, "--texel-size", "0.1"), otherMeshes];
+    for (const { folder } of others) {
+        const refused = await studio("shootRelit", [first.folder, folder]);
+        assert.match(refused.refusal, /another atlas.*loadBake/);
+        assertAlike("a bake that was not relit", refused, before, SAME);
+    }
+}
+
+function answer(route) {
+    const [, folder, ...rest] = new URL(route.request().url()).pathname.split("/");
+    if (folder in FOLDERS) return route.fulfill({ path: [FOLDERS[folder], ...rest].join("/") });
+    const body = `<script type="importmap">${JSON.stringify({ imports: IMPORTS })}</script>`;
+    return route.fulfill({ contentType: "text/html", body });
+}
+
+const browser = await launch();
+try {
+    const { page, faults } = await watchedPage(browser);
+    await page.route(`${ORIGIN}/**`, answer);
+    await page.goto(ORIGIN);
+    /** Calls a function of in-studio.js. JSON carries pictures much faster than Playwright's own encoding. */
+    const studio = async (...call) => {
+        const run = async ([name, given]) => JSON.stringify(await (await import("/tests/in-studio.js"))[name](given));
+        return JSON.parse(await page.evaluate(run, call));
+    };
+    await sheetsLookAsTheirSources(studio);
+    await eachSideHasItsOwnLight(studio);
+    await levelsAreLit(studio);
+    await relightTakesOnlyTheSameAtlas(studio);
+    assert.deepEqual(faults, []);
+} finally {
+    await browser.close();
+}
