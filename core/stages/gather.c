@@ -10,6 +10,7 @@ static indirect_job job_of(bake *k)
                           .sky = baker_sky(k->baker),
                           .bounces = s->bounces,
                           .effort = s->indirect_quality,
+                          .kept_pages = k->variant->atlas.pages.count,
                           .film = &k->film,
                           .points = k->vertices.receivers.items,
                           .point_count = k->vertices.receivers.count,

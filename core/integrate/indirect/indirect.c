@@ -216,15 +216,24 @@ static status begin_reflecting(const plan_step *s, error *err)
     return STATUS_OK;
 }
 
+static bool only_reflects(const gathering *g, const cluster *c)
+{
+    for (uint32_t i = 0; i < c->count; i++)
+        if (cluster_surfel(&g->clusters, c, i)->page < g->job.kept_pages) return false;
+    return true;
+}
+
 /* The argument is the round's number. The one that steers is the only one that feeds other tasks. */
 static status look_roughly(const plan_step *s, size_t task, int worker, error *err)
 {
     (void)worker, (void)err;
     gathering *g = s->context;
-    int rays = s->feeds_tasks ? g->effort.gather.guide_rays : 1;
-    for (size_t i = task * CLUSTERS_PER_TASK; i < cluster_task_end(g, task); i++)
-        g->estimates[i] = gather_evenly(&g->view, &g->clusters, &g->clusters.clusters.items[i], rays,
-                                        (uint32_t)s->argument, &g->guides[i]);
+    for (size_t i = task * CLUSTERS_PER_TASK; i < cluster_task_end(g, task); i++) {
+        const cluster *c = &g->clusters.clusters.items[i];
+        int rays = s->feeds_tasks && !only_reflects(g, c) ? g->effort.gather.guide_rays : 1;
+        g->estimates[i] =
+            gather_evenly(&g->view, &g->clusters, c, rays, (uint32_t)s->argument, &g->guides[i]);
+    }
     return STATUS_OK;
 }
 
@@ -232,9 +241,11 @@ static status look_carefully(const plan_step *s, size_t task, int worker, error 
 {
     (void)worker, (void)err;
     gathering *g = s->context;
-    for (size_t i = task * CLUSTERS_PER_TASK; i < cluster_task_end(g, task); i++)
-        g->estimates[i] = gather_guided(&g->view, &g->clusters.clusters.items[i], g->guides,
-                                        g->direct[i].darkest, &g->effort.gather);
+    for (size_t i = task * CLUSTERS_PER_TASK; i < cluster_task_end(g, task); i++) {
+        const cluster *c = &g->clusters.clusters.items[i];
+        if (!only_reflects(g, c))
+            g->estimates[i] = gather_guided(&g->view, c, g->guides, g->direct[i].darkest, &g->effort.gather);
+    }
     return STATUS_OK;
 }
 

@@ -18,7 +18,8 @@ typedef struct {
     int bounces;
     effort_level effort;
 
-    film *film; /* holds the direct light, and gets CHANNEL_INDIRECT. Only a leader needs it */
+    size_t kept_pages; /* those after them are there only to reflect */
+    film *film;        /* holds the direct light, and gets CHANNEL_INDIRECT. Only a leader needs it */
     const receiver_point *points; /* further receivers, which reflect nothing */
     size_t point_count;
     vec3 *point_lux; /* gets theirs */
