@@ -10,10 +10,10 @@
 #define SAMPLES_ALONG 6
 #define MOST_SAMPLES 400
 
-#define SEEN_SHARE 0.02  /* of those: fewer have only looked through a chink */
-#define SMOOTH_AREA 2    /* square metres: less is not worth coarser texels */
-#define SMOOTH_SCALE 0.3 /* of its front's texels, along a side */
-#define TURNED 0.5       /* a cosine between a normal and its face's: no smoothing bends one further */
+#define SEEN_SHARE 0.02 /* of those: fewer have only looked through a chink */
+#define LONE_AREA 2     /* square metres: a smaller sheet in the open is no outside of anything */
+#define OUTER_SCALE 0.3 /* of its front's texels, along a side */
+#define TURNED 0.5      /* a cosine between a normal and its face's: no smoothing bends one further */
 #define SURFACES_PER_TASK 64
 
 typedef struct {
@@ -113,19 +113,20 @@ static void judge_surface(const back_search *b, mesh_surface *f)
     for (uint32_t i = 0; i < f->count; i++) area += scene_triangle_area(mesh, triangles[i], &turn);
 
     int samples = (int)mind(LEAST_SAMPLES + SAMPLES_ALONG * sqrt(area * use_count), MOST_SAMPLES);
-    int taken = 0, seen = 0, needed = (int)ceil(SEEN_SHARE * samples);
-    bool is_smooth = area > SMOOTH_AREA;
+    int taken = 0, seen = 0, inner = 0, needed = (int)ceil(SEEN_SHARE * samples);
+    bool may_be_outer = !scene_primitive_of(mesh, triangles[0])->see_through, is_alone = true;
     sequence numbers = sequence_from(triangles[0]);
     for (uint32_t i = 0; i < f->count; i++)
         for (passed += scene_triangle_area(mesh, triangles[i], &turn);
-             passed > area * (taken + 0.5) / samples && (seen < needed || is_smooth); taken++) {
+             passed > area * (taken + 0.5) / samples && (may_be_outer ? inner : seen) < needed; taken++) {
             uint32_t instance = uses[(uint32_t)(sequence_next(&numbers).z * use_count)];
             exposure e = exposure_at(&b->view, instance, triangles[i], &numbers);
-            seen += e.is_seen, is_smooth &= e.is_smooth;
+            seen += e.is_seen, inner += e.is_seen && !e.is_outer, is_alone &= e.is_alone;
         }
     f->is_seen = seen >= needed;
+    bool is_outer = may_be_outer && inner < needed && !(is_alone && area < LONE_AREA);
     f->kind = has_turned_normals(mesh, triangles, f->count) ? BACK_SHARED
-              : is_smooth                                   ? BACK_SMOOTH
+              : is_outer                                    ? BACK_OUTER
                                                             : BACK_PLAIN;
 }
 
@@ -168,7 +169,7 @@ static bool add_copy(const back_search *b, scene *s, uint32_t number, back_kind 
     for (const uint32_t *i = b->uses + b->first_use[number]; i < b->uses + b->first_use[number + 1]; i++) {
         scene_instance back = s->instances.items[*i];
         back.mesh = (uint32_t)s->meshes.count - 1, back.casts_no_shadow = true;
-        if (kind == BACK_SMOOTH) back.texel_scale *= SMOOTH_SCALE;
+        if (kind == BACK_OUTER) back.texel_scale *= OUTER_SCALE;
         out->of[*i].links = links, out->of[*i].instances[kind] = (uint32_t)s->instances.count;
         if (!array_push(&s->instances, back)) return false;
     }

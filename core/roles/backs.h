@@ -9,7 +9,7 @@
 
 typedef enum {
     BACK_PLAIN,
-    BACK_SMOOTH, /* it looks out into nothing, so coarse texels serve */
+    BACK_OUTER, /* it is on the scene's outside or underside, where coarse texels serve */
     /* Its normals do not follow its faces, as when those of grass are turned up. It keeps them, and each side
      * is to have the sum of the light of both. */
     BACK_SHARED,

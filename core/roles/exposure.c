@@ -33,23 +33,31 @@ static bool sees_any(const back_probe *p, const point_tree *t, dvec3 from, dvec3
     return false;
 }
 
-static bool is_open_space(const back_probe *p, dvec3 at, sequence *numbers, double *farthest)
+typedef enum { SPACE_SHUT, SPACE_OUTER, SPACE_OPEN } space;
+
+static space look_around(const back_probe *p, dvec3 at, sequence *numbers, double *farthest)
 {
     const dvec3 u = sequence_next(numbers);
     const affine turn = frame_about(dome_point((dvec2){u.x, u.y}));
-    int fronts = 0;
+    int fronts = 0, escapes = 0, rising = 0;
     double nearest = INFINITY;
     bool is_furnished = false;
     for (int i = 0; i < AROUND_RAYS; i++) {
-        dvec3 corner = {i & 1 ? 1 : -1, i & 2 ? 1 : -1, i & 4 ? 1 : -1};
+        dvec3 direction = unit(affine_vector(&turn, (dvec3){i & 1 ? 1 : -1, i & 2 ? 1 : -1, i & 4 ? 1 : -1}));
         ray_hit hit;
-        if (!cast(p, at, unit(affine_vector(&turn, corner)), INFINITY, &hit)) return true;
+        if (!cast(p, at, direction, INFINITY, &hit)) {
+            escapes++, rising += direction.y > 0;
+            continue;
+        }
         nearest = mind(nearest, hit.distance), *farthest = maxd(*farthest, hit.distance);
         fronts += hit.front;
         is_furnished |=
             hit.front && surface_point_at(p->view->scene, hit.instance, hit.triangle, hit.at).face.y < LEVEL;
     }
-    return (4 * fronts >= 3 * AROUND_RAYS && nearest > CRACK / 2) || (is_furnished && nearest > STANDING);
+    if ((4 * fronts >= 3 * AROUND_RAYS && nearest > CRACK / 2) || (is_furnished && nearest > STANDING) ||
+        (rising > 0 && fronts > 0))
+        return SPACE_OPEN;
+    return escapes > 0 ? SPACE_OUTER : SPACE_SHUT;
 }
 
 exposure exposure_at(const exposure_view *v, uint32_t instance, uint32_t triangle, sequence *numbers)
@@ -63,31 +71,34 @@ exposure exposure_at(const exposure_view *v, uint32_t instance, uint32_t triangl
           middle = from;
     affine dome = frame_about(back);
 
-    int escapes = 0, own_backs = 0;
+    int escapes = 0, rising = 0, fronts = 0, own_backs = 0;
     double longest = 0;
     for (int i = 0; i < BACK_RAYS; i++) {
         u = sequence_next(numbers);
         dvec3 direction = unit(affine_vector(&dome, dome_point((dvec2){u.x, u.y})));
         ray_hit hit;
         if (!cast(&p, from, direction, INFINITY, &hit)) {
-            escapes++;
+            escapes++, rising += direction.y > 0;
             continue;
         }
+        fronts += hit.front;
         own_backs += !hit.front && hit.instance == instance && scene_primitive_of(mesh, hit.triangle) == own;
         if (hit.distance > longest) longest = hit.distance, middle = add(from, scale(direction, longest / 2));
     }
-    if (escapes > 0)
-        return (exposure){true, escapes == BACK_RAYS && !sees_any(&p, v->lamps, from, back, INFINITY)};
+    bool is_outer =
+        escapes > 0 && (fronts == 0 || rising == 0) && !sees_any(&p, v->lamps, from, back, INFINITY);
+    if (escapes > 0) return (exposure){true, is_outer, escapes == BACK_RAYS};
 
     /* An emissive back lights even a crack. But that it sees itself does not make a room of its inside. */
     bool emits = material_is_emissive(material_of(v->scene, own));
-    if (emits && 2 * own_backs < BACK_RAYS) return (exposure){true, false};
+    if (emits && 2 * own_backs < BACK_RAYS) return (exposure){.is_seen = true};
     double farthest = longest;
-    bool is_seen =
-        (longest > CRACK && is_open_space(&p, middle, numbers, &farthest)) ||
-        sees_any(&p, v->lamps, middle, (dvec3){0, 0, 0}, 2 * farthest) ||
-        (!emits && longest > CRACK && sees_any(&p, v->emitters, middle, (dvec3){0, 0, 0}, 2 * farthest));
-    return (exposure){is_seen, false};
+    space around = longest > CRACK ? look_around(&p, middle, numbers, &farthest) : SPACE_SHUT;
+    bool is_lit =
+        around != SPACE_OPEN &&
+        (sees_any(&p, v->lamps, middle, (dvec3){0, 0, 0}, 2 * farthest) ||
+         (!emits && longest > CRACK && sees_any(&p, v->emitters, middle, (dvec3){0, 0, 0}, 2 * farthest)));
+    return (exposure){around != SPACE_SHUT || is_lit, around == SPACE_OUTER && !is_lit, false};
 }
 
 bool emitter_points_build(const scene *s, point_tree *out)

@@ -14,7 +14,8 @@ typedef struct {
 
 typedef struct {
     bool is_seen;
-    bool is_smooth; /* nothing is in front of it to cast a shadow, and no lamp */
+    bool is_outer; /* from the scene's outside or underside alone, where no lamp is and no shadow matters */
+    bool is_alone; /* nothing at all is in front of it */
 } exposure;
 
 /* At one point of a triangle's back. */
