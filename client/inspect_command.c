@@ -5,6 +5,12 @@
 #include "host/bake.h"
 #include "host/member.h"
 
+#include <stdio.h>
+
+#define MOST_GROUPS 12 /* of roles */
+#define MOST_NAMES 3   /* in each */
+#define NAME_BYTES 32
+
 static double number(const json_t *inspection, const char *group, const char *key)
 {
     return member_number(json_object_get(inspection, group), key, 0);
@@ -28,6 +34,66 @@ static void print_scene(const json_t *it)
     print_line("bounds     %.4g x %.4g x %.4g m, from (%g, %g, %g) to (%g, %g, %g)", size.x, size.y, size.z,
                low.x, low.y, low.z, high.x, high.y, high.z);
     print_line("area       %g square metres to light", member_number(it, "area", 0));
+}
+
+/* The nodes that have one role for one reason. */
+typedef struct {
+    const json_t *first[MOST_NAMES];
+    size_t count;
+} role_group;
+
+typedef struct {
+    char text[NAME_BYTES + 32];
+} role_label;
+
+static role_label label_of(const json_t *entry)
+{
+    const char *name = member_text(entry, "name"),
+               *part = json_object_get(entry, "primitives") ? "part of " : "";
+    size_t size = strnlen(name, NAME_BYTES);
+    while (size > 0 && (name[size] & 0xC0) == 0x80) size--; /* not within a character */
+    role_label label;
+    if (*name)
+        snprintf(label.text, sizeof label.text, "%s\"%.*s%s\"", part, (int)size, name,
+                 name[size] ? "..." : "");
+    else
+        snprintf(label.text, sizeof label.text, "%snode %.0f", part, member_number(entry, "node", 0));
+    return label;
+}
+
+static void print_role_group(const role_group *g)
+{
+    char names[MOST_NAMES * (sizeof(role_label) + 2) + 32];
+    size_t used = 0;
+    for (size_t i = 0; i < g->count && i < MOST_NAMES; i++)
+        used += (size_t)snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "",
+                                 label_of(g->first[i]).text);
+    if (g->count > MOST_NAMES)
+        snprintf(names + used, sizeof names - used, " and %zu more", g->count - MOST_NAMES);
+    print_line("%-10s %s: %s", member_text(g->first[0], "role"), names, member_text(g->first[0], "reason"));
+}
+
+static bool is_in_group(const role_group *g, const json_t *entry)
+{
+    return member_is(g->first[0], "role", member_text(entry, "role")) &&
+           member_is(g->first[0], "reason", member_text(entry, "reason"));
+}
+
+static void print_roles(const json_t *roles)
+{
+    role_group groups[MOST_GROUPS] = {0}, *end = groups + MOST_GROUPS;
+    size_t others = 0;
+    for (size_t i = 0; i < json_array_size(roles); i++) {
+        const json_t *entry = json_array_get(roles, i);
+        role_group *g = groups;
+        while (g < end && g->count > 0 && !is_in_group(g, entry)) g++;
+        if (g == end)
+            others++;
+        else if (g->count++ < MOST_NAMES)
+            g->first[g->count - 1] = entry;
+    }
+    for (const role_group *g = groups; g < end && g->count > 0; g++) print_role_group(g);
+    if (others > 0) print_line("roles      %zu more, which --json lists", others);
 }
 
 static void print_plan(const json_t *it)
@@ -67,6 +133,7 @@ status command_inspect(const client_options *o, error *err)
         TRY(print_json_new(inspection, err));
     } else {
         print_scene(inspection);
+        print_roles(json_object_get(inspection, "roles"));
         print_plan(inspection);
         print_warnings(warnings);
         json_decref(inspection);

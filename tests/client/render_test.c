@@ -9,7 +9,7 @@
 enum { SIDE = 96 };
 
 #define RENDER(source, ...) CLIENT("render", source, "--width", "96", "--height", "96", "-o", __VA_ARGS__)
-#define BAKE(scene, folder) CLIENT("bake", scene, "--texel-size", "0.04", "--bounces", "0", "-o", folder)
+#define BAKE(scene, ...) CLIENT("bake", scene, "--texel-size", "0.04", "--bounces", "0", "-o", __VA_ARGS__)
 
 /* From 3 m above the floor, with x to the right: the floor's x = 0 is at column 48, and a metre is 16 more.
  */
@@ -134,6 +134,106 @@ static void frames_turn_and_shadows_move(void **state)
     assert_true(prop.rgb[48][72][1] > 0 && prop.rgb[48][24][1] > 0);
 }
 
+/* Above the plate: a collider, a coarser level, and a primitive of the plate's mesh for a rule to hide. */
+static model *cluttered_plate(void)
+{
+    model *m = model_new();
+    model_place(m, model_mesh(m), (pose){0});
+    model_floor(m, XYZ(0, 0, 0), 8, 8);
+    model_name(m, model_place(m, model_mesh(m), (pose){0}), "Plate_LOD0");
+    model_material(m, "{'name': 'Trigger'}");
+    model_floor(m, XYZ(0, 1.5, -0.6), 1, 0.5);
+    model_material(m, "{}");
+    model_floor(m, XYZ(0, 1, 0), 0.5, 1);
+    model_light(m, (lamp){LIGHT_POINT, 100, .at = {-1.5, 2, 0}});
+    model_name(m, model_place(m, model_mesh(m), (pose){0}), "Plate_LOD1");
+    model_floor(m, XYZ(0, 1.2, 0), 1, 1);
+    model_name(m, model_place(m, model_mesh(m), (pose){0}), "UCX_Plate");
+    model_floor(m, XYZ(0, 1.5, 0.6), 1, 0.5);
+    return m;
+}
+
+static void a_result_is_drawn_by_the_roles_that_its_bake_gave(void **state)
+{
+    (void)state;
+    model_save(plate(LIGHT_POINT, 100), "plain.glb");
+    model_save(cluttered_plate(), "cluttered.glb");
+    write_text(".", "rules.json", "[{\"material\": \"Trigger\", \"bake_role\": \"hidden\"}]");
+    expect_exit(0, "", BAKE("plain.glb", "plain"));
+    expect_exit(0, "", BAKE("cluttered.glb", "unruled"));
+    expect_exit(0, "", BAKE("cluttered.glb", "ruled", "--objects", "rules.json"));
+    expect_exit(0, "", RENDER("plain", "plain.png", FROM_ABOVE));
+    expect_exit(0, "", RENDER("unruled", "unruled.png", FROM_ABOVE));
+    expect_exit(0, "", RENDER("ruled", "ruled.png", FROM_ABOVE));
+    picture plain = read_picture("plain.png"), unruled = read_picture("unruled.png"),
+            ruled = read_picture("ruled.png");
+    expect_near(mean_difference(&ruled, &plain), 0, 0.2);
+    assert_true(mean_difference(&unruled, &plain) > 3);
+}
+
+/* 300 m across, and much dimmer than the floor. */
+static model *under_dome(model *m)
+{
+    model_place(m, model_mesh(m), (pose){0});
+    model_material(m, "{'emissiveFactor': [1e-6, 1e-6, 1e-6]}");
+    model_room(m, XYZ(-150, -150, -150), XYZ(150, 150, 150));
+    return m;
+}
+
+static picture preview(model *m, const char *camera)
+{
+    model_save(m, "preview.glb");
+    expect_exit(0, "", RENDER("preview.glb", "preview.png", "--camera", camera));
+    return read_picture("preview.png");
+}
+
+/* The second view has the dome in it, to which the sun's map must not spread. */
+static void a_dome_neither_shadows_a_preview_nor_blurs_its_shadows(void **state)
+{
+    (void)state;
+    static const char *const cameras[] = {"0,3,0.0001,0,0,0,90", "1.5,1.2,2,1.5,0,0,90"};
+    for (size_t i = 0; i < COUNT_OF(cameras); i++) {
+        picture open = preview(plate(LIGHT_SUN, 100), cameras[i]);
+        picture domed = preview(under_dome(plate(LIGHT_SUN, 100)), cameras[i]);
+        int differing = 0;
+        for (int k = 0; k < SIDE * SIDE; k++)
+            differing += (open.rgb[k / SIDE][k % SIDE][1] < 30) != (domed.rgb[k / SIDE][k % SIDE][1] < 30);
+        assert_in_range(differing, 0, 40);
+    }
+}
+
+static void the_view_is_not_chosen_by_a_dome(void **state)
+{
+    (void)state;
+    model_save(under_dome(plate(LIGHT_SUN, 100)), "domed.glb");
+    expect_exit(0, "", BAKE("domed.glb", "out"));
+    expect_exit(0, "", RENDER("out", "chosen.png"));
+    picture chosen = read_picture("chosen.png");
+    assert_true(chosen.rgb[56][40][1] > 50 && chosen.rgb[2][48][1] < 10); /* the floor, from above */
+}
+
+static void outlines_bulbs_and_shadowless_lights_cast_no_shadow_in_a_preview(void **state)
+{
+    (void)state;
+    static const char above[] = "0,3,0.0001,0,0,0,90";
+    model *m = plate(LIGHT_POINT, 100);
+    model_extras(m, 2, "{'bake_cast_shadow': false}");
+    assert_true(preview(m, above).rgb[48][72][1] > 20);
+
+    m = plate(LIGHT_POINT, 100);
+    model_place(m, model_mesh(m), (pose){0});
+    model_sphere(m, XYZ(-1.5, 2, 0), 0.05, 8);
+    picture bulb = preview(m, above);
+    assert_true(bulb.rgb[48][88][1] > 20 && bulb.rgb[48][72][1] == 0);
+
+    m = model_floor_and_lamp();
+    model_place(m, model_mesh(m), (pose){0});
+    model_box(m, XYZ(-0.5, 0.1, -0.5), XYZ(0.5, 1, 0.5));
+    model_paint(m, XYZ(0, 0, 0));
+    model_room(m, XYZ(-0.53, 0.07, -0.53), XYZ(0.53, 1.03, 0.53));
+    assert_true(preview(m, above).rgb[48][48][1] > 100); /* the top of the crate */
+}
+
 static void refusals_name_the_cause(void **state)
 {
     (void)state;
@@ -155,6 +255,10 @@ int main(void)
         client_test(the_view_is_from_inside_and_the_same_on_any_threads),
         client_test(a_light_with_a_size_blurs_its_shadow),
         client_test(frames_turn_and_shadows_move),
+        client_test(a_result_is_drawn_by_the_roles_that_its_bake_gave),
+        client_test(a_dome_neither_shadows_a_preview_nor_blurs_its_shadows),
+        client_test(the_view_is_not_chosen_by_a_dome),
+        client_test(outlines_bulbs_and_shadowless_lights_cast_no_shadow_in_a_preview),
         client_test(refusals_name_the_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -155,7 +155,8 @@ export function bulbAndWall() {
     const faces = [0, 2, 4, 2, 1, 4, 1, 3, 4, 3, 0, 4, 2, 0, 5, 1, 2, 5, 3, 1, 5, 0, 3, 5].map((i) => [i]);
     const bulb = { attributes: { POSITION: d.accessor(corners) }, indices: d.accessor(faces, Uint16Array) };
     d.place({ mesh: d.mesh({ ...bulb, material: wall.material }, wall) });
-    d.place({ camera: d.add("cameras", { type: "perspective", perspective: { yfov: 1, znear: 0.1 } }), translation: [0, 0, 3] });
+    const camera = d.add("cameras", { type: "perspective", perspective: { yfov: 1, znear: 0.1 } });
+    d.place({ camera, translation: [0, 0, 3] });
     d.lamp(at);
     return d;
 }

@@ -8,6 +8,7 @@
 
 #include "core/lights/emitters.h"
 #include "core/scene/rescale.h"
+#include "core/tools/render/listed_roles.h"
 
 #define SHADOW_FLOOR 0.1 /* of the mean light, added to a place's own so that noise in the dark is small */
 #define LEAST_FILL 0.5   /* of a flat surface's readings: a place with fewer is diluted to that many */
@@ -34,13 +35,14 @@ static status open_bake(const diff_request *r, const diff_input *in, opened_bake
     TRY(gltf_read_scene(out->doc, &out->scene, err));
     if (out->scene.instances.count == 0) return FAIL(err, STATUS_BAD_SCENE, "scene.glb has no triangles");
     TRY(scene_rescale(&out->scene, unit_of(in), err));
+    TRY(listed_roles_apply(in->manifest, &out->scene, err));
     TRY(baked_load(out->doc, &out->scene, in->manifest, &in->scene, &out->light, err));
-    return ray_tree_build(&out->scene, isa, r->threads, &out->rays, err);
+    return levels_build(&out->scene, isa, r->threads, out->levels, err);
 }
 
 static void close_bake(opened_bake *b)
 {
-    ray_tree_free(b->rays);
+    levels_free(b->levels);
     baked_free(&b->light);
     scene_free(&b->scene);
     gltf_free(b->doc);

@@ -19,6 +19,7 @@ enum { TASK_READINGS = 4096, MAX_PLACES = 1 << 20 /* along an axis */ };
 
 typedef struct {
     dvec3 position, normal;
+    int level;
 } reading_point;
 
 typedef struct {
@@ -43,17 +44,18 @@ static uint64_t place_of(const reading_set *set, dvec3 offset, dvec3 normal)
     return region * REGION_PLACES * REGION_PLACES * REGION_PLACES + within;
 }
 
-static bool add_point(reading_pass *pass, uint8_t bake, uint32_t instance, const surface_point *p)
+static bool add_point(reading_pass *pass, uint8_t bake, int level, uint32_t instance, const surface_point *p)
 {
     dvec3 offset = sub(p->position, pass->set->box.low);
     reading r = {place_of(pass->set, offset, p->face), narrow(offset), .instance = instance, .bake = bake};
     return array_push(&pass->set->readings, r) &&
-           array_push(&pass->points, (reading_point){p->position, p->face});
+           array_push(&pass->points, (reading_point){p->position, p->face, level});
 }
 
-static bool spread_points(reading_pass *pass, uint8_t bake)
+static bool spread_points(reading_pass *pass, uint8_t bake, int level)
 {
-    const scene *lit = &pass->bakes[bake].scene;
+    const diff_level *own = &pass->bakes[bake].levels[level];
+    const scene *lit = &own->scene;
     double owed = 0.5, per_area = 1 / (pass->set->spacing * pass->set->spacing);
     sequence run = {0};
     for (uint32_t i = 0; i < lit->instances.count; i++) {
@@ -66,7 +68,7 @@ static bool spread_points(reading_pass *pass, uint8_t bake)
             while (count-- > 0) {
                 dvec3 u = sequence_next(&run);
                 surface_point p = surface_point_at(lit, i, t, triangle_point((dvec2){u.x, u.y}));
-                if (!add_point(pass, bake, i, &p)) return false;
+                if (!add_point(pass, bake, level, own->instances.items[i], &p)) return false;
             }
         }
     }
@@ -76,13 +78,16 @@ static bool spread_points(reading_pass *pass, uint8_t bake)
 /* From just above the point first, which passes under a decal that floats there. */
 static bool find_surface(const opened_bake *b, const reading_point *at, ray_hit *hit)
 {
-    double clearance = ray_clearance(b->rays);
+    const diff_level *own = &b->levels[at->level];
+    if (!own->rays) return false;
+    double clearance = ray_clearance(own->rays);
     const double heights[] = {clearance, clearance + SAME_SURFACE};
     for (size_t i = 0; i < COUNT_OF(heights); i++) {
         ray r = {add(at->position, scale(at->normal, heights[i])), scale(at->normal, -1), 0, 2 * heights[i]};
-        if (ray_cast(b->rays, &r, 0, hit) &&
-            dot(surface_point_at(&b->scene, hit->instance, hit->triangle, hit->at).face, at->normal) >
-                SAME_FACING)
+        if (!ray_cast(own->rays, &r, 0, hit)) continue;
+        hit->instance = own->instances.items[hit->instance];
+        if (dot(surface_point_at(&b->scene, hit->instance, hit->triangle, hit->at).face, at->normal) >
+            SAME_FACING)
             return true;
     }
     return false;
@@ -140,20 +145,28 @@ static double whole_area(const scene *s)
 status readings_take(const opened_bake bakes[2], double texel_size, pool *threads, reading_set *out,
                      error *err)
 {
-    double area = maxd(whole_area(&bakes[0].scene), whole_area(&bakes[1].scene));
+    double areas[2] = {0, 0};
+    scene_box around = SCENE_BOX_EMPTY;
+    for (int k = 0; k < 2; k++)
+        for (const diff_level *l = bakes[k].levels; l < bakes[k].levels + DIFF_LEVELS; l++) {
+            if (!l->rays) continue;
+            areas[k] += whole_area(&l->scene);
+            around = scene_box_union(around, scene_bounds(&l->scene));
+        }
+    double area = maxd(areas[0], areas[1]);
     if (!isnormal(area)) return FAIL(err, STATUS_BAD_SCENE, "the bakes have no surface to compare");
-    scene_box a = scene_bounds(&bakes[0].scene), b = scene_bounds(&bakes[1].scene);
-    *out =
-        (reading_set){.box = {{mind(a.low.x, b.low.x), mind(a.low.y, b.low.y), mind(a.low.z, b.low.z)},
-                              {maxd(a.high.x, b.high.x), maxd(a.high.y, b.high.y), maxd(a.high.z, b.high.z)}},
-                      .spacing = clampd(texel_size, sqrt(area / MAX_READINGS), sqrt(area / MIN_READINGS))};
+    *out = (reading_set){.box = around,
+                         .spacing = clampd(texel_size, sqrt(area / MAX_READINGS), sqrt(area / MIN_READINGS))};
     out->place_side = maxd(mind(PLACE_TEXELS * texel_size, sqrt(area) / 2), PLACE_READINGS * out->spacing);
 
     reading_pass pass = {bakes, out, {0}};
-    status st = spread_points(&pass, 0) && spread_points(&pass, 1)
-                    ? pool_for(threads, (pass.points.count + TASK_READINGS - 1) / TASK_READINGS, read_some,
-                               &pass, err)
-                    : FAIL_MEMORY(err);
+    bool ok = true;
+    for (uint8_t k = 0; k < 2; k++)
+        for (int level = 0; ok && level < DIFF_LEVELS; level++)
+            ok = !bakes[k].levels[level].rays || spread_points(&pass, k, level);
+    status st =
+        ok ? pool_for(threads, (pass.points.count + TASK_READINGS - 1) / TASK_READINGS, read_some, &pass, err)
+           : FAIL_MEMORY(err);
     array_free(&pass.points);
     return st;
 }

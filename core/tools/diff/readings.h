@@ -1,14 +1,14 @@
 /* The light of two bakes, read at points that are spread evenly over the surfaces of both. */
 #pragma once
-#include "core/accel/ray.h"
 #include "core/tools/diff/diff.h"
+#include "core/tools/diff/levels.h"
 #include "core/tools/render/baked.h"
 
 typedef struct {
     gltf *doc;
     scene scene;
     baked_light light;
-    ray_tree *rays;
+    diff_level levels[DIFF_LEVELS];
 } opened_bake;
 
 /* A region is the places that face one way in a cube of this many a side. Their numbers are consecutive. */

@@ -59,6 +59,24 @@ static int by_number(const void *key, const void *element)
     return (number > other) - (number < other);
 }
 
+/* Searches the parts of the node's copy, which are neighbours. NULL if none has the primitive. */
+static const scene_primitive *find_primitive(const scene *s, const scene_instance *key, int number,
+                                             uint32_t *instance)
+{
+    const scene_instance *first = s->instances.items, *end = first + s->instances.count;
+    const scene_instance *part =
+        bsearch(key, first, s->instances.count, sizeof *part, scene_instance_compare);
+    while (part && part > first && scene_instance_compare(part - 1, key) == 0) part--;
+    for (; part && part < end && scene_instance_compare(part, key) == 0; part++) {
+        const scene_mesh *mesh = &s->meshes.items[part->mesh];
+        const scene_primitive *p =
+            bsearch(&number, mesh->primitives, mesh->primitive_count, sizeof *p, by_number);
+        *instance = (uint32_t)(part - first);
+        if (p) return p;
+    }
+    return NULL;
+}
+
 static status load_surface(baked_loader *l, json_t *entry, error *err)
 {
     const scene *s = l->scene;
@@ -69,16 +87,13 @@ static status load_surface(baked_loader *l, json_t *entry, error *err)
                     &offset.x, &offset.y) != 0)
         return FAIL(err, STATUS_BAD_SCENE, "manifest.json: a surface is incomplete");
     scene_instance key = {.node = (uint32_t)node, .copy = (uint32_t)copy + 1};
-    const scene_instance *placed =
-        bsearch(&key, s->instances.items, s->instances.count, sizeof *placed, scene_instance_compare);
-    const scene_mesh *mesh = placed ? &s->meshes.items[placed->mesh] : NULL;
-    const scene_primitive *p =
-        mesh ? bsearch(&number, mesh->primitives, mesh->primitive_count, sizeof *p, by_number) : NULL;
+    uint32_t instance = 0;
+    const scene_primitive *p = find_primitive(s, &key, number, &instance);
     if (!p || (size_t)page_index >= l->out->pages.count)
         return FAIL(err, STATUS_BAD_SCENE, "manifest.json: the bake has no node %d, primitive %d on page %d",
                     node, number, page_index);
 
-    uint32_t instance = (uint32_t)(placed - s->instances.items), index = (uint32_t)(p - mesh->primitives);
+    uint32_t index = (uint32_t)(p - scene_mesh_of(s, instance)->primitives);
     const page *on = &l->out->pages.items[page_index];
     l->out->surfaces.items[l->out->first_surface[instance] + index] = (baked_surface){
         on, {size.x * on->width, size.y * on->height}, {offset.x * on->width, offset.y * on->height}, NULL};

@@ -124,15 +124,22 @@ static extent slab(const affine *rays, const live_tile *t, double least, double 
         (dvec3){maxd(last.x / least, last.x / most), maxd(last.y / least, last.y / most), 1 / least});
 }
 
+/* NULL for a backdrop too. It takes no light, and a sun's map that covered it would be very coarse. */
+static const screen_triangle *receiver_at(const screen *s, int x, int y)
+{
+    const screen_triangle *t = screen_at(s, x, y);
+    return t && s->scene->instances.items[t->instance].role.kind != ROLE_BACKDROP ? t : NULL;
+}
+
 static cell_shape describe_cell(const screen *s, const live_tile *cell)
 {
     const live_buffer *b = cell->buffer;
     cell_shape shape = {.least = INFINITY};
-    if (cell->x + LANES <= s->width && cell->y < s->height) shape.flat = screen_at(s, cell->x, cell->y);
+    if (cell->x + LANES <= s->width && cell->y < s->height) shape.flat = receiver_at(s, cell->x, cell->y);
     normals n = {0};
     for (int y = cell->y; y < mini(cell->y + cell->height, s->height); y++)
         for (int x = cell->x; x < mini(cell->x + cell->width, s->width); x++) {
-            const screen_triangle *t = screen_at(s, x, y);
+            const screen_triangle *t = receiver_at(s, x, y);
             ptrdiff_t at = y * b->stride + x;
             dvec3 pixel = {x, y, 1};
             float inverse_depth = b->inverse_depth[at] = t ? (float)dot(t->inverse_depth, pixel) : 0;

@@ -3,6 +3,8 @@
 #include "core/io/gltf/added.h"
 #include "core/io/gltf/view.h"
 #include "core/tools/render/baked.h"
+#include "core/tools/render/inferred_roles.h"
+#include "core/tools/render/listed_roles.h"
 #include "core/tools/render/live.h"
 #include "core/tools/render/tone_map.h"
 #include "core/tools/render/viewpoint.h"
@@ -40,6 +42,21 @@ static status read_lights(renderer *s, error *err)
     return light_set_build(&s->scene, &(sky){0}, sizes, &s->lights) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
+static status open_baked(renderer *s, error *err)
+{
+    const render_request *r = s->request;
+    TRY(listed_roles_apply(r->manifest, &s->scene, err));
+    return baked_load(s->doc, &s->scene, r->manifest, &r->scene, &s->baked, err);
+}
+
+static status open_live(renderer *s, error *err)
+{
+    const render_request *r = s->request;
+    TRY(inferred_roles_apply(&s->scene, &s->lights, s->isa, r->threads, err));
+    s->live = live_create(&s->scene, &s->lights, r->width, r->height, s->isa, r->threads->threads);
+    return s->live ? STATUS_OK : FAIL_MEMORY(err);
+}
+
 static status set_up(renderer *s, error *err)
 {
     const render_request *r = s->request;
@@ -55,11 +72,7 @@ static status set_up(renderer *s, error *err)
     TRY(load_images(s, err));
     TRY(read_lights(s, err));
     if (r->frames > 1) TRY(gltf_animation_seconds(s->doc, &s->seconds, err));
-    if (r->manifest)
-        TRY(baked_load(s->doc, &s->scene, r->manifest, &r->scene, &s->baked, err));
-    else if (!(s->live =
-                   live_create(&s->scene, &s->lights, r->width, r->height, s->isa, r->threads->threads)))
-        return FAIL_MEMORY(err);
+    TRY(r->manifest ? open_baked(s, err) : open_live(s, err));
     if (r->settings.camera.kind != CAMERA_NONE) return STATUS_OK;
     return viewpoint_choose(&s->scene, &s->lights, s->isa, r->threads, &s->view, err);
 }

@@ -81,6 +81,13 @@ static affine camera_to_world(const camera *c)
     return (affine){c->axis[0], c->axis[1], c->axis[2], c->eye};
 }
 
+/* A coarser level would shadow its finest. */
+static bool casts_shadow(const scene_instance *placed)
+{
+    return !placed->casts_no_shadow &&
+           (placed->role.kind != ROLE_LOD || placed->role.casts_shadow == CHOICE_YES);
+}
+
 /* One beam that takes in all that is in view, from behind all that could shadow it. */
 static start_beam sun_beam(const shadows *s, dvec3 forward, const camera *c)
 {
@@ -94,6 +101,7 @@ static start_beam sun_beam(const shadows *s, dvec3 forward, const camera *c)
             reach[k] = maxd(reach[k], furthest(&to_beam, e, ways[k]) + 1e-3);
     for (size_t i = 0; i < s->scene->instances.count; i++) {
         const scene_instance *placed = &s->scene->instances.items[i];
+        if (!casts_shadow(placed)) continue;
         affine m = beam_placement(&b, &placed->world);
         behind = maxd(behind, furthest(&m, &s->meshes[placed->mesh].bounds, (dvec3){0, 0, -1}) + 1e-3);
     }
@@ -141,14 +149,12 @@ static status draw_beam(void *context, size_t index, int worker, error *err)
     dvec2 size = sub2(b->window.high, b->window.low);
     double pixel = maxd(size.x, size.y) / (b->beam.parallel ? SUN_SIDES * s->side : s->side);
     if (!depth_map_begin(&b->map, &b->beam, b->window, pixel, 0)) return FAIL_MEMORY(err);
-    for (size_t i = 0; i < s->scene->instances.count; i++) {
+    for (size_t i = 0; !light->light->casts_no_shadow && i < s->scene->instances.count; i++) {
         const scene_instance *placed = &s->scene->instances.items[i];
         const scene_mesh *mesh = &s->scene->meshes.items[placed->mesh];
         const shadow_mesh *caster = &s->meshes[placed->mesh];
         affine to_beam = beam_placement(&b->beam, &placed->world);
-        if (placed->casts_no_shadow || !role_is_drawn(placed->role.kind) ||
-            !shadow_beam_meets(b, &to_beam, &caster->bounds))
-            continue;
+        if (!casts_shadow(placed) || !shadow_beam_meets(b, &to_beam, &caster->bounds)) continue;
         depth_mesh drawn = {mesh->positions, caster->triangles.items, mesh->vertex_count,
                             caster->triangles.count};
         if (drawn.triangle_count && !depth_map_draw(&b->map, s->isa, &drawn, &placed->world))

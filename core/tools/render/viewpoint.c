@@ -4,6 +4,7 @@
 
 #include "core/accel/ray.h"
 #include "core/scene/material.h"
+#include "core/scene/parts.h"
 
 #define FOV (55 * PI / 180)
 #define EYE_HEIGHT 1.6
@@ -88,8 +89,8 @@ static viewpoint from_outside(const view_search *v)
         centre};
 }
 
-status viewpoint_choose(const scene *s, const light_set *lights, isa_path isa, pool *threads, viewpoint *out,
-                        error *err)
+static status search_places(const scene *s, const light_set *lights, isa_path isa, pool *threads,
+                            viewpoint *out, error *err)
 {
     view_search v = {.scene = s, .lights = lights, .box = scene_bounds(s)};
     TRY(ray_tree_build(s, isa, threads, &v.rays, err));
@@ -110,4 +111,22 @@ status viewpoint_choose(const scene *s, const light_set *lights, isa_path isa, p
     }
     ray_tree_free(v.rays);
     return STATUS_OK;
+}
+
+status viewpoint_choose(const scene *s, const light_set *lights, isa_path isa, pool *threads, viewpoint *out,
+                        error *err)
+{
+    bool *keep = allocate(bool, s->instances.count), any = false;
+    if (!keep) return FAIL_MEMORY(err);
+    for (size_t i = 0; i < s->instances.count; i++) {
+        role_kind kind = s->instances.items[i].role.kind;
+        any |= keep[i] = role_is_drawn(kind) && kind != ROLE_BACKDROP;
+    }
+    scene subject;
+    status st = scene_derive(s, &subject) && (!any || scene_keep(&subject, keep))
+                    ? search_places(&subject, lights, isa, threads, out, err)
+                    : FAIL_MEMORY(err);
+    scene_derived_free(&subject);
+    free(keep);
+    return st;
 }
