@@ -94,7 +94,7 @@ static const stage_entry stages[] = {
     {STAGE_INDIRECT, bake_gather, {0.88, 0.88}, true},
     {STAGE_POLISH, bake_polish_all, {0.9, 0.9}, true},
     {STAGE_WRITE, bake_sum_channels, {0.902, 0.902}, true},
-    {STAGE_WRITE, bake_examine_pages, {0.904, 0.904}, false},
+    {STAGE_WRITE, bake_examine_pages, {0.904, 0.904}, true},
     {STAGE_WRITE, light_other_variants, {0.905, 0.905}, false},
     {STAGE_WRITE, bake_write_result, {1, 1}, false},
 };

@@ -17,6 +17,8 @@ static const char *const codes[WARNING_KINDS] = {
     [WARNING_UNREADABLE_IMAGE] = "unreadable_image",
     [WARNING_ALL_BLACK] = "all_black",
     [WARNING_UNMATCHED_RULE] = "unmatched_rule",
+    [WARNING_MESH_INSIDE_SOLID] = "mesh_inside_solid",
+    [WARNING_SKY_REACHES_NOTHING] = "sky_reaches_nothing",
 };
 
 /* Of those that a summary stands for: enough to fix them by script, and few enough for one event. */
@@ -25,24 +27,29 @@ static const char *const codes[WARNING_KINDS] = {
 #define LABEL_NAME_BYTES 64
 
 /* Up to any NUL, which glTF allows but many readers of JSON, ours among them, do not. */
-static const char *name_of(const warnings *w, uint32_t node)
+static const char *name_of(const json_t *list, uint32_t number)
 {
-    const char *name = json_string_value(json_object_get(json_array_get(w->nodes, node), "name"));
+    const char *name = json_string_value(json_object_get(json_array_get(list, number), "name"));
     return name && *name ? name : NULL;
+}
+
+node_label warnings_label_in(const json_t *list, const char *noun, uint32_t number)
+{
+    node_label label;
+    const char *name = name_of(list, number);
+    int shown = name ? (int)strnlen(name, LABEL_NAME_BYTES) : 0;
+    while (shown > 0 && (name[shown] & 0xC0) == 0x80) shown--; /* to the start of a character */
+    if (name)
+        snprintf(label.text, sizeof label.text, "%s %u \"%.*s%s\"", noun, number, shown, name,
+                 name[shown] ? "..." : "");
+    else
+        snprintf(label.text, sizeof label.text, "%s %u", noun, number);
+    return label;
 }
 
 node_label warnings_label(const warnings *w, uint32_t node)
 {
-    node_label label;
-    const char *name = name_of(w, node);
-    int shown = name ? (int)strnlen(name, LABEL_NAME_BYTES) : 0;
-    while (shown > 0 && (name[shown] & 0xC0) == 0x80) shown--; /* to the start of a character */
-    if (name)
-        snprintf(label.text, sizeof label.text, "node %u \"%.*s%s\"", node, shown, name,
-                 name[shown] ? "..." : "");
-    else
-        snprintf(label.text, sizeof label.text, "node %u", node);
-    return label;
+    return warnings_label_in(w->nodes, "node", node);
 }
 
 /* Adding 0 turns -0 into 0. */
@@ -62,6 +69,8 @@ static status hold_back(warnings *w, warning_kind kind, uint32_t node, error *er
     json_t **nodes = &w->untold_nodes[kind];
     if (!*nodes && !(*nodes = json_array())) return FAIL_MEMORY(err);
     if (node == WARNING_NO_NODE || json_array_size(*nodes) == NODES_LISTED) return STATUS_OK;
+    const json_t *last = json_array_get(*nodes, json_array_size(*nodes) - 1);
+    if (last && json_integer_value(last) == node) return STATUS_OK;
     return json_array_append_new(*nodes, json_integer(node)) == 0 ? STATUS_OK : FAIL_MEMORY(err);
 }
 
@@ -69,7 +78,7 @@ static json_t *compose(const warnings *w, warning_kind kind, uint32_t node, cons
 {
     bool has_node = node != WARNING_NO_NODE;
     json_t *number = has_node ? json_integer(node) : NULL, *position = NULL;
-    json_t *name = json_string(name_of(w, node));
+    json_t *name = json_string(name_of(w->nodes, node));
     char place[96] = "";
     if (at && isfinite(at->x + at->y + at->z)) {
         dvec3 p = w->unit > 0 ? scale(*at, 1 / w->unit) : *at;
@@ -82,7 +91,7 @@ static json_t *compose(const warnings *w, warning_kind kind, uint32_t node, cons
                  has_node || *place ? ": " : "", text);
 
     json_t *warning = NULL;
-    if ((number || !has_node) && (position || !*place) && (name || !name_of(w, node)))
+    if ((number || !has_node) && (position || !*place) && (name || !name_of(w->nodes, node)))
         warning = json_pack("{ss sO* sO* sO* ss}", "code", codes[kind], "node", number, "name", name,
                             "position", position, "message", line.message);
     json_decref(number);

@@ -19,6 +19,8 @@ typedef enum {
     WARNING_UNREADABLE_IMAGE,
     WARNING_ALL_BLACK,
     WARNING_UNMATCHED_RULE,
+    WARNING_MESH_INSIDE_SOLID,
+    WARNING_SKY_REACHES_NOTHING,
     WARNING_KINDS,
 } warning_kind;
 
@@ -59,3 +61,6 @@ typedef struct {
 } node_label;
 
 node_label warnings_label(const warnings *w, uint32_t node);
+
+/* The same for an item of another of the document's lists: `material 2 "Oak"`. */
+node_label warnings_label_in(const json_t *list, const char *noun, uint32_t number);

@@ -5,26 +5,40 @@
  * at the first sign of health, which keeps a sound scene cheap. */
 #pragma once
 #include "core/accel/ray.h"
-#include "core/atlas/atlas.h"
 #include "core/base/warnings.h"
+#include "core/diagnose/readout.h"
+#include "core/io/gltf/gltf.h"
 #include "core/lights/light_set.h"
 #include "core/settings.h"
 
-/* All is borrowed. */
+typedef struct inquiry inquiry;
+
+/* Those of roles/variants.h. Each is built only if it is asked for. */
 typedef struct {
+    int count;
+    status (*find)(void *context, int number, inquiry *q, error *err); /* sets the scene and the rays */
+    void *context;
+} variant_source;
+
+/* Into one variant. All is borrowed. */
+struct inquiry {
+    const gltf *doc;
     const scene *scene;
-    scene_box box; /* its bounds, which explain_darkness does not need */
     const light_set *lights;
     const sky *sky;
     const settings *settings;
     const ray_tree *rays;
     warnings *warnings;
-} inquiry;
+    variant_source variants;
+};
 
-/* These two need no bake. */
-status explain_lights(const inquiry *q, error *err); /* none at all; inside a solid; reaching nothing */
+/* These three need no bake, and begin from the first variant. */
 status explain_scale(const inquiry *q, error *err);  /* a scene in centimetres */
+status explain_lights(const inquiry *q, error *err); /* none at all; inside a solid; reaching nothing */
+status explain_sky(const inquiry *q, error *err);    /* reaching nothing */
 
-/* Meshes that are lit only from behind, and pages that are all black. */
-status explain_darkness(const inquiry *q, const atlas *a, const page *pages, const vertex_light *at_vertices,
-                        error *err);
+/* With one variant's light: meshes that are shut inside others, and faces that are lit from behind. */
+status explain_darkness(const inquiry *q, const readout *own, error *err);
+
+/* With the light of all the variants: pages that are all black. */
+status explain_blackness(const inquiry *q, const readout *all, error *err);

@@ -73,7 +73,8 @@ static double likely_unit(const inquiry *q, dvec3 size)
 
 status explain_scale(const inquiry *q, error *err)
 {
-    dvec3 size = scene_box_size(&q->box), centre = scene_box_centre(&q->box);
+    scene_box bounds = scene_bounds(q->scene);
+    dvec3 size = scene_box_size(&bounds), centre = scene_box_centre(&bounds);
     double unit = likely_unit(q, size), excess = q->settings->scale / unit;
     if (excess <= 1) return STATUS_OK;
     return warnings_raise(

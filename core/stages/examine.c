@@ -4,14 +4,25 @@
 #include "core/io/gltf/rules.h"
 #include "core/stages/stages.h"
 
+static status find_variant(void *context, int number, inquiry *q, error *err)
+{
+    baker *b = context;
+    variant *v = &b->variants[number];
+    if (!v->rays) TRY(baker_cast_variant(b, number, err));
+    q->scene = &v->scene, q->rays = v->rays;
+    return STATUS_OK;
+}
+
 static inquiry inquiry_into(bake *k, const scene *s)
 {
-    return (inquiry){.scene = s,
+    return (inquiry){.doc = k->baker->loaded.doc,
+                     .scene = s,
                      .lights = &k->lights,
                      .sky = baker_sky(k->baker),
                      .settings = &k->request->settings,
                      .rays = k->variant->rays,
-                     .warnings = &k->warnings};
+                     .warnings = &k->warnings,
+                     .variants = {k->baker->plan.count, find_variant, k->baker}};
 }
 
 static status remark_on_file(const loaded_scene *l, warnings *w, error *err)
@@ -36,13 +47,22 @@ status bake_examine_scene(bake *k, error *err)
 
     TRY(remark_on_file(&b->loaded, &k->warnings, err));
     inquiry q = inquiry_into(k, &k->variant->scene);
-    q.box = scene_bounds(q.scene);
     TRY(explain_scale(&q, err));
-    return explain_lights(&q, err);
+    TRY(explain_lights(&q, err));
+    return explain_sky(&q, err);
 }
 
 status bake_examine_pages(bake *k, error *err)
 {
+    const baker *b = k->baker;
+    const vertex_light none = {0};
+    bool is_first = k->variant == b->variants, is_last = k->variant + 1 == b->variants + b->plan.count;
     inquiry q = inquiry_into(k, k->variant->geometry.scene);
-    return explain_darkness(&q, k->variant->lit.patches.atlas, k->pages, &k->vertex_light, err);
+    readout own = {q.scene, k->variant->lit.patches.atlas, k->pages + k->first_page,
+                   is_first ? &k->vertex_light : &none};
+    TRY(explain_darkness(&q, &own, err));
+    scene whole = b->whole;
+    whole.materials = b->cast.materials;
+    readout all = {&whole, &b->whole_atlas, k->pages, &k->vertex_light};
+    return is_last ? explain_blackness(&q, &all, err) : STATUS_OK;
 }

@@ -1,57 +1,6 @@
 /* Each dark result gets its warning, and its sound look-alike gets none. */
-#include "tests/support/probe.h"
-#include "tests/support/process.h"
 #include "tests/support/test.h"
-
-#define COARSE ((probe_options){.texel_size = 0.25})
-
-static int named(model *m, int node, const char *name)
-{
-    json_object_set_new(json_array_get(json_object_get(model_json(m), "nodes"), (size_t)node), "name",
-                        json_string(name));
-    return node;
-}
-
-static int add_box(model *m, dvec3 low, dvec3 high, const char *name)
-{
-    int mesh = model_mesh(m);
-    model_box(m, low, high);
-    return named(m, model_place(m, mesh, (pose){0}), name);
-}
-
-static int add_lamp(model *m, dvec3 at)
-{
-    return named(m, model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = at}), "Torch");
-}
-
-static model *bare_floor(double side)
-{
-    model *m = model_new();
-    int mesh = model_mesh(m);
-    model_floor(m, XYZ(0, 0, 0), side, side);
-    named(m, model_place(m, mesh, (pose){0}), "Floor");
-    return m;
-}
-
-/* `codes` has a space after each. `part` is in some message, and may be NULL. */
-static void expect_warnings(model *m, probe_options options, const char *codes, const char *part)
-{
-    probe p = probe_bake(m, options);
-    expect(json_equal(p.warnings, json_object_get(p.manifest, "warnings")),
-           "the manifest has other warnings");
-    short_text found = {""};
-    bool has_part = !part;
-    for (size_t i = 0; i < json_array_size(p.warnings); i++) {
-        const char *code, *message;
-        assert_int_equal(
-            json_unpack(json_array_get(p.warnings, i), "{ss ss}", "code", &code, "message", &message), 0);
-        found = format_text("%s%s ", found.text, code);
-        has_part = has_part || strstr(message, part);
-    }
-    assert_string_equal(found.text, codes);
-    expect(has_part, "\"%s\" is not in %s", part, json_dumps(p.warnings, 0));
-    probe_free(&p);
-}
+#include "tests/support/warned.h"
 
 static void case_22_an_export_without_lights(void **state)
 {
@@ -126,51 +75,6 @@ static void lights_that_barely_reach_are_sound(void **state)
     expect_warnings(m, COARSE, "", NULL);
 }
 
-static model *with_a_flipped_panel(void)
-{
-    model *m = model_floor_and_lamp();
-    int mesh = model_mesh(m);
-    model_material(m, "{'doubleSided': true}");
-    model_floor(m, XYZ(0, 0, 0), 1, 1);
-    named(m, model_place(m, mesh, (pose){.at = {1, 0.5, 1}, .turn = {PI, 0, 0}}), "Table");
-    return m;
-}
-
-static void a_flipped_mesh_is_named(void **state)
-{
-    (void)state;
-    expect_warnings(with_a_flipped_panel(), (probe_options){.texel_size = 0.25, .bounces = GIVEN(0)},
-                    "lit_from_behind ", "node 2 \"Table\" at (");
-    expect_warnings(with_a_flipped_panel(), (probe_options){.texel_size = 0.25, .double_sided = "brighter"},
-                    "", NULL);
-}
-
-static void bounces_and_sky_do_not_hide_a_flipped_mesh(void **state)
-{
-    (void)state;
-    expect_warnings(with_a_flipped_panel(), COARSE, "lit_from_behind ", "node 2 \"Table\" at (");
-    expect_warnings(with_a_flipped_panel(), (probe_options){.texel_size = 0.25, .sky = 1}, "lit_from_behind ",
-                    "is dim");
-
-    model *m = with_a_flipped_panel();
-    add_lamp(m, XYZ(0, 0.2, 0));
-    expect_warnings(m, COARSE, "", NULL);
-}
-
-static void normals_against_the_winding_are_named(void **state)
-{
-    (void)state;
-    for (int bounces = 0; bounces < 2; bounces++) {
-        model *m = model_floor_and_lamp();
-        int mesh = model_mesh(m);
-        dvec3 down = XYZ(0, -1, 0);
-        model_polygon(m, 3, (dvec3[]){{0, 1, 0}, {0, 1, 1}, {1, 1, 0}}, (dvec3[]){down, down, down});
-        model_place(m, mesh, (pose){0});
-        expect_warnings(m, (probe_options){.texel_size = 0.25, .bounces = GIVEN(bounces)}, "lit_from_behind ",
-                        "vertex normals point to the backs");
-    }
-}
-
 static void extras_that_are_not_read_are_named(void **state)
 {
     (void)state;
@@ -185,11 +89,13 @@ static void extras_that_are_not_read_are_named(void **state)
     expect_warnings(m, COARSE, "ignored_feature ", "mesh 0: \"bake_texel_scale\"");
 }
 
-static model *under_a_dome(const char *extras)
+/* Around a floor. It faces in or out. */
+static model *under_a_dome(double radius, bool faces_in, const char *material, const char *extras)
 {
     model *m = bare_floor(2);
     int mesh = model_mesh(m);
-    model_room(m, XYZ(-3, -1, -3), XYZ(3, 3, 3));
+    model_material(m, material);
+    (faces_in ? model_room : model_box)(m, XYZ(-radius, -1, -radius), XYZ(radius, radius, radius));
     model_extras(m, named(m, model_place(m, mesh, (pose){0}), "Dome"), extras);
     return m;
 }
@@ -199,23 +105,135 @@ static void a_dome_that_shuts_out_the_day_is_told_its_cure(void **state)
     (void)state;
     probe_options by_sky = {.texel_size = 0.5, .sky = 1},
                   by_sun = {.texel_size = 0.5, .more = "{'sun': [0, 50, 9]}"};
-    expect_warnings(under_a_dome("{}"), by_sky, "lit_from_behind all_black ", "If it is a sky dome");
-    expect_warnings(under_a_dome("{}"), by_sun, "light_reaches_nothing lit_from_behind all_black ",
-                    "\"Dome\". If that is a sky dome");
-    const char *cure = "{'bake_cast_shadow': false, 'bake_receive_light': false}";
-    expect_warnings(under_a_dome(cure), by_sky, "", NULL);
-    expect_warnings(under_a_dome(cure), by_sun, "", NULL);
+    expect_warnings(under_a_dome(3, true, "{}", "{}"), by_sky, "sky_reaches_nothing all_black ",
+                    "\"Dome\" at (");
+    expect_warnings(under_a_dome(3, true, "{}", "{}"), by_sun, "light_reaches_nothing all_black ",
+                    "\"Dome\". If that is a sky dome, set its bake_role to backdrop");
+    expect_warnings(under_a_dome(3, false, "{}", "{}"), by_sky, "sky_reaches_nothing ", "but the outside");
+    expect_warnings(under_a_dome(3, true, "{'doubleSided': true}", "{}"), by_sky, "sky_reaches_nothing ",
+                    "set its bake_role to backdrop");
+    expect_warnings(under_a_dome(3, true, "{'doubleSided': true}", "{}"), by_sun, "light_reaches_nothing ",
+                    "only the outside of node 1 \"Dome\"");
+    for (int faces_in = 0; faces_in < 2; faces_in++) {
+        expect_warnings(under_a_dome(3, faces_in, "{}", "{'bake_role': 'backdrop'}"), by_sky, "", NULL);
+        expect_warnings(under_a_dome(3, faces_in, "{}", "{'bake_role': 'backdrop'}"), by_sun, "", NULL);
+    }
 }
 
-static void a_ceiling_may_have_the_sun_on_its_back(void **state)
+static void a_dome_is_found_over_lamps_and_wider_ground(void **state)
 {
     (void)state;
-    model *m = bare_floor(6);
+    model *m = under_a_dome(15, true, "{}", "{}");
+    add_lamp(m, XYZ(0, 2, 0));
+    expect_warnings(m, (probe_options){.texel_size = 1, .more = "{'sun': [0, 50, 9]}"},
+                    "light_reaches_nothing ", "\"Dome\"");
+
+    m = under_a_dome(15, true, "{}", "{}");
     int mesh = model_mesh(m);
-    model_floor(m, XYZ(0, 0, 0), 4, 4);
-    model_place(m, mesh, (pose){.at = {0, 3, 0}, .turn = {PI, 0, 0}});
-    model_light(m, (lamp){LIGHT_SUN, .intensity = 1000});
+    model_floor(m, XYZ(0, -0.5, 0), 60, 60);
+    model_place(m, mesh, (pose){0});
+    expect_warnings(m, (probe_options){.texel_size = 1, .sky = 1}, "sky_reaches_nothing ", "\"Dome\"");
+}
+
+static model *lit_room(void)
+{
+    model *m = model_new();
+    named(m, model_place(m, model_mesh(m), (pose){0}), "Room");
+    model_room(m, XYZ(-2, 0, -2), XYZ(2, 3, 2));
+    add_lamp(m, XYZ(0, 2, 0));
+    return m;
+}
+
+static void a_closed_room_may_have_the_sun_outside_but_has_no_use_for_a_sky(void **state)
+{
+    (void)state;
+    probe_options by_sky = {.texel_size = 0.25, .sky = 1000};
+    expect_warnings(lit_room(), (probe_options){.texel_size = 0.25, .more = "{'sun': [30, 50, 100000]}"}, "",
+                    NULL);
+    expect_warnings(lit_room(), by_sky, "sky_reaches_nothing ", "\"Room\" at (");
+
+    /* A house has an outside to light. */
+    model *m = lit_room();
+    model_box(m, XYZ(-2.2, -0.2, -2.2), XYZ(2.2, 3.2, 2.2));
+    add_box(m, XYZ(-1, 0, -1), XYZ(1, 1, 1), "Table");
+    expect_warnings(m, by_sky, "", NULL);
+}
+
+static void a_yard_is_no_shell_for_having_a_sealed_cellar(void **state)
+{
+    (void)state;
+    model *m = bare_floor(12);
+    model_room(m, XYZ(-3, 0.1, -3), XYZ(0, 3, 0));
+    add_box(m, XYZ(-2, 0.1, -2), XYZ(-1, 1.5, -1), "Barrel");
+    expect_warnings(m, (probe_options){.texel_size = 0.25, .sky = 100, .more = "{'sun': [30, 50, 1000]}"}, "",
+                    NULL);
+}
+
+static void a_small_window_lets_the_sky_in(void **state)
+{
+    (void)state;
+    model *m = bare_floor(4);
+    model_place(m, model_mesh(m), (pose){0});
+    const dvec3 corner[] = {{-2, 0, -2}, {2, 0, -2}, {2, 0, 2}, {-2, 0, 2}}, up = {0, 3, 0};
+    for (int i = 0; i < 4; i++)
+        model_quad(m, corner[i], corner[(i + 1) % 4], add(corner[(i + 1) % 4], up), add(corner[i], up));
+    model_quad(m, XYZ(-2, 3, -2), XYZ(2, 3, -2), XYZ(2, 3, 1.9), XYZ(-2, 3, 1.9));
+    expect_warnings(m, (probe_options){.texel_size = 0.25, .sky = 1000}, "", NULL);
+}
+
+static void bulbs_of_every_kind_are_sound(void **state)
+{
+    (void)state;
+    const char *materials[] = {"{}", "{'doubleSided': true}", "{'emissiveFactor': [1, 1, 1]}",
+                               "{'extensions': {'KHR_materials_transmission': {'transmissionFactor': 1}},"
+                               " 'pbrMetallicRoughness': {'metallicFactor': 0}}"};
+    for (size_t i = 0; i < 2 * COUNT_OF(materials); i++) {
+        model *m = model_floor_and_lamp();
+        model_place(m, model_mesh(m), (pose){0});
+        model_material(m, materials[i / 2]);
+        model_sphere(m, XYZ(0, 2, 0), i % 2 ? 0.18 : 0.03, 12);
+        expect_warnings(m, COARSE, "", NULL);
+    }
+}
+
+static void a_light_may_be_for_what_moves_or_for_a_level_of_detail(void **state)
+{
+    (void)state;
+    const lamp lights[] = {{LIGHT_POINT, 100, .at = {9, 2, 0}, .range = 1.5},
+                           {LIGHT_SPOT, 100, .at = {9, 5, 0}, .outer = 0.01},
+                           {LIGHT_SUN, 100, .direction = {-1, 0, 0}}};
+    for (size_t i = 0; i < 2 * COUNT_OF(lights); i++) {
+        model *m = bare_floor(4);
+        model_extras(m, add_box(m, XYZ(8.5, 0, -0.5), XYZ(9.5, 1, 0.5), "Cart"),
+                     i % 2 ? "{'bake_role': 'moving'}" : "{'bake_role': 'lod'}");
+        model_light(m, lights[i / 2]);
+        expect_warnings(m, COARSE, "", NULL);
+    }
+}
+
+static void a_shadowless_lamp_shines_out_of_a_solid(void **state)
+{
+    (void)state;
+    model *m = bare_floor(4);
+    add_box(m, XYZ(-1, 1, -1), XYZ(1, 3, 1), "Crate");
+    model_extras(m, add_lamp(m, XYZ(0, 2, 0)), "{'bake_cast_shadow': false}");
     expect_warnings(m, COARSE, "", NULL);
+}
+
+static void an_emissive_thing_that_moves_is_a_light(void **state)
+{
+    (void)state;
+    for (int kind = 0; kind < 3; kind++) {
+        model *m = kind > 0 ? bare_floor(4) : model_new();
+        model_extras(m, model_place(m, model_mesh(m), (pose){0}), "{'bake_role': 'moving'}");
+        model_material(m, "{'emissiveFactor': [1, 1, 1]}");
+        model_box(m, XYZ(0, 1, 0), XYZ(1, 2, 1));
+        if (kind < 2)
+            expect_warnings(m, COARSE, "", NULL); /* the floor returns some of its light */
+        else
+            expect_warnings(m, (probe_options){.texel_size = 0.25, .bounces = GIVEN(0)}, "all_black ",
+                            "bake_role is set to static");
+    }
 }
 
 static void a_room_in_centimetres_is_told_from_a_large_scene(void **state)
@@ -278,12 +296,16 @@ int main(void)
         cmocka_unit_test(a_bulb_that_casts_no_shadow_hides_nothing),
         cmocka_unit_test(lights_that_reach_nothing_are_told_why),
         cmocka_unit_test(lights_that_barely_reach_are_sound),
-        cmocka_unit_test(a_flipped_mesh_is_named),
-        cmocka_unit_test(bounces_and_sky_do_not_hide_a_flipped_mesh),
-        cmocka_unit_test(normals_against_the_winding_are_named),
         cmocka_unit_test(extras_that_are_not_read_are_named),
         cmocka_unit_test(a_dome_that_shuts_out_the_day_is_told_its_cure),
-        cmocka_unit_test(a_ceiling_may_have_the_sun_on_its_back),
+        cmocka_unit_test(a_dome_is_found_over_lamps_and_wider_ground),
+        cmocka_unit_test(a_closed_room_may_have_the_sun_outside_but_has_no_use_for_a_sky),
+        cmocka_unit_test(a_yard_is_no_shell_for_having_a_sealed_cellar),
+        cmocka_unit_test(a_small_window_lets_the_sky_in),
+        cmocka_unit_test(bulbs_of_every_kind_are_sound),
+        cmocka_unit_test(a_light_may_be_for_what_moves_or_for_a_level_of_detail),
+        cmocka_unit_test(a_shadowless_lamp_shines_out_of_a_solid),
+        cmocka_unit_test(an_emissive_thing_that_moves_is_a_light),
         cmocka_unit_test(a_room_in_centimetres_is_told_from_a_large_scene),
         cmocka_unit_test(a_sound_hall_gets_none),
         cmocka_unit_test(the_scale_warning_names_the_unit_until_it_is_given),

@@ -64,6 +64,7 @@ status gltf_parse(const gltf_source *source, gltf **out, error *err)
 }
 
 const json_t *gltf_nodes(const gltf *doc) { return doc->nodes; }
+const json_t *gltf_materials(const gltf *doc) { return doc->materials; }
 
 void gltf_free(gltf *doc)
 {

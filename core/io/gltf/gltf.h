@@ -30,6 +30,7 @@ void gltf_free(gltf *doc); /* Accepts NULL. */
 
 /* The document's list of nodes, borrowed; NULL if it has none. */
 const json_t *gltf_nodes(const gltf *doc);
+const json_t *gltf_materials(const gltf *doc); /* Likewise. */
 
 /* The default scene, else the first, at rest. Copies what it keeps. On failure *out is empty. */
 status gltf_read_scene(const gltf *doc, scene *out, error *err);
