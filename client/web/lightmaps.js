@@ -24,7 +24,7 @@ import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
  * @typedef {{mesh?: number,
  *            extensions?: {MSFT_lod?: {ids?: number[]}, KHR_node_visibility?: {visible?: boolean}}}} NodeEntry
  * @typedef {{nodes: NodeEntry[], meshes: {primitives: {attributes: object, indices?: number}[]}[],
- *            accessors: {count: number, min?: number[], max?: number[]}[]}} SceneJson
+ *            accessors: {count: number, min?: number[], max?: number[], extras?: {checksum?: number}}[]}} SceneJson
  */
 
 /**
@@ -136,12 +136,12 @@ export async function relight(bake, folder, { format = "exr", materials = materi
 /** @param {Manifest} manifest */
 const layoutOf = ({ pages, surfaces }) => JSON.stringify([pages.map((p) => [p.width, p.height]), surfaces]);
 
-/** A surface can gain or lose triangles and keep its place in a page. @param {SceneJson} json */
+/** Charts can move while the manifest's surfaces stay the same. @param {SceneJson} json */
 function geometryOf({ nodes, meshes, accessors }) {
     return JSON.stringify([
         nodes.flatMap((node) => node.mesh ?? []),
         meshes.map((mesh) => mesh.primitives.map((p) => [p.attributes, p.indices])),
-        accessors.map((a) => [a.count, a.min, a.max]),
+        accessors.map((a) => [a.count, a.min, a.max, a.extras?.checksum]),
     ]);
 }
 

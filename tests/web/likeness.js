@@ -92,9 +92,10 @@ async function relightTakesOnlyTheSameAtlas(studio) {
     assert.equal(relit.refusal, undefined);
     assertAlike("a dimmed lamp", relit, await studio("shootBaked", same.folder), SAME);
 
-    const otherMeshes = bake(curtain(() => ({ bend: 1 })));
-    writeFileSync(`${otherMeshes.path}/manifest.json`, readFileSync(`${same.path}/manifest.json`));
-    const others = [bake(dimmed, "--double-sided", "front"), bake(dimmed, "--texel-size", "0.1"), otherMeshes];
+    // Under the same manifest, only the values of its lightmap coordinates differ.
+    const otherCharts = bake(dimmed, "--padding", "6");
+    writeFileSync(`${otherCharts.path}/manifest.json`, readFileSync(`${same.path}/manifest.json`));
+    const others = [bake(dimmed, "--double-sided", "front"), bake(dimmed, "--texel-size", "0.1"), otherCharts];
     for (const { folder } of others) {
         const refused = await studio("shootRelit", [first.folder, folder]);
         assert.match(refused.refusal, /another atlas.*loadBake/);

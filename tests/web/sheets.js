@@ -145,16 +145,16 @@ export function levels() {
     return d;
 }
 
-/** One mesh: a matte wall, and a bulb around a lamp. */
+/** One mesh: a matte wall, and a bulb whose inside has texels while the lamp is in it. */
 export function bulbAndWall() {
     const d = new Document();
-    const material = { doubleSided: false, extensions: d.extension("KHR_materials_specular", { specularFactor: 0 }) };
-    const wall = d.sheet({ material });
+    const matte = { extensions: d.extension("KHR_materials_specular", { specularFactor: 0 }) };
+    const wall = d.sheet({ material: { ...matte, doubleSided: false } });
     const at = [-0.5, 0.2, 0.8];
-    const corners = [0, 1, 2].flatMap((axis) => [1, -1].map((way) => at.map((v, k) => v + (k === axis) * way * 0.03)));
+    const corners = [0, 1, 2].flatMap((axis) => [1, -1].map((way) => at.map((v, k) => v + (k === axis) * way * 0.12)));
     const faces = [0, 2, 4, 2, 1, 4, 1, 3, 4, 3, 0, 4, 2, 0, 5, 1, 2, 5, 3, 1, 5, 0, 3, 5].map((i) => [i]);
     const bulb = { attributes: { POSITION: d.accessor(corners) }, indices: d.accessor(faces, Uint16Array) };
-    d.place({ mesh: d.mesh({ ...bulb, material: wall.material }, wall) });
+    d.place({ mesh: d.mesh({ ...bulb, material: d.add("materials", { ...matte, doubleSided: true }) }, wall) });
     const camera = d.add("cameras", { type: "perspective", perspective: { yfov: 1, znear: 0.1 } });
     d.place({ camera, translation: [0, 0, 3] });
     d.lamp(at);

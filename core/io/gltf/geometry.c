@@ -139,6 +139,14 @@ static status write_attributes(const geometry_writer *w, json_t *attributes, boo
     return STATUS_OK;
 }
 
+/* FNV-1a. By it a client tells from the JSON alone whether two results have the same lightmap coordinates. */
+static bool state_checksum(const new_accessor *added, size_t count)
+{
+    uint32_t hash = 0x811C9DC5u;
+    for (size_t i = 0; i < count * added->stride; i++) hash = (hash ^ added->data[i]) * 0x01000193u;
+    return json_object_set_new(added->json, "extras", json_pack("{sI}", "checksum", (json_int_t)hash)) == 0;
+}
+
 /* Sets must be numbered without gaps, so any that is missing below this one becomes an alias of it. */
 static status write_texcoords(const geometry_writer *w, atlas_size block, uint32_t set, json_t *attributes,
                               error *err)
@@ -151,6 +159,7 @@ static status write_texcoords(const geometry_writer *w, atlas_size block, uint32
         vec2 uv = s->vertices.items[i].uv;
         memcpy(added.data + i * added.stride, &(vec2){uv.x / block.width, uv.y / block.height}, sizeof uv);
     }
+    if (!state_checksum(&added, s->vertices.count)) return FAIL_MEMORY(err);
     for (uint32_t i = 0; i <= set; i++) {
         texcoord_key key = texcoord_key_of(i);
         if (!json_object_get(attributes, key.text) && !gltf_set_whole(attributes, key.text, added.number))

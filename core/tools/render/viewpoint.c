@@ -113,6 +113,7 @@ static status search_places(const scene *s, const light_set *lights, isa_path is
     return STATUS_OK;
 }
 
+/* The inside of an outline would pass for a room, and a backdrop for its walls. */
 status viewpoint_choose(const scene *s, const light_set *lights, isa_path isa, pool *threads, viewpoint *out,
                         error *err)
 {
@@ -120,7 +121,7 @@ status viewpoint_choose(const scene *s, const light_set *lights, isa_path isa, p
     if (!keep) return FAIL_MEMORY(err);
     for (size_t i = 0; i < s->instances.count; i++) {
         role_kind kind = s->instances.items[i].role.kind;
-        any |= keep[i] = role_is_drawn(kind) && kind != ROLE_BACKDROP;
+        any |= keep[i] = role_is_drawn(kind) && kind != ROLE_BACKDROP && kind != ROLE_OUTLINE;
     }
     scene subject;
     status st = scene_derive(s, &subject) && (!any || scene_keep(&subject, keep))
