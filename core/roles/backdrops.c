@@ -8,55 +8,71 @@
 
 /* Inferring ---------------------------------------------------------------------------------------------- */
 
-#define SMALLEST 30  /* metres across: a room may have unlit or glowing walls too */
-#define FAR_LARGER 4 /* than the rest, leaving out the ground that runs up to it */
+/* In metres across. A room may have unlit or glowing walls too, so a shell under the second size must be far
+ * larger than all else. A larger one may have a ground that runs up to it. */
+#define SMALLEST 8
+#define LARGE 30
+#define FAR_LARGER 6
 
 /* Shares of all directions. A sky box may be six meshes. */
 #define LEAST_EACH 0.08
 #define LEAST_TOGETHER 0.3
+#define FLOOR 0.1
 
-static bool shows_own_light(const scene *s, const scene_mesh *mesh)
+/* `may_glow` lets emissive materials count too. */
+static bool is_unlit(const scene *s, const scene_mesh *mesh, bool may_glow)
 {
     for (const scene_primitive *p = mesh->primitives; p < mesh->primitives + mesh->primitive_count; p++)
-        if (!material_of(s, p)->unlit && !material_is_emissive(material_of(s, p))) return false;
+        if (!material_of(s, p)->unlit && !(may_glow && material_is_emissive(material_of(s, p)))) return false;
     return true;
-}
-
-/* Of the triangles whose planes pass well clear of the box, which a floor does not. */
-static double share_around(const scene *s, size_t instance, const scene_box *rest)
-{
-    dvec3 centre = scene_box_centre(rest);
-    double angle = 0, radius = length(scene_box_size(rest)) / 2;
-    for (uint32_t t = 0; t < scene_mesh_of(s, instance)->triangle_count; t++) {
-        dvec3 c[3];
-        scene_triangle_corners(s, instance, t, c);
-        for (int k = 0; k < 3; k++) c[k] = sub(c[k], centre);
-        if (fabs(dot(unit(area_normal(c[0], c[1], c[2])), c[0])) > radius)
-            angle += solid_angle(c[0], c[1], c[2]);
-    }
-    return fabs(angle) / (4 * PI);
 }
 
 typedef struct {
     scene_box bounds;
-    bool is_shell; /* large, and unlit or emissive */
+    bool is_shell; /* not small, and unlit or emissive */
     double share;
 } shell_facts;
 
-static void judge_shells(scene *s, shell_facts *all, double widest)
+/* How much of the view from a point it fills, by the triangles whose planes are further than `near`. One
+ * that is nearer is a floor, and a shell with a floor is a hall unless it `may_have_floor`. */
+static double share_around(const scene *s, size_t instance, dvec3 eye, double near, bool may_have_floor)
+{
+    double far_angle = 0, near_angle = 0;
+    for (uint32_t t = 0; t < scene_mesh_of(s, instance)->triangle_count; t++) {
+        dvec3 c[3];
+        scene_triangle_corners(s, instance, t, c);
+        for (int k = 0; k < 3; k++) c[k] = sub(c[k], eye);
+        bool is_near = fabs(dot(unit(area_normal(c[0], c[1], c[2])), c[0])) <= near;
+        *(is_near ? &near_angle : &far_angle) += solid_angle(c[0], c[1], c[2]);
+    }
+    return may_have_floor || fabs(near_angle) < FLOOR * 4 * PI ? fabs(far_angle) / (4 * PI) : 0;
+}
+
+/* Of what is under `size` across. Large shells are no part of it. */
+static scene_box bounds_of_rest(const scene *s, const shell_facts *all, double widest, double size)
 {
     scene_box rest = SCENE_BOX_EMPTY;
-    for (size_t i = 0; i < s->instances.count; i++)
-        if (s->instances.items[i].role.kind != ROLE_HIDDEN &&
-            FAR_LARGER * scene_box_longest(&all[i].bounds) < widest)
+    for (size_t i = 0; i < s->instances.count; i++) {
+        double own = scene_box_longest(&all[i].bounds);
+        if (s->instances.items[i].role.kind != ROLE_HIDDEN && own < size &&
+            !(all[i].is_shell && FAR_LARGER * own > widest))
             rest = scene_box_union(rest, all[i].bounds);
-    if (!(rest.low.x <= rest.high.x)) return;
+    }
+    return rest;
+}
+
+static void judge_shells(scene *s, shell_facts *all, double widest)
+{
+    scene_box rest = bounds_of_rest(s, all, widest, widest >= LARGE ? widest / FAR_LARGER : INFINITY);
+    if (!(rest.low.x <= rest.high.x)) rest = bounds_of_rest(s, all, widest, INFINITY);
+    if (!(rest.low.x <= rest.high.x) || (widest < LARGE && FAR_LARGER * scene_box_longest(&rest) > widest))
+        return;
 
     double together = 0;
     for (size_t i = 0; i < s->instances.count; i++) {
-        bool is_far =
-            all[i].is_shell && scene_box_longest(&all[i].bounds) > FAR_LARGER / 2 * scene_box_longest(&rest);
-        all[i].share = is_far ? share_around(s, i, &rest) : 0;
+        if (!all[i].is_shell || FAR_LARGER * scene_box_longest(&all[i].bounds) <= widest) continue;
+        all[i].share = share_around(s, i, scene_box_centre(&rest), widest / FAR_LARGER,
+                                    widest >= LARGE && is_unlit(s, scene_mesh_of(s, i), false));
         if (all[i].share > LEAST_EACH) together += all[i].share;
     }
     for (size_t i = 0; together > LEAST_TOGETHER && i < s->instances.count; i++) {
@@ -74,9 +90,9 @@ bool backdrops_infer(scene *s)
     if (!all) return false;
     double widest = 0;
     for (size_t i = 0; i < s->instances.count; i++) {
-        if (!shows_own_light(s, scene_mesh_of(s, i))) continue;
+        if (s->instances.items[i].copy || !is_unlit(s, scene_mesh_of(s, i), true)) continue;
         scene_box bounds = scene_instance_bounds(s, i);
-        all[i].is_shell = !s->instances.items[i].copy && scene_box_longest(&bounds) >= SMALLEST;
+        all[i].is_shell = scene_box_longest(&bounds) >= SMALLEST;
         if (all[i].is_shell) widest = maxd(widest, scene_box_longest(&bounds));
     }
     for (size_t i = 0; widest > 0 && i < s->instances.count; i++) all[i].bounds = scene_instance_bounds(s, i);

@@ -3,7 +3,11 @@
 #include "core/roles/components.h"
 #include "core/scene/parts.h"
 
-#define LARGEST 0.4 /* metres along a side: a globe, but no crate */
+/* In metres along a side: a globe or a fluorescent tube, but no crate. */
+#define LARGEST 0.4
+#define TUBE_WIDTH 0.1
+#define TUBE_LENGTH 1.6
+
 #define CLOSED 0.85 /* of all directions from the lamp: a bulb is often open where its socket is */
 
 typedef struct {
@@ -59,7 +63,8 @@ static bool is_bulb(const scene *s, size_t instance, const component_list *list,
     const affine *world = &s->instances.items[instance].world;
     dvec3 size = sub(box_high(&c->bounds), box_low(&c->bounds));
     size = product(size, (dvec3){length(world->x), length(world->y), length(world->z)});
-    if (maxd(size.x, maxd(size.y, size.z)) > LARGEST) return false;
+    double longest = maxd(size.x, maxd(size.y, size.z)), others = size.x + size.y + size.z - longest;
+    if (longest > (others <= 2 * TUBE_WIDTH ? TUBE_LENGTH : LARGEST)) return false;
     dvec3 centre = affine_point(world, scale(add(box_low(&c->bounds), box_high(&c->bounds)), 0.5));
     nearest_points near = point_tree_nearest(lamps, centre, length(size) / 2);
     for (int i = 0; i < near.count; i++)

@@ -10,6 +10,7 @@ enum { BACK_RAYS = 6, AROUND_RAYS = 8, EMITTER_POINTS = 8 };
 
 #define CRACK 0.06   /* metres: a view that is no longer is too narrow to look into */
 #define STANDING 0.5 /* metres: a place with less room on any side is no room */
+#define UPWARD 0.5   /* a normal's y: the sun casts shadows on such a back, of things that rays would miss */
 #define LEVEL 0.9    /* a normal's y: the ground that a solid is sunk into is no furniture */
 
 typedef struct {
@@ -85,8 +86,9 @@ exposure exposure_at(const exposure_view *v, uint32_t instance, uint32_t triangl
         own_backs += !hit.front && hit.instance == instance && scene_primitive_of(mesh, hit.triangle) == own;
         if (hit.distance > longest) longest = hit.distance, middle = add(from, scale(direction, longest / 2));
     }
-    bool is_outer =
-        escapes > 0 && (fronts == 0 || rising == 0) && !sees_any(&p, v->lamps, from, back, INFINITY);
+    bool may_be_outer = back.y < UPWARD;
+    bool is_outer = may_be_outer && escapes > 0 && (fronts == 0 || rising == 0) &&
+                    !sees_any(&p, v->lamps, from, back, INFINITY);
     if (escapes > 0) return (exposure){true, is_outer, escapes == BACK_RAYS};
 
     /* An emissive back lights even a crack. But that it sees itself does not make a room of its inside. */
@@ -98,7 +100,8 @@ exposure exposure_at(const exposure_view *v, uint32_t instance, uint32_t triangl
         around != SPACE_OPEN &&
         (sees_any(&p, v->lamps, middle, (dvec3){0, 0, 0}, 2 * farthest) ||
          (!emits && longest > CRACK && sees_any(&p, v->emitters, middle, (dvec3){0, 0, 0}, 2 * farthest)));
-    return (exposure){around != SPACE_SHUT || is_lit, around == SPACE_OUTER && !is_lit, false};
+    return (exposure){around != SPACE_SHUT || is_lit, may_be_outer && around == SPACE_OUTER && !is_lit,
+                      false};
 }
 
 bool emitter_points_build(const scene *s, point_tree *out)

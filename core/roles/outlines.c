@@ -14,7 +14,7 @@
 /* In metres: a gap is close if it is under the first, or under a share of the hull's size and the second. */
 #define ALWAYS_CLOSE 0.05
 #define NEVER_CLOSE 0.4
-#define CLOSE_SHARE 0.03
+#define CLOSE_SHARE 0.1
 
 #define SOLID 0.002 /* volume over area to the power 1.5: a cube has 0.07, and a flat sheet 0 */
 

@@ -275,6 +275,37 @@ static void a_backdrop_blocks_nothing_and_shines_if_it_glows(void **state)
     }
 }
 
+static void a_backdrop_may_be_small_or_meet_the_ground(void **state)
+{
+    (void)state;
+    const double radii[] = {6, 20}, grounds[] = {1, 38};
+    for (size_t i = 0; i < COUNT_OF(radii); i++) {
+        model *m = model_new();
+        start(m, "Ground", PLAIN);
+        model_floor(m, ORIGIN, grounds[i], grounds[i]);
+        start(m, "Dome", "{'doubleSided': true, 'extensions': {'KHR_materials_unlit': {}}}");
+        model_sphere(m, ORIGIN, radii[i], 12);
+        model_light(m, (lamp){LIGHT_SUN, .intensity = SUN});
+        probe p = probe_bake(m, (probe_options){.page_size = 64});
+        expect_near(lux_at(&p, 0, 0, 0), SUN, 1);
+        probe_free(&p);
+    }
+}
+
+/* Its own floor holds the crate up. */
+static void a_hall_that_glows_is_no_backdrop(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    start(m, "Hall", GLOWING);
+    model_room(m, XYZ(-20, 0, -20), XYZ(20, 15, 20));
+    start(m, "Crate", PLAIN);
+    model_box(m, ORIGIN, XYZ(1, 1, 1));
+    probe p = probe_bake(m, (probe_options){.texel_size = 1});
+    expect_roles(&p, "");
+    probe_free(&p);
+}
+
 static void a_room_and_a_sign_still_cast_shadows(void **state)
 {
     (void)state;
@@ -416,6 +447,8 @@ int main(void)
         cmocka_unit_test(each_level_is_lit_in_place_of_the_others),
         cmocka_unit_test(a_name_alone_makes_no_level),
         cmocka_unit_test(a_backdrop_blocks_nothing_and_shines_if_it_glows),
+        cmocka_unit_test(a_backdrop_may_be_small_or_meet_the_ground),
+        cmocka_unit_test(a_hall_that_glows_is_no_backdrop),
         cmocka_unit_test(a_room_and_a_sign_still_cast_shadows),
         cmocka_unit_test(an_outline_blocks_nothing_and_has_few_texels),
         cmocka_unit_test(a_lamp_shines_out_of_its_bulb_but_not_out_of_a_crate),
