@@ -6,7 +6,7 @@
 
 #define CREASE 0.6 /* a cosine: about 53 degrees */
 
-typedef enum { BY_CORNERS, BY_CORNERS_IN_PRIMITIVE, BY_SMOOTH_EDGES } joining;
+typedef enum { BY_CORNERS, BY_CORNERS_IN_PRIMITIVE, BY_SMOOTH_EDGES } connection;
 
 static bool share_primitive(const scene_mesh *mesh, uint32_t a, uint32_t b)
 {
@@ -35,7 +35,7 @@ static void join_edges(const welded_mesh *w, uint32_t *parent)
         }
 }
 
-static uint32_t *find_connected(const scene_mesh *mesh, joining how)
+static uint32_t *find_connected(const scene_mesh *mesh, connection how)
 {
     welded_mesh w;
     uint32_t *parent =

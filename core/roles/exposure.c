@@ -67,7 +67,8 @@ exposure exposure_at(const exposure_view *v, uint32_t instance, uint32_t triangl
     const scene_primitive *own = scene_primitive_of(mesh, triangle);
     back_probe p = {v, v->scene->instances.items[instance].casts_no_shadow ? RAY_SEE_THROUGH : RAY_NOT_SOLID};
     dvec3 u = sequence_next(numbers);
-    surface_point on = surface_point_at(v->scene, instance, triangle, triangle_point((dvec2){u.x, u.y}));
+    dvec2 at = triangle_point((dvec2){u.x, u.y});
+    surface_point on = surface_point_at(v->scene, instance, triangle, at);
     dvec3 back = scale(on.face, -1), from = add(on.position, scale(back, ray_clearance(v->rays))),
           middle = from;
     affine dome = frame_about(back);
@@ -93,7 +94,9 @@ exposure exposure_at(const exposure_view *v, uint32_t instance, uint32_t triangl
 
     /* An emissive back lights even a crack. But that it sees itself does not make a room of its inside. */
     bool emits = material_is_emissive(material_of(v->scene, own));
-    if (emits && 2 * own_backs < BACK_RAYS) return (exposure){.is_seen = true};
+    if (emits && brightness(material_emission(v->scene, instance, triangle, at)) > 0 &&
+        2 * own_backs < BACK_RAYS)
+        return (exposure){.is_seen = true};
     double farthest = longest;
     space around = longest > CRACK ? look_around(&p, middle, numbers, &farthest) : SPACE_SHUT;
     bool is_lit =
