@@ -22,6 +22,17 @@ static double light_from(const darkness_search *h, const ray_hit *hit)
     return lux + PI * brightness(material_emission(s, hit->instance, hit->triangle, hit->at));
 }
 
+/* Ground that casts no shadow is still there to be looked at. */
+static bool meets_shadowless_front(darkness_search *h, dvec3 from, dvec3 direction)
+{
+    const inquiry *q = h->inquiry;
+    ray r = {from, direction, 2 * ray_clearance(q->rays), INFINITY};
+    ray_hit hit;
+    h->effort--;
+    return ray_cast(q->rays, &r, RAY_SEE_THROUGH, &hit) && is_front(q, &hit) &&
+           q->scene->instances.items[hit.instance].role.kind != ROLE_OUTLINE;
+}
+
 outlook outlook_from(darkness_search *h, const sheet_points *p, sheet_side side, int rays)
 {
     const inquiry *q = h->inquiry;
@@ -34,6 +45,7 @@ outlook outlook_from(darkness_search *h, const sheet_points *p, sheet_side side,
         ray_hit hit;
         if (!search_along(h, from->position, normal, direction, &hit)) {
             o.escapes += share, o.clear += share;
+            o.fronts += share * (side == SHEET_FRONT && meets_shadowless_front(h, from->position, direction));
             o.lux += share * PI * brightness(sky_radiance(q->sky, direction));
             continue;
         }
@@ -53,7 +65,7 @@ outlook outlook_from(darkness_search *h, const sheet_points *p, sheet_side side,
             share * (fabs(dot(face, normal)) < PARALLEL || hit.distance * dot(direction, normal) > HEADROOM);
         o.props += share * (face.y < LEVEL);
     }
-    if (o.mean_distance > 0) o.mean_distance /= o.fronts + o.backs;
+    if (o.mean_distance > 0) o.mean_distance /= 1 - o.escapes;
     return o;
 }
 

@@ -62,12 +62,15 @@ static void normals_against_the_winding_are_named(void **state)
 static void a_ceiling_may_have_the_sun_on_its_back(void **state)
 {
     (void)state;
-    model *m = bare_floor(6);
-    int mesh = model_mesh(m);
-    model_floor(m, XYZ(0, 0, 0), 4, 4);
-    model_place(m, mesh, (pose){.at = {0, 3, 0}, .turn = {PI, 0, 0}});
-    model_light(m, (lamp){LIGHT_SUN, .intensity = 1000});
-    expect_warnings(m, COARSE, "", NULL);
+    for (int is_shadowless = 0; is_shadowless < 2; is_shadowless++) {
+        model *m = bare_floor(6);
+        if (is_shadowless) model_extras(m, 0, "{'bake_cast_shadow': false}");
+        int mesh = model_mesh(m);
+        model_floor(m, XYZ(0, 0, 0), 4, 4);
+        model_place(m, mesh, (pose){.at = {0, 3, 0}, .turn = {PI, 0, 0}});
+        model_light(m, (lamp){LIGHT_SUN, .intensity = 1000});
+        expect_warnings(m, COARSE, "", NULL);
+    }
 }
 
 static void add_quad(model *m, const dvec3 c[4], bool is_flipped)
