@@ -74,29 +74,29 @@ static status bake_end(bake *k, status st)
 
 typedef struct {
     bake_stage stage;
+    bool is_for_each_variant;
     status (*run)(bake *k, error *err);
     double done[2]; /* how much of a typical level's bake is over when it ends: without bounces, and with */
-    bool is_for_each_variant;
 } stage_entry;
 
 static status light_other_variants(bake *k, error *err);
 
 static const stage_entry stages[] = {
-    {STAGE_LOAD, bake_examine_scene, {0.02, 0.02}, false},
-    {STAGE_ATLAS, bake_unwrap, {0.095, 0.095}, false},
-    {STAGE_ATLAS, bake_unwrap_others, {0.1, 0.1}, false},
-    {STAGE_DIRECT, bake_choose_sides, {0.12, 0.12}, true},
-    {STAGE_DIRECT, bake_prepare_lighting, {0.125, 0.125}, true},
-    {STAGE_DIRECT, bake_draw_direct, {0.66, 0.24}, true},
-    {STAGE_DIRECT, bake_resolve_direct, {0.7, 0.25}, true},
-    {STAGE_POLISH, bake_polish_direct, {0.8, 0.3}, true},
-    {STAGE_INDIRECT, bake_light_vertices, {0.83, 0.33}, true},
-    {STAGE_INDIRECT, bake_gather, {0.88, 0.88}, true},
-    {STAGE_POLISH, bake_polish_all, {0.9, 0.9}, true},
-    {STAGE_WRITE, bake_sum_channels, {0.902, 0.902}, true},
-    {STAGE_WRITE, bake_examine_pages, {0.904, 0.904}, true},
-    {STAGE_WRITE, light_other_variants, {0.905, 0.905}, false},
-    {STAGE_WRITE, bake_write_result, {1, 1}, false},
+    {STAGE_LOAD, false, bake_examine_scene, {0.02, 0.02}},
+    {STAGE_ATLAS, false, bake_unwrap, {0.095, 0.095}},
+    {STAGE_ATLAS, false, bake_unwrap_others, {0.1, 0.1}},
+    {STAGE_DIRECT, true, bake_choose_sides, {0.12, 0.12}},
+    {STAGE_DIRECT, true, bake_prepare_lighting, {0.125, 0.125}},
+    {STAGE_DIRECT, true, bake_draw_direct, {0.66, 0.24}},
+    {STAGE_DIRECT, true, bake_resolve_direct, {0.7, 0.25}},
+    {STAGE_POLISH, true, bake_polish_direct, {0.8, 0.3}},
+    {STAGE_INDIRECT, true, bake_light_vertices, {0.83, 0.33}},
+    {STAGE_INDIRECT, true, bake_gather, {0.88, 0.88}},
+    {STAGE_POLISH, true, bake_polish_all, {0.9, 0.9}},
+    {STAGE_WRITE, true, bake_sum_channels, {0.902, 0.902}},
+    {STAGE_WRITE, true, bake_examine_pages, {0.904, 0.904}},
+    {STAGE_WRITE, false, light_other_variants, {0.905, 0.905}},
+    {STAGE_WRITE, false, bake_write_result, {1, 1}},
 };
 
 static status run_variant_stages(bake *k, error *err)

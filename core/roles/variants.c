@@ -149,8 +149,8 @@ bool variants_plan(scene *s, variant_plan *out)
     bool is_used[MAX_VARIANTS + 1] = {0};
     for (size_t i = 0; i < s->instances.count; i++)
         is_used[out->lit_in[i]] |= !s->instances.items[i].receives_no_light;
-    for (uint8_t v = 0; v < MAX_VARIANTS; v++)
-        if (is_used[v]) out->used[out->count++] = v;
+    for (int v = 0; v < MAX_VARIANTS; v++)
+        if (is_used[v]) out->used[out->count++] = (uint8_t)v;
     out->count = maxi(out->count, 1);
     return true;
 }

@@ -21,7 +21,7 @@ static bool append_primitive(const scene_mesh *from, const scene_primitive *p, c
             if (!*slot) {
                 uint32_t v = to->vertex_count++;
                 to->positions[v] = from->positions[old], to->normals[v] = from->normals[old];
-                if (to->given_uv) to->given_uv[v] = from->given_uv[old];
+                if (to->given_uv && from->given_uv) to->given_uv[v] = from->given_uv[old];
                 if (p->paint) copy->paint[v - copy->first_vertex] = p->paint[old - p->first_vertex];
                 *slot = v + 1;
             }
