@@ -13,7 +13,7 @@ typedef struct {
     float area;        /* of that */
 } vertex_place;
 
-status vertices_choose(const scene *s, bool *out, error *err)
+bool vertices_choose(const scene *s, bool *out)
 {
     bool any_texels = false;
     for (uint32_t i = 0; i < s->instances.count; i++) {
@@ -24,8 +24,7 @@ status vertices_choose(const scene *s, bool *out, error *err)
                  instance_is_detail(s, i);
         any_texels |= !placed->receives_no_light && !out[i];
     }
-    if (any_texels) return STATUS_OK;
-    return FAIL(err, STATUS_BAD_SCENE, "with detail_lighting vertex no object is left to have a lightmap");
+    return any_texels;
 }
 
 static int compare_places(const vertex_place *a, const vertex_place *b)

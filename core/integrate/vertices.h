@@ -11,8 +11,8 @@ typedef struct {
     ARRAY(receiver_point) receivers;
 } vertex_receivers;
 
-/* Which instances are lit at their vertices: one for each. Fails if that leaves none with texels. */
-status vertices_choose(const scene *s, bool *out, error *err);
+/* Which instances are lit at their vertices: one for each. False if that leaves none with texels. */
+bool vertices_choose(const scene *s, bool *out);
 
 /* Those of a culled instance stay dark; `is_culled` may be NULL. False if memory runs out. Either way the
  * caller frees *out. */

@@ -3,8 +3,8 @@
 #include "core/accel/ray.h"
 #include "core/lights/sky.h"
 
-/* Gives that role to the unlit or emissive shells that surround the rest from far away. False if memory runs
- * out. */
+/* Makes each unlit or emissive shell that surrounds the rest from far away a part of its own, with that role.
+ * False if memory runs out. */
 bool backdrops_infer(scene *s);
 
 /* A sky with the light of the backdrops added to that of `behind`, whose suns it borrows. If none glows,

@@ -9,6 +9,7 @@
 #define LEAST_SAMPLES 2
 #define SAMPLES_ALONG 6
 #define MOST_SAMPLES 400
+#define WALL_AREA 3 /* square metres: a larger one is sampled on every instance, however many there are */
 
 #define SEEN_SHARE 0.02 /* of those: fewer have only looked through a chink */
 #define LONE_AREA 2     /* square metres: a smaller sheet in the open is no outside of anything */
@@ -27,8 +28,10 @@ typedef struct {
 typedef struct {
     exposure_view view;
     uint32_t *first_use,
-        *uses;        /* each mesh's instances; the first has one entry more than there are meshes */
-    uint32_t **roots; /* for each mesh that has a double-sided material: its mesh_surfaces */
+        *uses;         /* each mesh's instances; the first has one entry more than there are meshes */
+    double *weights;   /* for each use: its scale squared, and that of the mesh's uses before it */
+    uint32_t *largest; /* for each mesh: one of its instances */
+    uint32_t **roots;  /* for each mesh that has a double-sided material: its mesh_surfaces */
     ARRAY(mesh_surface) surfaces;
     ARRAY(uint32_t) triangles;
 } back_search;
@@ -45,6 +48,42 @@ static bool list_uses(back_search *b)
     for (uint32_t i = 0; i < s->instances.count; i++)
         b->uses[b->first_use[s->instances.items[i].mesh + 1]++] = i;
     return true;
+}
+
+static double weight_of(const scene *s, uint32_t instance)
+{
+    double stretch = affine_stretch(&s->instances.items[instance].world);
+    return stretch * stretch;
+}
+
+static bool weigh_uses(back_search *b)
+{
+    const scene *s = b->view.scene;
+    b->weights = allocate(double, s->instances.count), b->largest = allocate(uint32_t, s->meshes.count);
+    if (!b->weights || !b->largest) return false;
+    for (size_t m = 0; m < s->meshes.count; m++) {
+        double sum = 0, most = -1;
+        for (uint32_t i = b->first_use[m]; i < b->first_use[m + 1]; i++) {
+            double weight = weight_of(s, b->uses[i]);
+            b->weights[i] = sum += weight;
+            if (weight > most) most = weight, b->largest[m] = b->uses[i];
+        }
+    }
+    return true;
+}
+
+/* By area, for a number from 0 to 1. */
+static uint32_t pick_instance(const back_search *b, uint32_t mesh, double number)
+{
+    uint32_t low = b->first_use[mesh], high = b->first_use[mesh + 1] - 1;
+    for (double wanted = number * b->weights[high]; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (b->weights[middle] < wanted)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return b->uses[low];
 }
 
 static status find_surfaces(void *context, size_t index, int worker, error *err)
@@ -101,25 +140,28 @@ static bool has_turned_normals(const scene_mesh *mesh, const uint32_t *triangles
     return balance > 0;
 }
 
-/* Samples are spread by area, and go to the mesh's instances in turn. */
+/* Samples are spread by area, over the surface and over the mesh's instances. It is enough that the back of
+ * one can be seen. */
 static void judge_surface(const back_search *b, mesh_surface *f)
 {
     const scene *s = b->view.scene;
     const scene_mesh *mesh = &s->meshes.items[f->mesh];
-    const uint32_t *triangles = b->triangles.items + f->first, *uses = b->uses + b->first_use[f->mesh];
-    uint32_t use_count = b->first_use[f->mesh + 1] - b->first_use[f->mesh];
-    affine turn = affine_for_normals(&s->instances.items[uses[0]].world);
+    const uint32_t *triangles = b->triangles.items + f->first;
+    double weight = weight_of(s, b->largest[f->mesh]); /* and the others count as parts of the largest */
+    double copies = weight > 0 ? b->weights[b->first_use[f->mesh + 1] - 1] / weight : 1;
+    affine turn = affine_for_normals(&s->instances.items[b->largest[f->mesh]].world);
     double area = 0, passed = 0;
     for (uint32_t i = 0; i < f->count; i++) area += scene_triangle_area(mesh, triangles[i], &turn);
 
-    int samples = (int)mind(LEAST_SAMPLES + SAMPLES_ALONG * sqrt(area * use_count), MOST_SAMPLES);
-    int taken = 0, seen = 0, inner = 0, needed = (int)ceil(SEEN_SHARE * samples);
+    int samples = (int)maxd(mind(LEAST_SAMPLES + SAMPLES_ALONG * sqrt(area * copies), MOST_SAMPLES),
+                            area > WALL_AREA ? LEAST_SAMPLES * copies : 0);
+    int taken = 0, seen = 0, inner = 0, needed = (int)ceil(SEEN_SHARE * samples / copies);
     bool may_be_outer = !scene_primitive_of(mesh, triangles[0])->see_through, is_alone = true;
     sequence numbers = sequence_from(triangles[0]);
     for (uint32_t i = 0; i < f->count; i++)
         for (passed += scene_triangle_area(mesh, triangles[i], &turn);
              passed > area * (taken + 0.5) / samples && (may_be_outer ? inner : seen) < needed; taken++) {
-            uint32_t instance = uses[(uint32_t)(sequence_next(&numbers).z * use_count)];
+            uint32_t instance = pick_instance(b, f->mesh, (taken + 0.5) / samples);
             exposure e = exposure_at(&b->view, instance, triangles[i], &numbers);
             seen += e.is_seen, inner += e.is_seen && !e.is_outer, is_alone &= e.is_alone;
         }
@@ -213,7 +255,8 @@ status backs_add(scene *s, ray_tree *rays, const point_tree *lamps, pool *thread
     point_tree emitters = {0};
     back_search b = {{s, rays, lamps, &emitters}, .roots = allocate(uint32_t *, mesh_count)};
     *out = (back_set){allocate(ray_backs, s->instances.count), .count = s->instances.count};
-    status st = b.roots && out->of && list_uses(&b) ? search(&b, &emitters, threads, err) : FAIL_MEMORY(err);
+    status st = b.roots && out->of && list_uses(&b) && weigh_uses(&b) ? search(&b, &emitters, threads, err)
+                                                                      : FAIL_MEMORY(err);
     if (st == STATUS_OK && !add_copies(&b, s, out)) st = FAIL_MEMORY(err);
     if (st == STATUS_OK && out->triangles.count > 0) ray_tree_link_backs(rays, out->of);
 
@@ -221,6 +264,8 @@ status backs_add(scene *s, ray_tree *rays, const point_tree *lamps, pool *thread
     free(b.roots);
     free(b.first_use);
     free(b.uses);
+    free(b.weights);
+    free(b.largest);
     array_free(&b.surfaces);
     array_free(&b.triangles);
     point_tree_free(&emitters);

@@ -1,6 +1,8 @@
 #include "core/roles/bulbs.h"
 
+#include "core/base/sampling.h"
 #include "core/roles/components.h"
+#include "core/scene/material.h"
 #include "core/scene/parts.h"
 
 /* In metres along a side: a globe or a fluorescent tube, but no crate. */
@@ -8,7 +10,10 @@
 #define TUBE_WIDTH 0.1
 #define TUBE_LENGTH 1.6
 
-#define CLOSED 0.85 /* of all directions from the lamp: a bulb is often open where its socket is */
+/* Of all directions from the lamp. With any opening it is a shade, unless it glows: such a bulb is often open
+ * where its socket is. */
+#define CLOSED 0.999
+#define NEARLY_CLOSED 0.85
 
 typedef struct {
     uint32_t first, count; /* in the mesh's list of triangles */
@@ -45,16 +50,18 @@ static bool list_components(const scene_mesh *mesh, component_list *out)
     return ok;
 }
 
-/* A shade has a thickness, so the angles of its two walls cancel. */
 static bool encloses(const scene *s, size_t instance, const uint32_t *triangles, uint32_t count, dvec3 point)
 {
-    double angle = 0;
+    double angle = 0, glowing = 0;
     for (const uint32_t *t = triangles; t < triangles + count; t++) {
         dvec3 c[3];
         scene_triangle_corners(s, instance, *t, c);
-        angle += solid_angle(sub(c[0], point), sub(c[1], point), sub(c[2], point));
+        double own = solid_angle(sub(c[0], point), sub(c[1], point), sub(c[2], point)) / (4 * PI);
+        angle += own;
+        if (brightness(material_emission(s, (uint32_t)instance, *t, (dvec2){1.0 / 3, 1.0 / 3})) > 0)
+            glowing += own;
     }
-    return fabs(angle) > CLOSED * 4 * PI;
+    return fabs(angle) > CLOSED || fabs(glowing) > NEARLY_CLOSED;
 }
 
 static bool is_bulb(const scene *s, size_t instance, const component_list *list, const component *c,

@@ -1,5 +1,5 @@
 /* A room of inward planes is inside out too. What tells them apart is that nearly all of an outline looks
- * straight at the front of something, from close by. */
+ * straight at the front of something, from close by, and that this thing fills it. */
 #include "core/roles/outlines.h"
 
 #include "core/base/sampling.h"
@@ -16,19 +16,42 @@
 #define NEVER_CLOSE 0.4
 #define CLOSE_SHARE 0.1
 
+#define ROOM 1 /* metres of open space */
+#define MOST_LAYERS 16
+
 #define SOLID 0.002 /* volume over area to the power 1.5: a cube has 0.07, and a flat sheet 0 */
+
+static bool is_on(const scene *s, const ray_hit *hit, uint32_t instance, const scene_primitive *p)
+{
+    return hit->instance == instance && scene_primitive_of(scene_mesh_of(s, instance), hit->triangle) == p;
+}
+
+/* Whether a ray that has met something in the hull then crosses open space, as it does past furniture. */
+static bool crosses_room(const scene *s, const ray_tree *rays, ray r, ray_hit last, uint32_t instance,
+                         const scene_primitive *p)
+{
+    ray_hit hit;
+    for (int i = 0; i < MOST_LAYERS; i++, last = hit) {
+        r.near = ray_beyond(rays, &last), r.far = INFINITY;
+        if (!ray_cast(rays, &r, 0, &hit)) return false;
+        bool is_hull = is_on(s, &hit, instance, p);
+        if (hit.distance - last.distance > ROOM && hit.front && !(is_hull && last.front)) return true;
+        if (is_hull) return false;
+    }
+    return false;
+}
 
 static bool hugs_at(const scene *s, const ray_tree *rays, uint32_t instance, uint32_t triangle, dvec2 at,
                     double gap)
 {
     surface_point from = surface_point_at(s, instance, triangle, at);
     ray_hit hit;
-    if (!ray_cast(rays, &(ray){from.position, from.face, ray_clearance(rays), gap}, 0, &hit) || !hit.front)
-        return false;
-    const scene_mesh *mesh = scene_mesh_of(s, instance);
-    bool is_own = hit.instance == instance &&
-                  scene_primitive_of(mesh, hit.triangle) == scene_primitive_of(mesh, triangle);
-    return !is_own && dot(surface_point_at(s, hit.instance, hit.triangle, hit.at).face, from.face) < OPPOSED;
+    ray r = {from.position, from.face, ray_clearance(rays), gap};
+    if (!ray_cast(rays, &r, 0, &hit) || !hit.front) return false;
+    const scene_primitive *p = scene_primitive_of(scene_mesh_of(s, instance), triangle);
+    return !is_on(s, &hit, instance, p) &&
+           dot(surface_point_at(s, hit.instance, hit.triangle, hit.at).face, from.face) < OPPOSED &&
+           !crosses_room(s, rays, r, hit, instance, p);
 }
 
 /* Samples are spread by area. */

@@ -65,6 +65,34 @@ static bool find_siblings(scene *s)
     return ok;
 }
 
+/* A level that stands nowhere near its finest is a prop of its own, whatever its name. */
+static bool confirm_levels(scene *s)
+{
+    scene_instance *first = s->instances.items, *end = first + s->instances.count;
+    uint32_t families = 0;
+    for (const scene_instance *i = first; i < end; i++)
+        if (i->role.has_level_by_name && i->role.family > families) families = i->role.family;
+    scene_box *finest = allocate(scene_box, families + 1);
+    if (!finest) return false;
+    for (uint32_t f = 1; f <= families; f++) finest[f] = SCENE_BOX_EMPTY;
+    for (const scene_instance *i = first; i < end; i++)
+        if (i->role.family && i->role.family <= families && i->role.level == 0)
+            finest[i->role.family] =
+                scene_box_union(finest[i->role.family], scene_instance_bounds(s, (size_t)(i - first)));
+
+    for (scene_instance *i = first; i < end; i++) {
+        if (!i->role.has_level_by_name || i->copy) continue;
+        scene_box own = scene_instance_bounds(s, (size_t)(i - first)), *fine = &finest[i->role.family];
+        dvec3 gap = mostd(sub(own.low, fine->high), sub(fine->low, own.high));
+        if (maxd(gap.x, maxd(gap.y, gap.z)) <= SAME_PLACE * scene_box_longest(&own)) continue;
+        i->role.kind = i->role.mover ? ROLE_MOVING : ROLE_STATIC;
+        i->role.reason = i->role.mover ? "it has a skin, or an animation changes it" : NULL;
+        i->role.family = i->role.level = 0;
+    }
+    free(finest);
+    return true;
+}
+
 /* Movers ------------------------------------------------------------------------------------------------- */
 
 #define APART 8 /* times the sum of their radii: from there on, two shade each other very little */
@@ -142,7 +170,7 @@ static uint8_t variant_by_role(const scene *s, size_t instance)
 bool variants_plan(scene *s, variant_plan *out)
 {
     *out = (variant_plan){.lit_in = allocate(uint8_t, s->instances.count)};
-    if (!out->lit_in || !find_siblings(s)) return false;
+    if (!out->lit_in || !confirm_levels(s) || !find_siblings(s)) return false;
     for (size_t i = 0; i < s->instances.count; i++) out->lit_in[i] = variant_by_role(s, i);
     if (!spread_movers(s, out->lit_in)) return false;
 
@@ -161,25 +189,41 @@ static int by_value(const void *left, const void *right)
     return (*a > *b) - (*a < *b);
 }
 
+typedef ARRAY(uint32_t) number_set;
+
+static void sort_set(number_set *set)
+{
+    if (set->count) qsort(set->items, set->count, sizeof *set->items, by_value);
+}
+
+static bool set_has(const number_set *set, uint32_t number)
+{
+    return number && set->count && bsearch(&number, set->items, set->count, sizeof number, by_value);
+}
+
 bool variant_derive(const scene *s, const variant_plan *plan, int number, scene *out)
 {
     uint8_t own = plan->used[number];
-    ARRAY(uint32_t) replaced = {0}; /* families */
+    number_set families = {0}, movers = {0}; /* that its levels of detail belong to */
     bool *keep = allocate(bool, s->instances.count), ok = scene_derive(s, out) && keep;
-    for (size_t i = 0; ok && own >= FIRST_LEVEL && i < s->instances.count; i++)
-        ok = plan->lit_in[i] != own || array_push(&replaced, s->instances.items[i].role.family);
-    if (replaced.count) qsort(replaced.items, replaced.count, sizeof *replaced.items, by_value);
+    for (size_t i = 0; ok && own >= FIRST_LEVEL && i < s->instances.count; i++) {
+        const object_role *role = &s->instances.items[i].role;
+        ok = plan->lit_in[i] != own ||
+             (array_push(&families, role->family) && array_push(&movers, role->mover));
+    }
+    sort_set(&families), sort_set(&movers);
 
     for (size_t i = 0; ok && i < s->instances.count; i++) {
         scene_instance *placed = &out->instances.items[i];
-        bool is_replaced = replaced.count && bsearch(&placed->role.family, replaced.items, replaced.count,
-                                                     sizeof(uint32_t), by_value);
-        bool is_always_there = plan->lit_in[i] == 0 || placed->role.casts_shadow == CHOICE_YES;
-        keep[i] = plan->lit_in[i] == own || (is_always_there && !is_replaced);
+        const object_role *role = &placed->role;
+        bool is_there = plan->lit_in[i] == 0 || role->casts_shadow == CHOICE_YES ||
+                        (plan->lit_in[i] < FIRST_LEVEL && set_has(&movers, role->mover));
+        keep[i] = plan->lit_in[i] == own || (is_there && !set_has(&families, role->family));
         placed->receives_no_light |= plan->lit_in[i] != own;
     }
     ok = ok && scene_keep(out, keep);
-    array_free(&replaced);
+    array_free(&families);
+    array_free(&movers);
     free(keep);
     return ok;
 }

@@ -23,9 +23,10 @@ typedef struct {
     role_kind kind;
     const char *reason;                       /* for users; NULL while its geometry may yet give it a role */
     user_choice casts_shadow, receives_light; /* these overrule the role */
-    uint32_t mover;  /* the same for all the parts of one moving thing; 0 if it stands still */
-    uint32_t family; /* the same for all the levels of detail of one thing; 0 if it has none */
-    uint32_t level;  /* among those, from 0 for the finest */
+    uint32_t mover;         /* the same for all the parts of one moving thing; 0 if it stands still */
+    uint32_t family;        /* the same for all the levels of detail of one thing; 0 if it has none */
+    bool has_level_by_name; /* which its place has yet to confirm */
+    uint32_t level;         /* among those, from 0 for the finest */
 } object_role;
 
 /* From close by. */

@@ -48,7 +48,12 @@ static status choose_receivers(baker *b, variant *v, const point_tree *lamps, er
     scene *s = &v->scene;
     v->is_vertex_lit = allocate(bool, (1 + RAY_BACK_KINDS) * s->instances.count);
     if (!v->is_vertex_lit) return FAIL_MEMORY(err);
-    if (chosen->vertex_lighting && v == b->variants) TRY(vertices_choose(s, v->is_vertex_lit, err));
+    if (chosen->vertex_lighting && v == b->variants && !vertices_choose(s, v->is_vertex_lit)) {
+        if (b->plan.count == 1)
+            return FAIL(err, STATUS_BAD_SCENE,
+                        "with detail_lighting vertex no object is left to have a lightmap");
+        memset(v->is_vertex_lit, 0, s->instances.count * sizeof(bool)); /* every variant needs a page */
+    }
     for (size_t i = 0; i < s->instances.count; i++)
         s->instances.items[i].receives_no_light |= v->is_vertex_lit[i];
 

@@ -85,7 +85,7 @@ static model *crates_and_a_screen(const char *material)
     model_floor(m, ORIGIN, 6, 6);
     start(m, material, (pose){0});
     model_box(m, XYZ(1, 0, 1), XYZ(2, 1, 2));
-    model_box(m, XYZ(1.5, -0.5, 1.5), XYZ(2.5, 0.5, 2.5)); /* sunk into the first, and into the floor */
+    model_box(m, XYZ(1.5, -0.5, -2.5), XYZ(2.5, 0.5, -1.5)); /* sunk into the floor */
     model_sphere(m, XYZ(-2, 0.5, 0), 0.5, 16);
     add_sheet(m, 0, true, NULL);
     model_light(m, (lamp){LIGHT_POINT, 100, .at = {0.5, 2, 0}});
@@ -103,6 +103,23 @@ static void the_inside_of_a_solid_gets_no_texels(void **state)
     expect_near(probe_lux_from(&two, XYZ(0, 0.5, 0), WEST, 1), 0, 0);
     probe_free(&one);
     probe_free(&two);
+}
+
+static void a_room_may_share_its_mesh_with_many_crates(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    int cube = model_mesh(m);
+    model_material(m, TWO_SIDED);
+    model_box(m, XYZ(-1, -1, -1), XYZ(1, 1, 1));
+    for (int i = 0; i < 50; i++) model_place(m, cube, (pose){.at = {5 + i, 0, 0}, .scale = {0.1, 0.1, 0.1}});
+    int room = model_place(m, cube, (pose){.scale = {2, 2, 2}});
+    model_light(m, (lamp){LIGHT_POINT, .intensity = 100});
+    probe p = probe_bake(m, (probe_options){.texel_size = 0.1});
+    const dvec3 sides[] = {UP, DOWN, EAST, WEST, {0, 0, 1}, {0, 0, -1}};
+    for (size_t i = 0; i < COUNT_OF(sides); i++)
+        expect_near(probe_lux_from(&p, scale(sides[i], -2), sides[i], room), 25, 0.2);
+    probe_free(&p);
 }
 
 static void a_back_reflects(void **state)
@@ -200,6 +217,7 @@ int main(void)
         cmocka_unit_test(a_curtain_has_each_sides_own_light),
         cmocka_unit_test(a_cube_is_a_room_once_a_light_is_in_it),
         cmocka_unit_test(the_inside_of_a_solid_gets_no_texels),
+        cmocka_unit_test(a_room_may_share_its_mesh_with_many_crates),
         cmocka_unit_test(a_back_reflects),
         cmocka_unit_test(foliage_is_even_however_it_is_wound),
         cmocka_unit_test(a_panel_that_is_there_twice_shines_once),

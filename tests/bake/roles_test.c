@@ -232,7 +232,8 @@ static void each_level_is_lit_in_place_of_the_others(void **state)
     static const char *const names[][3] = {{"Hut_LOD0", "Hut_LOD1", "Hut_LOD2"},
                                            {"hut.lod1.001", "hut.lod2.001", "hut.lod5.001"},
                                            {"Near", "Middle", "Far"},
-                                           {"Near", "Middle", "Far"}};
+                                           {"Near", "Middle", "Far"},
+                                           {"Hut.004", "HutLOD1", "Hut LOD2.001"}};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         model *m = sunny_yard();
         for (int level = 0; level < 3; level++) add_level(m, names[i][level], level);
@@ -246,7 +247,8 @@ static void a_name_alone_makes_no_level(void **state)
 {
     (void)state;
     model *m = sunny_yard();
-    add_plate(m, "Rock_LOD1", -1, 1), add_plate(m, "Melod0", 0, 1), add_plate(m, "Melod1", 1, 1);
+    add_plate(m, "Rock_LOD1", -1, 1), add_plate(m, "Melod0", 0, 1), add_plate(m, "Melod1", 0, 1.1);
+    add_plate(m, "Log_LOD0", 2, 1), add_plate(m, "Log_LOD1", 3, 1);
     probe p = probe_bake(m, COARSE);
     expect_roles(&p, "");
     probe_free(&p);
@@ -292,17 +294,40 @@ static void a_backdrop_may_be_small_or_meet_the_ground(void **state)
     }
 }
 
-/* Its own floor holds the crate up. */
-static void a_hall_that_glows_is_no_backdrop(void **state)
+/* The first has its own floor, and the others a low ceiling. */
+static void a_hall_is_no_backdrop(void **state)
+{
+    (void)state;
+    for (int i = 0; i < 3; i++) {
+        model *m = model_new();
+        start(m, "Hall", i == 2 ? UNLIT : GLOWING);
+        model_room(m, XYZ(-20, i ? -0.1 : 0, -20), XYZ(20, i ? 8 : 15, 20));
+        start(m, "Contents", PLAIN);
+        i ? model_floor(m, ORIGIN, 4, 4) : model_box(m, ORIGIN, XYZ(1, 1, 1));
+        probe p = probe_bake(m, (probe_options){.texel_size = 1});
+        expect_roles(&p, "");
+        probe_free(&p);
+    }
+}
+
+/* Clouds that are merged with the ground, a sky beyond them, a sea that runs out past both, and a stray. */
+static void each_of_several_shells_is_judged_alone(void **state)
 {
     (void)state;
     model *m = model_new();
-    start(m, "Hall", GLOWING);
-    model_room(m, XYZ(-20, 0, -20), XYZ(20, 15, 20));
-    start(m, "Crate", PLAIN);
-    model_box(m, ORIGIN, XYZ(1, 1, 1));
-    probe p = probe_bake(m, (probe_options){.texel_size = 1});
-    expect_roles(&p, "");
+    start(m, "World", PLAIN);
+    model_floor(m, ORIGIN, 4, 4);
+    model_material(m, UNLIT);
+    model_room(m, XYZ(-50, -50, -50), XYZ(50, 50, 50));
+    start(m, "Sky", UNLIT);
+    model_room(m, XYZ(-400, -400, -400), XYZ(400, 400, 400));
+    start(m, "Sea", UNLIT);
+    model_floor(m, XYZ(0, -1, 0), 2000, 2000);
+    add_plate(m, "Stray", 900, 0);
+    model_light(m, (lamp){LIGHT_SUN, .intensity = SUN});
+    probe p = probe_bake(m, (probe_options){.page_size = 256, .bounces = GIVEN(0)});
+    expect_roles(&p, "0 backdrop in part, 1 backdrop");
+    expect_near(lux_at(&p, 0, 0, 0), SUN, 1);
     probe_free(&p);
 }
 
@@ -342,6 +367,24 @@ static void an_outline_blocks_nothing_and_has_few_texels(void **state)
     }
 }
 
+static void a_room_that_is_lined_with_shelves_is_no_outline(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    start(m, "Room", PLAIN);
+    model_room(m, XYZ(-2, 0, -2), XYZ(2, 6, 2));
+    start(m, "Shelves", PLAIN);
+    for (int side = -1; side <= 1; side += 2) {
+        model_box(m, XYZ(1.88 * side - 0.1, 0.02, -1.98), XYZ(1.88 * side + 0.1, 5.9, 1.98));
+        model_box(m, XYZ(-1.75, 0.02, 1.88 * side - 0.1), XYZ(1.75, 5.9, 1.88 * side + 0.1));
+    }
+    model_light(m, (lamp){LIGHT_SUN, .intensity = SUN});
+    probe p = probe_bake(m, (probe_options){.texel_size = 0.2});
+    expect_roles(&p, "");
+    expect_near(lux_at(&p, 0, 0, 0), 0, 0);
+    probe_free(&p);
+}
+
 /* Lamps -------------------------------------------------------------------------------------------------- */
 
 /* The bulbs are part of the ground's mesh, which still casts its other shadows. */
@@ -365,6 +408,22 @@ static void a_lamp_shines_out_of_its_bulb_but_not_out_of_a_crate(void **state)
             assert_true(json_array_size(p.warnings) > 0);
         probe_free(&p);
     }
+}
+
+/* A narrow can, open below. */
+static void a_shade_is_no_bulb(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    start(m, "Floor", PLAIN);
+    model_floor(m, ORIGIN, 4, 1);
+    start(m, "Can", PLAIN);
+    model_lathe(m, XYZ(0, 1.85, 0), 3, (dvec2[]){{0.04, 0}, {0.04, 0.2}, {0, 0.2}}, 12);
+    model_light(m, (lamp){LIGHT_POINT, 100, .at = {0, 2, 0}});
+    probe p = probe_bake(m, COARSE);
+    expect_near(lux_at(&p, 0, 0, 0), 25, 0.1);
+    expect_near(lux_at(&p, 0, 1.5, 0), 0, 0);
+    probe_free(&p);
 }
 
 static void a_light_may_cast_no_shadow(void **state)
@@ -448,7 +507,10 @@ int main(void)
         cmocka_unit_test(a_name_alone_makes_no_level),
         cmocka_unit_test(a_backdrop_blocks_nothing_and_shines_if_it_glows),
         cmocka_unit_test(a_backdrop_may_be_small_or_meet_the_ground),
-        cmocka_unit_test(a_hall_that_glows_is_no_backdrop),
+        cmocka_unit_test(a_hall_is_no_backdrop),
+        cmocka_unit_test(each_of_several_shells_is_judged_alone),
+        cmocka_unit_test(a_room_that_is_lined_with_shelves_is_no_outline),
+        cmocka_unit_test(a_shade_is_no_bulb),
         cmocka_unit_test(a_room_and_a_sign_still_cast_shadows),
         cmocka_unit_test(an_outline_blocks_nothing_and_has_few_texels),
         cmocka_unit_test(a_lamp_shines_out_of_its_bulb_but_not_out_of_a_crate),

@@ -27,7 +27,7 @@ static status read_role(const item *extras, object_role *role, error *err)
     if (!name) return STATUS_OK;
     for (role_kind kind = 0; kind < ROLE_COUNT; kind++) {
         if (strcmp(name, role_names[kind]) != 0) continue;
-        role->kind = kind, role->reason = "bake_role says so";
+        role->kind = kind, role->reason = "bake_role says so", role->has_level_by_name = false;
         return STATUS_OK;
     }
     return REFUSE(extras, err, "bake_role must be static, moving, hidden, backdrop, outline or lod");

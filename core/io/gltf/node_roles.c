@@ -5,7 +5,8 @@
 #include <string.h>
 #include <strings.h>
 
-#define MOST_LEVEL 63 /* in a name */
+#define MOST_LEVEL 62   /* in a name */
+#define STATED_FINEST 2 /* the bit of LOD0. The one below is for a name with no level. */
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 static bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
@@ -46,38 +47,62 @@ static const char *why_hidden(const char *name)
 
 /* Levels of detail --------------------------------------------------------------------------------------- */
 
-/* Finds the last "LOD1" or "lod_1" that is a word of its own, and where its digits start and end. */
-static bool find_level(const char *name, size_t *from, size_t *to, uint32_t *level)
+/* A name, taken apart. What is left is the same for all the levels of one thing, and for its copies. */
+typedef struct {
+    size_t from, to, end; /* all up to the first is left, and from the second to the third */
+    uint32_t level;
+    bool has_level;
+} level_name;
+
+static bool starts_level_word(const char *name, size_t at)
 {
-    for (size_t i = strlen(name); i-- > 0;) {
-        if (strncasecmp(name + i, "lod", 3) != 0 || (i > 0 && is_letter(name[i - 1]))) continue;
-        *from = *to = i + 3 + (name[i + 3] == '_');
-        for (*level = 0; is_digit(name[*to]) && *level <= MOST_LEVEL; ++*to)
-            *level = *level * 10 + (uint32_t)(name[*to] - '0');
-        if (*to > *from && *level <= MOST_LEVEL && !is_letter(name[*to])) return true;
-    }
-    return false;
+    if (at == 0 || !is_letter(name[at - 1])) return strncasecmp(name + at, "lod", 3) == 0;
+    return name[at - 1] >= 'a' && strncmp(name + at, "LOD", 3) == 0;
 }
 
-/* A family is the nodes whose names differ only in their levels, and has the number of its first node plus 1.
- * `levels` gets a bit for each level of each. */
-static bool name_family(const char *name, uint32_t node, json_t *families, uint64_t *levels,
+/* It loses a copy's number, as in "Rock.001", and the last word such as "LOD1" or "lod_1". */
+static level_name parse_level(const char *name)
+{
+    size_t end = strlen(name), digits = end;
+    while (digits > 0 && is_digit(name[digits - 1])) digits--;
+    if (digits > 0 && digits < end && name[digits - 1] == '.') end = digits - 1;
+
+    for (size_t at = end; at-- > 0;) {
+        if (!starts_level_word(name, at)) continue;
+        size_t first = at + 3 + (name[at + 3] == '_');
+        level_name n = {at - (at > 0 && strchr("_-. ", name[at - 1])), first, end, 0, true};
+        for (; is_digit(name[n.to]) && n.level <= MOST_LEVEL; n.to++)
+            n.level = n.level * 10 + (uint32_t)(name[n.to] - '0');
+        if (n.to > first && n.to <= end && n.level <= MOST_LEVEL && !is_letter(name[n.to])) return n;
+    }
+    return (level_name){end, end, end, 0, false};
+}
+
+typedef struct {
+    json_t *by_name;  /* a family has the number of its first node, plus 1 */
+    uint64_t *levels; /* for each: a bit for each level that a name states */
+} named_families;
+
+/* In the second pass, a mesh whose name states no level is the finest of a family that lacks one. */
+static bool join_family(const gltf *doc, uint32_t node, bool is_second_pass, named_families *all,
                         object_role *role)
 {
-    size_t from, to, size = strlen(name);
-    uint32_t level;
-    if (role->family || !find_level(name, &from, &to, &level)) return true;
-    char *key = allocate(char, size + 1);
+    const char *name = name_of(doc, node);
+    level_name n = parse_level(name);
+    if (role->family || n.has_level == is_second_pass || why_hidden(name)) return true;
+    char *key = allocate(char, n.end + 1);
     if (!key) return false;
-    memcpy(key, name, from), memcpy(key + from, name + to, size - to);
-    bool ok = json_object_get(families, key) ||
-              json_object_set_new_nocheck(families, key, json_integer((json_int_t)node + 1)) == 0;
-    if (ok) {
-        role->family = (uint32_t)json_integer_value(json_object_get(families, key)), role->level = level;
-        levels[role->family - 1] |= (uint64_t)1 << level;
-    }
+    memcpy(key, name, n.from), memcpy(key + n.from, name + n.to, n.end - n.to);
+    bool ok = is_second_pass || json_object_get(all->by_name, key) ||
+              json_object_set_new_nocheck(all->by_name, key, json_integer((json_int_t)node + 1)) == 0;
+    uint32_t family = (uint32_t)json_integer_value(json_object_get(all->by_name, key));
+    bool stands_for_finest = family && *key && !(all->levels[family - 1] & STATED_FINEST) &&
+                             gltf_mesh_of(doc, json_array_get(doc->nodes, node));
     free(key);
-    return ok;
+    if (!family || (is_second_pass && !stands_for_finest)) return ok;
+    role->family = family, role->level = is_second_pass ? 0 : n.level + 1;
+    all->levels[family - 1] |= (uint64_t)1 << role->level;
+    return true;
 }
 
 /* Names may skip levels, or start at any. A family of one level is none. */
@@ -92,25 +117,25 @@ static void rank_level(const uint64_t *levels, object_role *role)
 static bool find_families(const gltf *doc, const uint32_t *order, placement *nodes)
 {
     size_t count = json_array_size(doc->nodes);
-    json_t *families = json_object();
-    uint64_t *levels = allocate(uint64_t, count);
-    bool ok = families && levels;
-    for (uint32_t i = 0; ok && i < count; i++) {
-        object_role *role = &nodes[i].extras.role;
-        if (nodes[i].finest != GLTF_NONE) role->family = nodes[i].finest + 1, role->level = nodes[i].level;
-        if (nodes[i].in_scene && !nodes[i].is_hidden && !why_hidden(name_of(doc, i)))
-            ok = name_family(name_of(doc, i), i, families, levels, role);
-    }
+    named_families all = {json_object(), allocate(uint64_t, count)};
+    bool ok = all.by_name && all.levels;
+    for (int pass = 0; pass < 2; pass++)
+        for (uint32_t i = 0; ok && i < count; i++) {
+            object_role *role = &nodes[i].extras.role;
+            if (nodes[i].finest != GLTF_NONE)
+                role->family = nodes[i].finest + 1, role->level = nodes[i].level;
+            if (nodes[i].in_scene && !nodes[i].is_hidden) ok = join_family(doc, i, pass == 1, &all, role);
+        }
     for (size_t i = 0; ok && i < count; i++) {
         placement *node = &nodes[order[i]];
         object_role *role = &node->extras.role;
-        rank_level(levels, role);
+        rank_level(all.levels, role);
         if (node->parent == GLTF_NONE || role->level > 0) continue;
         const object_role *above = &nodes[node->parent].extras.role;
         if (!role->family || above->level > 0) role->family = above->family, role->level = above->level;
     }
-    json_decref(families);
-    free(levels);
+    json_decref(all.by_name);
+    free(all.levels);
     return ok;
 }
 
@@ -165,9 +190,9 @@ static void settle_role(const gltf *doc, uint32_t node, const placement *nodes, 
         role->kind = ROLE_HIDDEN;
     } else if (role->level > 0) {
         role->kind = ROLE_LOD;
-        role->reason = nodes[role->family - 1].finest == GLTF_NONE
-                           ? "its name, or a parent's, has a level of detail"
-                           : "MSFT_lod makes it a coarser level";
+        role->has_level_by_name = nodes[role->family - 1].finest == GLTF_NONE;
+        role->reason = role->has_level_by_name ? "its name, or a parent's, has a level of detail"
+                                               : "MSFT_lod makes it a coarser level";
     } else if (role->mover) {
         role->kind = ROLE_MOVING;
         role->reason = skin_of(doc, node) ? "it has a skin" : "an animation changes it, or a parent";
