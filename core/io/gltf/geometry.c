@@ -37,9 +37,10 @@ static attribute plan_attribute(const geometry_writer *w, const char *name, cons
         return (attribute){a, !is_target && a->width == 4 ? TANGENT : LINEAR, .is_negated = true};
     if (!is_target && strcmp(name, "NORMAL") == 0 && (is_float || has_cuts || w->split->lacks_normals))
         return (attribute){.source = a, .mode = NORMAL};
-    if (!has_cuts || (a->is_matrix && !is_float)) return (attribute){.source = a, .mode = COPY};
-    if (!is_target && strcmp(name, "TANGENT") == 0 && a->width == 4)
+    if (!is_target && strcmp(name, "TANGENT") == 0 && a->width == 4 && !a->is_matrix &&
+        (is_float || has_cuts))
         return (attribute){.source = a, .mode = TANGENT};
+    if (!has_cuts || (a->is_matrix && !is_float)) return (attribute){.source = a, .mode = COPY};
 
     for (size_t set = 0; !is_target && set < w->skin.count; set++) {
         if (a == w->skin.joints[set] && starts_with(name, "JOINTS_"))
