@@ -411,6 +411,30 @@ static void a_room_lit_by_a_sunbeam_has_no_fireflies(void **state)
 }
 
 /* A sunlit tile far below lights the underside of a ball by the cosine of its normal. */
+/* Strips of floor, each with texels twice as large as the last, under a black roof. */
+static void coarser_texels_show_no_step(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    for (int octave = 0; octave < 4; octave++) {
+        char extras[64];
+        snprintf(extras, sizeof extras, "{'bake_texel_scale': %g}", 1.0 / (1 << octave));
+        model_extras(m, start_object(m), extras);
+        model_floor(m, XYZ(1.5 * (1 << octave), 0, 0), 1 << octave, 2 << octave);
+    }
+    model_extras(m, start_object(m), "{'bake_receive_light': false}");
+    add_ceiling(m, 3, (dvec2){-4, -4}, (dvec2){4, 4});
+    probe p = probe_bake(m, (probe_options){.texel_size = 0.02, .bounces = GIVEN(0), .sky = 100});
+    for (int x = 2; x <= 8; x *= 2)
+        for (int i = -4; i <= 4; i++) {
+            double z = 0.1 * i * x, lux = 100 * (PI - under_square(4, 3, x, z));
+            double fine = probe_lux(&p, XYZ(x - 1e-3, 0, z)), coarse = probe_lux(&p, XYZ(x + 1e-3, 0, z));
+            expect_within(fine, lux, SMOOTHED * NOISE_SKY);
+            expect_within(coarse, fine, EVEN);
+        }
+    probe_free(&p);
+}
+
 static void a_small_ball_shows_no_clusters(void **state)
 {
     (void)state;
@@ -559,6 +583,7 @@ int main(void)
         cmocka_unit_test(an_object_with_no_texels_still_blocks_and_reflects),
         cmocka_unit_test(a_room_lit_through_a_small_skylight_is_clean),
         cmocka_unit_test(a_room_lit_by_a_sunbeam_has_no_fireflies),
+        cmocka_unit_test(coarser_texels_show_no_step),
         cmocka_unit_test(a_small_ball_shows_no_clusters),
         cmocka_unit_test(the_sun_of_a_sky_image_stays_sharp),
         cmocka_unit_test(a_sky_image_lights_what_faces_its_bright_side),

@@ -23,23 +23,30 @@ static const struct {
     double reach, share;
 } crowding[] = {{1.5, 0.1}, {1, 0.4}, {1, 0.6}};
 
-dvec3 grid_cell_coordinates(const cluster_set *set, dvec3 position)
+dvec3 grid_cell_coordinates(const cluster_set *set, int octave, dvec3 position)
 {
     const double limit = 0x1p60; /* fits an integer */
-    dvec3 p = add(scale(position, 0.5 / set->largest), (dvec3){GRID_SHIFT, GRID_SHIFT, GRID_SHIFT});
+    dvec3 p =
+        add(scale(position, 1 / grid_cell_side(set, octave)), (dvec3){GRID_SHIFT, GRID_SHIFT, GRID_SHIFT});
     return (dvec3){clampd(p.x, -limit, limit), clampd(p.y, -limit, limit), clampd(p.z, -limit, limit)};
 }
 
-static uint32_t *slot_for(const cluster_set *set, const int64_t at[3])
+static uint64_t hash_of(const grid_address *at)
 {
-    uint64_t hash = scramble(((uint64_t)at[0] * 1000003 + (uint64_t)at[1]) * 1000003 + (uint64_t)at[2]);
-    for (;; hash++) {
+    const uint64_t prime = 1000003;
+    return scramble((((uint64_t)at->octave * prime + (uint64_t)at->x) * prime + (uint64_t)at->y) * prime +
+                    (uint64_t)at->z);
+}
+
+static uint32_t *slot_for(const cluster_set *set, const grid_address *at)
+{
+    for (uint64_t hash = hash_of(at);; hash++) {
         uint32_t *slot = &set->table[hash & (set->table_size - 1)];
-        if (*slot == 0 || memcmp(set->grid_cells.items[*slot - 1].at, at, 3 * sizeof *at) == 0) return slot;
+        if (*slot == 0 || memcmp(&set->grid_cells.items[*slot - 1].at, at, sizeof *at) == 0) return slot;
     }
 }
 
-const grid_cell *grid_cell_at(const cluster_set *set, const int64_t at[3])
+const grid_cell *grid_cell_at(const cluster_set *set, const grid_address *at)
 {
     uint32_t slot = *slot_for(set, at);
     return slot ? &set->grid_cells.items[slot - 1] : NULL;
@@ -51,24 +58,25 @@ static bool grow_table(cluster_set *set)
     set->table_size = set->table_size ? 2 * set->table_size : 1024;
     set->table = allocate(uint32_t, set->table_size);
     for (uint32_t i = 0; set->table && i < set->grid_cells.count; i++)
-        *slot_for(set, set->grid_cells.items[i].at) = i + 1;
+        *slot_for(set, &set->grid_cells.items[i].at) = i + 1;
     return set->table != NULL;
 }
 
 static bool holds(const grid_cell *d, dvec3 p)
 {
-    dvec3 within = sub(p, (dvec3){(double)d->at[0], (double)d->at[1], (double)d->at[2]});
+    dvec3 within = sub(p, (dvec3){(double)d->at.x, (double)d->at.y, (double)d->at.z});
     return mind(mind(within.x, within.y), within.z) >= 0 && maxd(maxd(within.x, within.y), within.z) < 1;
 }
 
 /* Made if there is none yet. NULL if memory runs out. Most often it is `last`, which may be NULL. */
 static grid_cell *grid_cell_of(cluster_set *set, const surfel *s, grid_cell *last)
 {
-    dvec3 p = grid_cell_coordinates(set, widen(s->position));
-    if (last && holds(last, p)) return last;
+    dvec3 p = grid_cell_coordinates(set, s->octave, widen(s->position));
+    if (last && last->at.octave == s->octave && holds(last, p)) return last;
     if (2 * set->grid_cells.count >= set->table_size && !grow_table(set)) return NULL;
-    grid_cell fresh = {.at = {(int64_t)floor(p.x), (int64_t)floor(p.y), (int64_t)floor(p.z)}};
-    uint32_t *slot = slot_for(set, fresh.at);
+    grid_cell fresh = {.at = {(int64_t)floor(p.x), (int64_t)floor(p.y), (int64_t)floor(p.z), s->octave}};
+    set->octaves |= 1u << s->octave;
+    uint32_t *slot = slot_for(set, &fresh.at);
     if (*slot == 0 && array_push(&set->grid_cells, fresh)) *slot = (uint32_t)set->grid_cells.count;
     return *slot ? &set->grid_cells.items[*slot - 1] : NULL;
 }
@@ -98,6 +106,7 @@ typedef struct {
     double low[3], side;
     uint32_t first, count;
     int depth; /* -1 for a whole grid cell */
+    int octave;
 } cube;
 
 static const surfel *member_of(const cluster_set *set, uint32_t index)
@@ -118,7 +127,7 @@ static cube halve(cluster_set *set, cube *whole, int axis)
     cube upper = *whole;
     upper.low[axis] += whole->side / 2;
     for (uint32_t i = whole->first; i < whole->first + whole->count; i++) {
-        dvec3 p = grid_cell_coordinates(set, widen(member_of(set, i)->position));
+        dvec3 p = grid_cell_coordinates(set, whole->octave, widen(member_of(set, i)->position));
         if ((axis == 0 ? p.x : axis == 1 ? p.y : p.z) < upper.low[axis]) swap_members(set, i, upper.first++);
     }
     whole->count = upper.first - whole->first;
@@ -151,7 +160,7 @@ static bool is_crowded(const cluster_set *set, const cube *c)
     if (c->depth < 0) return true;
     if (c->depth >= (int)COUNT_OF(crowding) || c->count < 2) return false;
     sequence numbers = sequence_start(member_of(set, c->first), 0);
-    double reach = crowding[c->depth].reach * c->side * 2 * set->largest;
+    double reach = crowding[c->depth].reach * c->side * grid_cell_side(set, c->octave);
     int needed = (int)(crowding[c->depth].share * PROBES) + 1;
     for (int left = PROBES; needed > 0 && left >= needed; left--) {
         ray r = next_probe(set, c, &numbers, reach);
@@ -183,7 +192,8 @@ static void lead_with_middle(cluster_set *set, uint32_t first, uint32_t count)
 
 static bool form_clusters(cluster_set *set, const cube *c, grid_cell *out)
 {
-    double size = c->side * 2 * set->largest, texels = size / set->surfels->atlas->texel_size;
+    double size = c->side * grid_cell_side(set, c->octave),
+           texels = size / (set->surfels->atlas->texel_size * (1 << c->octave));
     for (uint32_t first = c->first; first < c->first + c->count;) {
         uint32_t left = c->first + c->count - first,
                  end = first + (left < MOST_SURFELS ? left : MOST_SURFELS);
@@ -214,8 +224,12 @@ static bool form_clusters(cluster_set *set, const cube *c, grid_cell *out)
 bool clusters_divide(cluster_set *set, size_t cell)
 {
     grid_cell *d = &set->grid_cells.items[cell];
-    cube stack[8 * (COUNT_OF(crowding) + 1)] = {
-        {{(double)d->at[0], (double)d->at[1], (double)d->at[2]}, 1, d->first_member, d->member_count, -1}};
+    cube stack[8 * (COUNT_OF(crowding) + 1)] = {{{(double)d->at.x, (double)d->at.y, (double)d->at.z},
+                                                 1,
+                                                 d->first_member,
+                                                 d->member_count,
+                                                 -1,
+                                                 (int)d->at.octave}};
     for (int count = 1; count > 0;) {
         cube *top = &stack[--count];
         if (!is_crowded(set, top)) {

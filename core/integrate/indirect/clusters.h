@@ -15,9 +15,14 @@ typedef struct {
     uint32_t links[CLUSTER_LINKS]; /* the clusters that its surface runs on to, nearest first */
 } cluster;
 
-/* The clusters of one cube of space. */
+/* Each octave of surfels has a grid of its own, with cells twice as large as the one before. */
 typedef struct {
-    int64_t at[3];
+    int64_t x, y, z, octave;
+} grid_address;
+
+/* The clusters of one octave in one cube of space. */
+typedef struct {
+    grid_address at;
     uint32_t first_member, member_count;
     uint32_t first_cluster, cluster_count;
     ARRAY(cluster) found; /* its clusters, until they join the set's */
@@ -31,12 +36,13 @@ typedef struct {
     ARRAY(grid_cell) grid_cells;
     uint32_t *table; /* of grid cells, by place: one more than their index */
     size_t table_size;
-    double largest; /* of the sizes; a grid cell is twice that */
+    double largest;   /* of the sizes in the first octave; its grid cells are twice that */
+    uint32_t octaves; /* a bit for each that has any surfels */
 } cluster_set;
 
 /* A set is built in four steps: begin, divide each grid cell or read its record, join, and link each grid
- * cell or read its links. The largest clusters are `texels` across. It borrows the surfels. The first two are
- * false if memory runs out. Whatever fails, the caller frees *out. */
+ * cell or read its links. The largest clusters are `texels` of their octave across. It borrows the surfels.
+ * The first two are false if memory runs out. Whatever fails, the caller frees *out. */
 bool clusters_begin(const surfel_set *surfels, double texels, cluster_set *out);
 bool clusters_divide(cluster_set *set, size_t cell);
 void clusters_record_cell(cluster_set *set, size_t cell, record *r);
@@ -60,5 +66,10 @@ bool surfels_are_alike(const surfel_set *set, const surfel *a, const surfel *b);
 bool surfels_see_each_other(const surfel_set *set, const surfel *a, const surfel *b);
 
 /* A position in grid cells' sides, and the grid cell at a whole one, or NULL. */
-dvec3 grid_cell_coordinates(const cluster_set *set, dvec3 position);
-const grid_cell *grid_cell_at(const cluster_set *set, const int64_t at[3]);
+dvec3 grid_cell_coordinates(const cluster_set *set, int octave, dvec3 position);
+const grid_cell *grid_cell_at(const cluster_set *set, const grid_address *at);
+
+static inline double grid_cell_side(const cluster_set *set, int octave)
+{
+    return 2 * set->largest * (1 << octave);
+}

@@ -6,6 +6,9 @@
 #define CURVED_COSINE 0.92 /* 23 degrees: over this, light is still about linear in the normal */
 #define LINKED_COSINE 0.69 /* twice that: between the leaders of two curved clusters that touch */
 
+/* Either way. Light that was gathered much more coarsely would blur a cluster's own. */
+#define LINKED_OCTAVES 1
+
 /* From one grid cell. Only foliage has more, and it must not cost their square. */
 #define MOST_CANDIDATES 512
 
@@ -19,7 +22,7 @@ static bool alike_within(const surfel_set *set, const surfel *a, const surfel *b
      * tenth, and for a decal a tenth of a texel proud. */
     dvec3 chord = sub(widen(b->position), widen(a->position));
     double rise = dot(chord, add(unpack_normal(a->face), unpack_normal(b->face))) / 2;
-    return fabs(rise) < 0.1 * (length(chord) + set->atlas->texel_size);
+    return fabs(rise) < 0.1 * (length(chord) + mind(surfel_texel_size(set, a), surfel_texel_size(set, b)));
 }
 
 bool surfels_are_alike(const surfel_set *set, const surfel *a, const surfel *b)
@@ -73,18 +76,25 @@ static void consider_grid_cell(const cluster_set *set, link_list *list, const gr
     for (uint32_t i = first; i < first + count; i++) consider(set, list, i);
 }
 
+static void consider_octave(const cluster_set *set, link_list *list, int octave)
+{
+    dvec3 p = grid_cell_coordinates(set, octave, widen(list->cluster->centroid));
+    double side = grid_cell_side(set, octave), reach = LINK_REACH * (list->cluster->size / side + 0.5);
+    grid_address at = {.octave = octave};
+    for (at.x = (int64_t)floor(p.x - reach); at.x <= (int64_t)floor(p.x + reach); at.x++)
+        for (at.y = (int64_t)floor(p.y - reach); at.y <= (int64_t)floor(p.y + reach); at.y++)
+            for (at.z = (int64_t)floor(p.z - reach); at.z <= (int64_t)floor(p.z + reach); at.z++) {
+                const grid_cell *d = grid_cell_at(set, &at);
+                if (d) consider_grid_cell(set, list, d);
+            }
+}
+
 static void link_cluster(const cluster_set *set, cluster *c)
 {
     link_list list = {.cluster = c};
-    dvec3 p = grid_cell_coordinates(set, widen(c->centroid));
-    double reach = LINK_REACH * (c->size + set->largest) / (2 * set->largest);
-    int64_t at[3];
-    for (at[0] = (int64_t)floor(p.x - reach); at[0] <= (int64_t)floor(p.x + reach); at[0]++)
-        for (at[1] = (int64_t)floor(p.y - reach); at[1] <= (int64_t)floor(p.y + reach); at[1]++)
-            for (at[2] = (int64_t)floor(p.z - reach); at[2] <= (int64_t)floor(p.z + reach); at[2]++) {
-                const grid_cell *d = grid_cell_at(set, at);
-                if (d) consider_grid_cell(set, &list, d);
-            }
+    int own = cluster_surfel(set, c, 0)->octave;
+    for (int octave = maxi(own - LINKED_OCTAVES, 0); octave <= own + LINKED_OCTAVES; octave++)
+        if (set->octaves >> octave & 1) consider_octave(set, &list, octave);
 
     uint32_t kept = 0;
     for (uint32_t i = 0; i < c->link_count; i++)

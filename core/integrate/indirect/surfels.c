@@ -8,6 +8,9 @@
 /* In texels. Under less, light fades too fast for surfels to share it with those outside. */
 #define HEADROOM 1.5
 
+/* Times an octave's texel size, where the next begins. A curved chart stretches its texels by less. */
+#define NEXT_OCTAVE 1.7
+
 typedef struct {
     uint32_t instance, patch;
 } band_patch;
@@ -68,6 +71,14 @@ static bool make_bands(surfel_set *set)
     return ok;
 }
 
+static unsigned octave_of(const surfel_set *set, double texel_area)
+{
+    double size = sqrt(texel_area) / set->atlas->texel_size;
+    unsigned octave = 0;
+    while (octave + 1 < SURFEL_OCTAVES && size > NEXT_OCTAVE * (1 << octave)) octave++;
+    return octave;
+}
+
 static void cover(const surfel_set *set, const surfel_band *b, band_patch v, surfel *surfels,
                   texel_axes *axes)
 {
@@ -77,7 +88,9 @@ static void cover(const surfel_set *set, const surfel_band *b, band_patch v, sur
     affine frame = {walk.surface.axis[0], walk.surface.axis[1], walk.surface.axis[2], {0, 0, 0}};
     dvec3 across = affine_vector(&frame, walk.surface.position.x),
           down = affine_vector(&frame, walk.surface.position.y);
-    if (!(length(cross(across, down)) > 0)) return;
+    double texel_area = length(cross(across, down));
+    if (!(texel_area > 0)) return;
+    unsigned octave = octave_of(set, texel_area);
     dvec3 shift = sub(scale(frame.z, ray_clearance(set->rays)), set->centre);
     /* Walls often run through texels' centres, and a surfel in a wall's plane would see both its sides. */
     dvec3 aside = add(scale(across, 0.013), scale(down, 0.007));
@@ -93,6 +106,7 @@ static void cover(const surfel_set *set, const surfel_band *b, band_patch v, sur
                                pack_normal(part.point.normal),
                                surfels[at].area,
                                b->page,
+                               octave,
                                false,
                                false,
                                (uint16_t)part.x,
@@ -119,7 +133,7 @@ static bool is_sheltered(const surfel_set *set, const surfel *s)
 {
     dvec3 place = surfel_place(set, s);
     return !surfels_way_is_clear(
-        set, place, add(place, scale(unpack_normal(s->face), HEADROOM * set->atlas->texel_size)));
+        set, place, add(place, scale(unpack_normal(s->face), HEADROOM * surfel_texel_size(set, s))));
 }
 
 bool surfels_fill_band(surfel_set *set, size_t band)

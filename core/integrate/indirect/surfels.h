@@ -21,12 +21,15 @@ static inline bool same_normal(packed_normal a, packed_normal b)
     return a.x == b.x && a.y == b.y && a.z == b.z;
 }
 
+#define SURFEL_OCTAVES 16
+
 /* It is the centroid of the largest part of the texel that one patch covers. */
 typedef struct {
     vec3 position; /* from the ray tree's centre, and already clear of the surface */
     packed_normal face, normal;
     float area; /* of the texel, that all patches cover */
-    unsigned page : 30;
+    unsigned page : 26;
+    unsigned octave : 4; /* its texel is about 2 to this power times the atlas's size, or at 0 perhaps less */
     unsigned divided : 1;   /* a wall crosses the texel */
     unsigned sheltered : 1; /* another surface hangs close over it, as in a crevice */
     uint16_t x, y;
@@ -61,6 +64,12 @@ void surfels_free(surfel_set *set);
 static inline dvec3 surfel_place(const surfel_set *set, const surfel *s)
 {
     return add(set->centre, widen(s->position));
+}
+
+/* In metres. */
+static inline double surfel_texel_size(const surfel_set *set, const surfel *s)
+{
+    return set->atlas->texel_size * (1 << s->octave);
 }
 
 /* Of a number for each texel of each page, the one at (x, y). NULL outside the page. */
