@@ -52,11 +52,12 @@ static tie tie_of(const matcher *m, const stitch *st)
     for (int side = 0; side < 2; side++) {
         const page_map *map = &m->map->maps[st->page[side]];
         bilinear_taps b = bilinear_taps_at(map, st->at[side]);
+        bool is_upper = st->step == (side ? 1 : -1); /* it stays, since it may shade or bury the other */
         t.page[side] = &m->film->pages.items[st->page[side]];
         for (int k = 0, n = 4 * side; k < 4; k++, n++) {
             t.texel[n] = b.texel[k];
             t.weight[n] = b.weight[k];
-            t.share[n] = b.weight[k] * softness(map, b.texel[k]);
+            t.share[n] = is_upper ? 0 : b.weight[k] * softness(map, b.texel[k]);
             total += t.share[n] * t.weight[n];
         }
     }

@@ -1,14 +1,13 @@
-/* Seams are found by rays: a short ray just past a chart's edge meets the surface that continues it, whatever
- * mesh that is in and however their vertices lie. Along an edge, what a renderer sees bends only where it
- * enters another cell, so that is where each side puts its stitches. */
+/* Along an edge, what a renderer sees bends only where it enters another cell, so that is where each side
+ * puts its stitches. */
 #include "core/post/stitches.h"
 
 #include "core/post/borders.h"
+#include "core/post/joints.h"
 #include "core/post/slope.h"
 
 #include <string.h>
 
-#define SMOOTH 0.996   /* the cosine of 5 degrees: normals that differ by more make a crease */
 #define STRIDE 4       /* texels: how often an edge is tested for a seam */
 #define END_INSET 0.05 /* texels: keeps an edge's first and last stitches off whatever meets it there */
 
@@ -21,7 +20,7 @@ typedef struct {
     stitch_list *lists; /* one for each batch */
 } stitcher;
 
-static bool is_walled(const texel_map *s, const stitch *st)
+static bool reads_walled_texel(const texel_map *s, const stitch *st)
 {
     for (int side = 0; side < 2; side++) {
         const page_map *m = &s->maps[st->page[side]];
@@ -32,72 +31,66 @@ static bool is_walled(const texel_map *s, const stitch *st)
     return false;
 }
 
-/* Finds where the surface goes on past a point of a patch's edge, if it does so smoothly. */
-static bool find_beyond(const texel_map *s, const placed_patch *on, dvec2 at, dvec2 outward,
-                        texel_address *out)
-{
-    /* The step clears a gap between surfaces in contact. The depth reaches the sharpest smooth fold. */
-    double step = 2 * ray_clearance(s->rays), depth = 3 * step;
-    dvec3 brink = placed_patch_point(on, at, 0);
-    ray r = {placed_patch_point(on, along_line(at, outward, step / on->surface.texel_size), depth),
-             scale(on->surface.axis[2], -1), 0, 2 * depth};
-    ray_hit hit;
-    if (!ray_cast(s->rays, &r, 0, &hit) || !hit.front || instance_is_culled(s->patches, hit.instance))
-        return false;
-
-    surface_point here = surface_point_on(&on->surface, sub2(at, on->corner)),
-                  there = surface_point_at(s->patches->geometry->scene, hit.instance, hit.triangle, hit.at);
-    return dot(here.normal, there.normal) > SMOOTH &&
-           fabs(dot(sub(brink, there.position), there.face)) < step &&
-           texel_locate(s->patches->atlas, hit.instance, hit.triangle, hit.at, out);
-}
-
-/* A patch's edge. */
-typedef struct {
-    const texel_map *map;
-    const placed_patch *on;
-    dvec2 from, along, outward;
-} edge;
-
-static bool find_stitch(const edge *e, double t, stitch *out)
+static bool find_seam(const border_edge *e, double t, joint *out)
 {
     const placed_patch *on = e->on;
     dvec2 at = along_line(e->from, e->along, t);
-    texel_address other;
     if (map_chart_at(&e->map->maps[on->page], along_line(at, e->outward, CHART_BEYOND)) == on->chart ||
-        !find_beyond(e->map, on, at, e->outward, &other))
+        !joint_find(e, at, out))
         return false;
-    *out = (stitch){.page = {on->page, other.page},
-                    .at = {{(float)at.x, (float)at.y}, {(float)other.at.x, (float)other.at.y}},
-                    .chart = on->chart,
-                    .inward = (uint8_t)step_most_like(scale2(e->outward, -1))};
-    return other.page != on->page || length2(sub2(other.at, at)) > 0.5; /* or else the chart just goes on */
+    return out->other.page != on->page || length2(sub2(out->other.at, at)) > 0.5; /* or the chart goes on */
 }
 
-static bool add_stitch(const edge *e, double t, stitch_list *out)
+/* Unless it `may_be_walled`, nothing stands near enough to matter to texels of `texel_size` or less. */
+typedef struct {
+    bool may_be_walled;
+    double texel_size;
+} surroundings;
+
+static bool add_stitch(const border_edge *e, const joint *j, surroundings around, stitch_list *out)
 {
-    stitch st;
-    return !find_stitch(e, t, &st) || is_walled(e->map, &st) || array_push(out, st);
+    stitch st = {
+        .page = {j->own.page, j->other.page},
+        .at = {{(float)j->own.at.x, (float)j->own.at.y}, {(float)j->other.at.x, (float)j->other.at.y}},
+        .chart = e->on->chart,
+        .inward = (uint8_t)step_most_like(scale2(e->outward, -1)),
+        .step = (int8_t)j->step};
+    bool is_clear = !around.may_be_walled && j->texel_size <= around.texel_size;
+    if (reads_walled_texel(e->map, &st) && !joint_is_bare_step(e, j)) return true;
+    return (!is_clear && joint_is_walled(e, j)) || array_push(out, st);
+}
+
+static surroundings survey(const border_edge *e, double t, double end, const joint *sample)
+{
+    const double spare = 1.1; /* texels vary a little along a seam */
+    double texel_size = spare * maxd(e->on->surface.texel_size, sample->texel_size);
+    return (surroundings){joints_may_be_walled(e, along_line(e->from, e->along, t),
+                                               along_line(e->from, e->along, end), texel_size),
+                          texel_size};
 }
 
 /* Most edges are creases, so a stride is stitched only if there is a seam at one of its ends. */
-static bool stitch_edge(const edge *e, stitch_list *out)
+static bool stitch_edge(const border_edge *e, stitch_list *out)
 {
-    double size = length2(e->along), t = END_INSET / size, last = 1 - t;
+    double size = length2(e->along), inset = END_INSET / size, t = inset, last = 1 - t;
+    surroundings around = {.may_be_walled = true};
+    joint here = {0}, there = {0};
     if (size < 0.5)
-        return size == 0 || !spans_grid(e->from, add2(e->from, e->along)) || add_stitch(e, 0.5, out);
-    stitch trial;
-    bool seam_here = find_stitch(e, t, &trial);
+        return size == 0 || !spans_grid(e->from, add2(e->from, e->along)) || !find_seam(e, 0.5, &here) ||
+               add_stitch(e, &here, around, out);
+    bool seam_here = find_seam(e, t, &here);
     while (t < last) {
         double end = mind(next_cell(e->from, e->along, t + STRIDE / size), last);
-        bool seam_there = find_stitch(e, end, &trial);
-        while ((seam_here || seam_there) && t < end - END_INSET / size) {
-            if (!add_stitch(e, t, out)) return false;
-            t = next_cell(e->from, e->along, t);
+        bool seam_there = find_seam(e, end, &there);
+        if (seam_here || seam_there) {
+            around = survey(e, t, end, seam_here ? &here : &there);
+            if (seam_here && !add_stitch(e, &here, around, out)) return false;
+            while ((t = next_cell(e->from, e->along, t)) < end - inset)
+                if (find_seam(e, t, &here) && !add_stitch(e, &here, around, out)) return false;
         }
-        t = end, seam_here = seam_there;
+        t = end, seam_here = seam_there, here = there;
     }
-    return !seam_here || add_stitch(e, last, out);
+    return !seam_here || add_stitch(e, &here, around, out);
 }
 
 static status stitch_batch(void *context, size_t index, int worker, error *err)
@@ -114,8 +107,7 @@ static status stitch_batch(void *context, size_t index, int worker, error *err)
         if (!spans_grid(bounds.low, bounds.high) || !placed_patch_of(st->map, b->instance, i, &on)) continue;
         for (int k = 0; k < on.outline.count; k++) {
             if (!(borders[i] >> k & 1)) continue;
-            dvec2 from = on.outline.corner[k], to = on.outline.corner[(k + 1) % on.outline.count];
-            edge e = {st->map, &on, from, sub2(to, from), scale2(placed_patch_inward(&on, k), -1)};
+            border_edge e = border_edge_of(st->map, b->instance, &on, k);
             if (!stitch_edge(&e, &st->lists[index])) return FAIL_MEMORY(err);
         }
     }

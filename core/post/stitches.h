@@ -8,11 +8,13 @@ typedef struct {
     vec2 at[2];
     uint32_t chart; /* the first side's */
     uint8_t inward; /* the step from the seam into the first side */
+    int8_t step;    /* 1 if the second side is a step up, -1 if it is a step down, or else 0 */
 } stitch;
 
 typedef ARRAY(stitch) stitch_list;
 
-/* Leaves out those that read a texel that is TEXEL_WALLED. Whether or not it fails, the caller frees *out. */
+/* Leaves out those with a wall between their sides, and those that read a texel that is TEXEL_WALLED.
+ * Whether or not it fails, the caller frees *out. */
 status stitches_find(const texel_map *s, pool *threads, stitch_list *out, error *err);
 
 /* The four texels that a renderer blends at a position. */
