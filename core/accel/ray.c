@@ -11,9 +11,15 @@ void ray_tree_link_backs(ray_tree *t, const ray_backs *backs) { t->backs = backs
 double ray_clearance(const ray_tree *t) { return t->clearance; }
 dvec3 ray_centre(const ray_tree *t) { return t->top.centre; }
 
-bool ray_cast(const ray_tree *t, const ray *r, unsigned ignored, ray_hit *out)
+double ray_scene_size(const ray_tree *t)
 {
-    if (!t->search(t, r, ignored, out)) return false;
+    return 2 * maxd(t->top.half_size.x, maxd(t->top.half_size.y, t->top.half_size.z));
+}
+
+void ray_tree_show_decals(ray_tree *t) { t->shows_decals = true; }
+
+static void follow_back_link(const ray_tree *t, ray_hit *out)
+{
     const ray_backs *backs = t->backs && !out->front ? &t->backs[out->instance] : NULL;
     uint32_t link = backs && backs->links ? backs->links[out->triangle] : 0;
     if (link)
@@ -23,6 +29,45 @@ bool ray_cast(const ray_tree *t, const ray *r, unsigned ignored, ray_hit *out)
                          out->distance,
                          true,
                          out->kind};
+}
+
+/* Whether a hit on what casts no shadow is one on a decal's outer side, which has light to give. */
+static bool meets_decal(const ray_tree *t, ray_hit *hit)
+{
+    const scene_instance *placed = &t->scene->instances.items[hit->instance];
+    const bool *flips = t->is_flipped ? t->is_flipped[hit->instance] : NULL;
+    decal_side met = hit->front != (flips && flips[hit->triangle]) ? DECAL_FRONT : DECAL_BACK;
+    follow_back_link(t, hit);
+    hit->kind &= ~(unsigned)RAY_SHADOWLESS;
+    return placed->decal == met && hit->front && !placed->receives_no_light;
+}
+
+/* Most rays meet nothing that is shadowless, and take one search. */
+static bool cast_among_decals(const ray_tree *t, const ray *r, ray_hit *out)
+{
+    ray_hit hit;
+    if (!t->search(t, r, 0, &hit)) return false;
+    bool found = !(hit.kind & RAY_SHADOWLESS);
+    if (found) *out = hit;
+    for (ray rest = *r; hit.kind & RAY_SHADOWLESS;) {
+        bool is_first = rest.near == r->near;
+        rest.near = hit.distance * (1 + 0x1p-22);
+        if (meets_decal(t, &hit)) {
+            *out = hit;
+            return true;
+        }
+        if (is_first && (found = t->search(t, r, RAY_SHADOWLESS, out))) rest.far = out->distance;
+        if (!t->search(t, &rest, 0, &hit)) break;
+    }
+    if (found) follow_back_link(t, out);
+    return found;
+}
+
+bool ray_cast(const ray_tree *t, const ray *r, unsigned ignored, ray_hit *out)
+{
+    if (t->shows_decals && ignored == RAY_SHADOWLESS) return cast_among_decals(t, r, out);
+    if (!t->search(t, r, ignored, out)) return false;
+    follow_back_link(t, out);
     return true;
 }
 
@@ -34,7 +79,8 @@ dvec3 ray_transmittance(const ray_tree *t, const ray *r)
     dvec3 share = {1, 1, 1};
     ray rest = *r;
     ray_hit hit;
-    while (t->any_see_through && dot(share, share) > 0 && ray_cast(t, &rest, RAY_SHADOWLESS, &hit)) {
+    while ((t->any_see_through || t->shows_decals) && dot(share, share) > 0 &&
+           ray_cast(t, &rest, RAY_SHADOWLESS, &hit)) {
         share = product(share, material_transmittance(t->scene, hit.instance, hit.triangle, hit.at));
         rest.near = ray_beyond(t, &hit);
     }

@@ -38,6 +38,12 @@ double ray_clearance(const ray_tree *t);
 /* The middle of the scene, about which floats are most precise. */
 dvec3 ray_centre(const ray_tree *t);
 
+/* About the longest side of the scene's bounds, in metres. */
+double ray_scene_size(const ray_tree *t);
+
+/* From now on the outer sides of the scene's decals reflect and block light: see ray_cast. */
+void ray_tree_show_decals(ray_tree *t);
+
 /* Kinds of triangle, as bits. A query ignores the kinds that it is given. */
 enum {
     RAY_SEE_THROUGH = 1, /* of a primitive that lets some light through */
@@ -58,7 +64,8 @@ typedef struct {
     unsigned kind; /* its RAY_ bits */
 } ray_hit;
 
-/* The nearest hit, if there is one. A front hides a back that it is in contact with. */
+/* The nearest hit, if there is one. A front hides a back that it is in contact with. A ray that ignores only
+ * RAY_SHADOWLESS follows light, so it meets a decal from outside as if that cast shadows. */
 bool ray_cast(const ray_tree *t, const ray *r, unsigned ignored, ray_hit *out);
 
 /* The `near` with which a ray goes on past a hit, and past whatever is in contact with it. */

@@ -49,5 +49,5 @@ struct ray_tree {
     ray_level *meshes; /* one for each of the scene's; empty unless it is shared */
     ARRAY(ray_instance) instances;
     double clearance;
-    bool any_see_through;
+    bool any_see_through, shows_decals;
 };

@@ -81,7 +81,7 @@ cache_key instance_key(const scene *s, uint32_t instance, const cache_key *meshe
     const scene_instance *placed = &s->instances.items[instance];
     cache_key key = meshes[placed->mesh];
     const double facts[] = {placed->casts_no_shadow, placed->receives_no_light, placed->detail,
-                            placed->texel_scale};
+                            placed->texel_scale, placed->decal};
     KEY_ADD(&key, facts);
     KEY_ADD(&key, placed->world);
     return key;

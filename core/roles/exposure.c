@@ -63,6 +63,7 @@ static space look_around(const back_probe *p, dvec3 at, sequence *numbers, doubl
 
 exposure exposure_at(const exposure_view *v, uint32_t instance, uint32_t triangle, sequence *numbers)
 {
+    if (v->scene->instances.items[instance].decal == DECAL_FRONT) return (exposure){0};
     const scene_mesh *mesh = scene_mesh_of(v->scene, instance);
     const scene_primitive *own = scene_primitive_of(mesh, triangle);
     back_probe p = {v, v->scene->instances.items[instance].casts_no_shadow ? RAY_SEE_THROUGH : RAY_NOT_SOLID};

@@ -71,7 +71,7 @@ void triangle_groups_free(triangle_groups *groups)
 
 typedef struct {
     scene parts; /* only its meshes and instances */
-    ARRAY(uint32_t) group_of;
+    ARRAY(uint32_t) group_of, origin_of;
     uint32_t *first_part; /* for each of the old meshes, and one more */
 } division;
 
@@ -120,14 +120,16 @@ static bool divide_instances(division *d, const scene *s)
         for (end++; end < last && end->copy > 1;) end++;
         for (uint32_t part = d->first_part[first->mesh]; part < d->first_part[first->mesh + 1]; part++)
             for (const scene_instance *i = first; i < end; i++) {
-                if (!array_push(&d->parts.instances, *i)) return false;
+                if (!array_push(&d->parts.instances, *i) ||
+                    !array_push(&d->origin_of, (uint32_t)(i - s->instances.items)))
+                    return false;
                 d->parts.instances.items[d->parts.instances.count - 1].mesh = part;
             }
     }
     return true;
 }
 
-bool scene_divide(scene *s, const triangle_groups *groups, uint32_t **group_of)
+bool scene_divide_tracing(scene *s, const triangle_groups *groups, uint32_t **group_of, uint32_t **origin_of)
 {
     division d = {.first_part = allocate(uint32_t, s->meshes.count + 1)};
     bool ok = d.first_part != NULL;
@@ -141,7 +143,15 @@ bool scene_divide(scene *s, const triangle_groups *groups, uint32_t **group_of)
     s->meshes = d.parts.meshes, s->instances = d.parts.instances;
     scene_free(&old);
     free(d.first_part);
-    *group_of = d.group_of.items;
+    *group_of = d.group_of.items, *origin_of = d.origin_of.items;
+    return ok;
+}
+
+bool scene_divide(scene *s, const triangle_groups *groups, uint32_t **group_of)
+{
+    uint32_t *origin_of;
+    bool ok = scene_divide_tracing(s, groups, group_of, &origin_of);
+    free(origin_of);
     return ok;
 }
 

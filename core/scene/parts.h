@@ -25,5 +25,8 @@ void triangle_groups_free(triangle_groups *groups);
  * group of each of the new meshes. False if memory runs out, and the scene is then fit only to be freed. */
 bool scene_divide(scene *s, const triangle_groups *groups, uint32_t **group_of);
 
+/* The same, and the caller frees *origin_of too, which has the old number of each of the new instances. */
+bool scene_divide_tracing(scene *s, const triangle_groups *groups, uint32_t **group_of, uint32_t **origin_of);
+
 /* Removes the other instances, and the meshes that no instance has left. False if memory runs out. */
 bool scene_keep(scene *s, const bool *keep);

@@ -85,6 +85,9 @@ typedef struct {
     uint32_t *source_triangles;  /* NULL unless it is only a part of the file's mesh: see parts.h */
 } scene_mesh;
 
+/* The side of a decal that looks away from the surface that it lies on. */
+typedef enum { DECAL_NONE, DECAL_FRONT, DECAL_BACK, DECAL_SIDES } decal_side;
+
 typedef struct {
     uint32_t node; /* in the glTF document */
     uint32_t copy; /* 1 + its number among the node's GPU instances, or 0 if the node has none */
@@ -93,6 +96,7 @@ typedef struct {
     bool mirrored; /* the determinant is negative: in the world, fronts wind clockwise */
     bool casts_no_shadow;
     bool receives_no_light; /* then it has no texels */
+    uint8_t decal;          /* a decal_side. A decal casts no shadow, but bounces meet that side of it */
     double texel_scale;     /* 2 asks for twice as many texels to the metre */
     user_choice detail;     /* whether it is fine detail */
     object_role role;

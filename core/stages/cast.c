@@ -1,6 +1,7 @@
-/* From the scene as it was read to the variants that are lit: roles, bulbs, outlines and backs. */
+/* From the scene as it was read to the variants that are lit: roles, bulbs, outlines, decals and backs. */
 #include "core/roles/backdrops.h"
 #include "core/roles/bulbs.h"
+#include "core/roles/decals.h"
 #include "core/roles/outlines.h"
 #include "core/scene/material.h"
 #include "core/stages/stages.h"
@@ -28,18 +29,28 @@ static status plan_variants(baker *b, error *err)
     return backdrops_shine(&b->cast, &b->stated_sky, b->report.isa, b->request.threads, &b->painted_sky, err);
 }
 
-/* Outlines are found with rays, and the few scenes that have any need the tree again. */
+static status rebuild_rays(baker *b, variant *v, error *err)
+{
+    ray_tree_free(v->rays);
+    return ray_tree_build(&v->scene, b->report.isa, b->request.threads, &v->rays, err);
+}
+
+/* Outlines and decals are found with rays, and the scenes that have any need the tree again. */
 static status build_rays(baker *b, variant *v, error *err)
 {
-    bool has_outlines;
+    bool has_outlines, has_decals;
     TRY(ray_tree_build(&v->scene, b->report.isa, b->request.threads, &v->rays, err));
     if (!outlines_infer(&v->scene, v->rays, &has_outlines)) return FAIL_MEMORY(err);
     for (scene_instance *i = v->scene.instances.items;
          i < v->scene.instances.items + v->scene.instances.count; i++)
         if (i->role.kind == ROLE_OUTLINE) i->texel_scale *= OUTLINE_SCALE;
-    if (!has_outlines) return STATUS_OK;
-    ray_tree_free(v->rays);
-    return ray_tree_build(&v->scene, b->report.isa, b->request.threads, &v->rays, err);
+    if (has_outlines) TRY(rebuild_rays(b, v, err));
+
+    TRY(decals_infer(&v->scene, v->rays, b->request.threads, &has_decals, err));
+    if (!has_decals) return STATUS_OK;
+    TRY(rebuild_rays(b, v, err));
+    ray_tree_show_decals(v->rays);
+    return STATUS_OK;
 }
 
 static status choose_receivers(baker *b, variant *v, const point_tree *lamps, error *err)

@@ -198,6 +198,7 @@ static bytes scene_of_roles(void)
     model_place(m, model_mesh(m), (pose){0});
     model_box(m, XYZ(0, 0.1, 0), XYZ(1, 1, 1));
     model_sphere(m, XYZ(0, 2, 0), 0.05, 4);
+    model_floor(m, XYZ(-1, 0.002, 1), 0.5, 0.5);
     model_material(m, "{}");
     model_room(m, XYZ(-0.02, 0.08, -0.02), XYZ(1.02, 1.02, 1.02));
     model_material(m, "{'name': 'Grass', 'doubleSided': true}");
