@@ -532,7 +532,7 @@ static void a_sky_image_that_is_cut_short_is_refused(void **state)
     array_free(&file);
 }
 
-static probe bake_everything(int threads, const char *isa, double x)
+static probe bake_everything(double x, probe_options options)
 {
     model *m = model_floor_and_lamp();
     int ball = model_mesh(m);
@@ -543,24 +543,58 @@ static probe bake_everything(int threads, const char *isa, double x)
     paint_glowing(m, 0.5, 20);
     add_ceiling(m, 1.5, (dvec2){0.5, 0.5}, (dvec2){1, 1});
     model_wrap(m, (pose){.at = {x, 0, 0}});
-    return probe_bake(
-        m, (probe_options){.texel_size = 0.15, .threads = threads, .isa = isa, .sky = 3, .page_size = 32});
+    options.sky = 3, options.page_size = 32;
+    return probe_bake(m, options);
 }
 
 /* The manifest holds each page's hash. */
 static void threads_path_and_place_change_nothing(void **state)
 {
     (void)state;
-    probe many = bake_everything(5, "portable", 0), one = bake_everything(1, NULL, 0),
-          far = bake_everything(1, NULL, 1e5);
+    probe many = bake_everything(0, (probe_options){.texel_size = 0.15, .threads = 5, .isa = "portable"}),
+          one = bake_everything(0, (probe_options){.texel_size = 0.15});
     assert_true(one.pages.count > 1);
     assert_true(json_equal(many.manifest, one.manifest));
+    /* Another place has other clusters and other noise, so both must be fine. */
+    const probe_options fine = {.texel_size = 0.1, .indirect_quality = "high"};
+    probe near = bake_everything(0, fine), far = bake_everything(1e5, fine);
     for (int i = -9; i <= 9; i++)
-        expect_within(probe_lux(&far, XYZ(1e5 + i * 0.2, 0, 0.7)), probe_lux(&one, XYZ(i * 0.2, 0, 0.7)),
+        expect_within(probe_lux(&far, XYZ(1e5 + i * 0.2, 0, 0.7)), probe_lux(&near, XYZ(i * 0.2, 0, 0.7)),
                       EVEN);
     probe_free(&many);
     probe_free(&one);
+    probe_free(&near);
     probe_free(&far);
+}
+
+/* A room with a lamp near its wall and a glowing panel, and perhaps a slab outside that comes first. */
+static probe bake_room_after(double slab_side, const char *more)
+{
+    model *m = model_new();
+    if (slab_side > 0) {
+        start_object(m);
+        model_floor(m, XYZ(9.3, -1.7, 4.1), slab_side, slab_side);
+    }
+    start_object(m);
+    model_room(m, XYZ(-1, 0, -1.5), XYZ(1, 1.25, 1.5));
+    model_box(m, XYZ(0, 0.5, 0), XYZ(0.5, 0.75, 0.5));
+    paint_glowing(m, 0.5, 200);
+    add_ceiling(m, 1, (dvec2){0, 0}, (dvec2){0.5, 0.5});
+    model_light(m, (lamp){LIGHT_POINT, 10, .at = {-0.9, 0.3, 0}});
+    return probe_bake(m, (probe_options){.texel_size = 0.0625, .more = more});
+}
+
+static void repacking_leaves_the_noise_as_it_was(void **state)
+{
+    (void)state;
+    probe first = bake_room_after(0, NULL), second = bake_room_after(5, "{'padding': 3, 'page_size': 100}");
+    for (int i = -8; i <= 8; i++)
+        for (int k = -8; k <= 8; k++) {
+            dvec3 at = XYZ(0.1 * i, 0, 0.15 * k);
+            expect_within(probe_lux(&second, at), probe_lux(&first, at), 2 * ROUNDING);
+        }
+    probe_free(&first);
+    probe_free(&second);
 }
 
 int main(void)
@@ -584,6 +618,7 @@ int main(void)
         cmocka_unit_test(a_room_lit_through_a_small_skylight_is_clean),
         cmocka_unit_test(a_room_lit_by_a_sunbeam_has_no_fireflies),
         cmocka_unit_test(coarser_texels_show_no_step),
+        cmocka_unit_test(repacking_leaves_the_noise_as_it_was),
         cmocka_unit_test(a_small_ball_shows_no_clusters),
         cmocka_unit_test(the_sun_of_a_sky_image_stays_sharp),
         cmocka_unit_test(a_sky_image_lights_what_faces_its_bright_side),

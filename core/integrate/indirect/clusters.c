@@ -1,5 +1,8 @@
 /* Surfels are sorted into grid cells. Each is halved along all three axes, and again while its surroundings
- * are close; the surfels in each cube that is left fall into clusters by the surface that they lie on. */
+ * are close; the surfels in each cube that is left fall into clusters by the surface that they lie on.
+ *
+ * The grid, the order of a cell's surfels and every seed follow from places in the world. So the same texels
+ * get the same clusters and the same rays wherever they are packed, and whatever changes far from them. */
 #include "core/integrate/indirect/clusters.h"
 
 #include "core/base/sampling.h"
@@ -26,8 +29,8 @@ static const struct {
 dvec3 grid_cell_coordinates(const cluster_set *set, int octave, dvec3 position)
 {
     const double limit = 0x1p60; /* fits an integer */
-    dvec3 p =
-        add(scale(position, 1 / grid_cell_side(set, octave)), (dvec3){GRID_SHIFT, GRID_SHIFT, GRID_SHIFT});
+    dvec3 p = add(scale(add(set->surfels->centre, position), 1 / grid_cell_side(set, octave)),
+                  (dvec3){GRID_SHIFT, GRID_SHIFT, GRID_SHIFT});
     return (dvec3){clampd(p.x, -limit, limit), clampd(p.y, -limit, limit), clampd(p.z, -limit, limit)};
 }
 
@@ -107,6 +110,7 @@ typedef struct {
     uint32_t first, count;
     int depth; /* -1 for a whole grid cell */
     int octave;
+    uint64_t seed;
 } cube;
 
 static const surfel *member_of(const cluster_set *set, uint32_t index)
@@ -119,6 +123,32 @@ static void swap_members(cluster_set *set, uint32_t a, uint32_t b)
     uint32_t held = set->members[a];
     set->members[a] = set->members[b];
     set->members[b] = held;
+}
+
+static int by_value(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* By place, in steps so coarse that rounding seldom matters, and then by the way that they face. */
+static bool order_members(cluster_set *set, const grid_cell *d)
+{
+    uint64_t *keys = allocate(uint64_t, d->member_count);
+    if (!keys) return false;
+    uint32_t *members = set->members + d->first_member;
+    for (uint32_t i = 0; i < d->member_count; i++) {
+        const surfel *s = &set->surfels->surfels.items[members[i]];
+        dvec3 p = grid_cell_coordinates(set, s->octave, widen(s->position));
+        const double along[] = {p.x - floor(p.x), p.y - floor(p.y), p.z - floor(p.z)};
+        for (int k = 0; k < 3; k++) keys[i] = keys[i] << 8 | (uint64_t)mind(along[k] * 256, 255);
+        double facing = dot(unpack_normal(s->face), (dvec3){0.27, 0.53, 0.79}); /* within 1 of 0 */
+        keys[i] = (keys[i] << 8 | (uint64_t)(128 + 127 * facing)) << 32 | members[i];
+    }
+    qsort(keys, d->member_count, sizeof *keys, by_value);
+    for (uint32_t i = 0; i < d->member_count; i++) members[i] = (uint32_t)keys[i];
+    free(keys);
+    return true;
 }
 
 /* Leaves the lower half in *whole, and returns the upper. The caller halves the side. */
@@ -146,7 +176,7 @@ static ray next_probe(const cluster_set *set, const cube *c, sequence *numbers, 
 
 static bool is_buried(const cluster_set *set, const cube *c)
 {
-    sequence numbers = sequence_start(member_of(set, c->first), 0);
+    sequence numbers = sequence_from(c->seed);
     for (int i = 0; i < PROBES; i++) {
         ray r = next_probe(set, c, &numbers, INFINITY);
         ray_hit hit;
@@ -159,7 +189,7 @@ static bool is_crowded(const cluster_set *set, const cube *c)
 {
     if (c->depth < 0) return true;
     if (c->depth >= (int)COUNT_OF(crowding) || c->count < 2) return false;
-    sequence numbers = sequence_start(member_of(set, c->first), 0);
+    sequence numbers = sequence_from(c->seed);
     double reach = crowding[c->depth].reach * c->side * grid_cell_side(set, c->octave);
     int needed = (int)(crowding[c->depth].share * PROBES) + 1;
     for (int left = PROBES; needed > 0 && left >= needed; left--) {
@@ -194,6 +224,7 @@ static bool form_clusters(cluster_set *set, const cube *c, grid_cell *out)
 {
     double size = c->side * grid_cell_side(set, c->octave),
            texels = size / (set->surfels->atlas->texel_size * (1 << c->octave));
+    uint64_t seed = c->seed;
     for (uint32_t first = c->first; first < c->first + c->count;) {
         uint32_t left = c->first + c->count - first,
                  end = first + (left < MOST_SURFELS ? left : MOST_SURFELS);
@@ -214,7 +245,8 @@ static bool form_clusters(cluster_set *set, const cube *c, grid_cell *out)
                           .count = count,
                           .centroid = narrow(centroid_of(set, first, count)),
                           .size = (float)size,
-                          .fullness = (float)mind(area / (texels * texels), 1)};
+                          .fullness = (float)mind(area / (texels * texels), 1),
+                          .seed = (uint32_t)scramble(++seed)};
         if (!array_push(&out->found, formed)) return false;
         first += count;
     }
@@ -224,12 +256,14 @@ static bool form_clusters(cluster_set *set, const cube *c, grid_cell *out)
 bool clusters_divide(cluster_set *set, size_t cell)
 {
     grid_cell *d = &set->grid_cells.items[cell];
+    if (!order_members(set, d)) return false;
     cube stack[8 * (COUNT_OF(crowding) + 1)] = {{{(double)d->at.x, (double)d->at.y, (double)d->at.z},
                                                  1,
                                                  d->first_member,
                                                  d->member_count,
                                                  -1,
-                                                 (int)d->at.octave}};
+                                                 (int)d->at.octave,
+                                                 hash_of(&d->at)}};
     for (int count = 1; count > 0;) {
         cube *top = &stack[--count];
         if (!is_crowded(set, top)) {
@@ -238,7 +272,8 @@ bool clusters_divide(cluster_set *set, size_t cell)
         }
         for (int axis = 0; axis < 3; axis++)
             for (int i = 0; i < 1 << axis; i++) top[i + (1 << axis)] = halve(set, &top[i], axis);
-        for (int i = 0; i < 8; i++) top[i].side /= 2, top[i].depth++;
+        for (uint32_t i = 0; i < 8; i++)
+            top[i].side /= 2, top[i].depth++, top[i].seed = scramble(top[i].seed + i);
         count += 8;
     }
     return true;

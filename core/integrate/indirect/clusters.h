@@ -11,6 +11,7 @@ typedef struct {
     vec3 centroid;         /* as a surfel's position */
     float size;            /* metres: the side of the cube that it was cut to */
     float fullness;        /* the share of that cube's cross-section that it covers, up to 1 */
+    uint32_t seed;         /* of its rays */
     uint32_t link_count;
     uint32_t links[CLUSTER_LINKS]; /* the clusters that its surface runs on to, nearest first */
 } cluster;

@@ -124,7 +124,7 @@ static double importance(double light, double seen) { return light > 0 ? light /
 static void probe_lamps(cut *k, int rays)
 {
     const cluster *c = k->cluster;
-    sequence numbers = sequence_start(cluster_surfel(k->set, c, 0), UINT16_MAX);
+    sequence numbers = sequence_from(c->seed);
     double all = 0;
     for (cut_node *l = k->lamps; l < k->lamps + k->count; l++) {
         for (uint32_t i = 0; i < c->count; i += (l->light > 0) ? c->count : 1)
@@ -137,9 +137,10 @@ static void probe_lamps(cut *k, int rays)
         probe_cluster(k, l, (int)(rays * importance(l->light, l->most > 0 ? seen : all)), &numbers);
 }
 
-static dvec3 light_surfel(const cut *k, const surfel *s, double seen, int rays)
+static dvec3 light_surfel(const cut *k, uint32_t member, double seen, int rays)
 {
-    sequence numbers = sequence_start(s, UINT16_MAX + 1);
+    const surfel *s = cluster_surfel(k->set, k->cluster, member);
+    sequence numbers = sequence_from((uint64_t)(member + 1) << 32 | k->cluster->seed);
     dvec3 sum = {0, 0, 0};
     for (const cut_node *l = k->lamps; l < k->lamps + k->count; l++) {
         bool unprobed = l->light > 0 && l->weight == 0;
@@ -162,6 +163,5 @@ void emissive_cluster(const emitter_tree *t, const cluster_set *set, const clust
     probe_lamps(&k, effort->rays);
     double seen = light_seen(&k);
     for (uint32_t i = 0; i < c->count; i++)
-        lux[set->members[c->first + i]] =
-            narrow(light_surfel(&k, cluster_surfel(set, c, i), seen, effort->rays));
+        lux[set->members[c->first + i]] = narrow(light_surfel(&k, i, seen, effort->rays));
 }

@@ -76,15 +76,14 @@ static void cast_batch(ray_batch *l)
     l->count = 0;
 }
 
-/* Spreads rays over a square of strata, `side` across, that starts at `first`. They go on where those of the
- * cluster before left off, which is most often a neighbour, so that smoothing finds their errors cancel. */
+/* Spreads rays over a square of strata, `side` across, that starts at `first`. Asking for more leaves the
+ * first ones as they were, so a small change in the light makes a small change in the noise. */
 static void look_into(ray_batch *l, int first, int side, int rays)
 {
     const cluster_set *set = l->set;
     double weight = (double)(side * side) / (STRATA * rays);
-    uint32_t number = (uint32_t)(l->cluster - set->clusters.items);
-    sequence numbers = sequence_from((uint64_t)l->purpose * STRATA + (uint64_t)first);
-    sequence_skip(&numbers, number * (uint32_t)rays);
+    sequence numbers =
+        sequence_from(scramble(l->cluster->seed) + (uint64_t)l->purpose * STRATA + (uint64_t)first);
     for (int i = 0; i < rays; i++) {
         dvec3 u = sequence_next(&numbers);
         const surfel *from = cluster_surfel(set, l->cluster, (uint32_t)(u.z * l->cluster->count));

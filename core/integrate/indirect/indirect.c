@@ -27,10 +27,11 @@ static gather_effort under_sky(gather_effort e)
     return (gather_effort){4 * e.guide_rays, 0.6 * e.tolerance, 8 * e.ample_rays, e.most_rays};
 }
 
-/* In a scene of few texels every cluster is a large part of the picture, and finer work costs little. */
+/* In a scene of few texels every cluster is a large part of the picture, and finer work costs little. It goes
+ * in steps, so that a few texels more seldom move the clusters' grid. */
 static indirect_effort for_size(indirect_effort e, size_t surfels)
 {
-    double spare = clampd(SMALL_SCENE / (double)surfels, 1, 4);
+    double spare = floor(clampd(SMALL_SCENE / (double)surfels + 0.5, 1, 4));
     e.cluster_texels /= sqrt(sqrt(spare));
     e.gather.guide_rays = maxi(e.gather.guide_rays, (int)spare);
     return e;

@@ -47,6 +47,9 @@ typedef struct {
     double distance[CLUSTER_LINKS]; /* squared, of each link */
 } link_list;
 
+/* The margin keeps rounding from choosing among the equal distances of a regular grid. */
+static bool is_nearer(double distance, double other) { return distance < 0.999 * other; }
+
 static void consider(const cluster_set *set, link_list *list, uint32_t number)
 {
     cluster *c = list->cluster;
@@ -54,13 +57,14 @@ static void consider(const cluster_set *set, link_list *list, uint32_t number)
     dvec3 offset = sub(widen(other->centroid), widen(c->centroid));
     double distance = dot(offset, offset), reach = LINK_REACH * ((double)c->size + other->size);
     bool full = c->link_count == CLUSTER_LINKS;
-    if (other == c || distance > reach * reach || (full && distance >= list->distance[CLUSTER_LINKS - 1]))
+    if (other == c || distance > reach * reach ||
+        (full && !is_nearer(distance, list->distance[CLUSTER_LINKS - 1])))
         return;
     if (!alike_within(set->surfels, cluster_surfel(set, c, 0), cluster_surfel(set, other, 0), LINKED_COSINE))
         return;
 
     uint32_t at = full ? CLUSTER_LINKS - 1 : c->link_count++;
-    for (; at > 0 && list->distance[at - 1] > distance; at--)
+    for (; at > 0 && is_nearer(distance, list->distance[at - 1]); at--)
         c->links[at] = c->links[at - 1], list->distance[at] = list->distance[at - 1];
     c->links[at] = number, list->distance[at] = distance;
 }

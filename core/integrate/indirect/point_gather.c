@@ -3,11 +3,9 @@
 vec3 gather_at_point(const point_gather *how, const receiver_point *at, uint32_t round)
 {
     dvec3 centre = ray_centre(how->view->rays);
-    surfel s = {narrow(sub(at->start, centre)), pack_normal(at->face),
-                pack_normal(at->normal),        .area = 1,
-                .x = (uint16_t)round,           .y = (uint16_t)(round >> 16)};
+    surfel s = {narrow(sub(at->start, centre)), pack_normal(at->face), pack_normal(at->normal), .area = 1};
     const surfel_set surfels = {.rays = how->view->rays, .centre = centre, .surfels = {&s, 1, 0}};
-    cluster c = {.count = 1, .centroid = s.position, .size = (float)how->size};
+    cluster c = {.count = 1, .centroid = s.position, .size = (float)how->size, .seed = round};
     const cluster_set set = {&surfels, &(uint32_t){0}, .clusters = {&c, 1, 0}};
 
     vec3 lux = {0, 0, 0};

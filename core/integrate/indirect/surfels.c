@@ -92,8 +92,10 @@ static void cover(const surfel_set *set, const surfel_band *b, band_patch v, sur
     if (!(texel_area > 0)) return;
     unsigned octave = octave_of(set, texel_area);
     dvec3 shift = sub(scale(frame.z, ray_clearance(set->rays)), set->centre);
-    /* Walls often run through texels' centres, and a surfel in a wall's plane would see both its sides. */
-    dvec3 aside = add(scale(across, 0.013), scale(down, 0.007));
+    /* Walls often run through texels' centres, and a surfel in a wall's plane would see both its sides.
+     * The step aside does not follow the texels' axes, which packing may turn. */
+    affine about = frame_about(frame.z);
+    dvec3 aside = scale(add(scale(about.x, 0.013), scale(about.y, 0.007)), sqrt(texel_area));
 
     for (texel_part part; texel_walk_next(&walk, &part) && part.y < b->top + BAND_ROWS;) {
         size_t at =

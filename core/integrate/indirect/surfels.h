@@ -96,8 +96,3 @@ static inline dvec3 surfel_lux(const surfel *s, const film *f)
     const film_page *p = &f->pages.items[s->page];
     return widen(film_irradiance(f, p, (size_t)s->y * (size_t)p->width + s->x));
 }
-
-static inline sequence sequence_start(const surfel *s, uint32_t purpose)
-{
-    return sequence_from(scramble((uint64_t)s->page << 32 | (uint64_t)s->y << 16 | s->x) + purpose);
-}

@@ -1,9 +1,9 @@
 /* Readings are scored by place, a cube of a few texels. That is small enough for one lamp to matter in a
  * whole level, and large enough for one noisy texel not to.
  *
- * The rays of bounces, sky and emission follow from the atlas and the geometry. A change to either draws
- * their noise anew everywhere, in blotches as large as a place. Over a region those cancel, and a real change
- * does not. */
+ * The rays of bounces, sky and emission follow from where texels are in the world. Other charts or other
+ * geometry draw their noise anew, in blotches as large as a place. Over a region those cancel, and a real
+ * change does not. */
 #include "core/tools/diff/heat_map.h"
 
 #include "core/lights/emitters.h"

@@ -56,8 +56,9 @@ static bool spread_points(reading_pass *pass, uint8_t bake, int level)
 {
     const diff_level *own = &pass->bakes[bake].levels[level];
     const scene *lit = &own->scene;
-    double owed = 0.5, per_area = 1 / (pass->set->spacing * pass->set->spacing);
-    sequence run = {0};
+    /* Each bake has points of its own, or one sliver would be read twice where their triangles are alike. */
+    double owed = bake ? 0.75 : 0.25, per_area = 1 / (pass->set->spacing * pass->set->spacing);
+    sequence run = sequence_from(bake);
     for (uint32_t i = 0; i < lit->instances.count; i++) {
         const scene_mesh *mesh = &lit->meshes.items[lit->instances.items[i].mesh];
         affine turn = affine_for_normals(&lit->instances.items[i].world);
