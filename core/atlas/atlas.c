@@ -28,10 +28,17 @@ typedef struct {
     page_list pages;
 } atlas_builder;
 
+static bool wants_pool(const atlas_builder *b, size_t index)
+{
+    return unfold_wants_pool(&b->scene->meshes.items[b->drafts[index].plan->mesh]);
+}
+
 static status unfold_task(void *context, size_t index, int worker, error *err)
 {
     atlas_builder *b = context;
-    return draft_unfold(&b->drafts[index], b->scene, &b->options, worker) ? STATUS_OK : FAIL_MEMORY(err);
+    if (wants_pool(b, index)) return STATUS_OK;
+    return draft_unfold(&b->drafts[index], b->scene, &b->options, NULL, worker) ? STATUS_OK
+                                                                                : FAIL_MEMORY(err);
 }
 
 static status trace_task(void *context, size_t index, int worker, error *err)
@@ -53,7 +60,7 @@ static status block_task(void *context, size_t index, int worker, error *err)
 static bool cut_and_list_charts(atlas_builder *b)
 {
     for (uint32_t d = 0; d < b->sharing->plans.count; d++) {
-        if (!draft_cut(&b->drafts[d], b->options.page_size)) return false;
+        if (!draft_cut(&b->drafts[d], atlas_chart_limit(&b->options))) return false;
         for (uint32_t c = 0; c < b->drafts[d].set.charts.count; c++)
             if (!array_push(&b->charts, (chart_ref){d, c})) return false;
     }
@@ -163,27 +170,10 @@ static status unfold_all(atlas_builder *b, pool *threads, error *err)
         triangles += b->scene->meshes.items[b->drafts[i].plan->mesh].triangle_count;
     }
     progress_expect_part(b->options.progress, UNFOLD_STEPS * triangles, 0.4);
+    for (size_t i = 0; i < count; i++)
+        if (wants_pool(b, i) && !draft_unfold(&b->drafts[i], b->scene, &b->options, threads, 0))
+            return FAIL_MEMORY(err);
     return pool_for(threads, count, unfold_task, b, err);
-}
-
-static int margin_for(const atlas_builder *b, int side)
-{
-    return b->options.padding > 0 && side + 2 <= b->options.page_size;
-}
-
-/* A texel of padding round each page that has room for it, without which a seam there cannot be matched. */
-static void add_margins(atlas_builder *b)
-{
-    for (size_t i = 0; i < b->items.count; i++) {
-        atlas_place *place = &b->items.items[i].place;
-        place->x += margin_for(b, b->pages.items[place->page].width);
-        place->y += margin_for(b, b->pages.items[place->page].height);
-    }
-    for (size_t i = 0; i < b->pages.count; i++) {
-        atlas_size *size = &b->pages.items[i];
-        size->width += 2 * margin_for(b, size->width);
-        size->height += 2 * margin_for(b, size->height);
-    }
 }
 
 static status pack_all(atlas_builder *b, pool *threads, error *err)
@@ -196,9 +186,7 @@ static status pack_all(atlas_builder *b, pool *threads, error *err)
 
     if (!list_items(b)) return FAIL_MEMORY(err);
     progress_expect_part(b->options.progress, pack_steps(b->items.items, b->items.count), 0.9);
-    TRY(pack_items(b->items.items, b->items.count, &b->options, 0, &b->pages, err));
-    add_margins(b);
-    return STATUS_OK;
+    return pack_pages(b->items.items, b->items.count, &b->options, threads, &b->pages, err);
 }
 
 /* Each stage's progress is a share of what is left, so that a later attempt still has some to report. */

@@ -28,10 +28,14 @@ typedef struct {
 /* Each of these is false if memory runs out. */
 
 /* Unwraps the mesh, as `to_texels` scales it, into an empty set. Charts may be larger than a page.
- * As `worker`, it advances the options' progress by UNFOLD_STEPS for each triangle that has an area. */
+ * It advances the options' progress by UNFOLD_STEPS for each triangle that has an area.
+ * Call it with the pool as worker 0, or from a task with no pool. The result is the same. */
 #define UNFOLD_STEPS 4
-bool charts_unfold(const scene_mesh *mesh, const affine *to_texels, const atlas_options *options, int worker,
-                   chart_set *out);
+bool charts_unfold(const scene_mesh *mesh, const affine *to_texels, const atlas_options *options,
+                   pool *threads, int worker, chart_set *out);
+
+/* Whether the mesh is large enough to be given the pool. */
+static inline bool unfold_wants_pool(const scene_mesh *mesh) { return mesh->triangle_count > 65536; }
 
 /* Cuts charts that are larger than a page into tiles. */
 bool charts_cut(chart_set *set, int page_size);

@@ -2,7 +2,7 @@
 
 #include "core/atlas/given.h"
 
-bool draft_unfold(draft *d, const scene *s, const atlas_options *options, int worker)
+bool draft_unfold(draft *d, const scene *s, const atlas_options *options, pool *threads, int worker)
 {
     const affine *m = &d->plan->scale;
     double per_metre = 1 / options->texel_size;
@@ -11,7 +11,7 @@ bool draft_unfold(draft *d, const scene *s, const atlas_options *options, int wo
     if (!given_lay_out(mesh, &to_texels, options, &d->given, &d->set, &d->island_of)) return false;
     if (d->given.kept)
         progress_advance(options->progress, UNFOLD_STEPS * d->set.triangles.count, worker);
-    else if (!charts_unfold(mesh, &to_texels, options, worker, &d->set))
+    else if (!charts_unfold(mesh, &to_texels, options, threads, worker, &d->set))
         return false;
     if (d->set.charts.count > 0) return true;
 
@@ -57,16 +57,7 @@ bool draft_trace(draft *d, size_t chart_index)
 
 status draft_pack_blocks(draft *d, const atlas_options *options, int worker, error *err)
 {
-    TRY(pack_items(d->items, d->set.charts.count, options, worker, &d->blocks, err));
-    d->block_shapes = allocate(footprint, d->blocks.count);
-    if (!d->block_shapes) return FAIL_MEMORY(err);
-
-    for (size_t b = 0; b < d->blocks.count; b++)
-        d->block_shapes[b] =
-            (footprint){.width = d->blocks.items[b].width, .height = d->blocks.items[b].height};
-    for (const pack_item *item = d->items; item < d->items + d->set.charts.count; item++)
-        if (!pack_add_runs(item, &d->block_shapes[item->place.page])) return FAIL_MEMORY(err);
-    return STATUS_OK;
+    return pack_blocks(d->items, d->set.charts.count, options, worker, &d->blocks, &d->block_shapes, err);
 }
 
 static chart_triangle place_triangle(const draft *d, size_t number, const uv_triangle *p)

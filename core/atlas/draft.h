@@ -23,7 +23,7 @@ static inline bool draft_has_blocks(const draft *d) { return d->plan->instance_c
 
 /* In the order in which they are called. Those that return false have run out of memory. */
 
-bool draft_unfold(draft *d, const scene *s, const atlas_options *options, int worker);
+bool draft_unfold(draft *d, const scene *s, const atlas_options *options, pool *threads, int worker);
 
 /* Roughly, and if anything too few: the texels that all its instances will take, padding included. */
 double draft_texels(const draft *d, int padding);

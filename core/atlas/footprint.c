@@ -51,6 +51,15 @@ static void draw_triangle(const bit_grid *m, dvec2 a, dvec2 b, dvec2 c)
     }
 }
 
+bool footprint_add_run(footprint *f, texel_run r)
+{
+    if (!array_push(&f->runs, r)) return false;
+    texel_run longest = f->runs.items[f->longest_run];
+    if (r.end - r.start > longest.end - longest.start) f->longest_run = f->runs.count - 1;
+    f->texel_count += r.end - r.start;
+    return true;
+}
+
 static bool collect_runs(const bit_grid *m, footprint *out)
 {
     if (!array_reserve(&out->runs, m->height)) return false;
@@ -58,8 +67,7 @@ static bool collect_runs(const bit_grid *m, footprint *out)
         const uint64_t *row = m->bits + (size_t)y * m->stride;
         for (int start = bits_next(row, 0, m->width, 1); start < m->width;) {
             int end = bits_next(row, start, m->width, 0);
-            if (!array_push(&out->runs, (texel_run){y, start, end})) return false;
-            out->texel_count += end - start;
+            if (!footprint_add_run(out, (texel_run){y, start, end})) return false;
             start = bits_next(row, end, m->width, 1);
         }
     }

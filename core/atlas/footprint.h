@@ -10,11 +10,14 @@ typedef struct {
     int width, height;
     int64_t texel_count;
     ARRAY(texel_run) runs;
+    size_t longest_run; /* its index */
 } footprint;
 
 /* Traces triangles that lie within `size`, with x and y swapped if `transposed`. False if memory runs out.
  * Either way the caller frees *out. */
 bool footprint_trace(const uv_triangle *triangles, size_t count, atlas_size size, bool transposed,
                      footprint *out);
+
+bool footprint_add_run(footprint *f, texel_run r); /* False if memory runs out. */
 
 static inline void footprint_free(footprint *f) { array_free(&f->runs); }

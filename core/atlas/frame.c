@@ -64,13 +64,27 @@ static dvec2 best_axis(const chart_edge *outline, size_t count)
     return best;
 }
 
-/* How long a side becomes, given the other one. */
-static double fitted_side(double side, double other)
+/* Whether most of the outline runs along `axis` or across it. */
+static bool follows_axes(const chart_edge *outline, size_t count, dvec2 axis)
+{
+    double balance = 0;
+    for (const chart_edge *e = outline; e < outline + count; e++) {
+        dvec2 run = turned(run_of(e), axis);
+        double longer = maxd(fabs(run.x), fabs(run.y)), shorter = mind(fabs(run.x), fabs(run.y));
+        balance += shorter < 0.02 * longer ? longer : -longer;
+    }
+    return balance > 0;
+}
+
+/* How long a side becomes, given the other one. A chart whose outline follows the axes is stretched over the
+ * whole of its last texels, which it takes anyway. */
+static double fitted_side(double side, double other, bool is_square)
 {
     if (mind(side, other) < HAIRLINE) return 1; /* nobody can see it: one texel will do */
     if (side < 1) return other <= 1 ? 1 : mind(1, side * MAX_WIDENING);
     double whole = floor(side + 0.5);
-    return fabs(side - whole) <= ROUNDING + 1e-6 * side ? whole : side;
+    if (fabs(side - whole) <= ROUNDING + 1e-6 * side) return whole;
+    return is_square ? ceil(side) : side;
 }
 
 static double fitted(double x, double side, double new_side)
@@ -87,7 +101,9 @@ dvec2 chart_frame(uv_triangle *triangles, size_t triangle_count, const chart_edg
         for (int k = 0; k < 3; k++) p->uv[k] = turned(p->uv[k], axis);
         bounds = box2_union(bounds, box2_around(p->uv));
     }
-    dvec2 size = box2_size(bounds), new_size = {fitted_side(size.x, size.y), fitted_side(size.y, size.x)};
+    bool is_square = follows_axes(outline, edge_count, axis);
+    dvec2 size = box2_size(bounds),
+          new_size = {fitted_side(size.x, size.y, is_square), fitted_side(size.y, size.x, is_square)};
     for (uv_triangle *p = triangles; p < triangles + triangle_count; p++) {
         for (int k = 0; k < 3; k++) {
             dvec2 at = sub2(p->uv[k], bounds.low);

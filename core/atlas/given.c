@@ -7,6 +7,7 @@
 
 #include "core/atlas/bits.h"
 #include "core/atlas/islands.h"
+#include "core/atlas/pack.h"
 #include "core/base/box2.h"
 
 #define OVERSHOOT 0.01       /* how far past 0 and 1 packers are seen to stray; tiling goes much further */
@@ -105,7 +106,7 @@ static bool has_collapsed(const fitter *f)
 static dvec2 whole_size(const fitter *f, double growth)
 {
     dvec2 size = scale2(f->wanted, growth);
-    double most = f->options->page_size;
+    double most = atlas_chart_limit(f->options);
     return (dvec2){clampd(ceil(size.x - 1e-3), 1, most), clampd(ceil(size.y - 1e-3), 1, most)};
 }
 
@@ -215,7 +216,7 @@ static bool fit(fitter *f, atlas_given *result)
     if (!list_triangles(f) || !test_overlap(f, &overlaps)) return false;
     if (overlaps) return result->fault = GIVEN_OVERLAPPING, true;
 
-    double growth, coarsening = maxd(f->wanted.x, f->wanted.y) / f->options->page_size;
+    double growth, coarsening = maxd(f->wanted.x, f->wanted.y) / atlas_chart_limit(f->options);
     if (!islands_find(f->mesh, f->set, &f->island_of) || !find_growth(f, &growth, &apart)) return false;
     if (!apart) result->fault = GIVEN_CROWDED;
     if (coarsening > (f->options->size_is_automatic ? MAX_AUTO_COARSENING : MAX_COARSENING))

@@ -1,115 +1,187 @@
 /* Items go in from large to small, each at the first place where it fits: the earliest page, the lowest row,
- * the leftmost column, in whichever of four orientations ends lowest. So small charts fill the holes of large
- * ones.
+ * the leftmost column. So small charts fill the holes of large ones.
  *
- * A page is a bit for each texel that is taken, or within the padding of one that is. Two things keep the
- * search short. A run that collides tells how far the item must move right to clear that obstacle. And since
- * pages only fill up, an item starts from the row where the last one of about its shape came to rest, so each
- * class of shapes passes over the atlas once, however many items and pages there are. */
+ * The few large items decide the outline of a page. If they leave more room than the others can fill, they
+ * are packed again at several widths, on the pool, and the best is kept.
+ *
+ * Since pages only fill up, each of the others starts from the row where the last one of about its shape came
+ * to rest. So each class of shapes passes over the atlas once, however many items and pages there are. Most
+ * of the time goes into those passes, and they too run on the pool: before a batch of items is placed, the
+ * first of each class in it looks for its row in the pages as they are. */
 #include "core/atlas/pack.h"
 
-#include "core/atlas/bits.h"
+#include "core/atlas/occupancy.h"
+
+#include <limits.h>
 
 /* Shapes are classed by each side, and by how much of their bounding box they fill. */
 #define SIDE_CLASSES 48
 #define DENSITY_CLASSES 3
 
-typedef struct {
-    uint32_t page;
-    int y;
-} cursor;
+/* An item is large if its bounding box is this share of the room that all need. */
+#define LARGE_SHARE (1.0 / 400)
+#define MAX_LARGE 192
+#define LARGE_STRIDE 8 /* rows */
+
+#define WIDTHS_TRIED 8
+#define LEAST_WASTE 16384 /* texels: for less, other widths are not tried */
+
+/* A batch ends at this many items, or classes. */
+#define BATCH_ITEMS 2048
+#define BATCH_CLASSES 64
 
 typedef struct {
-    uint64_t *taken;
-    atlas_size used;
-} packed_page;
-
-typedef struct {
-    int width, height, stride, padding; /* of every page */
-    ARRAY(packed_page) pages;
-    double used_texels;
-    int side_classes;
-    cursor *cursors; /* one for each class */
-} packer;
-
-typedef struct {
-    const footprint *shape;
-    bool half_turned;
-    size_t last_collision; /* the run that collided last, and most likely will again */
-} orientation;
-
-typedef struct {
-    double bulk;
+    double rank;
     size_t item;
 } queued;
 
-static texel_run run_of(const orientation *p, size_t index)
+typedef struct {
+    page_row row;
+    size_t batch; /* 1 + the start of the last batch that had the class */
+} shape_class;
+
+/* The large items at one width. */
+typedef struct {
+    occupancy pages;
+    pack_item *items; /* copies, in the order of the queue */
+} trial;
+
+typedef struct {
+    pack_item item;
+    page_row from[2];
+} lookahead;
+
+typedef struct {
+    pack_item *items;
+    size_t count;
+    const atlas_options *options;
+    pool *threads;
+    int worker;
+
+    queued *queue;
+    size_t large_count;
+    double room; /* about how many texels all will take */
+    trial trials[WIDTHS_TRIED];
+    occupancy *pages; /* the best trial's */
+
+    int side_classes;
+    shape_class *classes;
+    lookahead ahead[BATCH_CLASSES];
+} packer;
+
+static pack_item *item_at(const packer *pk, size_t position) { return &pk->items[pk->queue[position].item]; }
+
+static status place_item(occupancy *o, pack_item *item, page_row from[2], int max_stride, error *err)
 {
-    const footprint *f = p->shape;
-    texel_run r = f->runs.items[index];
-    return p->half_turned ? (texel_run){f->height - 1 - r.y, f->width - r.end, f->width - r.start} : r;
+    while (!occupancy_find(o, item, from, max_stride))
+        if (!occupancy_add_page(o)) return FAIL_MEMORY(err);
+    occupancy_take(o, item);
+    return STATUS_OK;
 }
 
-static uint64_t *row_of(const packer *pk, const packed_page *pg, int y)
+/* The order ---------------------------------------------------------------------------------------------- */
+
+static double bulk_of(const footprint *f, int padding)
 {
-    return pg->taken + (size_t)y * pk->stride;
+    return (double)(f->width + padding) * (f->height + padding);
 }
 
-/* The least x, from the given one on, at which a run is clear; more than `last_x` if there is none. */
-static int slide(const packer *pk, const uint64_t *row, texel_run r, int x, int last_x)
+/* A long strip goes in early, as it would stick out of a page that is nearly done. */
+static double rank_of(const footprint *f, int padding)
 {
-    while (x <= last_x) {
-        int obstacle = bits_last_set(row, x + r.start, x + r.end);
-        if (obstacle < 0) break;
-        x = bits_next(row, obstacle + 1, pk->width, 0) - r.start;
+    double longer = maxi(f->width, f->height) + padding;
+    return maxd(bulk_of(f, padding), longer * longer / 16);
+}
+
+static int by_rank(const void *left, const void *right)
+{
+    const queued *a = left, *b = right;
+    if (a->rank != b->rank) return a->rank > b->rank ? -1 : 1;
+    return (a->item > b->item) - (a->item < b->item);
+}
+
+static void queue_items(packer *pk)
+{
+    int padding = pk->options->padding;
+    for (size_t i = 0; i < pk->count; i++) {
+        const footprint *f = pk->items[i].upright;
+        pk->queue[i] = (queued){rank_of(f, padding), i};
+        pk->room += f->texel_count + (double)padding * (f->width + f->height + padding);
     }
-    return x;
+    qsort(pk->queue, pk->count, sizeof *pk->queue, by_rank);
+    while (pk->large_count < pk->count && pk->large_count < MAX_LARGE &&
+           pk->queue[pk->large_count].rank >= LARGE_SHARE * pk->room)
+        pk->large_count++;
 }
 
-/* The leftmost x at which the orientation fits with its first row at y, or -1. */
-static int fit_in_row(const packer *pk, const packed_page *pg, orientation *p, int y)
+/* Large items -------------------------------------------------------------------------------------------- */
+
+/* The first width makes one page about square, if one will do. The others lie round it. */
+static void choose_sizes(packer *pk)
 {
-    size_t count = p->shape->runs.count;
-    size_t step = count > 16 && count % 13 != 0 ? 13 : 1; /* visits them all, and meets obstacles sooner */
-    int x = 0, last_x = pk->width - p->shape->width;
-    for (size_t clear = 0, i = p->last_collision; clear < count; clear++) {
-        texel_run r = run_of(p, i);
-        int moved = slide(pk, row_of(pk, pg, y + r.y), r, x, last_x);
-        if (moved != x) {
-            p->last_collision = i;
-            if (moved > last_x) return -1;
-            x = moved;
-            clear = 0;
-        }
-        i += step;
-        if (i >= count) i -= count;
+    static const double factors[WIDTHS_TRIED] = {1, 0.94, 1.06, 0.88, 1.12, 0.8, 1.2, 1.35};
+    double stacked = 0, limit = atlas_chart_limit(pk->options);
+    int widest = 1, padding = pk->options->padding;
+    for (const pack_item *item = pk->items; item < pk->items + pk->count; item++) {
+        int longer = maxi(item->upright->width, item->upright->height);
+        stacked += longer + padding;
+        widest = maxi(widest, item->transposed ? longer : item->upright->width);
     }
-    return x;
+    double square = maxd(sqrt(1.1 * pk->room), widest);
+    /* A narrower page must still hold all, with some to spare. */
+    double least = maxd(widest, 1.25 * pk->room / limit);
+    for (int i = 0; i < WIDTHS_TRIED; i++)
+        pk->trials[i].pages = (occupancy){
+            .size = {(int)mind(ceil(maxd(factors[i] * square, least)), limit), (int)mind(stacked, limit)},
+            .padding = padding};
 }
 
-/* Looks from row `first` to row `last`. A tall item skips rows, and then backs up from where it fits. */
-static bool fit_in_page(const packer *pk, const packed_page *pg, orientation *p, int first, int last,
-                        atlas_place *out)
+static status run_trial(const packer *pk, trial *t, error *err)
 {
-    int stride = 1 + p->shape->height / 4;
-    for (int y = first, failed = first - 1; failed < last; failed = y, y = mini(y + stride, last)) {
-        int x = fit_in_row(pk, pg, p, y);
-        if (x < 0) continue;
-        while (y - failed > 1) {
-            int middle = (failed + y) / 2, middle_x = fit_in_row(pk, pg, p, middle);
-            if (middle_x < 0) {
-                failed = middle;
-            } else {
-                y = middle;
-                x = middle_x;
-            }
-        }
-        out->x = x;
-        out->y = y;
-        return true;
+    t->items = allocate(pack_item, pk->large_count);
+    if (!t->items) return FAIL_MEMORY(err);
+    page_row from[2];
+    for (size_t i = 0; i < pk->large_count; i++) {
+        t->items[i] = *item_at(pk, i);
+        if (i == 0 || t->items[i].upright != t->items[i - 1].upright) from[0] = from[1] = (page_row){0, 0};
+        TRY(place_item(&t->pages, &t->items[i], from, LARGE_STRIDE, err));
+        if (i % 8 == 7) occupancy_measure_gaps(&t->pages);
     }
-    return false;
+    return STATUS_OK;
 }
+
+static status trial_task(void *context, size_t index, int worker, error *err)
+{
+    (void)worker;
+    packer *pk = context;
+    trial *t = &pk->trials[index + 1];
+    for (const trial *earlier = pk->trials; earlier < t; earlier++)
+        if (earlier->pages.size.width == t->pages.size.width) return STATUS_OK;
+    return run_trial(pk, t, err);
+}
+
+static bool is_better(const occupancy *a, const occupancy *b)
+{
+    return a->pages.count != b->pages.count ? a->pages.count < b->pages.count
+                                            : a->used_texels < b->used_texels;
+}
+
+static status place_large(packer *pk, error *err)
+{
+    choose_sizes(pk);
+    trial *best = pk->trials;
+    TRY(run_trial(pk, best, err));
+    if (pk->large_count > 1 && best->pages.used_texels > pk->room + LEAST_WASTE)
+        TRY(pool_for(pk->threads, WIDTHS_TRIED - 1, trial_task, pk, err));
+    for (trial *t = pk->trials + 1; t < pk->trials + WIDTHS_TRIED; t++)
+        if (t->items && is_better(&t->pages, &best->pages)) best = t;
+
+    pk->pages = &best->pages;
+    for (size_t i = 0; i < pk->large_count; i++) *item_at(pk, i) = best->items[i];
+    return STATUS_OK;
+}
+
+/* The other items ---------------------------------------------------------------------------------------- */
 
 /* Exact for short sides; four classes for each doubling after that. */
 static int side_class(int side)
@@ -119,115 +191,141 @@ static int side_class(int side)
     return mini(4 * octave + (side >> octave), SIDE_CLASSES - 1);
 }
 
-static cursor *cursor_of(const packer *pk, const footprint *f)
+static shape_class *class_of(const packer *pk, const footprint *f)
 {
-    double density = (double)f->texel_count / f->width / f->height;
-    int density_class = (density > 0.4) + (density > 0.8);
-    return &pk->cursors[(density_class * pk->side_classes + side_class(f->height)) * pk->side_classes +
+    double box = (double)f->width * f->height;
+    int density_class = (f->texel_count > 0.4 * box) + (f->texel_count > 0.8 * box);
+    return &pk->classes[(density_class * pk->side_classes + side_class(f->height)) * pk->side_classes +
                         side_class(f->width)];
 }
 
-static bool is_before(cursor a, cursor b) { return a.page < b.page || (a.page == b.page && a.y < b.y); }
-
-/* Looks for a place whose last row comes before `limit`. Moves *at to that place, or to where it gave up. */
-static bool fit_orientation(const packer *pk, orientation *p, cursor limit, cursor *at, atlas_place *out)
+static void recall_rows(const packer *pk, const pack_item *item, page_row from[2])
 {
-    for (; at->page < pk->pages.count && at->page <= limit.page; *at = (cursor){at->page + 1, 0}) {
-        bool final = at->page == limit.page;
-        int last = (final ? limit.y - 1 : pk->height) - p->shape->height;
-        if (fit_in_page(pk, &pk->pages.items[at->page], p, at->y, last, out)) {
-            out->page = at->page;
-            at->y = out->y;
-            return true;
-        }
-        if (final) {
-            at->y = maxi(at->y, last);
-            break;
-        }
+    from[0] = class_of(pk, item->upright)->row;
+    from[1] = item->transposed ? class_of(pk, item->transposed)->row : from[0];
+}
+
+static void note_rows(const packer *pk, const pack_item *item, const page_row from[2])
+{
+    shape_class *upright = class_of(pk, item->upright);
+    shape_class *transposed = item->transposed ? class_of(pk, item->transposed) : NULL;
+    upright->row = from[0];
+    if (transposed && (transposed != upright || page_row_is_before(from[1], from[0])))
+        transposed->row = from[1];
+}
+
+static status look_ahead_task(void *context, size_t index, int worker, error *err)
+{
+    (void)worker, (void)err;
+    packer *pk = context;
+    occupancy_find(pk->pages, &pk->ahead[index].item, pk->ahead[index].from, INT_MAX);
+    return STATUS_OK;
+}
+
+/* Moves on the rows of the classes in the batch that starts at `first`, and finds where that ends. */
+static status look_ahead(packer *pk, size_t first, size_t *end, error *err)
+{
+    size_t count = 0;
+    for (*end = first; *end < pk->count && *end < first + BATCH_ITEMS && count < BATCH_CLASSES; ++*end) {
+        const pack_item *item = item_at(pk, *end);
+        if (class_of(pk, item->upright)->batch == first + 1) continue;
+        class_of(pk, item->upright)->batch = first + 1;
+        if (item->transposed) class_of(pk, item->transposed)->batch = first + 1;
+        pk->ahead[count].item = *item;
+        recall_rows(pk, item, pk->ahead[count++].from);
     }
-    return false;
+    occupancy_measure_gaps(pk->pages);
+    TRY(pool_for(pk->threads, count, look_ahead_task, pk, err));
+    for (size_t i = 0; i < count; i++) note_rows(pk, &pk->ahead[i].item, pk->ahead[i].from);
+    return STATUS_OK;
 }
 
-/* Finds the best orientation and place in the pages that there are. */
-static bool fit_item(packer *pk, pack_item *item)
+static status account_for(const packer *pk, size_t position, error *err)
 {
-    cursor best = {UINT32_MAX, 0};
-    for (int transposed = 0; transposed < 2; transposed++) {
-        const footprint *f = transposed ? item->transposed : item->upright;
-        if (!f || f->width > pk->width) continue;
-        bool symmetric = f->texel_count == (int64_t)f->width * f->height;
-        cursor *shared = cursor_of(pk, f), earliest = {UINT32_MAX, 0};
-        for (int turned = 0; turned < (item->transposed && !symmetric ? 2 : 1); turned++) {
-            cursor at = *shared;
-            if (fit_orientation(pk, &(orientation){f, turned, f->runs.count / 2}, best, &at, &item->place)) {
-                best = (cursor){at.page, at.y + f->height};
-                item->is_transposed = transposed;
-                item->is_half_turned = turned;
-            }
-            if (is_before(at, earliest)) earliest = at;
-        }
-        *shared = earliest;
+    progress_advance(pk->options->progress, pack_steps(item_at(pk, position), 1), pk->worker);
+    return pk->pages->used_texels > pk->options->max_texels
+               ? FAIL(err, STATUS_LIMIT, "the pages have too many texels")
+               : STATUS_OK;
+}
+
+static status place_others(packer *pk, error *err)
+{
+    pk->side_classes = side_class(maxi(pk->pages->size.width, pk->pages->size.height)) + 1;
+    pk->classes = allocate(shape_class, DENSITY_CLASSES * pk->side_classes * pk->side_classes);
+    if (!pk->classes) return FAIL_MEMORY(err);
+
+    for (size_t i = pk->large_count, batch_end = i; i < pk->count; i++) {
+        if (i == batch_end) TRY(look_ahead(pk, i, &batch_end, err));
+        pack_item *item = item_at(pk, i);
+        page_row from[2];
+        recall_rows(pk, item, from);
+        TRY(place_item(pk->pages, item, from, INT_MAX, err));
+        note_rows(pk, item, from);
+        TRY(account_for(pk, i, err));
     }
-    return best.page != UINT32_MAX;
+    return STATUS_OK;
 }
 
-static const footprint *chosen_shape(const pack_item *item)
+/* Both --------------------------------------------------------------------------------------------------- */
+
+static status place_all(packer *pk, error *err)
 {
-    return item->is_transposed ? item->transposed : item->upright;
+    pk->queue = allocate(queued, pk->count);
+    if (!pk->queue) return FAIL_MEMORY(err);
+    queue_items(pk);
+    TRY(place_large(pk, err));
+    for (size_t i = 0; i < pk->large_count; i++) TRY(account_for(pk, i, err));
+    return pk->large_count < pk->count ? place_others(pk, err) : STATUS_OK;
 }
 
-static void stamp(packer *pk, const pack_item *item)
+static void packer_free(packer *pk)
 {
-    orientation p = {chosen_shape(item), item->is_half_turned, 0};
-    atlas_place at = item->place;
-    packed_page *pg = &pk->pages.items[at.page];
-    for (size_t i = 0; i < p.shape->runs.count; i++) {
-        texel_run r = run_of(&p, i);
-        int start = maxi(at.x + r.start - pk->padding, 0), end = mini(at.x + r.end + pk->padding, pk->width);
-        int last = mini(at.y + r.y + pk->padding, pk->height - 1);
-        for (int y = maxi(at.y + r.y - pk->padding, 0); y <= last; y++)
-            bits_set(row_of(pk, pg, y), start, end);
+    for (trial *t = pk->trials; t < pk->trials + WIDTHS_TRIED; t++) {
+        occupancy_free(&t->pages);
+        free(t->items);
     }
-    pk->used_texels -= (double)pg->used.width * pg->used.height;
-    pg->used = (atlas_size){maxi(pg->used.width, at.x + p.shape->width),
-                            maxi(pg->used.height, at.y + p.shape->height)};
-    pk->used_texels += (double)pg->used.width * pg->used.height;
+    free(pk->classes);
+    free(pk->queue);
 }
 
-static bool add_page(packer *pk)
+static bool list_sizes(const occupancy *o, int margin, page_list *out)
 {
-    packed_page pg = {.taken = allocate(uint64_t, (size_t)pk->stride * pk->height)};
-    if (pg.taken && array_push(&pk->pages, pg)) return true;
-    free(pg.taken);
-    return false;
-}
-
-static double bulk_of(const footprint *f, int padding)
-{
-    return (double)(f->width + padding) * (f->height + padding);
-}
-
-/* Pages are as large as they may be, unless one smaller page will hold all: then it is about square. */
-static atlas_size choose_size(const pack_item *items, size_t count, const atlas_options *options)
-{
-    double area = 0, stacked = 0;
-    int widest = 1, padding = options->padding;
-    for (const pack_item *item = items; item < items + count; item++) {
-        const footprint *f = item->upright;
-        int longer = maxi(f->width, f->height);
-        area += f->texel_count + (double)padding * (f->width + f->height + padding);
-        stacked += longer + padding;
-        widest = maxi(widest, item->transposed ? longer : f->width);
+    for (size_t i = 0; i < o->pages.count; i++) {
+        atlas_size used = o->pages.items[i].used;
+        if (!array_push(out, (atlas_size){used.width + 2 * margin, used.height + 2 * margin})) return false;
     }
-    return (atlas_size){(int)mind(maxd(ceil(sqrt(1.1 * area)), widest), options->page_size),
-                        (int)mind(stacked, options->page_size)};
+    return true;
 }
 
-static int by_bulk(const void *left, const void *right)
+status pack_pages(pack_item *items, size_t count, const atlas_options *options, pool *threads,
+                  page_list *pages, error *err)
 {
-    const queued *a = left, *b = right;
-    if (a->bulk != b->bulk) return a->bulk > b->bulk ? -1 : 1;
-    return (a->item > b->item) - (a->item < b->item);
+    packer pk = {.items = items, .count = count, .options = options, .threads = threads};
+    int margin = atlas_margin(options);
+    status st = place_all(&pk, err);
+    if (st == STATUS_OK && !list_sizes(pk.pages, margin, pages)) st = FAIL_MEMORY(err);
+    for (size_t i = 0; i < count; i++) items[i].place.x += margin, items[i].place.y += margin;
+    packer_free(&pk);
+    return st;
+}
+
+static bool list_blocks(const occupancy *o, page_list *blocks, footprint **shapes)
+{
+    *shapes = allocate(footprint, o->pages.count);
+    bool ok = *shapes && list_sizes(o, 0, blocks);
+    for (uint32_t i = 0; ok && i < o->pages.count; i++) ok = occupancy_footprint(o, i, &(*shapes)[i]);
+    return ok;
+}
+
+status pack_blocks(pack_item *items, size_t count, const atlas_options *options, int worker,
+                   page_list *blocks, footprint **shapes, error *err)
+{
+    pool alone = {.threads = 1};
+    packer pk = {.items = items, .count = count, .options = options, .threads = &alone, .worker = worker};
+    status st = place_all(&pk, err);
+    if (st == STATUS_OK && !list_blocks(pk.pages, blocks, shapes)) st = FAIL_MEMORY(err);
+    packer_free(&pk);
+    return st;
 }
 
 size_t pack_steps(const pack_item *items, size_t count)
@@ -237,64 +335,10 @@ size_t pack_steps(const pack_item *items, size_t count)
     return runs;
 }
 
-static status place_all(packer *pk, pack_item *items, const queued *queue, size_t count,
-                        const atlas_options *options, int worker, error *err)
-{
-    for (size_t i = 0; i < count; i++) {
-        pack_item *item = &items[queue[i].item];
-        while (!fit_item(pk, item))
-            if (!add_page(pk)) return FAIL_MEMORY(err);
-        stamp(pk, item);
-        if (pk->used_texels > options->max_texels)
-            return FAIL(err, STATUS_LIMIT, "the pages have too many texels");
-        progress_advance(options->progress, pack_steps(item, 1), worker);
-    }
-    return STATUS_OK;
-}
-
-status pack_items(pack_item *items, size_t count, const atlas_options *options, int worker, page_list *pages,
-                  error *err)
-{
-    atlas_size size = choose_size(items, count, options);
-    packer pk = {.width = size.width,
-                 .height = size.height,
-                 .stride = bits_words(size.width),
-                 .padding = options->padding,
-                 .side_classes = side_class(maxi(size.width, size.height)) + 1};
-    pk.cursors = allocate(cursor, DENSITY_CLASSES * pk.side_classes * pk.side_classes);
-    queued *queue = allocate(queued, count);
-    status st = pk.cursors && queue ? STATUS_OK : FAIL_MEMORY(err);
-    if (st != STATUS_OK) goto done;
-
-    for (size_t i = 0; i < count; i++) queue[i] = (queued){bulk_of(items[i].upright, pk.padding), i};
-    qsort(queue, count, sizeof *queue, by_bulk);
-    st = place_all(&pk, items, queue, count, options, worker, err);
-    for (size_t i = 0; st == STATUS_OK && i < pk.pages.count; i++)
-        if (!array_push(pages, pk.pages.items[i].used)) st = FAIL_MEMORY(err);
-done:
-    for (size_t i = 0; i < pk.pages.count; i++) free(pk.pages.items[i].taken);
-    array_free(&pk.pages);
-    free(pk.cursors);
-    free(queue);
-    return st;
-}
-
 dvec2 pack_position(const pack_item *item, dvec2 p)
 {
-    const footprint *f = chosen_shape(item);
+    const footprint *f = pack_shape(item);
     if (item->is_transposed) p = (dvec2){p.y, p.x};
     if (item->is_half_turned) p = (dvec2){f->width - p.x, f->height - p.y};
     return (dvec2){p.x + item->place.x, p.y + item->place.y};
-}
-
-bool pack_add_runs(const pack_item *item, footprint *whole)
-{
-    orientation p = {chosen_shape(item), item->is_half_turned, 0};
-    atlas_place at = item->place;
-    for (size_t i = 0; i < p.shape->runs.count; i++) {
-        texel_run r = run_of(&p, i);
-        if (!array_push(&whole->runs, (texel_run){at.y + r.y, at.x + r.start, at.x + r.end})) return false;
-    }
-    whole->texel_count += p.shape->texel_count;
-    return true;
 }

@@ -320,9 +320,10 @@ static bool emit_chart(unfolder *u, chart_set *out)
     return array_push(&out->charts, (chart){first, count, size});
 }
 
-bool charts_unfold(const scene_mesh *mesh, const affine *to_texels, const atlas_options *options, int worker,
-                   chart_set *out)
+bool charts_unfold(const scene_mesh *mesh, const affine *to_texels, const atlas_options *options,
+                   pool *threads, int worker, chart_set *out)
 {
+    (void)threads;
     /* The span leaves room to turn the chart any way within a page. */
     unfolder u = {.reach = options->padding + 2 * CHECK_INTERVAL,
                   .max_span = mind(MAX_SPAN, 0.7 * options->page_size)};

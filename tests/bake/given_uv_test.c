@@ -159,7 +159,7 @@ static void coordinates_that_outgrow_a_page_are_told_of(void **state)
         probe p = bake(
             &d, (probe_options){.texel_size = 0.02, .page_size = 32, .more = keep ? "{'uv': 'keep'}" : "{}"});
         expect_warning(&p, "more than a page");
-        expect_near(probe_texels(&p, 0), keep ? 32 * 32 : 50 * 50, 1);
+        expect_near(probe_texels(&p, 0), keep ? 30 * 30 : 50 * 50, 1);
         expect_lit(&p, 0.9, 0.2);
         probe_free(&p);
     }

@@ -173,6 +173,7 @@ static void claim_texel(size_t *owners, atlas_size page, int x, int y, placed *a
 static void expect_padding(const atlas *a, uint32_t page, placed *all, size_t count, int padding)
 {
     atlas_size size = a->pages.items[page];
+    int margin = padding > 0;
     size_t *owners = allocate(size_t, size.width * size.height);
     expect(owners, "no memory");
     for (size_t i = 0; i < count; i++) {
@@ -182,7 +183,10 @@ static void expect_padding(const atlas *a, uint32_t page, placed *all, size_t co
             for (int x = (int)mind(p[0].x, mind(p[1].x, p[2].x)); x < maxd(p[0].x, maxd(p[1].x, p[2].x));
                  x++) {
                 const dvec2 square[4] = {{x, y}, {x + 1, y}, {x + 1, y + 1}, {x, y + 1}};
-                if (meet(square, 4, p, 3, 0)) claim_texel(owners, size, x, y, all, i, padding);
+                if (!meet(square, 4, p, 3, 0)) continue;
+                expect(mini(x, y) >= margin && x < size.width - margin && y < size.height - margin,
+                       "texel (%d, %d) is in the page's margin", x, y);
+                claim_texel(owners, size, x, y, all, i, padding);
             }
         }
     }

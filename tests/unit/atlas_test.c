@@ -127,11 +127,11 @@ static void a_floor_larger_than_a_page_is_cut(void **state)
 {
     (void)state;
     soup mesh = {0};
-    soup_add_floor(&mesh, 76.8, 51.2);
+    soup_add_floor(&mesh, 76.2, 50.8);
     scene s = soup_into_scene(&mesh);
     verdict v = atlas_judge(&s, USUAL);
     assert_int_equal(v.atlas.pages.count, 6);
-    expect_near(v.texels, 768 * 512, 1);
+    expect_near(v.texels, 762 * 508, 1);
     release(&s, &v);
 }
 
