@@ -8,20 +8,29 @@
 #include "core/atlas/texel.h"
 #include "core/base/forest.h"
 #include "core/post/centre.h"
+#include "core/post/merge.h"
+#include "core/post/slope.h"
 
-#define SWEEPS 16
-#define RECHECK 4      /* sweeps: how often a stitch that was met is looked at again */
-#define MATCHED 1e-3f  /* relative; about the step of a half float */
-#define STIFFNESS 0.9f /* how much less readily a covered texel moves than padding */
-#define CENTRED 0.9f   /* a texel that has been recentred is as stiff as one that is covered this much */
+/* The part of each gap that each sweep closes. What the first ones leave is at a sharp shadow, which the next
+ * smooth sooner by overshooting. The last share out what no values can meet. */
+static const float efforts[] = {1, 1, 1, 1.4f, 1.4f, 1.4f, 1.2f, 0.6f, 0.3f, 0.3f};
+
+#define RECHECK 3        /* sweeps: how often a stitch that was met is looked at again */
+#define MATCHED 1e-3f    /* relative; about the step of a half float */
+#define MASKED 0.01f     /* of the contrast among a stitch's texels, which hides so small a gap */
+#define STIFFNESS 0.9f   /* how much less readily a covered texel moves than padding */
+#define CENTRED 0.9f     /* a texel that has been recentred is as stiff as one that is covered this much */
+#define SLIGHT 0.01f     /* a gain that is this near to 1 is not checked */
+#define NEGLIGIBLE 0.01f /* of a blend: a texel with less is not moved */
 #define TASK_STITCHES 256
 
 typedef struct {
     const texel_map *map;
     film *film;
     stitch_list stitches;
-    uint32_t *first; /* for each stitch, the first of its seam */
-    uint32_t *next;  /* and the next, or 0 after the last */
+    uint32_t *first;  /* for each stitch, the first of its seam */
+    uint32_t *next;   /* and the next, or 0 after the last */
+    uint32_t **slots; /* a number for each texel of each page, until the texels are merged */
     size_t tasks;
     texel_copies *changes; /* for each task */
 } matcher;
@@ -45,6 +54,18 @@ typedef struct {
 
 typedef ARRAY(tie) tie_list;
 
+/* A texel that is read twice, by both sides or at a page's border, could otherwise leave its range. */
+static void move_each_once(tie *t)
+{
+    const uint32_t *at = t->texel;
+    bool are_apart = t->page[0] != t->page[1] || at[3] < at[4] || at[7] < at[0];
+    if (are_apart && at[0] != at[1] && at[0] != at[2] && at[4] != at[5] && at[4] != at[6]) return;
+    for (int a = 0; a < 8; a++)
+        for (int b = a + 1; b < 8; b++)
+            if (at[a] == at[b] && t->page[a / 4] == t->page[b / 4])
+                t->share[t->share[a] < t->share[b] ? a : b] = 0;
+}
+
 static tie tie_of(const matcher *m, const stitch *st)
 {
     tie t = {0};
@@ -57,10 +78,11 @@ static tie tie_of(const matcher *m, const stitch *st)
         for (int k = 0, n = 4 * side; k < 4; k++, n++) {
             t.texel[n] = b.texel[k];
             t.weight[n] = b.weight[k];
-            t.share[n] = is_upper ? 0 : b.weight[k] * softness(map, b.texel[k]);
+            t.share[n] = is_upper || b.weight[k] < NEGLIGIBLE ? 0 : b.weight[k] * softness(map, b.texel[k]);
             total += t.share[n] * t.weight[n];
         }
     }
+    move_each_once(&t);
     for (int k = 0; k < 8; k++) t.share[k] *= (k < 4 ? 1 : -1) / total;
     return t;
 }
@@ -89,43 +111,58 @@ static float room_for(vec3 lux, vec3 move, float low, float high)
 static inline vec3 times(vec3 a, float k) { return (vec3){a.x * k, a.y * k, a.z * k}; }
 static inline float size_of(vec3 a) { return fabsf(a.x) + fabsf(a.y) + fabsf(a.z); }
 
-/* What the second side shows, less what the first does. */
-static vec3 gap_in(const tie *t, int channel_number)
+/* Those that the film's pages have. */
+typedef struct {
+    int count, unsigned_count; /* the unsigned ones come first */
+    int number[FILM_MAX_CHANNELS];
+} channel_list;
+
+static channel_list list_channels(const film *f)
 {
-    vec3 gap = {0, 0, 0};
-    for (int k = 0; k < 8; k++)
-        gap = addf(gap, times(t->page[k / 4]->channels[channel_number][t->texel[k]],
-                              k < 4 ? -t->weight[k] : t->weight[k]));
-    return gap;
+    channel_list list = {0};
+    for (int is_signed = 0; is_signed < 2; is_signed++) {
+        list.unsigned_count = list.count;
+        for (int c = 0; c < f->channel_count; c++)
+            if (f->pages.items[0].channels[c] && f->channels[c].is_signed == is_signed)
+                list.number[list.count++] = c;
+    }
+    return list;
 }
 
 /* The irradiance decides how far each texel moves, and every channel moves by that share of its own gap. No
  * texel leaves the range of brightness that the eight had, so a sharp shadow across a seam does not ring. */
-static void pull(const film *f, tie *t)
+static void pull(const channel_list *channels, tie *t, float effort)
 {
-    vec3 seen[2] = {0};
-    float low = INFINITY, high = 0;
+    vec3 lux[8] = {0}, gaps[FILM_MAX_CHANNELS], gap = {0},
+         first = {0}; /* a gap is the second side less the first */
+    for (int i = 0; i < channels->count; i++) {
+        vec3 seen[2] = {0};
 #pragma GCC unroll 8
-    for (int k = 0; k < 8; k++) {
-        vec3 lux = film_irradiance(f, t->page[k / 4], t->texel[k]);
-        seen[k / 4] = addf(seen[k / 4], times(lux, t->weight[k]));
-        low = minf(low, lux.x + lux.y + lux.z), high = maxf(high, lux.x + lux.y + lux.z);
+        for (int k = 0; k < 8; k++) {
+            vec3 value = t->page[k / 4]->channels[channels->number[i]][t->texel[k]];
+            seen[k / 4] = addf(seen[k / 4], times(value, t->weight[k]));
+            if (i < channels->unsigned_count) lux[k] = addf(lux[k], value);
+        }
+        gaps[i] = subf(seen[1], seen[0]);
+        if (i < channels->unsigned_count) gap = addf(gap, gaps[i]), first = addf(first, seen[0]);
     }
-    vec3 gap = subf(seen[1], seen[0]), gaps[FILM_MAX_CHANNELS];
-    t->met = size_of(gap) <= MATCHED * size_of(seen[0]);
+    float low = INFINITY, high = 0;
+    for (int k = 0; k < 8; k++) {
+        float level = lux[k].x + lux[k].y + lux[k].z;
+        low = minf(low, level), high = maxf(high, level);
+    }
+    t->met = size_of(gap) <= MATCHED * size_of(first) + MASKED * minf(high - low, size_of(first));
     if (t->met) return;
     t->pulled = true;
 
-    int channels[FILM_MAX_CHANNELS], count = 0;
-    for (int c = 0; c < f->channel_count; c++)
-        if (t->page[0]->channels[c]) channels[count] = c, gaps[count++] = gap_in(t, c);
     for (int k = 0; k < 8; k++) {
-        const film_page *p = t->page[k / 4];
-        vec3 lux = film_irradiance(f, p, t->texel[k]); /* read again, since both sides may have it */
-        float share = t->share[k] * room_for(lux, times(gap, t->share[k]), low, high);
-        for (int i = 0; i < count; i++)
-            p->channels[channels[i]][t->texel[k]] =
-                addf(p->channels[channels[i]][t->texel[k]], times(gaps[i], share));
+        float share = effort * t->share[k];
+        if (share == 0) continue;
+        share *= room_for(lux[k], times(gap, share), low, high);
+        for (int i = 0; i < channels->count; i++) {
+            vec3 *value = &t->page[k / 4]->channels[channels->number[i]][t->texel[k]];
+            *value = addf(*value, times(gaps[i], share));
+        }
     }
 }
 
@@ -133,6 +170,42 @@ static void pull(const film *f, tie *t)
 static size_t end_of(const matcher *m, size_t task)
 {
     return task + 1 < m->tasks ? (task + 1) * TASK_STITCHES : m->stitches.count;
+}
+
+static status merge_seams(void *context, size_t task, int worker, error *err)
+{
+    (void)worker;
+    const matcher *m = context;
+    texel_merger merger = {.slots = m->slots};
+    bool ok = true;
+    for (size_t first = task * TASK_STITCHES; ok && first < end_of(m, task); first++) {
+        if (m->first[first] != first) continue;
+        size_t i = first;
+        do ok = merger_add(&merger, m->map, &m->stitches.items[i]);
+        while (ok && (i = m->next[i]));
+        ok = ok && merger_finish(&merger, m->map, m->film);
+    }
+    merger_free(&merger);
+    return ok ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+/* A slope may end at the seam, as a shadow's does. So a gain takes a texel no further than the light that the
+ * other side has nearby. */
+static float limit_gain(const matcher *m, const stitch *st, const texel_copy *c)
+{
+    if (fabsf(c->gain - 1) < SLIGHT) return c->gain;
+    const page_map *map = &m->map->maps[st->page[1]];
+    float own = level_at(m->film, &m->film->pages.items[c->page], c->target), low = own, high = own;
+    for (int far = 0; far < 2; far++) {
+        dvec2 at = along_line(widen2(st->at[1]), widen2(st->onward), far);
+        bilinear_taps b = bilinear_taps_at(
+            map, (vec2){(float)clampd(at.x, 0, map->width), (float)clampd(at.y, 0, map->height)});
+        for (int k = 0; k < 4; k++) {
+            float level = level_at(m->film, &m->film->pages.items[st->page[1]], b.texel[k]);
+            low = minf(low, level), high = maxf(high, level);
+        }
+    }
+    return minf(maxf(c->gain, minf(low / own, 1 - SLIGHT)), maxf(high / own, 1 + SLIGHT));
 }
 
 static bool centre_stitch(const matcher *m, const stitch *st, texel_copies *out)
@@ -143,10 +216,11 @@ static bool centre_stitch(const matcher *m, const stitch *st, texel_copies *out)
         texel_copy c = {st->page[0], b.texel[k], b.texel[k], 1};
         if (map_covered(map, c.target) > ALL_BUT_ROUNDING || map->marks[c.target] & TEXEL_TRIED) continue;
         map->marks[c.target] |= TEXEL_TRIED;
-        if (gain_at_centre(map, m->film, &m->film->pages.items[c.page], c.target, st->chart, st->inward,
-                           &c.gain) &&
-            !array_push(out, c))
-            return false;
+        if (!gain_at_centre(map, m->film, &m->film->pages.items[c.page], c.target, st->chart, st->inward,
+                            &c.gain))
+            continue;
+        c.gain = limit_gain(m, st, &c);
+        if (!array_push(out, c)) return false;
     }
     return true;
 }
@@ -168,10 +242,11 @@ static status centre_seams(void *context, size_t task, int worker, error *err)
 
 static void sweep_until_met(const film *f, tie_list ties)
 {
-    for (int sweep = 0; sweep < SWEEPS; sweep++) {
+    const channel_list channels = list_channels(f);
+    for (size_t sweep = 0; sweep < COUNT_OF(efforts); sweep++) {
         bool recheck = sweep % RECHECK == 2, all_met = true;
         for (tie *t = ties.items; t < ties.items + ties.count; t++) {
-            if (recheck || !t->met) pull(f, t);
+            if (recheck || !t->met) pull(&channels, t, efforts[sweep]);
             all_met &= t->met;
         }
         if (all_met && (recheck || sweep == 0)) return;
@@ -228,22 +303,23 @@ static void link_seams(matcher *m, uint32_t **readers)
     }
 }
 
-static bool find_seams(matcher *m)
+static status link_and_merge(matcher *m, pool *threads, error *err)
 {
-    uint32_t **readers = texel_numbers_create(m->map->patches->atlas);
-    m->first = allocate(uint32_t, m->stitches.count);
-    m->next = allocate(uint32_t, m->stitches.count);
-    bool ok = readers && m->first && m->next && m->stitches.count < UINT32_MAX;
-    if (ok) link_seams(m, readers);
-    texel_numbers_free(m->map->patches->atlas, readers);
-    return ok;
+    m->slots = texel_numbers_create(m->map->patches->atlas);
+    if (m->slots) link_seams(m, m->slots);
+    status st = m->slots ? pool_for(threads, m->tasks, merge_seams, m, err) : FAIL_MEMORY(err);
+    texel_numbers_free(m->map->patches->atlas, m->slots);
+    return st;
 }
 
 static status match(matcher *m, pool *threads, error *err)
 {
     m->tasks = (m->stitches.count + TASK_STITCHES - 1) / TASK_STITCHES;
     m->changes = allocate(texel_copies, m->tasks);
-    if (!m->changes || !find_seams(m)) return FAIL_MEMORY(err);
+    m->first = allocate(uint32_t, m->stitches.count);
+    m->next = allocate(uint32_t, m->stitches.count);
+    if (!m->changes || !m->first || !m->next || m->stitches.count >= UINT32_MAX) return FAIL_MEMORY(err);
+    TRY(link_and_merge(m, threads, err));
     TRY(pool_for(threads, m->tasks, centre_seams, m, err));
     return pool_for(threads, m->tasks, pull_seams, m, err);
 }

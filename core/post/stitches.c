@@ -10,6 +10,7 @@
 
 #define STRIDE 4       /* texels: how often an edge is tested for a seam */
 #define END_INSET 0.05 /* texels: keeps an edge's first and last stitches off whatever meets it there */
+#define SAME_GRID 0.02 /* texels: grids that are no further apart are one */
 
 /* In texels. If the chart is still there this far past an edge, the edge is inside it. */
 #define CHART_BEYOND 1.5
@@ -31,66 +32,118 @@ static bool reads_walled_texel(const texel_map *s, const stitch *st)
     return false;
 }
 
-static bool find_seam(const border_edge *e, double t, joint *out)
+static bool find_seam(const border_edge *e, double t, const joint *near, joint *out)
 {
     const placed_patch *on = e->on;
     dvec2 at = along_line(e->from, e->along, t);
     if (map_chart_at(&e->map->maps[on->page], along_line(at, e->outward, CHART_BEYOND)) == on->chart ||
-        !joint_find(e, at, out))
+        !joint_find(e, at, near, out))
         return false;
     return out->other.page != on->page || length2(sub2(out->other.at, at)) > 0.5; /* or the chart goes on */
 }
 
-/* Unless it `may_be_walled`, nothing stands near enough to matter to texels of `texel_size` or less. */
-typedef struct {
-    bool may_be_walled;
-    double texel_size;
-} surroundings;
+static bool is_near(dvec2 a, dvec2 b) { return fabs(a.x - b.x) < SAME_GRID && fabs(a.y - b.y) < SAME_GRID; }
 
-static bool add_stitch(const border_edge *e, const joint *j, surroundings around, stitch_list *out)
+static uint8_t grid_of(const border_edge *e, const joint *j)
 {
-    stitch st = {
-        .page = {j->own.page, j->other.page},
-        .at = {{(float)j->own.at.x, (float)j->own.at.y}, {(float)j->other.at.x, (float)j->other.at.y}},
-        .chart = e->on->chart,
-        .inward = (uint8_t)step_most_like(scale2(e->outward, -1)),
-        .step = (int8_t)j->step};
-    bool is_clear = !around.may_be_walled && j->texel_size <= around.texel_size;
-    if (reads_walled_texel(e->map, &st) && !joint_is_bare_step(e, j)) return true;
-    return (!is_clear && joint_is_walled(e, j)) || array_push(out, st);
+    dvec2 onward = scale2(j->onward, e->across_size), own = j->own.at;
+    dvec2 to_corner = {floor(own.x) - own.x, floor(own.y) - own.y},
+          along = scale2(e->along, 1 / length2(e->along));
+    for (unsigned grid = GRID_SHARED; !j->step && grid < 2 * GRID_FLIPS_Y; grid += 2) {
+        if (!is_near(grid_step(grid, e->outward), onward)) continue;
+        dvec2 corner = add2(j->other.at, grid_step(grid, to_corner));
+        if (is_near(corner, (dvec2){floor(corner.x + 0.5), floor(corner.y + 0.5)}) &&
+            is_near(grid_step(grid, along), scale2(joint_sideways(e, j), e->sideways_size)))
+            return (uint8_t)grid;
+    }
+    return 0;
 }
 
-static surroundings survey(const border_edge *e, double t, double end, const joint *sample)
+static vec2 narrow2(dvec2 a) { return (vec2){(float)a.x, (float)a.y}; }
+
+/* Stitches one edge. */
+typedef struct {
+    const border_edge *edge;
+    stitch_list *out;
+    bool has_last; /* the last of those is from where the edge entered the cell in hand */
+    /* Unless it `may_be_walled`, nothing stands near enough to matter to texels of `texel_size` or less. */
+    bool may_be_walled;
+    double texel_size;
+} edge_walk;
+
+/* Within a cell what a renderer sees is a parabola, so it takes one more stitch between those at its sides.
+ * Finer texels on the other side have many of their own. On one grid it is there to merge the texel that
+ * neither side of the cell reads. */
+static bool add_middle(const edge_walk *w, const stitch *next)
+{
+    stitch middle = w->out->items[w->out->count - 1];
+    dvec2 own = sub2(widen2(next->at[0]), widen2(middle.at[0])),
+          other = sub2(widen2(next->at[1]), widen2(middle.at[1]));
+    bool is_straight = next->page[1] == middle.page[1] && next->step == middle.step &&
+                       length2(sub2(widen2(next->onward), widen2(middle.onward))) < 0.1 &&
+                       length2(other) < 1.2 * length2(own);
+    bool is_one_grid = middle.grid && middle.grid == next->grid;
+    if (!is_straight || (is_one_grid ? mind(fabs(own.x), fabs(own.y)) < SAME_GRID : length2(own) < 0.5))
+        return true;
+    middle.at[0] = narrow2(along_line(widen2(middle.at[0]), own, 0.5));
+    middle.at[1] = narrow2(along_line(widen2(middle.at[1]), other, 0.5));
+    if (!is_one_grid) middle.grid = 0;
+    return reads_walled_texel(w->edge->map, &middle) || array_push(w->out, middle);
+}
+
+/* `j` is NULL where there is no seam. */
+static bool add_stitch(edge_walk *w, const joint *j)
+{
+    const border_edge *e = w->edge;
+    bool had_last = w->has_last;
+    w->has_last = false;
+    if (!j) return true;
+    stitch st = {.page = {j->own.page, j->other.page},
+                 .at = {narrow2(j->own.at), narrow2(j->other.at)},
+                 .onward = narrow2(scale2(j->onward, e->across_size)),
+                 .chart = e->on->chart,
+                 .inward = (uint8_t)step_most_like(scale2(e->outward, -1)),
+                 .step = (int8_t)j->step};
+    if (reads_walled_texel(e->map, &st) && !joint_is_bare_step(e, j)) return true;
+    if ((w->may_be_walled || j->texel_size > w->texel_size) && joint_is_walled(e, j)) return true;
+    st.grid = grid_of(e, j), w->has_last = true;
+    return (!had_last || add_middle(w, &st)) && array_push(w->out, st);
+}
+
+static void survey(edge_walk *w, double t, double end, const joint *sample)
 {
     const double spare = 1.1; /* texels vary a little along a seam */
-    double texel_size = spare * maxd(e->on->surface.texel_size, sample->texel_size);
-    return (surroundings){joints_may_be_walled(e, along_line(e->from, e->along, t),
-                                               along_line(e->from, e->along, end), texel_size),
-                          texel_size};
+    const border_edge *e = w->edge;
+    w->texel_size = spare * maxd(e->on->surface.texel_size, sample->texel_size);
+    w->may_be_walled = joints_may_be_walled(e, along_line(e->from, e->along, t),
+                                            along_line(e->from, e->along, end), w->texel_size);
 }
 
 /* Most edges are creases, so a stride is stitched only if there is a seam at one of its ends. */
 static bool stitch_edge(const border_edge *e, stitch_list *out)
 {
     double size = length2(e->along), inset = END_INSET / size, t = inset, last = 1 - t;
-    surroundings around = {.may_be_walled = true};
-    joint here = {0}, there = {0};
-    if (size < 0.5)
-        return size == 0 || !spans_grid(e->from, add2(e->from, e->along)) || !find_seam(e, 0.5, &here) ||
-               add_stitch(e, &here, around, out);
-    bool seam_here = find_seam(e, t, &here);
+    edge_walk w = {e, out, .may_be_walled = true};
+    joint here, there, between;
+    if (size < 0.5) {
+        if (size == 0 || !spans_grid(e->from, add2(e->from, e->along)) || !find_seam(e, 0.5, NULL, &here))
+            return true;
+        survey(&w, 0, 1, &here);
+        return add_stitch(&w, &here);
+    }
+    bool seam_here = find_seam(e, t, NULL, &here);
     while (t < last) {
         double end = mind(next_cell(e->from, e->along, t + STRIDE / size), last);
-        bool seam_there = find_seam(e, end, &there);
-        if (seam_here || seam_there) {
-            around = survey(e, t, end, seam_here ? &here : &there);
-            if (seam_here && !add_stitch(e, &here, around, out)) return false;
-            while ((t = next_cell(e->from, e->along, t)) < end - inset)
-                if (find_seam(e, t, &here) && !add_stitch(e, &here, around, out)) return false;
-        }
-        t = end, seam_here = seam_there, here = there;
+        bool seam_there = find_seam(e, end, seam_here ? &here : NULL, &there);
+        if (seam_here || seam_there) survey(&w, t, end, seam_here ? &here : &there);
+        if (!add_stitch(&w, seam_here ? &here : NULL)) return false;
+        while ((seam_here || seam_there) && (t = next_cell(e->from, e->along, t)) < end - inset)
+            if (!add_stitch(&w, find_seam(e, t, seam_here ? &here : &there, &between) ? &between : NULL))
+                return false;
+        t = end, seam_here = seam_there;
+        if (seam_there) here = there;
     }
-    return !seam_here || add_stitch(e, &here, around, out);
+    return !seam_here || add_stitch(&w, &here);
 }
 
 static status stitch_batch(void *context, size_t index, int worker, error *err)

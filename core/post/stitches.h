@@ -2,13 +2,19 @@
 #pragma once
 #include "core/atlas/texel_map.h"
 
+/* Whether the two sides' texels lie on one grid, and then how a step in the first becomes one in the second:
+ * its x and y are swapped first. */
+enum { GRID_SHARED = 1, GRID_SWAPS = 2, GRID_FLIPS_X = 4, GRID_FLIPS_Y = 8 };
+
 /* A point of a seam, at which a renderer should see one value from both sides. */
 typedef struct {
     uint32_t page[2];
     vec2 at[2];
+    vec2 onward;    /* in the second side, for one texel out of the first */
     uint32_t chart; /* the first side's */
     uint8_t inward; /* the step from the seam into the first side */
     int8_t step;    /* 1 if the second side is a step up, -1 if it is a step down, or else 0 */
+    uint8_t grid;   /* GRID_ bits */
 } stitch;
 
 typedef ARRAY(stitch) stitch_list;
@@ -16,6 +22,12 @@ typedef ARRAY(stitch) stitch_list;
 /* Leaves out those with a wall between their sides, and those that read a texel that is TEXEL_WALLED.
  * Whether or not it fails, the caller frees *out. */
 status stitches_find(const texel_map *s, pool *threads, stitch_list *out, error *err);
+
+static inline dvec2 grid_step(unsigned grid, dvec2 step)
+{
+    if (grid & GRID_SWAPS) step = (dvec2){step.y, step.x};
+    return (dvec2){grid & GRID_FLIPS_X ? -step.x : step.x, grid & GRID_FLIPS_Y ? -step.y : step.y};
+}
 
 /* The four texels that a renderer blends at a position. */
 typedef struct {
