@@ -9,6 +9,7 @@
 
 #define MOST_GROUPS 12 /* of roles */
 #define MOST_NAMES 3   /* in each */
+#define MOST_OBJECTS 5
 #define NAME_BYTES 32
 
 static double number(const json_t *inspection, const char *group, const char *key)
@@ -44,15 +45,15 @@ typedef struct {
 
 typedef struct {
     char text[NAME_BYTES + 32];
-} role_label;
+} node_caption;
 
-static role_label label_of(const json_t *entry)
+static node_caption label_of(const json_t *entry)
 {
     const char *name = member_text(entry, "name"),
                *part = json_object_get(entry, "primitives") ? "part of " : "";
     size_t size = strnlen(name, NAME_BYTES);
     while (size > 0 && (name[size] & 0xC0) == 0x80) size--; /* not within a character */
-    role_label label;
+    node_caption label;
     if (*name)
         snprintf(label.text, sizeof label.text, "%s\"%.*s%s\"", part, (int)size, name,
                  name[size] ? "..." : "");
@@ -63,7 +64,7 @@ static role_label label_of(const json_t *entry)
 
 static void print_role_group(const role_group *g)
 {
-    char names[MOST_NAMES * (sizeof(role_label) + 2) + 32];
+    char names[MOST_NAMES * (sizeof(node_caption) + 2) + 32];
     size_t used = 0;
     for (size_t i = 0; i < g->count && i < MOST_NAMES; i++)
         used += (size_t)snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "",
@@ -96,6 +97,23 @@ static void print_roles(const json_t *roles)
     if (others > 0) print_line("roles      %zu more, which --json lists", others);
 }
 
+static void print_largest(const json_t *objects)
+{
+    for (size_t i = 0; i < json_array_size(objects) && i < MOST_OBJECTS; i++) {
+        const json_t *entry = json_array_get(objects, i);
+        print_line("%-10s %s takes %.3g%% of the atlas", i ? "" : "largest", label_of(entry).text,
+                   100 * member_number(entry, "share", 0));
+    }
+}
+
+static double total_seconds(json_t *of_stages)
+{
+    double sum = 0;
+    for (void *at = json_object_iter(of_stages); at; at = json_object_iter_next(of_stages, at))
+        sum += json_number_value(json_object_iter_value(at));
+    return sum;
+}
+
 static void print_plan(const json_t *it)
 {
     const json_t *pages = json_object_get(it, "pages"), *first = json_array_get(pages, 0);
@@ -104,6 +122,9 @@ static void print_plan(const json_t *it)
                number(it, "settings", "texel_size"));
     print_line("pages      %zu, %sof %.0f x %.0f", count, count > 1 ? "the first " : "",
                member_number(first, "width", 0), member_number(first, "height", 0));
+    print_largest(json_object_get(it, "largest_objects"));
+    double seconds = total_seconds(json_object_get(it, "cpu_seconds"));
+    print_line("time       about %.*f CPU seconds to bake on this machine", seconds < 10, seconds);
     print_line("memory     about %.0f MiB to bake", member_number(it, "memory_bytes", 0) / (1 << 20));
 }
 

@@ -147,8 +147,10 @@ status baker_bake(baker *b, const bake_sink *sink, error *err)
 static status inspect(bake *k, json_t **out, error *err)
 {
     TRY(bake_examine_scene(k, err));
+    report_charge(&k->baker->report, STAGE_LOAD);
     TRY(bake_unwrap(k, err));
     TRY(bake_unwrap_others(k, err));
+    report_charge(&k->baker->report, STAGE_ATLAS);
     return bake_describe(k, out, err);
 }
 

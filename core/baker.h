@@ -51,7 +51,7 @@ status baker_edit(baker *b, const json_t *edits, error *err);
 /* Gives the bytes that a new baker would, opened with all the edits so far. */
 status baker_bake(baker *b, const bake_sink *sink, error *err);
 
-/* What baker_bake would do and warn of, found without lighting anything. It refuses what that would, but for
+/* What baker_bake would do and warn of, and what it would cost. It refuses what that would, but for
  * `strict`. The caller owns *out, which docs/command-line.md describes, and which is NULL on failure. */
 status baker_inspect(baker *b, json_t **out, error *err);
 

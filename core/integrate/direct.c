@@ -5,8 +5,6 @@
 
 #include <stdatomic.h>
 
-#define BATCH_BYTES ((size_t)64 << 20)
-
 static size_t instance_count(const direct_pass *d)
 {
     return d->lighting->patches->geometry->scene->instances.count;
@@ -48,7 +46,7 @@ void direct_close(direct_pass *d)
 direct_drawing direct_whole_drawing(const direct_pass *d, progress *p)
 {
     return (direct_drawing){
-        .end_tile = d->tiles.tile_count, .batch_bytes = BATCH_BYTES, .tracing = p, .shading = p};
+        .end_tile = d->tiles.tile_count, .batch_bytes = DIRECT_BATCH_BYTES, .tracing = p, .shading = p};
 }
 
 /* Batches ---------------------------------------------------------------------------------------------- */

@@ -53,6 +53,8 @@ typedef struct {
     progress *tracing, *shading; /* each may be NULL */
 } direct_drawing;
 
+#define DIRECT_BATCH_BYTES ((size_t)64 << 20)
+
 /* Of all the tiles, with nothing in place of the tasks. */
 direct_drawing direct_whole_drawing(const direct_pass *d, progress *p);
 

@@ -2,7 +2,7 @@
 #include "core/exec/bounce_entry.h"
 #include "core/stages/stages.h"
 
-static indirect_job job_of(bake *k)
+indirect_job bake_indirect_job(bake *k)
 {
     const settings *s = &k->request->settings;
     return (indirect_job){.patches = k->lighting.patches,
@@ -26,7 +26,7 @@ static bool needs_coarse_atlas(const bake *k)
 
 status bake_plan_indirect(bake *k, error *err)
 {
-    indirect_job job = job_of(k);
+    indirect_job job = bake_indirect_job(k);
     if (needs_coarse_atlas(k)) {
         TRY(coarse_atlas_build(job.patches, job.threads, &k->work.coarse, err));
         job.patches = &k->work.coarse.patches;
@@ -75,7 +75,7 @@ status bake_gather(bake *k, error *err)
     if (!bake_gathers(k)) return STATUS_OK;
     if (!c) return gather_afresh(k, err);
 
-    indirect_job job = job_of(k);
+    indirect_job job = bake_indirect_job(k);
     cache_key key;
     if (!bounce_key(&job, &k->lighting, &key)) return FAIL_MEMORY(err);
     if (bounce_recall(c, key, &job)) return STATUS_OK;

@@ -1,9 +1,9 @@
 /* What a bake would do, told once its scene is loaded and its atlas built. */
 
-#include "core/stages/stages.h"
+#include "core/stages/estimate.h"
 
 typedef struct {
-    json_int_t triangles, placed_triangles, texels, image_pixels;
+    json_int_t triangles, placed_triangles, texels;
 } scene_counts;
 
 static scene_counts count_scene(const bake *k)
@@ -14,8 +14,6 @@ static scene_counts count_scene(const bake *k)
     for (size_t i = 0; i < s->instances.count; i++)
         c.placed_triangles += s->meshes.items[s->instances.items[i].mesh].triangle_count;
 
-    for (size_t i = 0; i < s->images.count; i++)
-        c.image_pixels += (json_int_t)s->images.items[i].bitmap.width * s->images.items[i].bitmap.height;
     for (size_t i = 0; i < k->baker->whole_atlas.pages.count; i++)
         c.texels += (json_int_t)k->baker->whole_atlas.pages.items[i].width *
                     k->baker->whole_atlas.pages.items[i].height;
@@ -37,25 +35,64 @@ static json_t *count_lights(const light_set *lights)
     return by_type;
 }
 
-/* Bytes for each thing, fitted to the peaks of real bakes. tests/bench/foresight.py compares them anew. */
-enum {
-    PROGRAM = 14 << 20,
-    PER_FILE_BYTE = 2,
-    PER_PIXEL = 5,
-    PER_TRIANGLE = 900,
-    PER_PLACED_TRIANGLE = 30,
-    PER_TEXEL = 31,
-    PER_POLISHED_TEXEL = 2,
-    PER_GATHERED_TEXEL = 85,
-};
+#define LISTED_OBJECTS 10
 
-static json_int_t peak_memory(const bake *k, const scene_counts *c)
+typedef struct {
+    uint32_t node;
+    double texels;
+} node_texels;
+
+/* That its triangles cover. */
+static double layout_texels(const atlas_layout *layout)
 {
-    const settings *s = &k->request->settings;
-    json_int_t per_texel =
-        PER_TEXEL + (s->polish ? PER_POLISHED_TEXEL : 0) + (bake_gathers(k) ? PER_GATHERED_TEXEL : 0);
-    return PROGRAM + PER_FILE_BYTE * (json_int_t)k->request->scene.file.size + PER_PIXEL * c->image_pixels +
-           PER_TRIANGLE * c->triangles + PER_PLACED_TRIANGLE * c->placed_triangles + per_texel * c->texels;
+    double sum = 0;
+    for (size_t i = 0; i < layout->pieces.count; i++) {
+        const vec2 *uv = layout->pieces.items[i].uv;
+        sum += fabs(cross2(sub2(widen2(uv[1]), widen2(uv[0])), sub2(widen2(uv[2]), widen2(uv[0])))) / 2;
+    }
+    return sum;
+}
+
+static int most_first(const void *left, const void *right)
+{
+    const node_texels *a = left, *b = right;
+    if (a->texels != b->texels) return a->texels < b->texels ? 1 : -1;
+    return (a->node > b->node) - (a->node < b->node);
+}
+
+/* One for each node, with its backs, parts and copies. NULL if memory runs out. */
+static node_texels *rank_nodes(const scene *s, const atlas *a, size_t node_count)
+{
+    node_texels *nodes = allocate(node_texels, node_count);
+    double *of_layout = allocate(double, a->layouts.count);
+    if (!nodes || !of_layout) return free(nodes), free(of_layout), NULL;
+    for (size_t i = 0; i < a->layouts.count; i++) of_layout[i] = layout_texels(&a->layouts.items[i]);
+    for (size_t i = 0; i < s->instances.count; i++) {
+        node_texels *owner = &nodes[s->instances.items[i].node];
+        *owner = (node_texels){s->instances.items[i].node, owner->texels + of_layout[a->instances[i].layout]};
+    }
+    free(of_layout);
+    qsort(nodes, node_count, sizeof *nodes, most_first);
+    return nodes;
+}
+
+static json_t *list_largest(const baker *b)
+{
+    const json_t *nodes = gltf_nodes(b->loaded.doc);
+    size_t count = json_array_size(nodes);
+    node_texels *ranked = rank_nodes(&b->whole, &b->whole_atlas, count);
+    json_t *list = ranked ? json_array() : NULL;
+    double all = 0;
+    for (size_t i = 0; list && i < count; i++) all += ranked[i].texels;
+    for (size_t i = 0; list && i < count && i < LISTED_OBJECTS && ranked[i].texels > 0; i++) {
+        json_t *name = json_object_get(json_array_get(nodes, ranked[i].node), "name");
+        json_t *entry = json_pack("{sI sO* sI sf}", "node", (json_int_t)ranked[i].node, "name",
+                                  json_is_string(name) ? name : NULL, "texels",
+                                  (json_int_t)(ranked[i].texels + 0.5), "share", ranked[i].texels / all);
+        if (json_array_append_new(list, entry) != 0) json_decref(list), list = NULL;
+    }
+    free(ranked);
+    return list;
 }
 
 static json_t *list_pages(const atlas *a)
@@ -74,6 +111,8 @@ status bake_describe(bake *k, json_t **out, error *err)
     TRY(warnings_sum_up(&k->warnings, err));
     const scene *s = &k->baker->loaded.scene;
     scene_counts c = count_scene(k);
+    bake_cost cost;
+    TRY(bake_estimate(k, (double)c.texels, (double)c.placed_triangles, &cost, err));
     scene_box around = scene_bounds(s);
     settings resolved = k->request->settings;
     resolved.texel_size = k->baker->whole_atlas.texel_size;
@@ -85,11 +124,12 @@ status bake_describe(bake *k, json_t **out, error *err)
     json_t *lights = count_lights(&k->lights);
     json_t *bounds = json_pack("{s[fff] s[fff]}", "min", around.low.x, around.low.y, around.low.z, "max",
                                around.high.x, around.high.y, around.high.z);
-    *out =
-        json_pack("{so so so sf so so sI sI so sO}", "counts", counts, "lights", lights, "bounds", bounds,
-                  "area", scene_area(&k->baker->whole), "settings", settings_to_json(&resolved), "pages",
-                  list_pages(&k->baker->whole_atlas), "texels", c.texels, "memory_bytes", peak_memory(k, &c),
-                  "roles", manifest_list_roles(&k->baker->whole, gltf_nodes(k->baker->loaded.doc)),
-                  "warnings", k->warnings.told);
+    *out = json_pack("{so so so sf so so sI so sI so so sO}", "counts", counts, "lights", lights, "bounds",
+                     bounds, "area", scene_area(&k->baker->whole), "settings", settings_to_json(&resolved),
+                     "pages", list_pages(&k->baker->whole_atlas), "texels", c.texels, "largest_objects",
+                     list_largest(k->baker), "memory_bytes", (json_int_t)cost.peak_bytes, "cpu_seconds",
+                     report_list_seconds(cost.cpu_seconds), "roles",
+                     manifest_list_roles(&k->baker->whole, gltf_nodes(k->baker->loaded.doc)), "warnings",
+                     k->warnings.told);
     return *out ? STATUS_OK : FAIL_MEMORY(err);
 }

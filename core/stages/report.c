@@ -23,6 +23,9 @@ static long long cpu_so_far_us(void)
     return microseconds(usage.ru_utime) + microseconds(usage.ru_stime);
 }
 
+double report_cpu_seconds(void) { return (double)cpu_so_far_us() / 1e6; }
+long long report_peak_bytes(void) { return usage_so_far().ru_maxrss * 1024LL; }
+
 void report_start_afresh(report *r) { *r = (report){r->threads, r->isa, .earlier_us = cpu_so_far_us()}; }
 
 void report_charge(report *r, bake_stage stage)
@@ -32,11 +35,11 @@ void report_charge(report *r, bake_stage stage)
     r->cpu_us[stage] += uncharged;
 }
 
-static json_t *cpu_seconds(const report *r)
+json_t *report_list_seconds(const double of_stage[STAGE_COUNT])
 {
     json_t *seconds = json_object();
     for (bake_stage s = 0; s < STAGE_COUNT; s++) {
-        if (json_object_set_new(seconds, stage_name(s), json_real(r->cpu_us[s] / 1e6)) != 0) {
+        if (json_object_set_new(seconds, stage_name(s), json_real(of_stage[s])) != 0) {
             json_decref(seconds);
             return NULL;
         }
@@ -48,9 +51,11 @@ json_t *report_to_json(const report *r)
 {
     json_int_t traced = (json_int_t)r->lights.traced, reused = (json_int_t)r->lights.reused,
                skipped = (json_int_t)r->lights.skipped;
-    json_int_t peak_bytes = (json_int_t)usage_so_far().ru_maxrss * 1024;
+    double seconds[STAGE_COUNT];
+    for (bake_stage s = 0; s < STAGE_COUNT; s++) seconds[s] = (double)r->cpu_us[s] / 1e6;
+    json_int_t peak_bytes = report_peak_bytes();
     json_t *lights = json_pack("{sI sI sI sI}", "total", traced + reused + skipped, "traced", traced,
                                "reused", reused, "skipped", skipped);
     return json_pack("{si ss sI so so}", "threads", r->threads, "isa", isa_name(r->isa), "peak_memory_bytes",
-                     peak_bytes, "cpu_seconds", cpu_seconds(r), "lights", lights);
+                     peak_bytes, "cpu_seconds", report_list_seconds(seconds), "lights", lights);
 }

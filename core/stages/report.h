@@ -34,5 +34,11 @@ void report_start_afresh(report *r);
 /* Charges to `stage` all the CPU time that the process has used and no stage has been charged yet. */
 void report_charge(report *r, bake_stage stage);
 
+/* Of the whole process so far. */
+double report_cpu_seconds(void);
+long long report_peak_bytes(void);
+
+json_t *report_list_seconds(const double of_stage[STAGE_COUNT]); /* NULL if memory runs out. */
+
 /* Adds the process's peak memory. NULL if memory runs out. */
 json_t *report_to_json(const report *r);

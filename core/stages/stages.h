@@ -141,6 +141,8 @@ status bake_describe(bake *k, json_t **out, error *err); /* as baker_inspect, on
 status bake_plan_direct(bake *k, error *err);
 status bake_plan_indirect(bake *k, error *err);
 
+indirect_job bake_indirect_job(bake *k); /* once the lighting is prepared */
+
 static inline bool bake_gathers(const bake *k)
 {
     return indirect_is_needed(&k->variant->scene, &k->lights, baker_sky(k->baker),

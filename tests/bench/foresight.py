@@ -1,5 +1,5 @@
 #!/usr/bin/python3 -B
-"""Times `beambake inspect`, and compares its estimate of memory with a real bake's peak.
+"""Times `beambake inspect`, and compares its estimates of time and memory with a real bake.
 
 Usage: foresight.py BEAMBAKE SCENE [SETTING...]
 """
@@ -25,6 +25,8 @@ def main(program: str, scene: str, *settings: str) -> None:
     estimate, peak = told["memory_bytes"] / 2**20, report["peak_memory_bytes"] / 2**20
     print(f"inspect {seconds:.2f} s; {told['texels']} texels, {told['counts']['triangles']} triangles")
     print(f"estimate {estimate:.0f} MiB, peak {peak:.0f} MiB, ratio {estimate / peak:.2f}")
+    foretold, used = sum(told["cpu_seconds"].values()), sum(report["cpu_seconds"].values())
+    print(f"estimate {foretold:.1f} CPU s, used {used:.1f} CPU s, ratio {foretold / used:.2f}")
 
 
 if __name__ == "__main__":

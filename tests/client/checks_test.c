@@ -84,6 +84,44 @@ static void inspect_foretells_the_bake(void **state)
     expect_exit(3, "missing.glb", CLIENT("inspect", "missing.glb"));
 }
 
+static void inspect_names_the_largest_objects(void **state)
+{
+    (void)state;
+    save_yard("yard.glb", 100, XYZ(-4, 0, 0));
+    json_t *told = answer(0, CLIENT("inspect", "yard.glb", "--texel-size=0.1", "--json"));
+    int first, second, texels;
+    double share;
+    assert_int_equal(json_unpack(told, "{s[{si si sF} {si}!]}", "largest_objects", "node", &first, "texels",
+                                 &texels, "share", &share, "node", &second),
+                     0);
+    assert_true(first == 0 && second == 1);
+    expect_near(texels, 6400, 200); /* the crate stands on 100 */
+    expect_near(share, 64.0 / 70, 0.02);
+    json_decref(told);
+    expect_exit(0, "largest    node 0 takes 9", CLIENT("inspect", "yard.glb", "--texel-size=0.1"));
+}
+
+/* In a crevice each texel is a cluster, which takes several times the memory of an open floor's. */
+static void inspect_estimates_more_for_crevices(void **state)
+{
+    (void)state;
+    json_int_t memory[2];
+    for (int tight = 0; tight < 2; tight++) {
+        model *m = model_floor_and_lamp();
+        int shelves = model_mesh(m);
+        for (int i = 1; i <= 40; i++)
+            model_box(m, XYZ(-0.5, i * (tight ? 0.015 : 2), -0.5),
+                      XYZ(0.5, i * (tight ? 0.015 : 2) + 0.01, 0.5));
+        model_place(m, shelves, (pose){0});
+        model_save(m, "shelves.glb");
+        json_t *told = answer(0, CLIENT("inspect", "shelves.glb", "--texel-size=0.012", "--json"));
+        memory[tight] = json_integer_value(json_object_get(told, "memory_bytes"));
+        assert_true(json_is_real(json_object_get(json_object_get(told, "cpu_seconds"), "indirect")));
+        json_decref(told);
+    }
+    expect(memory[1] > memory[0] + (100 << 20), "%lld and %lld bytes", memory[0], memory[1]);
+}
+
 static void odd_names_stay_text(void **state)
 {
     (void)state;
@@ -235,6 +273,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         client_test(strict_fails_here_and_on_a_server),
         client_test(inspect_foretells_the_bake),
+        client_test(inspect_names_the_largest_objects),
+        client_test(inspect_estimates_more_for_crevices),
         client_test(odd_names_stay_text),
         client_test(keep_says_when_there_is_nothing_to_keep),
         client_test(diff_takes_instances_and_added_lights),

@@ -41,6 +41,17 @@ static uint64_t hash_of(const grid_address *at)
                     (uint64_t)at->z);
 }
 
+static grid_address address_at(dvec3 p, int octave)
+{
+    return (grid_address){(int64_t)floor(p.x), (int64_t)floor(p.y), (int64_t)floor(p.z), octave};
+}
+
+uint64_t grid_cell_hash(const cluster_set *set, const surfel *s)
+{
+    grid_address at = address_at(grid_cell_coordinates(set, s->octave, widen(s->position)), s->octave);
+    return hash_of(&at);
+}
+
 static uint32_t *slot_for(const cluster_set *set, const grid_address *at)
 {
     for (uint64_t hash = hash_of(at);; hash++) {
@@ -77,7 +88,7 @@ static grid_cell *grid_cell_of(cluster_set *set, const surfel *s, grid_cell *las
     dvec3 p = grid_cell_coordinates(set, s->octave, widen(s->position));
     if (last && last->at.octave == s->octave && holds(last, p)) return last;
     if (2 * set->grid_cells.count >= set->table_size && !grow_table(set)) return NULL;
-    grid_cell fresh = {.at = {(int64_t)floor(p.x), (int64_t)floor(p.y), (int64_t)floor(p.z), s->octave}};
+    grid_cell fresh = {.at = address_at(p, s->octave)};
     set->octaves |= 1u << s->octave;
     uint32_t *slot = slot_for(set, &fresh.at);
     if (*slot == 0 && array_push(&set->grid_cells, fresh)) *slot = (uint32_t)set->grid_cells.count;

@@ -52,6 +52,9 @@ void clusters_link(cluster_set *set, size_t cell);
 void clusters_record_links(cluster_set *set, size_t cell, record *r);
 void clusters_free(cluster_set *set);
 
+/* The same for all surfels of one grid cell. Of the set it needs only `surfels` and `largest`. */
+uint64_t grid_cell_hash(const cluster_set *set, const surfel *s);
+
 /* Links reach this many times the sum of two clusters' sizes. */
 #define LINK_REACH 1.15
 

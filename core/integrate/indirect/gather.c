@@ -108,6 +108,8 @@ typedef union {
 
 static bool is_small(const cluster *c) { return c->count <= USUAL_CLUSTER; }
 
+int gather_even_rays(const cluster *c) { return is_small(c) ? BLOCKS : STRATA; }
+
 estimate gather_evenly(const radiance_cache *view, const cluster_set *set, const cluster *c, int rays,
                        uint32_t round, guide_histogram *out)
 {
@@ -206,13 +208,12 @@ static double look_into_block(ray_batch *l, const strata_guide *f, int block, do
     return variance;
 }
 
-/* `unevenness` is the noise of a single ray, as a share of the light. */
-static double count_rays(const cluster_set *set, const cluster *c, double unevenness,
-                         const gather_effort *effort)
+double gather_ray_count(const cluster_set *set, const cluster *c, size_t cluster_count, double unevenness,
+                        const gather_effort *effort)
 {
     double ratio = unevenness / effort->tolerance, size = (double)c->count / USUAL_CLUSTER;
     if (!surfel_is_flat(cluster_surfel(set, c, 0)))
-        size = maxd(size, mind(FEW_CLUSTERS / (double)set->clusters.count, 1));
+        size = maxd(size, mind(FEW_CLUSTERS / (double)cluster_count, 1));
     double rays = maxd(mind(ratio * ratio, ratio * size * sqrt(effort->ample_rays)), STRATA);
     return mind(rays * sqrt(size), effort->most_rays);
 }
@@ -226,7 +227,9 @@ estimate gather_guided(const radiance_cache *view, const cluster *c, const guide
     double sum = 0, variance = 0;
     for (int s = 0; s < STRATA; s++) sum += f.deviation[s];
 
-    double rays = sum > 0 ? count_rays(view->clusters, c, sum / (STRATA * (direct + f.level)), effort) : 0;
+    double rays = sum > 0 ? gather_ray_count(view->clusters, c, view->clusters->clusters.count,
+                                             sum / (STRATA * (direct + f.level)), effort)
+                          : 0;
     ray_batch l;
     look_begin(&l, view, view->clusters, c, 1);
     for (int block = 0; block < BLOCKS; block++)

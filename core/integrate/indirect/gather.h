@@ -22,6 +22,8 @@ typedef struct {
 estimate gather_evenly(const radiance_cache *view, const cluster_set *set, const cluster *c, int rays,
                        uint32_t round, guide_histogram *out);
 
+int gather_even_rays(const cluster *c); /* in all, for each of those `rays` */
+
 typedef struct {
     int guide_rays;   /* in each stratum */
     double tolerance; /* the noise to aim for, as a share of all the light, direct light included */
@@ -29,6 +31,11 @@ typedef struct {
     double ample_rays;
     int most_rays;
 } gather_effort;
+
+/* For a careful look from one of `cluster_count` clusters. `unevenness` is the noise of a single ray, as a
+ * share of the light. */
+double gather_ray_count(const cluster_set *set, const cluster *c, size_t cluster_count, double unevenness,
+                        const gather_effort *effort);
 
 /* A careful look, with as many rays as the guide histograms nearby call for, and in the strata where they do.
  * There is a guide histogram for each cluster. `direct` is the brightness of this one's direct light. */

@@ -38,6 +38,14 @@ struct gathering {
     trend *trends;
 };
 
+/* For a job whose atlas has about this many surfels. */
+indirect_effort indirect_effort_for(const indirect_job *job, size_t surfels);
+
+/* How many rough rounds come before the careful one. */
+uint32_t indirect_rough_rounds(const indirect_job *job);
+
+static inline bool job_gathers(const indirect_job *job) { return job->bounces > 0 || sky_shines(job->sky); }
+
 typedef void cluster_fn(gathering *g, const cluster *c, size_t index);
 
 static inline size_t cluster_task_count(const gathering *g)

@@ -37,7 +37,19 @@ static indirect_effort for_size(indirect_effort e, size_t surfels)
     return e;
 }
 
-static bool gathers(const indirect_job *job) { return job->bounces > 0 || sky_shines(job->sky); }
+indirect_effort indirect_effort_for(const indirect_job *job, size_t surfels)
+{
+    indirect_effort e = efforts[job->effort];
+    if (sky_shines(job->sky)) e.gather = under_sky(e.gather);
+    return for_size(e, surfels);
+}
+
+/* The last rough round steers the careful one. With under two bounces it would not have seen the lit surfaces
+ * that the careful one sees, so one more is run for that purpose alone. */
+uint32_t indirect_rough_rounds(const indirect_job *job)
+{
+    return (uint32_t)(job->bounces + sky_shines(job->sky) - 1 + (job->bounces < 2));
+}
 
 /* Surfels and clusters --------------------------------------------------------------------------------- */
 
@@ -64,7 +76,7 @@ static status begin_clusters(const plan_step *s, error *err)
 {
     gathering *g = s->context;
     TRY(surfels_join(&g->surfels, g->job.threads, err));
-    g->effort = for_size(g->effort, g->surfels.surfels.count);
+    g->effort = indirect_effort_for(&g->job, g->surfels.surfels.count);
     return clusters_begin(&g->surfels, g->effort.cluster_texels, &g->clusters) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
@@ -108,7 +120,7 @@ static status end_clusters(const plan_step *s, error *err)
         return FAIL_MEMORY(err);
 
     size_t steps = (g->emitters.nodes.count ? EMISSIVE_STEPS : 0) +
-                   (gathers(&g->job) ? ROUGH_STEPS * g->rough_rounds + CAREFUL_STEPS : 0);
+                   (job_gathers(&g->job) ? ROUGH_STEPS * g->rough_rounds + CAREFUL_STEPS : 0);
     progress_expect(g->job.progress, steps * cluster_task_count(g) + POINT_STEPS * count_point_tasks(s));
     return STATUS_OK;
 }
@@ -279,7 +291,7 @@ static status light_points(const plan_step *s, size_t task, int worker, error *e
     (void)worker, (void)err;
     const gathering *g = s->context;
     point_gather how = {&g->view, &g->emitters, g->effort.emissive,
-                        gathers(&g->job) ? g->effort.point_rays : 0, g->job.patches->atlas->texel_size};
+                        job_gathers(&g->job) ? g->effort.point_rays : 0, g->job.patches->atlas->texel_size};
     /* With the same rays for all, what is left of the noise is smooth from vertex to vertex. */
     for (size_t i = task * POINTS_PER_TASK; i < point_task_end(&g->job, task); i++)
         g->job.point_lux[i] = gather_at_point(&how, &g->job.points[i], 0);
@@ -317,13 +329,11 @@ static void plan_rough_round(planner *p, uint32_t round)
                             .feeds_tasks = round + 1 == p->gathering->rough_rounds});
 }
 
-/* The last rough round steers the careful one. With under two bounces it would not have seen the lit surfaces
- * that the careful one sees, so one more is run for that purpose alone. */
 static void plan_rounds(planner *p)
 {
     gathering *g = p->gathering;
     int bounces = g->job.bounces;
-    g->rough_rounds = (uint32_t)(bounces + sky_shines(g->job.sky) - 1 + (bounces < 2));
+    g->rough_rounds = indirect_rough_rounds(&g->job);
 
     add_step(p, (plan_step){STEP_SETUP, .run = begin_rounds});
     add_step(p, (plan_step){STEP_TASKS, .count = count_cells, .items_per_part = GRID_CELLS_PER_PART,
@@ -358,7 +368,7 @@ static bool plan_all(gathering *g, work_plan *steps)
     add_step(&p, (plan_step){STEP_TASKS, .count = count_emissive_tasks, .make = find_emissive,
                              .progress_steps = EMISSIVE_STEPS, .record = record_emissive});
     add_step(&p, (plan_step){STEP_LEADER, .run = add_emissive});
-    if (gathers(&g->job)) plan_rounds(&p);
+    if (job_gathers(&g->job)) plan_rounds(&p);
     add_step(&p, (plan_step){STEP_TASKS, .count = count_point_tasks, .make = light_points,
                              .progress_steps = POINT_STEPS, .record = record_points});
     return !p.failed;
@@ -373,9 +383,7 @@ gathering *indirect_plan(const indirect_job *job, work_plan *steps)
 {
     gathering *g = allocate(gathering, 1);
     if (!g) return NULL;
-    *g = (gathering){*job, efforts[job->effort],
-                     .view = {job->patches->geometry->scene, job->rays, job->sky, &g->clusters, NULL}};
-    if (sky_shines(job->sky)) g->effort.gather = under_sky(g->effort.gather);
+    *g = (gathering){*job, .view = {job->patches->geometry->scene, job->rays, job->sky, &g->clusters, NULL}};
     if (plan_all(g, steps)) return g;
     free(g);
     return NULL;

@@ -20,6 +20,7 @@ typedef struct surfel_band {
     int top;
     ARRAY(band_patch) band_patches;
     ARRAY(surfel) surfels;
+    size_t unwanted_count;
     uint32_t first_surfel; /* of all the bands' */
 } surfel_band;
 
@@ -150,6 +151,10 @@ bool surfels_fill_band(surfel_set *set, size_t band)
         cover(set, b, b->band_patches.items[i], surfels, axes);
     for (size_t i = 0; ok && i < count; i++) {
         if (surfels[i].area == 0) continue;
+        if (set->is_wanted && !set->is_wanted(set->context, &surfels[i])) {
+            b->unwanted_count++;
+            continue;
+        }
         surfels[i].divided = is_divided(set, &surfels[i], &axes[i]);
         surfels[i].sheltered = is_sheltered(set, &surfels[i]);
         ok = array_push(&b->surfels, surfels[i]);
@@ -192,8 +197,11 @@ static status enter_band(void *context, size_t index, int worker, error *err)
 status surfels_join(surfel_set *set, pool *threads, error *err)
 {
     size_t total = 0;
-    for (size_t i = 0; i < set->bands.count; i++)
-        set->bands.items[i].first_surfel = (uint32_t)total, total += set->bands.items[i].surfels.count;
+    for (size_t i = 0; i < set->bands.count; i++) {
+        surfel_band *b = &set->bands.items[i];
+        b->first_surfel = (uint32_t)total, total += b->surfels.count;
+        set->unwanted_count += b->unwanted_count;
+    }
     if (total >= SURFEL_DIVIDED - 1)
         return FAIL(err, STATUS_LIMIT, "there are too many texels to gather light for");
     if (!array_reserve(&set->surfels, total)) return FAIL_MEMORY(err);

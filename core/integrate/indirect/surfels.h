@@ -51,6 +51,9 @@ typedef struct {
     /* While it is being built: */
     const scene_patches *patches;
     ARRAY(struct surfel_band) bands;
+    bool (*is_wanted)(const void *context, const surfel *s); /* NULL to keep them all */
+    const void *context;
+    size_t unwanted_count; /* once they are joined */
 } surfel_set;
 
 /* A set is built in three steps: begin, fill each band or read its record, and join. It borrows the patches
