@@ -1,6 +1,7 @@
 #include "core/atlas/footprint.h"
 
 #include "core/atlas/bits.h"
+#include "core/base/box2.h"
 
 /* A texel this close to a triangle counts as touched, since the triangle will move when it is rounded to
  * floats. That cannot carry it past a whole number, so the footprint never outgrows its size. */
@@ -34,8 +35,25 @@ static double slope_of(dvec2 a, dvec2 b) { return b.y > a.y ? (b.x - a.x) / (b.y
 /* The texel that holds x, or the nearest of `count`. */
 static int texel_at(double x, int count) { return (int)clampd(x, 0, count - 1); }
 
+/* Deals with a triangle that is within one row or column, or whose bounds are all marked already, as most of
+ * a fine mesh's are. False for any other. */
+static bool draw_quickly(const bit_grid *m, box2 bounds)
+{
+    int first = texel_at(bounds.low.y - SLACK, m->height), last = texel_at(bounds.high.y + SLACK, m->height);
+    int start = texel_at(bounds.low.x - SLACK, m->width), end = texel_at(bounds.high.x + SLACK, m->width) + 1;
+    for (int y = first; y <= last; y++) {
+        uint64_t *row = m->bits + (size_t)y * m->stride;
+        if (first == last || end - start == 1)
+            bits_set(row, start, end);
+        else if (bits_next(row, start, end, 0) < end)
+            return false;
+    }
+    return true;
+}
+
 static void draw_triangle(const bit_grid *m, dvec2 a, dvec2 b, dvec2 c)
 {
+    if (draw_quickly(m, box2_around((dvec2[]){a, b, c}))) return;
     order_by_y(&a, &b);
     order_by_y(&b, &c);
     order_by_y(&a, &b);

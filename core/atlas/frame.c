@@ -5,6 +5,10 @@
 /* The directions of this many of the outline's longest edges are tried. */
 #define EDGES_TRIED 6
 
+/* An outline with more edges is also turned to the tightest box round about this many of its points. */
+#define MANY_EDGES 32
+#define POINTS_TRIED 256
+
 /* A size this close to a whole number of texels is that number, but for rounding. */
 #define ROUNDING 1e-3
 
@@ -37,9 +41,30 @@ static dvec2 furthest_from(dvec2 p, const chart_edge *outline, size_t count)
     return add2(p, best);
 }
 
+/* Of some directions round a quarter turn, and then some near the best, the one in which the bounding box is
+ * smallest. */
+static dvec2 tightest_axis(const chart_edge *outline, size_t count)
+{
+    static const dvec2 steps[] = {{0.9876883405951378, 0.1564344650402309},  /* 9 degrees */
+                                  {0.9998766324816606, 0.0157073173118207}}; /* 0.9 */
+    dvec2 best = {1, 0}, axis = best;
+    double least = INFINITY;
+    for (const dvec2 *step = steps; step < steps + COUNT_OF(steps); step++) {
+        for (int i = 0; i < 10; i++, axis = turned(axis, *step)) {
+            box2 bounds = BOX2_EMPTY;
+            for (size_t e = 0; e < count; e += 1 + count / POINTS_TRIED)
+                bounds = box2_with(bounds, turned(outline[e].from, axis));
+            if (box2_area(bounds) < least) least = box2_area(bounds), best = axis;
+        }
+        axis = best;
+        for (int i = 0; i < 5; i++) axis = turned(axis, (dvec2){steps[1].x, -steps[1].y});
+    }
+    return best;
+}
+
 static dvec2 best_axis(const chart_edge *outline, size_t count)
 {
-    dvec2 runs[EDGES_TRIED + 1] = {{0, 0}}, best = {1, 0};
+    dvec2 runs[EDGES_TRIED + 2] = {{0, 0}}, best = {1, 0};
     if (count == 0) return best;
     for (const chart_edge *e = outline; e < outline + count; e++) {
         dvec2 run = run_of(e);
@@ -47,9 +72,10 @@ static dvec2 best_axis(const chart_edge *outline, size_t count)
         for (; i > 0 && dot2(run, run) > dot2(runs[i - 1], runs[i - 1]); i--) runs[i] = runs[i - 1];
         runs[i] = run;
     }
-    /* The edges of a fine mesh say little, so its length is tried too. */
+    /* The edges of a fine mesh say little, so its length is tried too, and its tightest box. */
     dvec2 end = furthest_from(outline->from, outline, count);
     runs[EDGES_TRIED] = sub2(furthest_from(end, outline, count), end);
+    if (count > MANY_EDGES) runs[EDGES_TRIED + 1] = tightest_axis(outline, count);
 
     double least = INFINITY;
     for (const dvec2 *run = runs; run < runs + COUNT_OF(runs); run++) {

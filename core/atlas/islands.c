@@ -74,10 +74,10 @@ typedef struct {
     int stride, padding;
     uint64_t *taken; /* texels of an earlier island, or within the padding of one */
     ARRAY(uv_triangle) moved;
-} occupancy;
+} island_grid;
 
 /* Traces an island within its own bounds, which start at (*x, *y). */
-static bool trace_island(occupancy *s, const uv_triangle *triangles, size_t count, int *x, int *y,
+static bool trace_island(island_grid *s, const uv_triangle *triangles, size_t count, int *x, int *y,
                          footprint *out)
 {
     box2 box = BOX2_EMPTY;
@@ -93,7 +93,7 @@ static bool trace_island(occupancy *s, const uv_triangle *triangles, size_t coun
 }
 
 /* False if the shape meets what is taken. */
-static bool take(occupancy *s, const footprint *shape, int x, int y)
+static bool take(island_grid *s, const footprint *shape, int x, int y)
 {
     const texel_run *runs = shape->runs.items, *end = runs + shape->runs.count;
     for (const texel_run *r = runs; r < end; r++)
@@ -111,7 +111,7 @@ static bool take(occupancy *s, const footprint *shape, int x, int y)
 bool islands_are_apart(const chart_set *set, const uint32_t *island_of, atlas_size size, int padding,
                        bool *apart)
 {
-    occupancy s = {.size = size, .stride = bits_words(size.width), .padding = padding};
+    island_grid s = {.size = size, .stride = bits_words(size.width), .padding = padding};
     s.taken = allocate(uint64_t, (size_t)s.stride * size.height);
     bool ok = s.taken != NULL;
     *apart = true;

@@ -6,6 +6,7 @@ typedef struct {
     const welded_mesh *mesh;
     const flat_face *face;
     double reach;
+    dvec3 origin, x, y; /* for `crowds`: the map from the plane, about the face's first corner, to the mesh */
 } face_query;
 
 typedef bool face_test(const face_query *q, const flat_face *other);
@@ -23,14 +24,10 @@ static bool tree_add(face_tree *t, const flat_face *f)
     return array_push(&t->faces, *f);
 }
 
-/* Boxes that lose only some of their faces stay as large as they were, which does no harm. */
-static void tree_truncate(face_tree *t, size_t count)
+static void tree_clear(face_tree *t)
 {
-    t->faces.count = count;
-    for (int level = 0; level < NET_LEVELS; level++) {
-        t->boxes[level].count = count;
-        count = (count + (1 << BRANCH_BITS) - 1) >> BRANCH_BITS;
-    }
+    t->faces.count = 0;
+    for (int level = 0; level < NET_LEVELS; level++) t->boxes[level].count = 0;
 }
 
 static void tree_free(face_tree *t)
@@ -86,6 +83,8 @@ static bool overlaps(const face_query *q, const flat_face *other)
     return !apart(q->face, other, -mind(1e-3, 0.01 * thinner));
 }
 
+static bool strays(dvec3 real, dvec2 flat) { return dot(real, real) > 2 * dot2(flat, flat) + 0.5; }
+
 /* Whether a corner of `a` is within reach of an edge of `b` in the plane, but not on the mesh. Unfolding
  * never brings points closer, beyond its stretch, unless a tear lies between them. */
 static bool corner_strays(const face_query *q, const flat_face *a, const flat_face *b)
@@ -102,37 +101,57 @@ static bool corner_strays(const face_query *q, const flat_face *a, const flat_fa
             dvec2 flat = sub2(offset, scale2(edge, along));
             if (dot2(flat, flat) > q->reach * q->reach) continue;
             dvec3 real = sub(points[a_point[i]], add(start, scale(run, along)));
-            if (dot(real, real) > 2 * dot2(flat, flat) + 0.5) return true;
+            if (strays(real, flat)) return true;
         }
     }
     return false;
 }
 
-static bool crowds(const face_query *q, const flat_face *other)
+/* Whether `b` is near where the plane of `a` would have it, so that no point of either can stray from the
+ * other: with a stretch of 1.25, (1.25 d + 0.33)^2 is never more than corner_strays allows at a distance d.
+ */
+static bool continues(const face_query *q, const flat_face *b)
 {
-    return corner_strays(q, q->face, other) || corner_strays(q, other, q->face);
+    const dvec3 *points = q->mesh->points;
+    const uint32_t *point = q->mesh->faces[b->face].point;
+    for (int k = 0; k < 3; k++) {
+        dvec2 offset = sub2(b->uv[k], q->face->uv[0]);
+        dvec3 miss = sub(sub(points[point[k]], q->origin), add(scale(q->x, offset.x), scale(q->y, offset.y)));
+        if (!(dot(miss, miss) <= 0.33 * 0.33)) return false;
+    }
+    return true;
 }
 
+static bool crowds(const face_query *q, const flat_face *other)
+{
+    return !continues(q, other) && (corner_strays(q, q->face, other) || corner_strays(q, other, q->face));
+}
+
+/* One that is near in the plane but not on the mesh does not. */
 static bool stands_for(const face_query *q, const flat_face *landmark)
 {
-    return box2_longer_side(box2_union(box2_around(q->face->uv), box2_around(landmark->uv))) < 2;
+    const welded_mesh *mesh = q->mesh;
+    if (box2_longer_side(box2_union(box2_around(q->face->uv), box2_around(landmark->uv))) >= LANDMARK_SPACING)
+        return false;
+    dvec2 flat = sub2(q->face->uv[0], landmark->uv[0]);
+    dvec3 real = sub(mesh->points[mesh->faces[q->face->face].point[0]],
+                     mesh->points[mesh->faces[landmark->face].point[0]]);
+    return !strays(real, flat);
 }
 
 bool net_add(net *s, const flat_face *f) { return tree_add(&s->all, f); }
+bool net_note_landmark(net *s, const flat_face *f) { return tree_add(&s->landmarks, f); }
 
-bool net_note_landmark(net *s, const flat_face *f)
+bool net_lacks_landmark(const net *s, const flat_face *f)
 {
-    bool small = box2_longer_side(box2_around(f->uv)) < 2;
-    return (small && tree_any(&s->landmarks, stands_for, &(face_query){s->mesh, f, 1})) ||
-           tree_add(&s->landmarks, f);
+    return box2_longer_side(box2_around(f->uv)) >= LANDMARK_SPACING ||
+           !tree_any(&s->landmarks, stands_for, &(face_query){.mesh = s->mesh, .face = f, .reach = 1});
 }
-
-void net_keep_first(net *s, size_t count) { tree_truncate(&s->all, count); }
 
 void net_clear(net *s)
 {
-    tree_truncate(&s->all, 0);
-    tree_truncate(&s->landmarks, 0);
+    tree_clear(&s->all);
+    tree_clear(&s->landmarks);
 }
 
 void net_free(net *s)
@@ -143,10 +162,17 @@ void net_free(net *s)
 
 bool net_overlaps(const net *s, const flat_face *f)
 {
-    return tree_any(&s->all, overlaps, &(face_query){s->mesh, f, 0});
+    return tree_any(&s->all, overlaps, &(face_query){.mesh = s->mesh, .face = f});
 }
 
 bool net_crowds(const net *s, const flat_face *f, double reach)
 {
-    return tree_any(&s->landmarks, crowds, &(face_query){s->mesh, f, reach});
+    const uint32_t *point = s->mesh->faces[f->face].point;
+    dvec3 origin = s->mesh->points[point[0]];
+    dvec3 p = sub(s->mesh->points[point[1]], origin), q = sub(s->mesh->points[point[2]], origin);
+    dvec2 a = sub2(f->uv[1], f->uv[0]), b = sub2(f->uv[2], f->uv[0]);
+    double per_area = 1 / cross2(a, b);
+    dvec3 x = scale(sub(scale(p, b.y), scale(q, a.y)), per_area),
+          y = scale(sub(scale(q, a.x), scale(p, b.x)), per_area);
+    return tree_any(&s->landmarks, crowds, &(face_query){s->mesh, f, reach, origin, x, y});
 }

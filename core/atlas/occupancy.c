@@ -153,6 +153,20 @@ bool occupancy_find(const occupancy *o, pack_item *item, page_row from[2], int m
     return true;
 }
 
+static inline void take_texels(const occupancy *o, packed_page *pg, int y, int start, int end)
+{
+    bits_set(row_of(o, pg, y), start, end);
+    pg->longest_gap[y] = -abs(pg->longest_gap[y]);
+    pg->has_changed = true;
+}
+
+static void use_up_to(occupancy *o, packed_page *pg, int width, int height)
+{
+    o->used_texels -= (double)pg->used.width * pg->used.height;
+    pg->used = (atlas_size){maxi(pg->used.width, width), maxi(pg->used.height, height)};
+    o->used_texels += (double)pg->used.width * pg->used.height;
+}
+
 void occupancy_take(occupancy *o, const pack_item *item)
 {
     orientation p = {pack_shape(item), item->is_half_turned, 0};
@@ -169,16 +183,9 @@ void occupancy_take(occupancy *o, const pack_item *item)
         }
         int start = maxi(at.x + r.start - padding, 0), end = mini(at.x + r.end + padding, o->size.width);
         int last = mini(at.y + high + padding, o->size.height - 1);
-        for (int y = maxi(at.y + low - padding, 0); y <= last; y++) {
-            bits_set(row_of(o, pg, y), start, end);
-            pg->longest_gap[y] = -abs(pg->longest_gap[y]);
-        }
+        for (int y = maxi(at.y + low - padding, 0); y <= last; y++) take_texels(o, pg, y, start, end);
     }
-    pg->has_changed = true;
-    o->used_texels -= (double)pg->used.width * pg->used.height;
-    pg->used = (atlas_size){maxi(pg->used.width, at.x + p.shape->width),
-                            maxi(pg->used.height, at.y + p.shape->height)};
-    o->used_texels += (double)pg->used.width * pg->used.height;
+    use_up_to(o, pg, at.x + p.shape->width, at.y + p.shape->height);
 }
 
 static int longest_gap(const uint64_t *row, int width)
@@ -212,6 +219,47 @@ bool occupancy_add_page(occupancy *o)
     free(pg.taken);
     free(pg.longest_gap);
     return false;
+}
+
+/* Marks in one page what is taken in another from x = start to end - 1, moved right by `shift`. Returns how
+ * many texels that is. */
+static double copy_taken(const occupancy *from, size_t page, int start, int end, int shift, occupancy *to)
+{
+    packed_page *pg = &to->pages.items[page];
+    double count = 0;
+    for (int y = 0; y < from->size.height; y++) {
+        const uint64_t *row = row_of(from, &from->pages.items[page], y);
+        for (int x = bits_next(row, start, end, 1); x < end;) {
+            int past = bits_next(row, x, end, 0);
+            take_texels(to, pg, y, x + shift, past + shift);
+            count += past - x;
+            x = bits_next(row, past, end, 1);
+        }
+    }
+    return count;
+}
+
+bool occupancy_copy_column(const occupancy *o, int left, int right, occupancy *out, double *taken)
+{
+    *out = (occupancy){.size = {right - left, o->size.height}, .padding = o->padding};
+    *taken = 0;
+    for (size_t i = 0; i < o->pages.count; i++) {
+        if (!occupancy_add_page(out)) return false;
+        *taken += copy_taken(o, i, left, right, -left, out);
+    }
+    return true;
+}
+
+bool occupancy_paste_column(occupancy *o, int left, const occupancy *column)
+{
+    for (size_t i = 0; i < column->pages.count; i++) {
+        atlas_size used = column->pages.items[i].used;
+        if (i == o->pages.count && !occupancy_add_page(o)) return false;
+        if (used.width == 0) continue;
+        copy_taken(column, i, 0, column->size.width, left, o);
+        use_up_to(o, &o->pages.items[i], left + used.width, used.height);
+    }
+    return true;
 }
 
 void occupancy_free(occupancy *o)

@@ -31,6 +31,13 @@ static inline bool page_row_is_before(page_row a, page_row b)
 bool occupancy_add_page(occupancy *o); /* False if memory runs out. */
 void occupancy_free(occupancy *o);
 
+/* Copies the texels from x = left to right - 1 of every page, and counts those that are taken. False if
+ * memory runs out. Either way the caller frees *out. */
+bool occupancy_copy_column(const occupancy *o, int left, int right, occupancy *out, double *taken);
+
+/* Adds what is taken in such a copy to the pages, and more pages if it has more. False if memory runs out. */
+bool occupancy_paste_column(occupancy *o, int left, const occupancy *column);
+
 /* Gives the item the first place where it fits, in whichever of its orientations ends lowest. False if there
  * is none. The search starts at from[0] for the upright footprint and at from[1] for the transposed one, and
  * moves each past the rows where that did not fit. A tall item skips up to `max_stride` rows at a time, and

@@ -5,14 +5,17 @@
  * are packed again at several widths, on the pool, and the best is kept.
  *
  * Since pages only fill up, each of the others starts from the row where the last one of about its shape came
- * to rest. So each class of shapes passes over the atlas once, however many items and pages there are. Most
- * of the time goes into those passes, and they too run on the pool: before a batch of items is placed, the
- * first of each class in it looks for its row in the pages as they are. */
+ * to rest. So each class of shapes passes over the atlas once, however many items and pages there are.
+ *
+ * If there are many small items, they go in last. The pages are divided into columns, each column is dealt
+ * items of every size as it has room, and the columns are the pool's tasks. Short rows are quicker to search,
+ * too. */
 #include "core/atlas/pack.h"
 
 #include "core/atlas/occupancy.h"
 
 #include <limits.h>
+#include <string.h>
 
 /* Shapes are classed by each side, and by how much of their bounding box they fill. */
 #define SIDE_CLASSES 48
@@ -23,33 +26,42 @@
 #define MAX_LARGE 192
 #define LARGE_STRIDE 8 /* rows */
 
+/* The gaps in the rows are measured again after this many items. */
+#define MEASURE_INTERVAL 32
+
 #define WIDTHS_TRIED 8
 #define LEAST_WASTE 16384 /* texels: for less, other widths are not tried */
 
-/* A batch ends at this many items, or classes. */
-#define BATCH_ITEMS 2048
-#define BATCH_CLASSES 64
+/* There are as many columns as have this width, and this many items each. */
+#define MAX_COLUMNS 8
+#define COLUMN_WIDTH 500
+#define COLUMN_ITEMS 256
+
+/* The smallest items, up to this share of the room, are held back to level the ends of the columns. */
+#define LEVELLING_SHARE 0.02
+
+/* An item is small if this many would fit across a column, either way round. */
+#define SMALL_ACROSS 4
 
 typedef struct {
     double rank;
     size_t item;
+    float room;
+    bool is_small;
 } queued;
-
-typedef struct {
-    page_row row;
-    size_t batch; /* 1 + the start of the last batch that had the class */
-} shape_class;
 
 /* The large items at one width. */
 typedef struct {
     occupancy pages;
     pack_item *items; /* copies, in the order of the queue */
-} trial;
+} width_trial;
 
 typedef struct {
-    pack_item item;
-    page_row from[2];
-} lookahead;
+    occupancy pages;
+    int left;
+    double load; /* texels that are taken, or will be */
+    ARRAY(queued) queue;
+} page_column;
 
 typedef struct {
     pack_item *items;
@@ -61,15 +73,20 @@ typedef struct {
     queued *queue;
     size_t large_count;
     double room; /* about how many texels all will take */
-    trial trials[WIDTHS_TRIED];
+    width_trial trials[WIDTHS_TRIED];
     occupancy *pages; /* the best trial's */
 
-    int side_classes;
-    shape_class *classes;
-    lookahead ahead[BATCH_CLASSES];
+    page_column columns[MAX_COLUMNS];
+    int column_count;
 } packer;
 
 static pack_item *item_at(const packer *pk, size_t position) { return &pk->items[pk->queue[position].item]; }
+
+/* About how many texels it takes, with its share of the padding. */
+static double room_for(const footprint *f, int padding)
+{
+    return (double)f->texel_count + (double)padding * (f->width + f->height + padding);
+}
 
 static status place_item(occupancy *o, pack_item *item, page_row from[2], int max_stride, error *err)
 {
@@ -105,8 +122,9 @@ static void queue_items(packer *pk)
     int padding = pk->options->padding;
     for (size_t i = 0; i < pk->count; i++) {
         const footprint *f = pk->items[i].upright;
-        pk->queue[i] = (queued){rank_of(f, padding), i};
-        pk->room += f->texel_count + (double)padding * (f->width + f->height + padding);
+        bool is_small = SMALL_ACROSS * (maxi(f->width, f->height) + padding) <= COLUMN_WIDTH;
+        pk->queue[i] = (queued){rank_of(f, padding), i, (float)room_for(f, padding), is_small};
+        pk->room += pk->queue[i].room;
     }
     qsort(pk->queue, pk->count, sizeof *pk->queue, by_rank);
     while (pk->large_count < pk->count && pk->large_count < MAX_LARGE &&
@@ -136,7 +154,7 @@ static void choose_sizes(packer *pk)
             .padding = padding};
 }
 
-static status run_trial(const packer *pk, trial *t, error *err)
+static status run_trial(const packer *pk, width_trial *t, error *err)
 {
     t->items = allocate(pack_item, pk->large_count);
     if (!t->items) return FAIL_MEMORY(err);
@@ -145,7 +163,7 @@ static status run_trial(const packer *pk, trial *t, error *err)
         t->items[i] = *item_at(pk, i);
         if (i == 0 || t->items[i].upright != t->items[i - 1].upright) from[0] = from[1] = (page_row){0, 0};
         TRY(place_item(&t->pages, &t->items[i], from, LARGE_STRIDE, err));
-        if (i % 8 == 7) occupancy_measure_gaps(&t->pages);
+        if (i % MEASURE_INTERVAL == MEASURE_INTERVAL - 1) occupancy_measure_gaps(&t->pages);
     }
     return STATUS_OK;
 }
@@ -154,8 +172,8 @@ static status trial_task(void *context, size_t index, int worker, error *err)
 {
     (void)worker;
     packer *pk = context;
-    trial *t = &pk->trials[index + 1];
-    for (const trial *earlier = pk->trials; earlier < t; earlier++)
+    width_trial *t = &pk->trials[index + 1];
+    for (const width_trial *earlier = pk->trials; earlier < t; earlier++)
         if (earlier->pages.size.width == t->pages.size.width) return STATUS_OK;
     return run_trial(pk, t, err);
 }
@@ -169,11 +187,11 @@ static bool is_better(const occupancy *a, const occupancy *b)
 static status place_large(packer *pk, error *err)
 {
     choose_sizes(pk);
-    trial *best = pk->trials;
+    width_trial *best = pk->trials;
     TRY(run_trial(pk, best, err));
     if (pk->large_count > 1 && best->pages.used_texels > pk->room + LEAST_WASTE)
         TRY(pool_for(pk->threads, WIDTHS_TRIED - 1, trial_task, pk, err));
-    for (trial *t = pk->trials + 1; t < pk->trials + WIDTHS_TRIED; t++)
+    for (width_trial *t = pk->trials + 1; t < pk->trials + WIDTHS_TRIED; t++)
         if (t->items && is_better(&t->pages, &best->pages)) best = t;
 
     pk->pages = &best->pages;
@@ -191,82 +209,137 @@ static int side_class(int side)
     return mini(4 * octave + (side >> octave), SIDE_CLASSES - 1);
 }
 
-static shape_class *class_of(const packer *pk, const footprint *f)
+static size_t class_of(const footprint *f, int side_classes)
 {
     double box = (double)f->width * f->height;
-    int density_class = (f->texel_count > 0.4 * box) + (f->texel_count > 0.8 * box);
-    return &pk->classes[(density_class * pk->side_classes + side_class(f->height)) * pk->side_classes +
-                        side_class(f->width)];
+    size_t density_class = (f->texel_count > 0.4 * box) + (f->texel_count > 0.8 * box);
+    return (density_class * side_classes + side_class(f->height)) * side_classes + side_class(f->width);
 }
 
-static void recall_rows(const packer *pk, const pack_item *item, page_row from[2])
+static status check_limit(const packer *pk, const occupancy *o, error *err)
 {
-    from[0] = class_of(pk, item->upright)->row;
-    from[1] = item->transposed ? class_of(pk, item->transposed)->row : from[0];
-}
-
-static void note_rows(const packer *pk, const pack_item *item, const page_row from[2])
-{
-    shape_class *upright = class_of(pk, item->upright);
-    shape_class *transposed = item->transposed ? class_of(pk, item->transposed) : NULL;
-    upright->row = from[0];
-    if (transposed && (transposed != upright || page_row_is_before(from[1], from[0])))
-        transposed->row = from[1];
-}
-
-static status look_ahead_task(void *context, size_t index, int worker, error *err)
-{
-    (void)worker, (void)err;
-    packer *pk = context;
-    occupancy_find(pk->pages, &pk->ahead[index].item, pk->ahead[index].from, INT_MAX);
-    return STATUS_OK;
-}
-
-/* Moves on the rows of the classes in the batch that starts at `first`, and finds where that ends. */
-static status look_ahead(packer *pk, size_t first, size_t *end, error *err)
-{
-    size_t count = 0;
-    for (*end = first; *end < pk->count && *end < first + BATCH_ITEMS && count < BATCH_CLASSES; ++*end) {
-        const pack_item *item = item_at(pk, *end);
-        if (class_of(pk, item->upright)->batch == first + 1) continue;
-        class_of(pk, item->upright)->batch = first + 1;
-        if (item->transposed) class_of(pk, item->transposed)->batch = first + 1;
-        pk->ahead[count].item = *item;
-        recall_rows(pk, item, pk->ahead[count++].from);
-    }
-    occupancy_measure_gaps(pk->pages);
-    TRY(pool_for(pk->threads, count, look_ahead_task, pk, err));
-    for (size_t i = 0; i < count; i++) note_rows(pk, &pk->ahead[i].item, pk->ahead[i].from);
-    return STATUS_OK;
-}
-
-static status account_for(const packer *pk, size_t position, error *err)
-{
-    progress_advance(pk->options->progress, pack_steps(item_at(pk, position), 1), pk->worker);
-    return pk->pages->used_texels > pk->options->max_texels
+    return o->used_texels > pk->options->max_texels
                ? FAIL(err, STATUS_LIMIT, "the pages have too many texels")
                : STATUS_OK;
 }
 
-static status place_others(packer *pk, error *err)
+static status place_by_class(const packer *pk, occupancy *o, const queued *queue, size_t count, int worker,
+                             error *err)
 {
-    pk->side_classes = side_class(maxi(pk->pages->size.width, pk->pages->size.height)) + 1;
-    pk->classes = allocate(shape_class, DENSITY_CLASSES * pk->side_classes * pk->side_classes);
-    if (!pk->classes) return FAIL_MEMORY(err);
-
-    for (size_t i = pk->large_count, batch_end = i; i < pk->count; i++) {
-        if (i == batch_end) TRY(look_ahead(pk, i, &batch_end, err));
-        pack_item *item = item_at(pk, i);
-        page_row from[2];
-        recall_rows(pk, item, from);
-        TRY(place_item(pk->pages, item, from, INT_MAX, err));
-        note_rows(pk, item, from);
-        TRY(account_for(pk, i, err));
+    if (count == 0) return STATUS_OK;
+    int side_classes = side_class(maxi(o->size.width, o->size.height)) + 1;
+    page_row *rows = allocate(page_row, DENSITY_CLASSES * side_classes * side_classes);
+    status st = rows ? STATUS_OK : FAIL_MEMORY(err);
+    for (size_t i = 0; st == STATUS_OK && i < count; i++) {
+        pack_item *item = &pk->items[queue[i].item];
+        page_row *upright = &rows[class_of(item->upright, side_classes)];
+        page_row *transposed = item->transposed ? &rows[class_of(item->transposed, side_classes)] : upright;
+        page_row from[2] = {*upright, *transposed};
+        if (i % MEASURE_INTERVAL == 0) occupancy_measure_gaps(o);
+        st = place_item(o, item, from, INT_MAX, err);
+        *upright = from[0];
+        if (item->transposed && (transposed != upright || page_row_is_before(from[1], from[0])))
+            *transposed = from[1];
+        if (st == STATUS_OK) st = check_limit(pk, o, err);
+        progress_advance(pk->options->progress, pack_steps(item, 1), worker);
     }
+    free(rows);
+    return st;
+}
+
+/* Columns ------------------------------------------------------------------------------------------------ */
+
+/* Each but the last leaves the padding free on its right. */
+static bool make_columns(packer *pk)
+{
+    int width = pk->pages->size.width;
+    for (int i = 0; i < pk->column_count; i++) {
+        page_column *c = &pk->columns[i];
+        int right =
+            i + 1 < pk->column_count ? width * (i + 1) / pk->column_count - pk->options->padding : width;
+        c->left = width * i / pk->column_count;
+        if (!occupancy_copy_column(pk->pages, c->left, right, &c->pages, &c->load)) return false;
+    }
+    return true;
+}
+
+static bool deal_item(packer *pk, queued q)
+{
+    page_column *emptiest = pk->columns;
+    for (page_column *c = pk->columns; c < pk->columns + pk->column_count; c++)
+        if (c->load < emptiest->load) emptiest = c;
+    emptiest->load += q.room;
+    return array_push(&emptiest->queue, q);
+}
+
+static status column_task(void *context, size_t index, int worker, error *err)
+{
+    packer *pk = context;
+    page_column *c = &pk->columns[index];
+    return place_by_class(pk, &c->pages, c->queue.items, c->queue.count, pk->worker + worker, err);
+}
+
+/* The padding of an item at the column's side is not all in the column. */
+static bool merge_column(packer *pk, const page_column *c)
+{
+    if (!occupancy_paste_column(pk->pages, c->left, &c->pages)) return false;
+    int padding = pk->options->padding;
+    for (size_t i = 0; i < c->queue.count; i++) {
+        pack_item *item = &pk->items[c->queue.items[i].item];
+        int x = item->place.x;
+        item->place.x += c->left;
+        if (x < padding || x + pack_shape(item)->width + padding > c->pages.size.width)
+            occupancy_take(pk->pages, item);
+    }
+    return true;
+}
+
+static status place_in_columns(packer *pk, const queued *queue, size_t count, error *err)
+{
+    if (!make_columns(pk)) return FAIL_MEMORY(err);
+    for (size_t i = 0; i < count; i++)
+        if (!deal_item(pk, queue[i])) return FAIL_MEMORY(err);
+    TRY(pool_for(pk->threads, pk->column_count, column_task, pk, err));
+
+    for (int i = 0; i < pk->column_count; i++)
+        if (!merge_column(pk, &pk->columns[i])) return FAIL_MEMORY(err);
     return STATUS_OK;
 }
 
-/* Both --------------------------------------------------------------------------------------------------- */
+/* All items ---------------------------------------------------------------------------------------------- */
+
+/* Moves the small items to the end of the queue, in their order. False if memory runs out. */
+static bool put_small_last(queued *queue, size_t count, size_t small_count)
+{
+    queued *small = allocate(queued, small_count);
+    if (!small) return false;
+    for (size_t i = 0, others = 0; i < count; i++) {
+        if (queue[i].is_small)
+            small[i - others] = queue[i];
+        else
+            queue[others++] = queue[i];
+    }
+    memcpy(queue + count - small_count, small, small_count * sizeof *small);
+    free(small);
+    return true;
+}
+
+static status place_others(packer *pk, error *err)
+{
+    queued *queue = pk->queue + pk->large_count;
+    size_t count = pk->count - pk->large_count, small_count = 0;
+    for (size_t i = 0; i < count; i++) small_count += queue[i].is_small;
+    pk->column_count = (int)mind(mini(pk->pages->size.width / COLUMN_WIDTH, MAX_COLUMNS),
+                                 (double)small_count / COLUMN_ITEMS);
+    if (pk->column_count < 2) return place_by_class(pk, pk->pages, queue, count, pk->worker, err);
+
+    if (!put_small_last(queue, count, small_count)) return FAIL_MEMORY(err);
+    TRY(place_by_class(pk, pk->pages, queue, count - small_count, pk->worker, err));
+    size_t first = count - small_count, end = count;
+    for (double held = 0; end > first && held < LEVELLING_SHARE * pk->room;) held += queue[--end].room;
+    TRY(place_in_columns(pk, queue + first, end - first, err));
+    return place_by_class(pk, pk->pages, queue + end, count - end, pk->worker, err);
+}
 
 static status place_all(packer *pk, error *err)
 {
@@ -274,17 +347,22 @@ static status place_all(packer *pk, error *err)
     if (!pk->queue) return FAIL_MEMORY(err);
     queue_items(pk);
     TRY(place_large(pk, err));
-    for (size_t i = 0; i < pk->large_count; i++) TRY(account_for(pk, i, err));
-    return pk->large_count < pk->count ? place_others(pk, err) : STATUS_OK;
+    for (size_t i = 0; i < pk->large_count; i++)
+        progress_advance(pk->options->progress, pack_steps(item_at(pk, i), 1), pk->worker);
+    TRY(place_others(pk, err));
+    return check_limit(pk, pk->pages, err);
 }
 
 static void packer_free(packer *pk)
 {
-    for (trial *t = pk->trials; t < pk->trials + WIDTHS_TRIED; t++) {
+    for (width_trial *t = pk->trials; t < pk->trials + WIDTHS_TRIED; t++) {
         occupancy_free(&t->pages);
         free(t->items);
     }
-    free(pk->classes);
+    for (page_column *c = pk->columns; c < pk->columns + MAX_COLUMNS; c++) {
+        occupancy_free(&c->pages);
+        array_free(&c->queue);
+    }
     free(pk->queue);
 }
 

@@ -1,352 +1,275 @@
-/* A chart starts as the largest facet that is left, and takes in its neighbours breadth first. Each is
- * folded down about the edge that it shares. Where the surface is curved in two directions, points that the
- * chart already holds pull the facet out of shape, and it is refused once that is too much. So a cylinder
- * comes out whole and a sphere in caps. */
+/* A mesh is welded, gathered into facets, and divided into segments at its creases. Each segment becomes one
+ * chart if it can be laid flat within the limits on stretch, and clear of itself. If not, it is split and its
+ * parts are tried, so a ball comes out in a few round charts.
+ *
+ * Segments are the pool's tasks, and those with too many faces are split first. How a mesh is divided depends
+ * on nothing but the mesh. */
 #include "core/atlas/chart.h"
-#include "core/atlas/facet.h"
+#include "core/atlas/flatten.h"
+#include "core/atlas/pack.h"
 
-/* Cosines of the sharpest folds that a chart crosses. Light changes abruptly at a crease, and texels
- * that straddled a sharp one would blur it. */
-#define MIN_CREASE_COSINE 0.85
-#define MIN_SMOOTH_COSINE 0.3
+/* The most in a chart of several facets. */
+#define MAX_FACES 65536
 
-/* A chart takes in no facet that would make it longer than this, in texels: sprawling ones pack badly. */
+/* A task takes segments until it has this many faces. */
+#define TASK_FACES 4096
+
+/* Sprawling charts pack badly. One of several facets may be longer than this, in texels, only if it fills
+ * this share of its bounding box. */
 #define MAX_SPAN 512
+#define COMPACT_SHARE 0.6
 
-/* A facet with more texels than this keeps one affine map, which lets it be shaded as one polygon. */
-#define MAX_BENT_AREA 16
-
-/* Curved surfaces are made of triangles and quads. Larger facets go down unstretched if they can. */
-#define MAX_SETTLED_FACES 2
-
-/* How often one chart tries one facet, from different edges. */
-#define MAX_TRIES 3
-
-/* Once the edges at which a chart has been refused are this many times the root of its area, it only fills
- * its notches. It would otherwise go on in tendrils, which are all seam. */
-#define MAX_TORN 1.0
-
-/* On a fine mesh, crowding is checked only each time the chart has advanced this many texels. */
-#define CHECK_INTERVAL 1
+/* If all of a segment's normals are this close to one direction, as a cosine, projecting it is good enough;
+ * or this close, it is a better start than folding. */
+#define GENTLE_COSINE 0.85
+#define STEEP_COSINE 0.4
 
 typedef struct {
-    double shortest, longest, least_area;
-} stretch_limit;
+    size_t first_segment, end_segment;
+    size_t next_triangle; /* of the set */
+    ARRAY(chart) charts;
+} unfold_batch;
 
-static const stretch_limit USUAL_STRETCH = {1 / 1.25, 1.3, 1 / 1.25};
-static const stretch_limit PLUG_STRETCH = {1 / 2.0, 2.0, 1 / 2.0}; /* for a hole of under a texel */
-
+/* For one worker. */
 typedef struct {
-    uint32_t chart; /* 1 + the last chart that placed the point */
-    dvec2 uv;
-} pin;
-
-typedef struct {
-    uint32_t owner;           /* 1 + its chart, or 0 */
-    uint32_t tried_by, tries; /* 1 + the last chart that tried it, and how often */
-    double advance;           /* beyond the last facet that was checked for crowding */
-} facet_state;
-
-/* p goes to to + x * (p - from).x + y * (p - from).y. */
-typedef struct {
-    dvec2 from, to, x, y;
-} plane_map;
-
-typedef struct {
-    welded_mesh mesh;
-    facet_set facets;
-    facet_state *states;
-    pin *pins;
-    double reach, max_span;
-
-    /* The chart in hand. */
-    uint32_t stamp; /* 1 + its number */
+    flat_chart flat;
     net net;
-    box2 bounds;
-    double area, torn;
     ARRAY(chart_edge) outline;
+    segment_list pending;
+} unfold_scratch;
+
+typedef struct {
+    const atlas_options *options;
+    pool *threads;
+    int worker; /* the caller */
+    welded_mesh mesh;
+    segmentation all;
+    segment_list segments;
+    segment_list large, *parts; /* those that are being split, and the parts of each */
+    ARRAY(unfold_batch) batches;
+    unfold_scratch *scratch;
+    chart_set *out;
 } unfolder;
 
-static dvec2 map_point(const plane_map *m, dvec2 p)
-{
-    p = sub2(p, m->from);
-    return add2(m->to, add2(scale2(m->x, p.x), scale2(m->y, p.y)));
-}
-
-/* The map that takes the vectors a and b to a2 and b2. */
-static plane_map map_between(dvec2 from, dvec2 a, dvec2 b, dvec2 to, dvec2 a2, dvec2 b2)
-{
-    double per_area = 1 / cross2(a, b);
-    return (plane_map){from, to, scale2(sub2(scale2(a2, b.y), scale2(b2, a.y)), per_area),
-                       scale2(sub2(scale2(b2, a.x), scale2(a2, b.x)), per_area)};
-}
-
-static dvec2 left_of(dvec2 a) { return scale2((dvec2){-a.y, a.x}, 1 / length2(a)); }
-static double distance2(dvec2 a, dvec2 b) { return length2(sub2(a, b)); }
-
-/* The map that lays one edge on another, and keeps distances from it. */
-static plane_map map_edge(dvec2 start, dvec2 end, dvec2 new_start, dvec2 new_end)
-{
-    dvec2 edge = sub2(end, start), new_edge = sub2(new_end, new_start);
-    return map_between(start, edge, left_of(edge), new_start, new_edge, left_of(new_edge));
-}
-
-static bool stretch_within(const flat_face *before, const flat_face *after, const stretch_limit *limit)
-{
-    const dvec2 *p = before->uv, *q = after->uv;
-    plane_map m =
-        map_between(p[0], sub2(p[1], p[0]), sub2(p[2], p[0]), q[0], sub2(q[1], q[0]), sub2(q[2], q[0]));
-    double area = cross2(m.x, m.y), squares = dot2(m.x, m.x) + dot2(m.y, m.y);
-    if (!(area >= limit->least_area)) return false;
-    /* Of the two singular values. */
-    double sum = sqrt(squares + 2 * area), difference = sqrt(maxd(squares - 2 * area, 0));
-    return sum + difference <= 2 * limit->longest && sum - difference >= 2 * limit->shortest;
-}
-
-static bool same_shading(const scene_mesh *mesh, uint32_t face, int corner, uint32_t other, int other_corner)
-{
-    if (!mesh->normals) return false;
-    dvec3 a = widen(mesh->normals[mesh->triangles[face].vertex[corner]]);
-    dvec3 b = widen(mesh->normals[mesh->triangles[other].vertex[other_corner]]);
-    return dot(a, b) > 0.99;
-}
-
-static bool may_cross(const welded_mesh *mesh, uint32_t face, int edge)
-{
-    uint32_t other = mesh->faces[face].twin[edge] / 3;
-    int other_edge = (int)(mesh->faces[face].twin[edge] % 3);
-    double fold = dot(mesh->faces[face].normal, mesh->faces[other].normal);
-    return fold >= MIN_CREASE_COSINE ||
-           (fold >= MIN_SMOOTH_COSINE &&
-            same_shading(mesh->source, face, edge, other, next_corner(other_edge)) &&
-            same_shading(mesh->source, face, next_corner(edge), other, other_edge));
-}
-
-/* A facet on its way into the chart. */
+/* One task's view. */
 typedef struct {
-    const facet *facet;
-    plane_map folded; /* about the shared edge */
-    plane_map pulled; /* and then towards the furthest pin */
-    double advance;
-    bool in_notch; /* the chart holds more of it than the shared edge */
-} joining;
+    unfolder *unfolder;
+    unfold_batch *batch;
+    unfold_scratch *scratch;
+} chart_writer;
 
-/* Where the chart holds this corner's point, or NULL. A pin far from where the fold puts the corner is on the
- * other side of a seam, such as the one that opens a tube, and does not count. */
-static const dvec2 *pin_of(const unfolder *u, const joining *j, const flat_face *f, int corner)
-{
-    const pin *p = &u->pins[u->mesh.faces[f->face].point[corner]];
-    if (p->chart != u->stamp) return NULL;
-    double range = u->reach + u->mesh.faces[f->face].longest_edge;
-    return distance2(p->uv, map_point(&j->folded, f->uv[corner])) <= range ? &p->uv : NULL;
-}
+/* Laying a segment flat ---------------------------------------------------------------------------------- */
 
-/* How far the facet reaches from a line segment in its plane. */
-static double reach_from(const facet_set *set, const facet *p, dvec2 start, dvec2 run)
+/* Writes the chart's triangles after those that are done. They count only once it is kept. */
+static bool frame_chart(const chart_writer *w, const flat_chart *c, chart *out)
 {
-    double furthest = 0, per_square = 1 / dot2(run, run);
-    for (const flat_face *f = set->faces + p->first; f < set->faces + p->first + p->count; f++) {
-        for (int k = 0; k < 3; k++) {
-            dvec2 offset = sub2(f->uv[k], start);
-            offset = sub2(offset, scale2(run, clampd(dot2(offset, run) * per_square, 0, 1)));
-            furthest = maxd(furthest, dot2(offset, offset));
-        }
+    unfold_scratch *s = w->scratch;
+    uv_triangle *triangles = w->unfolder->out->triangles.items + w->batch->next_triangle;
+    for (size_t i = 0; i < c->faces.count; i++) {
+        const flat_face *f = &c->faces.items[i];
+        triangles[i] = (uv_triangle){f->face, ATLAS_UNCUT, {f->uv[0], f->uv[1], f->uv[2]}};
     }
-    return sqrt(furthest);
-}
-
-/* Folds down the facet beyond one edge of a face in the net. */
-static joining fold_down(const unfolder *u, const flat_face *from, int from_edge)
-{
-    const facet_set *set = &u->facets;
-    uint32_t twin = u->mesh.faces[from->face].twin[from_edge];
-    const flat_face *hinge = &set->faces[set->slot_of[twin / 3]];
-    dvec2 origin = hinge->uv[twin % 3], edge = sub2(hinge->uv[next_corner((int)(twin % 3))], origin);
-    dvec2 end = from->uv[next_corner(from_edge)], laid_edge = sub2(from->uv[from_edge], end);
-
-    joining j = {.facet = &set->facets.items[set->facet_of[twin / 3]]};
-    j.advance = u->states[set->facet_of[from->face]].advance + reach_from(set, j.facet, origin, edge);
-    j.folded = j.pulled = map_edge(origin, add2(origin, edge), end, from->uv[from_edge]);
-    double furthest = 1e-3 * dot2(edge, edge); /* a pin in line with the edge says nothing */
-    for (const flat_face *f = set->faces + j.facet->first; f < set->faces + j.facet->first + j.facet->count;
-         f++) {
-        for (int k = 0; k < 3; k++) {
-            dvec2 offset = sub2(f->uv[k], origin);
-            const dvec2 *pinned = fabs(cross2(edge, offset)) > furthest ? pin_of(u, &j, f, k) : NULL;
-            if (!pinned) continue;
-            furthest = fabs(cross2(edge, offset));
-            j.in_notch = true;
-            j.pulled = map_between(origin, edge, offset, end, laid_edge, sub2(*pinned, end));
-        }
-    }
-    return j;
-}
-
-/* Other edges of the chart may face the facet's apex too. Moving it to the mean of where they would each put
- * it shares the stretch among their faces, where otherwise the last would get it all. */
-static void settle(const unfolder *u, joining *j, uint32_t twin)
-{
-    const welded_mesh *mesh = &u->mesh;
-    const facet_set *set = &u->facets;
-    const flat_face *hinge = &set->faces[set->slot_of[twin / 3]];
-    int end = next_corner((int)(twin % 3)), apex = next_corner(end);
-    uint32_t point = mesh->faces[hinge->face].point[apex];
-    if (weld_valence(mesh, point) > WELD_MAX_VALENCE) return;
-
-    dvec2 guess = map_point(&j->folded, hinge->uv[apex]), sum = {0, 0};
-    double total = 0;
-    for (uint32_t i = mesh->first_corner[point]; i < mesh->first_corner[point + 1]; i++) {
-        uint32_t face = mesh->corners[i] / 3;
-        int tip = (int)(mesh->corners[i] % 3), a = next_corner(tip), b = next_corner(a);
-        const weld_face *w = &mesh->faces[face];
-        const pin *from = &u->pins[w->point[a]], *to = &u->pins[w->point[b]];
-        if (from->chart != u->stamp || to->chart != u->stamp) continue;
-
-        const dvec2 *uv = set->faces[set->slot_of[face]].uv;
-        plane_map m = map_edge(uv[a], uv[b], from->uv, to->uv);
-        dvec2 offset = sub2(map_point(&m, uv[tip]), guess), base = sub2(uv[b], uv[a]);
-        if (!(dot2(offset, offset) < 0.25 * w->longest_edge * w->longest_edge)) continue; /* across a seam */
-        double weight = dot2(base, base) / w->area; /* a low face is the easiest to distort */
-        sum = add2(sum, scale2(offset, weight));
-        total += weight;
-    }
-    if (total == 0) return;
-    dvec2 edge = sub2(hinge->uv[end], j->folded.from);
-    j->pulled = map_between(j->folded.from, edge, sub2(hinge->uv[apex], j->folded.from), j->folded.to,
-                            sub2(map_point(&j->folded, hinge->uv[end]), j->folded.to),
-                            sub2(add2(guess, scale2(sum, 1 / total)), j->folded.to));
-}
-
-/* Where one of the facet's faces would go. False if it cannot go there. */
-static bool fit_face(const unfolder *u, const joining *j, const flat_face *f, flat_face *out)
-{
-    int pinned_count = 0;
-    out->face = f->face;
-    for (int k = 0; k < 3; k++) {
-        out->uv[k] = map_point(&j->pulled, f->uv[k]);
-        const dvec2 *pinned = pin_of(u, j, f, k);
-        if (!pinned) continue;
-        if (j->facet->area > MAX_BENT_AREA && distance2(*pinned, out->uv[k]) > 1e-3) return false;
-        out->uv[k] = *pinned;
-        pinned_count++;
-    }
-    bool plug = pinned_count == 3 && j->facet->area < 1;
-    return stretch_within(f, out, plug ? &PLUG_STRETCH : &USUAL_STRETCH) &&
-           box2_longer_side(box2_union(u->bounds, box2_around(out->uv))) <= u->max_span &&
-           !net_overlaps(&u->net, out) &&
-           (j->advance < CHECK_INTERVAL || !net_crowds(&u->net, out, u->reach));
-}
-
-/* Makes the faces in the net from `first` on, which are one facet, part of the chart. */
-static bool adopt(unfolder *u, size_t first, double advance)
-{
-    const face_tree *laid = &u->net.all;
-    bool checked = advance >= CHECK_INTERVAL;
-    u->states[u->facets.facet_of[laid->faces.items[first].face]] =
-        (facet_state){.owner = u->stamp, .advance = checked ? 0 : advance};
-    for (size_t i = first; i < laid->faces.count; i++) {
-        const flat_face *f = &laid->faces.items[i];
-        for (int k = 0; k < 3; k++) u->pins[u->mesh.faces[f->face].point[k]] = (pin){u->stamp, f->uv[k]};
-        u->bounds = box2_union(u->bounds, box2_around(f->uv));
-        u->area += u->mesh.faces[f->face].area;
-        if (checked && !net_note_landmark(&u->net, f)) return false;
-    }
-    return true;
-}
-
-/* Takes in the facet beyond one edge of a face in the net, if all of it fits. */
-static bool cross_edge(unfolder *u, const flat_face *from, int edge)
-{
-    uint32_t twin = u->mesh.faces[from->face].twin[edge];
-    if (twin == WELD_NONE) return true;
-    uint32_t number = u->facets.facet_of[twin / 3];
-    const facet *p = &u->facets.facets.items[number];
-    facet_state *state = &u->states[number];
-    size_t before = u->net.all.faces.count;
-    if (state->owner || p->hairline || before + p->count > NET_MAX_FACES ||
-        !may_cross(&u->mesh, from->face, edge))
-        return true;
-    if (state->tried_by != u->stamp) *state = (facet_state){.tried_by = u->stamp};
-    if (state->tries++ >= MAX_TRIES) return true;
-
-    joining j = fold_down(u, from, edge);
-    if (!j.in_notch && u->torn > MAX_TORN * sqrt(u->area)) return true;
-    if (!j.in_notch && p->count <= MAX_SETTLED_FACES) settle(u, &j, twin);
-    for (uint32_t i = 0; i < p->count; i++) {
-        flat_face fitted;
-        if (!fit_face(u, &j, &u->facets.faces[p->first + i], &fitted)) {
-            net_keep_first(&u->net, before);
-            u->torn += distance2(from->uv[edge], from->uv[next_corner(edge)]);
-            return true;
-        }
-        if (!net_add(&u->net, &fitted)) return false;
-    }
-    return adopt(u, before, j.advance);
-}
-
-static bool grow_chart(unfolder *u, const facet *seed)
-{
-    u->stamp++;
-    u->bounds = BOX2_EMPTY;
-    u->area = u->torn = 0;
-    net_clear(&u->net);
-    for (uint32_t i = 0; i < seed->count; i++)
-        if (!net_add(&u->net, &u->facets.faces[seed->first + i])) return false;
-    if (!adopt(u, 0, INFINITY)) return false;
-
-    for (size_t i = 0; i < u->net.all.faces.count && !seed->hairline; i++) {
-        flat_face f = u->net.all.faces.items[i]; /* a copy, as the net grows */
-        for (int k = 0; k < 3; k++)
-            if (!cross_edge(u, &f, k)) return false;
-    }
-    return true;
-}
-
-static bool emit_chart(unfolder *u, chart_set *out)
-{
-    size_t first = out->triangles.count, count = u->net.all.faces.count;
-    u->outline.count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const flat_face *f = &u->net.all.faces.items[i];
-        if (!array_push(&out->triangles, (uv_triangle){f->face, ATLAS_UNCUT, {f->uv[0], f->uv[1], f->uv[2]}}))
+    s->outline.count = 0;
+    for (const uint32_t *e = c->outline.items; e < c->outline.items + c->outline.count; e++)
+        if (!array_push(&s->outline,
+                        (chart_edge){corner_uv(c->faces.items, *e), corner_uv(c->faces.items, edge_end(*e))}))
             return false;
-        for (int k = 0; k < 3; k++) {
-            uint32_t twin = u->mesh.faces[f->face].twin[k];
-            if (twin != WELD_NONE && u->states[u->facets.facet_of[twin / 3]].owner == u->stamp) continue;
-            if (!array_push(&u->outline, (chart_edge){f->uv[k], f->uv[next_corner(k)]})) return false;
-        }
+    *out = (chart){w->batch->next_triangle, c->faces.count,
+                   chart_frame(triangles, c->faces.count, s->outline.items, s->outline.count)};
+    return true;
+}
+
+static bool keep_chart(const chart_writer *w, chart framed)
+{
+    w->batch->next_triangle += framed.triangle_count;
+    return array_push(&w->batch->charts, framed);
+}
+
+/* No face is flipped, so the chart can overlap or crowd itself only if the faces along its outline do. */
+static bool test_outline(const chart_writer *w, const flat_chart *c, bool *is_clear)
+{
+    net *n = &w->scratch->net;
+    double reach = w->unfolder->options->padding + LANDMARK_SPACING;
+    net_clear(n);
+    *is_clear = true;
+    for (size_t i = 0; *is_clear && i < c->outline.count; i++) {
+        uint32_t face = c->outline.items[i] / 3;
+        if (i > 0 && face == c->outline.items[i - 1] / 3) continue;
+        const flat_face *f = &c->faces.items[face];
+        bool is_new = net_lacks_landmark(n, f);
+        *is_clear = !net_overlaps(n, f) && !(is_new && net_crowds(n, f, reach));
+        if (!net_add(n, f) || (is_new && !net_note_landmark(n, f))) return false;
     }
-    dvec2 size = chart_frame(out->triangles.items + first, count, u->outline.items, u->outline.count);
-    return array_push(&out->charts, (chart){first, count, size});
+    return true;
+}
+
+static bool sprawls(const atlas_options *options, dvec2 size, double area)
+{
+    double span = maxd(size.x, size.y);
+    return span > atlas_chart_limit(options) || (span > MAX_SPAN && area < COMPACT_SHARE * size.x * size.y);
+}
+
+/* Keeps the segment as one chart, if the method lays it flat and nothing speaks against the result. */
+static bool try_method(const chart_writer *w, segment s, normal_cone cone, flatten_method method, bool *kept)
+{
+    flat_chart *flat = &w->scratch->flat;
+    chart framed;
+    if (!flatten_segment(&w->unfolder->all, s, cone, method, flat, kept)) return false;
+    if (*kept && !test_outline(w, flat, kept)) return false;
+    if (!*kept) return true;
+    if (!frame_chart(w, flat, &framed)) return false;
+    *kept = !sprawls(w->unfolder->options, framed.size, s.area);
+    return !*kept || keep_chart(w, framed);
+}
+
+/* The methods that are worth trying, from the one that stretches least. Returns their number. */
+static int choose_methods(normal_cone cone, flatten_method methods[3])
+{
+    int count = 0;
+    if (cone.least_cosine < STEEP_COSINE) {
+        methods[count++] = FLATTEN_FOLD_RELAXING;
+        return count;
+    }
+    if (cone.least_cosine < GENTLE_COSINE) {
+        methods[count++] = FLATTEN_FOLD;
+        methods[count++] = FLATTEN_PROJECT_RELAXING;
+    }
+    methods[count++] = FLATTEN_PROJECT;
+    return count;
+}
+
+/* Writes the segment's chart, or else splits it and adds its parts to those that are pending. */
+static bool lay_segment(const chart_writer *w, segment s)
+{
+    segmentation *all = &w->unfolder->all;
+    if (s.count == 1) {
+        chart framed;
+        return flatten_facet(all, s, &w->scratch->flat) && frame_chart(w, &w->scratch->flat, &framed) &&
+               keep_chart(w, framed);
+    }
+    normal_cone cone = segment_cone(all, s);
+    flatten_method methods[3];
+    bool kept = false;
+    for (int i = 0, count = choose_methods(cone, methods); i < count && !kept; i++)
+        if (!try_method(w, s, cone, methods[i], &kept)) return false;
+    return kept || segment_split(all, s, &w->scratch->pending);
+}
+
+/* Tasks -------------------------------------------------------------------------------------------------- */
+
+static status batch_task(void *context, size_t index, int worker, error *err)
+{
+    unfolder *u = context;
+    chart_writer w = {u, &u->batches.items[index], &u->scratch[worker]};
+    segment_list *pending = &w.scratch->pending;
+    for (size_t i = w.batch->first_segment; i < w.batch->end_segment; i++) {
+        if (!lay_segment(&w, u->segments.items[i])) return FAIL_MEMORY(err);
+        while (pending->count > 0)
+            if (!lay_segment(&w, pending->items[--pending->count])) return FAIL_MEMORY(err);
+        progress_advance(u->options->progress, (UNFOLD_STEPS - 2) * (size_t)u->segments.items[i].face_count,
+                         u->worker + worker);
+    }
+    return STATUS_OK;
+}
+
+static bool is_too_large(segment s) { return s.count > 1 && s.face_count > MAX_FACES; }
+
+static status split_task(void *context, size_t index, int worker, error *err)
+{
+    (void)worker;
+    unfolder *u = context;
+    return segment_split(&u->all, u->large.items[index], &u->parts[index]) ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+/* Moves the segments that are too large to a list of their own. */
+static bool take_large(unfolder *u)
+{
+    size_t kept = 0;
+    u->large.count = 0;
+    for (size_t i = 0; i < u->segments.count; i++) {
+        segment s = u->segments.items[i];
+        if (!is_too_large(s))
+            u->segments.items[kept++] = s;
+        else if (!array_push(&u->large, s))
+            return false;
+    }
+    u->segments.count = kept;
+    return true;
+}
+
+static bool split_large(unfolder *u)
+{
+    error err;
+    bool ok = take_large(u);
+    while (ok && u->large.count > 0) {
+        u->parts = allocate(segment_list, u->large.count);
+        if (!u->parts) return false;
+        ok = pool_for(u->threads, u->large.count, split_task, u, &err) == STATUS_OK;
+        for (segment_list *parts = u->parts; parts < u->parts + u->large.count; parts++) {
+            for (size_t i = 0; ok && i < parts->count; i++) ok = array_push(&u->segments, parts->items[i]);
+            array_free(parts);
+        }
+        free(u->parts);
+        ok = ok && take_large(u);
+    }
+    return ok;
+}
+
+/* Every face is in one chart, so each batch knows beforehand where its triangles go. */
+static bool list_batches(unfolder *u)
+{
+    size_t faces = 0;
+    for (size_t end = 0; end < u->segments.count;) {
+        unfold_batch batch = {.first_segment = end, .next_triangle = faces};
+        while (end < u->segments.count && faces < batch.next_triangle + TASK_FACES)
+            faces += u->segments.items[end++].face_count;
+        batch.end_segment = end;
+        if (!array_push(&u->batches, batch)) return false;
+    }
+    if (!array_reserve(&u->out->triangles, faces)) return false;
+    u->out->triangles.count = faces;
+    return true;
+}
+
+static bool lay_all(unfolder *u)
+{
+    u->scratch = allocate(unfold_scratch, u->threads->threads);
+    if (!u->scratch) return false;
+    for (unfold_scratch *s = u->scratch; s < u->scratch + u->threads->threads; s++) s->net.mesh = &u->mesh;
+
+    error err;
+    bool ok = list_batches(u) && pool_for(u->threads, u->batches.count, batch_task, u, &err) == STATUS_OK;
+    for (size_t b = 0; b < u->batches.count; b++) {
+        unfold_batch *batch = &u->batches.items[b];
+        for (size_t i = 0; ok && i < batch->charts.count; i++)
+            ok = array_push(&u->out->charts, batch->charts.items[i]);
+        array_free(&batch->charts);
+    }
+    for (unfold_scratch *s = u->scratch; s < u->scratch + u->threads->threads; s++) {
+        flat_chart_free(&s->flat);
+        net_free(&s->net);
+        array_free(&s->outline);
+        array_free(&s->pending);
+    }
+    free(u->scratch);
+    return ok;
 }
 
 bool charts_unfold(const scene_mesh *mesh, const affine *to_texels, const atlas_options *options,
                    pool *threads, int worker, chart_set *out)
 {
-    (void)threads;
-    /* The span leaves room to turn the chart any way within a page. */
-    unfolder u = {.reach = options->padding + 2 * CHECK_INTERVAL,
-                  .max_span = mind(MAX_SPAN, 0.7 * options->page_size)};
-    u.net.mesh = &u.mesh;
-    bool ok = weld_mesh(mesh, to_texels, &u.mesh);
+    pool alone = {.threads = 1};
+    unfolder u = {.options = options, .threads = threads ? threads : &alone, .worker = worker, .out = out};
+    bool ok = weld_mesh_snapping(mesh, to_texels, u.threads, &u.mesh);
     progress_advance(options->progress, mesh->triangle_count, worker);
-    ok = ok && facets_find(&u.mesh, &u.facets);
+    ok = ok && facets_find(&u.mesh, u.threads, &u.all.facets);
     progress_advance(options->progress, mesh->triangle_count, worker);
-    u.states = allocate(facet_state, u.facets.facets.count);
-    u.pins = allocate(pin, u.mesh.point_count);
-    ok = ok && u.states && u.pins && array_reserve(&out->triangles, mesh->triangle_count);
+    ok = ok && segments_find(&u.all, &u.segments) && split_large(&u) && lay_all(&u);
 
-    for (size_t i = 0; ok && i < u.facets.facets.count; i++) {
-        if (u.states[i].owner) continue;
-        ok = grow_chart(&u, &u.facets.facets.items[i]) && emit_chart(&u, out);
-        progress_advance(options->progress, (UNFOLD_STEPS - 2) * u.net.all.faces.count, worker);
-    }
-
-    array_free(&u.outline);
-    net_free(&u.net);
-    free(u.pins);
-    free(u.states);
-    facets_free(&u.facets);
+    array_free(&u.batches);
+    array_free(&u.large);
+    array_free(&u.segments);
+    segmentation_free(&u.all);
     weld_free(&u.mesh);
     return ok;
 }

@@ -2,9 +2,36 @@
 
 #include <string.h>
 
+/* Snapping joins what differs by a float's rounding of the mesh's largest coordinate, such as the copies of a
+ * ball's pole, but never by more than this many texels. */
+#define SNAP_ROUNDING 0x1p-22
+#define SNAP_TEXELS 0x1p-12
+
+static double snap_step(double largest, dvec3 axis)
+{
+    return mind(SNAP_ROUNDING * largest, SNAP_TEXELS / length(axis));
+}
+
+/* The spacing of a grid, on each axis. */
+static dvec3 snap_steps(const scene_mesh *mesh, const affine *to_texels)
+{
+    dvec3 most = {0, 0, 0};
+    for (uint32_t v = 0; v < mesh->vertex_count; v++)
+        most = mostd(most, magnitudes(widen(mesh->positions[v])));
+    return (dvec3){snap_step(most.x, to_texels->x), snap_step(most.y, to_texels->y),
+                   snap_step(most.z, to_texels->z)};
+}
+
+/* A coordinate of more than 2^24 steps is on a coarser grid already. */
+static float snapped(float x, double step)
+{
+    if (!(fabs(x) < 0x1p24 * step)) return x + 0.0f; /* -0 becomes 0 */
+    return (float)((int32_t)(x / step + 0x1p24 + 0.5) * step - 0x1p24 * step);
+}
+
 static uint64_t hash_position(vec3 p)
 {
-    const float coordinates[3] = {p.x + 0.0f, p.y + 0.0f, p.z + 0.0f}; /* -0 becomes 0 */
+    const float coordinates[3] = {p.x, p.y, p.z};
     uint32_t bits[3];
     memcpy(bits, coordinates, sizeof bits);
     uint64_t hash = 0;
@@ -17,30 +44,32 @@ static uint64_t hash_position(vec3 p)
 
 static bool same_position(vec3 a, vec3 b) { return a.x == b.x && a.y == b.y && a.z == b.z; }
 
-/* Makes a point of each distinct position, and tells each vertex which. */
-static bool find_points(welded_mesh *w, const affine *to_texels, uint32_t *point_of)
+/* Makes a point of each distinct position on the grid, and tells each vertex which. Steps of 0 join only
+ * equal positions. */
+static bool find_points(welded_mesh *w, const affine *to_texels, dvec3 steps, uint32_t *point_of)
 {
     const scene_mesh *mesh = w->source;
     size_t size = 1;
     while (size < 2 * (size_t)mesh->vertex_count) size *= 2;
-    uint32_t *table = allocate(uint32_t, size); /* 1 + the first vertex at a position */
-    if (!table) return false;
+    uint32_t *table = allocate(uint32_t, size);      /* 1 + a point */
+    vec3 *keys = allocate(vec3, mesh->vertex_count); /* for each point */
+    bool ok = table && keys;
 
-    for (uint32_t v = 0; v < mesh->vertex_count; v++) {
-        vec3 p = mesh->positions[v];
-        size_t slot = hash_position(p) & (size - 1);
-        while (table[slot] && !same_position(mesh->positions[table[slot] - 1], p))
-            slot = (slot + 1) & (size - 1);
-        if (table[slot]) {
-            point_of[v] = point_of[table[slot] - 1];
-        } else {
-            table[slot] = v + 1;
-            point_of[v] = w->point_count;
+    for (uint32_t v = 0; ok && v < mesh->vertex_count; v++) {
+        vec3 p = mesh->positions[v],
+             key = {snapped(p.x, steps.x), snapped(p.y, steps.y), snapped(p.z, steps.z)};
+        size_t slot = hash_position(key) & (size - 1);
+        while (table[slot] && !same_position(keys[table[slot] - 1], key)) slot = (slot + 1) & (size - 1);
+        if (!table[slot]) {
+            keys[w->point_count] = key;
             w->points[w->point_count++] = affine_vector(to_texels, widen(p));
+            table[slot] = w->point_count;
         }
+        point_of[v] = table[slot] - 1;
     }
     free(table);
-    return true;
+    free(keys);
+    return ok;
 }
 
 static weld_face make_face(const welded_mesh *w, const scene_triangle *t, const uint32_t *point_of)
@@ -89,7 +118,33 @@ static uint32_t find_twin(const welded_mesh *w, const weld_face *f, int edge)
     return best;
 }
 
-bool weld_mesh(const scene_mesh *mesh, const affine *to_texels, welded_mesh *out)
+typedef struct {
+    welded_mesh *mesh;
+    const uint32_t *point_of;
+} welder;
+
+static status face_task(void *context, size_t index, int worker, error *err)
+{
+    (void)worker, (void)err;
+    const welder *job = context;
+    welded_mesh *w = job->mesh;
+    for (size_t t = index * WELD_TASK_FACES; t < weld_task_end(w->face_count, index); t++)
+        w->faces[t] = make_face(w, &w->source->triangles[t], job->point_of);
+    return STATUS_OK;
+}
+
+static status twin_task(void *context, size_t index, int worker, error *err)
+{
+    (void)worker, (void)err;
+    welded_mesh *w = context;
+    for (size_t t = index * WELD_TASK_FACES; t < weld_task_end(w->face_count, index); t++)
+        for (int k = 0; k < 3 && w->faces[t].area > 0; k++)
+            w->faces[t].twin[k] = find_twin(w, &w->faces[t], k);
+    return STATUS_OK;
+}
+
+static bool weld(const scene_mesh *mesh, const affine *to_texels, dvec3 steps, pool *threads,
+                 welded_mesh *out)
 {
     *out = (welded_mesh){.source = mesh,
                          .face_count = mesh->triangle_count,
@@ -99,16 +154,24 @@ bool weld_mesh(const scene_mesh *mesh, const affine *to_texels, welded_mesh *out
                          .corners = allocate(uint32_t, 3 * (size_t)mesh->triangle_count)};
     uint32_t *point_of = allocate(uint32_t, mesh->vertex_count);
     bool ok = out->points && out->faces && out->first_corner && out->corners && point_of &&
-              find_points(out, to_texels, point_of);
-    if (ok) {
-        for (uint32_t t = 0; t < out->face_count; t++)
-            out->faces[t] = make_face(out, &mesh->triangles[t], point_of);
-        list_corners(out);
-        for (weld_face *f = out->faces; f < out->faces + out->face_count; f++)
-            for (int k = 0; k < 3 && f->area > 0; k++) f->twin[k] = find_twin(out, f, k);
-    }
+              find_points(out, to_texels, steps, point_of);
+    error err;
+    size_t tasks = weld_task_count(out->face_count);
+    ok = ok && pool_for(threads, tasks, face_task, &(welder){out, point_of}, &err) == STATUS_OK;
+    if (ok) list_corners(out);
+    ok = ok && pool_for(threads, tasks, twin_task, out, &err) == STATUS_OK;
     free(point_of);
     return ok;
+}
+
+bool weld_mesh(const scene_mesh *mesh, const affine *to_texels, welded_mesh *out)
+{
+    return weld(mesh, to_texels, (dvec3){0, 0, 0}, &(pool){.threads = 1}, out);
+}
+
+bool weld_mesh_snapping(const scene_mesh *mesh, const affine *to_texels, pool *threads, welded_mesh *out)
+{
+    return weld(mesh, to_texels, snap_steps(mesh, to_texels), threads, out);
 }
 
 void weld_free(welded_mesh *w)

@@ -1,5 +1,6 @@
 /* A mesh with its vertices joined by position, across primitives, and measured in texels. */
 #pragma once
+#include "core/base/pool.h"
 #include "core/scene/scene.h"
 
 #define WELD_NONE UINT32_MAX
@@ -26,7 +27,23 @@ typedef struct {
 
 /* Borrows the mesh. False if memory runs out. Either way the caller frees *out. */
 bool weld_mesh(const scene_mesh *mesh, const affine *to_texels, welded_mesh *out);
+
+/* The same on a pool, but it also joins most positions that differ only by rounding. */
+bool weld_mesh_snapping(const scene_mesh *mesh, const affine *to_texels, pool *threads, welded_mesh *out);
 void weld_free(welded_mesh *w);
+
+/* A pool's tasks take the faces in runs of this many. */
+#define WELD_TASK_FACES 8192
+
+static inline size_t weld_task_count(uint32_t face_count)
+{
+    return ((size_t)face_count + WELD_TASK_FACES - 1) / WELD_TASK_FACES;
+}
+
+static inline size_t weld_task_end(uint32_t face_count, size_t task)
+{
+    return (task + 1) * WELD_TASK_FACES < face_count ? (task + 1) * WELD_TASK_FACES : face_count;
+}
 
 static inline int next_corner(int k) { return k == 2 ? 0 : k + 1; }
 
