@@ -2,12 +2,12 @@
 #include "core/atlas/adjacency.h"
 
 #include "core/accel/slab.h"
+#include "core/atlas/texel.h"
 
-#define SLIGHT 0.85      /* the cosine of about 30 degrees: a surface that turns less than this goes on */
-#define LEAST_SLOPE 0.02 /* of a wall */
-#define IN_PLANE 1e-3    /* metres: what modellers' rounding leaves between the parts of one floor */
-#define TINY 1.5         /* texels across: such a patch is within the box filter of its own texel */
-#define WRINKLE 1.0      /* texels high */
+#define SLIGHT 0.85 /* the cosine of about 30 degrees: a surface that turns less than this goes on */
+
+#define IN_PLANE 1e-3 /* metres: what modellers' rounding leaves between the parts of one floor */
+#define TINY 1.5      /* texels across: such a patch is within the box filter of its own texel */
 
 /* In texels. Where a patch and a triangle on it are both smaller than this, they are a prop's own detail,
  * which its texels are too coarse to show. */
@@ -91,12 +91,31 @@ static bool continues_surface(patch_search *s, uint32_t instance, uint32_t face_
     return false;
 }
 
+/* The bounds, in another face's coordinates, of all that is within reach of the patch. */
+static box2 reach_in_face(const patch_search *s, uint32_t instance, uint32_t face_number)
+{
+    const face_set *set = &beam_mesh_of(s->job->out->patches->geometry, instance)->faces;
+    const affine *world = &s->scene->instances.items[instance].world;
+    face_basis own = face_basis_of(set, &set->faces.items[face_number]);
+    face_basis placed = {affine_point(world, own.origin), affine_vector(world, own.to_x),
+                         affine_vector(world, own.to_y)};
+    box2 near = box2_grown(patch_bounds(s->patch), s->job->out->reach + 1), bounds = BOX2_EMPTY;
+    for (int k = 0; k < 4; k++) {
+        dvec2 corner = {k & 1 ? near.low.x : near.high.x, k & 2 ? near.low.y : near.high.y};
+        bounds = box2_with(bounds, face_coordinates(&placed, surface_point_on(&s->surface, corner).position));
+    }
+    return bounds;
+}
+
 /* Their maps are filled in once the list has no repeats. A fine patch lacks some walls, so is left out. */
 static bool list_neighbours(const patch_search *s, uint32_t instance, uint32_t face_number)
 {
     const patch_set *set = patches_of(s->job->out->patches, instance);
     if (!s->wants_neighbours || is_detail(s->job, instance, face_number)) return true;
-    for (uint32_t i = set->first[face_number]; i < set->first[face_number + 1]; i++) {
+    box2 near = box_tree_count(&set->tree) ? reach_in_face(s, instance, face_number) : BOX2_ALL;
+    uint32_t end = set->first[face_number + 1];
+    for (uint32_t i = set->first[face_number]; (i = patch_set_next(set, face_number, near, i)) < end; i++) {
+
         if (&set->patches.items[i] == s->patch && instance == s->instance) continue;
         if (box2_longer_side(patch_bounds(&set->patches.items[i])) < FINE) continue;
         if (!array_push(&s->out->neighbours, (neighbour){.instance = instance, .patch = i})) return false;
@@ -230,7 +249,9 @@ static bool search_patch(patch_search *s)
     affine2 to_plane = {{0, 0}, {position->x.x, position->x.y}, {position->y.x, position->y.y}};
     if (!(fabs(cross2(to_plane.x, to_plane.y)) > 0) || !spans_grid(bounds.low, bounds.high)) return true;
     s->to_texels = affine2_inverse(&to_plane);
-    s->hover = maxd((is_blurred ? WALL_STANDS : WALL_SEALS) * s->surface.texel_size, 2 * s->clearance);
+    s->hover =
+        maxd(maxd(is_blurred ? WALL_STANDS * s->surface.texel_size : 0, sealing_gap(s->surface.texel_size)),
+             2 * s->clearance);
 
     /* A small patch looks only a little way, or a fine mesh would cost its faces times the reach squared. */
     affine slab = s->wants_neighbours ? slab_over(s, bounds, mind(reach, 2 * across), -IN_PLANE, s->hover)

@@ -2,14 +2,11 @@
  * finds both, for the blur of soft shadows and for the repair of leaks. */
 #pragma once
 #include "core/accel/ray.h"
+#include "core/atlas/foot.h"
 #include "core/atlas/patch.h"
 
-/* In texels. A gap under a wall that is less than the first lets no light to speak of through, and one that
- * is less than the second lets too little through to blur across. */
-#define WALL_SEALS 0.1
-#define WALL_STANDS 0.5
-
-#define WALL_STEEP 0.3 /* a normal's z below this is a steep wall's: no chart crosses so sharp a fold */
+#define WALL_STANDS                                                                                          \
+    0.5 /* texels: a gap under a wall that is less lets too little light through to blur across */
 
 /* In texels. Corners are floats, so a wall that is on a patch's edge is only near it. */
 #define ON_EDGE 4e-3

@@ -1,11 +1,9 @@
 /* Runs the stages in turn: share, unfold, cut, trace, pack. docs/how-it-works.md describes them. */
 #include "core/atlas/atlas.h"
 
+#include "core/atlas/auto_size.h"
+#include "core/atlas/cut_drafts.h"
 #include "core/atlas/digits.h"
-#include "core/atlas/draft.h"
-
-/* The share of one page that an automatic texel size lets the scene's area come to. */
-#define AUTO_FILL 0.6
 
 /* However high the caller's limit, counts of pages and chart triangles must stay within their types. */
 #define MAX_TEXELS 1e11
@@ -22,7 +20,10 @@ typedef struct {
     const scene *scene;
     const sharing *sharing;
     atlas_options options;
+    int coarsest;
     draft *drafts; /* one for each plan */
+    draft_set cut; /* which the two above become */
+
     ARRAY(chart_ref) charts;
     ARRAY(pack_item) items; /* instance after instance */
     page_list pages;
@@ -57,10 +58,19 @@ static status block_task(void *context, size_t index, int worker, error *err)
                : STATUS_OK;
 }
 
-static bool cut_and_list_charts(atlas_builder *b)
+static status cut_all(atlas_builder *b, pool *threads, error *err)
+{
+    status st = drafts_cut(b->scene, b->sharing, b->drafts, &b->options, b->coarsest, threads, &b->cut, err);
+    for (size_t i = 0; i < b->sharing->plans.count; i++) draft_free(&b->drafts[i]);
+    free(b->drafts);
+    b->sharing = &b->cut.sharing, b->drafts = b->cut.drafts;
+    return st;
+}
+
+static bool list_charts(atlas_builder *b)
 {
     for (uint32_t d = 0; d < b->sharing->plans.count; d++) {
-        if (!draft_cut(&b->drafts[d], atlas_chart_limit(&b->options))) return false;
+        if (!draft_begin_tracing(&b->drafts[d])) return false;
         for (uint32_t c = 0; c < b->drafts[d].set.charts.count; c++)
             if (!array_push(&b->charts, (chart_ref){d, c})) return false;
     }
@@ -198,9 +208,10 @@ static status run_stages(atlas_builder *b, pool *threads, atlas *out, double *te
     /* Until here the work has not depended on the number of texels. */
     *texels = 0;
     for (size_t i = 0; i < count; i++) *texels += draft_texels(&b->drafts[i], b->options.padding);
-    if (!(*texels <= b->options.max_texels)) return STATUS_LIMIT;
+    if (b->coarsest == 0 && !(*texels <= b->options.max_texels)) return STATUS_LIMIT;
 
-    if (!cut_and_list_charts(b)) return FAIL_MEMORY(err);
+    TRY(cut_all(b, threads, err));
+    if (!list_charts(b)) return FAIL_MEMORY(err);
     progress_expect_part(b->options.progress, b->charts.count, 0.2);
     TRY(pool_for(threads, b->charts.count, trace_task, b, err));
     TRY(pack_all(b, threads, err));
@@ -217,20 +228,23 @@ typedef struct {
 } request;
 
 /* On STATUS_LIMIT, *texels is how many were found to be needed before it gave up, and there is no message. */
-static status attempt(const request *r, double texel_size, atlas *out, double *texels, error *err)
+static status attempt(const request *r, texel_sizes sizes, atlas *out, double *texels, error *err)
 {
-    *texels = r->area / texel_size / texel_size;
+    *texels = ldexp(r->area / sizes.finest / sizes.finest, -2 * sizes.coarsest);
+
     if (!(*texels <= r->options.max_texels)) return STATUS_LIMIT;
 
     size_t count = r->sharing.plans.count;
     atlas_builder b = {
         .scene = r->scene, .sharing = &r->sharing, .options = r->options, .drafts = allocate(draft, count)};
     if (!b.drafts) return FAIL_MEMORY(err);
-    b.options.texel_size = texel_size;
+    b.options.texel_size = sizes.finest, b.coarsest = sizes.coarsest;
     status st = run_stages(&b, r->threads, out, texels, err);
 
-    for (size_t i = 0; i < count; i++) draft_free(&b.drafts[i]);
+    for (size_t i = 0; b.drafts && i < b.sharing->plans.count; i++) draft_free(&b.drafts[i]);
     free(b.drafts);
+    sharing_free(&b.cut.sharing);
+
     array_free(&b.charts);
     array_free(&b.items);
     array_free(&b.pages);
@@ -248,7 +262,7 @@ static status refuse(const request *r, double texel_size, double texels, error *
         size = round_digits(size, 10, ceil);
 
         atlas trial = {0};
-        status st = attempt(r, size, &trial, &texels, err);
+        status st = attempt(r, (texel_sizes){size, 0}, &trial, &texels, err);
         atlas_free(&trial);
         if (st == STATUS_OK)
             return FAIL(err, STATUS_LIMIT,
@@ -263,19 +277,18 @@ static status refuse(const request *r, double texel_size, double texels, error *
                 limit);
 }
 
-/* The smallest of 0.01 * 2^(k/2) at which the area fits its share of a page. */
-static double automatic_size(double area, int page_size)
+static status build(const request *r, atlas *out, error *err)
 {
-    double room = AUTO_FILL * page_size * page_size, size = 0.01;
-    for (int k = 1; area > room * size * size && size < 1e30; k++)
-        size = ldexp(k % 2 ? 0.01 * sqrt(2) : 0.01, k / 2);
-    return size;
-}
-
-double atlas_texel_size(const scene *s, const atlas_options *options)
-{
-    return options->texel_size > 0 ? options->texel_size
-                                   : automatic_size(scene_area(s) + options->other_area, options->page_size);
+    texel_sizes sizes = {r->options.texel_size, 0};
+    if (r->options.size_is_automatic) TRY(auto_size_choose(r->scene, &r->options, r->threads, &sizes, err));
+    double texels = 0;
+    status st = attempt(r, sizes, out, &texels, err);
+    if (st == STATUS_OK && r->options.size_is_automatic && out->pages.count > 1 &&
+        auto_size_revise(out, r->scene->instances.count, r->options.page_size, &sizes)) {
+        atlas_free(out);
+        st = attempt(r, sizes, out, &texels, err);
+    }
+    return st == STATUS_LIMIT ? refuse(r, sizes.finest, texels, err) : st;
 }
 
 status atlas_build(const scene *s, const atlas_options *options, pool *threads, atlas *out, error *err)
@@ -286,21 +299,29 @@ status atlas_build(const scene *s, const atlas_options *options, pool *threads, 
     if (!options->progress) r.options.progress = &unheard;
     r.options.max_texels = mind(options->max_texels, MAX_TEXELS);
     r.options.size_is_automatic = options->texel_size == 0;
-    double size = atlas_texel_size(s, options);
 
-    double texels = 0;
     status st = sharing_decide(s, &r.sharing) ? STATUS_OK : FAIL_MEMORY(err);
     if (st == STATUS_OK && r.sharing.plans.count == 0 && s->instances.count > 0)
         st = FAIL(err, STATUS_BAD_SCENE,
                   "bake_receive_light is off for every object, so there is nothing to light");
-    if (st == STATUS_OK) st = attempt(&r, size, out, &texels, err);
-    if (st == STATUS_LIMIT) st = refuse(&r, size, texels, err);
+    if (st == STATUS_OK) st = build(&r, out, err);
+
     sharing_free(&r.sharing);
     return st;
 }
 
+bool atlas_layout_index(atlas_layout *layout)
+{
+    box_tree_keep_first(&layout->cut_tree, 0);
+    for (size_t i = 0; i < layout->cuts.count; i++)
+        if (!box_tree_add(&layout->cut_tree, box2_around(layout->cuts.items[i].corner))) return false;
+    return true;
+}
+
 void atlas_layout_free(atlas_layout *layout)
 {
+    box_tree_free(&layout->cut_tree);
+
     free(layout->first_piece);
     array_free(&layout->pieces);
     array_free(&layout->cuts);

@@ -1,18 +1,21 @@
 /* Gives every triangle of every instance a place of its own in the lightmap pages.
  *
- * A mesh is unwrapped into a layout, which instances of like scale share. A layout's charts lie in blocks,
- * and each instance has its own place in a page for each block. So a corner's position in a page is its chart
- * triangle's `uv` plus its block's place. Units are texels; texel (x, y) is the square from (x, y) to
- * (x + 1, y + 1). */
+ * A mesh is unwrapped into a layout, which instances of like scale share if they are cut alike. A layout's
+ * charts lie in blocks, and each instance has its own place in a page for each block. So a corner's position
+ * in a page is its chart triangle's `uv` plus its block's place. Units are texels; texel (x, y) is the square
+ * from (x, y) to (x + 1, y + 1). */
 #pragma once
+#include "core/accel/ray.h"
 #include "core/atlas/uv_mode.h"
+#include "core/base/box_tree.h"
+
 #include "core/base/pool.h"
 #include "core/base/progress.h"
 #include "core/scene/scene.h"
 
 #define ATLAS_UNCUT UINT32_MAX
 
-/* A triangle, or a triangular part of one that was too large for a page. */
+/* A triangle, or a triangular part of one that was cut. */
 typedef struct {
     uint32_t block;
     uint32_t cut;   /* index into the layout's cuts, or ATLAS_UNCUT for a whole triangle */
@@ -22,7 +25,8 @@ typedef struct {
 
 /* Where a chart triangle's corners are in its mesh triangle:
  * vertex 0 + x * (vertex 1 - vertex 0) + y * (vertex 2 - vertex 0).
- * They wind as the mesh triangle does, and its chart triangles tile it. */
+ * They wind as the mesh triangle does, and its chart triangles tile it. One triangle's follow each other, in
+ * the order of its chart triangles. */
 typedef struct {
     dvec2 corner[3];
 } atlas_cut;
@@ -54,6 +58,8 @@ typedef struct {
     uint32_t *first_piece;        /* mesh triangle t has first_piece[t] to first_piece[t + 1] - 1 */
     ARRAY(chart_triangle) pieces; /* those of mesh triangles with no area may have none either */
     ARRAY(atlas_cut) cuts;
+    box_tree cut_tree; /* of their bounds */
+
     ARRAY(atlas_size) blocks;
     atlas_given given;
 } atlas_layout;
@@ -72,7 +78,7 @@ typedef struct {
 } atlas_instance;
 
 typedef struct {
-    double texel_size; /* metres, as resolved */
+    double texel_size; /* metres, as resolved: the finest, if they are graded */
     ARRAY(atlas_size) pages;
     ARRAY(atlas_layout) layouts;
     ARRAY(atlas_place) places;
@@ -84,18 +90,17 @@ typedef struct {
     int page_size;
     int padding; /* least number of texels between the texels of two charts */
     uv_mode uv;
-    bool size_is_automatic; /* atlas_build sets this */
-    double other_area;      /* square metres of other atlases, which an automatic size allows for */
-    double max_texels;      /* more is refused at once, with a texel size that would fit */
-    progress *progress;     /* with a stage begun, or NULL */
+    const ray_tree *rays;    /* of the scene; or NULL, to cut charts only to fit a page */
+    bool lights_either_side; /* a double-sided chart may get the light of its back instead */
+    bool size_is_automatic;  /* atlas_build sets this */
+    double other_area;       /* square metres of other atlases, which an automatic size allows for */
+    double max_texels;       /* more is refused at once, with a texel size that would fit */
+    progress *progress;      /* with a stage begun, or NULL */
 } atlas_options;
 
-/* What the options ask for, or else the size that suits the scene. */
-double atlas_texel_size(const scene *s, const atlas_options *options);
-
-/* The result depends on the meshes, with their given coordinates, and their instances' scales alone: not on
- * lights, on where instances are or how they are turned, or on the number of threads. On failure *out is
+/* The result depends on the objects alone: not on lights, or on the number of threads. On failure *out is
  * empty. */
 status atlas_build(const scene *s, const atlas_options *options, pool *threads, atlas *out, error *err);
+bool atlas_layout_index(atlas_layout *layout); /* Builds its `cut_tree`. False if memory runs out. */
 void atlas_layout_free(atlas_layout *layout);
 void atlas_free(atlas *a); /* Leaves it empty. */

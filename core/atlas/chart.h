@@ -37,9 +37,6 @@ bool charts_unfold(const scene_mesh *mesh, const affine *to_texels, const atlas_
 /* Whether the mesh is large enough to be given the pool. */
 static inline bool unfold_wants_pool(const scene_mesh *mesh) { return mesh->triangle_count > 65536; }
 
-/* Cuts charts that are larger than a page into tiles. */
-bool charts_cut(chart_set *set, int page_size);
-
 /* Turns a chart's triangles so that its outline runs along the axes, and moves them to the origin. Returns
  * its size. */
 dvec2 chart_frame(uv_triangle *triangles, size_t triangle_count, const chart_edge *outline,

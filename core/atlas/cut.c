@@ -1,181 +1,230 @@
-/* A chart that is larger than a page is cut along a grid of page-sized tiles, and each tile becomes a chart.
- * The cuts run between texels, so the tiles hold the very texels that the whole would have. */
-#include "core/atlas/chart.h"
-#include "core/base/box2.h"
+/* Each triangle that has lines in it is triangulated anew, with no vertices but the lines' ends and
+ * crossings. The parts then fall into regions, and each region becomes a chart that keeps its place on the
+ * texel grid. */
+#include "core/atlas/cut.h"
 
-/* A triangle clipped four times has at most seven corners. Rounding may make it look concave, and then each
- * clip can add half as many again. */
-#define MAX_CORNERS 16
+#include "core/atlas/edge_points.h"
+#include "core/atlas/regions.h"
 
-typedef struct {
-    dvec2 uv;
-    dvec2 within; /* the triangle, as in atlas_cut */
-} clip_vertex;
+#include <stdlib.h>
 
 typedef struct {
-    int count;
-    clip_vertex corners[MAX_CORNERS];
-} outline;
+    uint32_t place; /* a Morton code */
+    uint32_t edge;  /* of the triangulation */
+} sorted_part;
 
 typedef struct {
-    dvec2 tile;
-    size_t order;
-    uv_triangle part;
-} tiled_triangle;
-
-typedef struct {
-    chart_set *set;
-    double side;
-    ARRAY(tiled_triangle) tiled;
+    const chart_set *whole;
+    const cut_plan *plan;
+    int limit;
+    chart_set *out;
+    cut_lines lines; /* contacts and borders, by triangle */
+    size_t next_line;
+    zone_map zones;
+    welded_mesh mesh;
+    edge_points ends;
+    triangulation triangulation;
+    ARRAY(uint32_t) vertices; /* two for each line of the triangle in hand */
+    ARRAY(sorted_part) parts;
+    ARRAY(cut_triangle) triangles; /* of the chart in hand */
 } cutter;
 
-static dvec2 mix(dvec2 a, dvec2 b, double t) { return add2(a, scale2(sub2(b, a), t)); }
-static double along(dvec2 p, bool vertical) { return vertical ? p.y : p.x; }
+/* Lines -------------------------------------------------------------------------------------------------- */
 
-/* Keeps what is above the line if `sign` is 1, or below it if -1. An edge is always measured from its lower
- * end, so that the tiles on both sides find the same point. */
-static outline clip(const outline *p, bool vertical, double line, double sign)
+static bool copy_lines(const cut_lines *from, size_t *next, uint32_t triangle, cut_lines *to)
 {
-    outline kept = {0};
-    for (int i = 0; i < p->count; i++) {
-        const clip_vertex *a = &p->corners[i], *b = &p->corners[(i + 1) % p->count];
-        if (sign * (along(a->uv, vertical) - line) >= 0) kept.corners[kept.count++] = *a;
+    for (; *next < from->count && from->items[*next].triangle == triangle; ++*next)
+        if (!array_push(to, from->items[*next])) return false;
+    return true;
+}
 
-        const clip_vertex *low = along(a->uv, vertical) < along(b->uv, vertical) ? a : b,
-                          *high = low == a ? b : a;
-        double from = along(low->uv, vertical), to = along(high->uv, vertical);
-        if (from >= line || to <= line) continue;
-        double t = (line - from) / (to - from);
-        dvec2 uv = mix(low->uv, high->uv, t);
-        kept.corners[kept.count++] = (clip_vertex){vertical ? (dvec2){uv.x, line} : (dvec2){line, uv.y},
-                                                   mix(low->within, high->within, t)};
+/* Contacts go first, since a line that comes later may bend by the tolerance. */
+static bool list_lines(cutter *c)
+{
+    cut_lines borders = {0};
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < c->whole->charts.count; i++)
+        ok = zone_map_set(&c->zones, &c->plan->cells, c->whole, i, c->limit) &&
+             zone_borders(&c->zones, c->whole, &c->whole->charts.items[i], &borders);
+    size_t next_contact = 0, next_border = 0;
+    for (uint32_t t = 0; ok && t < c->whole->triangles.count; t++)
+        ok = copy_lines(&c->plan->contacts, &next_contact, t, &c->lines) &&
+             copy_lines(&borders, &next_border, t, &c->lines);
+    array_free(&borders);
+    return ok;
+}
+
+static bool find_ends(cutter *c, const scene_mesh *mesh)
+{
+    if (c->lines.count == 0) return true;
+    if (!weld_mesh(mesh, &AFFINE_IDENTITY, &c->mesh)) return false;
+    c->ends.mesh = &c->mesh;
+    for (const cut_line *l = c->lines.items; l < c->lines.items + c->lines.count; l++) {
+        const uv_triangle *t = &c->whole->triangles.items[l->triangle];
+        if (!edge_points_note(&c->ends, t, l->from) || !edge_points_note(&c->ends, t, l->to)) return false;
     }
-    return kept;
+    edge_points_settle(&c->ends);
+    return true;
 }
 
-static outline clip_to_band(const outline *p, bool vertical, double start, double side)
+/* Triangles ---------------------------------------------------------------------------------------------- */
+
+static bool add_end(cutter *c, const uv_triangle *whole, dvec2 uv)
 {
-    outline above = clip(p, vertical, start, 1);
-    return clip(&above, vertical, start + side, -1);
+    uint32_t vertex;
+    return triangulation_add_point(&c->triangulation, edge_points_place(&c->ends, whole, uv), &vertex) &&
+           array_push(&c->vertices, vertex);
 }
 
-/* The first and last tiles that the polygon reaches into. */
-static box2 tiles_under(const outline *p, double side)
+static bool triangulate(cutter *c, uint32_t number)
 {
-    box2 b = BOX2_EMPTY;
-    for (int i = 0; i < p->count; i++) b = box2_with(b, p->corners[i].uv);
-    dvec2 first = {floor(b.low.x / side), floor(b.low.y / side)};
-    return (box2){first,
-                  {maxd(first.x, ceil(b.high.x / side) - 1), maxd(first.y, ceil(b.high.y / side) - 1)}};
+    const uv_triangle *whole = &c->whole->triangles.items[number];
+    triangulation *t = &c->triangulation;
+    if (!triangulation_begin(t, affine2_spanning(whole->uv), CUT_TOLERANCE) ||
+        (c->ends.points.count && !edge_points_insert(&c->ends, whole->triangle, t)))
+        return false;
+    size_t first = c->next_line;
+    for (c->vertices.count = 0; c->next_line < c->lines.count; c->next_line++) {
+        const cut_line *l = &c->lines.items[c->next_line];
+        if (l->triangle != number) break;
+        if (!add_end(c, whole, l->from) || !add_end(c, whole, l->to)) return false;
+    }
+    for (size_t i = 0; i < c->vertices.count / 2; i++)
+        if (!triangulation_add_line(t, c->vertices.items[2 * i], c->vertices.items[2 * i + 1],
+                                    c->lines.items[first + i].is_wall))
+            return false;
+    return true;
 }
 
-static bool add_to_tile(cutter *c, dvec2 tile, uv_triangle t)
+static dvec2 centroid_of(const dvec2 uv[3]) { return scale2(add2(add2(uv[0], uv[1]), uv[2]), 1.0 / 3); }
+
+/* The part that starts with an edge of the triangulation. */
+static cut_triangle part_at(const triangulation *t, uint32_t edge, atlas_cut *within)
 {
-    tiled_triangle s = {tile, c->tiled.count, t};
-    return array_push(&c->tiled, s);
+    cut_triangle out = {0};
+    for (int k = 0; k < 3; k++, edge = t->edges.items[edge].next) {
+        const triangulation_vertex *v = &t->vertices.items[t->edges.items[edge].from];
+        out.part.uv[k] = v->uv, within->corner[k] = grid_point_share(v->at);
+        out.walls |= t->edges.items[edge].is_wall << k;
+    }
+    return out;
 }
 
-static bool add_fan(cutter *c, dvec2 tile, uint32_t triangle, const outline *p)
+static int by_place(const void *left, const void *right)
 {
-    for (int i = 2; i < p->count; i++) {
-        const clip_vertex *a = &p->corners[0], *b = &p->corners[i - 1], *d = &p->corners[i];
-        if (cross2(sub2(b->within, a->within), sub2(d->within, a->within)) <= 0) continue;
-        if (!add_to_tile(c, tile, (uv_triangle){triangle, c->set->cuts.count, {a->uv, b->uv, d->uv}}) ||
-            !array_push(&c->set->cuts, (atlas_cut){{a->within, b->within, d->within}}))
+    const sorted_part *a = left, *b = right;
+    if (a->place != b->place) return a->place < b->place ? -1 : 1;
+    return (a->edge > b->edge) - (a->edge < b->edge);
+}
+
+static bool add_parts(cutter *c, const uv_triangle *whole)
+{
+    const triangulation *t = &c->triangulation;
+    atlas_cut within;
+    if (t->vertices.count == 3)
+        return array_push(&c->triangles, (cut_triangle){*whole, .walls = part_at(t, 0, &within).walls});
+    c->parts.count = 0;
+    for (uint32_t edge = 0; edge < t->edges.count; edge++) {
+        if (!triangulation_leads(t, edge)) continue;
+        cut_triangle p = part_at(t, edge, &within);
+        if (!array_push(&c->parts,
+                        (sorted_part){morton_code(box2_around(whole->uv), centroid_of(p.part.uv)), edge}))
+            return false;
+    }
+    if (c->parts.count) qsort(c->parts.items, c->parts.count, sizeof(sorted_part), by_place);
+    for (size_t i = 0; i < c->parts.count; i++) {
+        cut_triangle p = part_at(t, c->parts.items[i].edge, &within);
+        p.part.triangle = whole->triangle, p.part.cut = (uint32_t)c->out->cuts.count;
+        if (p.part.cut == ATLAS_UNCUT || !array_push(&c->out->cuts, within) || !array_push(&c->triangles, p))
             return false;
     }
     return true;
 }
 
-static bool cut_triangle(cutter *c, uv_triangle t)
-{
-    /* A corner that rounding has put just over a line would leave a splinter there. */
-    for (int k = 0; k < 3; k++) {
-        dvec2 *p = &t.uv[k];
-        dvec2 line = {floor(p->x / c->side + 0.5) * c->side, floor(p->y / c->side + 0.5) * c->side};
-        if (fabs(p->x - line.x) < 2e-4) p->x = line.x;
-        if (fabs(p->y - line.y) < 2e-4) p->y = line.y;
-    }
-    outline whole = {3, {{t.uv[0], {0, 0}}, {t.uv[1], {1, 0}}, {t.uv[2], {0, 1}}}};
-    box2 tiles = tiles_under(&whole, c->side);
-    if (box2_longer_side(tiles) == 0) return add_to_tile(c, tiles.low, t);
+/* Charts ------------------------------------------------------------------------------------------------- */
 
-    for (int64_t y = (int64_t)tiles.low.y; y <= (int64_t)tiles.high.y; y++) {
-        outline band = clip_to_band(&whole, true, y * c->side, c->side);
-        if (band.count < 3) continue;
-        box2 row = tiles_under(&band, c->side);
-        for (int64_t x = (int64_t)row.low.x; x <= (int64_t)row.high.x; x++) {
-            outline part = clip_to_band(&band, false, x * c->side, c->side);
-            if (!add_fan(c, (dvec2){x, y}, t.triangle, &part)) return false;
-        }
-    }
+static bool add_whole_chart(cutter *c, const chart *whole)
+{
+    if (!array_push(&c->out->charts, (chart){c->out->triangles.count, c->triangles.count, whole->size}))
+        return false;
+    for (size_t i = 0; i < c->triangles.count; i++)
+        if (!array_push(&c->out->triangles, c->triangles.items[i].part)) return false;
     return true;
 }
 
-static bool same_tile(const tiled_triangle *a, const tiled_triangle *b)
+/* A corner that the tolerance has put just over a texel's side is moved back. */
+static bool add_region(cutter *c, const cut_triangle *triangles, size_t count)
 {
-    return a->tile.x == b->tile.x && a->tile.y == b->tile.y;
-}
-
-static int by_tile(const void *left, const void *right)
-{
-    const tiled_triangle *a = left, *b = right;
-    if (a->tile.y != b->tile.y) return a->tile.y < b->tile.y ? -1 : 1;
-    if (a->tile.x != b->tile.x) return a->tile.x < b->tile.x ? -1 : 1;
-    return (a->order > b->order) - (a->order < b->order);
-}
-
-static bool add_tile(chart_set *set, const tiled_triangle *tiled, size_t count, double side)
-{
+    double shrink = ldexp(1, -triangles->zone.level);
     box2 b = BOX2_EMPTY;
-    for (size_t i = 0; i < count; i++) b = box2_union(b, box2_around(tiled[i].part.uv));
-    dvec2 origin = {maxd(floor(b.low.x), tiled->tile.x * side), maxd(floor(b.low.y), tiled->tile.y * side)};
-    dvec2 size = {clampd(ceil(b.high.x - origin.x), 1, side), clampd(ceil(b.high.y - origin.y), 1, side)};
-    if (!array_push(&set->charts, (chart){set->triangles.count, count, size})) return false;
-
+    for (size_t i = 0; i < count; i++) b = box2_union(b, box2_around(triangles[i].part.uv));
+    b = box2_grown((box2){scale2(b.low, shrink), scale2(b.high, shrink)}, -8 * CUT_TOLERANCE);
+    dvec2 origin = {floor(b.low.x), floor(b.low.y)};
+    dvec2 size = {clampd(ceil(b.high.x) - origin.x, 1, c->limit),
+                  clampd(ceil(b.high.y) - origin.y, 1, c->limit)};
+    if (!array_push(&c->out->charts, (chart){c->out->triangles.count, count, size})) return false;
     for (size_t i = 0; i < count; i++) {
-        uv_triangle t = tiled[i].part;
+        uv_triangle t = triangles[i].part;
         for (int k = 0; k < 3; k++) {
-            dvec2 at = sub2(t.uv[k], origin);
+            dvec2 at = sub2(scale2(t.uv[k], shrink), origin);
             t.uv[k] = (dvec2){clampd(at.x, 0, size.x), clampd(at.y, 0, size.y)};
         }
-        if (!array_push(&set->triangles, t)) return false;
+        if (!array_push(&c->out->triangles, t)) return false;
     }
     return true;
 }
 
-static bool cut_chart(cutter *c, chart whole)
+static int by_region(const void *left, const void *right)
 {
-    c->tiled.count = 0;
-    for (size_t i = 0; i < whole.triangle_count; i++)
-        if (!cut_triangle(c, c->set->triangles.items[whole.first_triangle + i])) return false;
-    if (c->tiled.count == 0) return true;
+    const cut_triangle *a = left, *b = right;
+    if (a->region != b->region) return a->region < b->region ? -1 : 1;
+    if (a->part.triangle != b->part.triangle) return a->part.triangle < b->part.triangle ? -1 : 1;
+    return (a->part.cut > b->part.cut) - (a->part.cut < b->part.cut);
+}
 
-    tiled_triangle *tiled = c->tiled.items;
-    qsort(tiled, c->tiled.count, sizeof *tiled, by_tile);
-    for (size_t first = 0, end = 0; first < c->tiled.count; first = end) {
-        while (end < c->tiled.count && same_tile(&tiled[first], &tiled[end])) end++;
-        if (!add_tile(c->set, tiled + first, end - first, c->side)) return false;
+static bool add_regions(cutter *c)
+{
+    cut_triangle *all = c->triangles.items;
+    size_t count = c->triangles.count;
+    if (!regions_find(all, count)) return false;
+    qsort(all, count, sizeof *all, by_region);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && all[end].region == all[first].region) end++;
+        if (!add_region(c, all + first, end - first)) return false;
     }
     return true;
 }
 
-static bool is_too_large(const chart *c, int page_size)
+static bool cut_chart(cutter *c, uint32_t number)
 {
-    return c->size.x > page_size || c->size.y > page_size;
+    const chart *whole = &c->whole->charts.items[number];
+    c->triangles.count = 0;
+    for (size_t i = whole->first_triangle; i < whole->first_triangle + whole->triangle_count; i++)
+        if (!triangulate(c, (uint32_t)i) || !add_parts(c, &c->whole->triangles.items[i])) return false;
+    if (!zone_map_set(&c->zones, &c->plan->cells, c->whole, number, c->limit)) return false;
+    bool is_divided = false;
+    for (cut_triangle *t = c->triangles.items; t < c->triangles.items + c->triangles.count; t++) {
+        t->zone = zone_at(&c->zones, centroid_of(t->part.uv));
+        is_divided |= t->walls || !zones_are_one(t->zone, c->triangles.items->zone);
+    }
+    if (is_divided) return add_regions(c);
+    bool is_as_it_was = c->triangles.items->zone.level == 0 && maxd(whole->size.x, whole->size.y) <= c->limit;
+    return is_as_it_was ? add_whole_chart(c, whole) : add_region(c, c->triangles.items, c->triangles.count);
 }
 
-bool charts_cut(chart_set *set, int page_size)
+bool charts_cut(const chart_set *whole, const scene_mesh *mesh, const cut_plan *plan, int limit,
+                chart_set *out)
 {
-    cutter c = {.set = set, .side = page_size};
-    bool ok = true;
-    for (size_t i = 0, count = set->charts.count; ok && i < count; i++)
-        if (is_too_large(&set->charts.items[i], page_size)) ok = cut_chart(&c, set->charts.items[i]);
-    array_free(&c.tiled);
-
-    size_t kept = 0;
-    for (size_t i = 0; i < set->charts.count; i++)
-        if (!is_too_large(&set->charts.items[i], page_size)) set->charts.items[kept++] = set->charts.items[i];
-    set->charts.count = kept;
+    cutter c = {whole, plan, limit, .out = out};
+    bool ok = list_lines(&c) && find_ends(&c, mesh);
+    for (uint32_t i = 0; ok && i < whole->charts.count; i++) ok = cut_chart(&c, i);
+    array_free(&c.lines);
+    box_tree_free(&c.zones.tree);
+    weld_free(&c.mesh);
+    array_free(&c.ends.points);
+    triangulation_free(&c.triangulation);
+    array_free(&c.vertices);
+    array_free(&c.parts);
+    array_free(&c.triangles);
     return ok;
 }

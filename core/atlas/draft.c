@@ -35,9 +35,9 @@ double draft_texels(const draft *d, int padding)
     return sum * d->plan->instance_count;
 }
 
-bool draft_cut(draft *d, int page_size)
+bool draft_begin_tracing(draft *d)
 {
-    if (!charts_cut(&d->set, page_size)) return false;
+
     d->shapes = allocate(footprint, 2 * d->set.charts.count);
     d->items = allocate(pack_item, d->set.charts.count);
     return d->shapes && d->items;
@@ -82,21 +82,25 @@ static void number_triangles(const chart_set *set, uint32_t triangle_count, uint
         first_piece[t + 1] = first_piece[t] + (first_piece[t + 1] ? first_piece[t + 1] : 1);
 }
 
-/* `filled` counts each mesh triangle's chart triangles as they are written. */
-static void write_triangles(const draft *d, uint32_t triangle_count, uint32_t *filled, atlas_layout *out)
+/* `last_cut` is scratch, one for each mesh triangle. It stays 0 for those that are in no chart. */
+static void write_triangles(const draft *d, uint32_t triangle_count, uint32_t *last_cut, atlas_layout *out)
 {
     const chart_set *set = &d->set;
+    const uv_triangle *all = set->triangles.items;
+    for (const uv_triangle *p = all; p < all + set->triangles.count; p++)
+        if (p->cut > last_cut[p->triangle]) last_cut[p->triangle] = p->cut;
     for (size_t c = 0; c < set->charts.count; c++) {
-        const uv_triangle *first = set->triangles.items + set->charts.items[c].first_triangle;
+        const uv_triangle *first = all + set->charts.items[c].first_triangle;
         for (const uv_triangle *p = first; p < first + set->charts.items[c].triangle_count; p++)
-            out->pieces.items[out->first_piece[p->triangle] + filled[p->triangle]++] =
+            out->pieces.items[out->first_piece[p->triangle + 1] - 1 - (last_cut[p->triangle] - p->cut)] =
                 place_triangle(d, c, p);
     }
+
     /* A triangle in no chart is a point on the one before it, so it adds no texel and splits no primitive. */
     chart_triangle previous = place_triangle(d, 0, &set->triangles.items[set->charts.items->first_triangle]);
     for (uint32_t t = 0; t < triangle_count; t++) {
         chart_triangle *first = &out->pieces.items[out->first_piece[t]];
-        if (!filled[t])
+        if (!last_cut[t])
             *first = (chart_triangle){previous.block,
                                       ATLAS_UNCUT,
                                       {previous.uv[0], previous.uv[0], previous.uv[0]},
@@ -117,11 +121,11 @@ bool draft_finish(const draft *d, uint32_t triangle_count, atlas_layout *out)
     if (!out->first_piece) return false;
     number_triangles(&d->set, triangle_count, out->first_piece);
 
-    uint32_t *filled = allocate(uint32_t, triangle_count);
-    bool ok = filled && array_reserve(&out->pieces, out->first_piece[triangle_count]);
-    if (ok) write_triangles(d, triangle_count, filled, out);
-    free(filled);
-    return ok;
+    uint32_t *last_cut = allocate(uint32_t, triangle_count);
+    bool ok = last_cut && array_reserve(&out->pieces, out->first_piece[triangle_count]);
+    if (ok) write_triangles(d, triangle_count, last_cut, out);
+    free(last_cut);
+    return ok && atlas_layout_index(out);
 }
 
 void draft_free(draft *d)

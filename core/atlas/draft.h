@@ -28,7 +28,7 @@ bool draft_unfold(draft *d, const scene *s, const atlas_options *options, pool *
 /* Roughly, and if anything too few: the texels that all its instances will take, padding included. */
 double draft_texels(const draft *d, int padding);
 
-bool draft_cut(draft *d, int page_size);
+bool draft_begin_tracing(draft *d);             /* once it is cut */
 bool draft_trace(draft *d, size_t chart_index); /* Safe to call concurrently for different charts. */
 /* Only if draft_has_blocks. */
 status draft_pack_blocks(draft *d, const atlas_options *options, int worker, error *err);

@@ -4,20 +4,6 @@
 #define TEXEL_TOLERANCE 2e-3 /* texels: a few roundings of a float at the far side of a page */
 #define NORMAL_TOLERANCE 1e-4
 
-/* The map that takes (0, 0), (1, 0) and (0, 1) to three corners. */
-static affine2 spanning(const dvec2 corner[3])
-{
-    return (affine2){corner[0], sub2(corner[1], corner[0]), sub2(corner[2], corner[0])};
-}
-
-/* First `inner`, then `outer`. */
-static affine2 compose(const affine2 *outer, const affine2 *inner)
-{
-    affine2 linear = {{0, 0}, outer->x, outer->y};
-    return (affine2){affine2_point(outer, inner->origin), affine2_point(&linear, inner->x),
-                     affine2_point(&linear, inner->y)};
-}
-
 /* The field that has the given values at (0, 0), (1, 0) and (0, 1) of what `m` maps to. */
 static field field_through(const affine2 *m, dvec3 at_origin, dvec3 at_x, dvec3 at_y)
 {
@@ -31,7 +17,7 @@ static affine2 triangle_in_face(const scene_mesh *mesh, uint32_t triangle, const
     dvec2 corner[3];
     for (int k = 0; k < 3; k++)
         corner[k] = face_coordinates(basis, widen(mesh->positions[mesh->triangles[triangle].vertex[k]]));
-    return spanning(corner);
+    return affine2_spanning(corner);
 }
 
 static const dvec2 whole_triangle[3] = {{0, 0}, {1, 0}, {0, 1}};
@@ -49,13 +35,14 @@ typedef struct {
 
 static affine2 face_to_block(const face_patcher *s, uint32_t triangle, const chart_triangle *piece)
 {
-    affine2 in_triangle =
-        spanning(piece->cut == ATLAS_UNCUT ? whole_triangle : s->layout->cuts.items[piece->cut].corner);
+    affine2 in_triangle = affine2_spanning(
+        piece->cut == ATLAS_UNCUT ? whole_triangle : s->layout->cuts.items[piece->cut].corner);
     affine2 to_face = triangle_in_face(s->mesh, triangle, &s->basis),
-            in_face = compose(&to_face, &in_triangle);
+            in_face = affine2_compose(&to_face, &in_triangle);
     affine2 from_face = affine2_inverse(&in_face);
-    affine2 to_block = spanning((dvec2[]){widen2(piece->uv[0]), widen2(piece->uv[1]), widen2(piece->uv[2])});
-    return compose(&to_block, &from_face);
+    affine2 to_block =
+        affine2_spanning((dvec2[]){widen2(piece->uv[0]), widen2(piece->uv[1]), widen2(piece->uv[2])});
+    return affine2_compose(&to_block, &from_face);
 }
 
 static const chart_triangle *first_piece(const face_patcher *s, uint32_t triangle)
@@ -111,7 +98,11 @@ static bool add_patch(const face_patcher *s, patch p, const dvec2 *corner, patch
     p.from_face.origin = sub2(p.from_face.origin, (dvec2){p.x, p.y});
     for (int k = 0; k < p.corner_count; k++)
         p.corner[k] = (vec2){(float)(corner[k].x - p.x), (float)(corner[k].y - p.y)};
-    return array_push(&out->patches, p);
+    affine2 to_face = affine2_inverse(&p.from_face);
+    box2 bounds = BOX2_EMPTY;
+    for (int k = 0; k < p.corner_count; k++)
+        bounds = box2_with(bounds, affine2_point(&to_face, widen2(p.corner[k])));
+    return array_push(&out->patches, p) && (s->layout->cuts.count == 0 || box_tree_add(&out->tree, bounds));
 }
 
 static bool add_face(const face_patcher *s, patch_set *out)
@@ -192,6 +183,7 @@ void scene_patches_free(scene_patches *r)
     for (size_t i = 0; r->layouts && i < r->atlas->layouts.count; i++) {
         array_free(&r->layouts[i].patches);
         free(r->layouts[i].first);
+        box_tree_free(&r->layouts[i].tree);
     }
     free(r->layouts);
     free(r->first_batch);
@@ -243,7 +235,7 @@ surface patch_surface(const scene_patches *r, uint32_t instance, const patch *p)
     out.normal = (field){.origin = up};
     if (out.smooth) {
         affine2 in_face = triangle_in_face(mesh, p->triangle, &basis),
-                in_patch = compose(&p->from_face, &in_face);
+                in_patch = affine2_compose(&p->from_face, &in_face);
         affine2 to_triangle = affine2_inverse(&in_patch);
         out.normal = field_through(&to_triangle, normal[0], normal[1], normal[2]);
     }

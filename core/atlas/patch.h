@@ -3,29 +3,10 @@
 #pragma once
 #include "core/accel/beam_scene.h"
 #include "core/atlas/atlas.h"
+#include "core/base/affine2.h"
+
 #include "core/base/box2.h"
 #include "core/base/polygon.h"
-
-/* p goes to origin + x * p.x + y * p.y. */
-typedef struct {
-    dvec2 origin, x, y;
-} affine2;
-
-#define AFFINE2_IDENTITY ((affine2){{0, 0}, {1, 0}, {0, 1}})
-
-static inline dvec2 affine2_point(const affine2 *m, dvec2 p)
-{
-    return add2(m->origin, add2(scale2(m->x, p.x), scale2(m->y, p.y)));
-}
-
-static inline affine2 affine2_inverse(const affine2 *m)
-{
-    double per_area = 1 / cross2(m->x, m->y);
-    affine2 inverse = {
-        {0, 0}, scale2((dvec2){m->y.y, -m->x.y}, per_area), scale2((dvec2){-m->y.x, m->x.x}, per_area)};
-    inverse.origin = scale2(affine2_point(&inverse, m->origin), -1);
-    return inverse;
-}
 
 /* A patch's texels count from its own corner, which keeps floats precise anywhere on a page. */
 typedef struct {
@@ -41,7 +22,18 @@ typedef struct {
 typedef struct {
     ARRAY(patch) patches;
     uint32_t *first; /* face f has patches first[f] to first[f + 1] - 1 */
+    box_tree tree;   /* of their bounds in their faces' coordinates; empty if no triangle is cut */
+
 } patch_set;
+
+/* The first of a face's patches from `first` on that may meet some bounds in its coordinates, or else
+ * first[face + 1]. */
+static inline uint32_t patch_set_next(const patch_set *set, uint32_t face_number, box2 bounds, uint32_t first)
+{
+    return box_tree_count(&set->tree)
+               ? (uint32_t)box_tree_next(&set->tree, bounds, first, set->first[face_number + 1])
+               : first;
+}
 
 #define BATCH_PATCHES 64
 

@@ -4,6 +4,14 @@
 
 #define NO_PLAN UINT32_MAX
 
+/* Whether its charts may follow its surroundings. What moves leaves those, an outline is black anyway, and a
+ * node's GPU instances have one mesh between them. */
+static inline bool instance_may_be_cut(const scene_instance *placed)
+{
+    return !placed->copy && !placed->role.mover && placed->role.kind != ROLE_MOVING &&
+           placed->role.kind != ROLE_OUTLINE;
+}
+
 typedef struct {
     uint32_t mesh;
     uint32_t instance_count;

@@ -77,18 +77,19 @@ bool texel_walk_next(texel_walk *walk, texel_part *out)
 /* Of a cut triangle's pieces, the one that a point is deepest in. *at becomes the point within it. */
 static const chart_triangle *piece_holding(const atlas_layout *layout, uint32_t triangle, dvec2 *at)
 {
-    const chart_triangle *best = &layout->pieces.items[layout->first_piece[triangle]],
-                         *end = &layout->pieces.items[layout->first_piece[triangle + 1]];
-    if (best->cut == ATLAS_UNCUT) return best;
-    dvec2 point = *at;
+    const chart_triangle *first = &layout->pieces.items[layout->first_piece[triangle]], *best = first;
+    if (first->cut == ATLAS_UNCUT) return first;
+    size_t end = first->cut + (layout->first_piece[triangle + 1] - layout->first_piece[triangle]);
+    dvec2 point = {clampd(at->x, 0, 1), clampd(at->y, 0, 1 - clampd(at->x, 0, 1))};
+    box2 near = box2_grown((box2){point, point}, 1e-9);
     double deepest = -INFINITY;
-    for (const chart_triangle *piece = best; piece < end && deepest < 0; piece++) {
-        const dvec2 *corner = layout->cuts.items[piece->cut].corner;
-        affine2 span = {corner[0], sub2(corner[1], corner[0]), sub2(corner[2], corner[0])};
-        affine2 to_piece = affine2_inverse(&span);
+    for (size_t i = first->cut; deepest < 0 && (i = box_tree_next(&layout->cut_tree, near, i, end)) < end;
+         i++) {
+        affine2 to_triangle = affine2_spanning(layout->cuts.items[i].corner),
+                to_piece = affine2_inverse(&to_triangle);
         dvec2 within = affine2_point(&to_piece, point);
         double depth = mind(mind(within.x, within.y), 1 - within.x - within.y);
-        if (depth > deepest) deepest = depth, best = piece, *at = within;
+        if (depth > deepest) deepest = depth, best = first + (i - first->cut), *at = within;
     }
     return best;
 }

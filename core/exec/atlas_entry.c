@@ -3,36 +3,32 @@
 #include "core/atlas/sharing.h"
 #include "core/base/record.h"
 #include "core/exec/scene_keys.h"
+#include "core/scene/material.h"
 
 #include <assert.h>
 
 /* Whoever adds a member to one of these adds it below too, and only then corrects the size here. */
-static_assert(sizeof(atlas) == 88 && sizeof(atlas_layout) == 128, "a new member belongs in the entry");
-static_assert(sizeof(atlas_options) == 48 && sizeof(layout_plan) == 104,
-              "a new member may belong in the key");
+static_assert(sizeof(atlas) == 88 && sizeof(atlas_layout) == 272, "a new member belongs in the entry");
+static_assert(sizeof(atlas_options) == 64, "a new member may belong in the key");
 
-/* Of instances it takes only their rounded scales, so that moving or turning one keeps the key. */
 static bool find_key(const scene *s, const atlas_options *options, cache_key *key)
 {
     *key = key_begin("atlas");
-    const double asked[] = {atlas_texel_size(s, options), options->page_size, options->padding,
-                            options->max_texels,          options->uv,        options->texel_size == 0};
+    const double asked[] = {options->texel_size,        options->other_area, options->page_size,
+                            options->padding,           options->max_texels, options->uv,
+                            options->lights_either_side};
     KEY_ADD(key, asked);
-    for (size_t i = 0; i < s->meshes.count; i++) {
-        const scene_mesh *mesh = &s->meshes.items[i];
-        cache_key shape = shape_key(mesh);
-        KEY_ADD_ITEMS(&shape, mesh->given_uv, mesh->given_uv ? mesh->vertex_count : 0);
-        KEY_ADD(&shape, mesh->given_uv_is_textured);
-        KEY_ADD(key, shape);
+    for (const scene_mesh *mesh = s->meshes.items; mesh < s->meshes.items + s->meshes.count; mesh++) {
+        KEY_ADD_ITEMS(key, mesh->given_uv, mesh->given_uv ? mesh->vertex_count : 0);
+        KEY_ADD(key, mesh->given_uv_is_textured);
+        for (uint32_t i = 0; i < mesh->primitive_count; i++)
+            KEY_ADD(key, material_of(s, &mesh->primitives[i])->double_sided);
     }
-    for (size_t i = 0; i < s->instances.count; i++) KEY_ADD(key, s->instances.items[i].mesh);
-
-    sharing shared;
-    bool ok = sharing_decide(s, &shared);
-    if (ok) KEY_ADD_ITEMS(key, shared.plans.items, shared.plans.count);
-    if (ok) KEY_ADD_ITEMS(key, shared.plan_of, s->instances.count);
-    sharing_free(&shared);
-    return ok;
+    for (const scene_instance *i = s->instances.items; i < s->instances.items + s->instances.count; i++) {
+        const uint32_t facts[] = {i->node, i->copy, instance_may_be_cut(i)};
+        KEY_ADD(key, facts);
+    }
+    return key_add_objects(key, s, false);
 }
 
 static void record_layout(record *r, const scene *s, atlas_layout *layout)
@@ -43,7 +39,9 @@ static void record_layout(record *r, const scene *s, atlas_layout *layout)
     record_items(r, layout->first_piece, (size_t)s->meshes.items[layout->mesh].triangle_count + 1);
     record_array(r, layout->pieces);
     record_array(r, layout->cuts);
+    r->failed = r->failed || (r->reading && !atlas_layout_index(layout));
     record_array(r, layout->blocks);
+
     record_flag(r, &layout->given.kept);
     record_value(r, layout->given.fault);
     record_value(r, layout->given.scale);
@@ -91,6 +89,10 @@ static bool layout_is_sound(const scene *s, const atlas_layout *layout)
     for (uint32_t t = 0; t < count; t++) sound &= layout->first_piece[t] <= layout->first_piece[t + 1];
     for (size_t i = 0; i < layout->pieces.count; i++)
         sound &= piece_is_sound(layout, &layout->pieces.items[i]);
+    for (uint32_t t = 0; sound && t < count; t++)
+        for (uint32_t i = layout->first_piece[t] + 1; i < layout->first_piece[t + 1]; i++)
+            sound &= layout->pieces.items[i].cut == layout->pieces.items[i - 1].cut + (size_t)1;
+
     return sound;
 }
 
@@ -111,7 +113,8 @@ static bool instance_is_sound(const scene *s, const atlas *a, size_t instance)
 static bool is_sound(const scene *s, const atlas_options *options, const atlas *a)
 {
     atlas_size largest = {options->page_size, options->page_size};
-    bool sound = a->texel_size == atlas_texel_size(s, options);
+    bool sound = options->texel_size ? a->texel_size == options->texel_size
+                                     : a->texel_size > 0 && a->texel_size < INFINITY;
     for (size_t i = 0; i < a->pages.count; i++) sound &= fits((atlas_place){0}, a->pages.items[i], largest);
     for (size_t i = 0; sound && i < a->layouts.count; i++) sound = layout_is_sound(s, &a->layouts.items[i]);
     for (size_t i = 0; sound && i < s->instances.count; i++) sound = instance_is_sound(s, a, i);

@@ -7,6 +7,7 @@
  * like a hole. No other texel changes. */
 #include "core/post/leaks.h"
 
+#include "core/atlas/burial.h"
 #include "core/atlas/texel.h"
 #include "core/post/slope.h"
 
@@ -15,8 +16,6 @@
 /* A texel that is read with less weight than this on one side is of no concern to that side: an eighth of
  * the ten-thousandth that counts as dark. */
 #define NO_WEIGHT 1e-5
-
-#define UPRIGHT 0.1 /* the most y that a partition's normal has: more is a ramp's or a roof's */
 
 /* One side of one wall. */
 typedef struct {
@@ -28,96 +27,13 @@ typedef struct {
     dvec3 away, tangent; /* in the world */
     dvec3 offset;        /* from the wall's line to a point that is clear of both wall and surface */
     double height;       /* that point's */
-    double overhang;     /* of an upright wall, on this side, for each unit of height over the surface */
     int heading;         /* the step that is most like `forward` */
-    bool is_back;
     claim_list *out;
 } side;
 
 static dvec3 beside_wall(const side *s, double t)
 {
     return add(placed_patch_point(s->on, along_line(s->wall->from, s->wall->along, t), 0), s->offset);
-}
-
-/* Whether most of the rays that skim the surface away from a wall meet the front of something. */
-static bool is_walled_in(const side *s, dvec3 at, dvec3 away)
-{
-    static const double spread[] = {0.1, 1.6, -1.6, 0.6, -0.6};
-    const int count = COUNT_OF(spread);
-    int fronts = 0;
-    for (int i = 0; 2 * fronts < count && 2 * (i - fronts) < count; i++) {
-        ray r = {at, unit(add(away, scale(s->tangent, spread[i]))), 0, INFINITY};
-        ray_hit hit;
-        fronts += ray_cast(s->rays, &r, RAY_NOT_SOLID, &hit) && hit.front;
-    }
-    return 2 * fronts > count;
-}
-
-/* Behind a level's curved wall, floor and ceiling run on to where the faces that nobody sees were left out.
- * So there is a room before the wall, and behind it none. */
-static bool is_outside(const side *s, dvec3 at)
-{
-    dvec3 before = sub(at, scale(s->away, 4 * dot(s->offset, s->away)));
-    return s->is_back && !is_walled_in(s, at, s->away) && is_walled_in(s, before, scale(s->away, -1));
-}
-
-/* A partition that meets another wall at a sharp angle is overhead there, but is no lid if a room lies past
- * it. */
-static bool is_in_sharp_corner(const side *s, const affine *frame)
-{
-    if (s->overhang <= 0) return false;
-    ray past = {frame->origin, unit(affine_vector(frame, (dvec3){s->overhang + 0.2, 0.1, 1})), 0, INFINITY};
-    ray_hit hit;
-    return ray_cast(s->rays, &past, RAY_NOT_SOLID, &hit) && hit.front;
-}
-
-/* Behind a skirting board, the wall that it is fixed to shows its front. But that leaves no room to look
- * into. */
-static bool is_in_crack(const side *s, const affine *frame)
-{
-    for (int i = -1; i <= 1; i++) {
-        dvec3 way = affine_vector(frame, (dvec3){1, 0.6 * i, 0.05});
-        ray r = {frame->origin, unit(way), 0, length(way) * s->on->surface.texel_size};
-        if (!ray_blocked(s->rays, &r, RAY_NOT_SOLID)) return false;
-    }
-    return true;
-}
-
-/* Where one solid rests on another, the front that a ray meets hides a back. */
-static bool hides_a_back(const side *s, const ray *r, const ray_hit *hit)
-{
-    double clearance = ray_clearance(s->rays);
-    ray back = {add(r->origin, scale(r->direction, hit->distance + clearance)), scale(r->direction, -1), 0,
-                2 * clearance};
-    ray_hit other;
-    return hit->front && ray_cast(s->rays, &back, RAY_NOT_SOLID, &other) && other.front;
-}
-
-/* Inside a solid one sees the backs of faces. Behind a lone sheet one does too, but not when facing away from
- * it. Two things blur that: other solids reach into this one and show their fronts, and levels leave out the
- * faces that nobody sees. What is overhead settles those. A solid among others that touch it shows their
- * fronts too, but each of those hides a back. */
-static bool is_buried(const side *s, dvec3 at)
-{
-    static const dvec3 fan[] = {{1, 0, 0.15}, {1, 1.6, 0.3}, {1, -1.6, 0.1}, {1, 0.6, 0.05}, {1, -0.6, 0.3}};
-    const int count = COUNT_OF(fan);
-    affine frame = {s->away, s->tangent, s->on->surface.axis[2], at};
-    if (s->is_back && is_in_crack(s, &frame)) return true;
-    ray_hit hit;
-    ray up = {at, unit(affine_vector(&frame, (dvec3){0.2, 0.1, 1})), 0, INFINITY};
-    bool covered = ray_cast(s->rays, &up, RAY_NOT_SOLID, &hit);
-    if (covered && is_outside(s, at)) return true;
-    bool lidded = covered && !hit.front && !is_in_sharp_corner(s, &frame);
-    bool stacked = covered && hides_a_back(s, &up, &hit);
-    int backs = 0, fronts = 0;
-    for (int i = 0; i < count; i++) {
-        ray r = {at, unit(affine_vector(&frame, fan[i])), 0, INFINITY};
-        bool met = ray_cast(s->rays, &r, RAY_NOT_SOLID, &hit);
-        if (met) ++*(hit.front ? &fronts : &backs);
-        stacked = stacked && met && (!hit.front || hides_a_back(s, &r, &hit));
-        if (covered ? !lidded && !stacked && 2 * fronts > count : backs <= i) return false;
-    }
-    return backs > fronts || (lidded && backs + fronts == count) || (stacked && (backs > 0 || s->is_back));
 }
 
 static bool is_source(const side *s, dvec3 from, int x, int y)
@@ -191,20 +107,28 @@ static bool claim_stretch(const side *s, double t, double last)
         for (int k = 0; k < 4; k++) {
             int x = left + k % 2, y = top + k / 2;
             if (!map_holds(s->map, x, y)) continue;
-            uint32_t target = map_index(s->map, x, y), chart = s->map->chart[target];
+            uint32_t target = map_index(s->map, x, y), owner = s->map->chart[target];
             bool behind = dot2(sub2((dvec2){x + 0.5, y + 0.5}, w->from), s->forward) < 0;
-            if ((chart && chart != s->on->chart) || is_claimed(s, first, target) ||
+            if ((owner && owner != s->on->chart) || is_claimed(s, first, target) ||
                 (behind && greatest_weight(a, b, x, y) < NO_WEIGHT))
                 continue;
             claim c = {.page = s->on->page, .target = target, .source = target};
             if (!is_source(s, from, x, y) && !find_source(s, from, x, y, true, &c) &&
                 !find_source(s, from, x, y, false, &c))
                 find_far_source(s, from, middle, &c.source);
-            if (!array_push(&s->out->claims, c)) return false;
+            if ((owner || c.source != target) && !array_push(&s->out->claims, c)) return false;
         }
         t = end;
     }
     return true;
+}
+
+/* From the surface itself: a wall that hovers may stand on another layer. */
+static bool is_buried(const side *s, double t)
+{
+    const surface *on = &s->on->surface;
+    dvec3 at = sub(beside_wall(s, t), scale(on->axis[2], s->wall->height));
+    return side_is_buried(s->rays, &(wall_side){at, s->away, on->axis[2], on->texel_size});
 }
 
 /* Other walls divide a side into stretches, each of which is either buried or not. */
@@ -217,7 +141,7 @@ static bool claim_side(const side *s)
         bool met = ray_cast(s->rays, &r, RAY_NOT_SOLID, &hit);
         double first = r.near + clearance, last = (met ? hit.distance : size) - clearance;
         /* Less is the overlap of walls that are in contact, or of a wall and the patch's edge. */
-        if (last - first > 2 * clearance && !is_buried(s, beside_wall(s, (first + last) / 2 / size)) &&
+        if (last - first > 2 * clearance && !is_buried(s, (first + last) / 2 / size) &&
             !claim_stretch(s, first / size, last / size))
             return false;
         r.near = met ? ray_beyond(s->rays, &hit) : size;
@@ -239,8 +163,6 @@ static side side_of(const texel_map *all, const placed_patch *on, const wall *w,
     s.height = w->height + clearance;
     s.offset =
         add(scale(axis[2], s.height), scale(s.away, clearance * (1 - sign * w->normal.z) / length(level)));
-    if (fabs(level.y + axis[2].y * w->normal.z) < UPRIGHT) s.overhang = -sign * w->normal.z / length(level);
-    s.is_back = sign < 0;
     s.heading = step_most_like(s.forward);
     return s;
 }

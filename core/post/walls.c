@@ -67,7 +67,7 @@ static void mark_wall(const wall *w, const page_map *m)
 /* Of the walls that an adjacency may have, those that keep light out. */
 static bool seals(const wall *w, const placed_patch *on, double clearance)
 {
-    double hover = maxd(WALL_SEALS * on->surface.texel_size, 2 * clearance);
+    double hover = maxd(sealing_gap(on->surface.texel_size), 2 * clearance);
     return !w->is_wrinkle && (w->height == 0 || (w->height <= hover && fabs(w->normal.z) < WALL_STEEP));
 }
 

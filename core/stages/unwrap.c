@@ -7,7 +7,9 @@ static status lay_out(const baker *b, variant *v, atlas_options options, error *
 {
     const bake_request *asked = &b->request;
     options.page_size = asked->settings.page_size, options.padding = asked->settings.padding;
-    options.uv = asked->settings.uv;
+    options.uv = asked->settings.uv, options.rays = v->rays;
+    options.lights_either_side = asked->settings.double_sided == SIDES_BRIGHTER;
+
     options.max_texels = (double)limit_of(&asked->scene.limits, LIMIT_TEXELS);
     for (const variant *before = b->variants; before < v; before++)
         for (size_t i = 0; i < before->atlas.pages.count; i++)

@@ -9,6 +9,8 @@
 /* A patch is all lit if less than this share of a texel, or of the patch, is missing. */
 #define UNSEEN_SHADOW 2e-3
 
+#define FACE_ROUNDING 2e-7 /* of a lit polygon's corners, as a share of their face */
+
 static box2f bounds_of(const vec2 *corner, const vec2 *end)
 {
     box2f b = {*corner, *corner};
@@ -57,16 +59,28 @@ bool bins_spread(const scene_patches *r, const film_tiles *c, bin k, box2f b, bi
     return true;
 }
 
+/* False if that leaves no more than the polygon's rounding. A wall may stand on the patch's edge, and on a
+ * face that is kilometres wide, a strip of such light would show. */
+static bool clip_to_patch(polygon *part, const patch *p)
+{
+    double before = fabs(polygon_area(part, &(dvec2){0}));
+    polygon_clip_to_triangle(part,
+                             (dvec2[]){widen2(p->corner[0]), widen2(p->corner[1]), widen2(p->corner[2])});
+    box2 bounds = BOX2_EMPTY;
+    for (int k = 0; k < part->count; k++) bounds = box2_with(bounds, part->corner[k]);
+    double after = fabs(polygon_area(part, &(dvec2){0})),
+           face_size = length2(p->from_face.x) + length2(p->from_face.y);
+    double own = fabs(polygon_doubled_area(p->corner, p->corner + 3)) / 2;
+    return 2 * after > mind(before, own) || after > FACE_ROUNDING * face_size * length2(box2_size(bounds));
+}
+
 /* Appends the part of one lit polygon that falls on the patch. */
 static bool carry(const polygon_list *lit, uint32_t index, const patch *p, polygon_list *out)
 {
     polygon part;
     polygon_list_get(lit, index, &part);
     for (int k = 0; k < part.count; k++) part.corner[k] = affine2_point(&p->from_face, part.corner[k]);
-    if (!p->is_whole_face)
-        polygon_clip_to_triangle(&part,
-                                 (dvec2[]){widen2(p->corner[0]), widen2(p->corner[1]), widen2(p->corner[2])});
-    if (part.count < 3) return true;
+    if ((!p->is_whole_face && !clip_to_patch(&part, p)) || part.count < 3) return true;
 
     if (out->corners.count > UINT32_MAX - POLYGON_CORNERS || !array_reserve(&out->corners, part.count))
         return false;
@@ -93,15 +107,53 @@ static bool fuse(polygon_list *list, uint32_t first, const patch *p)
     return array_push(&list->ends, (uint32_t)list->corners.count);
 }
 
-static bool bin_patch(const scene_patches *r, const film_tiles *c, const beam_trace *trace, const lit_face *f,
-                      uint32_t number, binned_beam *out)
+/* One of a face's lit polygons, and a patch that it may fall on. */
+typedef struct {
+    uint32_t patch, polygon;
+} polygon_target;
+
+typedef ARRAY(polygon_target) polygon_targets;
+
+static int by_patch(const void *left, const void *right)
 {
-    const patch *p = patch_at(r, f->instance, number);
+    const polygon_target *a = left, *b = right;
+    if (a->patch != b->patch) return a->patch < b->patch ? -1 : 1;
+    return (a->polygon > b->polygon) - (a->polygon < b->polygon);
+}
+
+static bool list_targets(const patch_set *set, const polygon_list *lit, const lit_face *f,
+                         polygon_targets *out)
+{
+    uint32_t first = set->first[f->face], end = set->first[f->face + 1];
+    out->count = 0;
+    for (uint32_t i = f->first_polygon; i < f->first_polygon + f->polygon_count; i++) {
+        if (end - first == 1) {
+            if (!array_push(out, (polygon_target){first, i})) return false;
+            continue;
+        }
+        box2f b = bounds_of(lit->corners.items + polygon_list_start(lit, i),
+                            lit->corners.items + lit->ends.items[i]);
+        box2 bounds = {widen2(b.low), widen2(b.high)};
+        for (uint32_t k = first; (k = patch_set_next(set, f->face, bounds, k)) < end; k++)
+            if (!array_push(out, (polygon_target){k, i})) return false;
+    }
+    if (end - first > 1 && f->polygon_count > 1 && out->count)
+        qsort(out->items, out->count, sizeof *out->items, by_patch);
+    return true;
+}
+
+/* All the targets are one patch. */
+static bool bin_patch(const scene_patches *r, const film_tiles *c, const polygon_list *lit, uint32_t instance,
+                      const polygon_target *first, const polygon_target *end, binned_beam *out)
+{
+    const patch *p = patch_at(r, instance, first->patch);
     polygon_list *list = &out->polygons;
-    bin k = {
-        .instance = f->instance, .part = number, .first = (uint32_t)list->ends.count, .kind = BIN_POLYGONS};
-    for (uint32_t i = 0; i < f->polygon_count; i++)
-        if (!carry(trace->polygons, f->first_polygon + i, p, list)) return false;
+    bin k = {.instance = instance,
+             .part = first->patch,
+             .first = (uint32_t)list->ends.count,
+             .kind = BIN_POLYGONS};
+    for (; first < end; first++)
+        if (!carry(lit, first->polygon, p, list)) return false;
     if (!fuse(list, k.first, p)) return false;
 
     for (; k.first < list->ends.count; k.first += k.count) {
@@ -112,6 +164,22 @@ static bool bin_patch(const scene_patches *r, const film_tiles *c, const beam_tr
         if (!bins_spread(r, c, k, b, &out->bins)) return false;
     }
     return true;
+}
+
+static bool bin_faces(const scene_patches *r, const film_tiles *c, const beam_trace *trace, binned_beam *out)
+{
+    polygon_targets targets = {0};
+    bool ok = true;
+    for (const lit_face *f = trace->faces; ok && f < trace->faces + trace->face_count; f++) {
+        ok = list_targets(patches_of(r, f->instance), trace->polygons, f, &targets);
+        const polygon_target *all = targets.items;
+        for (size_t first = 0, end = 0; ok && first < targets.count; first = end) {
+            while (end < targets.count && all[end].patch == all[first].patch) end++;
+            ok = bin_patch(r, c, trace->polygons, f->instance, all + first, all + end, out);
+        }
+    }
+    array_free(&targets);
+    return ok;
 }
 
 /* A pack joins the last bin if that is of the packs just before it, in the same tile. */
@@ -158,12 +226,8 @@ bool bins_from_trace(const lighting *l, const film_tiles *c, beam_trace *trace, 
     if (!array_reserve(&out->polygons.corners, trace->polygons->corners.count) ||
         !array_reserve(&out->polygons.ends, trace->polygons->ends.count))
         return false;
-    for (size_t i = 0; i < trace->face_count; i++) {
-        const lit_face *f = &trace->faces[i];
-        const uint32_t *first = patches_of(r, f->instance)->first;
-        for (uint32_t number = first[f->face]; number < first[f->face + 1]; number++)
-            if (!bin_patch(r, c, trace, f, number, out)) return false;
-    }
+    if (!bin_faces(r, c, trace, out)) return false;
+
     for (size_t i = 0; out->map && i < trace->cluster_count; i++)
         if (project_cluster(out->beam, r->geometry, trace->clusters[i], &(projected_bounds){0}) &&
             !bin_cluster(l, c, trace->clusters[i], &out->bins))

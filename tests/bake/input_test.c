@@ -67,7 +67,10 @@ static void every_form_of_the_yard_gives_the_lux_that_it_states(void **state)
         error err;
         expect_ok(probe_try_file(span_of(&file), DIRECT, &p, &err), &err);
         assert_int_equal(json_array_size(p.warnings), 0); /* so the crates' coordinates are usable */
-        assert_int_equal(p.triangles.count, 2 + 3 * 12);
+        size_t of_crates = 0; /* which keep their coordinates, and so are not cut as the ground is */
+        for (size_t k = 0; k < p.triangles.count; k++)
+            of_crates += p.triangles.items[k].node != p.triangles.items[0].node;
+        assert_int_equal(of_crates, 3 * 12);
 
         double candela = stated_candela(span_of(&file));
         expect_near(lux_from_above(&p, 0, 0) / candela, 0.25, 0.0025);

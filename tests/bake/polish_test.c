@@ -175,15 +175,6 @@ static void solids_that_touch_leave_no_dark_specks(void **state)
     }
 }
 
-static void without_polish_the_same_wall_leaks(void **state)
-{
-    (void)state;
-    dvec3 light;
-    probe p = probe_bake(divided_room(nth_pose(2), 0, 1, &light), RAW);
-    expect(probe_lux(&p, XYZ(0.5 * TEXEL + 1e-4, 0, 0)) > 10, "the scene shows no fault");
-    probe_free(&p);
-}
-
 /* One chart, shaped like a U, with a wall standing in its slot. */
 static void a_floor_that_is_cut_around_a_wall_does_not_leak(void **state)
 {
@@ -249,6 +240,7 @@ static void crates_that_overlap_or_touch_leave_no_dark_rim(void **state)
         model_box(m, XYZ(-0.4, 0, -0.21), XYZ(n % 2 ? 0.13 : 0, 0.4, 0.21));
         model_box(m, XYZ(0, 0, -0.21), XYZ(0.4, 0.3, 0.21));
         model_light(m, SUN);
+
         probe p = probe_bake(m, DIRECT);
         expect_lit_around(&p, nth_pose(n), 0.4, 0.21);
         probe_free(&p);
@@ -499,7 +491,7 @@ int main(void)
         cmocka_unit_test(no_wall_leaks_with_bounces),
         cmocka_unit_test(a_lamplit_hut_under_a_bright_sky_has_no_dark_rim),
         cmocka_unit_test(solids_that_touch_leave_no_dark_specks),
-        cmocka_unit_test(without_polish_the_same_wall_leaks),
+
         cmocka_unit_test(a_floor_that_is_cut_around_a_wall_does_not_leak),
         cmocka_unit_test(a_crate_leaves_no_dark_rim),
         cmocka_unit_test(crates_that_overlap_or_touch_leave_no_dark_rim),

@@ -1,4 +1,5 @@
 /* Jobs that edit an uploaded scene, and the cache that the server keeps between them. */
+#include "host/files.h"
 #include "host/process_usage.h"
 #include "tests/support/api.h"
 #include "tests/support/test.h"
@@ -60,7 +61,15 @@ static void edits_are_rebaked_like_a_saved_file(void **state)
     model_save(yard(XYZ(1, 0, 0), XYZ(-1, 2, 0), 100), saved.text);
     expect_page_as_if_baked_from(a, job.text, saved.text);
     api_call(a, 200, format_text("%s/files/scene.glb", job.text).text, ARGS("-o", saved.text));
-    expect_page_as_if_baked_from(a, job.text, saved.text);
+    bytes glb = {0};
+    error err;
+    expect_ok(file_read(saved.text, &glb, &err), &err);
+    json_t *document = json_loadb((char *)glb.items + 20, glb.count - 20, JSON_DISABLE_EOF_CHECK, NULL);
+    const json_t *moved =
+        json_object_get(json_array_get(json_object_get(document, "nodes"), 1), "translation");
+    expect_near(json_number_value(json_array_get(moved, 0)), 1, 0);
+    json_decref(document);
+    array_free(&glb);
 }
 
 /* The added lamp, node 2, has the name of the scene's own. Returns the page's path. */

@@ -204,8 +204,9 @@ verdict atlas_judge(const scene *s, atlas_options options)
     double texel_area = v.atlas.texel_size * v.atlas.texel_size;
     for (size_t i = 0; i < all.count; i++) {
         double area = fabs(uv_area(&all.items[i])), wanted = world_area(&all.items[i]) / texel_area;
-        expect(area >= wanted / (wanted < 1 ? 3 : 1.69) - 1e-4, "piece %zu has %g texels, not %g", i, area,
-               wanted);
+        bool may_be_buried = options.rays != NULL;
+        expect(may_be_buried || area >= wanted / (wanted < 1 ? 3 : 1.69) - 1e-4,
+               "piece %zu has %g texels, not %g", i, area, wanted);
         v.texels += area;
     }
     for (uint32_t page = 0; page < v.atlas.pages.count; page++) {

@@ -42,13 +42,26 @@ static bool locate(const probe_triangle *t, dvec3 at, double weights[3])
     return true;
 }
 
+/* How far a point that a triangle has located is outside its edges. */
+static double overhang(const probe_triangle *t, const double weights[3])
+{
+    double most = 0, doubled_area = length(area_normal(t->world[0], t->world[1], t->world[2]));
+    for (int k = 0; k < 3; k++)
+        most = maxd(most,
+                    -weights[k] * doubled_area / length(sub(t->world[(k + 1) % 3], t->world[(k + 2) % 3])));
+    return most;
+}
+
+/* The first triangle that has the point, or else the nearest: across a cut, the light is another. */
 dvec3 probe_color(const probe *p, dvec3 at)
 {
-    double weights[3];
-    size_t i = 0;
-    while (i < p->triangles.count && !locate(&p->triangles.items[i], at, weights)) i++;
-    expect(i < p->triangles.count, "no surface is at (%g, %g, %g)", at.x, at.y, at.z);
-    return sample(p, &p->triangles.items[i], weights);
+    double weights[3], least = INFINITY;
+    const probe_triangle *best = NULL;
+    for (const probe_triangle *t = p->triangles.items;
+         least > 1e-6 && t < p->triangles.items + p->triangles.count; t++)
+        if (locate(t, at, weights) && overhang(t, weights) < least) best = t, least = overhang(t, weights);
+    expect(best && locate(best, at, weights), "no surface is at (%g, %g, %g)", at.x, at.y, at.z);
+    return sample(p, best, weights);
 }
 
 double probe_lux(const probe *p, dvec3 at) { return mean(probe_color(p, at)); }

@@ -69,6 +69,7 @@ static bool copy_mesh(const scene_mesh *from, scene_mesh *to)
 static bool copy_layout(const atlas_layout *from, uint32_t triangle_count, atlas_layout *to)
 {
     *to = *from;
+    to->cut_tree = (box_tree){0};
     to->first_piece = duplicate(from->first_piece, (size_t)triangle_count + 1, sizeof(uint32_t));
     to->pieces.items =
         duplicate(from->pieces.items, to->pieces.capacity = from->pieces.count, sizeof(chart_triangle));
@@ -116,7 +117,7 @@ static bool add_copy(turned_scene *to, uint32_t original, const bool *is_turned)
              primitive_may_turn(s, p) && t < p->first_triangle + p->triangle_count; t++)
             if ((flips[t] = is_turned[chart_of(layout, t)]))
                 turn_triangle(mesh, layout, t, p->vertex_count / 2);
-    return true;
+    return atlas_layout_index(layout);
 }
 
 static void assign(turned_scene *t, size_t instance, uint32_t layout)

@@ -1,0 +1,19 @@
+/* What is buried: inside a solid, where nobody can see them. */
+#pragma once
+#include "core/atlas/placed_chart.h"
+
+/* A point that is just clear of a surface, and of a wall that stands on it. */
+typedef struct {
+    dvec3 at;
+    dvec3 away, up;    /* from the wall and from the surface; of unit length */
+    double texel_size; /* the surface's */
+} wall_side;
+
+/* Or in a crack that is too narrow for the texels to show. */
+bool side_is_buried(const ray_tree *rays, const wall_side *s);
+
+/* Only if there is no doubt. The inside of a shell that is large enough to be a room is not buried. */
+bool chart_is_buried(const placed_chart *c);
+
+/* It then takes a single texel. */
+void chart_bury(chart_set *set, chart *c);
