@@ -25,7 +25,7 @@ static dvec3 snap_steps(const scene_mesh *mesh, const affine *to_texels)
 /* A coordinate of more than 2^24 steps is on a coarser grid already. */
 static float snapped(float x, double step)
 {
-    if (!(fabs(x) < 0x1p24 * step)) return x + 0.0f; /* -0 becomes 0 */
+    if (!(fabsf(x) < 0x1p24 * step)) return x + 0.0f; /* -0 becomes 0 */
     return (float)((int32_t)(x / step + 0x1p24 + 0.5) * step - 0x1p24 * step);
 }
 
