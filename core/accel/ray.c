@@ -31,36 +31,46 @@ static void follow_back_link(const ray_tree *t, ray_hit *out)
                          out->kind};
 }
 
-/* Whether a hit on what casts no shadow is one on a decal's outer side, which has light to give. */
-static bool meets_decal(const ray_tree *t, ray_hit *hit)
+/* Whether a hit is on the inner side of a see-through triangle, where that is a decal. */
+static bool is_under_decal(const ray_tree *t, const ray_hit *hit, decal_side met)
+{
+    const overhang_set *set = t->scene->instances.items[hit->instance].overhangs;
+    const overhanging_triangle *found = overhang_find(set, hit->triangle);
+    if (!found || found->outer == met) return false;
+    const scene_mesh *mesh = scene_mesh_of(t->scene, hit->instance);
+    return !overhang_holds(set, found, mesh->positions[mesh->triangles[hit->triangle].vertex[1]], hit->at);
+}
+
+/* Whether light meets what a search has hit. If so, that becomes what ray_cast gives. A decal must have light
+ * of its own to give. */
+static bool light_meets(const ray_tree *t, ray_hit *hit)
 {
     const scene_instance *placed = &t->scene->instances.items[hit->instance];
     const bool *flips = t->is_flipped ? t->is_flipped[hit->instance] : NULL;
     decal_side met = hit->front != (flips && flips[hit->triangle]) ? DECAL_FRONT : DECAL_BACK;
+    if (hit->kind == RAY_SEE_THROUGH && is_under_decal(t, hit, met)) return false;
     follow_back_link(t, hit);
+    if (!(hit->kind & RAY_SHADOWLESS)) return true;
     hit->kind &= ~(unsigned)RAY_SHADOWLESS;
     return placed->decal == met && hit->front && !placed->receives_no_light;
 }
 
-/* Most rays meet nothing that is shadowless, and take one search. */
+/* Most rays take one search. To go on past a hit could skip a solid in the same place, so that is found
+ * first. */
 static bool cast_among_decals(const ray_tree *t, const ray *r, ray_hit *out)
 {
-    ray_hit hit;
-    if (!t->search(t, r, 0, &hit)) return false;
-    bool found = !(hit.kind & RAY_SHADOWLESS);
-    if (found) *out = hit;
-    for (ray rest = *r; hit.kind & RAY_SHADOWLESS;) {
-        bool is_first = rest.near == r->near;
-        rest.near = hit.distance * (1 + 0x1p-22);
-        if (meets_decal(t, &hit)) {
-            *out = hit;
-            return true;
-        }
-        if (is_first && (found = t->search(t, r, RAY_SHADOWLESS, out))) rest.far = out->distance;
-        if (!t->search(t, &rest, 0, &hit)) break;
+    if (!t->search(t, r, 0, out)) return false;
+    if (light_meets(t, out)) return true;
+    ray_hit solid;
+    bool has_solid = t->search(t, r, RAY_NOT_SOLID, &solid);
+    ray rest = {r->origin, r->direction, 0, has_solid ? solid.distance : r->far};
+    for (;;) {
+        rest.near = out->distance * (1 + 0x1p-22);
+        if (!t->search(t, &rest, 0, out)) break;
+        if (light_meets(t, out)) return true;
     }
-    if (found) follow_back_link(t, out);
-    return found;
+    if (has_solid) *out = solid, follow_back_link(t, out);
+    return has_solid;
 }
 
 bool ray_cast(const ray_tree *t, const ray *r, unsigned ignored, ray_hit *out)

@@ -7,7 +7,7 @@
 /* A member that is left out of a key makes rebakes stale. So whoever adds one to these structs adds it below,
  * if it bears on a bake's result, and only then corrects the size here. */
 static_assert(sizeof(scene_mesh) == 72 && sizeof(scene_primitive) == 40, "a new member may belong in a key");
-static_assert(sizeof(scene_instance) == 176, "a new member may belong in a key");
+static_assert(sizeof(scene_instance) == 184, "a new member may belong in a key");
 static_assert(sizeof(scene_material) == 384, "a new member may belong in a key");
 
 cache_key shape_key(const scene_mesh *mesh)
@@ -84,6 +84,10 @@ cache_key instance_key(const scene *s, uint32_t instance, const cache_key *meshe
                             placed->texel_scale, placed->decal};
     KEY_ADD(&key, facts);
     KEY_ADD(&key, placed->world);
+    const overhang_set *set = placed->overhangs;
+    if (!set) return key;
+    KEY_ADD_ITEMS(&key, set->triangles.items, set->triangles.count);
+    KEY_ADD_ITEMS(&key, set->polygons.corners.items, set->polygons.corners.count);
     return key;
 }
 

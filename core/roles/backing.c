@@ -8,16 +8,18 @@
 #include "core/base/scramble.h"
 #include "core/scene/material.h"
 
-#define PARALLEL 0.9 /* the cosine of about 25 degrees */
-#define SUNK 0.2     /* of the gap: on a curved surface a sheet may dip this far into it */
-#define CRACK 0.5    /* of the gap: what lets light through anyway may reach this far past its supports */
-#define DEEPEST 200  /* subtractions within each other. A random order needs a few dozen for a million */
+#define GAP 5.5e-3     /* metres */
+#define GAP_SHARE 0.02 /* of the scene's size, if that is less: in a tiny scene all is that close to all */
+#define PARALLEL 0.9   /* the cosine of about 25 degrees */
+#define SUNK 0.2       /* of the gap: on a curved surface a sheet may dip this far into it */
+#define DEEPEST 200    /* subtractions within each other. A random order needs a few dozen for a million */
 
 typedef struct {
     backing_search *search;
     uint32_t instance, triangle;
     dvec3 origin, axis[3];
-    dvec2 corner[3]; /* anticlockwise */
+    dvec2 vertex[3], corner[3]; /* the second are anticlockwise */
+    polygon_list *overhangs;    /* or NULL */
     bool is_opaque, is_opposed;
     double clearance;
     double lowest;  /* the z of the lowest support */
@@ -33,7 +35,8 @@ static dvec3 outer_normal(const scene *s, uint32_t instance, const dvec3 corner[
     return scale(unit(area_normal(corner[0], corner[1], corner[2])), is_reversed ? -1 : 1);
 }
 
-bool backing_is_near(const backing_search *b, uint32_t instance, uint32_t triangle, decal_side outer)
+static bool is_near(const backing_search *b, uint32_t instance, uint32_t triangle, decal_side outer,
+                    unsigned ignored)
 {
     dvec3 c[3];
     scene_triangle_corners(b->scene, instance, triangle, c);
@@ -41,7 +44,24 @@ bool backing_is_near(const backing_search *b, uint32_t instance, uint32_t triang
     ray r = {scale(add(c[0], add(c[1], c[2])), 1.0 / 3),
              scale(outer_normal(b->scene, instance, c, outer), -1), clearance - SCENE_CONTACT,
              b->gap + clearance};
-    return dot(r.direction, r.direction) > 0 && ray_blocked(b->rays, &r, RAY_SHADOWLESS);
+    ray_hit hit;
+    if (dot(r.direction, r.direction) == 0 || !ray_cast(b->rays, &r, ignored, &hit)) return false;
+    scene_triangle_corners(b->scene, hit.instance, hit.triangle, c);
+    return fabs(dot(outer_normal(b->scene, hit.instance, c, outer), r.direction)) > PARALLEL;
+}
+
+decal_side backing_outer_side(const backing_search *b, uint32_t instance, uint32_t triangle, unsigned ignored)
+{
+    if (is_near(b, instance, triangle, DECAL_FRONT, ignored)) return DECAL_FRONT;
+    const scene_primitive *p = scene_primitive_of(scene_mesh_of(b->scene, instance), triangle);
+    return material_of(b->scene, p)->double_sided && is_near(b, instance, triangle, DECAL_BACK, ignored)
+               ? DECAL_BACK
+               : DECAL_NONE;
+}
+
+backing_search backing_search_for(const scene *s, const ray_tree *rays, backing_judge *judge)
+{
+    return (backing_search){s, rays, mind(GAP, GAP_SHARE * ray_scene_size(rays)), .judge = judge};
 }
 
 /* Gathering --------------------------------------------------------------------------------------------- */
@@ -84,7 +104,7 @@ static int clip_to_prism(const backing_query *q, const dvec3 other[3], double lo
 
 static bool add_support(backing_query *q, const dvec3 c[3], dvec3 normal)
 {
-    double gap = q->search->gap + q->clearance, margin = q->is_opaque ? q->clearance : CRACK * gap;
+    double gap = q->search->gap + q->clearance, margin = q->clearance;
     const dvec2 corner[3] = {flat(c[0]), flat(c[1]), flat(c[2])};
     support s = {.bounds = box2_grown(box2_around(corner), margin)};
     double winding = cross2(sub2(corner[1], corner[0]), sub2(corner[2], corner[0])) < 0 ? -1 : 1;
@@ -137,14 +157,29 @@ static bool overlaps(const polygon *p, box2 bounds, const support *s)
     return common.count > 2;
 }
 
-/* Reorders the supports. */
+/* Keeps a part that lies on nothing, if those are wanted. False if they are not, or memory runs out. */
+static bool keep_overhang(const backing_query *q, const polygon *p)
+{
+    polygon_list *list = q->overhangs;
+    if (!list || !array_reserve(&list->corners, p->count)) return false;
+    dvec2 x = sub2(q->vertex[1], q->vertex[0]), y = sub2(q->vertex[2], q->vertex[0]);
+    for (int k = 0; k < p->count; k++) {
+        dvec2 from = sub2(p->corner[cross2(x, y) > 0 ? k : p->count - 1 - k], q->vertex[0]);
+        list->corners.items[list->corners.count++] =
+            (vec2){(float)(cross2(from, y) / cross2(x, y)), (float)(cross2(x, from) / cross2(x, y))};
+    }
+    return array_push(&list->ends, (uint32_t)list->corners.count);
+}
+
+/* Subtracts the supports, which it reorders. False as soon as keep_overhang is. */
 /* NOLINTNEXTLINE(misc-no-recursion): no deeper than DEEPEST */
-static bool is_covered(const polygon *p, support *supports, size_t count, int depth)
+static bool subtract(const backing_query *q, const polygon *p, support *supports, size_t count, int depth)
 {
     const double nothing = 1e-12; /* square metres */
     dvec2 centroid;
     if (p->count < 3 || polygon_area(p, &centroid) < nothing) return true;
-    if (depth == DEEPEST || p->count + (int)COUNT_OF(supports->side) > POLYGON_CORNERS) return false;
+    if (depth == DEEPEST || p->count + (int)COUNT_OF(supports->side) > POLYGON_CORNERS)
+        return keep_overhang(q, p);
 
     box2 bounds = BOX2_EMPTY;
     for (int k = 0; k < p->count; k++) bounds = box2_with(bounds, p->corner[k]);
@@ -154,7 +189,7 @@ static bool is_covered(const polygon *p, support *supports, size_t count, int de
         support other = supports[near];
         supports[near++] = supports[i], supports[i] = other;
     }
-    if (near == 0) return false;
+    if (near == 0) return keep_overhang(q, p);
 
     size_t pick = scramble(near + (size_t)depth) % near;
     const support chosen = supports[pick];
@@ -164,39 +199,57 @@ static bool is_covered(const polygon *p, support *supports, size_t count, int de
         polygon outside = rest;
         if (dot2(chosen.side[k].normal, chosen.side[k].normal) == 0) continue;
         polygon_clip(&outside, scale2(chosen.side[k].normal, -1), -chosen.side[k].offset);
-        if (!is_covered(&outside, supports, near - 1, depth + 1)) return false;
+        if (!subtract(q, &outside, supports, near - 1, depth + 1)) return false;
         polygon_clip(&rest, chosen.side[k].normal, chosen.side[k].offset);
     }
     return true;
 }
 
+/* Fills in the rest of the query, and the search's supports. False if memory runs out. */
+static bool gather(backing_query *q, decal_side outer)
+{
+    backing_search *b = q->search;
+    dvec3 c[3];
+    scene_triangle_corners(b->scene, q->instance, q->triangle, c);
+    q->origin = c[0], q->clearance = ray_clearance(b->rays), q->reached = -INFINITY;
+    q->is_opaque = !scene_primitive_of(scene_mesh_of(b->scene, q->instance), q->triangle)->see_through;
+    q->axis[2] = outer_normal(b->scene, q->instance, c, outer);
+    b->supports.count = 0;
+    if (dot(q->axis[2], q->axis[2]) == 0) return true;
+    q->axis[0] = unit(sub(c[1], c[0])), q->axis[1] = cross(q->axis[2], q->axis[0]);
+    for (int k = 0; k < 3; k++) q->vertex[k] = flat(in_axes(q->axis, sub(c[k], c[0])));
+    for (int k = 0; k < 3; k++) q->corner[k] = q->vertex[q->vertex[2].y < 0 ? 2 - k : k];
+
+    double depth = b->gap + 2 * q->clearance;
+    box2 bounds = box2_grown(box2_around(q->corner), depth);
+    dvec2 half = scale2(box2_size(bounds), 0.5), middle = add2(bounds.low, half);
+    affine slab = {scale(q->axis[0], half.x), scale(q->axis[1], half.y), scale(q->axis[2], depth),
+                   add(c[0], add(scale(q->axis[0], middle.x), scale(q->axis[1], middle.y)))};
+    return slab_search(b->rays, &slab, 0, RAY_SHADOWLESS, meet_triangle, q);
+}
+
+static bool subtract_all(const backing_query *q)
+{
+    const polygon outline = {3, {q->corner[0], q->corner[1], q->corner[2]}};
+    return subtract(q, &outline, q->search->supports.items, q->search->supports.count, 0);
+}
+
 bool backing_find(backing_search *b, uint32_t instance, uint32_t triangle, decal_side outer, backing *out)
 {
-    dvec3 c[3];
-    scene_triangle_corners(b->scene, instance, triangle, c);
-    backing_query q = {
-        b, instance, triangle, c[0], .clearance = ray_clearance(b->rays), .reached = -INFINITY};
-    q.is_opaque = !scene_primitive_of(scene_mesh_of(b->scene, instance), triangle)->see_through;
-    q.axis[2] = outer_normal(b->scene, instance, c, outer);
-    *out = BACKED_ALIKE;
-    if (dot(q.axis[2], q.axis[2]) == 0) return true;
-    q.axis[0] = unit(sub(c[1], c[0])), q.axis[1] = cross(q.axis[2], q.axis[0]);
-    bool is_clockwise = dot(q.axis[1], sub(c[2], c[0])) < 0;
-    polygon outline = {.count = 3};
-    for (int k = 0; k < 3; k++)
-        outline.corner[k] = q.corner[k] = flat(in_axes(q.axis, sub(c[is_clockwise ? 2 - k : k], c[0])));
-
-    double depth = b->gap + 2 * q.clearance;
-    box2 bounds = box2_grown(box2_around(q.corner), depth);
-    dvec2 half = scale2(box2_size(bounds), 0.5), middle = add2(bounds.low, half);
-    affine slab = {scale(q.axis[0], half.x), scale(q.axis[1], half.y), scale(q.axis[2], depth),
-                   add(c[0], add(scale(q.axis[0], middle.x), scale(q.axis[1], middle.y)))};
-    b->supports.count = 0;
-    if (!slab_search(b->rays, &slab, 0, RAY_SHADOWLESS, meet_triangle, &q)) return false;
-
+    backing_query q = {.search = b, .instance = instance, .triangle = triangle};
+    if (!gather(&q, outer)) return false;
     bool may_seal = q.reached > q.lowest + q.clearance;
-    *out = may_seal || !is_covered(&outline, b->supports.items, b->supports.count, 0) ? BACKED_NOT
-           : q.is_opposed || outer == DECAL_BACK                                      ? BACKED_OPPOSED
-                                                                                      : BACKED_ALIKE;
+    *out = may_seal || !subtract_all(&q)         ? BACKED_NOT
+           : q.is_opposed || outer == DECAL_BACK ? BACKED_OPPOSED
+                                                 : BACKED_ALIKE;
     return true;
+}
+
+bool backing_list_overhangs(backing_search *b, uint32_t instance, uint32_t triangle, decal_side outer,
+                            polygon_list *out, bool *is_backed)
+{
+    backing_query q = {.search = b, .instance = instance, .triangle = triangle, .overhangs = out};
+    if (!gather(&q, outer)) return false;
+    *is_backed = q.lowest < -SCENE_CONTACT;
+    return !*is_backed || subtract_all(&q);
 }

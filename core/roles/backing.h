@@ -1,4 +1,4 @@
-/* Whether a triangle lies wholly on other surfaces, within a few millimetres of them. */
+/* Where a triangle lies on other surfaces, within a few millimetres of them. */
 #pragma once
 #include "core/accel/ray.h"
 #include "core/base/box2.h"
@@ -21,15 +21,18 @@ typedef struct {
     } side[5];
 } support;
 
-/* Fill in the first five members, which it borrows, and leave the rest zeroed. One thread at a time. */
+/* For one thread at a time. */
 typedef struct {
     const scene *scene;
     const ray_tree *rays;
     double gap; /* the widest, in metres */
     backing_judge *judge;
-    const void *context;
+    const void *context;     /* the judge's */
     ARRAY(support) supports; /* scratch, for the caller to free */
 } backing_search;
+
+/* Borrows all. */
+backing_search backing_search_for(const scene *s, const ray_tree *rays, backing_judge *judge);
 
 typedef enum {
     BACKED_NOT,
@@ -37,10 +40,16 @@ typedef enum {
     BACKED_OPPOSED, /* its back is to a back, or its front to either side */
 } backing;
 
-/* A quick test, at the triangle's middle: whether something is close to its back, or with DECAL_BACK to its
- * front, without being in contact. */
-bool backing_is_near(const backing_search *b, uint32_t instance, uint32_t triangle, decal_side outer);
+/* A quick test, at the triangle's middle, for something parallel that is close without being in contact.
+ * Gives the side that looks away from it, which is the back only of a double-sided triangle. */
+decal_side backing_outer_side(const backing_search *b, uint32_t instance, uint32_t triangle,
+                              unsigned ignored);
 
 /* `outer` is the side that is to look away from the supports. An opaque triangle is not backed if something
  * opaque touches it that does not reach those, since the two may seal a room. False if memory runs out. */
 bool backing_find(backing_search *b, uint32_t instance, uint32_t triangle, decal_side outer, backing *out);
+
+/* If the triangle lies on anything, this appends the parts of it that do not, as in an overhang_set. False if
+ * memory runs out. */
+bool backing_list_overhangs(backing_search *b, uint32_t instance, uint32_t triangle, decal_side outer,
+                            polygon_list *out, bool *is_backed);

@@ -210,7 +210,7 @@ static bool add_copy(const back_search *b, scene *s, uint32_t number, back_kind 
 
     for (const uint32_t *i = b->uses + b->first_use[number]; i < b->uses + b->first_use[number + 1]; i++) {
         scene_instance back = s->instances.items[*i];
-        back.mesh = (uint32_t)s->meshes.count - 1, back.casts_no_shadow = true;
+        back.mesh = (uint32_t)s->meshes.count - 1, back.casts_no_shadow = true, back.overhangs = NULL;
         if (kind == BACK_OUTER) back.texel_scale *= OUTER_SCALE;
         out->of[*i].links = links, out->of[*i].instances[kind] = (uint32_t)s->instances.count;
         if (!array_push(&s->instances, back)) return false;

@@ -9,8 +9,6 @@
 #include "core/scene/material.h"
 #include "core/scene/parts.h"
 
-#define GAP 5.5e-3     /* metres */
-#define GAP_SHARE 0.02 /* of the scene's size, if that is less: in a tiny scene all is that close to all */
 #define ROUNDS 8
 
 typedef enum { SHEET_SOLID, SHEET_CANDIDATE, SHEET_DECAL } sheet_state;
@@ -83,16 +81,6 @@ static status choose_samples(void *context, size_t index, int worker, error *err
     return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-/* Of the triangle's two sides, the one that looks away from something close. */
-static decal_side outer_side(const backing_search *b, uint32_t instance, uint32_t triangle)
-{
-    if (backing_is_near(b, instance, triangle, DECAL_FRONT)) return DECAL_FRONT;
-    const scene_primitive *p = scene_primitive_of(scene_mesh_of(b->scene, instance), triangle);
-    return material_of(b->scene, p)->double_sided && backing_is_near(b, instance, triangle, DECAL_BACK)
-               ? DECAL_BACK
-               : DECAL_NONE;
-}
-
 static status try_samples(void *context, size_t index, int worker, error *err)
 {
     (void)err;
@@ -101,7 +89,8 @@ static status try_samples(void *context, size_t index, int worker, error *err)
     const mesh_sheets *mesh = &d->meshes[placed->mesh];
     if (placed->casts_no_shadow || placed->role.casts_shadow == CHOICE_YES) return STATUS_OK;
     for (uint32_t i = 0; i < mesh->sample_count && !d->instances[index].is_near; i++)
-        d->instances[index].is_near = outer_side(&d->searches[worker], (uint32_t)index, mesh->samples[i]);
+        d->instances[index].is_near =
+            backing_outer_side(&d->searches[worker], (uint32_t)index, mesh->samples[i], RAY_SHADOWLESS);
     return STATUS_OK;
 }
 
@@ -146,11 +135,11 @@ typedef struct {
     const decal_search *search;
     uint32_t instance, root;
     bool is_candidate;
-} trial;
+} sheet_trial;
 
 static unsigned judge_other(const void *context, uint32_t instance, uint32_t triangle, unsigned kind)
 {
-    const trial *t = context;
+    const sheet_trial *t = context;
     if (instance == t->instance && sheets_of(t->search, instance)->roots[triangle] == t->root)
         return BACKING_IS_DECAL;
     if (!t->is_candidate) return BACKING_SUPPORTS | BACKING_IS_DECAL;
@@ -163,7 +152,7 @@ static unsigned judge_other(const void *context, uint32_t instance, uint32_t tri
 
 /* *out is the worst of its triangles'. The first trial chooses the outer side of each, since a sheet may be
  * made of two layers that face apart. */
-static bool try_sheet(const trial *t, int worker, decal_side likely, backing *out)
+static bool try_sheet(const sheet_trial *t, int worker, decal_side likely, backing *out)
 {
     backing_search *b = &t->search->searches[worker];
     b->context = t;
@@ -194,10 +183,11 @@ static status find_candidates(void *context, size_t index, int worker, error *er
     const mesh_sheets *mesh = sheets_of(d, instance);
     for (uint32_t i = 0; i < mesh->sample_count; i++) {
         uint32_t root = mesh->roots[mesh->samples[i]];
-        decal_side likely =
-            own->outer[root] ? DECAL_NONE : outer_side(&d->searches[worker], instance, mesh->samples[i]);
+        decal_side likely = own->outer[root] ? DECAL_NONE
+                                             : backing_outer_side(&d->searches[worker], instance,
+                                                                  mesh->samples[i], RAY_SHADOWLESS);
         backing found = BACKED_NOT;
-        if (likely && !try_sheet(&(trial){d, instance, root, false}, worker, likely, &found))
+        if (likely && !try_sheet(&(sheet_trial){d, instance, root, false}, worker, likely, &found))
             return FAIL_MEMORY(err);
         if (found &&
             !array_push(&own->sheets, (sheet){root, SHEET_CANDIDATE, .is_opposed = found == BACKED_OPPOSED}))
@@ -217,7 +207,7 @@ static status try_candidates(void *context, size_t index, int worker, error *err
         sheet *s = &d->instances[index].sheets.items[i];
         backing found = BACKED_NOT;
         if (s->state == SHEET_CANDIDATE &&
-            !try_sheet(&(trial){d, (uint32_t)index, s->root, true}, worker, DECAL_NONE, &found))
+            !try_sheet(&(sheet_trial){d, (uint32_t)index, s->root, true}, worker, DECAL_NONE, &found))
             return FAIL_MEMORY(err);
         s->is_accepted = found != BACKED_NOT;
     }
@@ -323,8 +313,7 @@ status decals_infer(scene *s, const ray_tree *rays, pool *threads, bool *any, er
     decal_search d = {s, allocate(backing_search, threads->threads), allocate(mesh_sheets, mesh_count),
                       allocate(instance_sheets, instance_count)};
     for (int i = 0; d.searches && i < threads->threads; i++)
-        d.searches[i] =
-            (backing_search){s, rays, mind(GAP, GAP_SHARE * ray_scene_size(rays)), .judge = judge_other};
+        d.searches[i] = backing_search_for(s, rays, judge_other);
     *any = false;
     status st = d.searches && d.meshes && d.instances ? search(&d, threads, any, err) : FAIL_MEMORY(err);
     if (st == STATUS_OK && *any && !divide(&d, s)) st = FAIL_MEMORY(err);

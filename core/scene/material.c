@@ -36,6 +36,10 @@ painted_triangle material_triangle(const scene *s, uint32_t instance, uint32_t t
     for (int k = 0; k < 3; k++)
         t.corner[k] = p->paint ? &p->paint[mesh->triangles[triangle].vertex[k] - p->first_vertex] : &white;
     for (int k = 0; k < MAP_COUNT; k++) t.images[k] = bitmap_of(s, &t.material->maps[k]);
+    t.overhangs = s->instances.items[instance].overhangs;
+    if (!p->see_through || !overhang_spans(t.overhangs, p->first_triangle, p->triangle_count)) return t;
+    t.varies = true, t.overhanging = overhang_find(t.overhangs, triangle);
+    t.second = mesh->positions[mesh->triangles[triangle].vertex[1]];
     return t;
 }
 
@@ -137,6 +141,8 @@ double material_breadth(const painted_triangle *t, dvec2 one_side, dvec2 other_s
 dvec3 material_mean_transmittance(const painted_triangle *t, dvec2 at, double breadth)
 {
     const scene_material *m = t->material;
+    if (t->overhanging && !overhang_holds(t->overhangs, t->overhanging, t->second, at))
+        return (dvec3){1, 1, 1};
     if (!m->presence || !(breadth > 1)) return passed_by(coat_at(t, at));
 
     /* The pyramid of a cut-out holds only where vertices leave its threshold alone. */

@@ -23,6 +23,9 @@ typedef struct {
     const vertex_paint *corner[3];
     const bitmap *images[MAP_COUNT]; /* each may be NULL */
     bool varies;                     /* if not, every point is alike */
+    const overhang_set *overhangs;
+    const overhanging_triangle *overhanging; /* or NULL */
+    vec3 second;                             /* then the position of its vertex 1 */
 } painted_triangle;
 
 painted_triangle material_triangle(const scene *s, uint32_t instance, uint32_t triangle);
@@ -30,7 +33,8 @@ painted_triangle material_triangle(const scene *s, uint32_t instance, uint32_t t
 /* How many pixels of the triangle's texture a footprint spans. Its sides are steps in `at`. */
 double material_breadth(const painted_triangle *t, dvec2 one_side, dvec2 other_side);
 
-/* Over a footprint of that breadth, so that a fine cut-out gives its mean and not one of its pixels. */
+/* Over a footprint of that breadth, so that a fine cut-out gives its mean and not one of its pixels. It is
+ * for shadows, so it is 1 where the triangle is a decal. */
 dvec3 material_mean_transmittance(const painted_triangle *t, dvec2 at, double breadth);
 
 /* If not, its emission is 0 everywhere. It is nowhere more than the material's `emission`. */

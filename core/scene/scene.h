@@ -4,6 +4,7 @@
 #pragma once
 #include "core/base/array.h"
 #include "core/base/vec.h"
+#include "core/scene/overhang.h"
 #include "core/scene/role.h"
 #include "core/scene/texture.h"
 
@@ -85,9 +86,6 @@ typedef struct {
     uint32_t *source_triangles;  /* NULL unless it is only a part of the file's mesh: see parts.h */
 } scene_mesh;
 
-/* The side of a decal that looks away from the surface that it lies on. */
-typedef enum { DECAL_NONE, DECAL_FRONT, DECAL_BACK, DECAL_SIDES } decal_side;
-
 typedef struct {
     uint32_t node; /* in the glTF document */
     uint32_t copy; /* 1 + its number among the node's GPU instances, or 0 if the node has none */
@@ -100,6 +98,7 @@ typedef struct {
     double texel_scale;     /* 2 asks for twice as many texels to the metre */
     user_choice detail;     /* whether it is fine detail */
     object_role role;
+    const overhang_set *overhangs; /* borrowed; NULL unless some of its triangles are decals in part */
 } scene_instance;
 
 /* And with it whether the instance casts shadows and receives light. */

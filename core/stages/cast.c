@@ -38,7 +38,7 @@ static status rebuild_rays(baker *b, variant *v, error *err)
 /* Outlines and decals are found with rays, and the scenes that have any need the tree again. */
 static status build_rays(baker *b, variant *v, error *err)
 {
-    bool has_outlines, has_decals;
+    bool has_outlines, has_decals, has_overhangs;
     TRY(ray_tree_build(&v->scene, b->report.isa, b->request.threads, &v->rays, err));
     if (!outlines_infer(&v->scene, v->rays, &has_outlines)) return FAIL_MEMORY(err);
     for (scene_instance *i = v->scene.instances.items;
@@ -47,9 +47,9 @@ static status build_rays(baker *b, variant *v, error *err)
     if (has_outlines) TRY(rebuild_rays(b, v, err));
 
     TRY(decals_infer(&v->scene, v->rays, b->request.threads, &has_decals, err));
-    if (!has_decals) return STATUS_OK;
-    TRY(rebuild_rays(b, v, err));
-    ray_tree_show_decals(v->rays);
+    if (has_decals) TRY(rebuild_rays(b, v, err));
+    TRY(overhangs_find(&v->scene, v->rays, b->request.threads, &v->overhangs, &has_overhangs, err));
+    if (has_decals || has_overhangs) ray_tree_show_decals(v->rays);
     return STATUS_OK;
 }
 

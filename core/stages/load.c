@@ -128,6 +128,7 @@ void baker_drop_objects(baker *b)
     for (variant *v = b->variants; v < b->variants + MAX_VARIANTS; v++) {
         variant_drop_rays(v);
         atlas_free(&v->atlas);
+        overhang_table_free(&v->overhangs);
         back_set_free(&v->backs);
         scene_derived_free(&v->scene);
         free(v->is_vertex_lit);

@@ -10,6 +10,7 @@
 #include "core/io/manifest.h"
 #include "core/post/polish.h"
 #include "core/roles/backs.h"
+#include "core/roles/overhangs.h"
 #include "core/roles/variants.h"
 #include "core/stages/report.h"
 
@@ -36,6 +37,7 @@ typedef struct {
     /* These follow from the objects. */
     scene scene; /* what is lit at its vertices receives no light here */
     ray_tree *rays;
+    overhang_table overhangs;
     back_set backs;
     bool *is_vertex_lit; /* one for each instance */
     atlas atlas;

@@ -12,6 +12,9 @@
 #define OPAQUE "{}"
 #define TWO_SIDED "{'doubleSided': true}"
 #define BLENDED "{'alphaMode': 'BLEND', 'pbrMetallicRoughness': {'baseColorFactor': [1, 1, 1, 0.5]}}"
+#define TWO_SIDED_BLENDED                                                                                    \
+    "{'doubleSided': true, 'alphaMode': 'BLEND', 'pbrMetallicRoughness': {'baseColorFactor': [1, 1, 1, "     \
+    "0.5]}}"
 #define CUT_OUT "{'alphaMode': 'MASK', 'pbrMetallicRoughness': {'baseColorTexture': {'index': 0}}}"
 #define BLACK "{'pbrMetallicRoughness': {'baseColorFactor': [0, 0, 0, 1]}}"
 
@@ -205,6 +208,50 @@ static void a_decal_follows_a_column(void **state)
     probe_free(&p[1]);
 }
 
+/* A sheet lies on a ledge from x = -0.5 to 0, over a crack in it, and reaches on over the ground 1 m below.
+ */
+static void only_the_part_that_overhangs_casts_a_shadow(void **state)
+{
+    (void)state;
+    const char *const materials[] = {OPAQUE, BLENDED, CUT_OUT, TWO_SIDED_BLENDED}, *const sides[] = {
+                                                                                       "auto", "brighter"};
+    for (int n = 0; n < 4 * 3 * 2; n++) {
+        model *m = model_with_mask();
+        int ledge = add_sheet(m, OPAQUE, XYZ(-0.5, 0, -0.501), 1, 1);
+        add_sheet(m, OPAQUE, XYZ(-0.5, 0, 0.501), 1, 1);
+        int ground = add_sheet(m, OPAQUE, XYZ(0, -1, 0), 3, 2);
+        bool faces_down = n % 4 == 3, is_blended = n % 2;
+        int sheet = add_sheet(m, materials[n % 4], XYZ(0.2, 0.003, 0), faces_down ? -1.466 : 1.466, 1.2);
+        model_light(m, SUN);
+        probe p = probe_bake(m, (probe_options){.texel_size = 0.05,
+                                                .bounces = GIVEN(0),
+                                                .quality = GIVEN(n / 4 % 3),
+                                                .double_sided = sides[n / 12]});
+        for (int i = 0; i < 20; i++) {
+            dvec3 at = {-0.534 + (n % 4 ? 0.024 : -0.01) * i, 0, -0.45 + 0.015 * i};
+            expect(fabs(probe_lux_from(&p, at, UP, ledge) - 1) < 0.02, "%g lux at %g in scene %d",
+                   probe_lux_from(&p, at, UP, ledge), at.x, n);
+        }
+        expect_near(probe_lux_from(&p, XYZ(0.09, -1, -0.3), UP, ground), is_blended ? 0.5 : 0, 0.01);
+        expect_near(probe_lux_from(&p, XYZ(0.09, -1, 0.3), UP, ground), is_blended ? 0.5 : 0, 0.01);
+        expect_near(probe_lux_from(&p, XYZ(-0.2, 0.003, 0.3), UP, sheet), 1, 0.01);
+        probe_free(&p);
+    }
+}
+
+static void a_stain_that_overhangs_keeps_out_the_sky_only_there(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    add_sheet(m, BLACK, XYZ(-2, 0, 0), 4, 4);
+    add_sheet(m, BLACK, XYZ(2, -0.05, 0), 1, 1);
+    add_sheet(m, BLENDED, XYZ(0, 0.003, 0), 7, 3.8);
+    probe p = probe_bake(m, (probe_options){.texel_size = 0.1, .sky = 1 / PI, .indirect_quality = "high"});
+    expect_near(probe_lux_from(&p, XYZ(-2, 0, 0), UP, 0), 1, 0.02);
+    expect_near(probe_lux_from(&p, XYZ(2, -0.05, 0), UP, 1), 0.5, 0.02);
+    probe_free(&p);
+}
+
 /* Leaks -------------------------------------------------------------------------------------------------- */
 
 enum {
@@ -302,6 +349,8 @@ int main(void)
         cmocka_unit_test(a_decal_may_be_part_of_a_mesh),
         cmocka_unit_test(each_instance_is_judged_where_it_is),
         cmocka_unit_test(a_decal_follows_a_column),
+        cmocka_unit_test(only_the_part_that_overhangs_casts_a_shadow),
+        cmocka_unit_test(a_stain_that_overhangs_keeps_out_the_sky_only_there),
         cmocka_unit_test(no_sheet_lets_light_into_a_room),
         cmocka_unit_test(a_wall_that_closes_a_room_is_no_decal),
     };

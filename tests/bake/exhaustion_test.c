@@ -201,6 +201,8 @@ static bytes scene_of_roles(void)
     model_floor(m, XYZ(-1, 0.002, 1), 0.5, 0.5);
     model_material(m, "{}");
     model_room(m, XYZ(-0.02, 0.08, -0.02), XYZ(1.02, 1.02, 1.02));
+    model_material(m, "{'alphaMode': 'BLEND', 'pbrMetallicRoughness': {'baseColorFactor': [1, 1, 1, 0.5]}}");
+    model_floor(m, XYZ(1.9, 0.002, -1), 0.5, 0.5);
     model_material(m, "{'name': 'Grass', 'doubleSided': true}");
     model_polygon(m, 3, (dvec3[]){{-1, 0, 0}, {-1, 1, 0}, {-1, 0, 1}},
                   (dvec3[]){{0, 1, 0}, {0, 1, 0}, {0, 1, 0}});
