@@ -49,7 +49,7 @@ typedef struct {
     float weight[8];
     float share[8]; /* of the gap, by which each moves to close it */
     bool met;       /* when it was last looked at */
-    bool pulled;
+    bool pulled, is_step;
 } tie;
 
 typedef ARRAY(tie) tie_list;
@@ -68,7 +68,7 @@ static void move_each_once(tie *t)
 
 static tie tie_of(const matcher *m, const stitch *st)
 {
-    tie t = {0};
+    tie t = {.is_step = st->step != 0};
     float total = 0;
     for (int side = 0; side < 2; side++) {
         const page_map *map = &m->map->maps[st->page[side]];
@@ -129,6 +129,16 @@ static channel_list list_channels(const film *f)
     return list;
 }
 
+/* The lower side's lit texels are already as bright as the range allows, so its shaded ones must do more. */
+static float effort_at_step(const tie *t, const vec3 lux[8], vec3 gap, float low, float high)
+{
+    const float least = 0.02f; /* of the gap: texels that close less hardly show here */
+    float closed = 0;
+    for (int k = 0; k < 8; k++)
+        closed += fabsf(t->share[k]) * t->weight[k] * room_for(lux[k], times(gap, t->share[k]), low, high);
+    return 1 / maxf(closed, least);
+}
+
 /* The irradiance decides how far each texel moves, and every channel moves by that share of its own gap. No
  * texel leaves the range of brightness that the eight had, so a sharp shadow across a seam does not ring. */
 static void pull(const channel_list *channels, tie *t, float effort)
@@ -155,6 +165,7 @@ static void pull(const channel_list *channels, tie *t, float effort)
     if (t->met) return;
     t->pulled = true;
 
+    if (t->is_step) effort = effort_at_step(t, lux, gap, low, high);
     for (int k = 0; k < 8; k++) {
         float share = effort * t->share[k];
         if (share == 0) continue;

@@ -61,19 +61,22 @@ static void a_sliver_does_not_bridge_a_wall(void **state)
     }
 }
 
-/* A slab is sunk into the ground, which is dark under it, until it is all but flush. */
+/* A slab is sunk into the ground, which is dark under it, until it is all but flush. Both stay fully lit. */
 static void no_edge_is_pulled_towards_buried_surface(void **state)
 {
     (void)state;
-    for (int n = 0; n < 3; n++) {
-        double height = (double[]){0.0005, 0.002, 0.0045}[n];
+    for (int n = 0; n < 12; n++) {
+        double height = (double[]){0.0005, 0.002, 0.0045}[n % 3], edge = (n + 0.3) * TEXEL / 12;
         model *m = model_new();
         add_strip(m, -1, 1, 0);
         model_place(m, model_mesh(m), (pose){0});
-        model_box(m, XYZ(0.033, -0.2, -0.7), XYZ(1.5, height, 0.7));
+        model_box(m, XYZ(edge, -0.2, -0.7), XYZ(1.5, height, 0.7));
         model_light(m, (lamp){LIGHT_SUN, .intensity = 1});
         probe p = probe_bake(m, DIRECT);
-        for (int i = -4; i <= 4; i++) expect_near(probe_lux(&p, XYZ(0.0331, height, 0.1 * i)), 1, 0.005);
+        for (int i = -4; i <= 4; i++) {
+            expect_near(probe_lux(&p, XYZ(edge + 1e-4, height, 0.1 * i)), 1, 0.005);
+            expect_near(probe_lux(&p, XYZ(edge - 1e-3, 0, 0.1 * i)), 1, 0.02);
+        }
         probe_free(&p);
     }
 }
@@ -97,6 +100,7 @@ static double panels_mismatch(double gap, double step, double far)
     for (int i = 0; i < 3 * 10; i++) {
         int left = i / 10;
         double x = (left + 1) * (1 + gap), y = 0.4 + 0.1 * (i % 10);
+        if (gap < 0 && left % 2) x -= gap; /* the edge that shows is the upper panel's */
         dvec3 before = {x - maxd(gap, 0) - 1e-3, y, step * (left % 2)},
               after = {x + 1e-3, y, step * (1 - left % 2)};
         double ratio = probe_lux_from(&p, before, XYZ(0, 0, 1), nodes[left]) /
