@@ -118,8 +118,10 @@ static status try_direct(bake *k, bake_cost *cost, double *bin_bytes, error *err
 {
     light_set suns = {0}, lamps = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < k->shining.count; i++)
-        ok = array_push(light_bound(&k->shining.items[i]).w > 0 ? &lamps : &suns, k->shining.items[i]);
+    for (size_t i = 0; ok && i < k->shining.count; i++) {
+        const light_source *l = &k->shining.items[i];
+        ok = light_bound(l).w > 0 ? array_push(&lamps, *l) : array_push(&suns, *l);
+    }
     trial_sample s = sample_of(lamps.count, LIGHTS_PER_SAMPLE, LEAST_LIGHTS);
     size_t taken = 0;
     for (size_t i = 0; i < lamps.count; i++)

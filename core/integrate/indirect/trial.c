@@ -27,11 +27,11 @@ typedef struct {
     double link_seconds;     /* likewise */
     double ray_seconds;      /* for all the clusters */
     double emissive_seconds; /* for the emitters' tree and all the clusters */
-} trial;
+} sampled_gathering;
 
 static bool is_sampled(const void *context, const surfel *s)
 {
-    const trial *t = context;
+    const sampled_gathering *t = context;
     return scramble(grid_cell_hash(&t->g.clusters, s)) <= UINT64_MAX / t->one_in;
 }
 
@@ -54,7 +54,7 @@ static status link_cell(void *context, size_t cell, int worker, error *err)
     return STATUS_OK;
 }
 
-static status make_clusters(trial *t, error *err)
+static status make_clusters(sampled_gathering *t, error *err)
 {
     gathering *g = &t->g;
     double start = t->clock();
@@ -79,7 +79,7 @@ static status make_clusters(trial *t, error *err)
     return STATUS_OK;
 }
 
-static status time_emissive(trial *t, error *err)
+static status time_emissive(sampled_gathering *t, error *err)
 {
     gathering *g = &t->g;
     double start = t->clock();
@@ -100,13 +100,13 @@ static status time_emissive(trial *t, error *err)
 
 /* Rays ------------------------------------------------------------------------------------------------- */
 
-static double surfel_count(const trial *t)
+static double surfel_count(const sampled_gathering *t)
 {
     return (double)(t->g.surfels.surfels.count + t->g.surfels.unwanted_count);
 }
 
 /* For each cluster, on average. */
-static status count_careful_rays(const trial *t, const lighting *direct, double *out, error *err)
+static status count_careful_rays(const sampled_gathering *t, const lighting *direct, double *out, error *err)
 {
     const gathering *g = &t->g;
     size_t count = g->clusters.clusters.count, step = count / MEASURED_CLUSTERS + 1;
@@ -125,7 +125,7 @@ static status count_careful_rays(const trial *t, const lighting *direct, double 
     return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-static status time_rays(trial *t, const lighting *direct, error *err)
+static status time_rays(sampled_gathering *t, const lighting *direct, error *err)
 {
     gathering *g = &t->g;
     const cluster *clusters = g->clusters.clusters.items;
@@ -148,7 +148,7 @@ static status time_rays(trial *t, const lighting *direct, error *err)
     return STATUS_OK;
 }
 
-static double bytes_of(const trial *t)
+static double bytes_of(const sampled_gathering *t)
 {
     const gathering *g = &t->g;
     /* A band's surfels are copied into the set, and so are a grid cell's clusters. */
@@ -164,7 +164,7 @@ static double bytes_of(const trial *t)
 status gather_trial(const indirect_job *job, const lighting *direct, double (*clock)(void), gather_cost *out,
                     error *err)
 {
-    trial t = {.clock = clock};
+    sampled_gathering t = {.clock = clock};
     const atlas *a = job->patches->atlas;
     for (size_t i = 0; i < a->pages.count; i++)
         t.texels += (double)a->pages.items[i].width * a->pages.items[i].height;
