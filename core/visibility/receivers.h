@@ -10,6 +10,9 @@
 /* What maps/obstacles.c has found out about a block, which serves for every light. A bit for each cell. */
 typedef struct {
     uint16_t is_known[OBSTACLE_MARGINS][OBSTACLE_CELLS], is_near[OBSTACLE_MARGINS][OBSTACLE_CELLS];
+    /* For each column of each band, a bit for each texel that an obstacle parts from the next one down, and
+     * the top bit once they are known. */
+    uint8_t parted[TILE_BANDS][TILE_SIZE];
 } obstacle_cells;
 
 /* One patch in one tile. Its rows are the tile's bands, and its frame is its surface's. */

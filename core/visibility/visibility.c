@@ -97,8 +97,8 @@ static bool find_by_polygons(visibility *v, const light_query *q, texel_block *b
         column_span s = shares->spans[band];
         if (s.from >= s.to) continue;
         ISA_CHOOSE(l->isa, shadow_map_dim)
-        (&(map_reader){l, q->light, set->map, b}, block_sample(b, band, s.from), s.to - s.from,
-         &shares->area[band][s.from]);
+        (&(map_reader){l, q->light, set->map, b, &b->obstacles.parted[band][s.from]},
+         block_sample(b, band, s.from), s.to - s.from, &shares->area[band][s.from]);
     }
     return !set->has_transmitters || tint_texels(v, q, b);
 }

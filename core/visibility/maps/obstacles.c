@@ -7,6 +7,9 @@
 #define LEAST_MARGIN 2 /* texels; each further one is twice the last */
 #define HEADROOM 0.5   /* of a margin: more than a receiver is lifted by, or a caster simplified */
 
+/* Of the way between two samples, at each end: a wall may run through a sample. */
+#define OVERSHOOT 0.05
+
 typedef struct {
     const scene *scene;
     dvec3 centre;
@@ -83,6 +86,26 @@ bool obstacle_is_near(const map_reader *r, vec2 at, float metres)
         *is_near |= (uint16_t)(search_cell(r, centre, margin) << column);
     }
     return *is_near >> column & 1;
+}
+
+static bool is_parted(const map_reader *r, const sample *at, int lane)
+{
+    if (!(at->area[lane] > 0 && at->area[lane + 1] > 0)) return true;
+    affine frame = surface_frame(&r->block->surface);
+    dvec3 from = affine_point(&frame, (dvec3){at->x[lane], at->y[lane], ray_clearance(r->lighting->rays)}),
+          way =
+              affine_vector(&frame, (dvec3){at->x[lane + 1] - at->x[lane], at->y[lane + 1] - at->y[lane], 0});
+    if (!(length(way) > 0)) return true;
+    ray along = {sub(from, scale(way, OVERSHOOT)), unit(way), 0, (1 + 2 * OVERSHOOT) * length(way)};
+    return ray_blocked(r->lighting->rays, &along, RAY_NOT_SOLID);
+}
+
+unsigned obstacles_in_column(const map_reader *r, const sample *at, uint8_t *parted)
+{
+    if (*parted) return *parted;
+    *parted = 1 << (LANES - 1);
+    for (int lane = 0; lane + 1 < LANES; lane++) *parted |= (uint8_t)(is_parted(r, at, lane) << lane);
+    return *parted;
 }
 
 bool point_sees_light(const map_reader *r, vec2 at)

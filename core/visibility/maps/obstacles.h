@@ -13,11 +13,16 @@ typedef struct {
     const light_source *light;
     const struct shadow_map *map;
     texel_block *block;
+    uint8_t *parted; /* the block's, for each pack that is read; NULL unless those are the block's samples */
 } map_reader;
 
 /* Whether anything opaque may be on or over the block's plane within `metres` of a point, which is in its
  * frame and within an apron of its tile. */
 bool obstacle_is_near(const map_reader *r, vec2 at, float metres);
+
+/* A bit for each lane of a pack that is not in plain view of the next lane along the
+ * surface. The last lane's is set. It is kept in *parted, which starts as 0. */
+unsigned obstacles_in_column(const map_reader *r, const sample *at, uint8_t *parted);
 
 /* Whether a ray from a point in the block's frame gets to where the map was drawn from. */
 bool point_sees_light(const map_reader *r, vec2 at);

@@ -11,6 +11,8 @@
 #define BILINEAR_REACH 1.5f
 #define GAUSSIAN_REACH 3.0f
 
+#define WHOLLY_LIT 0.999f /* but for rounding */
+
 #define CULL_DEPTH 1.5f /* pixels: a point that is less deep in shadow than this is left to its ray */
 
 /* Neighbouring start beams share the shading points that are this near to their edge, as a share of the
@@ -161,6 +163,48 @@ static float share_by_rays(const map_reader *r, vec2 at, float area, bool seems_
     return (float)seen / 4;
 }
 
+/* A whole map leaves most texels of a distant light in doubt, so they share rays. Of a run of lanes with
+ * nothing between them, those that the filter makes brightest and darkest are tried. If the two agree, the
+ * rest do too, and one is enough to confirm a run that is wholly lit. Otherwise each has a ray, and those
+ * beside a shadow's edge are left for more. */
+static unsigned settle_run(const map_reader *r, const sample *at, int first, int last, float *lit)
+{
+    int brightest = first, darkest = last;
+    for (int lane = first; lane <= last; lane++) {
+        if (lit[lane] > lit[brightest]) brightest = lane;
+        if (lit[lane] < lit[darkest]) darkest = lane;
+    }
+    bool seems_lit = lit[darkest] > WHOLLY_LIT;
+    bool most = point_sees_light(r, lane_position(at, brightest)),
+         least = darkest == brightest || (most && seems_lit)
+                     ? most
+                     : point_sees_light(r, lane_position(at, darkest));
+    unsigned edges = 0;
+    for (int lane = first; lane <= last; lane++) {
+        lit[lane] = most == least || lane == brightest ? most
+                    : lane == darkest                  ? least
+                                                       : point_sees_light(r, lane_position(at, lane));
+        if (lane > first && lit[lane] != lit[lane - 1]) edges |= 3u << (lane - 1);
+    }
+    return edges;
+}
+
+/* Returns the lanes that are still in doubt. */
+INLINE unsigned settle_by_runs(const map_reader *r, const sample *at, unsigned parted, unsigned lanes,
+                               vf *lit)
+{
+    float shares[LANES];
+    memcpy(shares, lit, sizeof shares);
+    unsigned ends = parted | ~(lanes >> 1), left = 0;
+    while (lanes) {
+        int first = __builtin_ctz(lanes), last = first + __builtin_ctz(ends >> first);
+        left |= settle_run(r, at, first, last, shares);
+        lanes &= ~1u << last;
+    }
+    memcpy(lit, shares, sizeof shares);
+    return left;
+}
+
 void LANES_NAME(shadow_map_dim)(const map_reader *r, const sample *at, int count, vf *shares)
 {
     const shadow_map *m = r->map;
@@ -184,10 +228,13 @@ void LANES_NAME(shadow_map_dim)(const map_reader *r, const sample *at, int count
 
         unsigned lanes = vi_bits(wanted & (lit < 0));
         if (vi_bits(wanted & (lit > 0))) lanes |= find_doubtful(r, &f, &at[i], centre, wanted & (lit > 0));
+        bool shares_rays = m->is_whole && r->parted;
+        if (lanes && shares_rays)
+            lanes = settle_by_runs(r, &at[i], obstacles_in_column(r, &at[i], &r->parted[i]), lanes, &lit);
         for (; lanes; lanes &= lanes - 1) {
             int lane = __builtin_ctz(lanes);
-            lit[lane] =
-                share_by_rays(r, lane_position(&at[i], lane), minf(at[i].area[lane], 1), lit[lane] > 0.999f);
+            lit[lane] = share_by_rays(r, lane_position(&at[i], lane), minf(at[i].area[lane], 1),
+                                      !shares_rays && lit[lane] > WHOLLY_LIT);
         }
         shares[i] *= vf_select(wanted, lit, vf_splat(1));
     }

@@ -95,7 +95,7 @@ static void sample_column(const buffer *b, int x, bool is_own, sample *out)
 static void resolve_mapped(const buffer *b, const shadow_map *m, bool is_own, layer *lit)
 {
     const penumbra_query *v = b->query;
-    map_reader reader = {v->lighting, v->footprint->light->source, m, v->block};
+    map_reader reader = {v->lighting, v->footprint->light->source, m, v->block, NULL};
     int count = (b->window->height + LANES - 1) / LANES;
     window_resolve(b->window, b->between, NULL);
     for (int x = 0; x < b->window->width; x++) {
