@@ -2,6 +2,7 @@
 #include "core/integrate/indirect/unevenness.h"
 
 #include "core/integrate/indirect/gather.h"
+#include "core/lights/emitters.h"
 #include "core/scene/material.h"
 
 #define PAIRS 24
@@ -11,13 +12,17 @@
 /* Of the gathered light: what a guide allows for even where all its rays agree. */
 #define LEAST_DEVIATION 0.2
 
-/* Where rays find surfaces and no light. They have missed a small bright patch. */
+/* Where rays find surfaces and no light. They have missed a small bright patch, or else the light is from
+ * emissive surfaces, which is not evaluated. */
 #define UNSEEN_UNEVENNESS 2
+#define GLOWING_UNEVENNESS 0.5
 
 bool unevenness_meter_open(const radiance_cache *view, const lighting *direct, bool reflects,
                            unevenness_meter *out)
 {
-    *out = (unevenness_meter){view, reflects, .shaders = shaders_create(direct, 1)};
+    *out = (unevenness_meter){view, reflects,
+                              scene_has_emissive(view->scene) ? GLOWING_UNEVENNESS : UNSEEN_UNEVENNESS,
+                              .shaders = shaders_create(direct, 1)};
     return out->shaders && light_tree_build(direct->lights, ray_centre(view->rays), &out->lights);
 }
 
@@ -87,7 +92,7 @@ double unevenness_at(unevenness_meter *m, const cluster *c)
             squares += (light[0] - light[1]) * (light[0] - light[1]) / (2 * PAIRS);
     }
     double all = level + darkest_in(m, c);
-    if (!(all > 0)) return fronts > PAIRS / 2 ? UNSEEN_UNEVENNESS : 0;
+    if (!(all > 0)) return fronts > PAIRS / 2 ? m->unseen : 0;
     /* The mean difference understates rare bright rays, and the root mean square overstates them. */
     return (sqrt(apart * sqrt(squares)) + LEAST_DEVIATION * level) / all;
 }

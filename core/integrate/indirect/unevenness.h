@@ -7,6 +7,7 @@
 typedef struct {
     const radiance_cache *view;
     bool reflects;
+    double unseen; /* the unevenness where no light is found */
     light_tree lights;
     shader **shaders;
     bool failed; /* memory ran out */
