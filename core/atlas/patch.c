@@ -1,7 +1,7 @@
 #include "core/atlas/patch.h"
 
-/* A face is one patch if one triangle predicts the others this well. */
-#define TEXEL_TOLERANCE 2e-3 /* texels: a few roundings of a float at the far side of a page */
+#include "core/atlas/face_parts.h"
+
 #define NORMAL_TOLERANCE 1e-4
 
 /* The field that has the given values at (0, 0), (1, 0) and (0, 1) of what `m` maps to. */
@@ -31,24 +31,9 @@ typedef struct {
     const face *face;
     const uint32_t *triangles;
     face_basis basis;
+    ARRAY(face_part) parts;
+    box_tree scratch;
 } face_patcher;
-
-static affine2 face_to_block(const face_patcher *s, uint32_t triangle, const chart_triangle *piece)
-{
-    affine2 in_triangle = affine2_spanning(
-        piece->cut == ATLAS_UNCUT ? whole_triangle : s->layout->cuts.items[piece->cut].corner);
-    affine2 to_face = triangle_in_face(s->mesh, triangle, &s->basis),
-            in_face = affine2_compose(&to_face, &in_triangle);
-    affine2 from_face = affine2_inverse(&in_face);
-    affine2 to_block =
-        affine2_spanning((dvec2[]){widen2(piece->uv[0]), widen2(piece->uv[1]), widen2(piece->uv[2])});
-    return affine2_compose(&to_block, &from_face);
-}
-
-static const chart_triangle *first_piece(const face_patcher *s, uint32_t triangle)
-{
-    return &s->layout->pieces.items[s->layout->first_piece[triangle]];
-}
 
 static dvec3 vertex_normal(const face_patcher *s, uint32_t triangle, int k)
 {
@@ -56,34 +41,73 @@ static dvec3 vertex_normal(const face_patcher *s, uint32_t triangle, int k)
     return dot(normal, normal) > 0 ? normal : unit(cross(s->basis.to_x, s->basis.to_y));
 }
 
-static bool is_one_patch(const face_patcher *s, const affine2 *to_block)
+/* Whether a triangle's normals continue those of the face's first. */
+static bool has_lead_normals(const face_patcher *s, uint32_t triangle, const affine2 *in_face)
 {
     uint32_t lead = s->triangles[0];
-    if (s->face->triangle_count == 1) return first_piece(s, lead)->cut == ATLAS_UNCUT;
-
-    affine2 in_face = triangle_in_face(s->mesh, lead, &s->basis), to_lead = affine2_inverse(&in_face);
+    if (triangle == lead) return true;
+    affine2 lead_in_face = triangle_in_face(s->mesh, lead, &s->basis),
+            to_lead = affine2_inverse(&lead_in_face);
     field normal = field_through(&to_lead, vertex_normal(s, lead, 0), vertex_normal(s, lead, 1),
                                  vertex_normal(s, lead, 2));
+    bool continues = true;
+    for (int k = 0; k < 3; k++) {
+        dvec3 predicted = field_at(&normal, affine2_point(in_face, whole_triangle[k]));
+        continues &= length(sub(predicted, vertex_normal(s, triangle, k))) < NORMAL_TOLERANCE;
+    }
+    return continues;
+}
+
+static bool list_parts(face_patcher *s)
+{
+    s->parts.count = 0;
     for (const uint32_t *t = s->triangles; t < s->triangles + s->face->triangle_count; t++) {
-        const chart_triangle *piece = first_piece(s, *t);
-        if (piece->cut != ATLAS_UNCUT || piece->block != first_piece(s, lead)->block) return false;
-        for (int k = 0; k < 3; k++) {
-            dvec2 at =
-                face_coordinates(&s->basis, widen(s->mesh->positions[s->mesh->triangles[*t].vertex[k]]));
-            dvec2 miss = sub2(affine2_point(to_block, at), widen2(piece->uv[k]));
-            if (!(dot2(miss, miss) < TEXEL_TOLERANCE * TEXEL_TOLERANCE)) return false;
-            if (!(length(sub(field_at(&normal, at), vertex_normal(s, *t, k))) < NORMAL_TOLERANCE))
-                return false;
+        affine2 in_face = triangle_in_face(s->mesh, *t, &s->basis);
+        uint32_t normals = has_lead_normals(s, *t, &in_face) ? s->triangles[0] : *t;
+        for (uint32_t i = s->layout->first_piece[*t]; i < s->layout->first_piece[*t + 1]; i++) {
+            face_part p = {&s->layout->pieces.items[i], *t, normals, .corner_count = 3};
+            const dvec2 *within =
+                p.piece->cut == ATLAS_UNCUT ? whole_triangle : s->layout->cuts.items[p.piece->cut].corner;
+            for (int k = 0; k < 3; k++) p.corner[k] = affine2_point(&in_face, within[k]);
+            if (!array_push(&s->parts, p)) return false;
         }
     }
     return true;
 }
 
-/* Completes a patch whose map and corners are still in its block's texels. One with no area is dropped. */
-static bool add_patch(const face_patcher *s, patch p, const dvec2 *corner, patch_set *out)
+/* If the largest part predicts all the others, makes it the whole face and the only one. */
+static bool join_whole_face(face_patcher *s)
 {
+    const face_part *first = s->parts.items, *end = first + s->parts.count, *lead = first;
+    double most = 0;
+    for (const face_part *p = first; p < end; p++) {
+        double area = cross2(sub2(p->corner[1], p->corner[0]), sub2(p->corner[2], p->corner[0]));
+        if (area > most) most = area, lead = p;
+    }
+    face_part whole = {lead->piece, s->triangles[0], .corner_count = s->face->corner_count,
+                       .to_block = face_part_map(lead)};
+    for (const face_part *p = first; p < end; p++)
+        if (p->normals != s->triangles[0] ||
+            (p != lead && !face_part_follows(p, &whole.to_block, lead->piece->block)))
+            return false;
+    for (int k = 0; k < whole.corner_count; k++)
+        whole.corner[k] =
+            face_coordinates(&s->basis, widen(s->set->corners.items[s->face->first_corner + k]));
+    s->parts.items[0] = whole, s->parts.count = 1;
+    return true;
+}
+
+/* A part with no area is dropped. */
+static bool add_patch(const face_patcher *s, const face_part *part, bool is_whole_face, patch_set *out)
+{
+    patch p = {s->number,     part->triangle,    part->piece->block, .from_face = part->to_block,
+               is_whole_face, part->corner_count};
     double area = fabs(cross2(p.from_face.x, p.from_face.y));
-    if (!(area > 0 && area < INFINITY)) return true;
+    if (p.corner_count == 0 || !(area > 0 && area < INFINITY)) return true;
+    dvec2 corner[FACE_CORNERS] = {0};
+    box2 bounds = BOX2_EMPTY;
+    for (int k = 0; k < p.corner_count; k++)
+        corner[k] = affine2_point(&p.from_face, part->corner[k]), bounds = box2_with(bounds, part->corner[k]);
 
     dvec2 low = corner[0], high = corner[0];
     for (int k = 1; k < p.corner_count; k++) {
@@ -98,39 +122,21 @@ static bool add_patch(const face_patcher *s, patch p, const dvec2 *corner, patch
     p.from_face.origin = sub2(p.from_face.origin, (dvec2){p.x, p.y});
     for (int k = 0; k < p.corner_count; k++)
         p.corner[k] = (vec2){(float)(corner[k].x - p.x), (float)(corner[k].y - p.y)};
-    affine2 to_face = affine2_inverse(&p.from_face);
-    box2 bounds = BOX2_EMPTY;
-    for (int k = 0; k < p.corner_count; k++)
-        bounds = box2_with(bounds, affine2_point(&to_face, widen2(p.corner[k])));
+
     return array_push(&out->patches, p) && (s->layout->cuts.count == 0 || box_tree_add(&out->tree, bounds));
 }
 
-static bool add_face(const face_patcher *s, patch_set *out)
+static bool add_face(face_patcher *s, patch_set *out)
 {
-    dvec2 corner[FACE_CORNERS] = {0};
-    const chart_triangle *piece = first_piece(s, s->triangles[0]);
-    patch p = {.face = s->number,
-               .triangle = s->triangles[0],
-               .block = piece->block,
-               .is_whole_face = true,
-               .corner_count = s->face->corner_count};
-    p.from_face = face_to_block(s, p.triangle, piece);
-    if (is_one_patch(s, &p.from_face)) {
-        for (int k = 0; k < p.corner_count; k++) {
-            dvec3 point = widen(s->set->corners.items[s->face->first_corner + k]);
-            corner[k] = affine2_point(&p.from_face, face_coordinates(&s->basis, point));
-        }
-        return add_patch(s, p, corner, out);
-    }
-
-    for (const uint32_t *t = s->triangles; t < s->triangles + s->face->triangle_count; t++)
-        for (piece = first_piece(s, *t); piece < first_piece(s, *t + 1); piece++) {
-            p = (patch){.face = s->number, .triangle = *t, .block = piece->block, .corner_count = 3};
-            p.from_face = face_to_block(s, *t, piece);
-            for (int k = 0; k < 3; k++) corner[k] = widen2(piece->uv[k]);
-            if (!add_patch(s, p, corner, out)) return false;
-        }
-    return true;
+    s->face = &s->set->faces.items[s->number];
+    s->triangles = s->set->triangles.items + s->face->first_triangle;
+    s->basis = face_basis_of(s->set, s->face);
+    if (!list_parts(s)) return false;
+    bool is_whole = join_whole_face(s),
+         ok = is_whole || face_parts_join(s->parts.items, s->parts.count, &s->scratch);
+    for (size_t i = 0; ok && i < s->parts.count; i++) ok = add_patch(s, &s->parts.items[i], is_whole, out);
+    out->first[s->number + 1] = (uint32_t)out->patches.count;
+    return ok;
 }
 
 static status patch_layout(void *context, size_t index, int worker, error *err)
@@ -145,14 +151,11 @@ static status patch_layout(void *context, size_t index, int worker, error *err)
     if (!out->first) return FAIL_MEMORY(err);
     if (atlas_layout_is_empty(s.layout)) return STATUS_OK;
 
-    for (; s.number < s.set->faces.count; s.number++) {
-        s.face = &s.set->faces.items[s.number];
-        s.triangles = s.set->triangles.items + s.face->first_triangle;
-        s.basis = face_basis_of(s.set, s.face);
-        if (!add_face(&s, out)) return FAIL_MEMORY(err);
-        out->first[s.number + 1] = (uint32_t)out->patches.count;
-    }
-    return STATUS_OK;
+    bool ok = true;
+    for (; ok && s.number < s.set->faces.count; s.number++) ok = add_face(&s, out);
+    array_free(&s.parts);
+    box_tree_free(&s.scratch);
+    return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 static bool list_batches(scene_patches *r)

@@ -14,7 +14,7 @@ typedef struct {
     uint32_t block;
     int x, y, width, height; /* the texels that it touches, in the block */
     affine2 from_face;       /* face coordinates to the patch's texels */
-    bool is_whole_face;      /* otherwise it is a triangle */
+    bool is_whole_face;
     int corner_count;
     vec2 corner[FACE_CORNERS]; /* in the patch's texels, wound as from_face winds the face */
 } patch;

@@ -34,12 +34,11 @@ void polygon_clip(polygon *p, dvec2 normal, double offset)
     memcpy(p->corner, kept, (size_t)p->count * sizeof *kept);
 }
 
-void polygon_clip_to_triangle(polygon *p, const dvec2 triangle[3])
+void polygon_clip_to_convex(polygon *p, const dvec2 *corner, int count, double winding)
 {
-    double winding = cross2(sub2(triangle[1], triangle[0]), sub2(triangle[2], triangle[0])) < 0 ? -1 : 1;
-    for (int i = 0; i < 3 && p->count; i++) {
-        dvec2 side = scale2(sub2(triangle[(i + 1) % 3], triangle[i]), winding), inward = {-side.y, side.x};
-        polygon_clip(p, inward, dot2(inward, triangle[i]));
+    for (int i = 0; i < count && p->count; i++) {
+        dvec2 side = scale2(sub2(corner[(i + 1) % count], corner[i]), winding), inward = {-side.y, side.x};
+        polygon_clip(p, inward, dot2(inward, corner[i]));
     }
 }
 

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-/* A clip adds at most one corner. We start from at most 8, and clip by at most 11 lines that stay sides. */
+/* A clip adds at most one corner. We start from at most 8, and clip by at most 15 lines that stay sides. */
 #define POLYGON_CORNERS 32
 
 typedef struct {
@@ -16,8 +16,13 @@ typedef struct {
 /* Keeps the part where dot(normal, p) >= offset. */
 void polygon_clip(polygon *p, dvec2 normal, double offset);
 
-/* Keeps the part inside a triangle, which may wind either way. */
-void polygon_clip_to_triangle(polygon *p, const dvec2 triangle[3]);
+/* Keeps the part inside a convex polygon, whose `winding` is 1 if it is anticlockwise and else -1; or inside
+ * a triangle, which may wind either way. */
+void polygon_clip_to_convex(polygon *p, const dvec2 *corner, int count, double winding);
+static inline void polygon_clip_to_triangle(polygon *p, const dvec2 t[3])
+{
+    polygon_clip_to_convex(p, t, 3, cross2(sub2(t[1], t[0]), sub2(t[2], t[0])) < 0 ? -1 : 1);
+}
 
 /* Keeps the part inside the unit square whose least corner is given. */
 void polygon_clip_to_texel(polygon *p, dvec2 corner);

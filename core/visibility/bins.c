@@ -9,6 +9,7 @@
 /* A patch is all lit if less than this share of a texel, or of the patch, is missing. */
 #define UNSEEN_SHADOW 2e-3
 
+#define UNSEEN_STRIP 2e-4  /* texels wide */
 #define FACE_ROUNDING 2e-7 /* of a lit polygon's corners, as a share of their face */
 
 static box2f bounds_of(const vec2 *corner, const vec2 *end)
@@ -63,15 +64,15 @@ bool bins_spread(const scene_patches *r, const film_tiles *c, bin k, box2f b, bi
  * face that is kilometres wide, a strip of such light would show. */
 static bool clip_to_patch(polygon *part, const patch *p)
 {
-    double before = fabs(polygon_area(part, &(dvec2){0}));
-    polygon_clip_to_triangle(part,
-                             (dvec2[]){widen2(p->corner[0]), widen2(p->corner[1]), widen2(p->corner[2])});
+    double rounding = FACE_ROUNDING * (length2(p->from_face.x) + length2(p->from_face.y));
+    double before = rounding > UNSEEN_STRIP ? fabs(polygon_area(part, &(dvec2){0})) : 0;
+    polygon outline = patch_outline(p);
+    polygon_clip_to_convex(part, outline.corner, outline.count, patch_winding(p));
+    if (before == 0) return true;
     box2 bounds = BOX2_EMPTY;
     for (int k = 0; k < part->count; k++) bounds = box2_with(bounds, part->corner[k]);
-    double after = fabs(polygon_area(part, &(dvec2){0})),
-           face_size = length2(p->from_face.x) + length2(p->from_face.y);
-    double own = fabs(polygon_doubled_area(p->corner, p->corner + 3)) / 2;
-    return 2 * after > mind(before, own) || after > FACE_ROUNDING * face_size * length2(box2_size(bounds));
+    double after = fabs(polygon_area(part, &(dvec2){0})), own = fabs(polygon_area(&outline, &(dvec2){0}));
+    return 2 * after > mind(before, own) || after > rounding * length2(box2_size(bounds));
 }
 
 /* Appends the part of one lit polygon that falls on the patch. */
