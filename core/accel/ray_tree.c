@@ -1,6 +1,8 @@
 /* Builds each level as a tree of boxes, then lays it out for lanes. */
 #include "core/accel/ray_tree.h"
 
+#include <string.h>
+
 #include "core/accel/beam_scene.h"
 
 #define ROUNDING 0x1p-22 /* of a float coordinate, after the few operations of a test, as a share of it */
@@ -210,6 +212,38 @@ static bool add_instance(ray_tree *t, level_builder *b, uint32_t instance)
     return array_push(&b->leaves, leaf) && array_push(&t->instances, inner);
 }
 
+/* By all that a hit on one tells of it. */
+static int compare_placements(const scene_instance *a, const scene_instance *b)
+{
+    const uint32_t first[] = {a->mesh, a->casts_no_shadow, a->receives_no_light, a->detail, a->role.kind},
+                   second[] = {b->mesh, b->casts_no_shadow, b->receives_no_light, b->detail, b->role.kind};
+    for (size_t i = 0; i < COUNT_OF(first); i++)
+        if (first[i] != second[i]) return first[i] < second[i] ? -1 : 1;
+    return memcmp(&a->world, &b->world, sizeof a->world); /* NOLINT(bugprone-suspicious-memory-comparison) */
+}
+
+static int by_placement(const void *left, const void *right)
+{
+    const scene_instance *const *a = left, *const *b = right;
+    int order = compare_placements(*a, *b);
+    return order ? order : (*a > *b) - (*a < *b);
+}
+
+/* For each instance, whether an earlier one is the same mesh in the same place. Such a copy is left out, or
+ * every ray would meet them all. NULL if memory runs out. */
+static bool *find_duplicates(const scene *s)
+{
+    size_t count = s->instances.count;
+    const scene_instance **sorted = allocate(const scene_instance *, count);
+    bool *is_duplicate = sorted ? allocate(bool, count) : NULL;
+    for (size_t i = 0; is_duplicate && i < count; i++) sorted[i] = &s->instances.items[i];
+    if (is_duplicate) qsort(sorted, count, sizeof(const scene_instance *), by_placement);
+    for (size_t i = 1; is_duplicate && i < count; i++)
+        is_duplicate[sorted[i] - s->instances.items] = compare_placements(sorted[i - 1], sorted[i]) == 0;
+    free(sorted);
+    return is_duplicate;
+}
+
 static bool build_top(ray_tree *t, pool *threads)
 {
     dvec3 least = {INFINITY, INFINITY, INFINITY}, most = scale(least, -1), low, high;
@@ -222,8 +256,11 @@ static bool build_top(ray_tree *t, pool *threads)
     t->clearance = 1.5 * SCENE_CONTACT + slack_of(&t->top);
 
     level_builder b = {t->scene, NULL, &t->top, {0}};
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < t->scene->instances.count; i++) ok = add_instance(t, &b, i);
+    bool *is_duplicate = find_duplicates(t->scene), ok = is_duplicate != NULL;
+    for (uint32_t i = 0; ok && i < t->scene->instances.count; i++)
+        ok = is_duplicate[i] || add_instance(t, &b, i);
+    free(is_duplicate);
+
     ok = ok && finish_level(&b, threads);
     array_free(&b.leaves);
     return ok;
@@ -246,7 +283,7 @@ status ray_tree_build(const scene *s, isa_path isa, pool *threads, ray_tree **ou
     ray_tree *t = *out = allocate(ray_tree, 1);
     if (!t) return FAIL_MEMORY(err);
     t->scene = s, t->mesh_count = s->meshes.count;
-    t->search = ISA_CHOOSE(isa, ray_search);
+    t->search = ISA_CHOOSE(isa, ray_search), t->search_slab = ISA_CHOOSE(isa, slab_kernel);
     t->meshes = allocate(ray_level, s->meshes.count);
     construction c = {t, allocate(uint32_t, s->meshes.count)};
     status st = build(&c, threads, err);

@@ -3,7 +3,7 @@
  * As in a beam_scene, the triangles of a mesh that is placed once go into the top level, and a shared mesh
  * has a level of its own. Each level's floats count from its own centre, so a scene may be anywhere. */
 #pragma once
-#include "core/accel/ray.h"
+#include "core/accel/slab.h"
 #include "core/base/lanes.h"
 
 /* A link is an index times four, plus one of these. */
@@ -39,12 +39,18 @@ typedef struct {
 typedef bool ray_search(const ray_tree *t, const ray *r, unsigned ignored, ray_hit *out);
 ray_search ray_search_portable, ray_search_avx2;
 
+typedef bool slab_kernel(const ray_tree *t, const affine *slab, double least, unsigned ignored,
+                         slab_visitor *visit, void *context);
+slab_kernel slab_kernel_portable, slab_kernel_avx2;
+
 struct ray_tree {
     const scene *scene;
     const bool *const *is_flipped; /* or NULL */
     const ray_backs *backs;        /* or NULL */
     size_t mesh_count;
     ray_search *search;
+    slab_kernel *search_slab;
+
     ray_level top;
     ray_level *meshes; /* one for each of the scene's; empty unless it is shared */
     ARRAY(ray_instance) instances;

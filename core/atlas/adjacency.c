@@ -242,7 +242,9 @@ static bool search_patch(patch_search *s)
     bool is_blurred =
         reach > 0 && box2_longer_side(bounds) >= FINE && !is_detail(s->job, s->instance, p->face);
     s->wants_neighbours = is_blurred && across >= TINY, s->is_covered = false;
-    if (reach == 0 && !spans_grid(bounds.low, bounds.high)) return true;
+    if (reach == 0 &&
+        !(spans_grid(bounds.low, bounds.high) && patch_may_be_walled(s->job->out->patches, s->instance, p)))
+        return true;
 
     s->surface = patch_surface(s->job->out->patches, s->instance, p);
     const field *position = &s->surface.position;

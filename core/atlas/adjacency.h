@@ -47,8 +47,8 @@ typedef struct {
 } adjacency;
 
 /* Finds neighbours within `reach` texels. If that is 0 it finds only the walls that seal and are not
- * wrinkles, and those are the same at any reach. Borrows the patches. Whether or not it fails, the caller
- * frees *out. */
+ * wrinkles, on patches that may be walled, and those are the same at any reach. Borrows the patches. Whether
+ * or not it fails, the caller frees *out. */
 status adjacency_build(const scene_patches *r, const ray_tree *rays, int reach, pool *threads, adjacency *out,
                        error *err);
 void adjacency_free(adjacency *a); /* Accepts a zeroed one. */

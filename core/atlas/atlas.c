@@ -248,6 +248,7 @@ static status attempt(const request *r, texel_sizes sizes, atlas *out, double *t
     array_free(&b.charts);
     array_free(&b.items);
     array_free(&b.pages);
+    out->walled = b.cut.walled;
     if (st != STATUS_OK) atlas_free(out);
     return st;
 }
@@ -334,6 +335,8 @@ void atlas_free(atlas *a)
     array_free(&a->pages);
     array_free(&a->layouts);
     array_free(&a->places);
+    array_free(&a->walled);
+
     free(a->instances);
     *a = (atlas){0};
 }

@@ -77,12 +77,30 @@ typedef struct {
     uint32_t first_place; /* one place for each of the layout's blocks */
 } atlas_instance;
 
+/* A triangle on which no wall was looked for, or one stands that has no cut. */
+typedef struct {
+    uint32_t instance, triangle;
+} walled_triangle;
+
+#define ALL_TRIANGLES UINT32_MAX
+
+typedef ARRAY(walled_triangle) walled_triangles;
+
+static inline int walled_triangle_compare(const void *left, const void *right)
+{
+    const walled_triangle *a = left, *b = right;
+    if (a->instance != b->instance) return a->instance < b->instance ? -1 : 1;
+    return (a->triangle > b->triangle) - (a->triangle < b->triangle);
+}
+
 typedef struct {
     double texel_size; /* metres, as resolved: the finest, if they are graded */
     ARRAY(atlas_size) pages;
     ARRAY(atlas_layout) layouts;
     ARRAY(atlas_place) places;
     atlas_instance *instances; /* one for each of the scene's */
+    walled_triangles walled;   /* in that order. Polish looks for walls on no others */
+
 } atlas;
 
 typedef struct {

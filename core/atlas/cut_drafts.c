@@ -16,6 +16,8 @@
 typedef struct {
     uint32_t instance, first, end;
     cut_plan found;
+    walled_triangles walled;
+
 } chart_run;
 
 typedef struct {
@@ -67,6 +69,23 @@ static cut_policy policy_for(const draft_cutter *c, uint32_t instance)
                                                                                    : CUT_WHERE_CHEAP;
 }
 
+static bool choose_cuts(const placed_chart *placed, chart_contacts *found, cut_policy policy, chart_run *run)
+{
+    size_t next = run->found.contacts.count;
+    if (!cuts_choose(placed, found, policy, &run->found.contacts)) return false;
+    const cut_lines *chosen = &run->found.contacts;
+    for (size_t i = 0, end; i < found->lines.count; i = end) {
+        uint32_t triangle = found->lines.items[i].triangle;
+        for (end = i; end < found->lines.count && found->lines.items[end].triangle == triangle;) end++;
+        for (; next < chosen->count && chosen->items[next].triangle == triangle; next++) i++;
+        if (i < end &&
+            !array_push(&run->walled,
+                        (walled_triangle){run->instance, placed->set->triangles.items[triangle].triangle}))
+            return false;
+    }
+    return true;
+}
+
 static status plan_run(void *context, size_t index, int worker, error *err)
 {
     const draft_cutter *c = context;
@@ -78,7 +97,7 @@ static status plan_run(void *context, size_t index, int worker, error *err)
     for (uint32_t i = run->first; i < run->end; i++) {
         placed_chart placed = {c->scene, c->options->rays, run->instance, set, &set->charts.items[i]};
         if (!contacts_find(&placed, c->options->lights_either_side, scratch) ||
-            !cuts_choose(&placed, scratch, policy, &run->found.contacts) ||
+            !choose_cuts(&placed, scratch, policy, run) ||
             (c->coarsest && !grading_find(&placed, c->coarsest, &scratch->scratch, &run->found.cells)))
             return FAIL_MEMORY(err);
     }
@@ -97,15 +116,22 @@ static bool append_plan(cut_plan *to, const cut_plan *from)
 
 static status plan_instances(draft_cutter *c, pool *threads, error *err)
 {
+    walled_triangles *walled = &c->out->walled;
     for (uint32_t i = 0; i < c->scene->instances.count; i++)
-        if (is_cut_to_fit(c, i) && !add_runs(c, i, &c->whole[c->shared->plan_of[i]].set))
+        if (!(is_cut_to_fit(c, i) ? add_runs(c, i, &c->whole[c->shared->plan_of[i]].set)
+                                  : array_push(walled, (walled_triangle){i, ALL_TRIANGLES})))
             return FAIL_MEMORY(err);
     progress_expect_part(c->options->progress, c->runs.count, 0.2);
     TRY(pool_for(threads, c->runs.count, plan_run, c, err));
     for (chart_run *run = c->runs.items; run < c->runs.items + c->runs.count; run++) {
         if (!append_plan(&c->plans[run->instance], &run->found)) return FAIL_MEMORY(err);
+        for (size_t i = 0; i < run->walled.count; i++)
+            if (!array_push(walled, run->walled.items[i])) return FAIL_MEMORY(err);
         cut_plan_free(&run->found);
+        array_free(&run->walled);
     }
+    if (walled->count) qsort(walled->items, walled->count, sizeof *walled->items, walled_triangle_compare);
+
     c->runs.count = 0;
     return STATUS_OK;
 }
@@ -258,7 +284,8 @@ status drafts_cut(const scene *s, const sharing *shared, draft *whole, const atl
                       .next_member = allocate(uint32_t, s->instances.count)};
     status st = c.scratch && c.plans && c.next_member ? cut_all(&c, threads, err) : FAIL_MEMORY(err);
     for (int i = 0; c.scratch && i < threads->threads; i++) contacts_free(&c.scratch[i]);
-    for (size_t i = 0; i < c.runs.count; i++) cut_plan_free(&c.runs.items[i].found);
+    for (size_t i = 0; i < c.runs.count; i++)
+        cut_plan_free(&c.runs.items[i].found), array_free(&c.runs.items[i].walled);
     for (size_t i = 0; c.plans && i < s->instances.count; i++) cut_plan_free(&c.plans[i]);
     free(c.scratch);
     array_free(&c.runs);

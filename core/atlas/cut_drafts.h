@@ -6,7 +6,9 @@
 /* Zeroed, it is empty. */
 typedef struct {
     sharing sharing;
-    draft *drafts; /* one for each plan */
+    draft *drafts;           /* one for each plan */
+    walled_triangles walled; /* as in an atlas */
+
 } draft_set;
 
 /* No chart of *out is larger than a page, and those that are buried have one texel. `coarsest` is as in

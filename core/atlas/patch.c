@@ -194,6 +194,22 @@ void scene_patches_free(scene_patches *r)
     *r = (scene_patches){0};
 }
 
+static bool is_listed(const walled_triangles *all, walled_triangle t)
+{
+    return all->count && bsearch(&t, all->items, all->count, sizeof t, walled_triangle_compare);
+}
+
+bool patch_may_be_walled(const scene_patches *r, uint32_t instance, const patch *p)
+{
+    const face_set *set = &beam_mesh_of(r->geometry, instance)->faces;
+    const face *f = &set->faces.items[p->face];
+    bool is_walled = is_listed(&r->atlas->walled, (walled_triangle){instance, ALL_TRIANGLES});
+    for (uint32_t i = 0; !is_walled && i < f->triangle_count; i++)
+        is_walled = is_listed(&r->atlas->walled,
+                              (walled_triangle){instance, set->triangles.items[f->first_triangle + i]});
+    return is_walled;
+}
+
 box2 patch_bounds(const patch *p)
 {
     box2 bounds = BOX2_EMPTY;

@@ -72,6 +72,9 @@ static inline const patch *patch_at(const scene_patches *r, uint32_t instance, u
     return &patches_of(r, instance)->patches.items[number];
 }
 
+/* Whether its face has one of the atlas's walled triangles. */
+bool patch_may_be_walled(const scene_patches *r, uint32_t instance, const patch *p);
+
 /* In the patch's own texels. */
 box2 patch_bounds(const patch *p);
 polygon patch_outline(const patch *p);

@@ -8,7 +8,7 @@
 #include <assert.h>
 
 /* Whoever adds a member to one of these adds it below too, and only then corrects the size here. */
-static_assert(sizeof(atlas) == 88 && sizeof(atlas_layout) == 272, "a new member belongs in the entry");
+static_assert(sizeof(atlas) == 112 && sizeof(atlas_layout) == 272, "a new member belongs in the entry");
 static_assert(sizeof(atlas_options) == 64, "a new member may belong in the key");
 
 static bool find_key(const scene *s, const atlas_options *options, cache_key *key)
@@ -54,6 +54,8 @@ static void record_atlas(record *r, const scene *s, atlas *a)
     record_value(r, a->texel_size);
     record_array(r, a->pages);
     record_array(r, a->places);
+    record_array(r, a->walled);
+
     record_items(r, a->instances, s->instances.count);
     size_t count = a->layouts.count;
     record_value(r, count);

@@ -81,7 +81,8 @@ bool walls_choose(const texel_map *s, const adjacency *a, size_t batch, dividing
         dividing_wall d = {.line = found->walls.items[i]};
         wall *w = &d.line;
         if (i == 0 || w->patch != found->walls.items[i - 1].patch)
-            is_placed = placed_patch_of(s, instance, w->patch, &on);
+            is_placed = patch_may_be_walled(s->patches, instance, patch_at(s->patches, instance, w->patch)) &&
+                        placed_patch_of(s, instance, w->patch, &on);
         if (!is_placed || !seals(w, &on, ray_clearance(s->rays))) continue;
         w->from = add2(w->from, on.corner);
         if (!clip_to_patch(w, &on)) continue;
