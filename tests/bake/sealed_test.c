@@ -53,10 +53,10 @@ static dvec3 shell_point(const layout *l, int wall, int i, int k)
     cube[wall / 2] = side;
     cube[(wall / 2 + 1) % 3] = side * (2 * i - cells) / cells;
     cube[(wall / 2 + 2) % 3] = (2 * k - cells) / cells;
-    dvec3 p = {cube[0], cube[1], cube[2]}, ray = unit(p);
-    if (l->shape == SPHERE) return scale(ray, l->half.x);
+    dvec3 p = {cube[0], cube[1], cube[2]}, outward = unit(p);
+    if (l->shape == SPHERE) return scale(outward, l->half.x);
     if (l->shape == PEBBLE) p = scale(p, pow(pow(p.x, 4) + pow(p.y, 4) + pow(p.z, 4), -0.25));
-    if (l->shape == DENTED) p = scale(ray, 1.2 - 0.6 * pow(maxd(fabs(ray.x), fabs(ray.y)), 4));
+    if (l->shape == DENTED) p = scale(outward, 1.2 - 0.6 * pow(maxd(fabs(outward.x), fabs(outward.y)), 4));
     return product(p, l->half);
 }
 
