@@ -18,11 +18,9 @@ typedef struct {
 /* One attempt, at one texel size. */
 typedef struct {
     const scene *scene;
-    const sharing *sharing;
     atlas_options options;
     int coarsest;
-    draft *drafts; /* one for each plan */
-    draft_set cut; /* which the two above become */
+    draft_set set;
 
     ARRAY(chart_ref) charts;
     ARRAY(pack_item) items; /* instance after instance */
@@ -31,15 +29,15 @@ typedef struct {
 
 static bool wants_pool(const atlas_builder *b, size_t index)
 {
-    return unfold_wants_pool(&b->scene->meshes.items[b->drafts[index].plan->mesh]);
+    return unfold_wants_pool(&b->scene->meshes.items[b->set.drafts[index].plan->mesh]);
 }
 
 static status unfold_task(void *context, size_t index, int worker, error *err)
 {
     atlas_builder *b = context;
     if (wants_pool(b, index)) return STATUS_OK;
-    return draft_unfold(&b->drafts[index], b->scene, &b->options, NULL, worker) ? STATUS_OK
-                                                                                : FAIL_MEMORY(err);
+    return draft_unfold(&b->set.drafts[index], b->scene, &b->options, NULL, worker) ? STATUS_OK
+                                                                                    : FAIL_MEMORY(err);
 }
 
 static status trace_task(void *context, size_t index, int worker, error *err)
@@ -47,31 +45,30 @@ static status trace_task(void *context, size_t index, int worker, error *err)
     atlas_builder *b = context;
     chart_ref ref = b->charts.items[index];
     progress_advance(b->options.progress, 1, worker);
-    return draft_trace(&b->drafts[ref.draft], ref.chart) ? STATUS_OK : FAIL_MEMORY(err);
+    return draft_trace(&b->set.drafts[ref.draft], ref.chart) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 static status block_task(void *context, size_t index, int worker, error *err)
 {
     atlas_builder *b = context;
-    return draft_has_blocks(&b->drafts[index])
-               ? draft_pack_blocks(&b->drafts[index], &b->options, worker, err)
+    return draft_has_blocks(&b->set.drafts[index])
+               ? draft_pack_blocks(&b->set.drafts[index], &b->options, worker, err)
                : STATUS_OK;
 }
 
 static status cut_all(atlas_builder *b, pool *threads, error *err)
 {
-    status st = drafts_cut(b->scene, b->sharing, b->drafts, &b->options, b->coarsest, threads, &b->cut, err);
-    for (size_t i = 0; i < b->sharing->plans.count; i++) draft_free(&b->drafts[i]);
-    free(b->drafts);
-    b->sharing = &b->cut.sharing, b->drafts = b->cut.drafts;
+    draft_set whole = b->set;
+    status st = drafts_cut(b->scene, &whole, &b->options, b->coarsest, threads, &b->set, err);
+    draft_set_free(&whole);
     return st;
 }
 
 static bool list_charts(atlas_builder *b)
 {
-    for (uint32_t d = 0; d < b->sharing->plans.count; d++) {
-        if (!draft_begin_tracing(&b->drafts[d])) return false;
-        for (uint32_t c = 0; c < b->drafts[d].set.charts.count; c++)
+    for (uint32_t d = 0; d < b->set.sharing.plans.count; d++) {
+        if (!draft_begin_tracing(&b->set.drafts[d])) return false;
+        for (uint32_t c = 0; c < b->set.drafts[d].set.charts.count; c++)
             if (!array_push(&b->charts, (chart_ref){d, c})) return false;
     }
     return true;
@@ -80,8 +77,8 @@ static bool list_charts(atlas_builder *b)
 static bool list_items(atlas_builder *b)
 {
     for (size_t i = 0; i < b->scene->instances.count; i++) {
-        if (b->sharing->plan_of[i] == NO_PLAN) continue;
-        const draft *d = &b->drafts[b->sharing->plan_of[i]];
+        if (b->set.sharing.plan_of[i] == NO_PLAN) continue;
+        const draft *d = &b->set.drafts[b->set.sharing.plan_of[i]];
         size_t count = draft_has_blocks(d) ? d->blocks.count : d->set.charts.count;
         for (size_t k = 0; k < count; k++)
             if (!array_push(&b->items,
@@ -119,9 +116,9 @@ static bool write_instances(const atlas_builder *b, atlas *out)
     bool ok = out->instances && block_of;
     const pack_item *item = b->items.items;
     for (size_t i = 0; ok && i < b->scene->instances.count; i++) {
-        if (b->sharing->plan_of[i] == NO_PLAN) continue;
-        draft *d = &b->drafts[b->sharing->plan_of[i]];
-        out->instances[i] = (atlas_instance){b->sharing->plan_of[i], out->places.count};
+        if (b->set.sharing.plan_of[i] == NO_PLAN) continue;
+        draft *d = &b->set.drafts[b->set.sharing.plan_of[i]];
+        out->instances[i] = (atlas_instance){b->set.sharing.plan_of[i], out->places.count};
         if (draft_has_blocks(d)) {
             for (size_t k = 0; ok && k < d->blocks.count; k++, item++)
                 ok = array_push(&out->places, item->place);
@@ -155,14 +152,16 @@ static bool add_empty_layouts(const scene *s, atlas *out)
     return ok;
 }
 
-static bool write_atlas(const atlas_builder *b, atlas *out)
+static bool write_atlas(atlas_builder *b, atlas *out)
 {
+    out->walled = b->set.walled, b->set.walled = (walled_triangles){0};
+
     out->texel_size = b->options.texel_size;
     for (size_t i = 0; i < b->pages.count; i++)
         if (!array_push(&out->pages, b->pages.items[i])) return false;
     if (!write_instances(b, out)) return false;
 
-    for (const draft *d = b->drafts; d < b->drafts + b->sharing->plans.count; d++) {
+    for (const draft *d = b->set.drafts; d < b->set.drafts + b->set.sharing.plans.count; d++) {
         if (!array_push(&out->layouts, (atlas_layout){0})) return false;
         atlas_layout *layout = &out->layouts.items[out->layouts.count - 1];
         if (!draft_finish(d, b->scene->meshes.items[d->plan->mesh].triangle_count, layout)) return false;
@@ -172,24 +171,34 @@ static bool write_atlas(const atlas_builder *b, atlas *out)
     return add_empty_layouts(b->scene, out);
 }
 
+static status share(atlas_builder *b, error *err)
+{
+    if (!sharing_decide(b->scene, &b->set.sharing)) return FAIL_MEMORY(err);
+    if (b->set.sharing.plans.count == 0 && b->scene->instances.count > 0)
+        return FAIL(err, STATUS_BAD_SCENE,
+                    "bake_receive_light is off for every object, so there is nothing to light");
+    b->set.drafts = allocate(draft, b->set.sharing.plans.count);
+    return b->set.drafts ? STATUS_OK : FAIL_MEMORY(err);
+}
+
 static status unfold_all(atlas_builder *b, pool *threads, error *err)
 {
-    size_t count = b->sharing->plans.count, triangles = 0;
+    size_t count = b->set.sharing.plans.count, triangles = 0;
     for (size_t i = 0; i < count; i++) {
-        b->drafts[i].plan = &b->sharing->plans.items[i];
-        triangles += b->scene->meshes.items[b->drafts[i].plan->mesh].triangle_count;
+        b->set.drafts[i].plan = &b->set.sharing.plans.items[i];
+        triangles += b->scene->meshes.items[b->set.drafts[i].plan->mesh].triangle_count;
     }
     progress_expect_part(b->options.progress, UNFOLD_STEPS * triangles, 0.4);
     for (size_t i = 0; i < count; i++)
-        if (wants_pool(b, i) && !draft_unfold(&b->drafts[i], b->scene, &b->options, threads, 0))
+        if (wants_pool(b, i) && !draft_unfold(&b->set.drafts[i], b->scene, &b->options, threads, 0))
             return FAIL_MEMORY(err);
     return pool_for(threads, count, unfold_task, b, err);
 }
 
 static status pack_all(atlas_builder *b, pool *threads, error *err)
 {
-    size_t count = b->sharing->plans.count, steps = 0;
-    for (const draft *d = b->drafts; d < b->drafts + count; d++)
+    size_t count = b->set.sharing.plans.count, steps = 0;
+    for (const draft *d = b->set.drafts; d < b->set.drafts + count; d++)
         if (draft_has_blocks(d)) steps += pack_steps(d->items, d->set.charts.count);
     progress_expect_part(b->options.progress, steps, 0.2);
     TRY(pool_for(threads, count, block_task, b, err));
@@ -202,12 +211,13 @@ static status pack_all(atlas_builder *b, pool *threads, error *err)
 /* Each stage's progress is a share of what is left, so that a later attempt still has some to report. */
 static status run_stages(atlas_builder *b, pool *threads, atlas *out, double *texels, error *err)
 {
-    size_t count = b->sharing->plans.count;
+    TRY(share(b, err));
     TRY(unfold_all(b, threads, err));
 
     /* Until here the work has not depended on the number of texels. */
     *texels = 0;
-    for (size_t i = 0; i < count; i++) *texels += draft_texels(&b->drafts[i], b->options.padding);
+    for (size_t i = 0; i < b->set.sharing.plans.count; i++)
+        *texels += draft_texels(&b->set.drafts[i], b->options.padding);
     if (b->coarsest == 0 && !(*texels <= b->options.max_texels)) return STATUS_LIMIT;
 
     TRY(cut_all(b, threads, err));
@@ -221,7 +231,6 @@ static status run_stages(atlas_builder *b, pool *threads, atlas *out, double *te
 /* What stays the same from one attempt to the next. */
 typedef struct {
     const scene *scene;
-    sharing sharing;
     atlas_options options;
     pool *threads;
     double area; /* square metres */
@@ -231,24 +240,15 @@ typedef struct {
 static status attempt(const request *r, texel_sizes sizes, atlas *out, double *texels, error *err)
 {
     *texels = ldexp(r->area / sizes.finest / sizes.finest, -2 * sizes.coarsest);
-
     if (!(*texels <= r->options.max_texels)) return STATUS_LIMIT;
 
-    size_t count = r->sharing.plans.count;
-    atlas_builder b = {
-        .scene = r->scene, .sharing = &r->sharing, .options = r->options, .drafts = allocate(draft, count)};
-    if (!b.drafts) return FAIL_MEMORY(err);
-    b.options.texel_size = sizes.finest, b.coarsest = sizes.coarsest;
+    atlas_builder b = {.scene = r->scene, .options = r->options, .coarsest = sizes.coarsest};
+    b.options.texel_size = sizes.finest;
     status st = run_stages(&b, r->threads, out, texels, err);
-
-    for (size_t i = 0; b.drafts && i < b.sharing->plans.count; i++) draft_free(&b.drafts[i]);
-    free(b.drafts);
-    sharing_free(&b.cut.sharing);
-
+    draft_set_free(&b.set);
     array_free(&b.charts);
     array_free(&b.items);
     array_free(&b.pages);
-    out->walled = b.cut.walled;
     if (st != STATUS_OK) atlas_free(out);
     return st;
 }
@@ -301,14 +301,7 @@ status atlas_build(const scene *s, const atlas_options *options, pool *threads, 
     r.options.max_texels = mind(options->max_texels, MAX_TEXELS);
     r.options.size_is_automatic = options->texel_size == 0;
 
-    status st = sharing_decide(s, &r.sharing) ? STATUS_OK : FAIL_MEMORY(err);
-    if (st == STATUS_OK && r.sharing.plans.count == 0 && s->instances.count > 0)
-        st = FAIL(err, STATUS_BAD_SCENE,
-                  "bake_receive_light is off for every object, so there is nothing to light");
-    if (st == STATUS_OK) st = build(&r, out, err);
-
-    sharing_free(&r.sharing);
-    return st;
+    return build(&r, out, err);
 }
 
 bool atlas_layout_index(atlas_layout *layout)

@@ -17,7 +17,6 @@ typedef struct {
     uint32_t instance, first, end;
     cut_plan found;
     walled_triangles walled;
-
 } chart_run;
 
 typedef struct {
@@ -269,13 +268,23 @@ static status cut_all(draft_cutter *c, pool *threads, error *err)
     return pool_for(threads, c->runs.count, bury_run, c, err);
 }
 
-status drafts_cut(const scene *s, const sharing *shared, draft *whole, const atlas_options *options,
-                  int coarsest, pool *threads, draft_set *out, error *err)
+void draft_set_free(draft_set *set)
+{
+    for (size_t i = 0; set->drafts && i < set->sharing.plans.count; i++) draft_free(&set->drafts[i]);
+    free(set->drafts);
+    sharing_free(&set->sharing);
+    array_free(&set->walled);
+    *set = (draft_set){0};
+}
+
+status drafts_cut(const scene *s, draft_set *whole, const atlas_options *options, int coarsest, pool *threads,
+                  draft_set *out, error *err)
 {
     *out = (draft_set){0};
     draft_cutter c = {s,
-                      shared,
-                      whole,
+                      &whole->sharing,
+                      whole->drafts,
+
                       options,
                       coarsest,
                       out,

@@ -7,12 +7,13 @@
 typedef struct {
     sharing sharing;
     draft *drafts;           /* one for each plan */
-    walled_triangles walled; /* as in an atlas */
-
+    walled_triangles walled; /* as in an atlas, once they are cut */
 } draft_set;
+
+void draft_set_free(draft_set *set);
 
 /* No chart of *out is larger than a page, and those that are buried have one texel. `coarsest` is as in
  * grading.h. It takes what it can from `whole`, which is then fit only to be freed. Whether or not it fails,
  * the caller frees *out. */
-status drafts_cut(const scene *s, const sharing *shared, draft *whole, const atlas_options *options,
-                  int coarsest, pool *threads, draft_set *out, error *err);
+status drafts_cut(const scene *s, draft_set *whole, const atlas_options *options, int coarsest, pool *threads,
+                  draft_set *out, error *err);

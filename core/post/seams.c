@@ -204,7 +204,7 @@ static status merge_seams(void *context, size_t task, int worker, error *err)
  * other side has nearby. */
 static float limit_gain(const matcher *m, const stitch *st, const texel_copy *c)
 {
-    if (fabsf(c->gain - 1) < SLIGHT) return c->gain;
+    if (st->is_walled || fabsf(c->gain - 1) < SLIGHT) return c->gain;
     const page_map *map = &m->map->maps[st->page[1]];
     float own = level_at(m->film, &m->film->pages.items[c->page], c->target), low = own, high = own;
     for (int far = 0; far < 2; far++) {

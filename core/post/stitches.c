@@ -105,7 +105,11 @@ static bool add_stitch(edge_walk *w, const joint *j)
                  .inward = (uint8_t)step_most_like(scale2(e->outward, -1)),
                  .step = (int8_t)j->step};
     if (reads_walled_texel(e->map, &st) && !joint_is_bare_step(e, j)) return true;
-    if ((w->may_be_walled || j->texel_size > w->texel_size) && joint_is_walled(e, j)) return true;
+    if ((w->may_be_walled || j->texel_size > w->texel_size) && joint_is_walled(e, j)) {
+        st.page[1] = st.page[0], st.at[1] = st.at[0], st.step = 0, st.is_walled = true;
+        return array_push(w->out, st);
+    }
+
     st.grid = grid_of(e, j), w->has_last = true;
     return (!had_last || add_middle(w, &st)) && array_push(w->out, st);
 }

@@ -15,12 +15,13 @@ typedef struct {
     uint8_t inward; /* the step from the seam into the first side */
     int8_t step;    /* 1 if the second side is a step up, -1 if it is a step down, or else 0 */
     uint8_t grid;   /* GRID_ bits */
+    bool is_walled; /* a wall hides the second side, so both are the first, which is only to be centred */
+
 } stitch;
 
 typedef ARRAY(stitch) stitch_list;
 
-/* Leaves out those with a wall between their sides, and those that read a texel that is TEXEL_WALLED.
- * Whether or not it fails, the caller frees *out. */
+/* Leaves out those that read a texel that is TEXEL_WALLED. Whether or not it fails, the caller frees *out. */
 status stitches_find(const texel_map *s, pool *threads, stitch_list *out, error *err);
 
 static inline dvec2 grid_step(unsigned grid, dvec2 step)

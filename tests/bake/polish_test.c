@@ -83,30 +83,40 @@ static void expect_dark_walls(const probe *p, pose frame, double thickness)
     }
 }
 
-static void a_thick_wall_leaks_neither_light_nor_darkness(void **state)
+static void no_wall_leaks_light_or_darkness(void **state)
 {
     (void)state;
-    for (size_t n = 0; n < POSES; n++) {
-        pose frame = nth_pose(n);
-        double thickness = 2 * TEXEL * breadth(frame);
+    for (size_t n = 0; n < 4 * POSES; n++) {
+        pose frame = nth_pose(n / 4);
+        double thickness = (double[]){0, 0, 0.3, 2 * breadth(frame)}[n % 4] * TEXEL;
         dvec3 light;
-        probe p = probe_bake(divided_room(frame, thickness, 0, &light), DIRECT);
+        probe p = probe_bake(divided_room(frame, thickness, n % 2 ? 1 : -1, &light), DIRECT);
         expect_sealed(&p, frame, thickness, 0, light);
         expect_dark_walls(&p, frame, thickness);
         probe_free(&p);
     }
 }
 
-static void under_a_thin_wall_dark_wins(void **state)
+/* Such a floor cannot be cut. A texel that both sides of a thin wall read takes the darker side's light. */
+static void a_floor_with_coordinates_of_its_own_does_not_leak(void **state)
 {
     (void)state;
-    for (size_t n = 0; n < 3 * POSES; n++) {
-        pose frame = nth_pose(n / 3);
-        double thickness = n % 3 ? 0 : 0.3 * TEXEL;
-        dvec3 light;
-        probe p = probe_bake(divided_room(frame, thickness, n % 3 == 1 ? 1 : -1, &light), DIRECT);
-        expect_sealed(&p, frame, thickness, 2 * TEXEL * breadth(frame), light);
-        expect_dark_walls(&p, frame, thickness);
+    for (size_t n = 0; n < 2 * POSES; n++) {
+        pose frame = nth_pose(n / 2);
+        double reach = 2 * TEXEL * breadth(frame), thickness = n % 2 ? reach : 0;
+        dvec3 light = add(on_floor(frame, -0.7, 0.1), XYZ(0, 1.2, 0));
+        model *m = model_new();
+        int floor = model_place(m, model_mesh(m), (pose){0});
+        model_floor(m, ORIGIN, 2, 2);
+        model_lightmap_uvs(m);
+        model_place(m, model_mesh(m), frame);
+        model_box(m, XYZ(0, 0, -1.5), XYZ(maxd(thickness, 1e-3), 1.5, 1.5));
+        model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = light});
+        probe p = probe_bake(m, DIRECT);
+        size_t triangles = 0;
+        for (size_t i = 0; i < p.triangles.count; i++) triangles += p.triangles.items[i].node == floor;
+        assert_int_equal(triangles, 2);
+        expect_sealed(&p, frame, maxd(thickness, 1e-3), reach - thickness, light);
         probe_free(&p);
     }
 }
@@ -129,7 +139,6 @@ static void no_wall_leaks_with_bounces(void **state)
     }
 }
 
-/* Before the sky is gathered the outside is the darker side, and in the end it is not. */
 static void a_lamplit_hut_under_a_bright_sky_has_no_dark_rim(void **state)
 {
     (void)state;
@@ -347,7 +356,7 @@ static void a_coarse_ball_has_a_round_terminator(void **state)
             expect_near(ball_error(sides, unit(suns[i]), COARSE), 0, 0.02);
 }
 
-static void beams_masks_and_soft_lights_get_the_same_terminator(void **state)
+static void beams_shadow_maps_and_soft_lights_get_the_same_terminator(void **state)
 {
     (void)state;
     const dvec3 to_sun = unit(XYZ(0.3, 1, 0.5));
@@ -486,8 +495,8 @@ static void piping_on_a_cushion_is_no_wall(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_thick_wall_leaks_neither_light_nor_darkness),
-        cmocka_unit_test(under_a_thin_wall_dark_wins),
+        cmocka_unit_test(no_wall_leaks_light_or_darkness),
+        cmocka_unit_test(a_floor_with_coordinates_of_its_own_does_not_leak),
         cmocka_unit_test(no_wall_leaks_with_bounces),
         cmocka_unit_test(a_lamplit_hut_under_a_bright_sky_has_no_dark_rim),
         cmocka_unit_test(solids_that_touch_leave_no_dark_specks),
@@ -499,7 +508,7 @@ int main(void)
         cmocka_unit_test(a_joint_under_a_wall_is_not_matched),
         cmocka_unit_test(a_crease_stays_sharp),
         cmocka_unit_test(a_coarse_ball_has_a_round_terminator),
-        cmocka_unit_test(beams_masks_and_soft_lights_get_the_same_terminator),
+        cmocka_unit_test(beams_shadow_maps_and_soft_lights_get_the_same_terminator),
         cmocka_unit_test(no_light_gets_through_a_smooth_wall),
         cmocka_unit_test(the_nearest_of_many_lamps_gets_its_terminator),
         cmocka_unit_test(texels_that_need_nothing_stay_as_they_are),

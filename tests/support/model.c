@@ -16,7 +16,8 @@ struct model {
     ARRAY(vec3) positions, normals;
     ARRAY(vec2) uvs;
     ARRAY(uint32_t) indices;
-    bool smooth;
+    bool smooth, has_lightmap_uvs;
+
     json_t *material;
 };
 
@@ -129,7 +130,10 @@ static void end_primitive(model *m)
         json_t *attributes = json_object();
         set(attributes, "POSITION", add_vectors(m, m->positions.items, m->positions.count));
         if (m->smooth) set(attributes, "NORMAL", add_vectors(m, m->normals.items, m->normals.count));
-        if (json_object_get(m->doc, "textures")) set(attributes, "TEXCOORD_0", add_uvs(m));
+        if (json_object_get(m->doc, "textures") || m->has_lightmap_uvs)
+            set(attributes, "TEXCOORD_0", add_uvs(m));
+        if (m->has_lightmap_uvs) set(attributes, "TEXCOORD_1", add_uvs(m));
+
         json_t *primitive =
             json_pack("{so so sO*}", "attributes", attributes, "indices",
                       add_indices(m, m->indices.items, m->indices.count), "material", m->material);
@@ -137,10 +141,12 @@ static void end_primitive(model *m)
     }
     m->positions.count = m->normals.count = m->indices.count = 0;
     array_free(&m->uvs);
-    m->smooth = false;
+    m->smooth = m->has_lightmap_uvs = false;
     json_decref(m->material);
     m->material = NULL;
 }
+
+void model_lightmap_uvs(model *m) { m->has_lightmap_uvs = true; }
 
 int model_mesh(model *m)
 {

@@ -38,6 +38,9 @@ void model_material(model *m, const char *json);
  * polygon's corners get the coordinates (0, 0), (0, 1), (1, 1) and (1, 0). */
 int model_texture(model *m, bytes file);
 
+/* Gives the newest primitive those same coordinates as its TEXCOORD_1. */
+void model_lightmap_uvs(model *m);
+
 void model_extras(model *m, int node, const char *json); /* with ' for " */
 
 void model_triangle(model *m, dvec3 a, dvec3 b, dvec3 c);
