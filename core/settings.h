@@ -19,7 +19,9 @@ typedef enum { EFFORT_LOW, EFFORT_MEDIUM, EFFORT_HIGH } effort_level;
 
 typedef struct {
     shadow_quality quality;
-    double texel_size;              /* metres; 0 is "auto" */
+    double texel_size;   /* metres; 0 is "auto" */
+    int texel_doublings; /* "auto" chooses its own */
+
     double light_radius, sun_angle; /* metres, and degrees across: for lights that state none */
     int page_size, padding, bounces;
     uv_mode uv;

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     const scene *scene;
     atlas_options options;
-    int coarsest;
+
     draft_set set;
 
     ARRAY(chart_ref) charts;
@@ -59,7 +59,7 @@ static status block_task(void *context, size_t index, int worker, error *err)
 static status cut_all(atlas_builder *b, pool *threads, error *err)
 {
     draft_set whole = b->set;
-    status st = drafts_cut(b->scene, &whole, &b->options, b->coarsest, threads, &b->set, err);
+    status st = drafts_cut(b->scene, &whole, &b->options, threads, &b->set, err);
     draft_set_free(&whole);
     return st;
 }
@@ -156,7 +156,7 @@ static bool write_atlas(atlas_builder *b, atlas *out)
 {
     out->walled = b->set.walled, b->set.walled = (walled_triangles){0};
 
-    out->texel_size = b->options.texel_size;
+    out->texel_size = b->options.texel_size, out->doublings = b->options.doublings;
     for (size_t i = 0; i < b->pages.count; i++)
         if (!array_push(&out->pages, b->pages.items[i])) return false;
     if (!write_instances(b, out)) return false;
@@ -218,7 +218,7 @@ static status run_stages(atlas_builder *b, pool *threads, atlas *out, double *te
     *texels = 0;
     for (size_t i = 0; i < b->set.sharing.plans.count; i++)
         *texels += draft_texels(&b->set.drafts[i], b->options.padding);
-    if (b->coarsest == 0 && !(*texels <= b->options.max_texels)) return STATUS_LIMIT;
+    if (b->options.doublings == 0 && !(*texels <= b->options.max_texels)) return STATUS_LIMIT;
 
     TRY(cut_all(b, threads, err));
     if (!list_charts(b)) return FAIL_MEMORY(err);
@@ -239,11 +239,11 @@ typedef struct {
 /* On STATUS_LIMIT, *texels is how many were found to be needed before it gave up, and there is no message. */
 static status attempt(const request *r, texel_sizes sizes, atlas *out, double *texels, error *err)
 {
-    *texels = ldexp(r->area / sizes.finest / sizes.finest, -2 * sizes.coarsest);
+    *texels = ldexp(r->area / sizes.finest / sizes.finest, -2 * sizes.doublings);
     if (!(*texels <= r->options.max_texels)) return STATUS_LIMIT;
 
-    atlas_builder b = {.scene = r->scene, .options = r->options, .coarsest = sizes.coarsest};
-    b.options.texel_size = sizes.finest;
+    atlas_builder b = {.scene = r->scene, .options = r->options};
+    b.options.texel_size = sizes.finest, b.options.doublings = sizes.doublings;
     status st = run_stages(&b, r->threads, out, texels, err);
     draft_set_free(&b.set);
     array_free(&b.charts);
@@ -278,17 +278,28 @@ static status refuse(const request *r, double texel_size, double texels, error *
                 limit);
 }
 
+/* Graded sizes rest on an estimate, so they may need several attempts. */
+static status attempt_automatic(const request *r, texel_sizes *sizes, atlas *out, double *texels, error *err)
+{
+    TRY(auto_size_choose(r->scene, &r->options, r->threads, sizes, err));
+    for (bool is_last = false;; atlas_free(out)) {
+        status st = attempt(r, *sizes, out, texels, err);
+        if (st == STATUS_LIMIT && sizes->doublings) {
+            sizes->finest *= 2, sizes->doublings--;
+            continue;
+        }
+        if (st != STATUS_OK || is_last || out->pages.count == 1) return st;
+        is_last = sizes->doublings == 0;
+        if (!auto_size_revise(out, r->scene->instances.count, r->options.page_size, sizes)) return st;
+    }
+}
+
 static status build(const request *r, atlas *out, error *err)
 {
-    texel_sizes sizes = {r->options.texel_size, 0};
-    if (r->options.size_is_automatic) TRY(auto_size_choose(r->scene, &r->options, r->threads, &sizes, err));
+    texel_sizes sizes = {r->options.texel_size, r->options.doublings};
     double texels = 0;
-    status st = attempt(r, sizes, out, &texels, err);
-    if (st == STATUS_OK && r->options.size_is_automatic && out->pages.count > 1 &&
-        auto_size_revise(out, r->scene->instances.count, r->options.page_size, &sizes)) {
-        atlas_free(out);
-        st = attempt(r, sizes, out, &texels, err);
-    }
+    status st = r->options.size_is_automatic ? attempt_automatic(r, &sizes, out, &texels, err)
+                                             : attempt(r, sizes, out, &texels, err);
     return st == STATUS_LIMIT ? refuse(r, sizes.finest, texels, err) : st;
 }
 

@@ -95,6 +95,8 @@ static inline int walled_triangle_compare(const void *left, const void *right)
 
 typedef struct {
     double texel_size; /* metres, as resolved: the finest, if they are graded */
+    int doublings;     /* from there to the coarsest that was allowed */
+
     ARRAY(atlas_size) pages;
     ARRAY(atlas_layout) layouts;
     ARRAY(atlas_place) places;
@@ -103,8 +105,12 @@ typedef struct {
 
 } atlas;
 
+#define MOST_DOUBLINGS 12
+
 typedef struct {
     double texel_size; /* metres, or 0 to choose one */
+    int doublings;     /* how often a stated size may double where nothing else is near */
+
     int page_size;
     int padding; /* least number of texels between the texels of two charts */
     uv_mode uv;

@@ -6,7 +6,7 @@
 #define AUTO_FILL 0.6    /* the share of one page that the scene's area may come to */
 #define PACKED_FILL 0.95 /* and that charts may, with their padding */
 #define MOST_STEPS 220   /* a size of about 1e31 */
-#define MOST_LEVELS 12
+
 #define SAMPLES 512 /* about this many triangles are taken by their number, and as many by their area */
 
 static double size_at(int step) { return ldexp(step % 2 ? 0.01 * sqrt(2) : 0.01, step / 2); }
@@ -20,15 +20,18 @@ typedef struct {
 typedef struct {
     const scene *scene;
     const ray_tree *rays;
+    uv_mode uv;
+
     ARRAY(size_sample) samples;
     double fixed_area; /* square metres that are not graded */
     texel_sizes sizes; /* that are being tried */
 } size_trial;
 
-static bool is_graded(const scene *s, size_t instance)
+static bool is_graded(const size_trial *t, size_t instance)
 {
-    return !s->instances.items[instance].receives_no_light &&
-           instance_may_be_cut(&s->instances.items[instance]);
+    const scene_instance *placed = &t->scene->instances.items[instance];
+    return !placed->receives_no_light && instance_may_be_cut(placed) &&
+           !(t->uv == UV_KEEP && scene_mesh_of(t->scene, instance)->given_uv);
 }
 
 static bool pick_samples(size_trial *t, double area)
@@ -36,7 +39,7 @@ static bool pick_samples(size_trial *t, double area)
     const scene *s = t->scene;
     double triangles = 0, owed = 0.5;
     for (size_t i = 0; i < s->instances.count; i++) {
-        if (is_graded(s, i))
+        if (is_graded(t, i))
             triangles += scene_mesh_of(s, i)->triangle_count;
         else
             t->fixed_area += scene_instance_area(s, i);
@@ -45,7 +48,7 @@ static bool pick_samples(size_trial *t, double area)
         const scene_instance *placed = &s->instances.items[i];
         affine turn = affine_for_normals(&placed->world);
         double per_area = placed->texel_scale * placed->texel_scale / area;
-        for (uint32_t k = 0; is_graded(s, i) && k < scene_mesh_of(s, i)->triangle_count; k++) {
+        for (uint32_t k = 0; is_graded(t, i) && k < scene_mesh_of(s, i)->triangle_count; k++) {
             double share = maxd(1 / triangles, scene_triangle_area(scene_mesh_of(s, i), k, &turn) * per_area);
             double chance = mind(SAMPLES * share, 1);
             if ((owed += chance) < 1) continue;
@@ -62,7 +65,7 @@ static status count_sample(void *context, size_t index, int worker, error *err)
     const size_trial *t = context;
     size_sample *k = &t->samples.items[index];
     double texel_size = t->sizes.finest / t->scene->instances.items[k->instance].texel_scale;
-    return grading_count(t->scene, t->rays, k->instance, k->triangle, texel_size, t->sizes.coarsest,
+    return grading_count(t->scene, t->rays, k->instance, k->triangle, texel_size, t->sizes.doublings,
                          &k->texels)
                ? STATUS_OK
                : FAIL_MEMORY(err);
@@ -82,7 +85,7 @@ static status count_texels(size_trial *t, pool *threads, graded_texels *out, err
 static status refine(size_trial *t, int uniform_step, double room, pool *threads, texel_sizes *best,
                      error *err)
 {
-    for (int step = uniform_step - 2; step >= maxi(uniform_step + 2 - 2 * MOST_LEVELS, 0); step--) {
+    for (int step = uniform_step - 2; step >= maxi(uniform_step + 2 - 2 * MOST_DOUBLINGS, 0); step--) {
         graded_texels texels;
         t->sizes = (texel_sizes){size_at(step), (uniform_step + 2 - step) / 2};
         TRY(count_texels(t, threads, &texels, err));
@@ -101,7 +104,7 @@ status auto_size_choose(const scene *s, const atlas_options *options, pool *thre
     while (step < MOST_STEPS && area + options->other_area > room * size_at(step) * size_at(step)) step++;
     *out = (texel_sizes){size_at(step), 0};
     if (!options->rays || step < 2 || step == MOST_STEPS) return STATUS_OK;
-    size_trial t = {s, options->rays, .fixed_area = options->other_area};
+    size_trial t = {s, options->rays, options->uv, .fixed_area = options->other_area};
     status st = pick_samples(&t, area) ? refine(&t, step, room, threads, out, err) : FAIL_MEMORY(err);
     array_free(&t.samples);
     return st;
@@ -130,8 +133,9 @@ bool auto_size_revise(const atlas *a, size_t instance_count, int page_size, texe
     while (size_at(step) < sizes->finest) step++;
     for (int more = 1; more <= 2; more++) {
         double shrink = sizes->finest / size_at(step + more);
-        if ((covered * shrink + used - covered) * shrink > PACKED_FILL * page_size * page_size) continue;
-        sizes->finest = size_at(step + more);
+        bool fits = (covered * shrink + used - covered) * shrink <= PACKED_FILL * page_size * page_size;
+        if (!fits && !(sizes->doublings && more == 2)) continue;
+        *sizes = (texel_sizes){size_at(step + more), maxi(sizes->doublings - more / 2, 0)};
         return true;
     }
     return false;

@@ -4,7 +4,7 @@
 
 typedef struct {
     double finest; /* metres */
-    int coarsest;  /* a level, as in grading.h */
+    int doublings; /* from there to the coarsest */
 } texel_sizes;
 
 /* The finest at which the scene's area fits its share of a page. They are graded only if that halves the
@@ -12,6 +12,6 @@ typedef struct {
 status auto_size_choose(const scene *s, const atlas_options *options, pool *threads, texel_sizes *out,
                         error *err);
 
-/* For sizes that gave an atlas of several pages: makes them a step or two coarser, if one page should then
- * do. False if it leaves them as they are. */
+/* For sizes that gave an atlas of several pages: makes them coarser. A uniform size goes a step or two,
+ * and only if one page should then do. False if it leaves them as they are. */
 bool auto_size_revise(const atlas *a, size_t instance_count, int page_size, texel_sizes *sizes);

@@ -47,6 +47,18 @@ static ray ray_from(const wall_side *s, dvec3 way, double far)
     return (ray){s->at, unit(affine_vector(&frame, way)), 0, far};
 }
 
+/* Whether there is a room's height above a side, and its width in some direction. */
+static bool is_room(const ray_tree *rays, const wall_side *s)
+{
+    static const dvec3 across[] = {{1, 1, 0.1}, {1, -1, 0.1}};
+    ray up = ray_from(s, (dvec3){0.01, 0, 1}, NEAR_BACK);
+    for (size_t i = 0; i < COUNT_OF(across); i++) {
+        ray out = ray_from(s, across[i], NEAR_BACK);
+        if (!ray_blocked(rays, &out, RAY_NOT_SOLID)) return !ray_blocked(rays, &up, RAY_NOT_SOLID);
+    }
+    return false;
+}
+
 /* The wall may be a single plane that leans over this side, so most rays skim the surface. But levels leave
  * out the faces that nobody sees, and skimming rays then meet nothing: a back that is close overhead settles
  * that. */
@@ -59,7 +71,8 @@ bool side_is_buried(const ray_tree *rays, const wall_side *s)
     double distance;
     for (size_t i = 0; i < COUNT_OF(fan) && abs(votes) < 2; i++)
         votes += follow(rays, ray_from(s, fan[i], NEAR_BACK), &distance);
-    if (votes) return votes > 0;
+    if (votes) return votes > 0 && !is_room(rays, s);
+
     return follow(rays, ray_from(s, (dvec3){0.4, 0.1, 1}, LOW_LID), &distance) == RAY_INSIDE &&
            distance > 4 * ray_clearance(rays);
 }

@@ -30,7 +30,7 @@ typedef struct {
     const sharing *shared;
     draft *whole;
     const atlas_options *options;
-    int coarsest;
+
     draft_set *out;
     chart_contacts *scratch; /* one for each worker */
     ARRAY(chart_run) runs;
@@ -97,7 +97,8 @@ static status plan_run(void *context, size_t index, int worker, error *err)
         placed_chart placed = {c->scene, c->options->rays, run->instance, set, &set->charts.items[i]};
         if (!contacts_find(&placed, c->options->lights_either_side, scratch) ||
             !choose_cuts(&placed, scratch, policy, run) ||
-            (c->coarsest && !grading_find(&placed, c->coarsest, &scratch->scratch, &run->found.cells)))
+            (c->options->doublings &&
+             !grading_find(&placed, c->options->doublings, &scratch->scratch, &run->found.cells)))
             return FAIL_MEMORY(err);
     }
     progress_advance(c->options->progress, 1, worker);
@@ -277,7 +278,7 @@ void draft_set_free(draft_set *set)
     *set = (draft_set){0};
 }
 
-status drafts_cut(const scene *s, draft_set *whole, const atlas_options *options, int coarsest, pool *threads,
+status drafts_cut(const scene *s, draft_set *whole, const atlas_options *options, pool *threads,
                   draft_set *out, error *err)
 {
     *out = (draft_set){0};
@@ -286,7 +287,7 @@ status drafts_cut(const scene *s, draft_set *whole, const atlas_options *options
                       whole->drafts,
 
                       options,
-                      coarsest,
+
                       out,
                       allocate(chart_contacts, threads->threads),
                       .plans = allocate(cut_plan, s->instances.count),

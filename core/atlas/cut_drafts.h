@@ -12,8 +12,7 @@ typedef struct {
 
 void draft_set_free(draft_set *set);
 
-/* No chart of *out is larger than a page, and those that are buried have one texel. `coarsest` is as in
- * grading.h. It takes what it can from `whole`, which is then fit only to be freed. Whether or not it fails,
- * the caller frees *out. */
-status drafts_cut(const scene *s, draft_set *whole, const atlas_options *options, int coarsest, pool *threads,
+/* No chart of *out is larger than a page, and those that are buried have one texel. It takes what it can from
+ * `whole`, which is then fit only to be freed. Whether or not it fails, the caller frees *out. */
+status drafts_cut(const scene *s, draft_set *whole, const atlas_options *options, pool *threads,
                   draft_set *out, error *err);

@@ -1,4 +1,4 @@
-/* A flat chart is divided as a quadtree, and a curved one is a single cell. A cell's level rises for as long
+/* A chart is divided as a quadtree. A cell's level rises for as long
  * as a box around it is clear. The box grows with the texels, and is wider higher up, where shadows come
  * from. */
 #include "core/atlas/grading.h"
@@ -25,19 +25,24 @@
 typedef struct {
     const scene *scene;
     const ray_tree *rays;
-    triangle_frame frame;
-    affine2 to_plane; /* from the chart's texels */
-    double texel_size;
-    double low, high; /* the chart's heights in the frame */
+    uint32_t instance;
     int coarsest;
     const uv_triangle *triangles;
     const box_tree *tree; /* of those */
     graded_cells *out;
 } grader;
 
+/* What a chart has in one square, in the frame of the triangle that has most of that. */
 typedef struct {
-    const grader *grader;
-    box2 cell; /* in the frame */
+    triangle_frame frame;
+    double texel_size;
+    box2 bounds;
+    double low, high;
+} ground;
+
+typedef struct {
+    const scene *scene;
+    const ground *ground;
     double reach;
     int ground_count;
 } clearance_search;
@@ -45,9 +50,10 @@ typedef struct {
 static bool is_ground(void *context, uint32_t instance, uint32_t triangle)
 {
     clearance_search *s = context;
-    const grader *g = s->grader;
+    const ground *g = s->ground;
+
     dvec3 corner[3];
-    scene_triangle_corners(g->scene, instance, triangle, corner);
+    scene_triangle_corners(s->scene, instance, triangle, corner);
     scene_box b = SCENE_BOX_EMPTY;
     for (int k = 0; k < 3; k++)
         b = scene_box_with(b, in_axes(g->frame.axis, sub(corner[k], g->frame.origin)));
@@ -56,34 +62,28 @@ static bool is_ground(void *context, uint32_t instance, uint32_t triangle)
     if (++s->ground_count > GROUND_TRIANGLES) return false;
     if (fabs(dot(normal, g->frame.axis[2])) < GROUND_COSINE * length(normal))
         return b.high.z < g->low + slack && scene_box_longest(&b) > VAST * s->reach;
-    double gap = maxd(maxd(b.low.x - s->cell.high.x, s->cell.low.x - b.high.x),
-                      maxd(b.low.y - s->cell.high.y, s->cell.low.y - b.high.y));
+    double gap = maxd(maxd(b.low.x - g->bounds.high.x, g->bounds.low.x - b.high.x),
+                      maxd(b.low.y - g->bounds.high.y, g->bounds.low.y - b.high.y));
     return b.low.z < g->high + slack + GROUND_SLOPE * maxd(gap, 0);
 }
 
-static bool is_clear(const grader *g, box2 cell, int level)
+static bool is_clear(const grader *g, const ground *on, int level)
 {
-    clearance_search s = {g, cell, ldexp(CLEAR_TEXELS * g->texel_size, level), 0};
-    affine slab =
-        triangle_frame_slab(&g->frame, box2_grown(cell, s.reach), g->low - g->texel_size, g->high + s.reach);
+    clearance_search s = {g->scene, on, ldexp(CLEAR_TEXELS * on->texel_size, level), 0};
+    affine slab = triangle_frame_slab(&on->frame, box2_grown(on->bounds, s.reach), on->low - on->texel_size,
+                                      on->high + s.reach);
     bool clear = slab_search(g->rays, &slab, 0, RAY_SHADOWLESS, is_ground, &s);
     for (int i = 0; clear && ldexp(LOWEST_CASTER, i) < HIGHEST_CASTER; i++) {
         double height = ldexp(LOWEST_CASTER, i);
         if (SHADOW_LENGTH * height <= s.reach) continue;
-        slab = triangle_frame_slab(&g->frame, box2_grown(cell, SHADOW_LENGTH * height), g->high + height,
-                                   g->high + 2 * height);
+        slab = triangle_frame_slab(&on->frame, box2_grown(on->bounds, SHADOW_LENGTH * height),
+                                   on->high + height, on->high + 2 * height);
         clear = slab_search(g->rays, &slab, 0, RAY_SHADOWLESS, is_ground, &s);
     }
     return clear;
 }
 
-static int raise_level(const grader *g, box2 cell, int level)
-{
-    while (level < g->coarsest && is_clear(g, cell, level + 1)) level++;
-    return level;
-}
-
-/* Flat charts -------------------------------------------------------------------------------------------- */
+/* Cells -------------------------------------------------------------------------------------------------- */
 
 static polygon part_in(box2 b, const uv_triangle *t)
 {
@@ -92,29 +92,57 @@ static polygon part_in(box2 b, const uv_triangle *t)
     return p;
 }
 
-/* The bounds in the frame of what the chart has in a square. Many triangles are taken to fill it. */
-static box2 occupied(const grader *g, box2 square)
+static void add_part(const grader *g, const uv_triangle *t, const polygon *part, ground *to)
 {
-    box2 b = BOX2_EMPTY;
+    affine2 to_texels = affine2_spanning(t->uv), to_triangle = affine2_inverse(&to_texels);
+    dvec3 c[3];
+    scene_triangle_corners(g->scene, g->instance, t->triangle, c);
+    for (int k = 0; k < part->count; k++) {
+        dvec2 at = affine2_point(&to_triangle, part->corner[k]);
+        dvec3 world = add(c[0], add(scale(sub(c[1], c[0]), at.x), scale(sub(c[2], c[0]), at.y))),
+              p = in_axes(to->frame.axis, sub(world, to->frame.origin));
+        to->bounds = box2_with(to->bounds, (dvec2){p.x, p.y});
+        to->low = mind(to->low, p.z), to->high = maxd(to->high, p.z);
+    }
+}
+
+static double doubled_area(const uv_triangle *t)
+{
+    return cross2(sub2(t->uv[1], t->uv[0]), sub2(t->uv[2], t->uv[0]));
+}
+
+typedef enum { SQUARE_EMPTY, SQUARE_GROUND, SQUARE_DETAIL } square_kind;
+
+static square_kind survey(const grader *g, box2 square, ground *out)
+{
     size_t count = box_tree_count(g->tree), met = 0;
+    const uv_triangle *largest = NULL;
+    double most = 0;
+    for (size_t i = 0; (i = box_tree_next(g->tree, square, i, count)) < count; i++) {
+        if (++met > GROUND_TRIANGLES) return SQUARE_DETAIL;
+        polygon p = part_in(square, &g->triangles[i]);
+        double area = p.count < 3 ? 0 : polygon_area(&p, &(dvec2){0});
+        if (area > most) most = area, largest = &g->triangles[i];
+    }
+    if (!largest) return SQUARE_EMPTY;
+    *out = (ground){triangle_frame_of(g->scene, g->instance, largest->triangle, 1), .bounds = BOX2_EMPTY};
+    if (!(out->frame.area > 0 && doubled_area(largest) > 0)) return SQUARE_DETAIL;
+    out->texel_size = sqrt(2 * out->frame.area / doubled_area(largest));
     for (size_t i = 0; (i = box_tree_next(g->tree, square, i, count)) < count; i++) {
         polygon p = part_in(square, &g->triangles[i]);
-        for (int k = 0; k < p.count; k++) b = box2_with(b, affine2_point(&g->to_plane, p.corner[k]));
-        if (++met < GROUND_TRIANGLES) continue;
-        for (int k = 0; k < 4; k++)
-            b = box2_with(b, affine2_point(&g->to_plane, (dvec2){k & 1 ? square.low.x : square.high.x,
-                                                                 k & 2 ? square.low.y : square.high.y}));
-        break;
+        if (doubled_area(&g->triangles[i]) > 0) add_part(g, &g->triangles[i], &p, out);
     }
-    return b;
+    return SQUARE_GROUND;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): once for each halving of the square */
 static bool divide(const grader *g, graded_cell cell)
 {
-    box2 bounds = occupied(g, cell.square);
-    if (!(bounds.low.x <= bounds.high.x)) return true;
-    cell.level = raise_level(g, bounds, cell.level);
+    ground on;
+    square_kind kind = survey(g, cell.square, &on);
+    if (kind == SQUARE_EMPTY) return true;
+    while (kind == SQUARE_GROUND && cell.level < g->coarsest && is_clear(g, &on, cell.level + 1))
+        cell.level++;
     double side = box2_longer_side(cell.square), half = side / 2;
     if (cell.level == g->coarsest || side <= ldexp(CELL_TEXELS, cell.level)) return array_push(g->out, cell);
 
@@ -137,60 +165,16 @@ static box2 square_over(dvec2 size)
     return (box2){{0, 0}, {side, side}};
 }
 
-/* Charts ------------------------------------------------------------------------------------------------- */
-
-static double doubled_area(const uv_triangle *t)
-{
-    return cross2(sub2(t->uv[1], t->uv[0]), sub2(t->uv[2], t->uv[0]));
-}
-
-static void lead_with(grader *g, const uv_triangle *t)
-{
-    affine2 to_texels = affine2_spanning(t->uv), to_triangle = affine2_inverse(&to_texels),
-            to_plane = affine2_spanning(g->frame.corner);
-    g->to_plane = affine2_compose(&to_plane, &to_triangle);
-    g->texel_size = sqrt(2 * g->frame.area / fabs(doubled_area(t)));
-}
-
-/* Sets its heights, and gives its bounds in the frame. True if one map serves all its triangles. */
-static bool measure(grader *g, const placed_chart *c, box2 *bounds)
-{
-    const scene_mesh *mesh = scene_mesh_of(c->scene, c->instance);
-    affine to_frame = triangle_frame_from(&g->frame, &c->scene->instances.items[c->instance]);
-    bool is_flat = true;
-    *bounds = BOX2_EMPTY;
-    for (const uv_triangle *t = g->triangles; t < g->triangles + c->chart->triangle_count; t++)
-        for (int k = 0; k < 3; k++) {
-            dvec3 at =
-                affine_point(&to_frame, widen(mesh->positions[mesh->triangles[t->triangle].vertex[k]]));
-            dvec2 mapped = affine2_point(&g->to_plane, t->uv[k]);
-            is_flat &= length(sub(at, (dvec3){mapped.x, mapped.y, 0})) < CLEAR_TEXELS / 4.0 * g->texel_size;
-            g->low = mind(g->low, at.z), g->high = maxd(g->high, at.z);
-            *bounds = box2_with(*bounds, (dvec2){at.x, at.y});
-        }
-    return is_flat;
-}
-
 bool grading_find(const placed_chart *c, int coarsest, box_tree *scratch, graded_cells *out)
 {
-    grader g = {c->scene, c->rays, .coarsest = coarsest, .triangles = placed_chart_triangles(c),
-                scratch,  out};
-    const uv_triangle *largest = g.triangles;
+    grader g = {c->scene, c->rays, c->instance, coarsest, placed_chart_triangles(c), scratch, out};
     box_tree_keep_first(scratch, 0);
-    for (const uv_triangle *t = g.triangles; t < g.triangles + c->chart->triangle_count; t++) {
-        if (doubled_area(t) > doubled_area(largest)) largest = t;
+    for (const uv_triangle *t = g.triangles; t < g.triangles + c->chart->triangle_count; t++)
         if (!box_tree_add(scratch, box2_around(t->uv))) return false;
-    }
-    g.frame = triangle_frame_of(c->scene, c->instance, largest->triangle, 1);
-    if (!(g.frame.area > 0 && doubled_area(largest) > 0)) return true;
-    lead_with(&g, largest);
-
-    box2 bounds;
-    graded_cell whole = {(uint32_t)(c->chart - c->set->charts.items), 0, square_over(c->chart->size)};
     size_t first = out->count;
-    bool is_flat = measure(&g, c, &bounds);
-    if (!is_flat) whole.level = raise_level(&g, bounds, 0);
-    if (!(is_flat ? divide(&g, whole) : array_push(out, whole))) return false;
+    if (!divide(&g,
+                (graded_cell){(uint32_t)(c->chart - c->set->charts.items), 0, square_over(c->chart->size)}))
+        return false;
     if (out->count == first + 1 && out->items[first].level == 0) out->count = first;
     return true;
 }
@@ -201,13 +185,13 @@ bool grading_count(const scene *s, const ray_tree *rays, uint32_t instance, uint
     uv_triangle alone = {.triangle = triangle};
     box_tree tree = {0};
     graded_cells cells = {0};
-    grader g = {s,     rays,  triangle_frame_of(s, instance, triangle, 1), .coarsest = coarsest, &alone,
-                &tree, &cells};
+    grader g = {s, rays, instance, coarsest, &alone, &tree, &cells};
+    triangle_frame frame =
+        triangle_frame_of(s, instance, triangle, s->instances.items[instance].mirrored ? -1 : 1);
     *out = (graded_texels){0};
-    if (g.frame.area == 0) return true;
+    if (frame.area == 0) return true;
     for (int k = 0; k < 3; k++)
-        alone.uv[k] = scale2(sub2(g.frame.corner[k], box2_around(g.frame.corner).low), 1 / texel_size);
-    lead_with(&g, &alone);
+        alone.uv[k] = scale2(sub2(frame.corner[k], box2_around(frame.corner).low), 1 / texel_size);
     bool ok = box_tree_add(&tree, box2_around(alone.uv)) &&
               divide(&g, (graded_cell){.square = square_over(box2_around(alone.uv).high)});
     for (size_t i = 0; i < cells.count; i++) {

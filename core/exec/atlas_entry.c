@@ -8,15 +8,15 @@
 #include <assert.h>
 
 /* Whoever adds a member to one of these adds it below too, and only then corrects the size here. */
-static_assert(sizeof(atlas) == 112 && sizeof(atlas_layout) == 272, "a new member belongs in the entry");
+static_assert(sizeof(atlas) == 120 && sizeof(atlas_layout) == 272, "a new member belongs in the entry");
 static_assert(sizeof(atlas_options) == 64, "a new member may belong in the key");
 
 static bool find_key(const scene *s, const atlas_options *options, cache_key *key)
 {
     *key = key_begin("atlas");
-    const double asked[] = {options->texel_size,        options->other_area, options->page_size,
-                            options->padding,           options->max_texels, options->uv,
-                            options->lights_either_side};
+    const double asked[] = {
+        options->texel_size, options->other_area, options->page_size,          options->padding,
+        options->max_texels, options->uv,         options->lights_either_side, options->doublings};
     KEY_ADD(key, asked);
     for (const scene_mesh *mesh = s->meshes.items; mesh < s->meshes.items + s->meshes.count; mesh++) {
         KEY_ADD_ITEMS(key, mesh->given_uv, mesh->given_uv ? mesh->vertex_count : 0);
@@ -52,6 +52,8 @@ static void record_layout(record *r, const scene *s, atlas_layout *layout)
 static void record_atlas(record *r, const scene *s, atlas *a)
 {
     record_value(r, a->texel_size);
+    record_value(r, a->doublings);
+
     record_array(r, a->pages);
     record_array(r, a->places);
     record_array(r, a->walled);

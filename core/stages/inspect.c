@@ -116,6 +116,7 @@ status bake_describe(bake *k, json_t **out, error *err)
     scene_box around = scene_bounds(s);
     settings resolved = k->request->settings;
     resolved.texel_size = k->baker->whole_atlas.texel_size;
+    resolved.texel_doublings = k->baker->whole_atlas.doublings;
 
     json_t *counts = json_pack("{sI sI sI sI sI sI}", "objects", (json_int_t)s->instances.count, "meshes",
                                (json_int_t)s->meshes.count, "triangles", c.placed_triangles,

@@ -81,6 +81,8 @@ static status write_manifest(bake *k, error *err)
 {
     settings resolved = k->request->settings;
     resolved.texel_size = k->baker->whole_atlas.texel_size;
+    resolved.texel_doublings = k->baker->whole_atlas.doublings;
+
     if (*resolved.sky_image)
         snprintf(resolved.sky_image, sizeof resolved.sky_image, "%s", digest_of(k->request->sky_image).hex);
     manifest_contents m = {.settings = &resolved,

@@ -37,7 +37,9 @@ static status remark_on_coordinates(bake *k, const variant *v, error *err)
 
 status bake_unwrap(bake *k, error *err)
 {
-    atlas_options options = {.texel_size = k->request->settings.texel_size, .progress = &k->progress};
+    atlas_options options = {.texel_size = k->request->settings.texel_size,
+                             .doublings = k->request->settings.texel_doublings,
+                             .progress = &k->progress};
     if (!k->variant->atlas.instances) {
         options.other_area = other_area(k->baker);
         TRY(lay_out(k->baker, k->variant, options, err));
@@ -105,7 +107,8 @@ static bool join_variants(baker *b)
 {
     size_t most = b->cast.instances.count;
     for (int i = 0; i < b->plan.count; i++) most += b->variants[i].scene.instances.count;
-    b->whole_atlas = (atlas){b->variants[0].atlas.texel_size, .instances = allocate(atlas_instance, most)};
+    b->whole_atlas = (atlas){b->variants[0].atlas.texel_size, b->variants[0].atlas.doublings,
+                             .instances = allocate(atlas_instance, most)};
     bool ok = b->whole_atlas.instances != NULL;
     for (int i = 0; ok && i < b->plan.count; i++) ok = append_variant(b, &b->variants[i]);
     return ok && append_unlit(b);
