@@ -7,7 +7,8 @@
 #define PACKED_FILL 0.95 /* and that charts may, with their padding */
 #define MOST_STEPS 220   /* a size of about 1e31 */
 
-#define SAMPLES 512 /* about this many triangles are taken by their number, and as many by their area */
+#define KEPT_SIZE 0.35 /* metres: larger texels are a greater loss than a mesh's own coordinates */
+#define SAMPLES 512    /* about this many triangles are taken by their number, and as many by their area */
 
 static double size_at(int step) { return ldexp(step % 2 ? 0.01 * sqrt(2) : 0.01, step / 2); }
 
@@ -20,7 +21,7 @@ typedef struct {
 typedef struct {
     const scene *scene;
     const ray_tree *rays;
-    uv_mode uv;
+    bool keeps_given; /* meshes that come with lightmap coordinates are not graded */
 
     ARRAY(size_sample) samples;
     double fixed_area; /* square metres that are not graded */
@@ -31,7 +32,8 @@ static bool is_graded(const size_trial *t, size_t instance)
 {
     const scene_instance *placed = &t->scene->instances.items[instance];
     return !placed->receives_no_light && instance_may_be_cut(placed) &&
-           !(t->uv == UV_KEEP && scene_mesh_of(t->scene, instance)->given_uv);
+           !(t->keeps_given && scene_mesh_of(t->scene, instance)->given_uv &&
+             !scene_mesh_of(t->scene, instance)->given_uv_is_textured);
 }
 
 static bool pick_samples(size_trial *t, double area)
@@ -104,7 +106,8 @@ status auto_size_choose(const scene *s, const atlas_options *options, pool *thre
     while (step < MOST_STEPS && area + options->other_area > room * size_at(step) * size_at(step)) step++;
     *out = (texel_sizes){size_at(step), 0};
     if (!options->rays || step < 2 || step == MOST_STEPS) return STATUS_OK;
-    size_trial t = {s, options->rays, options->uv, .fixed_area = options->other_area};
+    bool keeps_given = options->uv == UV_KEEP || (options->uv == UV_AUTO && out->finest <= KEPT_SIZE);
+    size_trial t = {s, options->rays, keeps_given, .fixed_area = options->other_area};
     status st = pick_samples(&t, area) ? refine(&t, step, room, threads, out, err) : FAIL_MEMORY(err);
     array_free(&t.samples);
     return st;

@@ -6,7 +6,9 @@
 #define LEAST_RAYS 32
 #define TEXELS_PER_RAY 64
 #define CORNER_INSET 0.02 /* of a triangle */
-#define ROOMY 0.7         /* metres: the mean length of the rays in a cube of about one metre */
+#define ROOMY                                                                                                \
+    0.7 /* metres: the width of a passage, and the mean length of the rays in a cube of one metre            \
+         */
 
 #define MOST_SOLIDS 3 /* that a ray passes into, inside the one that it starts in */
 
@@ -26,15 +28,21 @@ static bool hides_a_back(const ray_tree *rays, const ray *r, const ray_hit *hit)
 
 typedef enum { RAY_OUTSIDE = -1, RAY_UNSURE, RAY_INSIDE } ray_verdict;
 
-/* A ray starts inside a solid if it meets more backs than fronts; *distance is then how far it has gone.
- * Backs in one plane count once, so it is outside only if it has met more fronts. */
-static ray_verdict follow(const ray_tree *rays, ray r, double *distance)
+/* Where a ray that is RAY_INSIDE ends. */
+typedef struct {
+    double distance;
+    bool is_drawn; /* there is a front there too */
+} ray_end;
+
+/* A ray starts inside a solid if it meets more backs than fronts. Backs in one plane count once, so it is
+ * outside only if it has met more fronts. */
+static ray_verdict follow(const ray_tree *rays, ray r, ray_end *end)
 {
     ray_hit hit;
     int depth = 0, entered = 0;
     for (; entered <= MOST_SOLIDS && ray_cast(rays, &r, RAY_NOT_SOLID, &hit);
          r.near = ray_beyond(rays, &hit)) {
-        *distance = hit.distance;
+        *end = (ray_end){hit.distance, hit.front};
         if (depth == 0 && (!hit.front || hides_a_back(rays, &r, &hit))) return RAY_INSIDE;
         depth += hit.front ? 1 : -1, entered += hit.front;
     }
@@ -47,34 +55,45 @@ static ray ray_from(const wall_side *s, dvec3 way, double far)
     return (ray){s->at, unit(affine_vector(&frame, way)), 0, far};
 }
 
-/* Whether there is a room's height above a side, and its width in some direction. */
+/* Whether there is a room's height above a side, and a passage's width in some direction. */
 static bool is_room(const ray_tree *rays, const wall_side *s)
 {
-    static const dvec3 across[] = {{1, 1, 0.1}, {1, -1, 0.1}};
+    static const dvec3 across[] = {{1, 0, 0.1}, {1, 1, 0.1}, {1, -1, 0.1}};
     ray up = ray_from(s, (dvec3){0.01, 0, 1}, NEAR_BACK);
     for (size_t i = 0; i < COUNT_OF(across); i++) {
-        ray out = ray_from(s, across[i], NEAR_BACK);
+        ray out = ray_from(s, across[i], ROOMY * length(across[i]));
         if (!ray_blocked(rays, &out, RAY_NOT_SOLID)) return !ray_blocked(rays, &up, RAY_NOT_SOLID);
     }
     return false;
 }
+
+static const dvec3 fan[] = {{1, 0.6, 0.15}, {1, -0.7, 0.2}, {1, 0.1, 0.3}};
+
+/* Over 0 if most of the rays that skim the surface are inside a solid, and under 0 if most are outside. */
+static int vote(const ray_tree *rays, const wall_side *s, double far)
+{
+    int votes = 0;
+    ray_end end;
+    for (size_t i = 0; i < COUNT_OF(fan) && abs(votes) < 2; i++)
+        votes += follow(rays, ray_from(s, fan[i], far), &end);
+    return votes;
+}
+
+bool side_is_enclosed(const ray_tree *rays, const wall_side *s) { return vote(rays, s, INFINITY) > 0; }
 
 /* The wall may be a single plane that leans over this side, so most rays skim the surface. But levels leave
  * out the faces that nobody sees, and skimming rays then meet nothing: a back that is close overhead settles
  * that. */
 bool side_is_buried(const ray_tree *rays, const wall_side *s)
 {
-    static const dvec3 fan[] = {{1, 0.6, 0.15}, {1, -0.7, 0.2}, {1, 0.1, 0.3}};
     ray near[] = {ray_from(s, fan[0], CRACK * s->texel_size), ray_from(s, fan[1], CRACK * s->texel_size)};
     if (ray_blocked(rays, &near[0], RAY_NOT_SOLID) && ray_blocked(rays, &near[1], RAY_NOT_SOLID)) return true;
-    int votes = 0;
-    double distance;
-    for (size_t i = 0; i < COUNT_OF(fan) && abs(votes) < 2; i++)
-        votes += follow(rays, ray_from(s, fan[i], NEAR_BACK), &distance);
+    int votes = vote(rays, s, NEAR_BACK);
+    ray_end end;
     if (votes) return votes > 0 && !is_room(rays, s);
 
-    return follow(rays, ray_from(s, (dvec3){0.4, 0.1, 1}, LOW_LID), &distance) == RAY_INSIDE &&
-           distance > 4 * ray_clearance(rays);
+    return follow(rays, ray_from(s, (dvec3){0.4, 0.1, 1}, LOW_LID), &end) == RAY_INSIDE &&
+           end.distance > 4 * ray_clearance(rays);
 }
 
 /* Charts ------------------------------------------------------------------------------------------------- */
@@ -83,7 +102,8 @@ typedef struct {
     const placed_chart *chart;
     sequence numbers;
     double travelled;
-    size_t ray_count;
+    size_t ray_count, drawn_count;
+
 } burial_search;
 
 static bool point_is_buried(burial_search *s, const uv_triangle *t, dvec2 at)
@@ -98,9 +118,9 @@ static bool point_is_buried(burial_search *s, const uv_triangle *t, dvec2 at)
     affine dome = frame_about(p.face);
     ray r = {add(p.position, scale(p.face, ray_clearance(s->chart->rays))),
              unit(affine_vector(&dome, dome_point((dvec2){u.x, u.y}))), 0, INFINITY};
-    double distance;
-    if (follow(s->chart->rays, r, &distance) != RAY_INSIDE) return false;
-    s->travelled += distance, s->ray_count++;
+    ray_end end;
+    if (follow(s->chart->rays, r, &end) != RAY_INSIDE) return false;
+    s->travelled += end.distance, s->ray_count++, s->drawn_count += end.is_drawn;
 
     return s->travelled < 2 * ROOMY * maxd((double)s->ray_count, LEAST_RAYS / 4.0);
 }
@@ -123,7 +143,7 @@ bool chart_is_buried(const placed_chart *c)
         for (size_t k = 0; k < COUNT_OF(corners); k++)
             if (!point_is_buried(&s, t, corners[k])) return false;
     }
-    return s.travelled < ROOMY * (double)s.ray_count;
+    return s.travelled < ROOMY * (double)s.ray_count && s.drawn_count < s.ray_count;
 }
 
 void chart_bury(chart_set *set, chart *c)

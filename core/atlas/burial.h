@@ -12,7 +12,12 @@ typedef struct {
 /* Or in a crack that is too narrow for the texels to show. */
 bool side_is_buried(const ray_tree *rays, const wall_side *s);
 
-/* Only if there is no doubt. The inside of a shell that is large enough to be a room is not buried. */
+/* Whether it has the backs of faces around it, however far off: it is in a large solid, or in a room whose
+ * walls face outward. */
+bool side_is_enclosed(const ray_tree *rays, const wall_side *s);
+
+/* Only if there is no doubt. The inside of a shell is not buried if it is drawn, or large enough to be a
+ * room. */
 bool chart_is_buried(const placed_chart *c);
 
 /* It then takes a single texel. */

@@ -9,7 +9,7 @@
 
 /* In texels. */
 #define CURVE_GAP 0.25  /* lines that come closer are of one curve */
-#define CHEAP_LENGTH 24 /* the least mean length of the lines of a cheap curve */
+#define CHEAP_LENGTH 32 /* the least mean length of the lines of a cheap curve */
 #define SAMPLE_STEP 8   /* along a line */
 #define LOW_WALL 2      /* the height of one that light gets over */
 #define BESIDE 0.01     /* the line */
@@ -117,19 +117,20 @@ static bool is_open_beyond(const cut_chooser *c, dvec2 on_line, dvec2 away, wall
     return false;
 }
 
-static dvec3 over(const wall_side *s)
+/* A texel from the wall, and so many texels up. */
+static dvec3 off_wall(const wall_side *s, double height)
 {
-    return add(s->at, scale(add(scale(s->up, LOW_WALL), s->away), s->texel_size));
+    return add(s->at, scale(add(scale(s->up, height), s->away), s->texel_size));
 }
 
 /* Then they have much the same light. */
 static bool are_joined_overhead(const ray_tree *rays, const wall_side side[2])
 {
-    const dvec3 path[] = {over(&side[0]), over(&side[1]), side[1].at, over(&side[0]), side[0].at};
+    const dvec3 path[] = {off_wall(&side[0], 0), off_wall(&side[0], LOW_WALL), off_wall(&side[1], LOW_WALL),
+                          off_wall(&side[1], 0)};
     for (size_t i = 0; i + 1 < COUNT_OF(path); i++) {
         dvec3 way = sub(path[i + 1], path[i]);
-        if (i != 2 && ray_blocked(rays, &(ray){path[i], unit(way), 0, length(way)}, RAY_NOT_SOLID))
-            return false;
+        if (ray_blocked(rays, &(ray){path[i], unit(way), 0, length(way)}, RAY_NOT_SOLID)) return false;
     }
     return true;
 }

@@ -42,10 +42,31 @@ typedef struct {
 
 typedef struct {
     const scene *scene;
+    const ray_tree *rays;
     const ground *ground;
     double reach;
     int ground_count;
+    enum { COVER_UNKNOWN, COVER_PARTIAL, COVER_WHOLE } cover;
 } clearance_search;
+
+/* Whether the backs of faces are over the cell and over all the ground around it, as land is over a plane of
+ * water. */
+static bool is_covered(clearance_search *s)
+{
+    const triangle_frame *f = &s->ground->frame;
+    box2 b = box2_grown(s->ground->bounds, s->reach);
+    affine above = triangle_frame_slab(f, b, s->ground->high, s->ground->high + 2 * ray_clearance(s->rays));
+    for (int i = 0; s->cover == COVER_UNKNOWN && i < 9; i++) {
+        int column = i % 3, row = i / 3;
+        ray r = {affine_point(&above, (dvec3){column - 1, row - 1, 0}), f->axis[2], 0, INFINITY};
+        ray down = {r.origin, scale(r.direction, -1), 0, s->ground->high - s->ground->low + s->reach};
+        ray_hit hit;
+        bool is_under_a_back = ray_cast(s->rays, &r, RAY_NOT_SOLID, &hit) && !hit.front;
+        if (!is_under_a_back && ray_blocked(s->rays, &down, 0)) s->cover = COVER_PARTIAL;
+    }
+    if (s->cover == COVER_UNKNOWN) s->cover = COVER_WHOLE;
+    return s->cover == COVER_WHOLE;
+}
 
 static bool is_ground(void *context, uint32_t instance, uint32_t triangle)
 {
@@ -64,12 +85,12 @@ static bool is_ground(void *context, uint32_t instance, uint32_t triangle)
         return b.high.z < g->low + slack && scene_box_longest(&b) > VAST * s->reach;
     double gap = maxd(maxd(b.low.x - g->bounds.high.x, g->bounds.low.x - b.high.x),
                       maxd(b.low.y - g->bounds.high.y, g->bounds.low.y - b.high.y));
-    return b.low.z < g->high + slack + GROUND_SLOPE * maxd(gap, 0);
+    return b.low.z < g->high + slack + GROUND_SLOPE * maxd(gap, 0) || is_covered(s);
 }
 
 static bool is_clear(const grader *g, const ground *on, int level)
 {
-    clearance_search s = {g->scene, on, ldexp(CLEAR_TEXELS * on->texel_size, level), 0};
+    clearance_search s = {g->scene, g->rays, on, .reach = ldexp(CLEAR_TEXELS * on->texel_size, level)};
     affine slab = triangle_frame_slab(&on->frame, box2_grown(on->bounds, s.reach), on->low - on->texel_size,
                                       on->high + s.reach);
     bool clear = slab_search(g->rays, &slab, 0, RAY_SHADOWLESS, is_ground, &s);

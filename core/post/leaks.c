@@ -1,6 +1,6 @@
 /* Wherever a wall passes through a cell, a renderer blends that cell's four texels on both sides of it. Each
  * side that can be seen claims all four, and names for each a source: the nearest texel on that side which no
- * wall cuts. A side that is inside a solid claims nothing.
+ * wall cuts.  A side that is inside a solid claims nothing.
  *
  * A texel with claims from one side then continues that side's light, under the wall if need be. Under a thin
  * wall both sides claim it and the darker wins, since a dark rim looks like a contact shadow and a bright one
@@ -95,7 +95,7 @@ static double greatest_weight(dvec2 a, dvec2 b, int x, int y)
 }
 
 /* Claims the cells along a stretch of the wall that nothing interrupts. */
-static bool claim_stretch(const side *s, double t, double last)
+static bool claim_stretch(const side *s, double t, double last, bool is_enclosed)
 {
     const wall *w = s->wall;
     size_t first = s->out->claims.count;
@@ -112,7 +112,7 @@ static bool claim_stretch(const side *s, double t, double last)
             if ((owner && owner != s->on->chart) || is_claimed(s, first, target) ||
                 (behind && greatest_weight(a, b, x, y) < NO_WEIGHT))
                 continue;
-            claim c = {.page = s->on->page, .target = target, .source = target};
+            claim c = {.page = s->on->page, .target = target, .source = target, .is_enclosed = is_enclosed};
             if (!is_source(s, from, x, y) && !find_source(s, from, x, y, true, &c) &&
                 !find_source(s, from, x, y, false, &c))
                 find_far_source(s, from, middle, &c.source);
@@ -124,11 +124,11 @@ static bool claim_stretch(const side *s, double t, double last)
 }
 
 /* From the surface itself: a wall that hovers may stand on another layer. */
-static bool is_buried(const side *s, double t)
+static wall_side side_at(const side *s, double t)
 {
     const surface *on = &s->on->surface;
     dvec3 at = sub(beside_wall(s, t), scale(on->axis[2], s->wall->height));
-    return side_is_buried(s->rays, &(wall_side){at, s->away, on->axis[2], on->texel_size});
+    return (wall_side){at, s->away, on->axis[2], on->texel_size};
 }
 
 /* Other walls divide a side into stretches, each of which is either buried or not. */
@@ -140,9 +140,10 @@ static bool claim_side(const side *s)
         ray_hit hit;
         bool met = ray_cast(s->rays, &r, RAY_NOT_SOLID, &hit);
         double first = r.near + clearance, last = (met ? hit.distance : size) - clearance;
+        wall_side middle = side_at(s, (first + last) / 2 / size);
         /* Less is the overlap of walls that are in contact, or of a wall and the patch's edge. */
-        if (last - first > 2 * clearance && !is_buried(s, (first + last) / 2 / size) &&
-            !claim_stretch(s, first / size, last / size))
+        if (last - first > 2 * clearance && !side_is_buried(s->rays, &middle) &&
+            !claim_stretch(s, first / size, last / size, side_is_enclosed(s->rays, &middle)))
             return false;
         r.near = met ? ray_beyond(s->rays, &hit) : size;
     }
@@ -274,6 +275,8 @@ bool leaks_repair(const leak_plan *planned, const texel_map *s, repair_scope sco
             const claim *c = &list->claims.items[i];
             uint8_t *marks = &s->maps[c->page].marks[c->target];
             if (scope == REPAIR_CUT_TEXELS && !(*marks & TEXEL_CUT)) continue;
+            if (c->is_enclosed && level_at(f, &f->pages.items[c->page], c->source) == 0) continue;
+
             *marks |= TEXEL_SET;
             ok = settle_claim(c, f, places, &copies);
         }

@@ -6,8 +6,9 @@
 
 typedef struct {
     uint32_t page, target, source;
-    int stride; /* from the source to the next texel away from the target */
-    int steps;  /* how far to continue the slope that the source and the next two have; may be 0 */
+    int stride;       /* from the source to the next texel away from the target */
+    int steps;        /* how far to continue the slope that the source and the next two have; may be 0 */
+    bool is_enclosed; /* its side may be the inside of a solid, and is taken for that if it has no light */
 
 } claim;
 
