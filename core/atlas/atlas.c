@@ -240,6 +240,8 @@ typedef struct {
 static status attempt(const request *r, texel_sizes sizes, atlas *out, double *texels, error *err)
 {
     *texels = ldexp(r->area / sizes.finest / sizes.finest, -2 * sizes.doublings);
+    if (sizes.doublings && !r->options.size_is_automatic && *texels <= r->options.max_texels)
+        TRY(graded_texels_estimate(r->scene, &r->options, sizes, r->threads, texels, err));
     if (!(*texels <= r->options.max_texels)) return STATUS_LIMIT;
 
     atlas_builder b = {.scene = r->scene, .options = r->options};

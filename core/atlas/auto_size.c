@@ -113,6 +113,30 @@ status auto_size_choose(const scene *s, const atlas_options *options, pool *thre
     return st;
 }
 
+/* From the coarsest down, so that no count takes much longer than the limit allows. */
+static status count_up_to(size_trial *t, texel_sizes sizes, double limit, pool *threads, double *out,
+                          error *err)
+{
+    graded_texels texels = {0};
+    for (int i = 0; i <= sizes.doublings && texels.all <= limit; i++) {
+        t->sizes = (texel_sizes){ldexp(sizes.finest, sizes.doublings - i), i};
+        TRY(count_texels(t, threads, &texels, err));
+    }
+    *out = texels.all;
+    return STATUS_OK;
+}
+
+status graded_texels_estimate(const scene *s, const atlas_options *options, texel_sizes sizes, pool *threads,
+                              double *out, error *err)
+{
+    size_trial t = {s, options->rays, .keeps_given = options->uv == UV_KEEP};
+    status st = pick_samples(&t, scene_area(s))
+                    ? count_up_to(&t, sizes, options->max_texels, threads, out, err)
+                    : FAIL_MEMORY(err);
+    array_free(&t.samples);
+    return st;
+}
+
 static double covered_texels(const atlas *a, size_t instance_count)
 {
     double sum = 0;

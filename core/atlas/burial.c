@@ -4,11 +4,11 @@
 #include "core/base/sampling.h"
 
 #define LEAST_RAYS 32
+#define DOUBTFUL_RAYS                                                                                        \
+    8 /* from a point whose rays pass through other solids first, as they would from outside */
 #define TEXELS_PER_RAY 64
 #define CORNER_INSET 0.02 /* of a triangle */
-#define ROOMY                                                                                                \
-    0.7 /* metres: the width of a passage, and the mean length of the rays in a cube of one metre            \
-         */
+#define ROOMY 0.7         /* metres: the mean length of the rays in a cube of about one metre */
 
 #define MOST_SOLIDS 3 /* that a ray passes into, inside the one that it starts in */
 
@@ -31,7 +31,9 @@ typedef enum { RAY_OUTSIDE = -1, RAY_UNSURE, RAY_INSIDE } ray_verdict;
 /* Where a ray that is RAY_INSIDE ends. */
 typedef struct {
     double distance;
-    bool is_drawn; /* there is a front there too */
+    bool is_drawn;  /* there is a front there too */
+    bool is_direct; /* it has passed through no other solid */
+
 } ray_end;
 
 /* A ray starts inside a solid if it meets more backs than fronts. Backs in one plane count once, so it is
@@ -42,7 +44,7 @@ static ray_verdict follow(const ray_tree *rays, ray r, ray_end *end)
     int depth = 0, entered = 0;
     for (; entered <= MOST_SOLIDS && ray_cast(rays, &r, RAY_NOT_SOLID, &hit);
          r.near = ray_beyond(rays, &hit)) {
-        *end = (ray_end){hit.distance, hit.front};
+        *end = (ray_end){hit.distance, hit.front, entered == 0};
         if (depth == 0 && (!hit.front || hides_a_back(rays, &r, &hit))) return RAY_INSIDE;
         depth += hit.front ? 1 : -1, entered += hit.front;
     }
@@ -55,13 +57,13 @@ static ray ray_from(const wall_side *s, dvec3 way, double far)
     return (ray){s->at, unit(affine_vector(&frame, way)), 0, far};
 }
 
-/* Whether there is a room's height above a side, and a passage's width in some direction. */
-static bool is_room(const ray_tree *rays, const wall_side *s)
+/* Whether there is a room's height above a side, and its width in some direction. */
+static bool is_room(const ray_tree *rays, const wall_side *s, double width)
 {
     static const dvec3 across[] = {{1, 0, 0.1}, {1, 1, 0.1}, {1, -1, 0.1}};
     ray up = ray_from(s, (dvec3){0.01, 0, 1}, NEAR_BACK);
     for (size_t i = 0; i < COUNT_OF(across); i++) {
-        ray out = ray_from(s, across[i], ROOMY * length(across[i]));
+        ray out = ray_from(s, across[i], width * length(across[i]));
         if (!ray_blocked(rays, &out, RAY_NOT_SOLID)) return !ray_blocked(rays, &up, RAY_NOT_SOLID);
     }
     return false;
@@ -70,27 +72,32 @@ static bool is_room(const ray_tree *rays, const wall_side *s)
 static const dvec3 fan[] = {{1, 0.6, 0.15}, {1, -0.7, 0.2}, {1, 0.1, 0.3}};
 
 /* Over 0 if most of the rays that skim the surface are inside a solid, and under 0 if most are outside. */
-static int vote(const ray_tree *rays, const wall_side *s, double far)
+static int vote(const ray_tree *rays, const wall_side *s)
 {
     int votes = 0;
     ray_end end;
     for (size_t i = 0; i < COUNT_OF(fan) && abs(votes) < 2; i++)
-        votes += follow(rays, ray_from(s, fan[i], far), &end);
+        votes += follow(rays, ray_from(s, fan[i], NEAR_BACK), &end);
     return votes;
 }
 
-bool side_is_enclosed(const ray_tree *rays, const wall_side *s) { return vote(rays, s, INFINITY) > 0; }
+bool side_is_enclosed(const ray_tree *rays, const wall_side *s)
+{
+    ray_hit hit;
+    ray r = ray_from(s, fan[2], INFINITY);
+    return ray_cast(rays, &r, RAY_NOT_SOLID, &hit) && !hit.front;
+}
 
 /* The wall may be a single plane that leans over this side, so most rays skim the surface. But levels leave
  * out the faces that nobody sees, and skimming rays then meet nothing: a back that is close overhead settles
  * that. */
-bool side_is_buried(const ray_tree *rays, const wall_side *s)
+bool side_is_buried(const ray_tree *rays, const wall_side *s, double room_width)
 {
     ray near[] = {ray_from(s, fan[0], CRACK * s->texel_size), ray_from(s, fan[1], CRACK * s->texel_size)};
     if (ray_blocked(rays, &near[0], RAY_NOT_SOLID) && ray_blocked(rays, &near[1], RAY_NOT_SOLID)) return true;
-    int votes = vote(rays, s, NEAR_BACK);
+    int votes = vote(rays, s);
     ray_end end;
-    if (votes) return votes > 0 && !is_room(rays, s);
+    if (votes) return votes > 0 && !is_room(rays, s, room_width);
 
     return follow(rays, ray_from(s, (dvec3){0.4, 0.1, 1}, LOW_LID), &end) == RAY_INSIDE &&
            end.distance > 4 * ray_clearance(rays);
@@ -114,12 +121,14 @@ static bool point_is_buried(burial_search *s, const uv_triangle *t, dvec2 at)
     }
     surface_point p = surface_point_at(s->chart->scene, s->chart->instance, t->triangle, at);
     if (dot(p.face, p.face) == 0) return true;
-    dvec3 u = sequence_next(&s->numbers);
     affine dome = frame_about(p.face);
-    ray r = {add(p.position, scale(p.face, ray_clearance(s->chart->rays))),
-             unit(affine_vector(&dome, dome_point((dvec2){u.x, u.y}))), 0, INFINITY};
-    ray_end end;
-    if (follow(s->chart->rays, r, &end) != RAY_INSIDE) return false;
+    ray_end end = {0};
+    for (int i = 0; i < DOUBTFUL_RAYS && !end.is_direct; i++) {
+        dvec3 u = sequence_next(&s->numbers);
+        ray r = {add(p.position, scale(p.face, ray_clearance(s->chart->rays))),
+                 unit(affine_vector(&dome, dome_point((dvec2){u.x, u.y}))), 0, INFINITY};
+        if (follow(s->chart->rays, r, &end) != RAY_INSIDE) return false;
+    }
     s->travelled += end.distance, s->ray_count++, s->drawn_count += end.is_drawn;
 
     return s->travelled < 2 * ROOMY * maxd((double)s->ray_count, LEAST_RAYS / 4.0);

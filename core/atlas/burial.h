@@ -2,6 +2,8 @@
 #pragma once
 #include "core/atlas/placed_chart.h"
 
+#define NARROWEST_ROOM 0.6 /* metres */
+
 /* A point that is just clear of a surface, and of a wall that stands on it. */
 typedef struct {
     dvec3 at;
@@ -9,10 +11,11 @@ typedef struct {
     double texel_size; /* the surface's */
 } wall_side;
 
-/* Or in a crack that is too narrow for the texels to show. */
-bool side_is_buried(const ray_tree *rays, const wall_side *s);
+/* Or in a crack that is too narrow for the texels to show. A solid that is high enough to stand in, and at
+ * least `room_width` metres wide, may be a room whose walls face outward. */
+bool side_is_buried(const ray_tree *rays, const wall_side *s, double room_width);
 
-/* Whether it has the backs of faces around it, however far off: it is in a large solid, or in a room whose
+/* Whether it looks at the back of a face, however far off, as it does in a large solid, or in a room whose
  * walls face outward. */
 bool side_is_enclosed(const ray_tree *rays, const wall_side *s);
 

@@ -11,6 +11,11 @@
 #define ALWAYS_SMALL 0.12
 #define NEVER_SMALL 1.0
 
+/* A triangle is crowded if the lines on it would cross its whole width this many times, and once more for
+ * every so many texels of its length. */
+#define CROWD_LEAST 16
+#define CROWD_TEXELS 8
+
 /* The search over one side of one triangle. */
 typedef struct {
     const placed_chart *chart;
@@ -22,6 +27,9 @@ typedef struct {
     affine2 to_texels; /* from there */
     double texel_size, clearance;
     bool is_round;
+    dvec2 lengthwise; /* a texel along its longest edge */
+    double room_left; /* until it is crowded: the length of lines across that edge, in texels */
+
     uint32_t other; /* the instance that `from_other` is for */
     affine from_other;
 } contact_search;
@@ -50,7 +58,8 @@ static bool leans_over(const contact_search *s, const dvec3 corner[3], const cut
            0;
 }
 
-static bool add_foot(const contact_search *s, const dvec3 corner[3], double highest)
+/* False ends the search. */
+static bool add_foot(contact_search *s, const dvec3 corner[3], double highest)
 {
     double tilt = fabs(unit(area_normal(corner[0], corner[1], corner[2])).z),
            gap = sealing_gap(s->texel_size);
@@ -64,6 +73,8 @@ static bool add_foot(const contact_search *s, const dvec3 corner[3], double high
     /* A long wall divides even a chart that is too narrow to have much of its foot. */
     bool is_long = highest > s->texel_size && length2(sub2(l.to, l.from)) >= least_length(s->texel_size);
     if (!cut_line_clip(&l, s->triangle->uv, &is_on_edge)) return true;
+    if ((s->room_left -= fabs(cross2(s->lengthwise, sub2(l.to, l.from)))) < 0) return false;
+
     if (is_on_edge && !((is_steep || leans_over(s, corner, &l)) && chart_is_behind(s, &l))) return true;
     return array_push(&s->out->lines, l) && (!is_long || array_push(&s->out->long_feet, l));
 }
@@ -109,8 +120,13 @@ static bool search_side(contact_search *s, double side)
     double bottom = 2 * s->clearance, top = maxd(sealing_gap(s->texel_size), bottom);
     affine slab = triangle_frame_slab(&s->frame, box2_grown(box2_around(s->frame.corner), s->clearance),
                                       bottom, top + s->clearance);
-
-    return slab_search(s->chart->rays, &slab, 0, RAY_NOT_SOLID, meet_triangle, s);
+    size_t lines = s->out->lines.count, long_feet = s->out->long_feet.count;
+    dvec2 size = scale2(box2_size(box2_around(s->frame.corner)), 1 / s->texel_size);
+    s->lengthwise = scale2(s->to_texels.x, 1 / length2(s->to_texels.x));
+    s->room_left = size.y * (CROWD_LEAST + size.x / CROWD_TEXELS);
+    if (slab_search(s->chart->rays, &slab, 0, RAY_NOT_SOLID, meet_triangle, s)) return true;
+    s->out->lines.count = lines, s->out->long_feet.count = long_feet;
+    return s->room_left < 0;
 }
 
 bool contacts_find(const placed_chart *c, bool on_both_sides, chart_contacts *out)

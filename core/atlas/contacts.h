@@ -13,7 +13,8 @@ typedef struct {
     box_tree scratch;
 } chart_contacts;
 
-/* With `on_both_sides`, what stands on the back of a double-sided material counts too. False if memory runs
- * out. */
+/* With `on_both_sides`, what stands on the back of a double-sided material counts too. A triangle that is
+ * crowded with walls, as on a grating's bar, has no texels that are clear of them, and is given no lines.
+ * False if memory runs out. */
 bool contacts_find(const placed_chart *c, bool on_both_sides, chart_contacts *out);
 void contacts_free(chart_contacts *c);

@@ -5,13 +5,15 @@
 #include "core/atlas/burial.h"
 #include "core/base/forest.h"
 
-#define JOG_LINES 2
+#define JOG_LINES 1
+#define ROOM_WIDTH 2.0 /* metres: a narrower one whose walls face outward is left to polish */
 
 /* In texels. */
 #define CURVE_GAP 0.25  /* lines that come closer are of one curve */
 #define CHEAP_LENGTH 32 /* the least mean length of the lines of a cheap curve */
 #define SAMPLE_STEP 8   /* along a line */
 #define LOW_WALL 2      /* the height of one that light gets over */
+#define SCRAP 1         /* the length of a line that is too short to judge */
 #define BESIDE 0.01     /* the line */
 
 typedef struct {
@@ -29,6 +31,7 @@ typedef struct {
     chart_contacts *found;
     const cut_line *lines;
     uint32_t count;
+    bool *is_chosen;
     bool *is_long;                /* for each line: it is the foot of a long wall */
     curve_set whole, short_parts; /* of all lines, and of those that are not long */
 } cut_chooser;
@@ -88,6 +91,13 @@ static bool find_curves(const cut_chooser *c)
 
 /* Sides -------------------------------------------------------------------------------------------------- */
 
+static bool faces_a_front(const ray_tree *rays, const wall_side *s)
+{
+    ray_hit wall;
+    return ray_cast(rays, &(ray){s->at, scale(s->away, -1), 0, s->texel_size}, RAY_NOT_SOLID, &wall) &&
+           wall.front;
+}
+
 /* Whether the chart has a point, and it is not buried. `away` leads from the line to there. */
 static bool is_open(const cut_chooser *c, dvec2 on_line, dvec2 away, double distance, wall_side *out)
 {
@@ -104,7 +114,7 @@ static bool is_open(const cut_chooser *c, dvec2 on_line, dvec2 away, double dist
         dvec3 way = sub(surface_point_at(p->scene, p->instance, t->triangle, onward).position, here.position);
         *out = (wall_side){add(here.position, scale(add(here.face, unit(way)), ray_clearance(p->rays))),
                            unit(way), here.face, length(way)};
-        return !side_is_buried(p->rays, out);
+        return !side_is_buried(p->rays, out, faces_a_front(p->rays, out) ? NARROWEST_ROOM : ROOM_WIDTH);
     }
     return false;
 }
@@ -156,10 +166,19 @@ static bool is_worth_a_cut(const cut_chooser *c, uint32_t line, cut_policy polic
 {
     const curve *whole = curve_of(&c->whole, line), *part = curve_of(&c->short_parts, line);
     bool is_jog = part->line_count <= JOG_LINES && box2_longer_side(whole->bounds) >= c->found->least_length;
-    if (!c->is_long[line] && !is_jog && box2_longer_side(part->bounds) < 2 * c->found->least_length)
+    if (!c->is_long[line] && !is_jog && box2_longer_side(part->bounds) < 4 * c->found->least_length)
         return false;
     bool is_cheap = policy == CUT_WHERE_CHEAP && whole->length >= CHEAP_LENGTH * whole->line_count;
     return policy == CUT_EVERYWHERE || is_cheap || divides_light(c, &c->lines[line]);
+}
+
+/* A cut that stopped just short of the chart's border would leave a scrap of one side joined to the other. */
+static bool finishes_a_cut(const cut_chooser *c, const cut_line *l)
+{
+    for (int k = 0; k < 2 && length2(sub2(l->to, l->from)) < SCRAP; k++)
+        for (uint32_t i = 0; (i = next_near(c, k ? l->to : l->from, 2 * CUT_TOLERANCE, i)) < c->count; i++)
+            if (c->is_chosen[i] && c->lines[i].triangle != l->triangle) return true;
+    return false;
 }
 
 bool cuts_choose(const placed_chart *c, chart_contacts *found, cut_policy policy, cut_lines *out)
@@ -171,13 +190,18 @@ bool cuts_choose(const placed_chart *c, chart_contacts *found, cut_policy policy
                            found->lines.items,
                            (uint32_t)count,
                            allocate(bool, count),
+                           allocate(bool, count),
+
                            {allocate(uint32_t, count), allocate(curve, count)},
                            {allocate(uint32_t, count), allocate(curve, count)}};
-    bool ok = count < UINT32_MAX && chooser.is_long && chooser.whole.parent && chooser.whole.curves &&
-              chooser.short_parts.parent && chooser.short_parts.curves && find_curves(&chooser);
+    bool ok = count < UINT32_MAX && chooser.is_chosen && chooser.is_long && chooser.whole.parent &&
+              chooser.whole.curves && chooser.short_parts.parent && chooser.short_parts.curves &&
+              find_curves(&chooser);
+    for (uint32_t i = 0; ok && i < count; i++) chooser.is_chosen[i] = is_worth_a_cut(&chooser, i, policy);
     for (uint32_t i = 0; ok && i < count; i++)
-        ok = !is_worth_a_cut(&chooser, i, policy) || array_push(out, found->lines.items[i]);
-    free(chooser.is_long);
+        if (chooser.is_chosen[i] || finishes_a_cut(&chooser, &chooser.lines[i]))
+            ok = array_push(out, chooser.lines[i]);
+    free(chooser.is_chosen), free(chooser.is_long);
     free(chooser.whole.parent), free(chooser.whole.curves);
     free(chooser.short_parts.parent), free(chooser.short_parts.curves);
     return ok;

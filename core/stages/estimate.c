@@ -5,6 +5,8 @@
 #include "core/base/scramble.h"
 #include "core/integrate/indirect/trial.h"
 
+#include <malloc.h>
+
 /* A trial takes one thing in the first of these, but at least about as many as the second. */
 enum { LIGHTS_PER_SAMPLE = 32, LEAST_LIGHTS = 64 };
 enum { TILES_PER_SAMPLE = 8, LEAST_TILES = 48 };
@@ -15,6 +17,7 @@ enum { PATCHES_PER_SAMPLE = 64, LEAST_PATCHES = 128 };
 #define POLISHING 1.3             /* all of polish, over its plan */
 #define SECONDS_PER_TEXEL 1e-7    /* to resolve, pad and write it */
 #define SECONDS_PER_TRIANGLE 1e-6 /* to write it */
+#define PROGRAM_BYTES 12e6
 enum { BYTES_PER_TEXEL = 31, BYTES_PER_POLISHED_TEXEL = 9, BYTES_PER_GATHERED_TEXEL = 12 };
 
 /* One thing out of each `step`. */
@@ -205,6 +208,13 @@ static status try_polish(bake *k, bake_cost *cost, double *wall_bytes, error *er
 
 /* The whole -------------------------------------------------------------------------------------------- */
 
+/* Not the process's peak, which starts at that of whatever program ran it. */
+static double held_bytes(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    return PROGRAM_BYTES + (double)(heap.uordblks + heap.hblkhd);
+}
+
 static status try_gather(bake *k, gather_cost *out, error *err)
 {
     indirect_job job = bake_indirect_job(k);
@@ -217,7 +227,7 @@ status bake_estimate(bake *k, double texels, double triangles, bake_cost *out, e
     TRY(bake_choose_sides(k, err));
     TRY(bake_prepare_lighting(k, err));
     report_charge(r, STAGE_DIRECT);
-    *out = (bake_cost){.peak_bytes = (double)report_peak_bytes()};
+    *out = (bake_cost){.peak_bytes = held_bytes()};
     for (int stage = 0; stage < STAGE_COUNT; stage++)
         out->cpu_seconds[stage] = (double)r->cpu_us[stage] / 1e6;
 

@@ -24,7 +24,6 @@ static long long cpu_so_far_us(void)
 }
 
 double report_cpu_seconds(void) { return (double)cpu_so_far_us() / 1e6; }
-long long report_peak_bytes(void) { return usage_so_far().ru_maxrss * 1024LL; }
 
 void report_start_afresh(report *r) { *r = (report){r->threads, r->isa, .earlier_us = cpu_so_far_us()}; }
 
@@ -53,7 +52,7 @@ json_t *report_to_json(const report *r)
                skipped = (json_int_t)r->lights.skipped;
     double seconds[STAGE_COUNT];
     for (bake_stage s = 0; s < STAGE_COUNT; s++) seconds[s] = (double)r->cpu_us[s] / 1e6;
-    json_int_t peak_bytes = report_peak_bytes();
+    json_int_t peak_bytes = usage_so_far().ru_maxrss * 1024LL;
     json_t *lights = json_pack("{sI sI sI sI}", "total", traced + reused + skipped, "traced", traced,
                                "reused", reused, "skipped", skipped);
     return json_pack("{si ss sI so so}", "threads", r->threads, "isa", isa_name(r->isa), "peak_memory_bytes",

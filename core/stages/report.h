@@ -36,7 +36,6 @@ void report_charge(report *r, bake_stage stage);
 
 /* Of the whole process so far. */
 double report_cpu_seconds(void);
-long long report_peak_bytes(void);
 
 json_t *report_list_seconds(const double of_stage[STAGE_COUNT]); /* NULL if memory runs out. */
 

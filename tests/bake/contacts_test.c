@@ -31,10 +31,10 @@ static void add_plane(model *m, double at, double foot, double reach, int facing
     model_quad(m, XYZ(at, foot, z), XYZ(at, foot, -z), XYZ(at, 2.5, -z), XYZ(at, 2.5, z));
 }
 
-/* One quad, a grid of them, or tiles that share a mesh. */
+/* One quad, a grid of them, tiles that share a mesh, or a grid that is too fine to be cut everywhere. */
 static void add_floor(model *m, double side, int kind)
 {
-    int count = (int[]){1, 7, 3}[kind], mesh = model_mesh(m);
+    int count = (int[]){1, 7, 3, 12}[kind], mesh = model_mesh(m);
     double pitch = side / count;
     if (kind == 2) model_floor(m, ORIGIN, pitch, pitch);
     if (kind != 2) model_place(m, mesh, (pose){0});
@@ -66,7 +66,6 @@ static void add_sealing_wall(model *m, double reach, double thickness, int facin
 static void both_sides_of_any_wall_read_right(void **state)
 {
     (void)state;
-
     for (uint64_t n = 0, seed = 1; n < (uint64_t)seed_count("CONTACT_SEEDS", 48); n++) {
         double texel = 0.02 * pow(25, random_between(&seed, 0, 1)), side = maxd(40 * texel, 1.5);
         double thickness = n % 2 ? 0 : 0.001 * pow(400, random_between(&seed, 0, 1));
@@ -75,7 +74,7 @@ static void both_sides_of_any_wall_read_right(void **state)
         pose frame = {.at = {random_below(&seed, 4) ? random_between(&seed, -texel, texel) : 0, 0, 0},
                       .turn = {0, angle, 0}};
         model *m = model_new();
-        add_floor(m, side, random_below(&seed, 3));
+        add_floor(m, side, random_below(&seed, 4));
         model_place(m, model_mesh(m), frame);
         int facing = random_below(&seed, 2) ? 1 : -1;
         add_sealing_wall(m, 0.75 * side, thickness, facing, random_below(&seed, 2) ? 0 : -0.1);
@@ -124,18 +123,36 @@ static void a_room_whose_walls_face_outward_keeps_the_sun_out(void **state)
 {
     (void)state;
     pose frame = {.at = {0.03, 0, 0}, .turn = {0, 0.4, 0}};
-    model *m = model_new();
-    add_floor(m, 8, 0);
-    model_place(m, model_mesh(m), frame);
-    model_box(m, XYZ(-1.5, -0.1, -1.5), XYZ(1.5, 2.5, 1.5));
-    model_light(m, SUN);
-    model_light(m, (lamp){LIGHT_POINT, 10, .at = {0.03, 2, 0}});
-    probe p = probe_bake(m, DIRECT(0.05));
-    for (int i = -14; i <= 14; i++) {
-        double wanted = 20 / pow(4 + 1.499 * 1.499 + 0.01 * i * i, 1.5);
-        expect_near(probe_lux(&p, on_floor(frame, 1.499, 0.1 * i)), wanted, 0.05 * wanted);
-        expect_near(probe_lux(&p, on_floor(frame, 1.501, 0.1 * i)), 1000, 1);
+    for (int n = 0; n < 3; n++) {
+        model *m = model_new();
+        add_floor(m, 8, n ? 3 : 0);
+        model_place(m, model_mesh(m), frame);
+        if (n == 2) model_material(m, "{'doubleSided': true}");
+        model_box(m, XYZ(-1.5, -0.1, -1.5), XYZ(1.5, 2.5, 1.5));
+        model_light(m, SUN);
+        model_light(m, (lamp){LIGHT_POINT, 10, .at = {0.03, 2, 0}});
+        probe p = probe_bake(m, DIRECT(0.05));
+        for (int i = -14; i <= 14; i++) {
+            double wanted = 20 / pow(4 + 1.499 * 1.499 + 0.01 * i * i, 1.5);
+            expect_near(probe_lux(&p, on_floor(frame, 1.499, 0.1 * i)), wanted, 0.05 * wanted);
+            expect_near(probe_lux(&p, on_floor(frame, 1.501, 0.1 * i)), 1000, 1);
+        }
+        probe_free(&p);
     }
+}
+
+static void a_small_shell_that_is_drawn_from_within_buries_nothing(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    add_floor(m, 1, 0);
+    model_place(m, model_mesh(m), (pose){0});
+    model_material(m, "{'doubleSided': true}");
+    model_box(m, XYZ(-0.4, -0.01, -0.4), XYZ(0.4, 0.6, 0.4));
+    model_light(m, (lamp){LIGHT_POINT, 1, .at = {0, 0.5, 0}});
+    probe p = probe_bake(m, DIRECT(0.02));
+    expect_near(probe_lux(&p, ORIGIN), 4, 0.04);
+    expect_near(probe_lux(&p, XYZ(0.3, 0, 0.3)), 0.5 / pow(0.43, 1.5), 0.02);
     probe_free(&p);
 }
 
@@ -184,6 +201,21 @@ static void what_is_buried_takes_no_texels_and_a_leg_no_cut(void **state)
         expect_near(probe_lux(&p, on_floor((pose){.turn = {0, 0.3, 0}}, half + 0.001, 0)), 1000, 10);
         probe_free(&p);
     }
+}
+
+static void the_bars_of_a_grating_are_not_cut(void **state)
+{
+    (void)state;
+    const int bars = 100;
+    model *m = model_new();
+    int first = model_place(m, model_mesh(m), (pose){0});
+    model_box(m, XYZ(0, 0, 0), XYZ(3, 0.03, 0.01));
+    model_place(m, model_mesh(m), (pose){0});
+    for (int i = 0; i < bars; i++) model_box(m, XYZ(0.03 * i, -0.1, -1), XYZ(0.03 * i + 0.01, 0.1, 1));
+    model_light(m, SUN);
+    probe p = probe_bake(m, DIRECT(0.015));
+    assert_int_equal(triangle_count(&p, first), 12);
+    probe_free(&p);
 }
 
 /* Five tiles in a row. Two have a partition in the same place, and one in another. */
@@ -281,6 +313,74 @@ static void a_hut_on_a_wide_plain_has_small_texels_and_keeps_the_sun_out(void **
     }
 }
 
+static dvec3 on_hills(int column, int row)
+{
+    return XYZ(20 * column, 1.5 * (1 - cos(column / 1.5)) * (1 - cos(row)), 20 * row);
+}
+
+/* A hut on 400 m of hills, and perhaps water under those. */
+static model *hut_on_hills(bool has_water)
+{
+    model *m = model_new();
+    model_place(m, model_mesh(m), (pose){0});
+    for (int row = -10; row < 10; row++)
+        for (int column = -10; column < 10; column++)
+            model_quad(m, on_hills(column, row), on_hills(column, row + 1), on_hills(column + 1, row + 1),
+                       on_hills(column + 1, row));
+    model_place(m, model_mesh(m), (pose){0});
+    model_box(m, XYZ(-2, -0.3, -2), XYZ(2, 2.5, 2));
+    if (has_water) model_place(m, model_mesh(m), (pose){0}), model_floor(m, XYZ(0, -0.5, 0), 400, 400);
+    model_light(m, SUN);
+    return m;
+}
+
+static void a_hut_on_hills_has_small_texels_on_one_page(void **state)
+{
+    (void)state;
+    const double uniform = 0.64; /* metres */
+    for (int has_water = 0; has_water < 2; has_water++) {
+        probe p =
+            probe_bake(hut_on_hills(has_water), (probe_options){.page_size = 1024, .bounces = GIVEN(0)});
+        expect(texel_size_of(&p) < uniform / 4 && p.pages.count == 1, "texels of %g m on %zu pages",
+               texel_size_of(&p), p.pages.count);
+        probe_free(&p);
+    }
+}
+
+static void the_settings_of_a_graded_bake_repeat_it(void **state)
+{
+    (void)state;
+    probe first = probe_bake(hut_on_hills(false), (probe_options){.page_size = 512, .bounces = GIVEN(0)});
+    const json_t *resolved = json_object_get(first.manifest, "settings");
+    assert_true(json_integer_value(json_object_get(resolved, "texel_doublings")) > 1);
+    char *text = json_dumps(resolved, JSON_REAL_PRECISION(17));
+    probe again = probe_bake(hut_on_hills(false), (probe_options){.more = text});
+    probe_expect_same(&first, &again);
+    free(text);
+    probe_free(&first);
+    probe_free(&again);
+
+    error err;
+    probe_options tiny = {.texel_size = 0.0001, .more = "{'texel_doublings': 12}"};
+    assert_int_equal(probe_try(hut_on_hills(false), tiny, &again, &err), STATUS_LIMIT);
+    probe_free(&again);
+}
+
+static void a_ground_with_coordinates_of_its_own_keeps_them(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    add_floor(m, 40, 0);
+    model_lightmap_uvs(m);
+    model_place(m, model_mesh(m), (pose){0});
+    model_box(m, XYZ(0, 0, 0), XYZ(1, 1, 1));
+    model_light(m, SUN);
+    probe p = probe_bake(m, (probe_options){.page_size = 512, .bounces = GIVEN(0)});
+    expect(json_array_size(p.warnings) == 0 && triangle_count(&p, 0) == 2 && p.pages.count == 1,
+           "it was unwrapped");
+    probe_free(&p);
+}
+
 static void a_bare_plain_and_a_stated_size_stay_uniform(void **state)
 {
     (void)state;
@@ -318,11 +418,16 @@ int main(void)
         cmocka_unit_test(both_sides_of_any_wall_read_right),
         cmocka_unit_test(a_wall_that_ends_in_the_open_parts_the_floor_only_along_itself),
         cmocka_unit_test(a_room_whose_walls_face_outward_keeps_the_sun_out),
+        cmocka_unit_test(a_small_shell_that_is_drawn_from_within_buries_nothing),
+        cmocka_unit_test(the_bars_of_a_grating_are_not_cut),
         cmocka_unit_test(a_finely_divided_wall_is_a_wall),
         cmocka_unit_test(what_is_buried_takes_no_texels_and_a_leg_no_cut),
         cmocka_unit_test(instances_share_a_mesh_if_they_are_cut_alike),
         cmocka_unit_test(moving_a_wall_changes_only_the_charts_that_it_touches),
         cmocka_unit_test(a_hut_on_a_wide_plain_has_small_texels_and_keeps_the_sun_out),
+        cmocka_unit_test(a_hut_on_hills_has_small_texels_on_one_page),
+        cmocka_unit_test(the_settings_of_a_graded_bake_repeat_it),
+        cmocka_unit_test(a_ground_with_coordinates_of_its_own_keeps_them),
         cmocka_unit_test(a_bare_plain_and_a_stated_size_stay_uniform),
         cmocka_unit_test(many_small_charts_still_take_one_page),
     };

@@ -121,6 +121,25 @@ static void a_floor_with_coordinates_of_its_own_does_not_leak(void **state)
     }
 }
 
+static void a_large_solid_leaves_no_dark_rim_on_such_a_floor(void **state)
+{
+    (void)state;
+    for (size_t n = 0; n < POSES; n += 5) {
+        model *m = model_new();
+        model_place(m, model_mesh(m), (pose){0});
+        model_floor(m, ORIGIN, 8, 8);
+        model_lightmap_uvs(m);
+        model_place(m, model_mesh(m), nth_pose(n));
+        model_paint(m, ORIGIN);
+        model_box(m, XYZ(-2, 0, -2), XYZ(2, 2, 2));
+        model_light(m, SUN);
+        probe p = probe_bake(m, COARSE);
+        for (int i = -19; i <= 19; i++)
+            expect_near(probe_lux(&p, on_floor(nth_pose(n), 2.001, 0.1 * i)), 1, 0.01);
+        probe_free(&p);
+    }
+}
+
 static void no_wall_leaks_with_bounces(void **state)
 {
     (void)state;
@@ -497,6 +516,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(no_wall_leaks_light_or_darkness),
         cmocka_unit_test(a_floor_with_coordinates_of_its_own_does_not_leak),
+        cmocka_unit_test(a_large_solid_leaves_no_dark_rim_on_such_a_floor),
         cmocka_unit_test(no_wall_leaks_with_bounces),
         cmocka_unit_test(a_lamplit_hut_under_a_bright_sky_has_no_dark_rim),
         cmocka_unit_test(solids_that_touch_leave_no_dark_specks),
