@@ -14,6 +14,8 @@
 
 #define CRACK 1.0     /* texels */
 #define LOW_LID 0.4   /* metres */
+#define PASSAGE 0.6   /* metres: the least width of a room whose walls are drawn from within, */
+#define ROOM 2.0      /* and of one whose walls are not */
 #define NEAR_BACK 1.5 /* metres: less than a room's height */
 
 /* As where two solids touch. */
@@ -58,8 +60,12 @@ static ray ray_from(const wall_side *s, dvec3 way, double far)
 }
 
 /* Whether there is a room's height above a side, and its width in some direction. */
-static bool is_room(const ray_tree *rays, const wall_side *s, double width)
+static bool is_room(const ray_tree *rays, const wall_side *s)
 {
+    ray back = ray_from(s, (dvec3){-1, 0, 0}, s->texel_size);
+    ray_hit wall;
+    double width = ray_cast(rays, &back, RAY_NOT_SOLID, &wall) && wall.front ? PASSAGE : ROOM;
+
     static const dvec3 across[] = {{1, 0, 0.1}, {1, 1, 0.1}, {1, -1, 0.1}};
     ray up = ray_from(s, (dvec3){0.01, 0, 1}, NEAR_BACK);
     for (size_t i = 0; i < COUNT_OF(across); i++) {
@@ -81,26 +87,31 @@ static int vote(const ray_tree *rays, const wall_side *s)
     return votes;
 }
 
-bool side_is_enclosed(const ray_tree *rays, const wall_side *s)
+static ray ray_to_lid(const wall_side *s) { return ray_from(s, (dvec3){0.4, 0.1, 1}, LOW_LID); }
+
+static bool meets_a_back(const ray_tree *rays, ray r)
 {
     ray_hit hit;
-    ray r = ray_from(s, fan[2], INFINITY);
     return ray_cast(rays, &r, RAY_NOT_SOLID, &hit) && !hit.front;
+}
+
+bool side_is_enclosed(const ray_tree *rays, const wall_side *s)
+{
+    return meets_a_back(rays, ray_to_lid(s)) || meets_a_back(rays, ray_from(s, fan[2], INFINITY));
 }
 
 /* The wall may be a single plane that leans over this side, so most rays skim the surface. But levels leave
  * out the faces that nobody sees, and skimming rays then meet nothing: a back that is close overhead settles
  * that. */
-bool side_is_buried(const ray_tree *rays, const wall_side *s, double room_width)
+bool side_is_buried(const ray_tree *rays, const wall_side *s)
 {
     ray near[] = {ray_from(s, fan[0], CRACK * s->texel_size), ray_from(s, fan[1], CRACK * s->texel_size)};
     if (ray_blocked(rays, &near[0], RAY_NOT_SOLID) && ray_blocked(rays, &near[1], RAY_NOT_SOLID)) return true;
     int votes = vote(rays, s);
     ray_end end;
-    if (votes) return votes > 0 && !is_room(rays, s, room_width);
+    if (votes) return votes > 0 && !is_room(rays, s);
 
-    return follow(rays, ray_from(s, (dvec3){0.4, 0.1, 1}, LOW_LID), &end) == RAY_INSIDE &&
-           end.distance > 4 * ray_clearance(rays);
+    return follow(rays, ray_to_lid(s), &end) == RAY_INSIDE && end.distance > 4 * ray_clearance(rays);
 }
 
 /* Charts ------------------------------------------------------------------------------------------------- */

@@ -2,8 +2,6 @@
 #pragma once
 #include "core/atlas/placed_chart.h"
 
-#define NARROWEST_ROOM 0.6 /* metres */
-
 /* A point that is just clear of a surface, and of a wall that stands on it. */
 typedef struct {
     dvec3 at;
@@ -11,12 +9,12 @@ typedef struct {
     double texel_size; /* the surface's */
 } wall_side;
 
-/* Or in a crack that is too narrow for the texels to show. A solid that is high enough to stand in, and at
- * least `room_width` metres wide, may be a room whose walls face outward. */
-bool side_is_buried(const ray_tree *rays, const wall_side *s, double room_width);
+/* Or in a crack that is too narrow for the texels to show. A solid that is as high and wide as a room may be
+ * one, whose walls face outward, and buries nothing. */
+bool side_is_buried(const ray_tree *rays, const wall_side *s);
 
-/* Whether it looks at the back of a face, however far off, as it does in a large solid, or in a room whose
- * walls face outward. */
+/* Whether it looks at the back of a face, however far off, as it does in a large solid, under a ramp, or in a
+ * room whose walls face outward. */
 bool side_is_enclosed(const ray_tree *rays, const wall_side *s);
 
 /* Only if there is no doubt. The inside of a shell is not buried if it is drawn, or large enough to be a

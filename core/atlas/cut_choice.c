@@ -5,12 +5,9 @@
 #include "core/atlas/burial.h"
 #include "core/base/forest.h"
 
-#define JOG_LINES 1
-#define ROOM_WIDTH 2.0 /* metres: a narrower one whose walls face outward is left to polish */
-
 /* In texels. */
 #define CURVE_GAP 0.25  /* lines that come closer are of one curve */
-#define CHEAP_LENGTH 32 /* the least mean length of the lines of a cheap curve */
+#define CHEAP_LENGTH 24 /* the least mean length of the lines of a cheap curve */
 #define SAMPLE_STEP 8   /* along a line */
 #define LOW_WALL 2      /* the height of one that light gets over */
 #define SCRAP 1         /* the length of a line that is too short to judge */
@@ -91,13 +88,6 @@ static bool find_curves(const cut_chooser *c)
 
 /* Sides -------------------------------------------------------------------------------------------------- */
 
-static bool faces_a_front(const ray_tree *rays, const wall_side *s)
-{
-    ray_hit wall;
-    return ray_cast(rays, &(ray){s->at, scale(s->away, -1), 0, s->texel_size}, RAY_NOT_SOLID, &wall) &&
-           wall.front;
-}
-
 /* Whether the chart has a point, and it is not buried. `away` leads from the line to there. */
 static bool is_open(const cut_chooser *c, dvec2 on_line, dvec2 away, double distance, wall_side *out)
 {
@@ -114,7 +104,7 @@ static bool is_open(const cut_chooser *c, dvec2 on_line, dvec2 away, double dist
         dvec3 way = sub(surface_point_at(p->scene, p->instance, t->triangle, onward).position, here.position);
         *out = (wall_side){add(here.position, scale(add(here.face, unit(way)), ray_clearance(p->rays))),
                            unit(way), here.face, length(way)};
-        return !side_is_buried(p->rays, out, faces_a_front(p->rays, out) ? NARROWEST_ROOM : ROOM_WIDTH);
+        return !side_is_buried(p->rays, out);
     }
     return false;
 }
@@ -127,17 +117,15 @@ static bool is_open_beyond(const cut_chooser *c, dvec2 on_line, dvec2 away, wall
     return false;
 }
 
-/* A texel from the wall, and so many texels up. */
-static dvec3 off_wall(const wall_side *s, double height)
+static dvec3 over(const wall_side *s)
 {
-    return add(s->at, scale(add(scale(s->up, height), s->away), s->texel_size));
+    return add(s->at, scale(add(scale(s->up, LOW_WALL), s->away), s->texel_size));
 }
 
 /* Then they have much the same light. */
 static bool are_joined_overhead(const ray_tree *rays, const wall_side side[2])
 {
-    const dvec3 path[] = {off_wall(&side[0], 0), off_wall(&side[0], LOW_WALL), off_wall(&side[1], LOW_WALL),
-                          off_wall(&side[1], 0)};
+    const dvec3 path[] = {side[0].at, over(&side[0]), over(&side[1]), side[1].at};
     for (size_t i = 0; i + 1 < COUNT_OF(path); i++) {
         dvec3 way = sub(path[i + 1], path[i]);
         if (ray_blocked(rays, &(ray){path[i], unit(way), 0, length(way)}, RAY_NOT_SOLID)) return false;
@@ -165,8 +153,8 @@ static bool divides_light(const cut_chooser *c, const cut_line *l)
 static bool is_worth_a_cut(const cut_chooser *c, uint32_t line, cut_policy policy)
 {
     const curve *whole = curve_of(&c->whole, line), *part = curve_of(&c->short_parts, line);
-    bool is_jog = part->line_count <= JOG_LINES && box2_longer_side(whole->bounds) >= c->found->least_length;
-    if (!c->is_long[line] && !is_jog && box2_longer_side(part->bounds) < 4 * c->found->least_length)
+    bool is_jog = part->line_count == 1 && box2_longer_side(whole->bounds) >= c->found->least_length;
+    if (!c->is_long[line] && !is_jog && box2_longer_side(part->bounds) < 2 * c->found->least_length)
         return false;
     bool is_cheap = policy == CUT_WHERE_CHEAP && whole->length >= CHEAP_LENGTH * whole->line_count;
     return policy == CUT_EVERYWHERE || is_cheap || divides_light(c, &c->lines[line]);
@@ -175,10 +163,13 @@ static bool is_worth_a_cut(const cut_chooser *c, uint32_t line, cut_policy polic
 /* A cut that stopped just short of the chart's border would leave a scrap of one side joined to the other. */
 static bool finishes_a_cut(const cut_chooser *c, const cut_line *l)
 {
+    bool meets_cut = false, meets_other = false;
     for (int k = 0; k < 2 && length2(sub2(l->to, l->from)) < SCRAP; k++)
-        for (uint32_t i = 0; (i = next_near(c, k ? l->to : l->from, 2 * CUT_TOLERANCE, i)) < c->count; i++)
-            if (c->is_chosen[i] && c->lines[i].triangle != l->triangle) return true;
-    return false;
+        for (uint32_t i = 0; (i = next_near(c, k ? l->to : l->from, 2 * CUT_TOLERANCE, i)) < c->count; i++) {
+            meets_cut |= c->is_chosen[i] && c->lines[i].triangle != l->triangle;
+            meets_other |= !c->is_chosen[i] && &c->lines[i] != l;
+        }
+    return meets_cut && !meets_other;
 }
 
 bool cuts_choose(const placed_chart *c, chart_contacts *found, cut_policy policy, cut_lines *out)

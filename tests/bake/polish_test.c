@@ -140,6 +140,26 @@ static void a_large_solid_leaves_no_dark_rim_on_such_a_floor(void **state)
     }
 }
 
+/* It is a single sheet, with only darkness under it. */
+static void a_ramp_leaves_no_dark_rim_on_such_a_floor(void **state)
+{
+    (void)state;
+    for (size_t n = 0; n < POSES; n += 5) {
+        double height = 0.6 + 0.04 * (double)n;
+        model *m = model_new();
+        model_place(m, model_mesh(m), (pose){0});
+        model_floor(m, ORIGIN, 4, 4);
+        model_lightmap_uvs(m);
+        model_place(m, model_mesh(m), nth_pose(n));
+        model_quad(m, XYZ(0, 0, 1), XYZ(0, 0, -1), XYZ(-1, height, -1), XYZ(-1, height, 1));
+        model_light(m, SUN);
+        probe p = probe_bake(m, DIRECT);
+        for (int i = -8; i <= 8; i++)
+            expect_near(probe_lux(&p, on_floor(nth_pose(n), 0.002, 0.1 * i)), 1, 0.01);
+        probe_free(&p);
+    }
+}
+
 static void no_wall_leaks_with_bounces(void **state)
 {
     (void)state;
@@ -517,6 +537,7 @@ int main(void)
         cmocka_unit_test(no_wall_leaks_light_or_darkness),
         cmocka_unit_test(a_floor_with_coordinates_of_its_own_does_not_leak),
         cmocka_unit_test(a_large_solid_leaves_no_dark_rim_on_such_a_floor),
+        cmocka_unit_test(a_ramp_leaves_no_dark_rim_on_such_a_floor),
         cmocka_unit_test(no_wall_leaks_with_bounces),
         cmocka_unit_test(a_lamplit_hut_under_a_bright_sky_has_no_dark_rim),
         cmocka_unit_test(solids_that_touch_leave_no_dark_specks),
