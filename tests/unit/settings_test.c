@@ -27,7 +27,7 @@ static void defaults_list_every_setting_as_off(void **state)
     json_t *object = settings_to_json(&s);
     char *text = json_dumps(object, JSON_COMPACT);
     assert_string_equal(
-        text, "{\"quality\":\"standard\",\"texel_size\":\"auto\",\"scale\":1.0,"
+        text, "{\"quality\":\"standard\",\"texel_size\":\"auto\",\"texel_doublings\":0,\"scale\":1.0,"
               "\"page_size\":2048,\"padding\":2,"
               "\"uv\":\"auto\",\"bounces\":2,\"bounce_scale\":1.0,\"emission_scale\":1.0,"
               "\"indirect_quality\":\"medium\",\"sky\":[0,0,0],"
