@@ -78,6 +78,8 @@ static bool list_parts(face_patcher *s)
 /* If the largest part predicts all the others, makes it the whole face and the only one. */
 static bool join_whole_face(face_patcher *s)
 {
+    if (s->parts.count == 0) return true;
+
     const face_part *first = s->parts.items, *end = first + s->parts.count, *lead = first;
     double most = 0;
     for (const face_part *p = first; p < end; p++) {
