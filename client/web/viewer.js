@@ -111,6 +111,7 @@ export async function show(folder, left, moved) {
     describe(bake, looks);
     standInside(camera, bake, bounds);
     applyControls();
+    await new Promise(requestAnimationFrame); // until then the view is the last job's, and no handle is in place
     return async (rebaked) => {
         try {
             await relight(bake, rebaked, { materials: looks.materials() });
