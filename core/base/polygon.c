@@ -18,12 +18,12 @@ void polygon_clip(polygon *p, dvec2 normal, double offset)
     }
 
     /* Keeping only the run of corners around the highest means that rounding can never add two. */
-    int n = p->count, first = top;
-    while (height[(first + n - 1) % n] >= 0) first = (first + n - 1) % n;
+    int last = p->count - 1, first = top;
+    while (height[first] >= 0) first = first ? first - 1 : last;
     dvec2 kept[POLYGON_CORNERS + 1];
     int count = 0;
-    for (int i = (first + n - 1) % n, crossings = 0; crossings < 2; i = (i + 1) % n) {
-        int next = (i + 1) % n;
+    for (int i = first, next, crossings = 0; crossings < 2; i = next) {
+        next = i < last ? i + 1 : 0;
         if (height[i] >= 0) kept[count++] = p->corner[i];
         if ((height[i] < 0) == (height[next] < 0)) continue;
         double along = height[i] / (height[i] - height[next]);
@@ -37,7 +37,7 @@ void polygon_clip(polygon *p, dvec2 normal, double offset)
 void polygon_clip_to_convex(polygon *p, const dvec2 *corner, int count, double winding)
 {
     for (int i = 0; i < count && p->count; i++) {
-        dvec2 side = scale2(sub2(corner[(i + 1) % count], corner[i]), winding), inward = {-side.y, side.x};
+        dvec2 side = scale2(sub2(corner[i + 1 < count ? i + 1 : 0], corner[i]), winding), inward = {-side.y, side.x};
         polygon_clip(p, inward, dot2(inward, corner[i]));
     }
 }

@@ -60,28 +60,69 @@ bool bins_spread(const scene_patches *r, const film_tiles *c, bin k, box2f b, bi
     return true;
 }
 
-/* False if that leaves no more than the polygon's rounding. A wall may stand on the patch's edge, and on a
- * face that is kilometres wide, a strip of such light would show. */
-static bool clip_to_patch(polygon *part, const patch *p)
+/* The sides of a patch, made ready to clip many polygons. A whole face needs none. */
+typedef struct {
+    const patch *patch;
+    double rounding; /* of a polygon's corners, in texels */
+    int count;
+    struct {
+        dvec2 inward;
+        double offset, slack; /* along `inward` */
+    } sides[FACE_CORNERS];
+} patch_clipper;
+
+static void patch_clipper_init(patch_clipper *c, const patch *p)
 {
-    double rounding = FACE_ROUNDING * (length2(p->from_face.x) + length2(p->from_face.y));
-    double before = rounding > UNSEEN_STRIP ? fabs(polygon_area(part, &(dvec2){0})) : 0;
-    polygon outline = patch_outline(p);
-    polygon_clip_to_convex(part, outline.corner, outline.count, patch_winding(p));
-    if (before == 0) return true;
+    c->patch = p, c->count = p->is_whole_face ? 0 : p->corner_count;
+    c->rounding = c->count ? FACE_ROUNDING * (length2(p->from_face.x) + length2(p->from_face.y)) : 0;
+    for (int k = 0, before = c->count - 1; k < c->count; before = k++) {
+        dvec2 from = widen2(p->corner[before]), side = sub2(widen2(p->corner[k]), from),
+              inward = scale2((dvec2){-side.y, side.x}, patch_winding(p));
+        c->sides[k].inward = inward, c->sides[k].offset = dot2(inward, from);
+        c->sides[k].slack = mind(c->rounding, UNSEEN_STRIP) * maxd(fabs(side.x), fabs(side.y));
+    }
+}
+
+/* Whether clipping has left no more than the polygon's rounding. A wall may stand on the patch's edge, and on
+ * a face that is kilometres wide, a strip of such light would show. */
+static bool is_rounding(const patch_clipper *c, const polygon *part, double area_before)
+{
     box2 bounds = BOX2_EMPTY;
     for (int k = 0; k < part->count; k++) bounds = box2_with(bounds, part->corner[k]);
-    double after = fabs(polygon_area(part, &(dvec2){0})), own = fabs(polygon_area(&outline, &(dvec2){0}));
-    return 2 * after > mind(before, own) || after > rounding * length2(box2_size(bounds));
+    const vec2 *corner = c->patch->corner;
+    double area = fabs(polygon_area(part, &(dvec2){0})),
+           own = fabs(polygon_doubled_area(corner, corner + c->count)) / 2;
+    return 2 * area <= mind(area_before, own) && area <= c->rounding * length2(box2_size(bounds));
+}
+
+/* False if nothing is left. Most polygons end at the walls where their face is cut, and so need no clip. */
+static bool clip_to_patch(const patch_clipper *c, polygon *part)
+{
+    unsigned crossed = 0;
+    for (int k = 0; k < c->count; k++) {
+        double low = INFINITY, high = -INFINITY;
+        for (int i = 0; i < part->count; i++) {
+            double height = dot2(c->sides[k].inward, part->corner[i]) - c->sides[k].offset;
+            low = mind(low, height), high = maxd(high, height);
+        }
+        if (high <= c->sides[k].slack) return false;
+        crossed |= (unsigned)(low < -c->sides[k].slack) << k;
+    }
+    double before = c->rounding > UNSEEN_STRIP ? fabs(polygon_area(part, &(dvec2){0})) : 0;
+    for (; crossed && part->count; crossed &= crossed - 1) {
+        int k = __builtin_ctz(crossed);
+        polygon_clip(part, c->sides[k].inward, c->sides[k].offset);
+    }
+    return part->count >= 3 && !(before > 0 && is_rounding(c, part, before));
 }
 
 /* Appends the part of one lit polygon that falls on the patch. */
-static bool carry(const polygon_list *lit, uint32_t index, const patch *p, polygon_list *out)
+static bool carry(const polygon_list *lit, uint32_t index, const patch_clipper *c, polygon_list *out)
 {
     polygon part;
     polygon_list_get(lit, index, &part);
-    for (int k = 0; k < part.count; k++) part.corner[k] = affine2_point(&p->from_face, part.corner[k]);
-    if ((!p->is_whole_face && !clip_to_patch(&part, p)) || part.count < 3) return true;
+    for (int k = 0; k < part.count; k++) part.corner[k] = affine2_point(&c->patch->from_face, part.corner[k]);
+    if (!clip_to_patch(c, &part)) return true;
 
     if (out->corners.count > UINT32_MAX - POLYGON_CORNERS || !array_reserve(&out->corners, part.count))
         return false;
@@ -153,8 +194,10 @@ static bool bin_patch(const scene_patches *r, const film_tiles *c, const polygon
              .part = first->patch,
              .first = (uint32_t)list->ends.count,
              .kind = BIN_POLYGONS};
+    patch_clipper clipper;
+    patch_clipper_init(&clipper, p);
     for (; first < end; first++)
-        if (!carry(lit, first->polygon, p, list)) return false;
+        if (!carry(lit, first->polygon, &clipper, list)) return false;
     if (!fuse(list, k.first, p)) return false;
 
     for (; k.first < list->ends.count; k.first += k.count) {
