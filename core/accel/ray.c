@@ -83,6 +83,12 @@ bool ray_cast(const ray_tree *t, const ray *r, unsigned ignored, ray_hit *out)
 
 bool ray_blocked(const ray_tree *t, const ray *r, unsigned ignored) { return t->search(t, r, ignored, NULL); }
 
+uint32_t ray_bundle_blocked(const ray_tree *t, const ray *rays, int count, unsigned ignored)
+{
+    if (count <= 1) return count == 1 && ray_blocked(t, rays, ignored);
+    return t->search_bundle(t, rays, UINT32_MAX >> (RAY_BUNDLE - count), ignored);
+}
+
 dvec3 ray_transmittance(const ray_tree *t, const ray *r)
 {
     if (ray_blocked(t, r, RAY_NOT_SOLID)) return (dvec3){0, 0, 0};

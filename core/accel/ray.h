@@ -74,6 +74,11 @@ double ray_beyond(const ray_tree *t, const ray_hit *hit);
 /* Whether there is any hit, on either side of a triangle. */
 bool ray_blocked(const ray_tree *t, const ray *r, unsigned ignored);
 
+/* A bit for each of up to RAY_BUNDLE rays that is blocked. It is quicker than ray_blocked if they run side by
+ * side. */
+#define RAY_BUNDLE 32
+uint32_t ray_bundle_blocked(const ray_tree *t, const ray *rays, int count, unsigned ignored);
+
 /* The share of each colour that gets from one end of a ray to the other: none past an opaque triangle, all
  * past a shadowless one, and its material's transmittance past a see-through one. Layers in contact count
  * once. */

@@ -284,6 +284,7 @@ status ray_tree_build(const scene *s, isa_path isa, pool *threads, ray_tree **ou
     if (!t) return FAIL_MEMORY(err);
     t->scene = s, t->mesh_count = s->meshes.count;
     t->search = ISA_CHOOSE(isa, ray_search), t->search_slab = ISA_CHOOSE(isa, slab_kernel);
+    t->search_bundle = ISA_CHOOSE(isa, bundle_search);
     t->meshes = allocate(ray_level, s->meshes.count);
     construction c = {t, allocate(uint32_t, s->meshes.count)};
     status st = build(&c, threads, err);

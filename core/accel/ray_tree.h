@@ -39,6 +39,9 @@ typedef struct {
 typedef bool ray_search(const ray_tree *t, const ray *r, unsigned ignored, ray_hit *out);
 ray_search ray_search_portable, ray_search_avx2;
 
+typedef uint32_t bundle_search(const ray_tree *t, const ray *rays, uint32_t wanted, unsigned ignored);
+bundle_search bundle_search_portable, bundle_search_avx2;
+
 typedef bool slab_kernel(const ray_tree *t, const affine *slab, double least, unsigned ignored,
                          slab_visitor *visit, void *context);
 slab_kernel slab_kernel_portable, slab_kernel_avx2;
@@ -49,6 +52,7 @@ struct ray_tree {
     const ray_backs *backs;        /* or NULL */
     size_t mesh_count;
     ray_search *search;
+    bundle_search *search_bundle;
     slab_kernel *search_slab;
 
     ray_level top;

@@ -37,7 +37,8 @@ void polygon_clip(polygon *p, dvec2 normal, double offset)
 void polygon_clip_to_convex(polygon *p, const dvec2 *corner, int count, double winding)
 {
     for (int i = 0; i < count && p->count; i++) {
-        dvec2 side = scale2(sub2(corner[i + 1 < count ? i + 1 : 0], corner[i]), winding), inward = {-side.y, side.x};
+        dvec2 side = scale2(sub2(corner[i + 1 < count ? i + 1 : 0], corner[i]), winding),
+              inward = {-side.y, side.x};
         polygon_clip(p, inward, dot2(inward, corner[i]));
     }
 }

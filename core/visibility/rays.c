@@ -51,6 +51,23 @@ void rays_to_light(const ray_tree *rays, const light_source *light, const point_
     }
 }
 
+/* Shadow rays that wait to be cast as a bundle. */
+typedef struct {
+    int count;
+    ray rays[RAY_BUNDLE];
+    int points[RAY_BUNDLE]; /* pack * LANES + lane */
+} waiting_rays;
+
+static void cast_waiting(const ray_tree *rays, waiting_rays *w, vf *areas)
+{
+    for (uint32_t blocked = ray_bundle_blocked(rays, w->rays, w->count, RAY_NOT_SOLID); blocked;
+         blocked &= blocked - 1) {
+        int point = w->points[__builtin_ctz(blocked)];
+        areas[point / LANES][point % LANES] = 0;
+    }
+    w->count = 0;
+}
+
 void rays_to_proxy(const ray_tree *rays, const binned_beam *set, const point_block *points,
                    light_shares *shares)
 {
@@ -58,6 +75,8 @@ void rays_to_proxy(const ray_tree *rays, const binned_beam *set, const point_blo
     int proxy = (int)set->beam->proxy;
     double clearance = ray_clearance(rays);
     shares->is_tinted = set->has_transmitters;
+    waiting_rays waiting;
+    waiting.count = 0;
     for (int i = 0; i < points->count; i++) {
         vf *area = &shares->area[0][i];
         if (shares->is_tinted) shares->tint[0][i] = (vf3){0};
@@ -65,15 +84,19 @@ void rays_to_proxy(const ray_tree *rays, const binned_beam *set, const point_blo
             int lane = __builtin_ctz(lanes);
             dvec3 from = start_of(points, i, lane), normal = widen(vf3_lane(&points->faces[i], lane));
             dvec3 on_face = sub(from, scale(normal, clearance));
-            ray r = light_shadow_ray(set->light->source, from, proxy_way(proxies, proxy, from), clearance);
-            if (!proxy_faces(proxies, proxy, on_face, normal) ||
-                (!shares->is_tinted && ray_blocked(rays, &r, RAY_NOT_SOLID))) {
+            if (!proxy_faces(proxies, proxy, on_face, normal)) {
                 (*area)[lane] = 0;
                 continue;
             }
-            if (shares->is_tinted)
-                vf3_set_lane(&shares->tint[0][i], lane, narrow(ray_transmittance(rays, &r)));
             if (proxies->count > 1) (*area)[lane] /= (float)proxies_facing(proxies, on_face, normal);
+            ray r = light_shadow_ray(set->light->source, from, proxy_way(proxies, proxy, from), clearance);
+            if (shares->is_tinted) {
+                vf3_set_lane(&shares->tint[0][i], lane, narrow(ray_transmittance(rays, &r)));
+                continue;
+            }
+            waiting.rays[waiting.count] = r, waiting.points[waiting.count] = i * LANES + lane;
+            if (++waiting.count == RAY_BUNDLE) cast_waiting(rays, &waiting, shares->area[0]);
         }
     }
+    cast_waiting(rays, &waiting, shares->area[0]);
 }

@@ -100,6 +100,35 @@ static void rays_find_the_nearest_triangle_anywhere_on_any_path(void **state)
     }
 }
 
+/* From a place that is a point, small or wide, towards a point or along one direction. */
+static void bundles_agree_with_single_rays(void **state)
+{
+    (void)state;
+    scene s = ball_room(XYZ(1e5, 0, 0));
+    ray_tree *trees[] = {tree_of(&s, NULL), tree_of(&s, "portable")};
+    uint64_t seed = 5;
+    int blocked = 0, all = 0;
+    for (int i = 0; i < 3000; i++) {
+        dvec3 from = add(XYZ(1e5, 0, 0), scale(random_vector(&seed, 1), i % 7 ? 3 : 9)),
+              way = i % 5 ? scale(random_vector(&seed, 1), 3) : XYZ(0, -2, 0);
+        int count = i % (RAY_BUNDLE + 1);
+        ray rays[RAY_BUNDLE];
+        uint32_t wanted = 0;
+        for (int k = 0; k < count; k++) {
+            dvec3 offset = scale(random_vector(&seed, 1), 0.5 * (i % 4)),
+                  own = i % 2 ? way : sub(way, offset);
+            rays[k] = (ray){add(from, offset), unit(own), i % 3 * 0.1, i % 11 ? length(own) : INFINITY};
+            wanted |= (uint32_t)ray_blocked(trees[0], &rays[k], 0) << k;
+        }
+        for (size_t k = 0; k < COUNT_OF(trees); k++)
+            assert_int_equal(ray_bundle_blocked(trees[k], rays, count, 0), wanted);
+        blocked += __builtin_popcount(wanted), all += count;
+    }
+    assert_in_range(blocked, all / 5, all * 4 / 5);
+    for (size_t k = 0; k < COUNT_OF(trees); k++) ray_tree_free(trees[k]);
+    scene_free(&s);
+}
+
 static void no_ray_slips_through_an_edge(void **state)
 {
     (void)state;
@@ -204,6 +233,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rays_find_the_nearest_triangle_anywhere_on_any_path),
+        cmocka_unit_test(bundles_agree_with_single_rays),
         cmocka_unit_test(no_ray_slips_through_an_edge),
         cmocka_unit_test(light_passes_see_through_and_shadowless_triangles),
         cmocka_unit_test(a_ray_at_a_texels_point_finds_that_texel),

@@ -24,5 +24,6 @@ bool obstacle_is_near(const map_reader *r, vec2 at, float metres);
  * surface. The last lane's is set. It is kept in *parted, which starts as 0. */
 unsigned obstacles_in_column(const map_reader *r, const sample *at, uint8_t *parted);
 
-/* Whether a ray from a point in the block's frame gets to where the map was drawn from. */
-bool point_sees_light(const map_reader *r, vec2 at);
+/* A bit for each of up to RAY_BUNDLE points in the block's frame, if a ray from it gets to where the map was
+ * drawn from. */
+uint32_t points_see_light(const map_reader *r, const vec2 *at, int count);

@@ -150,17 +150,67 @@ INLINE unsigned find_doubtful(const map_reader *r, const plane_in_beam *f, const
     return lanes & ~vi_bits(depth_shows_clear(&m->map, &p, slack));
 }
 
-/* One ray confirms a texel that the filter lights wholly. Those of a partly covered one keep to its part. */
-static float share_by_rays(const map_reader *r, vec2 at, float area, bool seems_lit)
+/* Texels that wait for their rays, so that those can be cast in bundles. */
+typedef struct {
+    int count;
+    int texels[RAY_BUNDLE]; /* pack * LANES + lane */
+} ray_queue;
+
+typedef struct {
+    const map_reader *reader;
+    const sample *at;
+    vf *shares;
+    ray_queue seem_lit; /* one ray confirms each of these */
+    ray_queue doubtful; /* and each of these takes four */
+} texel_rays;
+
+/* Those of a partly covered texel keep to its part. */
+static void cast_subsamples(texel_rays *t)
 {
-    if (seems_lit && point_sees_light(r, at)) return 1;
-    const field *position = &r->block->surface.position;
-    int seen = 0;
-    for (const vec2 *offset = subsamples; offset < subsamples + 4; offset++) {
-        dvec3 step = field_at(position, scale2(widen2(*offset), area * area));
-        seen += point_sees_light(r, (vec2){at.x + (float)step.x, at.y + (float)step.y});
+    const field *position = &t->reader->block->surface.position;
+    const int *texels = t->doubtful.texels;
+    vec2 points[RAY_BUNDLE];
+    for (int i = 0; i < 4 * t->doubtful.count; i++) {
+        const sample *at = &t->at[texels[i / 4] / LANES];
+        int lane = texels[i / 4] % LANES;
+        float area = minf(at->area[lane], 1);
+        dvec3 step = field_at(position, scale2(widen2(subsamples[i % 4]), area * area));
+        points[i] = (vec2){at->x[lane] + (float)step.x, at->y[lane] + (float)step.y};
     }
-    return (float)seen / 4;
+    uint32_t seen = points_see_light(t->reader, points, 4 * t->doubtful.count);
+    for (int i = 0; i < t->doubtful.count; i++)
+        t->shares[texels[i] / LANES][texels[i] % LANES] *= (float)__builtin_popcount(seen >> 4 * i & 15) / 4;
+    t->doubtful.count = 0;
+}
+
+static void queue_doubtful(texel_rays *t, int texel)
+{
+    t->doubtful.texels[t->doubtful.count++] = texel;
+    if (4 * t->doubtful.count == RAY_BUNDLE) cast_subsamples(t);
+}
+
+static void cast_centres(texel_rays *t)
+{
+    const int *texels = t->seem_lit.texels;
+    vec2 points[RAY_BUNDLE];
+    for (int i = 0; i < t->seem_lit.count; i++)
+        points[i] = lane_position(&t->at[texels[i] / LANES], texels[i] % LANES);
+    uint32_t seen = points_see_light(t->reader, points, t->seem_lit.count);
+    for (int i = 0; i < t->seem_lit.count; i++)
+        if (!(seen >> i & 1)) queue_doubtful(t, texels[i]);
+    t->seem_lit.count = 0;
+}
+
+static void queue_seems_lit(texel_rays *t, int texel)
+{
+    t->seem_lit.texels[t->seem_lit.count++] = texel;
+    if (t->seem_lit.count == RAY_BUNDLE) cast_centres(t);
+}
+
+static bool lane_sees_light(const map_reader *r, const sample *at, int lane)
+{
+    vec2 point = lane_position(at, lane);
+    return points_see_light(r, &point, 1) & 1;
 }
 
 /* A whole map leaves most texels of a distant light in doubt, so they share rays. Of a run of lanes with
@@ -175,15 +225,13 @@ static unsigned settle_run(const map_reader *r, const sample *at, int first, int
         if (lit[lane] < lit[darkest]) darkest = lane;
     }
     bool seems_lit = lit[darkest] > WHOLLY_LIT;
-    bool most = point_sees_light(r, lane_position(at, brightest)),
-         least = darkest == brightest || (most && seems_lit)
-                     ? most
-                     : point_sees_light(r, lane_position(at, darkest));
+    bool most = lane_sees_light(r, at, brightest),
+         least = darkest == brightest || (most && seems_lit) ? most : lane_sees_light(r, at, darkest);
     unsigned edges = 0;
     for (int lane = first; lane <= last; lane++) {
         lit[lane] = most == least || lane == brightest ? most
                     : lane == darkest                  ? least
-                                                       : point_sees_light(r, lane_position(at, lane));
+                                                       : lane_sees_light(r, at, lane);
         if (lane > first && lit[lane] != lit[lane - 1]) edges |= 3u << (lane - 1);
     }
     return edges;
@@ -210,6 +258,8 @@ void LANES_NAME(shadow_map_dim)(const map_reader *r, const sample *at, int count
     const shadow_map *m = r->map;
     const surface *s = &r->block->surface;
     plane_in_beam f = plane_of(&m->map.beam, s);
+    texel_rays rays;
+    rays.reader = r, rays.at = at, rays.shares = shares, rays.seem_lit.count = rays.doubtful.count = 0;
     for (int i = 0; i < count; i++) {
         vi wanted = shares[i] > 0;
         if (!vi_bits(wanted)) continue;
@@ -231,13 +281,15 @@ void LANES_NAME(shadow_map_dim)(const map_reader *r, const sample *at, int count
         bool shares_rays = m->is_whole && r->parted;
         if (lanes && shares_rays)
             lanes = settle_by_runs(r, &at[i], obstacles_in_column(r, &at[i], &r->parted[i]), lanes, &lit);
+        shares[i] *= vf_select(wanted & ~vi_from_bits(lanes), lit, vf_splat(1));
         for (; lanes; lanes &= lanes - 1) {
             int lane = __builtin_ctz(lanes);
-            lit[lane] = share_by_rays(r, lane_position(&at[i], lane), minf(at[i].area[lane], 1),
-                                      !shares_rays && lit[lane] > WHOLLY_LIT);
+            (!shares_rays && lit[lane] > WHOLLY_LIT ? queue_seems_lit : queue_doubtful)(&rays,
+                                                                                        i * LANES + lane);
         }
-        shares[i] *= vf_select(wanted, lit, vf_splat(1));
     }
+    if (rays.seem_lit.count) cast_centres(&rays);
+    if (rays.doubtful.count) cast_subsamples(&rays);
 }
 
 /* Points ----------------------------------------------------------------------------------------------- */
