@@ -6,8 +6,9 @@
 #include <stddef.h>
 
 #define GROUPS (RAY_BUNDLE / LANES)
-#define SWEEP_SLACK 2e-6f /* of the largest coordinate: covers the rounding of the moving box, and STRETCH   \
-                           */
+#define SWEEP_SLACK                                                                                          \
+    2e-6f /* of the largest coordinate: covers the rounding of the moving box, and STRETCH                   \
+           */
 
 /* Along one axis: the places and speeds of the moving box's two sides. Time runs from 0 to 1. */
 typedef struct {

@@ -131,17 +131,19 @@ static bool carry(const polygon_list *lit, uint32_t index, const patch_clipper *
     return array_push(&out->ends, (uint32_t)out->corners.count);
 }
 
-/* If the polygons from `first` on add up to the whole patch, puts its outline in their place. That has
- * fewer edges to draw, and none that rounding has moved. */
-static bool fuse(polygon_list *list, uint32_t first, const patch *p)
+/* Whether the polygons from `first` on add up to the whole patch. */
+static bool fill_patch(const polygon_list *list, uint32_t first, const patch *p)
 {
-    if (first == list->ends.count) return true;
     double whole = fabs(polygon_doubled_area(p->corner, p->corner + p->corner_count)), lit = 0;
     for (size_t i = first; i < list->ends.count; i++)
         lit += polygon_doubled_area(list->corners.items + polygon_list_start(list, i),
                                     list->corners.items + list->ends.items[i]);
-    if (fabs(whole - fabs(lit)) > UNSEEN_SHADOW * mind(whole, 2)) return true;
+    return fabs(whole - fabs(lit)) <= UNSEEN_SHADOW * mind(whole, 2);
+}
 
+/* Puts the patch's outline in their place, which has no edge that rounding has moved. */
+static bool fuse(polygon_list *list, uint32_t first, const patch *p)
+{
     list->corners.count = polygon_list_start(list, first);
     list->ends.count = first;
     for (int k = 0; k < p->corner_count; k++)
@@ -198,7 +200,8 @@ static bool bin_patch(const scene_patches *r, const film_tiles *c, const polygon
     patch_clipper_init(&clipper, p);
     for (; first < end; first++)
         if (!carry(lit, first->polygon, &clipper, list)) return false;
-    if (!fuse(list, k.first, p)) return false;
+    k.is_whole = k.first < list->ends.count && fill_patch(list, k.first, p);
+    if (k.is_whole && !fuse(list, k.first, p)) return false;
 
     for (; k.first < list->ends.count; k.first += k.count) {
         size_t left = list->ends.count - k.first;
@@ -254,7 +257,7 @@ static bool bin_cluster(const lighting *l, const film_tiles *c, placed_cluster p
                          i,
                          1,
                          BIN_POINTS,
-                         extent_of(b, at.x - x * TILE_SIZE, at.y - y * TILE_SIZE)};
+                         .extent = extent_of(b, at.x - x * TILE_SIZE, at.y - y * TILE_SIZE)};
                 if (!bin_pack(k, out)) return false;
             }
     }

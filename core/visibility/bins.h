@@ -42,6 +42,7 @@ typedef struct {
     uint16_t count;
     uint8_t kind;
     tile_extent extent;
+    bool is_whole; /* its one polygon is the patch's outline */
 } bin;
 
 typedef ARRAY(bin) bin_list;

@@ -5,6 +5,10 @@
 
 void LANES_NAME(polygons_cover)(differences *sums, const texel_block *b, bin_run bins, light_shares *out)
 {
+    if (bins.first->bin->is_whole) {
+        shares_fill(b, out);
+        return;
+    }
     raster r;
     raster_begin(&r, sums, b->top, b->bottom, b->columns, (float)patch_winding(b->patch));
     const polygon_list *list = &bins.first->set->polygons;
