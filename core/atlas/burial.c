@@ -100,13 +100,17 @@ bool side_is_enclosed(const ray_tree *rays, const wall_side *s)
     return meets_a_back(rays, ray_to_lid(s)) || meets_a_back(rays, ray_from(s, fan[2], INFINITY));
 }
 
+bool side_is_crack(const ray_tree *rays, const wall_side *s)
+{
+    ray near[] = {ray_from(s, fan[0], CRACK * s->texel_size), ray_from(s, fan[1], CRACK * s->texel_size)};
+    return ray_blocked(rays, &near[0], RAY_NOT_SOLID) && ray_blocked(rays, &near[1], RAY_NOT_SOLID);
+}
+
 /* The wall may be a single plane that leans over this side, so most rays skim the surface. But levels leave
  * out the faces that nobody sees, and skimming rays then meet nothing: a back that is close overhead settles
  * that. */
 bool side_is_buried(const ray_tree *rays, const wall_side *s)
 {
-    ray near[] = {ray_from(s, fan[0], CRACK * s->texel_size), ray_from(s, fan[1], CRACK * s->texel_size)};
-    if (ray_blocked(rays, &near[0], RAY_NOT_SOLID) && ray_blocked(rays, &near[1], RAY_NOT_SOLID)) return true;
     int votes = vote(rays, s);
     ray_end end;
     if (votes) return votes > 0 && !is_room(rays, s);

@@ -9,8 +9,10 @@ typedef struct {
     double texel_size; /* the surface's */
 } wall_side;
 
-/* Or in a crack that is too narrow for the texels to show. A solid that is as high and wide as a room may be
- * one, whose walls face outward, and buries nothing. */
+/* Whether it is too narrow for the texels to show. */
+bool side_is_crack(const ray_tree *rays, const wall_side *s);
+
+/* A solid that is as high and wide as a room may be one, whose walls face outward, and buries nothing. */
 bool side_is_buried(const ray_tree *rays, const wall_side *s);
 
 /* Whether it looks at the back of a face, however far off, as it does in a large solid, under a ramp, or in a

@@ -68,8 +68,8 @@ static bool add_foot(contact_search *s, const dvec3 corner[3], double highest)
     if (1 - tilt * tilt < LEAST_SLOPE * LEAST_SLOPE ||
         !foot_of(corner, is_steep && highest > gap ? gap : 2 * s->clearance, end))
         return true;
-    cut_line l = {s->number, true, affine2_point(&s->to_texels, end[0]),
-                  affine2_point(&s->to_texels, end[1])};
+    cut_line l = {s->number, true, affine2_point(&s->to_texels, end[0]), affine2_point(&s->to_texels, end[1]),
+                  2 * s->clearance * tilt / sqrt(1 - tilt * tilt) / s->texel_size};
     /* A long wall divides even a chart that is too narrow to have much of its foot. */
     bool is_long = highest > s->texel_size && length2(sub2(l.to, l.from)) >= least_length(s->texel_size);
     if (!cut_line_clip(&l, s->triangle->uv, &is_on_edge)) return true;

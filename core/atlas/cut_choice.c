@@ -133,7 +133,8 @@ static bool are_joined_overhead(const ray_tree *rays, const wall_side side[2])
     return true;
 }
 
-/* Whether both sides are open anywhere along a line, and apart. */
+/* Whether both sides are open anywhere along a line, and apart. One may be a crack, which would otherwise
+ * show the other's light. */
 static bool divides_light(const cut_chooser *c, const cut_line *l)
 {
     dvec2 run = sub2(l->to, l->from), left = scale2((dvec2){-run.y, run.x}, 1 / length2(run)),
@@ -141,8 +142,8 @@ static bool divides_light(const cut_chooser *c, const cut_line *l)
     for (int64_t i = 0, count = 1 + (int64_t)(length2(run) / SAMPLE_STEP); i < count; i++) {
         dvec2 at = add2(l->from, scale2(run, ((double)i + 0.47) / (double)count));
         wall_side side[2];
-        bool on_left = is_open(c, at, left, BESIDE, &side[0]),
-             on_right = is_open(c, at, right, BESIDE, &side[1]);
+        bool on_left = is_open(c, at, left, BESIDE + l->slant, &side[0]),
+             on_right = is_open(c, at, right, BESIDE + l->slant, &side[1]);
         bool are_both =
             on_left == on_right ? on_left : is_open_beyond(c, at, on_left ? right : left, &side[on_left]);
         if (are_both && !are_joined_overhead(c->chart->rays, side)) return true;

@@ -41,7 +41,8 @@ bool cut_line_clip(cut_line *l, const dvec2 triangle[3], bool *is_on_edge)
             continue;
         }
         *is_on_edge = true;
-        if (dot2(run, sub2(l->to, l->from)) < 0) *l = (cut_line){l->triangle, l->is_wall, l->to, l->from};
+        if (dot2(run, sub2(l->to, l->from)) < 0)
+            *l = (cut_line){l->triangle, l->is_wall, l->to, l->from, l->slant};
     }
     return length2(sub2(l->to, l->from)) > 4 * CUT_TOLERANCE;
 }
@@ -82,6 +83,7 @@ static bool absorb(cut_line *l, const cut_line *other)
     const dvec2 ends[] = {l->from, l->to, other->from, other->to};
     for (size_t i = 0; i < COUNT_OF(ends); i++)
         if (cut_line_distance(&both, ends[i]) > CUT_TOLERANCE) return false;
+    both.slant = maxd(l->slant, other->slant);
     *l = both;
     return true;
 }

@@ -12,6 +12,7 @@ typedef struct {
     uint32_t triangle; /* of the chart_set */
     bool is_wall;      /* light may differ on its two sides. Otherwise it only parts two zones */
     dvec2 from, to;
+    double slant; /* a leaning wall is clear of the surface only this far from its foot */
 } cut_line;
 
 typedef ARRAY(cut_line) cut_lines;

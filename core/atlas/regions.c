@@ -40,7 +40,8 @@ typedef struct {
 static cut_line edge_line(const region_finder *f, uint32_t edge)
 {
     const cut_triangle *t = &f->triangles[edge / 3];
-    return (cut_line){edge / 3, t->walls >> edge % 3 & 1, t->part.uv[edge % 3], t->part.uv[(edge + 1) % 3]};
+    return (cut_line){edge / 3, t->walls >> edge % 3 & 1, t->part.uv[edge % 3], t->part.uv[(edge + 1) % 3],
+                      0};
 }
 
 /* Common edges ------------------------------------------------------------------------------------------- */

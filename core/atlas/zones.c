@@ -40,7 +40,7 @@ zone zone_at(const zone_map *m, dvec2 p)
 
 static bool add_line(cut_lines *lines, dvec2 from, dvec2 to)
 {
-    return array_push(lines, (cut_line){0, false, from, to});
+    return array_push(lines, (cut_line){0, false, from, to, 0});
 }
 
 static bool add_tile_lines(const zone_map *m, box2 b, int level, cut_lines *lines)

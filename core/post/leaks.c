@@ -142,7 +142,8 @@ static bool claim_side(const side *s)
         double first = r.near + clearance, last = (met ? hit.distance : size) - clearance;
         wall_side middle = side_at(s, (first + last) / 2 / size);
         /* Less is the overlap of walls that are in contact, or of a wall and the patch's edge. */
-        if (last - first > 2 * clearance && !side_is_buried(s->rays, &middle) &&
+        if (last - first > 2 * clearance && !side_is_crack(s->rays, &middle) &&
+            !side_is_buried(s->rays, &middle) &&
             !claim_stretch(s, first / size, last / size, side_is_enclosed(s->rays, &middle)))
             return false;
         r.near = met ? ray_beyond(s->rays, &hit) : size;

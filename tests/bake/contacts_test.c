@@ -182,6 +182,26 @@ static void a_finely_divided_wall_is_a_wall(void **state)
     probe_free(&p);
 }
 
+/* The ceiling is one plane, and meets the ball at a shallow angle. What is under it shares no texel with the
+ * sunlit cap, and so reflects nothing into the room. */
+static void a_ball_that_pokes_through_a_ceiling_lets_no_light_in(void **state)
+{
+    (void)state;
+    for (int millimetres = 2; millimetres <= 64; millimetres *= 2) {
+        model *m = model_new();
+        int room = model_place(m, model_mesh(m), (pose){0});
+        model_room(m, XYZ(-0.6, -1.1, -0.6), XYZ(0.6, 0, 0.6));
+        model_place(m, model_mesh(m),
+                    (pose){.at = {0, millimetres / 1000.0 - 0.5, 0}, .turn = {1.2, 0.3, 0}});
+        model_sphere(m, ORIGIN, 0.5, 48);
+        model_light(m, SUN);
+        probe p = probe_bake(m, (probe_options){.texel_size = 0.02});
+        double most = probe_range(&p, room).most;
+        expect(most < 1e-3, "%g lux in the room, with %d mm outside", most, millimetres);
+        probe_free(&p);
+    }
+}
+
 /* What is cut -------------------------------------------------------------------------------------------- */
 
 static void what_is_buried_takes_no_texels_and_a_leg_no_cut(void **state)
@@ -415,6 +435,7 @@ static void many_small_charts_still_take_one_page(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_ball_that_pokes_through_a_ceiling_lets_no_light_in),
         cmocka_unit_test(both_sides_of_any_wall_read_right),
         cmocka_unit_test(a_wall_that_ends_in_the_open_parts_the_floor_only_along_itself),
         cmocka_unit_test(a_room_whose_walls_face_outward_keeps_the_sun_out),
