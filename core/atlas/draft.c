@@ -60,13 +60,21 @@ status draft_pack_blocks(draft *d, const atlas_options *options, int worker, err
     return pack_blocks(d->items, d->set.charts.count, options, worker, &d->blocks, &d->block_shapes, err);
 }
 
+/* To steps that a float holds exactly anywhere on a page of the default size. Packing then moves a chart
+ * without rounding it anew, so its texels are the same points of the world wherever it goes. */
+static dvec2 snapped(dvec2 uv)
+{
+    const double steps = 0x1p13; /* to a texel */
+    return (dvec2){floor(uv.x * steps + 0.5) / steps, floor(uv.y * steps + 0.5) / steps};
+}
+
 static chart_triangle place_triangle(const draft *d, size_t number, const uv_triangle *p)
 {
     const pack_item *item = &d->items[number];
     chart_triangle placed = {.block = item->place.page, .cut = p->cut, .chart = (uint32_t)number};
     if (d->given.kept) placed.chart = d->island_of[p->triangle];
     for (int k = 0; k < 3; k++) {
-        dvec2 uv = pack_position(item, p->uv[k]);
+        dvec2 uv = pack_position(item, snapped(p->uv[k]));
         placed.uv[k] = (vec2){(float)uv.x, (float)uv.y};
     }
     return placed;
