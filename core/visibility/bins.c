@@ -213,11 +213,21 @@ static bool bin_patch(const scene_patches *r, const film_tiles *c, const polygon
     return true;
 }
 
+/* A beam's faces lie all over the scene's patches. */
+static void prefetch_patch(const scene_patches *r, const lit_face *f)
+{
+    const patch_set *set = patches_of(r, f->instance);
+    if (set->first[f->face] == set->first[f->face + 1]) return;
+    const patch *p = &set->patches.items[set->first[f->face]];
+    __builtin_prefetch(p), __builtin_prefetch(&p->is_whole_face), __builtin_prefetch(p + 1);
+}
+
 static bool bin_faces(const scene_patches *r, const film_tiles *c, const beam_trace *trace, binned_beam *out)
 {
     polygon_targets targets = {0};
     bool ok = true;
     for (const lit_face *f = trace->faces; ok && f < trace->faces + trace->face_count; f++) {
+        if (trace->faces + trace->face_count - f > 2) prefetch_patch(r, f + 2);
         ok = list_targets(patches_of(r, f->instance), trace->polygons, f, &targets);
         const polygon_target *all = targets.items;
         for (size_t first = 0, end = 0; ok && first < targets.count; first = end) {
