@@ -9,8 +9,8 @@
 #define ROUNDING 1e-3 /* a half float's step, on values up to 1 */
 #define DARK 1e-4     /* of the light, as in cases_test.c */
 
-/* Of all the light in a scene. A mask may misplace the 1% that any lit texel may be off by, and a preview
- * the 2% that docs/figures.md gives for its worst scene. Either may be exact. */
+/* Of all the light in a scene. A mask may misplace the 1% that any lit texel may be off by, and a preview,
+ * whose maps hold the large surfaces too, twice that. Either may be exact. */
 #define MASK_ERROR 0.01
 #define PREVIEW_ERROR 0.02
 
