@@ -3,18 +3,21 @@
  * ray_lanes.c does it, so the answers are the same. */
 #include "core/accel/local_ray.h"
 
-#include <stddef.h>
-
 #define GROUPS (RAY_BUNDLE / LANES)
-#define SWEEP_SLACK                                                                                          \
-    2e-6f /* of the largest coordinate: covers the rounding of the moving box, and STRETCH                   \
-           */
+
+/* Of the largest coordinate. It covers the rounding of the moving box, and STRETCH. */
+#define SWEEP_SLACK 2e-6f
 
 /* Along one axis: the places and speeds of the moving box's two sides. Time runs from 0 to 1. */
 typedef struct {
     int entry; /* the side of a node's box that it comes to first */
     float leading, per_leading, trailing, per_trailing;
 } sweep_axis;
+
+/* Eight of the rays, one in each lane. */
+typedef struct {
+    vf origin[3], per_step[3], near, far;
+} ray_lanes;
 
 /* In one level's coordinates. */
 typedef struct {
@@ -24,7 +27,7 @@ typedef struct {
     unsigned ignored;
     uint32_t open; /* the rays that have hit nothing yet */
     sweep_axis sweep[3];
-    vf origin[GROUPS][3], per_step[GROUPS][3], near[GROUPS], far[GROUPS];
+    ray_lanes groups[GROUPS];
     local_ray each[RAY_BUNDLE];
 } bundle;
 
@@ -52,7 +55,8 @@ static void bundle_aim(bundle *b, const ray_instance *inner)
     vf low[2] = {vf_splat(INFINITY), vf_splat(INFINITY)}, high[2] = {-low[0], -low[0]};
     const dvec3 half = b->tree->top.half_size;
     for (uint32_t left = b->open; left; left &= left - 1) {
-        int i = __builtin_ctz(left), group = i / LANES, lane = i % LANES;
+        int i = __builtin_ctz(left), lane = i % LANES;
+        ray_lanes *g = &b->groups[i / LANES];
         const ray *r = &b->rays[i];
         dvec3 origin = sub(r->origin, b->tree->top.centre), direction = r->direction;
         double leaves_scene =
@@ -62,9 +66,8 @@ static void bundle_aim(bundle *b, const ray_instance *inner)
             direction = affine_vector(&inner->to_level, direction);
         const local_ray *c = &b->each[i];
         b->each[i] = local_ray_of(origin, direction);
-        for (int k = 0; k < 3; k++)
-            b->origin[group][k][lane] = c->origin[k], b->per_step[group][k][lane] = c->per_step[k];
-        b->near[group][lane] = (float)r->near, b->far[group][lane] = (float)r->far;
+        for (int k = 0; k < 3; k++) g->origin[k][lane] = c->origin[k], g->per_step[k][lane] = c->per_step[k];
+        g->near[lane] = (float)r->near, g->far[lane] = (float)r->far;
         for (int end = 0; end < 2; end++) {
             vf at = point_along(c, direction, (float)(end ? mind(r->far, leaves_scene) : r->near));
             low[end] = vf_min(low[end], at), high[end] = vf_max(high[end], at);
@@ -94,16 +97,30 @@ INLINE uint32_t rays_in_box(const bundle *b, const ray_node *node, int box)
 {
     uint32_t found = 0;
     for (int group = 0; group < GROUPS && b->open >> group * LANES; group++) {
-        vf in = b->near[group], out = b->far[group];
+        const ray_lanes *g = &b->groups[group];
+        vf in = g->near, out = g->far;
 #pragma GCC unroll 3
         for (int k = 0; k < 3; k++) {
-            vf low = (node->side[k][0][box] - b->origin[group][k]) * b->per_step[group][k],
-               high = (node->side[k][1][box] - b->origin[group][k]) * b->per_step[group][k];
+            vf low = (node->side[k][0][box] - g->origin[k]) * g->per_step[k],
+               high = (node->side[k][1][box] - g->origin[k]) * g->per_step[k];
             in = vf_max(in, vf_min(low, high)), out = vf_min(out, vf_max(low, high));
         }
         found |= vi_bits(in <= out * STRETCH) << group * LANES;
     }
     return found & b->open;
+}
+
+/* Those of some rays that hit any of a packet's triangles. */
+INLINE uint32_t rays_that_hit(const bundle *b, uint32_t rays, const ray_packet *p)
+{
+    uint32_t found = 0;
+    for (packet_hits unused; rays; rays &= rays - 1) {
+        int i = __builtin_ctz(rays);
+        if (local_ray_hits(&b->each[i], (float)b->rays[i].near, (float)b->rays[i].far, p, b->ignored,
+                           &unused))
+            found |= 1u << i;
+    }
+    return found;
 }
 
 static uint32_t search_level(const ray_tree *t, const ray_instance *inner, const ray *rays, uint32_t wanted,
@@ -123,13 +140,7 @@ static void descend(bundle *b, const ray_node *node)
             if (!(next->kind & b->ignored))
                 b->open &= ~search_level(b->tree, next, b->rays, within, b->ignored);
         } else {
-            for (; within; within &= within - 1) {
-                int i = __builtin_ctz(within);
-                packet_hits unused;
-                if (local_ray_hits(&b->each[i], b->near[i / LANES][i % LANES], b->far[i / LANES][i % LANES],
-                                   &b->level->packets.items[link / 4], b->ignored, &unused))
-                    b->open &= ~(1u << i);
-            }
+            b->open &= ~rays_that_hit(b, within, &b->level->packets.items[link / 4]);
         }
     }
 }
@@ -140,7 +151,7 @@ static uint32_t search_level(const ray_tree *t, const ray_instance *inner, const
 {
     bundle b;
     b.tree = t, b.level = inner ? inner->level : &t->top, b.rays = rays, b.ignored = ignored, b.open = wanted;
-    memset(b.origin, 0, offsetof(bundle, each) - offsetof(bundle, origin));
+    memset(b.groups, 0, sizeof b.groups);
     bundle_aim(&b, inner);
     descend(&b, b.level->nodes.items);
     return wanted & ~b.open;

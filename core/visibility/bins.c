@@ -132,7 +132,7 @@ static bool carry(const polygon_list *lit, uint32_t index, const patch_clipper *
 }
 
 /* Whether the polygons from `first` on add up to the whole patch. */
-static bool fill_patch(const polygon_list *list, uint32_t first, const patch *p)
+static bool patch_is_filled(const polygon_list *list, uint32_t first, const patch *p)
 {
     double whole = fabs(polygon_doubled_area(p->corner, p->corner + p->corner_count)), lit = 0;
     for (size_t i = first; i < list->ends.count; i++)
@@ -200,7 +200,7 @@ static bool bin_patch(const scene_patches *r, const film_tiles *c, const polygon
     patch_clipper_init(&clipper, p);
     for (; first < end; first++)
         if (!carry(lit, first->polygon, &clipper, list)) return false;
-    k.is_whole = k.first < list->ends.count && fill_patch(list, k.first, p);
+    k.is_whole = k.first < list->ends.count && patch_is_filled(list, k.first, p);
     if (k.is_whole && !fuse(list, k.first, p)) return false;
 
     for (; k.first < list->ends.count; k.first += k.count) {

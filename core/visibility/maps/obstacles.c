@@ -107,17 +107,3 @@ unsigned obstacles_in_column(const map_reader *r, const sample *at, uint8_t *par
     for (int lane = 0; lane + 1 < LANES; lane++) *parted |= (uint8_t)(is_parted(r, at, lane) << lane);
     return *parted;
 }
-
-uint32_t points_see_light(const map_reader *r, const vec2 *at, int count)
-{
-    const start_beam *beam = &r->map->map.beam;
-    double clearance = ray_clearance(r->lighting->rays);
-    affine frame = surface_frame(&r->block->surface);
-    ray shadows[RAY_BUNDLE];
-    for (int i = 0; i < count; i++) {
-        dvec3 from = affine_point(&frame, (dvec3){at[i].x, at[i].y, clearance});
-        shadows[i] = light_shadow_ray(
-            r->light, from, beam->parallel ? scale(beam->axis[2], -1) : sub(beam->origin, from), clearance);
-    }
-    return ~ray_bundle_blocked(r->lighting->rays, shadows, count, RAY_NOT_SOLID);
-}

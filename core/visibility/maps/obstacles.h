@@ -23,7 +23,3 @@ bool obstacle_is_near(const map_reader *r, vec2 at, float metres);
 /* A bit for each lane of a pack that is not in plain view of the next lane along the
  * surface. The last lane's is set. It is kept in *parted, which starts as 0. */
 unsigned obstacles_in_column(const map_reader *r, const sample *at, uint8_t *parted);
-
-/* A bit for each of up to RAY_BUNDLE points in the block's frame, if a ray from it gets to where the map was
- * drawn from. */
-uint32_t points_see_light(const map_reader *r, const vec2 *at, int count);

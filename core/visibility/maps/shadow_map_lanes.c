@@ -1,5 +1,6 @@
 #include "core/visibility/maps/depth_filter.h"
 #include "core/visibility/maps/shadow_map_kernel.h"
+#include "core/visibility/maps/texel_rays.h"
 
 #include <string.h>
 
@@ -111,10 +112,6 @@ INLINE vi settle_by_blocks(const shadow_map *m, const depth_probe *p, vf *shares
     return open & ~dark;
 }
 
-/* A turned grid, which spreads four points evenly over a texel's rows and its columns. */
-static const vec2 subsamples[4] = {
-    {-0.125f, -0.375f}, {0.375f, -0.125f}, {0.125f, 0.375f}, {-0.375f, 0.125f}};
-
 /* -1 where the backdrop hides every pixel, so that the map cannot tell. */
 INLINE vf past_clusters(const shadow_map *m, const plane_in_beam *f, vf3 centre, vf side)
 {
@@ -127,8 +124,6 @@ INLINE vf past_clusters(const shadow_map *m, const plane_in_beam *f, vf3 centre,
     }
     return vf_select(lit + hidden > 0, lit / vf_max(lit + hidden, vf_splat(1e-20f)), vf_splat(-1));
 }
-
-INLINE vec2 lane_position(const sample *at, int lane) { return (vec2){at->x[lane], at->y[lane]}; }
 
 /* Of the lanes to which the filter gives light, those where it may have come through something. */
 INLINE unsigned find_doubtful(const map_reader *r, const plane_in_beam *f, const sample *at, vf3 centre,
@@ -150,69 +145,6 @@ INLINE unsigned find_doubtful(const map_reader *r, const plane_in_beam *f, const
     return lanes & ~vi_bits(depth_shows_clear(&m->map, &p, slack));
 }
 
-/* Texels that wait for their rays, so that those can be cast in bundles. */
-typedef struct {
-    int count;
-    int texels[RAY_BUNDLE]; /* pack * LANES + lane */
-} ray_queue;
-
-typedef struct {
-    const map_reader *reader;
-    const sample *at;
-    vf *shares;
-    ray_queue seem_lit; /* one ray confirms each of these */
-    ray_queue doubtful; /* and each of these takes four */
-} texel_rays;
-
-/* Those of a partly covered texel keep to its part. */
-static void cast_subsamples(texel_rays *t)
-{
-    const field *position = &t->reader->block->surface.position;
-    const int *texels = t->doubtful.texels;
-    vec2 points[RAY_BUNDLE];
-    for (int i = 0; i < 4 * t->doubtful.count; i++) {
-        const sample *at = &t->at[texels[i / 4] / LANES];
-        int lane = texels[i / 4] % LANES;
-        float area = minf(at->area[lane], 1);
-        dvec3 step = field_at(position, scale2(widen2(subsamples[i % 4]), area * area));
-        points[i] = (vec2){at->x[lane] + (float)step.x, at->y[lane] + (float)step.y};
-    }
-    uint32_t seen = points_see_light(t->reader, points, 4 * t->doubtful.count);
-    for (int i = 0; i < t->doubtful.count; i++)
-        t->shares[texels[i] / LANES][texels[i] % LANES] *= (float)__builtin_popcount(seen >> 4 * i & 15) / 4;
-    t->doubtful.count = 0;
-}
-
-static void queue_doubtful(texel_rays *t, int texel)
-{
-    t->doubtful.texels[t->doubtful.count++] = texel;
-    if (4 * t->doubtful.count == RAY_BUNDLE) cast_subsamples(t);
-}
-
-static void cast_centres(texel_rays *t)
-{
-    const int *texels = t->seem_lit.texels;
-    vec2 points[RAY_BUNDLE];
-    for (int i = 0; i < t->seem_lit.count; i++)
-        points[i] = lane_position(&t->at[texels[i] / LANES], texels[i] % LANES);
-    uint32_t seen = points_see_light(t->reader, points, t->seem_lit.count);
-    for (int i = 0; i < t->seem_lit.count; i++)
-        if (!(seen >> i & 1)) queue_doubtful(t, texels[i]);
-    t->seem_lit.count = 0;
-}
-
-static void queue_seems_lit(texel_rays *t, int texel)
-{
-    t->seem_lit.texels[t->seem_lit.count++] = texel;
-    if (t->seem_lit.count == RAY_BUNDLE) cast_centres(t);
-}
-
-static bool lane_sees_light(const map_reader *r, const sample *at, int lane)
-{
-    vec2 point = lane_position(at, lane);
-    return points_see_light(r, &point, 1) & 1;
-}
-
 /* A whole map leaves most texels of a distant light in doubt, so they share rays. Of a run of lanes with
  * nothing between them, those that the filter makes brightest and darkest are tried. If the two agree, the
  * rest do too, and one is enough to confirm a run that is wholly lit. Otherwise each has a ray, and those
@@ -225,13 +157,13 @@ static unsigned settle_run(const map_reader *r, const sample *at, int first, int
         if (lit[lane] < lit[darkest]) darkest = lane;
     }
     bool seems_lit = lit[darkest] > WHOLLY_LIT;
-    bool most = lane_sees_light(r, at, brightest),
-         least = darkest == brightest || (most && seems_lit) ? most : lane_sees_light(r, at, darkest);
+    bool most = texel_sees_light(r, at, brightest),
+         least = darkest == brightest || (most && seems_lit) ? most : texel_sees_light(r, at, darkest);
     unsigned edges = 0;
     for (int lane = first; lane <= last; lane++) {
         lit[lane] = most == least || lane == brightest ? most
                     : lane == darkest                  ? least
-                                                       : lane_sees_light(r, at, lane);
+                                                       : texel_sees_light(r, at, lane);
         if (lane > first && lit[lane] != lit[lane - 1]) edges |= 3u << (lane - 1);
     }
     return edges;
@@ -259,7 +191,7 @@ void LANES_NAME(shadow_map_dim)(const map_reader *r, const sample *at, int count
     const surface *s = &r->block->surface;
     plane_in_beam f = plane_of(&m->map.beam, s);
     texel_rays rays;
-    rays.reader = r, rays.at = at, rays.shares = shares, rays.seem_lit.count = rays.doubtful.count = 0;
+    texel_rays_begin(&rays, r, at, shares);
     for (int i = 0; i < count; i++) {
         vi wanted = shares[i] > 0;
         if (!vi_bits(wanted)) continue;
@@ -284,12 +216,10 @@ void LANES_NAME(shadow_map_dim)(const map_reader *r, const sample *at, int count
         shares[i] *= vf_select(wanted & ~vi_from_bits(lanes), lit, vf_splat(1));
         for (; lanes; lanes &= lanes - 1) {
             int lane = __builtin_ctz(lanes);
-            (!shares_rays && lit[lane] > WHOLLY_LIT ? queue_seems_lit : queue_doubtful)(&rays,
-                                                                                        i * LANES + lane);
+            texel_rays_add(&rays, i, lane, !shares_rays && lit[lane] > WHOLLY_LIT);
         }
     }
-    if (rays.seem_lit.count) cast_centres(&rays);
-    if (rays.doubtful.count) cast_subsamples(&rays);
+    texel_rays_finish(&rays);
 }
 
 /* Points ----------------------------------------------------------------------------------------------- */
