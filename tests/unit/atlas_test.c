@@ -67,6 +67,36 @@ static void random_scenes_pass_the_judge(void **state)
     }
 }
 
+/* Whichever way its chart is turned. */
+static dvec2 extent_of_edge(const chart_triangle *t, int k)
+{
+    dvec2 run = sub2(widen2(t->uv[(k + 1) % 3]), widen2(t->uv[k]));
+    return (dvec2){mind(fabs(run.x), fabs(run.y)), maxd(fabs(run.x), fabs(run.y))};
+}
+
+static void packing_rounds_no_chart_anew(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 1; seed <= 5; seed++) {
+        scene s = soup_random_scene(seed);
+        atlas_options padded = USUAL;
+        padded.padding = 5;
+        verdict first = atlas_judge(&s, USUAL), second = atlas_judge(&s, padded);
+        assert_int_equal(first.atlas.layouts.count, second.atlas.layouts.count);
+        for (size_t i = 0; i < first.atlas.layouts.count; i++) {
+            const atlas_layout *a = &first.atlas.layouts.items[i], *b = &second.atlas.layouts.items[i];
+            assert_int_equal(a->pieces.count, b->pieces.count);
+            for (size_t edge = 0; edge < 3 * a->pieces.count; edge++) {
+                dvec2 p = extent_of_edge(&a->pieces.items[edge / 3], (int)(edge % 3)),
+                      q = extent_of_edge(&b->pieces.items[edge / 3], (int)(edge % 3));
+                assert_true(p.x == q.x && p.y == q.y);
+            }
+        }
+        atlas_free(&second.atlas);
+        release(&s, &first);
+    }
+}
+
 static void a_turned_floor_lies_on_texel_edges(void **state)
 {
     (void)state;
@@ -517,6 +547,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_scenes_pass_the_judge),
+        cmocka_unit_test(packing_rounds_no_chart_anew),
         cmocka_unit_test(a_turned_floor_lies_on_texel_edges),
         cmocka_unit_test(t_junctions_do_not_split_a_floor),
         cmocka_unit_test(curved_surfaces_make_few_charts_with_short_seams),
