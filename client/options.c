@@ -31,6 +31,8 @@ enum {
     FLAG_WIDTH,
     FLAG_HEIGHT,
     FLAG_FRAMES,
+    FLAG_EXPOSURE,
+    FLAG_LIGHT_ONLY,
     FLAG_THRESHOLD,
     FLAG_JSON,
     FLAG_QUIET,
@@ -71,6 +73,10 @@ static const struct poptOption fixed_flags[] = {
     {"width", 0, POPT_ARG_STRING, NULL, FLAG_WIDTH, "of a picture (render; default 960)", "PIXELS"},
     {"height", 0, POPT_ARG_STRING, NULL, FLAG_HEIGHT, "of a picture (render; default 540)", "PIXELS"},
     {"frames", 0, POPT_ARG_STRING, NULL, FLAG_FRAMES, "of a turning camera (render; default 1)", "N"},
+    {"exposure", 0, POPT_ARG_STRING, NULL, FLAG_EXPOSURE,
+     "multiplies nits; 0.2 is then middle grey (render; default auto)", "FACTOR"},
+    {"light-only", 0, POPT_ARG_NONE, NULL, FLAG_LIGHT_ONLY,
+     "draw surfaces white, to show their light alone (render)", NULL},
     {"threshold", 0, POPT_ARG_STRING, NULL, FLAG_THRESHOLD, "the difference that passes (diff; default 0.05)",
      "SHARE"},
     {"json", 0, POPT_ARG_NONE, NULL, FLAG_JSON, "answer in JSON", NULL},
@@ -98,7 +104,8 @@ static const command commands[] = {
      TAKES(OUTPUT) | TAKES(THREADS) | TAKES(CACHE) | TAKES(CACHE_SIZE) | TAKES(WATCH) | TAKES(LABEL) |
          TAKES(PRIORITY) | TAKES_SETTINGS},
     {"render", "SOURCE", "draw a scene or a result folder into -o FILE.png", command_render,
-     TAKES(OUTPUT) | TAKES(THREADS) | TAKES(WIDTH) | TAKES(HEIGHT) | TAKES(FRAMES) | TAKES(VIEW_SETTING)},
+     TAKES(OUTPUT) | TAKES(THREADS) | TAKES(WIDTH) | TAKES(HEIGHT) | TAKES(FRAMES) | TAKES(EXPOSURE) |
+         TAKES(LIGHT_ONLY) | TAKES(VIEW_SETTING)},
     {"inspect", "SCENE", "say what a bake would do and warn about", command_inspect,
      TAKES(THREADS) | TAKES_SETTINGS},
     {"diff", "A B", "compare two result folders by world position", command_diff,
@@ -221,6 +228,14 @@ static status parse_threshold(const char *text, double *out, error *err)
     return FAIL(err, STATUS_USAGE, "--threshold must be a number from 0 to 1, such as 0.05 for 5%%");
 }
 
+static status parse_exposure(const char *text, double *out, error *err)
+{
+    char *end;
+    *out = strtod(text, &end);
+    if (strcmp(text, "auto") == 0 || (!*end && *out >= 1e-20 && *out <= 1e20)) return STATUS_OK;
+    return FAIL(err, STATUS_USAGE, "--exposure must be auto, or a number from 1e-20 to 1e20 such as 0.01");
+}
+
 static status parse_state(const char *text, const char **out, error *err)
 {
     static const char *const states[] = {"queued", "running", "done", "failed", "cancelled"};
@@ -240,7 +255,8 @@ static status keep(client_options *o, char *text, error *err)
 
 static bool is_view_setting(const char *flag)
 {
-    static const char *const names[] = {"camera", "light-radius", "sun-angle", "sun", "lights"};
+    static const char *const names[] = {"camera", "light-radius", "sun-angle",     "sun",         "lights",
+                                        "sky",    "sky-image",    "sky-intensity", "sky-rotation"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (strcmp(flag, names[i]) == 0) return true;
     return false;
@@ -275,6 +291,8 @@ static status take_flag(parser *p, int code, client_options *o, error *err)
     case FLAG_WATCH: o->watch = true; break;
     case FLAG_JSON: o->json = true; break;
     case FLAG_QUIET: o->quiet = true; break;
+    case FLAG_LIGHT_ONLY: o->light_only = true; break;
+    case FLAG_EXPOSURE: return parse_exposure(value, &o->exposure, err);
     case FLAG_THRESHOLD: return parse_threshold(value, &o->threshold, err);
     case FLAG_STATE: return parse_state(value, &o->state, err);
     case FLAG_THREADS: return parse_integer(name, value, 1, UV_POOL_THREADS_MAX, &o->threads, err);

@@ -22,8 +22,9 @@ struct client_options {
     scene_limits limits;
     int threads, priority, limit, cache_mib;
     int width, height, frames; /* of pictures */
+    double exposure;           /* of pictures; 0 is automatic */
     double threshold;          /* of diff */
-    bool json, quiet, watch;
+    bool json, quiet, watch, light_only;
     ARRAY(char *) strings; /* what the fields above point into */
 };
 

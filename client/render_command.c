@@ -19,6 +19,7 @@ typedef struct {
     double first_s;   /* until the first frame was ready, loading included */
     double drawing_s; /* spent on the others, without their files */
     double resumed_s;
+    double exposure;
 } frame_writer;
 
 /* "view.png" becomes "view-0000.png" and so on, if there is more than one frame. */
@@ -32,9 +33,10 @@ static status write_frame(const client_options *o, int frame, span png, error *e
     return file_publish(folder, o->frames > 1 ? numbered : name, png, err);
 }
 
-static status take_frame(void *context, int frame, const uint8_t *rgb, error *err)
+static status take_frame(void *context, int frame, const uint8_t *rgb, double exposure, error *err)
 {
     frame_writer *w = context;
+    w->exposure = exposure;
     const client_options *o = w->options;
     *(frame ? &w->drawing_s : &w->first_s) += display_elapsed_s(&w->display) - w->resumed_s;
 
@@ -52,16 +54,17 @@ static status announce(const frame_writer *w, error *err)
     const client_options *o = w->options;
     double rate = o->frames > 1 ? (o->frames - 1) / w->drawing_s : 1 / w->first_s;
     if (o->json)
-        return print_json_new(json_pack("{si si si sf sf}", "frames", o->frames, "width", o->width, "height",
-                                        o->height, "first_frame_seconds", w->first_s, "frames_per_second",
-                                        rate),
+        return print_json_new(json_pack("{si si si sf sf sf}", "frames", o->frames, "width", o->width,
+                                        "height", o->height, "exposure", w->exposure, "first_frame_seconds",
+                                        w->first_s, "frames_per_second", rate),
                               err);
     if (o->quiet) return STATUS_OK;
     if (o->frames == 1)
-        print_line("%s: %d x %d, in %.1f s", o->output, o->width, o->height, w->first_s);
+        print_line("%s: %d x %d at exposure %.3g, in %.1f s", o->output, o->width, o->height, w->exposure,
+                   w->first_s);
     else
-        print_line("%s: %d frames of %d x %d, drawn at %.1f a second", o->output, o->frames, o->width,
-                   o->height, rate);
+        print_line("%s: %d frames of %d x %d at exposure %.3g, drawn at %.1f a second", o->output, o->frames,
+                   o->width, o->height, w->exposure, rate);
     return STATUS_OK;
 }
 
@@ -69,20 +72,33 @@ static status render(const client_options *o, const char *scene_path, const json
 {
     frame_writer w = {.options = o, .display = display_open(o->quiet)};
     scene_file file = {0};
+    bytes sky = {0};
     render_request request = {.manifest = manifest,
                               .settings = o->settings,
                               .width = o->width,
                               .height = o->height,
                               .frames = o->frames,
+                              .exposure = o->exposure,
+                              .light_only = o->light_only,
                               .isa = getenv("BEAMBAKE_ISA")};
     status st = uv_pool_create(o->threads, &request.threads, err);
     if (st == STATUS_OK) st = scene_file_read(scene_path, &o->limits, &file, err);
-    request.scene = scene_file_source(&file, true);
+    if (st == STATUS_OK && *o->settings.sky_image)
+        st = scene_file_read_part(o->settings.sky_image, &sky, err);
+    request.scene = scene_file_source(&file, true), request.sky_image = span_of(&sky);
     if (st == STATUS_OK) st = render_run(&request, take_frame, &w, err);
     display_close(&w.display);
+    array_free(&sky);
     scene_file_free(&file);
     uv_pool_free(request.threads);
     return st == STATUS_OK ? announce(&w, err) : st;
+}
+
+/* A result does not hold the image, only its hash. */
+static bool lacks_sky_image(const client_options *o, const json_t *manifest)
+{
+    return !*o->settings.sky_image &&
+           json_is_string(json_object_get(json_object_get(manifest, "settings"), "sky_image"));
 }
 
 status command_render(const client_options *o, error *err)
@@ -99,6 +115,8 @@ status command_render(const client_options *o, error *err)
     TRY(manifest_load(o->operand, &manifest, err));
     if (!manifest) return FAIL(err, STATUS_BAD_SCENE, "%s holds no finished bake", o->operand);
     status st = render(o, path, manifest, err);
+    if (st == STATUS_OK && !o->quiet && lacks_sky_image(o, manifest))
+        fputs("The bake had a sky image, which is not drawn. Name its file with --sky-image.\n", stderr);
     json_decref(manifest);
     return st;
 }

@@ -84,6 +84,99 @@ static void exposure_follows_the_light(void **state)
     expect_near(mean_difference(&dim, &bright), 0, 0.1);
 }
 
+/* Under 100 lux a white floor has 100 / pi nits, and the curve takes 0.2 to 122 of 255. */
+static void a_fixed_exposure_shows_how_much_light_there_is(void **state)
+{
+    (void)state;
+    const double facing = sqrt(1 + 1.5 * 1.5);
+    model_save(plate(LIGHT_SUN, 100 * facing), "day.glb");
+    model_save(plate(LIGHT_SUN, 1e-6), "night.glb");
+    expect_exit(0, "", BAKE("day.glb", "day"));
+    expect_exit(0, "", BAKE("night.glb", "night"));
+    static const char *const lit[] = {"day", "day.glb"}, *const dark[] = {"night", "night.glb"};
+    for (size_t i = 0; i < COUNT_OF(lit); i++) {
+        expect_exit(0, "at exposure 0.00628",
+                    RENDER(lit[i], "lit.png", FROM_ABOVE, "--light-only", "--exposure", "0.006283"));
+        expect_exit(0, "\"exposure\": 0.5",
+                    RENDER(dark[i], "dark.png", FROM_ABOVE, "--exposure", "0.5", "--json"));
+        assert_in_range(read_picture("lit.png").rgb[10][48][1], 121, 123);
+        assert_int_equal(read_picture("dark.png").rgb[10][48][1], 0);
+    }
+}
+
+static void light_only_hides_colour_and_glow(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    model_place(m, model_mesh(m), (pose){0});
+    model_material(m, "{'pbrMetallicRoughness': {'baseColorFactor': [0.9, 0.1, 0.1, 1]}}");
+    model_floor(m, XYZ(-2, 0, 0), 4, 8);
+    model_material(m, "{'emissiveFactor': [0, 0, 1]}");
+    model_floor(m, XYZ(2, 0, 0), 4, 8);
+    model_light(m, (lamp){LIGHT_SUN, 1, .direction = {0, -1, 0}});
+    model_save(m, "painted.glb");
+    expect_exit(0, "", BAKE("painted.glb", "out"));
+    expect_exit(0, "", RENDER("out", "painted.png", FROM_ABOVE));
+    expect_exit(0, "", RENDER("out", "white.png", FROM_ABOVE, "--light-only"));
+    picture painted = read_picture("painted.png"), white = read_picture("white.png");
+    assert_true(painted.rgb[48][24][0] > painted.rgb[48][24][2] &&
+                painted.rgb[48][72][2] > painted.rgb[48][72][0]);
+    for (int k = 0; k < 3; k++) {
+        assert_in_range(white.rgb[48][24][k], 121, 123);
+        assert_in_range(white.rgb[48][72][k], 121, 123);
+    }
+}
+
+static void the_background_is_the_sky_and_leaves_the_exposure_alone(void **state)
+{
+    (void)state;
+    static const char level[] = "0,0.5,1,0,0.5,0,90";
+    expect_exit(0, "", BAKE("lamp.glb", "out", "--sky", "0,0.2,1e4"));
+    expect_exit(0, "", RENDER("out", "baked.png", "--camera", level, "--exposure", "1"));
+    assert_memory_equal(read_picture("baked.png").rgb[2][2], ((uint8_t[]){0, 122, 255}), 3);
+
+    expect_exit(0, "", RENDER("lamp.glb", "black.png", "--camera", level));
+    expect_exit(0, "", RENDER("lamp.glb", "blue.png", "--camera", level, "--sky", "0,0,1e6"));
+    picture black = read_picture("black.png"), blue = read_picture("blue.png");
+    assert_true(black.rgb[2][2][2] == 0 && blue.rgb[2][2][2] == 255 && blue.rgb[90][48][1] > 0);
+    assert_memory_equal(black.rgb[90], blue.rgb[90], sizeof blue.rgb[90]);
+}
+
+/* Four quarters: red and green either side of +x, with green towards +z, and black behind. */
+static void write_sky(const char *name, uint8_t exponent)
+{
+    bytes file = {0};
+    error err;
+    assert_true(bytes_append_text(&file, "#?RADIANCE\n\n-Y 1 +X 4\n"));
+    const uint8_t pixels[] = {0, 0, 0, 0, 128, 0, 0, exponent, 0, 128, 0, exponent, 0, 0, 0, 0};
+    for (size_t i = 0; i < sizeof pixels; i++) assert_true(array_push(&file, pixels[i]));
+    expect_ok(file_publish(".", name, span_of(&file), &err), &err);
+    array_free(&file);
+}
+
+static void a_sky_image_is_drawn_as_the_bake_had_it(void **state)
+{
+    (void)state;
+    static const char north[] = "0,0.5,0,0,0.5,-1,90"; /* where a quarter turn takes +x */
+    write_sky("sky.hdr", 129);
+    write_sky("other.hdr", 130);
+    expect_exit(
+        0, "",
+        BAKE("lamp.glb", "out", "--sky-image", "sky.hdr", "--sky-rotation", "90", "--sky-intensity", "0.2"));
+    expect_exit(0, "",
+                RENDER("out", "sky.png", "--camera", north, "--exposure", "1", "--sky-image", "sky.hdr"));
+    picture sky = read_picture("sky.png");
+    assert_true(abs(sky.rgb[10][0][0] - 122) <= 2 && sky.rgb[10][0][1] < 10);
+    assert_true(abs(sky.rgb[10][95][1] - 122) <= 2 && sky.rgb[10][95][0] < 10);
+
+    expect_exit(0, "Name its file with --sky-image", RENDER("out", "bare.png", "--camera", north));
+    assert_int_equal(read_picture("bare.png").rgb[10][0][0], 0);
+    expect_exit(2, "the bake had another sky image", RENDER("out", "a.png", "--sky-image", "other.hdr"));
+    expect_exit(0, "", BAKE("lamp.glb", "out"));
+    expect_exit(2, "the bake had no sky image", RENDER("out", "a.png", "--sky-image", "sky.hdr"));
+    expect_exit(3, "sky_image is not a Radiance", RENDER("lamp.glb", "a.png", "--sky-image", "lamp.glb"));
+}
+
 static void the_view_is_from_inside_and_the_same_on_any_threads(void **state)
 {
     (void)state;
@@ -239,6 +332,7 @@ static void refusals_name_the_cause(void **state)
     (void)state;
     expect_exit(2, "-o FILE.png", CLIENT("render", "lamp.glb"));
     expect_exit(2, "from 1 to 10000", RENDER("lamp.glb", "a.png", "--frames", "0"));
+    expect_exit(2, "--exposure must be auto, or", RENDER("lamp.glb", "a.png", "--exposure", "0"));
     expect_exit(2, "no camera node named \"main\"", RENDER("lamp.glb", "a.png", "--camera", "main"));
     expect_exit(3, "holds no finished bake", RENDER(".", "a.png"));
     expect_exit(0, "", BAKE("lamp.glb", "out"));
@@ -252,6 +346,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         client_test(depth_maps_agree_with_a_bake),
         client_test(exposure_follows_the_light),
+        client_test(a_fixed_exposure_shows_how_much_light_there_is),
+        client_test(light_only_hides_colour_and_glow),
+        client_test(the_background_is_the_sky_and_leaves_the_exposure_alone),
+        client_test(a_sky_image_is_drawn_as_the_bake_had_it),
         client_test(the_view_is_from_inside_and_the_same_on_any_threads),
         client_test(a_light_with_a_size_blurs_its_shadow),
         client_test(frames_turn_and_shadows_move),

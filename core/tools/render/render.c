@@ -2,6 +2,7 @@
 
 #include "core/io/gltf/added.h"
 #include "core/io/gltf/view.h"
+#include "core/tools/render/background.h"
 #include "core/tools/render/baked.h"
 #include "core/tools/render/inferred_roles.h"
 #include "core/tools/render/listed_roles.h"
@@ -19,9 +20,10 @@ typedef struct {
     viewpoint view;
     baked_light baked;
     live_light *live; /* if there is no bake */
+    background sky;
     screen screen;
     page picture;
-    double exposure; /* the first frame's, so that an animation does not flicker */
+    double exposure; /* 0 until it is chosen, and then kept, so that an animation does not flicker */
     uint8_t *rgb;
 } renderer;
 
@@ -66,6 +68,7 @@ static status set_up(renderer *s, error *err)
     if (!s->picture.texels || !s->rgb) return FAIL_MEMORY(err);
 
     TRY(isa_choose(r->isa, &s->isa, err));
+    TRY(background_load(r->manifest, &r->settings, r->sky_image, &r->scene.limits, &s->sky, err));
     TRY(gltf_parse(&r->scene, &s->doc, err));
     if (!r->manifest) TRY(gltf_add_lights(s->doc, r->settings.lights, r->settings.sun, err));
     TRY(gltf_read_scene(s->doc, &s->scene, err));
@@ -103,6 +106,17 @@ static status draw_frame(renderer *s, const camera *c, error *err)
     return baked_show(&s->baked, &s->screen, r->threads, &s->picture, err);
 }
 
+/* The exposure suits the surfaces, whatever sky is behind them, unless none of them is lit. */
+static status expose_frame(renderer *s, error *err)
+{
+    pool *threads = s->request->threads;
+    if (s->exposure == 0) s->exposure = tone_map_exposure(&s->picture);
+    TRY(background_add(&s->sky, &s->screen, threads, &s->picture, err));
+    if (s->exposure == 0) s->exposure = tone_map_exposure(&s->picture);
+    if (s->exposure == 0) s->exposure = 1;
+    return tone_map_apply(&s->picture, s->exposure, threads, s->rgb, err);
+}
+
 static status make_frames(renderer *s, render_sink *sink, void *context, error *err)
 {
     TRY(set_up(s, err));
@@ -110,20 +124,21 @@ static status make_frames(renderer *s, render_sink *sink, void *context, error *
         camera c;
         TRY(animate(s, (double)frame / s->request->frames, &c, err));
         TRY(draw_frame(s, &c, err));
-        if (frame == 0) s->exposure = tone_map_exposure(&s->picture);
-        TRY(tone_map_apply(&s->picture, s->exposure, s->request->threads, s->rgb, err));
-        TRY(sink(context, frame, s->rgb, err));
+        TRY(expose_frame(s, err));
+        TRY(sink(context, frame, s->rgb, s->exposure, err));
     }
     return STATUS_OK;
 }
 
 status render_run(const render_request *request, render_sink *sink, void *context, error *err)
 {
-    renderer s = {.request = request};
+    renderer s = {
+        .request = request, .screen.light_only = request->light_only, .exposure = request->exposure};
     status st = make_frames(&s, sink, context, err);
     free(s.rgb);
     page_free(&s.picture);
     screen_free(&s.screen);
+    background_free(&s.sky);
     live_free(s.live);
     baked_free(&s.baked);
     array_free(&s.lights);

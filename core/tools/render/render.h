@@ -8,7 +8,10 @@
 typedef struct {
     gltf_source scene;
     const json_t *manifest; /* of the bake whose scene that is and whose pages are beside it, or NULL */
-    settings settings;      /* for the camera, and the lights' sizes */
+    settings settings;      /* for the camera; with no bake, for the lights and the sky too */
+    span sky_image;         /* the content of the file that the settings name, if they name one */
+    double exposure;        /* the factor on nits; 0 to choose one from the first frame */
+    bool light_only;        /* surfaces are white and do not glow, backdrops apart */
     int width, height;
     /* One shows the scene at rest. More share a turn of the camera and one run of the animations. */
     int frames;
@@ -16,7 +19,8 @@ typedef struct {
     const char *isa; /* as for a bake */
 } render_request;
 
-/* Takes one frame, as rows of 8-bit sRGB. It is called in order, on the thread that called render_run. */
-typedef status render_sink(void *context, int frame, const uint8_t *rgb, error *err);
+/* Takes one frame, as rows of 8-bit sRGB, and the exposure that made it. It is called in order, on the thread
+ * that called render_run. */
+typedef status render_sink(void *context, int frame, const uint8_t *rgb, double exposure, error *err);
 
 status render_run(const render_request *request, render_sink *sink, void *context, error *err);

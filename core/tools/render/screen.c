@@ -143,6 +143,8 @@ status screen_draw(screen *s, const scene *world, const camera *c, int width, in
 dvec3 screen_radiance(const screen *s, screen_paint *paint, int x, int y, dvec3 lux)
 {
     const screen_triangle *t = screen_at(s, x, y);
+    if (s->light_only && s->scene->instances.items[t->instance].role.kind != ROLE_BACKDROP)
+        return scale(lux, 1 / PI);
     if (t != paint->triangle) paint->varies = material_triangle(s->scene, t->instance, t->triangle).varies;
     if (t != paint->triangle || paint->varies) {
         dvec2 at = screen_point(t, x, y);

@@ -15,6 +15,7 @@ typedef struct {
 
 /* A zeroed one is empty. Its memory is kept from one drawing to the next. */
 typedef struct {
+    bool light_only; /* the caller's to set: surfaces are white and do not glow, backdrops apart */
     const scene *scene;
     camera camera;
     int width, height;

@@ -28,7 +28,7 @@ double tone_map_exposure(const page *picture)
     const vec3 *end = picture->texels + (size_t)picture->width * (size_t)picture->height;
     double sum = 0, logs = 0, lit = 0;
     for (const vec3 *p = picture->texels; p < end; p++) sum += luminance(*p), lit += luminance(*p) > 0;
-    if (!(sum > 0)) return 1;
+    if (!(sum > 0)) return 0;
     for (const vec3 *p = picture->texels; p < end; p++)
         if (luminance(*p) > 0) logs += log(maxd(luminance(*p), SHADOW_FLOOR * sum / lit));
     return MIDDLE_GREY / exp(logs / lit);

@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-/* The gain that makes the picture's typical lit pixel a middle grey. */
+/* The gain that makes the picture's typical lit pixel a middle grey. 0 if all is black. */
 double tone_map_exposure(const page *picture);
 
 /* Writes three bytes of sRGB for each pixel. Highlights roll off, and never clip. */

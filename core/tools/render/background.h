@@ -1,0 +1,24 @@
+/* The sky, as the background of a picture. Unlike a bake's, its image keeps its detail and its suns. */
+#pragma once
+#include "core/base/bytes.h"
+#include "core/base/scene_limits.h"
+#include "core/io/image/page.h"
+#include "core/settings.h"
+#include "core/tools/render/screen.h"
+
+/* A zeroed one is black. */
+typedef struct {
+    dvec3 uniform; /* nits */
+    page image;    /* equirectangular; empty if there is none */
+    double intensity, turns;
+} background;
+
+/* `manifest` is a bake's, whose sky this then is, or NULL for the sky that `chosen` states. `image` is the
+ * content of the file that `chosen` names, if it names one, and must be the one that the bake had. Whether or
+ * not it fails, the caller frees *out. */
+status background_load(const json_t *manifest, const settings *chosen, span image, const scene_limits *limits,
+                       background *out, error *err);
+void background_free(background *b);
+
+/* Adds nits wherever the screen has no triangle. The screen's size is a multiple of the picture's. */
+status background_add(const background *b, const screen *s, pool *threads, page *picture, error *err);
