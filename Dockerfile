@@ -9,7 +9,7 @@ COPY Makefile .
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates make \
     && apt-get install -y --no-install-recommends $(make missing-to-package 2>/dev/null)
 COPY . .
-RUN make -s -j"$(nproc)" CFLAGS=-O2 deb
+RUN make -s -j"$(nproc)" CFLAGS=-O3 deb
 
 FROM ${BASE}
 COPY --from=build /src/build/beambake.deb /tmp/

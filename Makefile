@@ -17,7 +17,7 @@
 #   make clean
 
 BUILD    ?= build
-CFLAGS   ?= -O2 -g
+CFLAGS   ?= -O3 -g
 LIBRARIES = libseccomp jansson nettle zlib spng libjpeg libwebp libuv libmicrohttpd sqlite3 libcurl libarchive popt libxxhash draco libsystemd libnats OpenEXR
 
 # How long one test program may run before it counts as hung, in seconds.
@@ -91,6 +91,9 @@ $(BUILD)/obj/%.avx2.o: %.c Makefile
 
 $(BUILD)/obj/core/build_id.o: ALL_CPPFLAGS += -DBUILD_ID='"$(BUILD_ID)"'
 $(BUILD)/obj/core/build_id.o: $(CORE_FILES)
+
+# At -O3 gcc 12 cannot tell that a face has corners.
+$(BUILD)/obj/core/accel/view.o: ALL_CFLAGS += -Wno-unknown-warning-option -Wno-maybe-uninitialized
 
 $(BUILD)/obj/server/routes/openapi.o: server/routes/openapi.json
 
