@@ -24,6 +24,18 @@ static inline int bits_last_set(const uint64_t *row, int start, int end)
     return found ? word * 64 + 63 - __builtin_clzll(found) : -1;
 }
 
+/* Of the 64 bits from `start` on, those that begin a run of `length` clear ones within the 64. Bits past the
+ * row's last word count as clear. */
+static inline uint64_t bits_clear_runs(const uint64_t *row, int words, int start, int length)
+{
+    int word = start >> 6, shift = start & 63;
+    uint64_t next = word + 1 < words ? row[word + 1] : 0;
+    uint64_t clear = ~(row[word] >> shift | next << 1 << (63 - shift));
+    int known = 1;
+    for (; 2 * known < length; known *= 2) clear &= clear >> known;
+    return clear & clear >> (length - known);
+}
+
 /* The first bit from `start` on that is `value`, or `end`. This range may be empty. */
 static inline int bits_next(const uint64_t *row, int start, int end, int value)
 {

@@ -38,84 +38,127 @@ typedef struct {
 
 } ray_end;
 
+/* A ray, and the first thing that it meets. */
+typedef struct {
+    ray ray;
+    ray_hit hit;
+    bool is_cast, has_hit;
+} feeler;
+
+static feeler cast_feeler(const ray_tree *rays, ray r)
+{
+    feeler f = {r, .is_cast = true};
+    f.has_hit = ray_cast(rays, &r, RAY_NOT_SOLID, &f.hit);
+    return f;
+}
+
+static bool meets_within(const feeler *f, double distance)
+{
+    return f->has_hit && f->hit.distance < distance;
+}
+static bool meets_a_back(const feeler *f) { return f->has_hit && !f->hit.front; }
+
 /* A ray starts inside a solid if it meets more backs than fronts. Backs in one plane count once, so it is
  * outside only if it has met more fronts. */
-static ray_verdict follow(const ray_tree *rays, ray r, ray_end *end)
+static ray_verdict follow(const ray_tree *rays, const feeler *f, double far, ray_end *end)
 {
-    ray_hit hit;
+    ray r = {f->ray.origin, f->ray.direction, 0, far};
+    ray_hit hit = f->hit;
     int depth = 0, entered = 0;
-    for (; entered <= MOST_SOLIDS && ray_cast(rays, &r, RAY_NOT_SOLID, &hit);
-         r.near = ray_beyond(rays, &hit)) {
+    for (bool met = meets_within(f, far); met;
+         met = entered <= MOST_SOLIDS && ray_cast(rays, &r, RAY_NOT_SOLID, &hit)) {
         *end = (ray_end){hit.distance, hit.front, entered == 0};
         if (depth == 0 && (!hit.front || hides_a_back(rays, &r, &hit))) return RAY_INSIDE;
         depth += hit.front ? 1 : -1, entered += hit.front;
+        r.near = ray_beyond(rays, &hit);
     }
     return depth == 0 ? RAY_UNSURE : RAY_OUTSIDE;
 }
 
-static ray ray_from(const wall_side *s, dvec3 way, double far)
+/* Sides -------------------------------------------------------------------------------------------------- */
+
+/* Three rays skim the surface, and one looks for a lid. */
+enum { FAN_LEFT, FAN_RIGHT, FAN_MIDDLE, TO_LID, FEELERS };
+static const dvec3 ways[FEELERS] = {{1, 0.6, 0.15}, {1, -0.7, 0.2}, {1, 0.1, 0.3}, {0.4, 0.1, 1}};
+
+/* The questions about a side share these rays, and each is cast when one first needs it. */
+typedef struct {
+    const ray_tree *rays;
+    affine frame; /* x is away from the wall, and z is up */
+    double texel_size;
+    feeler feelers[FEELERS];
+} side_probe;
+
+static side_probe probe_of(const ray_tree *rays, const wall_side *s)
 {
-    affine frame = {s->away, cross(s->up, s->away), s->up, s->at};
-    return (ray){s->at, unit(affine_vector(&frame, way)), 0, far};
+    return (side_probe){rays, {s->away, cross(s->up, s->away), s->up, s->at}, .texel_size = s->texel_size};
+}
+
+static ray ray_from(const side_probe *p, dvec3 way, double far)
+{
+    return (ray){p->frame.origin, unit(affine_vector(&p->frame, way)), 0, far};
+}
+
+static const feeler *feel(side_probe *p, int which)
+{
+    double far = which == TO_LID ? LOW_LID : maxd(NEAR_BACK, CRACK * p->texel_size);
+    if (!p->feelers[which].is_cast) p->feelers[which] = cast_feeler(p->rays, ray_from(p, ways[which], far));
+    return &p->feelers[which];
 }
 
 /* Whether there is a room's height above a side, and its width in some direction. */
-static bool is_room(const ray_tree *rays, const wall_side *s)
+static bool is_room(const side_probe *p)
 {
-    ray back = ray_from(s, (dvec3){-1, 0, 0}, s->texel_size);
-    ray_hit wall;
-    double width = ray_cast(rays, &back, RAY_NOT_SOLID, &wall) && wall.front ? PASSAGE : ROOM;
+    ray up = ray_from(p, (dvec3){0.01, 0, 1}, NEAR_BACK);
+    if (ray_blocked(p->rays, &up, RAY_NOT_SOLID)) return false;
+    feeler wall = cast_feeler(p->rays, ray_from(p, (dvec3){-1, 0, 0}, p->texel_size));
+    double width = wall.has_hit && wall.hit.front ? PASSAGE : ROOM;
 
     static const dvec3 across[] = {{1, 0, 0.1}, {1, 1, 0.1}, {1, -1, 0.1}};
-    ray up = ray_from(s, (dvec3){0.01, 0, 1}, NEAR_BACK);
     for (size_t i = 0; i < COUNT_OF(across); i++) {
-        ray out = ray_from(s, across[i], width * length(across[i]));
-        if (!ray_blocked(rays, &out, RAY_NOT_SOLID)) return !ray_blocked(rays, &up, RAY_NOT_SOLID);
+        ray out = ray_from(p, across[i], width * length(across[i]));
+        if (!ray_blocked(p->rays, &out, RAY_NOT_SOLID)) return true;
     }
     return false;
 }
 
-static const dvec3 fan[] = {{1, 0.6, 0.15}, {1, -0.7, 0.2}, {1, 0.1, 0.3}};
-
-/* Over 0 if most of the rays that skim the surface are inside a solid, and under 0 if most are outside. */
-static int vote(const ray_tree *rays, const wall_side *s)
+/* The wall may be a single plane that leans over this side, so most rays skim the surface, and they vote. But
+ * levels leave out the faces that nobody sees, and skimming rays then meet nothing: a back that is close
+ * overhead settles that. */
+static bool is_buried(side_probe *p)
 {
     int votes = 0;
     ray_end end;
-    for (size_t i = 0; i < COUNT_OF(fan) && abs(votes) < 2; i++)
-        votes += follow(rays, ray_from(s, fan[i], NEAR_BACK), &end);
-    return votes;
+    for (int i = FAN_LEFT; i <= FAN_MIDDLE && abs(votes) < 2; i++)
+        votes += follow(p->rays, feel(p, i), NEAR_BACK, &end);
+    if (votes) return votes > 0 && !is_room(p);
+    return follow(p->rays, feel(p, TO_LID), LOW_LID, &end) == RAY_INSIDE &&
+           end.distance > 4 * ray_clearance(p->rays);
 }
 
-static ray ray_to_lid(const wall_side *s) { return ray_from(s, (dvec3){0.4, 0.1, 1}, LOW_LID); }
-
-static bool meets_a_back(const ray_tree *rays, ray r)
+static bool is_enclosed(side_probe *p)
 {
-    ray_hit hit;
-    return ray_cast(rays, &r, RAY_NOT_SOLID, &hit) && !hit.front;
+    if (meets_a_back(feel(p, TO_LID))) return true;
+    const feeler *middle = &p->feelers[FAN_MIDDLE];
+    if (middle->has_hit) return meets_a_back(middle);
+    feeler endless = cast_feeler(p->rays, ray_from(p, ways[FAN_MIDDLE], INFINITY));
+    return meets_a_back(&endless);
 }
 
-bool side_is_enclosed(const ray_tree *rays, const wall_side *s)
-{
-    return meets_a_back(rays, ray_to_lid(s)) || meets_a_back(rays, ray_from(s, fan[2], INFINITY));
-}
-
-bool side_is_crack(const ray_tree *rays, const wall_side *s)
-{
-    ray near[] = {ray_from(s, fan[0], CRACK * s->texel_size), ray_from(s, fan[1], CRACK * s->texel_size)};
-    return ray_blocked(rays, &near[0], RAY_NOT_SOLID) && ray_blocked(rays, &near[1], RAY_NOT_SOLID);
-}
-
-/* The wall may be a single plane that leans over this side, so most rays skim the surface. But levels leave
- * out the faces that nobody sees, and skimming rays then meet nothing: a back that is close overhead settles
- * that. */
 bool side_is_buried(const ray_tree *rays, const wall_side *s)
 {
-    int votes = vote(rays, s);
-    ray_end end;
-    if (votes) return votes > 0 && !is_room(rays, s);
+    side_probe p = probe_of(rays, s);
+    return is_buried(&p);
+}
 
-    return follow(rays, ray_to_lid(s), &end) == RAY_INSIDE && end.distance > 4 * ray_clearance(rays);
+side_view side_look(const ray_tree *rays, const wall_side *s)
+{
+    side_probe p = probe_of(rays, s);
+    double crack = CRACK * s->texel_size;
+    if ((meets_within(feel(&p, FAN_LEFT), crack) && meets_within(feel(&p, FAN_RIGHT), crack)) ||
+        is_buried(&p))
+        return SIDE_HIDDEN;
+    return is_enclosed(&p) ? SIDE_ENCLOSED : SIDE_OPEN;
 }
 
 /* Charts ------------------------------------------------------------------------------------------------- */
@@ -142,7 +185,8 @@ static bool point_is_buried(burial_search *s, const uv_triangle *t, dvec2 at)
         dvec3 u = sequence_next(&s->numbers);
         ray r = {add(p.position, scale(p.face, ray_clearance(s->chart->rays))),
                  unit(affine_vector(&dome, dome_point((dvec2){u.x, u.y}))), 0, INFINITY};
-        if (follow(s->chart->rays, r, &end) != RAY_INSIDE) return false;
+        feeler f = cast_feeler(s->chart->rays, r);
+        if (follow(s->chart->rays, &f, INFINITY, &end) != RAY_INSIDE) return false;
     }
     s->travelled += end.distance, s->ray_count++, s->drawn_count += end.is_drawn;
 

@@ -9,15 +9,18 @@ typedef struct {
     double texel_size; /* the surface's */
 } wall_side;
 
-/* Whether it is too narrow for the texels to show. */
-bool side_is_crack(const ray_tree *rays, const wall_side *s);
-
 /* A solid that is as high and wide as a room may be one, whose walls face outward, and buries nothing. */
 bool side_is_buried(const ray_tree *rays, const wall_side *s);
 
-/* Whether it looks at the back of a face, however far off, as it does in a large solid, under a ramp, or in a
- * room whose walls face outward. */
-bool side_is_enclosed(const ray_tree *rays, const wall_side *s);
+typedef enum {
+    SIDE_HIDDEN, /* buried, or a crack that is too narrow for the texels to show */
+    /* It looks at the back of a face, however far off, as it does in a large solid, under a ramp, or in a
+     * room whose walls face outward. */
+    SIDE_ENCLOSED,
+    SIDE_OPEN,
+} side_view;
+
+side_view side_look(const ray_tree *rays, const wall_side *s);
 
 /* Only if there is no doubt. The inside of a shell is not buried if it is drawn, or large enough to be a
  * room. */

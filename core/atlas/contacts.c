@@ -27,6 +27,7 @@ typedef struct {
     affine2 to_texels; /* from there */
     double texel_size, clearance;
     bool is_round;
+    dvec2 inward[3];  /* from each edge, in texels and of unit length */
     dvec2 lengthwise; /* a texel along its longest edge */
     double room_left; /* until it is crowded: the length of lines across that edge, in texels */
 
@@ -58,11 +59,28 @@ static bool leans_over(const contact_search *s, const dvec3 corner[3], const cut
            0;
 }
 
+/* A quick test that spares most of what a slab holds: whether all of a foot is well outside one edge. */
+static bool foot_misses(const contact_search *s, const dvec3 corner[3], double gap)
+{
+    dvec2 end[2];
+    if (!foot_of(corner, gap, end)) return true;
+    dvec2 from = affine2_point(&s->to_texels, end[0]), to = affine2_point(&s->to_texels, end[1]);
+    double depth = INFINITY;
+    for (int k = 0; k < 3; k++)
+        depth = mind(depth, maxd(dot2(s->inward[k], sub2(from, s->triangle->uv[k])),
+                                 dot2(s->inward[k], sub2(to, s->triangle->uv[k]))));
+    return depth < -4 * CUT_TOLERANCE;
+}
+
 /* False ends the search. */
 static bool add_foot(contact_search *s, const dvec3 corner[3], double highest)
 {
-    double tilt = fabs(unit(area_normal(corner[0], corner[1], corner[2])).z),
-           gap = sealing_gap(s->texel_size);
+    double gap = sealing_gap(s->texel_size);
+    bool may_hover = false; /* only then does its foot depend on its tilt */
+    for (int k = 0; k < 3; k++) may_hover |= (corner[k].z > gap) != (corner[k].z > 2 * s->clearance);
+    if (foot_misses(s, corner, 2 * s->clearance) && (!may_hover || foot_misses(s, corner, gap))) return true;
+
+    double tilt = fabs(unit(area_normal(corner[0], corner[1], corner[2])).z);
     bool is_steep = tilt < WALL_STEEP, is_on_edge;
     dvec2 end[2];
     if (1 - tilt * tilt < LEAST_SLOPE * LEAST_SLOPE ||
@@ -115,6 +133,10 @@ static bool search_side(contact_search *s, double side)
     s->texel_size = sqrt(2 * s->frame.area / cross2(to_uv.x, to_uv.y));
     s->is_round = is_round(scene_mesh_of(all, s->chart->instance), s->triangle->triangle);
     s->other = UINT32_MAX;
+    for (int k = 0; k < 3; k++) {
+        dvec2 edge = sub2(s->triangle->uv[(k + 1) % 3], s->triangle->uv[k]);
+        s->inward[k] = scale2((dvec2){-edge.y, edge.x}, 1 / length2(edge));
+    }
 
     /* Every wall is somewhere between these heights. */
     double bottom = 2 * s->clearance, top = maxd(sealing_gap(s->texel_size), bottom);

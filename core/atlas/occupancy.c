@@ -4,6 +4,8 @@
 
 #include "core/atlas/bits.h"
 
+#define SHORT_RUN 32 /* texels */
+
 typedef struct {
     const footprint *shape;
     bool half_turned;
@@ -25,6 +27,11 @@ static uint64_t *row_of(const occupancy *o, const packed_page *pg, int y)
 /* The least x, from the given one on, at which a run is clear; more than `last_x` if there is none. */
 static int slide(const uint64_t *row, int width, texel_run r, int x, int last_x)
 {
+    /* A short run tries many places at once, since a crowded row has an obstacle every few texels. */
+    for (int length = r.end - r.start; length <= SHORT_RUN && x <= last_x; x += 65 - length) {
+        uint64_t places = bits_clear_runs(row, bits_words(width), x + r.start, length);
+        if (places) return x + __builtin_ctzll(places);
+    }
     while (x <= last_x) {
         int obstacle = bits_last_set(row, x + r.start, x + r.end);
         if (obstacle < 0) break;

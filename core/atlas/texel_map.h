@@ -6,11 +6,12 @@
 
 /* Marks on a texel. */
 enum {
-    TEXEL_CUT = 1,      /* a wall crosses its square */
-    TEXEL_WALLED = 2,   /* a renderer reads it at the foot of a wall */
-    TEXEL_SET = 4,      /* a repair chose its value, so it stays even if it is padding */
-    TEXEL_TRIED = 8,    /* it is not whole, and the light at its centre has been looked for */
-    TEXEL_CENTRED = 16, /* and found */
+    TEXEL_CUT = 1,        /* a wall crosses its square */
+    TEXEL_WALLED = 2,     /* a renderer reads it at the foot of a wall */
+    TEXEL_SET = 4,        /* a repair chose its value, so it stays even if it is padding */
+    TEXEL_TRIED = 8,      /* it is not whole, and the light at its centre has been looked for */
+    TEXEL_CENTRED = 16,   /* and found */
+    TEXEL_HAS_UNCUT = 32, /* it is the first of a chart in which some texel is not TEXEL_CUT */
     TEXEL_REPAIRS = TEXEL_SET | TEXEL_TRIED | TEXEL_CENTRED, /* the marks that depend on the light */
 };
 
@@ -20,7 +21,7 @@ enum {
 typedef struct {
     int width, height;
     uint32_t *covered; /* the area that surfaces cover, of WHOLE_TEXEL */
-    uint32_t *chart;   /* the same for covered texels that are connected; 0 in padding */
+    uint32_t *chart;   /* for covered texels that are connected, 1 + the index of their first; 0 in padding */
     uint8_t *marks;
 } page_map;
 

@@ -78,8 +78,9 @@ static weld_face make_face(const welded_mesh *w, const scene_triangle *t, const 
     for (int k = 0; k < 3; k++) f.point[k] = point_of[t->vertex[k]];
     dvec3 a = w->points[f.point[0]], b = w->points[f.point[1]], c = w->points[f.point[2]];
     dvec3 doubled = area_normal(a, b, c);
+    dvec3 ab = sub(b, a), bc = sub(c, b), ca = sub(a, c);
     f.normal = unit(doubled);
-    f.longest_edge = maxd(length(sub(b, a)), maxd(length(sub(c, b)), length(sub(a, c))));
+    f.longest_edge = sqrt(maxd(dot(ab, ab), maxd(dot(bc, bc), dot(ca, ca))));
     f.area = length(doubled) / 2;
     /* Scaling in doubles gives corners on one line about this much area. */
     if (f.area <= 1e-15 * f.longest_edge * (f.longest_edge + length(a))) f.area = 0;
@@ -159,19 +160,29 @@ static bool weld(const scene_mesh *mesh, const affine *to_texels, dvec3 steps, p
     size_t tasks = weld_task_count(out->face_count);
     ok = ok && pool_for(threads, tasks, face_task, &(welder){out, point_of}, &err) == STATUS_OK;
     if (ok) list_corners(out);
-    ok = ok && pool_for(threads, tasks, twin_task, out, &err) == STATUS_OK;
     free(point_of);
     return ok;
 }
 
-bool weld_mesh(const scene_mesh *mesh, const affine *to_texels, welded_mesh *out)
+static bool join_edges(welded_mesh *w, pool *threads)
+{
+    error err;
+    return pool_for(threads, weld_task_count(w->face_count), twin_task, w, &err) == STATUS_OK;
+}
+
+bool weld_points(const scene_mesh *mesh, const affine *to_texels, welded_mesh *out)
 {
     return weld(mesh, to_texels, (dvec3){0, 0, 0}, &(pool){.threads = 1}, out);
 }
 
+bool weld_mesh(const scene_mesh *mesh, const affine *to_texels, welded_mesh *out)
+{
+    return weld_points(mesh, to_texels, out) && join_edges(out, &(pool){.threads = 1});
+}
+
 bool weld_mesh_snapping(const scene_mesh *mesh, const affine *to_texels, pool *threads, welded_mesh *out)
 {
-    return weld(mesh, to_texels, snap_steps(mesh, to_texels), threads, out);
+    return weld(mesh, to_texels, snap_steps(mesh, to_texels), threads, out) && join_edges(out, threads);
 }
 
 void weld_free(welded_mesh *w)

@@ -28,7 +28,10 @@ typedef struct {
 /* Borrows the mesh. False if memory runs out. Either way the caller frees *out. */
 bool weld_mesh(const scene_mesh *mesh, const affine *to_texels, welded_mesh *out);
 
-/* The same on a pool, but it also joins most positions that differ only by rounding. */
+/* The same, but no edge gets a twin. */
+bool weld_points(const scene_mesh *mesh, const affine *to_texels, welded_mesh *out);
+
+/* As weld_mesh on a pool, but it also joins most positions that differ only by rounding. */
 bool weld_mesh_snapping(const scene_mesh *mesh, const affine *to_texels, pool *threads, welded_mesh *out);
 void weld_free(welded_mesh *w);
 

@@ -25,6 +25,16 @@ static uint64_t known_beside(const dilation *d, int column, int y, int dx, int d
     return dx < 0 ? word[0] << 1 | word[-1] >> 63 : dx > 0 ? word[0] >> 1 | word[1] << 63 : word[0];
 }
 
+/* Each texel that has a bit, counting from `start`, takes the value that is `offset` from it. */
+static void copy_texels(const dilation *d, size_t start, uint64_t bits, ptrdiff_t offset)
+{
+    for (; bits; bits &= bits - 1)
+        for (int c = 0; c < d->channel_count; c++) {
+            vec3 *texel = d->channels[c] + start + __builtin_ctzll(bits);
+            *texel = texel[offset];
+        }
+}
+
 /* The mean is of the neighbours that share a side, or else of those that share a corner. */
 static void grow_word(const dilation *d, int column, int y)
 {
@@ -37,19 +47,28 @@ static void grow_word(const dilation *d, int column, int y)
     if (!d->may_change) ring &= ~late;
     *texel_bits_word(&d->grown, column, y) = known | ring | late;
 
-    for (; ring; ring &= ring - 1) {
+    /* Most have one source, and copying those a direction at a time leaves no branch to mispredict. */
+    size_t start = (size_t)y * (size_t)d->width + (size_t)column * 64;
+    uint64_t sides = beside[0] | beside[1] | beside[2] | beside[3], any = 0, several = 0;
+    for (int k = 0; k < 8; k++) {
+        if (k >= 4) beside[k] &= ~sides;
+        several |= any & beside[k], any |= beside[k];
+    }
+    for (int k = 0; ring && k < 8; k++)
+        copy_texels(d, start, ring & beside[k] & ~several, (ptrdiff_t)dy[k] * d->width + dx[k]);
+
+    for (ring &= several; ring; ring &= ring - 1) {
         int x = __builtin_ctzll(ring);
-        unsigned sources = 0;
-        for (int k = 0; k < 8; k++) sources |= (unsigned)(beside[k] >> x & 1) << k;
-        if (sources & 15) sources &= 15;
+        ptrdiff_t offsets[4];
+        int count = 0;
+        for (int first = sides >> x & 1 ? 0 : 4, k = first; k < first + 4; k++) {
+            offsets[count] = (ptrdiff_t)dy[k] * d->width + dx[k];
+            count += (int)(beside[k] >> x & 1);
+        }
         for (int c = 0; c < d->channel_count; c++) {
-            vec3 *texel = d->channels[c] + (size_t)y * (size_t)d->width + column * 64 + x;
+            vec3 *texel = d->channels[c] + start + x;
             dvec3 sum = {0, 0, 0};
-            int count = 0;
-            for (unsigned left = sources; left; left &= left - 1, count++) {
-                int k = __builtin_ctz(left);
-                sum = add(sum, widen(texel[dy[k] * d->width + dx[k]]));
-            }
+            for (int i = 0; i < count; i++) sum = add(sum, widen(texel[offsets[i]]));
             *texel = narrow(scale(sum, 1.0 / count));
         }
     }

@@ -46,16 +46,36 @@ static bool is_source(const side *s, dvec3 from, int x, int y)
     return !ray_blocked(s->rays, &(ray){from, unit(path), 0, length(path)}, RAY_NOT_SOLID);
 }
 
+/* The search for sources from one cell. Its four texels ask about the same few others, so it keeps the
+ * answers, as a bit for each texel of the square within FURTHEST_SOURCE of them. */
+typedef struct {
+    const side *side;
+    dvec3 from;
+    int left, top; /* its first texel */
+    uint64_t tried, found;
+} cell_search;
+
+_Static_assert(2 + 2 * FURTHEST_SOURCE <= 8, "the square must fit a word");
+
+static bool cell_has_source(cell_search *c, int x, int y)
+{
+    uint64_t bit = (uint64_t)1 << (8 * (y - c->top + FURTHEST_SOURCE) + x - c->left + FURTHEST_SOURCE);
+    if (!(c->tried & bit) && is_source(c->side, c->from, x, y)) c->found |= bit;
+    c->tried |= bit;
+    return c->found & bit;
+}
+
 /* Looks straight out from the wall first, and then more and more along it. A `sloped` source is the first of
  * three whole texels in a line. */
-static bool find_source(const side *s, dvec3 from, int x, int y, bool sloped, claim *out)
+static bool find_source(cell_search *c, int x, int y, bool sloped, claim *out)
 {
+    const side *s = c->side;
     static const int turns[] = {0, 1, 7, 2, 6};
     for (size_t i = 0; i < (sloped ? 3 : COUNT_OF(turns)); i++) {
         int dx = step_x[(s->heading + turns[i]) % 8], dy = step_y[(s->heading + turns[i]) % 8];
         for (int k = 1; k <= FURTHEST_SOURCE; k++) {
             int sx = x + k * dx, sy = y + k * dy;
-            if ((sloped && !map_has_slope(s->map, sx, sy, dx, dy)) || !is_source(s, from, sx, sy)) continue;
+            if ((sloped && !map_has_slope(s->map, sx, sy, dx, dy)) || !cell_has_source(c, sx, sy)) continue;
             out->source = map_index(s->map, sx, sy);
             out->stride = dy * s->map->width + dx;
             out->steps = sloped ? k : 0;
@@ -104,6 +124,7 @@ static bool claim_stretch(const side *s, double t, double last, bool is_enclosed
         dvec2 a = along_line(w->from, w->along, t), b = along_line(w->from, w->along, end);
         dvec3 from = beside_wall(s, middle);
         int left = (int)floor((a.x + b.x) / 2 - 0.5), top = (int)floor((a.y + b.y) / 2 - 0.5);
+        cell_search cell = {s, from, left, .top = top};
         for (int k = 0; k < 4; k++) {
             int x = left + k % 2, y = top + k / 2;
             if (!map_holds(s->map, x, y)) continue;
@@ -113,8 +134,8 @@ static bool claim_stretch(const side *s, double t, double last, bool is_enclosed
                 (behind && greatest_weight(a, b, x, y) < NO_WEIGHT))
                 continue;
             claim c = {.page = s->on->page, .target = target, .source = target, .is_enclosed = is_enclosed};
-            if (!is_source(s, from, x, y) && !find_source(s, from, x, y, true, &c) &&
-                !find_source(s, from, x, y, false, &c))
+            if (!cell_has_source(&cell, x, y) && !find_source(&cell, x, y, true, &c) &&
+                !find_source(&cell, x, y, false, &c))
                 find_far_source(s, from, middle, &c.source);
             if ((owner || c.source != target) && !array_push(&s->out->claims, c)) return false;
         }
@@ -142,9 +163,8 @@ static bool claim_side(const side *s)
         double first = r.near + clearance, last = (met ? hit.distance : size) - clearance;
         wall_side middle = side_at(s, (first + last) / 2 / size);
         /* Less is the overlap of walls that are in contact, or of a wall and the patch's edge. */
-        if (last - first > 2 * clearance && !side_is_crack(s->rays, &middle) &&
-            !side_is_buried(s->rays, &middle) &&
-            !claim_stretch(s, first / size, last / size, side_is_enclosed(s->rays, &middle)))
+        side_view view = last - first > 2 * clearance ? side_look(s->rays, &middle) : SIDE_HIDDEN;
+        if (view != SIDE_HIDDEN && !claim_stretch(s, first / size, last / size, view == SIDE_ENCLOSED))
             return false;
         r.near = met ? ray_beyond(s->rays, &hit) : size;
     }
@@ -183,6 +203,16 @@ static status find_walls(void *context, size_t index, int worker, error *err)
     return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
 
+static status find_uncut_charts(void *context, size_t index, int worker, error *err)
+{
+    (void)worker, (void)err;
+    const page_map *m = &((const leak_planner *)context)->map->maps[index];
+    for (uint32_t i = 0, last = 0, count = map_index(m, 0, m->height); i < count; i++)
+        if (m->chart[i] != last && m->chart[i] && !(m->marks[i] & TEXEL_CUT))
+            last = m->chart[i], m->marks[last - 1] |= TEXEL_HAS_UNCUT;
+    return STATUS_OK;
+}
+
 static status make_claims(void *context, size_t index, int worker, error *err)
 {
     (void)worker;
@@ -194,6 +224,8 @@ static status make_claims(void *context, size_t index, int worker, error *err)
         const wall *w = &d->line;
         if (i == 0 || w->patch != d[-1].line.patch)
             placed_patch_of(p->map, p->map->patches->batches.items[index].instance, w->patch, &on);
+        /* A chart that walls cut all over, as they do many a prop's, has no source to give. */
+        if (!(p->map->maps[on.page].marks[on.chart - 1] & TEXEL_HAS_UNCUT)) continue;
         for (int back = 0; back <= d->has_back; back++) {
             side s = side_of(p->map, &on, w, back ? -1 : 1, list);
             if (!claim_side(&s)) return FAIL_MEMORY(err);
@@ -215,6 +247,7 @@ status leaks_plan(const texel_map *s, const adjacency *a, pool *threads, leak_pl
     if (!leak_plan_create(s, out)) return FAIL_MEMORY(err);
     leak_planner p = {s, a, out->lists};
     TRY(pool_for(threads, out->count, find_walls, &p, err));
+    TRY(pool_for(threads, s->patches->atlas->pages.count, find_uncut_charts, &p, err));
     return pool_for(threads, out->count, make_claims, &p, err);
 }
 

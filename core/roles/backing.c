@@ -61,7 +61,8 @@ decal_side backing_outer_side(const backing_search *b, uint32_t instance, uint32
 
 backing_search backing_search_for(const scene *s, const ray_tree *rays, backing_judge *judge)
 {
-    return (backing_search){s, rays, mind(GAP, GAP_SHARE * ray_scene_size(rays)), .judge = judge};
+    return (backing_search){s, rays, mind(GAP, GAP_SHARE * ray_scene_size(rays)), .judge = judge,
+                            .ignored = RAY_SHADOWLESS};
 }
 
 /* Gathering --------------------------------------------------------------------------------------------- */
@@ -225,7 +226,7 @@ static bool gather(backing_query *q, decal_side outer)
     dvec2 half = scale2(box2_size(bounds), 0.5), middle = add2(bounds.low, half);
     affine slab = {scale(q->axis[0], half.x), scale(q->axis[1], half.y), scale(q->axis[2], depth),
                    add(c[0], add(scale(q->axis[0], middle.x), scale(q->axis[1], middle.y)))};
-    return slab_search(b->rays, &slab, 0, RAY_SHADOWLESS, meet_triangle, q);
+    return slab_search(b->rays, &slab, 0, b->ignored, meet_triangle, q);
 }
 
 static bool subtract_all(const backing_query *q)

@@ -27,7 +27,8 @@ typedef struct {
     const ray_tree *rays;
     double gap; /* the widest, in metres */
     backing_judge *judge;
-    const void *context;     /* the judge's */
+    const void *context; /* the judge's */
+    unsigned ignored;    /* RAY_ bits: kinds that neither support nor seal, and that the judge never sees */
     ARRAY(support) supports; /* scratch, for the caller to free */
 } backing_search;
 

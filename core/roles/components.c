@@ -38,8 +38,8 @@ static void join_edges(const welded_mesh *w, uint32_t *parent)
 static uint32_t *find_connected(const scene_mesh *mesh, connection how)
 {
     welded_mesh w;
-    uint32_t *parent =
-        weld_mesh(mesh, &AFFINE_IDENTITY, &w) ? allocate(uint32_t, mesh->triangle_count) : NULL;
+    bool ok = (how == BY_SMOOTH_EDGES ? weld_mesh : weld_points)(mesh, &AFFINE_IDENTITY, &w);
+    uint32_t *parent = ok ? allocate(uint32_t, mesh->triangle_count) : NULL;
     if (parent) {
         for (uint32_t t = 0; t < mesh->triangle_count; t++) parent[t] = t;
         if (how == BY_SMOOTH_EDGES)

@@ -9,8 +9,8 @@ typedef struct {
 
 static unsigned judge_other(const void *context, uint32_t instance, uint32_t triangle, unsigned kind)
 {
-    (void)context, (void)instance, (void)triangle;
-    return kind & RAY_SEE_THROUGH ? 0 : BACKING_SUPPORTS;
+    (void)context, (void)instance, (void)triangle, (void)kind;
+    return BACKING_SUPPORTS;
 }
 
 /* The outer side of the first of its triangles whose middle lies on something. */
@@ -59,8 +59,10 @@ status overhangs_find(scene *s, const ray_tree *rays, pool *threads, overhang_ta
     overhang_set *sets = allocate(overhang_set, s->instances.count);
     *out = (overhang_table){sets, sets ? s->instances.count : 0, 0};
     overhang_search o = {allocate(backing_search, threads->threads), out};
-    for (int i = 0; o.searches && i < threads->threads; i++)
+    for (int i = 0; o.searches && i < threads->threads; i++) {
         o.searches[i] = backing_search_for(s, rays, judge_other);
+        o.searches[i].ignored = RAY_NOT_SOLID;
+    }
     status st =
         sets && o.searches ? pool_for(threads, out->count, search_instance, &o, err) : FAIL_MEMORY(err);
     for (int i = 0; o.searches && i < threads->threads; i++) array_free(&o.searches[i].supports);

@@ -63,6 +63,10 @@ const uint8_t *accessor_element(const accessor *a, uint32_t index)
 void accessor_read(const accessor *a, uint32_t index, double *out)
 {
     const uint8_t *element = accessor_element(a, index);
+    if (a->type == COMPONENT_FLOAT && !a->normalized) { /* as most are */
+        for (uint32_t i = 0; i < a->width; i++) out[i] = LOAD(float, element + i * sizeof(float));
+        return;
+    }
     uint32_t size = component_size(a->type);
     for (uint32_t i = 0; i < a->width; i++) out[i] = component_read(a->type, element + i * size);
     if (!a->normalized) return;
@@ -73,7 +77,8 @@ void accessor_read(const accessor *a, uint32_t index, double *out)
 
 dvec3 accessor_read_vec3(const accessor *a, uint32_t index)
 {
-    double v[ACCESSOR_MAX_WIDTH] = {0};
+    double v[ACCESSOR_MAX_WIDTH];
+    v[0] = v[1] = v[2] = 0;
     accessor_read(a, index, v);
     return (dvec3){v[0], v[1], v[2]};
 }

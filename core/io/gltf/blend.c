@@ -63,6 +63,13 @@ static dvec3 face_normal(const primitive *p, const split_vertex *v)
 
 void blend_normal(const primitive *p, const split_vertex *v, double sign, double *out)
 {
+    if (split_is_corner(v)) {
+        dvec3 own = scale(accessor_read_vec3(p->normals, v->source[0]), sign);
+        if (fabs(length(own) - 1) <= UNIT_TOLERANCE) {
+            put(add(own, (dvec3){0, 0, 0}), out); /* -0 becomes 0, as in a blend */
+            return;
+        }
+    }
     dvec3 face = face_normal(p, v), sum = {0};
     for (int k = 0; k < 3; k++)
         sum = add(sum, scale(unit_or(scale(accessor_read_vec3(p->normals, v->source[k]), sign), face),

@@ -50,8 +50,8 @@ static split_vertex vertex_at(split *s, const primitive *p, const uint32_t trian
     for (int k = 0; k < 3; k++) {
         if (at.x != triangle_corners[k].x || at.y != triangle_corners[k].y) continue;
         uint32_t v = triangle[k];
-        if (!p->normals || length(accessor_read_vec3(p->normals, v)) > 0)
-            return (split_vertex){.uv = uv, .source = {v, v, v}};
+        dvec3 normal = p->normals ? accessor_read_vec3(p->normals, v) : (dvec3){0, 0, 0};
+        if (!p->normals || dot(normal, normal) > 0) return (split_vertex){.uv = uv, .source = {v, v, v}};
 
         /* It will take its face's normal, so it remembers its face. */
         s->lacks_normals = true;

@@ -1,5 +1,7 @@
 #include "core/io/image/srgb.h"
 
+#include "core/base/vec.h"
+
 /* With c = code / 255: c / 12.92 up to 0.04045, and ((c + 0.055) / 1.055) ^ 2.4 above. */
 const float srgb_to_linear[256] = {
     0.00000000f, 0.00030353f, 0.00060705f, 0.00091058f, 0.00121411f, 0.00151763f, 0.00182116f, 0.00212469f,
@@ -38,8 +40,11 @@ const float srgb_to_linear[256] = {
 
 uint8_t srgb_from_linear(float value)
 {
-    int code = 0;
-    for (int step = 128; step; step /= 2)
-        code += 2 * value > srgb_to_linear[code + step - 1] + srgb_to_linear[code + step] ? step : 0;
+    /* A least-squares fit in square roots comes within a code or two, and the table settles the rest. */
+    float v = minf(maxf(value, 0), 1), root = sqrtf(v);
+    float guess = v < srgb_to_linear[11] ? 255 * 12.92f * v : 176.1f * root + 104.86f * sqrtf(root) - 25.42f;
+    int code = mini((int)(guess + 0.5f), 255);
+    while (code < 255 && 2 * v > srgb_to_linear[code] + srgb_to_linear[code + 1]) code++;
+    while (code > 0 && 2 * v <= srgb_to_linear[code - 1] + srgb_to_linear[code]) code--;
     return (uint8_t)code;
 }
