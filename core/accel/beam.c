@@ -18,7 +18,6 @@ void tracer_free(tracer *t)
     array_free(&t->fragments);
     array_free(&t->order);
     array_free(&t->lit.faces);
-    array_free(&t->lit.transmitters);
     array_free(&t->lit.ends);
     array_free(&t->lit.escapes);
     polygon_list_free(&t->lit.polygons);
@@ -54,17 +53,16 @@ const lit_set *tracer_trace(tracer *t, const beam_scene *w, const start_beam *st
 {
     t->lit.cluster_count = t->lit.ends.count = t->lit.escapes.count = 0;
     t->beams.count = t->queues.count = t->partners.count = t->fragments.count = 0;
-    t->lit.faces.count = t->lit.transmitters.count = t->lit.polygons.corners.count =
-        t->lit.polygons.ends.count = 0;
+    t->lit.passed_transmitters = false;
+    t->lit.faces.count = t->lit.polygons.corners.count = t->lit.polygons.ends.count = 0;
     return view_begin(&t->view, w, start) && t->cast(t) && gather(t) ? &t->lit : NULL;
 }
 
-const lit_set *tracer_trace_past_detail(tracer *t, const beam_scene *w, const start_beam *start,
-                                        const placed_clusters *but_for)
+const lit_set *tracer_trace_past_detail(tracer *t, const beam_scene *w, const start_beam *start)
 {
-    t->view.detail_but_for = but_for;
+    t->view.skips_detail = true;
     const lit_set *lit = tracer_trace(t, w, start);
-    t->view.detail_but_for = NULL;
+    t->view.skips_detail = false;
     if (lit) clusters_keep_reached(&t->view.clusters, w, start, lit);
     t->lit.clusters = t->view.clusters.items, t->lit.cluster_count = t->view.clusters.count;
     return lit;

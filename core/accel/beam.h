@@ -11,10 +11,6 @@ typedef struct {
     uint32_t first_polygon, polygon_count;
 } lit_face;
 
-typedef struct {
-    uint32_t instance, face;
-} transmitter;
-
 /* Where a beam ended, on the front or the back of a face: a convex polygon in the window. */
 typedef struct {
     float x[FACE_CORNERS + 1], y[FACE_CORNERS + 1];
@@ -34,9 +30,8 @@ typedef ARRAY(beam_end) beam_ends;
 
 typedef struct {
     ARRAY(lit_face) faces;
-    polygon_list polygons; /* in their face's coordinates: convex, anticlockwise and disjoint */
-    /* The see-through faces that light passed, from either side, as if they were clear. */
-    ARRAY(transmitter) transmitters;
+    polygon_list polygons;    /* in their face's coordinates: convex, anticlockwise and disjoint */
+    bool passed_transmitters; /* light passed see-through faces, from either side, as if they were clear */
 
     /* Only from tracer_trace_past_detail: the clusters whose boxes light reached, and where beams ended. */
     const placed_cluster *clusters;
@@ -55,7 +50,5 @@ void tracer_free(tracer *t);         /* Accepts NULL. */
  * depends only on the start beam and on the faces that its light comes near. */
 const lit_set *tracer_trace(tracer *t, const beam_scene *w, const start_beam *start);
 
-/* The same, as if the clusters that are detail to this light were not there, except those in `but_for`, which
- * is sorted. */
-const lit_set *tracer_trace_past_detail(tracer *t, const beam_scene *w, const start_beam *start,
-                                        const placed_clusters *but_for);
+/* The same, as if the clusters that are detail to this light were not there. */
+const lit_set *tracer_trace_past_detail(tracer *t, const beam_scene *w, const start_beam *start);

@@ -15,6 +15,8 @@
  * Level editors put lights and walls on one grid, so such ties are the normal case. */
 #define TOLERANCE 1e-6f
 
+#define LONG_QUEUE 32
+
 typedef struct {
     tracer *t;
     double extent;
@@ -36,15 +38,32 @@ INLINE uint64_t rank(const traversal_node *s)
     return s->is_face ? ((uint64_t)s->instance << 32 | s->index) + 1 : 0;
 }
 
-/* There must be room for one more. */
-INLINE void enqueue(const traversal_node *nodes, const waiting *first, waiting **end, uint32_t added)
+INLINE bool goes_before(const traversal_node *nodes, waiting a, waiting b)
 {
-    float key = nodes[added].key;
-    waiting *at = (*end)++;
-    for (; at > first && at[-1].key < key; at--) at[0] = at[-1];
-    for (; at > first && at[-1].key == key && rank(&nodes[at[-1].node]) < rank(&nodes[added]); at--)
+    return a.key < b.key || (a.key == b.key && rank(&nodes[a.node]) < rank(&nodes[b.node]));
+}
+
+/* There must be room for one more. Most belong near the end; for the others, a long queue is bisected. */
+INLINE void enqueue(const traversal_node *nodes, waiting *first, waiting **end, uint32_t added)
+{
+    waiting own = {nodes[added].key, added}, *at = (*end)++;
+    if (at - first > LONG_QUEUE && goes_before(nodes, at[-LONG_QUEUE], own)) {
+        waiting *high = at - LONG_QUEUE;
+        while (first < high) {
+            waiting *middle = first + (high - first) / 2;
+            if (goes_before(nodes, *middle, own))
+                high = middle;
+            else
+                first = middle + 1;
+        }
+        memmove(first + 1, first, (size_t)(at - first) * sizeof own);
+        *first = own;
+        return;
+    }
+    for (; at > first && at[-1].key < own.key; at--) at[0] = at[-1];
+    for (; at > first && at[-1].key == own.key && rank(&nodes[at[-1].node]) < rank(&nodes[added]); at--)
         at[0] = at[-1];
-    *at = (waiting){key, added};
+    *at = own;
 }
 
 /* Splitting -------------------------------------------------------------------------------------------- */
@@ -119,8 +138,9 @@ static bool carve(const cast *c, const shape *whole, const lines *by, unsigned c
 
 typedef enum { MISSED, SPLIT, NO_MEMORY } meeting;
 
-/* If the face takes any of the beam, stacks all of the beam's parts. */
-INLINE meeting meet(const cast *c, const beam *b, uint32_t met)
+/* If the face takes any of the beam, stacks all of the beam's parts. But a face that only joins its best, all
+ * over, leaves it whole. */
+INLINE meeting meet(const cast *c, beam *b, uint32_t met)
 {
     tracer *t = c->t;
     const projected_face *o = &t->view.projections.items[met];
@@ -138,6 +158,7 @@ INLINE meeting meet(const cast *c, const beam *b, uint32_t met)
             if (o->blocks) {
                 if (!array_push(&t->partners, (partner){met, b->partners})) return NO_MEMORY;
                 inner.best = b->best, inner.partners = (uint32_t)t->partners.count - 1;
+                if (!chosen) return b->partners = inner.partners, MISSED;
             }
         } else {
             line nearer = line_from(sub(o->inverse_depth, best->inverse_depth), c->extent);
@@ -190,7 +211,7 @@ INLINE bool record_end(tracer *t, const beam *b)
 
 INLINE bool light_best(tracer *t, const beam *b)
 {
-    if (t->view.detail_but_for && !record_end(t, b)) return false;
+    if (t->view.skips_detail && !record_end(t, b)) return false;
     if (b->best == VIEW_NONE) return true;
     bool ok = light_face(t, &b->shape, &t->view.projections.items[b->best]);
     for (uint32_t p = b->partners; ok && p != VIEW_NONE; p = t->partners.items[p].next)
@@ -202,8 +223,8 @@ INLINE bool light_best(tracer *t, const beam *b)
 static bool pass_through(tracer *t, uint32_t met, size_t first_part)
 {
     projected_face *o = &t->view.projections.items[met];
-    bool ok = !o->is_transmitter || array_push(&t->lit.transmitters, (transmitter){o->instance, o->face});
-    o->is_transmitter = false;
+    bool ok = true;
+    t->lit.passed_transmitters |= o->is_transmitter;
     for (size_t i = first_part; ok && i < t->beams.count; i++)
         if (t->beams.items[i].best == met) ok = light_face(t, &t->beams.items[i].shape, o);
     t->beams.count = first_part;

@@ -9,13 +9,14 @@ typedef struct {
     /* In metres. A lamp within `too_near` traces it whatever its instance asks, and one within
      * `seen_large` does unless asked not to. */
     float too_near, seen_large;
-    float face_size; /* the side of its mean face, in texels */
-    bool on_request; /* it is detail only in instances that ask to be */
+    float face_size;  /* the side of its mean face, in texels */
+    bool on_request;  /* it is detail only in instances that ask to be */
+    bool see_through; /* all its faces are, or else none. Then it casts no shadow in a map */
 } detail_cluster;
 
 typedef struct {
     ARRAY(detail_cluster) clusters;
-    ARRAY(uint32_t) faces; /* cluster after cluster; all are opaque, and none is in two */
+    ARRAY(uint32_t) faces; /* cluster after cluster; none is in two */
     double texel;          /* the side of a texel, in mesh space, on the largest instance */
 } detail_clusters;
 
@@ -30,10 +31,4 @@ static inline int placed_cluster_compare(const void *left, const void *right)
     const placed_cluster *a = left, *b = right;
     if (a->instance != b->instance) return a->instance < b->instance ? -1 : 1;
     return (a->cluster > b->cluster) - (a->cluster < b->cluster);
-}
-
-/* The list must be sorted by that comparison. */
-static inline bool placed_clusters_have(const placed_clusters *list, placed_cluster p)
-{
-    return list->count && bsearch(&p, list->items, list->count, sizeof p, placed_cluster_compare);
 }

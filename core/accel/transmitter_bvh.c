@@ -31,34 +31,3 @@ bool transmitter_bvh_build(const scene *s, bvh *out)
     array_free(&leaves);
     return ok;
 }
-
-static bool may_reach(const transmitter_shaft *shaft, const box *b)
-{
-    dvec3 low = sub((dvec3){b->low[0], b->low[1], b->low[2]}, shaft->origin),
-          high = sub((dvec3){b->high[0], b->high[1], b->high[2]}, shaft->origin);
-    dvec3 farthest = {maxd(-low.x, high.x), maxd(-low.y, high.y), maxd(-low.z, high.z)};
-    double margin = shaft->margin + shaft->margin_per_metre * (farthest.x + farthest.y + farthest.z);
-    for (size_t i = 0; i < COUNT_OF(shaft->planes); i++) {
-        dvec3 n = shaft->planes[i].inward;
-        dvec3 deepest = {n.x > 0 ? high.x : low.x, n.y > 0 ? high.y : low.y, n.z > 0 ? high.z : low.z};
-        if (dot(n, deepest) + margin < shaft->planes[i].offset) return false;
-    }
-    return true;
-}
-
-static bool search(const bvh *t, const bvh_node *node, const transmitter_shaft *shaft, transmitter_list *out)
-{
-    const bvh_item *first = t->items.items + node->first;
-    for (const bvh_item *item = first; item < first + node->count; item++) {
-        if (!may_reach(shaft, &item->bounds)) continue;
-        if (!(item->kind == ITEM_NODE ? search(t, &t->nodes.items[item->index], shaft, out)
-                                      : array_push(out, item)))
-            return false;
-    }
-    return true;
-}
-
-bool transmitter_bvh_search(const bvh *t, const transmitter_shaft *shaft, transmitter_list *out)
-{
-    return t->nodes.count == 0 || search(t, t->nodes.items, shaft, out);
-}

@@ -7,18 +7,12 @@
 /* A leaf's `index` is a triangle of the instance's mesh. Without transmitters there are no nodes. */
 bool transmitter_bvh_build(const scene *s, bvh *out); /* False if memory runs out; the caller frees *out. */
 
-/* The space between a quadrilateral and a light. */
-typedef struct {
-    dvec3 origin;
-    struct {
-        dvec3 inward; /* of unit length */
-        double offset;
-    } planes[5];
-    double margin,
-        margin_per_metre; /* for a light with a size: it is wider by this, so far from the origin */
-} transmitter_shaft;
-
-typedef ARRAY(const bvh_item *) transmitter_list;
-
-/* Appends the transmitters whose boxes may reach into the shaft. False if memory runs out. */
-bool transmitter_bvh_search(const bvh *t, const transmitter_shaft *shaft, transmitter_list *out);
+/* A leaf's corners, along the world's axes from an origin that is near. */
+static inline void transmitter_corners(const scene *s, const bvh_item *leaf, dvec3 origin, dvec3 out[3])
+{
+    const scene_mesh *mesh = scene_mesh_of(s, leaf->instance);
+    affine nearby = s->instances.items[leaf->instance].world;
+    nearby.origin = sub(nearby.origin, origin);
+    for (int k = 0; k < 3; k++)
+        out[k] = affine_point(&nearby, widen(mesh->positions[mesh->triangles[leaf->index].vertex[k]]));
+}

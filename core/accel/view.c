@@ -24,10 +24,9 @@ bool view_open_node(view *v, uint32_t node)
     const bvh *t = on_top ? &v->geometry->top : &beam_mesh_of(v->geometry, parent->instance)->own;
     bvh_node children = t->nodes.items[parent->index];
     parent->opened = (uint32_t)v->nodes.count;
-    if (children.cluster && v->detail_but_for) {
+    if (children.cluster && v->skips_detail) {
         placed_cluster p = {on_top ? children.instance : parent->instance, children.cluster - 1};
-        if (cluster_is_detail(v->geometry, p, v->start->parallel ? INFINITY : parent->key) &&
-            !placed_clusters_have(v->detail_but_for, p))
+        if (cluster_is_detail(v->geometry, p, v->start->parallel ? INFINITY : parent->key))
             return array_push(&v->clusters, p);
     }
 

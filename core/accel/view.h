@@ -35,7 +35,7 @@ typedef struct {
     lines edges; /* positive inside; spare lanes are positive everywhere */
     facing facing;
     bool blocks;         /* it ends beams */
-    bool is_transmitter; /* it is see-through, casts a shadow, and has yet to be listed */
+    bool is_transmitter; /* it is see-through, and casts a shadow */
     bool reversed;       /* anticlockwise in the window is clockwise in the face's coordinates */
     float behind[4];     /* a plane, along the world's axes, that is negative where this face hides all */
     float past_contact;  /* times the way to its plane gets past whatever is in contact with it */
@@ -57,8 +57,7 @@ typedef struct {
     const start_beam *start;
     ARRAY(traversal_node) nodes; /* the first is the top BVH's root */
     ARRAY(projected_face) projections;
-    /* Unless this is NULL, a cluster that is detail and not among these opens as an empty node, */
-    const placed_clusters *detail_but_for;
+    bool skips_detail;        /* then a cluster that is detail opens as an empty node, */
     placed_clusters clusters; /* and is listed here */
     uint32_t placed_instance; /* the last one looked at, */
     affine placed;            /* and its mesh space in the beam's axes */

@@ -85,6 +85,14 @@ INLINE vf vf_largest(vf a)
     return vf_max(a, __builtin_shufflevector(a, a, 1, 0, 3, 2, 5, 4, 7, 6));
 }
 
+/* The bytes that are at[i] * stride from the first. */
+INLINE vf vf_gather_bytes(const uint8_t *from, size_t stride, vi at)
+{
+    vi values = {from[at[0] * stride], from[at[1] * stride], from[at[2] * stride], from[at[3] * stride],
+                 from[at[4] * stride], from[at[5] * stride], from[at[6] * stride], from[at[7] * stride]};
+    return __builtin_convertvector(values, vf);
+}
+
 INLINE vi vi_from_bits(unsigned bits) { return (vi_splat((int32_t)bits) & 1 << LANE_NUMBERS) > 0; }
 
 /* Eight vectors. */

@@ -77,7 +77,7 @@ static box cluster_box(const camera_search *s, placed_cluster p)
 /* Lists boxes around the fronts and the fine detail that a beam reaches, and perhaps the backs. */
 static bool send(const camera_search *s, scout *with, const start_beam *beam, bool backs)
 {
-    const lit_set *lit = tracer_trace_past_detail(with->tracer, s->geometry, beam, &(placed_clusters){0});
+    const lit_set *lit = tracer_trace_past_detail(with->tracer, s->geometry, beam);
     bvh_leaves *out = &with->reached;
     out->count = 0;
     if (!lit || !array_reserve(out, lit->polygons.ends.count + lit->ends.count + lit->cluster_count))

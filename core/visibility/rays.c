@@ -74,12 +74,10 @@ void rays_to_proxy(const ray_tree *rays, const binned_beam *set, const point_blo
     const light_proxies *proxies = &set->light->proxies;
     int proxy = (int)set->beam->proxy;
     double clearance = ray_clearance(rays);
-    shares->is_tinted = set->has_transmitters;
     waiting_rays waiting;
     waiting.count = 0;
     for (int i = 0; i < points->count; i++) {
         vf *area = &shares->area[0][i];
-        if (shares->is_tinted) shares->tint[0][i] = (vf3){0};
         for (unsigned lanes = vi_bits(*area > 0); lanes; lanes &= lanes - 1) {
             int lane = __builtin_ctz(lanes);
             dvec3 from = start_of(points, i, lane), normal = widen(vf3_lane(&points->faces[i], lane));
@@ -90,10 +88,6 @@ void rays_to_proxy(const ray_tree *rays, const binned_beam *set, const point_blo
             }
             if (proxies->count > 1) (*area)[lane] /= (float)proxies_facing(proxies, on_face, normal);
             ray r = light_shadow_ray(set->light->source, from, proxy_way(proxies, proxy, from), clearance);
-            if (shares->is_tinted) {
-                vf3_set_lane(&shares->tint[0][i], lane, narrow(ray_transmittance(rays, &r)));
-                continue;
-            }
             waiting.rays[waiting.count] = r, waiting.points[waiting.count] = i * LANES + lane;
             if (++waiting.count == RAY_BUNDLE) cast_waiting(rays, &waiting, shares->area[0]);
         }

@@ -13,7 +13,7 @@ dvec3 rays_share(const ray_tree *rays, const light_source *light, dvec3 from, dv
 void rays_to_light(const ray_tree *rays, const light_source *light, const point_block *points,
                    light_shares *shares);
 
-/* To the proxy that a beam starts from. The proxies that are above a point's horizon stand for equal parts of
- * the light. */
+/* To the proxy that a beam starts from, as if transmitters were clear. The proxies that are above a point's
+ * horizon stand for equal parts of the light. */
 void rays_to_proxy(const ray_tree *rays, const binned_beam *set, const point_block *points,
                    light_shares *shares);

@@ -1,14 +1,11 @@
 #include "core/visibility/trace.h"
 
-#include "core/scene/material.h"
 #include "core/visibility/maps/preview.h"
 
 struct trace_scratch {
     tracer *tracer;
     outliner outliner;
     previewer previewer;
-    ARRAY(projected_bounds) cutouts;
-    placed_clusters behind_cutouts;
     lit_set unshadowed;
 };
 
@@ -26,78 +23,32 @@ void trace_scratch_free(trace_scratch *s)
     tracer_free(s->tracer);
     outliner_free(&s->outliner);
     previewer_free(&s->previewer);
-    array_free(&s->cutouts);
-    array_free(&s->behind_cutouts);
     array_free(&s->unshadowed.faces);
     polygon_list_free(&s->unshadowed.polygons);
     free(s);
 }
 
-/* False unless it is in the window, and its transmittance varies. */
-static bool project_cutout(const beam_scene *w, const start_beam *beam, transmitter t, projected_bounds *out)
-{
-    const scene_instance *instance = &w->scene->instances.items[t.instance];
-    const face_set *set = &beam_mesh_of(w, t.instance)->faces;
-    const face *f = &set->faces.items[t.face];
-    if (!material_triangle(w->scene, t.instance, set->triangles.items[f->first_triangle]).varies)
-        return false;
-    box bounds = BOX_EMPTY;
-    for (int k = 0; k < f->corner_count; k++)
-        box_include_point(&bounds, set->corners.items[f->first_corner + k]);
-    affine placed = beam_placement(beam, &instance->world);
-    return project_box(beam, &placed, &bounds, out);
-}
-
-static bool may_cover(const projected_bounds *front, const projected_bounds *back)
-{
-    return front->nearest < 2 * back->middle - back->nearest && front->rect.low.x <= back->rect.high.x &&
-           front->rect.high.x >= back->rect.low.x && front->rect.low.y <= back->rect.high.y &&
-           front->rect.high.y >= back->rect.low.y;
-}
-
-/* Shading points are too coarse a sample of a cut-out's texture, so the clusters that may be behind one are
- * listed, to be taken face by face. */
-static bool find_behind_cutouts(trace_scratch *s, const beam_scene *w, const start_beam *beam,
-                                const lit_set *lit)
-{
-    projected_bounds seen;
-    s->cutouts.count = 0;
-    for (size_t i = 0; lit->cluster_count && i < lit->transmitters.count; i++)
-        if (project_cutout(w, beam, lit->transmitters.items[i], &seen) && !array_push(&s->cutouts, seen))
-            return false;
-    for (size_t i = 0; s->cutouts.count && i < lit->cluster_count; i++) {
-        if (!project_cluster(beam, w, lit->clusters[i], &seen)) continue;
-        size_t k = 0;
-        while (k < s->cutouts.count && !may_cover(&s->cutouts.items[k], &seen)) k++;
-        if (k < s->cutouts.count && !array_push(&s->behind_cutouts, lit->clusters[i])) return false;
-    }
-    return true; /* sorted, as the lit set's are */
-}
-
 static const lit_set *trace_past_detail(trace_scratch *s, const lighting *l, const start_beam *beam,
                                         depth_bounds *bounds, shadow_map **map)
 {
-    const beam_scene *w = l->patches->geometry;
-    const lit_set *lit = tracer_trace_past_detail(s->tracer, w, beam, &s->behind_cutouts);
-    if (!lit || !find_behind_cutouts(s, w, beam, lit)) return NULL;
-    if (bounds) depth_bounds_add_trace(bounds, beam, lit); /* a second trace only has more in its way */
-    if (s->behind_cutouts.count) lit = tracer_trace_past_detail(s->tracer, w, beam, &s->behind_cutouts);
+    const lit_set *lit = tracer_trace_past_detail(s->tracer, l->patches->geometry, beam);
+    if (lit && bounds) depth_bounds_add_trace(bounds, beam, lit);
     return lit && shadow_map_from_trace(l->detail, beam, lit, &s->outliner, l->isa, map) ? lit : NULL;
 }
 
 static const lit_set *draw_preview(trace_scratch *s, const lighting *l, const start_beam *beam,
                                    depth_bounds *bounds, shadow_map **map)
 {
-    previewer *p = &s->previewer;
-    bool ok = preview_draw(p, l->detail, beam, &s->behind_cutouts, l->isa, map) &&
-              find_behind_cutouts(s, l->patches->geometry, beam, &p->lit);
-    if (ok && s->behind_cutouts.count) {
-        if (bounds) depth_bounds_add_preview(bounds, *map);
-        shadow_map_free(*map);
-        ok = preview_draw(p, l->detail, beam, &s->behind_cutouts, l->isa, map);
-    }
-    if (ok && bounds) depth_bounds_add_preview(bounds, *map);
-    return ok ? &p->lit : NULL;
+    if (!preview_draw(&s->previewer, l->detail, beam, l->isa, map)) return NULL;
+    if (bounds) depth_bounds_add_preview(bounds, *map);
+    return &s->previewer.lit;
+}
+
+static bool passed_transmitters(const beam_scene *w, const lit_set *lit)
+{
+    bool passed = lit->passed_transmitters;
+    for (size_t i = 0; i < lit->cluster_count; i++) passed |= cluster_of(w, lit->clusters[i])->see_through;
+    return passed;
 }
 
 static bool light_whole_face(const beam_scene *w, const light_source *light, uint32_t instance,
@@ -138,7 +89,6 @@ bool trace_beam(trace_scratch *s, const lighting *l, const start_beam *beam, dep
                 beam_trace *out)
 {
     *out = (beam_trace){0};
-    s->behind_cutouts.count = 0;
     const light_source *light = &l->lights->items[beam->light];
     const lit_set *lit = light->casts_no_shadow          ? light_all(s, l->patches->geometry, light)
                          : l->quality == QUALITY_PREVIEW ? draw_preview(s, l, beam, bounds, &out->map)
@@ -147,7 +97,7 @@ bool trace_beam(trace_scratch *s, const lighting *l, const start_beam *beam, dep
                              : tracer_trace(s->tracer, l->patches->geometry, beam);
     if (!lit) return false;
     *out = (beam_trace){lit->faces.items, lit->faces.count,   &lit->polygons,
-                        lit->clusters,    lit->cluster_count, lit->transmitters.count > 0,
+                        lit->clusters,    lit->cluster_count, passed_transmitters(l->patches->geometry, lit),
                         out->map};
     return true;
 }

@@ -5,9 +5,8 @@
 #include "core/visibility/polygons.h"
 #include "core/visibility/rays.h"
 #include "core/visibility/terminator.h"
-#include "core/visibility/transmitters.h"
-
-#define NEARLY_ALL 0.999f /* of a light: the rest is rounding */
+#include "core/visibility/transmitters/points.h"
+#include "core/visibility/transmitters/texels.h"
 
 struct visibility {
     differences sums; /* these two first, to be aligned */
@@ -33,55 +32,11 @@ void visibility_free(visibility *v)
     free(v);
 }
 
-/* Transmitters ----------------------------------------------------------------------------------------- */
-
-/* In the patch's texels. Notes those that get some of their light and not all. */
-static texel_window lit_window(const texel_block *b, const light_shares *shares, light_reach *reach)
-{
-    texel_window w = {TILE_SIZE, 0, TILE_SIZE, 0};
-    for (int band = 0; band < TILE_BANDS; band++)
-        for (int x = shares->spans[band].from; x < shares->spans[band].to; x++)
-            for (unsigned lit = vi_bits(shares->area[band][x] > 0); lit; lit &= lit - 1) {
-                int lane = __builtin_ctz(lit), y = band * LANES + lane;
-                w = (texel_window){mini(w.left, x), maxi(w.right, x + 1), mini(w.top, y),
-                                   maxi(w.bottom, y + 1)};
-                bool is_partly =
-                    shares->area[band][x][lane] < NEARLY_ALL * block_sample(b, band, x)->area[lane];
-                reach->penumbra[y] |= (uint64_t)is_partly << x;
-            }
-    return (texel_window){w.left + reach->left, w.right + reach->left, w.top + reach->top,
-                          w.bottom + reach->top};
-}
-
 static bool tint_texels(visibility *v, const light_query *q, const texel_block *b)
 {
-    const lighting *l = v->lighting;
-    light_shares *shares = &v->shares;
-    if (l->patches->geometry->transmitters.nodes.count == 0) return true;
-    light_reach reach = {.left = -(int)b->shift.x, .top = -(int)b->shift.y};
-    if (q->bins.first->bin->kind == BIN_POLYGONS)
-        reach.bins = q->bins;
-    else
-        reach.rays = l->rays;
-    texel_window lit = lit_window(b, shares, &reach);
-    if (lit.left >= lit.right) return true;
-
+    if (v->lighting->patches->geometry->transmitters.nodes.count == 0) return true;
     if (!v->transmitters && !(v->transmitters = transmitter_scratch_create())) return false;
-    if (!transmitters_find(v->transmitters, l->patches->geometry, &b->surface, &q->local, lit)) return false;
-    if (!transmitters_found(v->transmitters)) return true;
-    transmitters_measure(v->transmitters, &reach);
-
-    shares->is_tinted = true;
-    for (int band = 0; band < TILE_BANDS; band++)
-        for (int x = shares->spans[band].from; x < shares->spans[band].to; x++) {
-            shares->tint[band][x] = (vf3){0};
-            for (unsigned lanes = vi_bits(shares->area[band][x] > 0); lanes; lanes &= lanes - 1) {
-                int lane = __builtin_ctz(lanes);
-                vf3_set_lane(
-                    &shares->tint[band][x], lane,
-                    transmitters_share(v->transmitters, x + reach.left, band * LANES + lane + reach.top));
-            }
-        }
+    transmitters_tint_texels(v->transmitters, v->lighting, q, b, &v->shares);
     return true;
 }
 
@@ -130,6 +85,7 @@ static void find_at_points(visibility *v, const light_query *q, const point_bloc
     const binned_beam *set = q->bins.first->set;
     ISA_CHOOSE(l->isa, shadow_map_cull)(set->map, points, shares->area[0]);
     rays_to_proxy(l->rays, set, points, shares);
+    if (set->has_transmitters) ISA_CHOOSE(l->isa, transmitters_tint_points)(l, q->bins.first, points, shares);
 }
 
 const light_shares *visibility_find(visibility *v, const light_query *q, receiver_set r)

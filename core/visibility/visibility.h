@@ -9,7 +9,7 @@
  *     points     with a shadow map        maps/ to cull, and then rays.h
  *     points     none                     rays.h
  *
- * Cut-outs and glass tint the first two through transmitters.h, and the others along their rays. */
+ * Cut-outs and glass tint the shares through transmitters/, or along the rays where there are no beams. */
 #pragma once
 #include "core/visibility/bins.h"
 #include "core/visibility/receivers.h"

@@ -189,6 +189,80 @@ static void veils_give_the_same_light_anywhere_and_on_any_path(void **state)
     probe_free(&far);
 }
 
+/* Of squares, `count` along each side, so that it is detail. */
+static int add_tiled_sheet(model *m, const char *material, double height, double side, int count)
+{
+    int mesh = model_mesh(m);
+    if (material) model_material(m, material);
+    double step = side / count;
+    for (int x = 0; x < count; x++)
+        for (int z = 0; z < count; z++) {
+            double left = x * step - side / 2, back = z * step - side / 2, right = (x + 1) * step - side / 2,
+                   front = (z + 1) * step - side / 2;
+            model_quad(m, XYZ(left, 0, back), XYZ(left, 0, front), XYZ(right, 0, front), XYZ(right, 0, back));
+        }
+    return model_place(m, mesh, (pose){.at = {0, height, 0}});
+}
+
+static void fine_glass_is_lit_and_shades_like_a_pane(void **state)
+{
+    (void)state;
+    for (shadow_quality quality = QUALITY_EXACT; quality <= QUALITY_PREVIEW; quality++) {
+        model *m = floor_under(SUN);
+        int upper = add_tiled_sheet(m, GAUZE, 2, 1, 32), lower = add_tiled_sheet(m, GAUZE, 1, 0.75, 24);
+        probe p = probe_bake(
+            m, (probe_options){.texel_size = TEXEL, .quality = GIVEN(quality), .bounces = GIVEN(0)});
+        expect_near(probe_range(&p, upper).least, 1, 1e-3);
+        expect_near(probe_range(&p, lower).least, 0.25, 1e-3);
+        expect_near(probe_range(&p, lower).most, 0.25, 1e-3);
+        for (int step = -6; step <= 6; step++)
+            expect_near(probe_lux(&p, XYZ(step * 0.05, 0, step * 0.03)), 0.0625, 1e-3);
+        probe_free(&p);
+    }
+}
+
+static void detail_behind_a_fine_mesh_gets_an_even_shade(void **state)
+{
+    (void)state;
+    model *m = floor_under((lamp){LIGHT_POINT, .intensity = 1e4, .at = {0, 100.5, 0}});
+    add_stripes(m, 512, 4, 1);
+    add_pane(m, CUT_OUT, 1, 1.3);
+    int prop = add_tiled_sheet(m, GAUZE, 0.5, 0.75, 24);
+    probe p = probe_bake(m, (probe_options){.texel_size = TEXEL, .bounces = GIVEN(0)});
+    expect_near(probe_range(&p, prop).least, 0.75, 0.01);
+    expect_near(probe_range(&p, prop).most, 0.75, 0.01);
+    probe_free(&p);
+}
+
+static void a_magnified_edge_moves_smoothly_through_a_texel(void **state)
+{
+    (void)state;
+    for (int step = 0; step <= 10; step++) {
+        model *m = floor_under(SUN);
+        add_stripes(m, 2, 2, 1);
+        int pane = add_pane(m, CUT_OUT, 1, 2);
+        model_adopt(m, model_group(m, (pose){.at = {TEXEL * step / 10, 0, 0}}), pane);
+        probe p = probe_bake(m, (probe_options){.texel_size = TEXEL, .bounces = GIVEN(0)});
+        expect_near(probe_lux(&p, XYZ(TEXEL / 2, 0, 0.3)), 1 - step / 10.0, 0.01);
+        probe_free(&p);
+    }
+}
+
+/* Whichever is met first, the grey or the coloured. */
+static void many_panes_multiply_until_next_to_nothing_is_left(void **state)
+{
+    (void)state;
+    for (int amber = 0; amber <= 4; amber += 4) {
+        model *m = floor_under(SUN);
+        for (int i = 0; i < 5; i++) add_pane(m, i == amber ? AMBER_GLASS : GAUZE, 1 + 0.1 * i, 3);
+        for (int i = 0; i < 20; i++) add_pane(m, GAUZE, 2 + 0.1 * i, 1);
+        probe p = probe_bake(m, (probe_options){.texel_size = TEXEL, .bounces = GIVEN(0)});
+        expect_near(length(sub(scale(probe_color(&p, XYZ(1, 0, 1)), 256), XYZ(0.8, 0.4, 0))), 0, 1e-3);
+        expect_near(probe_lux(&p, ORIGIN), 0, 1e-9);
+        probe_free(&p);
+    }
+}
+
 static void an_unreadable_image_is_named_and_left_out(void **state)
 {
     (void)state;
@@ -218,6 +292,10 @@ int main(void)
         cmocka_unit_test(a_wide_sun_softens_a_cut_outs_shadow),
         cmocka_unit_test(a_veil_may_reach_past_the_lamp),
         cmocka_unit_test(veils_give_the_same_light_anywhere_and_on_any_path),
+        cmocka_unit_test(fine_glass_is_lit_and_shades_like_a_pane),
+        cmocka_unit_test(detail_behind_a_fine_mesh_gets_an_even_shade),
+        cmocka_unit_test(a_magnified_edge_moves_smoothly_through_a_texel),
+        cmocka_unit_test(many_panes_multiply_until_next_to_nothing_is_left),
         cmocka_unit_test(an_unreadable_image_is_named_and_left_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

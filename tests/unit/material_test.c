@@ -1,6 +1,7 @@
 #include "core/io/image/decode.h"
 #include "core/io/image/srgb.h"
 #include "core/scene/material.h"
+#include "core/visibility/transmitters/paint.h"
 #include "tests/support/gltf_sample.h"
 #include "tests/support/picture.h"
 #include "tests/support/test.h"
@@ -195,6 +196,38 @@ static void images_are_decoded_only_when_needed(void **state)
     scene_free(&s);
 }
 
+static void lanes_read_a_texture_as_single_lookups_do(void **state)
+{
+    (void)state;
+    const char *samplers[] = {"{}", "{'wrapS': 33071, 'wrapT': 33648}",
+                              "{'wrapS': 33648, 'magFilter': 9728}"};
+    rgba8 pixels[12 * 10] = {0};
+    for (size_t i = 0; i < COUNT_OF(pixels); i++) pixels[i].alpha = (uint8_t)(i * i * 37);
+    for (size_t i = 0; i < 2 * COUNT_OF(samplers); i++) {
+        sample d = textured_quad(i % 2 ? "{'alphaMode': 'MASK', " TEXTURED "}"
+                                       : "{'alphaMode': 'BLEND', " TEXTURED "}",
+                                 picture_png((bitmap){12, 10, pixels}));
+        sample_set(&d, "samplers/0", samplers[i / 2]);
+        sample_set(&d, REFERENCE "extensions",
+                   "{'KHR_texture_transform': {'offset': [-2.3, -1.9], 'scale': [5, 6]}}");
+        scene s = scene_of(d);
+        transmitter_paint paint = transmitter_paint_of(&s, 0, 0);
+        assert_int_equal(paint.kind, PAINT_ALPHA_TEXTURE);
+        for (int step = 0; step < 60; step++) {
+            float breadth = (float)(step % 3) * 4;
+            vf second = vf_lane_numbers() * 0.0617f + 0.0031f,
+               third = vf_splat((float)step * 0.0083f + 0.0007f);
+            vf found = paint_transmittance(&paint, second, third, breadth, vi_splat(-1)).x;
+            for (int k = 0; k < LANES; k++) {
+                dvec2 at = {second[k], third[k]};
+                expect_near(found[k], material_mean_transmittance(&paint.triangle, at, breadth * MIP_BIAS).x,
+                            1e-4);
+            }
+        }
+        scene_free(&s);
+    }
+}
+
 static void what_is_opaque_everywhere_is_not_see_through(void **state)
 {
     (void)state;
@@ -294,6 +327,7 @@ int main(void)
         cmocka_unit_test(textures_are_placed_as_gltf_says),
         cmocka_unit_test(vertices_tint_and_fade),
         cmocka_unit_test(images_are_decoded_only_when_needed),
+        cmocka_unit_test(lanes_read_a_texture_as_single_lookups_do),
         cmocka_unit_test(what_is_opaque_everywhere_is_not_see_through),
         cmocka_unit_test(bad_values_are_refused_by_name),
         cmocka_unit_test(children_inherit_extras),

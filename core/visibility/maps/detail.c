@@ -19,6 +19,7 @@ static status build_caster(void *context, size_t index, int worker, error *err)
     caster_options options = {b->options.no_levels ? 0 : LEAST_ERROR * mesh->clusters.texel,
                               !b->options.no_outlines};
     uint32_t cluster = (uint32_t)(index - b->out->first_caster[number]);
+    if (mesh->clusters.clusters.items[cluster].see_through) return STATUS_OK;
     return caster_build(w, number, cluster, options, &b->out->casters[index]) ? STATUS_OK : FAIL_MEMORY(err);
 }
 

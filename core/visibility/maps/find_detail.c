@@ -94,17 +94,23 @@ static bool number_points(detail_finder *d)
     return ok;
 }
 
-static void measure(detail_finder *d)
+/* Chooses the faces that are see-through, or those that are not. False if there are none. */
+static bool measure(detail_finder *d, bool see_through)
 {
+    bool any = false;
     for (size_t i = 0; i < d->set->faces.count; i++) {
         const face *f = &d->set->faces.items[i];
+        d->infos[i] = (face_info){.state = FACE_TAKEN};
+        if (f->see_through != see_through) continue;
         const vec3 *corner = d->set->corners.items + f->first_corner;
         dvec3 sum = {0, 0, 0};
         for (int k = 2; k < f->corner_count; k++)
             sum = add(sum, area_normal(widen(corner[0]), widen(corner[k - 1]), widen(corner[k])));
         d->infos[i] = (face_info){.area = (float)(length(sum) / (2 * d->demand.texel * d->demand.texel)),
-                                  .state = f->see_through ? FACE_TAKEN : FACE_CHOSEN};
+                                  .state = FACE_CHOSEN};
+        any = true;
     }
+    return any;
 }
 
 static uint32_t root_of(face_info *infos, uint32_t i)
@@ -182,7 +188,8 @@ static uint32_t halve(const detail_finder *d, uint32_t *faces, uint32_t count, c
 static bool add_cluster(detail_finder *d, const uint32_t *faces, uint32_t count, box bounds, bool on_request)
 {
     if (!array_reserve(&d->out->faces, count)) return false;
-    detail_cluster p = {(uint32_t)d->out->faces.count, count, bounds, .on_request = on_request};
+    detail_cluster p = {(uint32_t)d->out->faces.count, count, bounds, .on_request = on_request,
+                        .see_through = d->set->faces.items[*faces].see_through};
     double area = 0, texel = d->demand.texel * d->demand.stretch;
     for (uint32_t i = 0; i < count; i++) {
         d->out->faces.items[d->out->faces.count++] = faces[i];
@@ -228,15 +235,14 @@ static bool gather(detail_finder *d, uint32_t *list, bool on_request)
     return add_clusters(d, list, pool_end, &pooled, 0);
 }
 
-static bool divide(detail_finder *d, uint32_t *list)
+static bool divide(detail_finder *d, uint32_t *list, bool see_through)
 {
     const face_set *set = d->set;
-    if (!number_points(d)) return false;
-    measure(d);
+    if (!measure(d, see_through)) return true;
     find_parts(d);
     choose_fine(d);
     if (!gather(d, list, false)) return false;
-    if (!d->demand.requested) return true;
+    if (!d->demand.requested || see_through) return true;
     for (size_t i = 0; i < set->faces.count; i++)
         if (d->infos[i].state == FACE_PLAIN) d->infos[i].state = FACE_CHOSEN;
     return gather(d, list, true);
@@ -264,7 +270,8 @@ static status divide_mesh(void *context, size_t index, int worker, error *err)
                        allocate(uint32_t, corners),
                        &mesh->clusters};
     uint32_t *list = allocate(uint32_t, faces);
-    bool ok = d.infos && d.point_of && d.toucher && list && divide(&d, list);
+    bool ok = d.infos && d.point_of && d.toucher && list && number_points(&d) && divide(&d, list, false) &&
+              divide(&d, list, true);
     free(d.infos);
     free(d.point_of);
     free(d.toucher);

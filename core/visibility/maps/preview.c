@@ -15,7 +15,6 @@ void previewer_free(previewer *p)
     array_free(&p->faces);
     array_free(&p->clusters);
     array_free(&p->lit.faces);
-    array_free(&p->lit.transmitters);
     polygon_list_free(&p->lit.polygons);
 }
 
@@ -105,8 +104,7 @@ static bool list_face(const walk *k, uint32_t number)
 {
     const view *v = &k->p->view;
     const projected_face *o = &v->projections.items[v->nodes.items[number].opened];
-    if (o->is_transmitter && !array_push(&k->p->lit.transmitters, (transmitter){o->instance, o->face}))
-        return false;
+    k->p->lit.passed_transmitters |= o->is_transmitter;
     if (o->facing != FACING_FRONT) return true;
     polygon p = part_in_window(k->beam, o);
     if (p.count < 3) return true;
@@ -153,14 +151,13 @@ static bool draw_all(const walk *k)
     return ok;
 }
 
-bool preview_draw(previewer *p, const detail_set *d, const start_beam *beam, const placed_clusters *but_for,
-                  isa_path isa, shadow_map **out)
+bool preview_draw(previewer *p, const detail_set *d, const start_beam *beam, isa_path isa, shadow_map **out)
 {
     shadow_map *m = *out = allocate(shadow_map, 1);
     if (!m) return false;
     m->is_whole = true;
-    p->view.detail_but_for = but_for;
-    p->stack.count = p->faces.count = p->clusters.count = p->lit.faces.count = p->lit.transmitters.count = 0;
+    p->view.skips_detail = true, p->lit.passed_transmitters = false;
+    p->stack.count = p->faces.count = p->clusters.count = p->lit.faces.count = 0;
     p->lit.polygons.corners.count = p->lit.polygons.ends.count = 0;
 
     box2 w = window_bounds(beam);

@@ -21,7 +21,6 @@ typedef struct {
 void previewer_free(previewer *p);
 
 /* Draws the map, and leaves in p->lit the faces and clusters that may show in it. A face's polygon is all of
- * it that is in the window. The clusters in `but_for`, which is sorted, are taken face by face. False if
+ * it that is in the window. False if
  * memory runs out. Either way the caller frees *out. */
-bool preview_draw(previewer *p, const detail_set *d, const start_beam *beam, const placed_clusters *but_for,
-                  isa_path isa, shadow_map **out);
+bool preview_draw(previewer *p, const detail_set *d, const start_beam *beam, isa_path isa, shadow_map **out);

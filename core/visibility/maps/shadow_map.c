@@ -73,8 +73,9 @@ bool shadow_map_draw_cluster(shadow_map *m, const detail_set *d, placed_cluster 
                              const projected_bounds *seen, outliner *o, isa_path isa)
 {
     const scene_instance *placed = &d->patches->geometry->scene->instances.items[p.instance];
-    return placed->casts_no_shadow || caster_draw(detail_caster(d, p), shadow_map_leeway(m, placed, seen),
-                                                  &placed->world, o, isa, &m->map);
+    if (placed->casts_no_shadow || cluster_of(d->patches->geometry, p)->see_through) return true;
+    return caster_draw(detail_caster(d, p), shadow_map_leeway(m, placed, seen), &placed->world, o, isa,
+                       &m->map);
 }
 
 /* Framing ---------------------------------------------------------------------------------------------- */
