@@ -3,7 +3,9 @@
 #   make test     installs the packages that are missing, then builds and runs every test
 #   make demo     installs the packages that are missing, then bakes an example through a real server
 #   make farm-demo    likewise, through NATS, a server and two workers
-#   make bench    times direct light; docs/figures.md says how
+#   make bench    times the default bake beside a path tracer, direct light and rebakes; docs/figures.md says how
+#   make rival-bench  only the first of those
+#   make plot     draws docs/images/speed.svg from the last make bench
 #   make farm-bench   times one worker against two, and estimates larger farms
 #   make soak     kills the server and its bakes 100 times, and checks that nothing is lost
 #   make install  installs under PREFIX (default /usr/local), inside DESTDIR if that is set
@@ -66,7 +68,7 @@ THREE = $(addprefix $(BUILD)/web/three/,LICENSE build/three.core.js build/three.
 TEST_SOURCES = $(sort $(wildcard tests/*/*_test.c))
 TESTS        = $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
 
-.PHONY: soak all web test test-programs run-tests demo run-demo farm-demo run-farm-demo farm-bench bench require-packages pictures format clean
+.PHONY: soak all web test test-programs run-tests demo run-demo farm-demo run-farm-demo farm-bench bench rival-bench plot require-packages pictures format clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
@@ -267,7 +269,17 @@ run-farm-demo: all $(BUILD)/tests/demo/hall
 
 SHARED ?= ../shared
 
+RIVAL_BENCH = tests/bench/rival.py --build $(BUILD) --shared $(SHARED) $(RIVAL_FLAGS) $(CORPUS)
+
+rival-bench: all
+	$(RIVAL_BENCH)
+
+plot:
+	tests/bench/plot.py --build $(BUILD) docs/images/speed.svg
+
+# A scene of one's own has no recorded truth to judge the rival by.
 bench: all $(BUILD)/tests/bench/savings
+	$(if $(SCENES),,$(RIVAL_BENCH))
 	tests/bench/speed.py --build $(BUILD) --shared $(SHARED) $(BENCH_FLAGS) $(SCENES)
 	$(BUILD)/tests/bench/savings
 	tests/bench/rebake.py --build $(BUILD) --shared $(SHARED)

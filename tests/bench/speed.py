@@ -161,21 +161,6 @@ def measure(bench: Bench, options: argparse.Namespace) -> Iterator[Row]:
         yield from largest(bench)
 
 
-def plot(rows: list[Row], path: Path) -> None:
-    """Each scene's direct light, by beams and by rays."""
-    ours, rays = ([row for row in rows if row.measure == f"{name}, CPU seconds"]
-                  for name in ("direct", "Embree at 16 samples"))
-    table = "".join(f"{json.dumps(a.scene)} {a.value} {b.value}\n" for a, b in zip(ours, rays))
-    script = f"""$times << END\n{table}END
-        set terminal svg size 640,320 noenhanced font "sans,13" background "white"
-        set logscale y; set yrange [0.1:10000]; set ylabel "CPU seconds"; set grid ytics; set key above
-        set style data histograms; set style fill solid noborder; set border 3; set tics nomirror
-        plot $times using 2:xtic(1) title "beambake, exact" linecolor "#d9730d", \
-             $times using 3 title "Embree, 16 samples" linecolor "#8a8f98"
-    """
-    path.write_bytes(subprocess.check_output(["gnuplot"], input=script.encode()))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("scenes", type=Path, nargs="*", help="GLB files to time instead of the usual ones")
@@ -183,7 +168,6 @@ def main() -> None:
     parser.add_argument("--shared", type=Path, default=Path("../shared"), help="has reference/ and scenes/")
     parser.add_argument("--cycles", action="store_true", help="also time Blender Cycles")
     parser.add_argument("--large", action="store_true", help="also bake 11 million triangles")
-    parser.add_argument("--plot", type=Path, metavar="SVG", help="draw the times, with gnuplot")
     options = parser.parse_args()
 
     rows = []
@@ -192,8 +176,6 @@ def main() -> None:
             print(f"{row.measure:40} {row.scene:26} {row.value:9.2f}", flush=True)
             rows.append(row)
     (options.build / "bench.json").write_text(json.dumps([asdict(row) for row in rows], indent=2) + "\n")
-    if options.plot:
-        plot(rows, options.plot)
 
 
 if __name__ == "__main__":
