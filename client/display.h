@@ -2,6 +2,7 @@
  * is made printable here. */
 #pragma once
 #include "core/base/error.h"
+#include "host/time_left.h"
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -12,6 +13,7 @@ typedef struct {
     bool drawn;    /* The terminal's last line is ours. */
     char stage[24];
     double started_s, shown_s;
+    time_left pace;  /* of a local bake */
     size_t warnings; /* how many it has been given */
 } display;
 

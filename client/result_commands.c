@@ -22,9 +22,8 @@ typedef struct {
 
 static void show_progress(void *context, const char *stage, double fraction)
 {
-    /* The pace of the first few percent says little about the rest. */
-    double eta_s = fraction > 0.05 ? display_elapsed_s(context) * (1 - fraction) / fraction : -1;
-    display_progress(context, stage, fraction, eta_s);
+    display *d = context;
+    display_progress(d, stage, fraction, time_left_update(&d->pace, stage, fraction, display_elapsed_s(d)));
 }
 
 static void show_warning(void *context, const json_t *warning) { display_warning(context, warning); }

@@ -3,7 +3,8 @@
 
 #include "core/stages/stages.h"
 
-#define OPENED 0.015 /* how much of a typical level's bake is over once it is read */
+#define OPENED 0.015       /* how much of a typical level's bake is over once it is read */
+#define USUAL_TEXELS 2.5e6 /* for the shares of progress, until there is an atlas */
 
 status baker_open(const bake_request *request, baker **out, error *err)
 {
@@ -72,32 +73,64 @@ static status bake_end(bake *k, status st)
     return st;
 }
 
+/* What a stage costs, in rough microseconds of real scenes' bakes. They only share out the progress. */
+typedef struct {
+    double per_triangle, per_texel;
+    double per_lit_texel; /* times the root of the number of lights, since most are hidden from any place */
+} stage_cost;
+
 typedef struct {
     bake_stage stage;
     bool is_for_each_variant;
     status (*run)(bake *k, error *err);
-    double done[2]; /* how much of a typical level's bake is over when it ends: without bounces, and with */
+    stage_cost cost;
 } stage_entry;
 
 static status light_other_variants(bake *k, error *err);
 
 static const stage_entry stages[] = {
-    {STAGE_LOAD, false, bake_examine_scene, {0.02, 0.02}},
-    {STAGE_ATLAS, false, bake_unwrap, {0.095, 0.095}},
-    {STAGE_ATLAS, false, bake_unwrap_others, {0.1, 0.1}},
-    {STAGE_DIRECT, true, bake_choose_sides, {0.12, 0.12}},
-    {STAGE_DIRECT, true, bake_prepare_lighting, {0.125, 0.125}},
-    {STAGE_DIRECT, true, bake_draw_direct, {0.66, 0.24}},
-    {STAGE_DIRECT, true, bake_resolve_direct, {0.7, 0.25}},
-    {STAGE_POLISH, true, bake_polish_direct, {0.8, 0.3}},
-    {STAGE_INDIRECT, true, bake_light_vertices, {0.83, 0.33}},
-    {STAGE_INDIRECT, true, bake_gather, {0.88, 0.88}},
-    {STAGE_POLISH, true, bake_polish_all, {0.9, 0.9}},
-    {STAGE_WRITE, true, bake_sum_channels, {0.902, 0.902}},
-    {STAGE_WRITE, true, bake_examine_pages, {0.904, 0.904}},
-    {STAGE_WRITE, false, light_other_variants, {0.905, 0.905}},
-    {STAGE_WRITE, false, bake_write_result, {1, 1}},
+    {STAGE_LOAD, false, bake_examine_scene, {2, 0, 0}},
+    {STAGE_ATLAS, false, bake_unwrap, {5, 0.06, 0}},
+    {STAGE_ATLAS, false, bake_unwrap_others, {0.1, 0, 0}},
+    {STAGE_DIRECT, true, bake_choose_sides, {0, 0.1, 0}},
+    {STAGE_DIRECT, true, bake_prepare_lighting, {2, 0, 0}},
+    {STAGE_DIRECT, true, bake_draw_direct, {3, 0.08, 0.018}},
+    {STAGE_DIRECT, true, bake_resolve_direct, {1, 0.03, 0}},
+    {STAGE_POLISH, true, bake_polish_direct, {8, 0.08, 0}},
+    {STAGE_INDIRECT, true, bake_light_vertices, {5, 0, 0}},
+    {STAGE_INDIRECT, true, bake_gather, {25, 0.6, 0}},
+    {STAGE_POLISH, true, bake_polish_all, {0.5, 0.05, 0}},
+    {STAGE_WRITE, true, bake_sum_channels, {0, 0.004, 0}},
+    {STAGE_WRITE, true, bake_examine_pages, {0.2, 0.004, 0}},
+    {STAGE_WRITE, false, light_other_variants, {0.1, 0, 0}},
+    {STAGE_WRITE, false, bake_write_result, {0.6, 0.03, 0}},
 };
+
+static bool is_idle(const bake *k, const stage_entry *s)
+{
+    const settings *chosen = &k->request->settings;
+    if (s->stage == STAGE_POLISH) return !chosen->polish;
+    if (s->run == bake_choose_sides) return chosen->double_sided != SIDES_BRIGHTER;
+    if (s->run == bake_light_vertices) return !chosen->vertex_lighting;
+    return s->run == bake_gather && chosen->bounces == 0 && !bake_gathers(k);
+}
+
+/* Of the bake from that stage on, as far as the scene is known so far. */
+static double share_of_rest(const bake *k, const stage_entry *first)
+{
+    const scene *world = &k->baker->loaded.scene;
+    const atlas *a = &k->variant->atlas;
+    double triangles = 0, texels = a->pages.count ? 0 : USUAL_TEXELS, own = 0, all = 0;
+    for (size_t i = 0; i < world->instances.count; i++) triangles += scene_mesh_of(world, i)->triangle_count;
+    for (size_t i = 0; i < a->pages.count; i++)
+        texels += (double)a->pages.items[i].width * a->pages.items[i].height;
+    for (const stage_entry *s = first; s < stages + COUNT_OF(stages); s++) {
+        double per_texel = s->cost.per_texel + s->cost.per_lit_texel * sqrt((double)world->lights.count);
+        if (!is_idle(k, s)) all += s->cost.per_triangle * triangles + per_texel * texels;
+        if (s == first) own = all;
+    }
+    return own < all ? own / all : 1;
+}
 
 static status run_variant_stages(bake *k, error *err)
 {
@@ -128,10 +161,11 @@ static status light_other_variants(bake *k, error *err)
 
 static status run_stages(bake *k, error *err)
 {
-    bool gathers = k->request->settings.bounces > 0;
+    double done = OPENED;
     for (const stage_entry *s = stages; s < stages + COUNT_OF(stages); s++) {
-        progress_begin(&k->progress, stage_name(s->stage), s > stages ? s[-1].done[gathers] : OPENED,
-                       s->done[gathers]);
+        double from = done;
+        done = 1 - (1 - from) * (1 - share_of_rest(k, s));
+        if (done > from) progress_begin(&k->progress, stage_name(s->stage), from, done);
         TRY(s->run(k, err));
         report_charge(&k->baker->report, s->stage);
     }

@@ -193,6 +193,7 @@ typedef struct {
     const texel_map *map;
     const adjacency *adjacency;
     claim_list *lists;
+    progress *batches;
 } leak_planner;
 
 static status find_walls(void *context, size_t index, int worker, error *err)
@@ -215,7 +216,6 @@ static status find_uncut_charts(void *context, size_t index, int worker, error *
 
 static status make_claims(void *context, size_t index, int worker, error *err)
 {
-    (void)worker;
     const leak_planner *p = context;
     claim_list *list = &p->lists[index];
     placed_patch on;
@@ -232,6 +232,7 @@ static status make_claims(void *context, size_t index, int worker, error *err)
         }
     }
     array_free(&list->walls);
+    progress_advance(p->batches, 1, worker);
     return STATUS_OK;
 }
 
@@ -242,10 +243,11 @@ bool leak_plan_create(const texel_map *s, leak_plan *out)
     return lists != NULL;
 }
 
-status leaks_plan(const texel_map *s, const adjacency *a, pool *threads, leak_plan *out, error *err)
+status leaks_plan(const texel_map *s, const adjacency *a, pool *threads, progress *batches, leak_plan *out,
+                  error *err)
 {
     if (!leak_plan_create(s, out)) return FAIL_MEMORY(err);
-    leak_planner p = {s, a, out->lists};
+    leak_planner p = {s, a, out->lists, batches};
     TRY(pool_for(threads, out->count, find_walls, &p, err));
     TRY(pool_for(threads, s->patches->atlas->pages.count, find_uncut_charts, &p, err));
     return pool_for(threads, out->count, make_claims, &p, err);

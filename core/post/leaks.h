@@ -26,7 +26,8 @@ typedef struct {
 bool leak_plan_create(const texel_map *s, leak_plan *out);
 
 /* Marks the texel map's texels too. Whether or not it fails, the caller frees *out. */
-status leaks_plan(const texel_map *s, const adjacency *a, pool *threads, leak_plan *out, error *err);
+status leaks_plan(const texel_map *s, const adjacency *a, pool *threads, progress *batches, leak_plan *out,
+                  error *err);
 void leak_plan_free(leak_plan *planned);
 
 /* While more light is to come, it is not known which side of a wall is the darker. A repair then keeps to

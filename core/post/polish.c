@@ -5,8 +5,9 @@
 
 status polisher_plan(polisher *p, const adjacency *a, pool *threads, error *err)
 {
-    TRY(leaks_plan(&p->map, a, threads, &p->leaks, err));
-    return stitches_find(&p->map, threads, &p->stitches, err);
+    progress unheard = {0}, *steps = p->progress ? p->progress : &unheard;
+    TRY(leaks_plan(&p->map, a, threads, steps, &p->leaks, err));
+    return stitches_find(&p->map, threads, steps, &p->stitches, err);
 }
 
 void polisher_free(polisher *p)

@@ -8,6 +8,7 @@ typedef struct {
     texel_map map;
     leak_plan leaks;
     stitch_list stitches;
+    progress *progress; /* told of a step for each batch of patches, twice over, while it plans; or NULL */
 } polisher;
 
 void polisher_free(polisher *p); /* Accepts a zeroed one. */

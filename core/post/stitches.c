@@ -19,6 +19,7 @@ typedef struct {
     const texel_map *map;
     uint32_t **borders; /* for each layout */
     stitch_list *lists; /* one for each batch */
+    progress *batches;
 } stitcher;
 
 static bool reads_walled_texel(const texel_map *s, const stitch *st)
@@ -152,8 +153,8 @@ static bool stitch_edge(const border_edge *e, stitch_list *out)
 
 static status stitch_batch(void *context, size_t index, int worker, error *err)
 {
-    (void)worker;
     const stitcher *st = context;
+    progress_advance(st->batches, 1, worker);
     const patch_batch *b = &st->map->patches->batches.items[index];
     if (instance_is_culled(st->map->patches, b->instance)) return STATUS_OK;
     const uint32_t *borders = st->borders[st->map->patches->atlas->instances[b->instance].layout];
@@ -194,11 +195,12 @@ static status find_all(stitcher *st, pool *threads, stitch_list *out, error *err
     return STATUS_OK;
 }
 
-status stitches_find(const texel_map *s, pool *threads, stitch_list *out, error *err)
+status stitches_find(const texel_map *s, pool *threads, progress *batches, stitch_list *out, error *err)
 {
     *out = (stitch_list){0};
     size_t layouts = s->patches->atlas->layouts.count;
-    stitcher st = {s, allocate(uint32_t *, layouts), allocate(stitch_list, s->patches->batches.count)};
+    stitcher st = {s, allocate(uint32_t *, layouts), allocate(stitch_list, s->patches->batches.count),
+                   batches};
     status result = st.borders && st.lists ? find_all(&st, threads, out, err) : FAIL_MEMORY(err);
     for (size_t i = 0; st.borders && i < layouts; i++) free(st.borders[i]);
     for (size_t i = 0; st.lists && i < s->patches->batches.count; i++) array_free(&st.lists[i]);

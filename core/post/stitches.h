@@ -22,7 +22,7 @@ typedef struct {
 typedef ARRAY(stitch) stitch_list;
 
 /* Leaves out those that read a texel that is TEXEL_WALLED. Whether or not it fails, the caller frees *out. */
-status stitches_find(const texel_map *s, pool *threads, stitch_list *out, error *err);
+status stitches_find(const texel_map *s, pool *threads, progress *batches, stitch_list *out, error *err);
 
 static inline dvec2 grid_step(unsigned grid, dvec2 step)
 {

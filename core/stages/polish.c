@@ -9,7 +9,11 @@ static status plan_afresh(bake *k, error *err)
     lit_atlas *lit = &v->lit;
     if (!lit->adjacency.batches)
         TRY(adjacency_build(&lit->patches, v->rays, 0, k->request->threads, &lit->adjacency, err));
-    return polisher_plan(&v->polisher, &lit->adjacency, k->request->threads, err);
+    progress_expect_part(&k->progress, 2 * lit->patches.batches.count, 0.9);
+    v->polisher.progress = &k->progress;
+    status st = polisher_plan(&v->polisher, &lit->adjacency, k->request->threads, err);
+    v->polisher.progress = NULL;
+    return st;
 }
 
 static status build_polisher(bake *k, error *err)
@@ -31,13 +35,11 @@ status bake_polish_direct(bake *k, error *err)
 {
     variant *v = k->variant;
     if (!k->request->settings.polish) return STATUS_OK;
-    progress_expect(&k->progress, 2);
     if (v->polisher.map.patches)
         polisher_reset(&v->polisher);
     else
         TRY(build_polisher(k, err));
     if (k->request->keeps_nothing) adjacency_free(&v->lit.adjacency);
-    progress_advance(&k->progress, 1, 0);
     repair_scope scope = bake_gathers(k) ? REPAIR_CUT_TEXELS : REPAIR_ALL;
     return polish_leaks(&v->polisher, scope, k->request->threads, &k->film, err);
 }

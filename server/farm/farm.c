@@ -152,11 +152,6 @@ static void begin_round(void *context)
 
 static const char for_nats[] = "waiting for NATS", for_worker[] = "waiting for a worker";
 
-bool farm_stage_is_a_wait(const char *stage)
-{
-    return strcmp(stage, for_nats) == 0 || strcmp(stage, for_worker) == 0;
-}
-
 static void on_tick(uv_timer_t *timer)
 {
     farm *f = timer->data;

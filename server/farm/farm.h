@@ -21,7 +21,5 @@ void farm_free(farm *f);
 /* As child_start, for a bake whose work the workers do. */
 status farm_lead(farm *f, const child_task *task, const child_observer *observer, child **out, error *err);
 
-bool farm_stage_is_a_wait(const char *stage); /* for NATS or a worker, and none of the bake's own */
-
 const job_id *farm_id(const farm *f);
 farm_run *farm_find_run(const farm *f, const job_id *id); /* or NULL; good until the loop turns */

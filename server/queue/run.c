@@ -30,13 +30,10 @@ static status on_progress(void *context, const char *stage, double fraction, err
 {
     run *r = context;
     uint64_t now = uv_now(r->env->loop);
-    if (r->waiting_since_ms) r->waited_ms += now - r->waiting_since_ms;
-    r->waiting_since_ms = farm_stage_is_a_wait(stage) ? now : 0;
+    /* A wait for the farm is a stage that makes no progress, and so has no time left. */
+    double eta_seconds = time_left_update(&r->pace, stage, fraction, (double)now / 1000);
     if (now - r->reported_ms < (r->jobs.count - 1) * PROGRESS_MS_PER_JOB) return STATUS_OK;
     r->reported_ms = now;
-    double seconds = (double)(now - r->started_ms - r->waited_ms) / 1000;
-    /* The first hundredth says too little about the rest. */
-    double eta_seconds = fraction < 0.01 || r->waiting_since_ms ? -1 : seconds * (1 - fraction) / fraction;
     /* Progress can be done without, and a disk that is full now may not be when the files come. */
     status st = job_writer_progress(&r->env->writer, r->jobs, stage, fraction, eta_seconds, err);
     return store_found_disk_full(r->env->writer.store) ? STATUS_OK : st;
@@ -126,7 +123,7 @@ static status bake(run *r, error *err)
     TRY(job_writer_set_state(&r->env->writer, r->jobs, JOB_RUNNING, err));
     r->phase = RUN_BAKING;
     r->started_ms = uv_now(r->env->loop);
-    r->waiting_since_ms = r->waited_ms = 0;
+    r->pace = (time_left){0};
     r->halted = false;
     r->ending = (child_ending){0};
     r->ending.outcome = start_child(r, &r->ending.cause);

@@ -6,6 +6,7 @@
  *       +------------------+  interrupted from outside
  *       +---- PARKED <-----+  halted */
 #pragma once
+#include "host/time_left.h"
 #include "server/farm/farm.h"
 #include "server/queue/job_writer.h"
 #include "server/queue/rules.h"
@@ -37,7 +38,7 @@ typedef struct {
     run_phase phase;
     job_list jobs;
     uint64_t started_ms, reported_ms;
-    uint64_t waiting_since_ms, waited_ms; /* for its farm; the first is 0 while it works */
+    time_left pace;
     int attempts;
     bool halted;
     child *child;

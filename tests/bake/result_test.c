@@ -21,6 +21,25 @@ static void pages_come_first_and_the_report_last(void **state)
     probe_free(&p);
 }
 
+static probe bake_under_lamps(int count, probe_options options)
+{
+    model *m = model_floor_and_lamp();
+    for (int i = 1; i < count; i++) model_light(m, (lamp){LIGHT_POINT, 1, .at = {0.01 * i, 1, 0}});
+    return probe_bake(m, options);
+}
+
+static void the_shares_of_progress_follow_the_scene(void **state)
+{
+    (void)state;
+    probe one = bake_under_lamps(1, (probe_options){.texel_size = 0.1, .bounces = GIVEN(0)}),
+          many = bake_under_lamps(200, (probe_options){.texel_size = 0.1, .bounces = GIVEN(0)}),
+          sky =
+              bake_under_lamps(1, (probe_options){.texel_size = 0.1, .bounces = GIVEN(0), .sky = 1});
+    assert_true(many.in_direct > 1.3 * one.in_direct);
+    assert_true(one.in_indirect == 0 && sky.in_indirect > 0.3);
+    probe_free(&one), probe_free(&many), probe_free(&sky);
+}
+
 static void the_manifest_describes_the_files(void **state)
 {
     (void)state;
@@ -151,6 +170,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pages_come_first_and_the_report_last),
+        cmocka_unit_test(the_shares_of_progress_follow_the_scene),
         cmocka_unit_test(the_manifest_describes_the_files),
         cmocka_unit_test(the_resolved_texel_size_repeats_an_automatic_bake),
         cmocka_unit_test(the_reports_stages_add_up_to_the_processs_time),

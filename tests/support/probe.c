@@ -12,6 +12,8 @@ static void on_progress(void *context, const char *stage, double fraction)
 {
     probe *p = context;
     expect(fraction > p->progress && fraction <= 1, "%s went from %g to %g", stage, p->progress, fraction);
+    if (strcmp(stage, "direct") == 0) p->in_direct += fraction - p->progress;
+    if (strcmp(stage, "indirect") == 0) p->in_indirect += fraction - p->progress;
     p->progress = fraction;
 }
 

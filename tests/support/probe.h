@@ -48,9 +48,10 @@ typedef struct {
 } probe_triangle;
 
 typedef struct {
-    ARRAY(probe_file) files; /* in the order that they came */
-    json_t *warnings;        /* those that the sink was told of */
-    double progress;         /* the last that it was told of */
+    ARRAY(probe_file) files;       /* in the order that they came */
+    json_t *warnings;              /* those that the sink was told of */
+    double progress;               /* the last that it was told of */
+    double in_direct, in_indirect; /* how much of that was made in those stages */
 
     json_t *manifest, *report;
     ARRAY(page) pages;
