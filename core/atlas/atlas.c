@@ -29,7 +29,7 @@ typedef struct {
 
 static bool wants_pool(const atlas_builder *b, size_t index)
 {
-    return unfold_wants_pool(&b->scene->meshes.items[b->set.drafts[index].plan->mesh]);
+    return mesh_wants_pool(&b->scene->meshes.items[b->set.drafts[index].plan->mesh]);
 }
 
 static status unfold_task(void *context, size_t index, int worker, error *err)

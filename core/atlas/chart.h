@@ -35,7 +35,7 @@ bool charts_unfold(const scene_mesh *mesh, const affine *to_texels, const atlas_
                    pool *threads, int worker, chart_set *out);
 
 /* Whether the mesh is large enough to be given the pool. */
-static inline bool unfold_wants_pool(const scene_mesh *mesh) { return mesh->triangle_count > 65536; }
+static inline bool mesh_wants_pool(const scene_mesh *mesh) { return mesh->triangle_count > 65536; }
 
 /* Turns a chart's triangles so that its outline runs along the axes, and moves them to the origin. Returns
  * its size. */

@@ -218,10 +218,8 @@ static bool share_drafts(draft_cutter *c)
 
 /* Cutting ------------------------------------------------------------------------------------------------ */
 
-static status cut_draft(void *context, size_t index, int worker, error *err)
+static status cut_draft(const draft_cutter *c, size_t index, pool *threads, error *err)
 {
-    (void)worker;
-    const draft_cutter *c = context;
     uint32_t leader = c->leaders.items[index];
     draft *from = &c->whole[c->shared->plan_of[leader]], *to = &c->out->drafts[index];
     const layout_plan *plan = &c->out->sharing.plans.items[index];
@@ -234,9 +232,20 @@ static status cut_draft(void *context, size_t index, int worker, error *err)
     to->plan = plan;
     if (is_whole) return STATUS_OK;
     to->given = from->given;
-    return charts_cut(&from->set, &c->scene->meshes.items[plan->mesh], &c->plans[leader], limit, &to->set)
+    return charts_cut(&from->set, &c->scene->meshes.items[plan->mesh], &c->plans[leader], limit, threads, &to->set)
                ? STATUS_OK
                : FAIL_MEMORY(err);
+}
+
+static bool wants_pool(const draft_cutter *c, size_t index)
+{
+    return mesh_wants_pool(scene_mesh_of(c->scene, c->leaders.items[index]));
+}
+
+static status cut_small_draft(void *context, size_t index, int worker, error *err)
+{
+    (void)worker;
+    return wants_pool(context, index) ? STATUS_OK : cut_draft(context, index, &(pool){.threads = 1}, err);
 }
 
 /* A shared chart is buried only if it is so on all its instances. */
@@ -262,7 +271,9 @@ static status cut_all(draft_cutter *c, pool *threads, error *err)
 {
     TRY(plan_instances(c, threads, err));
     if (!share_drafts(c)) return FAIL_MEMORY(err);
-    TRY(pool_for(threads, c->leaders.count, cut_draft, c, err));
+    for (size_t i = 0; i < c->leaders.count; i++)
+        if (wants_pool(c, i)) TRY(cut_draft(c, i, threads, err));
+    TRY(pool_for(threads, c->leaders.count, cut_small_draft, c, err));
     for (size_t i = 0; c->options->rays && !c->options->lights_either_side && i < c->leaders.count; i++)
         if (!c->out->drafts[i].given.kept && !add_runs(c, c->leaders.items[i], &c->out->drafts[i].set))
             return FAIL_MEMORY(err);

@@ -3,6 +3,7 @@
 #include "core/atlas/face_parts.h"
 
 #define NORMAL_TOLERANCE 1e-4
+#define RUN_FACES 8192 /* a layout with fewer is one task */
 
 /* The field that has the given values at (0, 0), (1, 0) and (0, 1) of what `m` maps to. */
 static field field_through(const affine2 *m, dvec3 at_origin, dvec3 at_x, dvec3 at_y)
@@ -128,7 +129,14 @@ static bool add_patch(const face_patcher *s, const face_part *part, bool is_whol
     return array_push(&out->patches, p) && (s->layout->cuts.count == 0 || box_tree_add(&out->tree, bounds));
 }
 
-static bool add_face(face_patcher *s, patch_set *out)
+/* Some faces of one layout: one task's work. */
+typedef struct {
+    uint32_t layout, first_face, end_face;
+    patch_set made; /* with no `first` */
+} patch_run;
+
+/* It leaves the number of the run's patches so far in first[face + 1]. */
+static bool add_face(face_patcher *s, uint32_t *first, patch_run *out)
 {
     s->face = &s->set->faces.items[s->number];
     s->triangles = s->set->triangles.items + s->face->first_triangle;
@@ -136,28 +144,76 @@ static bool add_face(face_patcher *s, patch_set *out)
     if (!list_parts(s)) return false;
     bool is_whole = join_whole_face(s),
          ok = is_whole || face_parts_join(s->parts.items, s->parts.count, &s->scratch);
-    for (size_t i = 0; ok && i < s->parts.count; i++) ok = add_patch(s, &s->parts.items[i], is_whole, out);
-    out->first[s->number + 1] = (uint32_t)out->patches.count;
+    for (size_t i = 0; ok && i < s->parts.count; i++) ok = add_patch(s, &s->parts.items[i], is_whole, &out->made);
+    first[s->number + 1] = (uint32_t)out->made.patches.count;
     return ok;
 }
 
-static status patch_layout(void *context, size_t index, int worker, error *err)
+typedef struct {
+    scene_patches *out;
+    ARRAY(patch_run) runs;
+} patcher;
+
+static status make_run(void *context, size_t index, int worker, error *err)
 {
     (void)worker;
-    scene_patches *r = context;
-    patch_set *out = &r->layouts[index];
-    face_patcher s = {.layout = &r->atlas->layouts.items[index]};
+    const patcher *job = context;
+    const scene_patches *r = job->out;
+    patch_run *run = &job->runs.items[index];
+    face_patcher s = {.layout = &r->atlas->layouts.items[run->layout], .number = run->first_face};
     s.mesh = &r->geometry->scene->meshes.items[s.layout->mesh];
     s.set = &r->geometry->meshes[s.layout->mesh].faces;
-    out->first = allocate(uint32_t, s.set->faces.count + 1);
-    if (!out->first) return FAIL_MEMORY(err);
-    if (atlas_layout_is_empty(s.layout)) return STATUS_OK;
 
-    bool ok = true;
-    for (; ok && s.number < s.set->faces.count; s.number++) ok = add_face(&s, out);
+    /* Most faces are one patch. */
+    bool ok = array_reserve(&run->made.patches, run->end_face - run->first_face);
+    for (; ok && s.number < run->end_face; s.number++) ok = add_face(&s, r->layouts[run->layout].first, run);
     array_free(&s.parts);
     box_tree_free(&s.scratch);
     return ok ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+/* Joining runs costs a copy, so a layout has no more of them than there are threads. */
+static bool list_runs(patcher *job, int threads)
+{
+    const scene_patches *r = job->out;
+    for (uint32_t i = 0; i < r->atlas->layouts.count; i++) {
+        const atlas_layout *layout = &r->atlas->layouts.items[i];
+        size_t faces = r->geometry->meshes[layout->mesh].faces.faces.count;
+        size_t count = atlas_layout_is_empty(layout) ? 0 : (size_t)mini(threads, 1 + (int)(faces / RUN_FACES));
+        if (!(r->layouts[i].first = allocate(uint32_t, faces + 1))) return false;
+        for (size_t k = 0; k < count; k++)
+            if (!array_push(&job->runs, (patch_run){i, (uint32_t)(faces * k / count), .end_face = (uint32_t)(faces * (k + 1) / count)}))
+                return false;
+    }
+    return true;
+}
+
+static bool append_run(patch_set *all, patch_run *run)
+{
+    patch_set *made = &run->made;
+    if (run->first_face == 0) {
+        made->first = all->first, *all = *made, *made = (patch_set){0};
+        return true;
+    }
+    for (uint32_t f = run->first_face; f < run->end_face; f++) all->first[f + 1] += (uint32_t)all->patches.count;
+    bool ok = array_reserve(&all->patches, made->patches.count);
+    for (size_t i = 0; ok && i < made->patches.count; i++) all->patches.items[all->patches.count++] = made->patches.items[i];
+    for (size_t i = 0; ok && i < box_tree_count(&made->tree); i++) ok = box_tree_add(&all->tree, made->tree.levels[0].items[i]);
+    return ok;
+}
+
+static status make_patches(scene_patches *r, pool *threads, error *err)
+{
+    patcher job = {.out = r};
+    status st = list_runs(&job, threads->threads) ? pool_for(threads, job.runs.count, make_run, &job, err) : FAIL_MEMORY(err);
+    for (size_t i = 0; i < job.runs.count; i++) {
+        patch_run *run = &job.runs.items[i];
+        if (st == STATUS_OK && !append_run(&r->layouts[run->layout], run)) st = FAIL_MEMORY(err);
+        array_free(&run->made.patches);
+        box_tree_free(&run->made.tree);
+    }
+    array_free(&job.runs);
+    return st;
 }
 
 static bool list_batches(scene_patches *r)
@@ -179,7 +235,7 @@ status scene_patches_build(const beam_scene *w, const atlas *a, const bool *is_c
     *out = (scene_patches){w, a, is_culled, allocate(patch_set, a->layouts.count),
                            .first_batch = allocate(size_t, w->scene->instances.count)};
     if (!out->layouts || !out->first_batch) return FAIL_MEMORY(err);
-    TRY(pool_for(threads, a->layouts.count, patch_layout, out, err));
+    TRY(make_patches(out, threads, err));
     return list_batches(out) ? STATUS_OK : FAIL_MEMORY(err);
 }
 

@@ -27,6 +27,7 @@
 typedef struct {
     size_t first_segment, end_segment;
     size_t next_triangle; /* of the set */
+    size_t face_count;
     ARRAY(chart) charts;
 } unfold_batch;
 
@@ -46,7 +47,7 @@ typedef struct {
     segmentation all;
     segment_list segments;
     segment_list large, *parts; /* those that are being split, and the parts of each */
-    ARRAY(unfold_batch) batches;
+    ARRAY(unfold_batch) batches; /* largest first while they are laid, so that threads end together */
     unfold_scratch *scratch;
     chart_set *out;
 } unfolder;
@@ -223,12 +224,34 @@ static bool list_batches(unfolder *u)
         unfold_batch batch = {.first_segment = end, .next_triangle = faces};
         while (end < u->segments.count && faces < batch.next_triangle + TASK_FACES)
             faces += u->segments.items[end++].face_count;
-        batch.end_segment = end;
+        batch.end_segment = end, batch.face_count = faces - batch.next_triangle;
         if (!array_push(&u->batches, batch)) return false;
     }
     if (!array_reserve(&u->out->triangles, faces)) return false;
     u->out->triangles.count = faces;
     return true;
+}
+
+static int by_segment(const void *left, const void *right)
+{
+    const unfold_batch *a = left, *b = right;
+    return (a->first_segment > b->first_segment) - (a->first_segment < b->first_segment);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const unfold_batch *a = left, *b = right;
+    return (a->face_count < b->face_count) - (a->face_count > b->face_count);
+}
+
+static bool lay_batches(unfolder *u)
+{
+    if (u->batches.count == 0) return true;
+    error err;
+    qsort(u->batches.items, u->batches.count, sizeof(unfold_batch), largest_first);
+    status st = pool_for(u->threads, u->batches.count, batch_task, u, &err);
+    qsort(u->batches.items, u->batches.count, sizeof(unfold_batch), by_segment);
+    return st == STATUS_OK;
 }
 
 static bool lay_all(unfolder *u)
@@ -237,8 +260,7 @@ static bool lay_all(unfolder *u)
     if (!u->scratch) return false;
     for (unfold_scratch *s = u->scratch; s < u->scratch + u->threads->threads; s++) s->net.mesh = &u->mesh;
 
-    error err;
-    bool ok = list_batches(u) && pool_for(u->threads, u->batches.count, batch_task, u, &err) == STATUS_OK;
+    bool ok = list_batches(u) && lay_batches(u);
     for (size_t b = 0; b < u->batches.count; b++) {
         unfold_batch *batch = &u->batches.items[b];
         for (size_t i = 0; ok && i < batch->charts.count; i++)

@@ -225,7 +225,11 @@ static bool sort_triangles(writer *w, const share *s)
                                                             w->has_back.items[source]}))
                 return false;
     }
-    if (w->triangles.count) qsort(w->triangles.items, w->triangles.count, sizeof(split_triangle), by_section);
+    /* Most shares are one section, and so in order already. */
+    split_triangle *all = w->triangles.items;
+    size_t in_order = 1;
+    while (in_order < w->triangles.count && by_section(&all[in_order - 1], &all[in_order]) < 0) in_order++;
+    if (in_order < w->triangles.count) qsort(all, w->triangles.count, sizeof *all, by_section);
     return true;
 }
 
