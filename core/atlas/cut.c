@@ -220,7 +220,8 @@ static bool cut_chart(cutter *c, uint32_t number)
         is_divided |= t->walls || !zones_are_one(t->zone, c->triangles.items->zone);
     }
     if (is_divided) return add_regions(c);
-    bool is_as_it_was = c->triangles.items->zone.level == 0 && maxd(whole->size.x, whole->size.y) <= c->job->limit;
+    bool is_as_it_was =
+        c->triangles.items->zone.level == 0 && maxd(whole->size.x, whole->size.y) <= c->job->limit;
     return is_as_it_was ? add_whole_chart(c, whole) : add_region(c, c->triangles.items, c->triangles.count);
 }
 
@@ -237,7 +238,8 @@ static status cut_run(void *context, size_t index, int worker, error *err)
     for (uint32_t i = 0; ok && i < whole->charts.count; i++) {
         size_t first = whole->charts.items[i].first_triangle;
         if (first * job->run_count / whole->triangles.count != index) continue;
-        while (c.next_line < job->lines.count && job->lines.items[c.next_line].triangle < first) c.next_line++;
+        while (c.next_line < job->lines.count && job->lines.items[c.next_line].triangle < first)
+            c.next_line++;
         ok = cut_chart(&c, i);
     }
     box_tree_free(&c.zones.tree);
@@ -266,14 +268,15 @@ static bool append_run(chart_set *all, const chart_set *run)
     return true;
 }
 
-bool charts_cut(const chart_set *whole, const scene_mesh *mesh, const cut_plan *plan, int limit, pool *threads,
-                chart_set *out)
+bool charts_cut(const chart_set *whole, const scene_mesh *mesh, const cut_plan *plan, int limit,
+                pool *threads, chart_set *out)
 {
     size_t count = threads->threads > 1 ? RUNS_PER_THREAD * (size_t)threads->threads : 1;
     cutting c = {whole, plan, limit, .run_count = count, .runs = allocate(chart_set, count)};
     if (!c.runs) return false;
     error err;
-    bool ok = list_lines(&c) && find_ends(&c, mesh) && pool_for(threads, count, cut_run, &c, &err) == STATUS_OK;
+    bool ok =
+        list_lines(&c) && find_ends(&c, mesh) && pool_for(threads, count, cut_run, &c, &err) == STATUS_OK;
     *out = c.runs[0];
     for (size_t i = 1; i < count; i++) {
         ok = ok && append_run(out, &c.runs[i]);

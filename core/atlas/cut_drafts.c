@@ -232,7 +232,8 @@ static status cut_draft(const draft_cutter *c, size_t index, pool *threads, erro
     to->plan = plan;
     if (is_whole) return STATUS_OK;
     to->given = from->given;
-    return charts_cut(&from->set, &c->scene->meshes.items[plan->mesh], &c->plans[leader], limit, threads, &to->set)
+    return charts_cut(&from->set, &c->scene->meshes.items[plan->mesh], &c->plans[leader], limit, threads,
+                      &to->set)
                ? STATUS_OK
                : FAIL_MEMORY(err);
 }

@@ -144,7 +144,8 @@ static bool add_face(face_patcher *s, uint32_t *first, patch_run *out)
     if (!list_parts(s)) return false;
     bool is_whole = join_whole_face(s),
          ok = is_whole || face_parts_join(s->parts.items, s->parts.count, &s->scratch);
-    for (size_t i = 0; ok && i < s->parts.count; i++) ok = add_patch(s, &s->parts.items[i], is_whole, &out->made);
+    for (size_t i = 0; ok && i < s->parts.count; i++)
+        ok = add_patch(s, &s->parts.items[i], is_whole, &out->made);
     first[s->number + 1] = (uint32_t)out->made.patches.count;
     return ok;
 }
@@ -179,10 +180,12 @@ static bool list_runs(patcher *job, int threads)
     for (uint32_t i = 0; i < r->atlas->layouts.count; i++) {
         const atlas_layout *layout = &r->atlas->layouts.items[i];
         size_t faces = r->geometry->meshes[layout->mesh].faces.faces.count;
-        size_t count = atlas_layout_is_empty(layout) ? 0 : (size_t)mini(threads, 1 + (int)(faces / RUN_FACES));
+        size_t count =
+            atlas_layout_is_empty(layout) ? 0 : (size_t)mini(threads, 1 + (int)(faces / RUN_FACES));
         if (!(r->layouts[i].first = allocate(uint32_t, faces + 1))) return false;
         for (size_t k = 0; k < count; k++)
-            if (!array_push(&job->runs, (patch_run){i, (uint32_t)(faces * k / count), .end_face = (uint32_t)(faces * (k + 1) / count)}))
+            if (!array_push(&job->runs, (patch_run){i, (uint32_t)(faces * k / count),
+                                                    .end_face = (uint32_t)(faces * (k + 1) / count)}))
                 return false;
     }
     return true;
@@ -195,17 +198,21 @@ static bool append_run(patch_set *all, patch_run *run)
         made->first = all->first, *all = *made, *made = (patch_set){0};
         return true;
     }
-    for (uint32_t f = run->first_face; f < run->end_face; f++) all->first[f + 1] += (uint32_t)all->patches.count;
+    for (uint32_t f = run->first_face; f < run->end_face; f++)
+        all->first[f + 1] += (uint32_t)all->patches.count;
     bool ok = array_reserve(&all->patches, made->patches.count);
-    for (size_t i = 0; ok && i < made->patches.count; i++) all->patches.items[all->patches.count++] = made->patches.items[i];
-    for (size_t i = 0; ok && i < box_tree_count(&made->tree); i++) ok = box_tree_add(&all->tree, made->tree.levels[0].items[i]);
+    for (size_t i = 0; ok && i < made->patches.count; i++)
+        all->patches.items[all->patches.count++] = made->patches.items[i];
+    for (size_t i = 0; ok && i < box_tree_count(&made->tree); i++)
+        ok = box_tree_add(&all->tree, made->tree.levels[0].items[i]);
     return ok;
 }
 
 static status make_patches(scene_patches *r, pool *threads, error *err)
 {
     patcher job = {.out = r};
-    status st = list_runs(&job, threads->threads) ? pool_for(threads, job.runs.count, make_run, &job, err) : FAIL_MEMORY(err);
+    status st = list_runs(&job, threads->threads) ? pool_for(threads, job.runs.count, make_run, &job, err)
+                                                  : FAIL_MEMORY(err);
     for (size_t i = 0; i < job.runs.count; i++) {
         patch_run *run = &job.runs.items[i];
         if (st == STATUS_OK && !append_run(&r->layouts[run->layout], run)) st = FAIL_MEMORY(err);

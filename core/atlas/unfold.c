@@ -46,7 +46,7 @@ typedef struct {
     welded_mesh mesh;
     segmentation all;
     segment_list segments;
-    segment_list large, *parts; /* those that are being split, and the parts of each */
+    segment_list large, *parts;  /* those that are being split, and the parts of each */
     ARRAY(unfold_batch) batches; /* largest first while they are laid, so that threads end together */
     unfold_scratch *scratch;
     chart_set *out;

@@ -33,8 +33,7 @@ static void the_shares_of_progress_follow_the_scene(void **state)
     (void)state;
     probe one = bake_under_lamps(1, (probe_options){.texel_size = 0.1, .bounces = GIVEN(0)}),
           many = bake_under_lamps(200, (probe_options){.texel_size = 0.1, .bounces = GIVEN(0)}),
-          sky =
-              bake_under_lamps(1, (probe_options){.texel_size = 0.1, .bounces = GIVEN(0), .sky = 1});
+          sky = bake_under_lamps(1, (probe_options){.texel_size = 0.1, .bounces = GIVEN(0), .sky = 1});
     assert_true(many.in_direct > 1.3 * one.in_direct);
     assert_true(one.in_indirect == 0 && sky.in_indirect > 0.3);
     probe_free(&one), probe_free(&many), probe_free(&sky);

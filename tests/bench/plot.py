@@ -50,8 +50,8 @@ def main() -> None:
     data, commands = zip(panel("The default bake", "beambake", "Path tracer and denoiser", bakes, "$bakes"),
                          panel("Direct light alone", "beambake, exact", "Embree, 16 samples", direct, "$lit"))
     script = "".join(data) + """
-        set encoding utf8; set terminal svg size 860,680 noenhanced font "sans,13" background "white"
-        set logscale y; set ylabel "CPU seconds"; set grid ytics; set key above
+        set encoding utf8; set terminal svg size 860,720 noenhanced font "sans,13" background "white"
+        set logscale y; set ylabel "CPU seconds"; set grid ytics; set key below; set lmargin 10
         set style data histograms; set style fill solid noborder; set border 3; set tics nomirror
         set multiplot layout 2,1
     """ + "".join(commands) + "unset multiplot\n"
