@@ -178,9 +178,22 @@ INLINE meeting meet(const cast *c, beam *b, uint32_t met)
 
 /* Lighting --------------------------------------------------------------------------------------------- */
 
-INLINE bool light_face(tracer *t, const shape *s, projected_face *o)
+/* Cuts off what is too deep for a lamp's light, so that a wide floor is not shaded for nothing. False if that
+ * is all of it. */
+INLINE bool clip_to_range(const start_beam *start, const projected_face *o, shape *s)
+{
+    line within = {o->to_w.a, o->to_w.b, o->to_w.c - (float)(1 / (BEAM_RANGE_MARGIN * start->range))};
+    crossing k = shape_cross(s, within, 0);
+    if (k.above && k.below) shape_cut(s, within, &k);
+    return k.above || !k.below;
+}
+
+INLINE bool light_face(tracer *t, const shape *whole, projected_face *o)
 {
     if (o->facing != FACING_FRONT) return true;
+    const start_beam *start = t->view.start;
+    shape part = *whole, *s = &part;
+    if (!start->parallel && start->range < INFINITY && !clip_to_range(start, o, s)) return true;
     if (o->slot == VIEW_NONE) {
         o->slot = (uint32_t)t->lit.faces.count;
         if (!array_push(&t->lit.faces, (lit_face){o->instance, o->face, 0, 0})) return false;

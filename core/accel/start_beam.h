@@ -8,6 +8,9 @@
 /* A parallel beam that is this near to a face's plane, in radians, neither lights it nor is blocked by it. */
 #define BEAM_GRAZING 1e-6
 
+/* A lamp's lit polygons end this many times its range deep, where its light is surely over. */
+#define BEAM_RANGE_MARGIN 1.05
+
 /* A beam is a polygon in a window. From a lamp, the window's point (x, y) is the ray from the origin
  * along x * axis[0] + y * axis[1] + axis[2]. From a sun, it is the ray along axis[2] from the point
  * origin + x * axis[0] + y * axis[1]. */

@@ -206,6 +206,7 @@ static uint64_t shading_hash(const beam_cache *v, const start_beam *beam, const 
     const light_source *light = &l->lights->items[beam->light];
     cache_key key = beam_cache_key(v, beam);
     KEY_ADD(&key, light->color);
+    KEY_ADD(&key, light->blend);
     KEY_ADD(&key, p->within);
     KEY_ADD_ITEMS(&key, trace->faces, trace->face_count);
     KEY_ADD_ITEMS(&key, trace->clusters, trace->cluster_count);

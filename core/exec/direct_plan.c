@@ -217,6 +217,6 @@ void cached_drawing_free(cached_drawing *w)
 size_t cached_drawing_traced(const cached_drawing *w)
 {
     size_t traced = 0;
-    for (size_t i = 0; i < w->pass->lighting->lights->count; i++) traced += atomic_load(&w->beams.traced[i]);
+    for (size_t i = 0; i < w->pass->stated->count; i++) traced += atomic_load(&w->beams.traced[i]);
     return traced;
 }

@@ -26,7 +26,7 @@ cache_key shape_key(const scene_mesh *mesh)
 cache_key light_form_key(const light_source *light)
 {
     light_source form = *light;
-    form.node = 0, form.color = (dvec3){0, 0, 0};
+    form.node = 0, form.color = (dvec3){0, 0, 0}, form.blend = (light_blend){0};
     return key_of((span){(const uint8_t *)&form, sizeof form});
 }
 

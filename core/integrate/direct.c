@@ -3,22 +3,38 @@
  * does not grow with the number of lights. */
 #include "core/integrate/direct.h"
 
+#include "core/lights/light_merge.h"
+
 #include <stdatomic.h>
+
+struct merged_lighting {
+    lighting lighting;
+    light_set lights;
+};
 
 static size_t instance_count(const direct_pass *d)
 {
     return d->lighting->patches->geometry->scene->instances.count;
 }
 
+static bool merge_lights(direct_pass *d)
+{
+    struct merged_lighting *m = d->merged = allocate(struct merged_lighting, 1);
+    if (!m) return false;
+    m->lighting = *d->lighting, m->lighting.lights = &m->lights;
+    d->lighting = &m->lighting;
+    return lights_merge(d->stated, m->lighting.rays, &m->lights);
+}
+
 status direct_open(const lighting *l, pool *threads, direct_pass *out, error *err)
 {
+    *out = (direct_pass){l, threads, .stated = l->lights};
+    if (l->quality != QUALITY_EXACT && !merge_lights(out)) return FAIL_MEMORY(err);
+    l = out->lighting;
     size_t count = l->lights->count;
-    *out = (direct_pass){l,
-                         threads,
-                         allocate(traced_light, count),
-                         .tracers = allocate(trace_scratch *, threads->threads),
-                         .shaders = shaders_create(l, threads->threads),
-                         .footprints = allocate(light_footprint, count)};
+    out->lights = allocate(traced_light, count), out->footprints = allocate(light_footprint, count);
+    out->tracers = allocate(trace_scratch *, threads->threads),
+    out->shaders = shaders_create(l, threads->threads);
     bool ok = out->lights && out->tracers && out->shaders && out->footprints &&
               film_tiles_create(l->patches->atlas, &out->tiles);
     for (int i = 0; ok && i < threads->threads; i++)
@@ -40,6 +56,8 @@ void direct_close(direct_pass *d)
     free(d->lights);
     array_free(&d->beams);
     film_tiles_free(&d->tiles);
+    if (d->merged) array_free(&d->merged->lights);
+    free(d->merged);
     *d = (direct_pass){0};
 }
 

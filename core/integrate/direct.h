@@ -10,11 +10,13 @@
 #include "core/visibility/penumbra/footprint.h"
 
 typedef struct {
-    const lighting *lighting;
+    const lighting *lighting; /* the caller's, but that its lights may be merged: see light_merge.h */
     pool *threads;
     traced_light *lights; /* one for each of the lighting's */
     start_beams beams;    /* light after light */
     film_tiles tiles;
+    const light_set *stated; /* the caller's lights, which the lighting's start with */
+    struct merged_lighting *merged;
 
     trace_scratch **tracers; /* one for each worker, as is the next */
     shader **shaders;

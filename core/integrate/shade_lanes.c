@@ -143,13 +143,22 @@ INLINE void shade_texels(const shading *s, bool smooth, light_variant variant)
     }
 }
 
+/* Whether any of a block may be within a distance of a point in its frame. */
+INLINE bool block_is_near(const texel_block *b, dvec3 point, double distance)
+{
+    if (!(fabs(point.z) < distance)) return false;
+    dvec2 middle = {(b->left + b->right) / 2.0 - b->shift.x, (b->top + b->bottom) / 2.0 - b->shift.y};
+    double radius = (b->right - b->left + b->bottom - b->top) / 2.0 * b->surface.texel_size;
+    return length(sub(field_at(&b->surface.position, middle), point)) < distance + radius;
+}
+
 void LANES_NAME(shade_receivers)(const light_query *q, receiver_set r, const light_shares *shares,
                                  receiver_sums *sums)
 {
     const texel_block *b = r.texels;
     double texel = b ? b->surface.texel_size : 0, near = NEAR_TEXELS * texel / light_breadth(q->light);
     light_bounds bounds = light_bound(&q->local);
-    bool is_near = bounds.w > 0 && fabs(bounds.centre.z) < near;
+    bool is_near = b && bounds.w > 0 && block_is_near(b, bounds.centre, near);
     shading s = {q, r, shares, sums, light_kernel_for(&q->local, texel), is_near ? (float)(near * near) : 0};
     if (!b || is_near || shares->is_tinted)
         shade_generally(&s);

@@ -58,8 +58,9 @@ static int choose_lights(const terminator_job *job, uint32_t instance, const pat
     int count = 0;
     for (int i = 0; i < nearby->count; i++) {
         const traced_light *light = &job->pass->lights[nearby->lights[i]];
-        if (!lighting_beams_reach(l, light, s.origin, s.axis[2]) && is_above(light->source, &s, p, is_round))
-            out[count++] = light->source;
+        const light_source *unmerged = &job->pass->stated->items[nearby->lights[i]];
+        if (!lighting_beams_reach(l, light, s.origin, s.axis[2]) && is_above(unmerged, &s, p, is_round))
+            out[count++] = unmerged;
     }
     return count;
 }
@@ -218,7 +219,7 @@ status direct_add_terminators(direct_pass *d, error *err)
     size_t batch_count = l->patches->batches.count;
     job.sets = allocate(binned_beam, batch_count);
     job.trials = allocate(terminator_trial, d->threads->threads);
-    bool ok = job.sets && job.trials && light_tree_build(l->lights, ray_centre(l->rays), &job.lights);
+    bool ok = job.sets && job.trials && light_tree_build(d->stated, ray_centre(l->rays), &job.lights);
     status st = ok ? shade_all(&job, batch_count, err) : FAIL_MEMORY(err);
 
     for (size_t i = 0; job.sets && i < batch_count; i++) binned_beam_free(&job.sets[i]);

@@ -8,18 +8,33 @@ typedef enum {
     LIGHT_VARIANT_DISTANT,
     LIGHT_VARIANT_POINT,
     LIGHT_VARIANT_RANGED_POINT,
+    LIGHT_VARIANT_BLENDED_POINT,
     LIGHT_VARIANT_ANY,
 } light_variant;
+
+/* A weight that is linear in the distance squared, and then kept from 0 to 1. */
+typedef struct {
+    float slope, offset;
+} fade_ramp;
+
+INLINE fade_ramp fade_ramp_for(const light_fade *f, float otherwise)
+{
+    if (f->end == 0) return (fade_ramp){0, otherwise};
+    double slope = 1 / (f->end * f->end - f->start * f->start);
+    return (fade_ramp){(float)slope, (float)(-f->start * f->start * slope)};
+}
 
 /* A light in floats. */
 typedef struct {
     light_variant variant; /* the fastest that suits it */
-    bool is_distant, has_cone;
+    bool is_distant, has_cone, is_blended;
     vec3 position, direction;
     float radius, per_range_squared;
     float cone_scale, cone_offset;
     float cone_blur; /* cone_scale times half a footprint */
     float cone_bend; /* the variance of a position in a footprint */
+    vec3 group_centre;
+    fade_ramp in, out;
 } light_kernel;
 
 /* Each point stands for a square of the plane z = 0 whose side is `footprint`, which may be 0. The points
@@ -30,6 +45,11 @@ INLINE light_kernel light_kernel_for(const light_source *l, double footprint)
                       .position = narrow(l->position),
                       .radius = (float)l->radius,
                       .per_range_squared = (float)(1 / (l->range * l->range))};
+    if (light_is_blended(l)) {
+        k.is_blended = true, k.position = narrow(add(l->position, l->blend.in.centre));
+        k.group_centre = narrow(add(l->position, l->blend.out.centre));
+        k.in = fade_ramp_for(&l->blend.in, 1), k.out = fade_ramp_for(&l->blend.out, 0);
+    }
     switch (l->shape_kind) {
     case LIGHT_SHAPE_DISTANT: k.is_distant = true; break;
     case LIGHT_SHAPE_SPHERE: break;
@@ -38,6 +58,7 @@ INLINE light_kernel light_kernel_for(const light_source *l, double footprint)
     case LIGHT_PROFILE_UNIFORM:
         if (l->radius > 0) break;
         k.variant = k.is_distant          ? LIGHT_VARIANT_DISTANT
+                    : k.is_blended        ? LIGHT_VARIANT_BLENDED_POINT
                     : l->range < INFINITY ? LIGHT_VARIANT_RANGED_POINT
                                           : LIGHT_VARIANT_POINT;
         break;
@@ -54,10 +75,11 @@ INLINE light_kernel light_kernel_for(const light_source *l, double footprint)
 /* Calls an inline function with these arguments and then the kernel's variant as a constant, so that each
  * variant gets a loop of its own. */
 #define LIGHT_SPECIALISE(kernel, function, ...)                                                              \
-    ((kernel)->variant == LIGHT_VARIANT_POINT          ? function(__VA_ARGS__, LIGHT_VARIANT_POINT)          \
-     : (kernel)->variant == LIGHT_VARIANT_RANGED_POINT ? function(__VA_ARGS__, LIGHT_VARIANT_RANGED_POINT)   \
-     : (kernel)->variant == LIGHT_VARIANT_DISTANT      ? function(__VA_ARGS__, LIGHT_VARIANT_DISTANT)        \
-                                                       : function(__VA_ARGS__, LIGHT_VARIANT_ANY))
+    ((kernel)->variant == LIGHT_VARIANT_POINT           ? function(__VA_ARGS__, LIGHT_VARIANT_POINT)         \
+     : (kernel)->variant == LIGHT_VARIANT_RANGED_POINT  ? function(__VA_ARGS__, LIGHT_VARIANT_RANGED_POINT)  \
+     : (kernel)->variant == LIGHT_VARIANT_BLENDED_POINT ? function(__VA_ARGS__, LIGHT_VARIANT_BLENDED_POINT) \
+     : (kernel)->variant == LIGHT_VARIANT_DISTANT       ? function(__VA_ARGS__, LIGHT_VARIANT_DISTANT)       \
+                                                        : function(__VA_ARGS__, LIGHT_VARIANT_ANY))
 
 /* The square of the ramp, as KHR_lights_punctual has it. It is the mean across the footprint, taking the ramp
  * as linear there: the value at one point would give a hard-edged cone a jagged rim. */
@@ -72,6 +94,14 @@ INLINE vf cone_factor(const light_kernel *k, vf3 toward, vf per_distance)
     vf low = vf_saturate(ramp - half), high = vf_saturate(ramp + half),
        full = vf_max(ramp + half - 1, vf_splat(0));
     return ((high - low) * (high * (high + low) + low * low) * (1.0f / 3) + full) / (half + half);
+}
+
+/* `squared` is the distance from the kernel's position. */
+INLINE vf blend_weight(const light_kernel *k, vf3 at, vf squared)
+{
+    vf3 way = sub3(splat3(k->group_centre), at);
+    return vf_saturate(squared * k->in.slope + k->in.offset) *
+           (1 - vf_saturate(dot3(way, way) * k->out.slope + k->out.offset));
 }
 
 typedef struct {
@@ -97,7 +127,9 @@ INLINE incident_light light_evaluate_as(const light_kernel *k, light_variant var
         vf per_outside = has_size ? vf_min(per_distance, vf_splat(1 / k->radius)) : per_distance;
         vf reach = squared * k->per_range_squared;
         falloff = per_outside * per_outside;
-        if (variant != LIGHT_VARIANT_POINT) falloff *= vf_max(1 - reach * reach, vf_splat(0));
+        if (any || variant == LIGHT_VARIANT_RANGED_POINT) falloff *= vf_max(1 - reach * reach, vf_splat(0));
+        if (any ? k->is_blended : variant == LIGHT_VARIANT_BLENDED_POINT)
+            falloff *= blend_weight(k, at, squared);
         if (any && k->has_cone) falloff *= cone_factor(k, toward, per_distance);
     }
     vf cosine = normals ? dot3(*normals, toward) : toward.z;

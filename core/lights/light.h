@@ -17,6 +17,20 @@ typedef enum {
 
 typedef enum { LIGHT_PROFILE_UNIFORM, LIGHT_PROFILE_CONE } light_profile;
 
+/* A weight that goes from 0 to 1 between two distances from a point. Zeroed, there is none. */
+typedef struct {
+    dvec3 centre; /* from the light's position */
+    double start, end;
+} light_fade;
+
+/* How a lamp hands over to a light that stands for its group: see light_merge.h. Zeroed, it does not. */
+typedef struct {
+    light_fade
+        in; /* a group's. Its light falls off from this centre, though its shadows are from its position */
+    light_fade out; /* the `in` of the group that it belongs to */
+    double reach;   /* past which it has faded out */
+} light_blend;
+
 /* It has no padding, and what its shape and profile do not use is zero, so it can be hashed. */
 typedef struct {
     light_shape shape_kind;
@@ -32,7 +46,13 @@ typedef struct {
 
     double cos_outer, cone_scale; /* a cone's ramp is (cosine - cos_outer) * cone_scale, from 0 to 1 */
     dvec3 color;                  /* times intensity: candela, or lux if it is distant */
+    light_blend blend;
 } light_source;
+
+static inline bool light_is_blended(const light_source *l)
+{
+    return l->blend.in.end > 0 || l->blend.out.end > 0;
+}
 
 /* The same light in the coordinates of an orthonormal frame. */
 static inline light_source light_in_frame(const light_source *l, dvec3 origin, const dvec3 axis[3])
@@ -41,6 +61,10 @@ static inline light_source light_in_frame(const light_source *l, dvec3 origin, c
     local.position =
         in_axes(axis, l->shape_kind == LIGHT_SHAPE_DISTANT ? l->position : sub(l->position, origin));
     if (l->profile != LIGHT_PROFILE_UNIFORM) local.direction = in_axes(axis, l->direction);
+    if (light_is_blended(l)) {
+        local.blend.in.centre = in_axes(axis, l->blend.in.centre);
+        local.blend.out.centre = in_axes(axis, l->blend.out.centre);
+    }
     return local;
 }
 
@@ -83,7 +107,7 @@ static inline light_bounds light_bound(const light_source *l)
     return (light_bounds){l->position,
                           1,
                           l->radius,
-                          l->range,
+                          l->blend.reach > 0 ? l->blend.reach : l->range,
                           has_cone ? l->direction : (dvec3){0, 1, 0},
                           has_cone ? l->cos_outer : -1};
 }

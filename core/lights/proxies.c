@@ -98,7 +98,7 @@ bool light_start_proxy_beams(const light_source *l, const light_proxies *p, cons
         /* A cone and a range are measured from the centre, so a proxy's beams must not stop at its own. */
         light_source proxy = *l;
         if (l->radius > 0) proxy.profile = LIGHT_PROFILE_UNIFORM;
-        proxy.range += length(sub(p->at[i], l->position));
+        proxy.range = light_bound(l).range + length(sub(p->at[i], l->position)), proxy.blend.reach = 0;
         proxy.position = p->at[i];
         size_t first = out->count;
         if (!light_start_beams(&proxy, bounds, out)) return false;

@@ -97,6 +97,9 @@ static polygon part_in_window(const start_beam *beam, const projected_face *o)
         dvec3 side = {a.y - b.y, b.x - a.x, cross2(a, b)};
         polygon_clip(&p, (dvec2){dot(side, basis.to_x), dot(side, basis.to_y)}, -dot(side, basis.origin));
     }
+    if (!beam->parallel && beam->range < INFINITY && p.count)
+        polygon_clip(&p, (dvec2){-basis.to_x.z, -basis.to_y.z},
+                     basis.origin.z - BEAM_RANGE_MARGIN * beam->range);
     return p;
 }
 
