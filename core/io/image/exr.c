@@ -3,11 +3,11 @@
  * compressor, which in 3.1 corrupts a block that deflates to exactly its own size. */
 #include "core/io/image/exr.h"
 
-#include "core/io/image/deflate.h"
 #include "core/io/image/half.h"
 
 #include <float.h>
 #include <openexr.h>
+#include <zlib.h>
 
 #define BLOCK_ROWS 16
 #define CHANNELS 3
@@ -61,52 +61,53 @@ typedef struct {
     progress *progress;
 } encoder;
 
-/* Each row is its blue, green and red halves in turn. */
-static void pack_rows(const encoder *e, int first_row, int rows, uint16_t *halves)
+/* Each row is its blue, green and red halves in turn. Low and high bytes go to `low` and `high`, every
+ * `step`: side by side as a raw block has them, or in two runs as a compressed one does. */
+static void pack_rows(const encoder *e, int first_row, int rows, uint8_t *low, uint8_t *high, size_t step)
 {
     size_t width = e->page->width;
-    float gain = e->gain;
-    for (int row = 0; row < rows; row++, halves += CHANNELS * width) {
+    for (int row = 0; row < rows; row++) {
         const vec3 *texels = e->page->texels + (first_row + row) * width;
         for (size_t x = 0; x < width; x++) {
-            halves[x] = half_from_float(maxf(texels[x].z * gain, 0));
-            halves[width + x] = half_from_float(maxf(texels[x].y * gain, 0));
-            halves[2 * width + x] = half_from_float(maxf(texels[x].x * gain, 0));
+            const float lux[CHANNELS] = {texels[x].z, texels[x].y, texels[x].x};
+            for (int channel = 0; channel < CHANNELS; channel++) {
+                uint16_t half = half_from_float(maxf(lux[channel] * e->gain, 0));
+                size_t at = ((row * CHANNELS + channel) * width + x) * step;
+                low[at] = (uint8_t)half;
+                high[at] = half >> 8;
+            }
         }
     }
 }
 
-/* What is compressed is all the low bytes and then all the high ones, each less the one before. */
-static void take_differences(const uint16_t *restrict halves, size_t count, uint8_t *restrict out)
+static void take_differences(uint8_t *data, size_t size)
 {
-    out[0] = (uint8_t)halves[0], out[count] = (uint8_t)((halves[0] >> 8) - halves[count - 1] + 128);
-    for (size_t i = 1; i < count; i++) out[i] = (uint8_t)(halves[i] - halves[i - 1] + 128);
-    for (size_t i = 1; i < count; i++)
-        out[count + i] = (uint8_t)((halves[i] >> 8) - (halves[i - 1] >> 8) + 128);
+    for (size_t i = size - 1; i > 0; i--) data[i] = (uint8_t)(data[i] - data[i - 1] + 128);
 }
 
 static status encode_block(void *context, size_t index, int worker, error *err)
 {
     const encoder *e = context;
     int first_row = (int)index * BLOCK_ROWS, rows = mini(BLOCK_ROWS, e->page->height - first_row);
-    size_t width = e->page->width, count = (size_t)rows * width * CHANNELS, size = 2 * count;
+    size_t halves = (size_t)rows * e->page->width * CHANNELS, size = 2 * halves;
 
-    uint16_t *halves = allocate(uint16_t, 2 * count);
-    if (!halves) return FAIL_MEMORY(err);
-    uint8_t *plain = (uint8_t *)(halves + count);
-    pack_rows(e, first_row, rows, halves);
-    take_differences(halves, count, plain);
+    uint8_t *plain = allocate(uint8_t, 2 * size);
+    if (!plain) return FAIL_MEMORY(err);
+    pack_rows(e, first_row, rows, plain, plain + halves, 1);
+    take_differences(plain, size);
 
-    bytes *chunk = &e->chunks[index];
-    bool ok = deflate_rows((span){plain, size}, (size_t[]){width, CHANNELS * width}, chunk);
     /* A reader knows a compressed block by its being shorter than the raw one. */
-    if (ok && chunk->count >= size) {
-        for (size_t i = 0; i < size; i++) chunk->items[i] = (uint8_t)(halves[i / 2] >> i % 2 * 8);
-        chunk->count = size;
+    uint8_t *chunk = plain + size;
+    uLongf chunk_size = size - 1;
+    int result = compress2(chunk, &chunk_size, plain, size, Z_BEST_SPEED);
+    if (result == Z_BUF_ERROR) {
+        pack_rows(e, first_row, rows, chunk, chunk + 1, 2);
+        chunk_size = size;
     }
-    free(halves);
+    bool kept = result != Z_MEM_ERROR && bytes_append(&e->chunks[index], chunk, chunk_size);
+    free(plain);
     progress_advance(e->progress, (size_t)rows, worker);
-    return ok ? STATUS_OK : FAIL_MEMORY(err);
+    return kept ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 /* The file */

@@ -9,16 +9,16 @@
 static inline uint16_t half_from_float(float value)
 {
     enum { DROPPED = 23 - 10, REBIAS = (127 - 15) << 23 };
-    uint32_t bits, subnormal;
+    uint32_t bits;
 
     /* Subnormal halves step by 2^-24, as do the floats just above 0.5: the addition does the rounding. */
-    memcpy(&subnormal, &(float){value + 0.5f}, sizeof subnormal);
-
+    if (value < 0x1p-14f) {
+        value += 0.5f;
+        memcpy(&bits, &value, sizeof bits);
+        return (uint16_t)bits;
+    }
     /* Add just under half a step, or exactly half to an odd one. A carry runs on into the exponent. */
     memcpy(&bits, &value, sizeof bits);
     uint32_t odd = bits >> DROPPED & 1;
-    uint32_t normal = (bits - REBIAS + (1 << (DROPPED - 1)) - 1 + odd) >> DROPPED;
-
-    uint32_t is_small = value < 0x1p-14f ? UINT32_MAX : 0; /* a mask and no branch, so that loops vectorise */
-    return (uint16_t)((subnormal & is_small) | (normal & ~is_small));
+    return (uint16_t)((bits - REBIAS + (1 << (DROPPED - 1)) - 1 + odd) >> DROPPED);
 }
