@@ -16,7 +16,7 @@ static void add_edge(double *changes, double left, double right, double height)
 }
 
 /* `changes` has two more than the patch's width, and is all 0 before and after. */
-static void cover_row(const patch *p, int y, double *changes, uint32_t *covered)
+static void cover_row(const patch *p, int y, double *changes, bool is_shared, uint32_t *covered)
 {
     int first = p->width, last = 0;
     for (int k = 0; k < p->corner_count; k++) {
@@ -33,14 +33,24 @@ static void cover_row(const patch *p, int y, double *changes, uint32_t *covered)
         area += changes[x];
         changes[x] = 0;
         uint32_t amount = (uint32_t)(fabs(area) * WHOLE_TEXEL + 0.5);
-        if (amount && x < p->width) __atomic_fetch_add(&covered[x], amount, __ATOMIC_RELAXED);
+        if (!amount || x >= p->width) continue;
+        if (is_shared)
+            __atomic_fetch_add(&covered[x], amount, __ATOMIC_RELAXED);
+        else
+            covered[x] += amount;
     }
 }
+
+typedef struct {
+    const texel_map *map;
+    bool is_shared; /* among threads. Atomic sums take as long as all the rest */
+} coverer;
 
 static status cover_batch(void *context, size_t index, int worker, error *err)
 {
     (void)worker;
-    const texel_map *s = context;
+    const coverer *job = context;
+    const texel_map *s = job->map;
     const patch_batch *b = &s->patches->batches.items[index];
     if (instance_is_culled(s->patches, b->instance)) return STATUS_OK;
     int widest = 0;
@@ -53,7 +63,7 @@ static status cover_batch(void *context, size_t index, int worker, error *err)
         atlas_place place = patch_place(s->patches, b->instance, p);
         const page_map *m = &s->maps[place.page];
         for (int y = 0; y < p->height; y++)
-            cover_row(p, y, changes, m->covered + map_index(m, place.x, place.y + y));
+            cover_row(p, y, changes, job->is_shared, m->covered + map_index(m, place.x, place.y + y));
     }
     free(changes);
     return STATUS_OK;
@@ -111,7 +121,7 @@ status texel_map_build(const scene_patches *r, const ray_tree *rays, pool *threa
 {
     *out = (texel_map){.patches = r, .rays = rays};
     if (!make_room(out)) return FAIL_MEMORY(err);
-    TRY(pool_for(threads, r->batches.count, cover_batch, out, err));
+    TRY(pool_for(threads, r->batches.count, cover_batch, &(coverer){out, threads->threads > 1}, err));
     return pool_for(threads, r->atlas->pages.count, find_charts, out, err);
 }
 

@@ -24,25 +24,37 @@ void polisher_reset(polisher *p)
             m->marks[i] &= (uint8_t)~TEXEL_REPAIRS;
 }
 
+typedef struct {
+    const page_map *map;
+    texel_bits covered, set;
+} page_bits;
+
+static status fill_bits(void *context, size_t row, int worker, error *err)
+{
+    (void)worker, (void)err;
+    const page_bits *b = context;
+    const page_map *m = b->map;
+    for (int left = 0, y = (int)row; left < m->width; left += 64) {
+        uint64_t in_chart = 0, is_set = 0;
+        for (uint32_t first = map_index(m, left, y), i = first + mini(m->width - left, 64); i-- > first;) {
+            in_chart = in_chart << 1 | (m->chart[i] != 0);
+            is_set = is_set << 1 | ((m->marks[i] & TEXEL_SET) != 0);
+        }
+        *texel_bits_word(&b->covered, left / 64, y) = in_chart;
+        *texel_bits_word(&b->set, left / 64, y) = is_set;
+    }
+    return STATUS_OK;
+}
+
 /* All of it but what a repair has set. */
 static status refill_padding(const page_map *m, const film *f, const film_page *p, pool *threads, error *err)
 {
-    texel_bits covered = texel_bits_for(p), set = texel_bits_for(p);
-    status st = covered.words && set.words ? STATUS_OK : FAIL_MEMORY(err);
-    for (int y = 0; st == STATUS_OK && y < m->height; y++)
-        for (int left = 0; left < m->width; left += 64) {
-            uint64_t in_chart = 0, is_set = 0;
-            for (uint32_t first = map_index(m, left, y), i = first + mini(m->width - left, 64);
-                 i-- > first;) {
-                in_chart = in_chart << 1 | (m->chart[i] != 0);
-                is_set = is_set << 1 | ((m->marks[i] & TEXEL_SET) != 0);
-            }
-            *texel_bits_word(&covered, left / 64, y) = in_chart;
-            *texel_bits_word(&set, left / 64, y) = is_set;
-        }
-    if (st == STATUS_OK) st = film_dilate(p, covered, set, false, maxi(f->padding, 1), threads, err);
-    free(covered.words);
-    free(set.words);
+    page_bits b = {m, texel_bits_for(p), texel_bits_for(p)};
+    status st = b.covered.words && b.set.words ? pool_for(threads, (size_t)m->height, fill_bits, &b, err)
+                                               : FAIL_MEMORY(err);
+    if (st == STATUS_OK) st = film_dilate(p, b.covered, b.set, false, maxi(f->padding, 1), threads, err);
+    free(b.covered.words);
+    free(b.set.words);
     return st;
 }
 

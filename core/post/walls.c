@@ -57,8 +57,10 @@ static void mark_wall(const wall *w, const page_map *m)
             for (int x = left; x < left + 2; x++) {
                 uint8_t marks =
                     TEXEL_WALLED | (crosses_square(a, b, (dvec2){x + 0.5, y + 0.5}) ? TEXEL_CUT : 0);
-                if (map_holds(m, x, y))
-                    __atomic_fetch_or(&m->marks[map_index(m, x, y)], marks, __ATOMIC_RELAXED);
+                if (!map_holds(m, x, y)) continue;
+                uint8_t *has = &m->marks[map_index(m, x, y)];
+                if (marks & ~__atomic_load_n(has, __ATOMIC_RELAXED)) /* which is far cheaper than a change */
+                    __atomic_fetch_or(has, marks, __ATOMIC_RELAXED);
             }
         t = end;
     }

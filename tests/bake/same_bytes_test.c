@@ -45,6 +45,32 @@ static void threads_change_no_byte(void **state)
     expect_same_on_any_threads(FINE_BEAMS);
 }
 
+/* One mesh that is large enough for threads to share its unwrapping, its cuts and its patches. */
+static probe bake_one_mesh(int threads)
+{
+    model *m = model_new();
+    model_place(m, model_mesh(m), (pose){0});
+    for (int i = 0; i < 36; i++) {
+        int row = i / 6;
+        dvec3 at = {3 * (i % 6), 0, 3 * row};
+        model_floor(m, at, 2.5, 2.5);
+        model_box(m, add(at, XYZ(-1.5, -0.1, -0.55)), add(at, XYZ(1.4, 1, -0.5)));
+        model_sphere(m, add(at, XYZ(0, 0.5, 0.5)), 0.4, 48);
+    }
+    model_light(m, (lamp){LIGHT_SUN, .intensity = 30, .direction = {0.4, -1, 0.7}});
+    return probe_bake(m, (probe_options){.texel_size = 0.1, .bounces = GIVEN(0), .threads = threads});
+}
+
+static void threads_that_share_a_mesh_change_no_byte(void **state)
+{
+    (void)state;
+    probe one = bake_one_mesh(1), three = bake_one_mesh(3);
+    assert_true(one.triangles.count > 70000);
+    probe_expect_same(&one, &three);
+    probe_free(&one);
+    probe_free(&three);
+}
+
 static void expect_same_on_both_paths(probe_options options)
 {
     probe tuned = bake_hall(options, 1, NULL), portable = bake_hall(options, 2, "portable");
@@ -71,6 +97,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_change_no_byte),
+        cmocka_unit_test(threads_that_share_a_mesh_change_no_byte),
         cmocka_unit_test(the_code_path_changes_no_byte),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
