@@ -143,10 +143,12 @@ static const setting table[] = {
 
 enum { WORD_MAX = 64 }; /* longer than any number that a person would write */
 
+enum { USUAL_PAGE_SIZE = 2048, PREVIEW_PAGE_SIZE = 1024 };
+
 settings settings_defaults(void)
 {
     return (settings){.quality = QUALITY_STANDARD,
-                      .page_size = 2048,
+                      .page_size = USUAL_PAGE_SIZE,
                       .padding = 2,
                       .bounces = 2,
                       .indirect_quality = EFFORT_MEDIUM,
@@ -378,6 +380,16 @@ static json_t *load(const settings *s, const setting *row)
     return NULL;
 }
 
+/* An automatic texel size aims at one page, so a smaller page makes a preview coarser. */
+static void settle_preview(settings *s)
+{
+    bool is_preview = s->quality == QUALITY_PREVIEW;
+    if (!s->page_size_stated)
+        s->page_size = is_preview && s->texel_size == 0 ? PREVIEW_PAGE_SIZE : USUAL_PAGE_SIZE;
+    if (!s->indirect_quality_stated) s->indirect_quality = is_preview ? EFFORT_LOW : EFFORT_MEDIUM;
+    if (!s->polish_stated) s->polish = !is_preview;
+}
+
 /* Light that bounces into view comes from surfaces that are out of it. */
 static status settle_bounces(settings *s, error *err)
 {
@@ -390,7 +402,12 @@ static status settle_bounces(settings *s, error *err)
 static status set(settings *s, const setting *row, const json_t *value, error *err)
 {
     TRY(store(s, row, value, err));
-    if (row->offset == offsetof(settings, bounces)) s->bounces_stated = true;
+    s->bounces_stated |= row->offset == offsetof(settings, bounces);
+    s->page_size_stated |= row->offset == offsetof(settings, page_size);
+    s->indirect_quality_stated |= row->offset == offsetof(settings, indirect_quality);
+    s->polish_stated |= row->offset == offsetof(settings, polish);
+    if (row->offset == offsetof(settings, quality) || row->offset == offsetof(settings, texel_size))
+        settle_preview(s);
     if (row->offset == offsetof(settings, bounces) || row->kind == KIND_CAMERA) TRY(settle_bounces(s, err));
     return STATUS_OK;
 }

@@ -36,10 +36,12 @@ typedef struct {
     side_mode double_sided;
     bool png;             /* pages as PNG too */
     bool vertex_lighting; /* of detail objects */
-    bool bounces_stated;  /* if not, a camera changes their default */
     double sun[3];        /* one to add: azimuth and elevation in degrees, and lux, which is 0 for none */
     char lights[SETTING_LIST_SIZE];  /* more to add: a list as compact JSON, or empty */
     char objects[SETTING_LIST_SIZE]; /* rules, likewise */
+
+    /* The defaults of these follow from other settings, unless they are stated. */
+    bool bounces_stated, page_size_stated, indirect_quality_stated, polish_stated;
 } settings;
 
 settings settings_defaults(void);

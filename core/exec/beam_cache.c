@@ -81,7 +81,8 @@ void beam_cache_free(beam_cache *v)
 cache_key beam_cache_key(const beam_cache *v, const start_beam *beam)
 {
     cache_key key = v->base;
-    const double facts[] = {beam->range, beam->extent, beam->proxy};
+    const double facts[] = {beam->range, beam->extent, beam->proxy,
+                            lighting_draws_whole_map(v->pass->lighting, beam)};
     KEY_ADD(&key, v->forms[beam->light]);
     if (v->pass->lighting->lights->items[beam->light].casts_no_shadow)
         KEY_ADD(&key, v->objects.all); /* it reaches them all */

@@ -23,7 +23,7 @@ static bool merge_lights(direct_pass *d)
     if (!m) return false;
     m->lighting = *d->lighting, m->lighting.lights = &m->lights;
     d->lighting = &m->lighting;
-    return lights_merge(d->stated, m->lighting.rays, &m->lights);
+    return lights_merge(d->stated, m->lighting.rays, m->lighting.quality == QUALITY_PREVIEW, &m->lights);
 }
 
 status direct_open(const lighting *l, pool *threads, direct_pass *out, error *err)

@@ -11,25 +11,32 @@
 
 #include <string.h>
 
-#define LEAST_LAMPS 256 /* of one sort: fewer are quick enough */
 #define LEAST_MEMBERS 3 /* in a group: two would save no more than their light costs */
 #define FIRST_CELL 0.25 /* metres */
 #define MOST_LEVELS 24
 #define GROUPS_PER_CELL 8 /* one for each storey or room in it */
 
-/* A group's light fades in from this many times its radius. What it gives a floor there is within about 6% of
- * what its lamps do, and the error falls with the distance squared. */
-#define FADE_START 5.0
-#define FADE_END 1.2 /* times the start */
+#define FADE_END 1.2 /* times its start */
 
 /* The crowd is the lamps between these many times a cell's radius. A sample of them is looked at. */
 #define CROWD_START 3.0
 #define CROWD_END 9.0
 #define CROWD_SAMPLES 64
-#define LEAST_CROWD 24 /* in sight */
 
 typedef struct {
-    int octave; /* of brightness, two at a time */
+    size_t least_lamps; /* of one sort: fewer are quick enough */
+    double octaves;     /* of brightness, in one sort */
+    double least_crowd; /* in sight */
+    double fade_start;  /* times a group's radius */
+} merge_rules;
+
+/* At 5 times its radius, what a group gives a floor is within about 6% of what its lamps do, and the error
+ * falls with the distance squared. */
+static const merge_rules careful_rules = {256, 2, 24, 5};
+static const merge_rules rough_rules = {32, 64, 2, 2};
+
+typedef struct {
+    int octave; /* of brightness, in the rules' steps */
     double size;
     uint64_t hash; /* of its position: any run of lamps in this order is a fair sample */
     uint32_t light;
@@ -44,6 +51,7 @@ typedef struct {
 } merge_root;
 
 typedef struct {
+    const merge_rules *rules;
     const ray_tree *rays;
     light_set *lights;
     const sorted_lamp *lamps; /* all of one sort */
@@ -125,14 +133,14 @@ static size_t choose_members(const lamp_merger *m, merge_root *roots, size_t cou
 {
     merge_root all = enclose(m, roots, count);
     crowd_sample crowd = sample_crowd(m, all.centre, all.radius);
-    if (crowd.count * crowd.weight < LEAST_CROWD) return 0;
+    if (crowd.count * crowd.weight < m->rules->least_crowd) return 0;
     for (size_t i = 1; i < count; i++)
         if (length(sub(light_of(m, &roots[i])->position, all.centre)) <
             length(sub(light_of(m, roots)->position, all.centre)))
             swap_roots(roots, &roots[i]);
 
     uint64_t seen = look_at_crowd(m, &crowd, light_of(m, roots)->position);
-    if (__builtin_popcountll(seen) * crowd.weight < LEAST_CROWD) return 1;
+    if (__builtin_popcountll(seen) * crowd.weight < m->rules->least_crowd) return 1;
     size_t chosen = 1;
     for (size_t i = 1; i < count; i++) {
         uint64_t own = look_at_crowd(m, &crowd, light_of(m, &roots[i])->position);
@@ -153,7 +161,7 @@ static double round_up(double distance)
 static bool add_group(const lamp_merger *m, const merge_root *members, size_t count, merge_root *out)
 {
     *out = enclose(m, members, count);
-    double start = FADE_START * out->radius;
+    double start = m->rules->fade_start * out->radius;
     for (const merge_root *r = members; r < members + count; r++)
         start = maxd(start, light_of(m, r)->blend.in.end + length(sub(r->centre, out->centre)));
 
@@ -230,9 +238,9 @@ static bool may_merge(const light_source *l)
            l->range == INFINITY && !l->casts_no_shadow && brightness(l->color) > 0;
 }
 
-static sorted_lamp sorted_lamp_of(const light_source *l, uint32_t number)
+static sorted_lamp sorted_lamp_of(const merge_rules *rules, const light_source *l, uint32_t number)
 {
-    sorted_lamp lamp = {(int)floor(ilogb(brightness(l->color)) / 2.0), l->radius, 0, number};
+    sorted_lamp lamp = {(int)floor(ilogb(brightness(l->color)) / rules->octaves), l->radius, 0, number};
     uint64_t bits[3];
     memcpy(bits, &l->position, sizeof bits);
     for (int k = 0; k < 3; k++) lamp.hash = scramble(lamp.hash + bits[k]);
@@ -252,21 +260,22 @@ static int by_sort(const void *left, const void *right)
     return a->hash != b->hash ? (a->hash < b->hash ? -1 : 1) : (a->light > b->light) - (a->light < b->light);
 }
 
-bool lights_merge(const light_set *lights, const ray_tree *rays, light_set *out)
+bool lights_merge(const light_set *lights, const ray_tree *rays, bool is_rough, light_set *out)
 {
+    const merge_rules *rules = is_rough ? &rough_rules : &careful_rules;
     *out = (light_set){0};
     sorted_lamp *lamps = allocate(sorted_lamp, lights->count);
     bool ok = lamps && array_reserve(out, lights->count);
     size_t count = 0;
     for (uint32_t i = 0; ok && i < lights->count; i++) {
         out->items[out->count++] = lights->items[i];
-        if (may_merge(&lights->items[i])) lamps[count++] = sorted_lamp_of(&lights->items[i], i);
+        if (may_merge(&lights->items[i])) lamps[count++] = sorted_lamp_of(rules, &lights->items[i], i);
     }
     if (count) qsort(lamps, count, sizeof *lamps, by_sort);
     for (size_t first = 0, end = 0; ok && first < count; first = end) {
         while (end < count && compare_sorts(&lamps[first], &lamps[end]) == 0) end++;
-        if (end - first >= LEAST_LAMPS)
-            ok = merge_sort_of_lamp(&(lamp_merger){rays, out, lamps + first, end - first});
+        if (end - first >= rules->least_lamps)
+            ok = merge_sort_of_lamp(&(lamp_merger){rules, rays, out, lamps + first, end - first});
     }
     free(lamps);
     return ok;

@@ -7,5 +7,6 @@
 #include "core/lights/light_set.h"
 
 /* *out gets the same lights in the same order, some now with a blend, and then the groups'. It depends only
- * on them and on what rays meet. False if memory runs out. Either way the caller frees *out. */
-bool lights_merge(const light_set *lights, const ray_tree *rays, light_set *out);
+ * on them and on what rays meet. `is_rough` merges fewer and less alike lamps, and from nearer. False if
+ * memory runs out. Either way the caller frees *out. */
+bool lights_merge(const light_set *lights, const ray_tree *rays, bool is_rough, light_set *out);

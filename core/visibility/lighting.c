@@ -4,6 +4,10 @@
 #define FEW_TEXELS 24
 #define DEVIATIONS 2.5 /* of the blur, that fit in its apron */
 
+/* With more, a preview traces its lamps. Most of what each of so many lights is far from it, where a map's
+ * pixels are coarse and rays must decide, and that takes several times as long as beams do. */
+#define MOST_MAPPED_LIGHTS 32
+
 static proxy_pattern pattern_for(const light_source *l, shadow_quality quality, double texel_size)
 {
     if (quality == QUALITY_EXACT) return PROXIES_AROUND;
@@ -40,6 +44,11 @@ bool lighting_aim(const lighting *l, uint32_t light, start_beams *beams, traced_
     out->beam_count = beams->count - out->first_beam;
     for (size_t i = out->first_beam; i < beams->count; i++) beams->items[i].light = light;
     return true;
+}
+
+bool lighting_draws_whole_map(const lighting *l, const start_beam *beam)
+{
+    return l->quality == QUALITY_PREVIEW && (beam->parallel || l->lights->count <= MOST_MAPPED_LIGHTS);
 }
 
 bool lighting_beams_reach(const lighting *l, const traced_light *light, dvec3 origin, dvec3 normal)

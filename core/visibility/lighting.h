@@ -35,5 +35,8 @@ int lighting_apron(const light_set *lights, shadow_quality quality, double texel
 /* Appends the light's beams. False if memory runs out. */
 bool lighting_aim(const lighting *l, uint32_t light, start_beams *beams, traced_light *out);
 
+/* Whether a start beam is drawn as one depth map, and not traced. */
+bool lighting_draws_whole_map(const lighting *l, const start_beam *beam);
+
 /* Whether its beams can light the front of a plane. If not, only rays can. */
 bool lighting_beams_reach(const lighting *l, const traced_light *light, dvec3 origin, dvec3 normal);

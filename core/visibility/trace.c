@@ -90,8 +90,8 @@ bool trace_beam(trace_scratch *s, const lighting *l, const start_beam *beam, dep
 {
     *out = (beam_trace){0};
     const light_source *light = &l->lights->items[beam->light];
-    const lit_set *lit = light->casts_no_shadow          ? light_all(s, l->patches->geometry, light)
-                         : l->quality == QUALITY_PREVIEW ? draw_preview(s, l, beam, bounds, &out->map)
+    const lit_set *lit = light->casts_no_shadow              ? light_all(s, l->patches->geometry, light)
+                         : lighting_draws_whole_map(l, beam) ? draw_preview(s, l, beam, bounds, &out->map)
                          : bounds || detail_set_has_clusters(l->detail)
                              ? trace_past_detail(s, l, beam, bounds, &out->map)
                              : tracer_trace(s->tracer, l->patches->geometry, beam);

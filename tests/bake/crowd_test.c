@@ -57,6 +57,12 @@ static void merged_lamps_are_within_two_percent_and_exact_ones_are_exact(void **
     expect_near(largest_error(QUALITY_EXACT), 0, 0.002);
 }
 
+static void a_preview_of_a_crowd_is_within_a_tenth(void **state)
+{
+    (void)state;
+    expect_near(largest_error(QUALITY_PREVIEW), 0, 0.1);
+}
+
 /* The wall has no thickness, and runs through the middle of the cells in which lamps merge. */
 static void no_light_crosses_a_wall_between_two_crowds(void **state)
 {
@@ -94,6 +100,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(merged_lamps_are_within_two_percent_and_exact_ones_are_exact),
+        cmocka_unit_test(a_preview_of_a_crowd_is_within_a_tenth),
         cmocka_unit_test(no_light_crosses_a_wall_between_two_crowds),
         cmocka_unit_test(a_rebake_of_merged_lamps_has_the_bytes_of_a_fresh_one),
     };

@@ -233,8 +233,8 @@ static settings settings_of(const probe_options *options)
     if (options->texel_size > 0) s.texel_size = options->texel_size;
     if (options->quality.is_given) s.quality = (shadow_quality)options->quality.value;
     if (options->bounces.is_given) s.bounces = options->bounces.value, s.bounces_stated = true;
-    if (options->no_polish) s.polish = false;
-    if (options->page_size) s.page_size = options->page_size;
+    if (options->no_polish) s.polish = false, s.polish_stated = true;
+    if (options->page_size) s.page_size = options->page_size, s.page_size_stated = true;
     if (options->light_radius > 0) s.light_radius = options->light_radius;
     if (options->sun_angle > 0) s.sun_angle = options->sun_angle;
     if (options->sky > 0) s.sky[0] = s.sky[1] = s.sky[2] = options->sky;

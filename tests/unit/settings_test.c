@@ -68,6 +68,32 @@ static void text_and_json_agree_and_round_trip(void **state)
     json_decref(all);
 }
 
+static void a_preview_changes_only_the_defaults_that_are_not_stated(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *given;
+        int page_size;
+        effort_level indirect_quality;
+        bool polish;
+    } cases[] = {
+        {"{\"quality\": \"preview\"}", 1024, EFFORT_LOW, false},
+        {"{\"quality\": \"preview\", \"texel_size\": 0.1}", 2048, EFFORT_LOW, false},
+        {"{\"page_size\": 2048, \"polish\": true, \"quality\": \"preview\"}", 2048, EFFORT_LOW, true},
+        {"{\"indirect_quality\": \"medium\", \"quality\": \"preview\"}", 1024, EFFORT_MEDIUM, false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        error err;
+        settings s = settings_defaults();
+        expect_ok(set_json(&s, cases[i].given, &err), &err);
+        assert_int_equal(s.page_size, cases[i].page_size);
+        assert_int_equal(s.indirect_quality, cases[i].indirect_quality);
+        assert_int_equal(s.polish, cases[i].polish);
+        expect_ok(settings_set_text(&s, "quality", "standard", &err), &err);
+        assert_true(s.page_size == 2048 && s.indirect_quality == EFFORT_MEDIUM && s.polish);
+    }
+}
+
 static void refusals_name_the_cause_and_change_nothing(void **state)
 {
     (void)state;
@@ -144,6 +170,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(defaults_list_every_setting_as_off),
         cmocka_unit_test(text_and_json_agree_and_round_trip),
+        cmocka_unit_test(a_preview_changes_only_the_defaults_that_are_not_stated),
         cmocka_unit_test(refusals_name_the_cause_and_change_nothing),
         cmocka_unit_test(json_of_the_wrong_type_is_refused_whole),
     };

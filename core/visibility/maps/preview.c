@@ -6,7 +6,7 @@
 #include "core/visibility/maps/shadow_map_kernel.h"
 
 /* Pixels across a window: enough that one is a texel wide on a wall 4 m from a lamp, within limits. */
-static double pixels_across(double texel_size) { return floor(clampd(8 / texel_size, 256, 1024)); }
+static double pixels_across(double texel_size) { return floor(clampd(8 / texel_size, 128, 1024)); }
 
 void previewer_free(previewer *p)
 {
