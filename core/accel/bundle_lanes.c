@@ -65,7 +65,7 @@ static void bundle_aim(bundle *b, const ray_instance *inner)
             origin = affine_point(&inner->to_level, origin),
             direction = affine_vector(&inner->to_level, direction);
         const local_ray *c = &b->each[i];
-        b->each[i] = local_ray_of(origin, direction);
+        local_ray_set(&b->each[i], origin, direction);
         for (int k = 0; k < 3; k++) g->origin[k][lane] = c->origin[k], g->per_step[k][lane] = c->per_step[k];
         g->near[lane] = (float)r->near, g->far[lane] = (float)r->far;
         for (int end = 0; end < 2; end++) {

@@ -11,23 +11,30 @@
 /* A ray in one level's coordinates. Distances along it are the world's. */
 typedef struct {
     float origin[3], per_step[3];
-    int entry[3]; /* the side of a box by which it enters */
-    int x, y, z;  /* it runs most steeply along axis z */
+    uint32_t entry[3], exit[3]; /* the sides of a node's boxes by which it enters and leaves, in bytes */
+    uint32_t octant;            /* a bit for each axis along which it runs backwards */
+    uint32_t x, y, z;           /* it runs most steeply along axis z */
     float shear_x, shear_y;
 } local_ray;
 
-INLINE local_ray local_ray_of(dvec3 origin, dvec3 direction)
+INLINE void local_ray_set(local_ray *c, dvec3 origin, dvec3 direction)
 {
-    local_ray c = {.origin = {(float)origin.x, (float)origin.y, (float)origin.z}};
-    float step[3] = {(float)direction.x, (float)direction.y, (float)direction.z};
-    for (int k = 0; k < 3; k++) {
-        c.per_step[k] = 1 / (fabsf(step[k]) > 1e-25f ? step[k] : 1e-25f); /* finite, lest 0 times it be NaN */
-        c.entry[k] = c.per_step[k] < 0;
-        c.z = fabsf(step[k]) > fabsf(step[c.z]) ? k : c.z;
+    const float step[3] = {(float)direction.x, (float)direction.y, (float)direction.z};
+    uint32_t octant = 0;
+#pragma GCC unroll 3
+    for (uint32_t k = 0; k < 3; k++) {
+        uint32_t is_backward = step[k] < -1e-25f;
+        c->per_step[k] =
+            1 / (fabsf(step[k]) > 1e-25f ? step[k] : 1e-25f); /* finite, lest 0 times it be NaN */
+        c->entry[k] = (2 * k + is_backward) * sizeof(vf), c->exit[k] = c->entry[k] ^ sizeof(vf);
+        octant |= is_backward << k;
     }
-    c.x = (c.z + 1 + c.entry[c.z]) % 3, c.y = 3 - c.x - c.z;
-    c.shear_x = step[c.x] * c.per_step[c.z], c.shear_y = step[c.y] * c.per_step[c.z];
-    return c;
+    uint32_t z = fabsf(step[1]) > fabsf(step[0]);
+    z += (2 - z) * (fabsf(step[2]) > maxf(fabsf(step[0]), fabsf(step[1])));
+    uint32_t x = (z + 1 + (octant >> z & 1)) % 3, y = 3 - x - z;
+    c->origin[0] = (float)origin.x, c->origin[1] = (float)origin.y, c->origin[2] = (float)origin.z;
+    c->octant = octant, c->x = x, c->y = y, c->z = z;
+    c->shear_x = step[x] * c->per_step[z], c->shear_y = step[y] * c->per_step[z];
 }
 
 /* For each triangle. The weights are of corners 1 and 2. */
@@ -36,23 +43,55 @@ typedef struct {
     vi front;
 } packet_hits;
 
+/* The triangles, sheared. */
+typedef struct {
+    vf u, v, w, z[3];
+    vi front, is_met; /* by the ray's line */
+} packet_edges;
+
+INLINE packet_edges local_ray_edges(const local_ray *c, const ray_packet *p)
+{
+    packet_edges e;
+    vf x[3], y[3];
+#pragma GCC unroll 3
+    for (int k = 0; k < 3; k++) {
+        e.z[k] = p->corner[k][c->z] - c->origin[c->z];
+        x[k] = p->corner[k][c->x] - c->origin[c->x] - e.z[k] * c->shear_x;
+        y[k] = p->corner[k][c->y] - c->origin[c->y] - e.z[k] * c->shear_y;
+    }
+    e.u = x[2] * y[1] - y[2] * x[1], e.v = x[0] * y[2] - y[0] * x[2], e.w = x[1] * y[0] - y[1] * x[0];
+    e.front = vf_min(vf_min(e.u, e.v), e.w) >= 0;
+    e.is_met = e.front ^ (vf_max(vf_max(e.u, e.v), e.w) <= 0);
+    return e;
+}
+
+INLINE packet_hits local_ray_distances(const local_ray *c, const packet_edges *e)
+{
+    vf per_sum = 1 / (e->u + e->v + e->w),
+       distance = (e->u * e->z[0] + e->v * e->z[1] + e->w * e->z[2]) * per_sum * c->per_step[c->z];
+    return (packet_hits){distance, {e->v * per_sum, e->w * per_sum}, e->front};
+}
+
 /* A bit for each triangle that is hit between two distances. */
 INLINE unsigned local_ray_hits(const local_ray *c, float near, float far, const ray_packet *p,
                                unsigned ignored, packet_hits *out)
 {
-    vf x[3], y[3], z[3];
+    packet_edges e = local_ray_edges(c, p);
+    unsigned lanes = vi_bits(e.is_met) & p->shown[ignored];
+    if (!lanes) return 0;
+    *out = local_ray_distances(c, &e);
+    return lanes & vi_bits((out->distance > near) & (out->distance < far));
+}
+
+/* Which of a node's boxes the ray passes through between two distances, and where it enters them. */
+INLINE vi local_ray_boxes(const local_ray *c, float near, float far, const ray_node *node, vf *entry)
+{
+    vf in = vf_splat(near), out = vf_splat(far);
 #pragma GCC unroll 3
     for (int k = 0; k < 3; k++) {
-        z[k] = p->corner[k][c->z] - c->origin[c->z];
-        x[k] = p->corner[k][c->x] - c->origin[c->x] - z[k] * c->shear_x;
-        y[k] = p->corner[k][c->y] - c->origin[c->y] - z[k] * c->shear_y;
+        in = vf_max(in, (vf_load((const char *)node->side + c->entry[k]) - c->origin[k]) * c->per_step[k]);
+        out = vf_min(out, (vf_load((const char *)node->side + c->exit[k]) - c->origin[k]) * c->per_step[k]);
     }
-    vf u = x[2] * y[1] - y[2] * x[1], v = x[0] * y[2] - y[0] * x[2], w = x[1] * y[0] - y[1] * x[0];
-    vi front = vf_min(vf_min(u, v), w) >= 0, back = vf_max(vf_max(u, v), w) <= 0;
-    unsigned lanes = vi_bits(front ^ back) & p->shown[ignored];
-    if (!lanes) return 0;
-
-    vf per_sum = 1 / (u + v + w), distance = (u * z[0] + v * z[1] + w * z[2]) * per_sum * c->per_step[c->z];
-    *out = (packet_hits){distance, {v * per_sum, w * per_sum}, front};
-    return lanes & vi_bits((distance > near) & (distance < far));
+    *entry = in;
+    return in <= out * STRETCH;
 }

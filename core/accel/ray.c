@@ -59,14 +59,14 @@ static bool light_meets(const ray_tree *t, ray_hit *hit)
  * first. */
 static bool cast_among_decals(const ray_tree *t, const ray *r, ray_hit *out)
 {
-    if (!t->search(t, r, 0, out)) return false;
+    if (!t->search(t, r, RAY_NEVER_MET, out)) return false;
     if (light_meets(t, out)) return true;
     ray_hit solid;
     bool has_solid = t->search(t, r, RAY_NOT_SOLID, &solid);
     ray rest = {r->origin, r->direction, 0, has_solid ? solid.distance : r->far};
     for (;;) {
         rest.near = out->distance * (1 + 0x1p-22);
-        if (!t->search(t, &rest, 0, out)) break;
+        if (!t->search(t, &rest, RAY_NEVER_MET, out)) break;
         if (light_meets(t, out)) return true;
     }
     if (has_solid) *out = solid, follow_back_link(t, out);
@@ -82,6 +82,36 @@ bool ray_cast(const ray_tree *t, const ray *r, unsigned ignored, ray_hit *out)
 }
 
 bool ray_blocked(const ray_tree *t, const ray *r, unsigned ignored) { return t->search(t, r, ignored, NULL); }
+
+static void search_stream(const ray_tree *t, const ray *rays, size_t count, unsigned ignored, ray_hit *hits,
+                          bool *found)
+{
+    /* A stream takes a triangle's front from the tree alone. */
+    for (size_t i = 0; t->is_flipped && i < count; i++)
+        found[i] = t->search(t, &rays[i], ignored, hits ? &hits[i] : NULL);
+    for (size_t first = 0; !t->is_flipped && first < count; first += RAY_STREAM)
+        t->search_stream(t, rays + first, count - first < RAY_STREAM ? (int)(count - first) : RAY_STREAM,
+                         ignored, hits ? hits + first : NULL, found + first);
+}
+
+void ray_stream_cast(const ray_tree *t, const ray *rays, size_t count, unsigned ignored, ray_hit *hits,
+                     bool *found)
+{
+    bool meets_decals = t->shows_decals && ignored == RAY_SHADOWLESS;
+    search_stream(t, rays, count, meets_decals ? RAY_NEVER_MET : ignored, hits, found);
+    for (size_t i = 0; i < count; i++) {
+        if (!found[i]) continue;
+        if (!meets_decals || !hits[i].kind)
+            follow_back_link(t, &hits[i]);
+        else if (!light_meets(t, &hits[i]))
+            found[i] = cast_among_decals(t, &rays[i], &hits[i]);
+    }
+}
+
+void ray_stream_blocked(const ray_tree *t, const ray *rays, size_t count, unsigned ignored, bool *blocked)
+{
+    search_stream(t, rays, count, ignored, NULL, blocked);
+}
 
 uint32_t ray_bundle_blocked(const ray_tree *t, const ray *rays, int count, unsigned ignored)
 {

@@ -74,6 +74,13 @@ double ray_beyond(const ray_tree *t, const ray_hit *hit);
 /* Whether there is any hit, on either side of a triangle. */
 bool ray_blocked(const ray_tree *t, const ray *r, unsigned ignored);
 
+/* As ray_cast and ray_blocked for each of many rays, which may run any way. It is quicker from about a dozen
+ * on, and quickest from RAY_STREAM on. Of two hits at one distance it may give the other. */
+#define RAY_STREAM 128
+void ray_stream_cast(const ray_tree *t, const ray *rays, size_t count, unsigned ignored, ray_hit *hits,
+                     bool *found);
+void ray_stream_blocked(const ray_tree *t, const ray *rays, size_t count, unsigned ignored, bool *blocked);
+
 /* A bit for each of up to RAY_BUNDLE rays that is blocked. It is quicker than ray_blocked if they run side by
  * side. */
 #define RAY_BUNDLE 32

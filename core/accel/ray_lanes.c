@@ -1,4 +1,8 @@
-/* One ray against eight boxes or eight triangles at a time, nearest box first. */
+/* One ray against eight boxes or eight triangles at a time, nearest box first.
+ *
+ * A ray on its own spends most of its time on branches that the processor guessed wrongly. So the rays of a
+ * stream take turns, one step each, and a step has no branch: a node's order of children is worked out
+ * beforehand, and they are pushed all at once (Fuetterling and others, 2017). */
 #include "core/accel/local_ray.h"
 
 #define STACK 128 /* a tree too deep for this takes another, by recursion */
@@ -32,23 +36,10 @@ INLINE void meet_packet(query *q, const local_ray *c, const ray_packet *p, const
                         (~p->shown[RAY_SHADOWLESS] >> i & 1) * RAY_SHADOWLESS;
         *q->out = (ray_hit){
             instance,      p->triangle[i], (p->reversed >> i & 1) != flipped ? (dvec2){at.y, at.x} : at,
-            h.distance[i], is_front,       inner ? inner->kind | kind : kind};
+            h.distance[i], is_front,       inner ? (inner->kind & RAY_NOT_SOLID) | kind : kind};
         q->far = minf(q->far, rank);
         q->found = true;
     }
-}
-
-/* A bit for each of the node's boxes that the ray passes through. */
-INLINE unsigned meet_boxes(const query *q, const local_ray *c, const ray_node *node, vf *entry)
-{
-    vf in = vf_splat(q->near), out = vf_splat(q->far);
-#pragma GCC unroll 3
-    for (int k = 0; k < 3; k++) {
-        in = vf_max(in, (node->side[k][c->entry[k]] - c->origin[k]) * c->per_step[k]);
-        out = vf_min(out, (node->side[k][!c->entry[k]] - c->origin[k]) * c->per_step[k]);
-    }
-    *entry = in;
-    return vi_bits(in <= out * STRETCH);
 }
 
 typedef struct {
@@ -60,9 +51,9 @@ typedef struct {
 static void descend(query *q, const ray_instance *inner, uint32_t link)
 {
     const ray_level *level = inner ? inner->level : &q->tree->top;
-    const local_ray c = inner ? local_ray_of(affine_point(&inner->to_level, q->origin),
-                                             affine_vector(&inner->to_level, q->direction))
-                              : local_ray_of(q->origin, q->direction);
+    local_ray c;
+    local_ray_set(&c, inner ? affine_point(&inner->to_level, q->origin) : q->origin,
+                  inner ? affine_vector(&inner->to_level, q->direction) : q->direction);
     stack_entry stack[STACK];
     int count = 0;
     for (;;) {
@@ -76,7 +67,7 @@ static void descend(query *q, const ray_instance *inner, uint32_t link)
         } else {
             const ray_node *node = &level->nodes.items[link / 4];
             vf entry;
-            unsigned lanes = meet_boxes(q, &c, node, &entry);
+            unsigned lanes = vi_bits(local_ray_boxes(&c, q->near, q->far, node, &entry));
             if (lanes && !(lanes & (lanes - 1))) {
                 link = node->link[__builtin_ctz(lanes)];
                 continue;
@@ -94,10 +85,171 @@ static void descend(query *q, const ray_instance *inner, uint32_t link)
     }
 }
 
+INLINE query query_of(const ray_tree *t, const ray *r, unsigned ignored, ray_hit *out)
+{
+    return (query){
+        t, sub(r->origin, t->top.centre), r->direction, (float)r->near, (float)r->far, ignored, out, false};
+}
+
 bool LANES_NAME(ray_search)(const ray_tree *t, const ray *r, unsigned ignored, ray_hit *out)
 {
-    query q = {t,    sub(r->origin, t->top.centre), r->direction, (float)r->near, (float)r->far, ignored, out,
-               false};
+    query q = query_of(t, r, ignored, out);
     descend(&q, NULL, LINK_NODE);
     return q.found;
+}
+
+/* Streams ---------------------------------------------------------------------------------------------- */
+
+#define STREAM_STACK 40
+
+typedef struct {
+    local_ray local;
+    float near, far;
+    uint32_t link;    /* that it looks at next */
+    uint32_t nearest; /* the packet with its nearest hit; LINK_INSTANCE if that is written out, or LINK_END */
+    int count;
+    uint32_t links[STREAM_STACK + LANES]; /* LINK_END is at the bottom */
+    float entries[STREAM_STACK + LANES];
+} stream_ray;
+
+/* The rays that wait for each kind of step. */
+typedef struct {
+    uint8_t at_node[RAY_STREAM + 1], at_leaf[RAY_STREAM + 1];
+} stream_lists;
+
+INLINE vi lanes_from_digits(uint32_t digits) { return vi_splat((int32_t)digits) >> 4 * LANE_NUMBERS; }
+
+/* Pushes the lanes that `from` lists. */
+INLINE void push_lanes(stream_ray *s, vf links, vf entries, vi from, unsigned mask)
+{
+    int count = s->count;
+    vf_store(s->links + count, vf_permute(links, from));
+    vf_store(s->entries + count, vf_permute(entries, from));
+    s->count = count + __builtin_popcount(mask);
+}
+
+INLINE void step_at_node(const ray_tree *t, stream_ray *s)
+{
+    const ray_node *node = &t->top.nodes.items[s->link / 4];
+    vf entries;
+    vi is_met = local_ray_boxes(&s->local, s->near, s->far, node, &entries),
+       order = lanes_from_digits(node->order[s->local.octant]);
+    unsigned mask = vi_bits((vi)vf_permute((vf)is_met, order));
+    push_lanes(s, vf_load(node->link), entries,
+               (vi)vf_permute((vf)order, lanes_from_digits(t->set_lanes[mask])), mask);
+}
+
+/* Drops what lies beyond the nearest hit from the top of the stack. */
+INLINE void cull_stack(const ray_tree *t, stream_ray *s)
+{
+    int count = mini(s->count, LANES);
+    s->count -= count;
+    vf entries = vf_load(s->entries + s->count);
+    unsigned mask = vi_bits(entries <= s->far * STRETCH) & ((1u << count) - 1);
+    push_lanes(s, vf_load(s->links + s->count), entries, lanes_from_digits(t->set_lanes[mask]), mask);
+}
+
+INLINE void step_at_packet(const ray_tree *t, stream_ray *s, unsigned ignored, bool wants_nearest)
+{
+    const ray_packet *p = &t->top.packets.items[s->link / 4];
+    packet_edges e = local_ray_edges(&s->local, p);
+    vf distance = local_ray_distances(&s->local, &e).distance;
+    vi is_hit = e.is_met & vi_from_bits(p->shown[ignored]) & (distance > s->near) & (distance < s->far);
+    if (!wants_nearest) {
+        uint32_t any = -(uint32_t)(vi_bits(is_hit) != 0);
+        s->nearest ^= (s->nearest ^ s->link) & any, s->count ^= (s->count ^ 1) & (int)any;
+        return;
+    }
+    vf ranks = distance + vf_where(~e.front, vf_splat((float)SCENE_CONTACT));
+    float rank = -vf_largest(vf_select(is_hit, -ranks, vf_splat(-INFINITY)))[0];
+    uint32_t is_nearer = -(uint32_t)((rank < s->far) | ((rank < INFINITY) & (s->nearest == LINK_END)));
+    s->nearest ^= (s->nearest ^ s->link) & is_nearer;
+    s->far = minf(rank, s->far);
+    cull_stack(t, s);
+}
+
+/* Any other link points into the packets too, or harmlessly past them. */
+INLINE void prefetch_packet(const ray_tree *t, uint32_t link)
+{
+    uintptr_t first = (uintptr_t)t->top.packets.items + link / 4 * sizeof(ray_packet);
+#pragma GCC unroll 6
+    for (size_t offset = 0; offset < sizeof(ray_packet); offset += 64)
+        __builtin_prefetch((const void *)(first + offset)); /* NOLINT(performance-no-int-to-ptr) */
+}
+
+/* For an instance, and for a node that might not fit on the stack. */
+static void step_alone(const ray_tree *t, stream_ray *s, const ray *r, unsigned ignored, ray_hit *out)
+{
+    ray_hit hit = {.distance = -1};
+    query q = query_of(t, r, ignored, out ? &hit : NULL);
+    q.far = s->far, q.found = s->nearest != LINK_END;
+    descend(&q, NULL, s->link);
+    if (out ? hit.distance < 0 : !q.found) return;
+    s->far = q.far, s->nearest = LINK_INSTANCE;
+    if (out)
+        *out = hit;
+    else
+        s->count = 1;
+}
+
+/* Pops a ray's next link, and enters it in the list for that. */
+INLINE void queue_next(stream_ray *s, int number, stream_lists *lists, int *nodes, int *leaves)
+{
+    s->link = s->links[--s->count];
+    bool is_node = (s->link % 4 == LINK_NODE) & (s->count <= STREAM_STACK);
+    lists->at_node[*nodes] = lists->at_leaf[*leaves] = (uint8_t)number;
+    *nodes += is_node, *leaves += !is_node & (s->link != LINK_END);
+}
+
+INLINE void run_stream(const ray_tree *t, stream_ray *all, const ray *rays, int count, unsigned ignored,
+                       ray_hit *hits)
+{
+    stream_lists lists, waiting;
+    int nodes = count, leaves = 0;
+    for (int i = 0; i < count; i++) lists.at_node[i] = (uint8_t)i;
+    while (nodes + leaves > 0) {
+        int turn = nodes;
+        memcpy(waiting.at_node, lists.at_node, RAY_STREAM);
+        nodes = 0;
+        for (int i = 0; i < turn; i++) step_at_node(t, &all[waiting.at_node[i]]);
+        for (int i = 0; i < turn; i++)
+            queue_next(&all[waiting.at_node[i]], waiting.at_node[i], &lists, &nodes, &leaves);
+
+        turn = leaves;
+        memcpy(waiting.at_leaf, lists.at_leaf, RAY_STREAM);
+        leaves = 0;
+        for (int i = 0; i < turn; i++) {
+            if (i + 2 < turn) prefetch_packet(t, all[waiting.at_leaf[i + 2]].link);
+            int k = waiting.at_leaf[i];
+            if (all[k].link % 4 == LINK_PACKET)
+                step_at_packet(t, &all[k], ignored, hits != NULL);
+            else
+                step_alone(t, &all[k], &rays[k], ignored, hits ? &hits[k] : NULL);
+        }
+        for (int i = 0; i < turn; i++)
+            queue_next(&all[waiting.at_leaf[i]], waiting.at_leaf[i], &lists, &nodes, &leaves);
+    }
+}
+
+void LANES_NAME(stream_search)(const ray_tree *t, const ray *rays, int count, unsigned ignored, ray_hit *hits,
+                               bool *found)
+{
+    stream_ray all[RAY_STREAM];
+    for (int i = 0; i < count; i++) {
+        stream_ray *s = &all[i];
+        local_ray_set(&s->local, sub(rays[i].origin, t->top.centre), rays[i].direction);
+        s->near = (float)rays[i].near, s->far = (float)rays[i].far;
+        s->link = LINK_NODE, s->nearest = s->links[0] = LINK_END, s->entries[0] = -INFINITY, s->count = 1;
+    }
+    if (hits)
+        run_stream(t, all, rays, count, ignored, hits);
+    else
+        run_stream(t, all, rays, count, ignored, NULL);
+
+    for (int i = 0; i < count; i++) {
+        found[i] = all[i].nearest != LINK_END;
+        if (!hits || all[i].nearest % 4 != LINK_PACKET) continue;
+        query q = query_of(t, &rays[i], ignored, &hits[i]);
+        meet_packet(&q, &all[i].local, &t->top.packets.items[all[i].nearest / 4], NULL);
+    }
 }

@@ -10,6 +10,8 @@
 /* A placement that flattens a mesh more than this cannot be undone precisely enough to move rays into it. */
 #define LEAST_VOLUME 1e-6
 
+#define MOST_COPIES (1 << 19) /* triangles: some 40 MB */
+
 /* One level in the making. */
 typedef struct {
     const scene *scene;
@@ -32,10 +34,15 @@ static dvec3 corner_of(const level_builder *b, uint32_t instance, uint32_t trian
     return add(affine_vector(place, p), sub(place->origin, b->out->centre));
 }
 
+static unsigned instance_kind(const scene_instance *placed)
+{
+    return !placed->casts_no_shadow ? 0 : placed->decal ? RAY_SHADOWLESS : RAY_SHADOWLESS | RAY_NEVER_MET;
+}
+
 static unsigned kind_of(const level_builder *b, uint32_t instance, uint32_t triangle)
 {
     return (scene_primitive_of(mesh_of(b, instance), triangle)->see_through ? RAY_SEE_THROUGH : 0) |
-           (!b->mesh && b->scene->instances.items[instance].casts_no_shadow ? RAY_SHADOWLESS : 0);
+           (b->mesh ? 0 : instance_kind(&b->scene->instances.items[instance]));
 }
 
 static box box_from(dvec3 low, dvec3 high)
@@ -109,6 +116,29 @@ static void set_child(ray_node *node, int lane, const box *bounds, float slack, 
     node->link[lane] = (uint32_t)index * 4 + link;
 }
 
+/* By their centres, along each octant's diagonal. Spare lanes may come anywhere. */
+static void order_children(ray_node *node, int count)
+{
+    for (int octant = 0; octant < 4; octant++) {
+        float depth[LANES];
+        int sorted[LANES];
+        for (int lane = 0; lane < LANES; lane++) {
+            float own = 0;
+            for (int k = 0; k < 3 && lane < count; k++)
+                own += (node->side[k][0][lane] + node->side[k][1][lane]) * (octant >> k & 1 ? -1.0f : 1.0f);
+            int at = lane;
+            for (; at > 0 && depth[at - 1] < own; at--)
+                depth[at] = depth[at - 1], sorted[at] = sorted[at - 1];
+            depth[at] = own, sorted[at] = lane;
+        }
+        node->order[octant] = node->order[7 - octant] = 0;
+        for (int i = 0; i < LANES; i++) {
+            node->order[octant] |= (uint32_t)sorted[i] << 4 * i;
+            node->order[7 - octant] |= (uint32_t)sorted[LANES - 1 - i] << 4 * i;
+        }
+    }
+}
+
 typedef ARRAY(bvh_node) node_list; /* item i becomes node i */
 
 /* A child that holds only triangles becomes a packet, and so do the node's own triangles, together. */
@@ -138,7 +168,23 @@ static bool add_node(level_builder *b, const bvh *t, node_list *queue, bvh_node 
             if (!array_push(queue, child)) return false;
         }
     }
+    order_children(&node, lane);
     return array_push(&b->out->nodes, node);
+}
+
+/* Moves an array to the start of a cache line, since a vector that straddles two takes two loads. */
+#define ALIGN_ITEMS(a) align_items(&(a).items, &(a).capacity, (a).count, sizeof *(a).items)
+
+static bool align_items(void *pointer, size_t *capacity, size_t count, size_t item_size)
+{
+    void *items, *moved = allocate_aligned(count * item_size + 1);
+    if (!moved) return false;
+    memcpy(&items, pointer, sizeof items);
+    if (count > 0) memcpy(moved, items, count * item_size);
+    free(items);
+    memcpy(pointer, &moved, sizeof moved);
+    *capacity = count;
+    return true;
 }
 
 static bool finish_level(level_builder *b, pool *threads)
@@ -150,12 +196,14 @@ static bool finish_level(level_builder *b, pool *threads)
     for (size_t i = 0; ok && i < queue.count; i++) ok = add_node(b, &t, &queue, queue.items[i]);
     array_free(&queue);
     bvh_free(&t);
-    return ok;
+    return ok && ALIGN_ITEMS(b->out->nodes) && ALIGN_ITEMS(b->out->packets);
 }
 
 typedef struct {
     ray_tree *tree;
     uint32_t *uses; /* of each mesh */
+    size_t most_copies;
+    bool copies_all;
 } construction;
 
 static status build_mesh(void *context, size_t index, int worker, error *err)
@@ -174,7 +222,8 @@ static status build_mesh(void *context, size_t index, int worker, error *err)
     box_place(&bounds, &AFFINE_IDENTITY, &low, &high);
     enclose(b.out, low, high);
 
-    bool ok = c->uses[index] == 1 || (list_triangles(&b, 0) && finish_level(&b, &(pool){.threads = 1}));
+    bool ok = c->copies_all || c->uses[index] == 1 ||
+              (list_triangles(&b, 0) && finish_level(&b, &(pool){.threads = 1}));
     array_free(&b.leaves);
     return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
@@ -208,7 +257,7 @@ static bool add_instance(ray_tree *t, level_builder *b, uint32_t instance)
     instance_bounds(t, instance, &low, &high);
     bvh_item leaf = {
         .bounds = box_from(low, high), .index = (unsigned)t->instances.count, .kind = ITEM_INSTANCE};
-    ray_instance inner = {inverse, level, instance, placed->casts_no_shadow ? RAY_SHADOWLESS : 0};
+    ray_instance inner = {inverse, level, instance, instance_kind(placed)};
     return array_push(&b->leaves, leaf) && array_push(&t->instances, inner);
 }
 
@@ -270,7 +319,10 @@ static status build(construction *c, pool *threads, error *err)
 {
     const scene *s = c->tree->scene;
     if (!c->uses || !c->tree->meshes) return FAIL_MEMORY(err);
-    for (size_t i = 0; i < s->instances.count; i++) c->uses[s->instances.items[i].mesh]++;
+    size_t copies = 0;
+    for (size_t i = 0; i < s->instances.count; i++)
+        if (c->uses[s->instances.items[i].mesh]++) copies += scene_mesh_of(s, i)->triangle_count;
+    c->copies_all = copies <= c->most_copies;
     for (size_t i = 0; i < s->meshes.count; i++)
         for (uint32_t k = 0; k < s->meshes.items[i].primitive_count; k++)
             c->tree->any_see_through |= s->meshes.items[i].primitives[k].see_through;
@@ -278,15 +330,28 @@ static status build(construction *c, pool *threads, error *err)
     return build_top(c->tree, threads) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
+static void list_set_lanes(ray_tree *t)
+{
+    for (unsigned mask = 1; mask < COUNT_OF(t->set_lanes); mask++)
+        t->set_lanes[mask] = t->set_lanes[mask & (mask - 1)] << 4 | (uint32_t)__builtin_ctz(mask);
+}
+
 status ray_tree_build(const scene *s, isa_path isa, pool *threads, ray_tree **out, error *err)
+{
+    return ray_tree_build_within(s, MOST_COPIES, isa, threads, out, err);
+}
+
+status ray_tree_build_within(const scene *s, size_t most_copies, isa_path isa, pool *threads, ray_tree **out,
+                             error *err)
 {
     ray_tree *t = *out = allocate(ray_tree, 1);
     if (!t) return FAIL_MEMORY(err);
     t->scene = s, t->mesh_count = s->meshes.count;
     t->search = ISA_CHOOSE(isa, ray_search), t->search_slab = ISA_CHOOSE(isa, slab_kernel);
-    t->search_bundle = ISA_CHOOSE(isa, bundle_search);
+    t->search_stream = ISA_CHOOSE(isa, stream_search), t->search_bundle = ISA_CHOOSE(isa, bundle_search);
+    list_set_lanes(t);
     t->meshes = allocate(ray_level, s->meshes.count);
-    construction c = {t, allocate(uint32_t, s->meshes.count)};
+    construction c = {t, allocate(uint32_t, s->meshes.count), most_copies, false};
     status st = build(&c, threads, err);
     free(c.uses);
     if (st != STATUS_OK) ray_tree_free(t), *out = NULL;

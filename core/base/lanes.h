@@ -23,6 +23,7 @@ typedef int32_t vi __attribute__((vector_size(4 * LANES), aligned(4))); /* as a 
 #define LANES_NAME(name) name##_avx2
 
 INLINE vf vf_load(const void *from) { return _mm256_loadu_ps(from); }
+INLINE void vf_store(void *to, vf a) { _mm256_storeu_ps(to, a); }
 INLINE vf vf_min(vf a, vf b) { return _mm256_min_ps(a, b); }
 INLINE vf vf_max(vf a, vf b) { return _mm256_max_ps(a, b); }
 INLINE vf vf_sqrt(vf a) { return _mm256_sqrt_ps(a); }
@@ -47,6 +48,7 @@ INLINE vf vf_load(const void *from)
     return out;
 }
 
+INLINE void vf_store(void *to, vf a) { memcpy(to, &a, sizeof a); }
 INLINE vf vf_min(vf a, vf b) { EACH_LANE(a[i] < b[i] ? a[i] : b[i]); }
 INLINE vf vf_max(vf a, vf b) { EACH_LANE(a[i] > b[i] ? a[i] : b[i]); }
 INLINE vf vf_sqrt(vf a) { EACH_LANE(sqrtf(a[i])); }

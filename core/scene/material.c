@@ -77,15 +77,19 @@ typedef struct {
     double presence, transmission;
 } coat;
 
+static dvec3 tint_at(const painted_triangle *t, dvec2 at)
+{
+    vec3 a = t->corner[0]->color, b = t->corner[1]->color, c = t->corner[2]->color;
+    return (dvec3){maxd(between(a.x, b.x, c.x, at), 0), maxd(between(a.y, b.y, c.y, at), 0),
+                   maxd(between(a.z, b.z, c.z, at), 0)};
+}
+
 static coat coat_at(const painted_triangle *t, dvec2 at)
 {
     const scene_material *m = t->material;
     if (!t->varies) return (coat){m->color, presence(m, 1), m->transmission};
-    vec3 a = t->corner[0]->color, b = t->corner[1]->color, c = t->corner[2]->color;
-    dvec3 tint = {maxd(between(a.x, b.x, c.x, at), 0), maxd(between(a.y, b.y, c.y, at), 0),
-                  maxd(between(a.z, b.z, c.z, at), 0)};
     texture_value texel = map_at(t, MAP_COLOR, at);
-    return (coat){product(product(m->color, tint), texel.color),
+    return (coat){product(product(m->color, tint_at(t, at)), texel.color),
                   presence(m, texel.alpha * vertex_alpha(t, at)), transmission_at(t, at)};
 }
 
@@ -102,12 +106,27 @@ static dvec3 boosted(const scene *s, dvec3 color)
     return (dvec3){mind(c.x, 1), mind(c.y, 1), mind(c.z, 1)};
 }
 
+/* Bounces ask for this at every hit, so it reads no more than it must. */
+static dvec3 opaque_color(const scene *s, const scene_mesh *mesh, const scene_primitive *p, uint32_t triangle,
+                          dvec2 at)
+{
+    const scene_material *m = material_of(s, p);
+    if (!p->paint) return m->color;
+    painted_triangle t;
+    for (int k = 0; k < 3; k++)
+        t.corner[k] = &p->paint[mesh->triangles[triangle].vertex[k] - p->first_vertex];
+    const bitmap *image = bitmap_of(s, &m->maps[MAP_COLOR]);
+    dvec3 color = product(m->color, tint_at(&t, at));
+    if (!image) return color;
+    return product(color,
+                   widen(texture_pixel_color(image, &m->maps[MAP_COLOR].sampler, uv_at(&t, MAP_COLOR, at))));
+}
+
 dvec3 material_albedo(const scene *s, uint32_t instance, uint32_t triangle, dvec2 at)
 {
-    const scene_primitive *p =
-        scene_primitive_of(&s->meshes.items[s->instances.items[instance].mesh], triangle);
-    if (!p->paint && !p->see_through)
-        return boosted(s, material_of(s, p)->color); /* as most are, and bounces ask often */
+    const scene_mesh *mesh = scene_mesh_of(s, instance);
+    const scene_primitive *p = scene_primitive_of(mesh, triangle);
+    if (!p->see_through) return boosted(s, opaque_color(s, mesh, p, triangle, at));
     painted_triangle t = material_triangle(s, instance, triangle);
     coat c = coat_at(&t, at);
     return scale(boosted(s, c.color), c.presence * (1 - c.transmission));

@@ -50,6 +50,23 @@ texture_value texture_at(const bitmap *image, const texture_sampler *how, dvec2 
         bilinear(&x, &y, a.alpha, b.alpha, c.alpha, d.alpha) / 255};
 }
 
+static int pixel_at(double coordinate, int size, wrap_mode mode)
+{
+    const double limit = 0x1p30; /* even, so that it moves no pattern */
+    if (mode == WRAP_CLAMP) return (int)clampd(coordinate * size, 0, size - 1);
+    double shifted = clampd(coordinate, -limit, limit) + limit;
+    int64_t turns = (int64_t)shifted;
+    int index = mini((int)((shifted - (double)turns) * size), size - 1);
+    return mode == WRAP_MIRROR && turns % 2 ? size - 1 - index : index;
+}
+
+vec3 texture_pixel_color(const bitmap *image, const texture_sampler *how, dvec2 uv)
+{
+    rgba8 p = image->pixels[(size_t)pixel_at(uv.y, image->height, how->wrap[1]) * (size_t)image->width +
+                            (size_t)pixel_at(uv.x, image->width, how->wrap[0])];
+    return (vec3){srgb_to_linear[p.red], srgb_to_linear[p.green], srgb_to_linear[p.blue]};
+}
+
 /* The pixels of a large image that make up one of a small one. */
 typedef struct {
     int left, right, top, bottom, count;

@@ -21,6 +21,9 @@ typedef struct {
 
 texture_value texture_at(const bitmap *image, const texture_sampler *how, dvec2 uv);
 
+/* The nearest pixel's colour, whatever the sampler's filter: quicker, and the same on average. */
+vec3 texture_pixel_color(const bitmap *image, const texture_sampler *how, dvec2 uv);
+
 /* Averages an sRGB image down to at most `side` pixels each way. False if memory runs out. */
 bool texture_shrink(bitmap *image, int side);
 

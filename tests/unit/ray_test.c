@@ -1,4 +1,5 @@
 /* Rays through the tree, against every triangle tried in turn. */
+#include "core/accel/ray_tree.h"
 #include "core/atlas/texel.h"
 #include "core/io/gltf/gltf.h"
 #include "tests/support/model.h"
@@ -19,15 +20,18 @@ static scene scene_from(model *m)
     return s;
 }
 
-static ray_tree *tree_of(const scene *s, const char *path)
+static ray_tree *tree_within(const scene *s, const char *path, size_t most_copies)
 {
     isa_path isa;
     ray_tree *t;
     error err;
     expect_ok(isa_choose(path, &isa, &err), &err);
-    expect_ok(ray_tree_build(s, isa, &one_thread, &t, &err), &err);
+    expect_ok(ray_tree_build_within(s, most_copies, isa, &one_thread, &t, &err), &err);
     return t;
 }
+
+/* Each shared mesh has a level of its own. */
+static ray_tree *tree_of(const scene *s, const char *path) { return tree_within(s, path, 0); }
 
 /* A mirrored room of balls that share a mesh: some mirrored, and one squashed flat. */
 static scene ball_room(dvec3 at)
@@ -98,6 +102,41 @@ static void rays_find_the_nearest_triangle_anywhere_on_any_path(void **state)
         ray_tree_free(portable);
         scene_free(&s);
     }
+}
+
+static void streams_agree_with_single_rays(void **state)
+{
+    (void)state;
+    enum { COUNT = 10 * RAY_STREAM + 3 };
+    static ray rays[COUNT];
+    static ray_hit hits[COUNT];
+    static bool found[COUNT], blocked[COUNT];
+    scene s = ball_room(XYZ(1e5, 0, 0));
+    uint64_t seed = 7;
+    for (int i = 0; i < COUNT; i++) {
+        dvec3 from = add(XYZ(1e5, 0, 0), scale(random_vector(&seed, 1), i % 7 ? 3 : 9));
+        rays[i] = (ray){from, i % 5 ? unit(random_vector(&seed, 1)) : XYZ(0, -1, 0), i % 3 * 0.1,
+                        i % 2 ? 1 : INFINITY};
+    }
+    for (int kind = 0; kind < 4; kind++) {
+        ray_tree *t = tree_within(&s, kind % 2 ? "portable" : NULL, kind < 2 ? 0 : SIZE_MAX);
+        ray_stream_cast(t, rays, COUNT, 0, hits, found);
+        ray_stream_blocked(t, rays, COUNT, 0, blocked);
+        int hit_count = 0;
+        for (int i = 0; i < COUNT; i++) {
+            ray_hit alone;
+            assert_int_equal(found[i], ray_cast(t, &rays[i], 0, &alone));
+            assert_int_equal(blocked[i], found[i]);
+            if (!found[i]) continue;
+            hit_count++;
+            assert_true(hits[i].instance == alone.instance && hits[i].triangle == alone.triangle);
+            assert_true(hits[i].distance == alone.distance && hits[i].at.x == alone.at.x &&
+                        hits[i].front == alone.front);
+        }
+        assert_in_range(hit_count, COUNT / 5, COUNT * 4 / 5);
+        ray_tree_free(t);
+    }
+    scene_free(&s);
 }
 
 /* From a place that is a point, small or wide, towards a point or along one direction. */
@@ -233,6 +272,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rays_find_the_nearest_triangle_anywhere_on_any_path),
+        cmocka_unit_test(streams_agree_with_single_rays),
         cmocka_unit_test(bundles_agree_with_single_rays),
         cmocka_unit_test(no_ray_slips_through_an_edge),
         cmocka_unit_test(light_passes_see_through_and_shadowless_triangles),
