@@ -98,7 +98,7 @@ static const stage_entry stages[] = {
     {STAGE_DIRECT, true, bake_resolve_direct, {1, 0.03, 0}},
     {STAGE_POLISH, true, bake_polish_direct, {8, 0.08, 0}},
     {STAGE_INDIRECT, true, bake_light_vertices, {5, 0, 0}},
-    {STAGE_INDIRECT, true, bake_gather, {25, 0.6, 0}},
+    {STAGE_INDIRECT, true, bake_gather, {35, 1.1, 0}},
     {STAGE_POLISH, true, bake_polish_all, {0.5, 0.05, 0}},
     {STAGE_WRITE, true, bake_sum_channels, {0, 0.004, 0}},
     {STAGE_WRITE, true, bake_examine_pages, {0.2, 0.004, 0}},

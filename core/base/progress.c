@@ -40,3 +40,23 @@ void progress_advance(progress *p, size_t steps, int worker)
     double span = p->part_to - p->part_from;
     reach(p, done >= p->expected ? p->part_to : p->part_from + span * done / p->expected);
 }
+
+typedef struct {
+    progress *progress;
+    task_fn *task;
+    void *context;
+} counted_tasks;
+
+static status run_counted(void *context, size_t index, int worker, error *err)
+{
+    const counted_tasks *c = context;
+    TRY(c->task(c->context, index, worker, err));
+    progress_advance(c->progress, 1, worker);
+    return STATUS_OK;
+}
+
+status progress_for(progress_part part, pool *threads, size_t count, task_fn *task, void *context, error *err)
+{
+    progress_expect_part(part.progress, count, part.share);
+    return pool_for(threads, count, run_counted, &(counted_tasks){part.progress, task, context}, err);
+}

@@ -1,5 +1,7 @@
 /* Turns the steps that a bake's stages take, on any thread, into one fraction that only rises. */
 #pragma once
+#include "core/base/pool.h"
+
 #include <stdatomic.h>
 #include <stddef.h>
 
@@ -25,3 +27,13 @@ void progress_expect_part(progress *p, size_t steps, double share);
 
 /* Any of a pool's workers may call this. Only worker 0, which is the bake's own thread, reports. */
 void progress_advance(progress *p, size_t steps, int worker);
+
+/* A part of a stage: `share` is as for progress_expect_part. */
+typedef struct {
+    progress *progress;
+    double share;
+} progress_part;
+
+/* As pool_for, with a step for each task. */
+status progress_for(progress_part part, pool *threads, size_t count, task_fn *task, void *context,
+                    error *err);

@@ -64,3 +64,4 @@ static inline affine frame_about(dvec3 normal)
 
 /* Light of any colour counts alike when effort is shared out. */
 static inline double brightness(dvec3 color) { return (color.x + color.y + color.z) * (1.0 / 3); }
+static inline float brightnessf(vec3 color) { return (color.x + color.y + color.z) * (1.0f / 3); }

@@ -45,6 +45,7 @@ static inline double length2(dvec2 a) { return sqrt(dot2(a, a)); }
 
 static inline vec3 addf(vec3 a, vec3 b) { return (vec3){a.x + b.x, a.y + b.y, a.z + b.z}; }
 static inline vec3 subf(vec3 a, vec3 b) { return (vec3){a.x - b.x, a.y - b.y, a.z - b.z}; }
+static inline vec3 scalef(vec3 a, float s) { return (vec3){a.x * s, a.y * s, a.z * s}; }
 static inline float dotf(vec3 a, vec3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 
 static inline dvec3 widen(vec3 a) { return (dvec3){a.x, a.y, a.z}; }

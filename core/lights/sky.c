@@ -6,14 +6,17 @@
 #include "core/base/trig.h"
 #include "core/io/image/panorama.h"
 
+#include <string.h>
+
 #define WORK_WIDTH 2048 /* pixels: a sixth of a degree each, a third of the real sun's width */
 #define MAP_WIDTH 128   /* pixels: about as fine as a cluster's rays can tell */
 #define MAX_NITS 1e12   /* far beyond the sun's 1.6e9, and far within a float */
 
-#define MAX_SUNS 4
+#define MAX_SUNS 24
 #define SUN_RADIUS (3 * PI / 180) /* takes in the glare about a photographed sun */
 #define SUN_CONTRAST 16
 #define SUN_SHARE 0.01 /* of all the image's light */
+#define SPECK_CONTRAST 4
 
 /* An image, with the cosine and sine of each column's longitude and each row's latitude. */
 typedef struct {
@@ -173,6 +176,38 @@ static bool lift_suns(globe *g, sky *out)
     return true;
 }
 
+/* Specks that are too many and too faint to be lights would be noise, so each is spread over the pixels about
+ * it. False if memory runs out. */
+static bool spread_specks(page *map)
+{
+    enum { REACH = 2, SIDE = 2 * REACH + 1 };
+    size_t count = (size_t)map->width * (size_t)map->height;
+    page was = {map->width, map->height, allocate(vec3, count)};
+    if (!was.texels) return false;
+    memcpy(was.texels, map->texels, count * sizeof *was.texels);
+    for (int y = 0; y < map->height; y++)
+        for (int x = 0; x < map->width; x++) {
+            int top = maxi(y - REACH, 0), bottom = mini(y + REACH + 1, map->height),
+                left = x + map->width - REACH;
+            double area = 0, light = 0;
+            for (int v = top; v < bottom; v++) {
+                double size = cosine(latitude(v, map->height));
+                for (int u = left; u < left + SIDE; u++)
+                    area += size, light += size * brightness(from_page(&was, u % map->width, v));
+            }
+            dvec3 own = from_page(&was, x, y);
+            if (!(brightness(own) * area > SPECK_CONTRAST * light)) continue;
+            dvec3 excess = scale(own, 1 - light / area / brightness(own)),
+                  each = scale(excess, cosine(latitude(y, map->height)) / area);
+            *pixel(map, x, y) = narrow(mostd(sub(from_page(map, x, y), excess), (dvec3){0, 0, 0}));
+            for (int v = top; v < bottom; v++)
+                for (int u = left; u < left + SIDE; u++)
+                    *pixel(map, u % map->width, v) = narrow(add(from_page(map, u % map->width, v), each));
+        }
+    page_free(&was);
+    return true;
+}
+
 status sky_read_image(sky *s, span file, const scene_limits *limits, error *err)
 {
     panorama opened;
@@ -182,6 +217,7 @@ status sky_read_image(sky *s, span file, const scene_limits *limits, error *err)
     if (st == STATUS_OK) st = globe_create(&opened, &g, err);
     if (st == STATUS_OK && !lift_suns(&g, s)) st = FAIL_MEMORY(err);
     if (st == STATUS_OK) st = shrink(row_of_page, &g.image, g.image.width, g.image.height, &s->map, err);
+    if (st == STATUS_OK && s->map.width == MAP_WIDTH && !spread_specks(&s->map)) st = FAIL_MEMORY(err);
     panorama_close(&opened);
     free(g.columns);
     free(g.rows);

@@ -10,6 +10,7 @@ indirect_job bake_indirect_job(bake *k)
                           .sky = baker_sky(k->baker),
                           .bounces = s->bounces,
                           .effort = s->indirect_quality,
+                          .isa = k->lighting.isa,
                           .kept_pages = k->variant->atlas.pages.count,
                           .film = &k->film,
                           .points = k->vertices.receivers.items,

@@ -101,25 +101,25 @@ static void inspect_names_the_largest_objects(void **state)
     expect_exit(0, "largest    node 0 takes 9", CLIENT("inspect", "yard.glb", "--texel-size=0.1"));
 }
 
-/* In a crevice each texel is a cluster, which takes several times the memory of an open floor's. */
-static void inspect_estimates_more_for_crevices(void **state)
+static void inspect_estimates_more_for_more_effort(void **state)
 {
     (void)state;
-    json_int_t memory[2];
-    for (int tight = 0; tight < 2; tight++) {
-        model *m = model_floor_and_lamp();
-        int shelves = model_mesh(m);
-        for (int i = 1; i <= 40; i++)
-            model_box(m, XYZ(-0.5, i * (tight ? 0.015 : 2), -0.5),
-                      XYZ(0.5, i * (tight ? 0.015 : 2) + 0.01, 0.5));
-        model_place(m, shelves, (pose){0});
-        model_save(m, "shelves.glb");
-        json_t *told = answer(0, CLIENT("inspect", "shelves.glb", "--texel-size=0.012", "--json"));
-        memory[tight] = json_integer_value(json_object_get(told, "memory_bytes"));
+    static const char *const efforts[] = {"--bounces=0", "--indirect-quality=low", "--indirect-quality=high"};
+    model *m = model_floor_and_lamp();
+    int shelves = model_mesh(m);
+    for (int i = 1; i <= 40; i++) model_box(m, XYZ(-0.5, i * 0.2, -0.5), XYZ(0.5, i * 0.2 + 0.01, 0.5));
+    model_place(m, shelves, (pose){0});
+    model_save(m, "shelves.glb");
+    json_int_t less = 0;
+    for (size_t i = 0; i < COUNT_OF(efforts); i++) {
+        json_t *told =
+            answer(0, CLIENT("inspect", "shelves.glb", "--texel-size=0.012", efforts[i], "--json"));
+        json_int_t memory = json_integer_value(json_object_get(told, "memory_bytes"));
+        expect(memory > less + (20 << 20), "%lld bytes with %s, after %lld", memory, efforts[i], less);
+        less = memory;
         assert_true(json_is_real(json_object_get(json_object_get(told, "cpu_seconds"), "indirect")));
         json_decref(told);
     }
-    expect(memory[1] > memory[0] + (100 << 20), "%lld and %lld bytes", memory[0], memory[1]);
 }
 
 static void odd_names_stay_text(void **state)
@@ -274,7 +274,7 @@ int main(void)
         client_test(strict_fails_here_and_on_a_server),
         client_test(inspect_foretells_the_bake),
         client_test(inspect_names_the_largest_objects),
-        client_test(inspect_estimates_more_for_crevices),
+        client_test(inspect_estimates_more_for_more_effort),
         client_test(odd_names_stay_text),
         client_test(keep_says_when_there_is_nothing_to_keep),
         client_test(diff_takes_instances_and_added_lights),

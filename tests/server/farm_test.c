@@ -193,7 +193,7 @@ static pid_t bake_until(farm *f, const char *route, const int steps[])
     return helper;
 }
 
-static const int shading[] = {1001, 1002, 0}, bouncing[] = {1001, 1002, 2000, 2001, 0};
+static const int shading[] = {1001, 1002, 0}, bouncing[] = {1001, 1002, 2001, 2002, 0};
 
 /* Tests ------------------------------------------------------------------------------------------------ */
 
@@ -261,7 +261,7 @@ static void three_workers_give_local_bytes(void **state)
     for (int i = 0; i < 3; i++) start_worker(f, i);
     expect_local_bytes(f, submit(f, FANCY, "").text, FANCY);
     for (int i = 0; i < 3; i++) await_log(&f->workers[i], "helper confined");
-    await_log(&f->api->server.process, " step=2000 ");
+    await_log(&f->api->server.process, " step=2002 ");
 }
 
 static void workers_may_die_leave_and_join_late(void **state)

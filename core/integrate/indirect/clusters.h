@@ -1,79 +1,55 @@
-/* Clusters: a few surfels that lie together on one smooth surface with no wall among them, and so can share
- * their rays. They are found in the world, not in the atlas, so they run across seams and from mesh to mesh.
- * They are large in the open, and small where other surfaces come near. */
+/* Clusters: surfels that lie together on one surface with no wall among them, and so can share their rays.
+ * They are found in the world, not in the atlas, so they run across seams and from mesh to mesh. Coarse ones
+ * follow from the geometry alone. Gathering splits them into fine ones, where the light calls for that. */
 #pragma once
-#include "core/integrate/indirect/surfels.h"
-
-#define CLUSTER_LINKS 24
+#include "core/integrate/indirect/grid.h"
 
 typedef struct {
-    uint32_t first, count; /* its surfels, in `members`; the first is near the middle and sees the others */
-    vec3 centroid;         /* as a surfel's position */
-    float size;            /* metres: the side of the cube that it was cut to */
-    float fullness;        /* the share of that cube's cross-section that it covers, up to 1 */
-    uint32_t seed;         /* of its rays */
-    uint32_t link_count;
-    uint32_t links[CLUSTER_LINKS]; /* the clusters that its surface runs on to, nearest first */
+    uint32_t first, count; /* its surfels, in `members` */
+    uint32_t leader;       /* the surfel nearest its centre */
+    uint32_t coarse;       /* the coarse cluster that it is, or is a part of */
+    uint32_t cell;
+    vec3 centre, extent; /* half the sides of a box that has its surfels' spread */
+    vec3 normal;         /* their mean, of unit length */
 } cluster;
 
-/* Each octave of surfels has a grid of its own, with cells twice as large as the one before. */
-typedef struct {
-    int64_t x, y, z, octave;
-} grid_address;
-
-/* The clusters of one octave in one cube of space. */
-typedef struct {
-    grid_address at;
-    uint32_t first_member, member_count;
-    uint32_t first_cluster, cluster_count;
-    ARRAY(cluster) found; /* its clusters, until they join the set's */
-} grid_cell;
+typedef ARRAY(cluster) cluster_list;
 
 typedef struct {
-    const surfel_set *surfels;
-    uint32_t *members; /* every surfel's number, once */
-    ARRAY(cluster) clusters;
-    uint32_t **entries; /* as the surfels' entries, with the numbers of their clusters */
-    ARRAY(grid_cell) grid_cells;
-    uint32_t *table; /* of grid cells, by place: one more than their index */
-    size_t table_size;
-    double largest;   /* of the sizes in the first octave; its grid cells are twice that */
-    uint32_t octaves; /* a bit for each that has any surfels */
+    const cell_grid *grid;
+    uint32_t *members;     /* every surfel's number, cell after cell */
+    cluster_list clusters; /* in the order of their members */
+    uint32_t *first;       /* cell r has first[r] to first[r + 1] - 1 */
 } cluster_set;
 
-/* A set is built in four steps: begin, divide each grid cell or read its record, join, and link each grid
- * cell or read its links. The largest clusters are `texels` of their octave across. It borrows the surfels.
- * The first two are false if memory runs out. Whatever fails, the caller frees *out. */
-bool clusters_begin(const surfel_set *surfels, double texels, cluster_set *out);
-bool clusters_divide(cluster_set *set, size_t cell);
-void clusters_record_cell(cluster_set *set, size_t cell, record *r);
-status clusters_join(cluster_set *set, pool *threads, error *err);
-void clusters_link(cluster_set *set, size_t cell);
-void clusters_record_links(cluster_set *set, size_t cell, record *r);
+/* The coarse ones, and their cells. Whether or not it fails, the caller frees both. */
+status clusters_build(const surfel_set *surfels, pool *threads, progress_part part, cell_grid *grid,
+                      cluster_set *out, error *err);
+
+/* A set with room for its members, and no clusters yet. False if memory runs out; the caller frees *out. */
+bool clusters_create(const cell_grid *grid, cluster_set *out);
+
+/* Moves a cell's list into the set, after those of all the cells before it. False if memory runs out. */
+bool clusters_append(cluster_set *set, size_t cell_number, cluster_list *list);
 void clusters_free(cluster_set *set);
 
-/* The same for all surfels of one grid cell. Of the set it needs only `surfels` and `largest`. */
-uint64_t grid_cell_hash(const cluster_set *set, const surfel *s);
+/* Fills in a cluster's leader, centre, extent and normal. */
+void cluster_measure(const surfel *surfels, const uint32_t *members, cluster *c);
 
-/* Links reach this many times the sum of two clusters' sizes. */
-#define LINK_REACH 1.15
-
-static inline const surfel *cluster_surfel(const cluster_set *set, const cluster *c, uint32_t member)
+static inline const surfel *cluster_surfels(const cluster_set *set)
 {
-    return &set->surfels->surfels.items[set->members[c->first + member]];
+    return set->grid->surfels->surfels.items;
 }
 
-/* For clusters.c and links.c: */
-
-/* Whether the surface runs on from one surfel to the other without a crease or a step; and without a wall. */
-bool surfels_are_alike(const surfel_set *set, const surfel *a, const surfel *b);
-bool surfels_see_each_other(const surfel_set *set, const surfel *a, const surfel *b);
-
-/* A position in grid cells' sides, and the grid cell at a whole one, or NULL. */
-dvec3 grid_cell_coordinates(const cluster_set *set, int octave, dvec3 position);
-const grid_cell *grid_cell_at(const cluster_set *set, const grid_address *at);
-
-static inline double grid_cell_side(const cluster_set *set, int octave)
+/* Whether the surface runs on from one surfel to the other, with no step, and no bend beyond an angle. */
+static inline bool surfels_are_alike(const surfel *a, const surfel *b, float least_cosine)
 {
-    return 2 * set->largest * (1 << octave);
+    if (a->sheltered != b->sheltered ||
+        dotf(unpack_normal(a->normal), unpack_normal(b->normal)) < least_cosine)
+        return false;
+    /* A chord of an even curve is at right angles to the mean of its ends' normals. */
+    vec3 chord = subf(b->position, a->position);
+    float rise = dotf(chord, addf(unpack_normal(a->face), unpack_normal(b->face))) / 2;
+    float size = minf(a->size, b->size);
+    return fabsf(rise) < minf(0.15f * sqrtf(dotf(chord, chord)) + 0.3f * size, SURFEL_HEADROOM * size);
 }

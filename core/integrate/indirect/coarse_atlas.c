@@ -61,6 +61,20 @@ static bool join(atlas *whole, const atlas *part, size_t instance_count)
     return ok;
 }
 
+/* No walls were looked for on the coarse texels. */
+static bool list_walled(atlas *whole, const atlas *real, const atlas *coarse, uint32_t instance_count)
+{
+    bool ok = true;
+    size_t next = 0;
+    for (uint32_t i = 0; ok && i < instance_count; i++) {
+        for (; ok && next < real->walled.count && real->walled.items[next].instance == i; next++)
+            ok = array_push(&whole->walled, real->walled.items[next]);
+        if (ok && !has_no_texels(coarse, i))
+            ok = array_push(&whole->walled, (walled_triangle){i, ALL_TRIANGLES});
+    }
+    return ok;
+}
+
 status coarse_atlas_build(const scene_patches *real, pool *threads, coarse_atlas *out, error *err)
 {
     size_t instance_count = real->geometry->scene->instances.count;
@@ -68,15 +82,16 @@ status coarse_atlas_build(const scene_patches *real, pool *threads, coarse_atlas
                                      .instances = allocate(atlas_instance, instance_count)}};
     TRY(lay_out(real, threads, &out->own, err));
     if (!out->joined.instances || !join(&out->joined, real->atlas, instance_count) ||
-        !join(&out->joined, &out->own, instance_count))
+        !join(&out->joined, &out->own, instance_count) ||
+        !list_walled(&out->joined, real->atlas, &out->own, (uint32_t)instance_count))
         return FAIL_MEMORY(err);
     return scene_patches_build(real->geometry, &out->joined, real->is_culled, threads, &out->patches, err);
 }
 
 void coarse_atlas_free(coarse_atlas *s)
 {
-
     scene_patches_free(&s->patches);
+    array_free(&s->joined.walled);
     array_free(&s->joined.pages);
     array_free(&s->joined.layouts);
     array_free(&s->joined.places);

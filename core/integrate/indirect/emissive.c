@@ -5,11 +5,13 @@
  * own. */
 #include "core/integrate/indirect/emissive.h"
 
-#include "core/base/sampling.h"
-
-#define CUT_TOLERANCE 5e-4 /* of the whole cut's light: a group that may err by less is not opened */
+#define CUT_TOLERANCE 5e-4   /* of the whole cut's light: a group that may err by less is not opened */
+#define OTHER_TOLERANCE 5e-3 /* the same, of the other light */
 #define FIRST_PROBES 8
 #define FAINT 0.005 /* of a cluster's light: a lamp that gives less is shadowed alike at all its surfels */
+#define NEGLIGIBLE                                                                                           \
+    0.02 /* of the other light: all lamps that give less are taken to give all surfels the same */
+#define MOST_SURFELS 64 /* that share their probes, unless the light is that faint */
 
 typedef struct {
     const emitter_node *node;
@@ -21,49 +23,65 @@ typedef struct {
 } cut_node;
 
 typedef struct {
-    const emitter_tree *tree;
-    const cluster_set *set;
-    const cluster *cluster;
+    const emissive_job *job;
+    const uint32_t *members;
+    cluster cluster;
+    double radius, spread; /* the furthest that a surfel is from its centre, and a face from its normal */
+    double other_light;
     int count;
     cut_node lamps[EMISSIVE_MAX_CUT];
 } cut;
+
+static const surfel *surfel_of(const cut *k, uint32_t member)
+{
+    return &k->job->surfels->surfels.items[k->members[member]];
+}
+
+static void measure(cut *k)
+{
+    cluster_measure(k->job->surfels->surfels.items, k->members, &k->cluster);
+    float radius = 0, spread = 0;
+    for (uint32_t i = 0; i < k->cluster.count; i++) {
+        vec3 offset = subf(surfel_of(k, i)->position, k->cluster.centre),
+             lean = subf(unpack_normal(surfel_of(k, i)->face), k->cluster.normal);
+        radius = maxf(radius, dotf(offset, offset)), spread = maxf(spread, dotf(lean, lean));
+    }
+    k->radius = sqrtf(radius), k->spread = sqrtf(spread);
+}
 
 /* Unless all the cluster's surfels have it below their horizon, or it is one triangle that they are all
  * behind. */
 static void add_lamp(cut *k, const emitter_node *node)
 {
-    const cluster *c = k->cluster;
-    dvec3 offset = sub(node->centre, widen(c->centroid));
-    bool above = false, before = node->count > 1;
-    for (uint32_t i = 0; i < c->count && !(above && before); i++) {
-        const surfel *s = cluster_surfel(k->set, c, i);
-        dvec3 to_node = sub(node->centre, widen(s->position));
-        above |= dot(to_node, unpack_normal(s->face)) > -node->radius;
-        before |= dot(to_node, node->facing) < 0;
-    }
-    if (!above || !before) return;
-    double near = c->size / 2, gap = maxd(length(offset) - node->radius, near),
-           width = mind(node->radius / gap, 1);
-    double bound = node->power / maxd(dot(offset, offset), maxd(node->radius * node->radius, near * near));
+    dvec3 offset = sub(node->centre, widen(k->cluster.centre));
+    double distance = length(offset);
+    if (dot(offset, widen(k->cluster.normal)) + node->radius + k->spread * (distance + 2 * k->radius) < 0 ||
+        (node->count == 1 && dot(offset, node->facing) > k->radius))
+        return;
+    double near = k->radius + surfel_of(k, 0)->size / 2, gap = maxd(distance - node->radius, near),
+           width = mind(node->radius / gap, 1), closest = maxd(distance, maxd(node->radius, near));
     k->lamps[k->count++] =
         (cut_node){.node = node,
-                   .bound = bound,
+                   .bound = node->power / (closest * closest),
                    .least = INFINITY,
                    .doubt = node->count > 1 ? node->power / (gap * gap) * (width * width + node->spread) : 0};
 }
 
-static void choose_cut(cut *k, int most)
+/* Returns the sum of its bounds. */
+static double choose_cut(cut *k, int most)
 {
-    add_lamp(k, k->tree->nodes.items);
-    while (k->count > 0 && k->count < most) {
+    add_lamp(k, k->job->tree->nodes.items);
+    for (;;) {
         cut_node *worst = k->lamps;
         double total = 0;
         for (cut_node *l = k->lamps; l < k->lamps + k->count; l++) {
             total += l->bound;
             if (l->doubt > worst->doubt) worst = l;
         }
-        if (worst->doubt <= CUT_TOLERANCE * total) break;
-        const emitter_node *children = &k->tree->nodes.items[worst->node->child];
+        if (k->count == 0 || k->count >= most ||
+            worst->doubt <= CUT_TOLERANCE * total + OTHER_TOLERANCE * k->other_light)
+            return total;
+        const emitter_node *children = &k->job->tree->nodes.items[worst->node->child];
         *worst = k->lamps[--k->count];
         add_lamp(k, &children[0]);
         add_lamp(k, &children[1]);
@@ -72,24 +90,24 @@ static void choose_cut(cut *k, int most)
 
 static double unshadowed(const cut *k, const cut_node *l, const surfel *s)
 {
-    return emitter_light(k->tree, l->node, widen(s->position), unpack_normal(s->face),
-                         unpack_normal(s->normal));
+    return emitter_light(k->job->tree, l->node, widen(s->position), widen(unpack_normal(s->face)),
+                         widen(unpack_normal(s->normal)));
 }
 
 /* One ray from a surfel to a point of the lamp, weighted by the light that the point would give. */
 static void probe(const cut *k, cut_node *l, const surfel *s, dvec3 numbers)
 {
-    const emitter *e = emitter_pick(k->tree, l->node, numbers.z);
+    const emitter *e = emitter_pick(k->job->tree, l->node, numbers.z);
     double root = sqrt(numbers.x);
     dvec3 point = add(scale(e->corner[0], 1 - root), add(scale(e->corner[1], root * numbers.y),
                                                          scale(e->corner[2], root * (1 - numbers.y))));
-    const ray_tree *rays = k->set->surfels->rays;
+    const ray_tree *rays = k->job->surfels->rays;
     dvec3 offset = sub(add(point, scale(e->normal, ray_clearance(rays))), widen(s->position));
     double distance = length(offset), leaving = -dot(offset, e->normal),
-           arriving = dot(offset, unpack_normal(s->normal));
-    if (leaving <= 0 || arriving <= 0 || dot(offset, unpack_normal(s->face)) <= 0) return;
+           arriving = dot(offset, widen(unpack_normal(s->normal)));
+    if (leaving <= 0 || arriving <= 0 || dot(offset, widen(unpack_normal(s->face))) <= 0) return;
 
-    ray r = {surfel_place(k->set->surfels, s), scale(offset, 1 / distance), 0, distance};
+    ray r = {surfel_place(k->job->surfels, s), scale(offset, 1 / distance), 0, distance};
     dvec3 share = ray_transmittance(rays, &r);
     double weight = leaving * arriving / (distance * distance * distance * distance);
     l->passed = add(l->passed, scale(share, weight));
@@ -99,12 +117,10 @@ static void probe(const cut *k, cut_node *l, const surfel *s, dvec3 numbers)
 
 static void probe_cluster(const cut *k, cut_node *l, int count, sequence *numbers)
 {
-    uint32_t surfels = k->cluster->count;
-    if (surfels == 0) return;
-    uint32_t next = numbers->z % surfels;
+    uint32_t surfels = k->cluster.count, next = numbers->z % surfels;
     for (int i = 0; i < count; i++) {
         uint32_t member = (uint32_t)(((uint64_t)i * surfels / (uint32_t)count + next) % surfels);
-        probe(k, l, cluster_surfel(k->set, k->cluster, member), sequence_next(numbers));
+        probe(k, l, surfel_of(k, member), sequence_next(numbers));
     }
 }
 
@@ -112,7 +128,7 @@ static dvec3 share_of(const cut_node *l) { return scale(l->passed, l->weight > 0
 
 static double light_seen(const cut *k)
 {
-    double sum = 0;
+    double sum = k->other_light;
     for (const cut_node *l = k->lamps; l < k->lamps + k->count; l++)
         sum += l->light * brightness(share_of(l));
     return sum;
@@ -121,47 +137,78 @@ static double light_seen(const cut *k)
 /* How much a lamp could matter, from 0 to 1, beside the light that is known to arrive. */
 static double importance(double light, double seen) { return light > 0 ? light / maxd(light, seen) : 0; }
 
-static void probe_lamps(cut *k, int rays)
+static void probe_lamps(cut *k, int rays, uint64_t seed)
 {
-    const cluster *c = k->cluster;
-    sequence numbers = sequence_from(c->seed);
-    double all = 0;
+    uint32_t surfels = k->cluster.count, step = surfels / FIRST_PROBES + 1;
+    sequence numbers = sequence_from(seed);
+    double all = k->other_light;
     for (cut_node *l = k->lamps; l < k->lamps + k->count; l++) {
-        for (uint32_t i = 0; i < c->count; i += (l->light > 0) ? c->count : 1)
-            l->light = unshadowed(k, l, cluster_surfel(k->set, c, i));
-        if (l->light > 0) probe_cluster(k, l, FIRST_PROBES, &numbers);
+        l->light = unshadowed(k, l, &k->job->surfels->surfels.items[k->cluster.leader]);
+        for (uint32_t i = 0; l->light == 0 && i < surfels; i += step)
+            l->light = unshadowed(k, l, surfel_of(k, i));
         all += l->light;
+    }
+    for (cut_node *l = k->lamps; l < k->lamps + k->count; l++) {
+        double matters = importance(l->light, FAINT * FIRST_PROBES * k->other_light);
+        probe_cluster(k, l, (int)ceil(FIRST_PROBES * matters), &numbers);
     }
     double seen = light_seen(k);
     for (cut_node *l = k->lamps; l < k->lamps + k->count; l++)
         probe_cluster(k, l, (int)(rays * importance(l->light, l->most > 0 ? seen : all)), &numbers);
 }
 
-static dvec3 light_surfel(const cut *k, uint32_t member, double seen, int rays)
+static dvec3 light_surfel(const cut *k, const surfel *s, double seen, uint64_t seed)
 {
-    const surfel *s = cluster_surfel(k->set, k->cluster, member);
-    sequence numbers = sequence_from((uint64_t)(member + 1) << 32 | k->cluster->seed);
+    sequence numbers = sequence_from(seed);
     dvec3 sum = {0, 0, 0};
     for (const cut_node *l = k->lamps; l < k->lamps + k->count; l++) {
-        bool unprobed = l->light > 0 && l->weight == 0;
+        bool unprobed = l->weight == 0 && l->bound > FAINT * k->other_light;
         double light = l->most > 0 || unprobed ? unshadowed(k, l, s) : 0, matters = importance(light, seen);
         if (light == 0) continue;
         cut_node own = {.node = l->node};
         if ((unprobed || l->least < l->most) && matters > FAINT)
-            for (int i = (int)(rays * matters); i >= 0; i--) probe(k, &own, s, sequence_next(&numbers));
+            for (int i = (int)(k->job->effort.rays * matters); i >= 0; i--)
+                probe(k, &own, s, sequence_next(&numbers));
         sum = add(sum, scale(product(l->node->color, share_of(own.weight > 0 ? &own : l)), light));
     }
     return sum;
 }
 
-void emissive_cluster(const emitter_tree *t, const cluster_set *set, const cluster *c,
-                      const emissive_effort *effort, vec3 *lux)
+static vec3 mean_light(const cut *k)
+{
+    dvec3 sum = {0, 0, 0};
+    for (const cut_node *l = k->lamps; l < k->lamps + k->count; l++)
+        sum = add(sum, scale(product(l->node->color, share_of(l)), l->light));
+    return narrow(sum);
+}
+
+/* False if the surfels are too many for light that is not faint. */
+static bool light_together(const emissive_job *job, const uint32_t *members, uint32_t count,
+                           double other_light, uint64_t seed)
 {
     cut k;
-    k.tree = t, k.set = set, k.cluster = c, k.count = 0;
-    if (t->nodes.count > 0) choose_cut(&k, effort->lamps);
-    probe_lamps(&k, effort->rays);
+    k.job = job, k.members = members, k.cluster = (cluster){.count = count}, k.other_light = other_light,
+    k.count = 0;
+    measure(&k);
+    bool is_faint = choose_cut(&k, job->effort.lamps) <= NEGLIGIBLE * other_light;
+    if (!is_faint && count > MOST_SURFELS) return false;
+    probe_lamps(&k, job->effort.rays, seed);
     double seen = light_seen(&k);
-    for (uint32_t i = 0; i < c->count; i++)
-        lux[set->members[c->first + i]] = narrow(light_surfel(&k, i, seen, effort->rays));
+    vec3 mean = mean_light(&k);
+    is_faint |= seen < (1 + NEGLIGIBLE) * other_light;
+    for (uint32_t i = 0; i < count; i++)
+        job->lux[members[i]] =
+            is_faint ? mean : narrow(light_surfel(&k, surfel_of(&k, i), seen, scramble(seed) + i));
+    return true;
+}
+
+void emissive_light(const emissive_job *job, const uint32_t *members, uint32_t count, double other_light,
+                    uint64_t seed)
+{
+    if (job->tree->nodes.count == 0 || light_together(job, members, count, other_light, seed)) return;
+    uint32_t parts = (count + MOST_SURFELS - 1) / MOST_SURFELS;
+    for (uint64_t i = 0; i < parts; i++) {
+        uint32_t first = (uint32_t)(i * count / parts), end = (uint32_t)((i + 1) * count / parts);
+        light_together(job, members + first, end - first, other_light, scramble(seed) + i);
+    }
 }

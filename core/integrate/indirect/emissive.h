@@ -11,6 +11,14 @@ typedef struct {
     int rays;  /* for each surfel in a penumbra */
 } emissive_effort;
 
-/* Sets the entries of `lux` for a cluster's surfels. The tree's origin is the surfels' centre. */
-void emissive_cluster(const emitter_tree *t, const cluster_set *set, const cluster *c,
-                      const emissive_effort *effort, vec3 *lux);
+typedef struct {
+    const emitter_tree *tree; /* whose origin is the surfels' centre */
+    const surfel_set *surfels;
+    emissive_effort effort;
+    vec3 *lux; /* for each surfel */
+} emissive_job;
+
+/* Sets the lux of a cluster's surfels, which are in Morton order. The more `other_light` they are known to
+ * have, the less effort it takes. */
+void emissive_light(const emissive_job *job, const uint32_t *members, uint32_t count, double other_light,
+                    uint64_t seed);

@@ -1,245 +1,401 @@
-/* One cluster's guide histogram may well miss a small window or a patch of sun, but among those of its
- * neighbours some will not. So the rays are shared among the strata by how much each varies over the
- * neighbourhood, which is Neyman's allocation. The guide histograms only steer: no ray of theirs counts, so
- * the mean is unbiased. */
+/* A cell's clusters go through rounds together, so that their rays fill whole streams. In each round a
+ * cluster is split, or takes more rays, or is done. Its halves keep the rays that started in them. */
 #include "core/integrate/indirect/gather.h"
 
-#include "core/base/sampling.h"
+#include "core/integrate/indirect/survey.h"
 
-#include <string.h>
+#define USUAL_SURFELS 64.0
+#define FIRST_RAYS 6  /* for each surfel across a cluster: enough to tell whether it should be split */
+#define MOST_GROWTH 8 /* of its rays, in one round */
+#define MOST_RAYS 16384
+#define BATCH_RAYS ((size_t)3 * RAY_STREAM)
+#define ANY_WAY 0.05f         /* the least that a near surface changes the light along any axis */
+#define LEAST_ROUGHNESS 0.01f /* of the light */
+#define LEAST_OPENNESS 0.03
+#define DEEP_SHADE                                                                                           \
+    0.5f                /* of a coarse cluster's gathered light: errors in darker parts are judged by this   \
+                         */
+#define RAYS_PER_KEPT 7 /* a prime below LANES, so that they are evenly spread */
 
-#define FAR_LINKS 4 /* of each neighbour's links, the last few widen the neighbourhood */
-#define FAR_WEIGHT 0.3f
-
-/* In surfels. A larger one gets more rays, since its noise would be a larger blotch. */
-#define USUAL_CLUSTER 16
-
-#define BRIGHTEST 1e18f /* that a guide histogram holds, so that sums of squares fit a float */
-
-/* On a tight curve clusters are small, and have few neighbours to share their noise with. Among no more than
- * these they get the rays of a usual one, and among more, their part of as many. */
-#define FEW_CLUSTERS 8192
-
-/* Strata come in blocks of two by two, and a block that is worth under four rays is sampled as a whole. */
-enum { BLOCKS = STRATA / 4 };
-
-static int stratum_of(int block, int quarter)
-{
-    return (block / (STRATA_SIDE / 2) * 2 + quarter / 2) * STRATA_SIDE + block % (STRATA_SIDE / 2) * 2 +
-           quarter % 2;
-}
-
-/* One cluster's rays, cast a batch at a time. They leave from all its surfels in turn, so that the result is
- * the mean over it. */
+/* The rest of a ray_sample, which is not needed until its cluster is done. */
 typedef struct {
-    const radiance_cache *view;
-    const cluster_set *set;
-    const cluster *cluster;
-    uint32_t purpose;
-    packed_normal normal; /* that `frame` is about */
-    affine frame;
-
-    int count;
-    ray rays[RADIANCE_BATCH];
-    struct {
-        int stratum;
-        double weight;
-    } counts_for[RADIANCE_BATCH];
-
-    dvec3 total;
-    double largest, squares; /* of what single rays added to its brightness */
-    float seen[STRATA];      /* the sum of each stratum's rays' brightness, */
-    int looks[STRATA];       /* and their number */
-} ray_batch;
-
-static void look_begin(ray_batch *l, const radiance_cache *view, const cluster_set *set, const cluster *c,
-                       uint32_t purpose)
-{
-    const surfel *leader = cluster_surfel(set, c, 0);
-    l->view = view, l->set = set, l->cluster = c, l->purpose = purpose;
-    l->normal = leader->normal, l->frame = frame_about(unpack_normal(leader->normal));
-    l->count = 0, l->total = (dvec3){0, 0, 0}, l->largest = l->squares = 0;
-    memset(l->seen, 0, sizeof l->seen);
-    memset(l->looks, 0, sizeof l->looks);
-}
-
-static void cast_batch(ray_batch *l)
-{
-    dvec3 lux[RADIANCE_BATCH];
-    radiance_cache_look(l->view, l->rays, l->count, lux);
-    for (int i = 0; i < l->count; i++) {
-        double added = brightness(lux[i]) * l->counts_for[i].weight;
-        l->total = add(l->total, scale(lux[i], l->counts_for[i].weight));
-        l->largest = maxd(l->largest, added), l->squares += added * added;
-        l->seen[l->counts_for[i].stratum] += (float)brightness(lux[i]);
-    }
-    l->count = 0;
-}
-
-/* Spreads rays over a square of strata, `side` across, that starts at `first`. Asking for more leaves the
- * first ones as they were, so a small change in the light makes a small change in the noise. */
-static void look_into(ray_batch *l, int first, int side, int rays)
-{
-    const cluster_set *set = l->set;
-    double weight = (double)(side * side) / (STRATA * rays);
-    sequence numbers =
-        sequence_from(scramble(l->cluster->seed) + (uint64_t)l->purpose * STRATA + (uint64_t)first);
-    for (int i = 0; i < rays; i++) {
-        dvec3 u = sequence_next(&numbers);
-        const surfel *from = cluster_surfel(set, l->cluster, (uint32_t)(u.z * l->cluster->count));
-        if (!same_normal(from->normal, l->normal))
-            l->normal = from->normal, l->frame = frame_about(unpack_normal(from->normal));
-        int row = first / STRATA_SIDE;
-        dvec2 at = {first % STRATA_SIDE + side * u.x, row + side * u.y};
-        int stratum = (int)at.y * STRATA_SIDE + (int)at.x;
-        l->looks[stratum]++;
-        dvec3 direction = affine_vector(&l->frame, dome_point(scale2(at, 1.0 / STRATA_SIDE)));
-        if (dot(direction, unpack_normal(from->face)) <= 0) continue;
-        l->rays[l->count] = (ray){surfel_place(set->surfels, from), direction, 0, INFINITY};
-        l->counts_for[l->count].stratum = stratum, l->counts_for[l->count].weight = weight;
-        if (++l->count == RADIANCE_BATCH) cast_batch(l);
-    }
-}
-
-typedef union {
-    float value;
-    uint32_t bits;
-} single;
-
-static bool is_small(const cluster *c) { return c->count <= USUAL_CLUSTER; }
-
-int gather_even_rays(const cluster *c) { return is_small(c) ? BLOCKS : STRATA; }
-
-estimate gather_evenly(const radiance_cache *view, const cluster_set *set, const cluster *c, int rays,
-                       uint32_t round, guide_histogram *out)
-{
-    ray_batch l;
-    look_begin(&l, view, set, c, 2 + round);
-    for (int block = 0; block < BLOCKS; block++)
-        for (int quarter = 0; quarter < (is_small(c) ? 1 : 4); quarter++)
-            look_into(&l, stratum_of(block, quarter), is_small(c) ? 2 : 1, rays);
-    cast_batch(&l);
-    for (int s = 0; s < STRATA; s++) {
-        single mean = {minf(l.seen[s] / (float)maxi(l.looks[s], 1), BRIGHTEST)};
-        out->brightness[s] = l.looks[s] ? (uint16_t)(mean.bits >> 16) : UNSEEN;
-    }
-    return (estimate){narrow(l.total), (float)sqrt(l.squares), 0};
-}
+    vec3 turn, light, earlier;
+    uint32_t source; /* its last surfel, */
+    vec3 share;      /* and how much of that one's lux it brings */
+} ray_findings;
 
 typedef struct {
-    float weight[STRATA], sum[STRATA], squares[STRATA];
-} strata_sums;
+    cluster cluster;
+    size_t first; /* of its samples' numbers */
+    uint32_t count;
+    float expected; /* the brightness that it was cut from */
+    float least_level;
+    uint64_t seed;
+} gather_node;
 
-/* Without a branch, so that the compiler can take several strata at once. */
-static void strata_add(strata_sums *restrict t, const guide_histogram *g, float weight)
-{
-    for (int s = 0; s < STRATA; s++) {
-        uint32_t seen = g->brightness[s] == UNSEEN ? 0 : UINT32_MAX;
-        float value = (single){.bits = (uint32_t)g->brightness[s] << 16 & seen}.value;
-        t->weight[s] += (single){.bits = (single){weight}.bits & seen}.value;
-        t->sum[s] += weight * value;
-        t->squares[s] += weight * value * value;
-    }
-}
-
-static void sum_neighbourhood(strata_sums *t, const cluster_set *set, const cluster *c,
-                              const guide_histogram *guides)
-{
-    strata_add(t, &guides[c - set->clusters.items], 1);
-    for (uint32_t i = 0; i < c->link_count; i++) {
-        const cluster *next = &set->clusters.items[c->links[i]];
-        strata_add(t, &guides[c->links[i]], 1);
-        if (i + 2 * FAR_LINKS < c->link_count) continue;
-        for (uint32_t k = next->link_count > FAR_LINKS ? next->link_count - FAR_LINKS : 0;
-             k < next->link_count; k++)
-            strata_add(t, &guides[next->links[k]], FAR_WEIGHT);
-    }
-}
-
-/* What one ray in each stratum would give. */
 typedef struct {
-    double level; /* the neighbourhood's brightness */
-    double mean[STRATA], deviation[STRATA];
-} strata_guide;
+    ARRAY(gather_node) nodes;
+    number_list numbers;
+} gather_round;
 
-static strata_guide guide_from(const strata_sums *t, double guide_rays)
+typedef struct {
+    cluster cluster;
+    gathered_light light;
+} fine_cluster;
+
+typedef struct {
+    const gather_job *job;
+    const cluster_set *coarse;
+    const grid_cell *cell;
+    uint32_t first_coarse;
+    lobe_set *lobes; /* for each of the cell's coarse clusters */
+    uint32_t *spare; /* room for its members */
+    gather_round now, next;
+    ARRAY(ray_sample) samples;
+    ARRAY(ray_findings) findings;
+    ARRAY(fine_cluster) done;
+    kept_rays kept;
+    gathered_cell *out;
+
+    size_t queued; /* the last samples, whose rays are yet to be cast */
+    ray rays[RAY_STREAM];
+    vec3 normals[RAY_STREAM];
+    path_vertices vertices;
+} cell_gatherer;
+
+/* Rays ------------------------------------------------------------------------------------------------- */
+
+/* Beside a wall light changes along the wall's normal. Under a shelf it may change any way. */
+static vec3 changes_near(vec3 own, vec3 hit)
 {
-    strata_guide f = {0};
-    double own[STRATA], seen = 0;
-    for (int s = 0; s < STRATA; s++)
-        if (t->weight[s] > 0) f.level += f.mean[s] = t->sum[s] / t->weight[s], seen++;
-    f.level /= seen;
-    for (int s = 0; s < STRATA; s++) {
-        double weight = t->weight[s], mean = f.mean[s] = weight > 0 ? f.mean[s] : f.level;
-        double variance = weight > 0 ? maxd(t->squares[s] / weight - mean * mean, 0) : 0;
-        /* A few guide histograms that agree prove little, so one more is assumed that does not. */
-        own[s] = sqrt(guide_rays * variance + (mean * mean + f.level * f.level) / (2 * maxd(weight, 1)));
-    }
-    /* What was seen in one stratum may reach into the next, where it was missed. */
-    for (int s = 0; s < STRATA; s++) {
-        int column = s % STRATA_SIDE;
-        double beside = maxd(maxd(own[s - (column > 0)], own[s + (column < STRATA_SIDE - 1)]),
-                             maxd(own[s < STRATA_SIDE ? s : s - STRATA_SIDE],
-                                  own[s + STRATA_SIDE < STRATA ? s + STRATA_SIDE : s]));
-        f.deviation[s] = maxd(own[s], beside / 4);
-    }
-    return f;
+    float any = minf(dotf(own, hit) * dotf(own, hit) + ANY_WAY, 1);
+    return mostf(productf(hit, hit), (vec3){any, any, any});
 }
 
-/* Gives a block's strata `per_deviation` rays for each unit of theirs. Returns the variance that it adds. */
-static double look_into_block(ray_batch *l, const strata_guide *f, int block, double per_deviation)
+static void meet_surface(const cell_gatherer *g, const path_vertex *v, ray_sample *s, ray_findings *f)
 {
-    double wanted = 0, mean = 0, squares = 0, variance = 0;
-    for (int quarter = 0; quarter < 4; quarter++) {
-        int s = stratum_of(block, quarter);
-        wanted += per_deviation * f->deviation[s];
-        mean += f->mean[s] / 4, squares += (f->mean[s] * f->mean[s] + f->deviation[s] * f->deviation[s]) / 4;
+    const radiance_cache *view = g->job->view;
+    vec3 changes = {1, 1, 1};
+    float squared = v->distance * v->distance + 1e-12f;
+    s->openness = v->surfel == SURFEL_NONE && view->coarse ? 0 : minf(v->distance / (float)g->cell->side, 1);
+    if (v->surfel != SURFEL_NONE) {
+        const reflector *r = &view->reflectors[v->surfel];
+        const vec3 *earlier = g->job->transport->earlier;
+        f->source = v->surfel, f->share = productf(v->throughput, v->albedo);
+        f->light = addf(f->light, productf(f->share, radiance_cache_lux(view, v->surfel)));
+        if (earlier) f->earlier = addf(f->earlier, productf(f->share, addf(r->direct, earlier[r->cluster])));
+        const cluster *hit = &g->coarse->clusters.items[r->cluster];
+        changes = changes_near(g->normals[v->ray], hit->normal);
+        /* In a plain corner light is smooth, so a broad wall counts as further off than a thin post. */
+        float breadth =
+            maxf(minf(hit->extent.x, hit->extent.y), minf(maxf(hit->extent.x, hit->extent.y), hit->extent.z));
+        squared += 2 * breadth * breadth * (1 - fabsf(dotf(g->normals[v->ray], hit->normal)));
     }
-    if (wanted < 3.5) {
-        int rays = maxi((int)(wanted + 0.5), 1);
-        look_into(l, stratum_of(block, 0), 2, rays);
-        return maxd(squares - mean * mean, 0) / (rays * BLOCKS * BLOCKS);
-    }
-    for (int quarter = 0; quarter < 4; quarter++) {
-        int s = stratum_of(block, quarter), rays = maxi((int)(per_deviation * f->deviation[s] + 0.5), 1);
-        look_into(l, s, 1, rays);
-        variance += f->deviation[s] * f->deviation[s] / (rays * STRATA * STRATA);
-    }
-    return variance;
+    s->nearness = mostf(s->nearness, scalef(changes, 1 / squared));
 }
 
-double gather_ray_count(const cluster_set *set, const cluster *c, size_t cluster_count, double unevenness,
-                        const gather_effort *effort)
+static bool cast_queued(cell_gatherer *g)
 {
-    double ratio = unevenness / effort->tolerance, size = (double)c->count / USUAL_CLUSTER;
-    if (!surfel_is_flat(cluster_surfel(set, c, 0)))
-        size = maxd(size, mind(FEW_CLUSTERS / (double)cluster_count, 1));
-    double rays = maxd(mind(ratio * ratio, ratio * size * sqrt(effort->ample_rays)), STRATA);
-    return mind(rays * sqrt(size), effort->most_rays);
+    if (!radiance_cache_trace(g->job->view, g->rays, g->queued, &g->vertices)) return false;
+    for (size_t i = 0; i < g->vertices.count; i++) {
+        const path_vertex *v = &g->vertices.items[i];
+        ray_sample *s = &g->samples.items[g->samples.count - g->queued + v->ray];
+        ray_findings *f = &g->findings.items[s - g->samples.items];
+        if (v->surfel == SURFEL_SKY) {
+            vec3 sky_light = radiance_cache_light(g->job->view, v);
+            f->light = addf(f->light, sky_light), f->earlier = addf(f->earlier, sky_light), s->openness = 1;
+        } else {
+            meet_surface(g, v, s, f);
+        }
+        s->light = brightnessf(f->light);
+    }
+    g->queued = 0;
+    return true;
 }
 
-estimate gather_guided(const radiance_cache *view, const cluster *c, const guide_histogram *guides,
-                       double direct, const gather_effort *effort)
+/* To the last node of the next round, until it has at least so many. */
+static bool add_rays(cell_gatherer *g, double wanted)
 {
-    strata_sums t = {0};
-    sum_neighbourhood(&t, view->clusters, c, guides);
-    strata_guide f = guide_from(&t, is_small(c) ? maxd(effort->guide_rays / 4.0, 1) : effort->guide_rays);
-    double sum = 0, variance = 0;
-    for (int s = 0; s < STRATA; s++) sum += f.deviation[s];
+    gather_node *n = &g->next.nodes.items[g->next.nodes.count - 1];
+    if (!(wanted > n->count)) return true;
+    n->seed = scramble(n->seed + 1);
+    ray_fan fan = {g->coarse->grid->surfels,
+                   g->job->members + n->cluster.first,
+                   n->cluster.count,
+                   &g->lobes[n->cluster.coarse - g->first_coarse],
+                   LANES * (uint32_t)ceil((wanted - n->count) / LANES),
+                   n->seed};
+    if (!array_reserve(&g->next.numbers, fan.ray_count) || !array_reserve(&g->samples, fan.ray_count) ||
+        !array_reserve(&g->findings, fan.ray_count))
+        return false;
+    n->count += fan.ray_count;
+    aim_kernel *aim = ISA_CHOOSE(g->job->view->isa, aim_kernel);
+    for (uint32_t first = 0; first < fan.ray_count; first += LANES) {
+        aimed_ray aimed[LANES];
+        aim(&fan, first, g->rays + g->queued, aimed);
+        for (const aimed_ray *a = aimed; a < aimed + LANES; a++) {
+            g->normals[g->queued++] = n->cluster.normal;
+            g->next.numbers.items[g->next.numbers.count++] = (uint32_t)g->samples.count;
+            g->samples.items[g->samples.count++] =
+                (ray_sample){.position = cluster_surfels(g->coarse)[a->surfel].position,
+                             .direct = brightnessf(g->job->transport->view.reflectors[a->surfel].direct),
+                             .weight = a->weight};
+            g->findings.items[g->findings.count++] = (ray_findings){.turn = a->turn};
+        }
+        if (g->queued == RAY_STREAM && !cast_queued(g)) return false;
+    }
+    return true;
+}
 
-    double rays = sum > 0 ? gather_ray_count(view->clusters, c, view->clusters->clusters.count,
-                                             sum / (STRATA * (direct + f.level)), effort)
-                          : 0;
-    ray_batch l;
-    look_begin(&l, view, view->clusters, c, 1);
-    for (int block = 0; block < BLOCKS; block++)
-        variance += look_into_block(&l, &f, block, sum > 0 ? rays / sum : 0);
-    cast_batch(&l);
+/* Splitting -------------------------------------------------------------------------------------------- */
 
-    /* In a crevice neighbours differ far more than noise explains, so there the rays speak for themselves.
-     * No result is surer than the most that one ray gave. */
-    if (cluster_surfel(view->clusters, c, 0)->sheltered) variance = mind(variance, l.squares);
-    double noise = maxd(sqrt(variance), l.largest), light = direct + brightness(l.total);
-    return (estimate){narrow(l.total), (float)noise,
-                      light > 0 ? (float)(mind(noise, sqrt(l.squares)) / light) : 0};
+/* With those of a node's samples that start below a cut, or with the others. */
+static bool add_node(cell_gatherer *g, gather_node n, const gather_node *from, int axis, float cut,
+                     bool is_lower)
+{
+    n.first = g->next.numbers.count, n.count = 0;
+    if (!array_reserve(&g->next.numbers, from->count)) return false;
+    for (size_t i = from->first; i < from->first + from->count; i++) {
+        uint32_t number = g->next.numbers.items[n.first + n.count] = g->now.numbers.items[i];
+        n.count += (vec3_along(g->samples.items[number].position, axis) < cut) == is_lower;
+    }
+    g->next.numbers.count += n.count;
+    return array_push(&g->next.nodes, n);
+}
+
+/* Moves the members that are below a cut to the front, and keeps their order. Returns how many they are. */
+static uint32_t partition(const cell_gatherer *g, const cluster *c, int axis, float cut)
+{
+    uint32_t *members = g->job->members + c->first, lower = 0, upper = 0;
+    for (uint32_t i = 0; i < c->count; i++) {
+        uint32_t member = members[i];
+        bool is_lower = vec3_along(cluster_surfels(g->coarse)[member].position, axis) < cut;
+        members[lower] = g->spare[upper] = member;
+        lower += is_lower, upper += !is_lower;
+    }
+    memcpy(members + lower, g->spare, upper * sizeof *g->spare);
+    return lower;
+}
+
+/* Of those along which the cluster is more than a texel long, the one with the most of something; or -1. */
+static int axis_to_split(const cell_gatherer *g, const cluster *c, vec3 amounts)
+{
+    int axis = -1;
+    for (int k = 0; k < 3; k++)
+        if (vec3_along(c->extent, k) > 0.75f * cluster_surfels(g->coarse)[c->leader].size &&
+            (axis < 0 || vec3_along(amounts, k) > 1.01f * vec3_along(amounts, axis)))
+            axis = k;
+    return axis;
+}
+
+static double first_rays(const cluster *c) { return FIRST_RAYS * sqrt(c->count); }
+
+static bool split(cell_gatherer *g, const gather_node *n, int axis, float mean)
+{
+    const surfel *surfels = cluster_surfels(g->coarse);
+    /* Off the centre, which a row of texels often runs through; and on a side that leaves some beyond it. */
+    uint32_t lower = n->cluster.count;
+    float cut = 0;
+    for (int side = 1; side >= -1 && lower == n->cluster.count; side -= 2) {
+        cut = vec3_along(n->cluster.centre, axis) + 0.07f * (float)side * surfels[n->cluster.leader].size;
+        lower = partition(g, &n->cluster, axis, cut);
+    }
+    for (int side = 0; side < 2; side++) {
+        gather_node half = *n;
+        half.cluster.first += side ? lower : 0, half.cluster.count = side ? n->cluster.count - lower : lower;
+        half.expected = mean, half.seed = scramble(n->seed + 2 + (uint64_t)side);
+        cluster_measure(surfels, g->job->members, &half.cluster);
+        if (!add_node(g, half, n, axis, cut, !side) || !add_rays(g, first_rays(&half.cluster))) return false;
+    }
+    return true;
+}
+
+/* Finishing -------------------------------------------------------------------------------------------- */
+
+typedef struct {
+    vec3 lux, turn;
+    double squares;
+} light_tally;
+
+static void tally_light(light_tally *t, vec3 light, float weight, vec3 turn)
+{
+    float value = weight * brightnessf(light);
+    t->lux = addf(t->lux, scalef(light, weight)), t->turn = addf(t->turn, scalef(turn, value));
+    t->squares += (double)value * value;
+}
+
+/* Even light has no gradient, so what the same rays give for that is only noise, and is taken off. */
+static estimate estimate_of(const light_tally *t, vec3 even_turn, uint32_t rays, float relative_roughness)
+{
+    float per_ray = 1 / (float)rays, mean = brightnessf(t->lux) * per_ray;
+    return (estimate){
+        scalef(t->lux, per_ray), (float)rays, scalef(subf(t->turn, scalef(even_turn, mean)), per_ray),
+        (float)sqrt(maxd(t->squares * per_ray - (double)mean * mean, 0)), relative_roughness * mean};
+}
+
+static bool keep_rays(cell_gatherer *g, const gather_node *n, gathered_light *out)
+{
+    const float steps = UINT16_MAX * LEAST_BY_COSINE; /* no weight is above the inverse of that */
+    uint32_t first = (uint32_t)(n->seed % RAYS_PER_KEPT), count = (n->count - first - 1) / RAYS_PER_KEPT + 1;
+    if (!array_reserve(&g->kept, count)) return false;
+    out->first_kept = (uint32_t)g->kept.count, out->share_unit = 1 / (steps * (float)count);
+    for (size_t i = n->first + first; i < n->first + n->count; i += RAYS_PER_KEPT) {
+        const ray_findings *f = &g->findings.items[g->now.numbers.items[i]];
+        vec3 share = leastf(scalef(f->share, steps * g->samples.items[g->now.numbers.items[i]].weight),
+                            (vec3){UINT16_MAX, UINT16_MAX, UINT16_MAX});
+        g->kept.items[g->kept.count] = (kept_ray){{(uint16_t)(f->source >> 16), (uint16_t)f->source},
+                                                  {(uint16_t)share.x, (uint16_t)share.y, (uint16_t)share.z}};
+        g->kept.count += brightnessf(share) > 0;
+    }
+    out->kept_count = (uint32_t)g->kept.count - out->first_kept;
+    return true;
+}
+
+static bool finish(cell_gatherer *g, const gather_node *n, float relative_roughness)
+{
+    light_tally all = {0}, earlier = {0};
+    vec3 even_turn = {0, 0, 0};
+    for (size_t i = n->first; i < n->first + n->count; i++) {
+        const ray_findings *f = &g->findings.items[g->now.numbers.items[i]];
+        float weight = g->samples.items[g->now.numbers.items[i]].weight;
+        tally_light(&all, f->light, weight, f->turn), tally_light(&earlier, f->earlier, weight, f->turn);
+        even_turn = addf(even_turn, scalef(f->turn, weight));
+    }
+    gathered_light light = {estimate_of(&all, even_turn, n->count, relative_roughness),
+                            estimate_of(&earlier, even_turn, n->count, relative_roughness), 0, 0, 0};
+    if (g->job->keeps_rays && !keep_rays(g, n, &light)) return false;
+    return array_push(&g->done, (fine_cluster){n->cluster, light});
+}
+
+/* Rounds ----------------------------------------------------------------------------------------------- */
+
+/* Errors may be the larger, the less of a picture a cluster is likely to be. */
+static double prominence_of(double surfels, double openness)
+{
+    return surfels / USUAL_SURFELS * (openness + LEAST_OPENNESS);
+}
+
+double gather_usual_rays(const gather_effort *effort, double surfels, double openness, double noise)
+{
+    double prominence = prominence_of(surfels, openness), ratio = noise / effort->noise;
+    return clampd(sqrt(prominence * sqrt(prominence)) * ratio * mind(ratio, sqrt(effort->ample_rays)),
+                  FIRST_RAYS * sqrt(surfels), MOST_RAYS);
+}
+
+static bool advance(cell_gatherer *g, const gather_node *n)
+{
+    const gather_effort *effort = &g->job->effort;
+    cluster_survey found = survey_cluster(&n->cluster, g->samples.items, g->now.numbers.items + n->first,
+                                          n->count, n->least_level);
+    int axis = axis_to_split(g, &n->cluster, found.roughness);
+    float roughness = axis < 0 ? 0 : vec3_along(found.roughness, axis);
+    if (roughness * sqrt(prominence_of(n->cluster.count, found.openness)) > effort->detail * found.level)
+        return split(g, n, axis, found.mean);
+    if (axis >= 0 && n->cluster.count > effort->most_surfels)
+        return split(g, n, axis_to_split(g, &n->cluster, n->cluster.extent), found.mean);
+
+    /* A cluster that is much darker than expected may have missed something. */
+    double surprise = maxd(n->expected - found.mean, 0),
+           noise = sqrt((double)found.deviation * found.deviation + surprise * surprise) / found.level,
+           wanted = gather_usual_rays(effort, n->cluster.count, found.openness, noise);
+    if (wanted > 1.3 * n->count)
+        return add_node(g, *n, n, 0, INFINITY, true) && add_rays(g, mind(wanted, MOST_GROWTH * n->count));
+    return finish(g, n, LEAST_ROUGHNESS + (found.mean > 0 ? roughness / 2 / found.mean : 0));
+}
+
+static bool only_reflects(const cell_gatherer *g, const cluster *c)
+{
+    for (uint32_t i = c->first; i < c->first + c->count; i++)
+        if (cluster_surfels(g->coarse)[g->coarse->members[i]].page < g->job->kept_pages) return false;
+    return true;
+}
+
+static bool begin(cell_gatherer *g, uint32_t number, const guide *lobes_from)
+{
+    const transport *t = g->job->transport;
+    const cluster *c = &g->coarse->clusters.items[number];
+    float expected = brightnessf(t->lights[number].lux);
+    if (only_reflects(g, c)) {
+        gathered_light rough = {.all = {t->lights[number].lux, 1}, .earlier = {t->gathered[number], 1}};
+        return array_push(&g->done, (fine_cluster){*c, rough});
+    }
+    guide_lobes(lobes_from, c->centre, c->normal, &g->lobes[number - g->first_coarse]);
+    gather_node n = {*c,
+                     g->next.numbers.count,
+                     0,
+                     expected,
+                     maxf(t->least_level, DEEP_SHADE * expected),
+                     ~g->cell->seed + (number - g->first_coarse)};
+    return array_push(&g->next.nodes, n) && add_rays(g, first_rays(c));
+}
+
+static bool run_rounds(cell_gatherer *g)
+{
+    while (g->next.nodes.count > 0) {
+        if (!cast_queued(g)) return false;
+        gather_round spent = g->now;
+        g->now = g->next, g->next = spent;
+        g->next.nodes.count = g->next.numbers.count = 0;
+        for (size_t i = 0; i < g->now.nodes.count; i++)
+            if (!advance(g, &g->now.nodes.items[i])) return false;
+    }
+    g->samples.count = g->findings.count = 0;
+    return true;
+}
+
+static int by_first_member(const void *left, const void *right)
+{
+    const fine_cluster *a = left, *b = right;
+    return (a->cluster.first > b->cluster.first) - (a->cluster.first < b->cluster.first);
+}
+
+/* A few coarse clusters go at a time, so that their samples stay in the processor's cache. */
+static bool gather_all(cell_gatherer *g, uint32_t end, const guide *lobes_from)
+{
+    for (uint32_t i = g->first_coarse; i < end; i++)
+        if (!begin(g, i, lobes_from) || (g->samples.count >= BATCH_RAYS && !run_rounds(g))) return false;
+    if (!run_rounds(g) || !array_reserve(&g->out->clusters, g->done.count) ||
+        !array_reserve(&g->out->lights, g->done.count))
+        return false;
+    if (!array_reserve(&g->out->kept, g->kept.count)) return false; /* with no room to spare */
+    for (size_t i = 0; i < g->kept.count; i++) g->out->kept.items[g->out->kept.count++] = g->kept.items[i];
+    qsort(g->done.items, g->done.count, sizeof *g->done.items, by_first_member);
+    for (const fine_cluster *f = g->done.items; f < g->done.items + g->done.count; f++) {
+        g->out->clusters.items[g->out->clusters.count++] = f->cluster;
+        g->out->lights.items[g->out->lights.count++] = f->light;
+    }
+    return true;
+}
+
+bool gather_cell(const gather_job *job, size_t cell_number, const guide *lobes_from, gathered_cell *out)
+{
+    const cluster_set *coarse = job->transport->view.coarse;
+    const grid_cell *r = &coarse->grid->cells.items[cell_number];
+    uint32_t first = coarse->first[cell_number], end = coarse->first[cell_number + 1];
+    memcpy(job->members + r->first, coarse->members + r->first, r->count * sizeof *job->members);
+
+    cell_gatherer g = {
+        job, coarse, r, first, allocate(lobe_set, end - first), allocate(uint32_t, r->count), .out = out};
+    bool ok = g.lobes && g.spare && gather_all(&g, end, lobes_from);
+    array_free(&g.now.nodes), array_free(&g.now.numbers);
+    array_free(&g.next.nodes), array_free(&g.next.numbers);
+    array_free(&g.samples), array_free(&g.findings);
+    array_free(&g.done), array_free(&g.kept), array_free(&g.vertices);
+    free(g.lobes);
+    free(g.spare);
+    return ok;
+}
+
+void gathered_cell_record(gathered_cell *g, record *r)
+{
+    record_array(r, g->clusters);
+    record_array(r, g->lights);
+    record_array(r, g->kept);
+}
+
+void gathered_cell_free(gathered_cell *g)
+{
+    array_free(&g->clusters);
+    array_free(&g->lights);
+    array_free(&g->kept);
 }

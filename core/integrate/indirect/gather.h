@@ -1,43 +1,62 @@
-/* Gathering: the mean light that reaches a cluster from the sky and from other surfaces. */
+/* The final gather: the sky and the last bounce. A cluster is split where its light may change too fast, and
+ * takes rays until its noise is small beside all the light that it has. */
 #pragma once
-#include "core/integrate/indirect/radiance_cache.h"
-
-#define STRATA_SIDE 8
-#define STRATA (STRATA_SIDE * STRATA_SIDE) /* equal parts of the light that a surface could receive */
-
-/* How bright each stratum looked, as the upper half of a float; or UNSEEN. */
-#define UNSEEN UINT16_MAX
-typedef struct {
-    uint16_t brightness[STRATA];
-} guide_histogram;
+#include "core/base/record.h"
+#include "core/integrate/indirect/guide.h"
 
 typedef struct {
-    vec3 lux;
-    float noise;          /* the standard error of its brightness */
-    float relative_error; /* as much of that as its own rays bear out, as a share of all its light */
-} estimate;
-
-/* A quick look from a cluster of `set`, with `rays` in each stratum, or in each four if the cluster is small.
- * Each `round` has rays of its own. */
-estimate gather_evenly(const radiance_cache *view, const cluster_set *set, const cluster *c, int rays,
-                       uint32_t round, guide_histogram *out);
-
-int gather_even_rays(const cluster *c); /* in all, for each of those `rays` */
-
-typedef struct {
-    int guide_rays;   /* in each stratum */
-    double tolerance; /* the noise to aim for, as a share of all the light, direct light included */
-    /* For a usual cluster. Beyond these, rays grow with the noise and no longer with its square. */
+    /* For a cluster of 64 surfels in the open, as shares of all its light: */
+    double noise;  /* that ample rays would aim for. Beyond those, rays grow only as the noise does */
+    double detail; /* how far from linear its light may be */
     double ample_rays;
-    int most_rays;
+    double most_surfels; /* of a fine cluster, however smooth its light seems */
 } gather_effort;
 
-/* For a careful look from one of `cluster_count` clusters. `unevenness` is the noise of a single ray, as a
- * share of the light. */
-double gather_ray_count(const cluster_set *set, const cluster *c, size_t cluster_count, double unevenness,
-                        const gather_effort *effort);
+typedef struct {
+    const radiance_cache *view;
+    const transport *transport; /* solved */
+    gather_effort effort;
+    size_t kept_pages;
+    bool keeps_rays;
+    uint32_t *members; /* gets those of the fine clusters */
+} gather_job;
 
-/* A careful look, with as many rays as the guide histograms nearby call for, and in the strata where they do.
- * There is a guide histogram for each cluster. `direct` is the brightness of this one's direct light. */
-estimate gather_guided(const radiance_cache *view, const cluster *c, const guide_histogram *guides,
-                       double direct, const gather_effort *effort);
+/* That a fine cluster takes, if one ray's noise is this share of all its light. */
+double gather_usual_rays(const gather_effort *effort, double surfels, double openness, double noise);
+
+/* One of some rays that are kept, to stand for all of their cluster's. They are many, so it is packed. */
+typedef struct {
+    uint16_t source[2];
+    uint16_t share[3];
+} kept_ray;
+
+typedef ARRAY(kept_ray) kept_rays;
+
+/* Of a fine cluster. */
+typedef struct {
+    estimate all, earlier;           /* the second lacks the last bounce */
+    uint32_t first_kept, kept_count; /* among its cell's */
+    float share_unit;
+} gathered_light;
+
+static inline uint32_t kept_ray_source(const kept_ray *r)
+{
+    return (uint32_t)r->source[0] << 16 | r->source[1];
+}
+
+/* Of that surfel's lux, that the cluster gets. */
+static inline vec3 kept_ray_share(const kept_ray *r, const gathered_light *l)
+{
+    return scalef((vec3){r->share[0], r->share[1], r->share[2]}, l->share_unit);
+}
+
+typedef struct {
+    cluster_list clusters;
+    ARRAY(gathered_light) lights; /* one for each */
+    kept_rays kept;
+} gathered_cell;
+
+/* False if memory runs out. Either way the caller frees *out, which starts empty. */
+bool gather_cell(const gather_job *job, size_t cell_number, const guide *g, gathered_cell *out);
+void gathered_cell_record(gathered_cell *g, record *r);
+void gathered_cell_free(gathered_cell *g);

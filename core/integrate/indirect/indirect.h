@@ -17,6 +17,7 @@ typedef struct {
     const sky *sky;
     int bounces;
     effort_level effort;
+    isa_path isa;
 
     size_t kept_pages; /* those after them are there only to reflect */
     film *film;        /* holds the direct light, and gets CHANNEL_INDIRECT. Only a leader needs it */
@@ -27,6 +28,8 @@ typedef struct {
     pool *threads;
     progress *progress; /* the plan takes all the steps of its stage */
 } indirect_job;
+
+static inline bool job_gathers(const indirect_job *job) { return job->bounces > 0 || sky_shines(job->sky); }
 
 typedef struct gathering gathering;
 

@@ -1,127 +1,267 @@
-/* What may share light with what. Everything that is smoothed is smoothed along these links, so a wall or a
- * crease that stops them stops the filter. */
-#include "core/integrate/indirect/clusters.h"
+#include "core/integrate/indirect/links.h"
 
-#define FLAT_COSINE 0.996  /* 5 degrees: more between flat faces is a crease */
-#define CURVED_COSINE 0.92 /* 23 degrees: over this, light is still about linear in the normal */
-#define LINKED_COSINE 0.69 /* twice that: between the leaders of two curved clusters that touch */
+#define LINKED_COSINE 0.75f /* 41 degrees: between the leaders of two curved clusters that touch */
 
-/* Either way. Light that was gathered much more coarsely would blur a cluster's own. */
-#define LINKED_OCTAVES 1
+/* Only foliage has more, and it must not cost their square. */
+#define MOST_CANDIDATES 2048
+#define MOST_NEARBY 128
+#define MOST_LINKS 31
 
-/* From one grid cell. Only foliage has more, and it must not cost their square. */
-#define MOST_CANDIDATES 512
+#define SEARCHED_TOGETHER 16
 
-static bool alike_within(const surfel_set *set, const surfel *a, const surfel *b, double curved_cosine)
+void cluster_graph_free(cluster_graph *g)
 {
-    if (a->sheltered != b->sheltered) return false;
-    dvec3 m = unpack_normal(a->normal), n = unpack_normal(b->normal);
-    const double least[] = {curved_cosine, CURVED_COSINE, FLAT_COSINE};
-    if (dot(m, n) < least[surfel_is_flat(a) + surfel_is_flat(b)]) return false;
-    /* A chord of an even curve is at right angles to the mean of its ends' normals. Allow for a slope of a
-     * tenth, and for a decal a tenth of a texel proud. */
-    dvec3 chord = sub(widen(b->position), widen(a->position));
-    double rise = dot(chord, add(unpack_normal(a->face), unpack_normal(b->face))) / 2;
-    return fabs(rise) < 0.1 * (length(chord) + mind(surfel_texel_size(set, a), surfel_texel_size(set, b)));
+    for (size_t i = 0; g->lists && i < g->cell_count; i++) array_free(&g->lists[i]);
+    free(g->lists);
+    free(g->of);
+    *g = (cluster_graph){0};
 }
 
-bool surfels_are_alike(const surfel_set *set, const surfel *a, const surfel *b)
+static bool graph_create(const cluster_set *set, cluster_graph *out)
 {
-    return alike_within(set, a, b, CURVED_COSINE);
+    size_t count = set->grid->cells.count;
+    *out = (cluster_graph){count, allocate(number_list, count), allocate(number_span, set->clusters.count)};
+    return out->lists && out->of;
 }
 
-/* The way is raised over a bulge between the two, and must then be clear on its way up and down as well. */
-bool surfels_see_each_other(const surfel_set *set, const surfel *a, const surfel *b)
+/* Once a cell's list is whole, and its spans have their counts. */
+static void point_spans(const cluster_set *set, size_t cell_number, const cluster_graph *g)
 {
-    dvec3 from = surfel_place(set, a), to = surfel_place(set, b), chord = sub(to, from);
-    dvec3 m = unpack_normal(a->face), n = unpack_normal(b->face);
-    double bulge = maxd(-dot(chord, m), dot(chord, n));
-    if (bulge < ray_clearance(set->rays) / 2) return surfels_way_is_clear(set, from, to);
-    dvec3 over_from = add(from, scale(m, bulge)), over_to = add(to, scale(n, bulge));
-    return surfels_way_is_clear(set, over_from, over_to) && surfels_way_is_clear(set, from, over_from) &&
-           surfels_way_is_clear(set, to, over_to);
+    const uint32_t *next = g->lists[cell_number].items;
+    for (uint32_t i = set->first[cell_number]; next && i < set->first[cell_number + 1]; i++)
+        g->of[i].items = next, next += g->of[i].count;
+}
+
+/* Nearby coarse clusters ------------------------------------------------------------------------------- */
+
+typedef struct {
+    const cluster_set *set;
+    bvh tree;
+    cluster_graph *out;
+} nearby_search;
+
+static box box_of(const cluster *c)
+{
+    vec3 reach = scalef(cluster_reach(c), LINK_REACH), low = subf(c->centre, reach),
+         high = addf(c->centre, reach);
+    return (box){{low.x, low.y, low.z}, {high.x, high.y, high.z}};
+}
+
+static bool boxes_meet(const box *a, const box *b)
+{
+    bool meet = true;
+    for (int k = 0; k < 3; k++) meet &= (a->low[k] <= b->high[k]) & (b->low[k] <= a->high[k]);
+    return meet;
 }
 
 typedef struct {
-    cluster *cluster;
-    double distance[CLUSTER_LINKS]; /* squared, of each link */
-} link_list;
+    box bounds;
+    vec3 normal;
+    bool sheltered;
+    uint32_t number;
+} nearby_candidate;
 
-/* The margin keeps rounding from choosing among the equal distances of a regular grid. */
-static bool is_nearer(double distance, double other) { return distance < 0.999 * other; }
+typedef struct {
+    size_t count;
+    nearby_candidate items[MOST_CANDIDATES];
+} candidate_list;
 
-static void consider(const cluster_set *set, link_list *list, uint32_t number)
+static nearby_candidate candidate_of(const cluster_set *set, uint32_t number, box bounds)
 {
-    cluster *c = list->cluster;
-    const cluster *other = &set->clusters.items[number];
-    dvec3 offset = sub(widen(other->centroid), widen(c->centroid));
-    double distance = dot(offset, offset), reach = LINK_REACH * ((double)c->size + other->size);
-    bool full = c->link_count == CLUSTER_LINKS;
-    if (other == c || distance > reach * reach ||
-        (full && !is_nearer(distance, list->distance[CLUSTER_LINKS - 1])))
-        return;
-    if (!alike_within(set->surfels, cluster_surfel(set, c, 0), cluster_surfel(set, other, 0), LINKED_COSINE))
-        return;
-
-    uint32_t at = full ? CLUSTER_LINKS - 1 : c->link_count++;
-    for (; at > 0 && is_nearer(distance, list->distance[at - 1]); at--)
-        c->links[at] = c->links[at - 1], list->distance[at] = list->distance[at - 1];
-    c->links[at] = number, list->distance[at] = distance;
+    const cluster *c = &set->clusters.items[number];
+    return (nearby_candidate){bounds, c->normal, cluster_surfels(set)[c->leader].sheltered, number};
 }
 
-/* Of a crowded grid cell, only the clusters that are nearest in number. They are numbered cube by cube, so in
- * the cluster's own grid cell those are its neighbours. */
-static void consider_grid_cell(const cluster_set *set, link_list *list, const grid_cell *d)
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the bvh */
+static void search_node(const nearby_search *s, uint32_t node_number, const box *bounds, candidate_list *out)
 {
-    double own = (double)(list->cluster - set->clusters.items);
-    uint32_t count = d->cluster_count < MOST_CANDIDATES ? d->cluster_count : MOST_CANDIDATES;
-    uint32_t first = (uint32_t)clampd(own - MOST_CANDIDATES / 2.0, d->first_cluster,
-                                      d->first_cluster + d->cluster_count - count);
-    for (uint32_t i = first; i < first + count; i++) consider(set, list, i);
-}
-
-static void consider_octave(const cluster_set *set, link_list *list, int octave)
-{
-    dvec3 p = grid_cell_coordinates(set, octave, widen(list->cluster->centroid));
-    double side = grid_cell_side(set, octave), reach = LINK_REACH * (list->cluster->size / side + 0.5);
-    grid_address at = {.octave = octave};
-    for (at.x = (int64_t)floor(p.x - reach); at.x <= (int64_t)floor(p.x + reach); at.x++)
-        for (at.y = (int64_t)floor(p.y - reach); at.y <= (int64_t)floor(p.y + reach); at.y++)
-            for (at.z = (int64_t)floor(p.z - reach); at.z <= (int64_t)floor(p.z + reach); at.z++) {
-                const grid_cell *d = grid_cell_at(set, &at);
-                if (d) consider_grid_cell(set, list, d);
-            }
-}
-
-static void link_cluster(const cluster_set *set, cluster *c)
-{
-    link_list list = {.cluster = c};
-    int own = cluster_surfel(set, c, 0)->octave;
-    for (int octave = maxi(own - LINKED_OCTAVES, 0); octave <= own + LINKED_OCTAVES; octave++)
-        if (set->octaves >> octave & 1) consider_octave(set, &list, octave);
-
-    uint32_t kept = 0;
-    for (uint32_t i = 0; i < c->link_count; i++)
-        if (surfels_see_each_other(set->surfels, cluster_surfel(set, c, 0),
-                                   cluster_surfel(set, &set->clusters.items[c->links[i]], 0)))
-            c->links[kept++] = c->links[i];
-    c->link_count = kept;
-}
-
-void clusters_link(cluster_set *set, size_t cell)
-{
-    const grid_cell *d = &set->grid_cells.items[cell];
-    for (uint32_t i = 0; i < d->cluster_count; i++)
-        link_cluster(set, &set->clusters.items[d->first_cluster + i]);
-}
-
-void clusters_record_links(cluster_set *set, size_t cell, record *r)
-{
-    const grid_cell *d = &set->grid_cells.items[cell];
-    for (uint32_t i = 0; i < d->cluster_count; i++) {
-        cluster *c = &set->clusters.items[d->first_cluster + i];
-        record_value(r, c->link_count);
-        r->failed |= c->link_count > CLUSTER_LINKS;
-        record_bytes(r, c->links, c->link_count * sizeof *c->links);
+    bvh_node node = s->tree.nodes.items[node_number];
+    for (const bvh_item *item = s->tree.items.items + node.first;
+         node.count-- && out->count < MOST_CANDIDATES; item++) {
+        if (!boxes_meet(&item->bounds, bounds)) continue;
+        if (item->kind == ITEM_NODE)
+            search_node(s, item->index, bounds, out);
+        else
+            out->items[out->count++] = candidate_of(s->set, item->index, item->bounds);
     }
+}
+
+static uint32_t choose_nearby(const candidate_list *all, nearby_candidate own, uint32_t *out)
+{
+    uint32_t count = 1;
+    out[0] = own.number;
+    for (const nearby_candidate *c = all->items; c < all->items + all->count && count < MOST_NEARBY; c++) {
+        out[count] = c->number;
+        count += (dotf(own.normal, c->normal) > LINKED_COSINE * LINKED_COSINE) &
+                     (c->sheltered == own.sheltered) & (c->number != own.number) &&
+                 boxes_meet(&c->bounds, &own.bounds);
+    }
+    return count;
+}
+
+/* Clusters that follow each other lie together, so a few share each search. */
+static status find_nearby(void *context, size_t cell_number, int worker, error *err)
+{
+    (void)worker;
+    const nearby_search *s = context;
+    const cluster *clusters = s->set->clusters.items;
+    number_list *list = &s->out->lists[cell_number];
+    candidate_list candidates;
+    for (uint32_t i = s->set->first[cell_number], end = i; i < s->set->first[cell_number + 1]; i++) {
+        if (i == end) {
+            box all = BOX_EMPTY;
+            for (; end < s->set->first[cell_number + 1] && end < i + SEARCHED_TOGETHER; end++) {
+                box own = box_of(&clusters[end]);
+                box_include(&all, &own);
+            }
+            candidates.count = 0;
+            search_node(s, 0, &all, &candidates);
+        }
+        if (!array_reserve(list, MOST_NEARBY)) return FAIL_MEMORY(err);
+        s->out->of[i].count = choose_nearby(&candidates, candidate_of(s->set, i, box_of(&clusters[i])),
+                                            list->items + list->count);
+        list->count += s->out->of[i].count;
+    }
+    point_spans(s->set, cell_number, s->out);
+    return STATUS_OK;
+}
+
+status links_find_nearby(const cluster_set *coarse, pool *threads, cluster_graph *out, error *err)
+{
+    size_t count = coarse->clusters.count;
+    nearby_search s = {.set = coarse, .out = out};
+    bvh_item *leaves = allocate(bvh_item, count);
+    for (uint32_t i = 0; leaves && i < count; i++)
+        leaves[i] =
+            (bvh_item){.bounds = box_of(&coarse->clusters.items[i]), .index = i, .kind = ITEM_CLUSTER};
+    bool ok = graph_create(coarse, out) && leaves && bvh_build_on(threads, leaves, count, &s.tree);
+    free(leaves);
+    status st = ok ? pool_for(threads, out->cell_count, find_nearby, &s, err) : FAIL_MEMORY(err);
+    bvh_free(&s.tree);
+    return st;
+}
+
+/* Links ------------------------------------------------------------------------------------------------ */
+
+typedef struct {
+    const cluster_set *set, *coarse;
+    const cluster_graph *nearby;
+    uint32_t *first_part; /* coarse cluster c has first_part[c] to first_part[c + 1] - 1 */
+    cluster_graph *out;
+} link_builder;
+
+typedef struct {
+    uint32_t to;
+    float separation; /* squared */
+} link_candidate;
+
+static bool reaches_box(const cluster *c, const cluster *coarse)
+{
+    vec3 offset = subf(coarse->centre, c->centre),
+         both = scalef(addf(cluster_reach(c), cluster_reach(coarse)), LINK_REACH);
+    return fabsf(offset.x) < both.x && fabsf(offset.y) < both.y && fabsf(offset.z) < both.z;
+}
+
+/* Keeps the nearest. */
+static void offer(link_candidate *kept, uint32_t *count, link_candidate next)
+{
+    if (*count < MOST_LINKS) {
+        kept[(*count)++] = next;
+        return;
+    }
+    link_candidate *furthest = kept;
+    for (link_candidate *k = kept; k < kept + MOST_LINKS; k++)
+        if (k->separation > furthest->separation) furthest = k;
+    if (next.separation < furthest->separation) *furthest = next;
+}
+
+static uint32_t list_candidates(const link_builder *b, const cluster *c, link_candidate *out)
+{
+    const surfel *surfels = cluster_surfels(b->set);
+    number_span nearby = b->nearby->of[c->coarse];
+    uint32_t count = 0;
+    for (const uint32_t *n = nearby.items; n < nearby.items + nearby.count; n++) {
+        if (!reaches_box(c, &b->coarse->clusters.items[*n])) continue;
+        for (uint32_t i = b->first_part[*n]; i < b->first_part[*n + 1]; i++) {
+            const cluster *other = &b->set->clusters.items[i];
+            float separation = cluster_separation_squared(c, other);
+            if (other != c && separation < LINK_REACH * LINK_REACH &&
+                surfels_are_alike(&surfels[c->leader], &surfels[other->leader], LINKED_COSINE))
+                offer(out, &count, (link_candidate){i, separation});
+        }
+    }
+    return count;
+}
+
+/* Links between parts of different coarse clusters, which wait for their rays. */
+typedef struct {
+    size_t count;
+    ray rays[RAY_STREAM + MOST_LINKS];
+    size_t places[RAY_STREAM + MOST_LINKS]; /* in the cell's list */
+} untried_links;
+
+#define BLOCKED_LINK UINT32_MAX
+
+static void try_links(const link_builder *b, untried_links *u, const number_list *list)
+{
+    bool blocked[COUNT_OF(u->rays)];
+    ray_stream_blocked(b->set->grid->surfels->rays, u->rays, u->count, RAY_NOT_SOLID, blocked);
+    for (size_t i = 0; i < u->count; i++)
+        if (blocked[i]) list->items[u->places[i]] = BLOCKED_LINK;
+    u->count = 0;
+}
+
+static void drop_blocked_links(const link_builder *b, size_t cell_number)
+{
+    number_list *list = &b->out->lists[cell_number];
+    size_t next = 0;
+    list->count = 0;
+    for (uint32_t i = b->set->first[cell_number]; i < b->set->first[cell_number + 1]; i++)
+        for (size_t end = next + b->out->of[i].count; next < end; next++)
+            if (list->items[next] == BLOCKED_LINK)
+                b->out->of[i].count--;
+            else
+                list->items[list->count++] = list->items[next];
+}
+
+static status link_cell(void *context, size_t cell_number, int worker, error *err)
+{
+    (void)worker;
+    const link_builder *b = context;
+    const surfel *surfels = cluster_surfels(b->set);
+    number_list *list = &b->out->lists[cell_number];
+    untried_links untried;
+    untried.count = 0;
+    for (uint32_t i = b->set->first[cell_number]; i < b->set->first[cell_number + 1]; i++) {
+        const cluster *c = &b->set->clusters.items[i];
+        link_candidate found[MOST_LINKS];
+        uint32_t count = b->out->of[i].count = list_candidates(b, c, found);
+        if (!array_reserve(list, count)) return FAIL_MEMORY(err);
+        for (uint32_t k = 0; k < count; k++) {
+            const cluster *other = &b->set->clusters.items[found[k].to];
+            if (other->coarse != c->coarse) {
+                untried.rays[untried.count] =
+                    surfels_path(b->set->grid->surfels, &surfels[c->leader], &surfels[other->leader]);
+                untried.places[untried.count++] = list->count;
+            }
+            list->items[list->count++] = found[k].to;
+        }
+        if (untried.count >= RAY_STREAM) try_links(b, &untried, list);
+    }
+    try_links(b, &untried, list);
+    drop_blocked_links(b, cell_number);
+    point_spans(b->set, cell_number, b->out);
+    return STATUS_OK;
+}
+
+status links_build(const cluster_set *set, const cluster_set *coarse, const cluster_graph *nearby,
+                   pool *threads, cluster_graph *out, error *err)
+{
+    link_builder b = {set, coarse, nearby, allocate(uint32_t, coarse->clusters.count + 1), out};
+    bool ok = graph_create(set, out) && b.first_part;
+    for (uint32_t i = 0; ok && i < set->clusters.count; i++)
+        b.first_part[set->clusters.items[i].coarse + 1] = i + 1;
+    status st = ok ? pool_for(threads, out->cell_count, link_cell, &b, err) : FAIL_MEMORY(err);
+    free(b.first_part);
+    return st;
 }

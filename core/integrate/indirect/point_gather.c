@@ -1,15 +1,42 @@
 #include "core/integrate/indirect/point_gather.h"
 
-vec3 gather_at_point(const point_gather *how, const receiver_point *at, uint32_t round)
+static bool add_gathered(const radiance_cache *view, const ray_fan *fan, vec3 *lux)
+{
+    aim_kernel *aim = ISA_CHOOSE(view->isa, aim_kernel);
+    path_vertices vertices = {0};
+    bool ok = true;
+    for (uint32_t first = 0, count; ok && first < fan->ray_count; first += count) {
+        ray rays[RAY_STREAM];
+        aimed_ray aimed[RAY_STREAM];
+        for (count = 0; count < RAY_STREAM && first + count < fan->ray_count; count += LANES)
+            aim(fan, first + count, rays + count, aimed + count);
+        ok = radiance_cache_trace(view, rays, count, &vertices);
+        for (size_t i = 0; i < vertices.count; i++) {
+            const path_vertex *v = &vertices.items[i];
+            *lux = addf(*lux,
+                        scalef(radiance_cache_light(view, v), aimed[v->ray].weight / (float)fan->ray_count));
+        }
+    }
+    array_free(&vertices);
+    return ok;
+}
+
+bool gather_at_point(const point_gather *how, const receiver_point *at, const guide *g, uint64_t seed,
+                     vec3 *out)
 {
     dvec3 centre = ray_centre(how->view->rays);
-    surfel s = {narrow(sub(at->start, centre)), pack_normal(at->face), pack_normal(at->normal), .area = 1};
+    surfel s = {narrow(sub(at->start, centre)), pack_normal(at->face), pack_normal(at->normal), .coverage = 1,
+                .size = (float)how->size};
     const surfel_set surfels = {.rays = how->view->rays, .centre = centre, .surfels = {&s, 1, 0}};
-    cluster c = {.count = 1, .centroid = s.position, .size = (float)how->size, .seed = round};
-    const cluster_set set = {&surfels, &(uint32_t){0}, .clusters = {&c, 1, 0}};
+    const uint32_t member = 0;
+    lobe_set lobes = {0};
+    if (g) guide_lobes(g, s.position, narrow(at->normal), &lobes);
 
-    vec3 lux = {0, 0, 0};
-    if (how->emitters->nodes.count > 0) emissive_cluster(how->emitters, &set, &c, &how->emissive, &lux);
-    if (how->rays == 0) return lux;
-    return addf(lux, gather_evenly(how->view, &set, &c, how->rays, round, &(guide_histogram){0}).lux);
+    vec3 gathered = *out = (vec3){0, 0, 0};
+    if (!add_gathered(how->view, &(ray_fan){&surfels, &member, 1, &lobes, how->rays, seed}, &gathered))
+        return false;
+    emissive_job glow = {how->emitters, &surfels, how->emissive, out};
+    emissive_light(&glow, &member, 1, 0, seed);
+    *out = addf(*out, gathered);
+    return true;
 }

@@ -1,16 +1,17 @@
 /* Indirect light at a receiver that is no texel. It is gathered as a cluster of one surfel. */
 #pragma once
 #include "core/integrate/indirect/emissive.h"
-#include "core/integrate/indirect/gather.h"
+#include "core/integrate/indirect/guide.h"
 #include "core/visibility/receivers.h"
 
 typedef struct {
     const radiance_cache *view;
     const emitter_tree *emitters; /* about the ray tree's centre */
     emissive_effort emissive;
-    int rays;    /* in each four strata; 0 to take emission alone */
-    double size; /* of the surface that a point stands for, in metres across */
+    uint32_t rays; /* a multiple of LANES; 0 to take emission alone */
+    double size;   /* of the surface that a point stands for, in metres across */
 } point_gather;
 
-/* In lux. Each `round` has rays of its own. */
-vec3 gather_at_point(const point_gather *how, const receiver_point *at, uint32_t round);
+/* In lux. The guide may be NULL. False if memory runs out. */
+bool gather_at_point(const point_gather *how, const receiver_point *at, const guide *g, uint64_t seed,
+                     vec3 *out);

@@ -1,64 +1,99 @@
 #include "core/integrate/indirect/radiance_cache.h"
 
-#include "core/integrate/indirect/radiance_query.h"
 #include "core/scene/material.h"
 
-/* The entry of the texel that a ray hit. NULL if the surface reflects nothing there. */
-static const uint32_t *entry_hit(const radiance_cache *view, const ray_hit *hit, texel_address *address)
-{
-    if (!view->lux || !hit->front) return NULL;
-    const atlas *a = view->clusters->surfels->atlas;
-    if (!texel_locate(a, hit->instance, hit->triangle, hit->at, address)) return NULL;
-    return atlas_entry(a, view->clusters->entries, address->page, (int)address->at.x, (int)address->at.y);
-}
-
-/* NULL if the surface reflects nothing there. */
-static const vec3 *lux_hit(const radiance_cache *view, const uint32_t *entry, const texel_address *address,
-                           const ray *r, const ray_hit *hit)
-{
-    if (!entry) return NULL;
-    if (!(*entry & SURFEL_DIVIDED)) return &view->lux[*entry];
-    const surfel_set *surfels = view->clusters->surfels;
-    uint32_t found = surfels_find(surfels, address, r, hit->distance);
-    if (found == SURFEL_NONE) return NULL;
-    const surfel *s = &surfels->surfels.items[found];
-    return &view->lux[*atlas_entry(surfels->atlas, view->clusters->entries, s->page, s->x, s->y) &
-                      ~SURFEL_DIVIDED];
-}
-
-static dvec3 reflect(const radiance_cache *view, const vec3 *lux, const ray_hit *hit)
-{
-    if (!lux) return (dvec3){0, 0, 0};
-    return product(widen(*lux), material_albedo(view->scene, hit->instance, hit->triangle, hit->at));
-}
-
-static dvec3 reflected(const void *view, const ray *r, const ray_hit *hit)
-{
-    texel_address address;
-    return reflect(view, lux_hit(view, entry_hit(view, hit, &address), &address, r, hit), hit);
-}
+/* The rays that are still going. */
+typedef struct {
+    size_t count;
+    ray rays[RAY_STREAM];
+    uint32_t numbers[RAY_STREAM];
+    vec3 throughputs[RAY_STREAM];
+    ray_hit hits[RAY_STREAM];
+    bool found[RAY_STREAM];
+    vec3 passed[RAY_STREAM]; /* by each hit */
+} live_rays;
 
 /* The way from a hit to its light has two steps that miss the cache, so all rays take each step together. */
-void radiance_cache_look(const radiance_cache *view, const ray *rays, int count, dvec3 *lux)
+static void add_vertices(const radiance_cache *view, live_rays *live, path_vertices *out)
 {
-    const radiance_query s = {view->scene, view->rays, view->sky, RAY_SHADOWLESS, reflected, view};
     struct {
-        int number;
-        ray_hit hit;
+        size_t number;
+        path_vertex *vertex;
         texel_address address;
         const uint32_t *entry;
-        const vec3 *lux;
-    } opaque[RADIANCE_BATCH], *end = opaque, *o;
-    for (int i = 0; i < count; i++) {
-        if (!ray_cast(s.rays, &rays[i], s.ignored, &end->hit))
-            lux[i] = scale(sky_radiance(s.sky, rays[i].direction), PI);
-        else if (end->hit.kind)
-            lux[i] = radiance_from_hit(&s, &rays[i], end->hit);
-        else
-            end++->number = i;
+    } located[RAY_STREAM], *end = located, *l;
+    const surfel_set *surfels = view->coarse ? view->coarse->grid->surfels : NULL;
+    for (size_t i = 0; i < live->count; i++) {
+        const ray_hit *hit = &live->hits[i];
+        live->passed[i] =
+            live->found[i] && hit->kind
+                ? narrow(material_transmittance(view->scene, hit->instance, hit->triangle, hit->at))
+                : (vec3){0, 0, 0};
+        if (brightnessf(live->passed[i]) >= 1) continue;
+        path_vertex *v = &out->items[out->count++];
+        *v = (path_vertex){live->numbers[i], SURFEL_SKY, INFINITY, live->throughputs[i], {0, 0, 0}};
+        if (!live->found[i]) {
+            v->albedo = narrow(scale(sky_radiance(view->sky, live->rays[i].direction), PI));
+            continue;
+        }
+        v->surfel = SURFEL_NONE, v->distance = (float)hit->distance;
+        if (!surfels || !hit->front ||
+            !texel_locate(surfels->atlas, hit->instance, hit->triangle, hit->at, &end->address))
+            continue;
+        end->entry = surfel_entry(surfels, end->address.page, (int)end->address.at.x, (int)end->address.at.y);
+        __builtin_prefetch(end->entry);
+        end->number = i, end->vertex = v;
+        end += end->entry != NULL;
     }
-    for (o = opaque; o < end; o++) __builtin_prefetch(o->entry = entry_hit(view, &o->hit, &o->address));
-    for (o = opaque; o < end; o++)
-        __builtin_prefetch(o->lux = lux_hit(view, o->entry, &o->address, &rays[o->number], &o->hit));
-    for (o = opaque; o < end; o++) lux[o->number] = reflect(view, o->lux, &o->hit);
+    for (l = located; l < end; l++) {
+        const ray_hit *hit = &live->hits[l->number];
+        uint32_t found = *l->entry;
+        if (found != SURFEL_NONE && found & SURFEL_DIVIDED)
+            found = surfels_find_beside_wall(surfels, &l->address, &live->rays[l->number], hit->distance);
+        if (found == SURFEL_NONE) continue;
+        __builtin_prefetch(&view->reflectors[found]);
+        l->vertex->surfel = found;
+        l->vertex->albedo = narrow(material_albedo(view->scene, hit->instance, hit->triangle, hit->at));
+    }
+}
+
+/* Keeps the rays that get past their hits, and finds their next ones. A step past a transmitter would also
+ * skip whatever is in contact with it, such as the wall that a decal is stuck to, so a short ray looks for
+ * that. */
+static void step_past(const radiance_cache *view, live_rays *live)
+{
+    ray contacts[RAY_STREAM];
+    ray_hit touched[RAY_STREAM];
+    bool touches[RAY_STREAM];
+    double clearance = ray_clearance(view->rays);
+    size_t count = 0;
+    for (size_t i = 0; i < live->count; i++) {
+        vec3 throughput = productf(live->throughputs[i], live->passed[i]);
+        if (!(brightnessf(throughput) > 0)) continue;
+        ray r = live->rays[i];
+        r.near = ray_beyond(view->rays, &live->hits[i]);
+        contacts[count] =
+            (ray){r.origin, r.direction, maxd(live->hits[i].distance - clearance, 0), r.near + clearance};
+        live->rays[count] = r, live->numbers[count] = live->numbers[i],
+        live->throughputs[count++] = throughput;
+    }
+    live->count = count;
+    ray_stream_cast(view->rays, contacts, count, RAY_NOT_SOLID, touched, touches);
+    ray_stream_cast(view->rays, live->rays, count, RAY_SHADOWLESS, live->hits, live->found);
+    for (size_t i = 0; i < count; i++)
+        if (touches[i]) live->hits[i] = touched[i], live->found[i] = true;
+}
+
+bool radiance_cache_trace(const radiance_cache *view, const ray *rays, size_t count, path_vertices *out)
+{
+    live_rays live;
+    live.count = count, out->count = 0;
+    for (uint32_t i = 0; i < count; i++)
+        live.rays[i] = rays[i], live.numbers[i] = i, live.throughputs[i] = (vec3){1, 1, 1};
+    ray_stream_cast(view->rays, rays, count, RAY_SHADOWLESS, live.hits, live.found);
+    for (; live.count > 0; step_past(view, &live)) {
+        if (!array_reserve(out, live.count)) return false;
+        add_vertices(view, &live, out);
+    }
+    return true;
 }

@@ -1,22 +1,54 @@
-/* What a gathering ray sees: the sky, and the light that surfaces have received so far.
- *
- * It sees the mean light of the cluster that it hits. Clusters are small wherever another surface is near
- * enough to tell the difference, and the mean dilutes the bright surfel behind a lamp, which a ray would
- * seldom hit and which would then be a firefly. */
+/* What a gathering ray sees: the sky, and the light that surfaces have received so far. A surface's own
+ * emission is left out, since it is sampled as a light. */
 #pragma once
 #include "core/integrate/indirect/clusters.h"
 #include "core/lights/sky.h"
+
+/* One for each surfel. */
+typedef struct {
+    vec3 direct;      /* lux, from lights and emission */
+    uint32_t cluster; /* its coarse one */
+} reflector;
 
 typedef struct {
     const scene *scene;
     const ray_tree *rays;
     const sky *sky;
-    const cluster_set *clusters;
-    const vec3 *lux; /* for each of those; NULL for none to reflect anything */
+    isa_path isa;
+
+    /* With no `coarse`, nothing reflects. */
+    const cluster_set *coarse;
+    const reflector *reflectors;
+    const vec3 *gathered; /* for each coarse cluster: the lux of the sky and of earlier bounces */
 } radiance_cache;
 
-#define RADIANCE_BATCH 32
+#define SURFEL_SKY (SURFEL_NONE - 1)
 
-/* For up to RADIANCE_BATCH rays with no end: pi times the radiance that comes back along each, so that its
- * mean by cosine is in lux. A surface's own emission is left out, since it is sampled as a light. */
-void radiance_cache_look(const radiance_cache *view, const ray *rays, int count, dvec3 *lux);
+/* Where a ray meets a surface, or leaves the scene. */
+typedef struct {
+    uint32_t ray;
+    uint32_t surfel; /* or SURFEL_SKY; or SURFEL_NONE for a surface that has no light */
+    float distance;
+    vec3 throughput; /* what glass and cut-outs leave of the ray so far */
+    vec3 albedo;     /* or for the sky, pi times its radiance */
+} path_vertex;
+
+typedef ARRAY(path_vertex) path_vertices;
+
+/* Follows up to RAY_STREAM rays with no end, through cut-outs and glass, to an opaque surface or the sky. It
+ * replaces what *out held, and gives each ray's vertices from near to far. False if memory runs out. */
+bool radiance_cache_trace(const radiance_cache *view, const ray *rays, size_t count, path_vertices *out);
+
+static inline vec3 radiance_cache_lux(const radiance_cache *view, uint32_t surfel_number)
+{
+    const reflector *r = &view->reflectors[surfel_number];
+    return addf(r->direct, view->gathered[r->cluster]);
+}
+
+/* Pi times the radiance that a vertex sends back along its ray, so that its mean by cosine is in lux. */
+static inline vec3 radiance_cache_light(const radiance_cache *view, const path_vertex *v)
+{
+    if (v->surfel == SURFEL_NONE) return (vec3){0, 0, 0};
+    vec3 weight = productf(v->throughput, v->albedo);
+    return v->surfel == SURFEL_SKY ? weight : productf(weight, radiance_cache_lux(view, v->surfel));
+}

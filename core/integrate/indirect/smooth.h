@@ -1,33 +1,29 @@
 /* From clusters' noisy estimates to smooth light at every surfel. */
 #pragma once
-#include "core/integrate/indirect/gather.h"
+#include "core/integrate/indirect/links.h"
 
-/* Light that is linear along the surface, about a cluster's centroid. */
+/* What a cluster's rays found. The last three are of its brightness, in lux. */
 typedef struct {
     vec3 lux;
-    vec3 slope[3];        /* of red, green and blue, per metre */
-    float relative_error; /* of a typical estimate that it was fitted to */
+    float rays;
+    vec3 turn;       /* its gradient as the normal turns, which points towards the light */
+    float deviation; /* of a single ray */
+    float roughness; /* how far it may be from linear, across the cluster */
+} estimate;
+
+/* Light that is linear along the surface and in the normal, about a cluster's own. */
+typedef struct {
+    vec3 lux;
+    vec3 slope[3]; /* of red, green and blue, per metre */
+    vec3 turn;     /* as a share of the light */
 } trend;
 
-/* The steps, in order. Each must be done for all clusters before the next, since it reads what the one before
- * gave the clusters that it links to. */
+/* Fits the estimates about a cluster. The noisier they are, the more its neighbours count. */
+trend smooth_fit(const cluster_set *set, const cluster_graph *links, const estimate *estimates,
+                 uint32_t number);
 
-/* Fits the estimates about a cluster. */
-trend smooth_fit(const cluster_set *set, const cluster *c, const estimate *estimates);
-
-/* Where estimates are noisier than one fit can hide, each is moved to its fit and they are fitted again, for
- * as many rounds as they need. They move together, so what one lucky ray brought is spread and not lost. None
- * moves further from what was `gathered` than noise explains, so true peaks and shadows stay. Rounds count
- * from 1, and `direct` is the brightness of the cluster's direct light. */
-#define DENOISE_ROUNDS 6
-bool smooth_is_noisy(const trend *fit, uint32_t round);
-estimate smooth_denoise(const trend *fit, estimate gathered, double direct);
-
-/* What the blended trends miss of a cluster's estimate. */
-estimate smooth_residue(const cluster_set *set, const cluster *c, const trend *trends, estimate own);
-
-/* Adds to a cluster's trend what is not noise in the residues about it. */
-void smooth_refit(const cluster_set *set, const cluster *c, const estimate *residues, trend *own);
-
-/* Blends the trends about a cluster, and sets its surfels' entries of `lux`. */
-void smooth_spread(const cluster_set *set, const cluster *c, const trend *trends, vec3 *lux);
+/* Blends the trends about a cluster, with positive weights, and adds that to its surfels' entries of `lux`.
+ */
+typedef void spread_kernel(const cluster_set *set, const cluster_graph *links, const trend *trends,
+                           uint32_t number, vec3 *lux);
+spread_kernel spread_kernel_portable, spread_kernel_avx2;

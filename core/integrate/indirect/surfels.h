@@ -1,7 +1,6 @@
 /* Surfels: one point of surface for each covered texel, at which light is gathered. */
 #pragma once
 #include "core/atlas/texel.h"
-#include "core/base/record.h"
 #include "core/base/sampling.h"
 #include "core/film/film.h"
 
@@ -15,27 +14,24 @@ static inline packed_normal pack_normal(dvec3 v)
                            (int16_t)floor(v.z * INT16_MAX + 0.5)};
 }
 
-static inline dvec3 unpack_normal(packed_normal h) { return scale((dvec3){h.x, h.y, h.z}, 1.0 / INT16_MAX); }
-static inline bool same_normal(packed_normal a, packed_normal b)
-{
-    return a.x == b.x && a.y == b.y && a.z == b.z;
-}
+static inline vec3 unpack_normal(packed_normal h) { return scalef((vec3){h.x, h.y, h.z}, 1.0f / INT16_MAX); }
 
-#define SURFEL_OCTAVES 16
+/* In texels. Under less, light fades too fast for surfels to share it with those outside. */
+#define SURFEL_HEADROOM 1.5f
 
 /* It is the centroid of the largest part of the texel that one patch covers. */
 typedef struct {
     vec3 position; /* from the ray tree's centre, and already clear of the surface */
     packed_normal face, normal;
-    float area; /* of the texel, that all patches cover */
-    unsigned page : 26;
-    unsigned octave : 4; /* its texel is about 2 to this power times the atlas's size, or at 0 perhaps less */
+    float coverage; /* the share of the texel that all patches cover */
+    float size;     /* of the texel, in metres */
+    unsigned page : 30;
     unsigned divided : 1;   /* a wall crosses the texel */
     unsigned sheltered : 1; /* another surface hangs close over it, as in a crevice */
     uint16_t x, y;
 } surfel;
 
-static inline bool surfel_is_flat(const surfel *s) { return same_normal(s->face, s->normal); }
+static inline float surfel_area(const surfel *s) { return s->coverage * s->size * s->size; }
 
 /* A texel's entry is its surfel's number, with this bit if a wall crosses it. */
 #define SURFEL_DIVIDED 0x80000000u
@@ -47,21 +43,11 @@ typedef struct {
     dvec3 centre;
     ARRAY(surfel) surfels;
     uint32_t **entries; /* for each page, one for each texel */
-
-    /* While it is being built: */
-    const scene_patches *patches;
-    ARRAY(struct surfel_band) bands;
-    bool (*is_wanted)(const void *context, const surfel *s); /* NULL to keep them all */
-    const void *context;
-    size_t unwanted_count; /* once they are joined */
 } surfel_set;
 
-/* A set is built in three steps: begin, fill each band or read its record, and join. It borrows the patches
- * and the rays. The first two are false if memory runs out. Whatever fails, the caller frees *out. */
-bool surfels_begin(const scene_patches *r, const ray_tree *rays, surfel_set *out);
-bool surfels_fill_band(surfel_set *set, size_t band);
-void surfels_record_band(surfel_set *set, size_t band, record *r);
-status surfels_join(surfel_set *set, pool *threads, error *err);
+/* Borrows the patches and the rays. Whether or not it fails, the caller frees *out. */
+status surfels_build(const scene_patches *r, const ray_tree *rays, pool *threads, progress_part part,
+                     surfel_set *out, error *err);
 void surfels_free(surfel_set *set);
 
 static inline dvec3 surfel_place(const surfel_set *set, const surfel *s)
@@ -69,33 +55,28 @@ static inline dvec3 surfel_place(const surfel_set *set, const surfel *s)
     return add(set->centre, widen(s->position));
 }
 
-/* In metres. */
-static inline double surfel_texel_size(const surfel_set *set, const surfel *s)
+/* A texel's entry, or NULL outside its page. */
+static inline const uint32_t *surfel_entry(const surfel_set *set, uint32_t page_number, int x, int y)
 {
-    return set->atlas->texel_size * (1 << s->octave);
-}
-
-/* Of a number for each texel of each page, the one at (x, y). NULL outside the page. */
-static inline uint32_t *atlas_entry(const atlas *a, uint32_t *const *entries, uint32_t page_number, int x,
-                                    int y)
-{
-    atlas_size size = a->pages.items[page_number];
+    atlas_size size = set->atlas->pages.items[page_number];
     if (x < 0 || y < 0 || x >= size.width || y >= size.height) return NULL;
-    return &entries[page_number][(size_t)y * (size_t)size.width + (size_t)x];
+    return &set->entries[page_number][(size_t)y * (size_t)size.width + (size_t)x];
 }
 
-/* Whether no opaque surface comes between two points of the world. */
-bool surfels_way_is_clear(const surfel_set *set, dvec3 from, dvec3 to);
+/* If nothing opaque is in its way, light can get from one surfel to the other. It runs a little above them,
+ * over bumps and bulges. */
+ray surfels_path(const surfel_set *set, const surfel *from, const surfel *to);
 
-/* The surfel whose light stands for the point that a ray hit: its texel's, unless a wall crosses that, and
- * then one nearby on the point's own side. SURFEL_NONE if there is none. */
-uint32_t surfels_find(const surfel_set *set, const texel_address *address, const ray *r, double distance);
+/* The surfel whose light stands for the point that a ray hit, in a texel that a wall crosses: one nearby on
+ * the point's own side, or SURFEL_NONE. */
+uint32_t surfels_find_beside_wall(const surfel_set *set, const texel_address *address, const ray *r,
+                                  double distance);
 
 /* Adds each surfel's lux to CHANNEL_INDIRECT of its texel, and of the padding that is filled from that. */
 status surfels_add_to_film(const surfel_set *set, const vec3 *lux, pool *threads, film *f, error *err);
 
-static inline dvec3 surfel_lux(const surfel *s, const film *f)
+static inline vec3 surfel_lux(const surfel *s, const film *f)
 {
     const film_page *p = &f->pages.items[s->page];
-    return widen(film_irradiance(f, p, (size_t)s->y * (size_t)p->width + s->x));
+    return film_irradiance(f, p, (size_t)s->y * (size_t)p->width + s->x);
 }

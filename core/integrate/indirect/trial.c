@@ -1,187 +1,178 @@
-/* The sampled cells get their true surfels, clusters and links, and some of their clusters find emission and
- * cast rays. Those steps are timed. The others are counted in rays, or in walks over all the texels. */
+/* A few hundred texels cast rays, which are timed. The direct light where those land tells how much of a
+ * texel's light is gathered, and so how many rays the gather would take there. The other steps are counted in
+ * rays too. */
 #include "core/integrate/indirect/trial.h"
 
-#include "core/integrate/indirect/gathering.h"
-#include "core/integrate/indirect/unevenness.h"
+#include "core/integrate/indirect/effort.h"
+#include "core/integrate/shade.h"
+#include "core/lights/light_tree.h"
+#include "core/scene/material.h"
 
-#define SAMPLED_TEXELS 0x1p18 /* of the pages */
-#define USUAL_FILL 0.6        /* of the pages, for choosing the effort */
-#define LOOKING_CLUSTERS 512
-#define MEASURED_CLUSTERS 256
-#define GLOWING_CLUSTERS 128
+#define SAMPLED_TEXELS 384
+#define SHADED_RAYS 8 /* of each one's RAY_STREAM */
+#define BRIGHTEST_LIGHTS 8
+#define MOST_ALIKE 64 /* surfels, that share their emission's probes */
 
 /* Fitted to real bakes. tests/bench/foresight.py compares them anew. */
-#define RAYS_PER_SURFEL 1.0
-#define LINKING 3.0 /* links and smoothing, over the links of cells that have no neighbours */
-#define WALKS 2.0
-#define REFLECTING 1.2 /* what a ray costs once it reads the light and the albedo where it lands */
+#define TEXELS_PER_CLUSTER 160
+#define PATCHES_PER_CLUSTER 4
+#define RAYS_PER_SURFEL 2.0   /* that its share of the other steps costs as much as; */
+#define RAYS_PER_CLUSTER 40.0 /* and the same for a coarse cluster */
+#define READING 2.2           /* what a ray costs once it is aimed and reads the light where it lands */
+#define LATER_BOUNCES 1.5     /* all the gathered light, over its first bounce */
+#define DIMMEST 0.02          /* of the mean light */
+#define BYTES_PER_SURFEL 76
+#define BYTES_PER_CLUSTER 900
+#define BYTES_PER_RAY 1.5
 
 typedef struct {
-    gathering g;
+    const indirect_job *job;
     double (*clock)(void);
-    double texels;
-    uint64_t one_in;         /* of the grid cells */
-    double walk_seconds;     /* for all the texels */
-    double divide_seconds;   /* for the sample */
-    double link_seconds;     /* likewise */
-    double ray_seconds;      /* for all the clusters */
-    double emissive_seconds; /* for the emitters' tree and all the clusters */
-} sampled_gathering;
+    indirect_effort effort;
+    light_tree lights;
+    shader **shaders;
+    emitter_tree emitters;
+    bool failed; /* memory ran out */
 
-static bool is_sampled(const void *context, const surfel *s)
+    double texels, clusters;
+    /* Summed over the sampled texels: */
+    double count, lux, rays, ray_seconds, emission_seconds;
+} gather_sampler;
+
+static double direct_at(gather_sampler *t, dvec3 position, dvec3 normal)
 {
-    const sampled_gathering *t = context;
-    return scramble(grid_cell_hash(&t->g.clusters, s)) <= UINT64_MAX / t->one_in;
+    receiver_point at = {position, normal, normal, add(position, scale(normal, ray_clearance(t->job->rays)))};
+    shortlist nearby = {0};
+    shortlist_move(&nearby, &t->lights, position, 0);
+    vec3 lux = {0, 0, 0};
+    t->failed |= !shade_points(t->shaders[0], &at, 1, nearby.lights,
+                               (size_t)mini(nearby.count, BRIGHTEST_LIGHTS), &lux);
+    return brightnessf(lux);
 }
 
-static status fill_band(void *context, size_t band, int worker, error *err)
+/* What some rays show of the light that a texel gathers. */
+typedef struct {
+    double lux, openness;
+} rough_gather;
+
+static rough_gather look_along(gather_sampler *t, const ray *rays, double open_distance)
 {
-    (void)worker;
-    return surfels_fill_band(context, band) ? STATUS_OK : FAIL_MEMORY(err);
-}
-
-static status divide_cell(void *context, size_t cell, int worker, error *err)
-{
-    (void)worker;
-    return clusters_divide(context, cell) ? STATUS_OK : FAIL_MEMORY(err);
-}
-
-static status link_cell(void *context, size_t cell, int worker, error *err)
-{
-    (void)worker, (void)err;
-    clusters_link(context, cell);
-    return STATUS_OK;
-}
-
-static status make_clusters(sampled_gathering *t, error *err)
-{
-    gathering *g = &t->g;
-    double start = t->clock();
-    if (!surfels_begin(g->job.patches, g->job.rays, &g->surfels)) return FAIL_MEMORY(err);
-    g->surfels.is_wanted = is_sampled, g->surfels.context = t;
-    g->clusters =
-        (cluster_set){&g->surfels, .largest = g->effort.cluster_texels * g->surfels.atlas->texel_size};
-    TRY(pool_for(g->job.threads, g->surfels.bands.count, fill_band, &g->surfels, err));
-    TRY(surfels_join(&g->surfels, g->job.threads, err));
-    t->walk_seconds = t->clock() - start;
-
-    start = t->clock();
-    if (!clusters_begin(&g->surfels, g->effort.cluster_texels, &g->clusters)) return FAIL_MEMORY(err);
-    TRY(pool_for(g->job.threads, g->clusters.grid_cells.count, divide_cell, &g->clusters, err));
-    t->divide_seconds = t->clock() - start;
-    TRY(clusters_join(&g->clusters, g->job.threads, err));
-
-    start = t->clock();
-    if (job_gathers(&g->job))
-        TRY(pool_for(g->job.threads, g->clusters.grid_cells.count, link_cell, &g->clusters, err));
-    t->link_seconds = t->clock() - start;
-    return STATUS_OK;
-}
-
-static status time_emissive(sampled_gathering *t, error *err)
-{
-    gathering *g = &t->g;
-    double start = t->clock();
-    g->lux = allocate(vec3, g->surfels.surfels.count);
-    if (!g->lux || !emitter_tree_build(g->view.scene, g->surfels.centre,
-                                       EMISSIVE_DETAIL * g->surfels.atlas->texel_size, &g->emitters))
-        return FAIL_MEMORY(err);
-    if (g->emitters.nodes.count == 0) return STATUS_OK;
-
-    double built = t->clock();
-    size_t step = g->clusters.clusters.count / GLOWING_CLUSTERS + 1;
-    for (size_t i = 0; i < g->clusters.clusters.count; i += step)
-        emissive_cluster(&g->emitters, &g->clusters, &g->clusters.clusters.items[i], &g->effort.emissive,
-                         g->lux);
-    t->emissive_seconds = built - start + (t->clock() - built) * (double)(step * t->one_in);
-    return STATUS_OK;
-}
-
-/* Rays ------------------------------------------------------------------------------------------------- */
-
-static double surfel_count(const sampled_gathering *t)
-{
-    return (double)(t->g.surfels.surfels.count + t->g.surfels.unwanted_count);
-}
-
-/* For each cluster, on average. */
-static status count_careful_rays(const sampled_gathering *t, const lighting *direct, double *out, error *err)
-{
-    const gathering *g = &t->g;
-    size_t count = g->clusters.clusters.count, step = count / MEASURED_CLUSTERS + 1;
-    unevenness_meter meter;
-    double sum = 0, taken = 0;
-    bool ok = unevenness_meter_open(&g->view, direct, g->job.bounces > 0, &meter);
-    for (size_t i = 0; ok && i < count; i += step, taken++) {
-        const cluster *c = &g->clusters.clusters.items[i];
-        double unevenness = unevenness_at(&meter, c);
-        sum += maxd(gather_ray_count(&g->clusters, c, count * t->one_in, unevenness, &g->effort.gather),
-                    STRATA / 4.0);
-        ok = !meter.failed;
+    const scene *s = t->job->patches->geometry->scene;
+    rough_gather sum = {0, 0};
+    for (const ray *r = rays; r < rays + RAY_STREAM; r += RAY_STREAM / SHADED_RAYS) {
+        ray_hit hit;
+        if (!ray_cast(t->job->rays, r, RAY_NOT_SOLID, &hit)) {
+            sum.lux += PI * brightness(sky_radiance(t->job->sky, r->direction)), sum.openness++;
+        } else if (hit.front) {
+            surface_point p = surface_point_at(s, hit.instance, hit.triangle, hit.at);
+            sum.openness += mind(hit.distance / open_distance, 1);
+            if (t->job->bounces > 0)
+                sum.lux += LATER_BOUNCES * direct_at(t, p.position, p.face) *
+                           brightness(material_albedo(s, hit.instance, hit.triangle, hit.at));
+        }
     }
-    unevenness_meter_close(&meter);
-    *out = sum / maxd(taken, 1);
-    return ok ? STATUS_OK : FAIL_MEMORY(err);
+    return (rough_gather){sum.lux / SHADED_RAYS, sum.openness / SHADED_RAYS};
 }
 
-static status time_rays(sampled_gathering *t, const lighting *direct, error *err)
+/* The texel stands in for all the surfels of a cluster. */
+static void sample_texel(gather_sampler *t, const surface_point *p, double size)
 {
-    gathering *g = &t->g;
-    const cluster *clusters = g->clusters.clusters.items;
-    size_t count = g->clusters.clusters.count;
-    double wanted = 0, careful = 0, cast = 0;
-    if (job_gathers(&g->job)) {
-        TRY(count_careful_rays(t, direct, &careful, err));
-        double rough = indirect_rough_rounds(&g->job) - 1.0 + g->effort.gather.guide_rays;
-        for (size_t i = 0; i < count; i++) wanted += careful + rough * gather_even_rays(&clusters[i]);
-        wanted = wanted * (double)t->one_in + (double)g->job.point_count * g->effort.point_rays * STRATA / 4;
-    }
-    wanted = wanted * (g->job.bounces > 0 ? REFLECTING : 1) + RAYS_PER_SURFEL * surfel_count(t);
+    const indirect_job *job = t->job;
+    dvec3 centre = ray_centre(job->rays), start = add(p->position, scale(p->face, ray_clearance(job->rays)));
+    surfel s = {narrow(sub(start, centre)), pack_normal(p->face), pack_normal(p->face), .coverage = 1,
+                .size = (float)size};
+    const surfel_set surfels = {.rays = job->rays, .centre = centre, .surfels = {&s, 1, 0}};
+    const uint32_t members[MOST_ALIKE] = {0};
+    const radiance_cache view = {
+        job->patches->geometry->scene, job->rays, job->sky, job->isa, NULL, NULL, NULL};
+    ray rays[RAY_STREAM];
+    aimed_ray aimed[RAY_STREAM];
+    ray_fan fan = {&surfels, members, 1, &(lobe_set){0}, RAY_STREAM, (uint64_t)t->count++};
+    for (uint32_t i = 0; i < RAY_STREAM; i += LANES)
+        ISA_CHOOSE(job->isa, aim_kernel)(&fan, i, rays + i, aimed + i);
 
-    double start = t->clock();
-    for (size_t i = 0; i < count; i += count / LOOKING_CLUSTERS + 1) {
-        gather_evenly(&g->view, &g->clusters, &clusters[i], 4, 0, &(guide_histogram){0});
-        cast += 4 * gather_even_rays(&clusters[i]);
-    }
-    t->ray_seconds = (t->clock() - start) / maxd(cast, 1) * wanted;
-    return STATUS_OK;
+    path_vertices vertices = {0};
+    double mark = t->clock();
+    t->failed |= !radiance_cache_trace(&view, rays, RAY_STREAM, &vertices);
+    t->ray_seconds += (t->clock() - mark) / RAY_STREAM;
+    array_free(&vertices);
+
+    rough_gather found = look_along(t, rays, CELL_TEXELS * size);
+    double all = found.lux + direct_at(t, p->position, p->face),
+           alike = clampd(t->texels / t->clusters / 2, 1, MOST_ALIKE);
+    t->rays +=
+        gather_usual_rays(&t->effort.gather, alike, found.openness, all > 0 ? found.lux / all : 1) / alike;
+
+    /* So few rays may find no light where a bake finds some. */
+    t->lux += all, all = maxd(all, DIMMEST * t->lux / t->count);
+    vec3 lux;
+    mark = t->clock();
+    emissive_light(&(emissive_job){&t->emitters, &surfels, t->effort.emissive, &lux}, members,
+                   (uint32_t)alike, all, fan.seed);
+    t->emission_seconds += (t->clock() - mark) / alike;
 }
 
-static double bytes_of(const sampled_gathering *t)
+/* Counts the texels and guesses the clusters; or, given a step, samples a texel in each so many. */
+static void walk_patches(gather_sampler *t, double step)
 {
-    const gathering *g = &t->g;
-    /* A band's surfels are copied into the set, and so are a grid cell's clusters. */
-    const double per_surfel = 1.5 * sizeof(surfel) + sizeof(uint32_t) + sizeof(vec3),
-                 per_cluster = 2 * sizeof(cluster) + sizeof(guide_histogram) + 2 * sizeof(estimate) +
-                               sizeof(trend) + sizeof(vec3) + sizeof(direct_lux);
-    return per_surfel * surfel_count(t) + per_cluster * (double)(g->clusters.clusters.count * t->one_in) +
-           2 * sizeof(uint32_t) * t->texels +
-           (double)(g->emitters.emitters.count * sizeof(emitter) +
-                    g->emitters.nodes.count * sizeof(emitter_node));
+    const scene_patches *all = t->job->patches;
+    sequence numbers = sequence_from(0);
+    double due = 0.5;
+    for (const patch_batch *b = all->batches.items; b != all->batches.items + all->batches.count; b++)
+        for (uint32_t i = b->first; i < b->end; i++) {
+            const patch *p = patch_at(all, b->instance, i);
+            polygon outline = patch_outline(p);
+            dvec2 middle = {0, 0};
+            double area = fabs(polygon_area(&outline, &middle)),
+                   texels = mind(area + sqrt(area), p->width * p->height);
+            if (step == 0) {
+                t->texels += texels,
+                    t->clusters += texels / TEXELS_PER_CLUSTER + mind(area, 1) / PATCHES_PER_CLUSTER;
+                continue;
+            }
+            for (due += texels / step; due >= 1; due--) {
+                dvec3 u = sequence_next(&numbers);
+                dvec2 corner = outline.corner[(int)(u.x * outline.count)];
+                surface own = patch_surface(all, b->instance, p);
+                surface_point at =
+                    surface_point_on(&own, add2(middle, scale2(sub2(corner, middle), 0.9 * u.y)));
+                sample_texel(t, &at, own.texel_size);
+            }
+        }
+}
+
+static gather_cost cost_of(const gather_sampler *t)
+{
+    double per_sample = t->texels / maxd(t->count, 1), ray_seconds = t->ray_seconds / maxd(t->count, 1);
+    double transport_rays = t->effort.transport_rays * t->texels + LANES / 2.0 * t->clusters,
+           rays = job_gathers(t->job) ? t->rays * per_sample + transport_rays +
+                                            (double)t->job->point_count * t->effort.point_rays
+                                      : 0;
+    return (gather_cost){
+        ray_seconds * (READING * rays + RAYS_PER_SURFEL * t->texels + RAYS_PER_CLUSTER * t->clusters) +
+            t->emission_seconds * per_sample,
+        BYTES_PER_SURFEL * t->texels + BYTES_PER_CLUSTER * t->clusters + BYTES_PER_RAY * rays +
+            job_gathers(t->job) * transport_rays * sizeof(surface_transfer) +
+            (double)(t->emitters.emitters.count * sizeof(emitter) +
+                     t->emitters.nodes.count * sizeof(emitter_node))};
 }
 
 status gather_trial(const indirect_job *job, const lighting *direct, double (*clock)(void), gather_cost *out,
                     error *err)
 {
-    sampled_gathering t = {.clock = clock};
-    const atlas *a = job->patches->atlas;
-    for (size_t i = 0; i < a->pages.count; i++)
-        t.texels += (double)a->pages.items[i].width * a->pages.items[i].height;
-    t.one_in = (uint64_t)(t.texels / SAMPLED_TEXELS) + 1;
-    t.g = (gathering){*job, indirect_effort_for(job, (size_t)(USUAL_FILL * t.texels)),
-                      .view = {job->patches->geometry->scene, job->rays, job->sky, &t.g.clusters, NULL}};
-    status st = make_clusters(&t, err);
-    if (st == STATUS_OK) st = time_emissive(&t, err);
-    if (st == STATUS_OK) st = time_rays(&t, direct, err);
-    if (st == STATUS_OK)
-        *out = (gather_cost){WALKS * t.walk_seconds +
-                                 (t.divide_seconds + LINKING * t.link_seconds) * (double)t.one_in +
-                                 t.emissive_seconds + t.ray_seconds,
-                             bytes_of(&t)};
-    free(t.g.lux);
-    emitter_tree_free(&t.g.emitters);
-    clusters_free(&t.g.clusters);
-    surfels_free(&t.g.surfels);
-    return st;
+    gather_sampler t = {job, clock, .shaders = shaders_create(direct, 1)};
+    double mark = clock();
+    t.failed = !t.shaders || !light_tree_build(direct->lights, ray_centre(job->rays), &t.lights) ||
+               !emitter_tree_build(job->patches->geometry->scene, ray_centre(job->rays),
+                                   EMISSIVE_DETAIL * job->patches->atlas->texel_size, &t.emitters);
+    double building = clock() - mark;
+    walk_patches(&t, 0);
+    t.effort = indirect_effort_for(job->effort, t.clusters);
+    if (!t.failed && t.texels > 0) walk_patches(&t, t.texels / SAMPLED_TEXELS);
+    *out = cost_of(&t);
+    out->cpu_seconds += building;
+    shaders_free(t.shaders, 1);
+    light_tree_free(&t.lights);
+    emitter_tree_free(&t.emitters);
+    return t.failed ? FAIL_MEMORY(err) : STATUS_OK;
 }

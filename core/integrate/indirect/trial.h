@@ -1,4 +1,4 @@
-/* Estimates what a gather would cost, by working on a sample of its grid cells. */
+/* Estimates what a gather would cost, before any texel is lit. */
 #pragma once
 #include "core/integrate/indirect/indirect.h"
 #include "core/visibility/lighting.h"

@@ -8,6 +8,8 @@
 #define SAMPLES_ALONG 4
 #define MOST_ALONG 1024
 
+#define SKY_RAYS 16
+
 bool primitive_may_turn(const scene *s, const scene_primitive *p)
 {
     const scene_material *m = material_of(s, p);
@@ -27,7 +29,7 @@ static double world_area(const scene *s, uint32_t instance, uint32_t triangle)
 
 bool light_meter_build(const scene *s, const atlas *a, const lighting *l, const sky *above, light_meter *out)
 {
-    *out = (light_meter){.atlas = a, .view = {.scene = s, .rays = l->rays, .sky = above}};
+    *out = (light_meter){.atlas = a, .view = {.scene = s, .rays = l->rays, .sky = above, .isa = l->isa}};
     return light_tree_build(l->lights, ray_centre(l->rays), &out->lights) &&
            emitter_tree_build(s, ray_centre(l->rays), INFINITY, &out->emitters);
 }
@@ -65,10 +67,12 @@ static double direct_at(meter_reader *p, dvec3 position, dvec3 normal)
     const light_meter *m = p->meter;
     receiver_point at = {position, normal, normal, add(position, scale(normal, ray_clearance(m->view.rays)))};
     shortlist_move(&p->nearby, &m->lights, position, 0);
-    vec3 lux = {0, 0, 0};
+    vec3 lux = {0, 0, 0}, gathered = lux;
     p->failed |= !shade_points(p->shader, &at, 1, p->nearby.lights, (size_t)p->nearby.count, &lux);
-    point_gather roughly = {&m->view, &m->emitters, {1, 0}, sky_shines(m->view.sky), m->atlas->texel_size};
-    return brightness(widen(addf(lux, gather_at_point(&roughly, &at, p->draws++))));
+    point_gather roughly = {
+        &m->view, &m->emitters, {1, 0}, sky_shines(m->view.sky) ? SKY_RAYS : 0, m->atlas->texel_size};
+    p->failed |= !gather_at_point(&roughly, &at, NULL, p->draws++, &gathered);
+    return brightnessf(addf(lux, gathered));
 }
 
 /* Whatever is in view is taken to be white, and to face this way. */

@@ -1,0 +1,27 @@
+/* What a cluster's rays tell of its light: how much there is, how noisy that is, and how rough. */
+#pragma once
+#include "core/integrate/indirect/aim.h"
+#include "core/integrate/indirect/smooth.h"
+
+/* One ray, and what it found. */
+typedef struct {
+    vec3 position;
+    float direct;   /* the brightness of the direct light there */
+    float weight;   /* as in aimed_ray */
+    float light;    /* the brightness of what it found */
+    float openness; /* how far it went, up to 1 for as far as matters */
+    vec3 nearness;  /* along each axis: how much its hit may change the light, over its distance squared */
+} ray_sample;
+
+typedef struct {
+    float mean, deviation; /* of its rays' weighted light */
+    float level;           /* the brightness of all its light, where there is least */
+    float openness; /* the mean: the more room there is before a surface, the likelier that it is seen */
+    vec3 roughness; /* along each axis, as in an estimate */
+} cluster_survey;
+
+/* Of the samples with these numbers. */
+cluster_survey survey_cluster(const cluster *c, const ray_sample *samples, const uint32_t *numbers,
+                              uint32_t count, float least_level);
+
+static inline float vec3_along(vec3 v, int axis) { return axis == 0 ? v.x : axis == 1 ? v.y : v.z; }

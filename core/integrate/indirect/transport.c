@@ -1,0 +1,249 @@
+#include "core/integrate/indirect/transport.h"
+
+#include "core/integrate/indirect/aim.h"
+
+#define DIM 0x1p-8     /* of the median lit surfel's light */
+#define ROUGHNESS 0.1f /* of a coarse cluster's light, as a share of it */
+
+/* Tracing ---------------------------------------------------------------------------------------------- */
+
+#define VIEW_SIDE 12 /* bins along a side of an octahedral map of directions */
+
+/* How far a cell's rays went in one bin of that map. */
+typedef struct {
+    float hits, misses, distance_sum;
+} view_bin;
+
+typedef struct {
+    const transport *transport;
+    cell_transport *out;
+    size_t count;
+    ray rays[RAY_STREAM];
+    aimed_ray aimed[RAY_STREAM];
+    path_vertices vertices;
+    view_bin view[VIEW_SIDE * VIEW_SIDE];
+} cell_tracer;
+
+static view_bin *view_bin_of(cell_tracer *r, vec3 way)
+{
+    float per_sum = 1 / (fabsf(way.x) + fabsf(way.y) + fabsf(way.z)), x = way.x * per_sum,
+          z = way.z * per_sum;
+    float u = way.y < 0 ? copysignf(1 - fabsf(z), x) : x, v = way.y < 0 ? copysignf(1 - fabsf(x), z) : z;
+    const float half = VIEW_SIDE * 0.4999f;
+    return &r->view[(int)((v + 1) * half) * VIEW_SIDE + (int)((u + 1) * half)];
+}
+
+static bool keep_transfers(cell_tracer *r)
+{
+    const transport *t = r->transport;
+    bool has_sky = sky_shines(t->view.sky);
+    if (!radiance_cache_trace(&t->view, r->rays, r->count, &r->vertices) ||
+        !array_reserve(&r->out->surfaces, r->vertices.count) ||
+        !array_reserve(&r->out->sky, has_sky * r->count))
+        return false;
+    for (const path_vertex *v = r->vertices.items; v < r->vertices.items + r->vertices.count; v++) {
+        const aimed_ray *a = &r->aimed[v->ray];
+        if (!(a->weight > 0)) continue;
+        vec3 way = narrow(r->rays[v->ray].direction), passed = productf(v->throughput, v->albedo);
+        float share = 1 / t->lights[t->view.reflectors[a->surfel].cluster].rays;
+        if (v->surfel < SURFEL_SKY)
+            r->out->surfaces.items[r->out->surfaces.count++] =
+                (surface_transfer){v->surfel, a->surfel, passed, share};
+        if (!has_sky) continue;
+        view_bin *bin = view_bin_of(r, way);
+        if (v->surfel == SURFEL_SKY) {
+            r->out->sky.items[r->out->sky.count++] = (sky_transfer){a->surfel, way, passed, share, INFINITY};
+            bin->misses++;
+        } else {
+            bin->hits++, bin->distance_sum += v->distance;
+        }
+    }
+    r->count = 0;
+    return true;
+}
+
+/* An opening is about as far away as the wall around it. */
+static void place_openings(cell_tracer *r)
+{
+    for (size_t i = 0; i < r->out->sky.count; i++) {
+        sky_transfer *x = &r->out->sky.items[i];
+        const view_bin *bin = view_bin_of(r, x->direction);
+        if (3 * bin->hits > bin->misses) x->distance = bin->distance_sum / bin->hits;
+    }
+}
+
+static status trace_cell(void *context, size_t number, int worker, error *err)
+{
+    (void)worker;
+    const transport *t = context;
+    const cluster_set *set = t->view.coarse;
+    aim_kernel *aim = ISA_CHOOSE(t->view.isa, aim_kernel);
+    cell_tracer r = {.transport = t, .out = &t->cells[number]};
+    uint64_t seed = set->grid->cells.items[number].seed;
+    bool ok = true;
+    for (uint32_t i = set->first[number]; ok && i < set->first[number + 1]; i++) {
+        const cluster *c = &set->clusters.items[i];
+        ray_fan fan = {set->grid->surfels, set->members + c->first,     c->count,
+                       &(lobe_set){0},     (uint32_t)t->lights[i].rays, ++seed};
+        for (uint32_t k = 0; k < c->count; k++)
+            t->lights[i].area += surfel_area(&cluster_surfels(set)[fan.members[k]]);
+        for (uint32_t first = 0; ok && first < fan.ray_count; first += LANES) {
+            aim(&fan, first, r.rays + r.count, r.aimed + r.count);
+            r.count += LANES;
+            ok = r.count < RAY_STREAM || keep_transfers(&r);
+        }
+    }
+    ok = ok && keep_transfers(&r);
+    place_openings(&r);
+    array_free(&r.vertices);
+    return ok ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+status transport_trace(const radiance_cache *view, const cluster_graph *links, double rays_per_surfel,
+                       pool *threads, progress_part part, transport *out, error *err)
+{
+    const cluster_set *set = view->coarse;
+    *out = (transport){.view = *view,
+                       .links = links,
+                       .cells = allocate(cell_transport, set->grid->cells.count),
+                       .lights = allocate(cluster_light, set->clusters.count),
+                       .gathered = allocate(vec3, set->clusters.count)};
+    out->view.gathered = out->gathered;
+    if (!out->cells || !out->lights || !out->gathered) return FAIL_MEMORY(err);
+    for (size_t i = 0; i < set->clusters.count; i++) {
+        const cluster *c = &set->clusters.items[i];
+        float size = cluster_surfels(set)[c->leader].size;
+        out->lights[i].rays = LANES * (float)ceil(rays_per_surfel * c->count / LANES);
+        out->lights[i].usual_density = (float)rays_per_surfel / (size * size);
+    }
+    return progress_for(part, threads, set->grid->cells.count, trace_cell, out, err);
+}
+
+/* Solving ---------------------------------------------------------------------------------------------- */
+
+typedef struct {
+    transport *transport;
+    bool reflects;
+    estimate *estimates;
+} transport_solver;
+
+static void add_to_estimate(estimate *e, vec3 lux, float share)
+{
+    float part = brightnessf(lux) * share;
+    e->lux = addf(e->lux, scalef(lux, share)), e->deviation += part * part;
+}
+
+/* Takes the light one bounce further. */
+static status carry(void *context, size_t number, int worker, error *err)
+{
+    (void)worker, (void)err;
+    const transport_solver *s = context;
+    const transport *t = s->transport;
+    const cell_transport *r = &t->cells[number];
+    uint32_t first = t->view.coarse->first[number], end = t->view.coarse->first[number + 1];
+    for (uint32_t i = first; i < end; i++) s->estimates[i] = (estimate){.rays = t->lights[i].rays};
+    for (size_t i = 0; i < r->sky.count; i++) {
+        const sky_transfer *x = &r->sky.items[i];
+        add_to_estimate(&s->estimates[t->view.reflectors[x->receiver].cluster], x->lux, x->share);
+    }
+    for (size_t i = 0; s->reflects && i < r->surfaces.count; i++) {
+        const surface_transfer *x = &r->surfaces.items[i];
+        if (i + 16 < r->surfaces.count) __builtin_prefetch(&t->view.reflectors[x[16].source]);
+        add_to_estimate(&s->estimates[t->view.reflectors[x->receiver].cluster], transfer_lux(&t->view, x),
+                        x->share);
+    }
+    for (estimate *e = s->estimates + first; e < s->estimates + end; e++) {
+        float mean = brightnessf(e->lux);
+        e->deviation = sqrtf(maxf(e->deviation * e->rays - mean * mean, 0)), e->roughness = ROUGHNESS * mean;
+    }
+    return STATUS_OK;
+}
+
+static status smooth_gathered(void *context, size_t number, int worker, error *err)
+{
+    (void)worker, (void)err;
+    const transport_solver *s = context;
+    const cluster_set *set = s->transport->view.coarse;
+    for (uint32_t i = set->first[number]; i < set->first[number + 1]; i++)
+        s->transport->gathered[i] = smooth_fit(set, s->transport->links, s->estimates, i).lux;
+    return STATUS_OK;
+}
+
+/* The level is a harmonic mean, which the dark side of a shadow's edge decides. */
+static status measure_light(void *context, size_t number, int worker, error *err)
+{
+    (void)worker, (void)err;
+    const transport_solver *s = context;
+    const transport *t = s->transport;
+    const cluster_set *set = t->view.coarse;
+    for (uint32_t i = set->first[number]; i < set->first[number + 1]; i++) {
+        const cluster *c = &set->clusters.items[i];
+        t->lights[i].lux = smooth_fit(set, t->links, s->estimates, i).lux;
+        double sum = 0, gathered = brightnessf(t->lights[i].lux) + 1e-30;
+        for (const uint32_t *m = set->members + c->first; m < set->members + c->first + c->count; m++)
+            sum += 1 / (gathered + brightnessf(t->view.reflectors[*m].direct));
+        t->lights[i].level = (float)(c->count / sum);
+    }
+    return STATUS_OK;
+}
+
+/* A power of two, so that a small change to the scene seldom moves it. */
+static float least_level(const transport *t)
+{
+    enum { LOWEST = -64, POWERS = 128 };
+    const cluster_list *clusters = &t->view.coarse->clusters;
+    size_t counts[POWERS] = {0}, lit = 0;
+    for (size_t i = 0; i < clusters->count; i++)
+        if (t->lights[i].level > ldexpf(1, LOWEST)) {
+            counts[mini(ilogbf(t->lights[i].level) - LOWEST, POWERS - 1)] += clusters->items[i].count;
+            lit += clusters->items[i].count;
+        }
+    int median = 0;
+    for (size_t below = counts[0]; 2 * below < lit; below += counts[median]) median++;
+    return (float)ldexp(DIM, median + LOWEST);
+}
+
+/* Only the bounces that the final gather sees are smoothed, since each one averages hundreds of the one
+ * before. */
+static status solve(transport_solver *s, int bounces, pool *threads, error *err)
+{
+    transport *t = s->transport;
+    size_t cells = t->view.coarse->grid->cells.count, clusters = t->view.coarse->clusters.count;
+    for (int bounce = 0; bounce < bounces; bounce++, s->reflects = true) {
+        TRY(pool_for(threads, cells, carry, s, err));
+        if (bounce + 1 == bounces && t->earlier)
+            memcpy(t->earlier, t->gathered, clusters * sizeof *t->earlier);
+        if (bounce + 2 >= bounces) TRY(pool_for(threads, cells, smooth_gathered, s, err));
+        for (size_t i = 0; bounce + 2 < bounces && i < clusters; i++) t->gathered[i] = s->estimates[i].lux;
+    }
+    TRY(pool_for(threads, cells, carry, s, err));
+    TRY(pool_for(threads, cells, measure_light, s, err));
+    t->least_level = least_level(t);
+    return STATUS_OK;
+}
+
+status transport_solve(transport *t, int bounces, pool *threads, error *err)
+{
+    transport_solver s = {t, false, allocate(estimate, t->view.coarse->clusters.count)};
+    if (bounces > 1 && !t->earlier) t->earlier = allocate(vec3, t->view.coarse->clusters.count);
+    status st =
+        s.estimates && (t->earlier || bounces < 2) ? solve(&s, bounces, threads, err) : FAIL_MEMORY(err);
+    free(s.estimates);
+    return st;
+}
+
+void transport_drop_transfers(transport *t)
+{
+    for (size_t i = 0; t->cells && i < t->view.coarse->grid->cells.count; i++)
+        array_free(&t->cells[i].surfaces), array_free(&t->cells[i].sky);
+}
+
+void transport_free(transport *t)
+{
+    transport_drop_transfers(t);
+    free(t->cells);
+    free(t->lights);
+    free(t->gathered);
+    free(t->earlier);
+    *t = (transport){0};
+}

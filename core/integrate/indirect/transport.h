@@ -1,0 +1,61 @@
+/* The transport: a few rays from each coarse cluster, which are kept. Where they land follows from the
+ * geometry alone, so they carry any light through any number of bounces without being cast again. They give
+ * all bounces but the last, and tell the last one where to look. */
+#pragma once
+#include "core/integrate/indirect/radiance_cache.h"
+#include "core/integrate/indirect/smooth.h"
+
+/* Light goes from one surfel to the coarse cluster of another. */
+typedef struct {
+    uint32_t source, receiver;
+    vec3 passed; /* the share of the source's lux that it reflects, and that gets through */
+    float share; /* of the receiver's directions, by cosine, that this one stands for */
+} surface_transfer;
+
+typedef struct {
+    uint32_t receiver;
+    vec3 direction;
+    vec3 lux;
+    float share;
+    float distance; /* of the opening that it seems to come through, or INFINITY */
+} sky_transfer;
+
+/* All that one cell receives. */
+typedef struct {
+    ARRAY(surface_transfer) surfaces;
+    ARRAY(sky_transfer) sky;
+} cell_transport;
+
+/* Of one coarse cluster. */
+typedef struct {
+    float rays, area;
+    float usual_density; /* of rays, for a square metre of its texels. A small cluster has more */
+    vec3 lux;            /* from the sky and from all bounces */
+    float level; /* the brightness of all its light, where there is least: what its errors are judged by */
+} cluster_light;
+
+typedef struct {
+    radiance_cache view; /* whose `gathered` is the one below */
+    const cluster_graph *links;
+    cell_transport *cells;
+    cluster_light *lights;
+    vec3 *gathered;
+    vec3 *earlier;     /* `gathered` as it was a bounce before; NULL if nothing was reflected then */
+    float least_level; /* below which light is too dim to matter, beside the rest of the scene */
+} transport;
+
+/* Borrows the links, and what the view does. Whether or not it fails, the caller frees *out. */
+status transport_trace(const radiance_cache *view, const cluster_graph *links, double rays_per_surfel,
+                       pool *threads, progress_part part, transport *out, error *err);
+
+/* Carries the sky and the reflectors' direct light through so many bounces. Afterwards `gathered` lacks only
+ * the last of them. */
+status transport_solve(transport *t, int bounces, pool *threads, error *err);
+
+void transport_drop_transfers(transport *t); /* keeps the light */
+void transport_free(transport *t);
+
+static inline vec3 transfer_lux(const radiance_cache *view, const surface_transfer *x)
+{
+    return productf(x->passed, radiance_cache_lux(view, x->source));
+}
