@@ -25,3 +25,13 @@ bool array_grow(void *items, size_t *capacity, size_t count, size_t more, size_t
     *capacity = wanted;
     return true;
 }
+
+void array_shrink(void *items, size_t *capacity, size_t count, size_t item_size)
+{
+    void *block;
+    memcpy(&block, items, sizeof block);
+    block = count < *capacity ? realloc(block, count * item_size + 1) : NULL;
+    if (!block) return;
+    memcpy(items, &block, sizeof block);
+    *capacity = count;
+}

@@ -176,10 +176,10 @@ static emitter_node node_of(const emitter_tree *t, uint32_t first, uint32_t coun
     return node;
 }
 
-/* Three coordinates of place and three of normal, the latter weighted to count for more at any scale. */
+/* Three coordinates of place and three of normal, which count only among emitters that are close. */
 static double coordinate(const emitter *e, const emitter_node *node, int axis)
 {
-    dvec3 v = axis < 3 ? sub(middle_of(e), node->centre) : scale(e->normal, node->radius / 2);
+    dvec3 v = axis < 3 ? sub(middle_of(e), node->centre) : scale(e->normal, node->radius / 8);
     return axis % 3 == 0 ? v.x : axis % 3 == 1 ? v.y : v.z;
 }
 

@@ -64,6 +64,7 @@ static status gather_afresh(bake *k, error *err)
 {
     TRY(bake_plan_indirect(k, err));
     if (needs_coarse_atlas(k)) TRY(light_coarse_atlas(k, err));
+    if (k->request->keeps_nothing) detail_set_free(&k->variant->lit.detail);
     TRY(plan_run(&k->work.steps, k->request->work_share, k->request->threads, &k->progress, err));
     bake_plan_free(&k->work);
     film_keep_pages(&k->film, k->variant->atlas.pages.count);

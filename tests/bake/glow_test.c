@@ -76,6 +76,33 @@ static void a_faint_glow_still_lights_a_closed_room_in_the_sun(void **state)
     probe_free(&p);
 }
 
+static double under_a_ball_with_glow_next_door(int neighbours)
+{
+    model *m = model_new();
+    start_object(m);
+    model_room(m, XYZ(-1, 0, -1), XYZ(1, 2, 1));
+    paint_glowing(m, 0, 100);
+    model_sphere(m, XYZ(0, 1, 0), 0.15, 12);
+    paint_glowing(m, 0, 20000);
+    uint64_t seed = 3;
+    for (int i = 0; i < neighbours; i++) {
+        dvec3 low = add(XYZ(3, 1, 0), random_vector(&seed, 1));
+        model_box(m, low, add(low, XYZ(0.2, 0.2, 0.2)));
+    }
+    probe p = probe_bake(m, (probe_options){.texel_size = 0.1, .bounces = GIVEN(0)});
+    double sum = 0;
+    for (int i = -8; i <= 8; i++) sum += probe_lux(&p, XYZ(0.1 * i, 0, 0.3));
+    probe_free(&p);
+    return sum;
+}
+
+static void glow_behind_a_wall_changes_nothing(void **state)
+{
+    (void)state;
+    expect_within(under_a_ball_with_glow_next_door(60), under_a_ball_with_glow_next_door(0),
+                  SMOOTHED * NOISE_MEDIUM);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -83,6 +110,7 @@ int main(void)
         cmocka_unit_test(a_small_panel_casts_a_true_penumbra),
         cmocka_unit_test(a_glowing_ball_of_many_triangles_is_as_smooth_as_a_lamp),
         cmocka_unit_test(a_faint_glow_still_lights_a_closed_room_in_the_sun),
+        cmocka_unit_test(glow_behind_a_wall_changes_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

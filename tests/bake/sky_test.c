@@ -276,6 +276,21 @@ static void sky_shadows_follow_the_texel_scale(void **state)
     probe_free(&p);
 }
 
+/* So far from the scene's middle, floats are coarser than texels. */
+static void a_stray_object_far_away_stops_nothing(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    start_object(m);
+    model_floor(m, XYZ(0, 0, 0), 2, 2);
+    model_box(m, XYZ(0.5, 0, 0.5), XYZ(0.7, 0.2, 0.7));
+    model_place(m, model_mesh(m), (pose){.at = {1e6, 0, 0}});
+    model_floor(m, XYZ(0, 0, 0), 1, 1);
+    probe p = probe_bake(m, (probe_options){.texel_size = 0.02, .sky = 100});
+    expect_within(probe_lux(&p, XYZ(-0.8, 0, -0.8)), 100 * PI, EVEN);
+    probe_free(&p);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -290,6 +305,7 @@ int main(void)
         cmocka_unit_test(sky_under_a_curtain_neither_spreads_nor_rings),
         cmocka_unit_test(street_lamps_in_a_sky_image_leave_no_fireflies),
         cmocka_unit_test(sky_shadows_follow_the_texel_scale),
+        cmocka_unit_test(a_stray_object_far_away_stops_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

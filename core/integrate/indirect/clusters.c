@@ -8,7 +8,8 @@
 #define PLACE_BITS 6  /* for each axis, which makes half a texel */
 #define FACING_BITS 6 /* below those */
 #define KEY_BITS (3 * PLACE_BITS + FACING_BITS)
-#define ALIKE_COSINE 0.94f /* 20 degrees: within this, light is about linear in the normal */
+#define FEW_SURFELS (1 << 17) /* under which the first cubes are 8 texels across, not 16 */
+#define ALIKE_COSINE 0.94f    /* 20 degrees: within this, light is about linear in the normal */
 
 /* That a surfel is compared with. Only foliage has more in a cube, and it must not cost their square. */
 #define MOST_GROUPS 48
@@ -41,10 +42,10 @@ static uint32_t spread_bits(uint32_t bits)
     return (bits | bits << 2) & 0x9249;
 }
 
-static uint32_t key_of(const grid_cell *r, const surfel *s)
+static uint32_t key_of(const grid_cell *cell, const surfel *s)
 {
     const double most = (1 << PLACE_BITS) - 1, facings = (1 << FACING_BITS) - 1;
-    dvec3 p = scale(sub(widen(s->position), r->low), (most + 1) / r->side);
+    dvec3 p = scale(sub(widen(s->position), cell->low), (most + 1) / cell->side);
     uint32_t place = spread_bits((uint32_t)clampd(p.x, 0, most)) |
                      spread_bits((uint32_t)clampd(p.y, 0, most)) << 1 |
                      spread_bits((uint32_t)clampd(p.z, 0, most)) << 2;
@@ -137,13 +138,13 @@ static void join_leaders(cell_divider *d)
 static bool list_clusters(const cell_divider *d, const cluster_set *set, uint32_t cell_number,
                           cluster_list *out)
 {
-    const grid_cell *r = &set->grid->cells.items[cell_number];
+    const grid_cell *cell = &set->grid->cells.items[cell_number];
     uint32_t *members = set->members;
     if (!array_reserve(out, d->groups.count)) return false;
-    uint32_t first = r->first;
+    uint32_t first = cell->first;
     for (const surfel_group *g = d->groups.items; g < d->groups.items + d->groups.count; first += g++->count)
         out->items[out->count++] = (cluster){.first = first, .cell = cell_number};
-    for (uint32_t i = 0; i < r->count; i++) {
+    for (uint32_t i = 0; i < cell->count; i++) {
         cluster *c = &out->items[d->group_of[i]];
         members[c->first + c->count++] = d->sorted[i].surfel;
     }
@@ -162,20 +163,21 @@ static status divide_cell(void *context, size_t index, int worker, error *err)
     (void)worker;
     const cluster_builder *b = context;
     const cell_grid *grid = b->set->grid;
-    const grid_cell *r = &grid->cells.items[index];
-    keyed_surfel *keyed = allocate(keyed_surfel, 2 * (size_t)r->count);
-    uint32_t *numbers = allocate(uint32_t, 2 * (size_t)r->count);
+    const grid_cell *cell = &grid->cells.items[index];
+    keyed_surfel *keyed = allocate(keyed_surfel, 2 * (size_t)cell->count);
+    uint32_t *numbers = allocate(uint32_t, 2 * (size_t)cell->count);
     cell_divider d = {.surfels = grid->surfels};
-    bool ok = keyed && numbers && array_reserve(&d.groups, r->count);
+    bool ok = keyed && numbers && array_reserve(&d.groups, cell->count);
     if (ok) {
-        d.sorted = keyed + r->count, d.group_of = numbers + r->count, d.pending = numbers;
-        for (uint32_t i = 0; i < r->count; i++) {
-            uint32_t number = b->set->members[r->first + i];
-            keyed[i] = (keyed_surfel){key_of(r, &d.surfels->surfels.items[number]), number};
+        d.sorted = keyed + cell->count, d.group_of = numbers + cell->count, d.pending = numbers;
+        for (uint32_t i = 0; i < cell->count; i++) {
+            uint32_t number = b->set->members[cell->first + i];
+            keyed[i] = (keyed_surfel){key_of(cell, &d.surfels->surfels.items[number]), number};
             d.pending[d.pending_count++] = i;
         }
-        sort_keys(keyed, r->count);
-        for (int shift = KEY_BITS - 3; d.pending_count > 0; shift = maxi(shift - 3, FACING_BITS)) {
+        sort_keys(keyed, cell->count);
+        for (int shift = KEY_BITS - (d.surfels->surfels.count < FEW_SURFELS ? 6 : 3); d.pending_count > 0;
+             shift = maxi(shift - 3, FACING_BITS)) {
             group_pending(&d, shift);
             choose_leaders(&d);
             join_leaders(&d);

@@ -1,6 +1,6 @@
 #include "core/integrate/indirect/effort.h"
 
-#define FEW_CLUSTERS 16384
+#define FEW_CLUSTERS 24576
 
 /* In a scene of few clusters each is a large part of the picture, and finer work costs little. It goes in
  * steps, so that a few clusters more seldom change a ray. */
@@ -10,14 +10,14 @@ indirect_effort indirect_effort_for(effort_level level, double clusters)
         indirect_effort usual;
         double most_spare;
     } levels[] = {
-        [EFFORT_LOW] = {{0.125, {0.03, 0.04, 16, INFINITY}, {32, 32}, 48}, 4},
-        [EFFORT_MEDIUM] = {{0.5, {0.0075, 0.01, 16, 512}, {64, 128}, 144}, 32},
-        [EFFORT_HIGH] = {{2, {0.003, 0.004, 64, 128}, {EMISSIVE_MAX_CUT, 512}, 576}, 32},
+        [EFFORT_LOW] = {{0.125, {0.15, 128, 0.04, INFINITY}, {32, 32}, 48}, 4},
+        [EFFORT_MEDIUM] = {{0.5, {0.025, 512, 0.01, 512}, {64, 128}, 144}, 32},
+        [EFFORT_HIGH] = {{2, {0.01, 2048, 0.004, 128}, {256, 512}, 576}, 32},
     };
     indirect_effort e = levels[level].usual;
     double spare = floor(clampd(FEW_CLUSTERS / maxd(clusters, 1), 1, levels[level].most_spare));
     e.transport_rays *= spare;
-    e.gather.noise /= sqrt(spare), e.gather.detail /= sqrt(spare), e.gather.ample_rays *= spare;
+    e.gather.noise /= sqrt(spare), e.gather.detail /= sqrt(spare), e.gather.usual_rays *= spare;
     e.gather.most_surfels /= sqrt(spare);
     return e;
 }

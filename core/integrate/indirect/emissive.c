@@ -9,8 +9,13 @@
 #define OTHER_TOLERANCE 5e-3 /* the same, of the other light */
 #define FIRST_PROBES 8
 #define FAINT 0.005 /* of a cluster's light: a lamp that gives less is shadowed alike at all its surfels */
-#define NEGLIGIBLE                                                                                           \
-    0.02 /* of the other light: all lamps that give less are taken to give all surfels the same */
+#define NEGLIGIBLE 0.02   /* of the other light: emission that is less is the same at all the surfels */
+#define HIDDEN (1.0 / 64) /* how much a lamp counts in the cut if no probe reaches it */
+#define CUT_ROUNDS 3
+
+/* How much more doubtful a group is if it reaches around the cluster. Its faintest part may be all that is in
+ * view. */
+#define SURROUNDING 1024
 #define MOST_SURFELS 64 /* that share their probes, unless the light is that faint */
 
 typedef struct {
@@ -20,6 +25,7 @@ typedef struct {
     dvec3 passed;        /* the probes' weights times what got through, */
     double weight;       /* and their weights */
     double least, most;  /* that got through on any probe */
+    bool is_probed;
 } cut_node;
 
 typedef struct {
@@ -60,26 +66,26 @@ static void add_lamp(cut *k, const emitter_node *node)
         return;
     double near = k->radius + surfel_of(k, 0)->size / 2, gap = maxd(distance - node->radius, near),
            width = mind(node->radius / gap, 1), closest = maxd(distance, maxd(node->radius, near));
-    k->lamps[k->count++] =
-        (cut_node){.node = node,
-                   .bound = node->power / (closest * closest),
-                   .least = INFINITY,
-                   .doubt = node->count > 1 ? node->power / (gap * gap) * (width * width + node->spread) : 0};
+    double doubt = node->count > 1 ? node->power / (gap * gap) * (width * width + node->spread) : 0;
+    if (distance < 1.5 * node->radius && doubt > OTHER_TOLERANCE * k->other_light) doubt *= SURROUNDING;
+    k->lamps[k->count++] = (cut_node){
+        .node = node, .bound = node->power / (closest * closest), .doubt = doubt, .least = INFINITY};
 }
 
-/* Returns the sum of its bounds. */
-static double choose_cut(cut *k, int most)
+static bool is_hidden(const cut_node *l) { return l->is_probed && l->most == 0; }
+
+/* Opens the most doubtful groups, up to so many lamps. Returns the sum of their bounds. */
+static double refine_cut(cut *k, int most)
 {
-    add_lamp(k, k->job->tree->nodes.items);
     for (;;) {
         cut_node *worst = k->lamps;
-        double total = 0;
+        double total = 0, doubt = 0;
         for (cut_node *l = k->lamps; l < k->lamps + k->count; l++) {
-            total += l->bound;
-            if (l->doubt > worst->doubt) worst = l;
+            double weight = is_hidden(l) ? HIDDEN : 1;
+            total += is_hidden(l) ? 0 : l->bound;
+            if (weight * l->doubt > doubt) worst = l, doubt = weight * l->doubt;
         }
-        if (k->count == 0 || k->count >= most ||
-            worst->doubt <= CUT_TOLERANCE * total + OTHER_TOLERANCE * k->other_light)
+        if (k->count >= most || doubt <= CUT_TOLERANCE * total + OTHER_TOLERANCE * k->other_light)
             return total;
         const emitter_node *children = &k->job->tree->nodes.items[worst->node->child];
         *worst = k->lamps[--k->count];
@@ -137,24 +143,39 @@ static double light_seen(const cut *k)
 /* How much a lamp could matter, from 0 to 1, beside the light that is known to arrive. */
 static double importance(double light, double seen) { return light > 0 ? light / maxd(light, seen) : 0; }
 
-static void probe_lamps(cut *k, int rays, uint64_t seed)
+/* Those that have had no probes yet. */
+static void probe_lamps(cut *k, sequence *numbers)
 {
     uint32_t surfels = k->cluster.count, step = surfels / FIRST_PROBES + 1;
-    sequence numbers = sequence_from(seed);
     double all = k->other_light;
     for (cut_node *l = k->lamps; l < k->lamps + k->count; l++) {
+        if (l->is_probed) continue;
         l->light = unshadowed(k, l, &k->job->surfels->surfels.items[k->cluster.leader]);
         for (uint32_t i = 0; l->light == 0 && i < surfels; i += step)
             l->light = unshadowed(k, l, surfel_of(k, i));
         all += l->light;
-    }
-    for (cut_node *l = k->lamps; l < k->lamps + k->count; l++) {
         double matters = importance(l->light, FAINT * FIRST_PROBES * k->other_light);
-        probe_cluster(k, l, (int)ceil(FIRST_PROBES * matters), &numbers);
+        probe_cluster(k, l, (int)ceil(FIRST_PROBES * matters), numbers);
     }
     double seen = light_seen(k);
-    for (cut_node *l = k->lamps; l < k->lamps + k->count; l++)
-        probe_cluster(k, l, (int)(rays * importance(l->light, l->most > 0 ? seen : all)), &numbers);
+    for (cut_node *l = k->lamps; l < k->lamps + k->count; l++) {
+        double matters = importance(l->light, l->most > 0 ? seen : maxd(all, seen));
+        if (!l->is_probed) probe_cluster(k, l, (int)(k->job->effort.rays * matters), numbers);
+        l->is_probed = true;
+    }
+}
+
+/* The emitters in other rooms would use the cut up, so it goes on for those that are in view. */
+static void probe_and_refine(cut *k, uint64_t seed)
+{
+    sequence numbers = sequence_from(seed);
+    probe_lamps(k, &numbers);
+    for (int round = 1; round < CUT_ROUNDS && light_seen(k) > (1 + NEGLIGIBLE) * k->other_light; round++) {
+        int hidden = 0;
+        for (const cut_node *l = k->lamps; l < k->lamps + k->count; l++) hidden += is_hidden(l);
+        refine_cut(k, mini(k->job->effort.lamps + hidden, EMISSIVE_MAX_CUT));
+        probe_lamps(k, &numbers);
+    }
 }
 
 static dvec3 light_surfel(const cut *k, const surfel *s, double seen, uint64_t seed)
@@ -190,9 +211,10 @@ static bool light_together(const emissive_job *job, const uint32_t *members, uin
     k.job = job, k.members = members, k.cluster = (cluster){.count = count}, k.other_light = other_light,
     k.count = 0;
     measure(&k);
-    bool is_faint = choose_cut(&k, job->effort.lamps) <= NEGLIGIBLE * other_light;
+    add_lamp(&k, job->tree->nodes.items);
+    bool is_faint = refine_cut(&k, job->effort.lamps) <= NEGLIGIBLE * other_light;
     if (!is_faint && count > MOST_SURFELS) return false;
-    probe_lamps(&k, job->effort.rays, seed);
+    probe_and_refine(&k, seed);
     double seen = light_seen(&k);
     vec3 mean = mean_light(&k);
     is_faint |= seen < (1 + NEGLIGIBLE) * other_light;

@@ -3,11 +3,11 @@
 #include "core/integrate/indirect/clusters.h"
 #include "core/lights/emitters.h"
 
-#define EMISSIVE_MAX_CUT 256
+#define EMISSIVE_MAX_CUT 512
 #define EMISSIVE_DETAIL 2 /* texels: how finely an emissive texture is followed */
 
 typedef struct {
-    int lamps; /* the most nodes of the tree that stand for all emitters, at one cluster */
+    int lamps; /* the most nodes of the tree that stand for the emitters in view, at one cluster */
     int rays;  /* for each surfel in a penumbra */
 } emissive_effort;
 

@@ -12,10 +12,10 @@
 #define ANY_WAY 0.05f         /* the least that a near surface changes the light along any axis */
 #define LEAST_ROUGHNESS 0.01f /* of the light */
 #define LEAST_OPENNESS 0.03
-#define DEEP_SHADE                                                                                           \
-    0.5f                /* of a coarse cluster's gathered light: errors in darker parts are judged by this   \
-                         */
-#define RAYS_PER_KEPT 7 /* a prime below LANES, so that they are evenly spread */
+#define RAYS_PER_KEPT 7 /* a prime, so that they are evenly spread; and no more than any cluster has */
+
+/* Of a coarse cluster's gathered light: errors in darker parts are judged by this. */
+#define DEEP_SHADE 0.5f
 
 /* The rest of a ray_sample, which is not needed until its cluster is done. */
 typedef struct {
@@ -54,7 +54,6 @@ typedef struct {
     ARRAY(ray_sample) samples;
     ARRAY(ray_findings) findings;
     ARRAY(fine_cluster) done;
-    kept_rays kept;
     gathered_cell *out;
 
     size_t queued; /* the last samples, whose rays are yet to be cast */
@@ -149,27 +148,41 @@ static bool add_rays(cell_gatherer *g, double wanted)
 
 /* Splitting -------------------------------------------------------------------------------------------- */
 
-/* With those of a node's samples that start below a cut, or with the others. */
-static bool add_node(cell_gatherer *g, gather_node n, const gather_node *from, int axis, float cut,
-                     bool is_lower)
+/* What is below a place along an axis, or else what is not. */
+typedef struct {
+    int axis;
+    float place;
+    bool is_lower;
+} half_space;
+
+#define EVERYWHERE ((half_space){0, INFINITY, true})
+
+static bool is_within(half_space h, vec3 position)
+{
+    return (vec3_along(position, h.axis) < h.place) == h.is_lower;
+}
+
+/* To the next round, with those of another node's samples that start in a half space. */
+static bool add_node(cell_gatherer *g, gather_node n, const gather_node *from, half_space h)
 {
     n.first = g->next.numbers.count, n.count = 0;
     if (!array_reserve(&g->next.numbers, from->count)) return false;
     for (size_t i = from->first; i < from->first + from->count; i++) {
         uint32_t number = g->next.numbers.items[n.first + n.count] = g->now.numbers.items[i];
-        n.count += (vec3_along(g->samples.items[number].position, axis) < cut) == is_lower;
+        n.count += is_within(h, g->samples.items[number].position);
     }
     g->next.numbers.count += n.count;
     return array_push(&g->next.nodes, n);
 }
 
-/* Moves the members that are below a cut to the front, and keeps their order. Returns how many they are. */
-static uint32_t partition(const cell_gatherer *g, const cluster *c, int axis, float cut)
+/* Moves the members that are in a half space to the front, and keeps their order. Returns how many they are.
+ */
+static uint32_t partition(const cell_gatherer *g, const cluster *c, half_space h)
 {
     uint32_t *members = g->job->members + c->first, lower = 0, upper = 0;
     for (uint32_t i = 0; i < c->count; i++) {
         uint32_t member = members[i];
-        bool is_lower = vec3_along(cluster_surfels(g->coarse)[member].position, axis) < cut;
+        bool is_lower = is_within(h, cluster_surfels(g->coarse)[member].position);
         members[lower] = g->spare[upper] = member;
         lower += is_lower, upper += !is_lower;
     }
@@ -188,24 +201,17 @@ static int axis_to_split(const cell_gatherer *g, const cluster *c, vec3 amounts)
     return axis;
 }
 
-static double first_rays(const cluster *c) { return FIRST_RAYS * sqrt(c->count); }
+static double first_rays(const cluster *c) { return maxd(FIRST_RAYS * sqrt(c->count), RAYS_PER_KEPT); }
 
-static bool split(cell_gatherer *g, const gather_node *n, int axis, float mean)
+/* `lower` of its members, which come first, are in the half space. */
+static bool split(cell_gatherer *g, const gather_node *n, half_space h, uint32_t lower, float mean)
 {
-    const surfel *surfels = cluster_surfels(g->coarse);
-    /* Off the centre, which a row of texels often runs through; and on a side that leaves some beyond it. */
-    uint32_t lower = n->cluster.count;
-    float cut = 0;
-    for (int side = 1; side >= -1 && lower == n->cluster.count; side -= 2) {
-        cut = vec3_along(n->cluster.centre, axis) + 0.07f * (float)side * surfels[n->cluster.leader].size;
-        lower = partition(g, &n->cluster, axis, cut);
-    }
-    for (int side = 0; side < 2; side++) {
+    for (int side = 0; side < 2; side++, h.is_lower = false) {
         gather_node half = *n;
         half.cluster.first += side ? lower : 0, half.cluster.count = side ? n->cluster.count - lower : lower;
         half.expected = mean, half.seed = scramble(n->seed + 2 + (uint64_t)side);
-        cluster_measure(surfels, g->job->members, &half.cluster);
-        if (!add_node(g, half, n, axis, cut, !side) || !add_rays(g, first_rays(&half.cluster))) return false;
+        cluster_measure(cluster_surfels(g->coarse), g->job->members, &half.cluster);
+        if (!add_node(g, half, n, h) || !add_rays(g, first_rays(&half.cluster))) return false;
     }
     return true;
 }
@@ -237,17 +243,18 @@ static bool keep_rays(cell_gatherer *g, const gather_node *n, gathered_light *ou
 {
     const float steps = UINT16_MAX * LEAST_BY_COSINE; /* no weight is above the inverse of that */
     uint32_t first = (uint32_t)(n->seed % RAYS_PER_KEPT), count = (n->count - first - 1) / RAYS_PER_KEPT + 1;
-    if (!array_reserve(&g->kept, count)) return false;
-    out->first_kept = (uint32_t)g->kept.count, out->share_unit = 1 / (steps * (float)count);
+    if (!array_reserve(&g->out->kept, count)) return false;
+    out->first_kept = (uint32_t)g->out->kept.count, out->share_unit = 1 / (steps * (float)count);
     for (size_t i = n->first + first; i < n->first + n->count; i += RAYS_PER_KEPT) {
         const ray_findings *f = &g->findings.items[g->now.numbers.items[i]];
         vec3 share = leastf(scalef(f->share, steps * g->samples.items[g->now.numbers.items[i]].weight),
                             (vec3){UINT16_MAX, UINT16_MAX, UINT16_MAX});
-        g->kept.items[g->kept.count] = (kept_ray){{(uint16_t)(f->source >> 16), (uint16_t)f->source},
-                                                  {(uint16_t)share.x, (uint16_t)share.y, (uint16_t)share.z}};
-        g->kept.count += brightnessf(share) > 0;
+        g->out->kept.items[g->out->kept.count] =
+            (kept_ray){{(uint16_t)(f->source >> 16), (uint16_t)f->source},
+                       {(uint16_t)share.x, (uint16_t)share.y, (uint16_t)share.z}};
+        g->out->kept.count += brightnessf(share) > 0;
     }
-    out->kept_count = (uint32_t)g->kept.count - out->first_kept;
+    out->kept_count = (uint32_t)g->out->kept.count - out->first_kept;
     return true;
 }
 
@@ -275,10 +282,11 @@ static double prominence_of(double surfels, double openness)
     return surfels / USUAL_SURFELS * (openness + LEAST_OPENNESS);
 }
 
+/* Rays are shared out for the least error in all, so a small or very noisy cluster falls short of the aim. */
 double gather_usual_rays(const gather_effort *effort, double surfels, double openness, double noise)
 {
     double prominence = prominence_of(surfels, openness), ratio = noise / effort->noise;
-    return clampd(sqrt(prominence * sqrt(prominence)) * ratio * mind(ratio, sqrt(effort->ample_rays)),
+    return clampd(mind(ratio * ratio, effort->usual_rays * noise * sqrt(prominence * sqrt(prominence))),
                   FIRST_RAYS * sqrt(surfels), MOST_RAYS);
 }
 
@@ -289,17 +297,24 @@ static bool advance(cell_gatherer *g, const gather_node *n)
                                           n->count, n->least_level);
     int axis = axis_to_split(g, &n->cluster, found.roughness);
     float roughness = axis < 0 ? 0 : vec3_along(found.roughness, axis);
-    if (roughness * sqrt(prominence_of(n->cluster.count, found.openness)) > effort->detail * found.level)
-        return split(g, n, axis, found.mean);
-    if (axis >= 0 && n->cluster.count > effort->most_surfels)
-        return split(g, n, axis_to_split(g, &n->cluster, n->cluster.extent), found.mean);
+    if (!(roughness * sqrt(prominence_of(n->cluster.count, found.openness)) > effort->detail * found.level))
+        axis =
+            n->cluster.count > effort->most_surfels ? axis_to_split(g, &n->cluster, n->cluster.extent) : -1;
+    if (axis >= 0) {
+        /* Off the centre, which a row of texels often runs through. That, or rounding, may leave one half
+         * empty. */
+        float aside = 0.07f * cluster_surfels(g->coarse)[n->cluster.leader].size;
+        half_space h = {axis, vec3_along(n->cluster.centre, axis) + aside, true};
+        uint32_t lower = partition(g, &n->cluster, h);
+        if (lower > 0 && lower < n->cluster.count) return split(g, n, h, lower, found.mean);
+    }
 
     /* A cluster that is much darker than expected may have missed something. */
     double surprise = maxd(n->expected - found.mean, 0),
            noise = sqrt((double)found.deviation * found.deviation + surprise * surprise) / found.level,
            wanted = gather_usual_rays(effort, n->cluster.count, found.openness, noise);
     if (wanted > 1.3 * n->count)
-        return add_node(g, *n, n, 0, INFINITY, true) && add_rays(g, mind(wanted, MOST_GROWTH * n->count));
+        return add_node(g, *n, n, EVERYWHERE) && add_rays(g, mind(wanted, MOST_GROWTH * n->count));
     return finish(g, n, LEAST_ROUGHNESS + (found.mean > 0 ? roughness / 2 / found.mean : 0));
 }
 
@@ -357,8 +372,7 @@ static bool gather_all(cell_gatherer *g, uint32_t end, const guide *lobes_from)
     if (!run_rounds(g) || !array_reserve(&g->out->clusters, g->done.count) ||
         !array_reserve(&g->out->lights, g->done.count))
         return false;
-    if (!array_reserve(&g->out->kept, g->kept.count)) return false; /* with no room to spare */
-    for (size_t i = 0; i < g->kept.count; i++) g->out->kept.items[g->out->kept.count++] = g->kept.items[i];
+    array_trim(&g->out->kept);
     qsort(g->done.items, g->done.count, sizeof *g->done.items, by_first_member);
     for (const fine_cluster *f = g->done.items; f < g->done.items + g->done.count; f++) {
         g->out->clusters.items[g->out->clusters.count++] = f->cluster;
@@ -370,17 +384,18 @@ static bool gather_all(cell_gatherer *g, uint32_t end, const guide *lobes_from)
 bool gather_cell(const gather_job *job, size_t cell_number, const guide *lobes_from, gathered_cell *out)
 {
     const cluster_set *coarse = job->transport->view.coarse;
-    const grid_cell *r = &coarse->grid->cells.items[cell_number];
+    const grid_cell *cell = &coarse->grid->cells.items[cell_number];
     uint32_t first = coarse->first[cell_number], end = coarse->first[cell_number + 1];
-    memcpy(job->members + r->first, coarse->members + r->first, r->count * sizeof *job->members);
+    memcpy(job->members + cell->first, coarse->members + cell->first, cell->count * sizeof *job->members);
 
     cell_gatherer g = {
-        job, coarse, r, first, allocate(lobe_set, end - first), allocate(uint32_t, r->count), .out = out};
+        job,       coarse, cell, first, allocate(lobe_set, end - first), allocate(uint32_t, cell->count),
+        .out = out};
     bool ok = g.lobes && g.spare && gather_all(&g, end, lobes_from);
     array_free(&g.now.nodes), array_free(&g.now.numbers);
     array_free(&g.next.nodes), array_free(&g.next.numbers);
     array_free(&g.samples), array_free(&g.findings);
-    array_free(&g.done), array_free(&g.kept), array_free(&g.vertices);
+    array_free(&g.done), array_free(&g.vertices);
     free(g.lobes);
     free(g.spare);
     return ok;

@@ -5,10 +5,10 @@
 #include "core/integrate/indirect/guide.h"
 
 typedef struct {
-    /* For a cluster of 64 surfels in the open, as shares of all its light: */
-    double noise;  /* that ample rays would aim for. Beyond those, rays grow only as the noise does */
-    double detail; /* how far from linear its light may be */
-    double ample_rays;
+    double noise;        /* to aim for before smoothing, as a share of all the light */
+    double usual_rays;   /* the most for a cluster of 64 surfels in the open, if one ray's noise is all its
+                            light */
+    double detail;       /* how far from linear the light of such a cluster may be, as a share of it */
     double most_surfels; /* of a fine cluster, however smooth its light seems */
 } gather_effort;
 
@@ -29,8 +29,6 @@ typedef struct {
     uint16_t source[2];
     uint16_t share[3];
 } kept_ray;
-
-typedef ARRAY(kept_ray) kept_rays;
 
 /* Of a fine cluster. */
 typedef struct {
@@ -53,7 +51,7 @@ static inline vec3 kept_ray_share(const kept_ray *r, const gathered_light *l)
 typedef struct {
     cluster_list clusters;
     ARRAY(gathered_light) lights; /* one for each */
-    kept_rays kept;
+    ARRAY(kept_ray) kept;
 } gathered_cell;
 
 /* False if memory runs out. Either way the caller frees *out, which starts empty. */

@@ -102,11 +102,11 @@ static bool place_surfel(cell_grid *grid, const surfel *s, uint32_t *out)
     return true;
 }
 
-static bool holds(const grid_cell *r, const surfel *s)
+static bool holds(const grid_cell *cell, const surfel *s)
 {
-    dvec3 within = sub(widen(s->position), r->low);
+    dvec3 within = sub(widen(s->position), cell->low);
     return mind(mind(within.x, within.y), within.z) >= 0 &&
-           maxd(maxd(within.x, within.y), within.z) < r->side;
+           maxd(maxd(within.x, within.y), within.z) < cell->side;
 }
 
 /* Most surfels are in the cell of the one before. */
@@ -131,12 +131,12 @@ bool cell_grid_build(const surfel_set *surfels, uint32_t *members, cell_grid *ou
     uint32_t *cell_of = allocate(uint32_t, count), total = 0;
     bool ok = cell_of && place_surfels(out, cell_of);
     for (size_t i = 0; ok && i < out->cells.count; i++) {
-        grid_cell *r = &out->cells.items[i];
-        r->first = total, total += r->count, r->count = 0;
+        grid_cell *cell = &out->cells.items[i];
+        cell->first = total, total += cell->count, cell->count = 0;
     }
     for (uint32_t i = 0; ok && i < count; i++) {
-        grid_cell *r = &out->cells.items[cell_of[i]];
-        members[r->first + r->count++] = i;
+        grid_cell *cell = &out->cells.items[cell_of[i]];
+        members[cell->first + cell->count++] = i;
     }
     free(cell_of);
     return ok;

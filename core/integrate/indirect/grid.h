@@ -28,7 +28,7 @@ void cell_grid_free(cell_grid *grid);
 /* The one about a place in the world that has the finest texels, or NULL. */
 const grid_cell *cell_grid_find(const cell_grid *grid, dvec3 place);
 
-static inline vec3 cell_centre(const grid_cell *r)
+static inline vec3 cell_centre(const grid_cell *cell)
 {
-    return narrow(add(r->low, (dvec3){r->side / 2, r->side / 2, r->side / 2}));
+    return narrow(add(cell->low, (dvec3){cell->side / 2, cell->side / 2, cell->side / 2}));
 }

@@ -20,8 +20,8 @@
  */
 typedef struct {
     vec3 mean, variance;
+    vec3 footprint; /* squared: how far from one of them the source may go on unseen */
     float weight;
-    float footprint; /* squared: how far from one of them the source may go on unseen */
     float count;
     uint32_t magnitude; /* of its radiance, so that a small hot spot is not lost in a large warm one */
 } light_origin;
@@ -55,9 +55,9 @@ typedef struct {
     light_origin bins[BINS];
 } origin_bins;
 
-static void bins_clear(origin_bins *b, const grid_cell *r)
+static void bins_clear(origin_bins *b, const grid_cell *cell)
 {
-    b->cell = r, b->count = 0;
+    b->cell = cell, b->count = 0;
     memset(b->slots, 0, sizeof b->slots);
 }
 
@@ -68,9 +68,9 @@ static uint32_t exponent_of(float x)
     return bits >> 23;
 }
 
-static uint32_t address_of(const grid_cell *r, const light_origin *o)
+static uint32_t address_of(const grid_cell *cell, const light_origin *o)
 {
-    vec3 offset = scalef(subf(o->mean, cell_centre(r)), (float)(1 / r->side));
+    vec3 offset = scalef(subf(o->mean, cell_centre(cell)), (float)(1 / cell->side));
     float side = maxf(BIN_ANGLE * sqrtf(dotf(offset, offset)), LEAST_BIN);
     uint32_t level = exponent_of(side), bits = level << 23;
     memcpy(&side, &bits, sizeof bits); /* down to a power of two */
@@ -86,7 +86,7 @@ static void merge(light_origin *into, const light_origin *o)
     into->variance = addf(scalef(addf(into->variance, scalef(productf(offset, offset), share)), rest),
                           scalef(o->variance, share));
     into->mean = addf(into->mean, scalef(offset, share));
-    into->footprint = rest * into->footprint + share * o->footprint;
+    into->footprint = addf(scalef(into->footprint, rest), scalef(o->footprint, share));
     into->weight += o->weight, into->count += o->count;
 }
 
@@ -132,16 +132,27 @@ static bool is_bright(const transport *t, uint32_t receiver, vec3 lux)
     return brightnessf(lux) > CONTRAST * brightnessf(t->lights[t->view.reflectors[receiver].cluster].lux);
 }
 
-/* Its source is known no better than `size`, nor than the spacing of the cell's rays there. */
-static light_origin origin_of(const transport *t, vec3 source, float size, uint32_t receiver, vec3 lux,
+/* Where a transfer comes from. The normal is zero for the sky. */
+typedef struct {
+    vec3 position, normal;
+    float size;
+} transfer_source;
+
+/* A source is known no better than its size, nor than the spacing of the cell's rays there; but it is flat.
+ */
+static light_origin origin_of(const transport *t, transfer_source source, uint32_t receiver, vec3 lux,
                               float share, float cell_rays)
 {
     uint32_t number = t->view.reflectors[receiver].cluster;
-    vec3 way = subf(source, cluster_surfels(t->view.coarse)[receiver].position);
-    float solid_angle = (float)PI * share * t->lights[number].rays / cell_rays + 1e-5f;
-    return (light_origin){.mean = source,
+    vec3 way = subf(source.position, cluster_surfels(t->view.coarse)[receiver].position),
+         along = subf((vec3){1, 1, 1}, productf(source.normal, source.normal));
+    float solid_angle = (float)PI * share * t->lights[number].rays / cell_rays,
+          least = 0.01f * source.size * source.size + 1e-5f * dotf(way, way);
+    return (light_origin){.mean = source.position,
+                          .footprint =
+                              addf(scalef(along, source.size * source.size + solid_angle * dotf(way, way)),
+                                   (vec3){least, least, least}),
                           .weight = brightnessf(lux) * share * surfels_per_lux(t, number),
-                          .footprint = size * size + solid_angle * dotf(way, way),
                           .count = 1,
                           .magnitude = exponent_of(brightnessf(lux)) / MAGNITUDE_STOPS};
 }
@@ -152,12 +163,12 @@ static void bin_transfers(const guide_learner *l, size_t number, float rays, ori
     const cell_transport *r = &t->cells[number];
     const surfel *surfels = cluster_surfels(t->view.coarse);
     for (size_t i = 0; l->reflects && i < r->surfaces.count; i++) {
-        const surface_transfer *x = &r->surfaces.items[i];
-        if (i + 16 < r->surfaces.count) __builtin_prefetch(&t->view.reflectors[x[16].source]);
+        const surface_transfer *x = transfer_at(&t->view, r, i);
         vec3 lux = transfer_lux(&t->view, x);
         if (!is_bright(t, x->receiver, lux)) continue;
-        light_origin o = origin_of(t, surfels[x->source].position, surfels[x->source].size, x->receiver, lux,
-                                   x->share, rays);
+        const surfel *s = &surfels[x->source];
+        light_origin o = origin_of(t, (transfer_source){s->position, unpack_normal(s->face), s->size},
+                                   x->receiver, lux, x->share, rays);
         bins_add(bins, &o);
     }
     for (size_t i = 0; i < r->sky.count; i++) {
@@ -166,7 +177,8 @@ static void bin_transfers(const guide_learner *l, size_t number, float rays, ori
         const surfel *s = &surfels[x->receiver];
         vec3 source =
             addf(s->position, scalef(x->direction, minf(x->distance, FAR_SKY * (float)bins->cell->side)));
-        light_origin o = origin_of(t, source, s->size, x->receiver, x->lux, x->share, rays);
+        light_origin o =
+            origin_of(t, (transfer_source){source, {0, 0, 0}, s->size}, x->receiver, x->lux, x->share, rays);
         bins_add(bins, &o);
     }
 }
@@ -205,15 +217,14 @@ static status find_origins(void *context, size_t number, int worker, error *err)
 
 /* Guides ----------------------------------------------------------------------------------------------- */
 
+static vec3 roots(vec3 a) { return (vec3){sqrtf(a.x), sqrtf(a.y), sqrtf(a.z)}; }
+
 /* With few transfers their spread says little, so the margin is wider. */
 static guide_box box_of(const light_origin *o)
 {
-    float margin = sqrtf(o->footprint) * (0.3f + 1.5f / o->count);
-    return (guide_box){o->mean,
-                       {DEVIATIONS * sqrtf(o->variance.x) + margin,
-                        DEVIATIONS * sqrtf(o->variance.y) + margin,
-                        DEVIATIONS * sqrtf(o->variance.z) + margin},
-                       0};
+    return (guide_box){
+        o->mean,
+        addf(scalef(roots(o->variance), DEVIATIONS), scalef(roots(o->footprint), 0.3f + 1.5f / o->count)), 0};
 }
 
 static vec3 magnitudesf(vec3 a) { return (vec3){fabsf(a.x), fabsf(a.y), fabsf(a.z)}; }

@@ -127,8 +127,9 @@ static status reflect_emission(void *context, size_t number, int worker, error *
 {
     (void)worker, (void)err;
     const gathering *g = context;
-    const grid_cell *r = &g->grid.cells.items[number];
-    for (const uint32_t *m = g->coarse.members + r->first; m < g->coarse.members + r->first + r->count; m++)
+    const grid_cell *cell = &g->grid.cells.items[number];
+    for (const uint32_t *m = g->coarse.members + cell->first;
+         m < g->coarse.members + cell->first + cell->count; m++)
         g->reflectors[*m].direct = addf(g->reflectors[*m].direct, g->lux[*m]);
     return STATUS_OK;
 }
@@ -147,6 +148,7 @@ static status learn_guides(const plan_step *s, error *err)
     }
     TRY(guides_learn(&g->transport, g->job.bounces > 0, threads, &g->guides, err));
     transport_drop_transfers(&g->transport);
+    cluster_graph_free(&g->coarse_links);
     g->found = allocate(gathered_cell, cell_count(g));
     return clusters_create(&g->grid, &g->fine) && g->found ? STATUS_OK : FAIL_MEMORY(err);
 }
@@ -215,13 +217,28 @@ static void record_gathered(const plan_step *s, size_t task, record *r)
     gathered_cell_record(&g->found[number], r);
 }
 
+static void drop_clusters(gathering *g)
+{
+    for (size_t i = 0; g->found && i < cell_count(g); i++) gathered_cell_free(&g->found[i]);
+    free(g->found), g->found = NULL;
+    transport_free(&g->transport);
+    cluster_graph_free(&g->nearby);
+    cluster_graph_free(&g->coarse_links);
+    clusters_free(&g->fine);
+    clusters_free(&g->coarse);
+}
+
 static status resolve(const plan_step *s, error *err)
 {
     gathering *g = s->context;
+    /* No ray is cast from here on, and the bake is at its largest. */
     free(g->reflectors), g->reflectors = NULL;
+    free(g->coarse.members), g->coarse.members = NULL;
     resolve_job job = {&g->transport, &g->nearby, g->found,      reflects_gathered(&g->job),
                        &g->fine,      g->lux,     g->job.threads};
-    return resolve_gathered(&job, err);
+    TRY(resolve_gathered(&job, err));
+    drop_clusters(g);
+    return STATUS_OK;
 }
 
 static status add_to_film(const plan_step *s, error *err)
@@ -246,8 +263,8 @@ static size_t point_task_end(const indirect_job *job, size_t task)
 /* NULL if there is none. */
 static const guide *guide_at(const gathering *g, dvec3 place)
 {
-    const grid_cell *r = g->guides ? cell_grid_find(&g->grid, place) : NULL;
-    return r ? &g->guides[r - g->grid.cells.items] : NULL;
+    const grid_cell *cell = g->guides ? cell_grid_find(&g->grid, place) : NULL;
+    return cell ? &g->guides[cell - g->grid.cells.items] : NULL;
 }
 
 static status light_points(const plan_step *s, size_t task, int worker, error *err)
@@ -334,17 +351,11 @@ gathering *indirect_plan(const indirect_job *job, work_plan *steps)
 void gathering_free(gathering *g)
 {
     if (!g) return;
-    for (size_t i = 0; g->found && i < cell_count(g); i++) gathered_cell_free(&g->found[i]);
-    free(g->found);
+    drop_clusters(g);
     free(g->guides);
     free(g->reflectors);
     free(g->lux);
-    transport_free(&g->transport);
     emitter_tree_free(&g->emitters);
-    cluster_graph_free(&g->nearby);
-    cluster_graph_free(&g->coarse_links);
-    clusters_free(&g->fine);
-    clusters_free(&g->coarse);
     cell_grid_free(&g->grid);
     surfels_free(&g->surfels);
     free(g);

@@ -27,6 +27,7 @@ static bool graph_create(const cluster_set *set, cluster_graph *out)
 /* Once a cell's list is whole, and its spans have their counts. */
 static void point_spans(const cluster_set *set, size_t cell_number, const cluster_graph *g)
 {
+    array_trim(&g->lists[cell_number]);
     const uint32_t *next = g->lists[cell_number].items;
     for (uint32_t i = set->first[cell_number]; next && i < set->first[cell_number + 1]; i++)
         g->of[i].items = next, next += g->of[i].count;

@@ -2,6 +2,10 @@
 
 #include "core/scene/material.h"
 
+/* Past these, a transmitter stops a share of the rays and no longer dims them all. That is noisier, but a
+ * stack of panes then costs no more than its first few. */
+#define DIMMING_LAYERS 4
+
 /* The rays that are still going. */
 typedef struct {
     size_t count;
@@ -57,10 +61,19 @@ static void add_vertices(const radiance_cache *view, live_rays *live, path_verti
     }
 }
 
+/* Russian roulette. A ray's direction is as good as any random number. */
+static vec3 passed_by_chance(vec3 passed, const ray *r, int layer)
+{
+    uint64_t bits = (uint64_t)((r->direction.x + 3 * r->direction.y + 7 * r->direction.z + 16) * 0x1p10);
+    float chance = brightnessf(passed),
+          draw = (float)(scramble(bits << 16 | (uint64_t)layer) >> 40) * 0x1p-24f;
+    return scalef(passed, draw < chance ? 1 / chance : 0);
+}
+
 /* Keeps the rays that get past their hits, and finds their next ones. A step past a transmitter would also
  * skip whatever is in contact with it, such as the wall that a decal is stuck to, so a short ray looks for
  * that. */
-static void step_past(const radiance_cache *view, live_rays *live)
+static void step_past(const radiance_cache *view, live_rays *live, int layer)
 {
     ray contacts[RAY_STREAM];
     ray_hit touched[RAY_STREAM];
@@ -68,7 +81,9 @@ static void step_past(const radiance_cache *view, live_rays *live)
     double clearance = ray_clearance(view->rays);
     size_t count = 0;
     for (size_t i = 0; i < live->count; i++) {
-        vec3 throughput = productf(live->throughputs[i], live->passed[i]);
+        vec3 passed = layer < DIMMING_LAYERS ? live->passed[i]
+                                             : passed_by_chance(live->passed[i], &live->rays[i], layer),
+             throughput = productf(live->throughputs[i], passed);
         if (!(brightnessf(throughput) > 0)) continue;
         ray r = live->rays[i];
         r.near = ray_beyond(view->rays, &live->hits[i]);
@@ -91,7 +106,7 @@ bool radiance_cache_trace(const radiance_cache *view, const ray *rays, size_t co
     for (uint32_t i = 0; i < count; i++)
         live.rays[i] = rays[i], live.numbers[i] = i, live.throughputs[i] = (vec3){1, 1, 1};
     ray_stream_cast(view->rays, rays, count, RAY_SHADOWLESS, live.hits, live.found);
-    for (; live.count > 0; step_past(view, &live)) {
+    for (int layer = 0; live.count > 0; step_past(view, &live, layer++)) {
         if (!array_reserve(out, live.count)) return false;
         add_vertices(view, &live, out);
     }

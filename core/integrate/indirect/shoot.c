@@ -3,7 +3,7 @@
 #include "core/scene/material.h"
 
 /* A surfel shoots if its lux is more than this many times that of the surfaces that it sees. */
-#define CONTRAST 8.0f
+#define SHOOTING_CONTRAST 8.0f
 
 #define MOST_SHOTS 0.75 /* for each gathering ray */
 
@@ -39,14 +39,13 @@ static status find_densities(void *context, size_t number, int worker, error *er
     const transport *t = s->transport;
     const cluster_set *set = t->view.coarse;
     for (size_t i = 0; i < t->cells[number].surfaces.count; i++) {
-        const surface_transfer *x = &t->cells[number].surfaces.items[i];
-        if (i + 16 < t->cells[number].surfaces.count) __builtin_prefetch(&t->view.reflectors[x[16].source]);
+        const surface_transfer *x = transfer_at(&t->view, &t->cells[number], i);
         const cluster_light *seen = &t->lights[t->view.reflectors[x->source].cluster];
         s->density[t->view.reflectors[x->receiver].cluster] +=
-            x->share * seen->usual_density / (CONTRAST * maxf(seen->level, t->least_level));
+            x->share * seen->usual_density / (SHOOTING_CONTRAST * maxf(seen->level, t->least_level));
     }
-    const grid_cell *r = &set->grid->cells.items[number];
-    for (const uint32_t *m = set->members + r->first; m < set->members + r->first + r->count; m++)
+    const grid_cell *cell = &set->grid->cells.items[number];
+    for (const uint32_t *m = set->members + cell->first; m < set->members + cell->first + cell->count; m++)
         s->wanted[number] += shot_density(s, *m) * surfel_area(&cluster_surfels(set)[*m]);
     return STATUS_OK;
 }
@@ -118,17 +117,15 @@ static status shoot_cell(void *context, size_t number, int worker, error *err)
     const cluster_set *set = s->transport->view.coarse;
     const cell_transport *received = &s->transport->cells[number];
     for (size_t i = 0; i < received->surfaces.count; i++) {
-        surface_transfer *x = &received->surfaces.items[i];
-        if (i + 16 < received->surfaces.count)
-            __builtin_prefetch(&s->transport->view.reflectors[x[16].source]);
+        surface_transfer *x = transfer_at(&s->transport->view, received, i);
         x->share = share_of(s, x->source, x->receiver);
     }
-    const grid_cell *r = &set->grid->cells.items[number];
+    const grid_cell *cell = &set->grid->cells.items[number];
     shot_queue q = {.shooter = s, .out = &s->landed[number]};
-    sequence numbers = sequence_from(r->seed);
+    sequence numbers = sequence_from(cell->seed);
     double due = sequence_next(&numbers).z;
     bool ok = true;
-    for (uint32_t i = r->first; ok && s->wanted[number] > 0 && i < r->first + r->count; i++) {
+    for (uint32_t i = cell->first; ok && s->wanted[number] > 0 && i < cell->first + cell->count; i++) {
         due += shot_density(s, set->members[i]) * surfel_area(&cluster_surfels(set)[set->members[i]]);
         if (due >= 1) ok = shoot_from(&q, set->members[i], (int)due, &numbers);
         due -= floor(due);

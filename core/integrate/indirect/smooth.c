@@ -32,7 +32,6 @@ static int list_points(const cluster_set *set, const cluster_graph *links, const
     int count = 1;
     for (uint32_t i = 0; i < linked.count && count < MOST_FITTED; i++) {
         const cluster *other = &set->clusters.items[linked.items[i]];
-        if (!(estimates[linked.items[i]].rays > 0)) continue;
         double apart = cluster_separation_squared(c, other) / (LINK_REACH * LINK_REACH);
         out[count++] = (fit_point){.cluster = other,
                                    .estimate = &estimates[linked.items[i]],
@@ -80,7 +79,6 @@ trend smooth_fit(const cluster_set *set, const cluster_graph *links, const estim
                  uint32_t number)
 {
     fit_point points[MOST_FITTED];
-    if (!(estimates[number].rays > 0)) return (trend){0};
     int count = list_points(set, links, estimates, number, points);
     estimate all = pool_rays(points, count);
     if (!(brightnessf(all.lux) > 0)) return (trend){0};

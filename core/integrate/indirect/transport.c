@@ -95,6 +95,7 @@ static status trace_cell(void *context, size_t number, int worker, error *err)
     }
     ok = ok && keep_transfers(&r);
     place_openings(&r);
+    array_trim(&r.out->surfaces), array_trim(&r.out->sky);
     array_free(&r.vertices);
     return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
@@ -147,8 +148,7 @@ static status carry(void *context, size_t number, int worker, error *err)
         add_to_estimate(&s->estimates[t->view.reflectors[x->receiver].cluster], x->lux, x->share);
     }
     for (size_t i = 0; s->reflects && i < r->surfaces.count; i++) {
-        const surface_transfer *x = &r->surfaces.items[i];
-        if (i + 16 < r->surfaces.count) __builtin_prefetch(&t->view.reflectors[x[16].source]);
+        const surface_transfer *x = transfer_at(&t->view, r, i);
         add_to_estimate(&s->estimates[t->view.reflectors[x->receiver].cluster], transfer_lux(&t->view, x),
                         x->share);
     }

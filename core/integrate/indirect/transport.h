@@ -55,6 +55,16 @@ status transport_solve(transport *t, int bounces, pool *threads, error *err);
 void transport_drop_transfers(transport *t); /* keeps the light */
 void transport_free(transport *t);
 
+/* Sources are all over the scene, so a walk through transfers asks for their light well ahead. */
+static inline surface_transfer *transfer_at(const radiance_cache *view, const cell_transport *all,
+                                            size_t number)
+{
+    enum { AHEAD = 16 };
+    if (number + AHEAD < all->surfaces.count)
+        __builtin_prefetch(&view->reflectors[all->surfaces.items[number + AHEAD].source]);
+    return &all->surfaces.items[number];
+}
+
 static inline vec3 transfer_lux(const radiance_cache *view, const surface_transfer *x)
 {
     return productf(x->passed, radiance_cache_lux(view, x->source));
