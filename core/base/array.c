@@ -26,12 +26,14 @@ bool array_grow(void *items, size_t *capacity, size_t count, size_t more, size_t
     return true;
 }
 
-void array_shrink(void *items, size_t *capacity, size_t count, size_t item_size)
+bool array_shrink(void *items, size_t *capacity, size_t count, size_t item_size)
 {
+    if (count == *capacity) return true;
     void *block;
     memcpy(&block, items, sizeof block);
-    block = count < *capacity ? realloc(block, count * item_size + 1) : NULL;
-    if (!block) return;
+    block = realloc(block, count * item_size + 1);
+    if (!block) return false;
     memcpy(items, &block, sizeof block);
     *capacity = count;
+    return true;
 }

@@ -18,7 +18,7 @@
      array_grow(&(a)->items, &(a)->capacity, (a)->count, (more), sizeof(__typeof__(*(a)->items))))
 
 #define array_push(a, ...) (array_reserve(a, 1) && ((a)->items[(a)->count++] = (__VA_ARGS__), true))
-/* Gives back the room beyond the count, if it can. Pointers into the array may dangle afterwards. */
+/* Gives back the room beyond the count. Pointers into the array may dangle afterwards. */
 #define array_trim(a) array_shrink(&(a)->items, &(a)->capacity, (a)->count, sizeof *(a)->items)
 
 #define array_free(a) (free((a)->items), (a)->items = NULL, (a)->count = (a)->capacity = 0)
@@ -31,4 +31,4 @@ void *allocate_aligned(size_t size);
 
 /* For array_reserve: `items` is the address of the array's pointer. */
 bool array_grow(void *items, size_t *capacity, size_t count, size_t more, size_t item_size);
-void array_shrink(void *items, size_t *capacity, size_t count, size_t item_size); /* for array_trim */
+bool array_shrink(void *items, size_t *capacity, size_t count, size_t item_size); /* for array_trim */

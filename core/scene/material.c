@@ -106,7 +106,6 @@ static dvec3 boosted(const scene *s, dvec3 color)
     return (dvec3){mind(c.x, 1), mind(c.y, 1), mind(c.z, 1)};
 }
 
-/* Bounces ask for this at every hit, so it reads no more than it must. */
 static dvec3 opaque_color(const scene *s, const scene_mesh *mesh, const scene_primitive *p, uint32_t triangle,
                           dvec2 at)
 {
@@ -124,12 +123,17 @@ static dvec3 opaque_color(const scene *s, const scene_mesh *mesh, const scene_pr
 
 dvec3 material_albedo(const scene *s, uint32_t instance, uint32_t triangle, dvec2 at)
 {
-    const scene_mesh *mesh = scene_mesh_of(s, instance);
-    const scene_primitive *p = scene_primitive_of(mesh, triangle);
-    if (!p->see_through) return boosted(s, opaque_color(s, mesh, p, triangle, at));
     painted_triangle t = material_triangle(s, instance, triangle);
     coat c = coat_at(&t, at);
     return scale(boosted(s, c.color), c.presence * (1 - c.transmission));
+}
+
+dvec3 material_rough_albedo(const scene *s, uint32_t instance, uint32_t triangle, dvec2 at)
+{
+    const scene_mesh *mesh = scene_mesh_of(s, instance);
+    const scene_primitive *p = scene_primitive_of(mesh, triangle);
+    return p->see_through ? material_albedo(s, instance, triangle, at)
+                          : boosted(s, opaque_color(s, mesh, p, triangle, at));
 }
 
 dvec3 material_emission(const scene *s, uint32_t instance, uint32_t triangle, dvec2 at)

@@ -14,6 +14,9 @@ const scene_material *material_of(const scene *s, const scene_primitive *p);
 /* The triangle is numbered within the instance's mesh, and the point is
  * vertex 0 + at.x * (vertex 1 - vertex 0) + at.y * (vertex 2 - vertex 0). Any thread may ask. */
 dvec3 material_albedo(const scene *s, uint32_t instance, uint32_t triangle, dvec2 at);
+
+/* The same from the nearest pixel: quicker, and alike on average. Bounces ask at every hit. */
+dvec3 material_rough_albedo(const scene *s, uint32_t instance, uint32_t triangle, dvec2 at);
 dvec3 material_emission(const scene *s, uint32_t instance, uint32_t triangle, dvec2 at); /* in nits */
 dvec3 material_transmittance(const scene *s, uint32_t instance, uint32_t triangle, dvec2 at);
 

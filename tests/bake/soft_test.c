@@ -155,18 +155,21 @@ static void no_light_gets_through_a_wall(void **state)
 {
     (void)state;
     EACH_QUALITY(q)
-    {
+    for (int bounces = 0; bounces <= 2; bounces += 2) {
         model *m = model_new();
         add_floor(m, ORIGIN, 3, 3);
         model_place(m, model_mesh(m), (pose){.turn = {0, 0.5, 0}});
         model_box(m, XYZ(-0.4, -0.1, -0.4), XYZ(0.4, 0.1, 0.4));
         add_roof_and_sun(m, 6);
-        probe p = bake_sun(m, q, 10);
+        probe p = probe_bake(
+            m, (probe_options){
+                   .texel_size = 0.03, .quality = GIVEN(q), .sun_angle = 10, .bounces = GIVEN(bounces)});
         for (int i = 0; i < 64; i++) {
             dvec3 out = {cos(i * PI / 32), 0, sin(i * PI / 32)};
             expect_near(probe_lux(&p, scale(out, 0.31)), 0, 0);
         }
-        expect_near(probe_lux(&p, XYZ(0, 0, 0.8)), 0.5, tolerance(q));
+        /* The box's side would add its bounce. */
+        if (bounces == 0) expect_near(probe_lux(&p, XYZ(0, 0, 0.8)), 0.5, tolerance(q));
         probe_free(&p);
     }
 }

@@ -165,6 +165,9 @@ static void textures_are_placed_as_gltf_says(void **state)
         sample_set(&d, REFERENCE "extensions/KHR_texture_transform", cases[i].transform);
         scene s = scene_of(d);
         expect(length(sub(albedo_at(&s, 0.25, 0.25), cases[i].wanted)) < 1e-5, "case %zu", i);
+        dvec3 rough = material_rough_albedo(&s, 0, 0, (dvec2){0, 0.25});
+        bool is_between_pixels = cases[i].wanted.x == 0.5;
+        expect(is_between_pixels || length(sub(rough, cases[i].wanted)) < 1e-5, "case %zu, roughly", i);
         scene_free(&s);
     }
 }

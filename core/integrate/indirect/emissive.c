@@ -9,13 +9,12 @@
 #define OTHER_TOLERANCE 5e-3 /* the same, of the other light */
 #define FIRST_PROBES 8
 #define FAINT 0.005 /* of a cluster's light: a lamp that gives less is shadowed alike at all its surfels */
-#define NEGLIGIBLE 0.02   /* of the other light: emission that is less is the same at all the surfels */
-#define HIDDEN (1.0 / 64) /* how much a lamp counts in the cut if no probe reaches it */
+#define NEGLIGIBLE 0.02 /* of the other light: emission that is less is the same at all the surfels */
 #define CUT_ROUNDS 3
 
-/* How much more doubtful a group is if it reaches around the cluster. Its faintest part may be all that is in
- * view. */
-#define SURROUNDING 1024
+/* How much more doubtful a group is if it looks wide from the cluster. Its faintest part may be all that is
+ * in view. */
+#define WIDE 1024
 #define MOST_SURFELS 64 /* that share their probes, unless the light is that faint */
 
 typedef struct {
@@ -25,7 +24,8 @@ typedef struct {
     dvec3 passed;        /* the probes' weights times what got through, */
     double weight;       /* and their weights */
     double least, most;  /* that got through on any probe */
-    bool is_probed;
+    bool is_wide, is_probed;
+    bool is_hidden; /* no probe has reached it, or if it has had none, the group that it came from */
 } cut_node;
 
 typedef struct {
@@ -57,7 +57,7 @@ static void measure(cut *k)
 
 /* Unless all the cluster's surfels have it below their horizon, or it is one triangle that they are all
  * behind. */
-static void add_lamp(cut *k, const emitter_node *node)
+static void add_lamp(cut *k, const emitter_node *node, bool is_hidden)
 {
     dvec3 offset = sub(node->centre, widen(k->cluster.centre));
     double distance = length(offset);
@@ -67,12 +67,14 @@ static void add_lamp(cut *k, const emitter_node *node)
     double near = k->radius + surfel_of(k, 0)->size / 2, gap = maxd(distance - node->radius, near),
            width = mind(node->radius / gap, 1), closest = maxd(distance, maxd(node->radius, near));
     double doubt = node->count > 1 ? node->power / (gap * gap) * (width * width + node->spread) : 0;
-    if (distance < 1.5 * node->radius && doubt > OTHER_TOLERANCE * k->other_light) doubt *= SURROUNDING;
-    k->lamps[k->count++] = (cut_node){
-        .node = node, .bound = node->power / (closest * closest), .doubt = doubt, .least = INFINITY};
+    bool is_wide = distance < 3 * node->radius && doubt > OTHER_TOLERANCE * k->other_light;
+    k->lamps[k->count++] = (cut_node){.node = node,
+                                      .bound = node->power / (closest * closest),
+                                      .doubt = is_wide ? WIDE * doubt : doubt,
+                                      .is_wide = is_wide,
+                                      .is_hidden = is_hidden,
+                                      .least = INFINITY};
 }
-
-static bool is_hidden(const cut_node *l) { return l->is_probed && l->most == 0; }
 
 /* Opens the most doubtful groups, up to so many lamps. Returns the sum of their bounds. */
 static double refine_cut(cut *k, int most)
@@ -81,16 +83,16 @@ static double refine_cut(cut *k, int most)
         cut_node *worst = k->lamps;
         double total = 0, doubt = 0;
         for (cut_node *l = k->lamps; l < k->lamps + k->count; l++) {
-            double weight = is_hidden(l) ? HIDDEN : 1;
-            total += is_hidden(l) ? 0 : l->bound;
-            if (weight * l->doubt > doubt) worst = l, doubt = weight * l->doubt;
+            total += l->is_hidden ? 0 : l->bound;
+            if ((l->is_wide || !l->is_hidden) && l->doubt > doubt) worst = l, doubt = l->doubt;
         }
         if (k->count >= most || doubt <= CUT_TOLERANCE * total + OTHER_TOLERANCE * k->other_light)
             return total;
         const emitter_node *children = &k->job->tree->nodes.items[worst->node->child];
+        bool is_hidden = worst->is_hidden;
         *worst = k->lamps[--k->count];
-        add_lamp(k, &children[0]);
-        add_lamp(k, &children[1]);
+        add_lamp(k, &children[0], is_hidden);
+        add_lamp(k, &children[1], is_hidden);
     }
 }
 
@@ -161,7 +163,7 @@ static void probe_lamps(cut *k, sequence *numbers)
     for (cut_node *l = k->lamps; l < k->lamps + k->count; l++) {
         double matters = importance(l->light, l->most > 0 ? seen : maxd(all, seen));
         if (!l->is_probed) probe_cluster(k, l, (int)(k->job->effort.rays * matters), numbers);
-        l->is_probed = true;
+        l->is_probed = true, l->is_hidden = l->most == 0;
     }
 }
 
@@ -170,9 +172,11 @@ static void probe_and_refine(cut *k, uint64_t seed)
 {
     sequence numbers = sequence_from(seed);
     probe_lamps(k, &numbers);
-    for (int round = 1; round < CUT_ROUNDS && light_seen(k) > (1 + NEGLIGIBLE) * k->other_light; round++) {
-        int hidden = 0;
-        for (const cut_node *l = k->lamps; l < k->lamps + k->count; l++) hidden += is_hidden(l);
+    for (int round = 1; round < CUT_ROUNDS; round++) {
+        int hidden = 0, wide = 0;
+        for (const cut_node *l = k->lamps; l < k->lamps + k->count; l++)
+            hidden += l->is_hidden, wide += l->is_wide;
+        if (wide == 0 && light_seen(k) <= (1 + NEGLIGIBLE) * k->other_light) return;
         refine_cut(k, mini(k->job->effort.lamps + hidden, EMISSIVE_MAX_CUT));
         probe_lamps(k, &numbers);
     }
@@ -211,7 +215,7 @@ static bool light_together(const emissive_job *job, const uint32_t *members, uin
     k.job = job, k.members = members, k.cluster = (cluster){.count = count}, k.other_light = other_light,
     k.count = 0;
     measure(&k);
-    add_lamp(&k, job->tree->nodes.items);
+    add_lamp(&k, job->tree->nodes.items, false);
     bool is_faint = refine_cut(&k, job->effort.lamps) <= NEGLIGIBLE * other_light;
     if (!is_faint && count > MOST_SURFELS) return false;
     probe_and_refine(&k, seed);

@@ -7,7 +7,6 @@
 #define USUAL_SURFELS 64.0
 #define FIRST_RAYS 6  /* for each surfel across a cluster: enough to tell whether it should be split */
 #define MOST_GROWTH 8 /* of its rays, in one round */
-#define MOST_RAYS 16384
 #define BATCH_RAYS ((size_t)3 * RAY_STREAM)
 #define ANY_WAY 0.05f         /* the least that a near surface changes the light along any axis */
 #define LEAST_ROUGHNESS 0.01f /* of the light */
@@ -153,17 +152,17 @@ typedef struct {
     int axis;
     float place;
     bool is_lower;
-} half_space;
+} axis_side;
 
-#define EVERYWHERE ((half_space){0, INFINITY, true})
+#define EVERYWHERE ((axis_side){0, INFINITY, true})
 
-static bool is_within(half_space h, vec3 position)
+static bool is_within(axis_side h, vec3 position)
 {
     return (vec3_along(position, h.axis) < h.place) == h.is_lower;
 }
 
-/* To the next round, with those of another node's samples that start in a half space. */
-static bool add_node(cell_gatherer *g, gather_node n, const gather_node *from, half_space h)
+/* To the next round, with those of another node's samples that start on one side. */
+static bool add_node(cell_gatherer *g, gather_node n, const gather_node *from, axis_side h)
 {
     n.first = g->next.numbers.count, n.count = 0;
     if (!array_reserve(&g->next.numbers, from->count)) return false;
@@ -175,9 +174,9 @@ static bool add_node(cell_gatherer *g, gather_node n, const gather_node *from, h
     return array_push(&g->next.nodes, n);
 }
 
-/* Moves the members that are in a half space to the front, and keeps their order. Returns how many they are.
+/* Moves the members that are on one side to the front, and keeps their order. Returns how many they are.
  */
-static uint32_t partition(const cell_gatherer *g, const cluster *c, half_space h)
+static uint32_t partition(const cell_gatherer *g, const cluster *c, axis_side h)
 {
     uint32_t *members = g->job->members + c->first, lower = 0, upper = 0;
     for (uint32_t i = 0; i < c->count; i++) {
@@ -203,8 +202,8 @@ static int axis_to_split(const cell_gatherer *g, const cluster *c, vec3 amounts)
 
 static double first_rays(const cluster *c) { return maxd(FIRST_RAYS * sqrt(c->count), RAYS_PER_KEPT); }
 
-/* `lower` of its members, which come first, are in the half space. */
-static bool split(cell_gatherer *g, const gather_node *n, half_space h, uint32_t lower, float mean)
+/* `lower` of its members, which come first, are on the lower side. */
+static bool split(cell_gatherer *g, const gather_node *n, axis_side h, uint32_t lower, float mean)
 {
     for (int side = 0; side < 2; side++, h.is_lower = false) {
         gather_node half = *n;
@@ -287,7 +286,7 @@ double gather_usual_rays(const gather_effort *effort, double surfels, double ope
 {
     double prominence = prominence_of(surfels, openness), ratio = noise / effort->noise;
     return clampd(mind(ratio * ratio, effort->usual_rays * noise * sqrt(prominence * sqrt(prominence))),
-                  FIRST_RAYS * sqrt(surfels), MOST_RAYS);
+                  FIRST_RAYS * sqrt(surfels), effort->most_rays);
 }
 
 static bool advance(cell_gatherer *g, const gather_node *n)
@@ -304,7 +303,7 @@ static bool advance(cell_gatherer *g, const gather_node *n)
         /* Off the centre, which a row of texels often runs through. That, or rounding, may leave one half
          * empty. */
         float aside = 0.07f * cluster_surfels(g->coarse)[n->cluster.leader].size;
-        half_space h = {axis, vec3_along(n->cluster.centre, axis) + aside, true};
+        axis_side h = {axis, vec3_along(n->cluster.centre, axis) + aside, true};
         uint32_t lower = partition(g, &n->cluster, h);
         if (lower > 0 && lower < n->cluster.count) return split(g, n, h, lower, found.mean);
     }
@@ -369,11 +368,10 @@ static bool gather_all(cell_gatherer *g, uint32_t end, const guide *lobes_from)
 {
     for (uint32_t i = g->first_coarse; i < end; i++)
         if (!begin(g, i, lobes_from) || (g->samples.count >= BATCH_RAYS && !run_rounds(g))) return false;
-    if (!run_rounds(g) || !array_reserve(&g->out->clusters, g->done.count) ||
+    if (!run_rounds(g) || !array_trim(&g->out->kept) || !array_reserve(&g->out->clusters, g->done.count) ||
         !array_reserve(&g->out->lights, g->done.count))
         return false;
-    array_trim(&g->out->kept);
-    qsort(g->done.items, g->done.count, sizeof *g->done.items, by_first_member);
+    if (g->done.count > 0) qsort(g->done.items, g->done.count, sizeof *g->done.items, by_first_member);
     for (const fine_cluster *f = g->done.items; f < g->done.items + g->done.count; f++) {
         g->out->clusters.items[g->out->clusters.count++] = f->cluster;
         g->out->lights.items[g->out->lights.count++] = f->light;

@@ -5,10 +5,11 @@
 #include "core/integrate/indirect/guide.h"
 
 typedef struct {
-    double noise;        /* to aim for before smoothing, as a share of all the light */
-    double usual_rays;   /* the most for a cluster of 64 surfels in the open, if one ray's noise is all its
-                            light */
-    double detail;       /* how far from linear the light of such a cluster may be, as a share of it */
+    double noise;      /* to aim for before smoothing, as a share of all the light */
+    double usual_rays; /* the most for a cluster of 64 surfels in the open, if one ray's noise is all its
+                          light */
+    double detail;     /* how far from linear the light of such a cluster may be, as a share of it */
+    double most_rays;
     double most_surfels; /* of a fine cluster, however smooth its light seems */
 } gather_effort;
 

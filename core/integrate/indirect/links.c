@@ -24,13 +24,14 @@ static bool graph_create(const cluster_set *set, cluster_graph *out)
     return out->lists && out->of;
 }
 
-/* Once a cell's list is whole, and its spans have their counts. */
-static void point_spans(const cluster_set *set, size_t cell_number, const cluster_graph *g)
+/* Once a cell's list is whole, and its spans have their counts. False if memory runs out. */
+static bool point_spans(const cluster_set *set, size_t cell_number, const cluster_graph *g)
 {
-    array_trim(&g->lists[cell_number]);
+    if (!array_trim(&g->lists[cell_number])) return false;
     const uint32_t *next = g->lists[cell_number].items;
     for (uint32_t i = set->first[cell_number]; next && i < set->first[cell_number + 1]; i++)
         g->of[i].items = next, next += g->of[i].count;
+    return true;
 }
 
 /* Nearby coarse clusters ------------------------------------------------------------------------------- */
@@ -123,8 +124,7 @@ static status find_nearby(void *context, size_t cell_number, int worker, error *
                                             list->items + list->count);
         list->count += s->out->of[i].count;
     }
-    point_spans(s->set, cell_number, s->out);
-    return STATUS_OK;
+    return point_spans(s->set, cell_number, s->out) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 status links_find_nearby(const cluster_set *coarse, pool *threads, cluster_graph *out, error *err)
@@ -251,8 +251,7 @@ static status link_cell(void *context, size_t cell_number, int worker, error *er
     }
     try_links(b, &untried, list);
     drop_blocked_links(b, cell_number);
-    point_spans(b->set, cell_number, b->out);
-    return STATUS_OK;
+    return point_spans(b->set, cell_number, b->out) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 status links_build(const cluster_set *set, const cluster_set *coarse, const cluster_graph *nearby,

@@ -57,7 +57,7 @@ static void add_vertices(const radiance_cache *view, live_rays *live, path_verti
         if (found == SURFEL_NONE) continue;
         __builtin_prefetch(&view->reflectors[found]);
         l->vertex->surfel = found;
-        l->vertex->albedo = narrow(material_albedo(view->scene, hit->instance, hit->triangle, hit->at));
+        l->vertex->albedo = narrow(material_rough_albedo(view->scene, hit->instance, hit->triangle, hit->at));
     }
 }
 

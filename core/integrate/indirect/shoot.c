@@ -90,7 +90,7 @@ static vec3 albedo_under(const radiance_cache *view, dvec3 place, dvec3 front)
     ray down = {place, scale(front, -1), 0, 2 * ray_clearance(view->rays)};
     ray_hit hit;
     return ray_cast(view->rays, &down, RAY_SHADOWLESS, &hit) && hit.front
-               ? narrow(material_albedo(view->scene, hit.instance, hit.triangle, hit.at))
+               ? narrow(material_rough_albedo(view->scene, hit.instance, hit.triangle, hit.at))
                : (vec3){0, 0, 0};
 }
 

@@ -93,9 +93,8 @@ static status trace_cell(void *context, size_t number, int worker, error *err)
             ok = r.count < RAY_STREAM || keep_transfers(&r);
         }
     }
-    ok = ok && keep_transfers(&r);
+    ok = ok && keep_transfers(&r) && array_trim(&r.out->surfaces) && array_trim(&r.out->sky);
     place_openings(&r);
-    array_trim(&r.out->surfaces), array_trim(&r.out->sky);
     array_free(&r.vertices);
     return ok ? STATUS_OK : FAIL_MEMORY(err);
 }

@@ -68,7 +68,7 @@ static rough_gather look_along(gather_sampler *t, const ray *rays, double open_d
             sum.openness += mind(hit.distance / open_distance, 1);
             if (t->job->bounces > 0)
                 sum.lux += LATER_BOUNCES * direct_at(t, p.position, p.face) *
-                           brightness(material_albedo(s, hit.instance, hit.triangle, hit.at));
+                           brightness(material_rough_albedo(s, hit.instance, hit.triangle, hit.at));
         }
     }
     return (rough_gather){sum.lux / SHADED_RAYS, sum.openness / SHADED_RAYS};
@@ -130,7 +130,9 @@ static void walk_patches(gather_sampler *t, double step)
                     t->clusters += texels / TEXELS_PER_CLUSTER + mind(area, 1) / PATCHES_PER_CLUSTER;
                 continue;
             }
-            for (due += texels / step; due >= 1; due--) {
+            due += texels / step;
+            int count = (int)due;
+            for (due -= count; count > 0; count--) {
                 dvec3 u = sequence_next(&numbers);
                 dvec2 corner = outline.corner[(int)(u.x * outline.count)];
                 surface own = patch_surface(all, b->instance, p);
