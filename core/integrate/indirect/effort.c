@@ -10,7 +10,7 @@ indirect_effort indirect_effort_for(effort_level level, double clusters)
         indirect_effort usual;
         double most_spare;
     } levels[] = {
-        [EFFORT_LOW] = {{0.125, {0.15, 128, 0.04, 4096, INFINITY}, {32, 32}, 48}, 4},
+        [EFFORT_LOW] = {{0.25, {0.08, 200, 0.06, 4096, INFINITY}, {32, 32}, 48}, 4},
         [EFFORT_MEDIUM] = {{0.5, {0.025, 512, 0.01, 16384, 512}, {64, 128}, 144}, 32},
         [EFFORT_HIGH] = {{2, {0.01, 2048, 0.004, 65536, 128}, {256, 512}, 576}, 32},
     };
