@@ -75,7 +75,8 @@ static void meet_surface(const cell_gatherer *g, const path_vertex *v, ray_sampl
     const radiance_cache *view = g->job->view;
     vec3 changes = {1, 1, 1};
     float squared = v->distance * v->distance + 1e-12f;
-    s->openness = v->surfel == SURFEL_NONE && view->coarse ? 0 : minf(v->distance / (float)g->cell->side, 1);
+    s->openness =
+        v->surfel == SURFEL_NONE && view->coarse ? 0 : minf(v->distance / (float)g->cell->side, s->openness);
     if (v->surfel != SURFEL_NONE) {
         const reflector *r = &view->reflectors[v->surfel];
         const vec3 *earlier = g->job->transport->earlier;
@@ -101,7 +102,7 @@ static bool cast_queued(cell_gatherer *g)
         ray_findings *f = &g->findings.items[s - g->samples.items];
         if (v->surfel == SURFEL_SKY) {
             vec3 sky_light = radiance_cache_light(g->job->view, v);
-            f->light = addf(f->light, sky_light), f->earlier = addf(f->earlier, sky_light), s->openness = 1;
+            f->light = addf(f->light, sky_light), f->earlier = addf(f->earlier, sky_light);
         } else {
             meet_surface(g, v, s, f);
         }
@@ -137,7 +138,8 @@ static bool add_rays(cell_gatherer *g, double wanted)
             g->samples.items[g->samples.count++] =
                 (ray_sample){.position = cluster_surfels(g->coarse)[a->surfel].position,
                              .direct = brightnessf(g->job->transport->view.reflectors[a->surfel].direct),
-                             .weight = a->weight};
+                             .weight = a->weight,
+                             .openness = 1};
             g->findings.items[g->findings.count++] = (ray_findings){.turn = a->turn};
         }
         if (g->queued == RAY_STREAM && !cast_queued(g)) return false;

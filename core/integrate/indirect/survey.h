@@ -9,7 +9,7 @@ typedef struct {
     float direct;   /* the brightness of the direct light there */
     float weight;   /* as in aimed_ray */
     float light;    /* the brightness of what it found */
-    float openness; /* how far it went, up to 1 for as far as matters */
+    float openness; /* how far it went to its first surface, up to 1 for as far as matters */
     vec3 nearness;  /* along each axis: how much its hit may change the light, over its distance squared */
 } ray_sample;
 
