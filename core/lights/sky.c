@@ -6,8 +6,6 @@
 #include "core/base/trig.h"
 #include "core/io/image/panorama.h"
 
-#include <string.h>
-
 #define WORK_WIDTH 2048 /* pixels: a sixth of a degree each, a third of the real sun's width */
 #define MAP_WIDTH 128   /* pixels: about as fine as a cluster's rays can tell */
 #define MAX_NITS 1e12   /* far beyond the sun's 1.6e9, and far within a float */
@@ -181,10 +179,8 @@ static bool lift_suns(globe *g, sky *out)
 static bool spread_specks(page *map)
 {
     enum { REACH = 2, SIDE = 2 * REACH + 1 };
-    size_t count = (size_t)map->width * (size_t)map->height;
-    page was = {map->width, map->height, allocate(vec3, count)};
-    if (!was.texels) return false;
-    memcpy(was.texels, map->texels, count * sizeof *was.texels);
+    page was;
+    if (!page_copy(map, &was)) return false;
     for (int y = 0; y < map->height; y++)
         for (int x = 0; x < map->width; x++) {
             int top = maxi(y - REACH, 0), bottom = mini(y + REACH + 1, map->height),

@@ -24,10 +24,9 @@ static bool add_gathered(const radiance_cache *view, const ray_fan *fan, vec3 *l
 bool gather_at_point(const point_gather *how, const receiver_point *at, const guide *g, uint64_t seed,
                      vec3 *out)
 {
-    dvec3 centre = ray_centre(how->view->rays);
-    surfel s = {narrow(sub(at->start, centre)), pack_normal(at->face), pack_normal(at->normal), .coverage = 1,
-                .size = (float)how->size};
-    const surfel_set surfels = {.rays = how->view->rays, .centre = centre, .surfels = {&s, 1, 0}};
+    surfel s;
+    const surfel_set surfels =
+        surfels_of_point(how->view->rays, at->start, at->face, at->normal, how->size, &s);
     const uint32_t member = 0;
     lobe_set lobes = {0};
     if (g) guide_lobes(g, s.position, narrow(at->normal), &lobes);

@@ -226,6 +226,14 @@ status surfels_build(const scene_patches *r, const ray_tree *rays, pool *threads
     return st;
 }
 
+surfel_set surfels_of_point(const ray_tree *rays, dvec3 start, dvec3 front, dvec3 normal, double size,
+                            surfel *s)
+{
+    *s = (surfel){narrow(sub(start, ray_centre(rays))), pack_normal(front), pack_normal(normal),
+                  .coverage = 1, .size = (float)size};
+    return (surfel_set){.rays = rays, .centre = ray_centre(rays), .surfels = {s, 1, 0}};
+}
+
 void surfels_free(surfel_set *set)
 {
     texel_numbers_free(set->atlas, set->entries);

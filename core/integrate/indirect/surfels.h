@@ -55,6 +55,10 @@ static inline dvec3 surfel_place(const surfel_set *set, const surfel *s)
     return add(set->centre, widen(s->position));
 }
 
+/* For a receiver that is no texel: fills in *s, and gives a set that borrows it and has no other. */
+surfel_set surfels_of_point(const ray_tree *rays, dvec3 start, dvec3 front, dvec3 normal, double size,
+                            surfel *s);
+
 /* A texel's entry, or NULL outside its page. */
 static inline const uint32_t *surfel_entry(const surfel_set *set, uint32_t page_number, int x, int y)
 {

@@ -78,10 +78,9 @@ static rough_gather look_along(gather_sampler *t, const ray *rays, double open_d
 static void sample_texel(gather_sampler *t, const surface_point *p, double size)
 {
     const indirect_job *job = t->job;
-    dvec3 centre = ray_centre(job->rays), start = add(p->position, scale(p->face, ray_clearance(job->rays)));
-    surfel s = {narrow(sub(start, centre)), pack_normal(p->face), pack_normal(p->face), .coverage = 1,
-                .size = (float)size};
-    const surfel_set surfels = {.rays = job->rays, .centre = centre, .surfels = {&s, 1, 0}};
+    dvec3 start = add(p->position, scale(p->face, ray_clearance(job->rays)));
+    surfel s;
+    const surfel_set surfels = surfels_of_point(job->rays, start, p->face, p->face, size, &s);
     const uint32_t members[MOST_ALIKE] = {0};
     const radiance_cache view = {
         job->patches->geometry->scene, job->rays, job->sky, job->isa, NULL, NULL, NULL};
