@@ -10,6 +10,7 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistr.h>
 
 typedef enum {
     KIND_CHOICE, /* one of three words, stored as an enum */
@@ -19,7 +20,9 @@ typedef enum {
     KIND_INTEGER,
     KIND_SWITCH,
     KIND_CAMERA,
-    KIND_FORMATS,
+    KIND_WORDS,   /* any of its words, stored as a bit for each */
+    KIND_SPACING, /* metres, "auto" or "none" */
+    KIND_GROUP,
     KIND_COLOR,
     KIND_NAME, /* of a file; or "none", which is stored as "" */
     KIND_SUN,
@@ -102,6 +105,9 @@ static const setting table[] = {
      FIELD(sky_rotation),
      .low = -360,
      .high = 360},
+    {{"sky_group", "NAME", "light group of the sky and its suns (default none)"},
+     KIND_GROUP,
+     FIELD(sky_group)},
     {{"sun", "AZ,EL,LUX", "add a sun: degrees from -z toward +x, degrees up, and lux (default none)"},
      KIND_SUN,
      FIELD(sun)},
@@ -136,8 +142,23 @@ static const setting table[] = {
      KIND_CAMERA,
      FIELD(camera)},
     {{"formats", "LIST", "of pages: exr, or exr,png for 8-bit ones too (default exr)"},
-     KIND_FORMATS,
-     FIELD(png)},
+     KIND_WORDS,
+     FIELD(formats),
+     .words = {"exr", "png"}},
+    {{"layers", "LIST", "more to bake: any of direction and ao, with commas between (default none)"},
+     KIND_WORDS,
+     FIELD(layers),
+     .words = {"direction", "ao"}},
+    {{"ao_distance", "METRES", "how far a surface may be and still occlude, in the ao layer (default 1)"},
+     KIND_NUMBER,
+     FIELD(ao_distance),
+     .low = 0.001,
+     .high = 1e6},
+    {{"probes", "SPACING", "light probes for what moves: none, auto, or metres between them (default none)"},
+     KIND_SPACING,
+     FIELD(probes),
+     .low = 0.01,
+     .high = 1000},
     {{"strict", NULL, "fail the bake if it has any warning (default off)"}, KIND_SWITCH, FIELD(strict)},
 };
 
@@ -154,6 +175,8 @@ settings settings_defaults(void)
                       .indirect_quality = EFFORT_MEDIUM,
                       .sky_intensity = 1,
                       .scale = 1,
+                      .formats = FORMAT_EXR,
+                      .ao_distance = 1,
                       .emission_scale = 1,
                       .bounce_scale = 1,
                       .polish = true};
@@ -199,8 +222,9 @@ static json_t *parse_word(const char *text, size_t size)
 /* NULL if memory runs out. */
 static json_t *parse_text(const setting *row, const char *text)
 {
-    if (row->kind == KIND_NAME && strcmp(text, "none") != 0) return json_string_nocheck(text);
-    bool is_list = row->kind == KIND_COLOR || row->kind == KIND_FORMATS || row->kind == KIND_SUN;
+    if ((row->kind == KIND_NAME || row->kind == KIND_GROUP) && strcmp(text, "none") != 0)
+        return json_string_nocheck(text);
+    bool is_list = row->kind == KIND_COLOR || row->kind == KIND_WORDS || row->kind == KIND_SUN;
     if (row->kind == KIND_LIST && text[0] == '[') {
         json_t *parsed;
         if (!parse_json(text, &parsed) || parsed) return parsed;
@@ -239,17 +263,40 @@ static status store_word(void *field, const setting *row, const json_t *value, e
     return FAIL(err, STATUS_USAGE, "%s must be %s, %s or %s", name, words[0], words[1], words[2]);
 }
 
-/* EXR is written whether it is named or not. */
-static status store_formats(bool *png, const json_t *list, error *err)
+static status store_words(unsigned *bits, const setting *row, const json_t *list, error *err)
 {
-    bool valid = json_array_size(list) > 0;
-    *png = false;
+    bool is_formats = row->offset == offsetof(settings, formats),
+         valid = is_formats ? json_array_size(list) > 0
+                            : json_is_array(list) || json_is_null(list) || is_word(list, "none");
+    *bits = is_formats ? FORMAT_EXR : 0;
     for (size_t i = 0; i < json_array_size(list); i++) {
-        const json_t *format = json_array_get(list, i);
-        *png |= is_word(format, "png");
-        valid &= is_word(format, "png") || is_word(format, "exr");
+        unsigned bit = 0;
+        for (int k = 0; row->words[k]; k++)
+            bit |= (unsigned)is_word(json_array_get(list, i), row->words[k]) << k;
+        *bits |= bit, valid &= bit != 0;
     }
-    return valid ? STATUS_OK : FAIL(err, STATUS_USAGE, "formats must be a list of exr and png");
+    if (valid) return STATUS_OK;
+    return FAIL(err, STATUS_USAGE, "%s must be a list of %s and %s", row->info.name, row->words[0],
+                row->words[1]);
+}
+
+static json_t *load_words(unsigned bits, const setting *row)
+{
+    json_t *list = json_array();
+    for (int k = 0; list && row->words[k]; k++)
+        if (bits >> k & 1 && json_array_append_new(list, json_string(row->words[k])) != 0)
+            json_decref(list), list = NULL;
+    return list;
+}
+
+static status store_group(char name[GROUP_NAME_SIZE], const setting *row, const json_t *value, error *err)
+{
+    const char *text = json_is_null(value) || is_word(value, "none") ? "" : json_string_value(value);
+    if (!text || strlen(text) >= GROUP_NAME_SIZE || u8_check((const uint8_t *)text, strlen(text)))
+        return FAIL(err, STATUS_USAGE, "%s must be a name of under %d bytes of UTF-8", row->info.name,
+                    GROUP_NAME_SIZE);
+    snprintf(name, GROUP_NAME_SIZE, "%s", text);
+    return STATUS_OK;
 }
 
 static status store_color(double color[3], const setting *row, const json_t *value, error *err)
@@ -348,7 +395,14 @@ static status store(settings *s, const setting *row, const json_t *value, error 
         *(bool *)field = json_is_true(value);
         break;
     case KIND_CAMERA: return camera_choice_read(value, field, err);
-    case KIND_FORMATS: return store_formats(field, value, err);
+    case KIND_WORDS: return store_words(field, row, value, err);
+    case KIND_SPACING:
+        if (!in_range && !is_word(value, "auto") && !is_word(value, "none") && !json_is_null(value))
+            return FAIL(err, STATUS_USAGE, "%s must be none, auto, or metres from %g to %g", name, row->low,
+                        row->high);
+        *(double *)field = is_word(value, "auto") ? PROBES_AUTO : number;
+        break;
+    case KIND_GROUP: return store_group(field, row, value, err);
     case KIND_COLOR: return store_color(field, row, value, err);
     case KIND_NAME: return store_name(field, row, value, err);
     case KIND_SUN: return store_sun(field, value, err);
@@ -371,7 +425,11 @@ static json_t *load(const settings *s, const setting *row)
     case KIND_INTEGER: return json_integer(*(const int *)field);
     case KIND_SWITCH: return json_boolean(*(const bool *)field);
     case KIND_CAMERA: return camera_choice_to_json(field);
-    case KIND_FORMATS: return parse_text(row, *(const bool *)field ? "exr,png" : "exr");
+    case KIND_WORDS: return load_words(*(const unsigned *)field, row);
+    case KIND_SPACING:
+        return *(const double *)field > 0 ? json_real(*(const double *)field)
+                                          : json_string(*(const double *)field ? "auto" : "none");
+    case KIND_GROUP: return json_string(field);
     case KIND_COLOR: return load_color(field);
     case KIND_NAME: return *(const char *)field ? json_string_nocheck(field) : json_null();
     case KIND_SUN: return load_sun(field);

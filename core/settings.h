@@ -5,6 +5,7 @@
 #include "core/atlas/uv_mode.h"
 #include "core/base/error.h"
 #include "core/scene/camera.h"
+#include "core/scene/groups.h"
 
 #include <jansson.h>
 #include <stdbool.h>
@@ -13,6 +14,12 @@
 typedef enum { QUALITY_EXACT, QUALITY_STANDARD, QUALITY_PREVIEW } shadow_quality;
 typedef enum { SIDES_AUTO, SIDES_FRONT, SIDES_BRIGHTER } side_mode;
 typedef enum { EFFORT_LOW, EFFORT_MEDIUM, EFFORT_HIGH } effort_level;
+
+/* The bits of the lists `formats` and `layers`. EXR is written whether it is named or not. */
+enum { FORMAT_EXR = 1, FORMAT_PNG = 2 };
+enum { WANTS_DIRECTION = 1, WANTS_AO = 2 };
+
+#define PROBES_AUTO (-1.0)
 
 #define SETTING_NAME_SIZE 1024
 #define SETTING_LIST_SIZE 49152 /* some five hundred lights or rules */
@@ -34,7 +41,10 @@ typedef struct {
     bool polish, strict;
     camera_choice camera;
     side_mode double_sided;
-    bool png;             /* pages as PNG too */
+    unsigned formats, layers;
+    double ao_distance; /* metres */
+    double probes;      /* metres between them; or PROBES_AUTO; or 0 for none */
+    char sky_group[GROUP_NAME_SIZE];
     bool vertex_lighting; /* of detail objects */
     double sun[3];        /* one to add: azimuth and elevation in degrees, and lux, which is 0 for none */
     char lights[SETTING_LIST_SIZE];  /* more to add: a list as compact JSON, or empty */

@@ -12,7 +12,7 @@ from pathlib import Path
 
 FOLDERS = ("core", "host", "server", "client")
 
-MAY_KNOW_KINDS = ("core/lights", "core/io/gltf", "core/scene/scene.h")
+MAY_KNOW_KINDS = ("core/lights", "core/io/gltf", "core/scene/scene_light.h")
 ASKS_KIND = re.compile(r"""
     \b(light_(kind|shape|profile) | LIGHT_(POINT|SPOT|SUN) | LIGHT_(SHAPE|PROFILE|VARIANT)_\w*)\b
     | (\.|->) \s* (shape_kind|profile)\b

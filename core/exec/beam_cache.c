@@ -206,8 +206,7 @@ static uint64_t shading_hash(const beam_cache *v, const start_beam *beam, const 
     const lighting *l = v->pass->lighting;
     const light_source *light = &l->lights->items[beam->light];
     cache_key key = beam_cache_key(v, beam);
-    KEY_ADD(&key, light->color);
-    KEY_ADD(&key, light->blend);
+    key_add_emission(&key, light);
     KEY_ADD(&key, p->within);
     KEY_ADD_ITEMS(&key, trace->faces, trace->face_count);
     KEY_ADD_ITEMS(&key, trace->clusters, trace->cluster_count);

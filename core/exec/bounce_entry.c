@@ -2,6 +2,7 @@
 #include "core/exec/bounce_entry.h"
 
 #include "core/exec/atlas_entry.h"
+#include "core/exec/scene_keys.h"
 
 #include <string.h>
 
@@ -19,7 +20,7 @@ bool bounce_key(const indirect_job *job, const lighting *direct, cache_key *out)
     for (const film_page *p = f->pages.items; p < f->pages.items + f->pages.count; p++)
         KEY_ADD_ITEMS(out, p->channels[CHANNEL_DIRECT], film_page_texels(p));
     /* The film does not show what the lights give the objects that have no texels. */
-    KEY_ADD_ITEMS(out, direct->lights->items, direct->lights->count);
+    key_add_lights(out, direct->lights);
     return key_add_patches(out, job->patches, true);
 }
 

@@ -1,5 +1,6 @@
 #include "core/exec/scene_keys.h"
 
+#include "core/scene/light_image.h"
 #include "core/scene/material.h"
 
 #include <assert.h>
@@ -27,7 +28,30 @@ cache_key light_form_key(const light_source *light)
 {
     light_source form = *light;
     form.node = 0, form.color = (dvec3){0, 0, 0}, form.blend = (light_blend){0};
+    form.mode = 0, form.group = 0, form.photometry = NULL, form.cookie = (light_cookie){0};
     return key_of((span){(const uint8_t *)&form, sizeof form});
+}
+
+void key_add_emission(cache_key *key, const light_source *light)
+{
+    const uint64_t images[] = {light->photometry ? light->photometry->hash : 0,
+                               light->cookie.image ? light->cookie.image->hash : 0};
+    KEY_ADD(key, light->color);
+    KEY_ADD(key, light->blend);
+    KEY_ADD(key, images);
+    KEY_ADD(key, light->cookie.origin);
+    KEY_ADD(key, light->cookie.side);
+}
+
+void key_add_lights(cache_key *key, const light_set *lights)
+{
+    for (const light_source *l = lights->items; l < lights->items + lights->count; l++) {
+        const cache_key form = light_form_key(l);
+        const int use[] = {l->mode, l->group};
+        KEY_ADD(key, form);
+        KEY_ADD(key, use);
+        key_add_emission(key, l);
+    }
 }
 
 static cache_key image_key(const bitmap *image)
@@ -80,8 +104,9 @@ cache_key instance_key(const scene *s, uint32_t instance, const cache_key *meshe
 {
     const scene_instance *placed = &s->instances.items[instance];
     cache_key key = meshes[placed->mesh];
-    const double facts[] = {placed->casts_no_shadow, placed->receives_no_light, placed->detail,
-                            placed->texel_scale, placed->decal};
+    const double facts[] = {placed->casts_no_shadow, placed->receives_no_light,
+                            placed->detail,          placed->texel_scale,
+                            placed->decal,           placed->group};
     KEY_ADD(&key, facts);
     KEY_ADD(&key, placed->world);
     const overhang_set *set = placed->overhangs;

@@ -1,11 +1,13 @@
 /* The keys of a scene's parts: all that is in them, but for the numbers that they had in the file. */
 #pragma once
 #include "core/exec/cache.h"
-#include "core/lights/light.h"
+#include "core/lights/light_set.h"
 
 cache_key shape_key(const scene_mesh *mesh); /* as the atlas sees it */
 
-cache_key light_form_key(const light_source *light); /* all but its colour and intensity */
+cache_key light_form_key(const light_source *light);              /* what decides its shadows */
+void key_add_emission(cache_key *key, const light_source *light); /* what else decides its light */
+void key_add_lights(cache_key *key, const light_set *lights);
 
 /* Of the meshes, the materials and the images: one for each mesh, which the caller frees; NULL if memory runs
  * out. What opaque surfaces look like counts only if `with_looks`, since it changes no shadow. */

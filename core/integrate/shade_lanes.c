@@ -100,7 +100,6 @@ static void shade_generally(const shading *s)
 {
     const texel_block *b = s->receivers.texels;
     const point_block *points = s->receivers.points;
-    vf3 color = splat3(narrow(s->query->light->color));
     for (int row = 0; row < TILE_BANDS; row++)
         for (int x = s->shares->spans[row].from; x < s->shares->spans[row].to; x++) {
             vf area = s->shares->area[row][x];
@@ -115,6 +114,7 @@ static void shade_generally(const shading *s)
                  near &= near - 1)
                 irradiance[__builtin_ctz(near)] =
                     mean_irradiance(s->query, b, x, row * LANES + __builtin_ctz(near));
+            vf3 color = light_color_at(&s->kernel, at);
             film_add(&s->sums[row][x],
                      s->shares->is_tinted ? product3(color, s->shares->tint[row][x]) : color,
                      irradiance * area);
@@ -160,7 +160,7 @@ void LANES_NAME(shade_receivers)(const light_query *q, receiver_set r, const lig
     light_bounds bounds = light_bound(&q->local);
     bool is_near = b && bounds.w > 0 && block_is_near(b, bounds.centre, near);
     shading s = {q, r, shares, sums, light_kernel_for(&q->local, texel), is_near ? (float)(near * near) : 0};
-    if (!b || is_near || shares->is_tinted)
+    if (!b || is_near || shares->is_tinted || s.kernel.cookie)
         shade_generally(&s);
     else if (b->normals)
         LIGHT_SPECIALISE(&s.kernel, shade_texels, &s, true);

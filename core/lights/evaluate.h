@@ -2,6 +2,7 @@
 #pragma once
 #include "core/lights/light.h"
 #include "core/lights/sphere.h"
+#include "core/scene/light_image.h"
 
 /* What a loop is compiled for. The last suits every light. */
 typedef enum {
@@ -28,7 +29,11 @@ INLINE fade_ramp fade_ramp_for(const light_fade *f, float otherwise)
 typedef struct {
     light_variant variant; /* the fastest that suits it */
     bool is_distant, has_cone, is_blended;
-    vec3 position, direction;
+    vec3 position, direction, up, right;
+    vec3 color;
+    const light_image *photometry, *cookie;
+    vec3 cookie_origin;
+    float per_cookie_side, footprint;
     float radius, per_range_squared;
     float cone_scale, cone_offset;
     float cone_blur; /* cone_scale times half a footprint */
@@ -43,6 +48,7 @@ INLINE light_kernel light_kernel_for(const light_source *l, double footprint)
 {
     light_kernel k = {.variant = LIGHT_VARIANT_ANY,
                       .position = narrow(l->position),
+                      .color = narrow(l->color),
                       .radius = (float)l->radius,
                       .per_range_squared = (float)(1 / (l->range * l->range))};
     if (light_is_blended(l)) {
@@ -50,13 +56,20 @@ INLINE light_kernel light_kernel_for(const light_source *l, double footprint)
         k.group_centre = narrow(add(l->position, l->blend.out.centre));
         k.in = fade_ramp_for(&l->blend.in, 1), k.out = fade_ramp_for(&l->blend.out, 0);
     }
+    if (light_has_up(l)) {
+        k.direction = narrow(l->direction), k.up = narrow(l->up),
+        k.right = narrow(cross(l->direction, l->up));
+        k.photometry = l->photometry, k.cookie = l->cookie.image, k.footprint = (float)footprint;
+        k.cookie_origin = narrow(l->cookie.origin),
+        k.per_cookie_side = k.cookie ? (float)(1 / l->cookie.side) : 0;
+    }
     switch (l->shape_kind) {
     case LIGHT_SHAPE_DISTANT: k.is_distant = true; break;
     case LIGHT_SHAPE_SPHERE: break;
     }
     switch (l->profile) {
     case LIGHT_PROFILE_UNIFORM:
-        if (l->radius > 0) break;
+        if (l->radius > 0 || l->photometry) break;
         k.variant = k.is_distant          ? LIGHT_VARIANT_DISTANT
                     : k.is_blended        ? LIGHT_VARIANT_BLENDED_POINT
                     : l->range < INFINITY ? LIGHT_VARIANT_RANGED_POINT
@@ -96,6 +109,39 @@ INLINE vf cone_factor(const light_kernel *k, vf3 toward, vf per_distance)
     return ((high - low) * (high * (high + low) + low * low) * (1.0f / 3) + full) / (half + half);
 }
 
+/* Along the light's right, up and direction. */
+INLINE vf3 in_light_axes(const light_kernel *k, vf3 way)
+{
+    return (vf3){dot3(way, splat3(k->right)), dot3(way, splat3(k->up)), dot3(way, splat3(k->direction))};
+}
+
+INLINE vf photometry_factor(const light_kernel *k, vf3 toward)
+{
+    vf3 back = in_light_axes(k, toward);
+    vf around = vf_angle(-back.x, -back.y) * (float)(0.5 / PI),
+       down = vf_angle(-back.z, vf_sqrt(back.x * back.x + back.y * back.y)) * (float)(1 / PI), factor;
+    for (int i = 0; i < LANES; i++)
+        factor[i] = light_image_sample(k->photometry, (vec2){around[i], down[i]}, 0, TILED_ACROSS).x;
+    return factor;
+}
+
+/* Its colour times its intensity, as its cookie leaves them. */
+INLINE vf3 light_color_at(const light_kernel *k, vf3 at)
+{
+    vf3 color = splat3(k->color);
+    if (!k->cookie) return color;
+    vf3 way = in_light_axes(k, sub3(at, splat3(k->is_distant ? k->cookie_origin : k->position)));
+    vf per_side =
+        k->per_cookie_side / (k->is_distant ? vf_splat(1) : vf_max(way.z, vf_splat((float)SCENE_CONTACT)));
+    for (int i = 0; i < LANES; i++) {
+        vec2 place = {0.5f + way.x[i] * per_side[i], 0.5f - way.y[i] * per_side[i]};
+        vf3_set_lane(&color, i,
+                     productf(k->color, light_image_sample(k->cookie, place, k->footprint * per_side[i],
+                                                           k->is_distant ? TILED_BOTH_WAYS : TILED_NOT)));
+    }
+    return color;
+}
+
 /* `squared` is the distance from the kernel's position. */
 INLINE vf blend_weight(const light_kernel *k, vf3 at, vf squared)
 {
@@ -106,7 +152,8 @@ INLINE vf blend_weight(const light_kernel *k, vf3 at, vf squared)
 
 typedef struct {
     vf irradiance; /* lux for each unit of the light's colour, with nothing but the horizon in the way */
-    vf3 direction; /* towards its centre, of unit length */
+    vf3 direction; /* of unit length: the way that its light comes from on the whole */
+    vf head_on;    /* the irradiance of a surface that faces that way */
 } incident_light;
 
 /* `normals` are of unit length; NULL stands for +z. The variant is one that LIGHT_SPECIALISE gave. */
@@ -131,11 +178,12 @@ INLINE incident_light light_evaluate_as(const light_kernel *k, light_variant var
         if (any ? k->is_blended : variant == LIGHT_VARIANT_BLENDED_POINT)
             falloff *= blend_weight(k, at, squared);
         if (any && k->has_cone) falloff *= cone_factor(k, toward, per_distance);
+        if (any && k->photometry) falloff *= photometry_factor(k, toward);
     }
     vf cosine = normals ? dot3(*normals, toward) : toward.z;
     cosine =
         has_size ? sphere_cosine(cosine, vf_saturate(k->radius * per_distance)) : vf_max(cosine, vf_splat(0));
-    return (incident_light){cosine * falloff, toward};
+    return (incident_light){cosine * falloff, toward, falloff};
 }
 
 /* The same, for a loop that is not worth specialising. */

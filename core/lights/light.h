@@ -31,28 +31,41 @@ typedef struct {
     double reach;   /* past which it has faded out */
 } light_blend;
 
+/* As in scene_light. Zeroed, there is none. */
+typedef struct {
+    const light_image *image;
+    dvec3 origin; /* of a distant light's */
+    double side;  /* in metres; a lamp's is at a distance of one */
+} light_cookie;
+
 /* It has no padding, and what its shape and profile do not use is zero, so it can be hashed. */
 typedef struct {
     light_shape shape_kind;
     light_profile profile;
-    uint16_t casts_no_shadow; /* then it has no size either */
-    uint16_t group;           /* lights are all in group 0 */
-    uint32_t node;            /* in the glTF document, or SCENE_NO_NODE */
+    uint8_t casts_no_shadow; /* then it has no size either */
+    uint8_t mode;            /* a light_mode */
+    uint16_t group;          /* among the scene's */
+    uint32_t node;           /* in the glTF document, or SCENE_NO_NODE */
 
     dvec3 position;  /* for a distant light, the unit vector towards it */
     dvec3 direction; /* of the profile's axis */
+    dvec3 up;        /* square to that; zero unless the light varies around it */
     double radius;   /* for a distant light, at unit distance: the sine of its angular radius */
     double range;    /* INFINITY if it has none */
 
     double cos_outer, cone_scale; /* a cone's ramp is (cosine - cos_outer) * cone_scale, from 0 to 1 */
     dvec3 color;                  /* times intensity: candela, or lux if it is distant */
     light_blend blend;
+    const light_image *photometry; /* as in scene_light */
+    light_cookie cookie;
 } light_source;
 
 static inline bool light_is_blended(const light_source *l)
 {
     return l->blend.in.end > 0 || l->blend.out.end > 0;
 }
+
+static inline bool light_has_up(const light_source *l) { return l->photometry || l->cookie.image; }
 
 /* The same light in the coordinates of an orthonormal frame. */
 static inline light_source light_in_frame(const light_source *l, dvec3 origin, const dvec3 axis[3])
@@ -61,6 +74,8 @@ static inline light_source light_in_frame(const light_source *l, dvec3 origin, c
     local.position =
         in_axes(axis, l->shape_kind == LIGHT_SHAPE_DISTANT ? l->position : sub(l->position, origin));
     if (l->profile != LIGHT_PROFILE_UNIFORM) local.direction = in_axes(axis, l->direction);
+    if (light_has_up(l)) local.direction = in_axes(axis, l->direction), local.up = in_axes(axis, l->up);
+    if (l->cookie.image) local.cookie.origin = in_axes(axis, sub(l->cookie.origin, origin));
     if (light_is_blended(l)) {
         local.blend.in.centre = in_axes(axis, l->blend.in.centre);
         local.blend.out.centre = in_axes(axis, l->blend.out.centre);
@@ -78,9 +93,12 @@ int light_type_of(const light_source *l); /* an index into those */
 /* Lux for each unit of its colour at one point, with nothing but the horizon in the way. */
 double light_irradiance(const light_source *l, dvec3 position, dvec3 normal);
 
+#define PHOTOMETRY_BREADTH 0.25
+
 /* Its irradiance changes over about this share of the distance from it: 1, or less in a narrow cone. */
 static inline double light_breadth(const light_source *l)
 {
+    if (l->photometry) return PHOTOMETRY_BREADTH;
     bool is_narrow = l->profile == LIGHT_PROFILE_CONE && l->radius == 0 && l->cos_outer > 0;
     return is_narrow ? clampd(1.5 * sqrt(1 - l->cos_outer * l->cos_outer), 1e-3, 1) : 1;
 }

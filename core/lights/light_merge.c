@@ -235,7 +235,7 @@ static bool merge_sort_of_lamp(const lamp_merger *m)
 static bool may_merge(const light_source *l)
 {
     return l->shape_kind == LIGHT_SHAPE_SPHERE && l->profile == LIGHT_PROFILE_UNIFORM &&
-           l->range == INFINITY && !l->casts_no_shadow && brightness(l->color) > 0;
+           l->range == INFINITY && !light_has_up(l) && !l->casts_no_shadow && brightness(l->color) > 0;
 }
 
 static sorted_lamp sorted_lamp_of(const merge_rules *rules, const light_source *l, uint32_t number)

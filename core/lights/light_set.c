@@ -6,6 +6,8 @@
  * shadow by radius^2 / distance at most: here the two are equal. Its light then varies by 0.2%. */
 #define FAR 1000
 
+#define LEAST_COOKIE_COSINE 0.1 /* no flat image holds a wider cone than a right angle */
+
 /* A lamp no larger than the contact distance is a point, and so is a sun that looks like one from 10 m. */
 static light_source distant_light(uint32_t node, dvec3 toward, double sine_of_radius, dvec3 lux)
 {
@@ -27,6 +29,16 @@ static light_source sphere_light(const scene_light *stated, double radius)
                           .color = stated->color};
 }
 
+static light_cookie cookie_of(const scene_light *stated)
+{
+    if (!stated->cookie) return (light_cookie){0};
+    if (stated->kind == LIGHT_SUN)
+        return (light_cookie){stated->cookie, stated->position, stated->cookie_size};
+    double cos_outer = maxd(stated->cos_outer, LEAST_COOKIE_COSINE);
+    return (light_cookie){stated->cookie,
+                          .side = 2 * sqrt(maxd(1 - cos_outer * cos_outer, 1e-12)) / cos_outer};
+}
+
 light_source light_source_from(const scene_light *stated, light_sizes otherwise)
 {
     light_sizes size = stated->states_size ? (light_sizes){stated->size, stated->size} : otherwise;
@@ -42,8 +54,14 @@ light_source light_source_from(const scene_light *stated, light_sizes otherwise)
     case LIGHT_SUN:
         l = distant_light(stated->node, scale(stated->direction, -1), sine(size.sun_angle * (PI / 360)),
                           stated->color);
+        break;
+    case LIGHT_RECT:
+    case LIGHT_DISC: break;
     }
-    l.casts_no_shadow = stated->casts_no_shadow;
+    l.casts_no_shadow = stated->casts_no_shadow, l.mode = (uint8_t)stated->mode,
+    l.group = (uint16_t)stated->group;
+    l.photometry = stated->photometry, l.cookie = cookie_of(stated);
+    if (light_has_up(&l)) l.direction = stated->direction, l.up = stated->up;
     return l;
 }
 
@@ -53,12 +71,13 @@ static light_source as_seen_from(const light_source *l, const scene_box *around)
     dvec3 centre = scene_box_centre(around), way = light_way(&b, centre);
     double distance = length(way);
     /* A large lamp at a short distance is no disc. */
-    if (b.w == 0 || !(distance > FAR * length(scene_box_size(around)) / 2 && distance > 10 * b.radius))
+    if (b.w == 0 || l->cookie.image ||
+        !(distance > FAR * length(scene_box_size(around)) / 2 && distance > 10 * b.radius))
         return *l;
     double strength = light_irradiance(l, centre, unit(way));
     if (strength == 0) return *l; /* so that it is still told of as a lamp that reaches nothing */
     light_source far = distant_light(l->node, unit(way), b.radius / distance, scale(l->color, strength));
-    far.casts_no_shadow = l->casts_no_shadow;
+    far.casts_no_shadow = l->casts_no_shadow, far.mode = l->mode, far.group = l->group;
     return far;
 }
 
@@ -69,9 +88,11 @@ bool light_set_build(const scene *s, const sky *above, light_sizes otherwise, li
     scene_box around = scene_bounds(s);
     for (size_t i = 0; i < s->lights.count; i++) {
         light_source l = light_source_from(&s->lights.items[i], otherwise);
-        out->items[out->count++] = as_seen_from(&l, &around);
+        if (l.mode != MODE_NONE) out->items[out->count++] = as_seen_from(&l, &around);
     }
-    for (size_t i = 0; i < above->suns.count; i++)
-        out->items[out->count++] = light_source_from(&above->suns.items[i], otherwise);
+    for (size_t i = 0; i < above->suns.count; i++) {
+        out->items[out->count] = light_source_from(&above->suns.items[i], otherwise);
+        out->items[out->count++].group = (uint16_t)s->sky_group;
+    }
     return true;
 }

@@ -12,7 +12,7 @@ typedef struct {
 
 light_source light_source_from(const scene_light *stated, light_sizes otherwise);
 
-/* The scene's lights in their order, and then the sky's suns. A lamp that is very far from the scene becomes
- * the distant light that lights its centre alike. False if memory runs out. Either way the caller frees
- * *out. */
+/* The scene's lights in their order, but for those that are left out, and then the sky's suns. A lamp that is
+ * very far from the scene becomes the distant light that lights its centre alike. False if memory runs out.
+ * Either way the caller frees *out. */
 bool light_set_build(const scene *s, const sky *above, light_sizes otherwise, light_set *out);

@@ -7,7 +7,7 @@ status scene_rescale(scene *s, double metres, error *err)
     double reach = 0;
     for (scene_light *l = s->lights.items; l < s->lights.items + s->lights.count; l++) {
         l->position = scale(l->position, metres);
-        l->range *= metres;
+        l->range *= metres, l->cookie_size *= metres, l->extent = scale2(l->extent, metres);
         reach = maxd(reach, reach_of(l->position));
         if (!scene_light_has_radius(l)) continue;
         l->size *= metres;

@@ -1,5 +1,7 @@
 #include "core/scene/scene.h"
 
+#include "core/scene/light_image.h"
+
 const char *const role_names[ROLE_COUNT] = {"static", "moving", "hidden", "backdrop", "outline", "lod"};
 
 static bool is_off(user_choice stated, bool by_role)
@@ -43,7 +45,8 @@ void scene_free(scene *s)
     for (size_t i = 0; i < s->images.count; i++) image_free(&s->images.items[i]);
     array_free(&s->images);
     array_free(&s->meshes);
-
+    for (size_t i = 0; i < s->light_images.count; i++) light_image_free(s->light_images.items[i]);
+    array_free(&s->light_images);
     array_free(&s->instances);
     array_free(&s->lights);
     array_free(&s->materials);

@@ -4,8 +4,10 @@
 #pragma once
 #include "core/base/array.h"
 #include "core/base/vec.h"
+#include "core/scene/groups.h"
 #include "core/scene/overhang.h"
 #include "core/scene/role.h"
+#include "core/scene/scene_light.h"
 #include "core/scene/texture.h"
 
 #include <stdint.h>
@@ -95,6 +97,7 @@ typedef struct {
     bool casts_no_shadow;
     bool receives_no_light; /* then it has no texels */
     uint8_t decal;          /* a decal_side. A decal casts no shadow, but bounces meet that side of it */
+    uint32_t group;         /* of its glow, among the scene's */
     double texel_scale;     /* 2 asks for twice as many texels to the metre */
     user_choice detail;     /* whether it is fine detail */
     object_role role;
@@ -104,40 +107,19 @@ typedef struct {
 /* And with it whether the instance casts shadows and receives light. */
 void instance_set_role(scene_instance *placed, object_role role);
 
-typedef enum { LIGHT_POINT, LIGHT_SPOT, LIGHT_SUN } light_kind;
-
-#define SCENE_NO_NODE UINT32_MAX /* for a sun that was found in the sky's image */
-
-/* Sizes are within these, in metres and in degrees across. */
-#define SCENE_MAX_RADIUS 100
-#define SCENE_MAX_SUN_ANGLE 90
-
-/* A light as the file states it. Only core/lights reads one, to make a light_source of it. */
-typedef struct {
-    uint32_t node;
-    light_kind kind;
-    dvec3 position;
-    dvec3 direction;             /* of unit length: the way that a spot or a sun shines */
-    dvec3 color;                 /* times intensity: candela, or lux for a sun; not negative */
-    double range;                /* INFINITY if it has none */
-    double cos_inner, cos_outer; /* a spot's cone */
-    double size;                 /* a lamp's radius, or a sun's degrees across */
-    bool states_size;
-    bool casts_no_shadow;
-} scene_light;
-
-static inline bool scene_light_has_radius(const scene_light *l) { return l->kind != LIGHT_SUN; }
-
 typedef ARRAY(scene_mesh) mesh_table;
 typedef ARRAY(scene_instance) instance_table;
 
 typedef struct {
-    mesh_table meshes;               /* only those that an instance places, by number; none is empty */
-    instance_table instances;        /* as read, by node and then by copy */
-    ARRAY(scene_light) lights;       /* by node */
-    ARRAY(scene_material) materials; /* as in the glTF document */
-    ARRAY(scene_image) images;       /* likewise */
-    double bounce_scale;             /* multiplies every albedo */
+    mesh_table meshes;                 /* only those that an instance places, by number; none is empty */
+    instance_table instances;          /* as read, by node and then by copy */
+    ARRAY(scene_light) lights;         /* by node */
+    ARRAY(scene_material) materials;   /* as in the glTF document */
+    ARRAY(scene_image) images;         /* likewise */
+    ARRAY(light_image *) light_images; /* owned: all that the lights point to */
+    group_table groups;
+    uint32_t sky_group;
+    double bounce_scale; /* multiplies every albedo */
 } scene;
 
 void scene_mesh_free(scene_mesh *mesh);

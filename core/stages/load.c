@@ -31,6 +31,7 @@ static status read_scene(const bake_request *asked, loaded_scene *l, error *err)
     TRY(rules_apply_to_nodes(l->doc, l->rules, err));
     TRY(gltf_read_scene(l->doc, &l->scene, err));
     TRY(rules_apply_to_materials(l->doc, l->rules, &l->scene, err));
+    TRY(group_number(&l->scene.groups, asked->settings.sky_group, &l->scene.sky_group, err));
     TRY(limit_check(&asked->scene.limits, LIMIT_LIGHTS, "the scene", (int64_t)l->scene.lights.count, err));
     if (l->scene.instances.count == 0)
         return FAIL(err, STATUS_BAD_SCENE, "the scene has no triangles, so there is nothing to light");
@@ -66,6 +67,13 @@ static bool have_same_objects(const scene *a, const scene *b)
     return key_objects(a, &first) && key_objects(b, &second) && key_equals(first, second);
 }
 
+static scene with_lights_of(scene s, const scene *other)
+{
+    s.lights = other->lights, s.light_images = other->light_images;
+    s.groups = other->groups, s.sky_group = other->sky_group;
+    return s;
+}
+
 status baker_load(baker *b, const json_t *more_edits, error *err)
 {
     loaded_scene next = {0};
@@ -82,8 +90,7 @@ status baker_load(baker *b, const json_t *more_edits, error *err)
         baker_suits_lamps(b, &next.scene)) {
         /* What has been built points into the old scene, so that stays, with the new one's lights. */
         scene old = b->loaded.scene, fresh = next.scene;
-        next.scene = old, next.scene.lights = fresh.lights;
-        b->loaded.scene = fresh, b->loaded.scene.lights = old.lights;
+        next.scene = with_lights_of(old, &fresh), b->loaded.scene = with_lights_of(fresh, &old);
     } else {
         baker_drop_objects(b);
     }

@@ -52,7 +52,7 @@ static status deliver_image(bake *k, page_file *file, error *err)
 /* Frees the pages. */
 static status write_pages(bake *k, page *pages, size_t page_count, error *err)
 {
-    size_t formats = k->request->settings.png ? 2 : 1, count = page_count * formats;
+    size_t formats = k->request->settings.formats & FORMAT_PNG ? 2 : 1, count = page_count * formats;
     page_file *files = allocate(page_file, count);
     if (!files) return FAIL_MEMORY(err);
     for (size_t i = 0; i < count; i++)

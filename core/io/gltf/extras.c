@@ -1,13 +1,15 @@
 #include "core/io/gltf/extras.h"
 
+#include "core/scene/material.h"
+
 #include <string.h>
 
 /* Either way. It keeps the atlas's arithmetic far from overflow. */
 #define MAX_TEXEL_SCALE 1000.0
 
-const char *const extras_keys[NODE_EXTRAS] = {"bake_radius",        "bake_angle",       "bake_cast_shadow",
-                                              "bake_receive_light", "bake_texel_scale", "bake_detail",
-                                              "bake_role"};
+const char *const extras_keys[NODE_EXTRAS] = {"bake_radius",      "bake_angle",       "bake_group",
+                                              "bake_mode",        "bake_cast_shadow", "bake_receive_light",
+                                              "bake_texel_scale", "bake_detail",      "bake_role"};
 
 static status read_choice(const item *extras, const char *key, user_choice *out, error *err)
 {
@@ -33,8 +35,22 @@ static status read_role(const item *extras, object_role *role, error *err)
     return REFUSE(extras, err, "bake_role must be static, moving, hidden, backdrop, outline or lod");
 }
 
+status extras_read_lighting(const item *stated, node_extras *extras, error *err)
+{
+    static const char *const modes[MODE_COUNT] = {"baked", "indirect", "shadowmask", "none"};
+    const char *mode = modes[extras->mode];
+    TRY(item_text(stated, "bake_group", &extras->group, err));
+    if (extras->group && strlen(extras->group) >= GROUP_NAME_SIZE)
+        return REFUSE(stated, err, "bake_group must be under %d bytes long", GROUP_NAME_SIZE);
+    TRY(item_text(stated, "bake_mode", &mode, err));
+    for (extras->mode = 0; extras->mode < MODE_COUNT; extras->mode++)
+        if (strcmp(mode, modes[extras->mode]) == 0) return STATUS_OK;
+    return REFUSE(stated, err, "bake_mode must be baked, indirect, shadowmask or none");
+}
+
 status extras_read(const item *stated, node_extras *extras, error *err)
 {
+    TRY(extras_read_lighting(stated, extras, err));
     TRY(read_role(stated, &extras->role, err));
     TRY(read_choice(stated, "bake_cast_shadow", &extras->role.casts_shadow, err));
     TRY(read_choice(stated, "bake_receive_light", &extras->role.receives_light, err));
@@ -44,4 +60,12 @@ status extras_read(const item *stated, node_extras *extras, error *err)
         return REFUSE(stated, err, "bake_texel_scale must be from %g to %g", 1 / MAX_TEXEL_SCALE,
                       MAX_TEXEL_SCALE);
     return STATUS_OK;
+}
+
+status extras_apply(const node_extras *extras, scene *s, scene_instance *placed, error *err)
+{
+    placed->texel_scale = extras->texel_scale, placed->detail = extras->detail;
+    instance_set_role(placed, extras->role);
+    bool has_group = extras->group && mesh_is_emissive(s, &s->meshes.items[placed->mesh]);
+    return group_number(&s->groups, has_group ? extras->group : NULL, &placed->group, err);
 }

@@ -7,16 +7,22 @@ typedef struct {
     object_role role;
     double texel_scale;
     user_choice detail;
+    light_mode mode;
+    const char *group; /* borrowed from the document; NULL for the unnamed one */
 } node_extras;
 
 #define EXTRAS_DEFAULT ((node_extras){.texel_scale = 1})
 
-/* All the keys that a node's extras may have. A light's own may have the first LIGHT_EXTRAS. */
-enum { LIGHT_EXTRAS = 2, NODE_EXTRAS = 7 };
+/* All the keys that a node's extras may have. A light's own may have the first LIGHT_EXTRAS, of which the
+ * first SIZE_EXTRAS are sizes. */
+enum { SIZE_EXTRAS = 2, LIGHT_EXTRAS = 4, NODE_EXTRAS = 9 };
 extern const char *const extras_keys[NODE_EXTRAS];
 
 /* Overrides *extras with the members of `stated`. */
 status extras_read(const item *stated, node_extras *extras, error *err);
+
+/* The same for those that a light's own extras may have too. */
+status extras_read_lighting(const item *stated, node_extras *extras, error *err);
 
 /* glTF allows any value there, and only an object has members. */
 static inline item extras_of(const item *owner)
@@ -26,8 +32,5 @@ static inline item extras_of(const item *owner)
     return stated;
 }
 
-static inline void extras_apply(const node_extras *extras, scene_instance *placed)
-{
-    placed->texel_scale = extras->texel_scale, placed->detail = extras->detail;
-    instance_set_role(placed, extras->role);
-}
+/* To an instance of the scene. */
+status extras_apply(const node_extras *extras, scene *s, scene_instance *placed, error *err);

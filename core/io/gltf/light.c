@@ -83,8 +83,20 @@ status light_read_definition(const item *light, scene_light *out, error *err)
     return read_size(light, out, err);
 }
 
-status light_read(const gltf *doc, const item *node, const affine *world, scene *out, error *err)
+/* Its own extras come before those that its node inherits, and after those that its node states. */
+static status read_use(const item *definition, const item *node, node_extras extras, scene *s,
+                       scene_light *out, error *err)
 {
+    item own = extras_of(definition), stated = extras_of(node);
+    TRY(extras_read_lighting(&own, &extras, err));
+    TRY(extras_read_lighting(&stated, &extras, err));
+    out->mode = extras.mode;
+    return group_number(&s->groups, extras.mode == MODE_NONE ? NULL : extras.group, &out->group, err);
+}
+
+status light_read(const gltf *doc, const item *node, const placement *placed, scene *out, error *err)
+{
+    const affine *world = &placed->world;
     item root = item_root(doc->root), link, extension;
     json_t *lights;
     uint32_t number;
@@ -95,9 +107,11 @@ status light_read(const gltf *doc, const item *node, const affine *world, scene 
     TRY(item_link(&link, "light", json_array_size(lights), &number, err));
 
     item definition = item_at(lights, "light", number);
-    scene_light light = {.node = node->number, .position = world->origin, .direction = {0, 0, -1}};
+    scene_light light = {
+        .node = node->number, .position = world->origin, .direction = {0, 0, -1}, .up = {0, 1, 0}};
     TRY(light_read_definition(&definition, &light, err));
     TRY(read_size(node, &light, err));
+    TRY(read_use(&definition, node, placed->extras, out, &light, err));
     if (light.kind != LIGHT_POINT) {
         if (!isnormal(dot(world->z, world->z)))
             return REFUSE(node, err, "its scale leaves its light with no direction");

@@ -1,6 +1,6 @@
 /* KHR_lights_punctual. */
 #pragma once
-#include "core/io/gltf/document.h"
+#include "core/io/gltf/hierarchy.h"
 
 #define LIGHT_EXTENSION "KHR_lights_punctual"
 
@@ -8,4 +8,4 @@
 status light_read_definition(const item *light, scene_light *out, error *err);
 
 /* Adds the node's light to the scene, if it has one. */
-status light_read(const gltf *doc, const item *node, const affine *world, scene *out, error *err);
+status light_read(const gltf *doc, const item *node, const placement *placed, scene *out, error *err);

@@ -97,7 +97,7 @@ static status add_instance(reader *r, const item *node, uint32_t copy, const aff
                                .mesh = (uint32_t)r->out->meshes.count - 1,
                                .world = *world,
                                .mirrored = affine_determinant(world) < 0};
-    extras_apply(&r->nodes[node->number].extras, &instance);
+    TRY(extras_apply(&r->nodes[node->number].extras, r->out, &instance, err));
     return array_push(&r->out->instances, instance) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
@@ -138,7 +138,7 @@ static status read_light(reader *r, const item *node, error *err)
 {
     const placement *placed = &r->nodes[node->number];
     size_t number = r->out->lights.count;
-    if (!placed->is_substitute) TRY(light_read(r->doc, node, &placed->world, r->out, err));
+    if (!placed->is_substitute) TRY(light_read(r->doc, node, placed, r->out, err));
     if (number == r->out->lights.count || item_get(node, "mesh")) return STATUS_OK;
     item stated = extras_of(node);
     r->out->lights.items[number].casts_no_shadow =

@@ -20,7 +20,7 @@ static status check_member(const item *rule, const char *key, const json_t *valu
     for (size_t i = 0; i < NODE_EXTRAS; i++) {
         text_guess_offer(&guess, extras_keys[i]);
         if (strcmp(key, extras_keys[i]) != 0) continue;
-        if (i >= LIGHT_EXTRAS || (json_is_number(value) && !item_get(rule, "material"))) return STATUS_OK;
+        if (i >= SIZE_EXTRAS || (json_is_number(value) && !item_get(rule, "material"))) return STATUS_OK;
         return REFUSE(rule, err, "%s must be a number, in a rule that has no material", key);
     }
     return REFUSE(rule, err, "it has the unknown member \"%.64s\"%s", key,
@@ -123,10 +123,11 @@ static bool group_by_material(const gltf *doc, const json_t *rules, const scene 
 }
 
 /* The rules by name are in its extras already. They count again where they come after one by material. */
-static status rule_part(const gltf *doc, const json_t *rules, size_t material, scene_instance *part,
+static status rule_part(const gltf *doc, const json_t *rules, size_t material, scene *s, scene_instance *part,
                         error *err)
 {
-    node_extras extras = {part->role, part->texel_scale, part->detail};
+    node_extras extras = {part->role, part->texel_scale, part->detail,
+                          .group = s->groups.names[part->group].text};
     bool has_begun = false;
     for (size_t i = 0; i < json_array_size(rules); i++) {
         item rule = item_at(rules, "rule", i);
@@ -137,8 +138,7 @@ static status rule_part(const gltf *doc, const json_t *rules, size_t material, s
     }
     if (extras.role.kind == ROLE_MOVING && !extras.role.mover) extras.role.mover = part->node + 1;
     if (extras.role.kind == ROLE_LOD && extras.role.level == 0) extras.role.family = 0;
-    extras_apply(&extras, part);
-    return STATUS_OK;
+    return extras_apply(&extras, s, part, err);
 }
 
 status rules_apply_to_materials(const gltf *doc, const json_t *rules, scene *s, error *err)
@@ -151,7 +151,7 @@ status rules_apply_to_materials(const gltf *doc, const json_t *rules, scene *s, 
     status st = ok ? STATUS_OK : FAIL_MEMORY(err);
     for (size_t i = 0; st == STATUS_OK && i < s->instances.count; i++) {
         scene_instance *part = &s->instances.items[i];
-        if (group_of[part->mesh]) st = rule_part(doc, rules, group_of[part->mesh] - 1, part, err);
+        if (group_of[part->mesh]) st = rule_part(doc, rules, group_of[part->mesh] - 1, s, part, err);
     }
     triangle_groups_free(&groups);
     free(group_of);

@@ -267,7 +267,7 @@ static void aim(view_light *out, const live_tile *t, const camera *c, const shad
     }
 }
 
-static void light_part(const live_tile *t, const view_light *l, vec3 color, mixture expected)
+static void light_part(const live_tile *t, const view_light *l, mixture expected)
 {
     int apron = l->size > 0 ? LIVE_APRON : HARD_APRON;
     mixture found = expected.light && expected.dark ? fill_buffer(t, l, apron) : expected;
@@ -281,6 +281,7 @@ static void light_part(const live_tile *t, const view_light *l, vec3 color, mixt
             pixels p = pixels_at(t, x - LIVE_APRON, y - LIVE_APRON);
             vf3 normal = load3(t->buffer->normal, p.index);
             vf amount = light_evaluate(&l->kernel, p.at, &normal).irradiance;
+            vf3 color = light_color_at(&l->kernel, p.at);
             if (expected.dark) {
                 vf lit = found.dark ? blur(t, &p, &s->across[y][x], vf_load(&s->sigma[y][x]), true, apron)
                                     : vf_load(&s->lit[y][x]);
@@ -297,10 +298,9 @@ void LANES_NAME(live_light_tile)(const live_tile *t, const camera *c, const shad
     view_light l;
     aim(&l, t, c, source);
     if (l.beam_count == 0) return;
-    vec3 color = narrow(source->light->color);
-    if (l.size > 0) light_part(t, &l, color, UNDECIDED);
+    if (l.size > 0) light_part(t, &l, UNDECIDED);
     for (int i = 0; l.size == 0 && i < LIVE_CELLS; i++) {
         live_tile cell = live_cell(t, i);
-        light_part(&cell, &l, color, judge_cell(&cell, &l));
+        light_part(&cell, &l, judge_cell(&cell, &l));
     }
 }

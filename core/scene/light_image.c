@@ -1,0 +1,92 @@
+#include "core/scene/light_image.h"
+
+#include <xxhash.h>
+
+static vec3 texel_at(const page *p, int x, int y)
+{
+    return p->texels[(size_t)y * (size_t)p->width + (size_t)x];
+}
+
+/* How much of a finer texel lies in a coarser one. */
+static double overlap(int finer, int coarser, double ratio)
+{
+    return maxd(mind(finer + 1, (coarser + 1) * ratio) - maxd(finer, coarser * ratio), 0) / ratio;
+}
+
+static bool halve(const page *from, page *to)
+{
+    int width = (from->width + 1) / 2, height = (from->height + 1) / 2;
+    *to = (page){width, height, allocate(vec3, (size_t)width * (size_t)height)};
+    dvec2 ratio = {(double)from->width / width, (double)from->height / height};
+    for (int y = 0; to->texels && y < height; y++)
+        for (int x = 0; x < width; x++) {
+            dvec3 sum = {0, 0, 0};
+            for (int v = maxi(2 * y - 1, 0); v < mini(2 * y + 2, from->height); v++)
+                for (int u = maxi(2 * x - 1, 0); u < mini(2 * x + 2, from->width); u++)
+                    sum = add(sum, scale(widen(texel_at(from, u, v)),
+                                         overlap(u, x, ratio.x) * overlap(v, y, ratio.y)));
+            to->texels[(size_t)y * (size_t)width + (size_t)x] = narrow(sum);
+        }
+    return to->texels != NULL;
+}
+
+light_image *light_image_create(page *linear)
+{
+    light_image *image = allocate(light_image, 1);
+    if (!image) {
+        page_free(linear);
+        return NULL;
+    }
+    size_t size = (size_t)linear->width * (size_t)linear->height * sizeof(vec3);
+    *image = (light_image){1, {*linear}, XXH3_64bits_withSeed(linear->texels, size, (uint64_t)linear->width)};
+    *linear = (page){0};
+    for (page *last = image->levels;
+         image->level_count < LIGHT_IMAGE_LEVELS && maxi(last->width, last->height) > 1;
+         last++, image->level_count++)
+        if (!halve(last, last + 1)) {
+            light_image_free(image);
+            return NULL;
+        }
+    return image;
+}
+
+void light_image_free(light_image *image)
+{
+    for (int i = 0; image && i < image->level_count; i++) page_free(&image->levels[i]);
+    free(image);
+}
+
+/* Two neighbouring rows or columns, and the second's weight. */
+typedef struct {
+    int first, second;
+    float along;
+} image_taps;
+
+static image_taps taps_at(float at, int count, bool is_tiled)
+{
+    float place = minf(maxf(is_tiled ? at - floorf(at) : at, 0), 1) * (float)count + 0.5f;
+    int second = (int)place;
+    return is_tiled ? (image_taps){(second + count - 1) % count, second % count, place - (float)second}
+                    : (image_taps){maxi(second - 1, 0), mini(second, count - 1), place - (float)second};
+}
+
+static vec3 blend(vec3 a, vec3 b, float along) { return addf(a, scalef(subf(b, a), along)); }
+
+static vec3 sample_level(const page *p, vec2 at, image_tiling tiling)
+{
+    image_taps x = taps_at(at.x, p->width, tiling != TILED_NOT),
+               y = taps_at(at.y, p->height, tiling == TILED_BOTH_WAYS);
+    return blend(blend(texel_at(p, x.first, y.first), texel_at(p, x.second, y.first), x.along),
+                 blend(texel_at(p, x.first, y.second), texel_at(p, x.second, y.second), x.along), y.along);
+}
+
+/* Bilinear filtering spreads a texel over two, so the level is one finer than the square. */
+vec3 light_image_sample(const light_image *image, vec2 at, float side, image_tiling tiling)
+{
+    float texels = side * (float)maxi(image->levels[0].width, image->levels[0].height) / 2;
+    int level = 0;
+    for (; texels >= 2 && level + 1 < image->level_count; level++) texels /= 2;
+    vec3 finer = sample_level(&image->levels[level], at, tiling);
+    if (!(texels > 1) || level + 1 == image->level_count) return finer;
+    return blend(finer, sample_level(&image->levels[level + 1], at, tiling), texels - 1);
+}
