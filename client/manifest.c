@@ -46,19 +46,21 @@ status manifest_load(const char *folder, json_t **out, error *err)
                 MANIFEST_FORMAT);
 }
 
+static bool add_file(json_t *files, const json_t *entry)
+{
+    return json_object_set_new(files, member_text(entry, "file"),
+                               json_string(member_text(entry, "sha256"))) == 0;
+}
+
 json_t *manifest_files(const json_t *manifest)
 {
     json_t *files = json_pack("{ss, ss, ss}", "manifest.json", "", "report.json", "", "scene.glb", "");
+    json_t *page, *image, *probes = json_object_get(manifest, "probes");
+    bool ok = !json_is_object(probes) || add_file(files, probes);
     size_t p, i;
-    json_t *page, *image;
-    json_array_foreach (json_object_get(manifest, "pages"), p, page) {
-        json_array_foreach (json_object_get(page, "images"), i, image) {
-            json_t *hash = json_string(member_text(image, "sha256"));
-            if (json_object_set_new(files, member_text(image, "file"), hash) != 0) {
-                json_decref(files);
-                return NULL;
-            }
-        }
-    }
-    return files;
+    json_array_foreach (json_object_get(manifest, "pages"), p, page)
+        json_array_foreach (json_object_get(page, "images"), i, image) ok = ok && add_file(files, image);
+    if (ok) return files;
+    json_decref(files);
+    return NULL;
 }

@@ -9,6 +9,10 @@ status scene_rescale(scene *s, double metres, error *err)
         l->position = scale(l->position, metres);
         l->range *= metres, l->cookie_size *= metres, l->extent = scale2(l->extent, metres);
         reach = maxd(reach, reach_of(l->position));
+        double side = 2 * maxd(l->extent.x, l->extent.y);
+        if (!(side <= SCENE_MAX_SIDE))
+            return FAIL(err, STATUS_LIMIT, "node %u: its light is %g m across, and the limit is %d m",
+                        l->node, side, SCENE_MAX_SIDE);
         if (!scene_light_has_radius(l)) continue;
         l->size *= metres;
         if (l->size > SCENE_MAX_RADIUS)

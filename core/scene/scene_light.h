@@ -16,6 +16,7 @@ typedef enum { MODE_BAKED, MODE_INDIRECT, MODE_SHADOWMASK, MODE_NONE, MODE_COUNT
 
 /* Sizes are within these, in metres and in degrees across. */
 #define SCENE_MAX_RADIUS 100
+#define SCENE_MAX_SIDE 10000 /* of a rectangle or disc */
 #define SCENE_MAX_SUN_ANGLE 90
 
 typedef struct {

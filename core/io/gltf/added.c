@@ -12,15 +12,33 @@
 #define POINT (1u << LIGHT_POINT)
 #define SPOT (1u << LIGHT_SPOT)
 #define SUN (1u << LIGHT_SUN)
+#define RECT (1u << LIGHT_RECT)
+#define AREA (RECT | 1u << LIGHT_DISC)
+#define ANY (POINT | SPOT | SUN | AREA)
 
 static const struct {
     const char *key;
     unsigned kinds; /* that may have it */
 } members[] = {
-    {"type", POINT | SPOT | SUN},  {"name", POINT | SPOT | SUN},   {"intensity", POINT | SPOT | SUN},
-    {"color", POINT | SPOT | SUN}, {"extras", POINT | SPOT | SUN}, {"position", POINT | SPOT},
-    {"range", POINT | SPOT},       {"direction", SPOT | SUN},      {"spot", SPOT},
+    {"type", ANY},
+    {"name", ANY},
+    {"intensity", ANY},
+    {"color", ANY},
+    {"extras", ANY},
+    {"position", ANY & ~SUN},
+    {"direction", ANY & ~POINT},
+    {"up", ANY & ~POINT},
+    {"range", POINT | SPOT},
+    {"spot", SPOT},
+    {"size", AREA},
+    {"rect", RECT},
 };
+
+static light_extension extension_for(const item *entry)
+{
+    const char *type = json_string_value(item_get(entry, "type"));
+    return type && (strcmp(type, "rect") == 0 || strcmp(type, "disk") == 0) ? LIGHTS_AREA : LIGHTS_PUNCTUAL;
+}
 
 static status check_member(const item *entry, const char *key, light_kind kind, error *err)
 {
@@ -51,18 +69,25 @@ static status check_strictly(const item *entry, error *err)
     size_t angles = (item_get(&spot, "innerConeAngle") != NULL) + (item_get(&spot, "outerConeAngle") != NULL);
     if (json_object_size(spot.json) > angles)
         return REFUSE(entry, err, "its spot may have only innerConeAngle and outerConeAngle");
+    json_t *rect = item_get(entry, "rect");
+    if (json_object_size(rect) > (json_object_get(rect, "aspect") != NULL))
+        return REFUSE(entry, err, "its rect may have only aspect");
     return STATUS_OK;
 }
 
-static status read_place(const item *entry, dvec3 *position, dvec3 *direction, error *err)
+/* Its position, its direction, and an `up` that need not be square to that. */
+static status read_place(const item *entry, scene_light *out, error *err)
 {
-    double p[3] = {0, 0, 0}, d[3] = {0, -1, 0};
+    double p[3] = {0, 0, 0}, d[3] = {0, -1, 0}, u[3] = {0, 1, 0};
     TRY(item_numbers(entry, "position", 3, p, err));
     TRY(item_numbers(entry, "direction", 3, d, err));
-    *position = (dvec3){p[0], p[1], p[2]};
-    *direction = (dvec3){d[0], d[1], d[2]};
-    if (!isnormal(dot(*direction, *direction))) return REFUSE(entry, err, "its direction has no length");
-    *direction = unit(*direction);
+    TRY(item_numbers(entry, "up", 3, u, err));
+    dvec3 direction = {d[0], d[1], d[2]};
+    if (!isnormal(dot(direction, direction))) return REFUSE(entry, err, "its direction has no length");
+    out->position = (dvec3){p[0], p[1], p[2]}, out->direction = unit(direction),
+    out->up = unit((dvec3){u[0], u[1], u[2]});
+    if (item_get(entry, "up") && !(length(cross(out->direction, out->up)) > LIGHT_LEAST_SINE))
+        return REFUSE(entry, err, "its up must point away from the line of its direction");
     return STATUS_OK;
 }
 
@@ -70,13 +95,13 @@ static status check_entry(const item *entry, error *err)
 {
     scene_light light = {0};
     if (!json_is_object(entry->json)) return REFUSE(entry, err, "it must be an object");
-    TRY(light_read_definition(entry, &light, err));
+    TRY(light_read_definition(entry, extension_for(entry), &light, err));
     for (void *at = json_object_iter(entry->json); at; at = json_object_iter_next(entry->json, at))
         TRY(check_member(entry, json_object_iter_key(at), light.kind, err));
-    TRY(item_require(entry, "intensity", err));
+    if (extension_for(entry) == LIGHTS_PUNCTUAL) TRY(item_require(entry, "intensity", err));
     if (light.kind != LIGHT_SUN) TRY(item_require(entry, "position", err));
     TRY(check_strictly(entry, err));
-    return read_place(entry, &light.position, &light.direction, err);
+    return read_place(entry, &light, err);
 }
 
 status added_lights_check(const json_t *list, error *err)
@@ -92,12 +117,20 @@ status added_lights_check(const json_t *list, error *err)
     return STATUS_OK;
 }
 
-/* The shortest turn from -z, along which a node's light shines. Straight back, any half turn will do. */
-static json_t *rotation_toward(dvec3 d)
+/* A quaternion: a roll about z, and then the shortest turn from -z, along which a node's light shines.
+ * Straight back, any half turn will do. If `up` lies along the direction there is no roll. */
+static json_t *rotation_of(const scene_light *l)
 {
-    dvec3 q = {d.y, -d.x, 1 - d.z}; /* x, y and w */
+    dvec3 d = l->direction, q = {d.y, -d.x, 1 - d.z}; /* x, y and w */
     q = isnormal(dot(q, q)) ? unit(q) : (dvec3){0, 1, 0};
-    return json_pack("[ffff]", q.x + 0.0, q.y + 0.0, 0.0, q.z);
+    affine turn;
+    affine_from_parts((const double[3]){0}, (const double[]){q.x, q.y, 0, q.z}, (const double[]){1, 1, 1},
+                      &turn);
+    dvec3 roll = {dot(l->up, turn.y), -dot(l->up, turn.x), 0}; /* its cosine and sine */
+    roll = length(roll) > LIGHT_LEAST_SINE ? unit(roll) : (dvec3){1, 0, 0};
+    dvec3 half = unit(roll.x > 0 ? (dvec3){1 + roll.x, roll.y, 0} : (dvec3){roll.y, 1 - roll.x, 0});
+    return json_pack("[ffff]", q.x * half.x + q.y * half.y + 0.0, q.y * half.x - q.x * half.y + 0.0,
+                     q.z * half.y + 0.0, q.z * half.x + 0.0);
 }
 
 /* An object's member that is an object, made if absent. NULL if memory runs out. */
@@ -112,27 +145,28 @@ static status add_light(gltf *doc, const item *entry, error *err)
 {
     item root = item_root(doc->root), chosen, extension;
     json_t *list;
-    dvec3 at, direction;
-    TRY(read_place(entry, &at, &direction, err));
+    const char *name = light_extension_names[extension_for(entry)];
+    scene_light place;
+    TRY(read_place(entry, &place, err));
     TRY(hierarchy_scene(doc, &chosen, err));
     TRY(item_array(&chosen, "nodes", &list, err));
-    TRY(item_extension(&root, LIGHT_EXTENSION, &extension, err));
+    TRY(item_extension(&root, name, &extension, err));
     TRY(item_array(&extension, "lights", &list, err));
 
     json_object_del(entry->json, "position");
     json_object_del(entry->json, "direction");
+    json_object_del(entry->json, "up");
     bool is_spot = strcmp(json_string_value(item_get(entry, "type")), "spot") == 0;
     json_int_t light = (json_int_t)json_array_size(list), node = (json_int_t)json_array_size(doc->nodes);
     bool ok = (!is_spot || member_object(entry->json, "spot")) &&
-              gltf_append(member_object(member_object(doc->root, "extensions"), LIGHT_EXTENSION), "lights",
+              gltf_append(member_object(member_object(doc->root, "extensions"), name), "lights",
                           json_incref(entry->json)) &&
               gltf_append(doc->root, "nodes",
                           json_pack("{ss s[fff] so s{s{sI}}}", "name", entry->name ? entry->name : "Light",
-                                    "translation", at.x, at.y, at.z, "rotation", rotation_toward(direction),
-                                    "extensions", LIGHT_EXTENSION, "light", light)) &&
+                                    "translation", place.position.x, place.position.y, place.position.z,
+                                    "rotation", rotation_of(&place), "extensions", name, "light", light)) &&
               gltf_append(chosen.json, "nodes", json_integer(node)) &&
-              (extension_is_used(doc, LIGHT_EXTENSION) ||
-               gltf_append(doc->root, "extensionsUsed", json_string(LIGHT_EXTENSION)));
+              (extension_is_used(doc, name) || gltf_append(doc->root, "extensionsUsed", json_string(name)));
     doc->nodes = json_object_get(doc->root, "nodes");
     return ok ? STATUS_OK : FAIL_MEMORY(err);
 }

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-/* A list of KHR_lights_punctual's light objects, each with its place: docs/settings.md has the form.
+/* A list of the light extensions' definitions, each with its place: docs/settings.md has the form.
  * What is wrong with one is STATUS_USAGE. */
 status added_lights_check(const json_t *list, error *err);
 

@@ -1,6 +1,6 @@
 /* An animation is played by writing its values into the nodes' JSON, and placing the hierarchy again. */
-#include "core/io/gltf/hierarchy.h"
 #include "core/io/gltf/instancing.h"
+#include "core/io/gltf/light.h"
 #include "core/io/gltf/view.h"
 
 #include <string.h>
@@ -135,13 +135,8 @@ static status follow(const gltf *doc, const placement *nodes, scene *s, error *e
         }
         i->mirrored = affine_determinant(&i->world) < 0;
     }
-    for (size_t i = 0; i < s->lights.count; i++) {
-        scene_light *l = &s->lights.items[i];
-        const affine *world = &nodes[l->node].world;
-        l->position = world->origin;
-        if (l->kind != LIGHT_POINT && isnormal(dot(world->z, world->z)))
-            l->direction = unit(scale(world->z, -1));
-    }
+    for (scene_light *l = s->lights.items; l < s->lights.items + s->lights.count; l++)
+        light_place(l, &nodes[l->node].world);
     return STATUS_OK;
 }
 

@@ -81,19 +81,15 @@ status edits_check(const json_t *edits, error *err)
 
 /* Nodes ------------------------------------------------------------------------------------------------ */
 
+typedef ARRAY(uint32_t) user_counts; /* how many nodes have each of an extension's lights */
+
 /* What edits need to know of the whole document, found once. */
 typedef struct {
     gltf *doc;
-    json_t *numbers;       /* of nodes by name; null for a name that several have */
-    json_t *lights;        /* the definitions, borrowed */
-    ARRAY(uint32_t) users; /* how many nodes have each */
-    bool *animated;        /* for each node */
+    json_t *numbers; /* of nodes by name; null for a name that several have */
+    user_counts users[LIGHTS_NONE];
+    bool *animated; /* for each node */
 } editor;
-
-static json_t *light_link(const json_t *node)
-{
-    return json_object_get(json_object_get(node, "extensions"), LIGHT_EXTENSION);
-}
 
 /* `count` if it is not an index below that. Whatever is malformed here is left for the reader to refuse. */
 static size_t index_in(const json_t *object, const char *key, size_t count)
@@ -103,19 +99,27 @@ static size_t index_in(const json_t *object, const char *key, size_t count)
     return json_is_number(value) && number >= 0 && number < (double)count ? (size_t)number : count;
 }
 
+static bool count_users(const gltf *doc, light_extension e, user_counts *users)
+{
+    while (users->count < json_array_size(light_definitions(doc, e)))
+        if (!array_push(users, 0)) return false;
+    for (size_t i = 0; i < json_array_size(doc->nodes); i++) {
+        size_t light = index_in(light_member(json_array_get(doc->nodes, i), e), "light", users->count);
+        if (light < users->count) users->items[light]++;
+    }
+    return true;
+}
+
 static bool index_document(editor *ed, size_t own_nodes)
 {
     size_t node_count = json_array_size(ed->doc->nodes), i, k;
-    ed->lights = json_object_get(light_link(ed->doc->root), "lights");
     ed->numbers = json_object();
     ed->animated = allocate(bool, node_count + 1);
     bool ok = ed->numbers && ed->animated;
-    for (i = 0; ok && i < json_array_size(ed->lights); i++) ok = array_push(&ed->users, 0);
+    for (light_extension e = 0; ok && e < LIGHTS_NONE; e++) ok = count_users(ed->doc, e, &ed->users[e]);
 
     json_t *each, *channel;
     for (i = 0; ok && (each = json_array_get(ed->doc->nodes, i)); i++) {
-        size_t light = index_in(light_link(each), "light", ed->users.count);
-        if (light < ed->users.count) ed->users.items[light]++;
         const char *name = json_string_value(json_object_get(each, "name"));
         ok = !name || i >= own_nodes ||
              json_object_set_new(ed->numbers, name,
@@ -199,19 +203,22 @@ static status move(const editor *ed, const edit *e, const item *node, error *err
 /* An edit is of one node, so a definition that others have too is copied first. */
 static status relight(editor *ed, const edit *e, const item *node, error *err)
 {
-    json_t *link = light_link(node->json);
-    size_t number = index_in(link, "light", ed->users.count);
-    if (number == ed->users.count || !json_is_object(json_array_get(ed->lights, number)))
+    light_extension stated = light_extension_of(node->json);
+    if (stated == LIGHTS_NONE) return REFUSE(&e->self, err, "node %u has no light", node->number);
+    json_t *link = light_member(node->json, stated), *lights = light_definitions(ed->doc, stated);
+    user_counts *users = &ed->users[stated];
+    size_t number = index_in(link, "light", users->count);
+    if (!json_is_object(json_array_get(lights, number)))
         return REFUSE(&e->self, err, "node %u has no light", node->number);
-    if (ed->users.items[number] > 1) {
-        ed->users.items[number]--;
-        json_t *copy = json_deep_copy(json_array_get(ed->lights, number));
-        number = ed->users.count;
-        if (json_array_append_new(ed->lights, copy) != 0 || !array_push(&ed->users, 1) ||
+    if (users->items[number] > 1) {
+        users->items[number]--;
+        json_t *copy = json_deep_copy(json_array_get(lights, number));
+        number = users->count;
+        if (json_array_append_new(lights, copy) != 0 || !array_push(users, 1) ||
             !gltf_set_whole(link, "light", number))
             return FAIL_MEMORY(err);
     }
-    json_t *light = json_array_get(ed->lights, number);
+    json_t *light = json_array_get(lights, number);
     bool ok = (!has(e, "color") || set_numbers(light, "color", 3, e->color)) &&
               (!has(e, "intensity") || json_object_set_new(light, "intensity", json_real(e->intensity)) == 0);
     return ok ? STATUS_OK : FAIL_MEMORY(err);
@@ -234,7 +241,7 @@ status gltf_edit(gltf *doc, size_t own_nodes, const json_t *edits, error *err)
     status st = index_document(&ed, own_nodes) ? STATUS_OK : FAIL_MEMORY(err);
     for (size_t i = 0; st == STATUS_OK && i < json_array_size(edits); i++) st = make_edit(&ed, edits, i, err);
     json_decref(ed.numbers);
-    array_free(&ed.users);
+    for (light_extension e = 0; e < LIGHTS_NONE; e++) array_free(&ed.users[e]);
     free(ed.animated);
     return st == STATUS_BAD_SCENE ? STATUS_USAGE : st;
 }

@@ -7,23 +7,43 @@
 /* Far beyond any lamp, and leaves a float room for dividing by small distances and adding lights up. */
 #define MAX_INTENSITY 1e18
 
+#define DEFAULT_NITS 1000
+
 /* In radians: exporters round a right angle up to 1.571. */
 #define ANGLE_ROUNDING 1e-3
 
-static status read_kind(const item *light, light_kind *out, error *err)
+const char *const light_extension_names[LIGHTS_NONE] = {
+    [LIGHTS_AREA] = "EXT_lights_area", [LIGHTS_PUNCTUAL] = "KHR_lights_punctual"};
+
+light_extension light_extension_of(const json_t *node)
 {
-    static const char *const names[] = {
-        [LIGHT_POINT] = "point", [LIGHT_SPOT] = "spot", [LIGHT_SUN] = "directional"};
-    const char *name = "";
-    TRY(item_text(light, "type", &name, err));
-    for (*out = 0; *out < COUNT_OF(names); ++*out)
-        if (strcmp(name, names[*out]) == 0) return STATUS_OK;
-    return REFUSE(light, err, "its type is \"%.20s\", not point, spot or directional", name);
+    light_extension e = 0;
+    while (e < LIGHTS_NONE && !light_member(node, e)) e++;
+    return e;
 }
 
-static status read_color(const item *light, dvec3 *out, error *err)
+/* Definitions -------------------------------------------------------------------------------------------- */
+
+static status read_kind(const item *light, light_extension e, light_kind *out, error *err)
 {
-    double color[3] = {1, 1, 1}, intensity = 1;
+    static const char *const names[] = {[LIGHT_POINT] = "point",
+                                        [LIGHT_SPOT] = "spot",
+                                        [LIGHT_SUN] = "directional",
+                                        [LIGHT_RECT] = "rect",
+                                        [LIGHT_DISC] = "disk"};
+    bool is_area = e == LIGHTS_AREA;
+    const char *name = is_area ? "rect" : "";
+    TRY(item_text(light, "type", &name, err));
+    for (*out = is_area ? LIGHT_RECT : LIGHT_POINT; *out <= (is_area ? LIGHT_DISC : LIGHT_SUN); ++*out)
+        if (strcmp(name, names[*out]) == 0) return STATUS_OK;
+    return REFUSE(light, err, "its type is \"%.20s\", not %s", name,
+                  is_area ? "rect or disk" : "point, spot or directional");
+}
+
+/* `intensity` is the default. */
+static status read_color(const item *light, double intensity, dvec3 *out, error *err)
+{
+    double color[3] = {1, 1, 1};
     TRY(item_numbers(light, "color", 3, color, err));
     TRY(item_number(light, "intensity", &intensity, err));
     if (intensity < 0 || color[0] < 0 || color[1] < 0 || color[2] < 0)
@@ -55,10 +75,23 @@ static status read_cone(const item *light, scene_light *out, error *err)
     return STATUS_OK;
 }
 
+static status read_extent(const item *light, scene_light *out, error *err)
+{
+    item rect;
+    double size = 1, aspect = 1;
+    TRY(item_number(light, "size", &size, err));
+    TRY(item_object(light, "rect", &rect, err));
+    if (out->kind == LIGHT_RECT) TRY(item_number(&rect, "aspect", &aspect, err));
+    if (size <= 0 || aspect <= 0) return REFUSE(light, err, "its size and aspect must be more than 0");
+    out->extent = (dvec2){size * aspect / 2, size / 2};
+    return STATUS_OK;
+}
+
 /* From the extras of a light or of its node. Extras may be any JSON; only an object can hold a size. */
 static status read_size(const item *owner, scene_light *out, error *err)
 {
     bool is_sun = out->kind == LIGHT_SUN;
+    if (!is_sun && !scene_light_has_radius(out)) return STATUS_OK;
     const char *key = is_sun ? "bake_angle" : "bake_radius";
     double most = is_sun ? SCENE_MAX_SUN_ANGLE : SCENE_MAX_DISTANCE; /* see scene_rescale */
     const json_t *value = json_object_get(item_get(owner, "extras"), key);
@@ -72,15 +105,31 @@ static status read_size(const item *owner, scene_light *out, error *err)
     return STATUS_OK;
 }
 
-status light_read_definition(const item *light, scene_light *out, error *err)
+status light_read_definition(const item *light, light_extension e, scene_light *out, error *err)
 {
     out->range = INFINITY;
-    TRY(read_kind(light, &out->kind, err));
-    TRY(read_color(light, &out->color, err));
+    TRY(read_kind(light, e, &out->kind, err));
+    TRY(read_color(light, e == LIGHTS_AREA ? DEFAULT_NITS : 1, &out->color, err));
+    if (e == LIGHTS_AREA) return read_extent(light, out, err);
     if (out->kind != LIGHT_SUN) TRY(item_number(light, "range", &out->range, err));
     if (out->range <= 0) return REFUSE(light, err, "its range must be more than 0, or left out");
     if (out->kind == LIGHT_SPOT) TRY(read_cone(light, out, err));
     return read_size(light, out, err);
+}
+
+/* Nodes -------------------------------------------------------------------------------------------------- */
+
+bool light_place(scene_light *l, const affine *world)
+{
+    l->position = world->origin;
+    if (!isnormal(dot(world->z, world->z))) return false;
+    l->direction = unit(sub((dvec3){0}, world->z));
+    /* A shear leans +y towards the direction, and a scale may leave nothing of it. */
+    dvec3 right = cross(l->direction, unit(world->y));
+    if (!(length(right) > LIGHT_LEAST_SINE)) right = unit(world->x);
+    dvec3 up = cross(right, l->direction);
+    l->up = length(up) > LIGHT_LEAST_SINE ? unit(up) : perpendicular(l->direction);
+    return true;
 }
 
 /* Its own extras come before those that its node inherits, and after those that its node states. */
@@ -100,22 +149,21 @@ status light_read(const gltf *doc, const item *node, const placement *placed, sc
     item root = item_root(doc->root), link, extension;
     json_t *lights;
     uint32_t number;
-    TRY(item_extension(node, LIGHT_EXTENSION, &link, err));
-    if (!link.json) return STATUS_OK;
-    TRY(item_extension(&root, LIGHT_EXTENSION, &extension, err));
+    TRY(item_object(node, "extensions", &link, err));
+    light_extension e = light_extension_of(node->json);
+    if (e == LIGHTS_NONE) return STATUS_OK;
+    TRY(item_extension(node, light_extension_names[e], &link, err));
+    TRY(item_extension(&root, light_extension_names[e], &extension, err));
     TRY(item_array(&extension, "lights", &lights, err));
     TRY(item_link(&link, "light", json_array_size(lights), &number, err));
 
     item definition = item_at(lights, "light", number);
-    scene_light light = {
-        .node = node->number, .position = world->origin, .direction = {0, 0, -1}, .up = {0, 1, 0}};
-    TRY(light_read_definition(&definition, &light, err));
+    scene_light light = {.node = node->number, .direction = {0, 0, -1}, .up = {0, 1, 0}};
+    TRY(light_read_definition(&definition, e, &light, err));
     TRY(read_size(node, &light, err));
     TRY(read_use(&definition, node, placed->extras, out, &light, err));
-    if (light.kind != LIGHT_POINT) {
-        if (!isnormal(dot(world->z, world->z)))
-            return REFUSE(node, err, "its scale leaves its light with no direction");
-        light.direction = unit(sub((dvec3){0}, world->z));
-    }
+    if (!light_place(&light, world) && light.kind != LIGHT_POINT)
+        return REFUSE(node, err, "its scale leaves its light with no direction");
+    light.extent = scale2(light.extent, affine_stretch(world));
     return array_push(&out->lights, light) ? STATUS_OK : FAIL_MEMORY(err);
 }

@@ -8,8 +8,10 @@
 #include <string.h>
 
 /* Extensions that bring light of their own are too many to list, but they all say so in their names. */
-static bool brings_light(const char *name)
+static bool brings_unread_light(const char *name)
 {
+    for (light_extension e = 0; e < LIGHTS_NONE; e++)
+        if (strcmp(name, light_extension_names[e]) == 0) return false;
     return strstr(name, "_lights") || strstr(name, "_environment") || strstr(name, "_sky");
 }
 
@@ -18,24 +20,20 @@ static status remark_on_lights(const gltf *doc, warnings *w, error *err)
     const json_t *used = json_object_get(doc->root, "extensionsUsed");
     for (size_t i = 0; i < json_array_size(used); i++) {
         const char *name = json_string_value(json_array_get(used, i));
-        if (!name || !brings_light(name) || strcmp(name, LIGHT_EXTENSION) == 0) continue;
+        if (!name || !brings_unread_light(name)) continue;
         TRY(warnings_raise(w, WARNING_IGNORED_FEATURE, WARNING_NO_NODE, NULL, err,
-                           "The scene uses %.64s, which is ignored. Use point, spot and directional lights, "
+                           "The scene uses %.64s, which is ignored. Use punctual, area or IES lights, "
                            "emissive surfaces or a sky_image instead.",
                            name));
     }
     return STATUS_OK;
 }
 
-static const json_t *lights_of(const gltf *doc)
-{
-    return json_object_get(json_object_get(json_object_get(doc->root, "extensions"), LIGHT_EXTENSION),
-                           "lights");
-}
-
 static status remark_on_unplaced_lights(const gltf *doc, const scene *s, warnings *w, error *err)
 {
-    if (json_array_size(lights_of(doc)) == 0 || s->lights.count > 0) return STATUS_OK;
+    size_t defined = 0;
+    for (light_extension e = 0; e < LIGHTS_NONE; e++) defined += json_array_size(light_definitions(doc, e));
+    if (defined == 0 || s->lights.count > 0) return STATUS_OK;
     return warnings_raise(w, WARNING_IGNORED_FEATURE, WARNING_NO_NODE, NULL, err,
                           "The file has lights, but none is on a visible node of its default scene, which is "
                           "the only one baked.");
@@ -122,8 +120,10 @@ static status remark_on_all_extras(const gltf *doc, placement *nodes, warnings *
         const json_t *list;
         const char *kind;
         size_t read;
-    } others[] = {
-        {lights_of(doc), "light", LIGHT_EXTRAS}, {doc->meshes, "mesh", 0}, {doc->materials, "material", 0}};
+    } others[] = {{light_definitions(doc, LIGHTS_PUNCTUAL), "light", LIGHT_EXTRAS},
+                  {light_definitions(doc, LIGHTS_AREA), "area light", LIGHT_EXTRAS},
+                  {doc->meshes, "mesh", 0},
+                  {doc->materials, "material", 0}};
     for (size_t k = 0; k < COUNT_OF(others); k++)
         for (size_t i = 0; i < json_array_size(others[k].list); i++) {
             item owner = item_at(others[k].list, others[k].kind, i);
