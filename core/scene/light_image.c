@@ -1,6 +1,14 @@
 #include "core/scene/light_image.h"
 
-#include <xxhash.h>
+#include "core/base/bytes.h"
+
+static uint64_t hash_of(const page *p)
+{
+    digest d =
+        digest_of((span){(const uint8_t *)p->texels, (size_t)p->width * (size_t)p->height * sizeof(vec3)});
+    d.hex[2 * sizeof(uint64_t)] = '\0';
+    return strtoull(d.hex, NULL, 16) + (uint64_t)p->width;
+}
 
 static vec3 texel_at(const page *p, int x, int y)
 {
@@ -37,8 +45,7 @@ light_image *light_image_create(page *linear)
         page_free(linear);
         return NULL;
     }
-    size_t size = (size_t)linear->width * (size_t)linear->height * sizeof(vec3);
-    *image = (light_image){1, {*linear}, XXH3_64bits_withSeed(linear->texels, size, (uint64_t)linear->width)};
+    *image = (light_image){1, {*linear}, hash_of(linear)};
     *linear = (page){0};
     for (page *last = image->levels;
          image->level_count < LIGHT_IMAGE_LEVELS && maxi(last->width, last->height) > 1;

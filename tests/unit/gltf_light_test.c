@@ -114,7 +114,8 @@ static void an_added_light_has_the_axes_that_it_states(void **state)
         dvec3 way = i == 0 ? (dvec3){0, 0, 1} : random_vector(&seed, 3), up = random_vector(&seed, 3);
         char added[256];
         snprintf(added, sizeof added,
-                 "[{'type': 'disk', 'position': [1, 2, 3], 'direction': [%.17g, %.17g, %.17g], 'up': [%.17g, %.17g, %.17g]}]",
+                 "[{'type': 'disk', 'position': [1, 2, 3], 'direction': [%.17g, %.17g, %.17g], 'up': [%.17g, "
+                 "%.17g, %.17g]}]",
                  way.x, way.y, way.z, up.x, up.y, up.z);
         sample d = sample_quad();
         scene s = read_sample(&d, added, "[]");

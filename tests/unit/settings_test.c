@@ -27,15 +27,16 @@ static void defaults_list_every_setting_as_off(void **state)
     json_t *object = settings_to_json(&s);
     char *text = json_dumps(object, JSON_COMPACT);
     assert_string_equal(
-        text, "{\"quality\":\"standard\",\"texel_size\":\"auto\",\"texel_doublings\":0,\"scale\":1.0,"
-              "\"page_size\":2048,\"padding\":2,"
-              "\"uv\":\"auto\",\"bounces\":2,\"bounce_scale\":1.0,\"emission_scale\":1.0,"
-              "\"indirect_quality\":\"medium\",\"sky\":[0,0,0],"
-              "\"sky_image\":null,\"sky_intensity\":1.0,\"sky_rotation\":0,\"sun\":null,\"lights\":null,"
-              "\"objects\":null,"
-              "\"light_radius\":0,\"sun_angle\":0,\"polish\":true,"
-              "\"double_sided\":\"auto\",\"detail_lighting\":\"lightmap\",\"camera\":null,"
-              "\"formats\":[\"exr\"],\"strict\":false}");
+        text,
+        "{\"quality\":\"standard\",\"texel_size\":\"auto\",\"texel_doublings\":0,\"scale\":1.0,"
+        "\"page_size\":2048,\"padding\":2,"
+        "\"uv\":\"auto\",\"bounces\":2,\"bounce_scale\":1.0,\"emission_scale\":1.0,"
+        "\"indirect_quality\":\"medium\",\"sky\":[0,0,0],"
+        "\"sky_image\":null,\"sky_intensity\":1.0,\"sky_rotation\":0,\"sky_group\":\"\","
+        "\"sun\":null,\"lights\":null,\"objects\":null,"
+        "\"light_radius\":0,\"sun_angle\":0,\"polish\":true,"
+        "\"double_sided\":\"auto\",\"detail_lighting\":\"lightmap\",\"camera\":null,"
+        "\"formats\":[\"exr\"],\"layers\":[],\"ao_distance\":1.0,\"probes\":\"none\",\"strict\":false}");
     assert_non_null(settings_describe(json_object_size(object) - 1));
     assert_null(settings_describe(json_object_size(object)));
     free(text);
