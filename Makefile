@@ -303,7 +303,8 @@ FUZZERS      ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 
 # The parsers are built with clang's instruments, and the rest comes from the usual build's archives.
 FUZZED = $(call sources,core/base core/io/gltf core/scene) $(wildcard core/setting*.c) \
-         $(addprefix core/io/image/,decode.c hdr.c png_chunks.c) $(addprefix server/,encoding.c http/endpoint.c http/range.c routes/job_request.c)
+         $(addprefix core/io/image/,decode.c hdr.c ies.c photometric_web.c png_chunks.c) \
+         $(addprefix server/,encoding.c http/endpoint.c http/range.c routes/job_request.c)
 UNFUZZED = $(call objects,server/job.c server/timestamp.c) $(ARCHIVES)
 
 $(BUILD)/tests/fuzz/%: $(BUILD)/obj/tests/fuzz/%.o $(call objects,$(FUZZED)) $(PLAIN)

@@ -3,6 +3,11 @@
 #include <nettle/base16.h>
 #include <string.h>
 
+bool span_equals(span a, span b)
+{
+    return a.size == b.size && (a.size == 0 || a.data == b.data || memcmp(a.data, b.data, a.size) == 0);
+}
+
 bool span_starts_with(span s, const char *text)
 {
     return s.size >= strlen(text) && memcmp(s.data, text, strlen(text)) == 0;

@@ -13,6 +13,7 @@ typedef struct {
 typedef ARRAY(uint8_t) bytes; /* owned: release with array_free */
 
 static inline span span_of(const bytes *b) { return (span){b->items, b->count}; }
+bool span_equals(span a, span b);
 bool span_starts_with(span s, const char *text);
 bool bytes_append(bytes *b, const void *data, size_t size);
 bool bytes_append_text(bytes *b, const char *text); /* without its NUL */

@@ -1,6 +1,7 @@
 #include "core/scene/light_image.h"
 
 #include "core/base/bytes.h"
+#include "core/io/image/srgb.h"
 
 static uint64_t hash_of(const page *p)
 {
@@ -36,6 +37,50 @@ static bool halve(const page *from, page *to)
             to->texels[(size_t)y * (size_t)width + (size_t)x] = narrow(sum);
         }
     return to->texels != NULL;
+}
+
+static int reduced_side(int side)
+{
+    int factor = (side + COOKIE_MAX_SIDE - 1) / COOKIE_MAX_SIDE;
+    return (side + factor - 1) / factor;
+}
+
+static vec3 mean_light(const bitmap *image, int x, int y, dvec2 ratio)
+{
+    dvec3 sum = {0, 0, 0};
+    for (int v = (int)(y * ratio.y); v < mind((y + 1) * ratio.y, image->height); v++)
+        for (int u = (int)(x * ratio.x); u < mind((x + 1) * ratio.x, image->width); u++) {
+            rgba8 p = image->pixels[v * image->width + u];
+            dvec3 color = {srgb_to_linear[p.red], srgb_to_linear[p.green], srgb_to_linear[p.blue]};
+            sum = add(sum, scale(color, p.alpha / 255.0 * overlap(u, x, ratio.x) * overlap(v, y, ratio.y)));
+        }
+    return narrow(sum);
+}
+
+bool cookie_from_bitmap(const bitmap *image, page *out)
+{
+    int width = reduced_side(image->width), height = reduced_side(image->height);
+    *out = (page){width, height, allocate(vec3, width * height)};
+    dvec2 ratio = {(double)image->width / width, (double)image->height / height};
+    for (int y = 0; out->texels && y < height; y++)
+        for (int x = 0; x < width; x++) out->texels[y * width + x] = mean_light(image, x, y, ratio);
+    return out->texels != NULL;
+}
+
+static void reverse(vec3 *texels, int count)
+{
+    for (int low = 0, high = count - 1; low < high; low++, high--) {
+        vec3 kept = texels[low];
+        texels[low] = texels[high], texels[high] = kept;
+    }
+}
+
+void light_image_mirror(page *linear, int fold)
+{
+    for (int y = 0; y < linear->height; y++) {
+        vec3 *row = linear->texels + (size_t)y * (size_t)linear->width;
+        reverse(row, fold), reverse(row + fold, linear->width - fold);
+    }
 }
 
 light_image *light_image_create(page *linear)

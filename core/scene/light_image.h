@@ -1,5 +1,6 @@
 /* An image that shapes a light: a cookie, or the table of an IES profile. */
 #pragma once
+#include "core/io/image/bitmap.h"
 #include "core/io/image/page.h"
 #include "core/scene/scene_light.h"
 
@@ -10,6 +11,14 @@ struct light_image {
     page levels[LIGHT_IMAGE_LEVELS]; /* each about half as wide and high as the one before */
     uint64_t hash;                   /* of its size and texels */
 };
+
+#define COOKIE_MAX_SIDE 1024
+
+/* Linear colour times alpha, averaged down to that side or less. False if memory runs out. */
+bool cookie_from_bitmap(const bitmap *image, page *out);
+
+/* Reverses the columns before `fold`, and those from it on. */
+void light_image_mirror(page *linear, int fold);
 
 /* Takes over the page, even if memory runs out, when it returns NULL. */
 light_image *light_image_create(page *linear);

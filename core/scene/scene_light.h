@@ -32,17 +32,24 @@ typedef struct {
     dvec2 extent;                /* of a rectangle or disc: half its width and half its height */
     bool states_size;
     bool casts_no_shadow;
+    bool is_mirrored; /* by its node. Its images are turned over to match */
     light_mode mode;
     uint32_t group; /* among the scene's */
 
-    /* Each is NULL or one of the scene's, and multiplies the colour. A lamp's photometry is grey. Its rows
-     * run from the direction to the opposite one, and its columns once round, from the right towards up. */
+    /* Each is NULL or one of the scene's, and multiplies the colour. A lamp's photometry is grey. It is 1 at
+     * most. Its rows run from the direction to the opposite one, and its columns once round, from the right
+     * towards up. */
     const light_image *photometry;
     /* As seen along the direction. A spot's just holds its outer cone. A sun's is tiled from `position`,
      * which is at a tile's centre. */
     const light_image *cookie;
     double cookie_size; /* a sun's: the side of a tile */
 } scene_light;
+
+static inline bool scene_light_takes_cookie(const scene_light *l)
+{
+    return l->kind == LIGHT_SPOT || l->kind == LIGHT_SUN;
+}
 
 static inline bool scene_light_has_radius(const scene_light *l)
 {

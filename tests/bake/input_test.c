@@ -179,7 +179,9 @@ static void what_bears_on_light_is_followed_or_told(void **state)
         const char *warning;
         sample_edit edit;
     } cases[] = {
-        {"EXT_lights_ies", {"extensionsUsed/1", "'EXT_lights_ies'"}},
+        {"EXT_lights_image_based", {"extensionsUsed/1", "'EXT_lights_image_based'"}},
+        {"bake_cookie is ignored", {"nodes/1/extras/bake_cookie", "0"}},
+        {"Set bake_cookie_size", {"nodes/1/extras/bake_cookie_sise", "1"}},
         {"OMI_environment_sky", {"extensionsUsed/1", "'OMI_environment_sky'"}},
         {"ADOBE_", {"materials/0/extensions/ADOBE_materials_thin_transparency/transmissionFactor", "1"}},
         {"none is on a visible node", {"scenes/0/nodes", "[0]"}},

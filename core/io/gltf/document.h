@@ -1,8 +1,8 @@
 /* A parsed document, as the files of this folder see it.
  *
- * Parsing settles where the bytes are: every buffer and image is loaded, images become buffer views,
- * geometry is decompressed, and every view and accessor is checked. What follows cannot tell a compressed
- * glTF with outside files from a plain GLB. */
+ * Parsing settles where the bytes are: every buffer and image is loaded, images and IES profiles become
+ * buffer views, geometry is decompressed, and every view and accessor is checked. What follows cannot tell a
+ * compressed glTF with outside files from a plain GLB. */
 #pragma once
 #include "core/io/gltf/accessor.h"
 #include "core/io/gltf/gltf.h"
@@ -34,6 +34,11 @@ struct gltf {
 /* Fills in the files and views. `chunk` is the GLB's binary chunk, whose data is NULL if there is none. */
 status gltf_load_storage(gltf *doc, const gltf_source *source, span chunk, error *err);
 
+/* Gives `owner` a new buffer view that is the whole of a file, and the media type unless that is NULL. */
+status gltf_hold_in_view(gltf *doc, const item *owner, uint32_t file, const char *type, error *err);
+
+const char *gltf_image_type(span image); /* NULL if the content does not tell */
+
 /* Counts memory that decompressing `owner` is about to take, and refuses it if the scene takes too much. */
 status gltf_charge_decoded(gltf *doc, const item *owner, size_t size, error *err);
 
@@ -43,6 +48,12 @@ status gltf_add_decoded(gltf *doc, const item *owner, size_t size, gltf_view *vi
 
 /* Appends to one of the root's lists, made if absent. Takes the value, even if NULL or on failure. */
 bool gltf_append(json_t *root, const char *list, json_t *value);
+
+static inline span gltf_view_content(const gltf *doc, uint32_t number)
+{
+    const gltf_view *view = &doc->views.items[number];
+    return (span){doc->files.items[view->file].content.data + view->offset, view->size};
+}
 
 /* NULL if the node has none, or names one wrongly. */
 static inline const json_t *gltf_mesh_of(const gltf *doc, const json_t *node)

@@ -200,6 +200,14 @@ static status move(const editor *ed, const edit *e, const item *node, error *err
 
 /* Lights ----------------------------------------------------------------------------------------------- */
 
+static status set_light(const edit *e, json_t *light, light_extension stated, error *err)
+{
+    bool ok = (!has(e, "color") || set_numbers(light, "color", 3, e->color)) &&
+              (!has(e, "intensity") ||
+               json_object_set_new(light, light_intensity_key(stated), json_real(e->intensity)) == 0);
+    return ok ? STATUS_OK : FAIL_MEMORY(err);
+}
+
 /* An edit is of one node, so a definition that others have too is copied first. */
 static status relight(editor *ed, const edit *e, const item *node, error *err)
 {
@@ -210,6 +218,7 @@ static status relight(editor *ed, const edit *e, const item *node, error *err)
     size_t number = index_in(link, "light", users->count);
     if (!json_is_object(json_array_get(lights, number)))
         return REFUSE(&e->self, err, "node %u has no light", node->number);
+    if (stated == LIGHTS_IES) return set_light(e, link, stated, err);
     if (users->items[number] > 1) {
         users->items[number]--;
         json_t *copy = json_deep_copy(json_array_get(lights, number));
@@ -218,10 +227,7 @@ static status relight(editor *ed, const edit *e, const item *node, error *err)
             !gltf_set_whole(link, "light", number))
             return FAIL_MEMORY(err);
     }
-    json_t *light = json_array_get(lights, number);
-    bool ok = (!has(e, "color") || set_numbers(light, "color", 3, e->color)) &&
-              (!has(e, "intensity") || json_object_set_new(light, "intensity", json_real(e->intensity)) == 0);
-    return ok ? STATUS_OK : FAIL_MEMORY(err);
+    return set_light(e, json_array_get(lights, number), stated, err);
 }
 
 static status make_edit(editor *ed, const json_t *edits, size_t number, error *err)

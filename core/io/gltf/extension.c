@@ -30,7 +30,7 @@ static bool is_understood(const char *name)
         "KHR_node_visibility", "KHR_node_hoverability", "KHR_node_selectability", INSTANCING_EXTENSION,
         "KHR_materials_",      "EXT_materials_",        "ADOBE_materials_",       "KHR_texture_",
         "EXT_texture_",        "MSFT_texture_",         "MSFT_packing_",          "MSFT_lod",
-        "EXT_lights_area",
+        "EXT_lights_area",     "EXT_lights_ies",
     };
     return is_codec(name) || starts_with_any(name, prefixes, COUNT_OF(prefixes));
 }

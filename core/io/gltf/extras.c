@@ -7,9 +7,10 @@
 /* Either way. It keeps the atlas's arithmetic far from overflow. */
 #define MAX_TEXEL_SCALE 1000.0
 
-const char *const extras_keys[NODE_EXTRAS] = {"bake_radius",      "bake_angle",       "bake_group",
-                                              "bake_mode",        "bake_cast_shadow", "bake_receive_light",
-                                              "bake_texel_scale", "bake_detail",      "bake_role"};
+const char *const extras_keys[NODE_EXTRAS] = {"bake_radius",      "bake_angle",         "bake_cookie",
+                                              "bake_cookie_size", "bake_group",         "bake_mode",
+                                              "bake_cast_shadow", "bake_receive_light", "bake_texel_scale",
+                                              "bake_detail",      "bake_role"};
 
 static status read_choice(const item *extras, const char *key, user_choice *out, error *err)
 {

@@ -14,8 +14,8 @@ typedef struct {
 #define EXTRAS_DEFAULT ((node_extras){.texel_scale = 1})
 
 /* All the keys that a node's extras may have. A light's own may have the first LIGHT_EXTRAS, of which the
- * first SIZE_EXTRAS are sizes. */
-enum { SIZE_EXTRAS = 2, LIGHT_EXTRAS = 4, NODE_EXTRAS = 9 };
+ * first NUMBER_EXTRAS are numbers that children do not inherit. */
+enum { NUMBER_EXTRAS = 4, LIGHT_EXTRAS = 6, NODE_EXTRAS = 11 };
 extern const char *const extras_keys[NODE_EXTRAS];
 
 /* Overrides *extras with the members of `stated`. */

@@ -37,9 +37,9 @@ status gltf_read_scene(const gltf *doc, scene *out, error *err);
 
 typedef ARRAY(error) gltf_faults;
 
-/* Completes the document's scene: decodes the images that decide what light passes and what is emitted, and
- * with `albedo` those that colour a bounce. Until then every surface is opaque. An image that cannot be read
- * is left out, with a message added to `faults`. */
+/* Completes the document's scene: decodes the images that shape its lights, those that decide what light
+ * passes and what is emitted, and with `albedo` those that colour a bounce. Until then every surface is
+ * opaque. An image that cannot be read is left out, with a message added to `faults`. */
 status gltf_read_images(const gltf *doc, scene *s, bool albedo, pool *threads, gltf_faults *faults,
                         error *err);
 

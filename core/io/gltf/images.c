@@ -1,6 +1,7 @@
 /* Decodes the images that a bake needs. All are measured before any is decoded, so that a small file which
  * asks for too many pixels is refused at once. */
 #include "core/io/gltf/document.h"
+#include "core/io/gltf/light_images.h"
 #include "core/io/image/decode.h"
 #include "core/scene/material.h"
 
@@ -72,8 +73,7 @@ static status measure(decoder *d, size_t index, bitmap *size, error *err)
     if (number == GLTF_NONE)
         return note_result(d, index, FAIL(&fault, STATUS_BAD_SCENE, "it is not in the file or beside it"),
                            &fault, err);
-    const gltf_view *view = &d->doc->views.items[number];
-    d->jobs[index].file = (span){d->doc->files.items[view->file].content.data + view->offset, view->size};
+    d->jobs[index].file = gltf_view_content(d->doc, number);
     status st = bitmap_measure(d->jobs[index].file, size, &fault);
     if (st == STATUS_OK)
         st = limit_check(&d->doc->limits, LIMIT_IMAGE_PIXELS, "it", (int64_t)size->width * size->height,
@@ -121,6 +121,7 @@ static status run(decoder *d, bool albedo, pool *threads, gltf_faults *faults, e
         error_format(&faults->items[faults->count - 1], "%s, so its materials are baked without it",
                      d->jobs[i].fault);
     }
+    TRY(light_images_read(d->doc, s, faults, err));
     return materials_prepare(s, err);
 }
 

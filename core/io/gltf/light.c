@@ -12,14 +12,36 @@
 /* In radians: exporters round a right angle up to 1.571. */
 #define ANGLE_ROUNDING 1e-3
 
-const char *const light_extension_names[LIGHTS_NONE] = {
-    [LIGHTS_AREA] = "EXT_lights_area", [LIGHTS_PUNCTUAL] = "KHR_lights_punctual"};
+const char *const light_extension_names[LIGHTS_NONE] = {[LIGHTS_IES] = "EXT_lights_ies",
+                                                        [LIGHTS_AREA] = "EXT_lights_area",
+                                                        [LIGHTS_PUNCTUAL] = "KHR_lights_punctual"};
 
 light_extension light_extension_of(const json_t *node)
 {
     light_extension e = 0;
     while (e < LIGHTS_NONE && !light_member(node, e)) e++;
     return e;
+}
+
+item light_definition_at(const gltf *doc, light_extension e, size_t number)
+{
+    static const char *const kinds[LIGHTS_NONE] = {
+        [LIGHTS_IES] = "IES profile", [LIGHTS_AREA] = "area light", [LIGHTS_PUNCTUAL] = "light"};
+    return item_at(light_definitions(doc, e), kinds[e], number);
+}
+
+status light_follow_link(const gltf *doc, const item *node, light_extension e, item *link, item *definition,
+                         error *err)
+{
+    item root = item_root(doc->root), extension;
+    json_t *lights;
+    uint32_t number;
+    TRY(item_extension(node, light_extension_names[e], link, err));
+    TRY(item_extension(&root, light_extension_names[e], &extension, err));
+    TRY(item_array(&extension, "lights", &lights, err));
+    TRY(item_link(link, "light", json_array_size(lights), &number, err));
+    *definition = light_definition_at(doc, e, number);
+    return STATUS_OK;
 }
 
 /* Definitions -------------------------------------------------------------------------------------------- */
@@ -40,18 +62,24 @@ static status read_kind(const item *light, light_extension e, light_kind *out, e
                   is_area ? "rect or disk" : "point, spot or directional");
 }
 
-/* `intensity` is the default. */
-static status read_color(const item *light, double intensity, dvec3 *out, error *err)
+status light_check_intensity(const item *light, const scene_light *l, error *err)
 {
-    double color[3] = {1, 1, 1};
+    if (maxd(l->color.x, maxd(l->color.y, l->color.z)) <= MAX_INTENSITY) return STATUS_OK;
+    return REFUSE_LIMIT(light, err, "its intensity is over %g", MAX_INTENSITY);
+}
+
+/* An IES light has these in its node's link, and the colour is clamped there. */
+static status read_color(const item *light, light_extension e, scene_light *out, error *err)
+{
+    const char *key = light_intensity_key(e);
+    double color[3] = {1, 1, 1}, intensity = e == LIGHTS_AREA ? DEFAULT_NITS : 1;
     TRY(item_numbers(light, "color", 3, color, err));
-    TRY(item_number(light, "intensity", &intensity, err));
+    TRY(item_number(light, key, &intensity, err));
+    for (int i = 0; i < 3 && e == LIGHTS_IES; i++) color[i] = clampd(color[i], 0, 1);
     if (intensity < 0 || color[0] < 0 || color[1] < 0 || color[2] < 0)
-        return REFUSE(light, err, "its color and intensity must not be negative");
-    *out = scale((dvec3){color[0], color[1], color[2]}, intensity);
-    if (maxd(out->x, maxd(out->y, out->z)) > MAX_INTENSITY)
-        return REFUSE_LIMIT(light, err, "its intensity is over %g", MAX_INTENSITY);
-    return STATUS_OK;
+        return REFUSE(light, err, "its color and %s must not be negative", key);
+    out->color = scale((dvec3){color[0], color[1], color[2]}, intensity);
+    return light_check_intensity(light, out, err);
 }
 
 static double cone_cosine(double angle)
@@ -87,11 +115,22 @@ static status read_extent(const item *light, scene_light *out, error *err)
     return STATUS_OK;
 }
 
+static status read_cookie_size(const item *owner, scene_light *out, error *err)
+{
+    const json_t *value = json_object_get(item_get(owner, "extras"), "bake_cookie_size");
+    if (!value) return STATUS_OK;
+    out->cookie_size = json_number_value(value);
+    if (out->cookie_size >= SCENE_CONTACT && out->cookie_size <= SCENE_MAX_DISTANCE) return STATUS_OK;
+    return REFUSE(owner, err, "its bake_cookie_size must be a length from %g to %g", SCENE_CONTACT,
+                  SCENE_MAX_DISTANCE);
+}
+
 /* From the extras of a light or of its node. Extras may be any JSON; only an object can hold a size. */
 static status read_size(const item *owner, scene_light *out, error *err)
 {
     bool is_sun = out->kind == LIGHT_SUN;
     if (!is_sun && !scene_light_has_radius(out)) return STATUS_OK;
+    if (is_sun) TRY(read_cookie_size(owner, out, err));
     const char *key = is_sun ? "bake_angle" : "bake_radius";
     double most = is_sun ? SCENE_MAX_SUN_ANGLE : SCENE_MAX_DISTANCE; /* see scene_rescale */
     const json_t *value = json_object_get(item_get(owner, "extras"), key);
@@ -108,8 +147,9 @@ static status read_size(const item *owner, scene_light *out, error *err)
 status light_read_definition(const item *light, light_extension e, scene_light *out, error *err)
 {
     out->range = INFINITY;
+    if (e == LIGHTS_IES) return out->kind = LIGHT_POINT, read_size(light, out, err);
     TRY(read_kind(light, e, &out->kind, err));
-    TRY(read_color(light, e == LIGHTS_AREA ? DEFAULT_NITS : 1, &out->color, err));
+    TRY(read_color(light, e, out, err));
     if (e == LIGHTS_AREA) return read_extent(light, out, err);
     if (out->kind != LIGHT_SUN) TRY(item_number(light, "range", &out->range, err));
     if (out->range <= 0) return REFUSE(light, err, "its range must be more than 0, or left out");
@@ -146,23 +186,21 @@ static status read_use(const item *definition, const item *node, node_extras ext
 status light_read(const gltf *doc, const item *node, const placement *placed, scene *out, error *err)
 {
     const affine *world = &placed->world;
-    item root = item_root(doc->root), link, extension;
-    json_t *lights;
-    uint32_t number;
+    item link, definition;
     TRY(item_object(node, "extensions", &link, err));
     light_extension e = light_extension_of(node->json);
     if (e == LIGHTS_NONE) return STATUS_OK;
-    TRY(item_extension(node, light_extension_names[e], &link, err));
-    TRY(item_extension(&root, light_extension_names[e], &extension, err));
-    TRY(item_array(&extension, "lights", &lights, err));
-    TRY(item_link(&link, "light", json_array_size(lights), &number, err));
+    TRY(light_follow_link(doc, node, e, &link, &definition, err));
 
-    item definition = item_at(lights, "light", number);
-    scene_light light = {.node = node->number, .direction = {0, 0, -1}, .up = {0, 1, 0}};
+    scene_light light = {.node = node->number,
+                         .direction = {0, 0, -1},
+                         .up = {0, 1, 0},
+                         .is_mirrored = affine_determinant(world) < 0};
     TRY(light_read_definition(&definition, e, &light, err));
+    if (e == LIGHTS_IES) TRY(read_color(&link, e, &light, err));
     TRY(read_size(node, &light, err));
     TRY(read_use(&definition, node, placed->extras, out, &light, err));
-    if (!light_place(&light, world) && light.kind != LIGHT_POINT)
+    if (!light_place(&light, world) && (light.kind != LIGHT_POINT || e == LIGHTS_IES))
         return REFUSE(node, err, "its scale leaves its light with no direction");
     light.extent = scale2(light.extent, affine_stretch(world));
     return array_push(&out->lights, light) ? STATUS_OK : FAIL_MEMORY(err);

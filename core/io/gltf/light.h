@@ -5,9 +5,11 @@
 /* The sine of an angle between two axes, under which rounding decides what is square to them. */
 #define LIGHT_LEAST_SINE 1e-6
 
+#define IES_MEDIA_TYPE "application/x-ies-lm-63"
+
 /* A node has one light. If it links to several, the others stand in for the first in this order, for readers
  * that lack its extension. */
-typedef enum { LIGHTS_AREA, LIGHTS_PUNCTUAL, LIGHTS_NONE } light_extension;
+typedef enum { LIGHTS_IES, LIGHTS_AREA, LIGHTS_PUNCTUAL, LIGHTS_NONE } light_extension;
 
 extern const char *const light_extension_names[LIGHTS_NONE];
 
@@ -24,7 +26,20 @@ static inline json_t *light_definitions(const gltf *doc, light_extension e)
     return json_object_get(light_member(doc->root, e), "lights");
 }
 
-/* Fills in all that a light is, apart from its node. */
+static inline const char *light_intensity_key(light_extension e)
+{
+    return e == LIGHTS_IES ? "multiplier" : "intensity";
+}
+
+item light_definition_at(const gltf *doc, light_extension e, size_t number);
+
+/* Of a node that has such a light. */
+status light_follow_link(const gltf *doc, const item *node, light_extension e, item *link, item *definition,
+                         error *err);
+
+status light_check_intensity(const item *light, const scene_light *l, error *err);
+
+/* Fills in all that a light is, apart from its node and its images. */
 status light_read_definition(const item *light, light_extension e, scene_light *out, error *err);
 
 /* Gives it the position and the axes of a node. False, with the axes left, if that has no direction. */

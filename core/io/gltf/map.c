@@ -31,7 +31,7 @@ static status read_sampler(const item *root, const item *texture, texture_sample
 
 /* The first of a texture's images, in the order that we can decode them. One that we cannot is still better
  * than none, since the user is then told of it. */
-static status read_image(const item *root, const item *texture, uint32_t *out, error *err)
+status map_read_image(const gltf *doc, const item *texture, uint32_t *out, error *err)
 {
     static const char *const extensions[] = {"EXT_texture_webp", NULL, "KHR_texture_basisu",
                                              "EXT_texture_avif", "MSFT_texture_dds"};
@@ -39,7 +39,8 @@ static status read_image(const item *root, const item *texture, uint32_t *out, e
     for (size_t i = 0; number == GLTF_NONE && i < COUNT_OF(extensions); i++) {
         item holder = *texture;
         if (extensions[i]) TRY(item_extension(texture, extensions[i], &holder, err));
-        TRY(item_index(&holder, "source", json_array_size(item_get(root, "images")), &number, err));
+        TRY(item_index(&holder, "source", json_array_size(json_object_get(doc->root, "images")), &number,
+                       err));
     }
     *out = number == GLTF_NONE ? 0 : number + 1;
     return STATUS_OK;
@@ -78,7 +79,7 @@ status map_read(const gltf *doc, const item *owner, const char *key, material_ma
                       &number, err));
 
     item texture = item_at(textures, "texture", number);
-    TRY(read_image(&root, &texture, &out->image, err));
+    TRY(map_read_image(doc, &texture, &out->image, err));
     TRY(read_sampler(&root, &texture, &out->sampler, err));
     return read_transform(&reference, out, err);
 }

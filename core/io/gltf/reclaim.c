@@ -3,6 +3,7 @@
  * gets a successor. A view may be, and then it simply keeps its bytes. */
 #include "core/io/gltf/extension.h"
 #include "core/io/gltf/instancing.h"
+#include "core/io/gltf/light.h"
 #include "core/io/gltf/output.h"
 
 enum { REPLACED = 1, KEPT = 2 }; /* one kind of user, or both */
@@ -89,6 +90,7 @@ static void mark_views(usage_marks *marks, const gltf *doc, const usage_marks *a
                 marks->users[a->views[k]] |= accessors->users[i] ? accessors->users[i] : KEPT;
     }
     mark_members(marks, json_object_get(doc->root, "images"), "bufferView");
+    mark_members(marks, light_definitions(doc, LIGHTS_IES), "bufferView");
 }
 
 static bool list_spare(const usage_marks *marks, slot_stack *spare)

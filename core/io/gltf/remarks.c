@@ -39,6 +39,17 @@ static status remark_on_unplaced_lights(const gltf *doc, const scene *s, warning
                           "the only one baked.");
 }
 
+static status remark_on_cookie(const gltf *doc, const scene_light *l, warnings *w, error *err)
+{
+    item node = item_at(doc->nodes, "node", l->node), link, definition;
+    TRY(light_follow_link(doc, &node, light_extension_of(node.json), &link, &definition, err));
+    bool is_stated = json_object_get(item_get(&node, "extras"), "bake_cookie") ||
+                     json_object_get(item_get(&definition, "extras"), "bake_cookie");
+    if (!is_stated || scene_light_takes_cookie(l)) return STATUS_OK;
+    return warnings_raise(w, WARNING_IGNORED_FEATURE, l->node, &l->position, err,
+                          "Its bake_cookie is ignored. Make the light a spot or a sun.");
+}
+
 static status remark_on_material(const item *material, const scene_instance *user, warnings *w, error *err)
 {
     static const struct {
@@ -116,18 +127,19 @@ static status remark_on_all_extras(const gltf *doc, placement *nodes, warnings *
         item node = item_at(doc->nodes, "node", i);
         if (nodes[i].in_scene) TRY(remark_on_extras(&node, SIZE_MAX, i, &nodes[i].world.origin, w, err));
     }
+    for (light_extension e = 0; e < LIGHTS_NONE; e++)
+        for (size_t i = 0; i < json_array_size(light_definitions(doc, e)); i++) {
+            item light = light_definition_at(doc, e, i);
+            TRY(remark_on_extras(&light, LIGHT_EXTRAS, WARNING_NO_NODE, NULL, w, err));
+        }
     const struct {
         const json_t *list;
         const char *kind;
-        size_t read;
-    } others[] = {{light_definitions(doc, LIGHTS_PUNCTUAL), "light", LIGHT_EXTRAS},
-                  {light_definitions(doc, LIGHTS_AREA), "area light", LIGHT_EXTRAS},
-                  {doc->meshes, "mesh", 0},
-                  {doc->materials, "material", 0}};
+    } others[] = {{doc->meshes, "mesh"}, {doc->materials, "material"}};
     for (size_t k = 0; k < COUNT_OF(others); k++)
         for (size_t i = 0; i < json_array_size(others[k].list); i++) {
             item owner = item_at(others[k].list, others[k].kind, i);
-            TRY(remark_on_extras(&owner, others[k].read, WARNING_NO_NODE, NULL, w, err));
+            TRY(remark_on_extras(&owner, 0, WARNING_NO_NODE, NULL, w, err));
         }
     return STATUS_OK;
 }
@@ -136,6 +148,7 @@ status gltf_remark_on_ignored(const gltf *doc, const scene *s, warnings *w, erro
 {
     TRY(remark_on_lights(doc, w, err));
     TRY(remark_on_unplaced_lights(doc, s, w, err));
+    for (size_t i = 0; i < s->lights.count; i++) TRY(remark_on_cookie(doc, &s->lights.items[i], w, err));
     bool *seen = allocate(bool, s->meshes.count + s->materials.count);
     placement *nodes = allocate(placement, json_array_size(doc->nodes));
     status st = seen && nodes ? remark_on_materials(doc, s, seen, w, err) : FAIL_MEMORY(err);

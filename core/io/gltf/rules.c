@@ -20,7 +20,7 @@ static status check_member(const item *rule, const char *key, const json_t *valu
     for (size_t i = 0; i < NODE_EXTRAS; i++) {
         text_guess_offer(&guess, extras_keys[i]);
         if (strcmp(key, extras_keys[i]) != 0) continue;
-        if (i >= SIZE_EXTRAS || (json_is_number(value) && !item_get(rule, "material"))) return STATUS_OK;
+        if (i >= NUMBER_EXTRAS || (json_is_number(value) && !item_get(rule, "material"))) return STATUS_OK;
         return REFUSE(rule, err, "%s must be a number, in a rule that has no material", key);
     }
     return REFUSE(rule, err, "it has the unknown member \"%.64s\"%s", key,

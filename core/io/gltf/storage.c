@@ -1,6 +1,7 @@
-/* Finds the bytes behind buffers, buffer views and images. */
+/* Finds the bytes behind buffers, buffer views, images and IES profiles. */
 #include "core/io/gltf/document.h"
 #include "core/io/gltf/glb.h"
+#include "core/io/gltf/light.h"
 #include "core/io/gltf/meshopt.h"
 #include "core/io/gltf/uri.h"
 
@@ -132,8 +133,7 @@ static status load_view(storage_loader *l, const item *it, error *err)
     return array_push(&l->doc->views, view) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-/* NULL if the content does not tell. */
-static const char *media_type_of(span image)
+const char *gltf_image_type(span image)
 {
     static const struct {
         size_t offset;
@@ -150,37 +150,43 @@ static const char *media_type_of(span image)
     return NULL;
 }
 
-/* Moves an image into a buffer view. One at an absolute URI stays there: it is never fetched. */
-static status load_image(storage_loader *l, const item *it, error *err)
+status gltf_hold_in_view(gltf *doc, const item *owner, uint32_t file, const char *type, error *err)
 {
-    gltf *doc = l->doc;
+    size_t size = doc->files.items[file].content.size;
+    if (size == 0) return REFUSE(owner, err, "it is empty");
+    json_object_del(owner->json, "uri");
+    bool ok = gltf_set_whole(owner->json, "bufferView", doc->views.count) &&
+              (!type || json_object_set_new(owner->json, "mimeType", json_string(type)) == 0) &&
+              gltf_append(doc->root, "bufferViews", json_object()) &&
+              array_push(&doc->views, (gltf_view){.file = file, .size = (uint32_t)size});
+    return ok ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+/* Moves an image, or a file of the given type, into a buffer view. One at an absolute URI stays there: it is
+ * never fetched. */
+static status load_attachment(storage_loader *l, const item *it, const char *type, error *err)
+{
     const char *uri = NULL;
     uint32_t file, view;
-    TRY(item_index(it, "bufferView", doc->views.count, &view, err));
+    TRY(item_index(it, "bufferView", l->doc->views.count, &view, err));
     TRY(item_text(it, "uri", &uri, err));
     if (!uri || uri_kind_of(uri) == URI_ABSOLUTE) return STATUS_OK;
     TRY(load_uri(l, it, uri, &file, err));
 
-    span content = doc->files.items[file].content;
-    if (content.size == 0) return REFUSE(it, err, "it is empty");
-    const char *type = media_type_of(content);
+    if (!type) type = gltf_image_type(l->doc->files.items[file].content);
     if (!type && !item_get(it, "mimeType")) type = "application/octet-stream";
-
-    json_object_del(it->json, "uri");
-    bool ok = gltf_set_whole(it->json, "bufferView", doc->views.count) &&
-              (!type || json_object_set_new(it->json, "mimeType", json_string(type)) == 0) &&
-              gltf_append(doc->root, "bufferViews", json_object()) &&
-              array_push(&doc->views, (gltf_view){.file = file, .size = (uint32_t)content.size});
-    return ok ? STATUS_OK : FAIL_MEMORY(err);
+    return gltf_hold_in_view(l->doc, it, file, type, err);
 }
 
 static status load_all(storage_loader *l, span chunk, error *err)
 {
-    item root = item_root(l->doc->root);
-    json_t *buffers, *views, *images;
+    item root = item_root(l->doc->root), ies;
+    json_t *buffers, *views, *images, *profiles;
     TRY(item_list(&root, "buffers", &buffers, err));
     TRY(item_list(&root, "bufferViews", &views, err));
     TRY(item_list(&root, "images", &images, err));
+    TRY(item_extension(&root, light_extension_names[LIGHTS_IES], &ies, err));
+    TRY(item_list(&ies, "lights", &profiles, err));
 
     for (size_t i = 0; i < json_array_size(buffers); i++) {
         item buffer = item_at(buffers, "buffer", i);
@@ -192,7 +198,11 @@ static status load_all(storage_loader *l, span chunk, error *err)
     }
     for (size_t i = 0; i < json_array_size(images); i++) {
         item image = item_at(images, "image", i);
-        TRY(load_image(l, &image, err));
+        TRY(load_attachment(l, &image, NULL, err));
+    }
+    for (size_t i = 0; i < json_array_size(profiles); i++) {
+        item profile = light_definition_at(l->doc, LIGHTS_IES, i);
+        TRY(load_attachment(l, &profile, IES_MEDIA_TYPE, err));
     }
     return STATUS_OK;
 }
