@@ -55,11 +55,11 @@ static bool add_file(json_t *files, const json_t *entry)
 json_t *manifest_files(const json_t *manifest)
 {
     json_t *files = json_pack("{ss, ss, ss}", "manifest.json", "", "report.json", "", "scene.glb", "");
-    json_t *page, *image, *probes = json_object_get(manifest, "probes");
+    json_t *listed, *image, *probes = json_object_get(manifest, "probes");
     bool ok = !json_is_object(probes) || add_file(files, probes);
     size_t p, i;
-    json_array_foreach (json_object_get(manifest, "pages"), p, page)
-        json_array_foreach (json_object_get(page, "images"), i, image) ok = ok && add_file(files, image);
+    json_array_foreach (json_object_get(manifest, "pages"), p, listed)
+        json_array_foreach (json_object_get(listed, "images"), i, image) ok = ok && add_file(files, image);
     if (ok) return files;
     json_decref(files);
     return NULL;

@@ -40,15 +40,15 @@ static bake bake_begin(baker *b, const bake_sink *sink)
         .request = &b->request,
         .sink = sink,
         .progress = {.report = sink->progress, .context = sink->context},
-        .warnings = {sink->warning, sink->context, gltf_nodes(b->loaded.doc), b->request.settings.scale},
-        .film = {bake_channels, CHANNEL_COUNT, b->request.settings.padding}};
+        .warnings = {sink->warning, sink->context, gltf_nodes(b->loaded.doc), b->request.settings.scale}};
 }
 
 /* All that was for the variant in hand alone. */
 static void end_variant(bake *k)
 {
     bake_plan_free(&k->work);
-    film_free(&k->film);
+    for (int i = 0; i < MAX_FILMS; i++) film_free(&k->films[i]);
+    light_passes_free(&k->passes);
     vertex_receivers_free(&k->vertices);
     free(k->vertex_direct);
     free(k->vertex_indirect);
@@ -61,9 +61,15 @@ static void end_variant(bake *k)
 static status bake_end(bake *k, status st)
 {
     end_variant(k);
-    for (size_t i = 0; k->pages && i < k->baker->whole_atlas.pages.count; i++) page_free(&k->pages[i]);
+    for (size_t i = 0; i < k->baker->whole_atlas.pages.count; i++) {
+        if (k->pages) page_free(&k->pages[i]);
+        if (k->layer_pages) layer_pages_free(&k->layer_pages[i]);
+        if (k->page_files) array_free(&k->page_files[i].images);
+    }
     free(k->pages);
+    free(k->layer_pages);
     free(k->page_files);
+    layer_plan_free(&k->layers);
     array_free(&k->surfaces);
     vertex_light_free(&k->vertex_light);
     array_free(&k->lights);
@@ -94,13 +100,12 @@ static const stage_entry stages[] = {
     {STAGE_ATLAS, false, bake_unwrap_others, {0.1, 0, 0}},
     {STAGE_DIRECT, true, bake_choose_sides, {0, 0.1, 0}},
     {STAGE_DIRECT, true, bake_prepare_lighting, {2, 0, 0}},
-    {STAGE_DIRECT, true, bake_draw_direct, {3, 0.08, 0.018}},
-    {STAGE_DIRECT, true, bake_resolve_direct, {1, 0.03, 0}},
+    {STAGE_DIRECT, true, bake_draw_direct, {4, 0.11, 0.018}},
     {STAGE_POLISH, true, bake_polish_direct, {8, 0.08, 0}},
     {STAGE_INDIRECT, true, bake_light_vertices, {5, 0, 0}},
     {STAGE_INDIRECT, true, bake_gather, {35, 1.1, 0}},
     {STAGE_POLISH, true, bake_polish_all, {0.5, 0.05, 0}},
-    {STAGE_WRITE, true, bake_sum_channels, {0, 0.004, 0}},
+    {STAGE_WRITE, true, bake_take_pages, {0, 0.004, 0}},
     {STAGE_WRITE, true, bake_examine_pages, {0.2, 0.004, 0}},
     {STAGE_WRITE, false, light_other_variants, {0.1, 0, 0}},
     {STAGE_WRITE, false, bake_write_result, {0.6, 0.03, 0}},
@@ -210,7 +215,8 @@ static status help(bake *k, error *err)
         if (!plan_has_ahead(&k->work.steps, &at, task)) {
             bake_plan_free(&k->work);
             at = (plan_position){0};
-            TRY(task.step < INDIRECT_PLAN ? bake_plan_direct(k, err) : bake_plan_indirect(k, err));
+            TRY(task.step < INDIRECT_PLAN ? bake_plan_direct(k, (task.step - DIRECT_PLAN) / IDS_PER_PASS, err)
+                                          : bake_plan_indirect(k, err));
         }
         TRY(plan_help(&k->work.steps, &at, leader, task, k->request->threads, err));
     }

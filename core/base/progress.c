@@ -19,6 +19,13 @@ void progress_begin(progress *p, const char *stage, double from, double to)
     reach(p, from);
 }
 
+void progress_begin_turn(progress *p, progress_range stage, size_t turn, size_t turns)
+{
+    double each = (stage.to - stage.from) / (double)turns;
+    progress_begin(p, p->stage, stage.from + each * (double)turn,
+                   stage.to - each * (double)(turns - turn - 1));
+}
+
 void progress_expect(progress *p, size_t steps)
 {
     p->part_to = p->from;

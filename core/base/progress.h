@@ -25,6 +25,15 @@ void progress_expect(progress *p, size_t steps); /* how many the whole stage tak
 /* For a stage that goes in parts: the next `steps` take `share`, from 0 to 1, of what is left of it. */
 void progress_expect_part(progress *p, size_t steps, double share);
 
+typedef struct {
+    double from, to;
+} progress_range;
+
+static inline progress_range progress_stage(const progress *p) { return (progress_range){p->from, p->to}; }
+
+/* For a stage that does the same thing several times: one of so many turns now counts as the whole stage. */
+void progress_begin_turn(progress *p, progress_range stage, size_t turn, size_t turns);
+
 /* Any of a pool's workers may call this. Only worker 0, which is the bake's own thread, reports. */
 void progress_advance(progress *p, size_t steps, int worker);
 

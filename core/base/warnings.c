@@ -19,6 +19,7 @@ static const char *const codes[WARNING_KINDS] = {
     [WARNING_UNMATCHED_RULE] = "unmatched_rule",
     [WARNING_MESH_INSIDE_SOLID] = "mesh_inside_solid",
     [WARNING_SKY_REACHES_NOTHING] = "sky_reaches_nothing",
+    [WARNING_SHADOWMASK_FULL] = "shadowmask_full",
 };
 
 /* Of those that a summary stands for: enough to fix them by script, and few enough for one event. */

@@ -5,9 +5,9 @@
 #include "core/integrate/indirect/indirect.h"
 #include "core/visibility/lighting.h"
 
-/* The job's film holds the direct light, which came from `direct`. False if memory runs out. */
+/* The job's films hold the direct light, which came from `direct`. False if memory runs out. */
 bool bounce_key(const indirect_job *job, const lighting *direct, cache_key *out);
 
-/* Gives the film its CHANNEL_INDIRECT and the points their lux, or else leaves the film as it is. */
+/* Does what the job would to its films and its points, or else leaves them as they are. */
 bool bounce_recall(cache *c, cache_key key, const indirect_job *job);
 void bounce_keep(cache *c, cache_key key, const indirect_job *job);

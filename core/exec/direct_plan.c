@@ -13,6 +13,7 @@
 struct cached_drawing {
     direct_pass *pass;
     progress *progress;
+    uint32_t number;
     beam_cache beams;
     tile_cache *tiles; /* NULL on a helper */
     uint64_t *hashes;  /* one for each of the pass's sources */
@@ -130,7 +131,7 @@ static void record_tile(const plan_step *s, size_t number, record *r)
     if (!is_drawn || r->failed) return;
     tile *t = film_tile(tiles, number);
     r->failed = !t;
-    if (t) record_bytes(r, t, sizeof *t);
+    if (t) record_bytes(r, t, film_tile_size(tiles));
 }
 
 /* The leader's steps ----------------------------------------------------------------------------------- */
@@ -147,7 +148,7 @@ static status recall_tiles(const plan_step *s, error *err)
 {
     cached_drawing *w = s->context;
     direct_pass *d = w->pass;
-    if (!(w->tiles = tile_cache_create(w->beams.cache, d))) return FAIL_MEMORY(err);
+    if (!(w->tiles = tile_cache_create(w->beams.cache, d, w->number))) return FAIL_MEMORY(err);
     /* Where an object stands has no bearing on the texels that it covers. */
     const scene_instance *placed = d->lighting->patches->geometry->scene->instances.items;
     for (size_t i = 0; i < instance_count(d); i++)
@@ -177,21 +178,23 @@ static status finish_tiles(const plan_step *s, error *err)
     return tile_cache_keep(w->tiles, err);
 }
 
-cached_drawing *direct_plan(direct_pass *d, cache *c, bool has_helpers, progress *p, work_plan *steps)
+cached_drawing *direct_plan(direct_pass *d, uint32_t number, cache *c, bool has_helpers, progress *p,
+                            work_plan *steps)
 {
     cached_drawing *w = allocate(cached_drawing, 1);
     if (!w) return NULL;
-    *w = (cached_drawing){d, p, .hashes = allocate(uint64_t, d->source_count),
+    *w = (cached_drawing){d, p, number, .hashes = allocate(uint64_t, d->source_count),
                           .is_shared = allocate(uint8_t, d->beams.count)};
+    uint32_t id = DIRECT_PLAN + IDS_PER_PASS * number;
     const plan_step tracing[] = {
-        {STEP_LEADER, DIRECT_PLAN, w, .run = choose_beams, .record = record_choice},
+        {STEP_LEADER, id, w, .run = choose_beams, .record = record_choice},
         {STEP_SETUP, 0, w, .run = list_beams},
-        {STEP_TASKS, DIRECT_PLAN + 1, w, .count = count_beams, .items_per_part = BEAMS_PER_PART,
-         .make = trace_shared, .progress_steps = 1, .record = record_beam, .feeds_tasks = true},
+        {STEP_TASKS, id + 1, w, .count = count_beams, .items_per_part = BEAMS_PER_PART, .make = trace_shared,
+         .progress_steps = 1, .record = record_beam, .feeds_tasks = true},
     };
     const plan_step shading[] = {
         {STEP_LEADER, 0, w, .run = recall_tiles},
-        {STEP_TASKS, DIRECT_PLAN + 2, w, .count = count_tiles, .items_per_part = TILES_PER_PART,
+        {STEP_TASKS, id + 2, w, .count = count_tiles, .items_per_part = TILES_PER_PART,
          .make_range = shade_tiles, .progress_steps = 1, .record = record_tile},
         {STEP_LEADER, 0, w, .run = finish_tiles},
     };

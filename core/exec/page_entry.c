@@ -26,6 +26,8 @@ static status recall(void *context, size_t index, int worker, error *err)
     f->key = key_begin(f->format == PAGE_PNG ? "png" : "exr");
     KEY_ADD(&f->key, f->page->width);
     KEY_ADD_ITEMS(&f->key, f->page->texels, (size_t)f->page->width * (size_t)f->page->height);
+    if (f->alpha)
+        KEY_ADD_ITEMS(&f->key, f->alpha->texels, (size_t)f->alpha->width * (size_t)f->alpha->height);
 
     record r = record_get(b->cache, f->key);
     record_file(&r, f);
@@ -62,7 +64,7 @@ status page_files_make(page_file *files, size_t count, cache *c, pool *threads, 
         if (f->recalled)
             progress_advance(rows, (size_t)f->page->height, 0);
         else
-            TRY(exr_encode(f->page, threads, rows, &f->content, &f->intensity, err));
+            TRY(exr_encode(f->page, f->alpha, threads, rows, &f->content, &f->intensity, err));
     }
     return pool_for(threads, count, finish, &b, err);
 }

@@ -8,7 +8,7 @@
 typedef enum { PAGE_EXR, PAGE_PNG } page_format;
 
 typedef struct {
-    const page *page; /* the caller sets these two, and zeroes the rest */
+    const page *page, *alpha; /* the caller sets these three, and zeroes the rest: see exr_encode */
     page_format format;
 
     bytes content;

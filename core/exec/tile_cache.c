@@ -8,14 +8,12 @@
 /* After the cells' hashes comes one for the area that surfaces cover, which no light changes. */
 #define COVER (CELLS * CELLS)
 
-/* The pass's tiles are these, so that none is copied to or from the cache. */
-typedef struct {
-    tile tile;
-    uint64_t hashes[COVER + 1];
-} tile_entry;
+/* An entry is a tile and then its hashes. The pass's tiles are entries, so that none is copied to or from the
+ * cache. */
+typedef uint64_t tile_hashes[COVER + 1];
 
 typedef struct {
-    uint64_t hashes[COVER + 1]; /* 0 where nothing is drawn */
+    tile_hashes hashes; /* 0 where nothing is drawn */
     cell_set stale;
     bool keeps_cover;
 } tile_state;
@@ -25,17 +23,27 @@ struct tile_cache {
     direct_pass *pass;
     cache_key base;     /* names the atlas */
     tile_state *states; /* one for each tile */
-    tile *spares;       /* one for each worker */
+    uint8_t *spares;    /* a tile for each worker */
 };
 
-tile_cache *tile_cache_create(cache *c, direct_pass *d)
+static size_t entry_size(const tile_cache *c)
+{
+    return film_tile_size(&c->pass->tiles) + sizeof(tile_hashes);
+}
+static uint64_t *hashes_of(const tile_cache *c, tile *t)
+{
+    return (uint64_t *)((uint8_t *)t + film_tile_size(&c->pass->tiles));
+}
+
+tile_cache *tile_cache_create(cache *c, direct_pass *d, uint32_t number)
 {
     tile_cache *made = allocate(tile_cache, 1);
     if (!made) return NULL;
     *made = (tile_cache){c, d, key_begin("tile"), allocate(tile_state, d->tiles.tile_count),
-                         allocate_aligned((size_t)d->threads->threads * sizeof(tile))};
+                         allocate_aligned((size_t)d->threads->threads * film_tile_size(&d->tiles))};
     const scene_patches *r = d->lighting->patches;
-    KEY_ADD(&made->base, d->lighting->quality);
+    const uint32_t how[] = {d->lighting->quality, d->kind, number};
+    KEY_ADD(&made->base, how);
     if (made->states && made->spares && key_add_atlas(&made->base, r->geometry->scene, r->atlas)) return made;
     tile_cache_free(made);
     return NULL;
@@ -85,15 +93,24 @@ static cache_key tile_key(const tile_cache *c, size_t number)
 }
 
 /* The sums of the first of some cells. */
-static vf3 *cell_in(tile *t, cell_set cells)
+static vf3 *cell_in(tile_sums sums, cell_set cells)
 {
     int first = __builtin_ctzll(cells);
-    return &t->sums[first / CELLS][first % CELLS * CELL];
+    return &sums[first / CELLS][first % CELLS * CELL];
 }
 
-static void copy_cells(tile *to, tile *from, cell_set cells)
+/* Clears them if `from` is NULL. */
+static void copy_sums(tile_sums to, tile_sums from, cell_set cells)
 {
-    for (; cells; cells &= cells - 1) memcpy(cell_in(to, cells), cell_in(from, cells), CELL * sizeof(vf3));
+    static const vf3 blank[CELL];
+    for (; cells; cells &= cells - 1)
+        memcpy(cell_in(to, cells), from ? cell_in(from, cells) : blank, sizeof blank);
+}
+
+static void copy_cells(const tile_cache *c, tile *to, tile *from, cell_set cells)
+{
+    copy_sums(to->sums, from ? from->sums : NULL, cells);
+    if (c->pass->tiles.has_direction) copy_sums(to->directions[0], from ? from->directions[0] : NULL, cells);
 }
 
 static status recall_tile(void *context, size_t index, int worker, error *err)
@@ -104,19 +121,19 @@ static status recall_tile(void *context, size_t index, int worker, error *err)
     if (t->hashes[COVER] == 0) return STATUS_OK; /* its light would count for nothing */
 
     bytes kept = {0};
-    bool is_whole = c->cache->get(c->cache, tile_key(c, index), &kept) && kept.count == sizeof(tile_entry);
-    tile_entry *e = (tile_entry *)kept.items;
-    t->keeps_cover = is_whole && e->hashes[COVER] == t->hashes[COVER];
+    bool is_whole = c->cache->get(c->cache, tile_key(c, index), &kept) && kept.count == entry_size(c);
+    tile *e = (tile *)kept.items;
+    t->keeps_cover = is_whole && hashes_of(c, e)[COVER] == t->hashes[COVER];
     if (t->keeps_cover) {
-        for (int i = 0; i < CELLS * CELLS; i++) t->stale |= (cell_set)(e->hashes[i] != t->hashes[i]) << i;
-        for (cell_set cells = t->stale; cells; cells &= cells - 1)
-            memset(cell_in(&e->tile, cells), 0, CELL * sizeof(vf3));
+        for (int i = 0; i < CELLS * CELLS; i++)
+            t->stale |= (cell_set)(hashes_of(c, e)[i] != t->hashes[i]) << i;
+        copy_cells(c, e, NULL, t->stale);
     } else {
         array_free(&kept);
         t->stale = ALL_CELLS;
-        if (!(e = allocate_aligned(sizeof *e))) return FAIL_MEMORY(err);
+        if (!(e = allocate_aligned(entry_size(c)))) return FAIL_MEMORY(err);
     }
-    c->pass->tiles.tiles[index] = &e->tile;
+    c->pass->tiles.tiles[index] = e;
     return STATUS_OK;
 }
 
@@ -145,10 +162,11 @@ bool tile_cache_shade(tile_cache *c, bin_ref *refs, size_t count, int worker)
     if (wanted == refs) return true;
 
     /* What is drawn spills over the stale cells, so the others are set aside meanwhile. */
-    tile *sums = d->tiles.tiles[refs->bin->tile];
-    copy_cells(&c->spares[worker], sums, ~t->stale);
+    tile *sums = d->tiles.tiles[refs->bin->tile],
+         *spare = (tile *)(c->spares + (size_t)worker * film_tile_size(&d->tiles));
+    copy_cells(c, spare, sums, ~t->stale);
     bool ok = shade_bins(d->shaders[worker], &d->tiles, (bin_run){refs, wanted}, t->stale);
-    copy_cells(sums, &c->spares[worker], ~t->stale);
+    copy_cells(c, sums, spare, ~t->stale);
     return ok;
 }
 
@@ -157,9 +175,9 @@ static status keep_tile(void *context, size_t index, int worker, error *err)
     (void)worker, (void)err;
     tile_cache *c = context;
     if (!c->states[index].stale) return STATUS_OK;
-    tile_entry *e = (tile_entry *)c->pass->tiles.tiles[index];
-    memcpy(e->hashes, c->states[index].hashes, sizeof e->hashes);
-    c->cache->put(c->cache, tile_key(c, index), (span){(const uint8_t *)e, sizeof *e});
+    tile *e = c->pass->tiles.tiles[index];
+    memcpy(hashes_of(c, e), c->states[index].hashes, sizeof(tile_hashes));
+    c->cache->put(c->cache, tile_key(c, index), (span){(const uint8_t *)e, entry_size(c)});
     return STATUS_OK;
 }
 

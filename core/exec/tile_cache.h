@@ -15,8 +15,9 @@
 
 typedef struct tile_cache tile_cache;
 
-/* Borrows the cache and the pass, whose tiles are blank. NULL if memory runs out. */
-tile_cache *tile_cache_create(cache *c, direct_pass *d);
+/* Borrows the cache and the pass, whose tiles are blank, and which has that number in its bake. NULL if
+ * memory runs out. */
+tile_cache *tile_cache_create(cache *c, direct_pass *d, uint32_t number);
 void tile_cache_free(tile_cache *c); /* Accepts NULL. */
 
 /* Takes some of a tile's bins. `hashes` has one for each of the pass's sources. */

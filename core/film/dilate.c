@@ -4,7 +4,7 @@
 
 typedef struct {
     int width, height;
-    vec3 *channels[FILM_MAX_CHANNELS];
+    vec3 *channels[CHANNEL_COUNT];
     int channel_count;
     texel_bits known, grown; /* before the ring in hand, and after it */
     texel_bits late;
@@ -89,7 +89,7 @@ status film_dilate(const film_page *p, texel_bits known, texel_bits late, bool m
     texel_bits spare = texel_bits_for(p);
     dilation d = {p->width,       p->height,    .known = known,
                   .grown = spare, .late = late, .may_change = may_change};
-    for (int c = 0; c < FILM_MAX_CHANNELS; c++)
+    for (int c = 0; c < CHANNEL_COUNT; c++)
         if (p->channels[c]) d.channels[d.channel_count++] = p->channels[c];
 
     status st = spare.words ? STATUS_OK : FAIL_MEMORY(err);

@@ -1,10 +1,5 @@
 #include "core/film/film.h"
 
-const channel bake_channels[CHANNEL_COUNT] = {
-    [CHANNEL_DIRECT] = {"direct", false},     /* from lights */
-    [CHANNEL_INDIRECT] = {"indirect", false}, /* from the sky, from emissive surfaces and from bounces */
-};
-
 bool film_add_pages(film *f, const atlas *a)
 {
     if (!array_reserve(&f->pages, a->pages.count)) return false;
@@ -17,7 +12,7 @@ bool film_add_pages(film *f, const atlas *a)
 void film_keep_pages(film *f, size_t count)
 {
     for (; f->pages.count > count; f->pages.count--)
-        for (int c = 0; c < f->channel_count; c++) free(f->pages.items[f->pages.count - 1].channels[c]);
+        for (int c = 0; c < CHANNEL_COUNT; c++) free(f->pages.items[f->pages.count - 1].channels[c]);
 }
 
 void film_free(film *f)
@@ -30,7 +25,7 @@ bool film_copy_texels(film *f, const texel_copy *copies, size_t count)
 {
     vec3 *values = allocate(vec3, count);
     if (!values) return false;
-    for (int c = 0; c < f->channel_count; c++) {
+    for (int c = 0; c < CHANNEL_COUNT; c++) {
         for (size_t i = 0; i < count; i++) {
             const vec3 *texels = f->pages.items[copies[i].page].channels[c];
             if (texels) values[i] = narrow(scale(widen(texels[copies[i].source]), copies[i].gain));
@@ -44,18 +39,17 @@ bool film_copy_texels(film *f, const texel_copy *copies, size_t count)
     return true;
 }
 
-void film_take_irradiance(film *f, size_t number, page *out)
+void film_drop_channel(film *f, int channel)
+{
+    for (film_page *p = f->pages.items; p < f->pages.items + f->pages.count; p++)
+        free(p->channels[channel]), p->channels[channel] = NULL;
+}
+
+bool film_take_channel(film *f, size_t number, int channel, page *out)
 {
     film_page *p = &f->pages.items[number];
-    size_t count = film_page_texels(p);
-    *out = (page){p->width, p->height, p->channels[0]};
-    p->channels[0] = NULL;
-    for (int c = 1; c < f->channel_count; c++) {
-        if (!p->channels[c] || f->channels[c].is_signed) continue;
-        for (size_t i = 0; i < count; i++) out->texels[i] = addf(out->texels[i], p->channels[c][i]);
-        free(p->channels[c]);
-        p->channels[c] = NULL;
-    }
-    /* A repair may take a texel to 0, and rounding then past it. */
-    for (size_t i = 0; i < count; i++) out->texels[i] = mostf(out->texels[i], (vec3){0, 0, 0});
+    *out = (page){p->width, p->height,
+                  p->channels[channel] ? p->channels[channel] : allocate(vec3, film_page_texels(p))};
+    p->channels[channel] = NULL;
+    return out->texels != NULL;
 }

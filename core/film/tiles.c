@@ -7,9 +7,10 @@
 #define SOLID 4e-3f
 #define TRACE 1e-5f
 
-bool film_tiles_create(const atlas *a, film_tiles *out)
+bool film_tiles_create(const atlas *a, bool has_direction, film_tiles *out)
 {
-    *out = (film_tiles){.atlas = a, .pages = allocate(tile_grid, a->pages.count)};
+    *out = (film_tiles){
+        .atlas = a, .pages = allocate(tile_grid, a->pages.count), .has_direction = has_direction};
     if (!out->pages) return false;
     for (size_t i = 0; i < a->pages.count; i++) {
         atlas_size size = a->pages.items[i];
@@ -37,14 +38,14 @@ void film_tiles_free(film_tiles *c)
 
 tile *film_tile(film_tiles *c, size_t number)
 {
-    return c->tiles[number] ? c->tiles[number] : (c->tiles[number] = allocate_aligned(sizeof(tile)));
+    return c->tiles[number] ? c->tiles[number] : (c->tiles[number] = allocate_aligned(film_tile_size(c)));
 }
 
 /* One page in the making. */
 typedef struct {
     tile_grid grid;
     tile **tiles;
-    film_page out;    /* with one channel */
+    film_page out;    /* with the sums as its first channel, and perhaps a direction */
     texel_bits solid; /* texels that have their value */
     texel_bits faint; /* texels that have one of their own, but no solid one */
 } resolver;
@@ -55,13 +56,16 @@ static void divide_tile(const resolver *r, const tile *t, int column, int top)
 {
     int width = mini(TILE_SIZE, r->out.width - column * TILE_SIZE);
     for (int y = 0; y < mini(TILE_SIZE, r->out.height - top); y++) {
-        vec3 *texel = r->out.channels[0] + (size_t)(top + y) * (size_t)r->out.width + column * TILE_SIZE;
+        size_t first = (size_t)(top + y) * (size_t)r->out.width + (size_t)column * TILE_SIZE;
+        vec3 *lux = r->out.channels[0], *direction = r->out.channels[CHANNEL_DIRECTION];
         uint64_t solid = 0, any = 0;
         for (int x = 0, band = y / LANES, lane = y % LANES; x < width; x++) {
             float area = t->covered[band][x][lane];
             if (area < TRACE) continue;
             float per_area = 1 / area;
-            texel[x] = productf(vf3_lane(&t->sums[band][x], lane), (vec3){per_area, per_area, per_area});
+            lux[first + x] = scalef(vf3_lane(&t->sums[band][x], lane), per_area);
+            if (direction)
+                direction[first + x] = scalef(vf3_lane(&t->directions[0][band][x], lane), per_area);
             any |= (uint64_t)1 << x;
             solid |= (uint64_t)(area >= SOLID) << x;
         }
@@ -83,24 +87,35 @@ static status divide_row(void *context, size_t row, int worker, error *err)
     return STATUS_OK;
 }
 
+/* Takes the texels over. */
+static void add_to_channel(film_page *p, int channel_number, vec3 *texels)
+{
+    vec3 *sum = p->channels[channel_number];
+    for (size_t i = 0, count = film_page_texels(p); sum && texels && i < count; i++)
+        sum[i] = addf(sum[i], texels[i]);
+    if (sum)
+        free(texels);
+    else
+        p->channels[channel_number] = texels;
+}
+
 status film_resolve(film_tiles *c, size_t number, const film *f, film_page *to, int channel_number,
                     pool *threads, error *err)
 {
     size_t count = film_page_texels(to);
-    vec3 *texels = allocate(vec3, count), **sum = &to->channels[channel_number];
+    vec3 *texels = allocate(vec3, count), *directions = c->has_direction ? allocate(vec3, count) : NULL;
     resolver r = {c->pages[number],
                   c->tiles + c->pages[number].first_tile,
-                  {to->width, to->height, {texels}},
+                  {to->width, to->height, {texels, [CHANNEL_DIRECTION] = directions}},
                   texel_bits_for(to),
                   texel_bits_for(to)};
-    status st = texels && r.solid.words && r.faint.words
+    status st = texels && (directions || !c->has_direction) && r.solid.words && r.faint.words
                     ? pool_for(threads, (size_t)r.grid.rows, divide_row, &r, err)
                     : FAIL_MEMORY(err);
     /* The first ring may be used up by faint texels, so there are at least two. */
     if (st == STATUS_OK) st = film_dilate(&r.out, r.solid, r.faint, true, maxi(f->padding, 2), threads, err);
-    if (st == STATUS_OK && !*sum) *sum = texels, texels = NULL;
-    for (size_t i = 0; st == STATUS_OK && texels && i < count; i++) (*sum)[i] = addf((*sum)[i], texels[i]);
-    free(texels);
+    add_to_channel(to, channel_number, texels);
+    add_to_channel(to, CHANNEL_DIRECTION, directions);
     free(r.solid.words);
     free(r.faint.words);
     return st;

@@ -26,17 +26,17 @@ static bool merge_lights(direct_pass *d)
     return lights_merge(d->stated, m->lighting.rays, m->lighting.quality == QUALITY_PREVIEW, &m->lights);
 }
 
-status direct_open(const lighting *l, pool *threads, direct_pass *out, error *err)
+status direct_open(const lighting *l, shading_kind kind, pool *threads, direct_pass *out, error *err)
 {
-    *out = (direct_pass){l, threads, .stated = l->lights};
+    *out = (direct_pass){l, threads, kind, .stated = l->lights};
     if (l->quality != QUALITY_EXACT && !merge_lights(out)) return FAIL_MEMORY(err);
     l = out->lighting;
     size_t count = l->lights->count;
     out->lights = allocate(traced_light, count), out->footprints = allocate(light_footprint, count);
     out->tracers = allocate(trace_scratch *, threads->threads),
-    out->shaders = shaders_create(l, threads->threads);
+    out->shaders = shaders_create(l, kind, threads->threads);
     bool ok = out->lights && out->tracers && out->shaders && out->footprints &&
-              film_tiles_create(l->patches->atlas, &out->tiles);
+              film_tiles_create(l->patches->atlas, kind == SHADE_LUX_AND_DIRECTION, &out->tiles);
     for (int i = 0; ok && i < threads->threads; i++)
         ok = (out->tracers[i] = trace_scratch_create(l->isa)) != NULL;
     for (uint32_t i = 0; ok && i < count; i++) ok = lighting_aim(l, i, &out->beams, &out->lights[i]);
@@ -219,9 +219,9 @@ status direct_draw(direct_pass *d, const direct_drawing *how, error *err)
     return STATUS_OK;
 }
 
-status direct_resolve(direct_pass *d, film *f, size_t first_page, error *err)
+status direct_resolve(direct_pass *d, film *f, int channel, size_t first_page, error *err)
 {
     for (size_t i = 0; i < d->tiles.atlas->pages.count; i++)
-        TRY(film_resolve(&d->tiles, i, f, &f->pages.items[first_page + i], CHANNEL_DIRECT, d->threads, err));
+        TRY(film_resolve(&d->tiles, i, f, &f->pages.items[first_page + i], channel, d->threads, err));
     return STATUS_OK;
 }

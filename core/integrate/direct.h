@@ -12,6 +12,7 @@
 typedef struct {
     const lighting *lighting; /* the caller's, but that its lights may be merged: see light_merge.h */
     pool *threads;
+    shading_kind kind;
     traced_light *lights; /* one for each of the lighting's */
     start_beams beams;    /* light after light */
     film_tiles tiles;
@@ -28,7 +29,7 @@ typedef struct {
 } direct_pass;
 
 /* Borrows the lighting and the pool. Whether or not it fails, the caller closes *out. */
-status direct_open(const lighting *l, pool *threads, direct_pass *out, error *err);
+status direct_open(const lighting *l, shading_kind kind, pool *threads, direct_pass *out, error *err);
 void direct_close(direct_pass *d); /* Accepts a zeroed one. */
 
 /* The number of the source that a bin is from. A light's footprint counts as from its first beam. */
@@ -68,5 +69,5 @@ void direct_drop_batch(direct_pass *d);
 /* Adds the light that no beam can bring: see visibility/terminator.h. */
 status direct_add_terminators(direct_pass *d, error *err);
 
-/* Into CHANNEL_DIRECT of the film's pages, from `first_page` on. */
-status direct_resolve(direct_pass *d, film *f, size_t first_page, error *err);
+/* Into a channel of the film's pages, from `first_page` on. */
+status direct_resolve(direct_pass *d, film *f, int channel, size_t first_page, error *err);

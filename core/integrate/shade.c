@@ -1,11 +1,11 @@
 #include "core/integrate/shade.h"
 
-shader **shaders_create(const lighting *l, int count)
+shader **shaders_create(const lighting *l, shading_kind kind, int count)
 {
     shader **list = allocate(shader *, count);
     for (int i = 0; list && i < count; i++) {
         shader *s = list[i] = allocate_aligned(sizeof(shader));
-        if (s) s->lighting = l, s->visibility = visibility_create(l);
+        if (s) s->kind = kind, s->lighting = l, s->visibility = visibility_create(l);
         if (s && s->visibility) continue;
         shaders_free(list, count);
         return NULL;
@@ -23,12 +23,20 @@ void shaders_free(shader **list, int count)
     free(list);
 }
 
-static bool add_light(shader *s, const light_source *light, receiver_set r, bin_run bins, receiver_sums *sums)
+static bool add_light(shader *s, const light_source *light, receiver_set r, bin_run bins, shading_target to)
 {
     light_query q = light_query_for(light, r, bins);
     const light_shares *shares = visibility_find(s->visibility, &q, r);
-    if (shares) ISA_CHOOSE(s->lighting->isa, shade_receivers)(&q, r, shares, sums);
+    if (shares) ISA_CHOOSE(s->lighting->isa, shade_receivers)(&q, r, shares, to);
     return shares != NULL;
+}
+
+static shading_target clear_point_sums(shader *s)
+{
+    size_t size = (size_t)s->points.count * sizeof(vf3);
+    memset(s->point_sums, 0, size);
+    if (s->kind == SHADE_LUX_AND_DIRECTION) memset(s->point_directions, 0, size);
+    return (shading_target){s->kind, &s->point_sums, &s->point_directions};
 }
 
 /* Shading points --------------------------------------------------------------------------------------- */
@@ -75,9 +83,8 @@ static bool shade_cluster(shader *s, const film_tiles *tiles, bin_run bins, tile
     const shading_point_pack *packs =
         detail_shading_points(s->lighting->detail, (placed_cluster){k->instance, k->part})->items + k->first;
     place_points(s->lighting, tiles, k, packs, &s->points);
-    memset(s->point_sums, 0, k->count * sizeof(vf3));
     if (!add_light(s, bins.first->set->light->source, (receiver_set){.points = &s->points}, bins,
-                   &s->point_sums))
+                   clear_point_sums(s)))
         return false;
 
     for (int i = 0; i < k->count; i++) {
@@ -86,7 +93,10 @@ static bool shade_cluster(shader *s, const film_tiles *tiles, bin_run bins, tile
         tile_offset at = lanes ? pack_offset(tiles, k, &packs[i]) : (tile_offset){0, 0};
         for (; lanes; lanes &= lanes - 1) {
             int lane = __builtin_ctz(lanes);
-            film_add_at(t, at.x + packs[i].x[lane], at.y + packs[i].y[lane], vf3_lane(sum, lane), 1);
+            int x = at.x + packs[i].x[lane], y = at.y + packs[i].y[lane];
+            film_add_at(t->sums, x, y, vf3_lane(sum, lane), 1);
+            if (tiles->has_direction)
+                film_add_at(t->directions[0], x, y, vf3_lane(&s->point_directions[i], lane), 1);
         }
     }
     return true;
@@ -142,7 +152,8 @@ bool shade_bins(shader *s, film_tiles *tiles, bin_run bins, cell_set wanted)
         if (!b) return false;
         if (k->kind == BIN_PATCH)
             cover(b, t);
-        else if (!add_light(s, run.first->set->light->source, (receiver_set){.texels = b}, run, t->sums))
+        else if (!add_light(s, run.first->set->light->source, (receiver_set){.texels = b}, run,
+                            tile_target(s->kind, t)))
             return false;
     }
     return true;
@@ -172,10 +183,10 @@ bool shade_points(shader *s, const receiver_point *points, size_t count, const u
     for (size_t first = 0, size; first < count; first += size) {
         size = count - first < POINT_PACKS * LANES ? count - first : POINT_PACKS * LANES;
         pack_points(points + first, size, &s->points);
-        memset(s->point_sums, 0, (size_t)s->points.count * sizeof(vf3));
+        shading_target to = clear_point_sums(s);
         for (size_t i = 0; i < light_count; i++)
             if (!add_light(s, &s->lighting->lights->items[chosen ? chosen[i] : i],
-                           (receiver_set){.points = &s->points}, (bin_run){0}, &s->point_sums))
+                           (receiver_set){.points = &s->points}, (bin_run){0}, to))
                 return false;
         for (size_t i = 0; i < size; i++) lux[first + i] = vf3_lane(&s->point_sums[i / LANES], i % LANES);
     }

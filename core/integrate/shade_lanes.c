@@ -90,10 +90,20 @@ typedef struct {
     const light_query *query;
     receiver_set receivers;
     const light_shares *shares;
-    receiver_sums *sums;
+    shading_target to;
+    affinef to_world; /* from the receivers' axes */
     light_kernel kernel;
     float near_squared; /* 0 if no receiver is near */
 } shading;
+
+INLINE vf brightness3(vf3 color) { return (color.x + color.y + color.z) * (1.0f / 3); }
+
+/* A light that is below the horizon adds none. */
+INLINE void add_direction(vf3 *sum, const affinef *to_world, const incident_light *in, vf weight)
+{
+    film_add(sum, transform_vectors(to_world, in->direction),
+             vf_where(in->irradiance > 0, in->head_on * weight));
+}
 
 /* Any receivers, under any light. */
 static void shade_generally(const shading *s)
@@ -107,40 +117,59 @@ static void shade_generally(const shading *s)
             const sample *flat = b ? block_sample(b, row, x) : &points->samples[x];
             vf3 at = {flat->x, flat->y, b ? vf_splat(0) : points->heights[x]};
             const vf3 *normals = !b ? &points->normals[x] : b->normals ? block_normal(b, row, x) : NULL;
-            vf irradiance = light_evaluate(&s->kernel, at, normals).irradiance;
+            incident_light in = light_evaluate(&s->kernel, at, normals);
+            vf3 tint = s->shares->is_tinted ? s->shares->tint[row][x] : splat3((vec3){1, 1, 1});
+            if (s->to.kind == SHADE_VISIBILITY) {
+                vf passed = brightness3(tint);
+                film_add(&s->to.sums[row][x], (vf3){passed, passed, passed}, vf_where(in.head_on > 0, area));
+                continue;
+            }
+            vf irradiance = in.irradiance;
 
             vf3 way = sub3(splat3(s->kernel.position), at);
             for (unsigned near = vi_bits((area > 0) & (dot3(way, way) < s->near_squared)); b && near;
                  near &= near - 1)
                 irradiance[__builtin_ctz(near)] =
                     mean_irradiance(s->query, b, x, row * LANES + __builtin_ctz(near));
-            vf3 color = light_color_at(&s->kernel, at);
-            film_add(&s->sums[row][x],
-                     s->shares->is_tinted ? product3(color, s->shares->tint[row][x]) : color,
-                     irradiance * area);
+            vf3 color = product3(light_color_at(&s->kernel, at), tint);
+            film_add(&s->to.sums[row][x], color, irradiance * area);
+            if (s->to.kind != SHADE_LUX_AND_DIRECTION) continue;
+            vf gain = irradiance / in.irradiance; /* of a near texel */
+            add_direction(&s->to.directions[row][x], &s->to_world, &in, gain * area * brightness3(color));
         }
 }
 
-/* The same for untinted texels that are not near the light, as nearly all are. The last two are constants. */
-INLINE void shade_texels(const shading *s, bool smooth, light_variant variant)
+/* The same for untinted texels that are not near the light, as nearly all are. The last three are constants.
+ */
+INLINE void shade_texels(const shading *s, bool smooth, bool has_direction, light_variant variant)
 {
     const texel_block *b = s->receivers.texels;
     const light_kernel kernel = s->kernel;
     vf3 color = splat3(narrow(s->query->light->color));
+    const affinef to_world = s->to_world;
     const sample *samples = b->samples;
     const vf3 *normals = b->normals;
     for (int band = b->top / LANES; band * LANES < b->bottom; band++) {
         int first_sample = b->first_sample[band], first_normal = b->first_normal[band];
         const vf *area = s->shares->area[band];
-        vf3 *sums = s->sums[band];
+        vf3 *sums = s->to.sums[band];
         for (int x = s->shares->spans[band].from, end = s->shares->spans[band].to; x < end; x++) {
             vf3 at = {samples[first_sample + x].x, samples[first_sample + x].y, vf_splat(0)};
-            vf irradiance =
-                light_evaluate_as(&kernel, variant, at, smooth ? &normals[first_normal + x] : NULL)
-                    .irradiance;
-            film_add(&sums[x], color, irradiance * area[x]);
+            incident_light in =
+                light_evaluate_as(&kernel, variant, at, smooth ? &normals[first_normal + x] : NULL);
+            film_add(&sums[x], color, in.irradiance * area[x]);
+            if (has_direction)
+                add_direction(&s->to.directions[band][x], &to_world, &in, area[x] * brightness3(color));
         }
     }
+}
+
+INLINE void shade_texels_into(const shading *s, bool has_direction)
+{
+    if (s->receivers.texels->normals)
+        LIGHT_SPECIALISE(&s->kernel, shade_texels, s, true, has_direction);
+    else
+        LIGHT_SPECIALISE(&s->kernel, shade_texels, s, false, has_direction);
 }
 
 /* Whether any of a block may be within a distance of a point in its frame. */
@@ -153,17 +182,27 @@ INLINE bool block_is_near(const texel_block *b, dvec3 point, double distance)
 }
 
 void LANES_NAME(shade_receivers)(const light_query *q, receiver_set r, const light_shares *shares,
-                                 receiver_sums *sums)
+                                 shading_target to)
 {
     const texel_block *b = r.texels;
     double texel = b ? b->surface.texel_size : 0, near = NEAR_TEXELS * texel / light_breadth(q->light);
     light_bounds bounds = light_bound(&q->local);
     bool is_near = b && bounds.w > 0 && block_is_near(b, bounds.centre, near);
-    shading s = {q, r, shares, sums, light_kernel_for(&q->local, texel), is_near ? (float)(near * near) : 0};
-    if (!b || is_near || shares->is_tinted || s.kernel.cookie)
+    shading s = {q,
+                 r,
+                 shares,
+                 to,
+                 {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}, {0, 0, 0}},
+                 light_kernel_for(&q->local, texel),
+                 is_near ? (float)(near * near) : 0};
+    if (b && to.kind == SHADE_LUX_AND_DIRECTION) {
+        affine frame = surface_frame(&b->surface);
+        s.to_world = narrow_affine(&frame);
+    }
+    if (!b || is_near || shares->is_tinted || s.kernel.cookie || to.kind == SHADE_VISIBILITY)
         shade_generally(&s);
-    else if (b->normals)
-        LIGHT_SPECIALISE(&s.kernel, shade_texels, &s, true);
+    else if (to.kind == SHADE_LUX)
+        shade_texels_into(&s, false);
     else
-        LIGHT_SPECIALISE(&s.kernel, shade_texels, &s, false);
+        shade_texels_into(&s, true);
 }

@@ -75,7 +75,8 @@ static bool find_wanted(const lighting *l, const light_query *q, texel_block *b,
     for (int band = 0; band < TILE_BANDS; band++)
         for (int x = b->columns[band].from; x < b->columns[band].to; x++)
             trial->unshadowed[band][x] = (vf3){0};
-    ISA_CHOOSE(l->isa, shade_receivers)(q, (receiver_set){.texels = b}, &trial->whole, trial->unshadowed);
+    ISA_CHOOSE(l->isa, shade_receivers)
+    (q, (receiver_set){.texels = b}, &trial->whole, (shading_target){SHADE_LUX, trial->unshadowed, NULL});
 
     uint64_t any = 0;
     for (int x = b->left; x < b->right; x++) wanted[x] = 0;
@@ -129,7 +130,7 @@ static bool shade_light(const terminator_job *job, const light_source *light, te
     }
     q.wanted = wanted;
     if (!(shares = visibility_find(v, &q, r))) return false;
-    ISA_CHOOSE(l->isa, shade_receivers)(&q, r, shares, t->sums);
+    ISA_CHOOSE(l->isa, shade_receivers)(&q, r, shares, tile_target(job->pass->kind, t));
     return true;
 }
 

@@ -149,28 +149,31 @@ static status light_receivers(void *context, size_t task, int worker, error *err
     return STATUS_OK;
 }
 
-status vertices_light_directly(const vertex_receivers *v, const lighting *l, pool *threads, progress *p,
-                               vec3 *lux, error *err)
+status vertices_light_directly(const vertex_receivers *v, const lighting *l, shading_kind kind, pool *threads,
+                               progress *p, vec3 *lux, error *err)
 {
     size_t tasks = (v->receivers.count + TASK_RECEIVERS - 1) / TASK_RECEIVERS;
     progress_expect(p, tasks);
-    vertex_job job = {v, shaders_create(l, threads->threads), p, lux};
+    vertex_job job = {v, shaders_create(l, kind, threads->threads), p, lux};
     status st = job.shaders ? pool_for(threads, tasks, light_receivers, &job, err) : FAIL_MEMORY(err);
     shaders_free(job.shaders, threads->threads);
     return st;
 }
 
-bool vertices_spread(const vertex_receivers *v, const scene *s, const vec3 *lux, vertex_light *out)
+bool vertices_spread(const vertex_receivers *v, const scene *s, const vec3 *values, vertex_light *out)
 {
-    *out = (vertex_light){0};
+    size_t planes = vertex_light_planes(out);
     for (size_t i = 0; i < v->instance_count; i++) {
         if (!array_push(&out->instances, NULL)) return false;
         if (!v->receiver_of[i]) continue;
         uint32_t count = s->meshes.items[s->instances.items[i].mesh].vertex_count;
-        vec3 *at_vertices = out->instances.items[i] = allocate(vec3, count);
+        vec3 *at_vertices = out->instances.items[i] = allocate(vec3, planes * count);
         if (!at_vertices) return false;
-        for (uint32_t k = 0; k < count; k++)
-            if (v->receiver_of[i][k] != NO_RECEIVER) at_vertices[k] = lux[v->receiver_of[i][k]];
+        for (size_t plane = 0; plane < planes; plane++)
+            for (uint32_t k = 0; k < count; k++)
+                if (v->receiver_of[i][k] != NO_RECEIVER)
+                    at_vertices[plane * count + k] =
+                        values[plane * v->receivers.count + v->receiver_of[i][k]];
     }
     return true;
 }

@@ -21,8 +21,9 @@ bool vertex_receivers_build(const scene *s, const ray_tree *rays, const bool *is
 void vertex_receivers_free(vertex_receivers *v);
 
 /* Sets the direct light of each receiver, and takes all the steps of the stage that `p` is in. */
-status vertices_light_directly(const vertex_receivers *v, const lighting *l, pool *threads, progress *p,
-                               vec3 *lux, error *err);
+status vertices_light_directly(const vertex_receivers *v, const lighting *l, shading_kind kind, pool *threads,
+                               progress *p, vec3 *lux, error *err);
 
-/* From the receivers' light to the vertices'. False if memory runs out. Either way the caller frees *out. */
-bool vertices_spread(const vertex_receivers *v, const scene *s, const vec3 *lux, vertex_light *out);
+/* From the receivers' values to the vertices', for each of the planes that *out has been given. False if
+ * memory runs out. Either way the caller frees *out. */
+bool vertices_spread(const vertex_receivers *v, const scene *s, const vec3 *values, vertex_light *out);

@@ -2,22 +2,57 @@
 
 static json_t *describe_image(const manifest_image *image)
 {
-    return json_pack("{ss ss ss sf ss}", "layer", "irradiance", "format", image->format, "file", image->file,
-                     "intensity", image->intensity, "sha256", image->sha256.hex);
+    return json_pack("{ss ss* ss ss sf ss}", "layer", image->layer, "group", image->group, "format",
+                     image->format, "file", image->file, "intensity", image->intensity, "sha256",
+                     image->sha256.hex);
+}
+
+/* Takes both over. NULL if either is, or if memory runs out. */
+static json_t *with_item(json_t *list, json_t *item)
+{
+    if (json_array_append_new(list, item) == 0) return list;
+    json_decref(list);
+    return NULL;
 }
 
 static json_t *describe_page(const manifest_contents *m, size_t index)
 {
     const manifest_page *p = &m->pages[index];
-    json_t *images = p->png.format ? json_pack("[oo]", describe_image(&p->exr), describe_image(&p->png))
-                                   : json_pack("[o]", describe_image(&p->exr));
-    return json_pack("{ss si si sf so}", "file", p->exr.file, "width", p->width, "height", p->height,
-                     "intensity", p->exr.intensity, "images", images);
+    json_t *images = json_array();
+    for (size_t i = 0; i < p->images.count; i++)
+        images = with_item(images, describe_image(&p->images.items[i]));
+    return json_pack("{ss si si sf so}", "file", p->images.items->file, "width", p->width, "height",
+                     p->height, "intensity", p->images.items->intensity, "images", images);
 }
 
-static json_t *describe_light(const manifest_contents *m, size_t index)
+static json_t *describe_group(const manifest_contents *m, size_t index)
 {
-    return json_pack("{sI}", "node", (json_int_t)m->scene->lights.items[index].node);
+    return json_string(m->groups->names[index].text);
+}
+
+typedef struct {
+    json_t *baked, *live, *masked;
+} light_lists;
+
+/* Each is NULL if memory runs out. */
+static light_lists list_lights(const manifest_contents *m)
+{
+    light_lists all = {json_array(), json_array(), json_array()};
+    for (size_t i = 0; i < m->lights->count; i++) {
+        const light_source *l = &m->lights->items[i];
+        json_int_t node = l->node;
+        if (l->node == SCENE_NO_NODE) continue;
+        if (l->mode == MODE_BAKED)
+            all.baked = with_item(all.baked, json_pack("{sI}", "node", node));
+        else
+            all.live = with_item(all.live, json_pack("{sI ss ss}", "node", node, "mode",
+                                                     l->mode == MODE_INDIRECT ? "indirect" : "shadowmask",
+                                                     "group", m->groups->names[l->group].text));
+        if (l->mode == MODE_SHADOWMASK)
+            all.masked =
+                with_item(all.masked, json_pack("{sI si}", "node", node, "channel", m->mask_channels[i]));
+    }
+    return all;
 }
 
 static json_t *describe_surface(const manifest_contents *m, size_t index)
@@ -35,12 +70,7 @@ static json_t *list(const manifest_contents *m, size_t count,
                     json_t *(*describe)(const manifest_contents *, size_t))
 {
     json_t *items = json_array();
-    for (size_t i = 0; i < count; i++) {
-        if (json_array_append_new(items, describe(m, i)) != 0) {
-            json_decref(items);
-            return NULL;
-        }
-    }
+    for (size_t i = 0; items && i < count; i++) items = with_item(items, describe(m, i));
     return items;
 }
 
@@ -107,10 +137,11 @@ json_t *manifest_list_roles(const scene *objects, const json_t *nodes)
 json_t *manifest_to_json(const manifest_contents *m)
 {
     json_t *pages = list(m, m->page_count, describe_page);
-
-    json_t *lights = list(m, m->scene->lights.count, describe_light);
+    json_t *groups = list(m, m->groups->named_count ? group_count(m->groups) : 0, describe_group);
+    light_lists lights = list_lights(m);
     json_t *surfaces = list(m, m->surfaces->count, describe_surface);
-    return json_pack("{si so so so so so sO}", "format", MANIFEST_FORMAT, "settings",
-                     settings_to_json(m->settings), "pages", pages, "lights", lights, "surfaces", surfaces,
-                     "roles", manifest_list_roles(m->objects, m->nodes), "warnings", m->warnings);
+    return json_pack("{si so so so so so so so so sO}", "format", MANIFEST_FORMAT, "settings",
+                     settings_to_json(m->settings), "pages", pages, "groups", groups, "lights", lights.baked,
+                     "live_lights", lights.live, "shadowmask", lights.masked, "surfaces", surfaces, "roles",
+                     manifest_list_roles(m->objects, m->nodes), "warnings", m->warnings);
 }

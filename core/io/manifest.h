@@ -1,20 +1,22 @@
 /* manifest.json: how a renderer finds each surface's light. Nothing in it differs from run to run. */
 #pragma once
 #include "core/io/gltf/gltf.h"
+#include "core/lights/shadowmask.h"
 #include "core/settings.h"
 
 #define MANIFEST_FORMAT 1 /* of the result folder */
 
 typedef struct {
-    const char *format; /* NULL if the page has no such image */
-    char file[40];
+    const char *layer, *group; /* the second is NULL unless it is one group's */
+    const char *format;
+    char file[48];
     double intensity;
     digest sha256;
 } manifest_image;
 
 typedef struct {
     int width, height;
-    manifest_image exr, png;
+    ARRAY(manifest_image) images; /* the first is the irradiance, as EXR */
 } manifest_page;
 
 /* All borrowed. */
@@ -22,7 +24,9 @@ typedef struct {
     const settings *settings; /* as resolved */
     const manifest_page *pages;
     size_t page_count;
-    const scene *scene;   /* for its lights */
+    const light_set *lights;
+    const int *mask_channels; /* one for each of those */
+    const group_table *groups;
     const scene *objects; /* for their roles */
     const json_t *nodes;  /* for their names */
     const gltf_surfaces *surfaces;

@@ -8,10 +8,18 @@
 #define TAPS 4       /* along a part's side, for its mean */
 #define FAR 20       /* radii: from there on a point gives a triangle's light to a quarter of a percent */
 
-bool scene_has_emissive(const scene *s)
+static bool emits_in(const scene *s, size_t instance, uint32_t group)
 {
-    for (size_t i = 0; i < s->meshes.count; i++)
-        if (mesh_is_emissive(s, &s->meshes.items[i])) return true;
+    return (group == ALL_GROUPS || s->instances.items[instance].group == group) &&
+           mesh_is_emissive(s, scene_mesh_of(s, instance));
+}
+
+bool scene_has_emissive(const scene *s) { return group_has_emissive(s, ALL_GROUPS); }
+
+bool group_has_emissive(const scene *s, uint32_t group)
+{
+    for (size_t i = 0; i < s->instances.count; i++)
+        if (emits_in(s, i, group)) return true;
     return false;
 }
 
@@ -203,10 +211,10 @@ static uint32_t split(emitter_tree *t, const emitter_node *node)
     return before > 0 && before < node->count ? before : node->count / 2;
 }
 
-bool emitter_tree_build(const scene *s, dvec3 origin, double detail, emitter_tree *out)
+bool emitter_tree_build(const scene *s, uint32_t group, dvec3 origin, double detail, emitter_tree *out)
 {
     for (uint32_t i = 0; i < s->instances.count; i++)
-        if (!add_instance(out, s, i, origin, detail)) return false;
+        if (emits_in(s, i, group) && !add_instance(out, s, i, origin, detail)) return false;
     if (out->emitters.count == 0) return true;
     if (out->emitters.count > INT32_MAX || !drop_duplicates(out) ||
         !array_reserve(&out->nodes, 2 * out->emitters.count))
@@ -266,32 +274,32 @@ static emitter_outline keep_above(const emitter_outline *whole, dvec3 normal)
     return kept;
 }
 
-/* Lambert's formula: half the sum, over the sides, of the angle that each spans times its plane's cosine. */
-static double triangle_light(const emitter *e, dvec3 place, dvec3 front, dvec3 normal)
+/* Lambert's formula: half the sum, over the sides, of the angle that each spans times its plane's normal. */
+static dvec3 triangle_light(const emitter *e, dvec3 place, dvec3 front, dvec3 normal)
 {
     emitter_outline seen = {3,
                             {sub(e->corner[0], place), sub(e->corner[1], place), sub(e->corner[2], place)}};
-    if (dot(seen.corner[0], e->normal) >= 0) return 0;
+    dvec3 sum = {0, 0, 0};
+    if (dot(seen.corner[0], e->normal) >= 0) return sum;
     seen = keep_above(&seen, front);
     seen = keep_above(&seen, normal);
-    double sum = 0;
     for (int i = 0; i < seen.count; i++) {
         dvec3 a = seen.corner[i], b = seen.corner[i + 1 < seen.count ? i + 1 : 0], pole = cross(b, a);
         double size = length(pole);
-        if (size > 0) sum += arctangent(size, dot(a, b)) * dot(pole, normal) / size;
+        if (size > 0) sum = add(sum, scale(pole, arctangent(size, dot(a, b)) / size));
     }
-    return maxd(sum, 0) / 2 * brightness(e->radiance);
+    return scale(sum, dot(sum, normal) > 0 ? brightness(e->radiance) / 2 : 0);
 }
 
-double emitter_light(const emitter_tree *t, const emitter_node *node, dvec3 place, dvec3 front, dvec3 normal)
+dvec3 emitter_light(const emitter_tree *t, const emitter_node *node, dvec3 place, dvec3 front, dvec3 normal)
 {
     dvec3 offset = sub(node->centre, place);
     double squared = dot(offset, offset), radius_squared = node->radius * node->radius;
     if (node->count == 1 && squared < FAR * FAR * radius_squared)
         return triangle_light(&t->emitters.items[node->first], place, front, normal);
-    if (dot(offset, front) <= 0) return 0;
+    if (dot(offset, front) <= 0 || dot(offset, normal) <= 0) return (dvec3){0, 0, 0};
     /* What does not face one way is taken for a ball, which shows a quarter of its area. */
     dvec3 toward = unit(offset);
     double shown = maxd(-dot(node->facing, toward), 0) + node->spread / 4;
-    return node->power * shown * maxd(dot(toward, normal), 0) / maxd(squared, radius_squared);
+    return scale(toward, node->power * shown / maxd(squared, radius_squared));
 }

@@ -28,15 +28,19 @@ typedef struct {
 } emitter_tree;
 
 bool scene_has_emissive(const scene *s);
+bool group_has_emissive(const scene *s, uint32_t group);
 
-/* Textures are followed down to parts `detail` metres long. False if memory runs out. Either way the caller
- * frees *out, which starts empty. */
-bool emitter_tree_build(const scene *s, dvec3 origin, double detail, emitter_tree *out);
+#define ALL_GROUPS UINT32_MAX
+
+/* Of one light group, or of ALL_GROUPS. Textures are followed down to parts `detail` metres long. False if
+ * memory runs out. Either way the caller frees *out, which starts empty. */
+bool emitter_tree_build(const scene *s, uint32_t group, dvec3 origin, double detail, emitter_tree *out);
 void emitter_tree_free(emitter_tree *t);
 
 /* One of a node's emitters, by power, for a number from 0 to 1. */
 const emitter *emitter_pick(const emitter_tree *t, const emitter_node *node, double number);
 
-/* The lux that a node gives to a point if nothing is in the way, over the node's colour. Exact for one
- * emitter. Light from behind `front` does not count; the cosine is `normal`'s. */
-double emitter_light(const emitter_tree *t, const emitter_node *node, dvec3 place, dvec3 front, dvec3 normal);
+/* The vector irradiance that a node gives to a point if nothing is in the way, over the node's colour: its
+ * part along `normal` is the lux. Exact for one emitter. Light from behind `front` or `normal` does not
+ * count. */
+dvec3 emitter_light(const emitter_tree *t, const emitter_node *node, dvec3 place, dvec3 front, dvec3 normal);

@@ -12,7 +12,6 @@
 
 typedef struct {
     const page_map *map;
-    const film *film;
     const film_page *page;
     int x, y;
     float own; /* its brightness */
@@ -28,9 +27,8 @@ static bool follow_line(const centre_query *p, int heading, float *out)
         int x = p->x + steps * dx, y = p->y + steps * dy;
         if (!map_has_slope(m, x, y, dx, dy) || m->chart[map_index(m, x, y)] != p->chart) continue;
         uint32_t first = map_index(m, x, y);
-        float wanted = level_before(p->film, p->page, first, stride, steps);
-        float limit =
-            p->own + (wanted - level_before(p->film, p->page, first, stride, steps - 1)) * (float)steps;
+        float wanted = level_before(p->page, first, stride, steps);
+        float limit = p->own + (wanted - level_before(p->page, first, stride, steps - 1)) * (float)steps;
         *out = minf(maxf(wanted, minf(p->own, limit)), maxf(p->own, limit));
         return true;
     }
@@ -70,7 +68,7 @@ static plane_sums moments_around(const centre_query *p)
             double w = cover_at(p, dx, dy);
             if (w == 0) continue;
             dvec2 at = centroid_at(p, dx, dy, w);
-            double light = level_at(p->film, p->page, map_index(p->map, p->x + dx, p->y + dy));
+            double light = level_at(p->page, map_index(p->map, p->x + dx, p->y + dy));
             s.weight += w, s.at = along_line(s.at, at, w);
             s.xx += w * at.x * at.x, s.xy += w * at.x * at.y, s.yy += w * at.y * at.y;
             s.light += w * light, s.light_light += w * light * light;
@@ -101,10 +99,10 @@ static bool follow_plane(const centre_query *p, float *out)
     return true;
 }
 
-bool gain_at_centre(const page_map *m, const film *f, const film_page *on, uint32_t texel, uint32_t chart,
-                    int inward, float *out)
+bool gain_at_centre(const page_map *m, const film_page *on, uint32_t texel, uint32_t chart, int inward,
+                    float *out)
 {
-    centre_query p = {m, f, on, (int)texel % m->width, (int)texel / m->width, level_at(f, on, texel), chart};
+    centre_query p = {m, on, (int)texel % m->width, (int)texel / m->width, level_at(on, texel), chart};
     static const int turns[] = {0, 2, 6, 1, 7}; /* at a corner, straight in from either side is best */
     float level = 0;
     bool found = false;

@@ -6,5 +6,5 @@
 
 /* The light at the centre of a texel that is in a chart or beside it, as a multiple of its own. `inward` is
  * the step into the chart. False if there is no slope to follow. */
-bool gain_at_centre(const page_map *m, const film *f, const film_page *on, uint32_t texel, uint32_t chart,
-                    int inward, float *out);
+bool gain_at_centre(const page_map *m, const film_page *on, uint32_t texel, uint32_t chart, int inward,
+                    float *out);

@@ -275,7 +275,7 @@ static float share_within(vec3 light, vec3 limit)
 
 static vec3 light_copied(const film *f, const texel_copy *c)
 {
-    return narrow(scale(widen(film_irradiance(f, &f->pages.items[c->page], c->source)), c->gain));
+    return narrow(scale(widen(film_irradiance(&f->pages.items[c->page], c->source)), c->gain));
 }
 
 /* Of two claims on a texel, the one that loses less by being dimmed until it is nowhere over the other. */
@@ -291,7 +291,7 @@ static texel_copy darker_of(const film *f, texel_copy a, texel_copy b)
 static bool settle_claim(const claim *c, const film *f, uint32_t *const *places, texel_copies *out)
 {
     texel_copy copy = {c->page, c->target, c->source, 1};
-    if (c->steps) copy.gain = slope_gain(f, &f->pages.items[c->page], c->source, c->stride, c->steps);
+    if (c->steps) copy.gain = slope_gain(&f->pages.items[c->page], c->source, c->stride, c->steps);
     uint32_t *place = &places[c->page][c->target];
     if (*place && *place <= out->count) {
         out->items[*place - 1] = darker_of(f, out->items[*place - 1], copy);
@@ -301,7 +301,14 @@ static bool settle_claim(const claim *c, const film *f, uint32_t *const *places,
     return array_push(out, copy);
 }
 
-bool leaks_repair(const leak_plan *planned, const texel_map *s, repair_scope scope, film *f)
+static bool is_dark(const claim *c, film_span lit)
+{
+    for (const film *f = lit.items; f < lit.items + lit.count; f++)
+        if (level_at(&f->pages.items[c->page], c->source) != 0) return false;
+    return true;
+}
+
+bool leaks_repair(const leak_plan *planned, const texel_map *s, repair_scope scope, film_span lit, film *f)
 {
     uint32_t **places = texel_numbers_create(s->patches->atlas);
     texel_copies copies = {0};
@@ -311,7 +318,7 @@ bool leaks_repair(const leak_plan *planned, const texel_map *s, repair_scope sco
             const claim *c = &list->claims.items[i];
             uint8_t *marks = &s->maps[c->page].marks[c->target];
             if (scope == REPAIR_CUT_TEXELS && !(*marks & TEXEL_CUT)) continue;
-            if (c->is_enclosed && level_at(f, &f->pages.items[c->page], c->source) == 0) continue;
+            if (c->is_enclosed && is_dark(c, lit) && is_dark(c, (film_span){f, 1})) continue;
 
             *marks |= TEXEL_SET;
             ok = settle_claim(c, f, places, &copies);

@@ -34,5 +34,6 @@ void leak_plan_free(leak_plan *planned);
  * the texels that a wall cuts, and leaves all sources true for the last one. */
 typedef enum { REPAIR_CUT_TEXELS, REPAIR_ALL } repair_scope;
 
-/* Marks what it changes as TEXEL_SET. False if memory runs out. */
-bool leaks_repair(const leak_plan *planned, const texel_map *s, repair_scope scope, film *f);
+/* Marks what it changes as TEXEL_SET. Light in any of `lit` shows that a side is no solid's inside. False if
+ * memory runs out. */
+bool leaks_repair(const leak_plan *planned, const texel_map *s, repair_scope scope, film_span lit, film *f);

@@ -75,7 +75,7 @@ bool merger_finish(texel_merger *m, const texel_map *s, const film *f)
     for (uint32_t i = 0; i < m->copies.count; i++) {
         m->parent.items[i] = forest_root(m->parent.items, i);
     }
-    for (int c = 0; c < f->channel_count; c++)
+    for (int c = 0; c < CHANNEL_COUNT; c++)
         if (f->pages.items[m->copies.items[0].page].channels[c]) merge_channel(m, s, f, c, sums);
     m->copies.count = m->parent.count = 0;
     free(sums);

@@ -17,7 +17,7 @@ void polisher_free(polisher *p)
     texel_map_free(&p->map);
 }
 
-void polisher_reset(polisher *p)
+static void forget_repairs(polisher *p)
 {
     for (const page_map *m = p->map.maps; m < p->map.maps + p->map.patches->atlas->pages.count; m++)
         for (uint32_t i = 0, count = map_index(m, 0, m->height); i < count; i++)
@@ -65,9 +65,10 @@ static status refill_pages(const polisher *p, pool *threads, const film *f, erro
     return STATUS_OK;
 }
 
-status polish_leaks(polisher *p, repair_scope scope, pool *threads, film *f, error *err)
+status polish_leaks(polisher *p, repair_scope scope, film_span lit, pool *threads, film *f, error *err)
 {
-    if (!leaks_repair(&p->leaks, &p->map, scope, f)) return FAIL_MEMORY(err);
+    forget_repairs(p);
+    if (!leaks_repair(&p->leaks, &p->map, scope, lit, f)) return FAIL_MEMORY(err);
     return refill_pages(p, threads, f, err);
 }
 

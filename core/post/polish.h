@@ -16,13 +16,10 @@ void polisher_free(polisher *p); /* Accepts a zeroed one. */
 /* Fills in the rest. */
 status polisher_plan(polisher *p, const adjacency *a, pool *threads, error *err);
 
-/* Forgets the repairs of an earlier film. */
-void polisher_reset(polisher *p);
-
 /* The two steps, in their order. Each leaves the padding filled. */
 
 /* Run it before light bounces, which would spread a leak, and for all texels once all light is there. */
-status polish_leaks(polisher *p, repair_scope scope, pool *threads, film *f, error *err);
+status polish_leaks(polisher *p, repair_scope scope, film_span lit, pool *threads, film *f, error *err);
 
-/* For a film that holds all its light. Run it once. */
+/* For a film that holds all its light. Run it once, straight after that film's leaks. */
 status polish_seams(polisher *p, pool *threads, film *f, error *err);

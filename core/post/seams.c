@@ -113,19 +113,16 @@ static inline float size_of(vec3 a) { return fabsf(a.x) + fabsf(a.y) + fabsf(a.z
 
 /* Those that the film's pages have. */
 typedef struct {
-    int count, unsigned_count; /* the unsigned ones come first */
-    int number[FILM_MAX_CHANNELS];
+    int count, light_count; /* those of the irradiance come first */
+    int number[CHANNEL_COUNT];
 } channel_list;
 
 static channel_list list_channels(const film *f)
 {
     channel_list list = {0};
-    for (int is_signed = 0; is_signed < 2; is_signed++) {
-        list.unsigned_count = list.count;
-        for (int c = 0; c < f->channel_count; c++)
-            if (f->pages.items[0].channels[c] && f->channels[c].is_signed == is_signed)
-                list.number[list.count++] = c;
-    }
+    for (int c = 0; c < CHANNEL_COUNT; c++)
+        if (f->pages.items[0].channels[c])
+            list.number[list.count++] = c, list.light_count += c < CHANNEL_DIRECTION;
     return list;
 }
 
@@ -143,7 +140,7 @@ static float effort_at_step(const tie *t, const vec3 lux[8], vec3 gap, float low
  * texel leaves the range of brightness that the eight had, so a sharp shadow across a seam does not ring. */
 static void pull(const channel_list *channels, tie *t, float effort)
 {
-    vec3 lux[8] = {0}, gaps[FILM_MAX_CHANNELS], gap = {0},
+    vec3 lux[8] = {0}, gaps[CHANNEL_COUNT], gap = {0},
          first = {0}; /* a gap is the second side less the first */
     for (int i = 0; i < channels->count; i++) {
         vec3 seen[2] = {0};
@@ -151,10 +148,10 @@ static void pull(const channel_list *channels, tie *t, float effort)
         for (int k = 0; k < 8; k++) {
             vec3 value = t->page[k / 4]->channels[channels->number[i]][t->texel[k]];
             seen[k / 4] = addf(seen[k / 4], times(value, t->weight[k]));
-            if (i < channels->unsigned_count) lux[k] = addf(lux[k], value);
+            if (i < channels->light_count) lux[k] = addf(lux[k], value);
         }
         gaps[i] = subf(seen[1], seen[0]);
-        if (i < channels->unsigned_count) gap = addf(gap, gaps[i]), first = addf(first, seen[0]);
+        if (i < channels->light_count) gap = addf(gap, gaps[i]), first = addf(first, seen[0]);
     }
     float low = INFINITY, high = 0;
     for (int k = 0; k < 8; k++) {
@@ -206,13 +203,13 @@ static float limit_gain(const matcher *m, const stitch *st, const texel_copy *c)
 {
     if (st->is_walled || fabsf(c->gain - 1) < SLIGHT) return c->gain;
     const page_map *map = &m->map->maps[st->page[1]];
-    float own = level_at(m->film, &m->film->pages.items[c->page], c->target), low = own, high = own;
+    float own = level_at(&m->film->pages.items[c->page], c->target), low = own, high = own;
     for (int far = 0; far < 2; far++) {
         dvec2 at = along_line(widen2(st->at[1]), widen2(st->onward), far);
         bilinear_taps b = bilinear_taps_at(
             map, (vec2){(float)clampd(at.x, 0, map->width), (float)clampd(at.y, 0, map->height)});
         for (int k = 0; k < 4; k++) {
-            float level = level_at(m->film, &m->film->pages.items[st->page[1]], b.texel[k]);
+            float level = level_at(&m->film->pages.items[st->page[1]], b.texel[k]);
             low = minf(low, level), high = maxf(high, level);
         }
     }
@@ -227,8 +224,7 @@ static bool centre_stitch(const matcher *m, const stitch *st, texel_copies *out)
         texel_copy c = {st->page[0], b.texel[k], b.texel[k], 1};
         if (map_covered(map, c.target) > ALL_BUT_ROUNDING || map->marks[c.target] & TEXEL_TRIED) continue;
         map->marks[c.target] |= TEXEL_TRIED;
-        if (!gain_at_centre(map, m->film, &m->film->pages.items[c.page], c.target, st->chart, st->inward,
-                            &c.gain))
+        if (!gain_at_centre(map, &m->film->pages.items[c.page], c.target, st->chart, st->inward, &c.gain))
             continue;
         c.gain = limit_gain(m, st, &c);
         if (!array_push(out, c)) return false;

@@ -27,21 +27,21 @@ static inline float level_continued(float a, float b, float c, int steps)
 }
 
 /* The brightness that a repair chooses its weights by. */
-static inline float level_at(const film *f, const film_page *p, size_t texel)
+static inline float level_at(const film_page *p, size_t texel)
 {
-    return (float)brightness(widen(film_irradiance(f, p, texel)));
+    return (float)brightness(widen(film_irradiance(p, texel)));
 }
 
 /* The brightness `steps` before the first of three texels that are `stride` apart. */
-static inline float level_before(const film *f, const film_page *p, uint32_t first, int stride, int steps)
+static inline float level_before(const film_page *p, uint32_t first, int stride, int steps)
 {
-    return level_continued(level_at(f, p, first), level_at(f, p, first + stride),
-                           level_at(f, p, first + 2 * stride), steps);
+    return level_continued(level_at(p, first), level_at(p, first + stride), level_at(p, first + 2 * stride),
+                           steps);
 }
 
 /* The same, as a multiple of the first. */
-static inline float slope_gain(const film *f, const film_page *p, uint32_t first, int stride, int steps)
+static inline float slope_gain(const film_page *p, uint32_t first, int stride, int steps)
 {
-    float level = level_at(f, p, first);
-    return level > 0 ? level_before(f, p, first, stride, steps) / level : 1;
+    float level = level_at(p, first);
+    return level > 0 ? level_before(p, first, stride, steps) / level : 1;
 }

@@ -90,11 +90,14 @@ static int nearest_first(const void *left, const void *right)
 static bool add_pairs(const texel_pair *pairs, size_t count, film *f)
 {
     vec3 *values = allocate(vec3, count);
-    for (int c = 0; values && c < f->channel_count; c++) {
+    for (int c = 0; values && c < CHANNEL_COUNT; c++) {
         for (size_t i = 0; i < count; i++) {
             const film_page *p = &f->pages.items[pairs[i].other.page];
             page view = {p->width, p->height, p->channels[c]};
-            values[i] = view.texels ? narrow(page_bilinear(&view, pairs[i].other.at)) : (vec3){0, 0, 0};
+            /* The other side's normal turns the opposite way. */
+            double sign = c == CHANNEL_DIRECTION ? -1 : 1;
+            values[i] =
+                view.texels ? narrow(scale(page_bilinear(&view, pairs[i].other.at), sign)) : (vec3){0, 0, 0};
         }
         for (size_t i = 0; i < count; i++) {
             vec3 *texels = f->pages.items[pairs[i].page].channels[c];

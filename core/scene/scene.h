@@ -156,10 +156,14 @@ double scene_instance_area(const scene *s, size_t instance);
 /* `turn` is affine_for_normals of the mesh's placement. */
 double scene_triangle_area(const scene_mesh *mesh, uint32_t triangle, const affine *turn);
 
-/* Lux at vertices, beside a scene. Zeroed, there is none. */
+/* Light at vertices, beside a scene. It comes in planes, each with a value for every vertex of a mesh: first
+ * all the lux, then each group's, and then each channel of the shadowmask. Zeroed, there is none. */
 typedef struct {
-    ARRAY(vec3 *) instances; /* each NULL unless it is lit there, or else one for each vertex of its mesh */
+    ARRAY(vec3 *) instances;          /* each NULL unless it is lit there, or else its planes */
+    uint32_t group_count, mask_count; /* the first is 0 unless some group has a name */
 } vertex_light;
+
+static inline size_t vertex_light_planes(const vertex_light *v) { return 1 + v->group_count + v->mask_count; }
 
 static inline const vec3 *vertex_light_of(const vertex_light *v, size_t instance)
 {

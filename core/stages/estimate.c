@@ -110,7 +110,7 @@ static status time_lights(bake *k, const light_set *lights, direct_cost *out, er
     lighting l = k->lighting;
     l.lights = lights;
     direct_trial t = {0};
-    status st = direct_open(&l, k->request->threads, &t.pass, err);
+    status st = direct_open(&l, SHADE_LUX, k->request->threads, &t.pass, err);
     if (st == STATUS_OK) st = time_drawing(&t, out, err);
     direct_close(&t.pass);
     return st;

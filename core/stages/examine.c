@@ -46,6 +46,7 @@ status bake_examine_scene(bake *k, error *err)
     if (!light_set_build(&b->loaded.scene, baker_sky(b), sizes, &k->lights)) return FAIL_MEMORY(err);
 
     TRY(remark_on_file(&b->loaded, &k->warnings, err));
+    TRY(layers_plan(&b->loaded.scene, chosen, &k->lights, &k->warnings, &k->layers, err));
     inquiry q = inquiry_into(k, &k->variant->scene);
     TRY(explain_scale(&q, err));
     TRY(explain_lights(&q, err));

@@ -1,23 +1,41 @@
-/* The stage that gathers bounces, sky and emission: into the film, and at vertices. */
+/* The stage that gathers bounces, sky and emission: into the films, and at vertices. */
 #include "core/exec/bounce_entry.h"
+#include "core/lights/emitters.h"
 #include "core/stages/stages.h"
+
+static bool group_shines(const bake *k, uint32_t group)
+{
+    for (size_t i = 0; i < k->passes.count; i++)
+        if (k->passes.items[i].film == group && k->request->settings.bounces > 0) return true;
+    return (group == k->baker->loaded.scene.sky_group && sky_shines(baker_sky(k->baker))) ||
+           group_has_emissive(&k->variant->scene, group);
+}
 
 indirect_job bake_indirect_job(bake *k)
 {
     const settings *s = &k->request->settings;
-    return (indirect_job){.patches = k->lighting.patches,
-                          .rays = k->variant->rays,
-                          .sky = baker_sky(k->baker),
-                          .bounces = s->bounces,
-                          .effort = s->indirect_quality,
-                          .isa = k->lighting.isa,
-                          .kept_pages = k->variant->atlas.pages.count,
-                          .film = &k->film,
-                          .points = k->vertices.receivers.items,
-                          .point_count = k->vertices.receivers.count,
-                          .point_lux = k->vertex_indirect,
-                          .threads = k->request->threads,
-                          .progress = &k->progress};
+    indirect_job job = {.patches = k->lighting.patches,
+                        .rays = k->variant->rays,
+                        .sky = baker_sky(k->baker),
+                        .bounces = s->bounces,
+                        .effort = s->indirect_quality,
+                        .isa = k->lighting.isa,
+                        .kept_pages = k->variant->atlas.pages.count,
+                        .has_direction = k->layers.has_direction,
+                        .ao_distance = k->layers.has_ao ? s->ao_distance : 0,
+                        .ao = &k->films[ao_film(&k->layers)],
+                        .points = k->vertices.receivers.items,
+                        .point_count = k->vertices.receivers.count,
+                        .threads = k->request->threads,
+                        .progress = &k->progress};
+    for (uint32_t g = 0; g < k->layers.group_count; g++) {
+        bool is_last_chance = job.group_count == 0 && g + 1 == k->layers.group_count;
+        if (!group_shines(k, g) && !is_last_chance) continue;
+        if (g == k->baker->loaded.scene.sky_group) job.sky_group = job.group_count;
+        job.groups[job.group_count++] =
+            (indirect_group){g, &k->films[g], k->vertex_indirect + g * job.point_count};
+    }
+    return job;
 }
 
 static bool needs_coarse_atlas(const bake *k)
@@ -36,26 +54,30 @@ status bake_plan_indirect(bake *k, error *err)
     return k->work.gathering ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-static status draw_pages(const lighting *l, pool *threads, direct_pass *d, film *f, error *err)
+static status draw_pass(bake *k, const lighting *l, const light_pass *pass, direct_pass *d, error *err)
 {
-    size_t first_page = f->pages.count;
-    if (!film_add_pages(f, l->patches->atlas)) return FAIL_MEMORY(err);
-    TRY(direct_open(l, threads, d, err));
+    TRY(direct_open(l, SHADE_LUX, k->request->threads, d, err));
     direct_drawing how = direct_whole_drawing(d, NULL);
     TRY(direct_draw(d, &how, err));
     TRY(direct_add_terminators(d, err));
-    return direct_resolve(d, f, first_page, err);
+    return direct_resolve(d, &k->films[pass->film], pass->channel, k->variant->atlas.pages.count, err);
 }
 
-/* Appends its pages to the film, with their direct light. */
+/* Appends its pages to the groups' films, with their direct light. */
 static status light_coarse_atlas(bake *k, error *err)
 {
     lit_atlas lit = {0};
-    lighting l;
-    direct_pass d = {0};
-    status st = bake_light_atlas(k, &k->work.coarse.own, &lit, &l, err);
-    if (st == STATUS_OK) st = draw_pages(&l, k->request->threads, &d, &k->film, err);
-    direct_close(&d);
+    lighting all;
+    status st = bake_light_atlas(k, &k->work.coarse.own, &lit, &all, err);
+    for (uint32_t g = 0; st == STATUS_OK && g < k->layers.group_count; g++)
+        if (!film_add_pages(&k->films[g], &k->work.coarse.own)) st = FAIL_MEMORY(err);
+    for (size_t i = 0; st == STATUS_OK && i < k->passes.count; i++) {
+        const light_pass *pass = &k->passes.items[i];
+        lighting l = lighting_of_pass(all, pass);
+        direct_pass d = {0};
+        if (pass->kind != SHADE_VISIBILITY) st = draw_pass(k, &l, pass, &d, err);
+        direct_close(&d);
+    }
     lit_atlas_free(&lit);
     return st;
 }
@@ -67,21 +89,26 @@ static status gather_afresh(bake *k, error *err)
     if (k->request->keeps_nothing) detail_set_free(&k->variant->lit.detail);
     TRY(plan_run(&k->work.steps, k->request->work_share, k->request->threads, &k->progress, err));
     bake_plan_free(&k->work);
-    film_keep_pages(&k->film, k->variant->atlas.pages.count);
+    for (uint32_t g = 0; g < k->layers.group_count; g++)
+        film_keep_pages(&k->films[g], k->variant->atlas.pages.count);
     return STATUS_OK;
 }
 
-status bake_gather(bake *k, error *err)
+static status gather_with_cache(bake *k, cache *c, error *err)
 {
-    cache *c = k->request->cache;
-    if (!bake_gathers(k)) return STATUS_OK;
-    if (!c) return gather_afresh(k, err);
-
     indirect_job job = bake_indirect_job(k);
     cache_key key;
     if (!bounce_key(&job, &k->lighting, &key)) return FAIL_MEMORY(err);
     if (bounce_recall(c, key, &job)) return STATUS_OK;
     TRY(gather_afresh(k, err));
     bounce_keep(c, key, &job);
+    return STATUS_OK;
+}
+
+status bake_gather(bake *k, error *err)
+{
+    if (!bake_gathers(k)) return STATUS_OK;
+    TRY(k->request->cache ? gather_with_cache(k, k->request->cache, err) : gather_afresh(k, err));
+    for (uint32_t g = 0; g < k->layers.group_count; g++) film_drop_channel(&k->films[g], CHANNEL_LIVE);
     return STATUS_OK;
 }

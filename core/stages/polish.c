@@ -31,24 +31,28 @@ static status build_polisher(bake *k, error *err)
     return STATUS_OK;
 }
 
+static film_span group_films(bake *k) { return (film_span){k->films, k->layers.group_count}; }
+
 status bake_polish_direct(bake *k, error *err)
 {
     variant *v = k->variant;
     if (!k->request->settings.polish) return STATUS_OK;
-    if (v->polisher.map.patches)
-        polisher_reset(&v->polisher);
-    else
-        TRY(build_polisher(k, err));
+    if (!v->polisher.map.patches) TRY(build_polisher(k, err));
     if (k->request->keeps_nothing) adjacency_free(&v->lit.adjacency);
-    repair_scope scope = bake_gathers(k) ? REPAIR_CUT_TEXELS : REPAIR_ALL;
-    return polish_leaks(&v->polisher, scope, k->request->threads, &k->film, err);
+    for (film *f = k->films; bake_gathers(k) && f < k->films + k->layers.group_count; f++)
+        if (!film_is_blank(f))
+            TRY(polish_leaks(&v->polisher, REPAIR_CUT_TEXELS, group_films(k), k->request->threads, f, err));
+    return STATUS_OK;
 }
 
 static status polish_all(bake *k, error *err)
 {
     polisher *p = &k->variant->polisher;
-    if (bake_gathers(k)) TRY(polish_leaks(p, REPAIR_ALL, k->request->threads, &k->film, err));
-    TRY(polish_seams(p, k->request->threads, &k->film, err));
+    for (film *f = k->films; f < k->films + film_count(&k->layers); f++) {
+        if (film_is_blank(f)) continue;
+        TRY(polish_leaks(p, REPAIR_ALL, group_films(k), k->request->threads, f, err));
+        TRY(polish_seams(p, k->request->threads, f, err));
+    }
     if (k->request->keeps_nothing) polisher_free(p);
     return STATUS_OK;
 }
@@ -57,5 +61,7 @@ status bake_polish_all(bake *k, error *err)
 {
     const variant *v = k->variant;
     if (k->request->settings.polish) TRY(polish_all(k, err));
-    return both_sides_share(&v->scene, &v->backs, &v->atlas, &k->film) ? STATUS_OK : FAIL_MEMORY(err);
+    for (uint32_t g = 0; g < k->layers.group_count; g++)
+        if (!both_sides_share(&v->scene, &v->backs, &v->atlas, &k->films[g])) return FAIL_MEMORY(err);
+    return STATUS_OK;
 }

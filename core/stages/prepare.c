@@ -45,13 +45,18 @@ static status cull_for_camera(bake *k, bool *light_is_unseen, error *err)
 
 static status choose_lights(bake *k, error *err)
 {
-    bool *is_unseen = allocate(bool, k->lights.count);
-    status st = is_unseen ? cull_for_camera(k, is_unseen, err) : FAIL_MEMORY(err);
+    bool *is_unseen = allocate(bool, k->lights.count), *shine = allocate(bool, k->lights.count);
+    status st = is_unseen && shine ? cull_for_camera(k, is_unseen, err) : FAIL_MEMORY(err);
     for (size_t i = 0; st == STATUS_OK && i < k->lights.count; i++) {
         const light_source *l = &k->lights.items[i];
-        if (brightness(l->color) > 0 && !is_unseen[i] && !array_push(&k->shining, *l)) st = FAIL_MEMORY(err);
+        shine[i] = brightness(l->color) > 0 && !is_unseen[i];
+        if (shine[i] && !array_push(&k->shining, *l)) st = FAIL_MEMORY(err);
     }
+    if (st == STATUS_OK &&
+        !light_passes_build(&k->layers, &k->lights, shine, k->request->settings.bounces > 0, &k->passes))
+        st = FAIL_MEMORY(err);
     free(is_unseen);
+    free(shine);
     return st;
 }
 
@@ -92,8 +97,8 @@ status bake_prepare_lighting(bake *k, error *err)
 
     if (!vertex_receivers_build(s, v->rays, v->is_vertex_lit, v->is_culled, &k->vertices))
         return FAIL_MEMORY(err);
-    k->vertex_direct = allocate(vec3, k->vertices.receivers.count);
-    k->vertex_indirect = allocate(vec3, k->vertices.receivers.count);
+    k->vertex_direct = allocate(vec3, film_count(&k->layers) * k->vertices.receivers.count);
+    k->vertex_indirect = allocate(vec3, k->layers.group_count * k->vertices.receivers.count);
     return k->vertex_direct && k->vertex_indirect ? STATUS_OK : FAIL_MEMORY(err);
 }
 

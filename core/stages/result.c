@@ -5,19 +5,6 @@
 
 #include <stdio.h>
 
-status bake_sum_channels(bake *k, error *err)
-{
-    if (!k->pages && !(k->pages = allocate(page, k->baker->whole_atlas.pages.count))) return FAIL_MEMORY(err);
-    for (size_t i = 0; i < k->film.pages.count; i++)
-        film_take_irradiance(&k->film, i, &k->pages[k->first_page + i]);
-    if (k->vertices.receivers.count == 0) return STATUS_OK;
-
-    vec3 *lux = k->vertex_direct;
-    for (size_t i = 0; i < k->vertices.receivers.count; i++) lux[i] = addf(lux[i], k->vertex_indirect[i]);
-    return vertices_spread(&k->vertices, &k->variant->scene, lux, &k->vertex_light) ? STATUS_OK
-                                                                                    : FAIL_MEMORY(err);
-}
-
 /* These two take over what they are given. */
 static status deliver(bake *k, const char *name, bytes *content, error *err)
 {
@@ -36,34 +23,97 @@ static status deliver_json(bake *k, const char *name, json_t *object, error *err
     return FAIL_MEMORY(err);
 }
 
-static status deliver_image(bake *k, page_file *file, error *err)
+/* Images that are made together, and their places in the manifest. */
+typedef struct {
+    ARRAY(page_file) files;
+    size_t first_page, end_page;
+} image_batch;
+
+typedef struct {
+    const char *layer, *stem; /* in the manifest, and in the file's name */
+    const page *page, *alpha;
+    bool is_lux;
+    int group; /* or -1 */
+} image_source;
+
+static bool list_image(bake *k, size_t number, image_source from, image_batch *out)
 {
-    size_t index = (size_t)(file->page - k->pages);
-    manifest_page *listed = &k->page_files[index];
-    manifest_image *entry = file->format == PAGE_PNG ? &listed->png : &listed->exr;
-    listed->width = file->page->width, listed->height = file->page->height;
-    *entry = (manifest_image){.format = file->format == PAGE_PNG ? "png" : "exr",
-                              .intensity = file->intensity,
-                              .sha256 = file->sha256};
-    snprintf(entry->file, sizeof entry->file, "lightmap-%zu.%s", index, entry->format);
-    return deliver(k, entry->file, &file->content, err);
+    manifest_page *listed = &k->page_files[number];
+    if (!from.page->texels) return true;
+    listed->width = from.page->width, listed->height = from.page->height;
+    for (int is_png = 0; is_png <= (from.is_lux && k->request->settings.formats & FORMAT_PNG); is_png++) {
+        manifest_image image = {from.layer,
+                                from.group < 0 ? NULL : k->baker->loaded.scene.groups.names[from.group].text,
+                                .format = is_png ? "png" : "exr"};
+        if (from.group < 0)
+            snprintf(image.file, sizeof image.file, "%s-%zu.%s", from.stem, number, image.format);
+        else
+            snprintf(image.file, sizeof image.file, "%s-%zu-group-%d.%s", from.stem, number, from.group,
+                     image.format);
+        if (!array_push(&listed->images, image) ||
+            !array_push(&out->files,
+                        (page_file){from.page, from.alpha, .format = is_png ? PAGE_PNG : PAGE_EXR}))
+            return false;
+    }
+    return true;
 }
 
-/* Frees the pages. */
-static status write_pages(bake *k, page *pages, size_t page_count, error *err)
+static bool list_images(bake *k, size_t number, image_batch *out)
 {
-    size_t formats = k->request->settings.formats & FORMAT_PNG ? 2 : 1, count = page_count * formats;
-    page_file *files = allocate(page_file, count);
-    if (!files) return FAIL_MEMORY(err);
-    for (size_t i = 0; i < count; i++)
-        files[i] = (page_file){.page = &pages[i / formats], .format = i % formats ? PAGE_PNG : PAGE_EXR};
-    status st = page_files_make(files, count, k->request->cache, k->request->threads, &k->progress, err);
-    for (size_t i = 0; i < count; i++) {
-        if (st == STATUS_OK) st = deliver_image(k, &files[i], err);
-        array_free(&files[i].content);
+    const layer_pages *p = &k->layer_pages[number];
+    const image_source own[] = {{"irradiance", "lightmap", &k->pages[number], NULL, true, -1},
+                                {"direction", "direction", &p->direction, NULL, false, -1},
+                                {"shadowmask", "shadowmask", &p->shadowmask[0], &p->shadowmask[1], false, -1},
+                                {"ao", "ao", &p->ao, NULL, false, -1}};
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(own); i++) ok = list_image(k, number, own[i], out);
+    for (int g = 0; ok && g < MAX_LIGHT_GROUPS; g++)
+        ok =
+            list_image(k, number, (image_source){"group", "lightmap", &p->groups[g], NULL, true, g}, out) &&
+            list_image(
+                k, number,
+                (image_source){"group_direction", "direction", &p->group_directions[g], NULL, false, g}, out);
+    return ok;
+}
+
+/* Frees its pages. */
+static status write_batch(bake *k, const image_batch *b, error *err)
+{
+    page_file *file = b->files.items;
+    status st =
+        page_files_make(file, b->files.count, k->request->cache, k->request->threads, &k->progress, err);
+    for (size_t number = b->first_page; number < b->end_page; number++) {
+        const manifest_page *listed = &k->page_files[number];
+        for (manifest_image *image = listed->images.items;
+             image < listed->images.items + listed->images.count; image++, file++) {
+            image->intensity = file->intensity, image->sha256 = file->sha256;
+            if (st == STATUS_OK) st = deliver(k, image->file, &file->content, err);
+            array_free(&file->content);
+        }
+        page_free(&k->pages[number]);
+        layer_pages_free(&k->layer_pages[number]);
     }
-    free(files);
-    for (size_t i = 0; i < page_count; i++) page_free(&pages[i]);
+    return st;
+}
+
+/* A batch has an image for each thread, if there are that many. */
+static status write_pages(bake *k, error *err)
+{
+    size_t count = k->baker->whole_atlas.pages.count, rows = 0;
+    for (size_t i = 0; i < count; i++) rows += (size_t)k->pages[i].height;
+    const layer_plan *l = &k->layers;
+    size_t lights = l->group_count > 1 ? 1 + l->group_count : 1,
+           images = lights * (1 + l->has_direction) + (l->mask_count > 0) + l->has_ao;
+    progress_expect_part(&k->progress, rows * images, 0.9);
+
+    status st = STATUS_OK;
+    image_batch b = {0};
+    for (; st == STATUS_OK && b.end_page < count; b.first_page = b.end_page, b.files.count = 0) {
+        while (st == STATUS_OK && b.end_page < count && b.files.count < (size_t)k->request->threads->threads)
+            st = list_images(k, b.end_page++, &b) ? STATUS_OK : FAIL_MEMORY(err);
+        if (st == STATUS_OK) st = write_batch(k, &b, err);
+    }
+    array_free(&b.files);
     return st;
 }
 
@@ -88,7 +138,9 @@ static status write_manifest(bake *k, error *err)
     manifest_contents m = {.settings = &resolved,
                            .pages = k->page_files,
                            .page_count = k->baker->whole_atlas.pages.count,
-                           .scene = &k->baker->loaded.scene,
+                           .lights = &k->lights,
+                           .mask_channels = k->layers.mask_channels,
+                           .groups = &k->baker->loaded.scene.groups,
                            .objects = &k->baker->whole,
                            .nodes = gltf_nodes(k->baker->loaded.doc),
                            .surfaces = &k->surfaces,
@@ -103,15 +155,8 @@ status bake_write_result(bake *k, error *err)
     TRY(warnings_sum_up(&k->warnings, err));
     if (k->request->settings.strict) TRY(warnings_refuse(&k->warnings, err));
 
-    size_t page_count = b->whole_atlas.pages.count;
-    k->page_files = allocate(manifest_page, page_count);
-    if (!k->page_files) return FAIL_MEMORY(err);
-
-    size_t rows = 0;
-    for (size_t i = 0; i < page_count; i++) rows += (size_t)k->pages[i].height;
-    progress_expect_part(&k->progress, rows, 0.9);
-    for (size_t i = 0, group = (size_t)k->request->threads->threads; i < page_count; i += group)
-        TRY(write_pages(k, k->pages + i, page_count - i < group ? page_count - i : group, err));
+    if (!(k->page_files = allocate(manifest_page, b->whole_atlas.pages.count))) return FAIL_MEMORY(err);
+    TRY(write_pages(k, err));
     progress_expect_part(&k->progress, 1, 1);
     TRY(write_scene(k, err));
     TRY(write_manifest(k, err));

@@ -12,6 +12,7 @@
 #include "core/roles/backs.h"
 #include "core/roles/overhangs.h"
 #include "core/roles/variants.h"
+#include "core/stages/layers.h"
 #include "core/stages/report.h"
 
 typedef struct {
@@ -90,6 +91,7 @@ void baker_drop_objects(baker *b);  /* All that follows from them, the surfaces 
 /* A plan, and what its steps work on. Zeroed, there is none. */
 typedef struct {
     work_plan steps;
+    lighting lighting; /* of the pass */
     direct_pass pass;
     cached_drawing *drawing;
     coarse_atlas coarse;
@@ -97,6 +99,15 @@ typedef struct {
 } bake_plan;
 
 void bake_plan_free(bake_plan *p); /* Leaves it zeroed. */
+
+/* Of one page of the atlas. Those that a bake does not make are empty. */
+typedef struct {
+    page groups[MAX_LIGHT_GROUPS], group_directions[MAX_LIGHT_GROUPS];
+    page direction, ao;
+    page shadowmask[2]; /* three channels, and then the fourth */
+} layer_pages;
+
+void layer_pages_free(layer_pages *p);
 
 typedef struct {
     baker *baker;
@@ -108,14 +119,17 @@ typedef struct {
     warnings warnings;
 
     light_set lights, shining; /* all, and those that matter */
+    layer_plan layers;
+    light_passes passes; /* of those that matter */
     lighting lighting;
     bake_plan work;
-    film film;
+    film films[MAX_FILMS]; /* as in layers.h */
     vertex_receivers vertices;
-    vec3 *vertex_direct, *vertex_indirect; /* lux, for each of those */
+    vec3 *vertex_direct, *vertex_indirect; /* for each of those, film after film */
 
     vertex_light vertex_light;
-    page *pages; /* one for each of the whole atlas's, as is the next */
+    page *pages; /* of irradiance: one for each of the whole atlas's, as are the next two */
+    layer_pages *layer_pages;
     manifest_page *page_files;
     gltf_surfaces surfaces;
 } bake;
@@ -127,30 +141,32 @@ status bake_unwrap_others(bake *k, error *err); /* the other variants, which a h
 status bake_choose_sides(bake *k, error *err);
 status bake_prepare_lighting(bake *k, error *err);
 status bake_draw_direct(bake *k, error *err);
-status bake_resolve_direct(bake *k, error *err);
 status bake_polish_direct(bake *k, error *err); /* what must come before any light bounces */
 status bake_light_vertices(bake *k, error *err);
 status bake_gather(bake *k, error *err);
 status bake_polish_all(bake *k, error *err);
-status bake_sum_channels(bake *k, error *err); /* into pages, and likewise at vertices */
+status bake_take_pages(bake *k, error *err);
 status bake_examine_pages(bake *k, error *err);
 status bake_write_result(bake *k, error *err); /* every file but the report */
 status bake_write_report(bake *k, error *err); /* last, so that it can say what the others cost */
 
 status bake_describe(bake *k, json_t **out, error *err); /* as baker_inspect, once there is an atlas */
 
-/* Each fills in the bake's `work`, once the lighting is prepared. The first needs a cache. */
-status bake_plan_direct(bake *k, error *err);
+/* Each fills in the bake's `work`, once the lighting is prepared. The first needs a cache, and has no steps
+ * if there is no pass of that number. */
+status bake_plan_direct(bake *k, uint32_t number, error *err);
 status bake_plan_indirect(bake *k, error *err);
 
 indirect_job bake_indirect_job(bake *k); /* once the lighting is prepared */
 
 static inline bool bake_gathers(const bake *k)
 {
-    return indirect_is_needed(&k->variant->scene, &k->lights, baker_sky(k->baker),
-                              k->request->settings.bounces);
+    return k->layers.has_ao || indirect_is_needed(&k->variant->scene, &k->lights, baker_sky(k->baker),
+                                                  k->request->settings.bounces);
 }
 
 /* Builds what it lacks of an atlas of the baker's geometry, and gives the lighting for that. */
 status bake_light_atlas(bake *k, const atlas *a, lit_atlas *lit, lighting *out, error *err);
 void lit_atlas_free(lit_atlas *lit);
+
+lighting lighting_of_pass(lighting all, const light_pass *pass);

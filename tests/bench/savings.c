@@ -71,7 +71,7 @@ static double time_method(const method *how, const scene *s, const atlas *a)
          !detail_set_build(&r, how->options, &one, &d, &err));
     trace_scratch *t = trace_scratch_create(isa);
     light_set lights;
-    must(t && film_tiles_create(a, &c) && light_set_build(s, &(sky){0}, (light_sizes){0}, &lights));
+    must(t && film_tiles_create(a, false, &c) && light_set_build(s, &(sky){0}, (light_sizes){0}, &lights));
     lighting l = {&lights, .quality = how->quality, .isa = isa, .patches = &r, .detail = &d};
 
     start_beams beams = {0};

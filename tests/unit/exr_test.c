@@ -29,7 +29,7 @@ static size_t round_trip(const page *p, double wanted_intensity)
     double intensity;
     error err;
     progress rows = {0};
-    expect_ok(exr_encode(p, &(pool){.threads = 1}, &rows, &file, &intensity, &err), &err);
+    expect_ok(exr_encode(p, NULL, &(pool){.threads = 1}, &rows, &file, &intensity, &err), &err);
     assert_int_equal(rows.done, p->height);
     expect_near(intensity, wanted_intensity, 0);
 
@@ -99,9 +99,9 @@ static void a_page_that_is_not_finite_is_refused(void **state)
         bytes file;
         double intensity;
         error err;
-        assert_int_equal(
-            exr_encode(&(page){2, 1, texels}, &(pool){.threads = 1}, &(progress){0}, &file, &intensity, &err),
-            STATUS_BAD_SCENE);
+        assert_int_equal(exr_encode(&(page){2, 1, texels}, NULL, &(pool){.threads = 1}, &(progress){0}, &file,
+                                    &intensity, &err),
+                         STATUS_BAD_SCENE);
         expect_text(err.message, "too bright");
     }
 }

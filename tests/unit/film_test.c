@@ -4,16 +4,14 @@
 #include "tests/support/test.h"
 
 enum { SIDE = 9, TEXELS = SIDE * SIDE };
-enum { FIRST, SECOND, DIFFERENCE };
-
-static const channel channels[] = {{"first", false}, {"second", false}, {"difference", true}};
+enum { FIRST = CHANNEL_BAKED, SECOND = CHANNEL_LIVE, DIFFERENCE = CHANNEL_DIRECTION };
 
 static vec3 any_light(uint64_t *seed) { return narrow(magnitudes(random_vector(seed, 1))); }
 
 /* The third channel is the first less the second, which any linear change keeps true. */
 static film random_film(void)
 {
-    film f = {channels, .channel_count = COUNT_OF(channels)};
+    film f = {0};
     film_page p = {SIDE, SIDE, {allocate(vec3, TEXELS), allocate(vec3, TEXELS), allocate(vec3, TEXELS)}};
     assert_true(p.channels[FIRST] && p.channels[SECOND] && p.channels[DIFFERENCE] && array_push(&f.pages, p));
     uint64_t seed = 1;
@@ -74,19 +72,15 @@ static void padding_is_filled_in_every_channel(void **state)
     film_free(&f);
 }
 
-static void a_signed_channel_is_no_part_of_the_irradiance(void **state)
+static void the_direction_is_no_part_of_the_irradiance(void **state)
 {
     (void)state;
     film f = random_film();
     const film_page *p = f.pages.items;
     dvec3 wanted = add(widen(p->channels[FIRST][7]), widen(p->channels[SECOND][7]));
-    dvec3 difference = widen(p->channels[DIFFERENCE][7]);
-    expect_vector(film_irradiance(&f, p, 7), wanted);
-    page sum;
-    film_take_irradiance(&f, 0, &sum);
-    expect_vector(sum.texels[7], wanted);
-    expect_vector(p->channels[DIFFERENCE][7], difference);
-    page_free(&sum);
+    expect_vector(film_irradiance(p, 7), wanted);
+    film_drop_channel(&f, CHANNEL_LIVE);
+    expect_vector(film_irradiance(p, 7), widen(p->channels[FIRST][7]));
     film_free(&f);
 }
 
@@ -95,7 +89,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(copies_read_every_source_first),
         cmocka_unit_test(padding_is_filled_in_every_channel),
-        cmocka_unit_test(a_signed_channel_is_no_part_of_the_irradiance),
+        cmocka_unit_test(the_direction_is_no_part_of_the_irradiance),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -31,7 +31,8 @@ typedef struct {
 typedef struct {
     uint32_t surfel;
     float weight; /* 0 for a ray that goes below the surface */
-    vec3 turn;    /* how the light that it finds grows as the normal turns, over that light */
+    vec3 turn; /* how the light that it finds grows as the normal turns, over that light, less what even light
+                  does */
 } aimed_ray;
 
 /* Gives LANES of the rays, from the `first` on. */

@@ -5,7 +5,9 @@
 #define SURFEL_STEP 0xC13FA9A9u
 #define DEPTH_STEP 0x6A09E667u
 
-#define LEAST_COSINE 0.2f /* in `turn`, whose noise would otherwise have no bound */
+#define LEAST_COSINE 0.2f  /* in `turn`, whose noise would otherwise have no bound */
+#define TILT_SINE 0.42f    /* of 25 degrees */
+#define HORIZON_GAIN 1.45f /* that, over pi times one less the cosine */
 
 typedef uint32_t vu __attribute__((vector_size(4 * LANES)));
 
@@ -53,6 +55,18 @@ INLINE vf lobe_density(const lobe *l, vf3 origin, vf3 per_step)
     return vf_where(out > in, (out - in) * (out * out + out * in + in * in) * per_volume);
 }
 
+/* The gradient of a ray's light as the normal turns, over that light. It is fitted to turns of that tilt:
+ * light from near the horizon is lost on one side and gained on the other, and so falls by less than the
+ * cosine does. The part along the normal is then 1 for a ray from high up, and a half for even light, as
+ * under an open sky. */
+INLINE vf3 turn_of(vf3 way, vf3 normal, vf cosine)
+{
+    vf low = vf_max(1 - cosine * (1 / TILT_SINE), vf_splat(0)),
+       gained = HORIZON_GAIN * low * vf_sqrt(low) / vf_max(cosine, vf_splat(LEAST_COSINE / 2));
+    return add_scaled(scale3(add_scaled(way, normal, -cosine), 1 / vf_max(cosine, vf_splat(LEAST_COSINE))),
+                      normal, 0.5f - gained);
+}
+
 INLINE vf reciprocal(vf step) { return 1 / vf_select(vf_abs(step) > 1e-12f, step, vf_splat(1e-12f)); }
 
 void LANES_NAME(aim_kernel)(const ray_fan *fan, uint32_t first, ray *rays, aimed_ray *aimed)
@@ -89,7 +103,7 @@ void LANES_NAME(aim_kernel)(const ray_fan *fan, uint32_t first, ray *rays, aimed
     vf3 per_step = {reciprocal(way.x), reciprocal(way.y), reciprocal(way.z)};
     for (const lobe *l = lobes; l < end; l++) density += (float)PI * lobe_density(l, origin, per_step);
     vf weight = vf_where((cosine > 0) & (dot3(way, front) > 0), cosine / density);
-    vf3 turn = scale3(add_scaled(way, normal, -cosine), 1 / vf_max(cosine, vf_splat(LEAST_COSINE)));
+    vf3 turn = turn_of(way, normal, cosine);
     for (int i = 0; i < LANES; i++) {
         aimed[i].weight = weight[i], aimed[i].turn = vf3_lane(&turn, i);
         rays[i] = (ray){add(fan->surfels->centre, widen(vf3_lane(&origin, i))), widen(vf3_lane(&way, i)), 0,

@@ -21,6 +21,7 @@ typedef struct {
     const emitter_node *node;
     double bound, doubt; /* about the most light that it could give, and how far its formula may be off */
     double light;        /* unshadowed, at the cluster */
+    dvec3 vector;        /* the irradiance of which that is a part */
     dvec3 passed;        /* the probes' weights times what got through, */
     double weight;       /* and their weights */
     double least, most;  /* that got through on any probe */
@@ -96,10 +97,12 @@ static double refine_cut(cut *k, int most)
     }
 }
 
-static double unshadowed(const cut *k, const cut_node *l, const surfel *s)
+/* As emitter_light. */
+static double unshadowed(const cut *k, const cut_node *l, const surfel *s, dvec3 *vector)
 {
-    return emitter_light(k->job->tree, l->node, widen(s->position), widen(unpack_normal(s->face)),
-                         widen(unpack_normal(s->normal)));
+    dvec3 normal = widen(unpack_normal(s->normal));
+    *vector = emitter_light(k->job->tree, l->node, widen(s->position), widen(unpack_normal(s->face)), normal);
+    return dot(*vector, normal);
 }
 
 /* One ray from a surfel to a point of the lamp, weighted by the light that the point would give. */
@@ -152,9 +155,9 @@ static void probe_lamps(cut *k, sequence *numbers)
     double all = k->other_light;
     for (cut_node *l = k->lamps; l < k->lamps + k->count; l++) {
         if (l->is_probed) continue;
-        l->light = unshadowed(k, l, &k->job->surfels->surfels.items[k->cluster.leader]);
+        l->light = unshadowed(k, l, &k->job->surfels->surfels.items[k->cluster.leader], &l->vector);
         for (uint32_t i = 0; l->light == 0 && i < surfels; i += step)
-            l->light = unshadowed(k, l, surfel_of(k, i));
+            l->light = unshadowed(k, l, surfel_of(k, i), &l->vector);
         all += l->light;
         double matters = importance(l->light, FAINT * FIRST_PROBES * k->other_light);
         probe_cluster(k, l, (int)ceil(FIRST_PROBES * matters), numbers);
@@ -182,29 +185,41 @@ static void probe_and_refine(cut *k, uint64_t seed)
     }
 }
 
-static dvec3 light_surfel(const cut *k, const surfel *s, double seen, uint64_t seed)
+typedef struct {
+    dvec3 lux, direction;
+} emitted_light;
+
+static void add_light(emitted_light *sum, const cut_node *l, double light, dvec3 vector)
+{
+    dvec3 color = product(l->node->color, share_of(l));
+    sum->lux = add(sum->lux, scale(color, light));
+    sum->direction = add(sum->direction, scale(vector, brightness(color)));
+}
+
+static emitted_light light_surfel(const cut *k, const surfel *s, double seen, uint64_t seed)
 {
     sequence numbers = sequence_from(seed);
-    dvec3 sum = {0, 0, 0};
+    emitted_light sum = {0};
     for (const cut_node *l = k->lamps; l < k->lamps + k->count; l++) {
         bool unprobed = l->weight == 0 && l->bound > FAINT * k->other_light;
-        double light = l->most > 0 || unprobed ? unshadowed(k, l, s) : 0, matters = importance(light, seen);
+        dvec3 vector;
+        double light = l->most > 0 || unprobed ? unshadowed(k, l, s, &vector) : 0,
+               matters = importance(light, seen);
         if (light == 0) continue;
         cut_node own = {.node = l->node};
         if ((unprobed || l->least < l->most) && matters > FAINT)
             for (int i = (int)(k->job->effort.rays * matters); i >= 0; i--)
                 probe(k, &own, s, sequence_next(&numbers));
-        sum = add(sum, scale(product(l->node->color, share_of(own.weight > 0 ? &own : l)), light));
+        add_light(&sum, own.weight > 0 ? &own : l, light, vector);
     }
     return sum;
 }
 
-static vec3 mean_light(const cut *k)
+static emitted_light mean_light(const cut *k)
 {
-    dvec3 sum = {0, 0, 0};
-    for (const cut_node *l = k->lamps; l < k->lamps + k->count; l++)
-        sum = add(sum, scale(product(l->node->color, share_of(l)), l->light));
-    return narrow(sum);
+    emitted_light sum = {0};
+    for (const cut_node *l = k->lamps; l < k->lamps + k->count; l++) add_light(&sum, l, l->light, l->vector);
+    return sum;
 }
 
 /* False if the surfels are too many for light that is not faint. */
@@ -220,11 +235,13 @@ static bool light_together(const emissive_job *job, const uint32_t *members, uin
     if (!is_faint && count > MOST_SURFELS) return false;
     probe_and_refine(&k, seed);
     double seen = light_seen(&k);
-    vec3 mean = mean_light(&k);
+    emitted_light mean = mean_light(&k);
     is_faint |= seen < (1 + NEGLIGIBLE) * other_light;
-    for (uint32_t i = 0; i < count; i++)
-        job->lux[members[i]] =
-            is_faint ? mean : narrow(light_surfel(&k, surfel_of(&k, i), seen, scramble(seed) + i));
+    for (uint32_t i = 0; i < count; i++) {
+        emitted_light own = is_faint ? mean : light_surfel(&k, surfel_of(&k, i), seen, scramble(seed) + i);
+        job->out.lux[members[i]] = narrow(own.lux);
+        if (job->out.directions) job->out.directions[members[i]] = narrow(own.direction);
+    }
     return true;
 }
 

@@ -15,7 +15,7 @@ typedef struct {
     const emitter_tree *tree; /* whose origin is the surfels' centre */
     const surfel_set *surfels;
     emissive_effort effort;
-    vec3 *lux; /* for each surfel */
+    surfel_light out;
 } emissive_job;
 
 /* Sets the lux of a cluster's surfels, which are in Morton order. The more `other_light` they are known to

@@ -16,20 +16,26 @@
 /* Of a coarse cluster's gathered light: errors in darker parts are judged by this. */
 #define DEEP_SHADE 0.5f
 
+#define AO_LEVEL 2.0f /* by which errors in occlusion are judged: it only dims a part of the light */
+
 /* The rest of a ray_sample, which is not needed until its cluster is done. */
 typedef struct {
-    vec3 turn, light, earlier;
+    vec3 turn;
     uint32_t source; /* its last surfel, */
     vec3 share;      /* and how much of that one's lux it brings */
 } ray_findings;
+
+/* Likewise of a ray_brightness. */
+typedef struct {
+    vec3 light, earlier;
+} ray_color;
 
 typedef struct {
     cluster cluster;
     size_t first; /* of its samples' numbers */
     uint32_t count;
-    float expected; /* the brightness that it was cut from */
-    float least_level;
     uint64_t seed;
+    float expected[MAX_GATHERED]; /* the brightness that it was cut from */
 } gather_node;
 
 typedef struct {
@@ -39,20 +45,24 @@ typedef struct {
 
 typedef struct {
     cluster cluster;
-    gathered_light light;
+    kept_span kept;
+    size_t first_light; /* among those that are done */
 } fine_cluster;
 
 typedef struct {
     const gather_job *job;
     const cluster_set *coarse;
     const grid_cell *cell;
-    uint32_t first_coarse;
+    uint32_t first_coarse, quantities;
     lobe_set *lobes; /* for each of the cell's coarse clusters */
     uint32_t *spare; /* room for its members */
     gather_round now, next;
     ARRAY(ray_sample) samples;
     ARRAY(ray_findings) findings;
+    ARRAY(ray_brightness) brightnesses; /* one for each quantity of each sample, as is the next */
+    ARRAY(ray_color) colors;
     ARRAY(fine_cluster) done;
+    ARRAY(gathered_light) done_lights;
     gathered_cell *out;
 
     size_t queued; /* the last samples, whose rays are yet to be cast */
@@ -70,7 +80,8 @@ static vec3 changes_near(vec3 own, vec3 hit)
     return mostf(productf(hit, hit), (vec3){any, any, any});
 }
 
-static void meet_surface(const cell_gatherer *g, const path_vertex *v, ray_sample *s, ray_findings *f)
+static void meet_surface(const cell_gatherer *g, const path_vertex *v, ray_sample *s, ray_findings *f,
+                         ray_color *colors)
 {
     const radiance_cache *view = g->job->view;
     vec3 changes = {1, 1, 1};
@@ -78,11 +89,18 @@ static void meet_surface(const cell_gatherer *g, const path_vertex *v, ray_sampl
     s->openness =
         v->surfel == SURFEL_NONE && view->coarse ? 0 : minf(v->distance / (float)g->cell->side, s->openness);
     if (v->surfel != SURFEL_NONE) {
-        const reflector *r = &view->reflectors[v->surfel];
+        const reflector *r = reflectors_of(view, v->surfel);
         const vec3 *earlier = g->job->transport->earlier;
         f->source = v->surfel, f->share = productf(v->throughput, v->albedo);
-        f->light = addf(f->light, productf(f->share, radiance_cache_lux(view, v->surfel)));
-        if (earlier) f->earlier = addf(f->earlier, productf(f->share, addf(r->direct, earlier[r->cluster])));
+        for (uint32_t k = 0; k < view->group_count; k++) {
+            ray_color *c = &colors[k];
+            c->light = addf(c->light, productf(f->share, radiance_cache_lux(view, v->surfel, k)));
+            if (earlier)
+                c->earlier =
+                    addf(c->earlier,
+                         productf(f->share,
+                                  addf(r[k].direct, earlier[(size_t)r->cluster * view->group_count + k])));
+        }
         const cluster *hit = &g->coarse->clusters.items[r->cluster];
         changes = changes_near(g->normals[v->ray], hit->normal);
         /* In a plain corner light is smooth, so a broad wall counts as further off than a thin post. */
@@ -93,23 +111,46 @@ static void meet_surface(const cell_gatherer *g, const path_vertex *v, ray_sampl
     s->nearness = mostf(s->nearness, scalef(changes, 1 / squared));
 }
 
+static void follow(const cell_gatherer *g, const path_vertex *v, size_t number)
+{
+    const radiance_cache *view = g->job->view;
+    ray_color *colors = &g->colors.items[number * g->quantities];
+    if (v->surfel == SURFEL_SKY) {
+        vec3 sky_light = radiance_cache_light(view, v, view->sky_group);
+        ray_color *c = &colors[view->sky_group];
+        c->light = addf(c->light, sky_light), c->earlier = addf(c->earlier, sky_light);
+    } else {
+        meet_surface(g, v, &g->samples.items[number], &g->findings.items[number], colors);
+    }
+    if (g->job->ao_distance > 0 && v->distance >= g->job->ao_distance) {
+        float clear = maxf(colors[view->group_count].light.x, brightnessf(v->throughput));
+        colors[view->group_count].light = (vec3){clear, clear, clear};
+    }
+    for (uint32_t k = 0; k < g->quantities; k++)
+        g->brightnesses.items[number * g->quantities + k].light = brightnessf(colors[k].light);
+}
+
 static bool cast_queued(cell_gatherer *g)
 {
     if (!radiance_cache_trace(g->job->view, g->rays, g->queued, &g->vertices)) return false;
-    for (size_t i = 0; i < g->vertices.count; i++) {
-        const path_vertex *v = &g->vertices.items[i];
-        ray_sample *s = &g->samples.items[g->samples.count - g->queued + v->ray];
-        ray_findings *f = &g->findings.items[s - g->samples.items];
-        if (v->surfel == SURFEL_SKY) {
-            vec3 sky_light = radiance_cache_light(g->job->view, v);
-            f->light = addf(f->light, sky_light), f->earlier = addf(f->earlier, sky_light);
-        } else {
-            meet_surface(g, v, s, f);
-        }
-        s->light = brightnessf(f->light);
-    }
+    for (const path_vertex *v = g->vertices.items; v != g->vertices.items + g->vertices.count; v++)
+        follow(g, v, g->samples.count - g->queued + v->ray);
     g->queued = 0;
     return true;
+}
+
+static void add_sample(cell_gatherer *g, const aimed_ray *a)
+{
+    const radiance_cache *own = &g->job->transport->view;
+    g->next.numbers.items[g->next.numbers.count++] = (uint32_t)g->samples.count;
+    g->samples.items[g->samples.count++] =
+        (ray_sample){cluster_surfels(g->coarse)[a->surfel].position, a->weight, .openness = 1};
+    g->findings.items[g->findings.count++] = (ray_findings){.turn = a->turn};
+    for (uint32_t k = 0; k < g->quantities; k++) {
+        g->brightnesses.items[g->brightnesses.count++] = (ray_brightness){
+            k < own->group_count ? brightnessf(reflectors_of(own, a->surfel)[k].direct) : 0, 0};
+        g->colors.items[g->colors.count++] = (ray_color){0};
+    }
 }
 
 /* To the last node of the next round, until it has at least so many. */
@@ -125,7 +166,9 @@ static bool add_rays(cell_gatherer *g, double wanted)
                    LANES * (uint32_t)ceil((wanted - n->count) / LANES),
                    n->seed};
     if (!array_reserve(&g->next.numbers, fan.ray_count) || !array_reserve(&g->samples, fan.ray_count) ||
-        !array_reserve(&g->findings, fan.ray_count))
+        !array_reserve(&g->findings, fan.ray_count) ||
+        !array_reserve(&g->brightnesses, (size_t)fan.ray_count * g->quantities) ||
+        !array_reserve(&g->colors, (size_t)fan.ray_count * g->quantities))
         return false;
     n->count += fan.ray_count;
     aim_kernel *aim = ISA_CHOOSE(g->job->view->isa, aim_kernel);
@@ -134,13 +177,7 @@ static bool add_rays(cell_gatherer *g, double wanted)
         aim(&fan, first, g->rays + g->queued, aimed);
         for (const aimed_ray *a = aimed; a < aimed + LANES; a++) {
             g->normals[g->queued++] = n->cluster.normal;
-            g->next.numbers.items[g->next.numbers.count++] = (uint32_t)g->samples.count;
-            g->samples.items[g->samples.count++] =
-                (ray_sample){.position = cluster_surfels(g->coarse)[a->surfel].position,
-                             .direct = brightnessf(g->job->transport->view.reflectors[a->surfel].direct),
-                             .weight = a->weight,
-                             .openness = 1};
-            g->findings.items[g->findings.count++] = (ray_findings){.turn = a->turn};
+            add_sample(g, a);
         }
         if (g->queued == RAY_STREAM && !cast_queued(g)) return false;
     }
@@ -205,12 +242,14 @@ static int axis_to_split(const cell_gatherer *g, const cluster *c, vec3 amounts)
 static double first_rays(const cluster *c) { return maxd(FIRST_RAYS * sqrt(c->count), RAYS_PER_KEPT); }
 
 /* `lower` of its members, which come first, are on the lower side. */
-static bool split(cell_gatherer *g, const gather_node *n, axis_side h, uint32_t lower, float mean)
+static bool split(cell_gatherer *g, const gather_node *n, axis_side h, uint32_t lower,
+                  const cluster_survey *found)
 {
     for (int side = 0; side < 2; side++, h.is_lower = false) {
         gather_node half = *n;
         half.cluster.first += side ? lower : 0, half.cluster.count = side ? n->cluster.count - lower : lower;
-        half.expected = mean, half.seed = scramble(n->seed + 2 + (uint64_t)side);
+        for (uint32_t k = 0; k < g->quantities; k++) half.expected[k] = found[k].mean;
+        half.seed = scramble(n->seed + 2 + (uint64_t)side);
         cluster_measure(cluster_surfels(g->coarse), g->job->members, &half.cluster);
         if (!add_node(g, half, n, h) || !add_rays(g, first_rays(&half.cluster))) return false;
     }
@@ -240,39 +279,67 @@ static estimate estimate_of(const light_tally *t, vec3 even_turn, uint32_t rays,
         (float)sqrt(maxd(t->squares * per_ray - (double)mean * mean, 0)), relative_roughness * mean};
 }
 
-static bool keep_rays(cell_gatherer *g, const gather_node *n, gathered_light *out)
+static bool keep_rays(cell_gatherer *g, const gather_node *n, kept_span *out)
 {
     const float steps = UINT16_MAX * LEAST_BY_COSINE; /* no weight is above the inverse of that */
     uint32_t first = (uint32_t)(n->seed % RAYS_PER_KEPT), count = (n->count - first - 1) / RAYS_PER_KEPT + 1;
     if (!array_reserve(&g->out->kept, count)) return false;
-    out->first_kept = (uint32_t)g->out->kept.count, out->share_unit = 1 / (steps * (float)count);
+    out->first = (uint32_t)g->out->kept.count, out->share_unit = 1 / (steps * (float)count);
     for (size_t i = n->first + first; i < n->first + n->count; i += RAYS_PER_KEPT) {
         const ray_findings *f = &g->findings.items[g->now.numbers.items[i]];
         vec3 share = leastf(scalef(f->share, steps * g->samples.items[g->now.numbers.items[i]].weight),
                             (vec3){UINT16_MAX, UINT16_MAX, UINT16_MAX});
-        g->out->kept.items[g->out->kept.count] =
-            (kept_ray){{(uint16_t)(f->source >> 16), (uint16_t)f->source},
-                       {(uint16_t)share.x, (uint16_t)share.y, (uint16_t)share.z}};
+        kept_ray *next = &g->out->kept.items[g->out->kept.count];
+        *next = (kept_ray){.share = {(uint16_t)share.x, (uint16_t)share.y, (uint16_t)share.z}};
+        kept_ray_set_source(next, f->source);
         g->out->kept.count += brightnessf(share) > 0;
     }
-    out->kept_count = (uint32_t)g->out->kept.count - out->first_kept;
+    out->count = (uint32_t)g->out->kept.count - out->first;
     return true;
 }
 
-static bool finish(cell_gatherer *g, const gather_node *n, float relative_roughness)
+static gathered_light tally_quantity(const cell_gatherer *g, const gather_node *n, uint32_t quantity,
+                                     float relative_roughness)
 {
     light_tally all = {0}, earlier = {0};
     vec3 even_turn = {0, 0, 0};
-    for (size_t i = n->first; i < n->first + n->count; i++) {
-        const ray_findings *f = &g->findings.items[g->now.numbers.items[i]];
-        float weight = g->samples.items[g->now.numbers.items[i]].weight;
-        tally_light(&all, f->light, weight, f->turn), tally_light(&earlier, f->earlier, weight, f->turn);
-        even_turn = addf(even_turn, scalef(f->turn, weight));
+    for (const uint32_t *i = g->now.numbers.items + n->first; i < g->now.numbers.items + n->first + n->count;
+         i++) {
+        const ray_color *c = &g->colors.items[(size_t)*i * g->quantities + quantity];
+        vec3 turn = g->findings.items[*i].turn;
+        float weight = g->samples.items[*i].weight;
+        tally_light(&all, c->light, weight, turn), tally_light(&earlier, c->earlier, weight, turn);
+        even_turn = addf(even_turn, scalef(turn, weight));
     }
-    gathered_light light = {estimate_of(&all, even_turn, n->count, relative_roughness),
-                            estimate_of(&earlier, even_turn, n->count, relative_roughness), 0, 0, 0};
-    if (g->job->keeps_rays && !keep_rays(g, n, &light)) return false;
-    return array_push(&g->done, (fine_cluster){n->cluster, light});
+    return (gathered_light){estimate_of(&all, even_turn, n->count, relative_roughness),
+                            estimate_of(&earlier, even_turn, n->count, relative_roughness)};
+}
+
+/* Returns room for its lights, or NULL if memory runs out. */
+static gathered_light *add_done(cell_gatherer *g, const cluster *c, kept_span kept)
+{
+    if (!array_push(&g->done, (fine_cluster){*c, kept, g->done_lights.count}) ||
+        !array_reserve(&g->done_lights, g->quantities))
+        return NULL;
+    g->done_lights.count += g->quantities;
+    return memset(g->done_lights.items + g->done_lights.count - g->quantities, 0,
+                  g->quantities * sizeof(gathered_light));
+}
+
+static bool finish(cell_gatherer *g, const gather_node *n, const cluster_survey *found)
+{
+    kept_span kept = {0};
+    gathered_light *lights =
+        !g->job->keeps_rays || keep_rays(g, n, &kept) ? add_done(g, &n->cluster, kept) : NULL;
+    for (uint32_t k = 0; lights && k < g->quantities; k++) {
+        int axis = axis_to_split(g, &n->cluster, found[k].roughness);
+        float roughness = axis < 0 ? 0 : vec3_along(found[k].roughness, axis);
+        if (found[k].mean > 0)
+            lights[k] = tally_quantity(g, n, k, LEAST_ROUGHNESS + roughness / 2 / found[k].mean);
+        else
+            lights[k].all.rays = lights[k].earlier.rays = (float)n->count;
+    }
+    return lights != NULL;
 }
 
 /* Rounds ----------------------------------------------------------------------------------------------- */
@@ -291,14 +358,35 @@ double gather_usual_rays(const gather_effort *effort, double surfels, double ope
                   FIRST_RAYS * sqrt(surfels), effort->most_rays);
 }
 
+static cluster_survey survey_quantity(const cell_gatherer *g, const gather_node *n, uint32_t quantity)
+{
+    const transport *t = g->job->transport;
+    const cluster_light *l =
+        quantity < t->view.group_count ? &lights_of(t, n->cluster.coarse)[quantity] : NULL;
+    sample_list list = {g->samples.items, g->brightnesses.items + quantity, g->quantities,
+                        g->now.numbers.items + n->first, n->count};
+    return survey_cluster(&n->cluster, &list,
+                          l ? maxf(l->least_level, DEEP_SHADE * brightnessf(l->lux)) : AO_LEVEL);
+}
+
 static bool advance(cell_gatherer *g, const gather_node *n)
 {
     const gather_effort *effort = &g->job->effort;
-    cluster_survey found = survey_cluster(&n->cluster, g->samples.items, g->now.numbers.items + n->first,
-                                          n->count, n->least_level);
-    int axis = axis_to_split(g, &n->cluster, found.roughness);
-    float roughness = axis < 0 ? 0 : vec3_along(found.roughness, axis);
-    if (!(roughness * sqrt(prominence_of(n->cluster.count, found.openness)) > effort->detail * found.level))
+    cluster_survey found[MAX_GATHERED];
+    vec3 roughness = {0, 0, 0}; /* as a share of the level, as is the next */
+    double noise = 0, openness = 0;
+    for (uint32_t k = 0; k < g->quantities; k++) {
+        const cluster_survey *f = &found[k];
+        found[k] = survey_quantity(g, n, k);
+        /* A cluster that is much darker than expected may have missed something. */
+        double surprise = maxd(n->expected[k] - f->mean, 0);
+        noise = maxd(noise, sqrt((double)f->deviation * f->deviation + surprise * surprise) / f->level);
+        roughness = mostf(roughness, scalef(f->roughness, 1 / f->level)), openness = f->openness;
+    }
+
+    int axis = axis_to_split(g, &n->cluster, roughness);
+    if (axis < 0 ||
+        !(vec3_along(roughness, axis) * sqrt(prominence_of(n->cluster.count, openness)) > effort->detail))
         axis =
             n->cluster.count > effort->most_surfels ? axis_to_split(g, &n->cluster, n->cluster.extent) : -1;
     if (axis >= 0) {
@@ -307,16 +395,13 @@ static bool advance(cell_gatherer *g, const gather_node *n)
         float aside = 0.07f * cluster_surfels(g->coarse)[n->cluster.leader].size;
         axis_side h = {axis, vec3_along(n->cluster.centre, axis) + aside, true};
         uint32_t lower = partition(g, &n->cluster, h);
-        if (lower > 0 && lower < n->cluster.count) return split(g, n, h, lower, found.mean);
+        if (lower > 0 && lower < n->cluster.count) return split(g, n, h, lower, found);
     }
 
-    /* A cluster that is much darker than expected may have missed something. */
-    double surprise = maxd(n->expected - found.mean, 0),
-           noise = sqrt((double)found.deviation * found.deviation + surprise * surprise) / found.level,
-           wanted = gather_usual_rays(effort, n->cluster.count, found.openness, noise);
+    double wanted = gather_usual_rays(effort, n->cluster.count, openness, noise);
     if (wanted > 1.3 * n->count)
         return add_node(g, *n, n, EVERYWHERE) && add_rays(g, mind(wanted, MOST_GROWTH * n->count));
-    return finish(g, n, LEAST_ROUGHNESS + (found.mean > 0 ? roughness / 2 / found.mean : 0));
+    return finish(g, n, found);
 }
 
 static bool only_reflects(const cell_gatherer *g, const cluster *c)
@@ -330,18 +415,18 @@ static bool begin(cell_gatherer *g, uint32_t number, const guide *lobes_from)
 {
     const transport *t = g->job->transport;
     const cluster *c = &g->coarse->clusters.items[number];
-    float expected = brightnessf(t->lights[number].lux);
+    uint32_t groups = t->view.group_count;
     if (only_reflects(g, c)) {
-        gathered_light rough = {.all = {t->lights[number].lux, 1}, .earlier = {t->gathered[number], 1}};
-        return array_push(&g->done, (fine_cluster){*c, rough});
+        gathered_light *rough = add_done(g, c, (kept_span){0});
+        for (uint32_t k = 0; rough && k < g->quantities; k++) rough[k].all.rays = rough[k].earlier.rays = 1;
+        for (uint32_t k = 0; rough && k < groups; k++)
+            rough[k].all.lux = lights_of(t, number)[k].lux,
+            rough[k].earlier.lux = t->gathered[(size_t)number * groups + k];
+        return rough != NULL;
     }
     guide_lobes(lobes_from, c->centre, c->normal, &g->lobes[number - g->first_coarse]);
-    gather_node n = {*c,
-                     g->next.numbers.count,
-                     0,
-                     expected,
-                     maxf(t->least_level, DEEP_SHADE * expected),
-                     ~g->cell->seed + (number - g->first_coarse)};
+    gather_node n = {*c, g->next.numbers.count, .seed = ~g->cell->seed + (number - g->first_coarse)};
+    for (uint32_t k = 0; k < groups; k++) n.expected[k] = brightnessf(lights_of(t, number)[k].lux);
     return array_push(&g->next.nodes, n) && add_rays(g, first_rays(c));
 }
 
@@ -355,7 +440,7 @@ static bool run_rounds(cell_gatherer *g)
         for (size_t i = 0; i < g->now.nodes.count; i++)
             if (!advance(g, &g->now.nodes.items[i])) return false;
     }
-    g->samples.count = g->findings.count = 0;
+    g->samples.count = g->findings.count = g->brightnesses.count = g->colors.count = 0;
     return true;
 }
 
@@ -371,12 +456,15 @@ static bool gather_all(cell_gatherer *g, uint32_t end, const guide *lobes_from)
     for (uint32_t i = g->first_coarse; i < end; i++)
         if (!begin(g, i, lobes_from) || (g->samples.count >= BATCH_RAYS && !run_rounds(g))) return false;
     if (!run_rounds(g) || !array_trim(&g->out->kept) || !array_reserve(&g->out->clusters, g->done.count) ||
-        !array_reserve(&g->out->lights, g->done.count))
+        !array_reserve(&g->out->spans, g->done.count) ||
+        !array_reserve(&g->out->lights, g->done_lights.count))
         return false;
     if (g->done.count > 0) qsort(g->done.items, g->done.count, sizeof *g->done.items, by_first_member);
     for (const fine_cluster *f = g->done.items; f < g->done.items + g->done.count; f++) {
         g->out->clusters.items[g->out->clusters.count++] = f->cluster;
-        g->out->lights.items[g->out->lights.count++] = f->light;
+        g->out->spans.items[g->out->spans.count++] = f->kept;
+        for (uint32_t k = 0; k < g->quantities; k++)
+            g->out->lights.items[g->out->lights.count++] = g->done_lights.items[f->first_light + k];
     }
     return true;
 }
@@ -388,14 +476,20 @@ bool gather_cell(const gather_job *job, size_t cell_number, const guide *lobes_f
     uint32_t first = coarse->first[cell_number], end = coarse->first[cell_number + 1];
     memcpy(job->members + cell->first, coarse->members + cell->first, cell->count * sizeof *job->members);
 
-    cell_gatherer g = {
-        job,       coarse, cell, first, allocate(lobe_set, end - first), allocate(uint32_t, cell->count),
-        .out = out};
+    cell_gatherer g = {job,
+                       coarse,
+                       cell,
+                       first,
+                       gather_quantities(job),
+                       allocate(lobe_set, end - first),
+                       allocate(uint32_t, cell->count),
+                       .out = out};
     bool ok = g.lobes && g.spare && gather_all(&g, end, lobes_from);
     array_free(&g.now.nodes), array_free(&g.now.numbers);
     array_free(&g.next.nodes), array_free(&g.next.numbers);
     array_free(&g.samples), array_free(&g.findings);
-    array_free(&g.done), array_free(&g.vertices);
+    array_free(&g.brightnesses), array_free(&g.colors);
+    array_free(&g.done), array_free(&g.done_lights), array_free(&g.vertices);
     free(g.lobes);
     free(g.spare);
     return ok;
@@ -404,6 +498,7 @@ bool gather_cell(const gather_job *job, size_t cell_number, const guide *lobes_f
 void gathered_cell_record(gathered_cell *g, record *r)
 {
     record_array(r, g->clusters);
+    record_array(r, g->spans);
     record_array(r, g->lights);
     record_array(r, g->kept);
 }
@@ -411,6 +506,7 @@ void gathered_cell_record(gathered_cell *g, record *r)
 void gathered_cell_free(gathered_cell *g)
 {
     array_free(&g->clusters);
+    array_free(&g->spans);
     array_free(&g->lights);
     array_free(&g->kept);
 }

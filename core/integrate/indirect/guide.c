@@ -121,15 +121,24 @@ static int heaviest(const origin_bins *b, light_origin out[GUIDE_BOXES])
 
 /* One cell's findings -------------------------------------------------------------------------------- */
 
-static float surfels_per_lux(const transport *t, uint32_t number)
+/* Light groups count alike, however bright they are: each by its share of its own level. */
+static float share_gathered(const transport *t, uint32_t number)
 {
-    return (float)t->view.coarse->clusters.items[number].count /
-           maxf(t->lights[number].level, t->least_level);
+    float sum = 0;
+    for (const cluster_light *l = lights_of(t, number); l < lights_of(t, number + 1); l++)
+        sum += brightnessf(l->lux) / judged_level(l);
+    return sum;
 }
 
-static bool is_bright(const transport *t, uint32_t receiver, vec3 lux)
+typedef struct {
+    float brightness, share; /* the second as in share_gathered */
+    bool stands_out;         /* in some group */
+} transfer_light;
+
+static void add_group(transfer_light *sum, const cluster_light *receiver, vec3 lux)
 {
-    return brightnessf(lux) > CONTRAST * brightnessf(t->lights[t->view.reflectors[receiver].cluster].lux);
+    sum->brightness += brightnessf(lux), sum->share += brightnessf(lux) / judged_level(receiver);
+    sum->stands_out |= brightnessf(lux) > CONTRAST * brightnessf(receiver->lux);
 }
 
 /* Where a transfer comes from. The normal is zero for the sky. */
@@ -140,21 +149,21 @@ typedef struct {
 
 /* A source is known no better than its size, nor than the spacing of the cell's rays there; but it is flat.
  */
-static light_origin origin_of(const transport *t, transfer_source source, uint32_t receiver, vec3 lux,
-                              float share, float cell_rays)
+static light_origin origin_of(const transport *t, transfer_source source, uint32_t receiver,
+                              transfer_light light, float share, float cell_rays)
 {
-    uint32_t number = t->view.reflectors[receiver].cluster;
+    uint32_t number = coarse_cluster_of(&t->view, receiver);
     vec3 way = subf(source.position, cluster_surfels(t->view.coarse)[receiver].position),
          along = subf((vec3){1, 1, 1}, productf(source.normal, source.normal));
-    float solid_angle = (float)PI * share * t->lights[number].rays / cell_rays,
+    float solid_angle = (float)PI * share * t->sampling[number].rays / cell_rays,
           least = 0.01f * source.size * source.size + 1e-5f * dotf(way, way);
     return (light_origin){.mean = source.position,
                           .footprint =
                               addf(scalef(along, source.size * source.size + solid_angle * dotf(way, way)),
                                    (vec3){least, least, least}),
-                          .weight = brightnessf(lux) * share * surfels_per_lux(t, number),
+                          .weight = light.share * share * (float)t->view.coarse->clusters.items[number].count,
                           .count = 1,
-                          .magnitude = exponent_of(brightnessf(lux)) / MAGNITUDE_STOPS};
+                          .magnitude = exponent_of(light.brightness) / MAGNITUDE_STOPS};
 }
 
 static void bin_transfers(const guide_learner *l, size_t number, float rays, origin_bins *bins)
@@ -164,21 +173,26 @@ static void bin_transfers(const guide_learner *l, size_t number, float rays, ori
     const surfel *surfels = cluster_surfels(t->view.coarse);
     for (size_t i = 0; l->reflects && i < r->surfaces.count; i++) {
         const surface_transfer *x = transfer_at(&t->view, r, i);
-        vec3 lux = transfer_lux(&t->view, x);
-        if (!is_bright(t, x->receiver, lux)) continue;
+        const cluster_light *own = lights_of(t, coarse_cluster_of(&t->view, x->receiver));
+        transfer_light light = {0};
+        for (uint32_t g = 0; g < t->view.group_count; g++)
+            add_group(&light, &own[g], transfer_lux(&t->view, x, g));
+        if (!light.stands_out) continue;
         const surfel *s = &surfels[x->source];
         light_origin o = origin_of(t, (transfer_source){s->position, unpack_normal(s->face), s->size},
-                                   x->receiver, lux, x->share, rays);
+                                   x->receiver, light, x->share, rays);
         bins_add(bins, &o);
     }
     for (size_t i = 0; i < r->sky.count; i++) {
         const sky_transfer *x = &r->sky.items[i];
-        if (!is_bright(t, x->receiver, x->lux)) continue;
+        transfer_light light = {0};
+        add_group(&light, &lights_of(t, coarse_cluster_of(&t->view, x->receiver))[t->view.sky_group], x->lux);
+        if (!light.stands_out) continue;
         const surfel *s = &surfels[x->receiver];
         vec3 source =
             addf(s->position, scalef(x->direction, minf(x->distance, FAR_SKY * (float)bins->cell->side)));
         light_origin o =
-            origin_of(t, (transfer_source){source, {0, 0, 0}, s->size}, x->receiver, x->lux, x->share, rays);
+            origin_of(t, (transfer_source){source, {0, 0, 0}, s->size}, x->receiver, light, x->share, rays);
         bins_add(bins, &o);
     }
 }
@@ -202,8 +216,8 @@ static status find_origins(void *context, size_t number, int worker, error *err)
     for (uint32_t i = set->first[number]; i < set->first[number + 1]; i++) {
         const cluster *c = &set->clusters.items[i];
         receiver_group *g = &out->receivers[nearest_axis(c->normal)];
-        float weight = brightnessf(t->lights[i].lux) * surfels_per_lux(t, i);
-        rays += t->lights[i].rays, g->weight += weight;
+        float weight = share_gathered(t, i) * (float)c->count;
+        rays += t->sampling[i].rays, g->weight += weight;
         if (!(weight > 0)) continue;
         g->centre = addf(g->centre, scalef(subf(c->centre, g->centre), weight / g->weight));
         g->normal = addf(g->normal, scalef(subf(c->normal, g->normal), weight / g->weight));

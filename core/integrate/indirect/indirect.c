@@ -30,13 +30,12 @@ struct gathering {
     cell_grid grid;
     cluster_set coarse, fine;
     cluster_graph nearby, coarse_links;
-    emitter_tree emitters;
+    emitter_tree emitters[MAX_LIGHT_GROUPS];
     transport transport;
     radiance_cache view; /* of the final gather */
 
-    /* For each surfel: */
     reflector *reflectors;
-    vec3 *lux;
+    surfel_light lights[MAX_GATHERED]; /* what is found, for each quantity */
 
     /* For each cell: */
     guide *guides;
@@ -44,6 +43,15 @@ struct gathering {
 };
 
 static bool reflects_gathered(const indirect_job *job) { return job->bounces + sky_shines(job->sky) > 1; }
+
+static uint32_t quantities_of(const indirect_job *job) { return job->group_count + (job->ao_distance > 0); }
+
+static bool has_emitters(const gathering *g)
+{
+    for (uint32_t k = 0; k < g->job.group_count; k++)
+        if (g->emitters[k].nodes.count > 0) return true;
+    return false;
+}
 
 static size_t cell_count(const gathering *g) { return g->grid.cells.count; }
 
@@ -70,31 +78,45 @@ static status place_surfels(const plan_step *s, error *err)
     TRY(clusters_build(&g->surfels, g->job.threads, (progress_part){g->job.progress, CLUSTERS_SHARE},
                        &g->grid, &g->coarse, err));
     g->effort = indirect_effort_for(g->job.effort, (double)g->coarse.clusters.count);
-    g->reflectors = allocate(reflector, count), g->lux = allocate(vec3, count);
-    bool ok = g->reflectors && g->lux &&
-              emitter_tree_build(g->view.scene, g->surfels.centre,
-                                 EMISSIVE_DETAIL * g->job.patches->atlas->texel_size, &g->emitters);
+    bool ok = (g->reflectors = allocate(reflector, count * g->job.group_count)) != NULL;
+    for (uint32_t k = 0; ok && k < quantities_of(&g->job); k++)
+        ok = (g->lights[k].lux = allocate(vec3, count)) != NULL;
+    for (uint32_t k = 0; ok && k < g->job.group_count; k++)
+        ok = (!g->job.has_direction || (g->lights[k].directions = allocate(vec3, count))) &&
+             emitter_tree_build(g->view.scene, g->job.groups[k].number, g->surfels.centre,
+                                EMISSIVE_DETAIL * g->job.patches->atlas->texel_size, &g->emitters[k]);
     return ok ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+static reflector *reflector_at(const gathering *g, uint32_t surfel_number, uint32_t group)
+{
+    return &g->reflectors[(size_t)surfel_number * g->job.group_count + group];
 }
 
 /* A texel that a wall crosses holds light from the wall's other side, so it gets no more than the others of
  * its cluster have. */
+static void read_cluster(const gathering *g, uint32_t number, uint32_t group)
+{
+    const cluster *c = &g->coarse.clusters.items[number];
+    const uint32_t *first = g->coarse.members + c->first, *end = first + c->count;
+    vec3 most = {0, 0, 0};
+    uint32_t whole = 0;
+    for (const uint32_t *m = first; m < end; m++) {
+        const surfel *s = &g->surfels.surfels.items[*m];
+        reflector *r = reflector_at(g, *m, group);
+        *r = (reflector){surfel_lux(s, g->job.groups[group].film), number};
+        if (!s->divided) most = mostf(most, r->direct), whole++;
+    }
+    for (const uint32_t *m = first; whole > 0 && whole < c->count && m < end; m++)
+        reflector_at(g, *m, group)->direct = leastf(reflector_at(g, *m, group)->direct, most);
+}
+
 static status read_cell(void *context, size_t number, int worker, error *err)
 {
     (void)worker, (void)err;
     const gathering *g = context;
-    for (uint32_t i = g->coarse.first[number]; i < g->coarse.first[number + 1]; i++) {
-        const cluster *c = &g->coarse.clusters.items[i];
-        const uint32_t *first = g->coarse.members + c->first, *end = first + c->count;
-        vec3 most = {0, 0, 0};
-        uint32_t whole = 0;
-        for (const uint32_t *m = first; m < end; m++) {
-            g->reflectors[*m] = (reflector){surfel_lux(&g->surfels.surfels.items[*m], g->job.film), i};
-            if (!g->surfels.surfels.items[*m].divided) most = mostf(most, g->reflectors[*m].direct), whole++;
-        }
-        for (const uint32_t *m = first; whole > 0 && whole < c->count && m < end; m++)
-            g->reflectors[*m].direct = leastf(g->reflectors[*m].direct, most);
-    }
+    for (uint32_t i = g->coarse.first[number]; i < g->coarse.first[number + 1]; i++)
+        for (uint32_t k = 0; k < g->job.group_count; k++) read_cluster(g, i, k);
     return STATUS_OK;
 }
 
@@ -104,7 +126,7 @@ static void record_direct(const plan_step *s, size_t item, record *r)
 {
     (void)item;
     gathering *g = s->context;
-    record_bytes(r, g->reflectors, g->surfels.surfels.count * sizeof *g->reflectors);
+    record_bytes(r, g->reflectors, g->surfels.surfels.count * g->job.group_count * sizeof *g->reflectors);
 }
 
 /* The transport ---------------------------------------------------------------------------------------- */
@@ -130,7 +152,9 @@ static status reflect_emission(void *context, size_t number, int worker, error *
     const grid_cell *cell = &g->grid.cells.items[number];
     for (const uint32_t *m = g->coarse.members + cell->first;
          m < g->coarse.members + cell->first + cell->count; m++)
-        g->reflectors[*m].direct = addf(g->reflectors[*m].direct, g->lux[*m]);
+        for (uint32_t k = 0; k < g->job.group_count; k++)
+            if (g->emitters[k].nodes.count > 0)
+                reflector_at(g, *m, k)->direct = addf(reflector_at(g, *m, k)->direct, g->lights[k].lux[*m]);
     return STATUS_OK;
 }
 
@@ -138,7 +162,7 @@ static status learn_guides(const plan_step *s, error *err)
 {
     gathering *g = s->context;
     pool *threads = g->job.threads;
-    if (g->emitters.nodes.count > 0) {
+    if (has_emitters(g)) {
         TRY(each_cell(g, reflect_emission, err));
         TRY(transport_solve(&g->transport, g->job.bounces, threads, err));
     }
@@ -159,7 +183,7 @@ static size_t count_cells(const plan_step *s) { return cell_count(s->context); }
 
 static size_t count_emissive_tasks(const plan_step *s)
 {
-    return ((gathering *)s->context)->emitters.nodes.count ? count_cells(s) : 0;
+    return has_emitters(s->context) ? count_cells(s) : 0;
 }
 
 static status expect_emission(const plan_step *s, error *err)
@@ -177,12 +201,14 @@ static status find_emission(const plan_step *s, size_t task, int worker, error *
     (void)worker, (void)err;
     gathering *g = s->context;
     size_t number = cell_of_task(g, task);
-    emissive_job job = {&g->emitters, &g->surfels, g->effort.emissive, g->lux};
-    uint64_t seed = g->grid.cells.items[number].seed;
-    for (uint32_t i = g->coarse.first[number]; i < g->coarse.first[number + 1]; i++) {
-        const cluster *c = &g->coarse.clusters.items[i];
-        double other_light = g->transport.lights ? g->transport.lights[i].level : 0;
-        emissive_light(&job, g->coarse.members + c->first, c->count, other_light, ++seed);
+    for (uint32_t k = 0; k < g->job.group_count; k++) {
+        emissive_job job = {&g->emitters[k], &g->surfels, g->effort.emissive, g->lights[k]};
+        uint64_t seed = g->grid.cells.items[number].seed;
+        for (uint32_t i = g->coarse.first[number]; i < g->coarse.first[number + 1]; i++) {
+            const cluster *c = &g->coarse.clusters.items[i];
+            double other_light = g->transport.lights ? lights_of(&g->transport, i)[k].level : 0;
+            emissive_light(&job, g->coarse.members + c->first, c->count, other_light, ++seed);
+        }
     }
     return STATUS_OK;
 }
@@ -191,8 +217,11 @@ static void record_emission(const plan_step *s, size_t task, record *r)
 {
     gathering *g = s->context;
     const grid_cell *own = &g->grid.cells.items[cell_of_task(g, task)];
-    for (uint32_t i = own->first; i < own->first + own->count; i++)
-        record_value(r, g->lux[g->coarse.members[i]]);
+    for (uint32_t k = 0; k < g->job.group_count; k++)
+        for (uint32_t i = own->first; g->emitters[k].nodes.count > 0 && i < own->first + own->count; i++) {
+            record_value(r, g->lights[k].lux[g->coarse.members[i]]);
+            if (g->job.has_direction) record_value(r, g->lights[k].directions[g->coarse.members[i]]);
+        }
 }
 
 /* The final gather ------------------------------------------------------------------------------------- */
@@ -202,9 +231,13 @@ static status gather(const plan_step *s, size_t task, int worker, error *err)
     (void)worker;
     gathering *g = s->context;
     size_t number = cell_of_task(g, task);
-    gather_job job = {
-        &g->view,       &g->transport, g->effort.gather, g->job.kept_pages, reflects_gathered(&g->job),
-        g->fine.members};
+    gather_job job = {&g->view,
+                      &g->transport,
+                      g->effort.gather,
+                      g->job.kept_pages,
+                      reflects_gathered(&g->job),
+                      (float)g->job.ao_distance,
+                      g->fine.members};
     return gather_cell(&job, number, &g->guides[number], &g->found[number]) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
@@ -234,17 +267,30 @@ static status resolve(const plan_step *s, error *err)
     /* No ray is cast from here on, and the bake is at its largest. */
     free(g->reflectors), g->reflectors = NULL;
     free(g->coarse.members), g->coarse.members = NULL;
-    resolve_job job = {&g->transport, &g->nearby, g->found,      reflects_gathered(&g->job),
-                       &g->fine,      g->lux,     g->job.threads};
+    resolve_job job = {
+        &g->transport,          &g->nearby, g->found,      reflects_gathered(&g->job), &g->fine,
+        quantities_of(&g->job), g->lights,  g->job.threads};
     TRY(resolve_gathered(&job, err));
     drop_clusters(g);
     return STATUS_OK;
 }
 
-static status add_to_film(const plan_step *s, error *err)
+static void drop_light(surfel_light *light)
+{
+    free(light->lux);
+    free(light->directions);
+    *light = (surfel_light){0};
+}
+
+static status add_to_films(const plan_step *s, error *err)
 {
     gathering *g = s->context;
-    return surfels_add_to_film(&g->surfels, g->lux, g->job.threads, g->job.film, err);
+    for (uint32_t k = 0; k < quantities_of(&g->job); k++) {
+        film *f = k < g->job.group_count ? g->job.groups[k].film : g->job.ao;
+        TRY(surfels_add_to_film(&g->surfels, g->lights[k], g->job.kept_pages, g->job.threads, f, err));
+        drop_light(&g->lights[k]);
+    }
+    return STATUS_OK;
 }
 
 /* Points ----------------------------------------------------------------------------------------------- */
@@ -271,13 +317,15 @@ static status light_points(const plan_step *s, size_t task, int worker, error *e
 {
     (void)worker;
     const gathering *g = s->context;
-    point_gather how = {&g->view, &g->emitters, g->effort.emissive,
+    point_gather how = {&g->view, g->emitters, g->effort.emissive,
                         job_gathers(&g->job) ? g->effort.point_rays : 0, g->job.patches->atlas->texel_size};
     /* With the same rays for all, what is left of the noise is smooth from vertex to vertex. */
-    for (size_t i = task * POINTS_PER_TASK; i < point_task_end(&g->job, task); i++)
-        if (!gather_at_point(&how, &g->job.points[i], guide_at(g, g->job.points[i].start), 0,
-                             &g->job.point_lux[i]))
+    for (size_t i = task * POINTS_PER_TASK; i < point_task_end(&g->job, task); i++) {
+        vec3 lux[MAX_LIGHT_GROUPS];
+        if (!gather_at_point(&how, &g->job.points[i], guide_at(g, g->job.points[i].start), 0, lux))
             return FAIL_MEMORY(err);
+        for (uint32_t k = 0; k < g->job.group_count; k++) g->job.groups[k].point_lux[i] = lux[k];
+    }
     return STATUS_OK;
 }
 
@@ -285,7 +333,7 @@ static void record_points(const plan_step *s, size_t task, record *r)
 {
     const indirect_job *job = &((gathering *)s->context)->job;
     for (size_t i = task * POINTS_PER_TASK; i < point_task_end(job, task); i++)
-        record_value(r, job->point_lux[i]);
+        for (uint32_t k = 0; k < job->group_count; k++) record_value(r, job->groups[k].point_lux[i]);
 }
 
 static status expect_gather(const plan_step *s, error *err)
@@ -322,7 +370,7 @@ static bool plan_all(gathering *g, work_plan *steps)
          {STEP_TASKS, .count = count_point_tasks, .items_per_part = POINT_TASKS_PER_PART,
           .make = light_points, .record = record_points}},
         {gathers, {STEP_LEADER, .run = resolve}},
-        {true, {STEP_LEADER, .run = add_to_film}},
+        {true, {STEP_LEADER, .run = add_to_films}},
     };
     for (uint32_t i = 0, id = INDIRECT_PLAN; i < COUNT_OF(all); i++) {
         plan_step s = all[i].step;
@@ -341,8 +389,8 @@ gathering *indirect_plan(const indirect_job *job, work_plan *steps)
 {
     gathering *g = allocate(gathering, 1);
     if (!g) return NULL;
-    *g = (gathering){
-        *job, .view = {job->patches->geometry->scene, job->rays, job->sky, job->isa, NULL, NULL, NULL}};
+    *g = (gathering){*job, .view = {job->patches->geometry->scene, job->rays, job->sky, job->isa,
+                                    job->group_count, job->sky_group, NULL, NULL, NULL}};
     if (plan_all(g, steps)) return g;
     free(g);
     return NULL;
@@ -354,8 +402,8 @@ void gathering_free(gathering *g)
     drop_clusters(g);
     free(g->guides);
     free(g->reflectors);
-    free(g->lux);
-    emitter_tree_free(&g->emitters);
+    for (uint32_t k = 0; k < MAX_GATHERED; k++) drop_light(&g->lights[k]);
+    for (uint32_t k = 0; k < MAX_LIGHT_GROUPS; k++) emitter_tree_free(&g->emitters[k]);
     cell_grid_free(&g->grid);
     surfels_free(&g->surfels);
     free(g);

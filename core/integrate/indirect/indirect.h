@@ -10,6 +10,12 @@
 /* Whether there is any such light to add. */
 bool indirect_is_needed(const scene *s, const light_set *lights, const sky *above, int bounces);
 
+typedef struct {
+    uint32_t number; /* in the scene */
+    film *film;      /* holds its direct light, and gets the rest. Only a leader needs that */
+    vec3 *point_lux; /* gets that of the job's points */
+} indirect_group;
+
 /* All is borrowed. */
 typedef struct {
     const scene_patches *patches;
@@ -19,17 +25,23 @@ typedef struct {
     effort_level effort;
     isa_path isa;
 
-    size_t kept_pages; /* those after them are there only to reflect */
-    film *film;        /* holds the direct light, and gets CHANNEL_INDIRECT. Only a leader needs it */
+    size_t kept_pages;               /* those after them are there only to reflect */
+    uint32_t group_count, sky_group; /* at least one group; and the sky's place among them */
+    indirect_group groups[MAX_LIGHT_GROUPS];
+    bool has_direction;
+    double ao_distance;           /* 0 for no ambient occlusion */
+    film *ao;                     /* gets that */
     const receiver_point *points; /* further receivers, which reflect nothing */
     size_t point_count;
-    vec3 *point_lux; /* gets theirs */
 
     pool *threads;
     progress *progress; /* the plan takes all the steps of its stage */
 } indirect_job;
 
-static inline bool job_gathers(const indirect_job *job) { return job->bounces > 0 || sky_shines(job->sky); }
+static inline bool job_gathers(const indirect_job *job)
+{
+    return job->bounces > 0 || sky_shines(job->sky) || job->ao_distance > 0;
+}
 
 typedef struct gathering gathering;
 

@@ -13,8 +13,9 @@ static bool add_gathered(const radiance_cache *view, const ray_fan *fan, vec3 *l
         ok = radiance_cache_trace(view, rays, count, &vertices);
         for (size_t i = 0; i < vertices.count; i++) {
             const path_vertex *v = &vertices.items[i];
-            *lux = addf(*lux,
-                        scalef(radiance_cache_light(view, v), aimed[v->ray].weight / (float)fan->ray_count));
+            for (uint32_t g = 0; g < view->group_count; g++)
+                lux[g] = addf(lux[g], scalef(radiance_cache_light(view, v, g),
+                                             aimed[v->ray].weight / (float)fan->ray_count));
         }
     }
     array_free(&vertices);
@@ -31,11 +32,10 @@ bool gather_at_point(const point_gather *how, const receiver_point *at, const gu
     lobe_set lobes = {0};
     if (g) guide_lobes(g, s.position, narrow(at->normal), &lobes);
 
-    vec3 gathered = *out = (vec3){0, 0, 0};
-    if (!add_gathered(how->view, &(ray_fan){&surfels, &member, 1, &lobes, how->rays, seed}, &gathered))
-        return false;
-    emissive_job glow = {how->emitters, &surfels, how->emissive, out};
-    emissive_light(&glow, &member, 1, 0, seed);
-    *out = addf(*out, gathered);
-    return true;
+    for (uint32_t group = 0; group < how->view->group_count; group++) {
+        out[group] = (vec3){0, 0, 0};
+        emissive_light(&(emissive_job){&how->emitters[group], &surfels, how->emissive, {&out[group], NULL}},
+                       &member, 1, 0, seed);
+    }
+    return add_gathered(how->view, &(ray_fan){&surfels, &member, 1, &lobes, how->rays, seed}, out);
 }

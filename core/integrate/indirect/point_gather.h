@@ -6,12 +6,12 @@
 
 typedef struct {
     const radiance_cache *view;
-    const emitter_tree *emitters; /* about the ray tree's centre */
+    const emitter_tree *emitters; /* one for each of the view's groups, about the ray tree's centre */
     emissive_effort emissive;
     uint32_t rays; /* a multiple of LANES; 0 to take emission alone */
     double size;   /* of the surface that a point stands for, in metres across */
 } point_gather;
 
-/* In lux. The guide may be NULL. False if memory runs out. */
+/* In lux, for each group. The guide may be NULL. False if memory runs out. */
 bool gather_at_point(const point_gather *how, const receiver_point *at, const guide *g, uint64_t seed,
                      vec3 *out);

@@ -55,7 +55,7 @@ static void add_vertices(const radiance_cache *view, live_rays *live, path_verti
         if (found != SURFEL_NONE && found & SURFEL_DIVIDED)
             found = surfels_find_beside_wall(surfels, &l->address, &live->rays[l->number], hit->distance);
         if (found == SURFEL_NONE) continue;
-        __builtin_prefetch(&view->reflectors[found]);
+        prefetch_reflectors(view, found);
         l->vertex->surfel = found;
         l->vertex->albedo = narrow(material_rough_albedo(view->scene, hit->instance, hit->triangle, hit->at));
     }

@@ -4,7 +4,7 @@
 #include "core/integrate/indirect/clusters.h"
 #include "core/lights/sky.h"
 
-/* One for each surfel. */
+/* One for each light group of each surfel. */
 typedef struct {
     vec3 direct;      /* lux, from lights and emission */
     uint32_t cluster; /* its coarse one */
@@ -15,11 +15,13 @@ typedef struct {
     const ray_tree *rays;
     const sky *sky;
     isa_path isa;
+    uint32_t group_count, sky_group; /* these groups are numbered from 0, whatever the scene calls them */
 
     /* With no `coarse`, nothing reflects. */
     const cluster_set *coarse;
     const reflector *reflectors;
-    const vec3 *gathered; /* for each coarse cluster: the lux of the sky and of earlier bounces */
+    const vec3
+        *gathered; /* for each group of each coarse cluster: the lux of the sky and of earlier bounces */
 } radiance_cache;
 
 #define SURFEL_SKY (SURFEL_NONE - 1)
@@ -39,16 +41,34 @@ typedef ARRAY(path_vertex) path_vertices;
  * replaces what *out held, and gives each ray's vertices from near to far. False if memory runs out. */
 bool radiance_cache_trace(const radiance_cache *view, const ray *rays, size_t count, path_vertices *out);
 
-static inline vec3 radiance_cache_lux(const radiance_cache *view, uint32_t surfel_number)
+/* One for each group. */
+static inline const reflector *reflectors_of(const radiance_cache *view, uint32_t surfel_number)
 {
-    const reflector *r = &view->reflectors[surfel_number];
-    return addf(r->direct, view->gathered[r->cluster]);
+    return &view->reflectors[(size_t)surfel_number * view->group_count];
+}
+
+static inline uint32_t coarse_cluster_of(const radiance_cache *view, uint32_t surfel_number)
+{
+    return reflectors_of(view, surfel_number)->cluster;
+}
+
+static inline void prefetch_reflectors(const radiance_cache *view, uint32_t surfel_number)
+{
+    __builtin_prefetch(reflectors_of(view, surfel_number));
+    __builtin_prefetch(&reflectors_of(view, surfel_number)[view->group_count - 1].cluster);
+}
+
+static inline vec3 radiance_cache_lux(const radiance_cache *view, uint32_t surfel_number, uint32_t group)
+{
+    const reflector *r = &reflectors_of(view, surfel_number)[group];
+    return addf(r->direct, view->gathered[(size_t)r->cluster * view->group_count + group]);
 }
 
 /* Pi times the radiance that a vertex sends back along its ray, so that its mean by cosine is in lux. */
-static inline vec3 radiance_cache_light(const radiance_cache *view, const path_vertex *v)
+static inline vec3 radiance_cache_light(const radiance_cache *view, const path_vertex *v, uint32_t group)
 {
-    if (v->surfel == SURFEL_NONE) return (vec3){0, 0, 0};
+    if (v->surfel == SURFEL_NONE || (v->surfel == SURFEL_SKY && group != view->sky_group))
+        return (vec3){0, 0, 0};
     vec3 weight = productf(v->throughput, v->albedo);
-    return v->surfel == SURFEL_SKY ? weight : productf(weight, radiance_cache_lux(view, v->surfel));
+    return v->surfel == SURFEL_SKY ? weight : productf(weight, radiance_cache_lux(view, v->surfel, group));
 }

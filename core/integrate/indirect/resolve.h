@@ -8,7 +8,8 @@ typedef struct {
     gathered_cell *cells; /* which it uses up */
     bool has_kept_rays;
     cluster_set *fine; /* has its members, and gets its clusters */
-    vec3 *lux;         /* for each surfel; it is added to */
+    uint32_t quantities;
+    const surfel_light *lights; /* one for each of those, which is added to */
     pool *threads;
 } resolve_job;
 

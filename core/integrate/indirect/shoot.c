@@ -16,7 +16,7 @@ typedef ARRAY(landed_shot) landed_shots;
 
 typedef struct {
     transport *transport;
-    float *density; /* for each coarse cluster: shots for a square metre and a lux */
+    float *density; /* for each group of each coarse cluster: shots for a square metre and a lux */
     double *wanted; /* for each cell: shots */
     float scale;    /* of the densities, which keeps the shots within bounds */
     landed_shots *landed;
@@ -26,9 +26,12 @@ typedef struct {
 static float shot_density(const shooter *s, uint32_t surfel_number)
 {
     const transport *t = s->transport;
-    uint32_t number = t->view.reflectors[surfel_number].cluster;
-    float density = s->density[number] * brightnessf(radiance_cache_lux(&t->view, surfel_number));
-    return density * t->lights[number].area > t->lights[number].rays ? density * s->scale : 0;
+    uint32_t number = coarse_cluster_of(&t->view, surfel_number), groups = t->view.group_count;
+    float density = 0;
+    for (uint32_t g = 0; g < groups; g++)
+        density = maxf(density, s->density[(size_t)number * groups + g] *
+                                    brightnessf(radiance_cache_lux(&t->view, surfel_number, g)));
+    return density * t->sampling[number].area > t->sampling[number].rays ? density * s->scale : 0;
 }
 
 /* What a cluster sees also sees it, so its own rays tell how much its light matters. */
@@ -40,9 +43,11 @@ static status find_densities(void *context, size_t number, int worker, error *er
     const cluster_set *set = t->view.coarse;
     for (size_t i = 0; i < t->cells[number].surfaces.count; i++) {
         const surface_transfer *x = transfer_at(&t->view, &t->cells[number], i);
-        const cluster_light *seen = &t->lights[t->view.reflectors[x->source].cluster];
-        s->density[t->view.reflectors[x->receiver].cluster] +=
-            x->share * seen->usual_density / (SHOOTING_CONTRAST * maxf(seen->level, t->least_level));
+        uint32_t seen = coarse_cluster_of(&t->view, x->source), groups = t->view.group_count;
+        float *density = &s->density[(size_t)coarse_cluster_of(&t->view, x->receiver) * groups];
+        for (uint32_t g = 0; g < groups; g++)
+            density[g] += x->share * t->sampling[seen].usual_density /
+                          (SHOOTING_CONTRAST * judged_level(&lights_of(t, seen)[g]));
     }
     const grid_cell *cell = &set->grid->cells.items[number];
     for (const uint32_t *m = set->members + cell->first; m < set->members + cell->first + cell->count; m++)
@@ -52,7 +57,7 @@ static status find_densities(void *context, size_t number, int worker, error *er
 
 static float share_of(const shooter *s, uint32_t source, uint32_t receiver)
 {
-    const cluster_light *l = &s->transport->lights[s->transport->view.reflectors[receiver].cluster];
+    const cluster_sampling *l = &s->transport->sampling[coarse_cluster_of(&s->transport->view, receiver)];
     return 1 / (l->rays + l->area * shot_density(s, source));
 }
 
@@ -77,7 +82,7 @@ static bool land_shots(shot_queue *q)
         if (v->surfel >= SURFEL_SKY) continue;
         uint32_t source = q->sources[v->ray];
         q->out->items[q->out->count++] =
-            (landed_shot){view->coarse->clusters.items[view->reflectors[v->surfel].cluster].cell,
+            (landed_shot){view->coarse->clusters.items[coarse_cluster_of(view, v->surfel)].cell,
                           {source, v->surfel, productf(q->albedos[v->ray], v->throughput),
                            share_of(q->shooter, source, v->surfel)}};
     }
@@ -142,7 +147,7 @@ static status shoot(shooter *s, pool *threads, error *err)
     TRY(pool_for(threads, count, find_densities, s, err));
     double wanted = 0, rays = 0;
     for (size_t i = 0; i < count; i++) wanted += s->wanted[i];
-    for (size_t i = 0; i < t->view.coarse->clusters.count; i++) rays += t->lights[i].rays;
+    for (size_t i = 0; i < t->view.coarse->clusters.count; i++) rays += t->sampling[i].rays;
     while (s->scale * wanted > MOST_SHOTS * rays) s->scale /= 2;
 
     TRY(pool_for(threads, count, shoot_cell, s, err));
@@ -158,7 +163,8 @@ static status shoot(shooter *s, pool *threads, error *err)
 status shoot_from_bright_surfels(transport *t, pool *threads, error *err)
 {
     size_t cells = t->view.coarse->grid->cells.count, clusters = t->view.coarse->clusters.count;
-    shooter s = {t, allocate(float, clusters), allocate(double, cells), 1, allocate(landed_shots, cells)};
+    shooter s = {t, allocate(float, clusters * t->view.group_count), allocate(double, cells), 1,
+                 allocate(landed_shots, cells)};
     status st = s.density && s.wanted && s.landed ? shoot(&s, threads, err) : FAIL_MEMORY(err);
     for (size_t i = 0; s.landed && i < cells; i++) array_free(&s.landed[i]);
     free(s.landed);

@@ -83,7 +83,7 @@ trend smooth_fit(const cluster_set *set, const cluster_graph *links, const estim
     estimate all = pool_rays(points, count);
     if (!(brightnessf(all.lux) > 0)) return (trend){0};
     trend out = {.turn = scalef(all.turn, 1 / brightnessf(all.lux))};
-    weigh_points(points, count, &all, out.turn);
+    weigh_points(points, count, &all, turn_along_surface(out.turn, points->cluster->normal));
 
     double total = 0;
     dvec3 middle = {0, 0, 0}, mean = middle;

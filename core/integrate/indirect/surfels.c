@@ -271,7 +271,7 @@ uint32_t surfels_find_beside_wall(const surfel_set *set, const texel_address *ad
 /* One page's light, on its way into tiles. */
 typedef struct {
     const surfel_set *set;
-    const vec3 *lux;
+    surfel_light light;
     film_tiles tiles;
     uint32_t page;
 } surfel_splatter;
@@ -290,20 +290,24 @@ static status splat_tile(void *context, size_t index, int worker, error *err)
             if (entry == SURFEL_NONE) continue;
             float area = p->set->surfels.items[entry & ~SURFEL_DIVIDED].coverage;
             t->covered[y / LANES][x][y % LANES] = area;
-            film_add_at(t, x, y, p->lux[entry & ~SURFEL_DIVIDED], area);
+            film_add_at(t->sums, x, y, p->light.lux[entry & ~SURFEL_DIVIDED], area);
+            if (p->light.directions)
+                film_add_at(t->directions[0], x, y, p->light.directions[entry & ~SURFEL_DIVIDED], area);
         }
     return STATUS_OK;
 }
 
-status surfels_add_to_film(const surfel_set *set, const vec3 *lux, pool *threads, film *f, error *err)
+status surfels_add_to_film(const surfel_set *set, surfel_light light, size_t page_count, pool *threads,
+                           film *f, error *err)
 {
-    surfel_splatter p = {.set = set, .lux = lux};
-    status st = film_tiles_create(set->atlas, &p.tiles) ? STATUS_OK : FAIL_MEMORY(err);
-    for (; st == STATUS_OK && p.page < set->atlas->pages.count; p.page++) {
+    surfel_splatter p = {.set = set, .light = light};
+    status st =
+        film_tiles_create(set->atlas, light.directions != NULL, &p.tiles) ? STATUS_OK : FAIL_MEMORY(err);
+    for (; st == STATUS_OK && p.page < page_count; p.page++) {
         tile_grid grid = p.tiles.pages[p.page];
         st = pool_for(threads, (size_t)grid.columns * (size_t)grid.rows, splat_tile, &p, err);
         if (st == STATUS_OK)
-            st = film_resolve(&p.tiles, p.page, f, &f->pages.items[p.page], CHANNEL_INDIRECT, threads, err);
+            st = film_resolve(&p.tiles, p.page, f, &f->pages.items[p.page], CHANNEL_BAKED, threads, err);
     }
     film_tiles_free(&p.tiles);
     return st;

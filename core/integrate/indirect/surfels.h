@@ -76,11 +76,18 @@ ray surfels_path(const surfel_set *set, const surfel *from, const surfel *to);
 uint32_t surfels_find_beside_wall(const surfel_set *set, const texel_address *address, const ray *r,
                                   double distance);
 
-/* Adds each surfel's lux to CHANNEL_INDIRECT of its texel, and of the padding that is filled from that. */
-status surfels_add_to_film(const surfel_set *set, const vec3 *lux, pool *threads, film *f, error *err);
+/* One of each for every surfel. */
+typedef struct {
+    vec3 *lux;
+    vec3 *directions; /* as in CHANNEL_DIRECTION, or NULL */
+} surfel_light;
+
+/* Adds each surfel's light to its texel, and to the padding that is filled from that, in the first pages. */
+status surfels_add_to_film(const surfel_set *set, surfel_light light, size_t page_count, pool *threads,
+                           film *f, error *err);
 
 static inline vec3 surfel_lux(const surfel *s, const film *f)
 {
     const film_page *p = &f->pages.items[s->page];
-    return film_irradiance(f, p, (size_t)s->y * (size_t)p->width + s->x);
+    return film_irradiance(p, (size_t)s->y * (size_t)p->width + s->x);
 }

@@ -23,24 +23,29 @@ static float contrast_of(half_tally half, float count, const cluster_survey *s)
     return sqrtf(maxf(difference * difference - SIGNIFICANT * s->deviation * s->deviation * per_count, 0));
 }
 
-cluster_survey survey_cluster(const cluster *c, const ray_sample *samples, const uint32_t *numbers,
-                              uint32_t count, float least_level)
+cluster_survey survey_cluster(const cluster *c, const sample_list *list, float least_level)
 {
+    const ray_sample *samples = list->samples;
+    const uint32_t *numbers = list->numbers, count = list->count;
     float sum = 0, openness = 0, rays = (float)count;
     for (uint32_t i = 0; i < count; i++) {
         const ray_sample *s = &samples[numbers[i]];
-        sum += s->weight * s->light, openness += s->weight * s->openness;
+        sum += s->weight * list->lights[numbers[i] * list->stride].light, openness += s->weight * s->openness;
     }
+    if (sum == 0) return (cluster_survey){.level = least_level, .openness = openness / rays};
+
     float mean = sum / rays, inverse_levels = 0, least_contrast = LEAST_CONTRAST * mean;
     double squares = 0;
     vec3 sizes = scalef(productf(c->extent, c->extent), 4), near = {0, 0, 0};
     half_tally lower[3] = {{0, 0}}, inner[3] = {{0, 0}};
     for (uint32_t i = 0; i < count; i++) {
         const ray_sample *s = &samples[numbers[i]];
-        float difference = s->weight * s->light - mean, contrast = s->weight * fabsf(s->light - mean);
+        ray_brightness found = list->lights[numbers[i] * list->stride];
+        float difference = s->weight * found.light - mean, contrast = s->weight * fabsf(found.light - mean);
         near = addf(near, scalef(leastf(productf(sizes, s->nearness), (vec3){1, 1, 1}),
                                  maxf(contrast, least_contrast)));
-        inverse_levels += 1 / maxf(mean + s->direct, least_level), squares += (double)difference * difference;
+        inverse_levels += 1 / maxf(mean + found.direct, least_level),
+            squares += (double)difference * difference;
         vec3 offset = subf(s->position, c->centre);
 #pragma GCC unroll 3
         for (int k = 0; k < 3; k++) {

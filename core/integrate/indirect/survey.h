@@ -3,15 +3,28 @@
 #include "core/integrate/indirect/aim.h"
 #include "core/integrate/indirect/smooth.h"
 
-/* One ray, and what it found. */
+/* One ray, and what it met. */
 typedef struct {
     vec3 position;
-    float direct;   /* the brightness of the direct light there */
     float weight;   /* as in aimed_ray */
-    float light;    /* the brightness of what it found */
     float openness; /* how far it went to its first surface, up to 1 for as far as matters */
     vec3 nearness;  /* along each axis: how much its hit may change the light, over its distance squared */
 } ray_sample;
+
+/* What it found of one light. */
+typedef struct {
+    float direct; /* the brightness of the direct light where it starts */
+    float light;  /* the brightness of what it brings */
+} ray_brightness;
+
+/* The samples with some numbers. */
+typedef struct {
+    const ray_sample *samples;
+    const ray_brightness *lights; /* one for each sample, `stride` apart */
+    size_t stride;
+    const uint32_t *numbers;
+    uint32_t count;
+} sample_list;
 
 typedef struct {
     float mean, deviation; /* of its rays' weighted light */
@@ -20,8 +33,6 @@ typedef struct {
     vec3 roughness; /* along each axis, as in an estimate */
 } cluster_survey;
 
-/* Of the samples with these numbers. */
-cluster_survey survey_cluster(const cluster *c, const ray_sample *samples, const uint32_t *numbers,
-                              uint32_t count, float least_level);
+cluster_survey survey_cluster(const cluster *c, const sample_list *list, float least_level);
 
 static inline float vec3_along(vec3 v, int axis) { return axis == 0 ? v.x : axis == 1 ? v.y : v.z; }

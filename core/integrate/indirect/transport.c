@@ -2,8 +2,9 @@
 
 #include "core/integrate/indirect/aim.h"
 
-#define DIM 0x1p-8     /* of the median lit surfel's light */
-#define ROUGHNESS 0.1f /* of a coarse cluster's light, as a share of it */
+#define DIM 0x1p-8       /* of the median lit surfel's light */
+#define GROUP_SHADE 0.25 /* of the light that a tenth of a group's lit surfels exceed */
+#define ROUGHNESS 0.1f   /* of a coarse cluster's light, as a share of it */
 
 /* Tracing ---------------------------------------------------------------------------------------------- */
 
@@ -45,7 +46,7 @@ static bool keep_transfers(cell_tracer *r)
         const aimed_ray *a = &r->aimed[v->ray];
         if (!(a->weight > 0)) continue;
         vec3 way = narrow(r->rays[v->ray].direction), passed = productf(v->throughput, v->albedo);
-        float share = 1 / t->lights[t->view.reflectors[a->surfel].cluster].rays;
+        float share = 1 / t->sampling[coarse_cluster_of(&t->view, a->surfel)].rays;
         if (v->surfel < SURFEL_SKY)
             r->out->surfaces.items[r->out->surfaces.count++] =
                 (surface_transfer){v->surfel, a->surfel, passed, share};
@@ -83,10 +84,10 @@ static status trace_cell(void *context, size_t number, int worker, error *err)
     bool ok = true;
     for (uint32_t i = set->first[number]; ok && i < set->first[number + 1]; i++) {
         const cluster *c = &set->clusters.items[i];
-        ray_fan fan = {set->grid->surfels, set->members + c->first,     c->count,
-                       &(lobe_set){0},     (uint32_t)t->lights[i].rays, ++seed};
+        ray_fan fan = {set->grid->surfels, set->members + c->first,       c->count,
+                       &(lobe_set){0},     (uint32_t)t->sampling[i].rays, ++seed};
         for (uint32_t k = 0; k < c->count; k++)
-            t->lights[i].area += surfel_area(&cluster_surfels(set)[fan.members[k]]);
+            t->sampling[i].area += surfel_area(&cluster_surfels(set)[fan.members[k]]);
         for (uint32_t first = 0; ok && first < fan.ray_count; first += LANES) {
             aim(&fan, first, r.rays + r.count, r.aimed + r.count);
             r.count += LANES;
@@ -103,18 +104,20 @@ status transport_trace(const radiance_cache *view, const cluster_graph *links, d
                        pool *threads, progress_part part, transport *out, error *err)
 {
     const cluster_set *set = view->coarse;
+    size_t light_count = set->clusters.count * view->group_count;
     *out = (transport){.view = *view,
                        .links = links,
                        .cells = allocate(cell_transport, set->grid->cells.count),
-                       .lights = allocate(cluster_light, set->clusters.count),
-                       .gathered = allocate(vec3, set->clusters.count)};
+                       .sampling = allocate(cluster_sampling, set->clusters.count),
+                       .lights = allocate(cluster_light, light_count),
+                       .gathered = allocate(vec3, light_count)};
     out->view.gathered = out->gathered;
-    if (!out->cells || !out->lights || !out->gathered) return FAIL_MEMORY(err);
+    if (!out->cells || !out->sampling || !out->lights || !out->gathered) return FAIL_MEMORY(err);
     for (size_t i = 0; i < set->clusters.count; i++) {
         const cluster *c = &set->clusters.items[i];
         float size = cluster_surfels(set)[c->leader].size;
-        out->lights[i].rays = LANES * (float)ceil(rays_per_surfel * c->count / LANES);
-        out->lights[i].usual_density = (float)rays_per_surfel / (size * size);
+        out->sampling[i].rays = LANES * (float)ceil(rays_per_surfel * c->count / LANES);
+        out->sampling[i].usual_density = (float)rays_per_surfel / (size * size);
     }
     return progress_for(part, threads, set->grid->cells.count, trace_cell, out, err);
 }
@@ -123,9 +126,14 @@ status transport_trace(const radiance_cache *view, const cluster_graph *links, d
 
 typedef struct {
     transport *transport;
-    bool reflects;
-    estimate *estimates;
+    bool reflects, smooths;
+    estimate *estimates; /* group after group */
 } transport_solver;
+
+static estimate *estimates_of(const transport_solver *s, uint32_t group)
+{
+    return s->estimates + group * s->transport->view.coarse->clusters.count;
+}
 
 static void add_to_estimate(estimate *e, vec3 lux, float share)
 {
@@ -141,30 +149,39 @@ static status carry(void *context, size_t number, int worker, error *err)
     const transport *t = s->transport;
     const cell_transport *r = &t->cells[number];
     uint32_t first = t->view.coarse->first[number], end = t->view.coarse->first[number + 1];
-    for (uint32_t i = first; i < end; i++) s->estimates[i] = (estimate){.rays = t->lights[i].rays};
+    uint32_t groups = t->view.group_count;
+    for (uint32_t g = 0; g < groups; g++)
+        for (uint32_t i = first; i < end; i++)
+            estimates_of(s, g)[i] = (estimate){.rays = t->sampling[i].rays};
     for (size_t i = 0; i < r->sky.count; i++) {
         const sky_transfer *x = &r->sky.items[i];
-        add_to_estimate(&s->estimates[t->view.reflectors[x->receiver].cluster], x->lux, x->share);
+        add_to_estimate(&estimates_of(s, t->view.sky_group)[coarse_cluster_of(&t->view, x->receiver)], x->lux,
+                        x->share);
     }
     for (size_t i = 0; s->reflects && i < r->surfaces.count; i++) {
         const surface_transfer *x = transfer_at(&t->view, r, i);
-        add_to_estimate(&s->estimates[t->view.reflectors[x->receiver].cluster], transfer_lux(&t->view, x),
-                        x->share);
+        for (uint32_t g = 0, receiver = coarse_cluster_of(&t->view, x->receiver); g < groups; g++)
+            add_to_estimate(&estimates_of(s, g)[receiver], transfer_lux(&t->view, x, g), x->share);
     }
-    for (estimate *e = s->estimates + first; e < s->estimates + end; e++) {
-        float mean = brightnessf(e->lux);
-        e->deviation = sqrtf(maxf(e->deviation * e->rays - mean * mean, 0)), e->roughness = ROUGHNESS * mean;
-    }
+    for (uint32_t g = 0; g < groups; g++)
+        for (estimate *e = estimates_of(s, g) + first; e < estimates_of(s, g) + end; e++) {
+            float mean = brightnessf(e->lux);
+            e->deviation = sqrtf(maxf(e->deviation * e->rays - mean * mean, 0)),
+            e->roughness = ROUGHNESS * mean;
+        }
     return STATUS_OK;
 }
 
-static status smooth_gathered(void *context, size_t number, int worker, error *err)
+static status keep_gathered(void *context, size_t number, int worker, error *err)
 {
     (void)worker, (void)err;
     const transport_solver *s = context;
-    const cluster_set *set = s->transport->view.coarse;
+    const transport *t = s->transport;
+    const cluster_set *set = t->view.coarse;
     for (uint32_t i = set->first[number]; i < set->first[number + 1]; i++)
-        s->transport->gathered[i] = smooth_fit(set, s->transport->links, s->estimates, i).lux;
+        for (uint32_t g = 0; g < t->view.group_count; g++)
+            t->gathered[(size_t)i * t->view.group_count + g] =
+                s->smooths ? smooth_fit(set, t->links, estimates_of(s, g), i).lux : estimates_of(s, g)[i].lux;
     return STATUS_OK;
 }
 
@@ -175,31 +192,52 @@ static status measure_light(void *context, size_t number, int worker, error *err
     const transport_solver *s = context;
     const transport *t = s->transport;
     const cluster_set *set = t->view.coarse;
-    for (uint32_t i = set->first[number]; i < set->first[number + 1]; i++) {
-        const cluster *c = &set->clusters.items[i];
-        t->lights[i].lux = smooth_fit(set, t->links, s->estimates, i).lux;
-        double sum = 0, gathered = brightnessf(t->lights[i].lux) + 1e-30;
-        for (const uint32_t *m = set->members + c->first; m < set->members + c->first + c->count; m++)
-            sum += 1 / (gathered + brightnessf(t->view.reflectors[*m].direct));
-        t->lights[i].level = (float)(c->count / sum);
-    }
+    for (uint32_t i = set->first[number]; i < set->first[number + 1]; i++)
+        for (uint32_t g = 0; g < t->view.group_count; g++) {
+            const cluster *c = &set->clusters.items[i];
+            cluster_light *l = &lights_of(t, i)[g];
+            l->lux = smooth_fit(set, t->links, estimates_of(s, g), i).lux;
+            double sum = 0, gathered = brightnessf(l->lux) + 1e-30;
+            for (const uint32_t *m = set->members + c->first; m < set->members + c->first + c->count; m++)
+                sum += 1 / (gathered + brightnessf(reflectors_of(&t->view, *m)[g].direct));
+            l->level = (float)(c->count / sum);
+        }
     return STATUS_OK;
 }
 
-/* A power of two, so that a small change to the scene seldom moves it. */
-static float least_level(const transport *t)
+/* That a share of a group's lit surfels are below. It is a power of two, so that a small change to the scene
+ * seldom moves it. */
+static double level_above(const transport *t, uint32_t group, double share)
 {
     enum { LOWEST = -64, POWERS = 128 };
     const cluster_list *clusters = &t->view.coarse->clusters;
-    size_t counts[POWERS] = {0}, lit = 0;
-    for (size_t i = 0; i < clusters->count; i++)
-        if (t->lights[i].level > ldexpf(1, LOWEST)) {
-            counts[mini(ilogbf(t->lights[i].level) - LOWEST, POWERS - 1)] += clusters->items[i].count;
+    double counts[POWERS] = {0}, lit = 0;
+    for (uint32_t i = 0; i < clusters->count; i++) {
+        float level = lights_of(t, i)[group].level;
+        if (!(level > ldexpf(1, LOWEST))) continue;
+        counts[mini(ilogbf(level) - LOWEST, POWERS - 1)] += clusters->items[i].count,
             lit += clusters->items[i].count;
+    }
+    int power = 0;
+    for (double below = counts[0]; below < share * lit; below += counts[power]) power++;
+    return ldexp(1, power + LOWEST);
+}
+
+/* Far from its lights a group has only faint bounces, which show neither beside the other groups nor beside
+ * its own light elsewhere. But it is never judged more kindly than the sum of all would be. */
+static void find_least_levels(const transport *t)
+{
+    uint32_t groups = t->view.group_count;
+    for (uint32_t g = 0; g < groups; g++) {
+        float dim = (float)(DIM * level_above(t, g, 0.5)),
+              shade = (float)(GROUP_SHADE * level_above(t, g, 0.9));
+        for (uint32_t i = 0; i < t->view.coarse->clusters.count; i++) {
+            cluster_light *lights = lights_of(t, i);
+            float others = 0;
+            for (uint32_t k = 0; k < groups; k++) others += k == g ? 0 : lights[k].level;
+            lights[g].least_level = maxf(dim, minf(shade, others));
         }
-    int median = 0;
-    for (size_t below = counts[0]; 2 * below < lit; below += counts[median]) median++;
-    return (float)ldexp(DIM, median + LOWEST);
+    }
 }
 
 /* Only the bounces that the final gather sees are smoothed, since each one averages hundreds of the one
@@ -207,24 +245,25 @@ static float least_level(const transport *t)
 static status solve(transport_solver *s, int bounces, pool *threads, error *err)
 {
     transport *t = s->transport;
-    size_t cells = t->view.coarse->grid->cells.count, clusters = t->view.coarse->clusters.count;
+    size_t cells = t->view.coarse->grid->cells.count,
+           lights = t->view.coarse->clusters.count * t->view.group_count;
     for (int bounce = 0; bounce < bounces; bounce++, s->reflects = true) {
         TRY(pool_for(threads, cells, carry, s, err));
-        if (bounce + 1 == bounces && t->earlier)
-            memcpy(t->earlier, t->gathered, clusters * sizeof *t->earlier);
-        if (bounce + 2 >= bounces) TRY(pool_for(threads, cells, smooth_gathered, s, err));
-        for (size_t i = 0; bounce + 2 < bounces && i < clusters; i++) t->gathered[i] = s->estimates[i].lux;
+        if (bounce + 1 == bounces && t->earlier) memcpy(t->earlier, t->gathered, lights * sizeof *t->earlier);
+        s->smooths = bounce + 2 >= bounces;
+        TRY(pool_for(threads, cells, keep_gathered, s, err));
     }
     TRY(pool_for(threads, cells, carry, s, err));
     TRY(pool_for(threads, cells, measure_light, s, err));
-    t->least_level = least_level(t);
+    find_least_levels(t);
     return STATUS_OK;
 }
 
 status transport_solve(transport *t, int bounces, pool *threads, error *err)
 {
-    transport_solver s = {t, false, allocate(estimate, t->view.coarse->clusters.count)};
-    if (bounces > 1 && !t->earlier) t->earlier = allocate(vec3, t->view.coarse->clusters.count);
+    size_t lights = t->view.coarse->clusters.count * t->view.group_count;
+    transport_solver s = {t, .estimates = allocate(estimate, lights)};
+    if (bounces > 1 && !t->earlier) t->earlier = allocate(vec3, lights);
     status st =
         s.estimates && (t->earlier || bounces < 2) ? solve(&s, bounces, threads, err) : FAIL_MEMORY(err);
     free(s.estimates);
@@ -241,6 +280,7 @@ void transport_free(transport *t)
 {
     transport_drop_transfers(t);
     free(t->cells);
+    free(t->sampling);
     free(t->lights);
     free(t->gathered);
     free(t->earlier);

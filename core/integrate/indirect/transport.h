@@ -30,19 +30,33 @@ typedef struct {
 typedef struct {
     float rays, area;
     float usual_density; /* of rays, for a square metre of its texels. A small cluster has more */
-    vec3 lux;            /* from the sky and from all bounces */
-    float level; /* the brightness of all its light, where there is least: what its errors are judged by */
+} cluster_sampling;
+
+/* Of one light group on one coarse cluster. */
+typedef struct {
+    vec3 lux;          /* from the sky and from all bounces */
+    float level;       /* the brightness of all its light, where there is least */
+    float least_level; /* below which it is too dim to matter, beside its group's light elsewhere */
 } cluster_light;
+
+/* What its errors are judged by. */
+static inline float judged_level(const cluster_light *l) { return maxf(l->level, l->least_level); }
 
 typedef struct {
     radiance_cache view; /* whose `gathered` is the one below */
     const cluster_graph *links;
     cell_transport *cells;
-    cluster_light *lights;
+    cluster_sampling *sampling;
+    cluster_light *lights; /* for each group of each coarse cluster, as are the next two */
     vec3 *gathered;
-    vec3 *earlier;     /* `gathered` as it was a bounce before; NULL if nothing was reflected then */
-    float least_level; /* below which light is too dim to matter, beside the rest of the scene */
+    vec3 *earlier; /* `gathered` as it was a bounce before; NULL if nothing was reflected then */
 } transport;
+
+/* One for each group. */
+static inline cluster_light *lights_of(const transport *t, uint32_t cluster_number)
+{
+    return &t->lights[(size_t)cluster_number * t->view.group_count];
+}
 
 /* Borrows the links, and what the view does. Whether or not it fails, the caller frees *out. */
 status transport_trace(const radiance_cache *view, const cluster_graph *links, double rays_per_surfel,
@@ -61,11 +75,11 @@ static inline surface_transfer *transfer_at(const radiance_cache *view, const ce
 {
     enum { AHEAD = 16 };
     if (number + AHEAD < all->surfaces.count)
-        __builtin_prefetch(&view->reflectors[all->surfaces.items[number + AHEAD].source]);
+        prefetch_reflectors(view, all->surfaces.items[number + AHEAD].source);
     return &all->surfaces.items[number];
 }
 
-static inline vec3 transfer_lux(const radiance_cache *view, const surface_transfer *x)
+static inline vec3 transfer_lux(const radiance_cache *view, const surface_transfer *x, uint32_t group)
 {
-    return productf(x->passed, radiance_cache_lux(view, x->source));
+    return productf(x->passed, radiance_cache_lux(view, x->source, group));
 }

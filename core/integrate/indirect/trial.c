@@ -82,8 +82,8 @@ static void sample_texel(gather_sampler *t, const surface_point *p, double size)
     surfel s;
     const surfel_set surfels = surfels_of_point(job->rays, start, p->face, p->face, size, &s);
     const uint32_t members[MOST_ALIKE] = {0};
-    const radiance_cache view = {
-        job->patches->geometry->scene, job->rays, job->sky, job->isa, NULL, NULL, NULL};
+    const radiance_cache view = {job->patches->geometry->scene, job->rays, job->sky, job->isa,
+                                 .group_count = 1};
     ray rays[RAY_STREAM];
     aimed_ray aimed[RAY_STREAM];
     ray_fan fan = {&surfels, members, 1, &(lobe_set){0}, RAY_STREAM, (uint64_t)t->count++};
@@ -106,7 +106,7 @@ static void sample_texel(gather_sampler *t, const surface_point *p, double size)
     t->lux += all, all = maxd(all, DIMMEST * t->lux / t->count);
     vec3 lux;
     mark = t->clock();
-    emissive_light(&(emissive_job){&t->emitters, &surfels, t->effort.emissive, &lux}, members,
+    emissive_light(&(emissive_job){&t->emitters, &surfels, t->effort.emissive, {&lux, NULL}}, members,
                    (uint32_t)alike, all, fan.seed);
     t->emission_seconds += (t->clock() - mark) / alike;
 }
@@ -161,10 +161,10 @@ static gather_cost cost_of(const gather_sampler *t)
 status gather_trial(const indirect_job *job, const lighting *direct, double (*clock)(void), gather_cost *out,
                     error *err)
 {
-    gather_sampler t = {job, clock, .shaders = shaders_create(direct, 1)};
+    gather_sampler t = {job, clock, .shaders = shaders_create(direct, SHADE_LUX, 1)};
     double mark = clock();
     t.failed = !t.shaders || !light_tree_build(direct->lights, ray_centre(job->rays), &t.lights) ||
-               !emitter_tree_build(job->patches->geometry->scene, ray_centre(job->rays),
+               !emitter_tree_build(job->patches->geometry->scene, ALL_GROUPS, ray_centre(job->rays),
                                    EMISSIVE_DETAIL * job->patches->atlas->texel_size, &t.emitters);
     double building = clock() - mark;
     walk_patches(&t, 0);

@@ -29,9 +29,10 @@ static double world_area(const scene *s, uint32_t instance, uint32_t triangle)
 
 bool light_meter_build(const scene *s, const atlas *a, const lighting *l, const sky *above, light_meter *out)
 {
-    *out = (light_meter){.atlas = a, .view = {.scene = s, .rays = l->rays, .sky = above, .isa = l->isa}};
+    *out = (light_meter){
+        .atlas = a, .view = {.scene = s, .rays = l->rays, .sky = above, .isa = l->isa, .group_count = 1}};
     return light_tree_build(l->lights, ray_centre(l->rays), &out->lights) &&
-           emitter_tree_build(s, ray_centre(l->rays), INFINITY, &out->emitters);
+           emitter_tree_build(s, ALL_GROUPS, ray_centre(l->rays), INFINITY, &out->emitters);
 }
 
 void light_meter_free(light_meter *m)

@@ -207,7 +207,7 @@ static status compare_sides(void *context, size_t instance, int worker, error *e
 static status compare_all(chooser *c, const lighting *l, const sky *above, pool *threads, error *err)
 {
     progress_expect(c->progress, c->scene->instances.count);
-    c->shaders = shaders_create(l, threads->threads);
+    c->shaders = shaders_create(l, SHADE_LUX, threads->threads);
     status st = c->shaders && light_meter_build(c->scene, c->atlas, l, above, &c->meter)
                     ? pool_for(threads, c->scene->instances.count, compare_sides, c, err)
                     : FAIL_MEMORY(err);

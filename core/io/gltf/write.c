@@ -345,9 +345,7 @@ static status write_document(writer *w, const vertex_light *lux, bytes *glb, glt
     for (size_t i = 0; i < w->scene->instances.count; i++)
         if (!bind_instance(w, &w->bindings[i], surfaces)) return FAIL_MEMORY(err);
     for (size_t i = 0; i < w->scene->instances.count; i++)
-        if (vertex_light_of(lux, i))
-            TRY(irradiance_write(&w->out, w->scene, &w->scene->instances.items[i], vertex_light_of(lux, i),
-                                 err));
+        if (vertex_light_of(lux, i)) TRY(irradiance_write(&w->out, w->scene, i, lux, err));
     return output_finish(&w->out, glb, err);
 }
 

@@ -10,7 +10,7 @@
 #include <zlib.h>
 
 #define BLOCK_ROWS 16
-#define CHANNELS 3
+#define HALF_SIGN 0x8000
 
 /* A page this bright has ten stops of full precision below its peak, and is left unscaled. */
 #define DIM_LUX 0x1p-4
@@ -30,7 +30,7 @@ static status find_peak(void *context, size_t band, int worker, error *err)
     float peak = 0, zero_if_finite = 0;
     for (size_t i = count * band / BANDS; i < count * (band + 1) / BANDS; i++) {
         vec3 t = s->page->texels[i];
-        peak = maxf(peak, maxf(t.x, maxf(t.y, t.z)));
+        peak = maxf(peak, maxf(fabsf(t.x), maxf(fabsf(t.y), fabsf(t.z))));
         zero_if_finite += t.x * 0 + t.y * 0 + t.z * 0;
     }
     s->peaks[band] = peak;
@@ -55,28 +55,36 @@ static status choose_intensity(const page *p, pool *threads, double *intensity, 
 /* Blocks */
 
 typedef struct {
-    const page *page;
+    const page *page, *alpha;
     float gain;
     bytes *chunks;
     progress *progress;
 } encoder;
 
-/* Each row is its blue, green and red halves in turn. Low and high bytes go to `low` and `high`, every
+static int channel_count(const page *alpha) { return alpha ? 4 : 3; }
+
+static inline void pack_row(const float *values, size_t width, float gain, uint8_t *low, uint8_t *high,
+                            size_t step)
+{
+    for (size_t x = 0; x < width; x++) {
+        float value = values ? values[3 * x] * gain : 0;
+        uint16_t half = half_from_float(fabsf(value));
+        half |= value < 0 && half ? HALF_SIGN : 0;
+        low[x * step] = (uint8_t)half, high[x * step] = half >> 8;
+    }
+}
+
+/* Each row is its alpha, blue, green and red halves in turn. Low and high bytes go to `low` and `high`, every
  * `step`: side by side as a raw block has them, or in two runs as a compressed one does. */
 static void pack_rows(const encoder *e, int first_row, int rows, uint8_t *low, uint8_t *high, size_t step)
 {
     size_t width = e->page->width;
-    for (int row = 0; row < rows; row++) {
-        const vec3 *texels = e->page->texels + (first_row + row) * width;
-        for (size_t x = 0; x < width; x++) {
-            const float lux[CHANNELS] = {texels[x].z, texels[x].y, texels[x].x};
-            for (int channel = 0; channel < CHANNELS; channel++) {
-                uint16_t half = half_from_float(maxf(lux[channel] * e->gain, 0));
-                size_t at = ((row * CHANNELS + channel) * width + x) * step;
-                low[at] = (uint8_t)half;
-                high[at] = half >> 8;
-            }
-        }
+    for (size_t at = (size_t)first_row * width; at < (size_t)(first_row + rows) * width; at += width) {
+        const vec3 *texels = e->page->texels + at;
+        const float *channels[] = {e->alpha && e->alpha->texels ? &e->alpha->texels[at].x : NULL, &texels->z,
+                                   &texels->y, &texels->x};
+        for (int c = !e->alpha; c < 4; c++, low += width * step, high += width * step)
+            pack_row(channels[c], width, e->gain, low, high, step);
     }
 }
 
@@ -89,7 +97,7 @@ static status encode_block(void *context, size_t index, int worker, error *err)
 {
     const encoder *e = context;
     int first_row = (int)index * BLOCK_ROWS, rows = mini(BLOCK_ROWS, e->page->height - first_row);
-    size_t halves = (size_t)rows * e->page->width * CHANNELS, size = 2 * halves;
+    size_t halves = (size_t)rows * e->page->width * channel_count(e->alpha), size = 2 * halves;
 
     uint8_t *plain = allocate(uint8_t, 2 * size);
     if (!plain) return FAIL_MEMORY(err);
@@ -133,14 +141,16 @@ static void keep_quiet(exr_const_context_t exr, exr_result_t code, const char *m
     (void)exr, (void)code, (void)message;
 }
 
-static exr_result_t write_part(exr_context_t exr, const page *p, const bytes *chunks)
+static exr_result_t write_part(exr_context_t exr, const encoder *e)
 {
-    static const char *const names[CHANNELS] = {"B", "G", "R"};
+    static const char *const names[] = {"R", "G", "B", "A"};
+    const page *p = e->page;
+    const bytes *chunks = e->chunks;
     int part = 0;
     exr_result_t failed = exr_add_part(exr, NULL, EXR_STORAGE_SCANLINE, &part);
     if (!failed)
         failed = exr_initialize_required_attr_simple(exr, part, p->width, p->height, EXR_COMPRESSION_ZIP);
-    for (int i = 0; i < CHANNELS && !failed; i++)
+    for (int i = 0; i < channel_count(e->alpha) && !failed; i++)
         failed = exr_add_channel(exr, part, names[i], EXR_PIXEL_HALF, EXR_PERCEPTUALLY_LOGARITHMIC, 1, 1);
     if (!failed) failed = exr_write_header(exr);
     for (int y = 0; y < p->height && !failed; y += BLOCK_ROWS, chunks++)
@@ -148,7 +158,7 @@ static exr_result_t write_part(exr_context_t exr, const page *p, const bytes *ch
     return failed;
 }
 
-static status write_file(const page *p, const bytes *chunks, bytes *out, error *err)
+static status write_file(const encoder *e, bytes *out, error *err)
 {
     exr_context_initializer_t options = EXR_DEFAULT_CONTEXT_INITIALIZER;
     options.user_data = out;
@@ -157,7 +167,7 @@ static status write_file(const page *p, const bytes *chunks, bytes *out, error *
 
     exr_context_t exr = NULL;
     exr_result_t failed = exr_start_write(&exr, "page", EXR_WRITE_FILE_DIRECTLY, &options);
-    if (!failed) failed = write_part(exr, p, chunks);
+    if (!failed) failed = write_part(exr, e);
     exr_result_t finished = exr_finish(&exr);
     if (!failed) failed = finished;
     if (!failed) return STATUS_OK;
@@ -166,17 +176,18 @@ static status write_file(const page *p, const bytes *chunks, bytes *out, error *
     return FAIL(err, STATUS_INTERNAL, "cannot encode a page: %s", exr_get_default_error_message(failed));
 }
 
-status exr_encode(const page *p, pool *threads, progress *rows, bytes *out, double *intensity, error *err)
+status exr_encode(const page *p, const page *alpha, pool *threads, progress *rows, bytes *out,
+                  double *intensity, error *err)
 {
     *out = (bytes){0};
     TRY(choose_intensity(p, threads, intensity, err));
 
     size_t count = (p->height + BLOCK_ROWS - 1) / BLOCK_ROWS;
-    encoder e = {p, (float)(1 / *intensity), allocate(bytes, count), rows};
+    encoder e = {p, alpha, (float)(1 / *intensity), allocate(bytes, count), rows};
     if (!e.chunks) return FAIL_MEMORY(err);
 
     status st = pool_for(threads, count, encode_block, &e, err);
-    if (st == STATUS_OK) st = write_file(p, e.chunks, out, err);
+    if (st == STATUS_OK) st = write_file(&e, out, err);
     for (size_t i = 0; i < count; i++) array_free(&e.chunks[i]);
     free(e.chunks);
     return st;

@@ -1,4 +1,4 @@
-/* Pages as OpenEXR files: half-float RGB, ZIP-compressed. */
+/* Pages as OpenEXR files: half-float RGB or RGBA, ZIP-compressed. */
 #pragma once
 #include "core/base/bytes.h"
 #include "core/base/pool.h"
@@ -8,8 +8,10 @@
 /* The file holds lux / *intensity. That is 1 unless the page is too bright for half floats, or so dim that
  * they would lose precision; it is always a power of two, so scaling by it rounds nothing. A page that is
  * not finite is refused. The bytes are the same on any number of threads. On failure *out is empty.
- * `rows` advances by a step for each row. */
-status exr_encode(const page *p, pool *threads, progress *rows, bytes *out, double *intensity, error *err);
+ * `rows` advances by a step for each row. With `alpha` it has that channel too: its red, or 0 if it is empty.
+ */
+status exr_encode(const page *p, const page *alpha, pool *threads, progress *rows, bytes *out,
+                  double *intensity, error *err);
 
 /* Reads such a file back. On failure *out is empty. */
 status exr_decode(span file, double intensity, page *out, error *err);
