@@ -10,6 +10,7 @@ status command_fetch(const client_options *o, error *err);
 status command_inspect(const client_options *o, error *err);
 status command_render(const client_options *o, error *err);
 status command_diff(const client_options *o, error *err);
+status command_sample(const client_options *o, error *err);
 
 /* These only talk to a server. */
 status command_submit(const client_options *o, error *err);

@@ -110,6 +110,8 @@ static const command commands[] = {
      TAKES(THREADS) | TAKES_SETTINGS},
     {"diff", "A B", "compare two result folders by world position", command_diff,
      TAKES(OUTPUT) | TAKES(THREADS) | TAKES(THRESHOLD)},
+    {"sample", "DIR PTS", "give the lux that a result's probes have at the points in a JSON file",
+     command_sample, 0},
     {"submit", "SCENE", "queue a bake on a server, and print the job's id", command_submit,
      TAKES(LABEL) | TAKES(PRIORITY) | TAKES_SETTINGS},
     {"status", "JOB", "show a job", command_status, 0},
@@ -344,10 +346,13 @@ static status take_command(parser *p, client_options *o, error *err)
     const command *c;
     TRY(find_command(name, &c, err));
 
-    if (c->run == command_diff) {
+    if (c->run == command_diff || c->run == command_sample) {
         TRY(take_operand(p, o, &o->operand, err));
         TRY(take_operand(p, o, &o->second_operand, err));
-        if (!o->second_operand) return FAIL(err, STATUS_USAGE, "diff needs two result folders");
+        if (!o->second_operand)
+            return FAIL(err, STATUS_USAGE, "%s needs %s", name,
+                        c->run == command_diff ? "two result folders"
+                                               : "a result folder and a file of points");
     } else if (c->operand) {
         TRY(take_operand(p, o, &o->operand, err));
         if (!o->operand) return FAIL(err, STATUS_USAGE, "%s needs a %s", name, c->operand);
@@ -361,8 +366,8 @@ static status take_command(parser *p, client_options *o, error *err)
         return FAIL(err, STATUS_USAGE, "%s needs a result folder: -o DIR", name);
 
     if (o->server && !*o->server) o->server = NULL;
-    /* Only commands that can work here have threads. */
-    if (!o->server && !(c->flags & TAKES(THREADS)))
+    /* The other commands that can work here have threads. */
+    if (!o->server && !(c->flags & TAKES(THREADS)) && c->run != command_sample)
         return FAIL(err, STATUS_USAGE, "%s needs a server: --server URL, or $BEAMBAKE_SERVER", name);
     o->run = c->run;
     return o->server ? take_server_variables(o, err) : STATUS_OK;

@@ -10,7 +10,7 @@ struct client_options {
     /* The command; NULL if --help or --version has answered. */
     status (*run)(const client_options *o, error *err);
     const char *operand;        /* a scene's path or a job's id */
-    const char *second_operand; /* diff's other folder */
+    const char *second_operand; /* diff's other folder, or sample's points */
     const char *output;
     const char *server;  /* from --server or $BEAMBAKE_SERVER; NULL for none */
     token token;         /* for the server; empty for none */

@@ -90,3 +90,5 @@ status settings_file_read(const char *path, settings *s, error *err)
     json_decref(object);
     return blame(path, st, err);
 }
+
+status json_file_read(const char *path, json_t **out, error *err) { return load(path, out, err); }

@@ -8,3 +8,6 @@ status settings_file_read(const char *path, settings *s, error *err);
 
 /* The setting `name`, which is one of those two: a list, or an object that has one by that name. */
 status settings_file_read_list(const char *path, const char *name, settings *s, error *err);
+
+/* Any JSON, in either encoding. The caller owns *out. */
+status json_file_read(const char *path, json_t **out, error *err);

@@ -70,6 +70,7 @@ static status bake_end(bake *k, status st)
     free(k->layer_pages);
     free(k->page_files);
     layer_plan_free(&k->layers);
+    probe_set_free(&k->probes);
     array_free(&k->surfaces);
     vertex_light_free(&k->vertex_light);
     array_free(&k->lights);
@@ -103,6 +104,7 @@ static const stage_entry stages[] = {
     {STAGE_DIRECT, true, bake_draw_direct, {4, 0.11, 0.018}},
     {STAGE_POLISH, true, bake_polish_direct, {8, 0.08, 0}},
     {STAGE_INDIRECT, true, bake_light_vertices, {5, 0, 0}},
+    {STAGE_INDIRECT, true, bake_place_probes, {1, 0.15, 0}},
     {STAGE_INDIRECT, true, bake_gather, {35, 1.1, 0}},
     {STAGE_POLISH, true, bake_polish_all, {0.5, 0.05, 0}},
     {STAGE_WRITE, true, bake_take_pages, {0, 0.004, 0}},
@@ -117,6 +119,7 @@ static bool is_idle(const bake *k, const stage_entry *s)
     if (s->stage == STAGE_POLISH) return !chosen->polish;
     if (s->run == bake_choose_sides) return chosen->double_sided != SIDES_BRIGHTER;
     if (s->run == bake_light_vertices) return !chosen->vertex_lighting;
+    if (s->run == bake_place_probes) return chosen->probes == 0;
     return s->run == bake_gather && chosen->bounces == 0 && !bake_gathers(k);
 }
 

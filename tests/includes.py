@@ -17,7 +17,7 @@ CORE = """
     tools/diff
     tools/render diagnose exec io/manifest
     integrate
-    visibility post roles
+    visibility post roles probes
     settings
     lights film io/gltf
     atlas

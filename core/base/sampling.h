@@ -49,6 +49,14 @@ static inline dvec3 dome_point(dvec2 square)
     return (dvec3){wide ? along : aside, wide ? aside : along, sqrt(1 - radius * radius)};
 }
 
+/* The same, evenly over the hemisphere. */
+static inline dvec3 hemisphere_point(dvec2 square)
+{
+    dvec3 p = dome_point(square);
+    double widened = sqrt(1 + p.z * p.z);
+    return (dvec3){p.x * widened, p.y * widened, p.z * p.z};
+}
+
 /* Folds the unit square evenly onto a triangle, whose points are as in a ray_hit. */
 static inline dvec2 triangle_point(dvec2 square)
 {

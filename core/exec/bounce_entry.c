@@ -1,4 +1,5 @@
-/* There is one entry for each channel of each page that the job adds to, and one for each group's points. */
+/* There is one entry for each channel of each page that the job adds to, one for each group's points, and one
+ * for the probes. */
 #include "core/exec/bounce_entry.h"
 
 #include "core/exec/atlas_entry.h"
@@ -23,6 +24,11 @@ bool bounce_key(const indirect_job *job, const lighting *direct, cache_key *out)
             for (int c = 0; c < CHANNEL_COUNT; c++)
                 KEY_ADD_ITEMS(out, p->channels[c], p->channels[c] ? film_page_texels(p) : 0);
     }
+    if (job->probes) {
+        KEY_ADD(out, job->probes->grid);
+        KEY_ADD_ITEMS(out, job->probes->probes.items, job->probes->probes.count);
+        KEY_ADD_ITEMS(out, job->probes->light, job->probes->probes.count * job->probes->group_count);
+    }
     /* The films do not show what the lights give the objects that have no texels. */
     key_add_lights(out, direct->lights);
     return key_add_patches(out, job->patches, true);
@@ -30,7 +36,7 @@ bool bounce_key(const indirect_job *job, const lighting *direct, cache_key *out)
 
 typedef struct {
     vec3 **channel; /* that holds it; or NULL if the next does */
-    vec3 *points;
+    vec3 *values;
     size_t count;
     bytes found;
 } bounce_part;
@@ -52,8 +58,10 @@ static bool list_parts(const indirect_job *job, bounce_parts *out)
         ok = list_channel(g->film, CHANNEL_BAKED, out) &&
              (!job->has_direction || list_channel(g->film, CHANNEL_DIRECTION, out)) &&
              (job->point_count == 0 ||
-              array_push(out, (bounce_part){.points = g->point_lux, .count = job->point_count}));
-    return ok;
+              array_push(out, (bounce_part){.values = g->point_lux, .count = job->point_count}));
+    size_t probe_values = job->probes ? job->probes->probes.count * job->probes->group_count * HARMONICS : 0;
+    return ok && (probe_values == 0 ||
+                  array_push(out, (bounce_part){.values = job->probes->light->of, .count = probe_values}));
 }
 
 static cache_key part_key(cache_key key, size_t number)
@@ -73,7 +81,7 @@ static bool recall_part(cache *c, cache_key key, bounce_part *part)
 static void put_in_place(bounce_part *part)
 {
     if (!part->channel) {
-        memcpy(part->points, part->found.items, part->found.count);
+        memcpy(part->values, part->found.items, part->found.count);
         return;
     }
     free(*part->channel);
@@ -101,7 +109,7 @@ void bounce_keep(cache *c, cache_key key, const indirect_job *job)
     for (size_t i = 0; ok && i < parts.count; i++) {
         const bounce_part *p = &parts.items[i];
         c->put(c, part_key(key, i),
-               (span){(const uint8_t *)(p->channel ? *p->channel : p->points), p->count * sizeof(vec3)});
+               (span){(const uint8_t *)(p->channel ? *p->channel : p->values), p->count * sizeof(vec3)});
     }
     array_free(&parts);
 }

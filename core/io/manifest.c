@@ -134,14 +134,22 @@ json_t *manifest_list_roles(const scene *objects, const json_t *nodes)
     return ok ? list : NULL;
 }
 
+static json_t *describe_probes(const manifest_probes *p)
+{
+    return p->file ? json_pack("{ss ss sI sf}", "file", p->file, "sha256", p->sha256.hex, "count",
+                               (json_int_t)p->count, "spacing", p->spacing)
+                   : json_null();
+}
+
 json_t *manifest_to_json(const manifest_contents *m)
 {
     json_t *pages = list(m, m->page_count, describe_page);
     json_t *groups = list(m, m->groups->named_count ? group_count(m->groups) : 0, describe_group);
     light_lists lights = list_lights(m);
     json_t *surfaces = list(m, m->surfaces->count, describe_surface);
-    return json_pack("{si so so so so so so so so sO}", "format", MANIFEST_FORMAT, "settings",
+    return json_pack("{si so so so so so so so so so sO}", "format", MANIFEST_FORMAT, "settings",
                      settings_to_json(m->settings), "pages", pages, "groups", groups, "lights", lights.baked,
-                     "live_lights", lights.live, "shadowmask", lights.masked, "surfaces", surfaces, "roles",
+                     "live_lights", lights.live, "shadowmask", lights.masked, "probes",
+                     describe_probes(m->probes), "surfaces", surfaces, "roles",
                      manifest_list_roles(m->objects, m->nodes), "warnings", m->warnings);
 }

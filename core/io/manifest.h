@@ -19,6 +19,13 @@ typedef struct {
     ARRAY(manifest_image) images; /* the first is the irradiance, as EXR */
 } manifest_page;
 
+typedef struct {
+    const char *file; /* NULL if there are none */
+    digest sha256;
+    size_t count;
+    double spacing; /* the least, in metres */
+} manifest_probes;
+
 /* All borrowed. */
 typedef struct {
     const settings *settings; /* as resolved */
@@ -29,6 +36,7 @@ typedef struct {
     const group_table *groups;
     const scene *objects; /* for their roles */
     const json_t *nodes;  /* for their names */
+    const manifest_probes *probes;
     const gltf_surfaces *surfaces;
     json_t *warnings; /* an array */
 } manifest_contents;

@@ -303,3 +303,69 @@ dvec3 emitter_light(const emitter_tree *t, const emitter_node *node, dvec3 place
     double shown = maxd(-dot(node->facing, toward), 0) + node->spread / 4;
     return scale(toward, node->power * shown / maxd(squared, radius_squared));
 }
+
+/* Sampling ----------------------------------------------------------------------------------------------- */
+
+#define MOST_HALVINGS 24 /* of a triangle that is near */
+
+/* About the light of something that is within a radius of a centre. */
+static double nearness_of(dvec3 centre, double radius, dvec3 place)
+{
+    dvec3 offset = sub(centre, place);
+    return 1 / (dot(offset, offset) + radius * radius / 4);
+}
+
+/* Never 0 unless it gives no light. */
+static double importance_of(const emitter_node *node, dvec3 place)
+{
+    dvec3 offset = sub(place, node->centre);
+    double facing = dot(node->facing, offset), distance = length(offset) + node->radius;
+    if (node->count == 1 && facing <= 0) return 0;
+    return node->power * nearness_of(node->centre, node->radius, place) *
+           (maxd(facing, 0) / distance + node->spread + (node->count > 1) * node->radius / distance);
+}
+
+/* Picks the first or the second by their weights, and leaves `number` fit to use again. */
+static bool picks_second(double first, double second, double *number, double *chance)
+{
+    double share = first + second > 0 ? first / (first + second) : 1;
+    bool is_second = *number >= share;
+    *number = mind(is_second ? (*number - share) / (1 - share) : *number / share, 1 - 0x1p-40);
+    *chance *= is_second ? 1 - share : share;
+    return is_second;
+}
+
+/* Turns the corners so that the first two have the longest side, whose length it returns. */
+static double put_longest_first(dvec3 corner[3])
+{
+    const dvec3 c[3] = {corner[0], corner[1], corner[2]};
+    const double sides[3] = {length(sub(c[1], c[0])), length(sub(c[2], c[1])), length(sub(c[0], c[2]))};
+    int first = sides[0] >= maxd(sides[1], sides[2]) ? 0 : sides[1] >= sides[2] ? 1 : 2;
+    for (int k = 0; k < 3; k++) corner[k] = c[(first + k) % 3];
+    return sides[first];
+}
+
+emitter_sample emitter_sample_from(const emitter_tree *t, dvec3 place, dvec3 numbers)
+{
+    double chance = 1;
+    const emitter_node *node = t->nodes.items;
+    while (node->count > 1) {
+        node = &t->nodes.items[node->child];
+        node += picks_second(importance_of(node, place), importance_of(node + 1, place), &numbers.z, &chance);
+    }
+    emitter e = t->emitters.items[node->first];
+    for (int i = 0; i < MOST_HALVINGS; i++) {
+        double longest = put_longest_first(e.corner);
+        if (longest < length(sub(middle_of(&e), place))) break;
+        emitter halves[2] = {e, e};
+        halves[0].corner[1] = halves[1].corner[0] = scale(add(e.corner[0], e.corner[1]), 0.5);
+        e = halves[picks_second(nearness_of(middle_of(&halves[0]), longest / 2, place),
+                                nearness_of(middle_of(&halves[1]), longest / 2, place), &numbers.x, &chance)];
+    }
+    dvec2 at = triangle_point((dvec2){numbers.x, numbers.y});
+    dvec3 way =
+        sub(source_point(&(source){.corner = {e.corner[0], e.corner[1], e.corner[2]}}, at.x, at.y), place);
+    double distance = length(way), shown = -dot(way, area_normal(e.corner[0], e.corner[1], e.corner[2])) / 2;
+    return (emitter_sample){
+        way, scale(e.radiance, shown > 0 ? shown / (distance * distance * distance * chance) : 0)};
+}

@@ -44,3 +44,12 @@ const emitter *emitter_pick(const emitter_tree *t, const emitter_node *node, dou
  * part along `normal` is the lux. Exact for one emitter. Light from behind `front` or `normal` does not
  * count. */
 dvec3 emitter_light(const emitter_tree *t, const emitter_node *node, dvec3 place, dvec3 front, dvec3 normal);
+
+typedef struct {
+    dvec3 way;     /* to a point that emits */
+    dvec3 fluence; /* an estimate of the radiance of all the emitters, over all directions, if nothing is in
+                      the way */
+} emitter_sample;
+
+/* For a place in the air, and three numbers from 0 to 1. What is bright from there is the likelier. */
+emitter_sample emitter_sample_from(const emitter_tree *t, dvec3 place, dvec3 numbers);

@@ -26,6 +26,7 @@ indirect_job bake_indirect_job(bake *k)
                         .ao = &k->films[ao_film(&k->layers)],
                         .points = k->vertices.receivers.items,
                         .point_count = k->vertices.receivers.count,
+                        .probes = k->probes.light && k->variant == k->baker->variants ? &k->probes : NULL,
                         .threads = k->request->threads,
                         .progress = &k->progress};
     for (uint32_t g = 0; g < k->layers.group_count; g++) {

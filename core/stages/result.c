@@ -1,6 +1,7 @@
 /* A bake's last stages: the files of the result folder. */
 #include "core/base/json_text.h"
 #include "core/exec/page_entry.h"
+#include "core/probes/probe_file.h"
 #include "core/stages/stages.h"
 
 #include <stdio.h>
@@ -127,7 +128,20 @@ static status write_scene(bake *k, error *err)
     return st;
 }
 
-static status write_manifest(bake *k, error *err)
+static status write_probes(bake *k, manifest_probes *listed, error *err)
+{
+    bytes file = {0};
+    if (!k->probes.light) return STATUS_OK;
+    if (!probes_encode(&k->probes, k->request->settings.scale, &file)) {
+        array_free(&file);
+        return FAIL_MEMORY(err);
+    }
+    *listed =
+        (manifest_probes){PROBE_FILE, digest_of(span_of(&file)), k->probes.probes.count, k->probes.grid.side};
+    return deliver(k, PROBE_FILE, &file, err);
+}
+
+static status write_manifest(bake *k, const manifest_probes *probes, error *err)
 {
     settings resolved = k->request->settings;
     resolved.texel_size = k->baker->whole_atlas.texel_size;
@@ -143,6 +157,7 @@ static status write_manifest(bake *k, error *err)
                            .groups = &k->baker->loaded.scene.groups,
                            .objects = &k->baker->whole,
                            .nodes = gltf_nodes(k->baker->loaded.doc),
+                           .probes = probes,
                            .surfaces = &k->surfaces,
                            .warnings = k->warnings.told};
     return deliver_json(k, "manifest.json", manifest_to_json(&m), err);
@@ -159,7 +174,9 @@ status bake_write_result(bake *k, error *err)
     TRY(write_pages(k, err));
     progress_expect_part(&k->progress, 1, 1);
     TRY(write_scene(k, err));
-    TRY(write_manifest(k, err));
+    manifest_probes probes = {0};
+    TRY(write_probes(k, &probes, err));
+    TRY(write_manifest(k, &probes, err));
     progress_advance(&k->progress, 1, 0);
     return STATUS_OK;
 }

@@ -127,6 +127,7 @@ typedef struct {
     vertex_receivers vertices;
     vec3 *vertex_direct, *vertex_indirect; /* for each of those, film after film */
 
+    probe_set probes; /* of the first variant */
     vertex_light vertex_light;
     page *pages; /* of irradiance: one for each of the whole atlas's, as are the next two */
     layer_pages *layer_pages;
@@ -143,6 +144,7 @@ status bake_prepare_lighting(bake *k, error *err);
 status bake_draw_direct(bake *k, error *err);
 status bake_polish_direct(bake *k, error *err); /* what must come before any light bounces */
 status bake_light_vertices(bake *k, error *err);
+status bake_place_probes(bake *k, error *err);
 status bake_gather(bake *k, error *err);
 status bake_polish_all(bake *k, error *err);
 status bake_take_pages(bake *k, error *err);

@@ -9,6 +9,7 @@ typedef struct {
     gather_effort gather;
     emissive_effort emissive;
     uint32_t point_rays;
+    double probe_noise;
 } indirect_effort;
 
 /* For a scene with so many coarse clusters. */

@@ -8,6 +8,7 @@
 
 #include "core/integrate/indirect/effort.h"
 #include "core/integrate/indirect/point_gather.h"
+#include "core/integrate/indirect/probe_gather.h"
 #include "core/integrate/indirect/resolve.h"
 #include "core/integrate/indirect/shoot.h"
 
@@ -22,6 +23,7 @@ enum { CELLS_PER_PART = 64, POINT_TASKS_PER_PART = 128 };
 #define TRANSPORT_SHARE 0.17
 #define EMISSION_SHARE 0.15
 #define GATHER_SHARE 0.88
+#define PROBES_SHARE 0.5
 
 struct gathering {
     indirect_job job;
@@ -345,6 +347,28 @@ static status expect_gather(const plan_step *s, error *err)
     return STATUS_OK;
 }
 
+/* Probes ------------------------------------------------------------------------------------------------- */
+
+static status gather_probe(void *context, size_t number, int worker, error *err)
+{
+    (void)worker;
+    const gathering *g = context;
+    const probe_set *set = g->job.probes;
+    harmonics *light[MAX_LIGHT_GROUPS];
+    for (uint32_t k = 0; k < g->job.group_count; k++)
+        light[k] = &probe_group_light(set, g->job.groups[k].number)[number];
+    probe_gather how = {&g->view, g->emitters, g->job.bounces > 0 || sky_shines(g->job.sky),
+                        g->effort.probe_noise};
+    return gather_at_probe(&how, probe_position(set, number), number, light) ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+static status gather_probes(const plan_step *s, error *err)
+{
+    gathering *g = s->context;
+    return progress_for((progress_part){g->job.progress, PROBES_SHARE}, g->job.threads,
+                        g->job.probes->probes.count, gather_probe, g, err);
+}
+
 /* The plan --------------------------------------------------------------------------------------------- */
 
 static bool plan_all(gathering *g, work_plan *steps)
@@ -369,6 +393,7 @@ static bool plan_all(gathering *g, work_plan *steps)
         {true,
          {STEP_TASKS, .count = count_point_tasks, .items_per_part = POINT_TASKS_PER_PART,
           .make = light_points, .record = record_points}},
+        {g->job.probes != NULL, {STEP_LEADER, .run = gather_probes}},
         {gathers, {STEP_LEADER, .run = resolve}},
         {true, {STEP_LEADER, .run = add_to_films}},
     };

@@ -4,6 +4,7 @@
 #include "core/base/plan.h"
 #include "core/film/film.h"
 #include "core/lights/light_set.h"
+#include "core/probes/probes.h"
 #include "core/settings.h"
 #include "core/visibility/receivers.h"
 
@@ -33,6 +34,7 @@ typedef struct {
     film *ao;                     /* gets that */
     const receiver_point *points; /* further receivers, which reflect nothing */
     size_t point_count;
+    probe_set *probes; /* hold their direct light, and get the rest; or NULL. Only a leader needs them */
 
     pool *threads;
     progress *progress; /* the plan takes all the steps of its stage */

@@ -1,0 +1,201 @@
+/* The tree is built upward. Points on the surfaces split the cells that hold them, and each split cell splits
+ * the parents of all its neighbours, so that cells which touch differ by one level at most. */
+#include "core/probes/octree.h"
+
+#include "core/atlas/texel.h"
+
+#define FINEST 0.4      /* metres: what moves is seldom smaller */
+#define LEAST_ACROSS 8  /* cells, in a scene that is too small for that */
+#define HEADROOM 3.0    /* metres above the highest surface */
+#define FIRST_TEXELS 12 /* along a cell, before their number is heeded */
+#define TEXELS_PER_CELL 160
+#define LEAST_BUDGET 8192 /* cells */
+
+typedef struct {
+    vec3 position, normal; /* the first from the centre of the first patch */
+    float texel_size;
+} surface_seed;
+
+typedef struct {
+    dvec3 origin;
+    ARRAY(surface_seed) seeds;
+    scene_box bounds;
+    double texels;
+} seed_set;
+
+/* Seeds -------------------------------------------------------------------------------------------------- */
+
+/* One for each square of the patch that is half of the least cell across. */
+static bool add_seeds(const patch *p, const surface *s, seed_set *out)
+{
+    const int step = FIRST_TEXELS / 2;
+    const polygon outline = patch_outline(p);
+    for (int k = 0; k < outline.count; k++)
+        out->bounds = scene_box_with(out->bounds, surface_point_on(s, outline.corner[k]).position);
+    for (int y = 0; y < p->height; y += step)
+        for (int x = 0; x < p->width; x += step) {
+            polygon part = outline;
+            polygon_clip(&part, (dvec2){1, 0}, x), polygon_clip(&part, (dvec2){-1, 0}, -x - step);
+            polygon_clip(&part, (dvec2){0, 1}, y), polygon_clip(&part, (dvec2){0, -1}, -y - step);
+            dvec2 middle = {0, 0};
+            double area = fabs(polygon_area(&part, &middle));
+            if (!(area > 0)) continue;
+            dvec3 at = surface_point_on(s, middle).position;
+            if (out->seeds.count == 0) out->origin = at;
+            out->texels += area;
+            if (!array_push(&out->seeds, (surface_seed){narrow(sub(at, out->origin)), narrow(s->axis[2]),
+                                                        (float)s->texel_size}))
+                return false;
+        }
+    return true;
+}
+
+static bool find_seeds(const scene_patches *all, seed_set *out)
+{
+    for (const patch_batch *b = all->batches.items; b != all->batches.items + all->batches.count; b++)
+        for (uint32_t i = b->first; i < b->end; i++) {
+            surface s = patch_surface(all, b->instance, patch_at(all, b->instance, i));
+            if (!add_seeds(patch_at(all, b->instance, i), &s, out)) return false;
+        }
+    return true;
+}
+
+/* Cells -------------------------------------------------------------------------------------------------- */
+
+/* Floors and outer walls then lie just under the sides of cells, with one cell beyond them. */
+static probe_grid grid_about(scene_box surfaces, double side)
+{
+    double margin = 0.99 * side;
+    return (probe_grid){{sub(surfaces.low, (dvec3){margin, margin, margin}),
+                         add(surfaces.high, (dvec3){margin, maxd(margin, HEADROOM), margin})},
+                        side};
+}
+
+static bool is_in_bounds(const probe_grid *g, probe_cell c)
+{
+    dvec3 size = scale(scene_box_size(&g->bounds), 1 / probe_cell_side(g, c));
+    return c.x >= 0 && c.y >= 0 && c.z >= 0 && c.x < size.x && c.y < size.y && c.z < size.z;
+}
+
+/* Neighbouring seeds often ask for the same cell. */
+static bool add_cell(const probe_grid *g, probe_cells *cells, probe_cell c)
+{
+    bool is_repeat = cells->count > 0 && probe_cell_compare(&cells->items[cells->count - 1], &c) == 0;
+    return is_repeat || !is_in_bounds(g, c) || array_push(cells, c);
+}
+
+static void sort_without_repeats(probe_cells *cells)
+{
+    if (cells->count == 0) return;
+    qsort(cells->items, cells->count, sizeof *cells->items, probe_cell_compare);
+    size_t kept = 1;
+    for (size_t i = 1; i < cells->count; i++)
+        if (probe_cell_compare(&cells->items[i], &cells->items[kept - 1]) != 0)
+            cells->items[kept++] = cells->items[i];
+    cells->count = kept;
+}
+
+static int top_level(const probe_grid *g)
+{
+    return maxi(ilogb(scene_box_longest(&g->bounds) / g->side) + 1, 1);
+}
+
+static bool split_at_seeds(const probe_grid *g, const seed_set *all, double texels_across, probe_cells *split)
+{
+    for (const surface_seed *s = all->seeds.items; s < all->seeds.items + all->seeds.count; s++) {
+        int level = mini(ilogb(maxd(M_SQRT2 * texels_across * s->texel_size / g->side, 1)) + 1, top_level(g));
+        dvec3 at =
+            scale(sub(add(all->origin, widen(s->position)), g->bounds.low), ldexp(1 / g->side, -level));
+        at = add(at, scale(widen(s->normal), 0.125));
+        if (!add_cell(g, &split[level],
+                      (probe_cell){level, (int32_t)floor(at.x), (int32_t)floor(at.y), (int32_t)floor(at.z)}))
+            return false;
+    }
+    return true;
+}
+
+static int32_t parent_beside(int32_t child, int is_after) { return (child + 1) / 2 - 1 + is_after; }
+
+static bool split_upward(const probe_grid *g, probe_cells *split)
+{
+    for (int level = 1; level <= top_level(g); level++) {
+        sort_without_repeats(&split[level]);
+        for (size_t i = 0; level < top_level(g) && i < split[level].count; i++)
+            for (int k = 0; k < 8; k++) {
+                probe_cell c = split[level].items[i];
+                c = (probe_cell){level + 1, parent_beside(c.x, k & 1), parent_beside(c.y, k >> 1 & 1),
+                                 parent_beside(c.z, k >> 2)};
+                if (!add_cell(g, &split[level + 1], c)) return false;
+            }
+    }
+    return true;
+}
+
+static bool list_leaves(const probe_grid *g, const probe_cells *split, probe_cells *out)
+{
+    out->count = 0;
+    for (int level = 0; level < top_level(g); level++)
+        for (size_t i = 0; i < split[level + 1].count; i++)
+            for (int k = 0; k < 8; k++) {
+                probe_cell c = split[level + 1].items[i];
+                c = (probe_cell){level, 2 * c.x + (k & 1), 2 * c.y + (k >> 1 & 1), 2 * c.z + (k >> 2)};
+                bool is_split = split[level].count > 0 && bsearch(&c, split[level].items, split[level].count,
+                                                                  sizeof c, probe_cell_compare);
+                if (!is_split && !add_cell(g, out, c)) return false;
+            }
+    sort_without_repeats(out);
+    return true;
+}
+
+static bool build_tree(const probe_grid *g, const seed_set *seeds, double texels_across, probe_cells *out)
+{
+    probe_cells split[PROBE_LEVELS + 1] = {0};
+    bool ok = split_at_seeds(g, seeds, texels_across, split) && split_upward(g, split) &&
+              list_leaves(g, split, out);
+    for (size_t i = 0; i < COUNT_OF(split); i++) array_free(&split[i]);
+    return ok;
+}
+
+/* Their number follows the texels', so that probes take a like share of any bake. */
+static bool choose_by_surfaces(const seed_set *seeds, double texel_size, probe_grid *grid, probe_cells *out)
+{
+    double longest = scene_box_longest(&seeds->bounds),
+           budget = clampd(seeds->texels / TEXELS_PER_CELL, LEAST_BUDGET, MAX_PROBE_CELLS),
+           least = maxd(mind(FINEST, longest / LEAST_ACROSS), ldexp(longest + HEADROOM, 2 - PROBE_LEVELS));
+    for (double texels_across = FIRST_TEXELS;;
+         texels_across *= maxd(sqrt((double)out->count / budget), 1.05)) {
+        *grid = grid_about(seeds->bounds, maxd(least, texels_across * texel_size));
+        if (!build_tree(grid, seeds, texels_across, out)) return false;
+        if ((double)out->count <= budget) return true;
+    }
+}
+
+static status choose_evenly(const probe_grid *g, probe_cells *out, error *err)
+{
+    dvec3 size = scale(scene_box_size(&g->bounds), 1 / g->side);
+    double count = ceil(size.x) * ceil(size.y) * ceil(size.z);
+    if (count > MAX_PROBE_CELLS)
+        return FAIL(err, STATUS_LIMIT,
+                    "probes %g m apart would be %.0f, over the limit of %d: give a wider spacing, or auto",
+                    g->side, count, MAX_PROBE_CELLS);
+    for (int32_t x = 0; x < size.x; x++)
+        for (int32_t y = 0; y < size.y; y++)
+            for (int32_t z = 0; z < size.z; z++)
+                if (!array_push(out, (probe_cell){0, x, y, z})) return FAIL_MEMORY(err);
+    return STATUS_OK;
+}
+
+status octree_choose_cells(const scene_patches *patches, double spacing, probe_grid *grid, probe_cells *out,
+                           error *err)
+{
+    seed_set seeds = {.bounds = SCENE_BOX_EMPTY};
+    status st = find_seeds(patches, &seeds) ? STATUS_OK : FAIL_MEMORY(err);
+    *grid = grid_about(seeds.seeds.count > 0 ? seeds.bounds : (scene_box){0}, spacing > 0 ? spacing : FINEST);
+    if (st == STATUS_OK && spacing > 0)
+        st = choose_evenly(grid, out, err);
+    else if (st == STATUS_OK && seeds.seeds.count > 0 &&
+             !choose_by_surfaces(&seeds, patches->atlas->texel_size, grid, out))
+        st = FAIL_MEMORY(err);
+    array_free(&seeds.seeds);
+    return st;
+}

@@ -1,0 +1,106 @@
+#include "core/probes/wall_map.h"
+
+#include <stdbool.h>
+
+#define TOLERANCE 0.04 /* a point this far behind a plane is wholly hidden: rounding moves one by half that  \
+                        */
+#define HIDDEN 1e-9    /* the weight of a point that is only just so */
+
+/* Both run from -1 to 1. The square's middle is +y, and its corners are -y. */
+static dvec2 fold(dvec2 a) { return (dvec2){copysign(1 - fabs(a.y), a.x), copysign(1 - fabs(a.x), a.y)}; }
+
+static dvec3 direction_at(dvec2 texel)
+{
+    dvec2 a = {texel.x * (2.0 / WALL_MAP_SIDE) - 1, texel.y * (2.0 / WALL_MAP_SIDE) - 1};
+    double up = 1 - fabs(a.x) - fabs(a.y);
+    if (up < 0) a = fold(a);
+    return unit((dvec3){a.x, up, a.y});
+}
+
+static dvec2 texel_toward(dvec3 d)
+{
+    dvec2 a = scale2((dvec2){d.x, d.z}, 1 / (fabs(d.x) + fabs(d.y) + fabs(d.z) + 1e-30));
+    if (d.y < 0) a = fold(a);
+    return (dvec2){(a.x + 1) * (WALL_MAP_SIDE / 2.0), (a.y + 1) * (WALL_MAP_SIDE / 2.0)};
+}
+
+static dvec2 texel_centre(int number)
+{
+    int row = number / WALL_MAP_SIDE;
+    return (dvec2){number % WALL_MAP_SIDE + 0.5, row + 0.5};
+}
+
+dvec3 wall_ray_direction(int number)
+{
+    static const dvec2 rotated_grid[WALL_TEXEL_RAYS] = {
+        {-0.125, -0.375}, {0.375, -0.125}, {0.125, 0.375}, {-0.375, 0.125}};
+    return direction_at(add2(texel_centre(number / WALL_TEXEL_RAYS), rotated_grid[number % WALL_TEXEL_RAYS]));
+}
+
+/* Fitting ------------------------------------------------------------------------------------------------ */
+
+static bool is_hit(const wall_hit *h) { return dotf(h->normal, h->normal) > 0; }
+
+static wall_plane plane_through(vec3 at, vec3 normal)
+{
+    float distance = -dotf(at, normal) * (255.0f / WALL_REACH);
+    return (wall_plane){
+        {(int8_t)lrintf(127 * normal.x), (int8_t)lrintf(127 * normal.y), (int8_t)lrintf(127 * normal.z)},
+        (uint8_t)lrintf(minf(maxf(distance, 0), 255))};
+}
+
+static bool hides_all(const wall_hit *own, const wall_hit *hits)
+{
+    for (const wall_hit *h = hits; h < hits + WALL_TEXEL_RAYS; h++)
+        if (is_hit(h) && dotf(subf(h->at, own->at), own->normal) > TOLERANCE / 2) return false;
+    return true;
+}
+
+/* One of the surfaces' own if it has all the others behind it; or else one that faces the probe. */
+static wall_plane fit_texel(const wall_hit *hits, vec3 direction)
+{
+    float nearest = INFINITY;
+    for (const wall_hit *h = hits; h < hits + WALL_TEXEL_RAYS; h++) {
+        if (!is_hit(h)) continue;
+        if (hides_all(h, hits)) return plane_through(h->at, h->normal);
+        nearest = minf(nearest, dotf(h->at, direction));
+    }
+    return nearest < INFINITY ? plane_through(scalef(direction, nearest), scalef(direction, -1))
+                              : (wall_plane){0};
+}
+
+void wall_map_fit(const wall_hit hits[WALL_RAYS], wall_map *out)
+{
+    for (int i = 0; i < WALL_MAP_SIDE * WALL_MAP_SIDE; i++, hits += WALL_TEXEL_RAYS)
+        out->planes[i] = fit_texel(hits, narrow(direction_at(texel_centre(i))));
+}
+
+/* Reading ------------------------------------------------------------------------------------------------ */
+
+/* Past a side the map goes on from that same side, reversed. */
+static const wall_plane *plane_at(const wall_map *map, int x, int y)
+{
+    const int last = WALL_MAP_SIDE - 1;
+    if (x < 0 || x > last) x = x < 0 ? 0 : last, y = last - y;
+    if (y < 0 || y > last) y = y < 0 ? 0 : last, x = last - x;
+    return &map->planes[y * WALL_MAP_SIDE + x];
+}
+
+double wall_map_weight(const wall_map *map, dvec3 point)
+{
+    dvec2 at = sub2(texel_toward(point), (dvec2){0.5, 0.5}), first = {floor(at.x), floor(at.y)},
+          along = sub2(at, first);
+    double seen = 0, depth = 0;
+    for (int k = 0; k < 4; k++) {
+        const wall_plane *p = plane_at(map, (int)first.x + k % 2, (int)first.y + k / 2);
+        double height = dot(point, (dvec3){p->normal[0], p->normal[1], p->normal[2]}) / 127 +
+                        p->distance * (WALL_REACH / 255.0),
+               behind = maxd(-height, 0) / TOLERANCE,
+               weight = (k % 2 ? along.x : 1 - along.x) * (k / 2 ? along.y : 1 - along.y);
+        seen += weight * maxd(1 - behind, 0), depth += weight * behind;
+    }
+    /* Eighth powers, since the light behind a wall may be a thousand times as bright. */
+    double nearness = 1 / (1 + depth);
+    for (int i = 0; i < 3; i++) seen *= seen, nearness *= nearness;
+    return seen + HIDDEN * nearness;
+}
