@@ -63,6 +63,7 @@ PROGRAMS       = $(BUILD)/beambake $(BUILD)/beambaked
 PAGE  = $(patsubst client/%,$(BUILD)/%,$(wildcard client/web/*))
 THREE = $(addprefix $(BUILD)/web/three/,LICENSE build/three.core.js build/three.module.js \
             $(addprefix examples/jsm/,loaders/EXRLoader.js loaders/GLTFLoader.js libs/fflate.module.js \
+                                      lights/RectAreaLightUniformsLib.js lights/RectAreaLightTexturesLib.js \
                                       utils/BufferGeometryUtils.js utils/SkeletonUtils.js))
 
 TEST_SOURCES = $(sort $(wildcard tests/*/*_test.c))

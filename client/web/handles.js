@@ -6,7 +6,7 @@ import { element } from "./dom.js";
  * @import { Camera, Object3D } from "three"
  * @import { Bake } from "./lightmaps.js"
  * @typedef {(node: number, translation: number[], settled: boolean) => void} Moved
- * @typedef {{node: number, object: Object3D, button: HTMLButtonElement}} Handle
+ * @typedef {{node: number, object: Object3D, button: HTMLButtonElement, place?: Vector3}} Handle
  */
 
 const MOST_SHOWN = 24; // the nearest: a level's hundreds would hide it
@@ -40,12 +40,11 @@ export class Handles {
         layer.replaceChildren(...this.#handles.map(({ button }) => button));
     }
 
-    /** Takes the lamps of a rebake, and puts them where these are now. A drag goes on. @param {Bake} bake */
+    /** Takes the lamps of a rebake, and puts them where the user has. A drag goes on. @param {Bake} bake */
     transfer({ lightNodes }) {
         for (const handle of this.#handles) {
-            const object = lightNodes.get(handle.node)?.[0] ?? handle.object;
-            object.position.copy(handle.object.position);
-            handle.object = object;
+            handle.object = lightNodes.get(handle.node)?.[0] ?? handle.object;
+            if (handle.place) handle.object.position.copy(handle.place);
         }
     }
 
@@ -68,11 +67,13 @@ export class Handles {
     }
 
     /** It keeps its depth in the view. @param {Handle} handle @param {number} right @param {number} down */
-    #shift({ object }, right, down) {
+    #shift(handle, right, down) {
+        const { object } = handle;
         const { clientWidth, clientHeight } = this.#layer;
         const step = new Vector3((2 * right) / clientWidth, (-2 * down) / clientHeight, 0);
         const place = this.#onScreen(object).add(step).unproject(this.#camera);
-        object.position.copy(object.parent?.worldToLocal(place) ?? place);
+        handle.place = object.parent?.worldToLocal(place) ?? place;
+        object.position.copy(handle.place);
     }
 
     /** @param {Handle} handle */

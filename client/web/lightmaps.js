@@ -1,30 +1,39 @@
 // Loads a beambake result folder into three.js. It needs nothing but three.js; docs/engines.md shows its use.
-import { Color, LinearFilter, Mesh, SRGBColorSpace, TextureLoader } from "three";
+// The files named lightmaps-*.js are imported only for a result that has layers, mixed lights or probes.
+import { Color, LinearFilter, Matrix4, Mesh, SRGBColorSpace, TextureLoader } from "three";
 import { EXRLoader } from "three/addons/loaders/EXRLoader.js";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 
 /**
- * @import { InstancedMesh, Light, Material, MeshStandardMaterial, Object3D, Texture } from "three"
+ * @import { InstancedMesh, IUniform, Light, Material, MeshStandardMaterial, Object3D, Texture } from "three"
  * @import { GLTF } from "three/addons/loaders/GLTFLoader.js"
+ * @import { LightGroup } from "./lightmaps-groups.js"
+ * @import { Layers } from "./lightmaps-layers.js"
  */
 
 /**
  * What this module reads of manifest.json.
- * @typedef {{layer: string, format: string, file: string, intensity: number, sha256: string}} PageImage
+ * @typedef {{layer: string, group?: string, format: string, file: string, intensity: number,
+ *            sha256: string}} PageImage
  * @typedef {{width: number, height: number, images: PageImage[]}} PageEntry
  * @typedef {{node: number, instance?: number, primitive: number, page: number, texcoord: number,
  *            scale: [number, number], offset: [number, number]}} Surface
  * @typedef {"moving" | "hidden" | "backdrop" | "outline" | "lod"} Role
- * @typedef {{format: number, settings: {texel_size: number}, pages: PageEntry[], surfaces: Surface[],
- *            lights: {node: number}[], roles?: {node: number, primitives?: number[], role: Role}[]}} Manifest
+ * @typedef {{format: number, settings: {texel_size: number, scale?: number}, pages: PageEntry[],
+ *            surfaces: Surface[], roles?: {node: number, primitives?: number[], role: Role}[],
+ *            lights: {node: number}[], live_lights?: {node: number, group: string}[], groups?: string[],
+ *            shadowmask?: {node: number, channel: number}[], probes?: {file: string, sha256: string}}} Manifest
  */
 
 /**
  * What it reads of scene.glb's JSON.
- * @typedef {{mesh?: number,
- *            extensions?: {MSFT_lod?: {ids?: number[]}, KHR_node_visibility?: {visible?: boolean}}}} NodeEntry
- * @typedef {{nodes: NodeEntry[], meshes: {primitives: {attributes: object, indices?: number}[]}[],
- *            accessors: {count: number, min?: number[], max?: number[], extras?: {checksum?: number}}[]}} SceneJson
+ * @typedef {{mesh?: number, matrix?: number[], translation?: number[], rotation?: number[], scale?: number[],
+ *            extensions?: Record<string, {ids?: number[], visible?: boolean, light?: number}>}} NodeEntry
+ * @typedef {{count: number, bufferView: number, byteOffset?: number, min?: number[], max?: number[],
+ *            extras?: {checksum?: number}}} AccessorEntry
+ * @typedef {{nodes: NodeEntry[], meshes: {primitives: {attributes: Record<string, number>, indices?: number}[]}[],
+ *            accessors: AccessorEntry[], bufferViews: {byteOffset?: number}[],
+ *            extensions?: Record<string, {lights: object[]}>}} SceneJson
  */
 
 /**
@@ -44,13 +53,45 @@ import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
  * @property {Map<Object3D, Object3D[]>} levels For each node with MSFT_lod, its coarser levels. They are lit,
  *     but in no scene.
  * @property {Light[]} lights Those that were baked. They are on no layer; `layers.set(0)` switches one on.
- * @property {Map<number, Object3D[]>} lightNodes By number, the object of each one's node, and then its parts.
+ * @property {Light[]} liveLights Those whose direct light is left to three.js.
+ * @property {Map<number, Object3D[]>} lightNodes For both kinds, by number: the node's object, then its parts.
+ * @property {Map<string, LightGroup>} groups By name. It is empty unless some group has one.
+ * @property {ProbeLight} [probes] If the result has any.
+ * @property {() => void} dispose Frees the pages and layers on the GPU.
+ */
+
+/**
+ * @typedef {object} ProbeLight
+ * @property {(object: Object3D) => void} light Lights its meshes from now on, each with a clone of its material.
+ * @property {Layers["sample"]} sample The lux at a place in the world, for a normal.
+ */
+
+/**
+ * Code that a material's shaders gain. `fragment` runs before three.js's lights, and may set `vec3 bakedLux`,
+ * `vec4 bakedMask` and `float bakedAo`.
+ * @typedef {object} Shading
+ * @property {string} [vertexHead] Declarations for `vertex`.
+ * @property {string} [vertex]
+ * @property {string} [fragmentHead] Declarations for `fragment`.
+ * @property {string} [fragment]
+ * @property {Record<string, IUniform>} [uniforms]
+ * @property {Material["onBeforeCompile"]} [onBeforeCompile]
+ * @property {Material["onBeforeRender"]} [onBeforeRender]
+ * @property {() => void} [onDispose]
  */
 
 const MANIFEST_FORMAT = 1;
 const LAST_CHANNEL = 3; // three.js has four sets of texture coordinates
 const GLB_JSON_SIZE_AT = 12;
 const GLB_JSON_AT = 20;
+const GLB_CHUNK_HEADER = 8;
+const VERTEX_LIGHT = /^_(IRRADIANCE(_\d+)?|SHADOWMASK)$/;
+
+/** What `relight` needs of a bake. @type {WeakMap<Bake, {primitives: Mesh[][], layers?: Layers}>} */
+const internals = new WeakMap();
+
+/** The hooks that each lit material had before. @type {WeakMap<Material, ReturnType<typeof hooksOf>>} */
+const ownHooks = new WeakMap();
 
 /** What `relight` throws, having changed nothing, when the new pages do not fit the loaded scene. */
 export class AtlasChanged extends Error {
@@ -68,37 +109,70 @@ export async function loadBake(folder, { format = "exr", gltfLoader = new GLTFLo
     const base = withSlash(folder);
     const manifest = await loadManifest(`${base}manifest.json`);
     const images = manifest.pages.map((page) => findImage(page, format));
-    const [gltf, pages] = await Promise.all([
+    const [gltf, pages, layersModule] = await Promise.all([
         gltfLoader.loadAsync(`${base}scene.glb`),
         Promise.all(images.map((image) => loadPage(base, image))),
+        hasLayers(manifest) ? importPart("layers") : undefined,
     ]);
 
+    /** @type {SceneJson} */
+    const json = gltf.parser.json;
     /** @type {Object3D[]} */
     const nodes = await gltf.parser.getDependencies("node");
     const parts = partsOfNodes(gltf, nodes);
     const primitives = parts.map((own) => /** @type {Mesh[]} */ (own.filter((part) => "geometry" in part)));
     const surfaces = new Map(manifest.surfaces.map((s) => [meshOf(primitives[s.node][s.primitive], s), s]));
     const roles = rolesOf(manifest, primitives, surfaces);
+    const levels = levelsOf(json, nodes);
+    hideInvisible(json, nodes);
+
+    const layers = await layersModule?.Layers.create(manifest, gltf.scene, json, nodes, parts);
+    (await layers?.fetch(base, manifest, json, images))?.();
+    const probes = manifest.probes && layers && probeLightOf(layers);
+    const rest = restOf(gltf.scene, levels);
     for (const mesh of new Set([...primitives.flat(), ...surfaces.keys()])) {
         const surface = surfaces.get(mesh);
         const material = /** @type {MeshStandardMaterial} */ (mesh.material);
         if (!material.isMeshStandardMaterial) continue; // unlit, or points or lines
-        if (surface) mesh.material = withLightMap(material, pages[surface.page], surface);
-        else if (mesh.geometry.hasAttribute("_irradiance")) mesh.material = withVertexLight(material);
+        if (surface && probes && roles.get(mesh) === "moving") {
+            surfaces.delete(mesh);
+            mesh.material = shaded(material, layers.shadeFromProbes(mesh));
+        } else if (surface) {
+            const lit = shaded(material, [FROM_PAGE, ...(layers?.shadeFromPage(surface.page, rest(mesh)) ?? [])]);
+            mesh.material = Object.assign(lit, lightMapOf(pages[surface.page], surface));
+        } else if (mesh.geometry.hasAttribute("_irradiance")) {
+            mesh.material = shaded(material, [FROM_VERTICES, ...(layers?.shadeFromVertices(mesh) ?? [])]);
+        } else if (layers?.groups.size) {
+            mesh.material = material.clone(); // it takes no light, but may glow
+        }
+        layers?.groupGlow(mesh);
     }
 
-    const baked = manifest.lights.flatMap(({ node }) => parts[node]);
-    const lights = /** @type {Light[]} */ (baked.filter((part) => "isLight" in part));
+    const lightsOf = (/** @type {{node: number}[]} */ entries) =>
+        /** @type {Light[]} */ (entries.flatMap(({ node }) => parts[node]).filter((part) => "isLight" in part));
+    const live = manifest.live_lights ?? [];
+    const lights = lightsOf(manifest.lights);
     for (const light of lights) light.layers.disableAll(); // `visible = false` would hide its children too
-    const lightNodes = new Map(manifest.lights.map(({ node }) => [node, parts[node] ?? []]));
-    hideInvisible(gltf.parser.json, nodes);
-    const levels = levelsOf(gltf.parser.json, nodes);
-    return { gltf, manifest, pages, surfaces, roles, levels, lights, lightNodes };
+    const lightNodes = new Map([...manifest.lights, ...live].map(({ node }) => [node, parts[node] ?? []]));
+
+    /** @type {Bake} */
+    const bake = {
+        ...{ gltf, manifest, pages, surfaces, roles, levels, lights, lightNodes, probes },
+        liveLights: lightsOf(live),
+        groups: layers?.groups ?? new Map(),
+        dispose() {
+            for (const material of materialsOf(bake)) material.lightMap?.dispose();
+            layers?.dispose();
+        },
+    };
+    internals.set(bake, { primitives, layers });
+    return bake;
 }
 
 /**
- * Gives a bake the light of another with the same atlas, as after an edit. Only pages that differ are fetched.
- * @throws {AtlasChanged} If it has another atlas, as it may after a lamp has moved. Load it with `loadBake`.
+ * Gives a bake the light of another with the same atlas, as after an edit. Only images that differ are fetched.
+ * @throws {AtlasChanged} If it has another atlas, as it may after a lamp has moved, or other layers, groups or
+ *     mixed lights. Load it with `loadBake`.
  * @param {Bake} bake @param {string | URL} folder
  * @param {object} [options]
  * @param {"exr" | "png"} [options.format] As the bake was loaded with.
@@ -107,34 +181,67 @@ export async function loadBake(folder, { format = "exr", gltfLoader = new GLTFLo
 export async function relight(bake, folder, { format = "exr", materials = materialsOf(bake) } = {}) {
     const base = withSlash(folder);
     const manifest = await loadManifest(`${base}manifest.json`);
-    if (
-        layoutOf(manifest) !== layoutOf(bake.manifest) ||
-        geometryOf(await loadSceneJson(`${base}scene.glb`)) !== geometryOf(bake.gltf.parser.json)
-    )
-        throw new AtlasChanged(`${base} has another atlas or other meshes: load it afresh with loadBake`);
+    const { primitives = [], layers } = internals.get(bake) ?? {};
+    const hasVertexLight = primitives.flat().some((mesh) => mesh.geometry.hasAttribute("_irradiance"));
+    const { json, binary } = await loadSceneFile(`${base}scene.glb`, hasVertexLight);
+    if (layoutOf(manifest) !== layoutOf(bake.manifest) || geometryOf(json) !== geometryOf(bake.gltf.parser.json))
+        throw new AtlasChanged(`${base} has another atlas, other meshes or other layers: load it with loadBake`);
 
     const images = manifest.pages.map((page) => findImage(page, format));
-    const fresh = await Promise.all(
-        images.map((image, i) => (image.sha256 === bake.pages[i].sha256 ? null : loadPage(base, image))),
-    );
+    const [applyLayers, ...fresh] = await Promise.all([
+        layers?.fetch(base, manifest, json, images),
+        ...images.map((image, i) => (image.sha256 === bake.pages[i].sha256 ? null : loadPage(base, image))),
+    ]);
     const changed = new Map();
-    fresh.forEach((page, i) => {
-        if (!page) return;
+    images.forEach(({ intensity, sha256 }, i) => {
         const { texture } = bake.pages[i];
-        texture.image = page.texture.image; // and so of all its clones
-        bake.pages[i] = { ...page, texture };
-        changed.set(texture.source, page.intensity);
+        if (fresh[i]) texture.image = fresh[i].texture.image; // and so of all its clones
+        if (fresh[i] || intensity !== bake.pages[i].intensity) changed.set(texture.source, intensity);
+        bake.pages[i] = { texture, intensity, sha256 };
     });
     for (const material of /** @type {MeshStandardMaterial[]} */ (materials)) {
         if (!material.lightMap || !changed.has(material.lightMap.source)) continue;
         material.lightMapIntensity = changed.get(material.lightMap.source);
         material.lightMap.needsUpdate = true;
     }
+    if (binary) copyVertexLight(json, binary, primitives);
+    applyLayers?.();
     bake.manifest = manifest;
 }
 
+/**
+ * Gives a material of your own the light of one that the loader made. `Material.clone` keeps only the page.
+ * @template {Material} T @param {Material} lit @param {T} material
+ */
+export function copyLight(lit, material) {
+    const { lightMap, lightMapIntensity } = /** @type {MeshStandardMaterial} */ (lit);
+    return Object.assign(material, { lightMap, lightMapIntensity }, hooksOf(lit));
+}
+
 /** @param {Manifest} manifest */
-const layoutOf = ({ pages, surfaces }) => JSON.stringify([pages.map((p) => [p.width, p.height]), surfaces]);
+function hasLayers({ pages, groups, live_lights, probes }) {
+    const inPages = pages.some((page) => page.images.some((image) => image.layer !== "irradiance"));
+    return Boolean(inPages || groups?.length || live_lights?.length || probes);
+}
+
+/**
+ * Bundlers take the name for a pattern, so they include these files if they are there, and do not fail if not.
+ * @param {"layers"} part @returns {Promise<typeof import("./lightmaps-layers.js") | undefined>}
+ */
+async function importPart(part) {
+    try {
+        return await import(`./lightmaps-${part}.js`);
+    } catch (error) {
+        console.warn(`Only the irradiance is shown. Put all of lightmaps-*.js beside lightmaps.js. ${error}`);
+    }
+}
+
+/** What the materials were made for. @param {Manifest} manifest */
+function layoutOf({ pages, surfaces, groups = [], live_lights = [], probes }) {
+    const layersOf = (/** @type {PageEntry} */ { images }) => [...new Set(images.map((image) => image.layer))];
+    const sizes = pages.map((page) => [page.width, page.height, layersOf(page)]);
+    return JSON.stringify([sizes, surfaces, groups, live_lights, !probes]);
+}
 
 /** Charts can move while the manifest's surfaces stay the same. @param {SceneJson} json */
 function geometryOf({ nodes, meshes, accessors }) {
@@ -145,8 +252,24 @@ function geometryOf({ nodes, meshes, accessors }) {
     ]);
 }
 
+/** @param {SceneJson} json @param {ArrayBuffer} binary @param {Mesh[][]} primitives By node. */
+function copyVertexLight({ nodes, meshes, accessors, bufferViews }, binary, primitives) {
+    nodes.forEach(({ mesh = -1 }, node) => {
+        meshes[mesh]?.primitives.forEach(({ attributes }, i) => {
+            for (const name of Object.keys(attributes).filter((each) => VERTEX_LIGHT.test(each))) {
+                const { bufferView, byteOffset = 0 } = accessors[attributes[name]];
+                const start = (bufferViews[bufferView].byteOffset ?? 0) + byteOffset;
+                const attribute = primitives[node][i].geometry.getAttribute(name.toLowerCase());
+                attribute.array.set(new Float32Array(binary, start, attribute.array.length));
+                attribute.needsUpdate = true;
+            }
+        });
+    });
+}
+
 /** @param {Bake} bake */
-const materialsOf = (bake) => [...bake.surfaces.keys()].flatMap((mesh) => mesh.material);
+const materialsOf = ({ surfaces }) =>
+    /** @type {MeshStandardMaterial[]} */ ([...surfaces.keys()].flatMap((mesh) => mesh.material));
 
 /** @param {string | URL} folder */
 const withSlash = (folder) => String(folder).replace(/([^/])$/, "$1/");
@@ -158,8 +281,11 @@ async function request(url) {
     return response;
 }
 
-/** Stops the download where the GLB's JSON ends. @param {string} url @returns {Promise<SceneJson>} */
-async function loadSceneJson(url) {
+/**
+ * Without `wantsBinary` it stops the download where the GLB's JSON ends.
+ * @param {string} url @param {boolean} wantsBinary @returns {Promise<{json: SceneJson, binary?: ArrayBuffer}>}
+ */
+async function loadSceneFile(url, wantsBinary) {
     const reader = (await request(url)).body?.getReader();
     /** @type {BlobPart[]} */
     const chunks = [];
@@ -174,10 +300,14 @@ async function loadSceneJson(url) {
         }
         return new Blob(chunks).slice(from, to);
     };
-    const header = new DataView(await (await read(0, GLB_JSON_AT)).arrayBuffer());
-    const json = await read(GLB_JSON_AT, GLB_JSON_AT + header.getUint32(GLB_JSON_SIZE_AT, true));
+    const wordAt = async (/** @type {number} */ at) =>
+        new DataView(await (await read(at, at + 4)).arrayBuffer()).getUint32(0, true);
+    const jsonEnd = GLB_JSON_AT + (await wordAt(GLB_JSON_SIZE_AT));
+    const json = JSON.parse(await (await read(GLB_JSON_AT, jsonEnd)).text());
+    const binaryAt = jsonEnd + GLB_CHUNK_HEADER;
+    const binary = wantsBinary ? await read(binaryAt, binaryAt + (await wordAt(jsonEnd))) : undefined;
     await reader?.cancel();
-    return JSON.parse(await json.text());
+    return { json, binary: await binary?.arrayBuffer() };
 }
 
 /** @param {string} url @returns {Promise<Manifest>} */
@@ -244,6 +374,20 @@ function levelsOf(json, nodes) {
     return levels;
 }
 
+/**
+ * Gives a function from a mesh to the world matrix with which it was baked.
+ * @param {Object3D} scene @param {Map<Object3D, Object3D[]>} levels
+ */
+function restOf(scene, levels) {
+    /** @type {Map<Object3D, Object3D | null>} */
+    const parents = new Map([...levels].flatMap(([finest, all]) => all.map((level) => [level, finest.parent])));
+    for (const root of [scene, ...parents.keys()]) root.updateMatrixWorld();
+    /** @type {(object: Object3D | null | undefined) => Matrix4} */
+    const rest = (object) =>
+        object ? rest(object.parent ?? parents.get(object)).multiply(object.matrix) : new Matrix4();
+    return rest;
+}
+
 /** The bake leaves out what KHR_node_visibility hides. @param {SceneJson} json @param {Object3D[]} nodes */
 function hideInvisible(json, nodes) {
     json.nodes.forEach(({ extensions }, i) => {
@@ -273,36 +417,111 @@ function meshOf(primitive, { instance }) {
 /**
  * Clones of a texture share one image on the GPU, so each surface can have its own scale and offset while
  * meshes stay shared. three.js takes a light map to be irradiance, and divides by π itself.
- * @param {MeshStandardMaterial} original @param {Page} page @param {Surface} surface
+ * @param {Page} page @param {Surface} surface
  */
-function withLightMap(original, page, { node, texcoord, scale, offset }) {
+function lightMapOf(page, { node, texcoord, scale, offset }) {
     if (texcoord > LAST_CHANNEL)
         throw new Error(`node ${node} needs TEXCOORD_${texcoord}, which three.js lacks`);
-    const material = original.clone();
-    material.lightMapIntensity = page.intensity;
-    material.lightMap = page.texture.clone();
-    material.lightMap.channel = texcoord;
-    material.lightMap.repeat.set(scale[0], -scale[1]); // both image loaders turn the rows over
-    material.lightMap.offset.set(offset[0], 1 - offset[1]);
-    return material;
+    const lightMap = page.texture.clone();
+    lightMap.channel = texcoord;
+    lightMap.repeat.set(scale[0], -scale[1]); // both image loaders turn the rows over
+    lightMap.offset.set(offset[0], 1 - offset[1]);
+    return { lightMap, lightMapIntensity: page.intensity };
 }
 
-/** @param {Material} original */
-function withVertexLight(original) {
-    const material = original.clone();
-    material.onBeforeCompile = addVertexLight;
-    return material;
+/** @param {Layers} layers @returns {ProbeLight} */
+function probeLightOf(layers) {
+    /** @param {Object3D} object */
+    const lightOne = (object) => {
+        if (!("isMesh" in object)) return;
+        const mesh = /** @type {Mesh} */ (object);
+        const shadings = layers.shadeFromProbes(mesh);
+        const lit = (/** @type {Material} */ own) => ("emissive" in own ? shaded(own, shadings) : own);
+        mesh.material = Array.isArray(mesh.material) ? mesh.material.map(lit) : lit(mesh.material);
+    };
+    return { light: (object) => object.traverse(lightOne), sample: (...place) => layers.sample(...place) };
 }
 
-/** Adds the attribute where a light map's texel would be added. @type {Material["onBeforeCompile"]} */
-function addVertexLight(shader) {
-    shader.vertexShader =
-        `attribute vec3 _irradiance;\nvarying vec3 vBakedLux;\n${shader.vertexShader}`.replace(
-            "#include <begin_vertex>",
-            "$&\nvBakedLux = _irradiance;",
-        );
-    shader.fragmentShader = `varying vec3 vBakedLux;\n${shader.fragmentShader}`.replace(
-        "#include <lights_fragment_maps>",
-        "$&\nirradiance += vBakedLux;",
-    );
+/** @type {Shading} */
+const FROM_PAGE = {
+    fragment: `
+        #ifdef USE_LIGHTMAP
+            bakedLux = texture2D(lightMap, vLightMapUv).rgb * lightMapIntensity;
+        #endif`,
+};
+
+/** @type {Shading} */
+const FROM_VERTICES = {
+    vertexHead: "attribute vec3 _irradiance; varying vec3 vBakedLux;",
+    vertex: "vBakedLux = _irradiance;",
+    fragmentHead: "varying vec3 vBakedLux;",
+    fragment: "bakedLux = vBakedLux;",
+};
+
+// The bake has the sky's diffuse light, so the environment map's is dropped. Its highlights are dimmed by the
+// share of its light that the bake finds here: Lazarov, "Getting More Physical in Call of Duty: Black Ops II".
+// That share has occlusion in it, so `bakedAo` limits it and does not multiply it.
+const APPLY_BAKED_LIGHT = `
+    vec3 ambientLux = irradiance;
+    #include <lights_fragment_maps>
+    irradiance = ambientLux * bakedAo + bakedLux;
+    #ifdef RE_IndirectSpecular
+        vec3 openLux = ambientLux;
+        #ifdef USE_ENVMAP
+            openLux += getIBLIrradiance(geometryNormal);
+        #endif
+        float bakedFacing = saturate(dot(geometryNormal, geometryViewDir));
+        float bakedClear = computeSpecularOcclusion(bakedFacing, bakedAo, material.roughness);
+        vec3 bakedShare = min(irradiance / max(openLux, 1e-12), bakedClear);
+        radiance *= bakedShare;
+        clearcoatRadiance *= bakedShare;
+    #endif`;
+
+/** @param {Material} material */
+const hooksOf = ({ onBeforeCompile, onBeforeRender, customProgramCacheKey }) => ({
+    onBeforeCompile,
+    onBeforeRender,
+    customProgramCacheKey,
+});
+
+/**
+ * A clone that takes its light from `shadings`, in their order. It keeps any hooks that the original has.
+ * @template {Material} T @param {T} original @param {Shading[]} shadings @returns {T}
+ */
+function shaded(original, shadings) {
+    const own = ownHooks.get(original) ?? hooksOf(original);
+    const parts = /** @type {const} */ (["vertexHead", "vertex", "fragmentHead", "fragment"]);
+    const code = parts.map((part) => shadings.map((shading) => shading[part] ?? "").join("\n"));
+    const [vertexHead, vertex, fragmentHead, fragment] = code;
+    const key = original.customProgramCacheKey() + code.join();
+
+    const material = original.clone();
+    ownHooks.set(material, own);
+    for (const { onDispose } of shadings) if (onDispose) material.addEventListener("dispose", onDispose);
+    // A game may wrap the hook in one of its own, and three.js's own key would then tell it apart.
+    material.customProgramCacheKey = function () {
+        return key + (this.onBeforeCompile === onBeforeCompile ? "" : this.onBeforeCompile);
+    };
+    material.onBeforeRender = function (...drawn) {
+        for (const each of [own, ...shadings]) each.onBeforeRender?.apply(this, drawn);
+    };
+    /** @this {Material} @type {Material["onBeforeCompile"]} */
+    function onBeforeCompile(shader, renderer) {
+        own.onBeforeCompile.call(this, shader, renderer);
+        shader.vertexShader = shader.vertexShader
+            .replace("void main() {", `${vertexHead}\n$&`)
+            .replace("#include <project_vertex>", `${vertex}\n$&`);
+        shader.fragmentShader = shader.fragmentShader
+            .replace("void main() {", `${fragmentHead}\n$&`)
+            .replace("#include <lights_fragment_maps>", APPLY_BAKED_LIGHT)
+            .replace(
+                "#include <lights_fragment_begin>",
+                `vec3 bakedLux = vec3(0.0); vec4 bakedMask = vec4(1.0); float bakedAo = 1.0;\n${fragment}\n$&`,
+            );
+        for (const shading of shadings) {
+            Object.assign(shader.uniforms, shading.uniforms);
+            shading.onBeforeCompile?.(shader, renderer);
+        }
+    }
+    return Object.assign(material, { onBeforeCompile });
 }

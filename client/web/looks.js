@@ -1,5 +1,6 @@
 // The ways in which the viewer can draw a bake's surfaces.
 import { Mesh, MeshLambertMaterial, MeshStandardMaterial, ShaderMaterial, Vector2 } from "three";
+import { copyLight } from "./lightmaps.js";
 
 /**
  * @import { Material } from "three"
@@ -15,9 +16,9 @@ export class Looks {
     #lights;
 
     /** @param {Bake} bake */
-    constructor({ gltf, manifest, surfaces, lights }) {
+    constructor({ gltf, manifest, surfaces, lights, liveLights }) {
         this.#lights = lights;
-        this.canLightLive = lights.length <= MOST_LIVE_LIGHTS;
+        this.canLightLive = lights.length + liveLights.length <= MOST_LIVE_LIGHTS;
         gltf.scene.traverse((mesh) => {
             if (!(mesh instanceof Mesh)) return;
             const baked = mesh.material;
@@ -47,13 +48,14 @@ export class Looks {
 }
 
 /** @param {MeshStandardMaterial} baked */
-function whitened({ lightMap, lightMapIntensity, side, onBeforeCompile }) {
-    return Object.assign(new MeshLambertMaterial({ lightMap, lightMapIntensity, side }), { onBeforeCompile });
+function whitened(baked) {
+    const { side, flatShading, normalMap, normalScale } = baked;
+    return copyLight(baked, new MeshLambertMaterial({ side, flatShading, normalMap, normalScale }));
 }
 
-/** A clone has no `onBeforeCompile`, and so no vertex light. @param {MeshStandardMaterial} baked */
+/** A clone has none of the loader's shader code. Its glow still follows its group. @param {MeshStandardMaterial} baked */
 function unbaked(baked) {
-    return Object.assign(baked.clone(), { lightMap: null });
+    return Object.assign(baked.clone(), { lightMap: null, emissive: baked.emissive });
 }
 
 /** @param {Material} baked */

@@ -93,8 +93,7 @@ function showJob(job) {
 
 /** Takes a rebake as the job on show, with no new visit. @param {api.Job} job */
 function adopt(job) {
-    if (job.settings.detail_lighting === "vertex") location.hash = job.id; // its light is in scene.glb too
-    else history.replaceState(null, "", `#${job.id}`);
+    history.replaceState(null, "", `#${job.id}`);
     showJob(job);
     showRecent().catch(complain);
 }

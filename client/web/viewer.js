@@ -13,9 +13,11 @@ import {
 } from "three";
 import { drawAtlas, typicalLux } from "./atlas.js";
 import { byId } from "./dom.js";
+import { Dimmers } from "./dimmers.js";
 import { Handles } from "./handles.js";
 import { AtlasChanged, loadBake, relight } from "./lightmaps.js";
 import { Looks } from "./looks.js";
+import { Player } from "./player.js";
 import { standInside, standOutside, subjectBounds } from "./viewpoint.js";
 import { Walk } from "./walk.js";
 
@@ -42,6 +44,8 @@ export async function show(folder, left, moved) {
     const withBackdrops = new Box3().setFromObject(scene).getSize(new Vector3()).length();
     const camera = new PerspectiveCamera(65, 1, Math.min(0.05, span / 1000), span * 9 + withBackdrops);
     let looks = new Looks(bake);
+    const dimmers = new Dimmers(byId("groups", HTMLElement), bake);
+    const player = new Player(bake);
     const exposure = (TYPICAL_WHITE * Math.PI) / typicalLux(bake);
     scene.background = new Color(0x101216);
 
@@ -57,6 +61,7 @@ export async function show(folder, left, moved) {
     function draw(now) {
         frame = 0;
         if (walk.advance(now)) redraw();
+        if (player.advance(now)) redraw();
         if (canvas.clientWidth === 0 || canvas.clientHeight === 0) return;
         fit(camera);
         renderer.render(scene, camera);
@@ -70,6 +75,8 @@ export async function show(folder, left, moved) {
         byId("handles", HTMLElement).hidden = !chosen.has("handles");
         renderer.toneMapping = chosen.has("soften") ? NeutralToneMapping : LinearToneMapping;
         renderer.toneMappingExposure = exposure * 2 ** Number(chosen.get("exposure"));
+        player.isPlaying = chosen.has("play") && look !== "atlas";
+        dimmers.apply(bake);
         if (look === "atlas") drawAtlas(byId("atlas", HTMLElement), bake, renderer.toneMappingExposure);
         else looks.choose(look);
         redraw();
@@ -89,11 +96,11 @@ export async function show(folder, left, moved) {
     async function replace(rebaked) {
         const fresh = await loadCloseUp(rebaked);
         if (left.aborted) return;
-        release(scene, looks);
+        release(bake, looks);
         scene.remove(bake.gltf.scene).add(fresh.gltf.scene);
         bake = fresh;
         looks = new Looks(bake);
-        handles.transfer(bake);
+        player.transfer(bake);
         describe(bake, looks);
     }
 
@@ -105,7 +112,7 @@ export async function show(folder, left, moved) {
     left.addEventListener("abort", () => {
         resizing.disconnect();
         cancelAnimationFrame(frame);
-        release(scene, looks);
+        release(bake, looks);
     });
 
     describe(bake, looks);
@@ -119,7 +126,9 @@ export async function show(folder, left, moved) {
             if (!(error instanceof AtlasChanged)) throw error;
             await replace(rebaked);
         }
-        if (!left.aborted) applyControls();
+        if (left.aborted) return;
+        handles.transfer(bake);
+        applyControls();
     };
 }
 
@@ -140,7 +149,8 @@ function fit(camera) {
 }
 
 /** @param {Bake} bake @param {Looks} looks */
-function describe({ manifest }, looks) {
+function describe({ manifest, gltf }, looks) {
+    byId("playing", HTMLElement).hidden = gltf.animations.length === 0;
     const centimetres = Number((100 * manifest.settings.texel_size).toPrecision(3));
     byId("texel", HTMLElement).textContent = `${centimetres} cm`;
     const live = byId("live", HTMLInputElement);
@@ -148,9 +158,10 @@ function describe({ manifest }, looks) {
     if (live.disabled && live.checked) byId("baked", HTMLInputElement).checked = true;
 }
 
-/** Frees what a bake holds on the GPU. @param {Scene} scene @param {Looks} looks */
-function release(scene, looks) {
-    scene.traverse((object) => object instanceof Mesh && object.geometry.dispose());
+/** Frees what a bake holds on the GPU. @param {Bake} bake @param {Looks} looks */
+function release(bake, looks) {
+    bake.dispose();
+    bake.gltf.scene.traverse((object) => object instanceof Mesh && object.geometry.dispose());
     for (const material of looks.materials()) {
         for (const value of Object.values(material)) if (value instanceof Texture) value.dispose();
         material.dispose();

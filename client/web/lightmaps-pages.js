@@ -1,0 +1,126 @@
+// The layers of one page. They are the slices of one array texture, so any number of them takes one texture unit,
+// and groups are mixed as a surface is drawn. A group that is off is not read.
+import { DataArrayTexture, HalfFloatType, LinearFilter, Matrix3 } from "three";
+import { EXRLoader } from "three/addons/loaders/EXRLoader.js";
+
+/**
+ * @import { Color, Matrix4 } from "three"
+ * @import { PageEntry, Shading } from "./lightmaps.js"
+ * @typedef {{layer: string, group?: string, sha256?: string}} Slice
+ */
+
+// `bakedTilt` is m − n, turned back by whatever has turned the mesh since the bake. D leans to the side that was
+// baked, so the other side of a double-sided material, whose normals three.js negates, is told apart by D · n.
+const HEAD = `
+    uniform highp sampler2DArray pageLayers;
+    uniform mat4 modelViewMatrix;
+    uniform mat3 bakeToMesh;
+    #define LAYER(i) (textureLod(pageLayers, vec3(vLightMapUv, i), 0.0) * layerScales[i])
+    #if defined(USE_NORMALMAP) || defined(USE_BUMPMAP)
+        #define RESPONSE(i) bakedResponse(LAYER(i).xyz, bakedNormal, bakedTilt)
+    #else
+        #define RESPONSE(i) 1.0
+    #endif
+    float bakedResponse(vec3 d, vec3 n, vec3 tilt) {
+        return max(0.0, 1.0 + dot(dot(d, n) < 0.0 ? -d : d, tilt));
+    }`;
+
+const FIND_TILT = `
+    mat3 bakeToView = mat3(modelViewMatrix) * bakeToMesh;
+    vec3 bakedNormal = nonPerturbedNormal * bakeToView;
+    vec3 bakedTilt = (normal - nonPerturbedNormal) * bakeToView / length(bakedNormal);`;
+
+export class PageLayers {
+    /** @type {Slice[]} */
+    #slices;
+    #texels;
+    #scales;
+    #tints;
+    #code;
+
+    /** @param {PageEntry} page @param {string[]} groups @param {Color[]} tints */
+    constructor({ width, height, images }, groups, tints) {
+        const used = ["shadowmask", "ao", ...(groups.length ? ["group", "group_direction"] : ["direction"])];
+        this.#slices = images
+            .filter(({ layer, format }) => format === "exr" && used.includes(layer))
+            .map(({ layer, group }) => ({ layer, group }));
+        const depth = this.#slices.length;
+        this.#texels = new Uint16Array(4 * width * height * depth);
+        this.#scales = new Float32Array(depth);
+        this.#tints = tints;
+        this.#code = this.#writeCode(groups);
+        this.texture = new DataArrayTexture(this.#texels, width, height, depth);
+        this.texture.type = HalfFloatType;
+        this.texture.minFilter = this.texture.magFilter = LinearFilter;
+    }
+
+    /**
+     * Loads the images that it does not have yet, and gives the function that puts them in place.
+     * @param {string} base @param {PageEntry} page
+     * @param {number} intensity The materials' `lightMapIntensity`, which goes on scaling all baked light.
+     */
+    async fetch(base, page, intensity) {
+        const loads = this.#slices.map(async (slice, i) => {
+            const image = page.images.find(
+                ({ layer, group, format }) => layer === slice.layer && group === slice.group && format === "exr",
+            );
+            if (!image) throw new Error(`${base}manifest.json lacks a ${slice.layer} layer`);
+            const fresh = image.sha256 === slice.sha256 ? null : await new EXRLoader().loadAsync(base + image.file);
+            return () => {
+                this.#scales[i] = image.intensity / (slice.layer === "group" ? intensity : 1);
+                if (!fresh) return;
+                const texels = /** @type {Uint16Array} */ (fresh.image.data);
+                this.#texels.set(texels, i * texels.length);
+                this.texture.needsUpdate = true;
+                slice.sha256 = image.sha256;
+            };
+        });
+        const steps = await Promise.all(loads);
+        return () => steps.forEach((step) => step());
+    }
+
+    /** @param {Matrix4} rest The world matrix with which a mesh was baked. @returns {Shading} */
+    shading(rest) {
+        if (this.#slices.length === 0) return {};
+        return {
+            ...this.#code,
+            uniforms: {
+                pageLayers: { value: this.texture },
+                layerScales: { value: this.#scales },
+                groupTints: { value: this.#tints },
+                bakeToMesh: { value: new Matrix3().setFromMatrix4(rest).invert() },
+            },
+        };
+    }
+
+    /** @param {string[]} groups */
+    #writeCode(groups) {
+        /** @type {(layer: string, group: string | undefined, use: (slice: number) => string) => string} */
+        const ifThere = (layer, group, use) => {
+            const slice = this.#slices.findIndex((each) => each.layer === layer && each.group === group);
+            return slice < 0 ? "" : use(slice);
+        };
+        const addGroup = (/** @type {string} */ name, /** @type {number} */ g) => {
+            const response = ifThere("group_direction", name, (i) => ` * RESPONSE(${i})`);
+            const lux = (/** @type {number} */ i) => `LAYER(${i}).rgb * lightMapIntensity${response}`;
+            const tint = `groupTints[${g}]`;
+            return ifThere("group", name, (i) => `if (${tint} != vec3(0.0)) bakedLux += ${tint} * ${lux(i)};`);
+        };
+        const declarations = [
+            `uniform float layerScales[${this.#slices.length}];`,
+            groups.length ? `uniform vec3 groupTints[${groups.length}];` : "",
+        ];
+        const statements = [
+            FIND_TILT,
+            groups.length ? "bakedLux = vec3(0.0);" : "",
+            ...groups.map(addGroup),
+            ifThere("direction", undefined, (i) => `bakedLux *= RESPONSE(${i});`),
+            ifThere("shadowmask", undefined, (i) => `bakedMask = LAYER(${i});`),
+            ifThere("ao", undefined, (i) => `bakedAo = saturate(LAYER(${i}).r);`),
+        ];
+        return {
+            fragmentHead: [...declarations, HEAD].join("\n"),
+            fragment: ["#ifdef USE_LIGHTMAP", ...statements, "#endif"].join("\n"),
+        };
+    }
+}
