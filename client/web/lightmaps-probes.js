@@ -91,7 +91,6 @@ export class Probes {
             }
         }
         if (total > 0) for (let i = 0; i < SAMPLE_FLOATS; i++) out[i] /= total;
-        else out.fill(1, SAMPLE_MASK_AT);
     }
 
     /**

@@ -2,9 +2,10 @@
 
 #include <stdbool.h>
 
-#define TOLERANCE 0.04 /* a point this far behind a plane is wholly hidden: rounding moves one by half that  \
-                        */
-#define HIDDEN 1e-9    /* the weight of a point that is only just so */
+#define TOLERANCE                                                                                            \
+    0.04            /* a point this far behind a plane is wholly hidden: rounding moves one by half that     \
+                     */
+#define HIDDEN 1e-9 /* the weight of a point that is only just so */
 
 /* Both run from -1 to 1. The square's middle is +y, and its corners are -y. */
 static dvec2 fold(dvec2 a) { return (dvec2){copysign(1 - fabs(a.y), a.x), copysign(1 - fabs(a.x), a.y)}; }

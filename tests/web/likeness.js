@@ -1,50 +1,18 @@
 // Usage: node likeness.js BEAMBAKE WEB_FOLDER SCRATCH_FOLDER
 // Bakes small scenes, and compares what three.js draws of the results with what it draws of their sources.
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
-import process from "node:process";
-import { launch, watchedPage } from "./browser.js";
-import { awkwardSheets, curtain, levels } from "./sheets.js";
+import { awkwardSheets, curtain, levels, matte } from "./sheets.js";
+import { bake, difference, inStudio } from "./studio.js";
 
 const SAME = 0.002; // of the light in a picture: rounding, and a pixel or two at an edge
 const BAKED = 0.03; // between a lightmap and live lights
-
-const [beambake, webFolder, scratch] = process.argv.slice(2);
-const ORIGIN = "http://localhost"; // every request is answered from disk
-const FOLDERS = { web: webFolder, tests: "tests/web", scratch };
-const IMPORTS = { three: "/web/three/build/three.module.js", "three/addons/": "/web/three/examples/jsm/" };
-
-let bakes = 0;
-
-function bake({ json }, ...flags) {
-    const name = `${bakes++}`;
-    writeFileSync(`${scratch}/${name}.gltf`, JSON.stringify(json));
-    const settings = ["--bounces", "0", "--texel-size", "0.04", "--quiet", ...flags];
-    execFileSync(beambake, ["bake", `${scratch}/${name}.gltf`, "-o", `${scratch}/${name}`, ...settings]);
-    return { source: `/scratch/${name}.gltf`, folder: `/scratch/${name}/`, path: `${scratch}/${name}` };
-}
-
-const sum = (values) => values.reduce((total, value) => total + value, 0);
-
-/** As a share of the wanted picture's light. */
-function difference(picture, wanted) {
-    assert.ok(sum(wanted) > 10, "something lit is in view");
-    return sum(wanted.map((value, i) => Math.abs(picture[i] - value))) / sum(wanted);
-}
 
 function assertAlike(what, shots, wanted, tolerance) {
     for (const side of ["front", "back"]) {
         const found = difference(shots[side], wanted[side]);
         assert.ok(found < tolerance, `${what}: the ${side} differs by ${(100 * found).toFixed(2)}%`);
     }
-}
-
-/** A lightmap holds no highlights. */
-function matte(d) {
-    for (const material of d.json.materials)
-        material.extensions = d.extension("KHR_materials_specular", { specularFactor: 0 });
-    return d;
 }
 
 async function sheetsLookAsTheirSources(studio) {
@@ -103,28 +71,9 @@ async function relightTakesOnlyTheSameAtlas(studio) {
     }
 }
 
-function answer(route) {
-    const [, folder, ...rest] = new URL(route.request().url()).pathname.split("/");
-    if (folder in FOLDERS) return route.fulfill({ path: [FOLDERS[folder], ...rest].join("/") });
-    const body = `<script type="importmap">${JSON.stringify({ imports: IMPORTS })}</script>`;
-    return route.fulfill({ contentType: "text/html", body });
-}
-
-const browser = await launch();
-try {
-    const { page, faults } = await watchedPage(browser);
-    await page.route(`${ORIGIN}/**`, answer);
-    await page.goto(ORIGIN);
-    /** Calls a function of in-studio.js. JSON carries pictures much faster than Playwright's own encoding. */
-    const studio = async (...call) => {
-        const run = async ([name, given]) => JSON.stringify(await (await import("/tests/in-studio.js"))[name](given));
-        return JSON.parse(await page.evaluate(run, call));
-    };
+await inStudio("in-studio.js", async (studio) => {
     await sheetsLookAsTheirSources(studio);
     await eachSideHasItsOwnLight(studio);
     await levelsAreLit(studio);
     await relightTakesOnlyTheSameAtlas(studio);
-    assert.deepEqual(faults, []);
-} finally {
-    await browser.close();
-}
+});

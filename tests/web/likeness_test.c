@@ -1,20 +1,33 @@
-/* Results beside their sources in three.js, which likeness.js draws in Chromium. */
+/* Results in three.js, which these scripts draw in Chromium. */
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 
-static void results_look_as_their_sources_do(void **state)
+static void run_script(const char *script)
 {
-    (void)state;
     short_text folder = scratch_create();
-    outcome run = process_run(ARGS("node", "tests/web/likeness.js", program_path("beambake").text,
-                                   program_path("web").text, folder.text));
+    outcome run = process_run(
+        ARGS("node", script, program_path("beambake").text, program_path("web").text, folder.text));
     scratch_remove(folder.text);
+    print_message("%s", run.out);
     expect(run.exit_status == 0, "%s", run.err);
     outcome_free(&run);
 }
 
+static void results_look_as_their_sources_do(void **state)
+{
+    (void)state;
+    run_script("tests/web/likeness.js");
+}
+
+static void layers_and_probes_are_applied(void **state)
+{
+    (void)state;
+    run_script("tests/web/layers.js");
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(results_look_as_their_sources_do)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(results_look_as_their_sources_do),
+                                       cmocka_unit_test(layers_and_probes_are_applied)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

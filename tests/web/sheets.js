@@ -81,6 +81,13 @@ export class Document {
     }
 }
 
+/** A lightmap holds no highlights. */
+export function matte(d) {
+    for (const material of d.json.materials)
+        material.extensions = d.extension("KHR_materials_specular", { specularFactor: 0 });
+    return d;
+}
+
 /** One sheet, between a red lamp in front and a blue one behind. `describe` gives its options and its node's. */
 export function curtain(describe = () => ({})) {
     const d = new Document();

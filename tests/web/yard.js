@@ -1,0 +1,48 @@
+// A matte grey floor of 4 by 4 m about the origin, and what tests put on it.
+import { BoxGeometry, PlaneGeometry, SphereGeometry } from "three";
+import { Document } from "./sheets.js";
+
+export const ALBEDO = 0.5;
+
+const DOWN = [-Math.SQRT1_2, 0, 0, Math.SQRT1_2]; // turns -z to -y
+
+const rowsOf = ({ array, itemSize, count }) =>
+    Array.from({ length: count }, (_, i) => [...array.subarray(i * itemSize, (i + 1) * itemSize)]);
+
+export class Yard extends Document {
+    /** `bumps` is the URI of the floor's normal map, and `material` has more of its members. */
+    constructor({ bumps, material } = {}) {
+        super();
+        const normalTexture = bumps && { ...this.texture(bumps), scale: 0.5 };
+        this.shape(new PlaneGeometry(4, 4).rotateX(-Math.PI / 2), {}, { normalTexture, ...material });
+    }
+
+    /** Places a geometry of three.js, and gives its node. */
+    shape({ attributes: { position, normal, uv }, index }, node, more) {
+        const material = this.add("materials", {
+            pbrMetallicRoughness: { metallicFactor: 0, baseColorFactor: [ALBEDO, ALBEDO, ALBEDO, 1] },
+            extensions: this.extension("KHR_materials_specular", { specularFactor: 0 }),
+            ...more,
+        });
+        const [POSITION, NORMAL, TEXCOORD_0] = [position, normal, uv].map((each) => this.accessor(rowsOf(each)));
+        const indices = this.accessor(rowsOf(index), Uint16Array);
+        const mesh = this.mesh({ attributes: { POSITION, NORMAL, TEXCOORD_0 }, indices, material });
+        return this.place({ mesh, ...node });
+    }
+
+    box(size, translation, node, material) {
+        return this.shape(new BoxGeometry(...size), { translation, ...node }, material);
+    }
+
+    ball(radius, translation, node) {
+        return this.shape(new SphereGeometry(radius, 32, 16), { translation, ...node });
+    }
+
+    /** It has `definition` as glTF does, and faces down unless `node` says otherwise. */
+    light(definition, translation, extras, node) {
+        const name = definition.size ? "EXT_lights_area" : "KHR_lights_punctual";
+        const { lights } = ((this.json.extensions ??= {})[name] ??= { lights: [] });
+        const extensions = this.extension(name, { light: lights.push(definition) - 1 });
+        return this.place({ translation, rotation: DOWN, extras, extensions, ...node });
+    }
+}
