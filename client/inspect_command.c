@@ -30,8 +30,9 @@ static void print_scene(const json_t *it)
     print_line("triangles  %.0f, or %.0f with each mesh counted once", number(it, "counts", "triangles"),
                number(it, "counts", "unique_triangles"));
     print_line("materials  %.0f", number(it, "counts", "materials"));
-    print_line("lights     %.0f: %.0f point, %.0f spot, %.0f sun", number(it, "counts", "lights"),
-               number(it, "lights", "point"), number(it, "lights", "spot"), number(it, "lights", "sun"));
+    print_line("lights     %.0f: %.0f point, %.0f spot, %.0f sun, %.0f rect, %.0f disk",
+               number(it, "counts", "lights"), number(it, "lights", "point"), number(it, "lights", "spot"),
+               number(it, "lights", "sun"), number(it, "lights", "rect"), number(it, "lights", "disk"));
     print_line("bounds     %.4g x %.4g x %.4g m, from (%g, %g, %g) to (%g, %g, %g)", size.x, size.y, size.z,
                low.x, low.y, low.z, high.x, high.y, high.z);
     print_line("area       %g square metres to light", member_number(it, "area", 0));

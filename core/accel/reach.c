@@ -57,7 +57,7 @@ static bool is_outside(const half_space *s, const affine *solid)
            s->offset;
 }
 
-/* A cluster is never around the light, so a beam that gets into its box crosses one of the faces. */
+/* A beam that gets into a cluster's box from outside crosses one of the faces. */
 static bool meets(const frustum *f, const affine *solid)
 {
     for (int i = 0; i < f->count; i++)
@@ -107,13 +107,23 @@ static bool is_reached(const start_beam *start, const lit_set *lit, const affine
     return false;
 }
 
+static bool is_around_lamp(const beam_scene *w, const start_beam *start, placed_cluster p)
+{
+    dvec3 low, high;
+    box_place(&cluster_of(w, p)->bounds, &w->scene->instances.items[p.instance].world, &low, &high);
+    dvec3 inside = leastd(sub(start->origin, low), sub(high, start->origin));
+    return !start->parallel && mind(inside.x, mind(inside.y, inside.z)) > -SCENE_CONTACT;
+}
+
 void clusters_keep_reached(placed_clusters *clusters, const beam_scene *w, const start_beam *start,
                            const lit_set *lit)
 {
     size_t kept = 0, cursor = 0;
     for (size_t i = 0; i < clusters->count; i++) {
         affine solid = solid_of(w, start, clusters->items[i]);
-        if (is_reached(start, lit, &solid, &cursor)) clusters->items[kept++] = clusters->items[i];
+        if ((start->is_scout && is_around_lamp(w, start, clusters->items[i])) ||
+            is_reached(start, lit, &solid, &cursor))
+            clusters->items[kept++] = clusters->items[i];
     }
     clusters->count = kept;
     if (kept) qsort(clusters->items, kept, sizeof(placed_cluster), placed_cluster_compare);

@@ -17,6 +17,7 @@
 typedef struct {
     uint32_t light, proxy; /* which of the lights, and from which of the points that stand for it */
     bool parallel;         /* a sun's */
+    bool is_scout;         /* it only finds what the light may reach, so it passes all detail by */
     dvec3 origin;
     dvec3 axis[3]; /* orthonormal and right-handed */
     double range;  /* nothing further from the origin matters; finite for a sun */

@@ -26,7 +26,8 @@ bool view_open_node(view *v, uint32_t node)
     parent->opened = (uint32_t)v->nodes.count;
     if (children.cluster && v->skips_detail) {
         placed_cluster p = {on_top ? children.instance : parent->instance, children.cluster - 1};
-        if (cluster_is_detail(v->geometry, p, v->start->parallel ? INFINITY : parent->key))
+        if (cluster_is_detail(v->geometry, p,
+                              v->start->parallel || v->start->is_scout ? INFINITY : parent->key))
             return array_push(&v->clusters, p);
     }
 

@@ -107,6 +107,10 @@ INLINE vf dot3(vf3 a, vf3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 INLINE vf3 sub3(vf3 a, vf3 b) { return (vf3){a.x - b.x, a.y - b.y, a.z - b.z}; }
 INLINE vf3 scale3(vf3 a, vf k) { return (vf3){a.x * k, a.y * k, a.z * k}; }
 INLINE vf3 product3(vf3 a, vf3 b) { return (vf3){a.x * b.x, a.y * b.y, a.z * b.z}; }
+INLINE vf3 cross3(vf3 a, vf3 b)
+{
+    return (vf3){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+}
 INLINE vf3 add_scaled(vf3 a, vf3 b, vf k) { return (vf3){a.x + b.x * k, a.y + b.y * k, a.z + b.z * k}; }
 INLINE vf3 unit3(vf3 a) { return scale3(a, 1 / vf_sqrt(dot3(a, a) + 1e-30f)); } /* Zero stays zero. */
 

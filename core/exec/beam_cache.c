@@ -81,7 +81,7 @@ void beam_cache_free(beam_cache *v)
 cache_key beam_cache_key(const beam_cache *v, const start_beam *beam)
 {
     cache_key key = v->base;
-    const double facts[] = {beam->range, beam->extent, beam->proxy,
+    const double facts[] = {beam->range, beam->extent, beam->proxy, beam->is_scout,
                             lighting_draws_whole_map(v->pass->lighting, beam)};
     KEY_ADD(&key, v->forms[beam->light]);
     if (v->pass->lighting->lights->items[beam->light].casts_no_shadow)
@@ -218,7 +218,8 @@ static uint64_t shading_hash(const beam_cache *v, const start_beam *beam, const 
         KEY_ADD(&key, p->near);
     }
     if (light->radius > 0) {
-        const int how[] = {l->adjacency->reach, l->rounds_terminators};
+        const traced_light *traced = &v->pass->lights[beam->light];
+        const int how[] = {l->adjacency->reach, l->rounds_terminators, traced->apron, traced->proxies.count};
         KEY_ADD(&key, how);
         KEY_ADD(&key, v->objects.all);
     }

@@ -59,7 +59,7 @@ static int choose_lights(const terminator_job *job, uint32_t instance, const pat
     for (int i = 0; i < nearby->count; i++) {
         const traced_light *light = &job->pass->lights[nearby->lights[i]];
         const light_source *unmerged = &job->pass->stated->items[nearby->lights[i]];
-        if (!lighting_beams_reach(l, light, s.origin, s.axis[2]) && is_above(unmerged, &s, p, is_round))
+        if (!lighting_beams_reach(light, s.origin, s.axis[2]) && is_above(unmerged, &s, p, is_round))
             out[count++] = unmerged;
     }
     return count;

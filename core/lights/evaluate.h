@@ -1,7 +1,6 @@
 /* A light at eight points at once. This is the only falloff, and the only ramp of a cone. */
 #pragma once
-#include "core/lights/light.h"
-#include "core/lights/sphere.h"
+#include "core/lights/panel.h"
 #include "core/scene/light_image.h"
 
 /* What a loop is compiled for. The last suits every light. */
@@ -40,6 +39,7 @@ typedef struct {
     float cone_bend; /* the variance of a position in a footprint */
     vec3 group_centre;
     fade_ramp in, out;
+    panel_kernel panel; /* zeroed unless it is one */
 } light_kernel;
 
 /* Each point stands for a square of the plane z = 0 whose side is `footprint`, which may be 0. The points
@@ -65,6 +65,11 @@ INLINE light_kernel light_kernel_for(const light_source *l, double footprint)
     }
     switch (l->shape_kind) {
     case LIGHT_SHAPE_DISTANT: k.is_distant = true; break;
+    case LIGHT_SHAPE_RECTANGLE:
+    case LIGHT_SHAPE_DISC:
+        k.panel = (panel_kernel){panel_outline_of(l), .extent = {(float)l->extent.x, (float)l->extent.y}};
+        k.panel.per_area = (float)(1 / (k.panel.outline.area * l->extent.x * l->extent.y));
+        break;
     case LIGHT_SHAPE_SPHERE: break;
     }
     switch (l->profile) {
@@ -156,11 +161,46 @@ typedef struct {
     vf head_on;    /* the irradiance of a surface that faces that way */
 } incident_light;
 
+/* In radii. Further off, a panel is a point to within a millionth, and the sum over its edges would round. */
+#define PANEL_FAR 1000
+
+static inline incident_light evaluate_panel(const light_kernel *k, vf3 at, vf3 normal)
+{
+    vf3 offset = sub3(splat3(k->position), at), way = in_light_axes(k, offset);
+    way.z = -way.z;
+    vi is_in_front = way.z > (float)SCENE_CONTACT;
+    if (!vi_bits(is_in_front)) return (incident_light){.direction = unit3(offset)};
+    normal = in_light_axes(k, normal);
+    normal.z = -normal.z;
+
+    vf squared = vf_max(dot3(way, way), vf_splat((float)(SCENE_CONTACT * SCENE_CONTACT)));
+    vi is_far = squared > (PANEL_FAR * k->radius) * (PANEL_FAR * k->radius);
+    vf3 near = panel_vector(&k->panel, way), far = scale3(way, way.z / squared / squared);
+    vf3 vector = {vf_select(is_far, far.x, near.x), vf_select(is_far, far.y, near.y),
+                  vf_select(is_far, far.z, near.z)};
+    vf irradiance = dot3(vector, normal), height = dot3(way, normal);
+    vf rise = vf_abs(normal.x) * k->panel.extent.x + vf_abs(normal.y) * k->panel.extent.y;
+    vi is_cut = is_in_front & ~is_far & (vf_abs(height) < rise);
+    if (vi_bits(is_cut))
+        irradiance = vf_select(is_cut, panel_above_horizon(&k->panel, way, normal), irradiance);
+
+    vf reach = squared * k->per_range_squared, factor = vf_max(1 - reach * reach, vf_splat(0));
+    if (k->photometry) factor *= photometry_factor(k, unit3(offset));
+    /* Times the distance squared it is about 1, and so can be squared in a float. */
+    affinef from_axes = {k->right, k->up, scalef(k->direction, -1), {0, 0, 0}};
+    vf3 direction = unit3(transform_vectors(&from_axes, scale3(vector, squared + k->radius * k->radius)));
+    return (incident_light){
+        vf_where(is_in_front & (irradiance > 0), irradiance * factor), direction,
+        vf_where(is_in_front, dot3(transform_vectors(&from_axes, vector), direction) * factor)};
+}
+
 /* `normals` are of unit length; NULL stands for +z. The variant is one that LIGHT_SPECIALISE gave. */
 INLINE incident_light light_evaluate_as(const light_kernel *k, light_variant variant, vf3 at,
                                         const vf3 *normals)
 {
     bool any = variant == LIGHT_VARIANT_ANY, has_size = any && k->radius > 0;
+    if (any && k->panel.outline.count)
+        return evaluate_panel(k, at, normals ? *normals : splat3((vec3){0, 0, 1}));
     bool is_distant = any ? k->is_distant : variant == LIGHT_VARIANT_DISTANT;
     vf3 toward = splat3(k->position);
     vf per_distance = vf_splat(1), falloff = per_distance;

@@ -3,7 +3,7 @@
  * Only this folder knows which shapes and profiles there are. Everything else asks a light to
  *
  *     evaluate itself at eight points    evaluate.h
- *     end a shadow ray                   light_way_to_sample, light_shadow_ray
+ *     end a shadow ray                   light_shadow_ray, and samples.h if it has a size
  *     bound itself                       light_bound, light_may_reach
  *     start beams                        light_start_beams, and proxies.h if it has a size */
 #pragma once
@@ -13,6 +13,9 @@
 typedef enum {
     LIGHT_SHAPE_SPHERE,  /* a point, if its radius is 0 */
     LIGHT_SHAPE_DISTANT, /* a disc at infinity */
+    /* Panels: see panel.h. */
+    LIGHT_SHAPE_RECTANGLE,
+    LIGHT_SHAPE_DISC,
 } light_shape;
 
 typedef enum { LIGHT_PROFILE_UNIFORM, LIGHT_PROFILE_CONE } light_profile;
@@ -42,7 +45,7 @@ typedef struct {
 typedef struct {
     light_shape shape_kind;
     light_profile profile;
-    uint8_t casts_no_shadow; /* then it has no size either */
+    uint8_t casts_no_shadow; /* then only a panel has a size */
     uint8_t mode;            /* a light_mode */
     uint16_t group;          /* among the scene's */
     uint32_t node;           /* in the glTF document, or SCENE_NO_NODE */
@@ -50,11 +53,12 @@ typedef struct {
     dvec3 position;  /* for a distant light, the unit vector towards it */
     dvec3 direction; /* of the profile's axis */
     dvec3 up;        /* square to that; zero unless the light varies around it */
-    double radius;   /* for a distant light, at unit distance: the sine of its angular radius */
+    double radius;   /* that holds it; for a distant light, the sine of its angular radius */
+    dvec2 extent;    /* a panel's: half its width, and half its height along `up` */
     double range;    /* INFINITY if it has none */
 
     double cos_outer, cone_scale; /* a cone's ramp is (cosine - cos_outer) * cone_scale, from 0 to 1 */
-    dvec3 color;                  /* times intensity: candela, or lux if it is distant */
+    dvec3 color;                  /* times intensity: candela, straight ahead of a panel; lux if distant */
     light_blend blend;
     const light_image *photometry; /* as in scene_light */
     light_cookie cookie;
@@ -65,7 +69,12 @@ static inline bool light_is_blended(const light_source *l)
     return l->blend.in.end > 0 || l->blend.out.end > 0;
 }
 
-static inline bool light_has_up(const light_source *l) { return l->photometry || l->cookie.image; }
+static inline bool light_is_panel(const light_source *l) { return l->extent.x > 0; }
+
+static inline bool light_has_up(const light_source *l)
+{
+    return l->photometry || l->cookie.image || light_is_panel(l);
+}
 
 /* The same light in the coordinates of an orthonormal frame. */
 static inline light_source light_in_frame(const light_source *l, dvec3 origin, const dvec3 axis[3])
@@ -84,7 +93,7 @@ static inline light_source light_in_frame(const light_source *l, dvec3 origin, c
 }
 
 /* What reports call lights, in the order that they list them. */
-#define LIGHT_TYPE_COUNT 3
+#define LIGHT_TYPE_COUNT 5
 extern const char *const light_type_names[LIGHT_TYPE_COUNT];
 int light_type_of(const light_source *l); /* an index into those */
 
@@ -119,6 +128,8 @@ static inline light_bounds light_bound(const light_source *l)
     switch (l->shape_kind) {
     case LIGHT_SHAPE_DISTANT:
         return (light_bounds){l->position, 0, l->radius, INFINITY, scale(l->position, -1), 1};
+    case LIGHT_SHAPE_RECTANGLE:
+    case LIGHT_SHAPE_DISC: return (light_bounds){l->position, 1, l->radius, l->range, l->direction, 0};
     case LIGHT_SHAPE_SPHERE: break;
     }
     bool has_cone = l->profile == LIGHT_PROFILE_CONE;
@@ -133,28 +144,26 @@ static inline light_bounds light_bound(const light_source *l)
 /* From a point to the centre; of unit length if that is at infinity. */
 static inline dvec3 light_way(const light_bounds *b, dvec3 from) { return sub(b->centre, scale(from, b->w)); }
 
-/* Whether a point is inside the light, where nothing casts a shadow. */
+/* Whether a point is inside them. Nothing casts a shadow there, unless the light is a panel. */
 static inline bool light_holds(const light_bounds *b, dvec3 point)
 {
     dvec3 way = light_way(b, point);
     return dot(way, way) < b->radius * b->radius;
 }
 
+/* How far it reaches from its centre along a unit vector. */
+double light_rise(const light_source *l, dvec3 up);
+
+/* From a point to a lamp's centre, or to the nearest point of the rectangle that holds a panel. */
+double light_gap(const light_source *l, dvec3 point);
+
 /* Whether its range and its cone let it light anything within `radius` of a point. */
 bool light_may_reach(const light_source *l, dvec3 point, double radius);
 
 /* Shadow rays ------------------------------------------------------------------------------------------ */
 
-#define LIGHT_SAMPLES 16
-
-/* From a point to one of LIGHT_SAMPLES others, which spread evenly over the light as it looks from there.
- * From inside the light they are all its centre. For a distant light only the direction has a meaning. */
-dvec3 light_way_to_sample(const light_source *l, dvec3 from, int number);
-
-/* The same, to the point of it that is furthest along `up`. */
-dvec3 light_way_to_top(const light_source *l, dvec3 from, dvec3 up);
-
-/* The ray along such a way. Light leaves the shape's surface, so the ray ends `clearance` before that. */
+/* The ray along the way to a point of the light. Light leaves the shape's surface, so the ray ends
+ * `clearance` before that. */
 ray light_shadow_ray(const light_source *l, dvec3 from, dvec3 way, double clearance);
 
 /* Beams ------------------------------------------------------------------------------------------------ */

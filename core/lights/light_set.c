@@ -1,6 +1,7 @@
 #include "core/lights/light_set.h"
 
 #include "core/base/trig.h"
+#include "core/lights/panel.h"
 
 /* In radii of the scene. A lamp's beams resolve a millionth of its distance, and parallel ones misplace a
  * shadow by radius^2 / distance at most: here the two are equal. Its light then varies by 0.2%. */
@@ -27,6 +28,23 @@ static light_source sphere_light(const scene_light *stated, double radius)
                           .radius = radius > SCENE_CONTACT ? radius : 0,
                           .range = stated->range,
                           .color = stated->color};
+}
+
+/* One that is narrower than the contact distance is widened to that, and gives the same light. */
+static light_source panel_light(const scene_light *stated)
+{
+    bool is_disc = stated->kind == LIGHT_DISC;
+    light_source l = {
+        .shape_kind = is_disc ? LIGHT_SHAPE_DISC : LIGHT_SHAPE_RECTANGLE,
+        .node = stated->node,
+        .position = stated->position,
+        .extent = {maxd(stated->extent.x, SCENE_CONTACT), maxd(stated->extent.y, SCENE_CONTACT)},
+        .range = stated->range};
+    panel_outline outline = panel_outline_of(&l);
+    for (const vec2 *c = outline.corner; c < outline.corner + outline.count; c++)
+        l.radius = maxd(l.radius, length((dvec3){c->x * l.extent.x, c->y * l.extent.y, PANEL_LIFT}));
+    l.color = scale(stated->color, outline.area * stated->extent.x * stated->extent.y);
+    return l;
 }
 
 static light_cookie cookie_of(const scene_light *stated)
@@ -56,7 +74,7 @@ light_source light_source_from(const scene_light *stated, light_sizes otherwise)
                           stated->color);
         break;
     case LIGHT_RECT:
-    case LIGHT_DISC: break;
+    case LIGHT_DISC: l = panel_light(stated); break;
     }
     l.casts_no_shadow = stated->casts_no_shadow, l.mode = (uint8_t)stated->mode,
     l.group = (uint16_t)stated->group;
@@ -76,7 +94,8 @@ static light_source as_seen_from(const light_source *l, const scene_box *around)
         return *l;
     double strength = light_irradiance(l, centre, unit(way));
     if (strength == 0) return *l; /* so that it is still told of as a lamp that reaches nothing */
-    light_source far = distant_light(l->node, unit(way), b.radius / distance, scale(l->color, strength));
+    double sine_of_radius = l->casts_no_shadow ? 0 : b.radius / distance;
+    light_source far = distant_light(l->node, unit(way), sine_of_radius, scale(l->color, strength));
     far.casts_no_shadow = l->casts_no_shadow, far.mode = l->mode, far.group = l->group;
     return far;
 }

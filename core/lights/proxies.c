@@ -1,5 +1,7 @@
 #include "core/lights/proxies.h"
 
+#include "core/lights/panel.h"
+
 typedef struct {
     int count;
     dvec3 corner[12]; /* to be made of unit length */
@@ -31,7 +33,9 @@ static const polyhedron icosahedron = {12,
                                        0.82,
                                        0.16};
 
-#define AROUND 1.26 /* the radius of the icosahedron that holds a sphere of radius 1 */
+#define AROUND 1.26       /* the radius of the icosahedron that holds a sphere of radius 1 */
+#define AROUND_CIRCLE 1.1 /* and of the octagon that holds a disc */
+#define EDGES_TOUCH 1.176 /* and of the icosahedron whose edges touch the sphere */
 
 /* A blocker is far if it is this many times as far from the receiver as from the lamp, or this many metres
  * from it under a distant light. */
@@ -70,6 +74,25 @@ static void spread_through_ball(const light_source *l, const ray_tree *rays, con
     }
 }
 
+/* Where a wall passes through the panel, its front has the last point that shines on that side. */
+static void spread_around_panel(const light_source *l, const ray_tree *rays, light_proxies *out)
+{
+    static const dvec2 rim[] = {{1, 1}, {0, 1}, {-1, 1}, {-1, 0}, {-1, -1}, {0, -1}, {1, -1}, {1, 0}};
+    affine frame = panel_frame(l);
+    for (const dvec2 *p = rim; p < rim + COUNT_OF(rim); p++) {
+        double reach = l->shape_kind == LIGHT_SHAPE_DISC ? AROUND_CIRCLE / length2(*p) : 1;
+        dvec3 way = affine_vector(&frame, (dvec3){p->x * reach, p->y * reach, 0});
+        ray outward = {add(l->position, scale(l->direction, PANEL_LIFT)), unit(way), 0,
+                       length(way) + PANEL_LIFT};
+        ray_hit hit;
+        bool met = !l->casts_no_shadow && ray_cast(rays, &outward, RAY_NOT_SOLID, &hit);
+        if (met)
+            add_point(out, add(l->position, scale(outward.direction,
+                                                  hit.distance + (hit.front ? -PANEL_LIFT : PANEL_LIFT))));
+        if (!met || hit.distance < length(way) - PANEL_LIFT) add_point(out, add(l->position, way));
+    }
+}
+
 static const polyhedron *solid_of(proxy_pattern pattern)
 {
     return pattern == PROXIES_FEW ? &tetrahedron : &icosahedron;
@@ -88,6 +111,8 @@ void light_choose_proxies(const light_source *l, const ray_tree *rays, proxy_pat
     switch (l->shape_kind) {
     case LIGHT_SHAPE_SPHERE: spread_through_ball(l, rays, solid, surround, out); break;
     case LIGHT_SHAPE_DISTANT: spread_over_disc(l, solid, surround ? AROUND : solid->radius, out); break;
+    case LIGHT_SHAPE_RECTANGLE:
+    case LIGHT_SHAPE_DISC: spread_around_panel(l, rays, out); break;
     }
 }
 
@@ -110,6 +135,21 @@ bool light_start_proxy_beams(const light_source *l, const light_proxies *p, cons
 double light_wide_penumbra(const light_source *l)
 {
     return l->radius * (l->shape_kind == LIGHT_SHAPE_DISTANT ? FAR_METRES : FAR_RATIO);
+}
+
+bool light_is_sunk(const light_source *l, const ray_tree *rays)
+{
+    if (l->shape_kind != LIGHT_SHAPE_SPHERE) return false;
+    for (int i = 0; i < icosahedron.count; i++)
+        for (int k = 0; k < i; k++) {
+            dvec3 from = scale(unit(icosahedron.corner[i]), EDGES_TOUCH * l->radius),
+                  run = sub(scale(unit(icosahedron.corner[k]), EDGES_TOUCH * l->radius), from);
+            ray edge = {add(l->position, from), unit(run), 0, length(run)};
+            if (dot(icosahedron.corner[i], icosahedron.corner[k]) > 0 &&
+                ray_blocked(rays, &edge, RAY_NOT_SOLID))
+                return true;
+        }
+    return false;
 }
 
 int proxies_facing(const light_proxies *p, dvec3 origin, dvec3 normal)

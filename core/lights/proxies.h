@@ -5,7 +5,7 @@
 #define MAX_PROXIES 25
 
 typedef enum {
-    /* Together with a Gaussian, these spread as the light does. */
+    /* Together with a Gaussian, these spread as a round light does. */
     PROXIES_FEW,
     PROXIES_MANY,
     /* The centre, and then points that surround the light, which serve to find what it may reach. */
@@ -29,6 +29,9 @@ bool light_start_proxy_beams(const light_source *l, const light_proxies *p, cons
 
 /* In metres: half the width of its penumbra behind a blocker that is far from the receiver. */
 double light_wide_penumbra(const light_source *l);
+
+/* Whether a surface passes through a lamp's sphere, or all but touches it. */
+bool light_is_sunk(const light_source *l, const ray_tree *rays);
 
 static inline dvec3 proxy_way(const light_proxies *p, int number, dvec3 from)
 {

@@ -285,8 +285,9 @@ bool bins_from_trace(const lighting *l, const film_tiles *c, beam_trace *trace, 
         return false;
     if (!bin_faces(r, c, trace, out)) return false;
 
-    for (size_t i = 0; out->map && i < trace->cluster_count; i++)
-        if (project_cluster(out->beam, r->geometry, trace->clusters[i], &(projected_bounds){0}) &&
+    for (size_t i = 0; (out->map || out->beam->is_scout) && i < trace->cluster_count; i++)
+        if ((out->beam->is_scout ||
+             project_cluster(out->beam, r->geometry, trace->clusters[i], &(projected_bounds){0})) &&
             !bin_cluster(l, c, trace->clusters[i], &out->bins))
             return false;
     return true;

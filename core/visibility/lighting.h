@@ -24,12 +24,13 @@ typedef struct {
     const light_source *source;
     light_proxies proxies;
     size_t first_beam, beam_count;
-    int apron; /* how far the blur of its shadows may reach, in texels; 0 if there is none */
+    bool is_measured; /* it has a size, and its penumbrae are not filtered: see penumbra/query.h */
+    int apron;        /* how far the blur of its shadows may reach, in texels; 0 if there is none */
 } traced_light;
 
 #define MAX_APRON 32
 
-/* The widest apron of any of the lights. */
+/* The widest apron that any of the lights usually has. */
 int lighting_apron(const light_set *lights, shadow_quality quality, double texel_size);
 
 /* Appends the light's beams. False if memory runs out. */
@@ -39,4 +40,4 @@ bool lighting_aim(const lighting *l, uint32_t light, start_beams *beams, traced_
 bool lighting_draws_whole_map(const lighting *l, const start_beam *beam);
 
 /* Whether its beams can light the front of a plane. If not, only rays can. */
-bool lighting_beams_reach(const lighting *l, const traced_light *light, dvec3 origin, dvec3 normal);
+bool lighting_beams_reach(const traced_light *light, dvec3 origin, dvec3 normal);

@@ -1,26 +1,97 @@
 #include "core/visibility/rays.h"
 
+#include "core/base/sampling.h"
+#include "core/lights/samples.h"
+
+/* From a point that stands alone, to a light that looks narrow and to one that looks wide. */
+#define FEW_RAYS 16
+#define MANY_RAYS 64
+#define WIDE_SINE 0.1
+
 static dvec3 transmittance(const ray_tree *rays, const light_source *light, dvec3 from, dvec3 way)
 {
     ray r = light_shadow_ray(light, from, way, ray_clearance(rays));
     return ray_transmittance(rays, &r);
 }
 
-dvec3 rays_share(const ray_tree *rays, const light_source *light, dvec3 from, dvec3 face_normal, dvec3 normal)
+/* Rays from one lookout, which wait to be cast together, and the sums over those that have been. */
+typedef struct {
+    int count;
+    ray rays[RAY_BUNDLE];
+    double weights[RAY_BUNDLE], total;
+    light_sight seen;
+} ray_sheaf;
+
+static void cast_sheaf(const ray_tree *rays, ray_sheaf *f, bool may_be_tinted)
 {
-    dvec3 sum = {0, 0, 0};
-    double total = 0;
-    for (int i = 0; i < (light->radius > 0 ? LIGHT_SAMPLES : 1); i++) {
-        dvec3 way = light_way_to_sample(light, from, i);
-        double weight = dot(unit(way), normal);
-        if (weight <= 0 || dot(way, face_normal) <= 0) continue;
-        sum = add(sum, scale(transmittance(rays, light, from, way), weight)), total += weight;
+    uint32_t met =
+        ray_bundle_blocked(rays, f->rays, f->count, may_be_tinted ? RAY_SHADOWLESS : RAY_NOT_SOLID);
+    int doubtful = 0;
+    for (int i = 0; i < f->count; i++) {
+        double weight = f->weights[i];
+        f->total += weight;
+        if (!(met >> i & 1))
+            f->seen.open += weight, f->seen.passed = add(f->seen.passed, (dvec3){weight, weight, weight});
+        else if (may_be_tinted)
+            f->rays[doubtful] = f->rays[i], f->weights[doubtful++] = weight;
     }
-    if (total > 0 || light->radius == 0) return total > 0 ? scale(sum, 1 / total) : sum;
+    uint32_t blocked = ray_bundle_blocked(rays, f->rays, doubtful, RAY_NOT_SOLID);
+    for (int i = 0; i < doubtful; i++) {
+        if (blocked >> i & 1) continue;
+        f->seen.open += f->weights[i];
+        f->seen.passed = add(f->seen.passed, scale(ray_transmittance(rays, &f->rays[i]), f->weights[i]));
+    }
+    f->count = 0;
+}
+
+static uint64_t seed_at(dvec3 point)
+{
+    uint64_t bits[3];
+    memcpy(bits, &point, sizeof bits);
+    return scramble(bits[0] + scramble(bits[1] + scramble(bits[2])));
+}
+
+light_sight rays_look(const ray_tree *rays, const light_source *light, const ray_lookout *at)
+{
+    if (light->casts_no_shadow) return (light_sight){1, {1, 1, 1}};
+    light_view view = light_view_from(light, at->from);
+    sequence run = sequence_from(seed_at(at->from));
+    dvec3 jitter = sequence_next(&run);
+    dvec2 shift = at->is_jittered ? (dvec2){jitter.x, jitter.y} : LATTICE_CENTRED;
+    double clearance = ray_clearance(rays), w = light_bound(light).w;
+    ray_sheaf f;
+    f.count = 0, f.total = 0, f.seen = (light_sight){0};
+    for (int i = 0; i < at->ray_count; i++) {
+        light_sample to = light_view_sample(&view, lattice_point(i, at->ray_count, shift));
+        dvec3 place = sequence_next(&run);
+        dvec3 aside = add(scale(at->sides[0], place.x - 0.5), scale(at->sides[1], place.y - 0.5));
+        ray r = light_shadow_ray(light, add(at->from, aside), sub(to.way, scale(aside, w)), clearance);
+        double weight = to.weight * dot(r.direction, at->normal);
+        if (!(weight > 0) || dot(r.direction, at->face_normal) <= 0) continue;
+        f.rays[f.count] = r, f.weights[f.count] = weight;
+        if (++f.count == RAY_BUNDLE) cast_sheaf(rays, &f, at->may_be_tinted);
+    }
+    cast_sheaf(rays, &f, at->may_be_tinted);
 
     /* A light that has all but set may still show its top. */
-    dvec3 way = light_way_to_top(light, from, face_normal);
-    return dot(way, face_normal) > 0 ? transmittance(rays, light, from, way) : sum;
+    dvec3 top = f.total > 0 ? (dvec3){0} : light_view_top(&view, at->face_normal);
+    if (dot(top, at->face_normal) > 0) {
+        f.rays[0] = light_shadow_ray(light, at->from, top, clearance), f.weights[0] = 1, f.count = 1;
+        cast_sheaf(rays, &f, at->may_be_tinted);
+    }
+    return f.total > 0 ? (light_sight){f.seen.open / f.total, scale(f.seen.passed, 1 / f.total)} : f.seen;
+}
+
+dvec3 rays_share(const ray_tree *rays, const light_source *light, dvec3 from, dvec3 face_normal, dvec3 normal)
+{
+    light_bounds b = light_bound(light);
+    dvec3 way = light_way(&b, from);
+    if (b.radius == 0)
+        return dot(way, normal) > 0 && dot(way, face_normal) > 0 ? transmittance(rays, light, from, way)
+                                                                 : (dvec3){0, 0, 0};
+    ray_lookout at = {from, face_normal, normal, .may_be_tinted = true,
+                      .ray_count = b.radius > WIDE_SINE * length(way) ? MANY_RAYS : FEW_RAYS};
+    return rays_look(rays, light, &at).passed;
 }
 
 static dvec3 start_of(const point_block *points, int pack, int lane)
@@ -34,21 +105,41 @@ static dvec3 position_of(const point_block *points, int pack, int lane)
     return add(points->origin, (dvec3){at->x[lane], at->y[lane], points->heights[pack][lane]});
 }
 
-void rays_to_light(const ray_tree *rays, const light_source *light, const point_block *points,
-                   light_shares *shares)
+/* Each point looks as `how` says, or else alone. */
+static void look_from_points(const ray_tree *rays, const light_source *light, const point_block *points,
+                             const ray_lookout *how, light_shares *shares)
 {
     shares->is_tinted = true;
     for (int i = 0; i < points->count; i++) {
         shares->tint[0][i] = (vf3){0};
         for (unsigned lanes = vi_bits(shares->area[0][i] > 0); lanes; lanes &= lanes - 1) {
             int lane = __builtin_ctz(lanes);
-            dvec3 from = start_of(points, i, lane);
-            if (!light_may_reach(light, from, length(sub(from, position_of(points, i, lane))))) continue;
-            dvec3 share = rays_share(rays, light, from, widen(vf3_lane(&points->faces[i], lane)),
-                                     widen(vf3_lane(&points->normals[i], lane)));
+            ray_lookout at = how ? *how : (ray_lookout){0};
+            at.from = start_of(points, i, lane);
+            if (!light_may_reach(light, at.from, length(sub(at.from, position_of(points, i, lane)))))
+                continue;
+            at.face_normal = widen(vf3_lane(&points->faces[i], lane));
+            at.normal = widen(vf3_lane(&points->normals[i], lane));
+            dvec3 share = how ? rays_look(rays, light, &at).passed
+                              : rays_share(rays, light, at.from, at.face_normal, at.normal);
             vf3_set_lane(&shares->tint[0][i], lane, narrow(share));
         }
     }
+}
+
+void rays_to_light(const ray_tree *rays, const light_source *light, const point_block *points,
+                   light_shares *shares)
+{
+    look_from_points(rays, light, points, NULL, shares);
+}
+
+void rays_to_measured_light(const lighting *l, const binned_beam *set, const point_block *points,
+                            light_shares *shares)
+{
+    ray_lookout how = {.ray_count = l->quality == QUALITY_PREVIEW ? 4 : 12,
+                       .is_jittered = true,
+                       .may_be_tinted = set->has_transmitters};
+    look_from_points(l->rays, set->light->source, points, &how, shares);
 }
 
 /* Shadow rays that wait to be cast as a bundle. */

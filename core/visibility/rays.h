@@ -8,10 +8,30 @@
 dvec3 rays_share(const ray_tree *rays, const light_source *light, dvec3 from, dvec3 face_normal,
                  dvec3 normal);
 
-/* Both multiply the areas that *shares has. */
+/* A point that casts rays to a light with a size. */
+typedef struct {
+    dvec3 from, face_normal, normal; /* as above */
+    dvec3 sides[2]; /* of the parallelogram about it over which the rays start; may be zero */
+    int ray_count;
+    bool is_jittered; /* it has points of the light of its own, which turns steps between points into noise */
+    bool may_be_tinted;
+} ray_lookout;
+
+typedef struct {
+    double open;  /* the share that nothing opaque hides */
+    dvec3 passed; /* what cut-outs and glass leave of that */
+} light_sight;
+
+light_sight rays_look(const ray_tree *rays, const light_source *light, const ray_lookout *at);
+
+/* These multiply the areas that *shares has. */
 
 void rays_to_light(const ray_tree *rays, const light_source *light, const point_block *points,
                    light_shares *shares);
+
+/* For shading points, of which a texel has several. So each takes a few rays, and jitters them. */
+void rays_to_measured_light(const lighting *l, const binned_beam *set, const point_block *points,
+                            light_shares *shares);
 
 /* To the proxy that a beam starts from, as if transmitters were clear. The proxies that are above a point's
  * horizon stand for equal parts of the light. */

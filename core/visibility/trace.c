@@ -33,6 +33,7 @@ static const lit_set *trace_past_detail(trace_scratch *s, const lighting *l, con
 {
     const lit_set *lit = tracer_trace_past_detail(s->tracer, l->patches->geometry, beam);
     if (lit && bounds) depth_bounds_add_trace(bounds, beam, lit);
+    if (beam->is_scout) return lit;
     return lit && shadow_map_from_trace(l->detail, beam, lit, &s->outliner, l->isa, map) ? lit : NULL;
 }
 
@@ -62,7 +63,8 @@ static bool light_whole_face(const beam_scene *w, const light_source *light, uin
         unit(cross(affine_vector(&placed->world, basis.to_x), affine_vector(&placed->world, basis.to_y)));
     light_bounds b = light_bound(light);
     double height = dot(normal, light_way(&b, affine_point(&placed->world, basis.origin)));
-    if (!((placed->mirrored ? -height : height) > (b.w > 0 ? SCENE_CONTACT : BEAM_GRAZING))) return true;
+    height = (placed->mirrored ? -height : height) + light_rise(light, normal);
+    if (!(height > (b.w > 0 ? SCENE_CONTACT : BEAM_GRAZING))) return true;
 
     polygon_list *list = &out->polygons;
     for (int k = 0; k < f->corner_count; k++) {

@@ -61,15 +61,20 @@ static bool find_by_polygons(visibility *v, const light_query *q, texel_block *b
 static bool find_penumbra(visibility *v, const light_query *q, texel_block *b)
 {
     const lighting *l = v->lighting;
-    penumbra_query p = {l, q->bins.first->set->footprint, b, light_bound(&q->local), &v->shares, false};
-    if (b->left >= b->right || p.light.centre.z <= -p.light.radius) return true;
+    const binned_beam *set = q->bins.first->set;
+    penumbra_query p = {l, set->footprint, b, &q->local, light_bound(&q->local), .shares = &v->shares};
+    double rise = light_rise(&q->local, (dvec3){0, 0, 1});
+    if (b->left >= b->right || p.light.centre.z <= -rise) return true;
     if (!v->penumbra && !(v->penumbra = penumbra_scratch_create())) return false;
-    p.is_round =
-        l->rounds_terminators && p.light.centre.z < p.light.radius && patch_is_round(b->patch, &b->surface);
+    p.is_round = l->rounds_terminators && p.light.centre.z < rise && patch_is_round(b->patch, &b->surface);
     shares_fill(b, &v->shares);
-    bool ok = l->quality == QUALITY_EXACT ? ISA_CHOOSE(l->isa, penumbra_exact)(v->penumbra, &p)
-                                          : ISA_CHOOSE(l->isa, penumbra_filter)(v->penumbra, &p);
-    return ok && tint_texels(v, q, b);
+    if (q->light->casts_no_shadow) return true;
+
+    /* The transmitters' rasteriser knows only round lights, and has too few points for a wide penumbra. */
+    p.wants_tints = set->light->is_measured && (light_is_panel(q->light) || l->quality != QUALITY_EXACT);
+    bool ok = set->light->is_measured ? ISA_CHOOSE(l->isa, penumbra_measure)(v->penumbra, &p)
+                                      : ISA_CHOOSE(l->isa, penumbra_filter)(v->penumbra, &p);
+    return ok && (p.wants_tints || tint_texels(v, q, b));
 }
 
 static void find_at_points(visibility *v, const light_query *q, const point_block *points)
@@ -83,6 +88,10 @@ static void find_at_points(visibility *v, const light_query *q, const point_bloc
         return;
     }
     const binned_beam *set = q->bins.first->set;
+    if (set->light->is_measured) {
+        rays_to_measured_light(l, set, points, shares);
+        return;
+    }
     ISA_CHOOSE(l->isa, shadow_map_cull)(set->map, points, shares->area[0]);
     rays_to_proxy(l->rays, set, points, shares);
     if (set->has_transmitters) ISA_CHOOSE(l->isa, transmitters_tint_points)(l, q->bins.first, points, shares);

@@ -7,9 +7,10 @@
  *     texels     of a light with a size   penumbra/
  *     texels     none can reach them      terminator.h
  *     points     with a shadow map        maps/ to cull, and then rays.h
- *     points     none                     rays.h
+ *     points     any other, or none       rays.h
  *
- * Cut-outs and glass tint the shares through transmitters/, or along the rays where there are no beams. */
+ * Cut-outs and glass tint the shares through transmitters/, or along the rays where there are no beams or
+ * the light's penumbrae are measured. */
 #pragma once
 #include "core/visibility/bins.h"
 #include "core/visibility/receivers.h"

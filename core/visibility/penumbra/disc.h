@@ -1,8 +1,9 @@
-/* A light as one point sees it: a disc, from which blockers cut polygons. For kernels only.
+/* A light as one point sees it: a disc or a panel's outline, from which blockers cut polygons. For kernels
+ * only.
  *
- * This is a beam from the receiver to the light (Overbeck, Ramamoorthi and Mark 2007), whose window is scaled
- * so that the disc has radius 1. It starts as the square around the disc. The pieces that are left at the end
- * are integrated in closed form, where they overlap the disc, by Lambert's formula. */
+ * This is a beam from the receiver to the light (Overbeck, Ramamoorthi and Mark 2007). A round light's window
+ * is scaled so that its disc has radius 1, and starts as the square around that. A panel's window is its own
+ * plane. The pieces that are left at the end are integrated in closed form, by Lambert's formula. */
 #pragma once
 #include "core/accel/shape.h"
 #include "core/lights/sphere.h"
@@ -11,15 +12,19 @@
 #define DISC_TOLERANCE 1e-4f /* of the radius: closes the cracks at T-junctions */
 
 typedef struct {
-    vec3 eye, axis[3];   /* the first two are divided by `tangent`; the last points at the light's centre */
-    float sine, tangent; /* of the light's angular radius */
-    float inverse_depth; /* one over its rim's distance along the axis */
+    vec3 eye;
+    vec3 basis[3], axis[3]; /* from the window to a ray, and back; the last ray is to the light's centre */
+    bool is_panel;
+    float sine, tangent;       /* of a round light's angular radius */
+    float inverse_depth;       /* one over its rim's distance along the last axis */
     penumbra_scratch *scratch; /* whose `pieces` are what is still visible */
     bool is_cut;
 } disc;
 
-/* The eye is outside the light. There must be room for a piece. */
-INLINE disc disc_begin(penumbra_scratch *e, const light_bounds *l, vec3 eye)
+#define FIRST_PIECES 3 /* that a panel's outline may take */
+
+/* The eye is outside the light. */
+INLINE disc disc_begin_round(penumbra_scratch *e, const light_bounds *l, vec3 eye)
 {
     vec3 way = narrow(light_way(l, widen(eye)));
     float distance = sqrtf(dotf(way, way)), per_distance = 1 / distance;
@@ -30,19 +35,53 @@ INLINE disc disc_begin(penumbra_scratch *e, const light_bounds *l, vec3 eye)
     /* Axes as in Duff and others 2017, "Building an Orthonormal Basis, Revisited". */
     vec3 n = {way.x * per_distance, way.y * per_distance, way.z * per_distance};
     float sign = n.z < 0 ? -1 : 1, a = -1 / (sign + n.z), b = n.x * n.y * a;
+    vec3 x = {1 + sign * n.x * n.x * a, sign * b, -sign * n.x}, y = {b, sign + n.y * n.y * a, -n.y};
     disc d = {eye,
-              {{(1 + sign * n.x * n.x * a) * zoom, sign * b * zoom, -sign * n.x * zoom},
-               {b * zoom, (sign + n.y * n.y * a) * zoom, -n.y * zoom},
-               n},
-              sine,
-              1 / zoom,
-              l->w == 0 ? 0 : per_distance / (cosine * cosine),
-              e,
-              false};
+              {scalef(x, 1 / zoom), scalef(y, 1 / zoom), n},
+              {scalef(x, zoom), scalef(y, zoom), n},
+              .sine = sine,
+              .tangent = 1 / zoom,
+              .inverse_depth = l->w == 0 ? 0 : per_distance / (cosine * cosine),
+              .scratch = e};
     e->pieces.items[0] =
         (shape){{-1, 1, 1, -1}, {-1, -1, 1, 1}, {0, -1, 0, 1}, {1, 0, -1, 0}, {1, 1, 1, 1}, 4};
     e->pieces.count = 1;
     return d;
+}
+
+/* A fan of pieces about its first corner. */
+static inline size_t outline_pieces(panel_outline o, shape pieces[FIRST_PIECES])
+{
+    size_t count = 0;
+    for (int from = 1; from + 1 < o.count; from += SHAPE_CORNERS - 2) {
+        shape s = {.count = mini(o.count - from + 1, SHAPE_CORNERS)};
+        for (int k = 0; k < s.count; k++) {
+            vec2 p = o.corner[k ? from + k - 1 : 0], q = o.corner[k + 1 < s.count ? from + k : 0];
+            line l = line_through(widen2(p), widen2(q), 1);
+            s.x[k] = p.x, s.y[k] = p.y, s.a[k] = l.a, s.b[k] = l.b, s.c[k] = l.c;
+        }
+        pieces[count++] = s;
+    }
+    return count;
+}
+
+/* The eye is in front of the panel. */
+INLINE disc disc_begin_panel(penumbra_scratch *e, const light_source *l, vec3 eye, const shape *pieces,
+                             size_t count)
+{
+    affine f = panel_frame(l);
+    double height = panel_height(l, widen(eye)), lift = panel_lift(height);
+    dvec3 way = sub(add(f.origin, scale(f.z, lift)), widen(eye)), ahead = scale(f.z, -1 / (height - lift));
+    dvec3 x = scale(sub(f.x, scale(ahead, dot(f.x, way))), 1 / dot(f.x, f.x)),
+          y = scale(sub(f.y, scale(ahead, dot(f.y, way))), 1 / dot(f.y, f.y));
+    for (e->pieces.count = 0; e->pieces.count < count; e->pieces.count++)
+        e->pieces.items[e->pieces.count] = pieces[e->pieces.count];
+    return (disc){eye,
+                  {narrow(f.x), narrow(f.y), narrow(way)},
+                  {narrow(x), narrow(y), narrow(ahead)},
+                  .is_panel = true,
+                  .inverse_depth = 1,
+                  .scratch = e};
 }
 
 /* Positive on the inside of a convex part of the window. */
@@ -59,9 +98,7 @@ INLINE void rim_normalise(rim *r)
 /* The rays that have a positive product with `normal`. */
 INLINE line disc_facing(const disc *d, vec3 normal)
 {
-    float squared = d->tangent * d->tangent;
-    return (line){dotf(d->axis[0], normal) * squared, dotf(d->axis[1], normal) * squared,
-                  dotf(d->axis[2], normal)};
+    return (line){dotf(d->basis[0], normal), dotf(d->basis[1], normal), dotf(d->basis[2], normal)};
 }
 
 /* Two polygons that share an edge get lines for it that are opposite to the bit. */
@@ -138,7 +175,8 @@ static inline bool disc_hide(disc *d, rim r, const rim *hole)
 {
     penumbra_scratch *e = d->scratch;
     rim_normalise(&r);
-    if (vi_bits(r.c < -vf_sqrt(r.a * r.a + r.b * r.b))) return true; /* it misses the disc */
+    vf most = d->is_panel ? vf_abs(r.a) + vf_abs(r.b) : vf_sqrt(r.a * r.a + r.b * r.b);
+    if (vi_bits(r.c < -most)) return true; /* it misses the light */
     for (size_t i = e->pieces.count; i-- > 0;) {
         unsigned cutting;
         if (!rim_overlaps(&r, &e->pieces.items[i], &cutting)) continue;
@@ -158,7 +196,8 @@ static inline bool disc_hide(disc *d, rim r, const rim *hole)
 INLINE bool disc_hide_below(disc *d, vec3 normal)
 {
     line l = disc_facing(d, normal);
-    return l.c >= d->sine || disc_hide(d, (rim){vf_splat(-l.a), vf_splat(-l.b), vf_splat(-l.c)}, NULL);
+    return l.c >= (d->is_panel ? fabsf(l.a) + fabsf(l.b) : d->sine) ||
+           disc_hide(d, (rim){vf_splat(-l.a), vf_splat(-l.b), vf_splat(-l.c)}, NULL);
 }
 
 /* A ray that meets a face inside a lamp has already reached the lamp. The circle in which they meet is taken
@@ -229,8 +268,28 @@ INLINE vf disc_integrate(const disc *d, const shape *s, vec3 n)
     return vf_where(LANE_NUMBERS < s->count, arcs + chord);
 }
 
-/* What the pieces give, as a share of what the whole light would above the normal's horizon. */
-INLINE float disc_share(const disc *d, vec3 normal)
+INLINE vf3 rays_through(const disc *d, vf x, vf y, float w)
+{
+    return add_scaled(add_scaled(splat3(scalef(d->basis[2], w)), splat3(d->basis[0]), x), splat3(d->basis[1]),
+                      y);
+}
+
+/* Twice the irradiance that a panel's pieces of unit radiance give. */
+INLINE float disc_panel_irradiance(const disc *d, vec3 normal)
+{
+    vf sum = vf_splat(0);
+    for (const shape *s = d->scratch->pieces.items; s < d->scratch->pieces.items + d->scratch->pieces.count;
+         s++) {
+        vi next = shape_after(s, 1);
+        vf3 run = rays_through(d, vf_permute(s->x, next) - s->x, vf_permute(s->y, next) - s->y, 0);
+        sum += vf_where(LANE_NUMBERS < s->count,
+                        dot3(edge_irradiance(rays_through(d, s->x, s->y, 1), run), splat3(normal)));
+    }
+    return vf_sum(sum);
+}
+
+/* What a round light's pieces give, as a share of what the whole light would above the normal's horizon. */
+INLINE float disc_round_share(const disc *d, vec3 normal)
 {
     if (!d->is_cut || d->scratch->pieces.count == 0) return !d->is_cut;
     /* The terms across the window cancel but for the light's size, which in a tiny one rounding swamps. */

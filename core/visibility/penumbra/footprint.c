@@ -1,5 +1,7 @@
 #include "core/visibility/penumbra/footprint.h"
 
+#define BEYOND_PROXIES 32 /* texels in which to look for light from the parts of a light between them */
+
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 static uint64_t owner_of(uint32_t instance, uint32_t number) { return (uint64_t)instance << 32 | number; }
@@ -24,8 +26,10 @@ static int polygon_run_order(const void *a, const void *b)
 static int bin_order(const void *a, const void *b)
 {
     const bin *p = a, *q = b;
-    return p->tile != q->tile ? ORDER(p->tile, q->tile)
-                              : ORDER(owner_of(p->instance, p->part), owner_of(q->instance, q->part));
+    if (p->tile != q->tile) return ORDER(p->tile, q->tile);
+    if (p->kind != q->kind) return ORDER(p->kind, q->kind);
+    uint64_t first = owner_of(p->instance, p->part), second = owner_of(q->instance, q->part);
+    return first != second ? ORDER(first, second) : ORDER(p->first, q->first);
 }
 
 static bool list_runs(light_footprint *s, uint32_t beam)
@@ -52,7 +56,7 @@ static bool bin_near(light_footprint *s, const scene_patches *r, const film_tile
                      uint32_t number, box2f e)
 {
     const patch *p = patch_at(r, instance, number);
-    float apron = (float)s->light->apron;
+    float apron = (float)(s->light->is_measured ? BEYOND_PROXIES : s->light->apron);
     e = (box2f){{e.low.x - apron, e.low.y - apron}, {e.high.x + apron, e.high.y + apron}};
     return !bounds_meet(e, (box2f){{0, 0}, {(float)p->width, (float)p->height}}) ||
            bins_spread(r, c, (bin){.instance = instance, .part = number, .kind = BIN_PENUMBRA}, e,
@@ -82,12 +86,22 @@ static bool list_bins(light_footprint *s, const lighting *l, const film_tiles *c
     return true;
 }
 
-bool footprint_build(const lighting *l, const film_tiles *c, const traced_light *light,
-                     const binned_beam *sets, light_footprint *out)
+/* A measured light lights a cluster once, however many of its beams get there. */
+static bool take_points(light_footprint *s, binned_beam *set)
+{
+    s->reached.has_transmitters |= set->has_transmitters;
+    for (const bin *k = set->bins.items; k != set->bins.items + set->bins.count; k++)
+        if (k->kind == BIN_POINTS && !array_push(&s->reached.bins, *k)) return false;
+    array_free(&set->bins);
+    return true;
+}
+
+bool footprint_build(const lighting *l, const film_tiles *c, const traced_light *light, binned_beam *sets,
+                     light_footprint *out)
 {
     *out = (light_footprint){light, sets, .reached = {light, sets->beam, .footprint = out}};
     for (uint32_t beam = 0; beam < light->beam_count; beam++)
-        if (!list_runs(out, beam)) return false;
+        if (!list_runs(out, beam) || (light->is_measured && !take_points(out, &sets[beam]))) return false;
     if (out->runs.count) qsort(out->runs.items, out->runs.count, sizeof(polygon_run), polygon_run_order);
     if (!list_bins(out, l, c)) return false;
 
@@ -96,8 +110,9 @@ bool footprint_build(const lighting *l, const film_tiles *c, const traced_light 
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++) {
         if (kept > 0 && bin_order(&list->items[kept - 1], &list->items[i]) == 0) continue;
-        list->items[kept] = list->items[i];
-        list->items[kept++].extent = patch_extent(l->patches, c, &list->items[i]);
+        bin *k = &list->items[kept++];
+        *k = list->items[i];
+        if (k->kind == BIN_PENUMBRA) k->extent = patch_extent(l->patches, c, k);
     }
     list->count = kept;
     return true;

@@ -26,12 +26,14 @@ typedef struct light_footprint {
     const traced_light *light;
     const binned_beam *sets; /* one for each of its beams */
     ARRAY(polygon_run) runs; /* by patch, and then by beam */
-    binned_beam reached;     /* a BIN_PENUMBRA for whatever is within the apron of a polygon, on any patch */
+    /* A BIN_PENUMBRA for whatever is near a polygon, on any patch; and a measured light's BIN_POINTS. */
+    binned_beam reached;
 } light_footprint;
 
-/* Borrows the light and the sets. False if memory runs out. Either way the caller frees *out. */
-bool footprint_build(const lighting *l, const film_tiles *c, const traced_light *light,
-                     const binned_beam *sets, light_footprint *out);
+/* Borrows the light and the sets, and takes their bins if the light is measured. False if memory runs out.
+ * Either way the caller frees *out. */
+bool footprint_build(const lighting *l, const film_tiles *c, const traced_light *light, binned_beam *sets,
+                     light_footprint *out);
 void footprint_free(light_footprint *s);
 
 polygon_runs footprint_runs(const light_footprint *s, uint32_t instance, uint32_t number);

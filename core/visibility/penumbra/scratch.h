@@ -11,6 +11,7 @@ typedef struct {
     vf edge[4], blur[4]; /* planes, one for each edge, and in the last lane the face's own */
     vec3 normal;         /* of unit length, about which the corners run anticlockwise */
     int corner_count;
+    const placed_face *face;
     bool grazed; /* its plane cuts the light */
     float hole;  /* the radius of its part that is inside the light, or 0 */
 } blocker;
@@ -33,14 +34,22 @@ typedef struct {
     bool is_dark;  /* none of them lights any of it in the window */
 } contributor;
 
+typedef struct {
+    float at_centroid, share; /* of the light, that nothing opaque hides: there, and over the whole texel */
+    vec3 tint;
+    uint16_t rays;   /* that these are worth: 0 if they are only filtered */
+    bool is_settled; /* no closer look would change `share` */
+} measured_texel;
+
 struct penumbra_scratch {
     layer layers[8], blank;
     raster_window window;
     ARRAY(contributor) contributors;
+    measured_texel texels[TILE_SIZE][TILE_SIZE];
     placed_faces found;
     ARRAY(ranking) ranks;
     ARRAY(blocker) blockers;
-    ARRAY(uint32_t) shortlists; /* of blockers, for each square of texels */
+    ARRAY(uint32_t) shortlists; /* of blockers, one for each of some nested rectangles of texels */
     ARRAY(uint32_t) suspects;   /* the same, for one point */
     ARRAY(shape) pieces;
 };

@@ -3,6 +3,7 @@
  * All is in the surface's frame. A sun is a lamp at infinity: the way to it is the same from everywhere,
  * and its size is a radius at unit distance. */
 #pragma once
+#include "core/lights/panel.h"
 #include "core/visibility/penumbra/scratch.h"
 
 /* Receivers are this far above their plane, which puts what is in contact with it below them. */
@@ -13,38 +14,85 @@ typedef struct {
     dvec3 corner[4];
 } receiver_quad;
 
+/* It keeps just inside the patch's bounds, and so clear of the walls that stand along them. */
 static inline receiver_quad receiver_quad_of(const texel_block *h, int left, int top, int right, int bottom)
 {
+    box2 b = patch_bounds(h->patch);
+    b = box2_grown(b, -mind(2 * ON_EDGE, mind(box2_size(b).x, box2_size(b).y) / 4));
     receiver_quad f;
     for (int k = 0; k < 4; k++) {
-        dvec2 texel = {k == 1 || k == 2 ? right : left, k < 2 ? top : bottom};
-        f.corner[k] = field_at(&h->surface.position, sub2(texel, widen2(h->shift)));
+        dvec2 at = block_texel(h, k == 1 || k == 2 ? right : left, k < 2 ? top : bottom);
+        at = (dvec2){clampd(at.x, b.low.x, b.high.x), clampd(at.y, b.low.y, b.high.y)};
+        f.corner[k] = field_at(&h->surface.position, at);
         f.corner[k].z = LIFT;
     }
     return f;
 }
 
-/* The quad's plane, a plane through each of its sides that touches the light, and one behind the light. */
-static inline region shaft_around(const receiver_quad *f, const light_bounds *l)
+static inline dvec3 quad_middle(const receiver_quad *f)
 {
-    region r = {.side_count = 1, .normal = {{0, 0, 1}}, .offset = {-LIFT}};
-    dvec3 middle = scale(add(f->corner[0], f->corner[2]), 0.5);
+    return scale(add(f->corner[0], f->corner[2]), 0.5);
+}
+
+static inline double quad_radius(const receiver_quad *f)
+{
+    return maxd(length(sub(f->corner[2], f->corner[0])), length(sub(f->corner[3], f->corner[1]))) / 2;
+}
+
+static inline void shaft_add_side(region *r, dvec3 normal, dvec3 through)
+{
+    r->normal[r->side_count] = normal, r->offset[r->side_count++] = -dot(normal, through);
+}
+
+/* From a line on the surface, the direction in which a light's outer side is seen: along `in`, and up. It is
+ * not up at all if that side is on the horizon. */
+static inline dvec2 sphere_outer_side(const light_bounds *l, dvec3 from, dvec3 in)
+{
+    dvec3 way = light_way(l, from);
+    double across = dot(way, in), squared = across * across + way.z * way.z - l->radius * l->radius;
+    if (squared <= 0) return (dvec2){0, 0};
+    double tangent = sqrt(squared);
+    return (dvec2){across * tangent - way.z * l->radius, way.z * tangent + across * l->radius};
+}
+
+/* The same for the box that holds a panel however far it is lifted. */
+static inline dvec2 panel_outer_side(const affine *frame, dvec3 from, dvec3 in)
+{
+    dvec2 seen[8], outer = {1, 0};
+    for (int k = 0; k < 8; k++) {
+        dvec3 way =
+            sub(affine_point(frame, (dvec3){k & 1 ? 1 : -1, k & 2 ? 1 : -1, k & 4 ? PANEL_LIFT : 0}), from);
+        seen[k] = (dvec2){dot(way, in), way.z};
+        if (way.z > 0 && cross2(outer, seen[k]) > 0) outer = seen[k];
+    }
+    for (int k = 0; k < 8; k++)
+        if (seen[k].y <= 0 && cross2(outer, seen[k]) > 0) return (dvec2){0, 0};
+    return outer;
+}
+
+/* The quad's plane, a plane through each of its sides that touches the light, and one where the light ends.
+ */
+static inline region shaft_around(const receiver_quad *f, const penumbra_query *v)
+{
+    const light_bounds *l = &v->light;
+    bool is_panel = light_is_panel(v->local);
+    affine panel = panel_frame(v->local);
+    region r = {.side_count = 1, .normal = {{0, 0, 1}}, .offset = {-LIFT}, .reach = INFINITY};
+    dvec3 middle = quad_middle(f);
     for (int k = 0; k < 4; k++) {
         dvec3 side = sub(f->corner[(k + 1) % 4], f->corner[k]), in = unit((dvec3){-side.y, side.x, 0});
         if (dot(in, sub(middle, f->corner[k])) < 0) in = scale(in, -1);
-        dvec3 way = light_way(l, f->corner[k]);
-        double across = dot(way, in), squared = across * across + way.z * way.z - l->radius * l->radius;
-        if (squared <= 0) continue;
-        double tangent = sqrt(squared), up = way.z * tangent + across * l->radius;
-        if (up <= 0) continue; /* the light's outer side is below the horizon */
-        dvec3 normal = unit(add(scale(in, up), (dvec3){0, 0, way.z * l->radius - across * tangent}));
-        r.normal[r.side_count] = normal, r.offset[r.side_count++] = -dot(normal, f->corner[k]);
+        dvec2 outer =
+            is_panel ? panel_outer_side(&panel, f->corner[k], in) : sphere_outer_side(l, f->corner[k], in);
+        if (outer.y > 0 && dot(in, in) > 0)
+            shaft_add_side(&r, unit(add(scale(in, outer.y), (dvec3){0, 0, -outer.x})), f->corner[k]);
     }
     if (l->w == 0) return r;
-    dvec3 back = unit(sub(middle, l->centre));
-    double offset = l->radius - dot(back, l->centre);
-    for (int k = 0; k < 4; k++) offset = maxd(offset, -dot(back, f->corner[k]));
-    r.normal[r.side_count] = back, r.offset[r.side_count++] = offset;
+    dvec3 back = is_panel ? panel.z : unit(sub(middle, l->centre));
+    double nearest = INFINITY;
+    for (int k = 0; k < 4; k++) nearest = mind(nearest, dot(back, sub(f->corner[k], l->centre)));
+    double end = is_panel ? maxd(panel_lift(nearest), SCENE_CONTACT) : mind(nearest, -l->radius);
+    shaft_add_side(&r, back, add(l->centre, scale(back, end)));
     return r;
 }
 
@@ -92,8 +140,9 @@ static inline void cast_wedges(blocker *b, const light_bounds *l, float height)
 }
 
 /* The face's corners are in the surface's frame. */
-static inline void blocker_from(const placed_face *f, const light_bounds *l, blocker *b)
+static inline void blocker_from(const placed_face *f, const penumbra_query *v, blocker *b)
 {
+    const light_bounds *l = &v->light;
     dvec3 normal = unit(area_normal(f->corner[0], f->corner[1], f->corner[f->corner_count - 1]));
     double height = dot(normal, light_way(l, f->corner[0]));
     for (int k = 0; k < LANES; k++) {
@@ -102,9 +151,9 @@ static inline void blocker_from(const placed_face *f, const light_bounds *l, blo
     }
     b->normal = narrow(normal), b->corner_count = f->corner_count;
     b->grazed = fabs(height) <= l->radius;
-    b->hole = 0;
+    b->face = f, b->hole = 0;
     cast_wedges(b, l, (float)height);
-    if (!b->grazed || l->w == 0) return;
+    if (!b->grazed || l->w == 0 || light_is_panel(v->local)) return;
 
     double radius = sqrt(l->radius * l->radius - height * height);
     for (int k = 0; k < f->corner_count; k++) {

@@ -39,11 +39,6 @@ INLINE vi meets_box(const shadow_packet *r, const box *b)
     return r->is_open & (near <= far * 1.000001f);
 }
 
-INLINE vf3 cross3(vf3 a, vf3 b)
-{
-    return (vf3){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
-}
-
 /* Of a square of that side in the triangle's plane. */
 static float breadth_of(const transmitter_paint *paint, const dvec3 corner[3], double side)
 {

@@ -6,7 +6,7 @@
 #include "core/visibility/transmitters/passage.h"
 #include "core/visibility/transmitters/texels.h"
 
-#define TEXEL_SAMPLES LIGHT_SAMPLES
+#define TEXEL_SAMPLES 16
 #define QUADRANT_SAMPLES 4
 
 /* A rotated grid, quadrant by quadrant: no two samples share a row or a column. */

@@ -1,3 +1,4 @@
+#include "core/lights/samples.h"
 #include "core/visibility/transmitters/raster.h"
 
 transmitter_scratch *transmitter_scratch_create(void)
@@ -62,11 +63,14 @@ static void choose_layers(transmitter_scratch *v, box2 lit)
     dvec3 middle =
         tile_to_metres(b, (dvec3){(lit.low.x + lit.high.x) / 2, (lit.low.y + lit.high.y) / 2, 0}, 1);
     v->layers[0] = (sample_layer){metres_to_tile(b, v->light.centre, v->light.w), 1};
+    light_view view = light_view_from(&v->query->local, middle);
     for (int i = 0; i < v->layer_count; i++) {
         v->layers[i] = v->layers[0];
         if (!has_size) continue;
-        /* The stride spreads each quadrant's samples from the disc's middle to its rim. */
-        dvec3 way = light_way_to_sample(&v->query->local, middle, (5 * i + 2) % LIGHT_SAMPLES);
+        /* The stride spreads each quadrant's samples across the disc. */
+        dvec3 way = light_view_sample(
+                        &view, lattice_point((5 * i + 2) % TEXEL_SAMPLES, TEXEL_SAMPLES, LATTICE_CENTRED))
+                        .way;
         v->layers[i] = (sample_layer){metres_to_tile(b, add(scale(middle, v->light.w), way), v->light.w),
                                       (float)maxd(unit(way).z, 0x1p-60)};
     }
