@@ -2,6 +2,7 @@
 
 #include "core/base/sampling.h"
 #include "core/base/trig.h"
+#include "core/lights/horizon.h"
 #include "core/scene/material.h"
 
 #define MAX_PARTS 32 /* along a textured triangle's side */
@@ -274,55 +275,77 @@ static emitter_outline keep_above(const emitter_outline *whole, dvec3 normal)
     return kept;
 }
 
-/* Lambert's formula: half the sum, over the sides, of the angle that each spans times its plane's normal. */
-static dvec3 triangle_light(const emitter *e, dvec3 place, dvec3 front, dvec3 normal)
+/* The mean of horizon_gain_above along a side. */
+static double gain_along(dvec3 a, dvec3 b, dvec3 normal)
 {
-    emitter_outline seen = {3,
-                            {sub(e->corner[0], place), sub(e->corner[1], place), sub(e->corner[2], place)}};
+    enum { STEPS = 4 };
+    double sum = 0;
+    a = unit(a), b = unit(b);
+    for (int i = 0; i < STEPS; i++)
+        sum += horizon_gain_above(dot(unit(add(a, scale(sub(b, a), (i + 0.5) / STEPS))), normal));
+    return sum / STEPS;
+}
+
+/* Lambert's formula: half the sum, over the sides, of the angle that each spans times its plane's normal.
+ * What a wide triangle has near the horizon is a sum over the same sides. A small one is best taken for a
+ * lamp. */
+static unshadowed_light triangle_light(const emitter *e, double width, const emitter_receiver *to)
+{
+    emitter_outline seen = {
+        3, {sub(e->corner[0], to->place), sub(e->corner[1], to->place), sub(e->corner[2], to->place)}};
+    if (dot(seen.corner[0], e->normal) >= 0) return (unshadowed_light){0};
+    seen = keep_above(&seen, to->front);
+    seen = keep_above(&seen, to->normal);
     dvec3 sum = {0, 0, 0};
-    if (dot(seen.corner[0], e->normal) >= 0) return sum;
-    seen = keep_above(&seen, front);
-    seen = keep_above(&seen, normal);
+    double gained = 0, fitted = to->wants_direction ? clampd(2 * width - 1, 0, 1) : 0;
     for (int i = 0; i < seen.count; i++) {
         dvec3 a = seen.corner[i], b = seen.corner[i + 1 < seen.count ? i + 1 : 0], pole = cross(b, a);
         double size = length(pole);
-        if (size > 0) sum = add(sum, scale(pole, arctangent(size, dot(a, b)) / size));
+        pole = scale(pole, size > 0 ? arctangent(size, dot(a, b)) / size : 0);
+        sum = add(sum, scale(pole, 0.5));
+        if (fitted > 0) gained += fitted * dot(pole, to->normal) * gain_along(a, b, to->normal);
     }
-    return scale(sum, dot(sum, normal) > 0 ? brightness(e->radiance) / 2 : 0);
+    double lux = dot(sum, to->normal), nits = lux > 0 ? brightness(e->radiance) : 0;
+    return (unshadowed_light){lux * nits, scale(sub(sum, scale(to->normal, gained)), nits)};
 }
 
-dvec3 emitter_light(const emitter_tree *t, const emitter_node *node, dvec3 place, dvec3 front, dvec3 normal)
+unshadowed_light emitter_light(const emitter_tree *t, const emitter_node *node, const emitter_receiver *to)
 {
-    dvec3 offset = sub(node->centre, place);
+    dvec3 offset = sub(node->centre, to->place);
     double squared = dot(offset, offset), radius_squared = node->radius * node->radius;
     if (node->count == 1 && squared < FAR * FAR * radius_squared)
-        return triangle_light(&t->emitters.items[node->first], place, front, normal);
-    if (dot(offset, front) <= 0 || dot(offset, normal) <= 0) return (dvec3){0, 0, 0};
+        return triangle_light(&t->emitters.items[node->first], node->radius / sqrt(squared), to);
+    if (dot(offset, to->front) <= 0 || dot(offset, to->normal) <= 0) return (unshadowed_light){0};
     /* What does not face one way is taken for a ball, which shows a quarter of its area. */
     dvec3 toward = unit(offset);
-    double shown = maxd(-dot(node->facing, toward), 0) + node->spread / 4;
-    return scale(toward, node->power * shown / maxd(squared, radius_squared));
+    double shown = maxd(-dot(node->facing, toward), 0) + node->spread / 4,
+           head_on = node->power * shown / maxd(squared, radius_squared);
+    return (unshadowed_light){head_on * dot(toward, to->normal), scale(toward, head_on)};
 }
 
 /* Sampling ----------------------------------------------------------------------------------------------- */
 
 #define MOST_HALVINGS 24 /* of a triangle that is near */
 
-/* About the light of something that is within a radius of a centre. */
-static double nearness_of(dvec3 centre, double radius, dvec3 place)
+/* Of its front (Van Oosterom and Strackee, 1983). */
+static double solid_angle_of(const emitter *e, dvec3 place)
 {
-    dvec3 offset = sub(centre, place);
-    return 1 / (dot(offset, offset) + radius * radius / 4);
+    dvec3 a = unit(sub(e->corner[0], place)), b = unit(sub(e->corner[1], place)),
+          c = unit(sub(e->corner[2], place));
+    return dot(a, e->normal) < 0
+               ? 2 * arctangent(fabs(dot(a, cross(b, c))), 1 + dot(a, b) + dot(b, c) + dot(c, a))
+               : 0;
 }
 
-/* Never 0 unless it gives no light. */
-static double importance_of(const emitter_node *node, dvec3 place)
+/* About the light that it gives, and 0 only if that is none. */
+static double importance_of(const emitter_tree *t, const emitter_node *node, dvec3 place)
 {
+    const emitter *first = &t->emitters.items[node->first];
+    if (node->count == 1) return brightness(first->radiance) * solid_angle_of(first, place);
     dvec3 offset = sub(place, node->centre);
-    double facing = dot(node->facing, offset), distance = length(offset) + node->radius;
-    if (node->count == 1 && facing <= 0) return 0;
-    return node->power * nearness_of(node->centre, node->radius, place) *
-           (maxd(facing, 0) / distance + node->spread + (node->count > 1) * node->radius / distance);
+    double shown = (maxd(dot(node->facing, offset), 0) + node->radius / 2) / (length(offset) + node->radius) +
+                   node->spread / 4;
+    return node->power * shown / (dot(offset, offset) + node->radius * node->radius / 4);
 }
 
 /* Picks the first or the second by their weights, and leaves `number` fit to use again. */
@@ -351,21 +374,19 @@ emitter_sample emitter_sample_from(const emitter_tree *t, dvec3 place, dvec3 num
     const emitter_node *node = t->nodes.items;
     while (node->count > 1) {
         node = &t->nodes.items[node->child];
-        node += picks_second(importance_of(node, place), importance_of(node + 1, place), &numbers.z, &chance);
+        node += picks_second(importance_of(t, node, place), importance_of(t, node + 1, place), &numbers.z,
+                             &chance);
     }
     emitter e = t->emitters.items[node->first];
     for (int i = 0; i < MOST_HALVINGS; i++) {
-        double longest = put_longest_first(e.corner);
-        if (longest < length(sub(middle_of(&e), place))) break;
+        if (put_longest_first(e.corner) < length(sub(middle_of(&e), place))) break;
         emitter halves[2] = {e, e};
         halves[0].corner[1] = halves[1].corner[0] = scale(add(e.corner[0], e.corner[1]), 0.5);
-        e = halves[picks_second(nearness_of(middle_of(&halves[0]), longest / 2, place),
-                                nearness_of(middle_of(&halves[1]), longest / 2, place), &numbers.x, &chance)];
+        e = halves[picks_second(solid_angle_of(&halves[0], place), solid_angle_of(&halves[1], place),
+                                &numbers.x, &chance)];
     }
     dvec2 at = triangle_point((dvec2){numbers.x, numbers.y});
     dvec3 way =
         sub(source_point(&(source){.corner = {e.corner[0], e.corner[1], e.corner[2]}}, at.x, at.y), place);
-    double distance = length(way), shown = -dot(way, area_normal(e.corner[0], e.corner[1], e.corner[2])) / 2;
-    return (emitter_sample){
-        way, scale(e.radiance, shown > 0 ? shown / (distance * distance * distance * chance) : 0)};
+    return (emitter_sample){way, scale(e.radiance, solid_angle_of(&e, place) / chance)};
 }

@@ -40,10 +40,20 @@ void emitter_tree_free(emitter_tree *t);
 /* One of a node's emitters, by power, for a number from 0 to 1. */
 const emitter *emitter_pick(const emitter_tree *t, const emitter_node *node, double number);
 
-/* The vector irradiance that a node gives to a point if nothing is in the way, over the node's colour: its
- * part along `normal` is the lux. Exact for one emitter. Light from behind `front` or `normal` does not
- * count. */
-dvec3 emitter_light(const emitter_tree *t, const emitter_node *node, dvec3 place, dvec3 front, dvec3 normal);
+typedef struct {
+    dvec3 place;
+    dvec3 front, normal; /* light from behind either does not count, and the cosine is the second's */
+    bool wants_direction;
+} emitter_receiver;
+
+/* Both are over the colour. */
+typedef struct {
+    double lux;
+    dvec3 direction; /* as in CHANNEL_DIRECTION */
+} unshadowed_light;
+
+/* What a node gives if nothing is in the way. The lux is exact for one emitter. */
+unshadowed_light emitter_light(const emitter_tree *t, const emitter_node *node, const emitter_receiver *to);
 
 typedef struct {
     dvec3 way;     /* to a point that emits */

@@ -4,12 +4,11 @@
 
 #include "core/atlas/texel.h"
 
-#define FINEST 0.4      /* metres: what moves is seldom smaller */
-#define LEAST_ACROSS 8  /* cells, in a scene that is too small for that */
-#define HEADROOM 3.0    /* metres above the highest surface */
-#define FIRST_TEXELS 12 /* along a cell, before their number is heeded */
-#define TEXELS_PER_CELL 160
-#define LEAST_BUDGET 8192 /* cells */
+#define FINEST 0.4          /* metres: what moves is seldom smaller */
+#define LEAST_ACROSS 8      /* cells, in a scene that is too small for that */
+#define HEADROOM 3.0        /* metres above the highest surface */
+#define TEXELS_PER_CELL 200 /* of pages */
+#define LEAST_BUDGET 8192   /* cells */
 
 typedef struct {
     vec3 position, normal; /* the first from the centre of the first patch */
@@ -20,29 +19,28 @@ typedef struct {
     dvec3 origin;
     ARRAY(surface_seed) seeds;
     scene_box bounds;
-    double texels;
+    double step; /* in texels: half of the least cell */
 } seed_set;
 
 /* Seeds -------------------------------------------------------------------------------------------------- */
 
-/* One for each square of the patch that is half of the least cell across. */
+/* One for each square of the patch. */
 static bool add_seeds(const patch *p, const surface *s, seed_set *out)
 {
-    const int step = FIRST_TEXELS / 2;
+    const double step = out->step;
     const polygon outline = patch_outline(p);
     for (int k = 0; k < outline.count; k++)
         out->bounds = scene_box_with(out->bounds, surface_point_on(s, outline.corner[k]).position);
-    for (int y = 0; y < p->height; y += step)
-        for (int x = 0; x < p->width; x += step) {
+    for (int row = 0; row * step < p->height; row++)
+        for (int column = 0; column * step < p->width; column++) {
+            double x = column * step, y = row * step;
             polygon part = outline;
             polygon_clip(&part, (dvec2){1, 0}, x), polygon_clip(&part, (dvec2){-1, 0}, -x - step);
             polygon_clip(&part, (dvec2){0, 1}, y), polygon_clip(&part, (dvec2){0, -1}, -y - step);
             dvec2 middle = {0, 0};
-            double area = fabs(polygon_area(&part, &middle));
-            if (!(area > 0)) continue;
+            if (polygon_area(&part, &middle) == 0) continue;
             dvec3 at = surface_point_on(s, middle).position;
             if (out->seeds.count == 0) out->origin = at;
-            out->texels += area;
             if (!array_push(&out->seeds, (surface_seed){narrow(sub(at, out->origin)), narrow(s->axis[2]),
                                                         (float)s->texel_size}))
                 return false;
@@ -156,13 +154,13 @@ static bool build_tree(const probe_grid *g, const seed_set *seeds, double texels
     return ok;
 }
 
-/* Their number follows the texels', so that probes take a like share of any bake. */
-static bool choose_by_surfaces(const seed_set *seeds, double texel_size, probe_grid *grid, probe_cells *out)
+static bool choose_by_surfaces(const seed_set *seeds, double texel_size, double budget, probe_grid *grid,
+                               probe_cells *out)
 {
     double longest = scene_box_longest(&seeds->bounds),
-           budget = clampd(seeds->texels / TEXELS_PER_CELL, LEAST_BUDGET, MAX_PROBE_CELLS),
+
            least = maxd(mind(FINEST, longest / LEAST_ACROSS), ldexp(longest + HEADROOM, 2 - PROBE_LEVELS));
-    for (double texels_across = FIRST_TEXELS;;
+    for (double texels_across = 2 * seeds->step;;
          texels_across *= maxd(sqrt((double)out->count / budget), 1.05)) {
         *grid = grid_about(seeds->bounds, maxd(least, texels_across * texel_size));
         if (!build_tree(grid, seeds, texels_across, out)) return false;
@@ -188,13 +186,18 @@ static status choose_evenly(const probe_grid *g, probe_cells *out, error *err)
 status octree_choose_cells(const scene_patches *patches, double spacing, probe_grid *grid, probe_cells *out,
                            error *err)
 {
-    seed_set seeds = {.bounds = SCENE_BOX_EMPTY};
+    /* Their number follows the texels', so that probes take a like share of any bake. */
+    double texels = 0;
+    for (size_t i = 0; i < patches->atlas->pages.count; i++)
+        texels += (double)patches->atlas->pages.items[i].width * patches->atlas->pages.items[i].height;
+    double budget = clampd(texels / TEXELS_PER_CELL, LEAST_BUDGET, MAX_PROBE_CELLS);
+    seed_set seeds = {.bounds = SCENE_BOX_EMPTY, .step = sqrt(texels / budget) / 2};
     status st = find_seeds(patches, &seeds) ? STATUS_OK : FAIL_MEMORY(err);
     *grid = grid_about(seeds.seeds.count > 0 ? seeds.bounds : (scene_box){0}, spacing > 0 ? spacing : FINEST);
     if (st == STATUS_OK && spacing > 0)
         st = choose_evenly(grid, out, err);
     else if (st == STATUS_OK && seeds.seeds.count > 0 &&
-             !choose_by_surfaces(&seeds, patches->atlas->texel_size, grid, out))
+             !choose_by_surfaces(&seeds, patches->atlas->texel_size, budget, grid, out))
         st = FAIL_MEMORY(err);
     array_free(&seeds.seeds);
     return st;

@@ -3,6 +3,7 @@
 #include "core/probes/placement.h"
 
 #include "core/base/sampling.h"
+#include "core/scene/material.h"
 
 #include <string.h>
 
@@ -11,10 +12,10 @@
 #define OPEN 0.45      /* likewise: with that much room, a cell's octants are all on its centre's side */
 #define COVERED 0.05   /* the weight of the probes at a point, below which it gets its own */
 
-/* A point is inside a solid if this share of what it sees are backs, and they are no small part of its view.
- */
-#define MOSTLY_BACKS 0.6
-#define MANY_BACKS 0.15
+#define MOSTLY_BACKS 0.6 /* of what a point sees, */
+#define MANY_BACKS 0.15  /* and of all its view: then it is inside a solid */
+#define LEAST_ROOM 0.75  /* metres to the walls, in the mean: a double-sided shell with less is a solid too  \
+                          */
 
 typedef struct {
     probe_list probes;
@@ -35,6 +36,25 @@ typedef struct {
     dvec3 step;  /* that takes it clear of that */
 } look_around;
 
+/* One that stands on a floor shows that floor's front, but nothing else. */
+static bool is_inside_solid(const scene *s, const ray *rays, const ray_hit *hits, const bool *found)
+{
+    int met = 0, backs = 0, double_sided = 0;
+    double distance = 0;
+    bool is_roofed = true;
+    for (int i = 0; i < LOOK_RAYS; i++) {
+        bool is_back = found[i] && !hits[i].front;
+        met += found[i], backs += is_back, is_roofed &= is_back || rays[i].direction.y < 0;
+        if (!is_back) continue;
+        distance += hits[i].distance;
+        double_sided +=
+            material_of(s, scene_primitive_of(scene_mesh_of(s, hits[i].instance), hits[i].triangle))
+                ->double_sided;
+    }
+    if (double_sided == backs && distance >= LEAST_ROOM * backs) return false;
+    return is_roofed || (backs > MOSTLY_BACKS * met && backs > MANY_BACKS * LOOK_RAYS);
+}
+
 /* The second half of the rays run opposite to the first. */
 static look_around look_from(const probe_placer *p, dvec3 point, double side)
 {
@@ -44,10 +64,9 @@ static look_around look_from(const probe_placer *p, dvec3 point, double side)
     for (int i = 0; i < LOOK_RAYS; i++) rays[i] = (ray){point, p->look_directions[i], 0, INFINITY};
     ray_stream_cast(p->asked->rays, rays, LOOK_RAYS, RAY_NOT_SOLID, hits, found);
 
-    int met = 0, backs = 0, nearest = 0;
+    int nearest = 0;
     for (int i = 0; i < LOOK_RAYS; i++) {
         if (!found[i]) hits[i].distance = INFINITY;
-        met += found[i], backs += found[i] && !hits[i].front;
         if (hits[i].distance < hits[nearest].distance) nearest = i;
     }
     int opposite = (nearest + LOOK_RAYS / 2) % LOOK_RAYS;
@@ -55,7 +74,7 @@ static look_around look_from(const probe_placer *p, dvec3 point, double side)
            step = room < CLEARANCE * side
                       ? mind(CLEARANCE * side - room, (hits[opposite].distance - room) / 2)
                       : 0;
-    return (look_around){backs > MOSTLY_BACKS * met && backs > MANY_BACKS * LOOK_RAYS, room,
+    return (look_around){is_inside_solid(p->asked->patches->geometry->scene, rays, hits, found), room,
                          scale(rays[opposite].direction, step)};
 }
 

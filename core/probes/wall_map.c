@@ -2,10 +2,7 @@
 
 #include <stdbool.h>
 
-#define TOLERANCE                                                                                            \
-    0.04            /* a point this far behind a plane is wholly hidden: rounding moves one by half that     \
-                     */
-#define HIDDEN 1e-9 /* the weight of a point that is only just so */
+#define TOLERANCE 0.04 /* rounding moves a plane by up to half of this */
 
 /* Both run from -1 to 1. The square's middle is +y, and its corners are -y. */
 static dvec2 fold(dvec2 a) { return (dvec2){copysign(1 - fabs(a.y), a.x), copysign(1 - fabs(a.x), a.y)}; }
@@ -91,17 +88,17 @@ double wall_map_weight(const wall_map *map, dvec3 point)
 {
     dvec2 at = sub2(texel_toward(point), (dvec2){0.5, 0.5}), first = {floor(at.x), floor(at.y)},
           along = sub2(at, first);
-    double seen = 0, depth = 0;
+    double depth = 0;
     for (int k = 0; k < 4; k++) {
         const wall_plane *p = plane_at(map, (int)first.x + k % 2, (int)first.y + k / 2);
         double height = dot(point, (dvec3){p->normal[0], p->normal[1], p->normal[2]}) / 127 +
                         p->distance * (WALL_REACH / 255.0),
                behind = maxd(-height, 0) / TOLERANCE,
                weight = (k % 2 ? along.x : 1 - along.x) * (k / 2 ? along.y : 1 - along.y);
-        seen += weight * maxd(1 - behind, 0), depth += weight * behind;
+        depth += weight * behind;
     }
-    /* Eighth powers, since the light behind a wall may be a thousand times as bright. */
-    double nearness = 1 / (1 + depth);
-    for (int i = 0; i < 3; i++) seen *= seen, nearness *= nearness;
-    return seen + HIDDEN * nearness;
+    /* The eighth power, since the light behind a wall may be a thousand times as bright. */
+    double weight = 1 / (1 + depth);
+    for (int i = 0; i < 3; i++) weight *= weight;
+    return weight;
 }

@@ -234,6 +234,25 @@ static void a_bake_of_roles_survives_each_failed_allocation(void **state)
     array_free(&glb);
 }
 
+static void a_bake_of_layers_survives_each_failed_allocation(void **state)
+{
+    (void)state;
+    static const char *const flags[][2] = {{"texel_size", "1"},
+                                           {"indirect_quality", "low"},
+                                           {"layers", "direction,ao"},
+                                           {"probes", "3"},
+                                           {"detail_lighting", "vertex"}};
+    model *m = model_floor_and_lamp();
+    model_extras(m, model_place(m, model_mesh(m), (pose){0}), "{'bake_detail': true}");
+    model_floor(m, XYZ(1, 0.5, 1), 0.1, 0.1);
+    model_extras(m, model_light(m, (lamp){LIGHT_SUN, .intensity = 1}),
+                 "{'bake_group': 'day', 'bake_mode': 'shadowmask'}");
+    bytes glb = model_finish(m);
+    bake_request request = request_for(span_of(&glb), flags, COUNT_OF(flags));
+    fail_each_allocation(&request);
+    array_free(&glb);
+}
+
 static void a_compressed_preview_survives_each_failed_allocation(void **state)
 {
     (void)state;
@@ -277,6 +296,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_busy_bake_survives_each_failed_allocation),
         cmocka_unit_test(a_bake_of_roles_survives_each_failed_allocation),
+        cmocka_unit_test(a_bake_of_layers_survives_each_failed_allocation),
         cmocka_unit_test(a_compressed_preview_survives_each_failed_allocation),
         cmocka_unit_test(a_glb_cut_short_anywhere_is_refused),
     };

@@ -188,15 +188,26 @@ static void read_surfaces(probe *p)
     json_decref(glb.doc);
 }
 
-static void read_pages(probe *p)
+static bool has_text(const json_t *object, const char *key, const char *text)
 {
+    const char *own = json_string_value(json_object_get(object, key));
+    return own && text ? strcmp(own, text) == 0 : own == text;
+}
+
+void probe_show(probe *p, const char *layer, const char *group)
+{
+    while (p->pages.count > 0) page_free(&p->pages.items[--p->pages.count]);
     const json_t *entry;
     for (int i = 0; (entry = item(p->manifest, "pages", i)); i++) {
-        const char *name = json_string_value(json_object_get(entry, "file"));
-        expect(name, "page %d has no file", i);
+        const json_t *image;
+        for (int k = 0; (image = item(entry, "images", k)) &&
+                        !(has_text(image, "layer", layer) && has_text(image, "group", group));)
+            k++;
+        const char *name = json_string_value(json_object_get(image, "file"));
+        expect(name, "page %d has no %s", i, layer);
         page read;
         error err;
-        expect_ok(exr_decode(probe_content(p, name), json_number_value(json_object_get(entry, "intensity")),
+        expect_ok(exr_decode(probe_content(p, name), json_number_value(json_object_get(image, "intensity")),
                              &read, &err),
                   &err);
         assert_int_equal(read.width, integer(entry, "width"));
@@ -271,7 +282,7 @@ static void read_result(probe *p)
 {
     p->manifest = parse(probe_content(p, "manifest.json"));
     p->report = parse(probe_content(p, "report.json"));
-    read_pages(p);
+    probe_show(p, "irradiance", NULL);
     read_surfaces(p);
 }
 

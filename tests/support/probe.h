@@ -84,6 +84,9 @@ void probe_expect_same(const probe *a, const probe *b);
 
 span probe_content(const probe *p, const char *name);
 
+/* What follows then reads that layer, and not the irradiance. `group` is NULL unless the layer has one. */
+void probe_show(probe *p, const char *layer, const char *group);
+
 /* Filtered bilinearly, at a point that must be on a surface. Lux is the mean of the three channels. */
 dvec3 probe_color(const probe *p, dvec3 at);
 double probe_lux(const probe *p, dvec3 at);
@@ -109,6 +112,9 @@ typedef ARRAY(lit_vertex) lit_vertices;
 /* Each corner of each triangle of a node's first primitive, or none if the node has no light at its
  * vertices. The caller frees the array. */
 lit_vertices probe_vertices(const probe *p, int node);
+
+/* The same for the first three numbers of any attribute. */
+lit_vertices probe_attribute(const probe *p, int node, const char *name, size_t width);
 
 /* The most lux in any colour at those, of which there must be some. */
 double probe_most_at_vertices(const probe *p, int node);

@@ -108,7 +108,7 @@ lux_range probe_range(const probe *p, int node)
     return range;
 }
 
-lit_vertices probe_vertices(const probe *p, int node)
+lit_vertices probe_attribute(const probe *p, int node, const char *name, size_t width)
 {
     error err;
     gltf *doc;
@@ -120,15 +120,15 @@ lit_vertices probe_vertices(const probe *p, int node)
     expect(placed < end, "node %d has no mesh", node);
     const scene_mesh *mesh = &s.meshes.items[placed->mesh];
     size_t count = 3 * (size_t)mesh->triangle_count;
-    float *lux = allocate(float, 3 * count);
+    float *lux = allocate(float, width *count);
     bool found;
     expect(lux, "out of memory");
-    expect_ok(gltf_read_corners(doc, mesh, mesh->primitives, "_IRRADIANCE", 3, lux, &found, &err), &err);
+    expect_ok(gltf_read_corners(doc, mesh, mesh->primitives, name, width, lux, &found, &err), &err);
 
     lit_vertices out = {0};
     for (size_t i = 0; found && i < count; i++) {
         dvec3 at = affine_point(&placed->world, widen(mesh->positions[mesh->triangles[i / 3].vertex[i % 3]]));
-        lit_vertex vertex = {at, {lux[3 * i], lux[3 * i + 1], lux[3 * i + 2]}};
+        lit_vertex vertex = {at, {lux[width * i], lux[width * i + 1], lux[width * i + 2]}};
         expect(array_push(&out, vertex), "out of memory");
     }
     free(lux);
@@ -136,6 +136,8 @@ lit_vertices probe_vertices(const probe *p, int node)
     gltf_free(doc);
     return out;
 }
+
+lit_vertices probe_vertices(const probe *p, int node) { return probe_attribute(p, node, "_IRRADIANCE", 3); }
 
 double probe_most_at_vertices(const probe *p, int node)
 {

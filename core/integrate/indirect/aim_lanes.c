@@ -1,13 +1,13 @@
 #include "core/integrate/indirect/aim.h"
 
+#include "core/lights/horizon.h"
+
 /* The steps of the lattice, as 32-bit fractions: the golden ratio, the plastic number and the root of 2. */
 #define AROUND_STEP 0x9E3779B9u
 #define SURFEL_STEP 0xC13FA9A9u
 #define DEPTH_STEP 0x6A09E667u
 
-#define LEAST_COSINE 0.2f  /* in `turn`, whose noise would otherwise have no bound */
-#define TILT_SINE 0.42f    /* of 25 degrees */
-#define HORIZON_GAIN 1.45f /* that, over pi times one less the cosine */
+#define LEAST_COSINE 0.2f /* in `turn`, whose noise would otherwise have no bound */
 
 typedef uint32_t vu __attribute__((vector_size(4 * LANES)));
 
@@ -55,14 +55,9 @@ INLINE vf lobe_density(const lobe *l, vf3 origin, vf3 per_step)
     return vf_where(out > in, (out - in) * (out * out + out * in + in * in) * per_volume);
 }
 
-/* The gradient of a ray's light as the normal turns, over that light. It is fitted to turns of that tilt:
- * light from near the horizon is lost on one side and gained on the other, and so falls by less than the
- * cosine does. The part along the normal is then 1 for a ray from high up, and a half for even light, as
- * under an open sky. */
 INLINE vf3 turn_of(vf3 way, vf3 normal, vf cosine)
 {
-    vf low = vf_max(1 - cosine * (1 / TILT_SINE), vf_splat(0)),
-       gained = HORIZON_GAIN * low * vf_sqrt(low) / vf_max(cosine, vf_splat(LEAST_COSINE / 2));
+    vf gained = horizon_gain(cosine) / vf_max(cosine, vf_splat(LEAST_COSINE / 2));
     return add_scaled(scale3(add_scaled(way, normal, -cosine), 1 / vf_max(cosine, vf_splat(LEAST_COSINE))),
                       normal, 0.5f - gained);
 }

@@ -19,12 +19,11 @@
 
 typedef struct {
     const emitter_node *node;
-    double bound, doubt; /* about the most light that it could give, and how far its formula may be off */
-    double light;        /* unshadowed, at the cluster */
-    dvec3 vector;        /* the irradiance of which that is a part */
-    dvec3 passed;        /* the probes' weights times what got through, */
-    double weight;       /* and their weights */
-    double least, most;  /* that got through on any probe */
+    double bound, doubt;    /* about the most light that it could give, and how far its formula may be off */
+    unshadowed_light light; /* at the cluster */
+    dvec3 passed;           /* the probes' weights times what got through, */
+    double weight;          /* and their weights */
+    double least, most;     /* that got through on any probe */
     bool is_wide, is_probed;
     bool is_hidden; /* no probe has reached it, or if it has had none, the group that it came from */
 } cut_node;
@@ -97,12 +96,11 @@ static double refine_cut(cut *k, int most)
     }
 }
 
-/* As emitter_light. */
-static double unshadowed(const cut *k, const cut_node *l, const surfel *s, dvec3 *vector)
+static unshadowed_light unshadowed(const cut *k, const cut_node *l, const surfel *s)
 {
-    dvec3 normal = widen(unpack_normal(s->normal));
-    *vector = emitter_light(k->job->tree, l->node, widen(s->position), widen(unpack_normal(s->face)), normal);
-    return dot(*vector, normal);
+    emitter_receiver to = {widen(s->position), widen(unpack_normal(s->face)), widen(unpack_normal(s->normal)),
+                           k->job->out.directions != NULL};
+    return emitter_light(k->job->tree, l->node, &to);
 }
 
 /* One ray from a surfel to a point of the lamp, weighted by the light that the point would give. */
@@ -141,7 +139,7 @@ static double light_seen(const cut *k)
 {
     double sum = k->other_light;
     for (const cut_node *l = k->lamps; l < k->lamps + k->count; l++)
-        sum += l->light * brightness(share_of(l));
+        sum += l->light.lux * brightness(share_of(l));
     return sum;
 }
 
@@ -155,16 +153,16 @@ static void probe_lamps(cut *k, sequence *numbers)
     double all = k->other_light;
     for (cut_node *l = k->lamps; l < k->lamps + k->count; l++) {
         if (l->is_probed) continue;
-        l->light = unshadowed(k, l, &k->job->surfels->surfels.items[k->cluster.leader], &l->vector);
-        for (uint32_t i = 0; l->light == 0 && i < surfels; i += step)
-            l->light = unshadowed(k, l, surfel_of(k, i), &l->vector);
-        all += l->light;
-        double matters = importance(l->light, FAINT * FIRST_PROBES * k->other_light);
+        l->light = unshadowed(k, l, &k->job->surfels->surfels.items[k->cluster.leader]);
+        for (uint32_t i = 0; l->light.lux == 0 && i < surfels; i += step)
+            l->light = unshadowed(k, l, surfel_of(k, i));
+        all += l->light.lux;
+        double matters = importance(l->light.lux, FAINT * FIRST_PROBES * k->other_light);
         probe_cluster(k, l, (int)ceil(FIRST_PROBES * matters), numbers);
     }
     double seen = light_seen(k);
     for (cut_node *l = k->lamps; l < k->lamps + k->count; l++) {
-        double matters = importance(l->light, l->most > 0 ? seen : maxd(all, seen));
+        double matters = importance(l->light.lux, l->most > 0 ? seen : maxd(all, seen));
         if (!l->is_probed) probe_cluster(k, l, (int)(k->job->effort.rays * matters), numbers);
         l->is_probed = true, l->is_hidden = l->most == 0;
     }
@@ -189,11 +187,11 @@ typedef struct {
     dvec3 lux, direction;
 } emitted_light;
 
-static void add_light(emitted_light *sum, const cut_node *l, double light, dvec3 vector)
+static void add_light(emitted_light *sum, const cut_node *l, unshadowed_light light)
 {
     dvec3 color = product(l->node->color, share_of(l));
-    sum->lux = add(sum->lux, scale(color, light));
-    sum->direction = add(sum->direction, scale(vector, brightness(color)));
+    sum->lux = add(sum->lux, scale(color, light.lux));
+    sum->direction = add(sum->direction, scale(light.direction, brightness(color)));
 }
 
 static emitted_light light_surfel(const cut *k, const surfel *s, double seen, uint64_t seed)
@@ -202,15 +200,14 @@ static emitted_light light_surfel(const cut *k, const surfel *s, double seen, ui
     emitted_light sum = {0};
     for (const cut_node *l = k->lamps; l < k->lamps + k->count; l++) {
         bool unprobed = l->weight == 0 && l->bound > FAINT * k->other_light;
-        dvec3 vector;
-        double light = l->most > 0 || unprobed ? unshadowed(k, l, s, &vector) : 0,
-               matters = importance(light, seen);
-        if (light == 0) continue;
+        unshadowed_light light = l->most > 0 || unprobed ? unshadowed(k, l, s) : (unshadowed_light){0};
+        double matters = importance(light.lux, seen);
+        if (light.lux == 0) continue;
         cut_node own = {.node = l->node};
         if ((unprobed || l->least < l->most) && matters > FAINT)
             for (int i = (int)(k->job->effort.rays * matters); i >= 0; i--)
                 probe(k, &own, s, sequence_next(&numbers));
-        add_light(&sum, own.weight > 0 ? &own : l, light, vector);
+        add_light(&sum, own.weight > 0 ? &own : l, light);
     }
     return sum;
 }
@@ -218,7 +215,7 @@ static emitted_light light_surfel(const cut *k, const surfel *s, double seen, ui
 static emitted_light mean_light(const cut *k)
 {
     emitted_light sum = {0};
-    for (const cut_node *l = k->lamps; l < k->lamps + k->count; l++) add_light(&sum, l, l->light, l->vector);
+    for (const cut_node *l = k->lamps; l < k->lamps + k->count; l++) add_light(&sum, l, l->light);
     return sum;
 }
 

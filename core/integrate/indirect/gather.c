@@ -25,7 +25,7 @@ typedef struct {
     vec3 share;      /* and how much of that one's lux it brings */
 } ray_findings;
 
-/* Likewise of a ray_brightness. */
+/* Likewise, of one quantity. */
 typedef struct {
     vec3 light, earlier;
 } ray_color;
@@ -59,8 +59,8 @@ typedef struct {
     gather_round now, next;
     ARRAY(ray_sample) samples;
     ARRAY(ray_findings) findings;
-    ARRAY(ray_brightness) brightnesses; /* one for each quantity of each sample, as is the next */
-    ARRAY(ray_color) colors;
+    ARRAY(ray_color) colors;    /* one for each quantity of each sample, as are the next two */
+    ARRAY(float) light, direct; /* as in sample_list */
     ARRAY(fine_cluster) done;
     ARRAY(gathered_light) done_lights;
     gathered_cell *out;
@@ -127,7 +127,7 @@ static void follow(const cell_gatherer *g, const path_vertex *v, size_t number)
         colors[view->group_count].light = (vec3){clear, clear, clear};
     }
     for (uint32_t k = 0; k < g->quantities; k++)
-        g->brightnesses.items[number * g->quantities + k].light = brightnessf(colors[k].light);
+        g->light.items[number * g->quantities + k] = brightnessf(colors[k].light);
 }
 
 static bool cast_queued(cell_gatherer *g)
@@ -147,10 +147,23 @@ static void add_sample(cell_gatherer *g, const aimed_ray *a)
         (ray_sample){cluster_surfels(g->coarse)[a->surfel].position, a->weight, .openness = 1};
     g->findings.items[g->findings.count++] = (ray_findings){.turn = a->turn};
     for (uint32_t k = 0; k < g->quantities; k++) {
-        g->brightnesses.items[g->brightnesses.count++] = (ray_brightness){
-            k < own->group_count ? brightnessf(reflectors_of(own, a->surfel)[k].direct) : 0, 0};
+        g->direct.items[g->direct.count++] =
+            k < own->group_count ? brightnessf(reflectors_of(own, a->surfel)[k].direct) : 0;
+        g->light.items[g->light.count++] = 0;
         g->colors.items[g->colors.count++] = (ray_color){0};
     }
+}
+
+static bool reserve_samples(cell_gatherer *g, size_t count)
+{
+    size_t values = count * g->quantities;
+    if (!array_reserve(&g->next.numbers, count) || !array_reserve(&g->samples, count) ||
+        !array_reserve(&g->findings, count) || !array_reserve(&g->colors, values) ||
+        !array_reserve(&g->light, values + LANES) || !array_reserve(&g->direct, values + LANES))
+        return false;
+    vf_store(g->light.items + g->light.count + values, vf_splat(0));
+    vf_store(g->direct.items + g->direct.count + values, vf_splat(0));
+    return true;
 }
 
 /* To the last node of the next round, until it has at least so many. */
@@ -165,11 +178,7 @@ static bool add_rays(cell_gatherer *g, double wanted)
                    &g->lobes[n->cluster.coarse - g->first_coarse],
                    LANES * (uint32_t)ceil((wanted - n->count) / LANES),
                    n->seed};
-    if (!array_reserve(&g->next.numbers, fan.ray_count) || !array_reserve(&g->samples, fan.ray_count) ||
-        !array_reserve(&g->findings, fan.ray_count) ||
-        !array_reserve(&g->brightnesses, (size_t)fan.ray_count * g->quantities) ||
-        !array_reserve(&g->colors, (size_t)fan.ray_count * g->quantities))
-        return false;
+    if (!reserve_samples(g, fan.ray_count)) return false;
     n->count += fan.ray_count;
     aim_kernel *aim = ISA_CHOOSE(g->job->view->isa, aim_kernel);
     for (uint32_t first = 0; first < fan.ray_count; first += LANES) {
@@ -358,26 +367,32 @@ double gather_usual_rays(const gather_effort *effort, double surfels, double ope
                   FIRST_RAYS * sqrt(surfels), effort->most_rays);
 }
 
-static cluster_survey survey_quantity(const cell_gatherer *g, const gather_node *n, uint32_t quantity)
+/* Their levels are those that their errors are judged by. */
+static void survey_node(const cell_gatherer *g, const gather_node *n, cluster_survey *out)
 {
-    const transport *t = g->job->transport;
-    const cluster_light *l =
-        quantity < t->view.group_count ? &lights_of(t, n->cluster.coarse)[quantity] : NULL;
-    sample_list list = {g->samples.items, g->brightnesses.items + quantity, g->quantities,
-                        g->now.numbers.items + n->first, n->count};
-    return survey_cluster(&n->cluster, &list,
-                          l ? maxf(l->least_level, DEEP_SHADE * brightnessf(l->lux)) : AO_LEVEL);
+    const radiance_cache *view = &g->job->transport->view;
+    const cluster_light *lights = lights_of(g->job->transport, n->cluster.coarse);
+    for (uint32_t first = 0; first < g->quantities; first += LANES) {
+        sample_list list = {g->samples.items,  g->light.items + first,          g->direct.items + first,
+                            g->quantities,     g->now.numbers.items + n->first, n->count,
+                            vf_splat(AO_LEVEL)};
+        for (uint32_t k = first; k < view->group_count && k < first + LANES; k++)
+            list.least_level[k - first] =
+                maxf(lights[k].least_level, DEEP_SHADE * brightnessf(lights[k].lux));
+        ISA_CHOOSE(view->isa, survey_kernel)(&n->cluster, &list, out + first);
+    }
+    for (uint32_t k = 0; k < view->group_count; k++) out[k].level *= lights[k].leniency;
 }
 
 static bool advance(cell_gatherer *g, const gather_node *n)
 {
     const gather_effort *effort = &g->job->effort;
-    cluster_survey found[MAX_GATHERED];
+    cluster_survey found[MAX_GATHERED + LANES];
+    survey_node(g, n, found);
     vec3 roughness = {0, 0, 0}; /* as a share of the level, as is the next */
     double noise = 0, openness = 0;
     for (uint32_t k = 0; k < g->quantities; k++) {
         const cluster_survey *f = &found[k];
-        found[k] = survey_quantity(g, n, k);
         /* A cluster that is much darker than expected may have missed something. */
         double surprise = maxd(n->expected[k] - f->mean, 0);
         noise = maxd(noise, sqrt((double)f->deviation * f->deviation + surprise * surprise) / f->level);
@@ -440,7 +455,7 @@ static bool run_rounds(cell_gatherer *g)
         for (size_t i = 0; i < g->now.nodes.count; i++)
             if (!advance(g, &g->now.nodes.items[i])) return false;
     }
-    g->samples.count = g->findings.count = g->brightnesses.count = g->colors.count = 0;
+    g->samples.count = g->findings.count = g->colors.count = g->light.count = g->direct.count = 0;
     return true;
 }
 
@@ -488,7 +503,7 @@ bool gather_cell(const gather_job *job, size_t cell_number, const guide *lobes_f
     array_free(&g.now.nodes), array_free(&g.now.numbers);
     array_free(&g.next.nodes), array_free(&g.next.numbers);
     array_free(&g.samples), array_free(&g.findings);
-    array_free(&g.brightnesses), array_free(&g.colors);
+    array_free(&g.colors), array_free(&g.light), array_free(&g.direct);
     array_free(&g.done), array_free(&g.done_lights), array_free(&g.vertices);
     free(g.lobes);
     free(g.spare);

@@ -121,12 +121,17 @@ static int heaviest(const origin_bins *b, light_origin out[GUIDE_BOXES])
 
 /* One cell's findings -------------------------------------------------------------------------------- */
 
-/* Light groups count alike, however bright they are: each by its share of its own level. */
+/* Light groups count by their share of their own level, so that a dim one has a say. */
+static float share_of(const cluster_light *receiver, vec3 lux)
+{
+    return brightnessf(lux) / (judged_level(receiver) * receiver->leniency);
+}
+
 static float share_gathered(const transport *t, uint32_t number)
 {
     float sum = 0;
     for (const cluster_light *l = lights_of(t, number); l < lights_of(t, number + 1); l++)
-        sum += brightnessf(l->lux) / judged_level(l);
+        sum += share_of(l, l->lux);
     return sum;
 }
 
@@ -137,7 +142,7 @@ typedef struct {
 
 static void add_group(transfer_light *sum, const cluster_light *receiver, vec3 lux)
 {
-    sum->brightness += brightnessf(lux), sum->share += brightnessf(lux) / judged_level(receiver);
+    sum->brightness += brightnessf(lux), sum->share += share_of(receiver, lux);
     sum->stands_out |= brightnessf(lux) > CONTRAST * brightnessf(receiver->lux);
 }
 

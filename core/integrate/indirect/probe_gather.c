@@ -2,9 +2,12 @@
 #include "core/integrate/indirect/probe_gather.h"
 
 #define MOST_ROUNDS 8
-#define EMITTER_SAMPLES 16 /* in a round */
+#define EMITTER_SAMPLES 32 /* in a round */
 #define OTHER_GROUPS                                                                                         \
     0.25 /* of their light, by which a dim group's noise is judged once it has had half its rounds */
+
+/* Emitters' samples are not even over the directions, so a normal's cosine adds to their noise. */
+#define COSINE_SPREAD (8.0 / 3)
 
 /* Each sample is an estimate of the light from all directions. */
 typedef struct {
@@ -25,10 +28,11 @@ static double level_with(const harmonics *known, const probe_tally *t, int count
     return brightnessf(harmonics_fluence(known)) + t->level_sum / count;
 }
 
-static bool is_settled(const probe_tally *t, int count, double allowed)
+/* `spread` multiplies the mean square. */
+static bool is_settled(const probe_tally *t, int count, double spread, double allowed)
 {
     double mean = t->level_sum / count;
-    return (t->squares / count - mean * mean) / count <= allowed * allowed;
+    return (spread * t->squares / count - mean * mean) / count <= allowed * allowed;
 }
 
 static bool gather_round(const radiance_cache *view, dvec3 position, sequence *numbers,
@@ -57,7 +61,7 @@ static bool all_are_settled(const probe_gather *how, harmonics *const *light, co
     for (uint32_t g = 0; g < how->view->group_count; g++) {
         double level = maxd(level_with(light[g], &tallies[g], count),
                             2 * rounds >= MOST_ROUNDS ? OTHER_GROUPS * all : 0);
-        if (!is_settled(&tallies[g], count, how->noise * level)) return false;
+        if (!is_settled(&tallies[g], count, 1, how->noise * level)) return false;
     }
     return true;
 }
@@ -95,7 +99,7 @@ static void add_emitted(const probe_gather *how, const emitter_tree *emitters, d
         }
         allowed = how->noise * level_with(light, &t, count);
     } while (count < MOST_ROUNDS * EMITTER_SAMPLES &&
-             !(is_settled(&t, count, allowed) && unshadowed / count / count <= 2 * allowed));
+             !(is_settled(&t, count, COSINE_SPREAD, allowed) && unshadowed / count / count <= 2 * allowed));
     harmonics_add(light, &t.sum, 1 / (float)count);
 }
 

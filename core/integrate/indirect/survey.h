@@ -11,19 +11,16 @@ typedef struct {
     vec3 nearness;  /* along each axis: how much its hit may change the light, over its distance squared */
 } ray_sample;
 
-/* What it found of one light. */
-typedef struct {
-    float direct; /* the brightness of the direct light where it starts */
-    float light;  /* the brightness of what it brings */
-} ray_brightness;
-
-/* The samples with some numbers. */
+/* The samples with some numbers, and up to LANES quantities that they found. */
 typedef struct {
     const ray_sample *samples;
-    const ray_brightness *lights; /* one for each sample, `stride` apart */
+    /* Brightnesses: of what each brings, and of the direct light where it starts. One sample's are `stride`
+     * after the last one's, and LANES can be read there. */
+    const float *light, *direct;
     size_t stride;
     const uint32_t *numbers;
     uint32_t count;
+    vf least_level;
 } sample_list;
 
 typedef struct {
@@ -33,6 +30,7 @@ typedef struct {
     vec3 roughness; /* along each axis, as in an estimate */
 } cluster_survey;
 
-cluster_survey survey_cluster(const cluster *c, const sample_list *list, float least_level);
+typedef void survey_kernel(const cluster *c, const sample_list *list, cluster_survey out[LANES]);
+survey_kernel survey_kernel_portable, survey_kernel_avx2;
 
 static inline float vec3_along(vec3 v, int axis) { return axis == 0 ? v.x : axis == 1 ? v.y : v.z; }

@@ -4,7 +4,8 @@
 
 #define DIM 0x1p-8       /* of the median lit surfel's light */
 #define GROUP_SHADE 0.25 /* of the light that a tenth of a group's lit surfels exceed */
-#define ROUGHNESS 0.1f   /* of a coarse cluster's light, as a share of it */
+#define MOST_LENIENCY 2.0f
+#define ROUGHNESS 0.1f /* of a coarse cluster's light, as a share of it */
 
 /* Tracing ---------------------------------------------------------------------------------------------- */
 
@@ -224,8 +225,9 @@ static double level_above(const transport *t, uint32_t group, double share)
 }
 
 /* Far from its lights a group has only faint bounces, which show neither beside the other groups nor beside
- * its own light elsewhere. But it is never judged more kindly than the sum of all would be. */
-static void find_least_levels(const transport *t)
+ * its own light elsewhere. And a group that is a part of the light may be as much noisier as still leaves
+ * their sum as clean. */
+static void set_standards(const transport *t)
 {
     uint32_t groups = t->view.group_count;
     for (uint32_t g = 0; g < groups; g++) {
@@ -236,6 +238,7 @@ static void find_least_levels(const transport *t)
             float others = 0;
             for (uint32_t k = 0; k < groups; k++) others += k == g ? 0 : lights[k].level;
             lights[g].least_level = maxf(dim, minf(shade, others));
+            lights[g].leniency = minf(sqrtf(1 + others / maxf(lights[g].level, dim)), MOST_LENIENCY);
         }
     }
 }
@@ -255,7 +258,7 @@ static status solve(transport_solver *s, int bounces, pool *threads, error *err)
     }
     TRY(pool_for(threads, cells, carry, s, err));
     TRY(pool_for(threads, cells, measure_light, s, err));
-    find_least_levels(t);
+    set_standards(t);
     return STATUS_OK;
 }
 

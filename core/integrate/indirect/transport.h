@@ -37,10 +37,14 @@ typedef struct {
     vec3 lux;          /* from the sky and from all bounces */
     float level;       /* the brightness of all its light, where there is least */
     float least_level; /* below which it is too dim to matter, beside its group's light elsewhere */
+    float leniency;    /* how many times larger its errors may be, as only a part of the light: 1 or more */
 } cluster_light;
 
 /* What its errors are judged by. */
-static inline float judged_level(const cluster_light *l) { return maxf(l->level, l->least_level); }
+static inline float judged_level(const cluster_light *l)
+{
+    return l->leniency * maxf(l->level, l->least_level);
+}
 
 typedef struct {
     radiance_cache view; /* whose `gathered` is the one below */

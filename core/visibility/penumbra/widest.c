@@ -10,8 +10,9 @@
 #define LEAST_TRIES 32
 #define SHARED_TRIES 65536 /* among all the lamps */
 
-#define STEP_BACK 10 /* clearances from a lit point, so that a ray clears a surface that is lit at a slant   \
-                      */
+#define STEP_BACK                                                                                            \
+    10 /* clearances from a lit point, so that a ray clears a surface that is lit at a slant                 \
+        */
 
 static ray ray_from_light(const light_bounds *b, const ray_tree *rays, dvec2 square)
 {
