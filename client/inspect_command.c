@@ -141,7 +141,6 @@ status command_inspect(const client_options *o, error *err)
 {
     json_t *inspection;
     host_job job = {.scene_path = o->operand,
-                    .sky_path = o->settings.sky_image,
                     .settings = o->settings,
                     .threads = o->threads,
                     .limits = o->limits,

@@ -48,7 +48,7 @@ status command_submit(const client_options *o, error *err)
     json_t *job = NULL;
     status st = remote_upload(&server, o->operand, &d, &scene_id, err);
     settings sent = o->settings;
-    if (st == STATUS_OK) st = remote_upload_sky(&server, &sent, &d, err);
+    if (st == STATUS_OK) st = remote_upload_named(&server, &sent, &d, err);
     if (st == STATUS_OK) st = remote_submit(&server, &scene_id, &sent, o, NULL, &job, err);
     display_close(&d);
     http_close(&server);

@@ -50,7 +50,10 @@ static void add_input(void *context, const char *path)
 static void find_inputs(const client_options *o, inputs *out)
 {
     add_input(out, o->operand);
-    if (*o->settings.sky_image) add_input(out, o->settings.sky_image);
+    json_t *chosen = settings_to_json(&o->settings);
+    out->out_of_memory |= !chosen;
+    for (file_mention at = {0}; settings_next_file(chosen, &at);) add_input(out, json_string_value(at.name));
+    json_decref(chosen);
     scene_file file;
     error ignored;
     if (scene_file_read(o->operand, &o->limits, &file, &ignored) != STATUS_OK) return;

@@ -56,9 +56,8 @@ static status try_upload(http_client *server, span content, display *d, const di
 }
 
 /* Each try asks first, since the last may have arrived and only its answer been lost. */
-static status upload(http_client *server, span content, display *d, digest *id, error *err)
+static status upload(http_client *server, span content, display *d, const digest *id, error *err)
 {
-    *id = digest_of(content);
     for (http_backoff backoff = {0};;) {
         status st = try_upload(server, content, d, id, err);
         if (st == STATUS_OK || !http_await_retry(server, &backoff, err)) return st;
@@ -73,7 +72,9 @@ status remote_upload(http_client *server, const char *scene_path, display *d, di
     gltf_source source = scene_file_source(&file, true);
     bytes packed = {0};
     status st = gltf_pack(&source, &packed, err);
-    if (st == STATUS_OK) st = upload(server, packed.count ? span_of(&packed) : source.file, d, id, err);
+    span content = packed.count ? span_of(&packed) : source.file;
+    *id = digest_of(content);
+    if (st == STATUS_OK) st = upload(server, content, d, id, err);
     array_free(&packed);
     scene_file_free(&file);
     return st;
@@ -89,15 +90,14 @@ static status send_for_job(http_client *server, const http_request *request, jso
     return FAIL(err, STATUS_SERVER, "%s did not answer with a job; is it a beambaked?", server->url);
 }
 
-status remote_upload_sky(http_client *server, settings *s, display *d, error *err)
+status remote_upload_named(http_client *server, settings *s, display *d, error *err)
 {
-    if (!*s->sky_image) return STATUS_OK;
-    bytes file = {0};
-    digest id;
-    status st = scene_file_read_part(s->sky_image, &file, err);
-    if (st == STATUS_OK) st = upload(server, span_of(&file), d, &id, err);
-    if (st == STATUS_OK) snprintf(s->sky_image, sizeof s->sky_image, "%s", id.hex);
-    array_free(&file);
+    named_files files = {0};
+    status st = scene_file_read_named(s, NULL, &files, err);
+    for (size_t i = 0; st == STATUS_OK && i < files.count; i++)
+        st = upload(server, span_of(&files.items[i].content), d, &files.items[i].sha256, err);
+    if (st == STATUS_OK) st = settings_name_files_by_hash(s, &files, err);
+    named_files_free(&files);
     return st;
 }
 

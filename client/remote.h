@@ -12,8 +12,8 @@ http_client remote_connect(const client_options *o, display *d);
 /* Sends the scene, packed with the files that it names, unless the server has it already. */
 status remote_upload(http_client *server, const char *scene_path, display *d, digest *id, error *err);
 
-/* Sends the sky image that the settings name, if any, and makes them name it by its id instead. */
-status remote_upload_sky(http_client *server, settings *s, display *d, error *err);
+/* Sends the files that the settings name, and makes them name those by their ids instead. */
+status remote_upload_named(http_client *server, settings *s, display *d, error *err);
 
 /* Takes the label and priority from the options. `cancel` may be NULL, or is added once the job exists. */
 status remote_submit(http_client *server, const digest *scene_id, const settings *sent,

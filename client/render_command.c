@@ -72,7 +72,6 @@ static status render(const client_options *o, const char *scene_path, const json
 {
     frame_writer w = {.options = o, .display = display_open(o->quiet)};
     scene_file file = {0};
-    bytes sky = {0};
     render_request request = {.manifest = manifest,
                               .settings = o->settings,
                               .width = o->width,
@@ -83,12 +82,11 @@ static status render(const client_options *o, const char *scene_path, const json
                               .isa = getenv("BEAMBAKE_ISA")};
     status st = uv_pool_create(o->threads, &request.threads, err);
     if (st == STATUS_OK) st = scene_file_read(scene_path, &o->limits, &file, err);
-    if (st == STATUS_OK && *o->settings.sky_image)
-        st = scene_file_read_part(o->settings.sky_image, &sky, err);
-    request.scene = scene_file_source(&file, true), request.sky_image = span_of(&sky);
+    if (st == STATUS_OK) st = scene_file_read_named(&o->settings, NULL, &request.files, err);
+    request.scene = scene_file_source(&file, true);
     if (st == STATUS_OK) st = render_run(&request, take_frame, &w, err);
     display_close(&w.display);
-    array_free(&sky);
+    named_files_free(&request.files);
     scene_file_free(&file);
     uv_pool_free(request.threads);
     return st == STATUS_OK ? announce(&w, err) : st;

@@ -31,10 +31,13 @@ static void show_warning(void *context, const json_t *warning) { display_warning
 static status bake_here(result_command *c, error *err)
 {
     const client_options *o = c->options;
-    host_job job = {o->operand,           o->settings.sky_image,
-                    c->folder.draft,      o->settings,
-                    o->threads,           .read_beside = true,
-                    .limits = o->limits,  .cache = {o->cache, NULL, (uint64_t)o->cache_mib << 20},
+    host_job job = {.scene_path = o->operand,
+                    .folder = c->folder.draft,
+                    .settings = o->settings,
+                    .threads = o->threads,
+                    .read_beside = true,
+                    .limits = o->limits,
+                    .cache = {o->cache, NULL, (uint64_t)o->cache_mib << 20},
                     .is_repeat = o->watch};
     return host_bake(&job, &(host_observer){&c->display, show_progress, show_warning, NULL}, err);
 }
@@ -73,7 +76,7 @@ static status bake_on_server(result_command *c, error *err)
     digest scene_id;
     TRY(remote_upload(&c->server, c->options->operand, &c->display, &scene_id, err));
     settings sent = c->options->settings;
-    TRY(remote_upload_sky(&c->server, &sent, &c->display, err));
+    TRY(remote_upload_named(&c->server, &sent, &c->display, err));
 
     submission submitted = {.options = c->options};
     undo cancel = {.run = cancel_submission, .context = &submitted};

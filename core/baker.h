@@ -18,7 +18,7 @@ typedef struct {
     gltf_source scene;   /* with its limits, which hold for the whole bake */
     const json_t *edits; /* that it opens with: see io/gltf/edits.h; or NULL */
     settings settings;
-    span sky_image; /* the content of the file that the settings name, if they name one */
+    named_files files; /* all that the settings name */
     pool *threads;
     const char *isa; /* "portable" or "avx2" to force a code path; NULL for the fastest that runs here */
     cache *cache;    /* of earlier bakes' work, which changes no byte of the result; or NULL */

@@ -333,6 +333,18 @@ static status store_sun(double sun[3], const json_t *value, error *err)
                 "and lux over 0 and up to 1e9");
 }
 
+/* So that a list which fits still does once its files are named by their hashes. */
+static size_t room_for_hashes(const json_t *list)
+{
+    size_t room = 0, hash_size = sizeof(digest) - 1;
+    for (size_t i = 0; i < json_array_size(list); i++)
+        for (size_t k = 0; k < ADDED_FILE_KEYS; k++) {
+            size_t size = json_string_length(json_object_get(json_array_get(list, i), added_file_keys[k]));
+            room += size > 0 && size < hash_size ? hash_size - size : 0;
+        }
+    return room;
+}
+
 static status store_list(char out[SETTING_LIST_SIZE], const setting *row, const json_t *value, error *err)
 {
     memset(out, 0, SETTING_LIST_SIZE);
@@ -342,7 +354,7 @@ static status store_list(char out[SETTING_LIST_SIZE], const setting *row, const 
 
     bytes text = {0};
     status st = gltf_json_print((json_t *)value, &text) ? STATUS_OK : FAIL_MEMORY(err);
-    if (st == STATUS_OK && text.count >= SETTING_LIST_SIZE)
+    if (st == STATUS_OK && text.count + room_for_hashes(value) >= SETTING_LIST_SIZE)
         st =
             FAIL(err, STATUS_USAGE, "%s must be under %d bytes of compact JSON; put more in the scene itself",
                  row->info.name, SETTING_LIST_SIZE);
@@ -518,4 +530,43 @@ json_t *settings_to_json(const settings *s)
         }
     }
     return object;
+}
+
+bool settings_next_file(const json_t *object, file_mention *at)
+{
+    const json_t *lights = json_object_get(object, "lights");
+    while (at->passed <= json_array_size(lights) * ADDED_FILE_KEYS) {
+        size_t i = at->passed++;
+        at->key = i == 0 ? "sky_image" : added_file_keys[(i - 1) % ADDED_FILE_KEYS];
+        at->name =
+            json_object_get(i == 0 ? object : json_array_get(lights, (i - 1) / ADDED_FILE_KEYS), at->key);
+        if (json_string_length(at->name) > 0 && !(i == 0 && is_word(at->name, "none"))) return true;
+    }
+    return false;
+}
+
+status settings_visit_files(settings *s, file_visitor *visit, void *context, error *err)
+{
+    if (!*s->sky_image && !*s->lights) return STATUS_OK;
+    json_t *object = settings_to_json(s);
+    status st = object ? STATUS_OK : FAIL_MEMORY(err);
+    for (file_mention at = {0}; st == STATUS_OK && settings_next_file(object, &at);)
+        st = visit(context, at.name, err);
+    for (const setting *row = table; st == STATUS_OK && row < table + COUNT_OF(table); row++)
+        if (row->kind == KIND_NAME || row->offset == offsetof(settings, lights))
+            st = store(s, row, json_object_get(object, row->info.name), err);
+    json_decref(object);
+    return st;
+}
+
+static status name_by_hash(void *files, json_t *name, error *err)
+{
+    const named_file *file;
+    TRY(named_files_get(files, json_string_value(name), &file, err));
+    return json_string_set(name, file->sha256.hex) == 0 ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+status settings_name_files_by_hash(settings *s, const named_files *files, error *err)
+{
+    return settings_visit_files(s, name_by_hash, (void *)files, err);
 }

@@ -4,6 +4,7 @@
 #pragma once
 #include "core/atlas/uv_mode.h"
 #include "core/base/error.h"
+#include "core/base/named_files.h"
 #include "core/scene/camera.h"
 #include "core/scene/groups.h"
 
@@ -64,6 +65,24 @@ status settings_set_json(settings *s, const json_t *object, error *err);
 
 /* Every setting, in a form that settings_set_json takes back. NULL if memory runs out. */
 json_t *settings_to_json(const settings *s);
+
+/* Settings name files: the sky's image, and the profiles and cookies of added lights. A name is a path or an
+ * upload's id. Zeroed, this is before the first. */
+typedef struct {
+    const char *key; /* the member that has it */
+    json_t *name;    /* that member's string, which may be changed in place */
+    size_t passed;
+} file_mention;
+
+/* Moves to the next in a JSON object of settings, which need not have been checked. False past the last. */
+bool settings_next_file(const json_t *object, file_mention *at);
+
+/* Shows the visitor each in turn, and keeps the names that it changes. */
+typedef status file_visitor(void *context, json_t *name, error *err);
+status settings_visit_files(settings *s, file_visitor *visit, void *context, error *err);
+
+/* As a manifest has them, and a server's ids. */
+status settings_name_files_by_hash(settings *s, const named_files *files, error *err);
 
 /* What a command line needs to know to offer a setting as a flag, and the web page as a field. Help that
  * ends like ": low, medium or high (default low)" gives the page a menu, the value FILE an upload, and

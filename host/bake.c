@@ -41,7 +41,6 @@ static status use_baker(baker *b, const host_job *job, relay *r, error *err)
 status host_bake(const host_job *job, const host_observer *observer, error *err)
 {
     scene_file file = {0};
-    bytes sky = {0};
     baker *b = NULL;
     relay r = {job->folder, observer};
     const char *isa = getenv("BEAMBAKE_ISA");
@@ -60,16 +59,15 @@ status host_bake(const host_job *job, const host_observer *observer, error *err)
     if (st != STATUS_OK && (!job->cache.inbox || job->work_share)) goto done;
     st = scene_file_read(job->scene_path, &job->limits, &file, err);
     if (st != STATUS_OK) goto done;
-    if (*job->settings.sky_image) st = scene_file_read_part(job->sky_path, &sky, err);
+    st = scene_file_read_named(&job->settings, job->uploads, &request.files, err);
     if (st != STATUS_OK) goto done;
-    request.sky_image = span_of(&sky);
     request.scene = scene_file_source(&file, job->read_beside);
     if (!job->inspection && !work_share_helps(job->work_share)) relay_progress(&r, "load", 0);
     st = baker_open(&request, &b, err);
     if (st == STATUS_OK) st = use_baker(b, job, &r, err);
 done:
     baker_close(b);
-    array_free(&sky);
+    named_files_free(&request.files);
     scene_file_free(&file);
     disk_cache_close(request.cache);
     uv_pool_free(request.threads);

@@ -10,8 +10,8 @@
 
 typedef struct {
     const char *scene_path;
-    const char *sky_path; /* of the image that the settings name, if they name one */
-    const char *folder;   /* must exist */
+    const char *uploads; /* the folder of the files that the settings name; NULL if their names are paths */
+    const char *folder;  /* must exist */
     settings settings;
     int threads;
     bool read_beside;              /* whether the scene may name other files: never for an upload */

@@ -23,9 +23,31 @@ status scene_file_read(const char *path, const scene_limits *limits, scene_file 
     return st == STATUS_INTERNAL ? STATUS_BAD_SCENE : st;
 }
 
-status scene_file_read_part(const char *path, bytes *out, error *err)
+static status read_part(const char *path, bytes *out, error *err)
 {
     return status_blame(file_read(path, out, err), STATUS_BAD_SCENE);
+}
+
+static status read_named(const char *folder, const char *name, named_files *out, error *err)
+{
+    char path[PATH_MAX];
+    if (named_files_find(out, name)) return STATUS_OK;
+    if (folder) TRY(path_join(path, folder, name, err));
+    bytes content = {0};
+    status st = read_part(folder ? path : name, &content, err);
+    if (st == STATUS_OK && !named_files_add(out, name, &content)) st = FAIL_MEMORY(err);
+    array_free(&content);
+    return st;
+}
+
+status scene_file_read_named(const settings *chosen, const char *folder, named_files *out, error *err)
+{
+    json_t *object = settings_to_json(chosen);
+    status st = object ? STATUS_OK : FAIL_MEMORY(err);
+    for (file_mention at = {0}; st == STATUS_OK && settings_next_file(object, &at);)
+        st = read_named(folder, json_string_value(at.name), out, err);
+    json_decref(object);
+    return st;
 }
 
 void scene_file_free(scene_file *file) { array_free(&file->content); }
@@ -82,7 +104,7 @@ static status read_neighbour(void *context, const char *name, bytes *out, error 
     struct stat info; /* A pipe or a device might never end. */
     if (stat(path, &info) == 0 && !S_ISREG(info.st_mode))
         return FAIL(err, STATUS_BAD_SCENE, "the scene names %s, which is not a plain file", path);
-    return scene_file_read_part(path, out, err);
+    return read_part(path, out, err);
 }
 
 gltf_source scene_file_source(scene_file *file, bool read_beside)

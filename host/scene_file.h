@@ -1,6 +1,7 @@
 /* A scene on this machine's disk, as the core wants to be given it. */
 #pragma once
 #include "core/io/gltf/gltf.h"
+#include "core/settings.h"
 
 typedef struct {
     const char *path;
@@ -15,8 +16,9 @@ typedef struct {
 status scene_file_read(const char *path, const scene_limits *limits, scene_file *out, error *err);
 void scene_file_free(scene_file *file);
 
-/* Another file that a bake needs, such as its sky. The caller releases *out even after a failure. */
-status scene_file_read_part(const char *path, bytes *out, error *err);
+/* Reads the files that the settings name: inside `folder`, unless that is NULL. The caller frees *out even
+ * after a failure. */
+status scene_file_read_named(const settings *chosen, const char *folder, named_files *out, error *err);
 
 /* Borrows the file. With `read_beside`, the scene may name other files, relative to its own folder. */
 gltf_source scene_file_source(scene_file *file, bool read_beside);

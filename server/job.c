@@ -210,11 +210,11 @@ json_t *job_to_json(const job_record *j)
     return NULL;
 }
 
-digest job_sky(const job_record *j)
+bool job_next_upload(const json_t *chosen, file_mention *at, digest *id)
 {
-    digest id = {""};
-    scene_id_parse(member_text(j->settings, "sky_image"), &id);
-    return id;
+    while (settings_next_file(chosen, at))
+        if (scene_id_parse(json_string_value(at->name), id)) return true;
+    return false;
 }
 
 bool job_is_preview(const job_record *j)

@@ -60,7 +60,9 @@ void job_list_free(job_list *jobs);
 /* A hash of all that decides the result's bytes: this build, and what the job asks for. */
 status job_name_bake(const job_record *j, bake_id *out, error *err);
 
-digest job_sky(const job_record *j); /* the upload that is its sky image; empty for none */
+/* Like settings_next_file, for the uploads that a job's settings name. */
+bool job_next_upload(const json_t *chosen, file_mention *at, digest *id);
+
 bool job_is_preview(const job_record *j);
 int64_t job_bytes(const job_record *j); /* of its files */
 

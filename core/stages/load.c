@@ -23,7 +23,7 @@ static status read_scene(const bake_request *asked, loaded_scene *l, error *err)
 {
     TRY(gltf_parse(&asked->scene, &l->doc, err));
     size_t own_nodes = json_array_size(gltf_nodes(l->doc));
-    TRY(gltf_add_lights(l->doc, asked->settings.lights, asked->settings.sun, err));
+    TRY(gltf_add_lights(l->doc, asked->settings.lights, asked->settings.sun, &asked->files, err));
     TRY(gltf_edit(l->doc, own_nodes, l->edits, err));
     const char *rules = asked->settings.objects;
     if (*rules && !json_text_parse((span){(const uint8_t *)rules, strlen(rules)}, 0, &l->rules, NULL))
@@ -104,7 +104,9 @@ status baker_load_sky(baker *b, error *err)
     const settings *s = &b->request.settings;
     b->stated_sky.uniform = (dvec3){s->sky[0], s->sky[1], s->sky[2]};
     if (!*s->sky_image) return STATUS_OK;
-    TRY(sky_read_image(&b->stated_sky, b->request.sky_image, &b->request.scene.limits, err));
+    const named_file *image;
+    TRY(named_files_get(&b->request.files, s->sky_image, &image, err));
+    TRY(sky_read_image(&b->stated_sky, span_of(&image->content), &b->request.scene.limits, err));
     sky_adjust_image(&b->stated_sky, s->sky_intensity, s->sky_rotation);
     return STATUS_OK;
 }

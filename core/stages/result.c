@@ -147,8 +147,7 @@ static status write_manifest(bake *k, const manifest_probes *probes, error *err)
     resolved.texel_size = k->baker->whole_atlas.texel_size;
     resolved.texel_doublings = k->baker->whole_atlas.doublings;
 
-    if (*resolved.sky_image)
-        snprintf(resolved.sky_image, sizeof resolved.sky_image, "%s", digest_of(k->request->sky_image).hex);
+    TRY(settings_name_files_by_hash(&resolved, &k->request->files, err));
     manifest_contents m = {.settings = &resolved,
                            .pages = k->page_files,
                            .page_count = k->baker->whole_atlas.pages.count,

@@ -5,7 +5,9 @@
 #include "host/files.h"
 #include "server/child/protocol.h"
 #include "server/child/share.h"
+#include "server/job.h"
 
+#include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -100,18 +102,44 @@ static status sync_folder_name(const char *folder, error *err)
     return folder_sync(above, err);
 }
 
+typedef ARRAY(char *) path_list;
+
+static bool add_path(path_list *paths, const char *folder, const char *name)
+{
+    char *joined;
+    if (!array_reserve(paths, 2) || asprintf(&joined, "%s%s%s", folder, *name ? "/" : "", name) < 0)
+        return false;
+    paths->items[paths->count++] = joined, paths->items[paths->count] = NULL;
+    return true;
+}
+
+/* It ends with NULL. Other jobs' uploads are in the same folder, so each is listed by itself. */
+static bool list_readable(const char **argv, const char *uploads, const json_t *chosen, path_list *out)
+{
+    bool ok = add_path(out, argv[ARG_SCENE], "") && add_path(out, argv[ARG_CACHE], "");
+    digest id;
+    for (file_mention at = {0}; ok && job_next_upload(chosen, &at, &id);) ok = add_path(out, uploads, id.hex);
+    return ok;
+}
+
 /* The parent holds a bake to its limits. The rlimits are a backstop, and so are wide: they count what is
  * only reserved, and an array that doubles is reserved three times over while it moves. */
-static status confine(const char **argv, const child_config *config, error *err)
+static status confine(const char **argv, const char *uploads, const json_t *chosen,
+                      const child_config *config, error *err)
 {
+    path_list readable = {0};
+    status st = list_readable(argv, uploads, chosen, &readable) ? STATUS_OK : FAIL_MEMORY(err);
     sandbox_plan plan = {
-        .readable = argv + ARG_SCENE,
+        .readable = (const char *const *)readable.items,
         .writable = argv[ARG_FOLDER],
         .memory_bytes = 3 * (config->limits.memory_mb << 20) + (config->threads + 8) * THREAD_RESERVE_BYTES,
         .cpu_seconds = (config->limits.time_ms / 1000 + 10) * config->threads,
     };
     sandbox_grant grant;
-    TRY(sandbox_enter(&plan, &grant, err));
+    if (st == STATUS_OK) st = sandbox_enter(&plan, &grant, err);
+    for (size_t i = 0; i < readable.count; i++) free(readable.items[i]);
+    array_free(&readable);
+    TRY(st);
     report(json_pack("{si sb}", "landlock", grant.landlock_abi, "seccomp", grant.seccomp));
     return STATUS_OK;
 }
@@ -122,11 +150,12 @@ static status bake(const char **argv, error *err)
     TRY(map_config(&config, err));
     TRY(defer_to_parent(config->parent, err));
     TRY(sync_folder_name(argv[ARG_FOLDER], err));
-    TRY(confine(argv, config, err));
 
+    char scene_path[PATH_MAX];
+    snprintf(scene_path, sizeof scene_path, "%s", argv[ARG_SCENE]);
     host_job task = {
         .scene_path = argv[ARG_SCENE],
-        .sky_path = argv[ARG_SKY],
+        .uploads = dirname(scene_path),
         .folder = argv[ARG_FOLDER],
         .settings = settings_defaults(),
         .threads = config->threads,
@@ -140,7 +169,9 @@ static status bake(const char **argv, error *err)
     json_t *work = json_loads(config->work, 0, NULL);
     task.edits = json_object_get(work, "edits");
     last_progress last = {0};
-    status st = settings_set_json(&task.settings, json_object_get(work, "settings"), err);
+    const json_t *chosen = json_object_get(work, "settings");
+    status st = confine(argv, task.uploads, chosen, config, err);
+    if (st == STATUS_OK) st = settings_set_json(&task.settings, chosen, err);
     if (st == STATUS_OK)
         st = host_bake(&task, &(host_observer){&last, report_progress, report_warning, report_file}, err);
     json_decref(work);
@@ -149,7 +180,7 @@ static status bake(const char **argv, error *err)
 
 bool child_is_invoked(int argc, const char **argv)
 {
-    return argc >= ARG_MORE && strcmp(argv[ARG_COMMAND], CHILD_COMMAND) == 0;
+    return argc == ARG_COUNT && strcmp(argv[ARG_COMMAND], CHILD_COMMAND) == 0;
 }
 
 void child_main(const char **argv)

@@ -21,20 +21,16 @@ typedef struct {
     scene_limits scene;
 } child_limits;
 
-enum { CHILD_READABLE_MAX = 8 };
-
 /* A leader or a helper in a farm asks the questions in child/share.h, and keeps blobs in its cache's
  * inbox. */
 typedef enum { CHILD_ALONE, CHILD_LEADS, CHILD_HELPS } child_role;
 
 typedef struct {
-    const char *scene_path;
-    const char *sky_path; /* empty if the job has no sky image */
-    const char *folder;   /* exists; it and the result outlast a power cut if the bake succeeds */
-    const char *readable[CHILD_READABLE_MAX]; /* more files or folders that it may read; the rest are NULL */
-    const json_t *settings, *edits;           /* the second may be NULL */
-    disk_cache_place cache;                   /* its inbox is inside `folder` */
-    int threads;                              /* the most that it will ever use */
+    const char *scene_path;         /* the uploads that the settings name are beside it */
+    const char *folder;             /* exists; it and the result outlast a power cut if the bake succeeds */
+    const json_t *settings, *edits; /* the second may be NULL */
+    disk_cache_place cache;         /* its inbox is inside `folder` */
+    int threads;                    /* the most that it will ever use */
     child_limits limits;
     child_role role;
 } child_task;

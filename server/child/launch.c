@@ -47,16 +47,14 @@ static char *find_variable(const char *prefix)
 int launch_process(const child_task *task, int config_fd, uv_pipe_t *reports, uv_process_t *process,
                    uv_exit_cb on_exited)
 {
-    const char *argv[ARG_MORE + CHILD_READABLE_MAX + 1] = {
+    const char *argv[ARG_COUNT + 1] = {
         [ARG_PROGRAM] = "beambaked",
         [ARG_COMMAND] = CHILD_COMMAND,
         [ARG_FOLDER] = task->folder,
         [ARG_SCENE] = task->scene_path,
-        [ARG_SKY] = task->sky_path,
         [ARG_CACHE] = task->cache.folder ? task->cache.folder : "",
         [ARG_INBOX] = task->cache.folder ? task->cache.inbox : "",
     };
-    memcpy(argv + ARG_MORE, task->readable, sizeof task->readable);
 
     char *environment[COUNT_OF(passed_variables) + 1] = {0};
     for (size_t i = 0, count = 0; i < COUNT_OF(passed_variables); i++)

@@ -18,8 +18,7 @@
 
 #define CHILD_COMMAND "bake-for-parent"
 
-/* All from ARG_SCENE on are what it may read. */
-enum { ARG_PROGRAM, ARG_COMMAND, ARG_FOLDER, ARG_INBOX, ARG_SCENE, ARG_SKY, ARG_CACHE, ARG_MORE };
+enum { ARG_PROGRAM, ARG_COMMAND, ARG_FOLDER, ARG_INBOX, ARG_SCENE, ARG_CACHE, ARG_COUNT };
 
 typedef struct {
     atomic_int threads_now; /* the one thing that the parent changes later */

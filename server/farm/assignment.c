@@ -52,15 +52,18 @@ static void on_end(void *context, const child_ending *ending)
     a->ending = *ending;
 }
 
-/* Leaves `file` empty if the run's spec has no such member. */
-static status fetch_upload(const assignment *a, const json_t *spec, const char *member, char file[PATH_MAX],
-                           error *err)
+/* The scene and all that the settings name. `scene` gets the path of the first. */
+static status fetch_uploads(const assignment *a, const json_t *spec, char scene[PATH_MAX], error *err)
 {
+    const worker_env *env = a->env;
     digest id;
-    *file = '\0';
-    if (!scene_id_parse(member_text(spec, member), &id)) return STATUS_OK;
-    TRY(farm_client_fetch_scene(a->env->server, &a->run, &id, a->env->scenes, err));
-    return path_join(file, a->env->scenes, id.hex, err);
+    if (!scene_id_parse(member_text(spec, "scene"), &id))
+        return FAIL(err, STATUS_SERVER, "the server's run names no scene");
+    TRY(path_join(scene, env->scenes, id.hex, err));
+    TRY(farm_client_fetch_scene(env->server, &a->run, &id, env->scenes, err));
+    for (file_mention at = {0}; job_next_upload(json_object_get(spec, "settings"), &at, &id);)
+        TRY(farm_client_fetch_scene(env->server, &a->run, &id, env->scenes, err));
+    return STATUS_OK;
 }
 
 static status make_folder(const char *folder, error *err)
@@ -72,15 +75,13 @@ static status make_folder(const char *folder, error *err)
 static status start_helper(assignment *a, const json_t *spec, error *err)
 {
     const worker_env *env = a->env;
-    char scene[PATH_MAX], sky[PATH_MAX];
+    char scene[PATH_MAX];
     TRY(make_folder(env->scenes, err)); /* someone may have emptied the data folder since the start */
-    TRY(fetch_upload(a, spec, "scene", scene, err));
-    TRY(fetch_upload(a, spec, "sky", sky, err));
+    TRY(fetch_uploads(a, spec, scene, err));
     TRY(path_join(a->folder, env->runs, a->run.hex, err));
     TRY(make_folder(a->folder, err));
 
     child_task task = {.scene_path = scene,
-                       .sky_path = sky,
                        .folder = a->folder,
                        .settings = json_object_get(spec, "settings"),
                        .edits = json_object_get(spec, "edits"),

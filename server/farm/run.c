@@ -38,8 +38,14 @@ bool farm_run_locate(const farm_run *r, const char *name, path *out)
     error ignored;
     if (blob_name_parse(name, &blob))
         return path_join(out->text, r->blobs.text, blob.hex, &ignored) == STATUS_OK;
-    *out = strcmp(name, basename(r->scene.text)) == 0 ? r->scene : r->sky;
-    return strcmp(name, basename(out->text)) == 0;
+    *out = r->scene;
+    char *id_in_path = basename(out->text);
+    digest id;
+    for (file_mention at = {0}; strcmp(name, id_in_path) != 0;) {
+        if (!job_next_upload(json_object_get(r->spec, "settings"), &at, &id)) return false;
+        memcpy(id_in_path, id.hex, sizeof id.hex);
+    }
+    return true;
 }
 
 /* The leader ------------------------------------------------------------------------------------------- */
@@ -148,9 +154,8 @@ static json_t *describe(const child_task *task)
             json_decref(limits);
             return NULL;
         }
-    return json_pack("{ss ss* sO sO* so}", "scene", basename(task->scene_path), "sky",
-                     *task->sky_path ? basename(task->sky_path) : NULL, "settings", task->settings, "edits",
-                     task->edits, "limits", limits);
+    return json_pack("{ss sO sO* so}", "scene", basename(task->scene_path), "settings", task->settings,
+                     "edits", task->edits, "limits", limits);
 }
 
 status farm_run_start(farm_run *r, uv_loop_t *loop, const child_task *task, const child_observer *observer,
@@ -158,7 +163,6 @@ status farm_run_start(farm_run *r, uv_loop_t *loop, const child_task *task, cons
 {
     snprintf(r->blobs.text, sizeof r->blobs.text, "%s", task->cache.inbox);
     snprintf(r->scene.text, sizeof r->scene.text, "%s", task->scene_path);
-    snprintf(r->sky.text, sizeof r->sky.text, "%s", task->sky_path);
     r->observer = *observer;
     if (!(r->spec = describe(task))) return FAIL_MEMORY(err);
     child_task leading = *task;

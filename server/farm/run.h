@@ -37,7 +37,7 @@ typedef struct farm_run {
 
     child *leader;
     child_observer observer; /* the job's */
-    path blobs, scene, sky;
+    path blobs, scene;
     json_t *spec; /* what a worker needs in order to start */
     ARRAY(farm_step) steps;
 
@@ -55,7 +55,7 @@ typedef struct farm_run {
     double bytes_in, bytes_out;
 } farm_run;
 
-/* As child_start. The task has a cache, and its scene and sky are uploads, whose names are their ids. */
+/* As child_start. The task has a cache, and its scene is an upload, whose name is its id. */
 status farm_run_start(farm_run *r, uv_loop_t *loop, const child_task *task, const child_observer *observer,
                       error *err);
 void farm_run_free(farm_run *r); /* and the struct */
@@ -72,5 +72,5 @@ void farm_run_give_up(farm_run *r, shared_task task, int deliveries);
 
 void farm_run_await(farm_run *r, const char *awaited); /* a constant, or NULL */
 
-/* The file of its scene, of its sky or of a blob, if that is what `name` could name. */
+/* The file of one of its uploads or of a blob, if that is what `name` could name. */
 bool farm_run_locate(const farm_run *r, const char *name, path *out);

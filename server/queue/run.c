@@ -97,12 +97,9 @@ static status start_child(run *r, error *err)
     const run_env *env = r->env;
     const data_folder *folder = env->writer.folder;
     const job_record *j = &r->jobs.items[0];
-    digest sky_id = job_sky(j);
     path scene = folder_scene(folder, &j->scene), result = folder_result(folder, &r->bake);
-    path sky = *sky_id.hex ? folder_scene(folder, &sky_id) : (path){""};
     path cache_folder = folder_cache(folder), inbox = folder_cache_inbox(folder, &r->bake);
     child_task task = {.scene_path = scene.text,
-                       .sky_path = sky.text,
                        .folder = result.text,
                        .settings = j->settings,
                        .edits = j->edits,

@@ -34,19 +34,22 @@ bool jobs_check_room(call *c)
     return false;
 }
 
-/* A sky image is an upload, like a scene. It is never a path, which would be one on this machine. */
-static bool check_sky(call *c)
+/* What settings name is an upload, like a scene. It is never a path, which would be one on this machine. */
+static bool check_uploads(call *c)
 {
-    const char *name = c->request.settings.sky_image;
-    digest id;
-    if (!*name || (scene_id_parse(name, &id) && folder_use_scene(c->service->folder, &id))) return true;
     error err;
-    return call_check(c,
-                      FAIL(&err, STATUS_USAGE,
-                           "sky_image must be the id that POST /v1/scenes gave for a .hdr or .exr file, and "
-                           "\"%.80s\" is none",
-                           name),
-                      &err);
+    json_t *chosen = settings_to_json(&c->request.settings);
+    status st = chosen ? STATUS_OK : FAIL_MEMORY(&err);
+    for (file_mention at = {0}; st == STATUS_OK && settings_next_file(chosen, &at);) {
+        const char *name = json_string_value(at.name);
+        digest id;
+        if (scene_id_parse(name, &id) && folder_use_scene(c->service->folder, &id)) continue;
+        st = FAIL(&err, STATUS_USAGE,
+                  "%s must be the id that POST /v1/scenes gave for its file, and \"%.80s\" is none", at.key,
+                  name);
+    }
+    json_decref(chosen);
+    return call_check(c, st, &err);
 }
 
 static void sync_on_pool(void *state)
@@ -63,7 +66,7 @@ bool jobs_submit(call *c)
         call_refuse_unknown_scene(c, c->request.scene.hex);
         return false;
     }
-    if (!check_sky(c) || !jobs_check_room(c)) return false;
+    if (!check_uploads(c) || !jobs_check_room(c)) return false;
     status st = scheduler_submit(c->service->scheduler, &c->request, &c->job, &err);
     c->job_id = c->job.id;
     if (st == STATUS_OK) http_offload(c->http, sync_on_pool);

@@ -43,6 +43,16 @@ static const char *const migrations[] = {
     "CREATE INDEX jobs_by_bake ON jobs (state, bake, bytes);"
     "CREATE INDEX jobs_by_end ON jobs (finished_at) WHERE finished_at IS NOT NULL;"
     "CREATE INDEX previews_in_turn ON jobs (state, priority DESC, number) WHERE preview;",
+
+    /* A job's settings may name any number of uploads. */
+    "CREATE TABLE named_uploads ("
+    "  upload TEXT NOT NULL,"
+    "  job INTEGER NOT NULL REFERENCES jobs (number) ON DELETE CASCADE,"
+    "  PRIMARY KEY (upload, job)) WITHOUT ROWID;"
+    "CREATE INDEX named_uploads_by_job ON named_uploads (job);"
+    "INSERT INTO named_uploads SELECT sky, number FROM jobs WHERE sky != '';"
+    "DROP INDEX jobs_by_sky;"
+    "ALTER TABLE jobs DROP COLUMN sky;",
 };
 
 /* Counting a month's jobs would hold up the loop, so they are counted once, into a table in memory that

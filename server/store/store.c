@@ -19,19 +19,27 @@ static status save_job(store *s, const job_record *j, error *err)
     char *text = encode_json(document);
     json_decref(document);
     if (!text) return FAIL_MEMORY(err);
-    digest sky = job_sky(j);
     status st = sql_change(
         s,
-        "INSERT INTO jobs (id, scene, sky, priority, preview, created_at, state, bake, bytes, finished_at,"
-        "  document) VALUES (?, ?, ?, ?, ?, ?, ?7, ?8, ?9, nullif(?10, ''), ?11)"
+        "INSERT INTO jobs (id, scene, priority, preview, created_at, state, bake, bytes, finished_at,"
+        "  document) VALUES (?, ?, ?, ?, ?, ?6, ?7, ?8, nullif(?9, ''), ?10)"
         " ON CONFLICT (id) DO UPDATE SET"
-        "  state = ?7, bake = ?8, bytes = ?9, finished_at = nullif(?10, ''), document = ?11",
-        WITH(TEXT(j->id.hex), TEXT(j->scene.hex), TEXT(sky.hex), NUMBER(j->priority),
-             NUMBER(job_is_preview(j)), TEXT(j->created_at.text), TEXT(job_state_name(j->state)),
-             TEXT(j->bake.hex), NUMBER(job_bytes(j)), TEXT(j->finished_at.text), TEXT(text)),
+        "  state = ?6, bake = ?7, bytes = ?8, finished_at = nullif(?9, ''), document = ?10",
+        WITH(TEXT(j->id.hex), TEXT(j->scene.hex), NUMBER(j->priority), NUMBER(job_is_preview(j)),
+             TEXT(j->created_at.text), TEXT(job_state_name(j->state)), TEXT(j->bake.hex),
+             NUMBER(job_bytes(j)), TEXT(j->finished_at.text), TEXT(text)),
         err);
     free(text);
     return st;
+}
+
+static status save_named_uploads(store *s, const job_record *j, error *err)
+{
+    digest id;
+    for (file_mention at = {0}; job_next_upload(j->settings, &at, &id);)
+        TRY(sql_change(s, "INSERT OR IGNORE INTO named_uploads SELECT ?, number FROM jobs WHERE id = ?",
+                       WITH(TEXT(id.hex), TEXT(j->id.hex)), err));
+    return STATUS_OK;
 }
 
 static status drop_events(store *s, const job_record *j, event_type type, error *err)
@@ -46,6 +54,7 @@ static status write_event(store *s, const job_record *j, event_type type, const 
     TRY(store_last_event(s, &j->id, &last, err));
     /* Warnings come in bursts, so the document catches up with them at the next event of another type. */
     if (type != EVENT_WARNING) TRY(save_job(s, j, err));
+    if (last == 0) TRY(save_named_uploads(s, j, err));
     if (type == EVENT_PROGRESS) TRY(drop_events(s, j, EVENT_PROGRESS, err));
     if (type == EVENT_STATE && j->state != JOB_DONE) TRY(drop_events(s, j, EVENT_PAGE, err));
     if (type == EVENT_STATE && j->state == JOB_QUEUED) TRY(drop_events(s, j, EVENT_WARNING, err));
@@ -258,15 +267,14 @@ static status read_scene_use(void *out, sqlite3_stmt *row, error *err)
 /* With every state named, the indexes give the newest job without a visit to each that has ended. */
 status store_scene_use(store *s, const digest *scene, scene_use *out, error *err)
 {
-#define PENDING(column) "(SELECT count(*) FROM jobs WHERE " column " = ?1 AND state IN ('queued', 'running'))"
-#define NEWEST(column)                                                                                       \
-    "(SELECT max(number) FROM jobs WHERE " column " = ?1"                                                    \
-    " AND state IN ('queued', 'running', 'done', 'failed', 'cancelled'))"
-    /* clang-format off */
-    const char *sql = "SELECT " PENDING("scene") " + " PENDING("sky") ", max(created_at) FROM jobs"
-                      " WHERE number IN (" NEWEST("scene") ", " NEWEST("sky") ")";
-    /* clang-format on */
+    static const char sql[] =
+        "SELECT (SELECT count(*) FROM jobs WHERE scene = ?1 AND state IN ('queued', 'running'))"
+        "  + (SELECT count(*) FROM named_uploads CROSS JOIN jobs ON number = job"
+        "     WHERE upload = ?1 AND state IN ('queued', 'running')"
+        "     AND job >= (SELECT min(number) FROM jobs WHERE state IN ('queued', 'running'))),"
+        "  max(created_at) FROM jobs WHERE number IN ("
+        "  (SELECT max(number) FROM jobs WHERE scene = ?1"
+        "     AND state IN ('queued', 'running', 'done', 'failed', 'cancelled')),"
+        "  (SELECT max(job) FROM named_uploads WHERE upload = ?1))";
     return sql_query(s, sql, WITH(TEXT(scene->hex)), read_scene_use, out, err);
-#undef PENDING
-#undef NEWEST
 }

@@ -127,12 +127,35 @@ static void on_progress(void *context, const char *stage, double fraction)
     (void)context, (void)stage, (void)fraction;
 }
 
+static named_files files; /* that any test's settings may name */
+
+static void add_file(const char *name, const char *text)
+{
+    bytes content = {0};
+    assert_true(bytes_append_text(&content, text) && named_files_add(&files, name, &content));
+}
+
+static int make_files(void **state)
+{
+    (void)state;
+    add_file("sky", "#?RADIANCE\n\n-Y 1 +X 1\n\x80\x80\x80\x82");
+    add_file("profile", "TILT=NONE\n1 -1 1 2 1 1 2 0 0 0 1 1 1 0 90 0 100 0");
+    bytes cookie = picture_png((bitmap){2, 1, (rgba8[]){RGBA(200, 90, 40, 255), RGBA(0, 0, 0, 0)}});
+    return !named_files_add(&files, "cookie", &cookie);
+}
+
+static int free_files(void **state)
+{
+    (void)state;
+    named_files_free(&files);
+    return 0;
+}
+
 static bake_request request_for(span file, const char *const flags[][2], size_t count)
 {
     static pool alone = {.threads = 1};
-    static const uint8_t sky[] = "#?RADIANCE\n\n-Y 1 +X 1\n\x80\x80\x80\x82";
     bake_request request = {.scene.file = file, .settings = settings_defaults(), .threads = &alone};
-    request.sky_image = (span){sky, sizeof sky - 1};
+    request.files = files;
     error err;
     for (size_t i = 0; i < count; i++)
         expect_ok(settings_set_text(&request.settings, flags[i][0], flags[i][1], &err), &err);
@@ -186,6 +209,22 @@ static void a_busy_bake_survives_each_failed_allocation(void **state)
         {"double_sided", "brighter"}, {"formats", "png"},
     };
     bytes glb = busy_scene();
+    bake_request request = request_for(span_of(&glb), flags, COUNT_OF(flags));
+    fail_each_allocation(&request);
+    array_free(&glb);
+}
+
+static void added_lights_survive_each_failed_allocation(void **state)
+{
+    (void)state;
+    static const char *const flags[][2] = {
+        {"texel_size", "1"},
+        {"bounces", "0"},
+        {"lights", "[{\"ies\": \"profile\", \"position\": [0, 1, 0], \"intensity\": 2},"
+                   " {\"type\": \"directional\", \"intensity\": 1, \"cookie\": \"cookie\"},"
+                   " {\"type\": \"rect\", \"position\": [1, 1, 0]}]"},
+    };
+    bytes glb = model_finish(model_floor_and_lamp());
     bake_request request = request_for(span_of(&glb), flags, COUNT_OF(flags));
     fail_each_allocation(&request);
     array_free(&glb);
@@ -294,11 +333,12 @@ int main(void)
 {
     json_set_alloc_funcs(wrap_malloc, wrap_free);
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(added_lights_survive_each_failed_allocation),
         cmocka_unit_test(a_busy_bake_survives_each_failed_allocation),
         cmocka_unit_test(a_bake_of_roles_survives_each_failed_allocation),
         cmocka_unit_test(a_bake_of_layers_survives_each_failed_allocation),
         cmocka_unit_test(a_compressed_preview_survives_each_failed_allocation),
         cmocka_unit_test(a_glb_cut_short_anywhere_is_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, make_files, free_files);
 }

@@ -259,14 +259,23 @@ static settings settings_of(const probe_options *options)
     return s;
 }
 
-/* The caller frees its threads. */
+static void add_named(named_files *files, const char *name, span content)
+{
+    bytes copy = {0};
+    if (content.data)
+        assert_true(bytes_append(&copy, content.data, content.size) && named_files_add(files, name, &copy));
+}
+
+/* The caller frees its threads and its files. */
 static bake_request request_for(span file, const probe_options *options)
 {
     bake_request request = {.scene = {.file = file},
                             .settings = settings_of(options),
-                            .sky_image = options->sky_image,
                             .isa = options->isa,
                             .cache = options->cache};
+    add_named(&request.files, "sky.hdr", options->sky_image);
+    add_named(&request.files, "lamp.ies", options->ies);
+    add_named(&request.files, "cookie.png", options->cookie);
     error err;
     expect_ok(uv_pool_create(maxi(options->threads, 1), &request.threads, &err), &err);
     return request;
@@ -292,6 +301,7 @@ status probe_try_file(span file, probe_options options, probe *out, error *err)
     bake_sink sink = begin_probe(out);
     status st = bake_once(&request, &sink, err);
     uv_pool_free(request.threads);
+    named_files_free(&request.files);
     if (st == STATUS_OK) read_result(out);
     return st;
 }
@@ -301,7 +311,7 @@ probe_baker probe_open(model *m, probe_options options)
     probe_baker b = {.file = model_finish(m)};
     bake_request request = request_for(span_of(&b.file), &options);
     error err;
-    b.threads = request.threads;
+    b.threads = request.threads, b.named = request.files;
     expect_ok(baker_open(&request, &b.baker, &err), &err);
     return b;
 }
@@ -328,6 +338,7 @@ void probe_close(probe_baker *b)
 {
     baker_close(b->baker);
     uv_pool_free(b->threads);
+    named_files_free(&b->named);
     array_free(&b->file);
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     double light_radius, sun_angle;
     double sky; /* nits, white */
     span sky_image;
+    span ies, cookie; /* the files that `lights` may name as lamp.ies and cookie.png */
     const char *formats, *double_sided, *camera, *detail_lighting,
         *indirect_quality; /* as flags spell them */
     const char *more;      /* a JSON object of settings, with ' for " */
@@ -67,6 +68,7 @@ void probe_free(probe *p);
 /* A baker that stays open, to be edited and baked again. */
 typedef struct {
     bytes file;
+    named_files named;
     pool *threads;
     baker *baker;
 } probe_baker;

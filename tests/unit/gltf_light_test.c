@@ -31,7 +31,7 @@ static status try_read(sample *d, const char *added, const char *edits, scene *o
     *out = (scene){0};
     status st = added_lights_check(lights, err);
     if (st == STATUS_OK) st = gltf_parse(&source, &doc, err);
-    if (st == STATUS_OK) st = gltf_add_lights(doc, text, (const double[3]){0}, err);
+    if (st == STATUS_OK) st = gltf_add_lights(doc, text, (const double[3]){0}, &(named_files){0}, err);
     if (st == STATUS_OK) st = gltf_edit(doc, 2, changes, err);
     if (st == STATUS_OK) st = gltf_read_scene(doc, out, err);
     if (st == STATUS_OK) st = scene_rescale(out, 1, err);
@@ -144,6 +144,12 @@ static void refusals_name_the_cause(void **state)
         {"[{}]", "[{'type': 'disk', 'position': [0, 0, 0], 'rect': {}}]", "its type has no rect"},
         {"[{}]", "[{'type': 'rect', 'position': [0, 0, 0], 'rect': {'width': 1}}]", "only aspect"},
         {"[{}]", "[{'type': 'rect', 'position': [0, 0, 0], 'up': [0, 2, 0]}]", "its up must"},
+        {"[{}]", "[{'type': 'spot', 'position': [0, 0, 0], 'ies': 'a'}]", "must be point, or left out"},
+        {"[{}]", "[{'position': [0, 0, 0], 'ies': 'a', 'range': 1}]", "a light with ies has no range"},
+        {"[{}]", "[{'position': [0, 0, 0], 'ies': 'a', 'intensity': -1}]", "negative"},
+        {"[{}]", "[{'position': [0, 0, 0], 'ies': ''}]", "must name a file"},
+        {"[{}]", "[{'type': 'disk', 'position': [0, 0, 0], 'cookie': 'a'}]", "its type has no cookie"},
+        {"[{}]", "[{'type': 'directional', 'intensity': 1, 'cookie': 'a', 'extras': 1}]", "extras must be"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         sample d = with_area_light(cases[i][0]);

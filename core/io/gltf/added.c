@@ -3,22 +3,25 @@
 #include "core/base/json_text.h"
 #include "core/base/text.h"
 #include "core/base/trig.h"
+#include "core/io/gltf/embed.h"
 #include "core/io/gltf/extension.h"
 #include "core/io/gltf/hierarchy.h"
 #include "core/io/gltf/light.h"
 
 #include <string.h>
+#include <unistr.h>
 
 #define POINT (1u << LIGHT_POINT)
 #define SPOT (1u << LIGHT_SPOT)
 #define SUN (1u << LIGHT_SUN)
 #define RECT (1u << LIGHT_RECT)
 #define AREA (RECT | 1u << LIGHT_DISC)
-#define ANY (POINT | SPOT | SUN | AREA)
+#define PROFILED (1u << (LIGHT_DISC + 1)) /* a point that has `ies` */
+#define ANY (POINT | SPOT | SUN | AREA | PROFILED)
 
 static const struct {
     const char *key;
-    unsigned kinds; /* that may have it */
+    unsigned sorts; /* that may have it */
 } members[] = {
     {"type", ANY},
     {"name", ANY},
@@ -32,21 +35,32 @@ static const struct {
     {"spot", SPOT},
     {"size", AREA},
     {"rect", RECT},
+    {"ies", PROFILED},
+    {"cookie", SPOT | SUN},
 };
+
+const char *const added_file_keys[ADDED_FILE_KEYS] = {"ies", "cookie"};
+
+static bool has_type(const item *entry, const char *type)
+{
+    const char *stated = json_string_value(item_get(entry, "type"));
+    return stated && strcmp(stated, type) == 0;
+}
 
 static light_extension extension_for(const item *entry)
 {
-    const char *type = json_string_value(item_get(entry, "type"));
-    return type && (strcmp(type, "rect") == 0 || strcmp(type, "disk") == 0) ? LIGHTS_AREA : LIGHTS_PUNCTUAL;
+    if (item_get(entry, "ies")) return LIGHTS_IES;
+    return has_type(entry, "rect") || has_type(entry, "disk") ? LIGHTS_AREA : LIGHTS_PUNCTUAL;
 }
 
-static status check_member(const item *entry, const char *key, light_kind kind, error *err)
+static status check_member(const item *entry, const char *key, unsigned sort, error *err)
 {
     text_guess guess = {.typed = key};
     for (size_t i = 0; i < COUNT_OF(members); i++) {
         text_guess_offer(&guess, members[i].key);
         if (strcmp(key, members[i].key) != 0) continue;
-        return members[i].kinds >> kind & 1 ? STATUS_OK : REFUSE(entry, err, "its type has no %s", key);
+        if (members[i].sorts & sort) return STATUS_OK;
+        return REFUSE(entry, err, "%s has no %s", sort == PROFILED ? "a light with ies" : "its type", key);
     }
     return REFUSE(entry, err, "unknown member \"%.64s\"%s", key, text_guess_hint(&guess, "\"", "\"").text);
 }
@@ -91,14 +105,40 @@ static status read_place(const item *entry, scene_light *out, error *err)
     return STATUS_OK;
 }
 
+static status check_files(const item *entry, error *err)
+{
+    for (size_t i = 0; i < ADDED_FILE_KEYS; i++) {
+        const char *name = NULL;
+        TRY(item_text(entry, added_file_keys[i], &name, err));
+        if (name && (!*name || u8_check((const uint8_t *)name, strlen(name))))
+            return REFUSE(entry, err, "its %s must name a file, by a path in UTF-8", added_file_keys[i]);
+    }
+    return item_get(entry, "cookie") ? item_object(entry, "extras", &(item){0}, err) : STATUS_OK;
+}
+
+static status check_profiled(const item *entry, error *err)
+{
+    double color[3] = {1, 1, 1}, intensity = 1;
+    TRY(item_numbers(entry, "color", 3, color, err));
+    TRY(item_number(entry, "intensity", &intensity, err));
+    if (mind(mind(color[0], color[1]), mind(color[2], intensity)) < 0)
+        return REFUSE(entry, err, "its color and intensity must not be negative");
+    if (!item_get(entry, "type") || has_type(entry, "point")) return STATUS_OK;
+    return REFUSE(entry, err, "its ies gives it its beam, so its type must be point, or left out");
+}
+
 static status check_entry(const item *entry, error *err)
 {
     scene_light light = {0};
+    light_extension e = extension_for(entry);
     if (!json_is_object(entry->json)) return REFUSE(entry, err, "it must be an object");
-    TRY(light_read_definition(entry, extension_for(entry), &light, err));
+    TRY(light_read_definition(entry, e, &light, err));
+    if (e == LIGHTS_IES) TRY(check_profiled(entry, err));
     for (void *at = json_object_iter(entry->json); at; at = json_object_iter_next(entry->json, at))
-        TRY(check_member(entry, json_object_iter_key(at), light.kind, err));
-    if (extension_for(entry) == LIGHTS_PUNCTUAL) TRY(item_require(entry, "intensity", err));
+        TRY(check_member(entry, json_object_iter_key(at), e == LIGHTS_IES ? PROFILED : 1u << light.kind,
+                         err));
+    TRY(check_files(entry, err));
+    if (e == LIGHTS_PUNCTUAL) TRY(item_require(entry, "intensity", err));
     if (light.kind != LIGHT_SUN) TRY(item_require(entry, "position", err));
     TRY(check_strictly(entry, err));
     return read_place(entry, &light, err);
@@ -133,39 +173,48 @@ static json_t *rotation_of(const scene_light *l)
                      q.z * half.y + 0.0, q.z * half.x + 0.0);
 }
 
-/* An object's member that is an object, made if absent. NULL if memory runs out. */
-static json_t *member_object(json_t *object, const char *key)
+/* NULL if memory runs out. An IES light has its colour and its intensity there, and no type. */
+static json_t *take_link(const item *entry, light_extension e, size_t number)
 {
-    if (!json_object_get(object, key)) json_object_set_new(object, key, json_object());
-    return json_object_get(object, key);
+    if (e != LIGHTS_IES) return json_pack("{sI}", "light", (json_int_t)number);
+    json_t *link = json_pack("{sI sO* sO*}", "light", (json_int_t)number, "color", item_get(entry, "color"),
+                             light_intensity_key(e), item_get(entry, "intensity"));
+    json_object_del(entry->json, "color");
+    json_object_del(entry->json, "intensity");
+    json_object_del(entry->json, "type");
+    return link;
 }
 
 /* The entry itself, less its place, becomes the light's definition. */
-static status add_light(gltf *doc, const item *entry, error *err)
+static status add_light(embedder *files, const item *entry, error *err)
 {
+    gltf *doc = files->doc;
     item root = item_root(doc->root), chosen, extension;
     json_t *list;
-    const char *name = light_extension_names[extension_for(entry)];
+    light_extension e = extension_for(entry);
+    const char *name = light_extension_names[e];
     scene_light place;
     TRY(read_place(entry, &place, err));
     TRY(hierarchy_scene(doc, &chosen, err));
     TRY(item_array(&chosen, "nodes", &list, err));
     TRY(item_extension(&root, name, &extension, err));
     TRY(item_array(&extension, "lights", &list, err));
+    TRY(embed_profile(files, entry, err));
+    TRY(embed_cookie(files, entry, err));
 
     json_object_del(entry->json, "position");
     json_object_del(entry->json, "direction");
     json_object_del(entry->json, "up");
-    bool is_spot = strcmp(json_string_value(item_get(entry, "type")), "spot") == 0;
-    json_int_t light = (json_int_t)json_array_size(list), node = (json_int_t)json_array_size(doc->nodes);
-    bool ok = (!is_spot || member_object(entry->json, "spot")) &&
-              gltf_append(member_object(member_object(doc->root, "extensions"), name), "lights",
+    json_int_t number = (json_int_t)json_array_size(doc->nodes);
+    dvec3 at = place.position;
+    json_t *node = json_pack("{ss s[fff] so s{so}}", "name", entry->name ? entry->name : "Light",
+                             "translation", at.x, at.y, at.z, "rotation", rotation_of(&place), "extensions",
+                             name, take_link(entry, e, json_array_size(list)));
+    bool ok = gltf_append(doc->root, "nodes", node) &&
+              gltf_append(chosen.json, "nodes", json_integer(number)) &&
+              (!has_type(entry, "spot") || gltf_member_object(entry->json, "spot")) &&
+              gltf_append(gltf_member_object(gltf_member_object(doc->root, "extensions"), name), "lights",
                           json_incref(entry->json)) &&
-              gltf_append(doc->root, "nodes",
-                          json_pack("{ss s[fff] so s{s{sI}}}", "name", entry->name ? entry->name : "Light",
-                                    "translation", place.position.x, place.position.y, place.position.z,
-                                    "rotation", rotation_of(&place), "extensions", name, "light", light)) &&
-              gltf_append(chosen.json, "nodes", json_integer(node)) &&
               (extension_is_used(doc, name) || gltf_append(doc->root, "extensionsUsed", json_string(name)));
     doc->nodes = json_object_get(doc->root, "nodes");
     return ok ? STATUS_OK : FAIL_MEMORY(err);
@@ -179,8 +228,10 @@ static json_t *describe_sun(const double sun[3])
                      "direction", -sine(azimuth) * level, -sine(elevation), cosine(azimuth) * level);
 }
 
-status gltf_add_lights(gltf *doc, const char *lights, const double sun[3], error *err)
+status gltf_add_lights(gltf *doc, const char *lights, const double sun[3], const named_files *files,
+                       error *err)
 {
+    embedder into = {.doc = doc, .files = files};
     json_t *list = *lights ? NULL : json_array();
     if (*lights) json_text_parse((span){(const uint8_t *)lights, strlen(lights)}, 0, &list, NULL);
     status st = list ? STATUS_OK : FAIL_MEMORY(err);
@@ -188,8 +239,9 @@ status gltf_add_lights(gltf *doc, const char *lights, const double sun[3], error
         st = FAIL_MEMORY(err);
     for (size_t i = 0; st == STATUS_OK && i < json_array_size(list); i++) {
         item entry = item_at(list, "added light", i);
-        st = add_light(doc, &entry, err);
+        st = add_light(&into, &entry, err);
     }
+    embedder_free(&into);
     json_decref(list);
     return st;
 }

@@ -102,3 +102,15 @@ bool gltf_append(json_t *root, const char *list, json_t *value)
     if (!json_object_get(root, list)) json_object_set_new(root, list, json_array());
     return json_array_append_new(json_object_get(root, list), value) == 0;
 }
+
+json_t *gltf_member_object(json_t *object, const char *key)
+{
+    if (!json_object_get(object, key)) json_object_set_new(object, key, json_object());
+    return json_object_get(object, key);
+}
+
+bool gltf_add_view(gltf *doc, uint32_t file)
+{
+    gltf_view whole = {.file = file, .size = (uint32_t)doc->files.items[file].content.size};
+    return gltf_append(doc->root, "bufferViews", json_object()) && array_push(&doc->views, whole);
+}

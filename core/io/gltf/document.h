@@ -34,8 +34,7 @@ struct gltf {
 /* Fills in the files and views. `chunk` is the GLB's binary chunk, whose data is NULL if there is none. */
 status gltf_load_storage(gltf *doc, const gltf_source *source, span chunk, error *err);
 
-/* Gives `owner` a new buffer view that is the whole of a file, and the media type unless that is NULL. */
-status gltf_hold_in_view(gltf *doc, const item *owner, uint32_t file, const char *type, error *err);
+bool gltf_add_view(gltf *doc, uint32_t file); /* of the whole file. False if memory runs out */
 
 const char *gltf_image_type(span image); /* NULL if the content does not tell */
 
@@ -48,6 +47,9 @@ status gltf_add_decoded(gltf *doc, const item *owner, size_t size, gltf_view *vi
 
 /* Appends to one of the root's lists, made if absent. Takes the value, even if NULL or on failure. */
 bool gltf_append(json_t *root, const char *list, json_t *value);
+
+/* An object's member that is an object, made if absent. NULL if memory runs out. */
+json_t *gltf_member_object(json_t *object, const char *key);
 
 static inline span gltf_view_content(const gltf *doc, uint32_t number)
 {

@@ -150,18 +150,6 @@ const char *gltf_image_type(span image)
     return NULL;
 }
 
-status gltf_hold_in_view(gltf *doc, const item *owner, uint32_t file, const char *type, error *err)
-{
-    size_t size = doc->files.items[file].content.size;
-    if (size == 0) return REFUSE(owner, err, "it is empty");
-    json_object_del(owner->json, "uri");
-    bool ok = gltf_set_whole(owner->json, "bufferView", doc->views.count) &&
-              (!type || json_object_set_new(owner->json, "mimeType", json_string(type)) == 0) &&
-              gltf_append(doc->root, "bufferViews", json_object()) &&
-              array_push(&doc->views, (gltf_view){.file = file, .size = (uint32_t)size});
-    return ok ? STATUS_OK : FAIL_MEMORY(err);
-}
-
 /* Moves an image, or a file of the given type, into a buffer view. One at an absolute URI stays there: it is
  * never fetched. */
 static status load_attachment(storage_loader *l, const item *it, const char *type, error *err)
@@ -173,9 +161,16 @@ static status load_attachment(storage_loader *l, const item *it, const char *typ
     if (!uri || uri_kind_of(uri) == URI_ABSOLUTE) return STATUS_OK;
     TRY(load_uri(l, it, uri, &file, err));
 
-    if (!type) type = gltf_image_type(l->doc->files.items[file].content);
+    span content = l->doc->files.items[file].content;
+    if (content.size == 0) return REFUSE(it, err, "it is empty");
+    if (!type) type = gltf_image_type(content);
     if (!type && !item_get(it, "mimeType")) type = "application/octet-stream";
-    return gltf_hold_in_view(l->doc, it, file, type, err);
+
+    json_object_del(it->json, "uri");
+    bool ok = gltf_set_whole(it->json, "bufferView", l->doc->views.count) &&
+              (!type || json_object_set_new(it->json, "mimeType", json_string(type)) == 0) &&
+              gltf_add_view(l->doc, file);
+    return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 static status load_all(storage_loader *l, span chunk, error *err)

@@ -32,16 +32,16 @@ static status read_image(span content, const scene_limits *limits, page *out, er
     return st;
 }
 
-static status check_image(const json_t *baked, span image, error *err)
+static status check_image(const json_t *baked, const named_file *image, error *err)
 {
     const char *hash = json_string_value(json_object_get(baked, "sky_image"));
     if (!hash) return FAIL(err, STATUS_USAGE, "the bake had no sky image");
-    if (strcmp(hash, digest_of(image).hex) == 0) return STATUS_OK;
+    if (strcmp(hash, image->sha256.hex) == 0) return STATUS_OK;
     return FAIL(err, STATUS_USAGE, "the bake had another sky image, whose SHA-256 is %.64s", hash);
 }
 
-status background_load(const json_t *manifest, const settings *chosen, span image, const scene_limits *limits,
-                       background *out, error *err)
+status background_load(const json_t *manifest, const settings *chosen, const named_files *files,
+                       const scene_limits *limits, background *out, error *err)
 {
     *out = (background){.uniform = {chosen->sky[0], chosen->sky[1], chosen->sky[2]},
                         .intensity = chosen->sky_intensity};
@@ -55,8 +55,10 @@ status background_load(const json_t *manifest, const settings *chosen, span imag
     }
     out->turns = degrees / 360 - floor(degrees / 360);
     if (!*chosen->sky_image) return STATUS_OK;
+    const named_file *image;
+    TRY(named_files_get(files, chosen->sky_image, &image, err));
     if (baked) TRY(check_image(baked, image, err));
-    return read_image(image, limits, &out->image, err);
+    return read_image(span_of(&image->content), limits, &out->image, err);
 }
 
 void background_free(background *b) { page_free(&b->image); }

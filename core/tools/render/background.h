@@ -13,11 +13,10 @@ typedef struct {
     double intensity, turns;
 } background;
 
-/* `manifest` is a bake's, whose sky this then is, or NULL for the sky that `chosen` states. `image` is the
- * content of the file that `chosen` names, if it names one, and must be the one that the bake had. Whether or
- * not it fails, the caller frees *out. */
-status background_load(const json_t *manifest, const settings *chosen, span image, const scene_limits *limits,
-                       background *out, error *err);
+/* `manifest` is a bake's, whose sky this then is, or NULL for the sky that `chosen` states. Either way the
+ * image is the one that `chosen` names. */
+status background_load(const json_t *manifest, const settings *chosen, const named_files *files,
+                       const scene_limits *limits, background *out, error *err);
 void background_free(background *b);
 
 /* Adds nits wherever the screen has no triangle. The screen's size is a multiple of the picture's. */

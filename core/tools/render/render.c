@@ -68,9 +68,9 @@ static status set_up(renderer *s, error *err)
     if (!s->picture.texels || !s->rgb) return FAIL_MEMORY(err);
 
     TRY(isa_choose(r->isa, &s->isa, err));
-    TRY(background_load(r->manifest, &r->settings, r->sky_image, &r->scene.limits, &s->sky, err));
+    TRY(background_load(r->manifest, &r->settings, &r->files, &r->scene.limits, &s->sky, err));
     TRY(gltf_parse(&r->scene, &s->doc, err));
-    if (!r->manifest) TRY(gltf_add_lights(s->doc, r->settings.lights, r->settings.sun, err));
+    if (!r->manifest) TRY(gltf_add_lights(s->doc, r->settings.lights, r->settings.sun, &r->files, err));
     TRY(gltf_read_scene(s->doc, &s->scene, err));
     TRY(load_images(s, err));
     TRY(read_lights(s, err));

@@ -9,7 +9,7 @@ typedef struct {
     gltf_source scene;
     const json_t *manifest; /* of the bake whose scene that is and whose pages are beside it, or NULL */
     settings settings;      /* for the camera; with no bake, for the lights and the sky too */
-    span sky_image;         /* the content of the file that the settings name, if they name one */
+    named_files files;      /* all that the settings name */
     double exposure;        /* the factor on nits; 0 to choose one from the first frame */
     bool light_only;        /* surfaces are white and do not glow, backdrops apart */
     int width, height;
