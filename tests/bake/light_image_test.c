@@ -1,4 +1,5 @@
 /* Lights that an IES profile or a cookie shapes, from the file to the page. */
+#include "tests/support/memory_cache.h"
 #include "tests/support/picture.h"
 #include "tests/support/probe.h"
 #include "tests/support/test.h"
@@ -177,6 +178,83 @@ static void a_cookie_that_cannot_be_read_is_told_of(void **state)
     }
 }
 
+#define ADDED                                                                                                \
+    "{'lights': [{'ies': 'lamp.ies', 'position': [0, 1, 0], 'intensity': 10},"                               \
+    " {'type': 'spot', 'cookie': 'cookie.png', 'position': [4, 1, 0], 'up': [1, 0, 0], 'intensity': 1e7,"    \
+    " 'spot': {'innerConeAngle': 0.75}},"                                                                    \
+    " {'type': 'rect', 'position': [-4, 0.5, 0], 'size': 0.1, 'intensity': 1}]}"
+
+static probe_options with_added_lights(const bytes *cookie)
+{
+    return (probe_options){.texel_size = 0.04,
+                           .bounces = GIVEN(0),
+                           .more = ADDED,
+                           .ies = {(const uint8_t *)QUARTERS, strlen(QUARTERS)},
+                           .cookie = span_of(cookie)};
+}
+
+static void added_lights_go_into_the_result_with_their_files(void **state)
+{
+    (void)state;
+    bytes cookie = quarters_png(16);
+    probe_options options = with_added_lights(&cookie);
+    probe first = probe_bake(floor_of(11), options), again;
+    json_t *lights = json_object_get(json_object_get(first.manifest, "settings"), "lights");
+    assert_string_equal(json_string_value(json_object_get(json_array_get(lights, 0), "ies")),
+                        digest_of(options.ies).hex);
+    assert_string_equal(json_string_value(json_object_get(json_array_get(lights, 1), "cookie")),
+                        digest_of(options.cookie).hex);
+    error err;
+    options.more = NULL;
+    expect_ok(probe_try_file(probe_content(&first, "scene.glb"), options, &again, &err), &err);
+    for (int i = 0; i < 2; i++) {
+        expect_candela(i ? &again : &first, 1000, 2000, 3000, 4000);
+        expect_quarters(i ? &again : &first, XYZ(4, 0, 0), XYZ(0, 0, 0.5), XYZ(0.5, 0, 0),
+                        1e7 / pow(1.5, 1.5));
+    }
+    probe_free(&first), probe_free(&again);
+    array_free(&cookie);
+}
+
+/* Nodes 1, 2 and 3 are the added lights. */
+static void edits_reach_each_kind_and_give_a_fresh_bakes_bytes(void **state)
+{
+    (void)state;
+    static const char *const edits[] = {
+        "[{'node': 1, 'intensity': 20, 'color': [0, 0.25, 1]}]",
+        "[{'node': 2, 'rotation': [-0.6, 0.1, 0.2, 0.7], 'color': [1, 1, 0]}]",
+        "[{'node': 2, 'scale': [-1, 1, 1]}, {'node': 3, 'scale': [2, 2, 2], 'intensity': 3}]",
+        "[{'node': 2, 'translation': [4, 0.5, 1], 'intensity': 5}, {'node': 3, 'rotation': [-0.7, 0.2, 0.2, "
+        "0.7]}]",
+        "[{'node': 1, 'scale': [-1, 1, 1]}]",
+        "[{'node': 1, 'rotation': [-0.5, 0.5, 0.5, 0.5]}]",
+    };
+    bytes cookie = quarters_png(16);
+    probe_options options = with_added_lights(&cookie), cached = options;
+    memory_cache *kept = memory_cache_new();
+    cached.cache = &kept->cache;
+    probe_baker b = probe_open(floor_of(11), cached);
+    probe p = probe_bake_open(&b);
+    for (size_t count = 1; count <= COUNT_OF(edits); count++) {
+        probe_baker anew = probe_open(floor_of(11), options);
+        for (size_t i = 0; i < count; i++) assert_int_equal(probe_edit(&anew, edits[i]), STATUS_OK);
+        assert_int_equal(probe_edit(&b, edits[count - 1]), STATUS_OK);
+        probe fresh = probe_bake_open(&anew);
+        assert_false(
+            span_equals(probe_content(&p, "lightmap-0.exr"), probe_content(&fresh, "lightmap-0.exr")));
+        probe_free(&p);
+        p = probe_bake_open(&b);
+        probe_expect_same(&p, &fresh);
+        probe_free(&fresh);
+        probe_close(&anew);
+    }
+    expect_candela(&p, 2000, 1500, 1000, 500);
+    probe_free(&p);
+    probe_close(&b);
+    memory_cache_free(kept);
+    array_free(&cookie);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -184,6 +262,8 @@ int main(void)
         cmocka_unit_test(a_bad_profile_is_refused_with_its_line),
         cmocka_unit_test(a_spot_projects_its_cookie),
         cmocka_unit_test(a_sun_tiles_its_cookie_from_its_node),
+        cmocka_unit_test(added_lights_go_into_the_result_with_their_files),
+        cmocka_unit_test(edits_reach_each_kind_and_give_a_fresh_bakes_bytes),
         cmocka_unit_test(a_cookie_that_cannot_be_read_is_told_of),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

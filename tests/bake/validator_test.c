@@ -81,6 +81,21 @@ static void copies_for_other_scales_are_valid(void **state)
     expect_valid_result(m, COARSE);
 }
 
+static void added_lights_and_their_files_are_valid(void **state)
+{
+    (void)state;
+    static const char profile[] = "TILT=NONE\n1 -1 1 2 1 1 2 0 0 0 1 1 1 0 90 0 100 0";
+    bytes cookie = picture_jpeg((bitmap){2, 1, (rgba8[]){RGBA(200, 90, 40, 255), RGBA(0, 0, 0, 255)}});
+    probe_options options = COARSE;
+    options.ies = (span){(const uint8_t *)profile, strlen(profile)}, options.cookie = span_of(&cookie);
+    options.more =
+        "{'lights': [{'type': 'point', 'ies': 'lamp.ies', 'position': [0, 1, 0], 'color': [1, 0, 0]},"
+        " {'type': 'spot', 'cookie': 'cookie.png', 'position': [0, 1, 0], 'intensity': 1},"
+        " {'type': 'disk', 'position': [0, 1, 0], 'direction': [1, -2, 3], 'up': [1, 0, 0]}]}";
+    expect_valid_result(model_floor_and_lamp(), options);
+    array_free(&cookie);
+}
+
 static void light_at_vertices_is_valid(void **state)
 {
     (void)state;
@@ -363,6 +378,7 @@ int main(void)
         cmocka_unit_test(a_hall_of_shared_meshes_is_valid),
         cmocka_unit_test(meshes_that_are_cut_across_pages_are_valid),
         cmocka_unit_test(copies_for_other_scales_are_valid),
+        cmocka_unit_test(added_lights_and_their_files_are_valid),
         cmocka_unit_test(light_at_vertices_is_valid),
         cmocka_unit_test(backs_of_a_skin_are_valid),
         cmocka_unit_test(backs_with_morph_targets_are_valid),

@@ -1,8 +1,10 @@
 /* beambake against a real beambaked. */
+#include "host/files.h"
 #include "tests/support/api.h"
 #include "tests/support/client.h"
 #include "tests/support/daemon.h"
 #include "tests/support/model.h"
+#include "tests/support/picture.h"
 #include "tests/support/secrets.h"
 #include "tests/support/test.h"
 
@@ -47,6 +49,87 @@ static void a_server_gives_the_same_bytes(void **state)
                     CLIENT("bake", scenes[i], "-o", "here", "--texel-size=0.1", "--json", "--server="));
         expect_exit(0, "% upload", CLIENT("bake", scenes[i], "-o", "there", "--texel-size=0.1"));
         expect_same_result("here", "there");
+    }
+    daemon_stop(&server);
+}
+
+#define PROFILE "IESNA:LM-63-2002\r\nTILT=NONE\r\n1 -1 1 2 1 1 2 0 0 0 1 1 1 0 90 0 100 0\r\n"
+#define RIG(profile, cookie)                                                                                 \
+    "[{\"ies\": \"lamp.ies\", \"position\": [1, 1, 0]}, {\"ies\": \"" profile                                \
+    "\", \"position\": [0, 1, 1]},"                                                                          \
+    " {\"type\": \"directional\", \"intensity\": 9, \"cookie\": \"" cookie "\"}]"
+
+static void the_files_of_lights_travel_with_their_job(void **state)
+{
+    (void)state;
+    test_daemon server = start_server();
+    error err;
+    bytes cookie = picture_png((bitmap){2, 1, (rgba8[]){RGBA(200, 90, 40, 255), RGBA(0, 0, 0, 0)}});
+    assert_true(folder_make("rig/more"));
+    expect_ok(file_publish("rig/more", "leaves.png", span_of(&cookie), &err), &err);
+    array_free(&cookie);
+    write_text("rig", "lamp.ies", PROFILE);
+    write_text("rig", "copy.ies", PROFILE);
+    write_text("rig", "bad.ies", PROFILE "7");
+    write_text("rig", "lights.json", RIG("copy.ies", "more\\\\leaves.png"));
+    write_text("rig", "inline.json", "{\"lights\": " RIG("lamp.ies", "more/leaves.png") "}");
+    write_text(".", "named.json", "{\"lights\": \"rig/lights.json\"}");
+
+    expect_exit(0, "4 lights",
+                CLIENT("bake", "lamp.glb", "-o", "here", "--texel-size=0.2", "--lights=rig/lights.json",
+                       "--server="));
+    static const char *const ways[] = {"--lights=rig/lights.json", "--settings=rig/inline.json",
+                                       "--settings=named.json"};
+    for (size_t i = 0; i < COUNT_OF(ways); i++) {
+        expect_exit(0, "", CLIENT("bake", "lamp.glb", "-o", "there", "--texel-size=0.2", ways[i]));
+        expect_same_result("here", "there");
+    }
+    write_text("rig", "lights.json", RIG("bad.ies", "more/leaves.png"));
+    expect_exit(3, "its ies, rig/bad.ies: line 4",
+                CLIENT("bake", "lamp.glb", "-o", "out", ways[0], "--server="));
+    expect_exit(3, ": line 4", CLIENT("bake", "lamp.glb", "-o", "out", ways[0]));
+    write_text("rig", "lights.json", RIG("lamp.ies", "lamp.ies"));
+    expect_exit(3, "neither PNG nor JPEG", CLIENT("bake", "lamp.glb", "-o", "out", ways[0]));
+    write_text("rig", "lights.json", RIG("lamp.ies", "missing.png"));
+    expect_exit(3, "rig/missing.png", CLIENT("submit", "lamp.glb", ways[0]));
+
+    outcome o = process_run(ARGS("curl", "-s", "--noproxy", "*", "--data-binary", "@lamp.glb", "--url-query",
+                                 "lights=[{\"ies\":\"rig/lamp.ies\",\"position\":[0,1,0]}]",
+                                 format_text("%s/v1/bake", server.url).text));
+    expect_text(o.out, "ies must be the id");
+    outcome_free(&o);
+    daemon_stop(&server);
+}
+
+static void a_profile_beside_its_scene_is_packed(void **state)
+{
+    (void)state;
+    test_daemon server = start_server();
+    model *m = model_floor_and_lamp();
+    json_object_set_new(json_object_get(model_json(m), "extensions"), "EXT_lights_ies",
+                        json_pack("{s[{ss}]}", "lights", "uri", "my%20lamp.ies"));
+    model_set(m, model_group(m, (pose){.at = {0, 1, 1}}), "extensions", "{'EXT_lights_ies': {'light': 0}}");
+    model_save(m, "profiled.glb");
+    write_text(".", "my lamp.ies", PROFILE);
+    expect_exit(0, "2 lights", CLIENT("bake", "profiled.glb", "-o", "here", "--texel-size=0.2", "--server="));
+    expect_exit(0, "", CLIENT("bake", "profiled.glb", "-o", "there", "--texel-size=0.2"));
+    expect_same_result("here", "there");
+    daemon_stop(&server);
+}
+
+static void every_layer_comes_from_a_server(void **state)
+{
+    (void)state;
+    test_daemon server = start_server();
+    write_text(".", "layers.json",
+               "{\"layers\": [\"direction\", \"ao\"], \"formats\": [\"png\"], \"texel_size\": 0.2, "
+               "\"probes\": 2, \"lights\": "
+               "[{\"type\": \"directional\", \"intensity\": 9, \"extras\": {\"bake_group\": \"a/b \u00e9\", "
+               "\"bake_mode\": \"shadowmask\"}}]}");
+    for (int again = 0; again < 2; again++) {
+        expect_exit(0, "", CLIENT("bake", "lamp.glb", "-o", "here", "--settings=layers.json", "--server="));
+        expect_exit(0, "", CLIENT("bake", "lamp.glb", "-o", "there", "--settings=layers.json"));
+        run_ok(ARGS("diff", "-r", "-x", "report.json", "here", "there"));
     }
     daemon_stop(&server);
 }
@@ -223,6 +306,9 @@ int main(void)
 {
     if (!realpath("tests/fixtures/sky-dwaa.exr", exr_sky)) return 1;
     const struct CMUnitTest tests[] = {
+        client_test(the_files_of_lights_travel_with_their_job),
+        client_test(a_profile_beside_its_scene_is_packed),
+        client_test(every_layer_comes_from_a_server),
         client_test(a_sky_image_travels_with_its_job),
         client_test(a_server_gives_the_same_bytes),
         client_test(a_known_scene_is_not_sent_again),

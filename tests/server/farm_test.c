@@ -197,6 +197,26 @@ static const int shading[] = {1001, 1002, 0}, bouncing[] = {1001, 1002, 2001, 20
 
 /* Tests ------------------------------------------------------------------------------------------------ */
 
+static short_text upload_text(farm *f, const char *name, const char *text)
+{
+    write_text(f->api->scratch.text, name, text);
+    api_call(f->api, 201, "/v1/scenes",
+             ARGS("--data-binary", format_text("@%s", api_file(f->api, name).text).text));
+    return format_text("%s", text_member(f->api->json, "id"));
+}
+
+static void workers_get_the_files_that_settings_name(void **state)
+{
+    farm *f = *state;
+#define NAMING ROUGH ", \"sky_image\": \"%s\", \"lights\": [{\"ies\": \"%s\", \"position\": [0, 1, 0]}]"
+    short_text sky = upload_text(f, "sky.hdr", "#?RADIANCE\n\n-Y 1 +X 1\n\x80\x80\x80\x82");
+    short_text profile = upload_text(f, "lamp.ies", "TILT=NONE\n1 -1 1 2 1 1 2 0 0 0 1 1 1 0 90 0 100 0");
+    start_worker(f, 0);
+    short_text route = submit(f, format_text(NAMING, sky.text, profile.text).text, "");
+    expect_local_bytes(f, route.text, format_text(NAMING, "sky.hdr", "lamp.ies").text);
+#undef NAMING
+}
+
 /* Edits that line up the first few lamps. */
 static short_text move_lamps(int count, double height)
 {
@@ -483,6 +503,7 @@ int main(int argc, char **argv)
     if (argc > 1) cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
         FARM_TEST(one_worker_gives_local_bytes_and_rebakes),
+        FARM_TEST(workers_get_the_files_that_settings_name),
         FARM_TEST(three_workers_give_local_bytes),
         FARM_TEST(workers_may_die_leave_and_join_late),
         FARM_TEST(nats_may_be_killed),

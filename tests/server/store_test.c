@@ -46,7 +46,7 @@ static void await_expiry(const api *a, const char *id, const char *reason)
 static void stores_of_every_format_still_serve(void **state)
 {
     api *a = *state;
-    for (int format = 1; format <= 2; format++) {
+    for (int format = 1; format <= 3; format++) {
         restore(a, format);
         api_restart(a, ARGS("--keep", "36500d"));
         api_await(a, find_job(a, "running").text, "done");
@@ -92,13 +92,15 @@ static short_text upload_filler(api *a, char letter, size_t size)
 static void age_removes_all_but_what_pending_jobs_need(void **state)
 {
     api *a = *state;
-    short_text running_scene = held_upload(a, 1), sky = upload_filler(a, 's', 10);
+    short_text running_scene = held_upload(a, 1), sky = upload_filler(a, 's', 10),
+               profile = upload_filler(a, 'p', 10);
     short_text queued_scene = api_upload(a, held_model(2), "scene.glb");
     short_text old_scene = api_upload(a, held_model(3), "scene.glb"), old = api_submit(a, old_scene.text, "");
     api_await(a, old.text, "done");
     short_text old_result = api_result_folder(a, old.text), running = api_submit(a, running_scene.text, "");
-    short_text order = format_text("{\"scene\": \"%s\", \"settings\": {\"sky_image\": \"%s\"}}",
-                                   queued_scene.text, sky.text);
+    short_text order = format_text("{\"scene\": \"%s\", \"settings\": {\"sky_image\": \"%s\", \"lights\": "
+                                   "[{\"ies\": \"%s\", \"position\": [0, 1, 0]}]}}",
+                                   queued_scene.text, sky.text, profile.text);
     api_call(a, 202, "/v1/jobs", ARGS("-d", order.text));
     short_text queued = api_header(a, "Location"), newest = upload_filler(a, 'n', 10);
 
@@ -107,7 +109,7 @@ static void age_removes_all_but_what_pending_jobs_need(void **state)
     api_refused(a, 404, "no job", old.text, NULL);
     assert_int_not_equal(access(old_result.text, F_OK), 0);
     expect_scene(a, 404, old_scene.text);
-    const char *needed[] = {running_scene.text, queued_scene.text, sky.text};
+    const char *needed[] = {running_scene.text, queued_scene.text, sky.text, profile.text};
     for (size_t i = 0; i < COUNT_OF(needed); i++) expect_scene(a, 200, needed[i]);
     held_await_state(a, running.text, "running");
     held_await_state(a, queued.text, "queued");
