@@ -45,8 +45,36 @@ static status write_map(const char *path, const diff_result *d, error *err)
 
 static json_t *lux_to_json(double lux) { return lux < 0 ? json_null() : json_real(lux); }
 
-static json_t *result_to_json(const diff_result *d, double threshold)
+static json_t *layer_to_json(baked_layer layer)
 {
+    json_t *channel = layer.kind == BAKED_SHADOWMASK ? json_integer(layer.channel) : NULL;
+    return json_pack("{ss ss* so*}", "layer", baked_layer_name(layer), "group", layer.group, "channel",
+                     channel);
+}
+
+static json_t *layers_to_json(const baked_layer_list *layers)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; list && i < layers->count; i++)
+        if (json_array_append_new(list, layer_to_json(layers->items[i])) != 0) json_decref(list), list = NULL;
+    return list;
+}
+
+static json_t *shared_to_json(const diff_report *report)
+{
+    json_t *list = json_array();
+    for (const layer_difference *l = report->shared; list && l < report->shared + report->shared_count; l++) {
+        json_t *entry = layer_to_json(l->layer);
+        bool ok = json_object_update_new(entry, json_pack("{sf sf sf}", "largest", l->largest, "mean",
+                                                          l->mean, "share_over", l->over)) == 0;
+        if (json_array_append_new(list, entry) != 0 || !ok) json_decref(list), list = NULL;
+    }
+    return list;
+}
+
+static json_t *findings_to_json(const diff_report *report, double threshold)
+{
+    const diff_result *d = &report->worst;
     json_t *places = json_array();
     for (const diff_place *p = d->places; places && p < d->places + d->place_count; p++) {
         error label;
@@ -57,17 +85,48 @@ static json_t *result_to_json(const diff_result *d, double threshold)
                       "lux", lux_to_json(p->lux[0]), lux_to_json(p->lux[1]));
         if (json_array_append_new(places, place) != 0) json_decref(places), places = NULL;
     }
-    return json_pack("{sb sf sf sf sf s[ff] sf sf so}", "passed", d->largest <= threshold, "threshold",
-                     threshold, "largest", d->largest, "mean", d->mean, "share_over", d->over,
+    return json_pack("{sb sf sf sf sf s[ff] sf sf so so so s[oo]}", "passed", d->largest <= threshold,
+                     "threshold", threshold, "largest", d->largest, "mean", d->mean, "share_over", d->over,
                      "unmatched_area", d->only[0], d->only[1], "place_size", d->place_side, "noise_allowance",
-                     d->noise, "places", places);
+                     d->noise, "places", places, "worst_layer", layer_to_json(d->layer), "layers",
+                     shared_to_json(report), "unmatched_layers", layers_to_json(&report->only[0]),
+                     layers_to_json(&report->only[1]));
 }
 
-static void print_place(const diff_place *p)
+typedef struct {
+    char text[2 * GROUP_NAME_SIZE];
+} layer_caption;
+
+static layer_caption caption_of(baked_layer layer)
+{
+    layer_caption c;
+    const char *kind = baked_kind_names[layer.kind];
+    if (layer.group)
+        snprintf(c.text, sizeof c.text, "%s of group \"%.*s\"", kind, GROUP_NAME_SIZE, layer.group);
+    else if (layer.kind == BAKED_SHADOWMASK)
+        snprintf(c.text, sizeof c.text, "%s channel %d", kind, layer.channel);
+    else
+        snprintf(c.text, sizeof c.text, "%s", kind);
+    return c;
+}
+
+static void print_layers(const client_options *o, const diff_report *report)
+{
+    for (int k = 0; k < 2; k++)
+        for (size_t i = 0; i < report->only[k].count; i++)
+            print_line("only %s has the %s", k ? o->second_operand : o->operand,
+                       caption_of(report->only[k].items[i]).text);
+    if (report->shared_count == 1) return;
+    for (const layer_difference *l = report->shared; l < report->shared + report->shared_count; l++)
+        print_line("  %.4f  %s", l->largest, caption_of(l->layer).text);
+    print_line("in the %s, which differs most:", caption_of(report->worst.layer).text);
+}
+
+static void print_place(const diff_place *p, bool is_lux)
 {
     char lux[2][32] = {"no surface", "no surface"};
     for (int k = 0; k < 2; k++)
-        if (p->lux[k] >= 0) snprintf(lux[k], sizeof lux[k], "%.4g lux", p->lux[k]);
+        if (p->lux[k] >= 0) snprintf(lux[k], sizeof lux[k], "%.4g%s", p->lux[k], is_lux ? " lux" : "");
     print_line("  %.3f  %s at (%.2f, %.2f, %.2f): %s, then %s", p->difference, p->label.text, p->position.x,
                p->position.y, p->position.z, lux[0], lux[1]);
 }
@@ -83,20 +142,22 @@ static void print_result(const client_options *o, const diff_result *d)
     if (d->noise > 0)
         print_line("the atlas or the geometry differs, so up to %g of a place's difference counts as noise",
                    d->noise);
-    for (size_t i = 0; i < d->place_count; i++) print_place(&d->places[i]);
+    for (size_t i = 0; i < d->place_count; i++)
+        print_place(&d->places[i], d->layer.kind == BAKED_IRRADIANCE || d->layer.kind == BAKED_DIRECTION);
     if (d->place_count > 0 && fabs(d->texel_size[0] - d->texel_size[1]) > 1e-3 * d->texel_size[0])
         print_line(
             "the texels are %g m and %g m, which alone changes fine detail: give both bakes one --texel-size",
             d->texel_size[0], d->texel_size[1]);
 }
 
-static status announce(const client_options *o, const diff_result *d, error *err)
+static status announce(const client_options *o, const diff_report *report, error *err)
 {
+    const diff_result *d = &report->worst;
     if (*o->output) TRY(write_map(o->output, d, err));
     if (o->json)
-        TRY(print_json_new(result_to_json(d, o->threshold), err));
+        TRY(print_json_new(findings_to_json(report, o->threshold), err));
     else if (!o->quiet)
-        print_result(o, d);
+        print_layers(o, report), print_result(o, d);
     if (d->largest <= o->threshold) return STATUS_OK;
     return FAIL(err, STATUS_STRICT, "the bakes differ by %.3g, which is over the threshold of %g", d->largest,
                 o->threshold);
@@ -111,13 +172,13 @@ status command_diff(const client_options *o, error *err)
     folder folders[2] = {0};
     diff_request request = {
         .threshold = o->threshold, .map_side = *o->output ? MAP_SIDE : 0, .isa = getenv("BEAMBAKE_ISA")};
-    diff_result result = {0};
+    diff_report result = {0};
     status st = uv_pool_create(o->threads, &request.threads, err);
     for (int k = 0; k < 2 && st == STATUS_OK; k++)
         st = open_folder(k ? o->second_operand : o->operand, &folders[k], &request.bakes[k], err);
     if (st == STATUS_OK) st = diff_run(&request, &result, err);
     if (st == STATUS_OK) st = announce(o, &result, err);
-    free(result.rgb);
+    free(result.worst.rgb);
     for (int k = 0; k < 2; k++) scene_file_free(&folders[k].file), json_decref(folders[k].manifest);
     uv_pool_free(request.threads);
     return st;

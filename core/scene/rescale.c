@@ -7,7 +7,8 @@ status scene_rescale(scene *s, double metres, error *err)
     double reach = 0;
     for (scene_light *l = s->lights.items; l < s->lights.items + s->lights.count; l++) {
         l->position = scale(l->position, metres);
-        l->range *= metres, l->cookie_size *= metres, l->extent = scale2(l->extent, metres);
+        l->range *= metres, l->extent = scale2(l->extent, metres);
+        if (l->states_cookie_size) l->cookie_size *= metres;
         reach = maxd(reach, reach_of(l->position));
         double side = 2 * maxd(l->extent.x, l->extent.y);
         if (!(side <= SCENE_MAX_SIDE))

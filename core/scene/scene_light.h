@@ -30,7 +30,7 @@ typedef struct {
     double cos_inner, cos_outer; /* a spot's cone */
     double size;                 /* a lamp's radius, or a sun's degrees across */
     dvec2 extent;                /* of a rectangle or disc: half its width and half its height */
-    bool states_size;
+    bool states_size, states_cookie_size;
     bool casts_no_shadow;
     bool is_mirrored; /* by its node. Its images are turned over to match */
     light_mode mode;

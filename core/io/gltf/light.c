@@ -8,6 +8,7 @@
 #define MAX_INTENSITY 1e18
 
 #define DEFAULT_NITS 1000
+#define DEFAULT_COOKIE_METRES 10
 
 /* In radians: exporters round a right angle up to 1.571. */
 #define ANGLE_ROUNDING 1e-3
@@ -119,7 +120,7 @@ static status read_cookie_size(const item *owner, scene_light *out, error *err)
 {
     const json_t *value = json_object_get(item_get(owner, "extras"), "bake_cookie_size");
     if (!value) return STATUS_OK;
-    out->cookie_size = json_number_value(value);
+    out->cookie_size = json_number_value(value), out->states_cookie_size = true;
     if (out->cookie_size >= SCENE_CONTACT && out->cookie_size <= SCENE_MAX_DISTANCE) return STATUS_OK;
     return REFUSE(owner, err, "its bake_cookie_size must be a length from %g to %g", SCENE_CONTACT,
                   SCENE_MAX_DISTANCE);
@@ -146,7 +147,7 @@ static status read_size(const item *owner, scene_light *out, error *err)
 
 status light_read_definition(const item *light, light_extension e, scene_light *out, error *err)
 {
-    out->range = INFINITY;
+    out->range = INFINITY, out->cookie_size = DEFAULT_COOKIE_METRES;
     if (e == LIGHTS_IES) return out->kind = LIGHT_POINT, read_size(light, out, err);
     TRY(read_kind(light, e, &out->kind, err));
     TRY(read_color(light, e, out, err));

@@ -8,7 +8,6 @@
 
 #define MAX_IMAGES 4096
 #define MAX_TEXELS 0x1p26 /* a gigabyte: 64 of the largest cookies, or 256 profiles that are not round */
-#define DEFAULT_COOKIE_METRES 10
 
 typedef enum { USE_PROFILE, USE_COOKIE, USE_COUNT } image_use;
 
@@ -133,7 +132,6 @@ static status read_cookie(image_maker *m, const item *definition, const item *no
     made_image cookie = {.use = USE_COOKIE, .is_mirrored = l->is_mirrored};
     TRY(find_image(m, &image, &cookie, err));
     l->cookie = cookie.image;
-    if (l->cookie_size == 0) l->cookie_size = DEFAULT_COOKIE_METRES;
     return STATUS_OK;
 }
 

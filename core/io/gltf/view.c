@@ -2,6 +2,7 @@
 
 #include "core/base/text.h"
 #include "core/io/gltf/hierarchy.h"
+#include "core/io/gltf/map.h"
 #include "core/io/gltf/primitive.h"
 
 #include <string.h>
@@ -79,5 +80,20 @@ status gltf_read_corners(const gltf *doc, const scene_mesh *mesh, const scene_pr
             for (uint32_t i = 0; i < width; i++) *out++ = isfinite(value[i]) ? (float)value[i] : 0;
         }
     }
+    return STATUS_OK;
+}
+
+status gltf_read_normal_map(const gltf *doc, size_t material, normal_map *out, error *err)
+{
+    item owner = item_at(doc->materials, "material", material), reference;
+    uint32_t view;
+    *out = (normal_map){.scale = 1};
+    TRY(map_read(doc, &owner, "normalTexture", &out->map, err));
+    if (!out->map.image) return STATUS_OK;
+    TRY(item_object(&owner, "normalTexture", &reference, err));
+    TRY(item_number(&reference, "scale", &out->scale, err));
+    item image = item_at(json_object_get(doc->root, "images"), "image", out->map.image - 1);
+    TRY(item_index(&image, "bufferView", doc->views.count, &view, err));
+    if (view != GLTF_NONE) out->file = gltf_view_content(doc, view);
     return STATUS_OK;
 }

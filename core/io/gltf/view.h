@@ -17,3 +17,11 @@ status gltf_animate(gltf *doc, double seconds, scene *s, error *err);
  * takes `width` floats of `out`. *found is false if the primitive has no such attribute. */
 status gltf_read_corners(const gltf *doc, const scene_mesh *mesh, const scene_primitive *p, const char *name,
                          uint32_t width, float *out, bool *found, error *err);
+
+typedef struct {
+    material_map map;
+    double scale; /* of x and y */
+    span file; /* of its image, borrowed; empty if the material has no normal map that is in the document */
+} normal_map;
+
+status gltf_read_normal_map(const gltf *doc, size_t material, normal_map *out, error *err);

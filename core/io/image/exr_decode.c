@@ -1,4 +1,4 @@
-#include "core/io/image/exr.h"
+#include "core/io/image/exr_decode.h"
 
 #include <errno.h>
 #include <openexr.h>
@@ -31,14 +31,21 @@ static void keep_quiet(exr_const_context_t exr, exr_result_t code, const char *m
 
 static float from_half(uint16_t half)
 {
-    int exponent = half >> 10, fraction = half & 1023;
-    if (exponent >= 31) return 0; /* negative, or not finite */
-    return exponent ? (float)(1024 + fraction) * 0x1p-25f * (float)(1 << exponent)
-                    : (float)fraction * 0x1p-24f;
+    int exponent = half >> 10 & 31, fraction = half & 1023;
+    if (exponent == 31) return 0; /* not finite */
+    float size =
+        exponent ? (float)(1024 + fraction) * 0x1p-25f * (float)(1 << exponent) : (float)fraction * 0x1p-24f;
+    return half >> 15 ? -size : size;
 }
 
+/* Which of R, G, B and A go into a texel, and their factor. */
+typedef struct {
+    int channels[3];
+    float intensity;
+} exr_choice;
+
 /* How many rows it read, from `y` on; 0 on failure. */
-static int read_block(exr_context_t exr, int y, float intensity, page *p)
+static int read_block(exr_context_t exr, int y, const exr_choice *wanted, page *p)
 {
     exr_chunk_info_t chunk;
     exr_decode_pipeline_t decoder = {0};
@@ -46,26 +53,30 @@ static int read_block(exr_context_t exr, int y, float intensity, page *p)
         return 0;
 
     size_t count = (size_t)chunk.height * (size_t)p->width;
-    uint16_t *planes = allocate(uint16_t, 3 * count);
-    bool ok = planes && decoder.channel_count == 3 && chunk.height <= p->height - y;
-    for (size_t i = 0; ok && i < 3; i++) {
-        exr_coding_channel_info_t *channel = &decoder.channels[i];
-        ok = channel->data_type == EXR_PIXEL_HALF && channel->channel_name[0] == "BGR"[i];
+    uint16_t *planes = allocate(uint16_t, 4 * count);
+    bool ok =
+        planes && (decoder.channel_count == 3 || decoder.channel_count == 4) && chunk.height <= p->height - y;
+    for (int i = 0; ok && i < decoder.channel_count; i++) {
+        exr_coding_channel_info_t *channel = &decoder.channels[decoder.channel_count - 1 - i];
+        ok = channel->data_type == EXR_PIXEL_HALF && channel->channel_name[0] == "RGBA"[i];
         channel->decode_to_ptr = (uint8_t *)(planes + i * count);
         channel->user_pixel_stride = 2;
         channel->user_line_stride = 2 * p->width;
     }
     ok = ok && !exr_decoding_choose_default_routines(exr, 0, &decoder) && !exr_decoding_run(exr, 0, &decoder);
     vec3 *to = p->texels + (size_t)y * (size_t)p->width;
-    for (size_t i = 0; ok && i < count; i++)
-        to[i] = (vec3){from_half(planes[2 * count + i]) * intensity, from_half(planes[count + i]) * intensity,
-                       from_half(planes[i]) * intensity};
+    for (size_t i = 0; ok && i < count; i++) {
+        float value[3];
+        for (int k = 0; k < 3; k++)
+            value[k] = from_half(planes[wanted->channels[k] * count + i]) * wanted->intensity;
+        to[i] = (vec3){value[0], value[1], value[2]};
+    }
     exr_decoding_destroy(exr, &decoder);
     free(planes);
     return ok ? chunk.height : 0;
 }
 
-static bool read_page(exr_context_t exr, float intensity, page *out)
+static bool read_page(exr_context_t exr, const exr_choice *wanted, page *out)
 {
     exr_attr_box2i_t window;
     if (exr_get_data_window(exr, 0, &window) || window.min.x || window.min.y || window.max.x >= MAX_SIDE ||
@@ -74,7 +85,7 @@ static bool read_page(exr_context_t exr, float intensity, page *out)
     *out = (page){window.max.x + 1, window.max.y + 1, NULL};
     out->texels = allocate(vec3, (size_t)out->width * (size_t)out->height);
     int rows = out->texels != NULL;
-    for (int y = 0; rows > 0 && y < out->height; y += rows) rows = read_block(exr, y, intensity, out);
+    for (int y = 0; rows > 0 && y < out->height; y += rows) rows = read_block(exr, y, wanted, out);
     return rows > 0;
 }
 
@@ -91,16 +102,26 @@ static bool start_reading(span *file, exr_context_t *out)
     return !exr_start_read(out, "memory", &options);
 }
 
-status exr_decode(span file, double intensity, page *out, error *err)
+static status decode(span file, exr_choice wanted, page *out, error *err)
 {
     *out = (page){0};
     exr_context_t exr;
-    status st = start_reading(&file, &exr) && read_page(exr, (float)intensity, out)
+    status st = start_reading(&file, &exr) && read_page(exr, &wanted, out)
                     ? STATUS_OK
                     : FAIL_READING(err, "it cannot be read as a half-float RGB EXR");
     exr_finish(&exr);
     if (st != STATUS_OK) page_free(out);
     return st;
+}
+
+status exr_decode(span file, double intensity, page *out, error *err)
+{
+    return decode(file, (exr_choice){{0, 1, 2}, (float)intensity}, out, err);
+}
+
+status exr_decode_channel(span file, double intensity, int channel, page *out, error *err)
+{
+    return decode(file, (exr_choice){{channel, channel, channel}, (float)intensity}, out, err);
 }
 
 static bool has_channel(const exr_attr_chlist_t *list, const char *name)

@@ -20,13 +20,6 @@ static const json_t *setting_of(const diff_input *in, const char *name)
     return json_object_get(json_object_get(in->manifest, "settings"), name);
 }
 
-/* In metres. An older result states none. */
-static double unit_of(const diff_input *in)
-{
-    double stated = json_number_value(setting_of(in, "scale"));
-    return stated > 0 ? stated : 1;
-}
-
 static status open_bake(const diff_request *r, const diff_input *in, opened_bake *out, error *err)
 {
     isa_path isa;
@@ -34,25 +27,31 @@ static status open_bake(const diff_request *r, const diff_input *in, opened_bake
     TRY(gltf_parse(&in->scene, &out->doc, err));
     TRY(gltf_read_scene(out->doc, &out->scene, err));
     if (out->scene.instances.count == 0) return FAIL(err, STATUS_BAD_SCENE, "scene.glb has no triangles");
-    TRY(scene_rescale(&out->scene, unit_of(in), err));
+    TRY(scene_rescale(&out->scene, baked_unit(in->manifest), err));
     TRY(listed_roles_apply(in->manifest, &out->scene, err));
-    TRY(baked_load(out->doc, &out->scene, in->manifest, &in->scene, &out->light, err));
     return levels_build(&out->scene, isa, r->threads, out->levels, err);
+}
+
+static status load_layer(const diff_input *in, baked_layer layer, opened_bake *b, error *err)
+{
+    baked_source from = {b->doc, &b->scene, in->manifest, &in->scene};
+    if (layer.kind != BAKED_DIRECTION) return baked_load(&from, layer, &b->light, err);
+    TRY(baked_load(&from, (baked_layer){BAKED_IRRADIANCE, .group = layer.group}, &b->light, err));
+    return baked_load(&from, layer, &b->direction, err);
 }
 
 static void close_bake(opened_bake *b)
 {
     levels_free(b->levels);
-    baked_free(&b->light);
     scene_free(&b->scene);
     gltf_free(b->doc);
 }
 
 static bool has_noise(const diff_input *in, const scene *s)
 {
-    double sky = 0;
-    for (size_t k = 0; k < 3; k++) sky += json_number_value(json_array_get(setting_of(in, "sky"), k));
-    return json_number_value(setting_of(in, "bounces")) > 0 || sky > 0 ||
+    double nits = 0;
+    for (size_t k = 0; k < 3; k++) nits += json_number_value(json_array_get(setting_of(in, "sky"), k));
+    return json_number_value(setting_of(in, "bounces")) > 0 || nits > 0 ||
            json_is_string(setting_of(in, "sky_image")) || scene_has_emissive(s);
 }
 
@@ -75,9 +74,12 @@ static bool is_same_geometry(const scene *a, const scene *b)
     return true;
 }
 
-static bool noise_differs(const diff_request *request, const opened_bake bakes[2], const reading_set *set)
+static bool noise_differs(const diff_request *request, const opened_bake bakes[2], baked_kind kind,
+                          const reading_set *set)
 {
-    if (!has_noise(&request->bakes[0], &bakes[0].scene) && !has_noise(&request->bakes[1], &bakes[1].scene))
+    if (kind == BAKED_SHADOWMASK) return false;
+    if (kind != BAKED_AO && !has_noise(&request->bakes[0], &bakes[0].scene) &&
+        !has_noise(&request->bakes[1], &bakes[1].scene))
         return false;
     for (const reading *r = set->readings.items; r < set->readings.items + set->readings.count; r++)
         if (r->is_repacked) return true;
@@ -195,7 +197,7 @@ static status score_places(const diff_request *request, const opened_bake bakes[
     qsort(all, set->readings.count, sizeof *all, by_place);
     out->place_side = set->place_side;
 
-    out->noise = noise_differs(request, bakes, set) ? NOISE : 0;
+    out->noise = noise_differs(request, bakes, out->layer.kind, set) ? NOISE : 0;
     tolerances allowed = {.floor = SHADOW_FLOOR * level, .noise = out->noise};
     ARRAY(place_score) over = {0};
     for (reading *first = all, *end = all; first < last; first = end) {
@@ -212,28 +214,67 @@ static status score_places(const diff_request *request, const opened_bake bakes[
     for (size_t i = 0; i < over.count && out->place_count < DIFF_PLACES; i++)
         name_place(bakes, set, &over.items[i], out);
     for (diff_place *p = out->places; p < out->places + out->place_count; p++)
-        p->position = scale(p->position, 1 / unit_of(&request->bakes[0]));
+        p->position = scale(p->position, 1 / baked_unit(request->bakes[0].manifest));
     array_free(&over);
     return request->map_side ? heat_map_draw(set, level, request->threshold, request->map_side, out, err)
                              : STATUS_OK;
 }
 
-status diff_run(const diff_request *request, diff_result *out, error *err)
+static status blame_bake(int number, status st, error *err)
 {
-    *out = (diff_result){0};
-    opened_bake bakes[2] = {0};
+    return st == STATUS_OK ? st : FAIL(err, st, "the %s bake: %s", number ? "second" : "first", err->message);
+}
+
+static status compare_layer(const diff_request *request, opened_bake bakes[2], diff_result *out, error *err)
+{
     reading_set set = {0};
     status st = STATUS_OK;
     for (int k = 0; k < 2 && st == STATUS_OK; k++) {
-        st = open_bake(request, &request->bakes[k], &bakes[k], err);
-        if (st != STATUS_OK) error_format(err, "the %s bake: %s", k ? "second" : "first", err->message);
-    }
-    for (int k = 0; k < 2; k++)
+        st = blame_bake(k, load_layer(&request->bakes[k], out->layer, &bakes[k], err), err);
         out->texel_size[k] = json_number_value(setting_of(&request->bakes[k], "texel_size"));
+    }
     double texel_size = maxd(out->texel_size[0], out->texel_size[1]);
-    if (st == STATUS_OK) st = readings_take(bakes, texel_size, request->threads, &set, err);
+    if (st == STATUS_OK) st = readings_take(bakes, out->layer.kind, texel_size, request->threads, &set, err);
     if (st == STATUS_OK) st = score_places(request, bakes, &set, out, err);
     array_free(&set.readings);
+    for (int k = 0; k < 2; k++) baked_free(&bakes[k].light), baked_free(&bakes[k].direction);
+    return st;
+}
+
+static status add_layer(const diff_request *request, opened_bake bakes[2], baked_layer layer,
+                        diff_report *out, error *err)
+{
+    diff_result found = {.layer = layer}, lesser;
+    status st = compare_layer(request, bakes, &found, err);
+    if (out->shared_count == 0 || found.largest > out->worst.largest)
+        lesser = out->worst, out->worst = found;
+    else
+        lesser = found;
+    free(lesser.rgb);
+    out->shared[out->shared_count++] = (layer_difference){layer, found.largest, found.mean, found.over};
+    return st;
+}
+
+static status compare_layers(const diff_request *request, opened_bake bakes[2], diff_report *out, error *err)
+{
+    const baked_layer_list lists[2] = {baked_layers_of(request->bakes[0].manifest),
+                                       baked_layers_of(request->bakes[1].manifest)};
+    for (int k = 0; k < 2; k++)
+        TRY(blame_bake(k, open_bake(request, &request->bakes[k], &bakes[k], err), err));
+    for (int k = 0; k < 2; k++)
+        for (const baked_layer *l = lists[k].items; l < lists[k].items + lists[k].count; l++)
+            if (!baked_layers_include(&lists[!k], *l))
+                out->only[k].items[out->only[k].count++] = *l;
+            else if (k == 0)
+                TRY(add_layer(request, bakes, *l, out, err));
+    return STATUS_OK;
+}
+
+status diff_run(const diff_request *request, diff_report *out, error *err)
+{
+    *out = (diff_report){0};
+    opened_bake bakes[2] = {0};
+    status st = compare_layers(request, bakes, out, err);
     for (int k = 0; k < 2; k++) close_bake(&bakes[k]);
     return st;
 }

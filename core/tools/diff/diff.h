@@ -4,6 +4,7 @@
 #include "core/base/pool.h"
 #include "core/base/warnings.h"
 #include "core/io/gltf/gltf.h"
+#include "core/tools/render/baked_layers.h"
 
 typedef struct {
     gltf_source scene; /* with its pages beside it */
@@ -30,6 +31,7 @@ typedef struct {
 #define DIFF_PLACES 10
 
 typedef struct {
+    baked_layer layer;
     double largest;                 /* of any place */
     double mean;                    /* over all the surface */
     double over;                    /* the share of the surface that is in places over the threshold */
@@ -41,7 +43,20 @@ typedef struct {
     size_t place_count;
 
     int width, height;
-    uint8_t *rgb; /* the heat map, as rows of 8-bit sRGB. The caller frees it, even after a failure. */
+    uint8_t *rgb; /* the heat map, as rows of 8-bit sRGB. */
 } diff_result;
 
-status diff_run(const diff_request *request, diff_result *out, error *err);
+typedef struct {
+    baked_layer layer;
+    double largest, mean, over;
+} layer_difference;
+
+/* Its layers borrow from the manifests. */
+typedef struct {
+    diff_result worst; /* of the layer that differs most. The caller frees its map, even after a failure. */
+    layer_difference shared[MAX_BAKED_LAYERS];
+    size_t shared_count;
+    baked_layer_list only[2]; /* that the other bake lacks */
+} diff_report;
+
+status diff_run(const diff_request *request, diff_report *out, error *err);

@@ -14,6 +14,7 @@
 #define PLACE_READINGS 4   /* at least, along that */
 #define SAME_SURFACE 0.002 /* metres: more than quantizing a mesh moves it */
 #define SAME_FACING 0.7    /* a cosine */
+#define LEAN 0.5           /* a tangent: 27 degrees, as in a strong normal map */
 
 enum { TASK_READINGS = 4096, MAX_PLACES = 1 << 20 /* along an axis */ };
 
@@ -25,6 +26,7 @@ typedef struct {
 typedef struct {
     const opened_bake *bakes;
     reading_set *set;
+    bool is_only_in_pages;       /* vertices lack the layer, which is no difference */
     ARRAY(reading_point) points; /* one for each reading */
 } reading_pass;
 
@@ -104,9 +106,32 @@ static double outside(double value, double other, double least, double most)
 /* In the channel where it is most. */
 static double beyond(dvec3 lux, const baked_reading *r)
 {
-    return maxd(outside(lux.x, r->lux.x, r->least.x, r->most.x),
-                maxd(outside(lux.y, r->lux.y, r->least.y, r->most.y),
-                     outside(lux.z, r->lux.z, r->least.z, r->most.z)));
+    return maxd(outside(lux.x, r->value.x, r->least.x, r->most.x),
+                maxd(outside(lux.y, r->value.y, r->least.y, r->most.y),
+                     outside(lux.z, r->value.z, r->least.z, r->most.z)));
+}
+
+/* What a direction does to the light of a normal that leans towards an axis: the least, the usual and the
+ * most. */
+static dvec3 gains_of(const baked_reading *d, dvec3 normal, dvec3 axis)
+{
+    dvec3 turn = sub(unit(add(normal, scale(axis, LEAN))), normal);
+    dvec3 low = product(d->least, turn), high = product(d->most, turn), ones = {1, 1, 1};
+    dvec3 change = {dot(leastd(low, high), ones), dot(d->value, turn), dot(mostd(low, high), ones)};
+    return mostd(add(ones, change), (dvec3){0, 0, 0});
+}
+
+/* In place of colours, a direction has the brightness of normals that lean towards x, y and z. */
+static baked_reading read_layer(const opened_bake *b, const ray_hit *hit, dvec3 normal)
+{
+    baked_reading r = baked_read(&b->light, &b->scene, hit->instance, hit->triangle, hit->at);
+    if (!baked_is_loaded(&b->direction)) return r;
+    baked_reading d = baked_read(&b->direction, &b->scene, hit->instance, hit->triangle, hit->at);
+    dvec3 x = gains_of(&d, normal, (dvec3){1, 0, 0}), y = gains_of(&d, normal, (dvec3){0, 1, 0}),
+          z = gains_of(&d, normal, (dvec3){0, 0, 1});
+    return (baked_reading){d.exists, scale((dvec3){x.y, y.y, z.y}, brightness(r.value)),
+                           scale((dvec3){x.x, y.x, z.x}, brightness(r.least)),
+                           scale((dvec3){x.z, y.z, z.z}, brightness(r.most)), r.texel};
 }
 
 static status read_some(void *context, size_t task, int worker, error *err)
@@ -120,13 +145,15 @@ static status read_some(void *context, size_t task, int worker, error *err)
             const opened_bake *b = &pass->bakes[k];
             ray_hit hit;
             bool found = find_surface(b, &pass->points.items[i], &hit);
-            if (found) read[k] = baked_read(&b->light, &b->scene, hit.instance, hit.triangle, hit.at);
-            r->lux[k] = found ? (float)clampd(brightness(read[k].lux), 0, 1e30) : -1;
+            if (found) read[k] = read_layer(b, &hit, pass->points.items[i].normal);
+            r->lux[k] = found ? (float)clampd(brightness(read[k].value), 0, 1e30) : -1;
         }
-        r->change = narrow(sub(read[1].lux, read[0].lux));
+        if (pass->is_only_in_pages && !(read[0].exists && read[1].exists))
+            read[0] = read[1] = (baked_reading){0};
+        r->change = narrow(sub(read[1].value, read[0].value));
         r->is_repacked = reading_is_matched(r) && length(sub(read[1].texel, read[0].texel)) > 0.5;
         r->difference =
-            (float)clampd(mind(beyond(read[0].lux, &read[1]), beyond(read[1].lux, &read[0])), 0, 1e30);
+            (float)clampd(mind(beyond(read[0].value, &read[1]), beyond(read[1].value, &read[0])), 0, 1e30);
     }
     return STATUS_OK;
 }
@@ -143,8 +170,8 @@ static double whole_area(const scene *s)
     return area;
 }
 
-status readings_take(const opened_bake bakes[2], double texel_size, pool *threads, reading_set *out,
-                     error *err)
+status readings_take(const opened_bake bakes[2], baked_kind kind, double texel_size, pool *threads,
+                     reading_set *out, error *err)
 {
     double areas[2] = {0, 0};
     scene_box around = SCENE_BOX_EMPTY;
@@ -160,7 +187,7 @@ status readings_take(const opened_bake bakes[2], double texel_size, pool *thread
                          .spacing = clampd(texel_size, sqrt(area / MAX_READINGS), sqrt(area / MIN_READINGS))};
     out->place_side = maxd(mind(PLACE_TEXELS * texel_size, sqrt(area) / 2), PLACE_READINGS * out->spacing);
 
-    reading_pass pass = {bakes, out, {0}};
+    reading_pass pass = {bakes, out, kind == BAKED_DIRECTION || kind == BAKED_AO, {0}};
     bool ok = true;
     for (uint8_t k = 0; k < 2; k++)
         for (int level = 0; ok && level < DIFF_LEVELS; level++)

@@ -7,7 +7,8 @@
 typedef struct {
     gltf *doc;
     scene scene;
-    baked_light light;
+    /* The layer in hand. A direction is read as the light that it gives, so it comes with that. */
+    baked_light light, direction;
     diff_level levels[DIFF_LEVELS];
 } opened_bake;
 
@@ -32,8 +33,8 @@ typedef struct {
 } reading_set;
 
 /* `texel_size` is the coarser of the two. Whether or not it fails, the caller frees the readings. */
-status readings_take(const opened_bake bakes[2], double texel_size, pool *threads, reading_set *out,
-                     error *err);
+status readings_take(const opened_bake bakes[2], baked_kind kind, double texel_size, pool *threads,
+                     reading_set *out, error *err);
 
 static inline bool reading_is_matched(const reading *r) { return r->lux[0] >= 0 && r->lux[1] >= 0; }
 static inline uint64_t reading_region(const reading *r)

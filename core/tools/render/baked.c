@@ -3,20 +3,27 @@
 #include "core/atlas/texel.h"
 #include "core/io/gltf/texcoord.h"
 #include "core/io/gltf/view.h"
-#include "core/io/image/exr.h"
+#include "core/io/image/exr_decode.h"
 
+#include <stdio.h>
 #include <string.h>
 
-static status load_page(json_t *entry, const gltf_source *folder, page *out, error *err)
+static status load_page(json_t *listed, baked_layer layer, const gltf_source *folder, page *out, error *err)
 {
     const char *name;
     double intensity;
+    json_t *entry = baked_layer_image(listed, layer);
+    if (!entry)
+        return FAIL(err, STATUS_BAD_SCENE, "manifest.json: a page lacks its %s layer",
+                    baked_layer_name(layer));
     if (json_unpack(entry, "{ss sF}", "file", &name, "intensity", &intensity) != 0 || strchr(name, '/'))
         return FAIL(err, STATUS_BAD_SCENE, "manifest.json: a page needs a file's name and an intensity");
     bytes file = {0};
     status st = folder->read_beside(folder->context, name, &file, err);
     if (st == STATUS_OK) {
-        st = exr_decode(span_of(&file), intensity, out, err);
+        st = layer.kind == BAKED_SHADOWMASK
+                 ? exr_decode_channel(span_of(&file), intensity, layer.channel, out, err)
+                 : exr_decode(span_of(&file), intensity, out, err);
         if (st != STATUS_OK) error_format(err, "%s: %s", name, err->message);
     }
     array_free(&file);
@@ -27,6 +34,8 @@ static status load_page(json_t *entry, const gltf_source *folder, page *out, err
 typedef struct {
     const gltf *doc;
     const scene *scene;
+    baked_layer layer;
+    int group; /* its number, if the layer is a group's */
     baked_light *out;
     uint32_t *owners;
 } baked_loader;
@@ -50,7 +59,21 @@ static status load_corners(baked_loader *l, uint32_t instance, uint32_t index, c
     bool found;
     TRY(gltf_read_corners(l->doc, mesh, p, name, width, corners, &found, err));
     if (found) lit->corners = corners;
+    for (size_t i = 0; width == MASK_CHANNELS && i < (size_t)p->triangle_count * 3; i++) {
+        float share = corners[width * i + (size_t)l->layer.channel];
+        corners[3 * i] = corners[3 * i + 1] = corners[3 * i + 2] = share;
+    }
     return STATUS_OK;
+}
+
+/* Vertices have no direction and no occlusion. */
+static status load_vertices(baked_loader *l, uint32_t instance, uint32_t index, error *err)
+{
+    char name[32] = "_IRRADIANCE";
+    if (l->layer.group) snprintf(name, sizeof name, "_IRRADIANCE_%d", l->group);
+    if (l->layer.kind == BAKED_SHADOWMASK)
+        return load_corners(l, instance, index, "_SHADOWMASK", MASK_CHANNELS, err);
+    return l->layer.kind == BAKED_IRRADIANCE ? load_corners(l, instance, index, name, 3, err) : STATUS_OK;
 }
 
 static int by_number(const void *key, const void *element)
@@ -113,21 +136,23 @@ static status load_surfaces(baked_loader *l, const json_t *entries, error *err)
         TRY(load_surface(l, json_array_get(entries, i), err));
     for (uint32_t i = 0; i < s->instances.count; i++)
         for (uint32_t k = 0; k < s->meshes.items[s->instances.items[i].mesh].primitive_count; k++)
-            if (!l->out->surfaces.items[l->out->first_surface[i] + k].page)
-                TRY(load_corners(l, i, k, "_IRRADIANCE", 3, err));
+            if (!l->out->surfaces.items[l->out->first_surface[i] + k].page) TRY(load_vertices(l, i, k, err));
     return STATUS_OK;
 }
 
-status baked_load(const gltf *doc, const scene *s, const json_t *manifest, const gltf_source *folder,
-                  baked_light *out, error *err)
+status baked_load(const baked_source *from, baked_layer layer, baked_light *out, error *err)
 {
+    const scene *s = from->scene;
+    const json_t *manifest = from->manifest;
     *out = (baked_light){.first_surface = allocate(size_t, s->instances.count)};
     const json_t *pages = json_object_get(manifest, "pages");
     for (size_t i = 0; i < json_array_size(pages); i++) {
         if (!array_push(&out->pages, (page){0})) return FAIL_MEMORY(err);
-        TRY(load_page(json_array_get(pages, i), folder, &out->pages.items[i], err));
+        TRY(load_page(json_array_get(pages, i), layer, from->folder, &out->pages.items[i], err));
     }
-    baked_loader l = {doc, s, out, allocate(uint32_t, s->meshes.count)};
+    baked_loader l = {from->doc, s,
+                      layer,     baked_group_number(manifest, layer.group),
+                      out,       allocate(uint32_t, s->meshes.count)};
     status st = l.owners && out->first_surface ? load_surfaces(&l, json_object_get(manifest, "surfaces"), err)
                                                : FAIL_MEMORY(err);
     free(l.owners);
@@ -142,11 +167,19 @@ void baked_free(baked_light *b)
     array_free(&b->corners);
     array_free(&b->surfaces);
     free(b->first_surface);
+    b->first_surface = NULL;
 }
 
-/* The page that lights a point, and in *value its texel there. Otherwise NULL, and its lux. */
-static const page *look_up(const baked_light *b, const scene *s, uint32_t instance, uint32_t triangle,
-                           dvec2 at, dvec3 *value)
+/* An older result states none. */
+double baked_unit(const json_t *manifest)
+{
+    double stated = json_number_value(json_object_get(json_object_get(manifest, "settings"), "scale"));
+    return stated > 0 ? stated : 1;
+}
+
+/* NULL if it lacks the layer. *value gets the point's place in the page, or with no page its value. */
+static const baked_surface *look_up(const baked_light *b, const scene *s, uint32_t instance,
+                                    uint32_t triangle, dvec2 at, dvec3 *value)
 {
     *value = (dvec3){0};
     const scene_mesh *mesh = &s->meshes.items[s->instances.items[instance].mesh];
@@ -162,60 +195,27 @@ static const page *look_up(const baked_light *b, const scene *s, uint32_t instan
         v[i] = c[i] + at.x * (c[width + i] - c[i]) + at.y * (c[2 * width + i] - c[i]);
     *value = lit->page ? (dvec3){v[0] * lit->scale.x + lit->offset.x, v[1] * lit->scale.y + lit->offset.y, 0}
                        : (dvec3){v[0], v[1], v[2]};
-    return lit->page;
+    return lit;
 }
 
-static dvec3 irradiance(const baked_light *b, const scene *s, const screen_triangle *t, dvec2 at)
+dvec3 baked_value(const baked_light *b, const scene *s, uint32_t instance, uint32_t triangle, dvec2 at)
 {
-    dvec3 value;
-    const page *on = look_up(b, s, t->instance, t->triangle, at, &value);
-    return on ? page_bilinear(on, (dvec2){value.x, value.y}) : value;
+    dvec3 found;
+    const baked_surface *lit = look_up(b, s, instance, triangle, at, &found);
+    return lit && lit->page ? page_bilinear(lit->page, (dvec2){found.x, found.y}) : found;
 }
 
 baked_reading baked_read(const baked_light *b, const scene *s, uint32_t instance, uint32_t triangle, dvec2 at)
 {
-    dvec3 value;
-    const page *on = look_up(b, s, instance, triangle, at, &value);
-    dvec3 lux = on ? page_bilinear(on, (dvec2){value.x, value.y}) : value;
-    baked_reading r = {.lux = lux, .least = lux, .most = lux};
-    if (on) r.texel = (dvec3){value.x, value.y, (double)(on - b->pages.items)};
+    dvec3 found;
+    const baked_surface *lit = look_up(b, s, instance, triangle, at, &found);
+    const page *on = lit ? lit->page : NULL;
+    dvec3 value = on ? page_bilinear(on, (dvec2){found.x, found.y}) : found;
+    baked_reading r = {.exists = lit != NULL, .value = value, .least = value, .most = value};
+    if (on) r.texel = (dvec3){found.x, found.y, (double)(on - b->pages.items)};
     for (int i = 0; on && i < 4; i++) {
-        dvec3 t = page_nearest(on, (dvec2){value.x - 0.5 + (i & 1), value.y - 0.5 + (i >> 1)});
-        r.least = (dvec3){mind(r.least.x, t.x), mind(r.least.y, t.y), mind(r.least.z, t.z)};
-        r.most = (dvec3){maxd(r.most.x, t.x), maxd(r.most.y, t.y), maxd(r.most.z, t.z)};
+        dvec3 t = page_nearest(on, (dvec2){found.x - 0.5 + (i & 1), found.y - 0.5 + (i >> 1)});
+        r.least = leastd(r.least, t), r.most = mostd(r.most, t);
     }
     return r;
-}
-
-static dvec3 radiance(const baked_light *b, const screen *s, screen_paint *paint, int x, int y)
-{
-    const screen_triangle *t = screen_at(s, x, y);
-    if (!t) return (dvec3){0};
-    return screen_radiance(s, paint, x, y, irradiance(b, s->scene, t, screen_point(t, x, y)));
-}
-
-typedef struct {
-    const baked_light *light;
-    const screen *screen;
-    page *picture;
-} baked_view;
-
-static status show_row(void *context, size_t y, int worker, error *err)
-{
-    (void)worker, (void)err;
-    enum { N = BAKED_OVERSAMPLING };
-    const baked_view *job = context;
-    screen_paint paint = {0};
-    for (int x = 0; x < job->picture->width; x++) {
-        dvec3 sum = {0};
-        for (int i = 0; i < N * N; i++)
-            sum = add(sum, radiance(job->light, job->screen, &paint, N * x + i % N, N * (int)y + i / N));
-        job->picture->texels[y * (size_t)job->picture->width + (size_t)x] = narrow(scale(sum, 1.0 / (N * N)));
-    }
-    return STATUS_OK;
-}
-
-status baked_show(const baked_light *b, const screen *s, pool *threads, page *picture, error *err)
-{
-    return pool_for(threads, (size_t)picture->height, show_row, &(baked_view){b, s, picture}, err);
 }

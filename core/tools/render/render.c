@@ -3,10 +3,10 @@
 #include "core/io/gltf/added.h"
 #include "core/io/gltf/view.h"
 #include "core/tools/render/background.h"
-#include "core/tools/render/baked.h"
 #include "core/tools/render/inferred_roles.h"
 #include "core/tools/render/listed_roles.h"
 #include "core/tools/render/live.h"
+#include "core/tools/render/show.h"
 #include "core/tools/render/tone_map.h"
 #include "core/tools/render/viewpoint.h"
 
@@ -18,7 +18,7 @@ typedef struct {
     light_set lights;
     double seconds; /* of animation */
     viewpoint view;
-    baked_light baked;
+    shown_bake baked;
     live_light *live; /* if there is no bake */
     background sky;
     screen screen;
@@ -44,16 +44,28 @@ static status read_lights(renderer *s, error *err)
     return light_set_build(&s->scene, &(sky){0}, sizes, &s->lights) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
+static status place_mixed(renderer *s, error *err)
+{
+    const render_request *r = s->request;
+    if (!r->manifest || r->layer) return STATUS_OK;
+    mixed_free(&s->baked.mixed);
+    return mixed_place(&s->scene, r->manifest, r->group, s->isa, r->threads, &s->baked.mixed, err);
+}
+
 static status open_baked(renderer *s, error *err)
 {
     const render_request *r = s->request;
     TRY(listed_roles_apply(r->manifest, &s->scene, err));
-    return baked_load(s->doc, &s->scene, r->manifest, &r->scene, &s->baked, err);
+    TRY(show_load(&(baked_source){s->doc, &s->scene, r->manifest, &r->scene}, r->layer, r->group, &s->baked,
+                  err));
+    return place_mixed(s, err);
 }
 
 static status open_live(renderer *s, error *err)
 {
     const render_request *r = s->request;
+    if (r->layer || r->group)
+        return FAIL(err, STATUS_USAGE, "only a result folder has layers and groups to show");
     TRY(inferred_roles_apply(&s->scene, &s->lights, s->isa, r->threads, err));
     s->live = live_create(&s->scene, &s->lights, r->width, r->height, s->isa, r->threads->threads);
     return s->live ? STATUS_OK : FAIL_MEMORY(err);
@@ -87,6 +99,7 @@ static status animate(renderer *s, double along, camera *out, error *err)
     if (s->seconds > 0) {
         TRY(gltf_animate(s->doc, along * s->seconds, &s->scene, err));
         TRY(read_lights(s, err));
+        TRY(place_mixed(s, err));
     }
     if (r->settings.camera.kind != CAMERA_NONE) {
         TRY(gltf_find_camera(s->doc, &r->settings.camera, &s->view.camera, err));
@@ -100,16 +113,21 @@ static status animate(renderer *s, double along, camera *out, error *err)
 static status draw_frame(renderer *s, const camera *c, error *err)
 {
     const render_request *r = s->request;
-    int samples = s->live ? 1 : BAKED_OVERSAMPLING;
+    int samples = s->live ? 1 : SHOW_OVERSAMPLING;
     TRY(screen_draw(&s->screen, &s->scene, c, samples * r->width, samples * r->height, r->threads, err));
     if (s->live) return live_show(s->live, &s->screen, s->seconds > 0, s->request->threads, &s->picture, err);
-    return baked_show(&s->baked, &s->screen, r->threads, &s->picture, err);
+    return show_draw(&s->baked, &s->screen, r->threads, &s->picture, err);
 }
 
 /* The exposure suits the surfaces, whatever sky is behind them, unless none of them is lit. */
 static status expose_frame(renderer *s, error *err)
 {
     pool *threads = s->request->threads;
+    if (!s->live && !show_is_in_nits(&s->baked)) {
+        tone_map_plainly(&s->picture, s->rgb);
+        s->exposure = 1;
+        return STATUS_OK;
+    }
     if (s->exposure == 0) s->exposure = tone_map_exposure(&s->picture);
     TRY(background_add(&s->sky, &s->screen, threads, &s->picture, err));
     if (s->exposure == 0) s->exposure = tone_map_exposure(&s->picture);
@@ -132,15 +150,16 @@ static status make_frames(renderer *s, render_sink *sink, void *context, error *
 
 status render_run(const render_request *request, render_sink *sink, void *context, error *err)
 {
-    renderer s = {
-        .request = request, .screen.light_only = request->light_only, .exposure = request->exposure};
+    renderer s = {.request = request,
+                  .screen.light_only = request->light_only || request->layer,
+                  .exposure = request->exposure};
     status st = make_frames(&s, sink, context, err);
     free(s.rgb);
     page_free(&s.picture);
     screen_free(&s.screen);
     background_free(&s.sky);
     live_free(s.live);
-    baked_free(&s.baked);
+    show_free(&s.baked);
     array_free(&s.lights);
     scene_free(&s.scene);
     gltf_free(s.doc);

@@ -7,11 +7,12 @@
 
 typedef struct {
     gltf_source scene;
-    const json_t *manifest; /* of the bake whose scene that is and whose pages are beside it, or NULL */
-    settings settings;      /* for the camera; with no bake, for the lights and the sky too */
-    named_files files;      /* all that the settings name */
-    double exposure;        /* the factor on nits; 0 to choose one from the first frame */
-    bool light_only;        /* surfaces are white and do not glow, backdrops apart */
+    const json_t *manifest;    /* of the bake whose scene that is and whose pages are beside it, or NULL */
+    settings settings;         /* for the camera; with no bake, for the lights and the sky too */
+    named_files files;         /* all that the settings name */
+    double exposure;           /* the factor on nits; 0 to choose one from the first frame */
+    bool light_only;           /* surfaces are white and do not glow, backdrops apart */
+    const char *layer, *group; /* of a bake, to show alone; or NULL */
     int width, height;
     /* One shows the scene at rest. More share a turn of the camera and one run of the animations. */
     int frames;

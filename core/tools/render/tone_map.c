@@ -67,3 +67,13 @@ status tone_map_apply(const page *picture, double exposure, pool *threads, uint8
     }
     return pool_for(threads, (size_t)picture->height, map_row, &m, err);
 }
+
+static uint8_t plain_byte(float value) { return (uint8_t)rint(255 * clampd(value, 0, 1)); }
+
+void tone_map_plainly(const page *picture, uint8_t *rgb)
+{
+    for (size_t i = 0; i < (size_t)picture->width * (size_t)picture->height; i++) {
+        vec3 c = picture->texels[i];
+        rgb[3 * i] = plain_byte(c.x), rgb[3 * i + 1] = plain_byte(c.y), rgb[3 * i + 2] = plain_byte(c.z);
+    }
+}
