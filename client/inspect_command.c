@@ -2,6 +2,7 @@
 #include "client/commands.h"
 
 #include "client/display.h"
+#include "core/lights/shadowmask.h"
 #include "host/bake.h"
 #include "host/member.h"
 
@@ -38,11 +39,11 @@ static void print_scene(const json_t *it)
     print_line("area       %g square metres to light", member_number(it, "area", 0));
 }
 
-/* The nodes that have one role for one reason. */
+/* The nodes that have one role for one reason, or one channel. */
 typedef struct {
     const json_t *first[MOST_NAMES];
     size_t count;
-} role_group;
+} node_group;
 
 typedef struct {
     char text[NAME_BYTES + 32];
@@ -63,19 +64,34 @@ static node_caption label_of(const json_t *entry)
     return label;
 }
 
-static void print_role_group(const role_group *g)
+static void add_to_group(node_group *g, const json_t *entry)
 {
-    char names[MOST_NAMES * (sizeof(node_caption) + 2) + 32];
-    size_t used = 0;
-    for (size_t i = 0; i < g->count && i < MOST_NAMES; i++)
-        used += (size_t)snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "",
-                                 label_of(g->first[i]).text);
-    if (g->count > MOST_NAMES)
-        snprintf(names + used, sizeof names - used, " and %zu more", g->count - MOST_NAMES);
-    print_line("%-10s %s: %s", member_text(g->first[0], "role"), names, member_text(g->first[0], "reason"));
+    if (g->count++ < MOST_NAMES) g->first[g->count - 1] = entry;
 }
 
-static bool is_in_group(const role_group *g, const json_t *entry)
+typedef struct {
+    char text[MOST_NAMES * (sizeof(node_caption) + 2) + 32];
+} group_caption;
+
+static group_caption names_in(const node_group *g)
+{
+    group_caption names = {""};
+    size_t used = 0;
+    for (size_t i = 0; i < g->count && i < MOST_NAMES; i++)
+        used += (size_t)snprintf(names.text + used, sizeof names.text - used, "%s%s", i ? ", " : "",
+                                 label_of(g->first[i]).text);
+    if (g->count > MOST_NAMES)
+        snprintf(names.text + used, sizeof names.text - used, " and %zu more", g->count - MOST_NAMES);
+    return names;
+}
+
+static void print_role_group(const node_group *g)
+{
+    print_line("%-10s %s: %s", member_text(g->first[0], "role"), names_in(g).text,
+               member_text(g->first[0], "reason"));
+}
+
+static bool is_in_group(const node_group *g, const json_t *entry)
 {
     return member_is(g->first[0], "role", member_text(entry, "role")) &&
            member_is(g->first[0], "reason", member_text(entry, "reason"));
@@ -83,19 +99,56 @@ static bool is_in_group(const role_group *g, const json_t *entry)
 
 static void print_roles(const json_t *roles)
 {
-    role_group groups[MOST_GROUPS] = {0}, *end = groups + MOST_GROUPS;
+    node_group groups[MOST_GROUPS] = {0}, *end = groups + MOST_GROUPS;
     size_t others = 0;
     for (size_t i = 0; i < json_array_size(roles); i++) {
         const json_t *entry = json_array_get(roles, i);
-        role_group *g = groups;
+        node_group *g = groups;
         while (g < end && g->count > 0 && !is_in_group(g, entry)) g++;
         if (g == end)
             others++;
-        else if (g->count++ < MOST_NAMES)
-            g->first[g->count - 1] = entry;
+        else
+            add_to_group(g, entry);
     }
-    for (const role_group *g = groups; g < end && g->count > 0; g++) print_role_group(g);
+    for (const node_group *g = groups; g < end && g->count > 0; g++) print_role_group(g);
     if (others > 0) print_line("roles      %zu more, which --json lists", others);
+}
+
+/* With commas between, and each between two marks. */
+static void print_names(const char *heading, const json_t *names, const char *mark)
+{
+    char line[MAX_LIGHT_GROUPS * (GROUP_NAME_SIZE + 4)] = "";
+    for (size_t i = 0, used = 0; i < json_array_size(names) && used < sizeof line; i++)
+        used += (size_t)snprintf(line + used, sizeof line - used, "%s%s%s%s", i ? ", " : "", mark,
+                                 json_string_value(json_array_get(names, i)), mark);
+    print_line("%-10s %s", heading, line);
+}
+
+static void print_channels(const json_t *masked)
+{
+    for (int channel = 0; channel < MASK_CHANNELS; channel++) {
+        node_group lights = {0};
+        for (size_t i = 0; i < json_array_size(masked); i++)
+            if (member_number(json_array_get(masked, i), "channel", 0) == channel)
+                add_to_group(&lights, json_array_get(masked, i));
+        if (lights.count > 0) print_line("shadowmask channel %d: %s", channel, names_in(&lights).text);
+    }
+}
+
+/* A line that would say what any plain bake has is left out. */
+static void print_layers(const json_t *it)
+{
+    const json_t *groups = json_object_get(it, "groups"), *layers = json_object_get(it, "layers");
+    double indirect = number(it, "modes", "indirect"), masked = number(it, "modes", "shadowmask"),
+           none = number(it, "modes", "none");
+    if (indirect + masked + none > 0)
+        print_line("modes      %.0f baked, %.0f indirect, %.0f shadowmask, %.0f none",
+                   number(it, "modes", "baked"), indirect, masked, none);
+    if (json_array_size(groups) > 0) print_names("groups", groups, "\"");
+    print_channels(json_object_get(it, "shadowmask"));
+    if (json_array_size(layers) > 1) print_names("layers", layers, "");
+    if (member_number(it, "probes", 0) > 0)
+        print_line("probes     about %.0f", member_number(it, "probes", 0));
 }
 
 static void print_largest(const json_t *objects)
@@ -155,6 +208,7 @@ status command_inspect(const client_options *o, error *err)
     } else {
         print_scene(inspection);
         print_roles(json_object_get(inspection, "roles"));
+        print_layers(inspection);
         print_plan(inspection);
         print_warnings(warnings);
         json_decref(inspection);

@@ -3,6 +3,7 @@
 #include "core/scene/light_image.h"
 
 const char *const role_names[ROLE_COUNT] = {"static", "moving", "hidden", "backdrop", "outline", "lod"};
+const char *const light_mode_names[MODE_COUNT] = {"baked", "indirect", "shadowmask", "none"};
 
 static bool is_off(user_choice stated, bool by_role)
 {

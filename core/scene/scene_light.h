@@ -12,6 +12,8 @@ typedef enum { LIGHT_POINT, LIGHT_SPOT, LIGHT_SUN, LIGHT_RECT, LIGHT_DISC } ligh
 /* What is baked of a light. An engine keeps the second and the third live. */
 typedef enum { MODE_BAKED, MODE_INDIRECT, MODE_SHADOWMASK, MODE_NONE, MODE_COUNT } light_mode;
 
+extern const char *const light_mode_names[MODE_COUNT];
+
 #define SCENE_NO_NODE UINT32_MAX /* for a sun that was found in the sky's image */
 
 /* Sizes are within these, in metres and in degrees across. */

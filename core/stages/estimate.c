@@ -4,6 +4,7 @@
 
 #include "core/base/scramble.h"
 #include "core/integrate/indirect/trial.h"
+#include "core/probes/octree.h"
 
 #include <malloc.h>
 
@@ -19,6 +20,15 @@ enum { PATCHES_PER_SAMPLE = 64, LEAST_PATCHES = 128 };
 #define SECONDS_PER_TRIANGLE 1e-6 /* to write it */
 #define PROGRAM_BYTES 12e6
 enum { BYTES_PER_TEXEL = 31, BYTES_PER_POLISHED_TEXEL = 9, BYTES_PER_GATHERED_TEXEL = 12 };
+
+/* What each further group, layer or probe adds. */
+#define GATHER_PER_GROUP 0.23 /* of the first group's */
+#define GATHER_FOR_DIRECTION 0.07
+#define SECONDS_PER_POLISHED_TEXEL 1.3e-7
+#define GREY_IMAGE 0.3 /* of an image of light, to write it */
+#define SECONDS_PER_PROBE 3e-5
+#define TEXELS_PER_PROBE 40 /* whose gather costs as much */
+enum { BYTES_FOR_GROUP = 30, BYTES_FOR_DIRECTION = 26, BYTES_FOR_GROUP_DIRECTION = 18, BYTES_FOR_GREY = 13 };
 
 /* One thing out of each `step`. */
 typedef struct {
@@ -105,24 +115,24 @@ static status time_drawing(direct_trial *t, direct_cost *out, error *err)
     return STATUS_OK;
 }
 
-static status time_lights(bake *k, const light_set *lights, direct_cost *out, error *err)
+static status time_lights(bake *k, const light_set *lights, shading_kind kind, direct_cost *out, error *err)
 {
     lighting l = k->lighting;
     l.lights = lights;
     direct_trial t = {0};
-    status st = direct_open(&l, SHADE_LUX, k->request->threads, &t.pass, err);
+    status st = direct_open(&l, kind, k->request->threads, &t.pass, err);
     if (st == STATUS_OK) st = time_drawing(&t, out, err);
     direct_close(&t.pass);
     return st;
 }
 
 /* Suns cost far more than lamps, so all are tried. Covering the tiles costs the same for any lights. */
-static status try_direct(bake *k, bake_cost *cost, double *bin_bytes, error *err)
+static status try_pass(bake *k, const light_pass *pass, bake_cost *cost, double *bin_bytes, error *err)
 {
     light_set suns = {0}, lamps = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < k->shining.count; i++) {
-        const light_source *l = &k->shining.items[i];
+    for (size_t i = 0; ok && i < pass->lights.count; i++) {
+        const light_source *l = &pass->lights.items[i];
         ok = light_bound(l).w > 0 ? array_push(&lamps, *l) : array_push(&suns, *l);
     }
     trial_sample s = sample_of(lamps.count, LIGHTS_PER_SAMPLE, LEAST_LIGHTS);
@@ -138,7 +148,7 @@ static status try_direct(bake *k, bake_cost *cost, double *bin_bytes, error *err
     for (size_t i = 0; st == STATUS_OK && i < COUNT_OF(sets); i++) {
         direct_cost c = {0};
         if (i > 0 && sets[i]->count == 0) continue;
-        st = time_lights(k, sets[i], &c, err);
+        st = time_lights(k, sets[i], pass->kind, &c, err);
         cost->cpu_seconds[STAGE_DIRECT] +=
             scales[i] * c.scale * maxd(c.tracing + c.shading - bare.tracing - bare.shading, 0);
         cost->cpu_seconds[STAGE_POLISH] += c.terminators;
@@ -148,6 +158,17 @@ static status try_direct(bake *k, bake_cost *cost, double *bin_bytes, error *err
     array_free(&suns);
     array_free(&lamps);
     return st;
+}
+
+/* A pass frees its bins before the next begins. */
+static status try_direct(bake *k, bake_cost *cost, double *most_bin_bytes, error *err)
+{
+    for (size_t i = 0; i < k->passes.count; i++) {
+        double bin_bytes = 0;
+        TRY(try_pass(k, &k->passes.items[i], cost, &bin_bytes, err));
+        *most_bin_bytes = maxd(*most_bin_bytes, bin_bytes);
+    }
+    return STATUS_OK;
 }
 
 /* Polish ----------------------------------------------------------------------------------------------- */
@@ -221,6 +242,41 @@ static status try_gather(bake *k, gather_cost *out, error *err)
     return gather_trial(&job, &k->lighting, report_cpu_seconds, out, err);
 }
 
+/* To the cost of a bake of one group's irradiance. */
+static void add_layers(const bake *k, double texels, bake_cost *cost)
+{
+    const layer_plan *l = &k->layers;
+    double more_groups = l->group_count - 1, greys = l->mask_count + l->has_ao, live = 0;
+    for (size_t i = 0; i < k->passes.count; i++) live += k->passes.items[i].channel == CHANNEL_LIVE;
+    double lux_images = l->group_count > 1 ? 1 + l->group_count : 1;
+    double more_images =
+        lux_images * (1 + l->has_direction) - 1 + GREY_IMAGE * ((l->mask_count > 0) + l->has_ao);
+
+    cost->cpu_seconds[STAGE_INDIRECT] *=
+        (1 + GATHER_PER_GROUP * more_groups) * (1 + GATHER_FOR_DIRECTION * l->has_direction);
+    if (k->request->settings.polish)
+        cost->cpu_seconds[STAGE_POLISH] += SECONDS_PER_POLISHED_TEXEL * texels * (more_groups + greys);
+    cost->cpu_seconds[STAGE_WRITE] += SECONDS_PER_TEXEL * texels * more_images;
+    cost->peak_bytes +=
+        texels * (BYTES_FOR_GROUP * more_groups + BYTES_FOR_GREY * (greys + live) +
+                  l->has_direction * (BYTES_FOR_DIRECTION + BYTES_FOR_GROUP_DIRECTION * more_groups));
+}
+
+/* A cell has about one probe, which is held twice while it is written. */
+static status add_probes(const bake *k, double texels, bake_cost *cost, error *err)
+{
+    double spacing = k->request->settings.probes;
+    if (spacing == 0) return STATUS_OK;
+    probe_grid grid;
+    probe_cells cells = {0};
+    status st = octree_choose_cells(k->lighting.patches, maxd(spacing, 0), &grid, &cells, err);
+    double count = cost->probes = (double)cells.count, *seconds = &cost->cpu_seconds[STAGE_INDIRECT];
+    *seconds += count * (SECONDS_PER_PROBE + TEXELS_PER_PROBE * *seconds / maxd(texels, 1));
+    cost->peak_bytes += 2 * count * (double)(sizeof(light_probe) + k->layers.group_count * sizeof(harmonics));
+    array_free(&cells);
+    return st;
+}
+
 status bake_estimate(bake *k, double texels, double triangles, bake_cost *out, error *err)
 {
     report *r = &k->baker->report;
@@ -243,5 +299,6 @@ status bake_estimate(bake *k, double texels, double triangles, bake_cost *out, e
     out->peak_bytes += texels * (BYTES_PER_TEXEL + polishes * BYTES_PER_POLISHED_TEXEL +
                                  gathers * BYTES_PER_GATHERED_TEXEL) +
                        maxd(mind(bin_bytes, DIRECT_BATCH_BYTES), maxd(polish_bytes, gather.bytes));
-    return STATUS_OK;
+    add_layers(k, texels, out);
+    return add_probes(k, texels, out, err);
 }

@@ -5,6 +5,7 @@
 typedef struct {
     double cpu_seconds[STAGE_COUNT];
     double peak_bytes;
+    double probes; /* about how many there will be */
 } bake_cost;
 
 /* Once there is an atlas, for its pages' texels and the scene's triangles. What the process has used so far

@@ -35,6 +35,65 @@ static json_t *count_lights(const light_set *lights)
     return by_type;
 }
 
+/* Takes both over. NULL if either is. */
+static json_t *appended(json_t *list, json_t *entry)
+{
+    if (json_array_append_new(list, entry) == 0) return list;
+    json_decref(list);
+    return NULL;
+}
+
+/* One that finds no channel counts as baked. */
+static json_t *count_modes(const bake *k)
+{
+    const scene *s = &k->baker->loaded.scene;
+    json_int_t counts[MODE_COUNT] = {0};
+    for (size_t i = 0; i < k->lights.count; i++) counts[k->lights.items[i].mode]++;
+    for (size_t i = 0; i < s->lights.count; i++) counts[MODE_NONE] += s->lights.items[i].mode == MODE_NONE;
+    const char *const *names = light_mode_names;
+    return json_pack("{sI sI sI sI}", names[0], counts[0], names[1], counts[1], names[2], counts[2], names[3],
+                     counts[3]);
+}
+
+static json_t *list_groups(const group_table *groups)
+{
+    json_t *list = json_array();
+    for (uint32_t g = 0; groups->named_count > 0 && g < group_count(groups); g++)
+        list = appended(list, json_string(groups->names[g].text));
+    return list;
+}
+
+static json_t *list_channels(const bake *k)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < k->lights.count; i++) {
+        uint32_t node = k->lights.items[i].node;
+        if (k->layers.mask_channels[i] == NO_CHANNEL) continue;
+        json_t *name = json_object_get(json_array_get(gltf_nodes(k->baker->loaded.doc), node), "name");
+        list = appended(list,
+                        json_pack("{sI sO* si}", "node", (json_int_t)node, "name",
+                                  json_is_string(name) ? name : NULL, "channel", k->layers.mask_channels[i]));
+    }
+    return list;
+}
+
+static json_t *list_layers(const layer_plan *l)
+{
+    const struct {
+        const char *name;
+        bool is_made;
+    } layers[] = {{"irradiance", true},
+                  {"group", l->group_count > 1},
+                  {"direction", l->has_direction},
+                  {"group_direction", l->has_direction && l->group_count > 1},
+                  {"shadowmask", l->mask_count > 0},
+                  {"ao", l->has_ao}};
+    json_t *list = json_array();
+    for (size_t i = 0; i < COUNT_OF(layers); i++)
+        if (layers[i].is_made) list = appended(list, json_string(layers[i].name));
+    return list;
+}
+
 #define LISTED_OBJECTS 10
 
 typedef struct {
@@ -89,7 +148,7 @@ static json_t *list_largest(const baker *b)
         json_t *entry = json_pack("{sI sO* sI sf}", "node", (json_int_t)ranked[i].node, "name",
                                   json_is_string(name) ? name : NULL, "texels",
                                   (json_int_t)(ranked[i].texels + 0.5), "share", ranked[i].texels / all);
-        if (json_array_append_new(list, entry) != 0) json_decref(list), list = NULL;
+        list = appended(list, entry);
     }
     free(ranked);
     return list;
@@ -99,10 +158,7 @@ static json_t *list_pages(const atlas *a)
 {
     json_t *pages = json_array();
     for (const atlas_size *p = a->pages.items; p < a->pages.items + a->pages.count; p++)
-        if (json_array_append_new(pages, json_pack("{si si}", "width", p->width, "height", p->height)) != 0) {
-            json_decref(pages);
-            return NULL;
-        }
+        pages = appended(pages, json_pack("{si si}", "width", p->width, "height", p->height));
     return pages;
 }
 
@@ -117,6 +173,7 @@ status bake_describe(bake *k, json_t **out, error *err)
     settings resolved = k->request->settings;
     resolved.texel_size = k->baker->whole_atlas.texel_size;
     resolved.texel_doublings = k->baker->whole_atlas.doublings;
+    TRY(settings_name_files_by_hash(&resolved, &k->request->files, err));
 
     json_t *counts = json_pack("{sI sI sI sI sI sI}", "objects", (json_int_t)s->instances.count, "meshes",
                                (json_int_t)s->meshes.count, "triangles", c.placed_triangles,
@@ -132,5 +189,9 @@ status bake_describe(bake *k, json_t **out, error *err)
                      report_list_seconds(cost.cpu_seconds), "roles",
                      manifest_list_roles(&k->baker->whole, gltf_nodes(k->baker->loaded.doc)), "warnings",
                      k->warnings.told);
+    json_t *layers = json_pack("{so so so so sI}", "modes", count_modes(k), "groups", list_groups(&s->groups),
+                               "shadowmask", list_channels(k), "layers", list_layers(&k->layers), "probes",
+                               (json_int_t)cost.probes);
+    if (json_object_update_new(*out, layers) != 0) json_decref(*out), *out = NULL;
     return *out ? STATUS_OK : FAIL_MEMORY(err);
 }

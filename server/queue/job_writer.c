@@ -124,10 +124,10 @@ typedef struct {
 
 static status write_file(store *s, job_record *j, const void *detail, error *err)
 {
-    static const char page_prefix[] = "lightmap-";
     const result_file *file = detail;
     TRY(job_add_file(j, file->name, file->size, err));
-    if (strncmp(file->name, page_prefix, strlen(page_prefix)) != 0) return STATUS_OK;
+    const char *ending = strrchr(file->name, '.');
+    if (!ending || (strcmp(ending, ".exr") != 0 && strcmp(ending, ".png") != 0)) return STATUS_OK;
     json_t *data = json_pack("{ss ss}", "name", file->name, "url", job_file_url(&j->id, file->name).text);
     return store_record(s, j, EVENT_PAGE, data, err);
 }

@@ -38,14 +38,13 @@ static status read_role(const item *extras, object_role *role, error *err)
 
 status extras_read_lighting(const item *stated, node_extras *extras, error *err)
 {
-    static const char *const modes[MODE_COUNT] = {"baked", "indirect", "shadowmask", "none"};
-    const char *mode = modes[extras->mode];
+    const char *mode = light_mode_names[extras->mode];
     TRY(item_text(stated, "bake_group", &extras->group, err));
     if (extras->group && strlen(extras->group) >= GROUP_NAME_SIZE)
         return REFUSE(stated, err, "bake_group must be under %d bytes long", GROUP_NAME_SIZE);
     TRY(item_text(stated, "bake_mode", &mode, err));
     for (extras->mode = 0; extras->mode < MODE_COUNT; extras->mode++)
-        if (strcmp(mode, modes[extras->mode]) == 0) return STATUS_OK;
+        if (strcmp(mode, light_mode_names[extras->mode]) == 0) return STATUS_OK;
     return REFUSE(stated, err, "bake_mode must be baked, indirect, shadowmask or none");
 }
 
