@@ -14,8 +14,9 @@
 
 #define MOSTLY_BACKS 0.6 /* of what a point sees, */
 #define MANY_BACKS 0.15  /* and of all its view: then it is inside a solid */
-#define LEAST_ROOM 0.75  /* metres to the walls, in the mean: a double-sided shell with less is a solid too  \
-                          */
+#define LEAST_ROOM                                                                                           \
+    0.75 /* metres to the walls, in the mean: a double-sided shell with less is a solid too                  \
+          */
 
 typedef struct {
     probe_list probes;
