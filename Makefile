@@ -252,7 +252,9 @@ DEMO_SCENES = $(BUILD)/tests/demo/hall $(BUILD)/tests/demo/posts
 
 $(DEMO_SCENES): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,$(wildcard tests/support/model*.c)) $(ARCHIVES)
 	@mkdir -p $(@D)
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(ALL_LDLIBS) -o $@
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(ALL_LDLIBS) -o $@
+
+$(BUILD)/tests/demo/hall: $(call objects,tests/demo/flagstones.c)
 
 $(BUILD)/hall.glb: $(BUILD)/tests/demo/hall
 	$< $@

@@ -19,7 +19,7 @@ import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
  * @typedef {{node: number, instance?: number, primitive: number, page: number, texcoord: number,
  *            scale: [number, number], offset: [number, number]}} Surface
  * @typedef {"moving" | "hidden" | "backdrop" | "outline" | "lod"} Role
- * @typedef {{format: number, settings: {texel_size: number, scale?: number}, pages: PageEntry[],
+ * @typedef {{format: number, settings: {texel_size: number, sky?: number[], sky_group?: string | null}, pages: PageEntry[],
  *            surfaces: Surface[], roles?: {node: number, primitives?: number[], role: Role}[],
  *            lights: {node: number}[], live_lights?: {node: number, group: string}[], groups?: string[],
  *            shadowmask?: {node: number, channel: number}[], probes?: {file: string, sha256: string}}} Manifest

@@ -24,6 +24,7 @@ import { Walk } from "./walk.js";
 /** @import { Bake } from "./lightmaps.js" */
 
 const TYPICAL_WHITE = 0.4; // how bright white paint looks under a typical texel, before the exposure slider
+const NO_SKY = new Color(0x101216);
 
 const canvas = byId("view", HTMLCanvasElement);
 const controls = byId("controls", HTMLFormElement);
@@ -47,7 +48,6 @@ export async function show(folder, left, moved) {
     const dimmers = new Dimmers(byId("groups", HTMLElement), bake);
     const player = new Player(bake);
     const exposure = (TYPICAL_WHITE * Math.PI) / typicalLux(bake);
-    scene.background = new Color(0x101216);
 
     let frame = 0;
     const redraw = () => (frame ||= requestAnimationFrame(draw));
@@ -77,6 +77,7 @@ export async function show(folder, left, moved) {
         renderer.toneMappingExposure = exposure * 2 ** Number(chosen.get("exposure"));
         player.isPlaying = chosen.has("play") && look !== "atlas";
         dimmers.apply(bake);
+        scene.background = skyColor(bake, renderer.toneMappingExposure);
         if (look === "atlas") drawAtlas(byId("atlas", HTMLElement), bake, renderer.toneMappingExposure);
         else looks.choose(look);
         redraw();
@@ -137,6 +138,13 @@ async function loadCloseUp(folder) {
     const bake = await loadBake(folder);
     for (const [mesh, role] of bake.roles) if (role === "hidden" || role === "lod") mesh.layers.disableAll();
     return bake;
+}
+
+/** A uniform sky as it shines now. three.js does not expose a background. @param {Bake} bake @param {number} exposure */
+function skyColor({ manifest: { settings }, groups }, exposure) {
+    const sky = new Color().fromArray(settings.sky ?? [0, 0, 0]).multiplyScalar(exposure);
+    sky.multiply(groups.get(settings.sky_group ?? "")?.tint ?? new Color());
+    return sky.multiplyScalar(1 / (1 + Math.max(...sky))).add(NO_SKY); // it keeps its hue, however bright
 }
 
 /** @param {PerspectiveCamera} camera */

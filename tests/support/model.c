@@ -63,6 +63,17 @@ model *model_new(void)
 
 /* Meshes */
 
+/* For what is not a mesh's. */
+static int add_view(model *m, span data)
+{
+    int view = append(m->doc, "bufferViews",
+                      json_pack("{si sI sI}", "buffer", 0, "byteOffset", (json_int_t)m->binary.count,
+                                "byteLength", (json_int_t)data.size));
+    need(bytes_append(&m->binary, data.data, data.size) &&
+         bytes_append(&m->binary, "\0\0\0", -data.size % 4));
+    return view;
+}
+
 static int add_accessor(model *m, span data, size_t count, json_t *accessor, int target)
 {
     int view = append(m->doc, "bufferViews",
@@ -103,16 +114,26 @@ static json_t *add_uvs(model *m)
 
 void model_slide(model *m, int node, dvec3 from, dvec3 to)
 {
-    static const float seconds[] = {0, 2};
+    model_tour(m, node, 2, (vec3[]){narrow(from), narrow(to)}, 2);
+}
+
+void model_tour(model *m, int node, int count, const vec3 *places, double seconds)
+{
+    ARRAY(float) times = {0};
+    for (int i = 0; i < count; i++) need(array_push(&times, (float)(seconds * i / (count - 1))));
+    int clock = add_view(m, (span){(const uint8_t *)times.items, times.count * sizeof(float)});
+    int path = add_view(m, (span){(const uint8_t *)places, times.count * sizeof *places});
+    array_free(&times);
     int input =
-        add_accessor(m, (span){(const uint8_t *)seconds, sizeof seconds}, 2,
-                     json_pack("{ss si}", "type", "SCALAR", "componentType", GL_FLOAT), GL_ARRAY_BUFFER);
-    json_t *output = add_vectors(m, (vec3[]){narrow(from), narrow(to)}, 2);
-    if (!json_object_get(m->doc, "animations")) set(m->doc, "animations", json_array());
-    need(0 == json_array_append_new(json_object_get(m->doc, "animations"),
-                                    json_pack("{s[{si so}] s[{si s{si ss}}]}", "samplers", "input", input,
-                                              "output", output, "channels", "sampler", 0, "target", "node",
-                                              node, "path", "translation")));
+        append(m->doc, "accessors",
+               json_pack("{si si ss si s[i] s[f]}", "bufferView", clock, "count", count, "type", "SCALAR",
+                         "componentType", GL_FLOAT, "min", 0, "max", (double)(float)seconds));
+    int output = append(m->doc, "accessors",
+                        json_pack("{si si ss si}", "bufferView", path, "count", count, "type", "VEC3",
+                                  "componentType", GL_FLOAT));
+    append(m->doc, "animations",
+           json_pack("{s[{si si}] s[{si s{si ss}}]}", "samplers", "input", input, "output", output,
+                     "channels", "sampler", 0, "target", "node", node, "path", "translation"));
 }
 
 void model_multiply(model *m, int node, int count, const vec3 *places)
@@ -183,11 +204,7 @@ void model_material(model *m, const char *json)
 
 int model_texture(model *m, bytes file)
 {
-    int view = append(m->doc, "bufferViews",
-                      json_pack("{si sI sI}", "buffer", 0, "byteOffset", (json_int_t)m->binary.count,
-                                "byteLength", (json_int_t)file.count));
-    need(bytes_append(&m->binary, file.items, file.count) &&
-         bytes_append(&m->binary, "\0\0\0", -file.count % 4));
+    int view = add_view(m, span_of(&file));
     array_free(&file);
     int image = append(m->doc, "images", json_pack("{si ss}", "bufferView", view, "mimeType", "image/png"));
     return append(m->doc, "textures", json_pack("{si}", "source", image));
@@ -262,20 +279,51 @@ static json_t *describe_light(const lamp *light)
     return json;
 }
 
-int model_light(model *m, lamp light)
+/* Adds to an extension's lights. Returns the definition's number. */
+static int define_light(model *m, const char *extension, json_t *definition)
 {
-    const char *extension = "KHR_lights_punctual";
-    if (!json_object_get(m->doc, "extensions")) {
-        set(m->doc, "extensions", json_pack("{s{}}", extension));
+    if (!json_object_get(m->doc, "extensions")) set(m->doc, "extensions", json_object());
+    json_t *extensions = json_object_get(m->doc, "extensions");
+    if (!json_object_get(extensions, extension)) {
+        set(extensions, extension, json_object());
         append(m->doc, "extensionsUsed", json_string(extension));
     }
-    json_t *owner = json_object_get(json_object_get(m->doc, "extensions"), extension);
-    int number = append(owner, "lights", describe_light(&light));
+    return append(json_object_get(extensions, extension), "lights", definition);
+}
 
-    dvec3 direction = given(light.direction) ? light.direction : XYZ(0, -1, 0);
-    int node = model_group(m, (pose){.at = light.at, .turn = turn_to_shine(direction)});
-    set(node_json(m, node), "extensions", json_pack("{s{si}}", extension, "light", number));
+static int place_light(model *m, const char *extension, json_t *link, dvec3 at, dvec3 direction)
+{
+    int node =
+        model_group(m, (pose){.at = at, .turn = turn_to_shine(given(direction) ? direction : XYZ(0, -1, 0))});
+    set(node_json(m, node), "extensions", json_pack("{so}", extension, link));
     return node;
+}
+
+int model_light(model *m, lamp light)
+{
+    int number = define_light(m, "KHR_lights_punctual", describe_light(&light));
+    return place_light(m, "KHR_lights_punctual", json_pack("{si}", "light", number), light.at,
+                       light.direction);
+}
+
+int model_area_light(model *m, const char *json, dvec3 at, dvec3 direction)
+{
+    int number = define_light(m, "EXT_lights_area", parse(json));
+    return place_light(m, "EXT_lights_area", json_pack("{si}", "light", number), at, direction);
+}
+
+int model_ies_profile(model *m, const char *text)
+{
+    int view = add_view(m, (span){(const uint8_t *)text, strlen(text)});
+    return define_light(m, "EXT_lights_ies",
+                        json_pack("{si ss}", "bufferView", view, "mimeType", "application/x-ies-lm-63"));
+}
+
+int model_ies_light(model *m, int profile, lamp light)
+{
+    json_t *link = json_pack("{si sf}", "light", profile, "multiplier", light.intensity);
+    if (given(light.color)) set(link, "color", triple(light.color));
+    return place_light(m, "EXT_lights_ies", link, light.at, light.direction);
 }
 
 void model_adopt(model *m, int parent, int child)

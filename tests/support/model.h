@@ -75,6 +75,11 @@ typedef struct {
 
 int model_place(model *m, int mesh, pose where);
 int model_light(model *m, lamp light);
+/* From its definition in EXT_lights_area, with ' for ". */
+int model_area_light(model *m, const char *json, dvec3 at, dvec3 direction);
+/* The first holds an LM-63 file, and returns its number. A lamp's intensity is then the multiplier. */
+int model_ies_profile(model *m, const char *text);
+int model_ies_light(model *m, int profile, lamp light);
 int model_group(model *m, pose where);
 void model_adopt(model *m, int parent, int child); /* The child must have had no parent. */
 int model_wrap(model *m, pose where);              /* A group that adopts all nodes that have no parent. */
@@ -88,6 +93,8 @@ void model_multiply(model *m, int node, int count, const vec3 *places);
 
 /* Makes a node glide from one place to another in two seconds, as one more animation. */
 void model_slide(model *m, int node, dvec3 from, dvec3 to);
+/* The same, through more places, at even steps of time. */
+void model_tour(model *m, int node, int count, const vec3 *places, double seconds);
 
 /* Ready-made scenes. */
 
