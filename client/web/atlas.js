@@ -13,19 +13,21 @@ const imageOf = (page) =>
 
 /**
  * The square of the mean root of the lit texels, which neither a hot spot nor a dark corner sways much.
- * @param {Bake} bake
+ * @param {Page[]} pages @param {Bake["mixedTexel"]} [read] In place of the pages' own values.
  */
-export function typicalLux({ pages }) {
+export function typicalLux(pages, read) {
     let sum = 0;
     let count = 0;
-    for (const page of pages) {
+    pages.forEach((page, number) => {
         const { data } = imageOf(page);
-        for (let i = 0; i < data.length; i += 4 * METER_STEP) {
-            const brightest = DataUtils.fromHalfFloat(Math.max(data[i], data[i + 1], data[i + 2]));
+        /** @type {(texel: number, channel: number) => number} */
+        const valueAt = (texel, c) => read?.(number, texel, c) ?? DataUtils.fromHalfFloat(data[4 * texel + c]);
+        for (let i = 0; i < data.length / 4; i += METER_STEP) {
+            const brightest = Math.max(valueAt(i, 0), valueAt(i, 1), valueAt(i, 2));
             sum += Math.sqrt(brightest * page.intensity);
             if (brightest > 0) count++;
         }
-    }
+    });
     return count > 0 ? (sum / count) ** 2 : 1;
 }
 

@@ -122,6 +122,11 @@ export class Layers {
         return this.#field?.probes.irradiance(position.clone().applyMatrix4(toLevel), turned, this.#tints) ?? new Color(0);
     }
 
+    /** @param {number} page @param {number} texel @param {number} channel */
+    mixedTexel(page, texel, channel) {
+        return this.#pages[page].mixedTexel(texel, channel);
+    }
+
     dispose() {
         for (const { texture } of this.#pages) texture.dispose();
     }

@@ -1,6 +1,6 @@
 // The layers of one page. They are the slices of one array texture, so any number of them takes one texture unit,
 // and groups are mixed as a surface is drawn. A group that is off is not read.
-import { DataArrayTexture, HalfFloatType, LinearFilter, Matrix3 } from "three";
+import { DataArrayTexture, DataUtils, HalfFloatType, LinearFilter, Matrix3 } from "three";
 import { EXRLoader } from "three/addons/loaders/EXRLoader.js";
 
 /**
@@ -36,6 +36,8 @@ export class PageLayers {
     #texels;
     #scales;
     #tints;
+    /** For each group, its slice. */
+    #groupSlices;
     #code;
 
     /** @param {PageEntry} page @param {string[]} groups @param {Color[]} tints */
@@ -48,6 +50,7 @@ export class PageLayers {
         this.#texels = new Uint16Array(4 * width * height * depth);
         this.#scales = new Float32Array(depth);
         this.#tints = tints;
+        this.#groupSlices = groups.map((name) => this.#sliceOf("group", name));
         this.#code = this.#writeCode(groups);
         this.texture = new DataArrayTexture(this.#texels, width, height, depth);
         this.texture.type = HalfFloatType;
@@ -93,11 +96,26 @@ export class PageLayers {
         };
     }
 
+    /** The sum of the groups as they shine now. @param {number} texel @param {number} channel */
+    mixedTexel(texel, channel) {
+        const sliceSize = this.#texels.length / this.#slices.length;
+        const component = /** @type {const} */ (["r", "g", "b"])[channel];
+        return this.#groupSlices.reduce((sum, slice, g) => {
+            const value = DataUtils.fromHalfFloat(this.#texels[slice * sliceSize + 4 * texel + channel]);
+            return sum + value * this.#scales[slice] * this.#tints[g][component];
+        }, 0);
+    }
+
+    /** @param {string} layer @param {string} [group] */
+    #sliceOf(layer, group) {
+        return this.#slices.findIndex((each) => each.layer === layer && each.group === group);
+    }
+
     /** @param {string[]} groups */
     #writeCode(groups) {
         /** @type {(layer: string, group: string | undefined, use: (slice: number) => string) => string} */
         const ifThere = (layer, group, use) => {
-            const slice = this.#slices.findIndex((each) => each.layer === layer && each.group === group);
+            const slice = this.#sliceOf(layer, group);
             return slice < 0 ? "" : use(slice);
         };
         const addGroup = (/** @type {string} */ name, /** @type {number} */ g) => {

@@ -56,6 +56,7 @@ import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
  * @property {Light[]} liveLights Those whose direct light is left to three.js.
  * @property {Map<number, Object3D[]>} lightNodes For both kinds, by number: the node's object, then its parts.
  * @property {Map<string, LightGroup>} groups By name. It is empty unless some group has one.
+ * @property {Layers["mixedTexel"]} [mixedTexel] With groups, a value of a page's image as they shine now.
  * @property {ProbeLight} [probes] If the result has any.
  * @property {() => void} dispose Frees the pages and layers on the GPU.
  */
@@ -160,6 +161,7 @@ export async function loadBake(folder, { format = "exr", gltfLoader = new GLTFLo
         ...{ gltf, manifest, pages, surfaces, roles, levels, lights, lightNodes, probes },
         liveLights: lightsOf(live),
         groups: layers?.groups ?? new Map(),
+        mixedTexel: layers?.groups.size ? (...place) => layers.mixedTexel(...place) : undefined,
         dispose() {
             for (const material of materialsOf(bake)) material.lightMap?.dispose();
             layers?.dispose();

@@ -24,6 +24,7 @@ import { Walk } from "./walk.js";
 /** @import { Bake } from "./lightmaps.js" */
 
 const TYPICAL_WHITE = 0.4; // how bright white paint looks under a typical texel, before the exposure slider
+const ADAPTATION = 0.7; // the share of a change of the groups, in stops, that the exposure makes up for
 const NO_SKY = new Color(0x101216);
 
 const canvas = byId("view", HTMLCanvasElement);
@@ -47,7 +48,7 @@ export async function show(folder, left, moved) {
     let looks = new Looks(bake);
     const dimmers = new Dimmers(byId("groups", HTMLElement), bake);
     const player = new Player(bake);
-    const exposure = (TYPICAL_WHITE * Math.PI) / typicalLux(bake);
+    const exposure = (TYPICAL_WHITE * Math.PI) / typicalLux(bake.pages);
 
     let frame = 0;
     const redraw = () => (frame ||= requestAnimationFrame(draw));
@@ -74,9 +75,10 @@ export async function show(folder, left, moved) {
         byId("stage", HTMLElement).dataset.look = look;
         byId("handles", HTMLElement).hidden = !chosen.has("handles");
         renderer.toneMapping = chosen.has("soften") ? NeutralToneMapping : LinearToneMapping;
-        renderer.toneMappingExposure = exposure * 2 ** Number(chosen.get("exposure"));
-        player.isPlaying = chosen.has("play") && look !== "atlas";
         dimmers.apply(bake);
+        const adapted = look === "atlas" ? 1 : adaptation(bake);
+        renderer.toneMappingExposure = adapted * exposure * 2 ** Number(chosen.get("exposure"));
+        player.isPlaying = chosen.has("play") && look !== "atlas";
         scene.background = skyColor(bake, renderer.toneMappingExposure);
         if (look === "atlas") drawAtlas(byId("atlas", HTMLElement), bake, renderer.toneMappingExposure);
         else looks.choose(look);
@@ -138,6 +140,11 @@ async function loadCloseUp(folder) {
     const bake = await loadBake(folder);
     for (const [mesh, role] of bake.roles) if (role === "hidden" || role === "lod") mesh.layers.disableAll();
     return bake;
+}
+
+/** Night may be a thousandth of day, and should still be seen. @param {Bake} bake */
+function adaptation({ pages, mixedTexel }) {
+    return mixedTexel ? (typicalLux(pages) / typicalLux(pages, mixedTexel)) ** ADAPTATION : 1;
 }
 
 /** A uniform sky as it shines now. three.js does not expose a background. @param {Bake} bake @param {number} exposure */

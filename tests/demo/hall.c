@@ -50,7 +50,8 @@ static void slab(model *m, double half_width, double bottom, double top)
     model_box(m, XYZ(-half_width, bottom, -half_width), XYZ(half_width, top, half_width));
 }
 
-/* The two faces of a length of wall along x. It has no ends, whose edges would show where two lengths meet. */
+/* The two faces of a length of wall along x. It has no ends, whose edges would show where two lengths meet.
+ */
 static void wall(model *m, dvec3 low, dvec3 high)
 {
     for (int i = 0; i < 2; i++) {
@@ -110,9 +111,10 @@ static void add_floor(model *m)
              LENGTH / FLAGSTONES_METRES, 2 * SIDE / FLAGSTONES_METRES);
     snprintf(material, sizeof material,
              "{'pbrMetallicRoughness': {'baseColorTexture': {'index': 0, %s}, 'metallicFactor': 0}, "
-             "'normalTexture': {'index': 1, %s}}", map, map);
+             "'normalTexture': {'index': 1, %s}}",
+             map, map);
     model_material(m, material);
-    model_floor(m, XYZ(LENGTH / 2, 0, 0), LENGTH, 2 * SIDE);
+    model_floor(m, XYZ(LENGTH / 2, 0, WALL / 2), LENGTH, 2 * SIDE + WALL);
 }
 
 static int window_bay(model *m)
@@ -213,7 +215,7 @@ static void add_bays(model *m)
             int kind = side < 0 ? bay % 3 : 0;
             set_group(m, model_place(m, bulbs[kind], (pose){.at = flame}), "night");
             set_group(
-                m, model_light(m, (lamp){LIGHT_POINT, .intensity = 190, .at = flame, .color = flames[kind]}),
+                m, model_light(m, (lamp){LIGHT_POINT, .intensity = 160, .at = flame, .color = flames[kind]}),
                 "night");
         }
     }
@@ -240,9 +242,9 @@ static void add_downlights(model *m)
         for (int side = -1; side <= 1; side += 2) {
             dvec3 at = {bay * BAY, HEIGHT - 0.6, side * (NAVE - 0.75)};
             model_place(m, fitting, (pose){.at = at});
-            set_group(
-                m, model_ies_light(m, profile, (lamp){.intensity = 2, .at = at, .color = {1, 0.85, 0.62}}),
-                "night");
+            set_group(m,
+                      model_ies_light(m, profile, (lamp){.intensity = 2, .at = at, .color = {1, 0.85, 0.62}}),
+                      "night");
         }
 }
 
@@ -299,7 +301,7 @@ static void add_dais(model *m)
     for (int i = 0; i < 3; i++) {
         dvec3 from = {at.x - 7, 3, 2.0 * (i - 1)};
         model_light(m,
-                    (lamp){LIGHT_SPOT, .intensity = 6000, .at = from, .direction = sub(add(at, globe), from),
+                    (lamp){LIGHT_SPOT, .intensity = 8000, .at = from, .direction = sub(add(at, globe), from),
                            .color = primaries[i], .inner = 0.15, .outer = 0.32});
     }
 }
@@ -319,7 +321,7 @@ int main(int argc, char **argv)
     add_floor(m);
     add_camera(m);
     int sun = model_light(
-        m, (lamp){LIGHT_SUN, .intensity = 380, .direction = {0.35, -0.42, -1}, .color = {1, 0.88, 0.7}});
+        m, (lamp){LIGHT_SUN, .intensity = 1100, .direction = {0.35, -0.55, -1}, .color = {1, 0.88, 0.7}});
     set_group(m, sun, "day");
     json_t *used = json_object_get(model_json(m), "extensionsUsed");
     json_array_append_new(used, json_string("KHR_materials_emissive_strength"));

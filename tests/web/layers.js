@@ -133,6 +133,15 @@ async function mixedLightsHaveTheirShadows(studio) {
     assertWithin(CLOSE, "  one hidden, from a bake without it", await studio("shootYard", { ...crowded, hide: 0 }), others);
 }
 
+async function mixedAreaLightsAreMade(studio) {
+    for (const shape of [{ type: "rect", rect: { aspect: 2 } }, { type: "disk" }]) {
+        const lights = [[{ ...shape, size: 0.25, intensity: 300 }, [0.7, 3, 0], { scale: [2, 2, 2] }]];
+        const masked = await studio("shootYard", underPlate(lights, { bake_mode: "shadowmask" }));
+        const wanted = await studio("shootYard", underPlate(lights));
+        assertWithin(CLOSE, `A shadowmask ${shape.type}, from the same wholly baked`, masked, wanted);
+    }
+}
+
 async function environmentGivesOnlyHighlights(studio) {
     const sky = 50;
     const shed = (material, ...flags) => {
@@ -232,6 +241,7 @@ await inStudio("in-layers.js", async (studio) => {
     await groupsAreMixed(studio, images);
     await sixteenGroupsFit(studio, images);
     await mixedLightsHaveTheirShadows(studio);
+    await mixedAreaLightsAreMade(studio);
     await environmentGivesOnlyHighlights(studio);
     await probesLightWhatMoves(studio);
     await probesShadeMixedLights(studio);

@@ -9,6 +9,7 @@ import { launch, watchedPage } from "./browser.js";
 import { decodePicture, renderFloor } from "./in-page.js";
 import { bulbAndWall, clutteredSheet } from "./sheets.js";
 import { ALBEDO, luxAt, vertexLitFloor } from "./vertex-lit.js";
+import { Yard } from "./yard.js";
 
 const TOLERANCE = 0.03;
 const BLOCK = 4; // pixels across: a mean over these is finer than a screenshot's 8 bits
@@ -235,6 +236,35 @@ async function drawsOnlyWhatAnEngineWould(page) {
     assert.ok(plain.filter((isLit, i) => isLit !== cluttered[i]).length < 20, "and nothing else, at the same size");
 }
 
+/** A grey floor under a white lamp, a red one a thousand times as bright, and a ball that rolls across. */
+function groupedYard() {
+    const yard = new Yard();
+    yard.light({ type: "point", intensity: 10 }, [0, 2, 0], { bake_group: "<b>night</b>" });
+    yard.light({ type: "point", intensity: 1e4, color: [1, 0, 0] }, [1, 2, 0], { bake_group: "day" });
+    const samplers = [{ input: yard.accessor([[0], [30]]), output: yard.accessor([[-1, 1, 0], [5, 1, 0]]) }];
+    const target = { node: yard.ball(0.4, [-1, 1, 0]), path: "translation" };
+    yard.add("animations", { samplers, channels: [{ sampler: 0, target }] });
+    return yard;
+}
+
+async function dimsGroupsAndPlays(page) {
+    await page.check("[value=baked]");
+    await page.click("summary");
+    await page.fill("[name=probes]", "auto");
+    assert.ok(!(await page.isVisible("#playing")));
+    await showDocument(page, "groups.gltf", groupedYard());
+    const changes = async () => viewDifference(await photograph(page), await photograph(page)) > 0;
+    assert.ok(await changes(), "the ball moves");
+    await page.uncheck("[name=play]");
+    assert.ok(!(await changes()), "and stops");
+
+    const greyBlocks = async () => (await photograph(page)).filter((b) => b.grey && b.brightness > 0.005).length;
+    assert.ok((await greyBlocks()) < 20, "the floor is red");
+    assert.deepEqual(await page.locator("#groups label").allTextContents(), ["No group", "<b>night</b>", "day"]);
+    await page.getByLabel("day", { exact: true }).fill("0");
+    assert.ok((await greyBlocks()) > 200, "without that group it is grey, and still to be seen");
+}
+
 async function explainsABadSceneAndKeepsTextAsText(page) {
     const name = "<b>bold</b> &amp; bad.glb";
     await drop(page, name, Buffer.from("not a scene"));
@@ -265,6 +295,7 @@ try {
     await shadowsFollowADraggedLight(page);
     await showsAnotherAtlasAfresh(page);
     await drawsOnlyWhatAnEngineWould(page);
+    await dimsGroupsAndPlays(page);
     await explainsABadSceneAndKeepsTextAsText(page);
     await warnsAndBakesWithoutThree(page);
     assert.deepEqual(faults, []);
