@@ -119,7 +119,9 @@ export class Layers {
         this.#level.updateWorldMatrix(true, false);
         const toLevel = new Matrix4().copy(this.#level.matrixWorld).invert();
         const turned = normal.clone().applyNormalMatrix(new Matrix3().getNormalMatrix(toLevel));
-        return this.#field?.probes.irradiance(position.clone().applyMatrix4(toLevel), turned, this.#tints) ?? new Color(0);
+        return (
+            this.#field?.probes.irradiance(position.clone().applyMatrix4(toLevel), turned, this.#tints) ?? new Color(0)
+        );
     }
 
     /** @param {number} page @param {number} texel @param {number} channel */

@@ -123,11 +123,17 @@ export class Lattice {
         this.#upload(instances);
     }
 
-    /** The cells stay as they are chosen here, so that the light does not jump. @param {number} instances @param {Matrix4} toLevel */
+    /**
+     * The cells stay as they are chosen here, so that the light does not jump.
+     * @param {number} instances @param {Matrix4} toLevel
+     */
     #allocate(instances, toLevel) {
         const { lattice, latticeCells, latticeRows, latticeSize } = this.#uniforms;
         const cells = latticeCells.value.setFromMatrixScale(toLevel).multiply(latticeSize.value);
-        cells.multiplyScalar(CELLS_PER_PROBE / this.#field.probes.side).ceil().clampScalar(1, MOST_CELLS);
+        cells
+            .multiplyScalar(CELLS_PER_PROBE / this.#field.probes.side)
+            .ceil()
+            .clampScalar(1, MOST_CELLS);
         const rows = (latticeRows.value = Math.ceil(Math.sqrt(instances)));
         this.#samples = new Float64Array(SAMPLE_FLOATS * cells.x * cells.y * cells.z * rows ** 2);
         this.#halves = new Uint16Array(this.#samples.length);
@@ -144,7 +150,11 @@ export class Lattice {
         for (let i = 0; i < cells.x * cells.y * cells.z; i++) {
             cellAt(i, cells, point).addScalar(0.5).divide(cells).multiply(this.#uniforms.latticeSize.value);
             point.add(this.#bounds.min).applyMatrix4(toLevel);
-            this.#field.probes.lookUp(point, this.#field.tints, out.subarray(i * SAMPLE_FLOATS, (i + 1) * SAMPLE_FLOATS));
+            this.#field.probes.lookUp(
+                point,
+                this.#field.tints,
+                out.subarray(i * SAMPLE_FLOATS, (i + 1) * SAMPLE_FLOATS),
+            );
         }
         let stride = SAMPLE_FLOATS;
         for (const count of cells) {
@@ -201,7 +211,8 @@ function extendEnds(values, stride, count) {
 /** Gives a function that finds its bounds in its own space. @param {Mesh} mesh @returns {(out: Box3) => Box3} */
 function rigidBounds(mesh) {
     return (out) => {
-        const owner = "isBatchedMesh" in mesh ? /** @type {InstancedMesh} */ (/** @type {Mesh} */ (mesh)) : mesh.geometry;
+        const owner =
+            "isBatchedMesh" in mesh ? /** @type {InstancedMesh} */ (/** @type {Mesh} */ (mesh)) : mesh.geometry;
         if (!owner.boundingBox) owner.computeBoundingBox();
         return out.copy(owner.boundingBox ?? out);
     };

@@ -19,8 +19,8 @@ import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
  * @typedef {{node: number, instance?: number, primitive: number, page: number, texcoord: number,
  *            scale: [number, number], offset: [number, number]}} Surface
  * @typedef {"moving" | "hidden" | "backdrop" | "outline" | "lod"} Role
- * @typedef {{format: number, settings: {texel_size: number, sky?: number[], sky_group?: string | null}, pages: PageEntry[],
- *            surfaces: Surface[], roles?: {node: number, primitives?: number[], role: Role}[],
+ * @typedef {{format: number, settings: {texel_size: number, sky?: number[], sky_group?: string | null},
+ *            pages: PageEntry[], surfaces: Surface[], roles?: {node: number, primitives?: number[], role: Role}[],
  *            lights: {node: number}[], live_lights?: {node: number, group: string}[], groups?: string[],
  *            shadowmask?: {node: number, channel: number}[], probes?: {file: string, sha256: string}}} Manifest
  */
@@ -158,7 +158,15 @@ export async function loadBake(folder, { format = "exr", gltfLoader = new GLTFLo
 
     /** @type {Bake} */
     const bake = {
-        ...{ gltf, manifest, pages, surfaces, roles, levels, lights, lightNodes, probes },
+        gltf,
+        manifest,
+        pages,
+        surfaces,
+        roles,
+        levels,
+        lights,
+        lightNodes,
+        probes,
         liveLights: lightsOf(live),
         groups: layers?.groups ?? new Map(),
         mixedTexel: layers?.groups.size ? (...place) => layers.mixedTexel(...place) : undefined,

@@ -53,7 +53,7 @@ function whitened(baked) {
     return copyLight(baked, new MeshLambertMaterial({ side, flatShading, normalMap, normalScale }));
 }
 
-/** A clone has none of the loader's shader code. Its glow still follows its group. @param {MeshStandardMaterial} baked */
+/** A clone lacks the loader's shader code. Its glow still follows its group. @param {MeshStandardMaterial} baked */
 function unbaked(baked) {
     return Object.assign(baked.clone(), { lightMap: null, emissive: baked.emissive });
 }

@@ -147,7 +147,10 @@ function adaptation({ pages, mixedTexel }) {
     return mixedTexel ? (typicalLux(pages) / typicalLux(pages, mixedTexel)) ** ADAPTATION : 1;
 }
 
-/** A uniform sky as it shines now. three.js does not expose a background. @param {Bake} bake @param {number} exposure */
+/**
+ * A uniform sky as it shines now. three.js applies no exposure to a background colour.
+ * @param {Bake} bake @param {number} exposure
+ */
 function skyColor({ manifest: { settings }, groups }, exposure) {
     const sky = new Color().fromArray(settings.sky ?? [0, 0, 0]).multiplyScalar(exposure);
     sky.multiply(groups.get(settings.sky_group ?? "")?.tint ?? new Color());

@@ -269,7 +269,7 @@ static void add_ball(model *m)
     for (int i = 0; i <= STEPS; i++) {
         double angle = 2 * PI * (i % STEPS) / STEPS;
         path[i] = narrow(
-            XYZ(2.5 * BAY - 1.1 * BAY * cos(angle), 1.3 + 0.2 * sin(4 * angle), 2.9 * sin(angle) - 1.4));
+            XYZ(2.5 * BAY + 1.1 * BAY * sin(angle), 1.3 + 0.2 * sin(4 * angle), 2.9 * cos(angle) - 1.4));
     }
     int ball = model_place(m, painted_mesh(m, MARBLE), (pose){.at = widen(path[0])});
     model_sphere(m, XYZ(0, 0, 0), 0.35, 32);

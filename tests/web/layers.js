@@ -42,7 +42,12 @@ async function normalMapsRespond(studio, images) {
     const [baked, live] = [await studio("shootYard", { folder }), await studio("shootYard", { folder, isLive: true })];
     assertWithin(CLOSE, "A normal-mapped floor, from the same lit live", baked, live);
     assertFar("  without the direction layer", await studio("shootYard", bake(yard)), live);
-    assertWithin(SAME, "  turned and scaled, from as baked", await studio("shootYard", { folder, isTurned: true }), baked);
+    assertWithin(
+        SAME,
+        "  turned and scaled, from as baked",
+        await studio("shootYard", { folder, isTurned: true }),
+        baked,
+    );
     const back = mirrored(await studio("shootYard", { folder, view: { height: -1 } }));
     assertWithin(SAME, "  a back that shares its texels, from its front", back, baked);
 
@@ -83,14 +88,23 @@ async function groupsAreMixed(studio, { bumps }) {
     assertWithin(CLOSE, "A group that is off, from the bake without it", await studio("shootYard", off), without);
     assertWithin(CLOSE, "  with PNG pages", await studio("shootYard", { ...off, format: "png" }), without);
     assertFar("  while it is on", await studio("shootYard", whole), without);
-    for (const [name, x, z] of [["vertices", 0.8, 1], ["probes", -0.6, -1], ["the glow", 1.2, -1.2]]) {
+    for (const [name, x, z] of [
+        ["vertices", 0.8, 1],
+        ["probes", -0.6, -1],
+        ["the glow", 1.2, -1.2],
+    ]) {
         const view = { x, z, half: 0.2 };
         const pictures = [await studio("shootYard", { ...off, view }), await studio("shootYard", { ...dark, view })];
         assertWithin(CLOSE, `  at ${name}`, ...pictures);
     }
     const groups = { night: { intensity: 0.5, color: [1, 0.2, 0.5] } };
     const wanted = await studio("shootYard", tinted);
-    assertWithin(CLOSE, "  tinted, from a bake of that colour", await studio("shootYard", { ...whole, groups }), wanted);
+    assertWithin(
+        CLOSE,
+        "  tinted, from a bake of that colour",
+        await studio("shootYard", { ...whole, groups }),
+        wanted,
+    );
     assert.equal(await studio("refusalOf", { ...whole, rebaked: dark.folder }), "AtlasChanged");
 }
 
@@ -104,7 +118,12 @@ async function sixteenGroupsFit(studio, { bumps }) {
     const all = [...Array(16).keys()];
     const groups = Object.fromEntries(all.slice(1, -1).map((i) => [`g${i}`, { intensity: 0 }]));
     const picture = await studio("shootYard", { ...yardOf(all), groups });
-    assertWithin(SAME, "Two groups of sixteen, from a bake of those", picture, await studio("shootYard", yardOf([0, 15])));
+    assertWithin(
+        SAME,
+        "Two groups of sixteen, from a bake of those",
+        picture,
+        await studio("shootYard", yardOf([0, 15])),
+    );
 }
 
 /** A plate hangs above the camera, and shades the floor and a ball from each light. */
@@ -126,11 +145,20 @@ async function mixedLightsHaveTheirShadows(studio) {
     const mixed = underPlate(lights, { bake_mode: "shadowmask" });
     const [masked, wanted] = [await studio("shootYard", mixed), await studio("shootYard", underPlate(lights))];
     assertWithin(CLOSE, "Four shadowmask lights, from the same wholly baked", masked, wanted);
-    assertFar("  without their shadows", await studio("shootYard", underPlate(lights, { bake_mode: "indirect" })), wanted);
+    assertFar(
+        "  without their shadows",
+        await studio("shootYard", underPlate(lights, { bake_mode: "indirect" })),
+        wanted,
+    );
     const crowded = { ...mixed, hasOtherLights: true };
     assertWithin(SAME, "  among other lights, from alone", await studio("shootYard", crowded), masked);
     const others = await studio("shootYard", underPlate(lights.slice(1)));
-    assertWithin(CLOSE, "  one hidden, from a bake without it", await studio("shootYard", { ...crowded, hide: 0 }), others);
+    assertWithin(
+        CLOSE,
+        "  one hidden, from a bake without it",
+        await studio("shootYard", { ...crowded, hide: 0 }),
+        others,
+    );
 }
 
 async function mixedAreaLightsAreMade(studio) {
@@ -151,7 +179,12 @@ async function environmentGivesOnlyHighlights(studio) {
     };
     const grey = shed();
     const asBaked = await studio("shootYard", grey);
-    assertWithin(SAME, "A matte floor with an environment map, from without", await studio("shootYard", { ...grey, sky }), asBaked);
+    assertWithin(
+        SAME,
+        "A matte floor with an environment map, from without",
+        await studio("shootYard", { ...grey, sky }),
+        asBaked,
+    );
 
     const open = { x: 1.4, half: 0.4 };
     const covered = { x: -1, half: 0.4, height: 0.1 };
@@ -160,7 +193,10 @@ async function environmentGivesOnlyHighlights(studio) {
         return sum(picture) / picture.length;
     };
     const mirror = shed({ pbrMetallicRoughness: { roughnessFactor: 0.1 } });
-    const [bright, dark] = [await meanOf({ ...mirror, sky, view: open }), await meanOf({ ...mirror, sky, view: covered })];
+    const [bright, dark] = [
+        await meanOf({ ...mirror, sky, view: open }),
+        await meanOf({ ...mirror, sky, view: covered }),
+    ];
     console.log(`  a mirror shows ${bright.toFixed(1)} nits of ${sky} in the open, and ${dark.toFixed(1)} under cover`);
     assert.ok(Math.abs(bright / sky - 1) < CLOSE && dark < CLOSE * sky);
 
@@ -185,7 +221,9 @@ async function probesLightWhatMoves(studio) {
     MathUtils.seededRandom(1);
     const random = (reach) => new Vector3(...[0, 0, 0].map(() => reach * (2 * MathUtils.seededRandom() - 1)));
     const points = Array.from({ length: 1000 }, () => ({
-        position: random(2.8).add(new Vector3(0, 2, 0)).toArray(),
+        position: random(2.8)
+            .add(new Vector3(0, 2, 0))
+            .toArray(),
         normal: random(1).normalize().toArray(),
     }));
     const wanted = sample(result, points);
@@ -193,7 +231,11 @@ async function probesLightWhatMoves(studio) {
     assertWithin(1e-4, "The loader's lookup, from sample", found, wanted);
     wanted.forEach((lux, i) => assert.ok(Math.abs(found[i] - lux) <= 1e-3 * (lux + 1), `point ${Math.floor(i / 3)}`));
 
-    const places = [[-1.2, 0.8, 0.5], [1.3, 0.5, -0.6], [-0.5, RADIUS, -1.4]];
+    const places = [
+        [-1.2, 0.8, 0.5],
+        [1.3, 0.5, -0.6],
+        [-0.5, RADIUS, -1.4],
+    ];
     for (const [kind, isTurned] of [["baked"], ["plain"], ["plain", true], ["instanced"], ["skinned"]]) {
         const ball = await studio("shootBall", { ...result, kind, isTurned, places, radius: RADIUS, albedo: ALBEDO });
         const what = `  a ${kind} ball${isTurned ? " in a turned level" : ""}, from sample`;
@@ -232,7 +274,12 @@ async function oneFileIsEnoughForIrradiance(studio) {
     const plain = bake(yard);
     const wanted = await studio("shootYard", plain);
     assertWithin(SAME, "lightmaps.js alone, from all files", await studio("shootAlone", plain.folder), wanted);
-    assertWithin(SAME, "  given layers", await studio("shootAlone", bake(yard, ...DIRECTION, ...PROBES).folder), wanted);
+    assertWithin(
+        SAME,
+        "  given layers",
+        await studio("shootAlone", bake(yard, ...DIRECTION, ...PROBES).folder),
+        wanted,
+    );
 }
 
 await inStudio("in-layers.js", async (studio) => {
