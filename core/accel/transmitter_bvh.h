@@ -16,3 +16,13 @@ static inline void transmitter_corners(const scene *s, const bvh_item *leaf, dve
     for (int k = 0; k < 3; k++)
         out[k] = affine_point(&nearby, widen(mesh->positions[mesh->triangles[leaf->index].vertex[k]]));
 }
+
+/* A cube that moves, and grows as it does. */
+typedef struct {
+    dvec3 from, way;          /* its centre is at from + t * way, */
+    double half_side, growth; /* and half its side is half_side + t * growth, */
+    double until;             /* for t from 0 to this, which may be INFINITY */
+} swept_cube;
+
+/* Whether it meets the bounds of any transmitter. */
+bool transmitter_bvh_meets(const bvh *t, const swept_cube *c);

@@ -70,6 +70,16 @@ static inline affine frame_about(dvec3 normal)
     return (affine){x, cross(normal, x), normal, {0, 0, 0}};
 }
 
+/* The next of a run of directions that spread evenly over a cone. A cosine of -1 makes it the sphere. */
+static inline dvec3 direction_within(sequence *s, dvec3 axis, double least_cosine)
+{
+    dvec3 u = sequence_next(s), on_disc = dome_point((dvec2){u.x, u.y});
+    double along = least_cosine + (1 - least_cosine) * on_disc.z * on_disc.z;
+    dvec3 aside = scale(unit((dvec3){on_disc.x, on_disc.y, 0}), sqrt(maxd(1 - along * along, 0)));
+    affine frame = frame_about(axis);
+    return unit(affine_vector(&frame, (dvec3){aside.x, aside.y, along}));
+}
+
 /* Light of any colour counts alike when effort is shared out. */
 static inline double brightness(dvec3 color) { return (color.x + color.y + color.z) * (1.0 / 3); }
 static inline float brightnessf(vec3 color) { return (color.x + color.y + color.z) * (1.0f / 3); }

@@ -43,7 +43,8 @@ static bool is_inside_solid(const inquiry *q, const light_source *l, uint32_t *s
     sequence run = {0};
     for (int i = 0; i < LOOKS; i++) {
         if (i == GLANCES && seen.backs == 0) return false;
-        ray r = {l->position, any_direction(&run), maxd(l->radius, ray_clearance(q->rays)), INFINITY};
+        ray r = {light_origin(l), any_direction(&run),
+                 maxd(light_is_panel(l) ? 0 : l->radius, ray_clearance(q->rays)), INFINITY};
         ray_hit hit;
         if (!ray_cast(q->rays, &r, RAY_NOT_SOLID, &hit)) return false;
         if (is_front(q, &hit))
@@ -115,12 +116,12 @@ static finding spread_from_lamp(const light_search *s)
     finding f = {0};
     sequence run = {0};
     for (int i = 0; i < SPREAD_RAYS && f.outcome != MEETS_FRONT; i++)
-        follow(s, l->position, direction_within(&run, b.axis, b.cos_spread), &f);
+        follow(s, light_origin(l), direction_within(&run, b.axis, b.cos_spread), &f);
     if (f.outcome != MEETS_OUT_OF_RANGE || b.cos_spread > -1) return f;
 
     /* The range may just reach the nearest point of the nearest surface. */
     dvec3 normal = place_of(q->scene, &f.nearest).face;
-    follow(s, l->position, scale(normal, f.nearest.front ? -1 : 1), &f);
+    follow(s, light_origin(l), scale(normal, f.nearest.front ? -1 : 1), &f);
     return f;
 }
 
@@ -168,7 +169,8 @@ static finding aim_from_lamp(const light_search *s)
     for (int i = 0; i < AIMED_RAYS; i++) {
         ray_hit on = any_point(q->scene, &run);
         dvec3 way = sub(place_of(q->scene, &on).position, l->position);
-        if (length(way) > 0 && dot(unit(way), b.axis) >= b.cos_spread) follow(s, l->position, unit(way), &f);
+        if (length(way) > 0 && dot(unit(way), b.axis) >= b.cos_spread)
+            follow(s, light_origin(l), unit(way), &f);
     }
     return f;
 }
@@ -248,6 +250,7 @@ static status explain_light(const inquiry *q, const light_source *l, const light
     bool is_shut_in = !is_sun && !l->casts_no_shadow && is_inside_solid(q, l, &solid), is_used;
     const light_search own = {q, l, &setting->bounds, is_sun && !l->casts_no_shadow ? &setting->shell : NULL,
                               false};
+    if (is_shut_in && light_is_panel(l)) is_shut_in = !lights_some_point(&own); /* its rim may be outside */
     finding f = is_shut_in ? (finding){0} : search(&own);
     /* A room that has lamps may well have the sun on its outside. */
     bool is_over_room = f.headroom > 0 && f.headroom < TALLEST_ROOM && setting->has_indoor_light;

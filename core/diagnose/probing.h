@@ -2,20 +2,11 @@
 #pragma once
 #include "core/base/sampling.h"
 #include "core/diagnose/explain.h"
+#include "core/lights/samples.h"
 #include "core/scene/material.h"
 
 #define HEADROOM 2.1    /* metres: what is lower is no room */
 #define TALLEST_ROOM 10 /* metres: a shell that is higher may be meant for the sky */
-
-/* The next of a run of directions that spread evenly over a cone. A cosine of -1 makes it the sphere. */
-static inline dvec3 direction_within(sequence *s, dvec3 axis, double least_cosine)
-{
-    dvec3 u = sequence_next(s), on_disc = dome_point((dvec2){u.x, u.y});
-    double along = least_cosine + (1 - least_cosine) * on_disc.z * on_disc.z;
-    dvec3 aside = scale(unit((dvec3){on_disc.x, on_disc.y, 0}), sqrt(maxd(1 - along * along, 0)));
-    affine frame = frame_about(axis);
-    return unit(affine_vector(&frame, (dvec3){aside.x, aside.y, along}));
-}
 
 static inline dvec3 any_direction(sequence *s) { return direction_within(s, (dvec3){0, 1, 0}, -1); }
 
@@ -106,14 +97,21 @@ static inline bool look_off(const inquiry *q, dvec3 position, dvec3 side, dvec3 
     return ray_cast(q->rays, &r, RAY_NOT_SOLID, hit);
 }
 
-/* Whether nothing stands between a light and one side of a surface. */
+#define PANEL_LOOKS 8
+
+/* Whether nothing stands between one side of a surface and a light's centre, or some part of a panel. */
 static inline bool sees_light(const inquiry *q, dvec3 position, dvec3 side, const light_source *l)
 {
     double clearance = ray_clearance(q->rays);
     dvec3 from = add(position, scale(side, clearance));
-    light_bounds b = light_bound(l);
-    ray r = light_shadow_ray(l, from, light_way(&b, from), clearance);
-    return r.far <= 0 || !ray_blocked(q->rays, &r, RAY_NOT_SOLID);
+    light_view seen = light_view_from(l, from);
+    for (int i = 0; i <= (light_is_panel(l) ? PANEL_LOOKS : 0); i++) {
+        dvec3 way =
+            i ? light_view_sample(&seen, lattice_point(i - 1, PANEL_LOOKS, LATTICE_CENTRED)).way : seen.way;
+        ray r = light_shadow_ray(l, from, way, clearance);
+        if (r.far <= 0 || !ray_blocked(q->rays, &r, RAY_NOT_SOLID)) return true;
+    }
+    return false;
 }
 
 static inline bool is_distant(const light_source *l) { return light_bound(l).w == 0; }

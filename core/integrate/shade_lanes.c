@@ -11,13 +11,16 @@
 #define SMALL_ENOUGH 0.1
 #define MAX_HALVINGS 48 /* more than any texel needs to get down to SCENE_CONTACT */
 
+/* In texels. A panel's light has a bound, so parts need get no smaller as it comes nearer than this. */
+#define PANEL_GAP 1.3
+
 /* Near a light ----------------------------------------------------------------------------------------- */
 
 /* Parts of a texel are evaluated eight at a time, about the light's centre. */
 typedef struct {
     const surface *surface;
-    light_bounds light;
-    double breadth;
+    const light_source *light; /* in its frame */
+    double breadth, least_gap;
     light_kernel kernel;
     int count;
     vf3 at, normals;
@@ -44,11 +47,11 @@ static void integrate_polygon(texel_integral *t, const polygon *p, int halvings)
     for (int k = 0; k < p->count; k++) bounds = box2_with(bounds, p->corner[k]);
     double width = box2_size(bounds).x * length(s->position.x),
            height = box2_size(bounds).y * length(s->position.y);
-    dvec3 at = sub(field_at(&s->position, centroid), t->light.centre);
+    dvec3 at = field_at(&s->position, centroid);
 
-    if (maxd(width, height) <= SMALL_ENOUGH * t->breadth * maxd(length(at), t->light.radius) ||
+    if (maxd(width, height) <= SMALL_ENOUGH * t->breadth * maxd(light_gap(t->light, at), t->least_gap) ||
         halvings == MAX_HALVINGS) {
-        vf3_set_lane(&t->at, t->count, narrow(at));
+        vf3_set_lane(&t->at, t->count, narrow(sub(at, t->light->position)));
         vf3_set_lane(&t->normals, t->count, narrow(unit(field_at(&s->normal, centroid))));
         t->areas[t->count++] = (float)area, t->area += area;
         if (t->count == LANES) flush_parts(t);
@@ -67,7 +70,8 @@ static float mean_irradiance(const light_query *q, const texel_block *b, int x, 
 {
     light_source centred = q->local;
     centred.position = (dvec3){0, 0, 0};
-    texel_integral t = {&b->surface, light_bound(&q->local), light_breadth(q->light),
+    double least_gap = light_is_panel(q->light) ? PANEL_GAP * b->surface.texel_size : q->light->radius;
+    texel_integral t = {&b->surface, &q->local, light_breadth(q->light), least_gap,
                         .kernel = light_kernel_for(&centred, 0)};
     if (q->bins.first == q->bins.end || q->bins.first->bin->kind != BIN_POLYGONS) {
         polygon part = block_texel_part(b, x, y);
@@ -126,9 +130,8 @@ static void shade_generally(const shading *s)
             }
             vf irradiance = in.irradiance;
 
-            vf3 way = sub3(splat3(s->kernel.position), at);
-            for (unsigned near = vi_bits((area > 0) & (dot3(way, way) < s->near_squared)); b && near;
-                 near &= near - 1)
+            for (unsigned near = vi_bits((area > 0) & (light_gap_squared(&s->kernel, at) < s->near_squared));
+                 b && near; near &= near - 1)
                 irradiance[__builtin_ctz(near)] =
                     mean_irradiance(s->query, b, x, row * LANES + __builtin_ctz(near));
             vf3 color = product3(light_color_at(&s->kernel, at), tint);
@@ -172,13 +175,13 @@ INLINE void shade_texels_into(const shading *s, bool has_direction)
         LIGHT_SPECIALISE(&s->kernel, shade_texels, s, false, has_direction);
 }
 
-/* Whether any of a block may be within a distance of a point in its frame. */
-INLINE bool block_is_near(const texel_block *b, dvec3 point, double distance)
+/* Whether any of a block may be within a distance of a lamp in its frame. */
+INLINE bool block_is_near(const texel_block *b, const light_source *l, double distance)
 {
-    if (!(fabs(point.z) < distance)) return false;
+    if (!(fabs(l->position.z) < distance + l->radius)) return false;
     dvec2 middle = {(b->left + b->right) / 2.0 - b->shift.x, (b->top + b->bottom) / 2.0 - b->shift.y};
     double radius = (b->right - b->left + b->bottom - b->top) / 2.0 * b->surface.texel_size;
-    return length(sub(field_at(&b->surface.position, middle), point)) < distance + radius;
+    return light_gap(l, field_at(&b->surface.position, middle)) < distance + radius;
 }
 
 void LANES_NAME(shade_receivers)(const light_query *q, receiver_set r, const light_shares *shares,
@@ -186,8 +189,7 @@ void LANES_NAME(shade_receivers)(const light_query *q, receiver_set r, const lig
 {
     const texel_block *b = r.texels;
     double texel = b ? b->surface.texel_size : 0, near = NEAR_TEXELS * texel / light_breadth(q->light);
-    light_bounds bounds = light_bound(&q->local);
-    bool is_near = b && bounds.w > 0 && block_is_near(b, bounds.centre, near);
+    bool is_near = b && light_bound(&q->local).w > 0 && block_is_near(b, &q->local, near);
     shading s = {q,
                  r,
                  shares,

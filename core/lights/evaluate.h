@@ -147,6 +147,18 @@ INLINE vf3 light_color_at(const light_kernel *k, vf3 at)
     return color;
 }
 
+/* The square of light_gap. */
+INLINE vf light_gap_squared(const light_kernel *k, vf3 at)
+{
+    vf3 way = sub3(splat3(k->position), at);
+    if (k->panel.outline.count) {
+        way = in_light_axes(k, way);
+        way.x = vf_max(vf_abs(way.x) - k->panel.extent.x, vf_splat(0));
+        way.y = vf_max(vf_abs(way.y) - k->panel.extent.y, vf_splat(0));
+    }
+    return dot3(way, way);
+}
+
 /* `squared` is the distance from the kernel's position. */
 INLINE vf blend_weight(const light_kernel *k, vf3 at, vf squared)
 {

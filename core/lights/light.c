@@ -80,11 +80,15 @@ ray light_shadow_ray(const light_source *l, dvec3 from, dvec3 way, double cleara
     return r;
 }
 
+dvec3 light_origin(const light_source *l)
+{
+    return light_is_panel(l) ? add(l->position, scale(l->direction, PANEL_LIFT)) : l->position;
+}
+
 bool light_start_beams(const light_source *l, const box *bounds, start_beams *out)
 {
     light_bounds b = light_bound(l);
     if (bounds->low[0] > bounds->high[0]) return true; /* there is nothing to light */
-    if (light_is_panel(l)) b.centre = add(b.centre, scale(b.axis, PANEL_LIFT));
     return b.w == 0 ? start_beams_parallel(out, b.axis, bounds)
-                    : start_beams_from_point(out, b.centre, b.range, b.axis, b.cos_spread);
+                    : start_beams_from_point(out, light_origin(l), b.range, b.axis, b.cos_spread);
 }

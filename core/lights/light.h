@@ -168,5 +168,8 @@ ray light_shadow_ray(const light_source *l, dvec3 from, dvec3 way, double cleara
 
 /* Beams ------------------------------------------------------------------------------------------------ */
 
+/* Where a lamp's beams start: at its centre, or just in front of a panel's. */
+dvec3 light_origin(const light_source *l);
+
 /* Appends beams from its centre, which cover all that it lights within `bounds`. False if memory runs out. */
 bool light_start_beams(const light_source *l, const box *bounds, start_beams *out);

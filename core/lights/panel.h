@@ -65,10 +65,11 @@ INLINE vf3 edge_irradiance(vf3 a, vf3 run)
     return scale3(normal, vf_angle(dot3(a, a) + dot3(a, run), size) / size);
 }
 
-INLINE vf3 panel_corner(const panel_kernel *k, vf3 way, int number)
+/* From its centre. */
+INLINE vf3 panel_corner(const panel_kernel *k, int number)
 {
     vec2 c = k->outline.corner[number];
-    return (vf3){way.x + c.x * k->extent.x, way.y + c.y * k->extent.y, way.z};
+    return splat3((vec3){c.x * k->extent.x, c.y * k->extent.y, 0});
 }
 
 INLINE vf3 panel_edge(const panel_kernel *k, int number)
@@ -82,7 +83,7 @@ static inline vf3 panel_vector(const panel_kernel *k, vf3 way)
 {
     vf3 sum = {0};
     for (int i = 0; i < k->outline.count; i++)
-        sum = add_scaled(sum, edge_irradiance(panel_corner(k, way, i), panel_edge(k, i)),
+        sum = add_scaled(sum, edge_irradiance(add3(way, panel_corner(k, i)), panel_edge(k, i)),
                          vf_splat(k->per_area / 2));
     return sum;
 }
@@ -91,18 +92,18 @@ static inline vf3 panel_vector(const panel_kernel *k, vf3 way)
 static inline vf panel_above_horizon(const panel_kernel *k, vf3 way, vf3 normal)
 {
     vf3 rises = {0}, sets = {0};
-    vf sum = vf_splat(0), first = dot3(panel_corner(k, way, 0), normal), from = first;
+    vf sum = vf_splat(0), height = dot3(way, normal), from = height + dot3(panel_corner(k, 0), normal);
     for (int i = 0; i < k->outline.count; i++) {
-        vf3 a = panel_corner(k, way, i), run = panel_edge(k, i);
-        vf to = i + 1 < k->outline.count ? dot3(panel_corner(k, way, i + 1), normal) : first;
+        vf3 a = panel_corner(k, i), run = panel_edge(k, i);
+        vf to = height + dot3(panel_corner(k, (i + 1) % k->outline.count), normal);
         vi is_rising = (from <= 0) & (to > 0), is_setting = (from > 0) & (to <= 0);
         vf along = vf_where(is_rising | is_setting, from / (from - to));
         vf start = vf_where(from <= 0, along), end = vf_select(to > 0, vf_splat(1), along);
-        sum += dot3(edge_irradiance(add_scaled(a, run, start), scale3(run, end - start)), normal);
+        sum += dot3(edge_irradiance(add3(way, add_scaled(a, run, start)), scale3(run, end - start)), normal);
         vf3 met = add_scaled(a, run, along);
         rises = add_scaled(rises, met, vf_where(is_rising, vf_splat(1)));
         sets = add_scaled(sets, met, vf_where(is_setting, vf_splat(1)));
         from = to;
     }
-    return (sum + dot3(edge_irradiance(sets, sub3(rises, sets)), normal)) * (k->per_area / 2);
+    return (sum + dot3(edge_irradiance(add3(way, sets), sub3(rises, sets)), normal)) * (k->per_area / 2);
 }

@@ -82,8 +82,7 @@ static void spread_around_panel(const light_source *l, const ray_tree *rays, lig
     for (const dvec2 *p = rim; p < rim + COUNT_OF(rim); p++) {
         double reach = l->shape_kind == LIGHT_SHAPE_DISC ? AROUND_CIRCLE / length2(*p) : 1;
         dvec3 way = affine_vector(&frame, (dvec3){p->x * reach, p->y * reach, 0});
-        ray outward = {add(l->position, scale(l->direction, PANEL_LIFT)), unit(way), 0,
-                       length(way) + PANEL_LIFT};
+        ray outward = {light_origin(l), unit(way), 0, length(way) + PANEL_LIFT};
         ray_hit hit;
         bool met = !l->casts_no_shadow && ray_cast(rays, &outward, RAY_NOT_SOLID, &hit);
         if (met)

@@ -1,6 +1,7 @@
 #include "core/roles/bulbs.h"
 
 #include "core/base/sampling.h"
+#include "core/lights/panel.h"
 #include "core/roles/components.h"
 #include "core/scene/material.h"
 #include "core/scene/parts.h"
@@ -25,6 +26,42 @@ typedef struct {
     ARRAY(component) components;
     uint32_t *triangles;
 } component_list;
+
+bool lamps_add(lamp_set *lamps, const light_source *l)
+{
+    return light_bound(l).w == 0 ||
+           (array_push(&lamps->lights, *l) && array_push(&lamps->centres.points, light_origin(l)));
+}
+
+void lamps_free(lamp_set *lamps)
+{
+    array_free(&lamps->lights);
+    point_tree_free(&lamps->centres);
+}
+
+/* Of a panel's outline, or else of a lamp with just its centre. Returns how many. */
+static int lamp_corners(const light_source *l, dvec3 out[PANEL_MOST_CORNERS])
+{
+    out[0] = l->position;
+    if (!light_is_panel(l)) return 1;
+    panel_outline outline = panel_outline_of(l);
+    affine frame = panel_frame(l);
+    for (int k = 0; k < outline.count; k++)
+        out[k] = affine_point(&frame, (dvec3){outline.corner[k].x, outline.corner[k].y, PANEL_LIFT});
+    return outline.count;
+}
+
+bool lamps_are_alike(const lamp_set *a, const lamp_set *b)
+{
+    bool alike = a->lights.count == b->lights.count;
+    for (size_t i = 0; alike && i < a->lights.count; i++) {
+        dvec3 first[PANEL_MOST_CORNERS], second[PANEL_MOST_CORNERS];
+        int count = lamp_corners(&a->lights.items[i], first);
+        alike = lamp_corners(&b->lights.items[i], second) == count &&
+                memcmp(first, second, (size_t)count * sizeof(dvec3)) == 0;
+    }
+    return alike;
+}
 
 static bool list_components(const scene_mesh *mesh, component_list *out)
 {
@@ -65,7 +102,7 @@ static bool encloses(const scene *s, size_t instance, const uint32_t *triangles,
 }
 
 static bool is_bulb(const scene *s, size_t instance, const component_list *list, const component *c,
-                    const point_tree *lamps)
+                    const lamp_set *lamps)
 {
     const affine *world = &s->instances.items[instance].world;
     dvec3 size = sub(box_high(&c->bounds), box_low(&c->bounds));
@@ -73,16 +110,20 @@ static bool is_bulb(const scene *s, size_t instance, const component_list *list,
     double longest = maxd(size.x, maxd(size.y, size.z)), others = size.x + size.y + size.z - longest;
     if (longest > (others <= 2 * TUBE_WIDTH ? TUBE_LENGTH : LARGEST)) return false;
     dvec3 centre = affine_point(world, scale(add(box_low(&c->bounds), box_high(&c->bounds)), 0.5));
-    nearest_points near = point_tree_nearest(lamps, centre, length(size) / 2);
-    for (int i = 0; i < near.count; i++)
-        if (encloses(s, instance, list->triangles + c->first, c->count, lamps->points.items[near.number[i]]))
-            return true;
+    nearest_points near = point_tree_nearest(&lamps->centres, centre, length(size) / 2);
+    for (int i = 0; i < near.count; i++) {
+        dvec3 corner[PANEL_MOST_CORNERS];
+        int left = lamp_corners(&lamps->lights.items[near.number[i]], corner);
+        while (left > 0 && encloses(s, instance, list->triangles + c->first, c->count, corner[left - 1]))
+            left--;
+        if (left == 0) return true;
+    }
     return false;
 }
 
 typedef struct {
     scene *scene;
-    const point_tree *lamps;
+    const lamp_set *lamps;
     component_list *lists; /* one for each mesh; empty until a lamp is near it */
     triangle_groups groups;
     ARRAY(scene_instance) holders; /* those that have a bulb, in the order of their nodes */
@@ -94,7 +135,8 @@ static bool may_hold_bulb(const bulb_search *b, size_t instance)
     if (placed->casts_no_shadow || placed->role.casts_shadow == CHOICE_YES) return false;
     if (placed->role.kind == ROLE_STATIC && placed->role.reason) return false;
     scene_box around = scene_instance_bounds(b->scene, instance);
-    return point_tree_nearest(b->lamps, scene_box_centre(&around), length(scene_box_size(&around)) / 2)
+    return point_tree_nearest(&b->lamps->centres, scene_box_centre(&around),
+                              length(scene_box_size(&around)) / 2)
                .count > 0;
 }
 
@@ -132,12 +174,12 @@ static bool divide(bulb_search *b)
     return ok;
 }
 
-bool bulbs_open(scene *s, const point_tree *lamps, bool *any)
+bool bulbs_open(scene *s, const lamp_set *lamps, bool *any)
 {
     size_t mesh_count = s->meshes.count;
     bulb_search b = {s, lamps, .lists = allocate(component_list, mesh_count)};
     bool ok = b.lists && triangle_groups_create(s, &b.groups);
-    for (size_t i = 0; ok && lamps->points.count > 0 && i < s->instances.count; i++)
+    for (size_t i = 0; ok && lamps->lights.count > 0 && i < s->instances.count; i++)
         ok = !may_hold_bulb(&b, i) || search_instance(&b, i);
     *any = b.holders.count > 0;
     ok = ok && (!*any || divide(&b));

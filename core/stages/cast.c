@@ -11,14 +11,14 @@
 #define OUTLINE_SCALE 0.125 /* of texels along a side: an outline is nearly always black */
 
 /* False if memory runs out. Either way the caller frees *out. */
-static bool find_lamps(const scene *s, point_tree *out)
+static bool find_lamps(const scene *s, lamp_set *out)
 {
-    *out = (point_tree){0};
+    *out = (lamp_set){0};
     for (size_t i = 0; i < s->lights.count; i++) {
         light_source l = light_source_from(&s->lights.items[i], (light_sizes){0, 0});
-        if (light_bound(&l).w > 0 && !array_push(&out->points, light_bound(&l).centre)) return false;
+        if (!lamps_add(out, &l)) return false;
     }
-    return point_tree_build(out);
+    return point_tree_build(&out->centres);
 }
 
 static status plan_variants(baker *b, error *err)
@@ -74,7 +74,7 @@ static status choose_receivers(baker *b, variant *v, const point_tree *lamps, er
     return backs_add(s, v->rays, lamps, b->request.threads, &v->backs, err);
 }
 
-static status build_variant(baker *b, int number, const point_tree *lamps, error *err)
+static status build_variant(baker *b, int number, const lamp_set *lamps, error *err)
 {
     variant *v = &b->variants[number];
     bool has_bulbs;
@@ -86,32 +86,29 @@ static status build_variant(baker *b, int number, const point_tree *lamps, error
             "every object is hidden, a backdrop or has bake_receive_light off, so there is nothing to light");
     b->heeds_lamps |= has_bulbs;
     TRY(build_rays(b, v, err));
-    return choose_receivers(b, v, lamps, err);
+    return choose_receivers(b, v, &lamps->centres, err);
 }
 
 status baker_cast_variant(baker *b, int number, error *err)
 {
     if (number == 0) TRY(plan_variants(b, err));
-    point_tree lamps;
+    lamp_set lamps;
     status st =
         find_lamps(&b->loaded.scene, &lamps) ? build_variant(b, number, &lamps, err) : FAIL_MEMORY(err);
-    point_tree_free(&lamps);
+    lamps_free(&lamps);
     return st;
 }
 
 bool baker_suits_lamps(const baker *b, const scene *with_lamps)
 {
-    point_tree before = {0}, after = {0};
+    lamp_set before = {0}, after = {0};
     scene trial = {0};
     bool ok = find_lamps(&b->loaded.scene, &before) && find_lamps(with_lamps, &after), has_bulbs;
-    size_t count = after.points.count;
-    bool are_same =
-        ok && before.points.count == count &&
-        (count == 0 || memcmp(before.points.items, after.points.items, count * sizeof(dvec3)) == 0);
+    bool are_same = ok && lamps_are_alike(&before, &after);
     bool suits = are_same || (ok && !b->heeds_lamps && scene_derive(&b->cast, &trial) &&
                               bulbs_open(&trial, &after, &has_bulbs) && !has_bulbs);
     scene_derived_free(&trial);
-    point_tree_free(&before);
-    point_tree_free(&after);
+    lamps_free(&before);
+    lamps_free(&after);
     return suits;
 }

@@ -42,9 +42,7 @@ static void choose_method(const lighting *l, traced_light *light)
     double texel_size = l->patches->atlas->texel_size, texels = light_wide_penumbra(source) / texel_size;
     proxy_pattern pattern = pattern_for(source, l->quality, texels);
     if (l->quality == QUALITY_STANDARD && source->radius > 0 && pattern != PROXIES_AROUND) {
-        double widest = light_is_sunk(source, l->rays)
-                            ? INFINITY
-                            : penumbra_widest(source, l->rays, l->lights->count) / texel_size;
+        double widest = light_is_sunk(source, l->rays) ? INFINITY : penumbra_widest(l, source) / texel_size;
         texels = maxd(texels, widest);
         pattern = widest > MANY_TEXELS ? PROXIES_AROUND : pattern_for(source, l->quality, texels);
     }

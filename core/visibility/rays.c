@@ -1,5 +1,6 @@
 #include "core/visibility/rays.h"
 
+#include "core/accel/transmitter_bvh.h"
 #include "core/base/sampling.h"
 #include "core/lights/samples.h"
 
@@ -7,6 +8,10 @@
 #define FEW_RAYS 16
 #define MANY_RAYS 64
 #define WIDE_SINE 0.1
+
+/* From a pack of shading points at first, and then from each of them in a penumbra. */
+#define PACK_RAYS 32
+#define POINT_RAYS 32
 
 static dvec3 transmittance(const ray_tree *rays, const light_source *light, dvec3 from, dvec3 way)
 {
@@ -94,6 +99,14 @@ dvec3 rays_share(const ray_tree *rays, const light_source *light, dvec3 from, dv
     return rays_look(rays, light, &at).passed;
 }
 
+bool may_be_tinted_at(const lighting *l, const light_source *light, dvec3 point, double radius)
+{
+    light_bounds b = light_bound(light);
+    swept_cube shaft = {point, light_way(&b, point), radius, maxd(b.radius - radius, 0), 1};
+    if (b.w == 0) shaft.growth = b.radius / sqrt(1 - b.radius * b.radius), shaft.until = INFINITY;
+    return transmitter_bvh_meets(&l->patches->geometry->transmitters, &shaft);
+}
+
 static dvec3 start_of(const point_block *points, int pack, int lane)
 {
     return add(points->origin, widen(vf3_lane(&points->starts[pack], lane)));
@@ -105,41 +118,71 @@ static dvec3 position_of(const point_block *points, int pack, int lane)
     return add(points->origin, (dvec3){at->x[lane], at->y[lane], points->heights[pack][lane]});
 }
 
-/* Each point looks as `how` says, or else alone. */
-static void look_from_points(const ray_tree *rays, const light_source *light, const point_block *points,
-                             const ray_lookout *how, light_shares *shares)
+/* Gives a pack no light, and returns those of its lanes that may get some. */
+static unsigned begin_pack(const light_source *light, const point_block *points, int pack,
+                           light_shares *shares, ray_lookout out[LANES])
 {
-    shares->is_tinted = true;
-    for (int i = 0; i < points->count; i++) {
-        shares->tint[0][i] = (vf3){0};
-        for (unsigned lanes = vi_bits(shares->area[0][i] > 0); lanes; lanes &= lanes - 1) {
-            int lane = __builtin_ctz(lanes);
-            ray_lookout at = how ? *how : (ray_lookout){0};
-            at.from = start_of(points, i, lane);
-            if (!light_may_reach(light, at.from, length(sub(at.from, position_of(points, i, lane)))))
-                continue;
-            at.face_normal = widen(vf3_lane(&points->faces[i], lane));
-            at.normal = widen(vf3_lane(&points->normals[i], lane));
-            dvec3 share = how ? rays_look(rays, light, &at).passed
-                              : rays_share(rays, light, at.from, at.face_normal, at.normal);
-            vf3_set_lane(&shares->tint[0][i], lane, narrow(share));
-        }
+    unsigned reached = 0;
+    shares->is_tinted = true, shares->tint[0][pack] = (vf3){0};
+    for (unsigned lanes = vi_bits(shares->area[0][pack] > 0); lanes; lanes &= lanes - 1) {
+        int lane = __builtin_ctz(lanes);
+        dvec3 from = start_of(points, pack, lane);
+        if (!light_may_reach(light, from, length(sub(from, position_of(points, pack, lane))))) continue;
+        out[lane] = (ray_lookout){from, widen(vf3_lane(&points->faces[pack], lane)),
+                                  .normal = widen(vf3_lane(&points->normals[pack], lane))};
+        reached |= 1u << lane;
     }
+    return reached;
 }
 
 void rays_to_light(const ray_tree *rays, const light_source *light, const point_block *points,
                    light_shares *shares)
 {
-    look_from_points(rays, light, points, NULL, shares);
+    ray_lookout at[LANES];
+    for (int i = 0; i < points->count; i++)
+        for (unsigned lanes = begin_pack(light, points, i, shares, at); lanes; lanes &= lanes - 1) {
+            int lane = __builtin_ctz(lanes);
+            dvec3 share = rays_share(rays, light, at[lane].from, at[lane].face_normal, at[lane].normal);
+            vf3_set_lane(&shares->tint[0][i], lane, narrow(share));
+        }
 }
 
-void rays_to_measured_light(const lighting *l, const binned_beam *set, const point_block *points,
+/* Returns whether their sights are all plain. */
+static bool look_from_pack(const ray_tree *rays, const light_source *light, ray_lookout at[LANES],
+                           unsigned chosen, int ray_count, vf3 *out)
+{
+    light_sight first = {0};
+    bool are_plain = true;
+    for (unsigned lanes = chosen; lanes; lanes &= lanes - 1) {
+        int lane = __builtin_ctz(lanes);
+        at[lane].ray_count = ray_count;
+        light_sight seen = rays_look(rays, light, &at[lane]);
+        if (lanes == chosen) first = seen;
+        are_plain &= sights_are_plain(first, seen);
+        vf3_set_lane(out, lane, narrow(seen.passed));
+    }
+    return are_plain;
+}
+
+void rays_to_measured_light(const lighting *l, const light_source *light, const point_block *points,
                             light_shares *shares)
 {
-    ray_lookout how = {.ray_count = l->quality == QUALITY_PREVIEW ? 4 : 12,
-                       .is_jittered = true,
-                       .may_be_tinted = set->has_transmitters};
-    look_from_points(l->rays, set->light->source, points, &how, shares);
+    int first = l->quality == QUALITY_PREVIEW ? PACK_RAYS / 2 : PACK_RAYS,
+        more = l->quality == QUALITY_PREVIEW ? POINT_RAYS / 4 : POINT_RAYS;
+    ray_lookout at[LANES];
+    for (int i = 0; i < points->count; i++) {
+        unsigned lanes = begin_pack(light, points, i, shares, at);
+        if (!lanes) continue;
+        dvec3 start = at[__builtin_ctz(lanes)].from;
+        double spread = 0;
+        for (unsigned left = lanes; left; left &= left - 1)
+            spread = maxd(spread, length(sub(at[__builtin_ctz(left)].from, start)));
+        bool may_be_tinted = may_be_tinted_at(l, light, start, spread);
+        for (int k = 0; k < LANES; k++) at[k].is_jittered = true, at[k].may_be_tinted = may_be_tinted;
+        if (!look_from_pack(l->rays, light, at, lanes, first / __builtin_popcount(lanes),
+                            &shares->tint[0][i]))
+            look_from_pack(l->rays, light, at, lanes, more, &shares->tint[0][i]);
+    }
 }
 
 /* Shadow rays that wait to be cast as a bundle. */

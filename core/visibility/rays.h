@@ -22,15 +22,26 @@ typedef struct {
     dvec3 passed; /* what cut-outs and glass leave of that */
 } light_sight;
 
+/* Whether two points see the same, and all of the light or none. Then they need no more rays. */
+static inline bool sights_are_plain(light_sight a, light_sight b)
+{
+    dvec3 off = sub(a.passed, b.passed);
+    return (a.open == 0 || a.open == 1) && a.open == b.open && dot(off, off) < 1e-8;
+}
+
 light_sight rays_look(const ray_tree *rays, const light_source *light, const ray_lookout *at);
+
+/* Whether a transmitter may be between a light and any point within `radius` of one. */
+bool may_be_tinted_at(const lighting *l, const light_source *light, dvec3 point, double radius);
 
 /* These multiply the areas that *shares has. */
 
 void rays_to_light(const ray_tree *rays, const light_source *light, const point_block *points,
                    light_shares *shares);
 
-/* For shading points, of which a texel has several. So each takes a few rays, and jitters them. */
-void rays_to_measured_light(const lighting *l, const binned_beam *set, const point_block *points,
+/* For shading points, of which a texel has several. So each takes a few jittered rays, and more
+ * unless it agrees with the rest of its pack. */
+void rays_to_measured_light(const lighting *l, const light_source *light, const point_block *points,
                             light_shares *shares);
 
 /* To the proxy that a beam starts from, as if transmitters were clear. The proxies that are above a point's

@@ -89,7 +89,7 @@ static void find_at_points(visibility *v, const light_query *q, const point_bloc
     }
     const binned_beam *set = q->bins.first->set;
     if (set->light->is_measured) {
-        rays_to_measured_light(l, set, points, shares);
+        rays_to_measured_light(l, q->light, points, shares);
         return;
     }
     ISA_CHOOSE(l->isa, shadow_map_cull)(set->map, points, shares->area[0]);

@@ -1,6 +1,7 @@
 /* A light gives one answer, whichever part of the baker lights the point: a large surface's texel, a prop's,
  * a vertex, or the repair of a terminator. AGREEMENT_SEEDS=N tries N random scenes of each sort. */
 #include "core/base/scramble.h"
+#include "tests/support/panel_lux.h"
 #include "tests/support/probe.h"
 #include "tests/support/test.h"
 
@@ -190,7 +191,7 @@ static void a_shadowless_floor_reflects_onto_neither_texels_nor_vertices(void **
 #define HALF_SIDE (4.5 * TEXEL)
 #define HEAD_ON 100 /* lux at the point, but for the range and the cone */
 
-typedef enum { POINT, RANGED_POINT, SPOT, SUN, KINDS } trial_kind;
+typedef enum { POINT, RANGED_POINT, SPOT, SUN, RECTANGLE, DISC, KINDS } trial_kind;
 typedef enum { NO_SIZE, SMALL, LARGE, SIZES } trial_size;
 typedef enum { HIGH = 0, LOW = 1, BEHIND_GLASS = 2, VIEWS = 4 } trial_view; /* bits */
 typedef enum { AS_TEXEL, AS_PROP, AS_VERTEX, RECEIVERS } receiver;
@@ -218,6 +219,17 @@ static dvec3 any_around(uint64_t *seed, dvec3 axis, double cosine)
     return add(scale(axis, cosine), add(scale(u, sine * cos(turn)), scale(v, sine * sin(turn))));
 }
 
+/* A panel that gives HEAD_ON from afar, and is turned up to 50 degrees from the point. A rectangle is up to
+ * 20 times as wide as it is high. */
+static void choose_panel(uint64_t *seed, trial_kind kind, trial *t)
+{
+    double side = 2 * maxd(t->sine, 1e-3) * t->distance, facing = random_between(seed, 0.64, 1);
+    t->light.kind = kind == DISC ? LIGHT_DISC : LIGHT_RECT;
+    t->light.size = (dvec2){side, kind == DISC ? side : side / random_between(seed, 1, 20)};
+    t->light.intensity /= t->light.size.x * t->light.size.y * (kind == DISC ? PI / 4 : 1) * facing;
+    t->light.direction = any_around(seed, t->light.direction, facing);
+}
+
 /* Makes the trial's light, and returns the share of it that its range or its cone leaves at the point. */
 static double choose_light(uint64_t *seed, trial_kind kind, trial *t)
 {
@@ -225,6 +237,7 @@ static double choose_light(uint64_t *seed, trial_kind kind, trial *t)
                       .at = add(t->at, scale(t->to_light, t->distance)), .direction = scale(t->to_light, -1),
                       .color = {0.5, 1, 0.75}};
     if (kind == SUN) t->light.kind = LIGHT_SUN, t->light.intensity = HEAD_ON;
+    if (kind >= RECTANGLE) choose_panel(seed, kind, t);
     if (kind == RANGED_POINT) {
         double reached = random_between(seed, 0.5, 0.9);
         t->light.range = t->distance / reached;
@@ -256,6 +269,7 @@ static trial any_trial(uint64_t *seed, trial_kind kind, trial_size size, int vie
     t.to_light = any_around(seed, t.face, height);
 
     double share = choose_light(seed, kind, &t) * disc_cosine(dot(t.normal, t.to_light), t.sine);
+    if (kind >= RECTANGLE) share = panel_lux(&t.light, t.at, t.normal, NULL) / HEAD_ON;
     t.wanted = scale(t.has_glass ? product(t.light.color, tint) : t.light.color, HEAD_ON * share);
     return t;
 }
@@ -320,7 +334,7 @@ static bool agree(dvec3 a, dvec3 b, dvec3 wanted)
 /* Prints what is wrong, if anything is. */
 static bool trial_holds(long seed, trial_kind kind, trial_size size, int view, shadow_quality quality)
 {
-    static const char *const kinds[] = {"point", "ranged point", "spot", "sun"},
+    static const char *const kinds[] = {"point", "ranged point", "spot", "sun", "rectangle", "disc"},
                              *const sizes[] = {"no size", "small", "large"},
                              *const views[] = {"high", "low", "high, behind glass", "low, behind glass"};
     uint64_t state = scramble((((uint64_t)seed * VIEWS + (uint64_t)view) * SIZES + size) * KINDS + kind);

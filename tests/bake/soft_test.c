@@ -302,6 +302,66 @@ static void a_twin_that_is_detail_takes_no_blur_away(void **state)
     probe_free(&p);
 }
 
+/* A shade's edge 0.2 m under a small lamp throws a penumbra 1.8 m wide. Steps between a dozen points of the
+ * lamp would be flat, and then eight times as steep as the slope. */
+static void a_wide_penumbra_has_no_bands(void **state)
+{
+    (void)state;
+    for (int is_sun = 0; is_sun < 2; is_sun++) {
+        model *m = model_new();
+        add_floor(m, ORIGIN, 3, 1);
+        model_extras(m, add_floor(m, XYZ(-1.5, is_sun ? 30 : 2.8, 0), 3, 6), "{'bake_receive_light': false}");
+        model_light(m, (lamp){is_sun ? LIGHT_SUN : LIGHT_POINT, .intensity = 100, .at = {0, 3, 0}});
+        probe p = probe_bake(m, (probe_options){.texel_size = 0.01, .light_radius = 0.064, .sun_angle = 3.4});
+        for (int i = -100; i <= 100; i++) {
+            double x = 0.01 * i, distance = hypot(x, 3), whole = is_sun ? 100 : 300 / pow(distance, 3);
+            double off_centre =
+                is_sun ? x / hypot(x, 30) / sin(1.7 * PI / 180) : 0.2 * x / hypot(x, 2.8) / 0.064;
+            /* Filtering may miss a bend of 4% by a quarter. */
+            expect_near(probe_lux(&p, XYZ(x, 0, 0)) / whole, disc_share(off_centre), 0.01);
+        }
+        probe_free(&p);
+    }
+}
+
+/* Of 100 cd, on a floor, summed over the part of a sphere's surface that has x > 0. */
+static double sunk_sphere_lux(dvec3 centre, double radius, dvec3 at)
+{
+    enum { STEPS = 300 };
+    double sum = 0;
+    for (int i = 0; i < STEPS; i++)
+        for (int j = 0; j < STEPS; j++) {
+            double x = 2 * (i + 0.5) / STEPS - 1, ring = sqrt(1 - x * x), turn = 2 * PI * (j + 0.5) / STEPS;
+            dvec3 normal = {x, ring * cos(turn), ring * sin(turn)}, on = add(centre, scale(normal, radius)),
+                  way = sub(on, at);
+            if (on.x > 0) sum += maxd(-dot(way, normal), 0) * way.y / pow(length(way), 4);
+        }
+    return 100 * 4 * sum / (STEPS * STEPS);
+}
+
+static void a_lamp_that_is_sunk_in_a_wall_gives_its_visible_part(void **state)
+{
+    (void)state;
+    EACH_QUALITY(q)
+    for (int depth = -1; depth <= 1; depth++) {
+        const dvec3 centre = {0.08 * depth, 1.5, 0};
+        model *m = model_new();
+        add_floor(m, ORIGIN, 4, 2);
+        model_box(m, XYZ(-0.5, 0, -3), XYZ(0, 3, 3));
+        model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = centre});
+        probe p = probe_bake(
+            m, (probe_options){
+                   .texel_size = 0.05, .quality = GIVEN(q), .light_radius = 0.2, .bounces = GIVEN(0)});
+        for (int i = 1; i < 10; i++) {
+            dvec3 at = {0.2 * i, 0, 0.3};
+            expect_near(probe_lux(&p, at), sunk_sphere_lux(centre, 0.2, at),
+                        0.01 * sphere_lux(sub(centre, at), 0.2));
+        }
+        expect_near(probe_lux(&p, XYZ(-0.7, 0, 0)), 0, 0);
+        probe_free(&p);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -316,6 +376,8 @@ int main(void)
         cmocka_unit_test(extras_overrule_the_setting),
         cmocka_unit_test(threads_and_code_paths_give_the_same_bytes),
         cmocka_unit_test(a_twin_that_is_detail_takes_no_blur_away),
+        cmocka_unit_test(a_wide_penumbra_has_no_bands),
+        cmocka_unit_test(a_lamp_that_is_sunk_in_a_wall_gives_its_visible_part),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

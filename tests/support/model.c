@@ -268,11 +268,17 @@ static dvec3 turn_to_shine(dvec3 direction)
 
 static json_t *describe_light(const lamp *light)
 {
-    static const char *const types[] = {
-        [LIGHT_POINT] = "point", [LIGHT_SPOT] = "spot", [LIGHT_SUN] = "directional"};
+    static const char *const types[] = {[LIGHT_POINT] = "point",
+                                        [LIGHT_SPOT] = "spot",
+                                        [LIGHT_SUN] = "directional",
+                                        [LIGHT_RECT] = "rect",
+                                        [LIGHT_DISC] = "disk"};
     json_t *json = json_pack("{ss sf}", "type", types[light->kind], "intensity", light->intensity);
     if (given(light->color)) set(json, "color", triple(light->color));
     if (light->range > 0) set(json, "range", json_real(light->range));
+    if (light->size.y > 0) set(json, "size", json_real(light->size.y));
+    if (light->kind == LIGHT_RECT)
+        set(json, "rect", json_pack("{sf}", "aspect", light->size.x / light->size.y));
     if (light->kind == LIGHT_SPOT)
         set(json, "spot",
             json_pack("{sf sf}", "innerConeAngle", light->inner, "outerConeAngle", light->outer));
@@ -301,8 +307,8 @@ static int place_light(model *m, const char *extension, json_t *link, dvec3 at, 
 
 int model_light(model *m, lamp light)
 {
-    int number = define_light(m, "KHR_lights_punctual", describe_light(&light));
-    return place_light(m, "KHR_lights_punctual", json_pack("{si}", "light", number), light.at,
+    int number = define_light(m, light.size.y > 0 ? "EXT_lights_area" : "KHR_lights_punctual", describe_light(&light));
+    return place_light(m, light.size.y > 0 ? "EXT_lights_area" : "KHR_lights_punctual", json_pack("{si}", "light", number), light.at,
                        light.direction);
 }
 

@@ -65,12 +65,13 @@ typedef struct {
 
 typedef struct {
     light_kind kind;
-    double intensity; /* candela, or lux for a sun */
+    double intensity; /* candela; lux for a sun; nits for a rectangle or disc */
     dvec3 at;
     dvec3 direction;     /* straight down unless given */
     dvec3 color;         /* white unless given */
     double range;        /* none unless given */
     double inner, outer; /* a spot's half-angles */
+    dvec2 size; /* a rectangle's width and height, or a disc's twice; along x and z if it shines down */
 } lamp;
 
 int model_place(model *m, int mesh, pose where);

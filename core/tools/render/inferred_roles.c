@@ -6,14 +6,11 @@
 
 static bool open_bulbs(scene *s, const light_set *lights)
 {
-    point_tree lamps = {0};
+    lamp_set lamps = {0};
     bool ok = true, any;
-    for (size_t i = 0; ok && i < lights->count; i++) {
-        light_bounds bounds = light_bound(&lights->items[i]);
-        ok = bounds.w == 0 || array_push(&lamps.points, bounds.centre);
-    }
-    ok = ok && point_tree_build(&lamps) && bulbs_open(s, &lamps, &any);
-    point_tree_free(&lamps);
+    for (size_t i = 0; ok && i < lights->count; i++) ok = lamps_add(&lamps, &lights->items[i]);
+    ok = ok && point_tree_build(&lamps.centres) && bulbs_open(s, &lamps, &any);
+    lamps_free(&lamps);
     return ok;
 }
 

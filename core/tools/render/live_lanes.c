@@ -249,7 +249,9 @@ static void aim(view_light *out, const live_tile *t, const camera *c, const shad
     light_bounds bounds = light_bound(&l);
     out->kernel = light_kernel_for(&l, 0);
     out->position = splat3(narrow(bounds.centre));
-    out->w = (float)bounds.w, out->size = (float)bounds.radius;
+    out->w = (float)bounds.w;
+    /* The blur is round, so a panel's is that of a disc of about its area. */
+    out->size = (float)(light_is_panel(&l) ? sqrt(l.extent.x * l.extent.y) : bounds.radius);
     out->beam_count = 0;
     for (const shadow_beam *b = source->beams; b < source->beams + source->beam_count; b++) {
         const affine *m = &b->from_camera;

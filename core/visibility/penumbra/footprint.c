@@ -89,7 +89,6 @@ static bool list_bins(light_footprint *s, const lighting *l, const film_tiles *c
 /* A measured light lights a cluster once, however many of its beams get there. */
 static bool take_points(light_footprint *s, binned_beam *set)
 {
-    s->reached.has_transmitters |= set->has_transmitters;
     for (const bin *k = set->bins.items; k != set->bins.items + set->bins.count; k++)
         if (k->kind == BIN_POINTS && !array_push(&s->reached.bins, *k)) return false;
     array_free(&set->bins);

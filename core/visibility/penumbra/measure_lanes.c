@@ -18,14 +18,15 @@
 typedef struct {
     size_t most_faces;
     int widest_filtered, widest_whole; /* spans: the second is that of the rectangles that are not divided */
-    int least_rays, most_rays;         /* from a texel that stands for itself, and for many */
+    int first_rays;                    /* from a texel, to find whether it is in a penumbra */
+    int least_rays, most_rays;         /* from one that is, and from one that stands for many */
     float bend; /* of the share, by which a slope is still gentle. Over the rays' noise */
 } measure_effort;
 
 static const measure_effort efforts[] = {
-    [QUALITY_EXACT] = {SIZE_MAX, 0, 8, 64, 64, 0},
-    [QUALITY_STANDARD] = {128, 32, 4, 32, 256, 0.04f},
-    [QUALITY_PREVIEW] = {32, 32, 2, 12, 64, 0.12f},
+    [QUALITY_EXACT] = {SIZE_MAX, 0, 8, 32, 128, 128, 0},
+    [QUALITY_STANDARD] = {128, 32, 4, 8, 96, 256, 0.04f},
+    [QUALITY_PREVIEW] = {32, 32, 2, 6, 24, 64, 0.12f},
 };
 
 /* A step between texels, above which one look at each would be about 1% out at the penumbra's edges. */
@@ -33,7 +34,7 @@ static const measure_effort efforts[] = {
 
 #define WIDEST_DARK 16    /* the span of a rectangle beside lit texels that its corners can show to be dark */
 #define SCOUT_RAYS 16     /* from such a corner */
-#define FACES_PER_TEXEL 4 /* that can be listed for less than its rays would cost */
+#define FACES_PER_TEXEL 8 /* that can be listed for less than its rays would cost */
 #define EXACT_LOOK UINT16_MAX /* the rays that one is worth */
 #define LOOKING_HARDER 8      /* times the rays, to find the tint of a sliver of the light */
 
@@ -50,7 +51,7 @@ typedef struct {
     layer *central; /* the area that the light's centre lights */
     /* A word for each column, and a bit for each row: those with any area, and that any proxy reaches. */
     uint64_t present[TILE_SIZE], reached[TILE_SIZE];
-    bool is_tinted;
+    bool may_be_tinted, is_tinted;
 } measuring;
 
 /* Texels ----------------------------------------------------------------------------------------------- */
@@ -120,21 +121,20 @@ static vec3 find_tint(measuring *m, int x, int y, int rays)
 }
 
 /* Unless it is known as well already. */
-static const measured_texel *measure_texel(measuring *m, const blocker_list *list, int x, int y, int rays)
+static void measure_texel(measuring *m, const blocker_list *list, int x, int y, int rays)
 {
     measured_texel *t = &m->texels[x][y];
-    if (t->rays >= rays) return t;
+    if (t->rays >= rays && (t->is_exact || list->state == UNLISTED)) return;
     if (list->state == UNLISTED) {
-        bool may_be_tinted = m->query->wants_tints && m->query->footprint->reached.has_transmitters;
-        light_sight seen = cast_from(m, x, y, rays, may_be_tinted);
-        *t = (measured_texel){(float)seen.open, (float)seen.open, tint_of(seen), (uint16_t)rays, true};
-        m->is_tinted |= may_be_tinted;
-        return t;
+        light_sight seen = cast_from(m, x, y, rays, m->may_be_tinted);
+        *t = (measured_texel){(float)seen.open, (float)seen.open, tint_of(seen), (uint16_t)rays,
+                              .is_settled = true};
+        m->is_tinted |= m->may_be_tinted;
+        return;
     }
     float share = look_from(m, list, x, y, centroid_of(m, x, y));
-    *t = (measured_texel){share, share, {1, 1, 1}, EXACT_LOOK, false};
+    *t = (measured_texel){share, share, {1, 1, 1}, EXACT_LOOK, .is_exact = true};
     if (list->has_transmitters && share > 0) t->tint = find_tint(m, x, y, rays), t->rays = (uint16_t)rays;
-    return t;
 }
 
 static bool is_inside(const polygon *p, dvec2 point, double winding)
@@ -216,7 +216,7 @@ static void fill(measuring *m, texel_rect r, float share)
 {
     for (int x = r.left; x <= r.right; x++)
         for (int y = r.top; y <= r.bottom; y++)
-            m->texels[x][y] = (measured_texel){share, share, {1, 1, 1}, EXACT_LOOK, true};
+            m->texels[x][y] = (measured_texel){share, share, {1, 1, 1}, EXACT_LOOK, true, true};
 }
 
 static bool corners_are_dark(measuring *m, const blocker_list *list, texel_rect r)
@@ -230,11 +230,43 @@ static bool corners_are_dark(measuring *m, const blocker_list *list, texel_rect 
     return true;
 }
 
-static void measure_each(measuring *m, const blocker_list *list, texel_rect r)
+/* Whether rays have shown a texel and those around it to be alike, and wholly lit or dark. */
+static bool is_plain(const measuring *m, const blocker_list *list, texel_rect r, int x, int y)
 {
+    const measured_texel *own = &m->texels[x][y];
+    for (int i = maxi(x - 1, r.left); i <= mini(x + 1, r.right); i++)
+        for (int j = maxi(y - 1, r.top); j <= mini(y + 1, r.bottom); j++) {
+            const measured_texel *other = &m->texels[i][j];
+            bool is_listed = list->state == LISTED; /* then rays have found only the tints */
+            if (is_present(m, i, j) &&
+                !sights_are_plain((light_sight){is_listed ? 1 : own->at_centroid, widen(own->tint)},
+                                  (light_sight){is_listed ? 1 : other->at_centroid, widen(other->tint)}))
+                return false;
+        }
+    return true;
+}
+
+/* Measures each texel, with few rays if it takes any. Returns whether all are plain. */
+static bool glance(measuring *m, const blocker_list *list, texel_rect r)
+{
+    /* With fewer neighbours, each must see more for itself. */
+    int rays = m->effort->first_rays * (r.right - r.left < 2 ? 2 : 1) * (r.bottom - r.top < 2 ? 2 : 1);
     for (int x = r.left; x <= r.right; x++)
         for (int y = r.top; y <= r.bottom; y++)
-            if (is_present(m, x, y)) measure_texel(m, list, x, y, m->effort->least_rays);
+            if (is_present(m, x, y)) measure_texel(m, list, x, y, rays);
+    for (int x = r.left; (list->state == UNLISTED || list->has_transmitters) && x <= r.right; x++)
+        for (int y = r.top; y <= r.bottom; y++)
+            if (is_present(m, x, y) && !is_plain(m, list, r, x, y)) return false;
+    return true;
+}
+
+static void measure_each(measuring *m, const blocker_list *list, texel_rect r)
+{
+    bool are_plain = glance(m, list, r);
+    for (int x = r.left; !are_plain && x <= r.right; x++)
+        for (int y = r.top; y <= r.bottom; y++)
+            if (is_present(m, x, y) && !is_plain(m, list, r, x, y))
+                measure_texel(m, list, x, y, m->effort->least_rays);
     for (int x = r.left; list->state == LISTED && x <= r.right; x++)
         for (int y = r.top; y <= r.bottom; y++)
             if (is_present(m, x, y)) settle(m, list, r, x, y);
@@ -288,7 +320,7 @@ static void fill_between_corners(measuring *m, texel_rect r)
             if (m->texels[x][y].rays) continue;
             vf left = interpolate(m, r, x, y);
             vec3 tint = scalef((vec3){left[0], left[1], left[2]}, 1 / maxf(left[3], 1e-30f));
-            m->texels[x][y] = (measured_texel){left[3], left[3], tint, 0, false};
+            m->texels[x][y] = (measured_texel){left[3], left[3], tint, .rays = 0};
         }
 }
 
@@ -298,7 +330,7 @@ static bool filter(measuring *m, const blocker_list *list, texel_rect r)
     const measure_effort *effort = m->effort;
     const int xs[3] = {r.left, (r.left + r.right) / 2, r.right},
               ys[3] = {r.top, (r.top + r.bottom) / 2, r.bottom};
-    int rays = mini(effort->least_rays * maxi(steps_across(r), 2) / 2, effort->most_rays);
+    int rays = mini(effort->least_rays * maxi(steps_across(r), 4) / 4, effort->most_rays);
     for (int k = 0; k < 9; k++)
         if (!is_present(m, xs[k % 3], ys[k / 3])) return false;
     for (int k = 0; k < 9; k++) measure_texel(m, list, xs[k % 3], ys[k / 3], rays);
@@ -336,6 +368,10 @@ static void measure_rect(measuring *m, const blocker_list *parent, texel_rect r,
     if (!light_may_reach(v->local, quad_middle(&f), quad_radius(&f) + LIFT)) return;
     if (steps <= widest_dark && !shrink_to(m->reached, (texel_rect[]){r}) && corners_are_dark(m, parent, r))
         return;
+
+    /* A few rays cost less than a list that may turn out too long. */
+    bool may_cast = parent->state == UNLISTED && m->effort->most_faces < SIZE_MAX;
+    if (may_cast && steps <= m->effort->widest_whole && glance(m, parent, r)) return;
 
     region shaft = shaft_around(&f, v);
     blocker_list list = list_for(m, parent, r, &f, &shaft);
@@ -403,6 +439,11 @@ bool LANES_NAME(penumbra_measure)(penumbra_scratch *e, const penumbra_query *v)
             m.reached[x] |= (uint64_t)vi_bits((area > 0) & (lit > area * 1e-3f)) << top;
             memset(&e->texels[x][top], 0, LANES * sizeof(measured_texel));
         }
+    receiver_quad whole = receiver_quad_of(b, b->left, b->top, b->right, b->bottom);
+    affine frame = surface_frame(&b->surface);
+    m.may_be_tinted =
+        v->wants_tints && may_be_tinted_at(v->lighting, v->footprint->light->source,
+                                           affine_point(&frame, quad_middle(&whole)), quad_radius(&whole));
     measure_rect(&m, &(blocker_list){UNLISTED}, (texel_rect){b->left, b->right - 1, 0, TILE_SIZE - 1},
                  TILE_SIZE);
     write_shares(&m);

@@ -38,6 +38,7 @@ typedef struct {
     float at_centroid, share; /* of the light, that nothing opaque hides: there, and over the whole texel */
     vec3 tint;
     uint16_t rays;   /* that these are worth: 0 if they are only filtered */
+    bool is_exact;   /* but for the tint */
     bool is_settled; /* no closer look would change `share` */
 } measured_texel;
 
