@@ -33,6 +33,8 @@ enum {
     FLAG_FRAMES,
     FLAG_EXPOSURE,
     FLAG_LIGHT_ONLY,
+    FLAG_LAYER,
+    FLAG_GROUP,
     FLAG_THRESHOLD,
     FLAG_JSON,
     FLAG_QUIET,
@@ -77,6 +79,10 @@ static const struct poptOption fixed_flags[] = {
      "multiplies nits; 0.2 is then middle grey (render; default auto)", "FACTOR"},
     {"light-only", 0, POPT_ARG_NONE, NULL, FLAG_LIGHT_ONLY,
      "draw surfaces white, to show their light alone (render)", NULL},
+    {"layer", 0, POPT_ARG_STRING, NULL, FLAG_LAYER,
+     "show only a result's irradiance, direction, shadowmask or ao (render)", "NAME"},
+    {"group", 0, POPT_ARG_STRING, NULL, FLAG_GROUP, "light a result with one light group alone (render)",
+     "NAME"},
     {"threshold", 0, POPT_ARG_STRING, NULL, FLAG_THRESHOLD, "the difference that passes (diff; default 0.05)",
      "SHARE"},
     {"json", 0, POPT_ARG_NONE, NULL, FLAG_JSON, "answer in JSON", NULL},
@@ -105,7 +111,7 @@ static const command commands[] = {
          TAKES(PRIORITY) | TAKES_SETTINGS},
     {"render", "SOURCE", "draw a scene or a result folder into -o FILE.png", command_render,
      TAKES(OUTPUT) | TAKES(THREADS) | TAKES(WIDTH) | TAKES(HEIGHT) | TAKES(FRAMES) | TAKES(EXPOSURE) |
-         TAKES(LIGHT_ONLY) | TAKES(VIEW_SETTING)},
+         TAKES(LIGHT_ONLY) | TAKES(LAYER) | TAKES(GROUP) | TAKES(VIEW_SETTING)},
     {"inspect", "SCENE", "say what a bake would do and warn about", command_inspect,
      TAKES(THREADS) | TAKES_SETTINGS},
     {"diff", "A B", "compare two result folders by world position", command_diff,
@@ -294,6 +300,8 @@ static status take_flag(parser *p, int code, client_options *o, error *err)
     case FLAG_JSON: o->json = true; break;
     case FLAG_QUIET: o->quiet = true; break;
     case FLAG_LIGHT_ONLY: o->light_only = true; break;
+    case FLAG_LAYER: o->layer = value; break;
+    case FLAG_GROUP: o->group = value; break;
     case FLAG_EXPOSURE: return parse_exposure(value, &o->exposure, err);
     case FLAG_THRESHOLD: return parse_threshold(value, &o->threshold, err);
     case FLAG_STATE: return parse_state(value, &o->state, err);

@@ -17,7 +17,8 @@ struct client_options {
     const char *ca_file; /* NULL for none */
     int retry_seconds;   /* negative unless the user chose */
     const char *label, *state;
-    const char *cache; /* a folder; NULL for none */
+    const char *layer, *group; /* for a picture to show alone; NULL for all */
+    const char *cache;         /* a folder; NULL for none */
     settings settings;
     scene_limits limits;
     int threads, priority, limit, cache_mib;

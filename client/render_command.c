@@ -79,6 +79,8 @@ static status render(const client_options *o, const char *scene_path, const json
                               .frames = o->frames,
                               .exposure = o->exposure,
                               .light_only = o->light_only,
+                              .layer = o->layer,
+                              .group = o->group,
                               .isa = getenv("BEAMBAKE_ISA")};
     status st = uv_pool_create(o->threads, &request.threads, err);
     if (st == STATUS_OK) st = scene_file_read(scene_path, &o->limits, &file, err);

@@ -39,17 +39,17 @@ typedef struct {
     double sky_intensity, sky_rotation; /* of that image: a factor, and degrees about +y */
     double scale;                       /* metres in one of the file's units */
     double emission_scale, bounce_scale;
-    bool polish, strict;
     camera_choice camera;
     side_mode double_sided;
     unsigned formats, layers;
     double ao_distance; /* metres */
     double probes;      /* metres between them; or PROBES_AUTO; or 0 for none */
     char sky_group[GROUP_NAME_SIZE];
-    bool vertex_lighting; /* of detail objects */
-    double sun[3];        /* one to add: azimuth and elevation in degrees, and lux, which is 0 for none */
+    double sun[3]; /* one to add: azimuth and elevation in degrees, and lux, which is 0 for none */
     char lights[SETTING_LIST_SIZE];  /* more to add: a list as compact JSON, or empty */
     char objects[SETTING_LIST_SIZE]; /* rules, likewise */
+    bool polish, strict;
+    bool vertex_lighting; /* of detail objects */
 
     /* The defaults of these follow from other settings, unless they are stated. */
     bool bounces_stated, page_size_stated, indirect_quality_stated, polish_stated;

@@ -224,8 +224,8 @@ static void edits_reach_each_kind_and_give_a_fresh_bakes_bytes(void **state)
         "[{'node': 1, 'intensity': 20, 'color': [0, 0.25, 1]}]",
         "[{'node': 2, 'rotation': [-0.6, 0.1, 0.2, 0.7], 'color': [1, 1, 0]}]",
         "[{'node': 2, 'scale': [-1, 1, 1]}, {'node': 3, 'scale': [2, 2, 2], 'intensity': 3}]",
-        "[{'node': 2, 'translation': [4, 0.5, 1], 'intensity': 5}, {'node': 3, 'rotation': [-0.7, 0.2, 0.2, "
-        "0.7]}]",
+        "[{'node': 2, 'translation': [4, 0.5, 1], 'intensity': 5}]",
+        "[{'node': 3, 'rotation': [-0.7, 0.2, 0.2, 0.7], 'color': [0, 0, 1], 'intensity': 100}]",
         "[{'node': 1, 'scale': [-1, 1, 1]}]",
         "[{'node': 1, 'rotation': [-0.5, 0.5, 0.5, 0.5]}]",
     };

@@ -155,20 +155,70 @@ static void normal_maps_answer_baked_and_live_light(void **state)
 {
     (void)state;
     const struct {
-        rgba8 normal;
         dvec3 shining;
+        rgba8 normal;
         int wanted; /* of 255, after the curve */
-    } cases[] = {{LEANS_EAST, {-1, -1, 0}, 134},
-                 {LEANS_EAST, {1, -1, 0}, 73},
-                 {LEANS_NORTH, {0, -1, 1}, 134},
-                 {LEANS_NORTH, {1, -1, 0}, 109}};
-    for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
-        save_ribbed("ribbed.glb", cases[i / 2].normal, cases[i / 2].shining, i % 2 ? MASKED : "{}");
-        expect_exit(
-            0, "",
-            BAKE("ribbed.glb", "out", "--texel-size=0.5", i % 2 ? "--layers=none" : "--layers=direction"));
-        expect_near(draw(RENDER("out")).at[40][50].red, cases[i / 2].wanted, 1);
+    } cases[] = {{{-1, -1, 0}, LEANS_EAST, 134},
+                 {{1, -1, 0}, LEANS_EAST, 73},
+                 {{0, -1, 1}, LEANS_NORTH, 134},
+                 {{1, -1, 0}, LEANS_NORTH, 109}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        for (int is_live = 0; is_live < 2; is_live++) {
+            save_ribbed("ribbed.glb", cases[i].normal, cases[i].shining, is_live ? MASKED : "{}");
+            expect_exit(0, "",
+                        BAKE("ribbed.glb", "out", "--texel-size=0.5",
+                             is_live ? "--layers=none" : "--layers=direction"));
+            expect_near(draw(RENDER("out")).at[40][50].red, cases[i].wanted, 1);
+        }
+}
+
+static void a_group_looks_as_its_own_bake_does(void **state)
+{
+    (void)state;
+    save_yard("both.glb", DAY, "{'bake_group': 'night', 'bake_mode': 'shadowmask'}");
+    expect_exit(0, "", BAKE("both.glb", "both", "--detail-lighting=vertex", "--layers=direction"));
+    for (int is_night = 0; is_night < 2; is_night++) {
+        save_yard("alone.glb", is_night ? OFF : "{}", is_night ? MASKED : OFF);
+        expect_exit(0, "", BAKE("alone.glb", "alone", "--detail-lighting=vertex"));
+        view_pixels alone = draw(RENDER("alone")),
+                    group = draw(RENDER("both", is_night ? "--group=night" : "--group=day"));
+        assert_in_range(alone.at[70][70].red, 30, 250);
+        expect_near(mean_difference(&alone, &group), 0, 0.1);
     }
+    assert_int_equal(draw(RENDER("both", "--group=night", "--layer=irradiance")).at[70][70].red, 0);
+    expect_exit(2, "no light group \"noon\"", RENDER("both", "--group=noon"));
+    expect_exit(2, "belongs to no group", RENDER("both", "--group=day", "--layer=shadowmask"));
+    expect_exit(2, "has no ao layer", RENDER("both", "--layer=ao"));
+    expect_exit(2, "--layer must be", RENDER("both", "--layer=normal"));
+    expect_exit(2, "only a result folder", RENDER("both.glb", "--group=day"));
+}
+
+static void expect_pixel(rgba8 found, int red, int green, int blue)
+{
+    expect(abs(found.red - red) <= 1 && abs(found.green - green) <= 1 && abs(found.blue - blue) <= 1,
+           "it is %d, %d, %d", found.red, found.green, found.blue);
+}
+
+static void each_layer_can_be_shown_alone(void **state)
+{
+    (void)state;
+    save_ribbed("sunny.glb", LEANS_EAST, XYZ(3, -4, 0), "{}");
+    expect_exit(0, "", BAKE("sunny.glb", "sunny", "--layers=direction"));
+    expect_pixel(draw(RENDER("sunny", "--layer=direction")).at[40][50], 51, 230, 128);
+
+    save_yard("yard.glb", MASKED, MASKED);
+    expect_exit(0, "", BAKE("yard.glb", "two", "--layers=ao", "--ao-distance=0.5"));
+    view_pixels mask = draw(RENDER("two", "--layer=shadowmask")), ao = draw(RENDER("two", "--layer=ao"));
+    expect_pixel(mask.at[48][72], 0, 255, 0);
+    expect_pixel(mask.at[80][72], 255, 255, 0);
+    expect_pixel(ao.at[80][72], 255, 255, 255);
+
+#define ABOVE(x)                                                                                             \
+    "{\"type\": \"point\", \"intensity\": 1, \"position\": [" x                                              \
+    ", 2, 0], \"extras\": {\"bake_mode\": \"shadowmask\"}}"
+    write_text(".", "more.json", "[" ABOVE("1.5") ", " ABOVE("1.6") "]");
+    expect_exit(0, "", BAKE("yard.glb", "four", "--lights=more.json"));
+    expect_pixel(draw(RENDER("four", "--layer=shadowmask")).at[48][72], 85, 255, 255);
 }
 
 /* inspect ------------------------------------------------------------------------------------------------ */
@@ -214,6 +264,8 @@ int main(void)
         client_test(diff_sees_a_direction_or_a_mask_change_alone),
         client_test(live_lights_look_as_baked_ones_do),
         client_test(normal_maps_answer_baked_and_live_light),
+        client_test(a_group_looks_as_its_own_bake_does),
+        client_test(each_layer_can_be_shown_alone),
         client_test(inspect_lists_what_the_lights_ask_for),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

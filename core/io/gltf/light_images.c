@@ -88,7 +88,7 @@ static status find_image(image_maker *m, const item *owner, made_image *wanted, 
     wanted->file = gltf_view_content(m->doc, view);
     for (uint32_t i = 0; !*known && i < m->made.count; i++)
         if (is_same(&m->made.items[i], wanted)) *known = i + 1;
-    if (*known) {
+    if (*known > 0 && *known <= m->made.count) {
         *wanted = m->made.items[*known - 1];
         return STATUS_OK;
     }
