@@ -33,15 +33,22 @@ static void set_group(model *m, int node, const char *name)
     model_extras(m, node, extras);
 }
 
-/* Starts a primitive that glows. */
-static void glow(model *m, dvec3 color, double nits)
+static int glowing_mesh(model *m, dvec3 color, double nits)
 {
     char material[256];
     snprintf(material, sizeof material,
              "{'pbrMetallicRoughness': {'metallicFactor': 0}, 'emissiveFactor': [%g, %g, %g], 'extensions': "
              "{'KHR_materials_emissive_strength': {'emissiveStrength': %g}}}",
              color.x, color.y, color.z, nits);
+    int mesh = model_mesh(m);
     model_material(m, material);
+    return mesh;
+}
+
+/* It shows where a lamp of the night is. That gives the light, and the glow of a moving mesh adds none. */
+static void place_glow(model *m, int mesh, dvec3 at)
+{
+    model_extras(m, model_place(m, mesh, (pose){.at = at}), "{'bake_group': 'night', 'bake_role': 'moving'}");
 }
 
 /* A square slab about the upright through the origin. */
@@ -196,8 +203,7 @@ static void add_bays(model *m)
     int window = window_bay(m), arcade = arcade_bay(m), pillar = column(m);
     int seat = bench(m), pot = urn(m), cage = lantern(m), bulbs[COUNT_OF(flames)];
     for (size_t i = 0; i < COUNT_OF(flames); i++) {
-        bulbs[i] = model_mesh(m);
-        glow(m, flames[i], 250);
+        bulbs[i] = glowing_mesh(m, flames[i], 250);
         model_sphere(m, XYZ(0, 0, 0), 0.06, 8);
     }
 
@@ -213,7 +219,7 @@ static void add_bays(model *m)
             dvec3 flame = {middle, HEIGHT - 3.5, side * (NAVE + SIDE) / 2};
             model_place(m, cage, (pose){.at = flame});
             int kind = side < 0 ? bay % 3 : 0;
-            set_group(m, model_place(m, bulbs[kind], (pose){.at = flame}), "night");
+            place_glow(m, bulbs[kind], flame);
             set_group(
                 m, model_light(m, (lamp){LIGHT_POINT, .intensity = 160, .at = flame, .color = flames[kind]}),
                 "night");
@@ -251,13 +257,13 @@ static void add_downlights(model *m)
 /* A rectangle of light that faces down from `at`, under a shade whose face glows to show it. */
 static void add_panel(model *m, dvec3 at)
 {
-    int light = model_area_light(m, "{'type': 'rect', 'size': 2, 'intensity': 220, 'color': [0.8, 0.9, 1]}",
+    int light = model_area_light(m, "{'type': 'rect', 'size': 2, 'intensity': 330, 'color': [0.8, 0.9, 1]}",
                                  at, XYZ(0, -1, 0));
     set_group(m, light, "night");
-    set_group(m, model_place(m, painted_mesh(m, IRON), (pose){.at = at}), "night");
+    model_place(m, painted_mesh(m, IRON), (pose){.at = at});
     slab(m, 1.05, 0.03, 0.12);
     slab(m, 0.02, 0.12, HEIGHT - at.y);
-    glow(m, XYZ(0.8, 0.9, 1), 110);
+    place_glow(m, glowing_mesh(m, XYZ(0.8, 0.9, 1), 160), at);
     model_quad(m, XYZ(-1, 0.02, -1), XYZ(1, 0.02, -1), XYZ(1, 0.02, 1), XYZ(-1, 0.02, 1));
 }
 
