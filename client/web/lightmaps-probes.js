@@ -16,7 +16,6 @@ const MASK_CHANNELS = 4;
 const WALL_MAP_SIDE = 8;
 const WALL_REACH = 3;
 const WALL_TOLERANCE = 0.04;
-const HIDDEN = 1e-9;
 
 /** What `lookUp` writes: nine harmonics as RGB, in nits, and from `SAMPLE_MASK_AT` the shadowmask. */
 export const SAMPLE_FLOATS = 32;
@@ -135,7 +134,6 @@ export class Probes {
         const column = texelOf(x / length, z / length, y < 0);
         const row = texelOf(z / length, x / length, y < 0);
         const bytes = this.#bytes;
-        let seen = 0;
         let depth = 0;
         for (let k = 0; k < 4; k++) {
             const i = Math.floor(column) + (k & 1);
@@ -144,11 +142,9 @@ export class Probes {
             const distance = (bytes[at + 3] & 255) * (WALL_REACH / 255);
             const height = (x * bytes[at] + y * bytes[at + 1] + z * bytes[at + 2]) / 127 + distance;
             const behind = Math.max(-height, 0) / WALL_TOLERANCE;
-            const weight = (1 - Math.abs(column - i)) * (1 - Math.abs(row - j));
-            seen += weight * Math.max(1 - behind, 0);
-            depth += weight * behind;
+            depth += (1 - Math.abs(column - i)) * (1 - Math.abs(row - j)) * behind;
         }
-        return eighthPower(seen) + HIDDEN / eighthPower(1 + depth);
+        return 1 / (1 + depth) ** 8;
     }
 
     /** @param {number} probe @param {number} weight @param {Color[]} tints @param {Float64Array} out */
@@ -184,5 +180,3 @@ function planeNumber(x, y) {
     if (y < 0 || y > last) return planeNumber(last - x, y < 0 ? 0 : last);
     return y * WALL_MAP_SIDE + x;
 }
-
-const eighthPower = (/** @type {number} */ x) => ((x ** 2) ** 2) ** 2;

@@ -2,13 +2,15 @@
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 
+#include <stdio.h>
+
 static void run_script(const char *script)
 {
     short_text folder = scratch_create();
     outcome run = process_run(
         ARGS("node", script, program_path("beambake").text, program_path("web").text, folder.text));
     scratch_remove(folder.text);
-    print_message("%s", run.out);
+    fputs(run.out, stdout); /* print_message would cut it short */
     expect(run.exit_status == 0, "%s", run.err);
     outcome_free(&run);
 }
