@@ -307,9 +307,9 @@ static int place_light(model *m, const char *extension, json_t *link, dvec3 at, 
 
 int model_light(model *m, lamp light)
 {
-    int number = define_light(m, light.size.y > 0 ? "EXT_lights_area" : "KHR_lights_punctual", describe_light(&light));
-    return place_light(m, light.size.y > 0 ? "EXT_lights_area" : "KHR_lights_punctual", json_pack("{si}", "light", number), light.at,
-                       light.direction);
+    const char *extension = light.size.y > 0 ? "EXT_lights_area" : "KHR_lights_punctual";
+    int number = define_light(m, extension, describe_light(&light));
+    return place_light(m, extension, json_pack("{si}", "light", number), light.at, light.direction);
 }
 
 int model_area_light(model *m, const char *json, dvec3 at, dvec3 direction)
