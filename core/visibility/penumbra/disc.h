@@ -115,34 +115,44 @@ INLINE rim disc_project(const disc *d, vf x, vf y, vf z, int count, float windin
                  vf_select(is_edge, p[0] * q[1] - p[1] * q[0], vf_splat(1))};
 }
 
-/* Appends a piece, unless it is a sliver. There must be room for two. */
+/* Whether it is no sliver, and no side of it has all of a round light outside. */
+INLINE bool disc_shows(const disc *d, const shape *s)
+{
+    vi misses = (s->c < 0) & (s->c * s->c > s->a * s->a + s->b * s->b);
+    return (d->is_panel || !(vi_bits(misses) & shape_lanes(s))) && !shape_is_sliver(s, DISC_TOLERANCE);
+}
+
+/* Appends a piece if it shows. There must be room for two. */
 INLINE void disc_keep(disc *d, shape s)
 {
     penumbra_scratch *e = d->scratch;
     if (s.count > SHAPE_CORNERS) e->pieces.items[e->pieces.count++] = shape_halve(&s, 1);
-    if (!shape_is_sliver(&s, DISC_TOLERANCE)) e->pieces.items[e->pieces.count++] = s;
+    if (disc_shows(d, &s)) e->pieces.items[e->pieces.count++] = s;
 }
 
 /* The most pieces that one carving can append: each of its cuts may have to halve what is left. */
 #define MOST_PIECES (3 << LANES)
 
-/* Appends what is inside all the chosen lines, or else what is not. */
-static inline void disc_carve(disc *d, shape s, const rim *by, unsigned chosen, bool inside)
+/* Appends what is inside all the chosen lines, or else what is not. Returns whether anything is inside. */
+static inline bool disc_carve(disc *d, shape s, const rim *by, unsigned chosen, bool inside)
 {
+    bool any = false;
     for (; chosen; chosen &= chosen - 1) {
         int i = __builtin_ctz(chosen);
         line l = {by->a[i], by->b[i], by->c[i]};
         crossing k = shape_cross(&s, l, DISC_TOLERANCE);
         if (!k.above) {
             if (!inside) disc_keep(d, s);
-            return;
+            return any;
         }
         if (!k.below) continue;
         shape outside = shape_cut(&s, l, &k);
         if (!inside) disc_keep(d, outside);
-        if (s.count > SHAPE_CORNERS) disc_carve(d, shape_halve(&s, 1), by, chosen & (chosen - 1), inside);
+        if (s.count > SHAPE_CORNERS)
+            any |= disc_carve(d, shape_halve(&s, 1), by, chosen & (chosen - 1), inside);
     }
     if (inside) disc_keep(d, s);
+    return true;
 }
 
 /* Which of the lines cut the piece. False if one has all of it outside. */
@@ -182,11 +192,15 @@ static inline bool disc_hide(disc *d, rim r, const rim *hole)
         if (!rim_overlaps(&r, &e->pieces.items[i], &cutting)) continue;
         shape s = e->pieces.items[i];
         e->pieces.items[i] = e->pieces.items[--e->pieces.count];
-        d->is_cut = true;
         if (!array_reserve(&e->pieces, 2 * MOST_PIECES)) return false;
-        disc_carve(d, s, &r, cutting, false);
-        if (!hole) continue;
         size_t first = e->pieces.count;
+        if (!disc_carve(d, s, &r, cutting, false)) { /* it passes a corner by, so the piece stays whole */
+            e->pieces.items[first] = s, e->pieces.count = first + 1;
+            continue;
+        }
+        d->is_cut = true;
+        if (!hole) continue;
+        first = e->pieces.count;
         disc_carve(d, s, &r, cutting, true);
         if (!disc_keep_hole(d, first, hole)) return false;
     }

@@ -185,8 +185,12 @@ static void settle(measuring *m, const blocker_list *list, texel_rect r, int x, 
             step = maxf(step, fabsf(m->texels[beside[k][0]][beside[k][1]].at_centroid - t->at_centroid));
     bool missed = central > 0 && central < 1 && (t->at_centroid < STEEP || t->at_centroid > 1 - STEEP);
     if (!missed && step <= STEEP) return;
-    t->is_settled = missed || step > 2.5f * STEEP;
-    t->share = t->is_settled ? look_closely(m, list, x, y, 13, 5) : look_closely(m, list, x, y, 5, 2);
+    bool is_sharp = missed || step > 2.5f * STEEP;
+    if (!is_sharp && t->share != t->at_centroid) return; /* a neighbouring rectangle has done as much */
+    t->is_settled = is_sharp;
+    t->share = !is_sharp                                      ? look_closely(m, list, x, y, 5, 2)
+               : m->query->lighting->quality == QUALITY_EXACT ? look_closely(m, list, x, y, 13, 5)
+                                                              : look_closely(m, list, x, y, 8, 3);
     if (list->has_transmitters && t->at_centroid == 0 && t->share > 0)
         t->tint = find_tint(m, x, y, m->effort->least_rays);
 }
