@@ -284,6 +284,22 @@ static void three_workers_give_local_bytes(void **state)
     await_log(&f->api->server.process, " step=2002 ");
 }
 
+#define LAYERED                                                                                              \
+    PLAIN ", \"sky\": [1, 1, 2], \"sky_group\": \"day\", \"layers\": [\"direction\", \"ao\"], \"probes\": 2"
+
+static void workers_make_every_layer(void **state)
+{
+    farm *f = *state;
+    model *m = workshop();
+    model_extras(m, 2, "{'bake_group': 'glow'}");
+    model_extras(m, 4, "{'bake_group': 'night'}");
+    model_extras(m, 5, "{'bake_group': 'night', 'bake_mode': 'shadowmask'}");
+    f->scene = api_upload(f->api, m, "workshop.glb");
+    for (int i = 0; i < 2; i++) start_worker(f, i);
+    expect_local_bytes(f, submit(f, LAYERED, "").text, LAYERED);
+    await_log(&f->api->server.process, " step=1011 "); /* the tiles of the fourth pass */
+}
+
 static void workers_may_die_leave_and_join_late(void **state)
 {
     farm *f = *state;
@@ -505,6 +521,7 @@ int main(int argc, char **argv)
         FARM_TEST(one_worker_gives_local_bytes_and_rebakes),
         FARM_TEST(workers_get_the_files_that_settings_name),
         FARM_TEST(three_workers_give_local_bytes),
+        FARM_TEST(workers_make_every_layer),
         FARM_TEST(workers_may_die_leave_and_join_late),
         FARM_TEST(nats_may_be_killed),
         FARM_TEST(nats_may_lose_its_store),
