@@ -47,24 +47,28 @@ static wall_plane plane_through(vec3 at, vec3 normal)
         (uint8_t)lrintf(minf(maxf(distance, 0), 255))};
 }
 
-static bool hides_all(const wall_hit *own, const wall_hit *hits)
+/* Whether none of the hits is on one side of this one's plane: 1 for its front, or -1 for its back. */
+static bool has_none_on(float side, const wall_hit *own, const wall_hit *hits)
 {
     for (const wall_hit *h = hits; h < hits + WALL_TEXEL_RAYS; h++)
-        if (is_hit(h) && dotf(subf(h->at, own->at), own->normal) > TOLERANCE / 2) return false;
+        if (is_hit(h) && side * dotf(subf(h->at, own->at), own->normal) > TOLERANCE / 2) return false;
     return true;
 }
 
-/* One of the surfaces' own if it has all the others behind it; or else one that faces the probe. */
+/* One of the surfaces' own if it has all the others behind it. Or else one that faces the probe: at the
+ * nearest hit, but in a room's corner at the furthest, which is still in the room. */
 static wall_plane fit_texel(const wall_hit *hits, vec3 direction)
 {
-    float nearest = INFINITY;
+    float nearest = INFINITY, furthest = 0;
+    bool is_corner = true;
     for (const wall_hit *h = hits; h < hits + WALL_TEXEL_RAYS; h++) {
         if (!is_hit(h)) continue;
-        if (hides_all(h, hits)) return plane_through(h->at, h->normal);
-        nearest = minf(nearest, dotf(h->at, direction));
+        if (has_none_on(1, h, hits)) return plane_through(h->at, h->normal);
+        is_corner &= has_none_on(-1, h, hits);
+        nearest = minf(nearest, dotf(h->at, direction)), furthest = maxf(furthest, dotf(h->at, direction));
     }
-    return nearest < INFINITY ? plane_through(scalef(direction, nearest), scalef(direction, -1))
-                              : (wall_plane){0};
+    if (nearest == INFINITY) return (wall_plane){0};
+    return plane_through(scalef(direction, is_corner ? furthest : nearest), scalef(direction, -1));
 }
 
 void wall_map_fit(const wall_hit hits[WALL_RAYS], wall_map *out)

@@ -89,8 +89,8 @@ static void expect_panel(probe *p, dvec2 low, dvec2 high, double nits, double sh
     expect_within(lux, nits * lux_from_panel(low, high, UP), NOISE_MEDIUM);
     for (int i = 0; i < 6; i++) {
         dvec3 m = {sin(TILT) * cos(i * PI / 3), cos(TILT), sin(TILT) * sin(i * PI / 3)};
-        expect_near(lux * maxd(1 + dot(direction, sub(m, UP)), 0), nits * lux_from_panel(low, high, m),
-                    share * lux);
+        expect_near(maxd(1 + dot(direction, sub(m, UP)), 0),
+                    lux_from_panel(low, high, m) / lux_from_panel(low, high, UP), share);
     }
 }
 

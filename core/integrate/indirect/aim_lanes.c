@@ -8,6 +8,7 @@
 #define DEPTH_STEP 0x6A09E667u
 
 #define LEAST_COSINE 0.2f /* in `turn`, whose noise would otherwise have no bound */
+#define CLAMP_GAIN 1.39f  /* makes up in the mean for what that bound takes from the horizon's gain */
 
 typedef uint32_t vu __attribute__((vector_size(4 * LANES)));
 
@@ -57,7 +58,7 @@ INLINE vf lobe_density(const lobe *l, vf3 origin, vf3 per_step)
 
 INLINE vf3 turn_of(vf3 way, vf3 normal, vf cosine)
 {
-    vf gained = horizon_gain(cosine) / vf_max(cosine, vf_splat(LEAST_COSINE / 2));
+    vf gained = CLAMP_GAIN * horizon_gain(cosine) / vf_max(cosine, vf_splat(LEAST_COSINE / 2));
     return add_scaled(scale3(add_scaled(way, normal, -cosine), 1 / vf_max(cosine, vf_splat(LEAST_COSINE))),
                       normal, 0.5f - gained);
 }

@@ -122,9 +122,12 @@ static void follow(const cell_gatherer *g, const path_vertex *v, size_t number)
     } else {
         meet_surface(g, v, &g->samples.items[number], &g->findings.items[number], colors);
     }
-    if (g->job->ao_distance > 0 && v->distance >= g->job->ao_distance) {
-        float clear = maxf(colors[view->group_count].light.x, brightnessf(v->throughput));
-        colors[view->group_count].light = (vec3){clear, clear, clear};
+    if (g->job->ao_distance > 0) {
+        vec3 *occluded = &colors[view->group_count].light;
+        float share = v->distance < g->job->ao_distance
+                          ? 1
+                          : minf(occluded->x, maxf(1 - brightnessf(v->throughput), 0));
+        *occluded = (vec3){share, share, share};
     }
     for (uint32_t k = 0; k < g->quantities; k++)
         g->light.items[number * g->quantities + k] = brightnessf(colors[k].light);

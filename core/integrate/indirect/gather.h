@@ -2,7 +2,7 @@
  * takes rays until its noise is small beside all the light that it has.
  *
  * The same rays serve several quantities, and the one that needs most decides: the light of each group, and
- * then perhaps ambient occlusion. */
+ * then perhaps the share of directions that is occluded, which has no noise in the open. */
 #pragma once
 #include "core/base/record.h"
 #include "core/integrate/indirect/guide.h"

@@ -287,6 +287,9 @@ static void drop_light(surfel_light *light)
 static status add_to_films(const plan_step *s, error *err)
 {
     gathering *g = s->context;
+    vec3 *ao = g->lights[g->job.group_count].lux;
+    for (size_t i = 0; ao && i < g->surfels.surfels.count; i++)
+        ao[i] = mostf(subf((vec3){1, 1, 1}, ao[i]), (vec3){0, 0, 0});
     for (uint32_t k = 0; k < quantities_of(&g->job); k++) {
         film *f = k < g->job.group_count ? g->job.groups[k].film : g->job.ao;
         TRY(surfels_add_to_film(&g->surfels, g->lights[k], g->job.kept_pages, g->job.threads, f, err));
