@@ -5,10 +5,10 @@ const MAGIC = "BBPROBE1";
 const HEADER_BYTES = 72;
 
 // A probe's record, in words of four bytes.
-const PROBE_WORDS = 75;
+const PROBE_WORDS = 139;
 const OFFSET_AT = 4;
 const WALLS_AT = 7;
-const MASK_AT = 71;
+const MASK_AT = 135;
 
 const HARMONIC_FLOATS = 27;
 const MASK_CHANNELS = 4;
@@ -126,25 +126,31 @@ export class Probes {
     }
 
     /**
-     * How surely a probe sees a point, by the four nearest planes of its octahedral map of walls.
+     * How surely a probe sees a point, by the four nearest texels of its octahedral map of walls.
      * @param {number} map @param {number} x @param {number} y @param {number} z
      */
     #sight(map, x, y, z) {
         const length = Math.abs(x) + Math.abs(y) + Math.abs(z) + 1e-30;
         const column = texelOf(x / length, z / length, y < 0);
         const row = texelOf(z / length, x / length, y < 0);
-        const bytes = this.#bytes;
         let depth = 0;
         for (let k = 0; k < 4; k++) {
             const i = Math.floor(column) + (k & 1);
             const j = Math.floor(row) + (k >> 1);
-            const at = 4 * (map + planeNumber(i, j));
-            const distance = (bytes[at + 3] & 255) * (WALL_REACH / 255);
-            const height = (x * bytes[at] + y * bytes[at + 1] + z * bytes[at + 2]) / 127 + distance;
+            const plane = map + 2 * texelNumber(i, j);
+            const height = Math.min(this.#heightOver(plane, x, y, z), this.#heightOver(plane + 1, x, y, z));
             const behind = Math.max(-height, 0) / WALL_TOLERANCE;
             depth += (1 - Math.abs(column - i)) * (1 - Math.abs(row - j)) * behind;
         }
         return 1 / (1 + depth) ** 8;
+    }
+
+    /** @param {number} plane @param {number} x @param {number} y @param {number} z */
+    #heightOver(plane, x, y, z) {
+        const bytes = this.#bytes;
+        const at = 4 * plane;
+        const distance = (bytes[at + 3] & 255) * (WALL_REACH / 255);
+        return (x * bytes[at] + y * bytes[at + 1] + z * bytes[at + 2]) / 127 + distance;
     }
 
     /** @param {number} probe @param {number} weight @param {Color[]} tints @param {Float64Array} out */
@@ -174,9 +180,9 @@ function texelOf(along, across, isLower) {
 }
 
 /** Past a side the map goes on from that same side, reversed. @param {number} x @param {number} y */
-function planeNumber(x, y) {
+function texelNumber(x, y) {
     const last = WALL_MAP_SIDE - 1;
-    if (x < 0 || x > last) return planeNumber(x < 0 ? 0 : last, last - y);
-    if (y < 0 || y > last) return planeNumber(last - x, y < 0 ? 0 : last);
+    if (x < 0 || x > last) return texelNumber(x < 0 ? 0 : last, last - y);
+    if (y < 0 || y > last) return texelNumber(last - x, y < 0 ? 0 : last);
     return y * WALL_MAP_SIDE + x;
 }

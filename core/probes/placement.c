@@ -9,18 +9,21 @@
 
 #define LOOK_RAYS 24
 #define CLEARANCE 0.25 /* sides of its cell: how far a probe keeps from surfaces, if it can */
-#define OPEN 0.45      /* likewise: with that much room, a cell's octants are all on its centre's side */
-#define COVERED 0.05   /* the weight of the probes at a point, below which it gets its own */
+#define LEAST_AIR                                                                                            \
+    0.35 /* metres between the points that are tried, so that no ball of 60 cm slips between them */
+#define MOST_ACROSS 4 /* such points, along a cell */
+#define COVERED 0.05  /* the weight of the probes at a point, below which it gets its own */
 
 #define MOSTLY_BACKS 0.6 /* of what a point sees, */
 #define MANY_BACKS 0.15  /* and of all its view: then it is inside a solid */
-#define LEAST_ROOM                                                                                           \
-    0.75 /* metres to the walls, in the mean: a double-sided shell with less is a solid too                  \
-          */
+
+/* But a double-sided shell is a room if so many rays go so many metres. */
+#define ROOMY_RAYS 3
+#define ROOMY_DISTANCE 1.0
 
 typedef struct {
     probe_list probes;
-    bool is_open;
+    double room; /* about its centre */
 } placed_cell;
 
 typedef struct {
@@ -40,19 +43,18 @@ typedef struct {
 /* One that stands on a floor shows that floor's front, but nothing else. */
 static bool is_inside_solid(const scene *s, const ray *rays, const ray_hit *hits, const bool *found)
 {
-    int met = 0, backs = 0, double_sided = 0;
-    double distance = 0;
+    int met = 0, backs = 0, double_sided = 0, roomy = 0;
     bool is_roofed = true;
     for (int i = 0; i < LOOK_RAYS; i++) {
         bool is_back = found[i] && !hits[i].front;
         met += found[i], backs += is_back, is_roofed &= is_back || rays[i].direction.y < 0;
+        roomy += !found[i] || hits[i].distance >= ROOMY_DISTANCE;
         if (!is_back) continue;
-        distance += hits[i].distance;
         double_sided +=
             material_of(s, scene_primitive_of(scene_mesh_of(s, hits[i].instance), hits[i].triangle))
                 ->double_sided;
     }
-    if (double_sided == backs && distance >= LEAST_ROOM * backs) return false;
+    if (double_sided == backs && roomy >= ROOMY_RAYS) return false;
     return is_roofed || (backs > MOSTLY_BACKS * met && backs > MANY_BACKS * LOOK_RAYS);
 }
 
@@ -130,7 +132,7 @@ static status place_first(void *context, size_t number, int worker, error *err)
     look_around seen;
     if (!try_probe(p, number, point_in_cell(&p->set->grid, c, (dvec3){0.5, 0.5, 0.5}), &seen))
         return FAIL_MEMORY(err);
-    p->placed[number].is_open = seen.room > OPEN * probe_cell_side(&p->set->grid, c);
+    p->placed[number].room = seen.room;
     return STATUS_OK;
 }
 
@@ -141,9 +143,13 @@ static status place_more(void *context, size_t number, int worker, error *err)
     const probe_grid *g = &p->set->grid;
     const probe_list *own = &p->placed[number].probes;
     const probe_cell c = p->cells.items[number];
-    for (int k = 0; !p->placed[number].is_open && k < 8; k++) {
-        dvec3 point =
-            point_in_cell(g, c, (dvec3){k & 1 ? 0.75 : 0.25, k & 2 ? 0.75 : 0.25, k & 4 ? 0.75 : 0.25});
+    double side = probe_cell_side(g, c);
+    int across = (int)clampd(ceil(side / LEAST_AIR), 2, MOST_ACROSS);
+    for (int k = 0; k < across * across * across; k++) {
+        int row = k / across % across, layer = k / across / across;
+        dvec3 at = scale((dvec3){k % across + 0.5, row + 0.5, layer + 0.5}, 1.0 / across),
+              point = point_in_cell(g, c, at);
+        if (side * length(sub(at, (dvec3){0.5, 0.5, 0.5})) < p->placed[number].room / 2) continue;
         double weight = probes_weigh(p->set, point, NULL);
         for (size_t i = 0; i < own->count; i++) weight += probe_weight(g, &own->items[i], point);
         if (weight < ldexp(COVERED, -2 * c.level) && !try_probe(p, number, point, &(look_around){0}))

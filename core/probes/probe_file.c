@@ -14,7 +14,7 @@ typedef struct {
 } probe_header;
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ && sizeof(probe_header) == 72 &&
-                  sizeof(light_probe) == 300 && sizeof(harmonics) == 108,
+                  sizeof(light_probe) == 556 && sizeof(harmonics) == 108,
               "the file holds these as they are");
 
 static size_t probe_bytes(const probe_header *h) { return h->count * sizeof(light_probe); }

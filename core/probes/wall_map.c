@@ -1,6 +1,7 @@
 #include "core/probes/wall_map.h"
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #define TOLERANCE 0.04 /* rounding moves a plane by up to half of this */
 
@@ -47,45 +48,62 @@ static wall_plane plane_through(vec3 at, vec3 normal)
         (uint8_t)lrintf(minf(maxf(distance, 0), 255))};
 }
 
-/* Whether none of the hits is on one side of this one's plane: 1 for its front, or -1 for its back. */
-static bool has_none_on(float side, const wall_hit *own, const wall_hit *hits)
+/* A bit for each of the texel's hits that is on this one's plane or behind it. */
+static unsigned hidden_by(const wall_hit *own, const wall_hit *hits)
 {
-    for (const wall_hit *h = hits; h < hits + WALL_TEXEL_RAYS; h++)
-        if (is_hit(h) && side * dotf(subf(h->at, own->at), own->normal) > TOLERANCE / 2) return false;
-    return true;
+    unsigned hidden = 0;
+    for (int i = 0; i < WALL_TEXEL_RAYS; i++)
+        hidden |= (unsigned)(dotf(subf(hits[i].at, own->at), own->normal) <= TOLERANCE / 2) << i;
+    return hidden;
 }
 
-/* One of the surfaces' own if it has all the others behind it. Or else one that faces the probe: at the
- * nearest hit, but in a room's corner at the furthest, which is still in the room. */
-static wall_plane fit_texel(const wall_hit *hits, vec3 direction)
+/* The plane of one of the hits that are left, which hides the most of those. It takes them out. */
+static wall_plane take_surface(const wall_hit *hits, unsigned *left)
 {
-    float nearest = INFINITY, furthest = 0;
-    bool is_corner = true;
-    for (const wall_hit *h = hits; h < hits + WALL_TEXEL_RAYS; h++) {
-        if (!is_hit(h)) continue;
-        if (has_none_on(1, h, hits)) return plane_through(h->at, h->normal);
-        is_corner &= has_none_on(-1, h, hits);
-        nearest = minf(nearest, dotf(h->at, direction)), furthest = maxf(furthest, dotf(h->at, direction));
+    const wall_hit *best = NULL;
+    unsigned hidden = 0;
+    for (int i = 0; i < WALL_TEXEL_RAYS; i++) {
+        unsigned own = *left >> i & 1 ? hidden_by(&hits[i], hits) & *left : 0;
+        if (__builtin_popcount(own) > __builtin_popcount(hidden)) best = &hits[i], hidden = own;
     }
-    if (nearest == INFINITY) return (wall_plane){0};
-    return plane_through(scalef(direction, is_corner ? furthest : nearest), scalef(direction, -1));
+    *left &= ~hidden;
+    return best ? plane_through(best->at, best->normal) : (wall_plane){0};
+}
+
+/* Every hit ends up on a plane or behind one. If two surfaces do not do that, the second faces the probe. */
+static void fit_texel(const wall_hit *hits, vec3 direction, wall_plane out[2])
+{
+    unsigned left = 0;
+    for (int i = 0; i < WALL_TEXEL_RAYS; i++) left |= (unsigned)is_hit(&hits[i]) << i;
+    out[0] = take_surface(hits, &left);
+    float nearest = INFINITY;
+    for (int i = 0; i < WALL_TEXEL_RAYS; i++)
+        if (left >> i & 1) nearest = minf(nearest, dotf(hits[i].at, direction));
+    out[1] = take_surface(hits, &left);
+    if (left) out[1] = plane_through(scalef(direction, nearest), scalef(direction, -1));
 }
 
 void wall_map_fit(const wall_hit hits[WALL_RAYS], wall_map *out)
 {
     for (int i = 0; i < WALL_MAP_SIDE * WALL_MAP_SIDE; i++, hits += WALL_TEXEL_RAYS)
-        out->planes[i] = fit_texel(hits, narrow(direction_at(texel_centre(i))));
+        fit_texel(hits, narrow(direction_at(texel_centre(i))), out->planes[i]);
 }
 
 /* Reading ------------------------------------------------------------------------------------------------ */
 
 /* Past a side the map goes on from that same side, reversed. */
-static const wall_plane *plane_at(const wall_map *map, int x, int y)
+static const wall_plane *planes_at(const wall_map *map, int x, int y)
 {
     const int last = WALL_MAP_SIDE - 1;
     if (x < 0 || x > last) x = x < 0 ? 0 : last, y = last - y;
     if (y < 0 || y > last) y = y < 0 ? 0 : last, x = last - x;
-    return &map->planes[y * WALL_MAP_SIDE + x];
+    return map->planes[y * WALL_MAP_SIDE + x];
+}
+
+static double height_over(const wall_plane *p, dvec3 point)
+{
+    return dot(point, (dvec3){p->normal[0], p->normal[1], p->normal[2]}) / 127 +
+           p->distance * (WALL_REACH / 255.0);
 }
 
 double wall_map_weight(const wall_map *map, dvec3 point)
@@ -94,9 +112,8 @@ double wall_map_weight(const wall_map *map, dvec3 point)
           along = sub2(at, first);
     double depth = 0;
     for (int k = 0; k < 4; k++) {
-        const wall_plane *p = plane_at(map, (int)first.x + k % 2, (int)first.y + k / 2);
-        double height = dot(point, (dvec3){p->normal[0], p->normal[1], p->normal[2]}) / 127 +
-                        p->distance * (WALL_REACH / 255.0),
+        const wall_plane *p = planes_at(map, (int)first.x + k % 2, (int)first.y + k / 2);
+        double height = mind(height_over(&p[0], point), height_over(&p[1], point)),
                behind = maxd(-height, 0) / TOLERANCE,
                weight = (k % 2 ? along.x : 1 - along.x) * (k / 2 ? along.y : 1 - along.y);
         depth += weight * behind;

@@ -1,6 +1,6 @@
-/* What a probe knows of the surfaces around it: a plane for each texel of an octahedral map of directions. A
- * flat wall is then exact at any angle, which a map of depths this small is not. Lengths count from the
- * probe, in sides of its cell. */
+/* What a probe knows of the surfaces around it: two planes for each texel of an octahedral map of directions.
+ * A flat wall is then exact at any angle, and so is a corner, which in a map of depths this small they are
+ * not. Lengths count from the probe, in sides of its cell. */
 #pragma once
 #include "core/base/vec.h"
 
@@ -16,7 +16,7 @@ typedef struct {
 } wall_plane;
 
 typedef struct {
-    wall_plane planes[WALL_MAP_SIDE * WALL_MAP_SIDE];
+    wall_plane planes[WALL_MAP_SIDE * WALL_MAP_SIDE][2];
 } wall_map;
 
 /* What one ray met. */

@@ -104,10 +104,11 @@ static void no_light_gets_into_a_sealed_room(void **state)
             bake_probes(m, (probe_options){.texel_size = 0.2,
                                            .sky = 100,
                                            .bounces = GIVEN(0),
-                                           .more = run % 4 < 2 ? "{'probes': 'auto'}" : "{'probes': 1.5}"});
+                                           .more = run % 4 < 2 ? "{'probes': 'auto'}" : "{'probes': 1.4}"});
         for (int i = 0; i < 500; i++) {
             dvec3 p = random_vector(&seed, 1.5);
-            p = product(mostd(leastd(p, XYZ(1, 1, 1)), XYZ(-1, -1, -1)), sub(half, XYZ(0.15, 0.15, 0.15)));
+            p = product(mostd(leastd(p, XYZ(1, 1, 1)), XYZ(-1, -1, -1)),
+                        sub(half, scale(XYZ(1, 1, 1), run % 4 < 2 ? 0.15 : 0.3)));
             p = add(at, XYZ(p.x * cos(turn) + p.z * sin(turn), p.y, p.z * cos(turn) - p.x * sin(turn)));
             if (p.y > 0.15)
                 expect(lux_at(&set, p, UP) < 5, "seed %d: %g lux at (%g, %g, %g)", (int)run,

@@ -180,7 +180,8 @@ status exr_encode(const page *p, const page *alpha, pool *threads, progress *row
                   double *intensity, error *err)
 {
     *out = (bytes){0};
-    TRY(choose_intensity(p, threads, intensity, err));
+    *intensity = 1;
+    if (!alpha) TRY(choose_intensity(p, threads, intensity, err));
 
     size_t count = (p->height + BLOCK_ROWS - 1) / BLOCK_ROWS;
     encoder e = {p, alpha, (float)(1 / *intensity), allocate(bytes, count), rows};

@@ -9,6 +9,7 @@
  * they would lose precision; it is always a power of two, so scaling by it rounds nothing. A page that is
  * not finite is refused. The bytes are the same on any number of threads. On failure *out is empty.
  * `rows` advances by a step for each row. With `alpha` it has that channel too: its red, or 0 if it is empty.
+ * All four must then be from 0 to 1, and are not scaled.
  */
 status exr_encode(const page *p, const page *alpha, pool *threads, progress *rows, bytes *out,
                   double *intensity, error *err);
