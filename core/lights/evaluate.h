@@ -173,8 +173,8 @@ typedef struct {
     vf head_on;    /* the irradiance of a surface that faces that way */
 } incident_light;
 
-/* In radii. Further off, a panel is a point to within a millionth, and the sum over its edges would round. */
-#define PANEL_FAR 1000
+/* In radii. Further off, a panel is a point to within 0.01%, and the sum over its edges would round. */
+#define PANEL_FAR 200
 
 static inline incident_light evaluate_panel(const light_kernel *k, vf3 at, vf3 normal)
 {

@@ -10,7 +10,7 @@
 #define UP XYZ(0, 1, 0)
 #define DOWN XYZ(0, -1, 0)
 #define EACH_QUALITY(q) for (shadow_quality q = QUALITY_EXACT; (q) <= QUALITY_PREVIEW; (q)++)
-#define EACH_PANEL(l) for (const lamp *l = panels; (l) < panels + COUNT_OF(panels); (l)++)
+#define EACH_PANEL(l) for (const lamp *(l) = panels; (l) < panels + COUNT_OF(panels); (l)++)
 
 #define TEXEL 0.02
 #define UNLIT "{'bake_receive_light': false}"
