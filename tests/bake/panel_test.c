@@ -248,6 +248,19 @@ static void a_panel_that_touches_a_wall_lights_nothing_behind_it(void **state)
     }
 }
 
+/* Beams pass the roof by, and draw the plate's sharp edge on the floor. */
+static void a_roof_of_fine_detail_hides_a_small_panel(void **state)
+{
+    (void)state;
+    model *m = floor_under(&(lamp){LIGHT_RECT, 1e6, {0.01, 2, 0}, {0, -1, 0}, .size = {0.004, 0.004}});
+    add_plate(m, 1, NULL);
+    model_extras(m, start_object(m), "{'bake_detail': true}");
+    for (int i = -20; i <= 20; i++) model_floor(m, XYZ(0, 1.5, 0.01 * i), 1, 0.015);
+    probe p = probe_bake(m, direct_at(QUALITY_STANDARD));
+    expect_near(probe_range(&p, 0).most, 0, 0);
+    probe_free(&p);
+}
+
 static void a_shadowless_panel_keeps_its_shape(void **state)
 {
     (void)state;
@@ -396,6 +409,7 @@ int main(void)
         cmocka_unit_test(a_strip_casts_a_sharp_shadow_of_what_runs_along_it),
         cmocka_unit_test(each_side_of_a_wall_gets_its_own_part),
         cmocka_unit_test(a_panel_that_touches_a_wall_lights_nothing_behind_it),
+        cmocka_unit_test(a_roof_of_fine_detail_hides_a_small_panel),
         cmocka_unit_test(a_shadowless_panel_keeps_its_shape),
         cmocka_unit_test(a_pane_dims_the_part_behind_it),
         cmocka_unit_test(props_and_vertices_have_the_same_penumbra),

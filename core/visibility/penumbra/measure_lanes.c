@@ -48,7 +48,7 @@ typedef struct {
     const penumbra_query *query;
     const measure_effort *effort;
     measured_texel (*texels)[TILE_SIZE];
-    layer *central; /* the area that the light's centre lights */
+    layer *central; /* the area that the light's centre would light if there were no fine detail */
     /* A word for each column, and a bit for each row: those with any area, and that any proxy reaches. */
     uint64_t present[TILE_SIZE], reached[TILE_SIZE];
     bool may_be_tinted, is_tinted;
@@ -81,14 +81,6 @@ INLINE float central_share(const measuring *m, int x, int y)
     return lit_share(vf_splat(lit), vf_splat(area_of(m, x, y)))[0];
 }
 
-/* From a point of the texel (x, y). */
-static float look_from(measuring *m, const blocker_list *list, int x, int y, vec3 eye)
-{
-    const penumbra_query *v = m->query;
-    if (!light_is_panel(v->local) && light_holds(&v->light, widen(eye))) return central_share(m, x, y);
-    return look(&m->looker, list, eye, normal_of(m, x, y));
-}
-
 static light_sight cast_from(const measuring *m, int x, int y, int count, bool may_be_tinted)
 {
     const penumbra_query *v = m->query;
@@ -106,6 +98,18 @@ static light_sight cast_from(const measuring *m, int x, int y, int count, bool m
                            true,
                            may_be_tinted};
     return rays_look(v->lighting->rays, v->footprint->light->source, &lookout);
+}
+
+/* From a point of the texel (x, y). */
+static float look_from(measuring *m, const blocker_list *list, int x, int y, vec3 eye)
+{
+    const penumbra_query *v = m->query;
+    if (light_is_panel(v->local) || !light_holds(&v->light, widen(eye)))
+        return look(&m->looker, list, eye, normal_of(m, x, y));
+    float central = central_share(m, x, y);
+    return central > 0 && detail_set_has_clusters(v->lighting->detail)
+               ? central * (float)cast_from(m, x, y, 1, false).open
+               : central;
 }
 
 static vec3 tint_of(light_sight seen)
@@ -165,6 +169,7 @@ static float look_closely(measuring *m, const blocker_list *list, int x, int y, 
         sum += share, taken++, partial += share > 0 && share < 1;
     }
     if (2 * taken < count / 2 + 1) return m->texels[x][y].at_centroid;
+    if (sum == 0 && detail_set_has_clusters(m->query->lighting->detail)) return 0;
     /* A penumbra that falls between the points is as good as hard, and a hard shadow's area is known. */
     float central = central_share(m, x, y);
     return partial <= count / 8 && central > 0 && central < 1 ? central : sum / (float)taken;
