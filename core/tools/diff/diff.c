@@ -13,7 +13,9 @@
 #define SHADOW_FLOOR 0.1 /* of the mean light, added to a place's own so that noise in the dark is small */
 #define LEAST_FILL 0.5   /* of a flat surface's readings: a place with fewer is diluted to that many */
 #define NOISE 0.15       /* of a place: about the worst blotch that a level has */
-#define APART 4          /* places' sides, between two that are named */
+#define DIRECTION_NOISE 0.25 /* the same, with the direction's own */
+#define AO_FLOOR 1           /* in place of the first: the noise of occlusion is no less where it is dark */
+#define APART 4              /* places' sides, between two that are named */
 
 static const json_t *setting_of(const diff_input *in, const char *name)
 {
@@ -92,6 +94,23 @@ static double mean_level(const reading_set *set)
     for (const reading *r = set->readings.items; r < set->readings.items + set->readings.count; r++)
         sum += maxf(r->lux[r->bake], 0);
     return maxd(sum / (double)set->readings.count, 1e-30);
+}
+
+/* The geometric mean, with each reading weighed by its light: the level where most of that light falls. */
+static double lit_level(const reading_set *set)
+{
+    double sum = 0, logs = 0;
+    for (const reading *r = set->readings.items; r < set->readings.items + set->readings.count; r++) {
+        double lux = r->lux[r->bake];
+        if (lux > 0) sum += lux, logs += lux * log(lux);
+    }
+    return sum > 0 ? exp(logs / sum) : 0;
+}
+
+/* A group may light one room of a level. Its mean is then so low that its faintest noise would count. */
+static double level_of(const reading_set *set, baked_layer layer, double whole_level)
+{
+    return maxd(mean_level(set), layer.group ? mind(lit_level(set), whole_level) : 0);
 }
 
 static int by_place(const void *left, const void *right)
@@ -192,13 +211,15 @@ static void name_place(const opened_bake bakes[2], const reading_set *set, const
 static status score_places(const diff_request *request, const opened_bake bakes[2], reading_set *set,
                            diff_result *out, error *err)
 {
-    double level = mean_level(set);
     reading *all = set->readings.items, *last = all + set->readings.count;
     qsort(all, set->readings.count, sizeof *all, by_place);
     out->place_side = set->place_side;
 
-    out->noise = noise_differs(request, bakes, out->layer.kind, set) ? NOISE : 0;
-    tolerances allowed = {.floor = SHADOW_FLOOR * level, .noise = out->noise};
+    out->noise = !noise_differs(request, bakes, out->layer.kind, set) ? 0
+                 : out->layer.kind == BAKED_DIRECTION                 ? DIRECTION_NOISE
+                                                                      : NOISE;
+    tolerances allowed = {.floor = out->layer.kind == BAKED_AO ? AO_FLOOR : SHADOW_FLOOR * out->level,
+                          .noise = out->noise};
     ARRAY(place_score) over = {0};
     for (reading *first = all, *end = all; first < last; first = end) {
         while (end < last && end->place == first->place) end++;
@@ -216,7 +237,7 @@ static status score_places(const diff_request *request, const opened_bake bakes[
     for (diff_place *p = out->places; p < out->places + out->place_count; p++)
         p->position = scale(p->position, 1 / baked_unit(request->bakes[0].manifest));
     array_free(&over);
-    return request->map_side ? heat_map_draw(set, level, request->threshold, request->map_side, out, err)
+    return request->map_side ? heat_map_draw(set, out->level, request->threshold, request->map_side, out, err)
                              : STATUS_OK;
 }
 
@@ -225,7 +246,8 @@ static status blame_bake(int number, status st, error *err)
     return st == STATUS_OK ? st : FAIL(err, st, "the %s bake: %s", number ? "second" : "first", err->message);
 }
 
-static status compare_layer(const diff_request *request, opened_bake bakes[2], diff_result *out, error *err)
+static status compare_layer(const diff_request *request, opened_bake bakes[2], double whole_level,
+                            diff_result *out, error *err)
 {
     reading_set set = {0};
     status st = STATUS_OK;
@@ -235,6 +257,7 @@ static status compare_layer(const diff_request *request, opened_bake bakes[2], d
     }
     double texel_size = maxd(out->texel_size[0], out->texel_size[1]);
     if (st == STATUS_OK) st = readings_take(bakes, out->layer.kind, texel_size, request->threads, &set, err);
+    if (st == STATUS_OK) out->level = level_of(&set, out->layer, whole_level);
     if (st == STATUS_OK) st = score_places(request, bakes, &set, out, err);
     array_free(&set.readings);
     for (int k = 0; k < 2; k++) baked_free(&bakes[k].light), baked_free(&bakes[k].direction);
@@ -245,13 +268,14 @@ static status add_layer(const diff_request *request, opened_bake bakes[2], baked
                         diff_report *out, error *err)
 {
     diff_result found = {.layer = layer}, lesser;
-    status st = compare_layer(request, bakes, &found, err);
+    status st = compare_layer(request, bakes, out->shared[0].level, &found, err);
     if (out->shared_count == 0 || found.largest > out->worst.largest)
         lesser = out->worst, out->worst = found;
     else
         lesser = found;
     free(lesser.rgb);
-    out->shared[out->shared_count++] = (layer_difference){layer, found.largest, found.mean, found.over};
+    out->shared[out->shared_count++] =
+        (layer_difference){layer, found.level, found.largest, found.mean, found.over};
     return st;
 }
 

@@ -32,6 +32,7 @@ typedef struct {
 
 typedef struct {
     baked_layer layer;
+    double level;                   /* its usual value, against which the dark is judged */
     double largest;                 /* of any place */
     double mean;                    /* over all the surface */
     double over;                    /* the share of the surface that is in places over the threshold */
@@ -48,13 +49,13 @@ typedef struct {
 
 typedef struct {
     baked_layer layer;
-    double largest, mean, over;
+    double level, largest, mean, over;
 } layer_difference;
 
 /* Its layers borrow from the manifests. */
 typedef struct {
     diff_result worst; /* of the layer that differs most. The caller frees its map, even after a failure. */
-    layer_difference shared[MAX_BAKED_LAYERS];
+    layer_difference shared[MAX_BAKED_LAYERS]; /* the whole irradiance is first */
     size_t shared_count;
     baked_layer_list only[2]; /* that the other bake lacks */
 } diff_report;

@@ -14,7 +14,7 @@
 #define PLACE_READINGS 4   /* at least, along that */
 #define SAME_SURFACE 0.002 /* metres: more than quantizing a mesh moves it */
 #define SAME_FACING 0.7    /* a cosine */
-#define LEAN 0.5           /* a tangent: 27 degrees, as in a strong normal map */
+#define LEAN 0.27          /* a tangent: 15 degrees, as in a usual normal map */
 
 enum { TASK_READINGS = 4096, MAX_PLACES = 1 << 20 /* along an axis */ };
 
