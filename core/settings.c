@@ -34,7 +34,7 @@ typedef struct {
     setting_kind kind;
     size_t offset;
     double low, high;
-    const char *words[3]; /* in the order of their values */
+    const char *words[7]; /* in the order of their values, and then NULL */
     status (*check)(const json_t *list, error *err);
 } setting;
 
@@ -71,6 +71,14 @@ static const setting table[] = {
      FIELD(padding),
      .low = 0,
      .high = 64},
+    {{"mip_levels", "N", "mip levels, counting the page itself, at which charts stay apart (default 1)"},
+     KIND_INTEGER,
+     FIELD(mip_levels),
+     .low = 1,
+     .high = MOST_MIP_LEVELS},
+    {{"engine_layout", NULL, "lay the atlas out as Godot, Unity and Bevy need it (default off)"},
+     KIND_SWITCH,
+     FIELD(engine_layout)},
     {{"uv", "MODE", "what to do with a mesh's TEXCOORD_1: auto, keep or unwrap (default auto)"},
      KIND_CHOICE,
      FIELD(uv),
@@ -141,10 +149,10 @@ static const setting table[] = {
     {{"camera", "CAMERA", "a camera node's name, or eye, target and degrees: X,Y,Z,X,Y,Z,FOV"},
      KIND_CAMERA,
      FIELD(camera)},
-    {{"formats", "LIST", "of pages: exr, or exr,png for 8-bit ones too (default exr)"},
+    {{"formats", "LIST", "any of exr, png, rgbm, ktx2, dds and glb, with commas between (default exr)"},
      KIND_WORDS,
      FIELD(formats),
-     .words = {"exr", "png"}},
+     .words = {"exr", "png", "rgbm", "ktx2", "dds", "glb"}},
     {{"layers", "LIST", "more to bake: any of direction and ao, with commas between (default none)"},
      KIND_WORDS,
      FIELD(layers),
@@ -171,6 +179,7 @@ settings settings_defaults(void)
     return (settings){.quality = QUALITY_STANDARD,
                       .page_size = USUAL_PAGE_SIZE,
                       .padding = 2,
+                      .mip_levels = 1,
                       .bounces = 2,
                       .indirect_quality = EFFORT_MEDIUM,
                       .sky_intensity = 1,
@@ -276,8 +285,10 @@ static status store_words(unsigned *bits, const setting *row, const json_t *list
         *bits |= bit, valid &= bit != 0;
     }
     if (valid) return STATUS_OK;
-    return FAIL(err, STATUS_USAGE, "%s must be a list of %s and %s", row->info.name, row->words[0],
-                row->words[1]);
+    error_format(err, "%s must be a list of %s", row->info.name, row->words[0]);
+    for (const char *const *word = row->words + 1; *word; word++)
+        error_format(err, "%s%s%s", err->message, word[1] ? ", " : " and ", *word);
+    return STATUS_USAGE;
 }
 
 static json_t *load_words(unsigned bits, const setting *row)

@@ -17,8 +17,10 @@ typedef enum { SIDES_AUTO, SIDES_FRONT, SIDES_BRIGHTER } side_mode;
 typedef enum { EFFORT_LOW, EFFORT_MEDIUM, EFFORT_HIGH } effort_level;
 
 /* The bits of the lists `formats` and `layers`. EXR is written whether it is named or not. */
-enum { FORMAT_EXR = 1, FORMAT_PNG = 2 };
+enum { FORMAT_EXR = 1, FORMAT_PNG = 2, FORMAT_RGBM = 4, FORMAT_KTX2 = 8, FORMAT_DDS = 16, FORMAT_GLB = 32 };
 enum { WANTS_DIRECTION = 1, WANTS_AO = 2 };
+
+#define MOST_MIP_LEVELS 6
 
 #define PROBES_AUTO (-1.0)
 
@@ -32,7 +34,9 @@ typedef struct {
 
     double light_radius, sun_angle; /* metres, and degrees across: for lights that state none */
     int page_size, padding, bounces;
+    int mip_levels; /* counting the page itself */
     uv_mode uv;
+    bool engine_layout;
     effort_level indirect_quality;
     double sky[3];                      /* nits */
     char sky_image[SETTING_NAME_SIZE];  /* a path or an upload's id, which the core never opens; or empty */

@@ -29,7 +29,7 @@ static void defaults_list_every_setting_as_off(void **state)
     assert_string_equal(
         text,
         "{\"quality\":\"standard\",\"texel_size\":\"auto\",\"texel_doublings\":0,\"scale\":1.0,"
-        "\"page_size\":2048,\"padding\":2,"
+        "\"page_size\":2048,\"padding\":2,\"mip_levels\":1,\"engine_layout\":false,"
         "\"uv\":\"auto\",\"bounces\":2,\"bounce_scale\":1.0,\"emission_scale\":1.0,"
         "\"indirect_quality\":\"medium\",\"sky\":[0,0,0],"
         "\"sky_image\":null,\"sky_intensity\":1.0,\"sky_rotation\":0,\"sky_group\":\"\","
@@ -129,7 +129,8 @@ static void refusals_name_the_cause_and_change_nothing(void **state)
         {"lights", "[{\"type\": \"directional\", \"range\": 1}]", "its type has no range"},
         {"lights", "[{\"type\": \"directional\", \"intensity\": 1, \"color\": [255, 0, 0]}]", "from 0 to 1"},
         {"lights", "[{\"type\": \"directional\", \"intensity\": 1, \"direction\": [0, 0, 0]}]", "no length"},
-        {"formats", "exr,gif", "formats must be a list of exr and png"},
+        {"formats", "exr,gif", "formats must be a list of exr, png, rgbm, ktx2, dds and glb"},
+        {"mip_levels", "0", "mip_levels must be a whole number from 1 to 6"},
         {"sky", "0,0", "sky must be three numbers"},
         {"sky", "0,0,0,", "sky must be three numbers"},
         {"sky", "1,-1,1", "from 0 to 1e+09"},
