@@ -20,7 +20,7 @@
 
 BUILD    ?= build
 CFLAGS   ?= -O3 -g
-LIBRARIES = libseccomp jansson nettle zlib spng libjpeg libwebp libuv libmicrohttpd sqlite3 libcurl libarchive popt libxxhash draco libsystemd libnats OpenEXR
+LIBRARIES = libseccomp jansson nettle zlib libzstd spng libjpeg libwebp libuv libmicrohttpd sqlite3 libcurl libarchive popt libxxhash draco libsystemd libnats OpenEXR
 
 # How long one test program may run before it counts as hung, in seconds.
 TEST_TIMEOUT ?= 300
@@ -201,6 +201,7 @@ MISSING_TO_BUILD = $(strip \
     $(call library_in,nettle,nettle-dev) \
     $(call library_in,libxxhash,libxxhash-dev) \
     $(call library_in,zlib,zlib1g-dev) \
+    $(call library_in,libzstd,libzstd-dev) \
     $(call library_in,spng,libspng-dev) \
     $(call library_in,libjpeg,libjpeg-dev) \
     $(call library_in,libwebp,libwebp-dev) \
@@ -225,6 +226,7 @@ MISSING_TO_TEST = $(strip $(MISSING_TO_DEMO) $(MISSING_NATS) \
     $(call library_in,cmocka,libcmocka-dev) \
     $(call program_in,curl,curl) \
     $(call program_in,jq,jq) \
+    $(call program_in,oiiotool,openimageio-tools) \
     $(call program_in,openssl,openssl) \
     $(call program_in,strace,strace) \
     $(call program_in,systemd-analyze,systemd) \
