@@ -4,6 +4,8 @@
 
 #include "core/integrate/indirect/survey.h"
 
+#include <float.h>
+
 #define USUAL_SURFELS 64.0
 #define FIRST_RAYS 6  /* for each surfel across a cluster: enough to tell whether it should be split */
 #define MOST_GROWTH 8 /* of its rays, in one round */
@@ -271,24 +273,24 @@ static bool split(cell_gatherer *g, const gather_node *n, axis_side h, uint32_t 
 /* Finishing -------------------------------------------------------------------------------------------- */
 
 typedef struct {
-    vec3 lux, turn;
+    vec3 lux;
     double squares;
 } light_tally;
 
-static void tally_light(light_tally *t, vec3 light, float weight, vec3 turn)
+/* Returns the brightness that it adds. */
+static float tally_light(light_tally *t, vec3 light, float weight)
 {
     float value = weight * brightnessf(light);
-    t->lux = addf(t->lux, scalef(light, weight)), t->turn = addf(t->turn, scalef(turn, value));
-    t->squares += (double)value * value;
+    t->lux = addf(t->lux, scalef(light, weight)), t->squares += (double)value * value;
+    return value;
 }
 
-/* Even light has no gradient, so what the same rays give for that is only noise, and is taken off. */
-static estimate estimate_of(const light_tally *t, vec3 even_turn, uint32_t rays, float relative_roughness)
+static estimate estimate_of(const light_tally *t, uint32_t rays, vec3 relative_turn, float relative_roughness)
 {
     float per_ray = 1 / (float)rays, mean = brightnessf(t->lux) * per_ray;
-    return (estimate){
-        scalef(t->lux, per_ray), (float)rays, scalef(subf(t->turn, scalef(even_turn, mean)), per_ray),
-        (float)sqrt(maxd(t->squares * per_ray - (double)mean * mean, 0)), relative_roughness * mean};
+    return (estimate){scalef(t->lux, per_ray), (float)rays, scalef(relative_turn, mean),
+                      (float)sqrt(maxd(t->squares * per_ray - (double)mean * mean, 0)),
+                      relative_roughness * mean};
 }
 
 static bool keep_rays(cell_gatherer *g, const gather_node *n, kept_span *out)
@@ -310,21 +312,25 @@ static bool keep_rays(cell_gatherer *g, const gather_node *n, kept_span *out)
     return true;
 }
 
+/* Of one that has some light. Even light has no gradient, so what the same rays give for that is only noise,
+ * and is taken off. */
 static gathered_light tally_quantity(const cell_gatherer *g, const gather_node *n, uint32_t quantity,
                                      float relative_roughness)
 {
     light_tally all = {0}, earlier = {0};
-    vec3 even_turn = {0, 0, 0};
+    vec3 turn = {0, 0, 0}, even_turn = turn;
     for (const uint32_t *i = g->now.numbers.items + n->first; i < g->now.numbers.items + n->first + n->count;
          i++) {
         const ray_color *c = &g->colors.items[(size_t)*i * g->quantities + quantity];
-        vec3 turn = g->findings.items[*i].turn;
-        float weight = g->samples.items[*i].weight;
-        tally_light(&all, c->light, weight, turn), tally_light(&earlier, c->earlier, weight, turn);
-        even_turn = addf(even_turn, scalef(turn, weight));
+        float weight = g->samples.items[*i].weight, value = tally_light(&all, c->light, weight);
+        tally_light(&earlier, c->earlier, weight);
+        turn = addf(turn, scalef(g->findings.items[*i].turn, value));
+        even_turn = addf(even_turn, scalef(g->findings.items[*i].turn, weight));
     }
-    return (gathered_light){estimate_of(&all, even_turn, n->count, relative_roughness),
-                            estimate_of(&earlier, even_turn, n->count, relative_roughness)};
+    turn =
+        subf(scalef(turn, 1 / maxf(brightnessf(all.lux), FLT_MIN)), scalef(even_turn, 1 / (float)n->count));
+    return (gathered_light){estimate_of(&all, n->count, turn, relative_roughness),
+                            estimate_of(&earlier, n->count, turn, relative_roughness)};
 }
 
 /* Returns room for its lights, or NULL if memory runs out. */
