@@ -9,10 +9,12 @@ import argparse
 import importlib.machinery
 import importlib.util
 import json
+import os
 import statistics
 import struct
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -59,16 +61,19 @@ def save_with_groups(source: Path, target: Path) -> None:
 
 
 def time_cases(program: Path, scene: Scene, scratch: Path, rounds: int) -> list[float]:
-    """The median CPU seconds of each. They take turns, since a machine's speed drifts."""
+    """The mean CPU seconds of each. They run at once on one core, since a machine's speed drifts."""
+    def bake(name: str) -> float:
+        has_groups, flags = CASES[name]
+        source = scratch / "groups.glb" if has_groups else scene.file
+        told = answer("taskset", "-c", min(os.sched_getaffinity(0)), program, "bake", source, "-o",
+                      scratch / name, "--server=", "--threads", "1", "--quiet", "--json", *scene.light_flags,
+                      *scene.sky_flags, *flags)
+        return float(sum(told["report"]["cpu_seconds"].values()))
+
     save_with_groups(scene.file, scratch / "groups.glb")
-    seconds: dict[str, list[float]] = {name: [] for name in CASES}
-    for _ in range(rounds):
-        for name, (has_groups, flags) in CASES.items():
-            source = scratch / "groups.glb" if has_groups else scene.file
-            told = answer(program, "bake", source, "-o", scratch / name, "--server=", "--threads", "1",
-                          "--quiet", "--json", *scene.light_flags, *scene.sky_flags, *flags)
-            seconds[name].append(sum(told["report"]["cpu_seconds"].values()))
-    return [statistics.median(runs) for runs in seconds.values()]
+    with ThreadPoolExecutor(len(CASES)) as pool:
+        runs = [list(pool.map(bake, CASES)) for _ in range(rounds)]
+    return [statistics.mean(seconds) for seconds in zip(*runs)]
 
 
 def unit(vectors: Any) -> Any:
@@ -142,7 +147,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", default=["hotel", "dungeon"], help="scenes of the corpus")
     parser.add_argument("--build", type=Path, default=Path("build"), help="has beambake")
     parser.add_argument("--shared", type=Path, default=Path("../shared"), help="has reference/ and scenes/")
-    parser.add_argument("--rounds", type=int, default=3, help="how often each bake is timed")
+    parser.add_argument("--rounds", type=int, default=2, help="how often each bake is timed")
     options = parser.parse_args()
 
     tools, program = options.shared / "reference", options.build / "beambake"

@@ -297,7 +297,7 @@ static void workers_make_every_layer(void **state)
     f->scene = api_upload(f->api, m, "workshop.glb");
     for (int i = 0; i < 2; i++) start_worker(f, i);
     expect_local_bytes(f, submit(f, LAYERED, "").text, LAYERED);
-    await_log(&f->api->server.process, " step=1011 "); /* the tiles of the fourth pass */
+    await_log(&f->api->server.process, " step=1008 "); /* the tiles of the third pass */
 }
 
 static void workers_may_die_leave_and_join_late(void **state)

@@ -10,6 +10,15 @@
 #include "core/tools/render/tone_map.h"
 #include "core/tools/render/viewpoint.h"
 
+#include <string.h>
+
+static bool shows_sky(const render_request *r)
+{
+    const char *own =
+        json_string_value(json_object_get(json_object_get(r->manifest, "settings"), "sky_group"));
+    return !r->group || (own && strcmp(r->group, own) == 0);
+}
+
 typedef struct {
     const render_request *request;
     isa_path isa;
@@ -80,7 +89,8 @@ static status set_up(renderer *s, error *err)
     if (!s->picture.texels || !s->rgb) return FAIL_MEMORY(err);
 
     TRY(isa_choose(r->isa, &s->isa, err));
-    TRY(background_load(r->manifest, &r->settings, &r->files, &r->scene.limits, &s->sky, err));
+    if (shows_sky(r))
+        TRY(background_load(r->manifest, &r->settings, &r->files, &r->scene.limits, &s->sky, err));
     TRY(gltf_parse(&r->scene, &s->doc, err));
     if (!r->manifest) TRY(gltf_add_lights(s->doc, r->settings.lights, r->settings.sun, &r->files, err));
     TRY(gltf_read_scene(s->doc, &s->scene, err));
