@@ -110,6 +110,7 @@ static const stage_entry stages[] = {
     {STAGE_WRITE, true, bake_take_pages, {0, 0.004, 0}},
     {STAGE_WRITE, true, bake_examine_pages, {0.2, 0.004, 0}},
     {STAGE_WRITE, false, light_other_variants, {0.1, 0, 0}},
+    {STAGE_WRITE, false, bake_enlarge_pages, {0, 0, 0}},
     {STAGE_WRITE, false, bake_write_result, {0.6, 0.03, 0}},
 };
 

@@ -2,11 +2,15 @@
 #include "core/atlas/atlas.h"
 
 #include "core/atlas/auto_size.h"
-#include "core/atlas/cut_drafts.h"
 #include "core/atlas/digits.h"
+#include "core/atlas/node_fit.h"
+#include "core/atlas/parcel.h"
 
 /* However high the caller's limit, counts of pages and chart triangles must stay within their types. */
 #define MAX_TEXELS 1e11
+
+/* Of the coarsest mip, along a side. The smallest chart takes two. */
+#define LEAST_PAGE_SQUARES 2
 
 /* How many ever larger texel sizes are tried for the advice that goes with a refusal. */
 #define ADVICE_ATTEMPTS 12
@@ -23,8 +27,7 @@ typedef struct {
     draft_set set;
 
     ARRAY(chart_ref) charts;
-    ARRAY(pack_item) items; /* instance after instance */
-    page_list pages;
+    double *overflow; /* as in a parcel_job */
 } atlas_builder;
 
 static bool wants_pool(const atlas_builder *b, size_t index)
@@ -45,15 +48,8 @@ static status trace_task(void *context, size_t index, int worker, error *err)
     atlas_builder *b = context;
     chart_ref ref = b->charts.items[index];
     progress_advance(b->options.progress, 1, worker);
-    return draft_trace(&b->set.drafts[ref.draft], ref.chart) ? STATUS_OK : FAIL_MEMORY(err);
-}
-
-static status block_task(void *context, size_t index, int worker, error *err)
-{
-    atlas_builder *b = context;
-    return draft_has_blocks(&b->set.drafts[index])
-               ? draft_pack_blocks(&b->set.drafts[index], &b->options, worker, err)
-               : STATUS_OK;
+    return draft_trace(&b->set.drafts[ref.draft], ref.chart, b->options.coarsest_mip) ? STATUS_OK
+                                                                                      : FAIL_MEMORY(err);
 }
 
 static status cut_all(atlas_builder *b, pool *threads, error *err)
@@ -72,63 +68,6 @@ static bool list_charts(atlas_builder *b)
             if (!array_push(&b->charts, (chart_ref){d, c})) return false;
     }
     return true;
-}
-
-static bool list_items(atlas_builder *b)
-{
-    for (size_t i = 0; i < b->scene->instances.count; i++) {
-        if (b->set.sharing.plan_of[i] == NO_PLAN) continue;
-        const draft *d = &b->set.drafts[b->set.sharing.plan_of[i]];
-        size_t count = draft_has_blocks(d) ? d->blocks.count : d->set.charts.count;
-        for (size_t k = 0; k < count; k++)
-            if (!array_push(&b->items,
-                            draft_has_blocks(d) ? (pack_item){.upright = &d->block_shapes[k]} : d->items[k]))
-                return false;
-    }
-    return true;
-}
-
-/* Gives a lone instance a block for each page that its charts reach. `block_of` is scratch, one for each
- * page: all 0 before and after, and in between 1 + the page's block. */
-static bool adopt_pages(const atlas_builder *b, draft *d, const pack_item *items, uint32_t *block_of,
-                        atlas *out)
-{
-    size_t first_place = out->places.count;
-    for (size_t c = 0; c < d->set.charts.count; c++) {
-        uint32_t page = items[c].place.page;
-        if (!block_of[page]) {
-            if (!array_push(&d->blocks, b->pages.items[page]) ||
-                !array_push(&out->places, (atlas_place){page, 0, 0}))
-                return false;
-            block_of[page] = d->blocks.count;
-        }
-        d->items[c] = items[c];
-        d->items[c].place.page = block_of[page] - 1;
-    }
-    for (size_t i = first_place; i < out->places.count; i++) block_of[out->places.items[i].page] = 0;
-    return true;
-}
-
-static bool write_instances(const atlas_builder *b, atlas *out)
-{
-    out->instances = allocate(atlas_instance, b->scene->instances.count);
-    uint32_t *block_of = allocate(uint32_t, b->pages.count);
-    bool ok = out->instances && block_of;
-    const pack_item *item = b->items.items;
-    for (size_t i = 0; ok && i < b->scene->instances.count; i++) {
-        if (b->set.sharing.plan_of[i] == NO_PLAN) continue;
-        draft *d = &b->set.drafts[b->set.sharing.plan_of[i]];
-        out->instances[i] = (atlas_instance){b->set.sharing.plan_of[i], out->places.count};
-        if (draft_has_blocks(d)) {
-            for (size_t k = 0; ok && k < d->blocks.count; k++, item++)
-                ok = array_push(&out->places, item->place);
-        } else {
-            ok = adopt_pages(b, d, item, block_of, out);
-            item += d->set.charts.count;
-        }
-    }
-    free(block_of);
-    return ok;
 }
 
 /* Instances that receive no light share an empty layout for each of their meshes. */
@@ -150,25 +89,6 @@ static bool add_empty_layouts(const scene *s, atlas *out)
     }
     free(layout_of);
     return ok;
-}
-
-static bool write_atlas(atlas_builder *b, atlas *out)
-{
-    out->walled = b->set.walled, b->set.walled = (walled_triangles){0};
-
-    out->texel_size = b->options.texel_size, out->doublings = b->options.doublings;
-    for (size_t i = 0; i < b->pages.count; i++)
-        if (!array_push(&out->pages, b->pages.items[i])) return false;
-    if (!write_instances(b, out)) return false;
-
-    for (const draft *d = b->set.drafts; d < b->set.drafts + b->set.sharing.plans.count; d++) {
-        if (!array_push(&out->layouts, (atlas_layout){0})) return false;
-        atlas_layout *layout = &out->layouts.items[out->layouts.count - 1];
-        if (!draft_finish(d, b->scene->meshes.items[d->plan->mesh].triangle_count, layout)) return false;
-        for (size_t i = 0; i < d->blocks.count; i++)
-            if (!array_push(&layout->blocks, d->blocks.items[i])) return false;
-    }
-    return add_empty_layouts(b->scene, out);
 }
 
 static status share(atlas_builder *b, error *err)
@@ -195,17 +115,13 @@ static status unfold_all(atlas_builder *b, pool *threads, error *err)
     return pool_for(threads, count, unfold_task, b, err);
 }
 
-static status pack_all(atlas_builder *b, pool *threads, error *err)
+static status pack_all(atlas_builder *b, pool *threads, atlas *out, error *err)
 {
-    size_t count = b->set.sharing.plans.count, steps = 0;
-    for (const draft *d = b->set.drafts; d < b->set.drafts + count; d++)
-        if (draft_has_blocks(d)) steps += pack_steps(d->items, d->set.charts.count);
-    progress_expect_part(b->options.progress, steps, 0.2);
-    TRY(pool_for(threads, count, block_task, b, err));
-
-    if (!list_items(b)) return FAIL_MEMORY(err);
-    progress_expect_part(b->options.progress, pack_steps(b->items.items, b->items.count), 0.9);
-    return pack_pages(b->items.items, b->items.count, &b->options, threads, &b->pages, err);
+    const atlas_options *o = &b->options;
+    *out = (atlas){o->texel_size, o->doublings, o->coarsest_mip, .is_per_node = o->is_per_node};
+    out->walled = b->set.walled, b->set.walled = (walled_triangles){0};
+    TRY(parcels_pack(&(parcel_job){b->scene, &b->set, o, b->overflow}, threads, out, err));
+    return !out->instances || add_empty_layouts(b->scene, out) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 /* Each stage's progress is a share of what is left, so that a later attempt still has some to report. */
@@ -224,8 +140,7 @@ static status run_stages(atlas_builder *b, pool *threads, atlas *out, double *te
     if (!list_charts(b)) return FAIL_MEMORY(err);
     progress_expect_part(b->options.progress, b->charts.count, 0.2);
     TRY(pool_for(threads, b->charts.count, trace_task, b, err));
-    TRY(pack_all(b, threads, err));
-    return write_atlas(b, out) ? STATUS_OK : FAIL_MEMORY(err);
+    return pack_all(b, threads, out, err);
 }
 
 /* What stays the same from one attempt to the next. */
@@ -233,7 +148,8 @@ typedef struct {
     const scene *scene;
     atlas_options options;
     pool *threads;
-    double area; /* square metres */
+    double area;      /* square metres */
+    double *overflow; /* as in a parcel_job */
 } request;
 
 /* On STATUS_LIMIT, *texels is how many were found to be needed before it gave up, and there is no message. */
@@ -244,13 +160,11 @@ static status attempt(const request *r, texel_sizes sizes, atlas *out, double *t
         TRY(graded_texels_estimate(r->scene, &r->options, sizes, r->threads, texels, err));
     if (!(*texels <= r->options.max_texels)) return STATUS_LIMIT;
 
-    atlas_builder b = {.scene = r->scene, .options = r->options};
+    atlas_builder b = {.scene = r->scene, .options = r->options, .overflow = r->overflow};
     b.options.texel_size = sizes.finest, b.options.doublings = sizes.doublings;
     status st = run_stages(&b, r->threads, out, texels, err);
     draft_set_free(&b.set);
     array_free(&b.charts);
-    array_free(&b.items);
-    array_free(&b.pages);
     if (st != STATUS_OK) atlas_free(out);
     return st;
 }
@@ -296,18 +210,60 @@ static status attempt_automatic(const request *r, texel_sizes *sizes, atlas *out
     }
 }
 
+static bool is_one_rectangle_each(const atlas *a)
+{
+    for (size_t i = 0; i < a->layouts.count; i++)
+        if (a->layouts.items[i].blocks.count > 1) return false;
+    return true;
+}
+
+/* Makes each node one block, and tries again with coarser texels for those that do not fit. */
+static status attempt_in_blocks(request r, node_fit *fit, texel_sizes sizes, atlas *out, double *texels,
+                                error *err)
+{
+    if (sizes.doublings == 0) node_fit_by_area(fit, &r.options, sizes.finest);
+    r.scene = &fit->scene, r.overflow = fit->overflow;
+    for (;; atlas_free(out)) {
+        r.area = scene_area(r.scene);
+        TRY(attempt(&r, sizes, out, texels, err));
+        if (out->instances) return STATUS_OK;
+        TRY(node_fit_by_overflow(fit, &r.options, err));
+    }
+}
+
+/* Loose charts pack closer than blocks, so an atlas that has each node in one page already stays as it is. */
+static status keep_nodes_whole(const request *r, texel_sizes sizes, atlas *out, double *texels, error *err)
+{
+    if (out->instances && is_one_rectangle_each(out)) return STATUS_OK;
+    atlas_free(out);
+    node_fit fit;
+    status st = node_fit_create(r->scene, &fit) ? attempt_in_blocks(*r, &fit, sizes, out, texels, err)
+                                                : FAIL_MEMORY(err);
+    node_fit_free(&fit);
+    if (st != STATUS_OK) atlas_free(out);
+    return st;
+}
+
 static status build(const request *r, atlas *out, error *err)
 {
     texel_sizes sizes = {r->options.texel_size, r->options.doublings};
     double texels = 0;
-    status st = r->options.size_is_automatic ? attempt_automatic(r, &sizes, out, &texels, err)
-                                             : attempt(r, sizes, out, &texels, err);
+    double page = (double)r->options.page_size * r->options.page_size;
+    status st = STATUS_OK;
+    if (r->options.size_is_automatic)
+        st = attempt_automatic(r, &sizes, out, &texels, err);
+    else if (!r->options.is_per_node || sizes.doublings || r->area <= page * sizes.finest * sizes.finest)
+        st = attempt(r, sizes, out, &texels, err);
+    if (st == STATUS_OK && r->options.is_per_node) st = keep_nodes_whole(r, sizes, out, &texels, err);
     return st == STATUS_LIMIT ? refuse(r, sizes.finest, texels, err) : st;
 }
 
 status atlas_build(const scene *s, const atlas_options *options, pool *threads, atlas *out, error *err)
 {
     *out = (atlas){0};
+    if (options->page_size < LEAST_PAGE_SQUARES * mip_side(options->coarsest_mip))
+        return FAIL(err, STATUS_USAGE, "with mip_levels %d, page_size must be at least %d",
+                    options->coarsest_mip + 1, LEAST_PAGE_SQUARES * mip_side(options->coarsest_mip));
     request r = {.scene = s, .options = *options, .threads = threads, .area = scene_area(s)};
     progress unheard = {0};
     if (!options->progress) r.options.progress = &unheard;

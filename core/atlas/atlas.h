@@ -6,6 +6,7 @@
  * from (x, y) to (x + 1, y + 1). */
 #pragma once
 #include "core/accel/ray.h"
+#include "core/atlas/mips.h"
 #include "core/atlas/uv_mode.h"
 #include "core/base/box_tree.h"
 
@@ -35,6 +36,13 @@ typedef struct {
     int width, height;
 } atlas_size;
 
+static inline double atlas_texels(const atlas_size *sizes, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) sum += (double)sizes[i].width * sizes[i].height;
+    return sum;
+}
+
 typedef enum {
     GIVEN_SOUND,
     GIVEN_INCOMPLETE,
@@ -47,7 +55,8 @@ typedef enum {
 
 /* What became of the lightmap coordinates that a mesh came with. All zeros if none were looked at. */
 typedef struct {
-    bool kept; /* then the layout has one block, in which a vertex is at given_uv * scale + offset */
+    bool kept;         /* then the layout has one block, in which a vertex is at given_uv * scale + offset */
+    bool shares_block; /* with other layouts of its node, so it must be written anew, as theirs are */
     given_fault fault;
     dvec2 scale, offset;
 } atlas_given;
@@ -96,6 +105,8 @@ static inline int walled_triangle_compare(const void *left, const void *right)
 typedef struct {
     double texel_size; /* metres, as resolved: the finest, if they are graded */
     int doublings;     /* from there to the coarsest that was allowed */
+    int coarsest_mip;  /* these two as in its options */
+    bool is_per_node;
 
     ARRAY(atlas_size) pages;
     ARRAY(atlas_layout) layouts;
@@ -112,17 +123,20 @@ typedef struct {
     int doublings;     /* how often a stated size may double where nothing else is near */
 
     int page_size;
-    int padding; /* least number of texels between the texels of two charts */
+    int padding;      /* least number of texels between the texels of two charts */
+    int coarsest_mip; /* up to this level, a renderer reads no texel for two charts */
     uv_mode uv;
     const ray_tree *rays;    /* of the scene; or NULL, to cut charts only to fit a page */
     bool lights_either_side; /* a double-sided chart may get the light of its back instead */
+    bool is_per_node;        /* all of a node's instances have one block, at one place */
     bool size_is_automatic;  /* atlas_build sets this */
     double other_area;       /* square metres of other atlases, which an automatic size allows for */
     double max_texels;       /* more is refused at once, with a texel size that would fit */
     progress *progress;      /* with a stage begun, or NULL */
 } atlas_options;
 
-/* The result depends on the objects alone: not on lights, or on the number of threads. On failure *out is
+/* The sides of the pages are multiples of four, and of the coarsest mip's squares.
+ * The result depends on the objects alone: not on lights, or on the number of threads. On failure *out is
  * empty. */
 status atlas_build(const scene *s, const atlas_options *options, pool *threads, atlas *out, error *err);
 bool atlas_layout_index(atlas_layout *layout); /* Builds its `cut_tree`. False if memory runs out. */

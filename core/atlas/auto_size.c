@@ -153,9 +153,7 @@ static double covered_texels(const atlas *a, size_t instance_count)
 /* What charts cover shrinks with the square of the size, and the room between them with the size. */
 bool auto_size_revise(const atlas *a, size_t instance_count, int page_size, texel_sizes *sizes)
 {
-    double used = 0, covered = covered_texels(a, instance_count);
-    for (size_t i = 0; i < a->pages.count; i++)
-        used += (double)a->pages.items[i].width * a->pages.items[i].height;
+    double used = atlas_texels(a->pages.items, a->pages.count), covered = covered_texels(a, instance_count);
     int step = 0;
     while (size_at(step) < sizes->finest) step++;
     for (int more = 1; more <= 2; more++) {

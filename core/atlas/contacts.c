@@ -45,7 +45,7 @@ static bool chart_is_behind(const contact_search *s, const cut_line *l)
 {
     const uv_triangle *triangles = placed_chart_triangles(s->chart);
     size_t count = s->chart->chart->triangle_count;
-    strip behind = strip_behind(l->from, l->to);
+    strip behind = strip_behind(l->from, l->to, s->chart->coarsest_mip);
     for (size_t i = 0; (i = box_tree_next(&s->out->triangles, behind.bounds, i, count)) < count; i++)
         if (strip_meets(&behind, triangles[i].uv)) return true;
     return false;

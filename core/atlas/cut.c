@@ -4,6 +4,7 @@
 #include "core/atlas/cut.h"
 
 #include "core/atlas/edge_points.h"
+#include "core/atlas/pack.h"
 #include "core/atlas/regions.h"
 
 #include <stdlib.h>
@@ -19,7 +20,7 @@ typedef struct {
 typedef struct {
     const chart_set *whole;
     const cut_plan *plan;
-    int limit;
+    int limit, coarsest_mip;
     cut_lines lines; /* contacts and borders, by triangle */
     welded_mesh mesh;
     edge_points ends;
@@ -198,7 +199,7 @@ static bool add_regions(cutter *c)
 {
     cut_triangle *all = c->triangles.items;
     size_t count = c->triangles.count;
-    if (!regions_find(all, count)) return false;
+    if (!regions_find(all, count, c->job->coarsest_mip)) return false;
     qsort(all, count, sizeof *all, by_region);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && all[end].region == all[first].region) end++;
@@ -268,11 +269,16 @@ static bool append_run(chart_set *all, const chart_set *run)
     return true;
 }
 
-bool charts_cut(const chart_set *whole, const scene_mesh *mesh, const cut_plan *plan, int limit,
-                pool *threads, chart_set *out)
+bool charts_cut(const chart_set *whole, const scene_mesh *mesh, const cut_plan *plan,
+                const atlas_options *options, pool *threads, chart_set *out)
 {
     size_t count = threads->threads > 1 ? RUNS_PER_THREAD * (size_t)threads->threads : 1;
-    cutting c = {whole, plan, limit, .run_count = count, .runs = allocate(chart_set, count)};
+    cutting c = {whole,
+                 plan,
+                 atlas_chart_limit(options),
+                 options->coarsest_mip,
+                 .run_count = count,
+                 .runs = allocate(chart_set, count)};
     if (!c.runs) return false;
     error err;
     bool ok =

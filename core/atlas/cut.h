@@ -17,7 +17,7 @@ static inline void cut_plan_free(cut_plan *p)
     array_free(&p->cells);
 }
 
-/* Fills an empty set with charts of at most `limit` texels a side. The cuts of one triangle follow each
+/* Fills an empty set with charts that fit a page. The cuts of one triangle follow each
  * other, near ones together. The result is the same on any pool. False if memory runs out. */
-bool charts_cut(const chart_set *whole, const scene_mesh *mesh, const cut_plan *plan, int limit,
-                pool *threads, chart_set *out);
+bool charts_cut(const chart_set *whole, const scene_mesh *mesh, const cut_plan *plan,
+                const atlas_options *options, pool *threads, chart_set *out);

@@ -112,8 +112,9 @@ static bool is_open(const cut_chooser *c, dvec2 on_line, dvec2 away, double dist
 /* A solid may be thinner than the texels that its other side reads. */
 static bool is_open_beyond(const cut_chooser *c, dvec2 on_line, dvec2 away, wall_side *out)
 {
-    for (int halvings = 0; halvings < 4; halvings++)
-        if (is_open(c, on_line, away, ldexp(strip_depth(away), -halvings), out)) return true;
+    int mip = c->chart->coarsest_mip;
+    for (int halvings = 0; halvings < 4 + mip; halvings++)
+        if (is_open(c, on_line, away, ldexp(strip_depth(away, mip), -halvings), out)) return true;
     return false;
 }
 

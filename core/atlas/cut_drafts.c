@@ -94,7 +94,8 @@ static status plan_run(void *context, size_t index, int worker, error *err)
     cut_policy policy = policy_for(c, run->instance);
 
     for (uint32_t i = run->first; i < run->end; i++) {
-        placed_chart placed = {c->scene, c->options->rays, run->instance, set, &set->charts.items[i]};
+        placed_chart placed = {c->scene, c->options->rays,      run->instance,
+                               set,      &set->charts.items[i], c->options->coarsest_mip};
         if (!contacts_find(&placed, c->options->lights_either_side, scratch) ||
             !choose_cuts(&placed, scratch, policy, run) ||
             (c->options->doublings &&
@@ -232,7 +233,7 @@ static status cut_draft(const draft_cutter *c, size_t index, pool *threads, erro
     to->plan = plan;
     if (is_whole) return STATUS_OK;
     to->given = from->given;
-    return charts_cut(&from->set, &c->scene->meshes.items[plan->mesh], &c->plans[leader], limit, threads,
+    return charts_cut(&from->set, &c->scene->meshes.items[plan->mesh], &c->plans[leader], c->options, threads,
                       &to->set)
                ? STATUS_OK
                : FAIL_MEMORY(err);
@@ -257,7 +258,7 @@ static status bury_run(void *context, size_t index, int worker, error *err)
     const chart_run *run = &c->runs.items[index];
     chart_set *set = &c->out->drafts[c->out->sharing.plan_of[run->instance]].set;
     for (chart *k = set->charts.items + run->first; k < set->charts.items + run->end; k++) {
-        placed_chart placed = {c->scene, c->options->rays, run->instance, set, k};
+        placed_chart placed = {c->scene, c->options->rays, run->instance, set, k, c->options->coarsest_mip};
         bool is_buried = k->size.x * k->size.y > 4;
         do {
             is_buried = is_buried && instance_may_be_cut(&c->scene->instances.items[placed.instance]) &&

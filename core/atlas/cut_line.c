@@ -125,12 +125,12 @@ bool cut_lines_merge(cut_lines *all, size_t first, box_tree *scratch)
 /* Strips ------------------------------------------------------------------------------------------------- */
 
 /* It is a little shorter than the line, so that a floor may go round the corner of what stands on it. */
-strip strip_behind(dvec2 from, dvec2 to)
+strip strip_behind(dvec2 from, dvec2 to, int coarsest_mip)
 {
     double size = length2(sub2(to, from));
     dvec2 along = scale2(sub2(to, from), 1 / size), right = {along.y, -along.x};
     dvec2 inset = scale2(along, mind(0.1 * size, 0.5)), near = scale2(right, 2 * CUT_TOLERANCE),
-          far = scale2(right, strip_depth(right));
+          far = scale2(right, strip_depth(right, coarsest_mip));
     from = add2(from, inset), to = sub2(to, inset);
     strip s = {{4, {add2(from, near), add2(from, far), add2(to, far), add2(to, near)}}, BOX2_EMPTY};
     for (int k = 0; k < 4; k++) s.bounds = box2_with(s.bounds, s.outline.corner[k]);

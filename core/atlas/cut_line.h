@@ -39,9 +39,11 @@ typedef struct {
     box2 bounds;
 } strip;
 
-/* In texels, along a unit vector: on either axis, the texel that a line is in and one of padding for each
- * side. */
-static inline double strip_depth(dvec2 direction) { return 3 * (fabs(direction.x) + fabs(direction.y)); }
+/* In texels, along a unit vector. */
+static inline double strip_depth(dvec2 direction, int coarsest_mip)
+{
+    return mip_reach(coarsest_mip) * (fabs(direction.x) + fabs(direction.y));
+}
 
-strip strip_behind(dvec2 from, dvec2 to);
+strip strip_behind(dvec2 from, dvec2 to, int coarsest_mip);
 bool strip_meets(const strip *s, const dvec2 triangle[3]);

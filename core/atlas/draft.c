@@ -37,27 +37,28 @@ double draft_texels(const draft *d, int padding)
 
 bool draft_begin_tracing(draft *d)
 {
-
     d->shapes = allocate(footprint, 2 * d->set.charts.count);
-    d->items = allocate(pack_item, d->set.charts.count);
-    return d->shapes && d->items;
+    return d->shapes != NULL;
 }
 
-bool draft_trace(draft *d, size_t chart_index)
+bool draft_trace(draft *d, size_t chart_index, int coarsest_mip)
 {
     const chart *c = &d->set.charts.items[chart_index];
     const uv_triangle *triangles = d->set.triangles.items + c->first_triangle;
     atlas_size size = {(int)c->size.x, (int)c->size.y};
-    footprint *shapes = d->shapes + 2 * chart_index;
-    d->items[chart_index] =
-        (pack_item){.upright = &shapes[0], .transposed = d->given.kept ? NULL : &shapes[1]};
-    return footprint_trace(triangles, c->triangle_count, size, false, &shapes[0]) &&
-           (d->given.kept || footprint_trace(triangles, c->triangle_count, size, true, &shapes[1]));
+    for (int transposed = 0; transposed <= !d->given.kept; transposed++) {
+        footprint *shape = &d->shapes[2 * chart_index + transposed];
+        if (!footprint_trace(triangles, c->triangle_count, size, transposed, shape) ||
+            !footprint_coarsen(shape, coarsest_mip))
+            return false;
+    }
+    return true;
 }
 
-status draft_pack_blocks(draft *d, const atlas_options *options, int worker, error *err)
+pack_item draft_item(const draft *d, size_t chart_index)
 {
-    return pack_blocks(d->items, d->set.charts.count, options, worker, &d->blocks, &d->block_shapes, err);
+    const footprint *shapes = d->shapes + 2 * chart_index;
+    return (pack_item){.upright = &shapes[0], .transposed = d->given.kept ? NULL : &shapes[1]};
 }
 
 /* To steps that a float holds exactly anywhere on a page of the default size. Packing then moves a chart
@@ -68,9 +69,10 @@ static dvec2 snapped(dvec2 uv)
     return (dvec2){floor(uv.x * steps + 0.5) / steps, floor(uv.y * steps + 0.5) / steps};
 }
 
-static chart_triangle place_triangle(const draft *d, size_t number, const uv_triangle *p)
+static chart_triangle place_triangle(const draft *d, const pack_item *items, size_t number,
+                                     const uv_triangle *p)
 {
-    const pack_item *item = &d->items[number];
+    const pack_item *item = &items[number];
     chart_triangle placed = {.block = item->place.page, .cut = p->cut, .chart = (uint32_t)number};
     if (d->given.kept) placed.chart = d->island_of[p->triangle];
     for (int k = 0; k < 3; k++) {
@@ -91,7 +93,8 @@ static void number_triangles(const chart_set *set, uint32_t triangle_count, uint
 }
 
 /* `last_cut` is scratch, one for each mesh triangle. It stays 0 for those that are in no chart. */
-static void write_triangles(const draft *d, uint32_t triangle_count, uint32_t *last_cut, atlas_layout *out)
+static void write_triangles(const draft *d, const pack_item *items, uint32_t triangle_count,
+                            uint32_t *last_cut, atlas_layout *out)
 {
     const chart_set *set = &d->set;
     const uv_triangle *all = set->triangles.items;
@@ -101,11 +104,12 @@ static void write_triangles(const draft *d, uint32_t triangle_count, uint32_t *l
         const uv_triangle *first = all + set->charts.items[c].first_triangle;
         for (const uv_triangle *p = first; p < first + set->charts.items[c].triangle_count; p++)
             out->pieces.items[out->first_piece[p->triangle + 1] - 1 - (last_cut[p->triangle] - p->cut)] =
-                place_triangle(d, c, p);
+                place_triangle(d, items, c, p);
     }
 
     /* A triangle in no chart is a point on the one before it, so it adds no texel and splits no primitive. */
-    chart_triangle previous = place_triangle(d, 0, &set->triangles.items[set->charts.items->first_triangle]);
+    chart_triangle previous =
+        place_triangle(d, items, 0, &set->triangles.items[set->charts.items->first_triangle]);
     for (uint32_t t = 0; t < triangle_count; t++) {
         chart_triangle *first = &out->pieces.items[out->first_piece[t]];
         if (!last_cut[t])
@@ -118,11 +122,11 @@ static void write_triangles(const draft *d, uint32_t triangle_count, uint32_t *l
     out->pieces.count = out->first_piece[triangle_count];
 }
 
-bool draft_finish(const draft *d, uint32_t triangle_count, atlas_layout *out)
+bool draft_finish(const draft *d, const pack_item *items, uint32_t triangle_count, atlas_layout *out)
 {
     out->mesh = d->plan->mesh;
     out->given = d->given;
-    if (d->given.kept) out->given.offset = pack_position(d->items, d->given.offset);
+    if (d->given.kept) out->given.offset = pack_position(items, d->given.offset);
     for (size_t i = 0; i < d->set.cuts.count; i++)
         if (!array_push(&out->cuts, d->set.cuts.items[i])) return false;
     out->first_piece = allocate(uint32_t, (size_t)triangle_count + 1);
@@ -131,7 +135,7 @@ bool draft_finish(const draft *d, uint32_t triangle_count, atlas_layout *out)
 
     uint32_t *last_cut = allocate(uint32_t, triangle_count);
     bool ok = last_cut && array_reserve(&out->pieces, out->first_piece[triangle_count]);
-    if (ok) write_triangles(d, triangle_count, last_cut, out);
+    if (ok) write_triangles(d, items, triangle_count, last_cut, out);
     free(last_cut);
     return ok && atlas_layout_index(out);
 }
@@ -139,11 +143,7 @@ bool draft_finish(const draft *d, uint32_t triangle_count, atlas_layout *out)
 void draft_free(draft *d)
 {
     for (size_t i = 0; d->shapes && i < 2 * d->set.charts.count; i++) footprint_free(&d->shapes[i]);
-    for (size_t i = 0; d->block_shapes && i < d->blocks.count; i++) footprint_free(&d->block_shapes[i]);
     free(d->shapes);
-    free(d->block_shapes);
-    free(d->items);
     free(d->island_of);
-    array_free(&d->blocks);
     charts_free(&d->set);
 }

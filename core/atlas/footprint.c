@@ -110,3 +110,19 @@ bool footprint_trace(const uv_triangle *triangles, size_t count, atlas_size size
     free(m.bits);
     return ok;
 }
+
+bool footprint_coarsen(footprint *f, int mip)
+{
+    if (mip == 0) return true;
+    footprint fine = *f;
+    *f = (footprint){((fine.width - 1) >> mip) + 2, ((fine.height - 1) >> mip) + 2, .mip = mip};
+    int stride = bits_words(f->width);
+    bit_grid m = {allocate(uint64_t, (size_t)stride * f->height), f->width, f->height, stride};
+    for (const texel_run *r = fine.runs.items; m.bits && r < fine.runs.items + fine.runs.count; r++)
+        for (int y = r->y >> mip; y < (r->y >> mip) + 2; y++)
+            bits_set(m.bits + (size_t)y * stride, r->start >> mip, ((r->end - 1) >> mip) + 2);
+    bool ok = m.bits && collect_runs(&m, f);
+    free(m.bits);
+    footprint_free(&fine);
+    return ok;
+}

@@ -11,12 +11,17 @@ typedef struct {
     int64_t texel_count;
     ARRAY(texel_run) runs;
     size_t longest_run; /* its index */
+    int mip;            /* the level whose texels these are */
 } footprint;
 
 /* Traces triangles that lie within `size`, with x and y swapped if `transposed`. False if memory runs out.
  * Either way the caller frees *out. */
 bool footprint_trace(const uv_triangle *triangles, size_t count, atlas_size size, bool transposed,
                      footprint *out);
+
+/* Makes it the texels of a coarser level that a renderer reads for it, once it has been moved by half of one
+ * along each axis. False if memory runs out. */
+bool footprint_coarsen(footprint *f, int mip);
 
 bool footprint_add_run(footprint *f, texel_run r); /* False if memory runs out. */
 

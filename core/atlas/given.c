@@ -183,7 +183,7 @@ static bool test_padding(const fitter *f, double growth, bool *apart)
     dvec2 size = whole_size(f, growth);
     spread(f, size);
     return islands_are_apart(f->set, f->island_of, (atlas_size){(int)size.x, (int)size.y},
-                             f->options->padding, apart);
+                             atlas_island_gap(f->options), apart);
 }
 
 /* The least growth that gives the islands their padding. If none does, it is 1 and they are not apart. */
@@ -225,7 +225,7 @@ static bool fit(fitter *f, atlas_given *result)
 
     dvec2 size = whole_size(f, growth), k = scale_for(f, size);
     spread(f, size);
-    *result = (atlas_given){true, result->fault, k, {-f->bounds.low.x * k.x, -f->bounds.low.y * k.y}};
+    *result = (atlas_given){true, false, result->fault, k, {-f->bounds.low.x * k.x, -f->bounds.low.y * k.y}};
     return array_push(&f->set->charts, (chart){0, f->set->triangles.count, size});
 }
 

@@ -69,6 +69,8 @@ typedef struct {
     const atlas_options *options;
     pool *threads;
     int worker;
+    int padding, limit; /* in the footprints' texels, as is all else until the end */
+    bool wants_one;     /* page */
 
     queued *queue;
     size_t large_count;
@@ -119,7 +121,7 @@ static int by_rank(const void *left, const void *right)
 
 static void queue_items(packer *pk)
 {
-    int padding = pk->options->padding;
+    int padding = pk->padding;
     for (size_t i = 0; i < pk->count; i++) {
         const footprint *f = pk->items[i].upright;
         bool is_small = SMALL_ACROSS * (maxi(f->width, f->height) + padding) <= COLUMN_WIDTH;
@@ -138,8 +140,8 @@ static void queue_items(packer *pk)
 static void choose_sizes(packer *pk)
 {
     static const double factors[WIDTHS_TRIED] = {1, 0.94, 1.06, 0.88, 1.12, 0.8, 1.2, 1.35};
-    double stacked = 0, limit = atlas_chart_limit(pk->options);
-    int widest = 1, padding = pk->options->padding;
+    double stacked = 0, limit = pk->limit;
+    int widest = 1, padding = pk->padding;
     for (const pack_item *item = pk->items; item < pk->items + pk->count; item++) {
         int longer = maxi(item->upright->width, item->upright->height);
         stacked += longer + padding;
@@ -147,7 +149,7 @@ static void choose_sizes(packer *pk)
     }
     double square = maxd(sqrt(1.1 * pk->room), widest);
     /* A narrower page must still hold all, with some to spare. */
-    double least = maxd(widest, 1.25 * pk->room / limit);
+    double least = maxd(widest, (pk->wants_one ? 2 : 1.25) * pk->room / limit);
     for (int i = 0; i < WIDTHS_TRIED; i++)
         pk->trials[i].pages = (occupancy){
             .size = {(int)mind(ceil(maxd(factors[i] * square, least)), limit), (int)mind(stacked, limit)},
@@ -218,7 +220,7 @@ static size_t class_of(const footprint *f, int side_classes)
 
 static status check_limit(const packer *pk, const occupancy *o, error *err)
 {
-    return o->used_texels > pk->options->max_texels
+    return ldexp(o->used_texels, 2 * pk->options->coarsest_mip) > pk->options->max_texels
                ? FAIL(err, STATUS_LIMIT, "the pages have too many texels")
                : STATUS_OK;
 }
@@ -255,8 +257,7 @@ static bool make_columns(packer *pk)
     int width = pk->pages->size.width;
     for (int i = 0; i < pk->column_count; i++) {
         page_column *c = &pk->columns[i];
-        int right =
-            i + 1 < pk->column_count ? width * (i + 1) / pk->column_count - pk->options->padding : width;
+        int right = i + 1 < pk->column_count ? width * (i + 1) / pk->column_count - pk->padding : width;
         c->left = width * i / pk->column_count;
         if (!occupancy_copy_column(pk->pages, c->left, right, &c->pages, &c->load)) return false;
     }
@@ -283,7 +284,7 @@ static status column_task(void *context, size_t index, int worker, error *err)
 static bool merge_column(packer *pk, const page_column *c)
 {
     if (!occupancy_paste_column(pk->pages, c->left, &c->pages)) return false;
-    int padding = pk->options->padding;
+    int padding = pk->padding;
     for (size_t i = 0; i < c->queue.count; i++) {
         pack_item *item = &pk->items[c->queue.items[i].item];
         int x = item->place.x;
@@ -366,11 +367,31 @@ static void packer_free(packer *pk)
     free(pk->queue);
 }
 
-static bool list_sizes(const occupancy *o, int margin, page_list *out)
+/* Footprints of a coarser mip that touch still have one of its texels between their charts. */
+static packer packer_for(pack_item *items, size_t count, const atlas_options *options, pool *threads)
 {
-    for (size_t i = 0; i < o->pages.count; i++) {
-        atlas_size used = o->pages.items[i].used;
-        if (!array_push(out, (atlas_size){used.width + 2 * margin, used.height + 2 * margin})) return false;
+    int mip = options->coarsest_mip;
+    return (packer){items,
+                    count,
+                    options,
+                    threads,
+                    .padding = mip ? maxi(options->padding - 1, 0) >> mip : options->padding,
+                    .limit = atlas_block_limit(options) >> mip};
+}
+
+static int rounded_up(int size, int step) { return (size + step - 1) / step * step; }
+
+/* Brings the items' places to the texels of the page itself, and lists the pages' sizes in those. */
+static bool finish(const packer *pk, int margin, int step, page_list *out)
+{
+    int side = mip_side(pk->options->coarsest_mip);
+    for (pack_item *item = pk->items; item < pk->items + pk->count; item++)
+        item->place.x = item->place.x * side + margin, item->place.y = item->place.y * side + margin;
+    for (size_t i = 0; i < pk->pages->pages.count; i++) {
+        atlas_size used = pk->pages->pages.items[i].used;
+        if (!array_push(out, (atlas_size){rounded_up(used.width * side + 2 * margin, step),
+                                          rounded_up(used.height * side + 2 * margin, step)}))
+            return false;
     }
     return true;
 }
@@ -378,30 +399,31 @@ static bool list_sizes(const occupancy *o, int margin, page_list *out)
 status pack_pages(pack_item *items, size_t count, const atlas_options *options, pool *threads,
                   page_list *pages, error *err)
 {
-    packer pk = {.items = items, .count = count, .options = options, .threads = threads};
-    int margin = atlas_margin(options);
+    packer pk = packer_for(items, count, options, threads);
     status st = place_all(&pk, err);
-    if (st == STATUS_OK && !list_sizes(pk.pages, margin, pages)) st = FAIL_MEMORY(err);
-    for (size_t i = 0; i < count; i++) items[i].place.x += margin, items[i].place.y += margin;
+    if (st == STATUS_OK && !finish(&pk, atlas_margin(options), atlas_page_step(options), pages))
+        st = FAIL_MEMORY(err);
     packer_free(&pk);
     return st;
 }
 
-static bool list_blocks(const occupancy *o, page_list *blocks, footprint **shapes)
+static bool list_blocks(const packer *pk, page_list *blocks, footprint **shapes)
 {
+    const occupancy *o = pk->pages;
     *shapes = allocate(footprint, o->pages.count);
-    bool ok = *shapes && list_sizes(o, 0, blocks);
+    bool ok = *shapes && finish(pk, 0, 1, blocks);
     for (uint32_t i = 0; ok && i < o->pages.count; i++) ok = occupancy_footprint(o, i, &(*shapes)[i]);
     return ok;
 }
 
-status pack_blocks(pack_item *items, size_t count, const atlas_options *options, int worker,
+status pack_blocks(pack_item *items, size_t count, const atlas_options *options, bool wants_one, int worker,
                    page_list *blocks, footprint **shapes, error *err)
 {
     pool alone = {.threads = 1};
-    packer pk = {.items = items, .count = count, .options = options, .threads = &alone, .worker = worker};
+    packer pk = packer_for(items, count, options, &alone);
+    pk.worker = worker, pk.wants_one = wants_one;
     status st = place_all(&pk, err);
-    if (st == STATUS_OK && !list_blocks(pk.pages, blocks, shapes)) st = FAIL_MEMORY(err);
+    if (st == STATUS_OK && !list_blocks(&pk, blocks, shapes)) st = FAIL_MEMORY(err);
     packer_free(&pk);
     return st;
 }
@@ -417,6 +439,8 @@ dvec2 pack_position(const pack_item *item, dvec2 p)
 {
     const footprint *f = pack_shape(item);
     if (item->is_transposed) p = (dvec2){p.y, p.x};
-    if (item->is_half_turned) p = (dvec2){f->width - p.x, f->height - p.y};
+    double side = mip_side(f->mip);
+    if (f->mip) p = (dvec2){p.x + side / 2, p.y + side / 2};
+    if (item->is_half_turned) p = (dvec2){f->width * side - p.x, f->height * side - p.y};
     return (dvec2){p.x + item->place.x, p.y + item->place.y};
 }

@@ -11,6 +11,7 @@ typedef struct {
     uint32_t instance;
     const chart_set *set;
     const chart *chart;
+    int coarsest_mip;
 } placed_chart;
 
 static inline const uv_triangle *placed_chart_triangles(const placed_chart *c)

@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     cut_triangle *triangles;
     uint32_t count;
+    int coarsest_mip;
     box_tree tree;
     ARRAY(common_edge) edges;
     ARRAY(conflict) conflicts;
@@ -140,7 +141,7 @@ static bool find_conflicts(region_finder *f)
     for (uint32_t edge = 0; edge < 3 * f->count; edge++) {
         cut_line l = edge_line(f, edge);
         if (!l.is_wall) continue;
-        strip behind = strip_behind(l.from, l.to);
+        strip behind = strip_behind(l.from, l.to, f->coarsest_mip);
         for (size_t i = 0; (i = box_tree_next(&f->tree, behind.bounds, i, f->count)) < f->count; i++)
             if (i != l.triangle && strip_meets(&behind, f->triangles[i].part.uv) &&
                 !(add_conflict(f, l.triangle, (uint32_t)i) && add_conflict(f, (uint32_t)i, l.triangle)))
@@ -181,10 +182,14 @@ static void join_all(region_finder *f)
     for (uint32_t i = 0; i < f->count; i++) f->triangles[i].region = forest_root(f->parent, i);
 }
 
-bool regions_find(cut_triangle *triangles, size_t count)
+bool regions_find(cut_triangle *triangles, size_t count, int coarsest_mip)
 {
-    region_finder f = {triangles, (uint32_t)count, .lists = allocate(conflict_list, count),
-                       .parent = allocate(uint32_t, count), .paired = allocate(uint8_t, count)};
+    region_finder f = {triangles,
+                       (uint32_t)count,
+                       coarsest_mip,
+                       .lists = allocate(conflict_list, count),
+                       .parent = allocate(uint32_t, count),
+                       .paired = allocate(uint8_t, count)};
     bool ok = count < UINT32_MAX / 3 && f.lists && f.parent && f.paired;
     for (size_t i = 0; ok && i < count; i++) ok = box_tree_add(&f.tree, box2_around(triangles[i].part.uv));
     ok = ok && pair_equal_edges(&f) && pair_overlapping_edges(&f) && find_conflicts(&f);

@@ -14,4 +14,4 @@ typedef struct {
 } cut_triangle;
 
 /* Sets each one's region. False if memory runs out. */
-bool regions_find(cut_triangle *triangles, size_t count);
+bool regions_find(cut_triangle *triangles, size_t count, int coarsest_mip);

@@ -90,7 +90,7 @@ static bool keep_chart(const chart_writer *w, chart framed)
 static bool test_outline(const chart_writer *w, const flat_chart *c, bool *is_clear)
 {
     net *n = &w->scratch->net;
-    double reach = w->unfolder->options->padding + LANDMARK_SPACING;
+    double reach = atlas_island_gap(w->unfolder->options) + LANDMARK_SPACING;
     net_clear(n);
     *is_clear = true;
     for (size_t i = 0; *is_clear && i < c->outline.count; i++) {

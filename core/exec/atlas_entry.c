@@ -1,5 +1,6 @@
 #include "core/exec/atlas_entry.h"
 
+#include "core/atlas/pack.h"
 #include "core/atlas/sharing.h"
 #include "core/base/record.h"
 #include "core/exec/scene_keys.h"
@@ -8,15 +9,16 @@
 #include <assert.h>
 
 /* Whoever adds a member to one of these adds it below too, and only then corrects the size here. */
-static_assert(sizeof(atlas) == 120 && sizeof(atlas_layout) == 272, "a new member belongs in the entry");
-static_assert(sizeof(atlas_options) == 64, "a new member may belong in the key");
+static_assert(sizeof(atlas) == 128 && sizeof(atlas_layout) == 272, "a new member belongs in the entry");
+static_assert(sizeof(atlas_options) == 72, "a new member may belong in the key");
 
 static bool find_key(const scene *s, const atlas_options *options, cache_key *key)
 {
     *key = key_begin("atlas");
     const double asked[] = {
-        options->texel_size, options->other_area, options->page_size,          options->padding,
-        options->max_texels, options->uv,         options->lights_either_side, options->doublings};
+        options->texel_size,   options->other_area, options->page_size,          options->padding,
+        options->max_texels,   options->uv,         options->lights_either_side, options->doublings,
+        options->coarsest_mip, options->is_per_node};
     KEY_ADD(key, asked);
     for (const scene_mesh *mesh = s->meshes.items; mesh < s->meshes.items + s->meshes.count; mesh++) {
         KEY_ADD_ITEMS(key, mesh->given_uv, mesh->given_uv ? mesh->vertex_count : 0);
@@ -43,6 +45,7 @@ static void record_layout(record *r, const scene *s, atlas_layout *layout)
     record_array(r, layout->blocks);
 
     record_flag(r, &layout->given.kept);
+    record_flag(r, &layout->given.shares_block);
     record_value(r, layout->given.fault);
     record_value(r, layout->given.scale);
     record_value(r, layout->given.offset);
@@ -53,6 +56,8 @@ static void record_atlas(record *r, const scene *s, atlas *a)
 {
     record_value(r, a->texel_size);
     record_value(r, a->doublings);
+    record_value(r, a->coarsest_mip);
+    record_flag(r, &a->is_per_node);
 
     record_array(r, a->pages);
     record_array(r, a->places);
@@ -119,7 +124,10 @@ static bool is_sound(const scene *s, const atlas_options *options, const atlas *
     atlas_size largest = {options->page_size, options->page_size};
     bool sound = options->texel_size ? a->texel_size == options->texel_size
                                      : a->texel_size > 0 && a->texel_size < INFINITY;
-    for (size_t i = 0; i < a->pages.count; i++) sound &= fits((atlas_place){0}, a->pages.items[i], largest);
+    sound &= a->coarsest_mip == options->coarsest_mip && a->is_per_node == options->is_per_node;
+    for (const atlas_size *p = a->pages.items; p < a->pages.items + a->pages.count; p++)
+        sound &=
+            fits((atlas_place){0}, *p, largest) && (p->width | p->height) % atlas_page_step(options) == 0;
     for (size_t i = 0; sound && i < a->layouts.count; i++) sound = layout_is_sound(s, &a->layouts.items[i]);
     for (size_t i = 0; sound && i < s->instances.count; i++) sound = instance_is_sound(s, a, i);
     return sound;

@@ -11,7 +11,10 @@ static void record_plan(record *r, polisher *p)
 {
     const texel_map *g = &p->map;
     for (size_t i = 0; i < page_count(g); i++) record_bytes(r, g->maps[i].marks, texel_count(&g->maps[i]));
-    for (size_t i = 0; i < p->leaks.count; i++) record_array(r, p->leaks.lists[i].claims);
+    for (size_t i = 0; i < p->leaks.count; i++) {
+        record_array(r, p->leaks.lists[i].claims);
+        record_array(r, p->leaks.lists[i].mip_claims);
+    }
     record_array(r, p->stitches);
 }
 
@@ -37,8 +40,13 @@ static bool is_sound(const polisher *p)
 {
     const texel_map *g = &p->map;
     bool sound = true;
-    for (const claim_list *list = p->leaks.lists; list < p->leaks.lists + p->leaks.count; list++)
+    for (const claim_list *list = p->leaks.lists; list < p->leaks.lists + p->leaks.count; list++) {
         for (size_t i = 0; i < list->claims.count; i++) sound &= claim_is_sound(g, &list->claims.items[i]);
+        for (size_t i = 0; i < list->mip_claims.count; i++) {
+            const mip_claim *c = &list->mip_claims.items[i];
+            sound &= c->page < page_count(g) && c->foot < texel_count(&g->maps[c->page]);
+        }
+    }
     for (size_t i = 0; i < p->stitches.count; i++) sound &= stitch_is_sound(g, &p->stitches.items[i]);
     return sound;
 }

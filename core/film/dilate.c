@@ -1,5 +1,7 @@
 #include "core/film/dilate.h"
 
+#include <string.h>
+
 #define TASK_ROWS 64
 
 typedef struct {
@@ -11,10 +13,12 @@ typedef struct {
     bool may_change;
 } dilation;
 
+static size_t word_count(int columns, int height) { return (size_t)(height + 2) * (size_t)(columns + 2); }
+
 texel_bits texel_bits_for(const film_page *p)
 {
     int columns = (p->width + 63) / 64;
-    size_t size = (size_t)(p->height + 2) * (size_t)(columns + 2);
+    size_t size = word_count(columns, p->height);
     return (texel_bits){columns, allocate(uint64_t, size)};
 }
 
@@ -98,6 +102,8 @@ status film_dilate(const film_page *p, texel_bits known, texel_bits late, bool m
         texel_bits before = d.known;
         d.known = d.grown, d.grown = before;
     }
+    if (d.known.words != known.words)
+        memcpy(known.words, d.known.words, word_count(known.columns, p->height) * sizeof *known.words);
     free(spare.words);
     return st;
 }

@@ -19,6 +19,6 @@ static inline uint64_t *texel_bits_word(const texel_bits *bits, int column, int 
 
 /* Gives each texel that touches `known` ones their mean, in all the channels that the page has, and goes on
  * from those. The `late` ones have a value too, but give it to others only after the first ring; if they
- * `may_change`, those in that ring take the mean. Uses `known` up. */
+ * `may_change`, those in that ring take the mean. Adds all these to `known`. */
 status film_dilate(const film_page *p, texel_bits known, texel_bits late, bool may_change, int rings,
                    pool *threads, error *err);

@@ -4,7 +4,10 @@
  *
  * A texel with claims from one side then continues that side's light, under the wall if need be. Under a thin
  * wall both sides claim it and the darker wins, since a dark rim looks like a contact shadow and a bright one
- * like a hole. No other texel changes. */
+ * like a hole. No other texel changes.
+ *
+ * Mips blend texels from further off. So a side that has no short way round its wall also claims what is
+ * behind the wall in the squares that it reads at the coarsest level. That only ever dims them. */
 #include "core/post/leaks.h"
 
 #include "core/atlas/burial.h"
@@ -17,6 +20,10 @@
  * the ten-thousandth that counts as dark. */
 #define NO_WEIGHT 1e-5
 
+/* What a mip blends in from behind a wall may be this many times as bright as the wall's foot. A closer limit
+ * would leave a rim where the two sides are much alike. */
+#define MIP_CONTRAST 2
+
 /* One side of one wall. */
 typedef struct {
     const ray_tree *rays;
@@ -28,6 +35,7 @@ typedef struct {
     dvec3 offset;        /* from the wall's line to a point that is clear of both wall and surface */
     double height;       /* that point's */
     int heading;         /* the step that is most like `forward` */
+    int coarsest_mip;
     claim_list *out;
 } side;
 
@@ -144,6 +152,42 @@ static bool claim_stretch(const side *s, double t, double last, bool is_enclosed
     return true;
 }
 
+/* Whether there is a way over the wall or round it, within the reach of the coarsest mip. */
+static bool has_way_round(const side *s, dvec3 from)
+{
+    double reach = mip_reach(s->coarsest_mip) * s->on->surface.texel_size;
+    const dvec3 to = sub(from, scale(s->away, reach)),
+                aside[] = {scale(s->on->surface.axis[2], reach), scale(s->tangent, reach),
+                           scale(s->tangent, -reach)};
+    for (const dvec3 *step = aside; step < aside + COUNT_OF(aside); step++) {
+        const dvec3 path[] = {from, add(from, *step), add(to, *step), to};
+        bool is_clear = true;
+        for (size_t i = 0; is_clear && i + 1 < COUNT_OF(path); i++)
+            is_clear = !ray_blocked(s->rays, &(ray){path[i], unit(sub(path[i + 1], path[i])), 0, reach},
+                                    RAY_NOT_SOLID);
+        if (is_clear) return true;
+    }
+    return false;
+}
+
+static bool claim_mips(const side *s, double t, double last)
+{
+    const wall *w = s->wall;
+    double shrink = 1.0 / mip_side(s->coarsest_mip);
+    while (s->coarsest_mip && t < last) {
+        double end = mind(next_cell(scale2(w->from, shrink), scale2(w->along, shrink), t), last),
+               middle = (t + end) / 2;
+        dvec2 foot = along_line(along_line(w->from, w->along, middle), s->forward, 4 * ON_EDGE);
+        if (map_chart_at(s->map, foot) == s->on->chart && !has_way_round(s, beside_wall(s, middle)) &&
+            !array_push(&s->out->mip_claims, (mip_claim){s->on->page,
+                                                         map_index(s->map, (int)foot.x, (int)foot.y),
+                                                         {(float)s->forward.x, (float)s->forward.y}}))
+            return false;
+        t = end;
+    }
+    return true;
+}
+
 /* From the surface itself: a wall that hovers may stand on another layer. */
 static wall_side side_at(const side *s, double t)
 {
@@ -164,7 +208,8 @@ static bool claim_side(const side *s)
         wall_side middle = side_at(s, (first + last) / 2 / size);
         /* Less is the overlap of walls that are in contact, or of a wall and the patch's edge. */
         side_view view = last - first > 2 * clearance ? side_look(s->rays, &middle) : SIDE_HIDDEN;
-        if (view != SIDE_HIDDEN && !claim_stretch(s, first / size, last / size, view == SIDE_ENCLOSED))
+        if (view != SIDE_HIDDEN && !(claim_stretch(s, first / size, last / size, view == SIDE_ENCLOSED) &&
+                                     claim_mips(s, first / size, last / size)))
             return false;
         r.near = met ? ray_beyond(s->rays, &hit) : size;
     }
@@ -185,6 +230,7 @@ static side side_of(const texel_map *all, const placed_patch *on, const wall *w,
     s.height = w->height + clearance;
     s.offset =
         add(scale(axis[2], s.height), scale(s.away, clearance * (1 - sign * w->normal.z) / length(level)));
+    s.coarsest_mip = all->patches->atlas->coarsest_mip;
     s.heading = step_most_like(s.forward);
     return s;
 }
@@ -258,6 +304,7 @@ void leak_plan_free(leak_plan *planned)
     for (size_t i = 0; planned->lists && i < planned->count; i++) {
         array_free(&planned->lists[i].walls);
         array_free(&planned->lists[i].claims);
+        array_free(&planned->lists[i].mip_claims);
     }
     free(planned->lists);
     *planned = (leak_plan){0};
@@ -288,17 +335,22 @@ static texel_copy darker_of(const film *f, texel_copy a, texel_copy b)
 }
 
 /* `places` has, for each texel of each page, one more than its place among the copies, or 0. */
-static bool settle_claim(const claim *c, const film *f, uint32_t *const *places, texel_copies *out)
+static bool settle_copy(texel_copy copy, const film *f, uint32_t *const *places, texel_copies *out)
 {
-    texel_copy copy = {c->page, c->target, c->source, 1};
-    if (c->steps) copy.gain = slope_gain(&f->pages.items[c->page], c->source, c->stride, c->steps);
-    uint32_t *place = &places[c->page][c->target];
+    uint32_t *place = &places[copy.page][copy.target];
     if (*place && *place <= out->count) {
         out->items[*place - 1] = darker_of(f, out->items[*place - 1], copy);
         return true;
     }
     *place = (uint32_t)out->count + 1;
     return array_push(out, copy);
+}
+
+static bool settle_claim(const claim *c, const film *f, uint32_t *const *places, texel_copies *out)
+{
+    texel_copy copy = {c->page, c->target, c->source, 1};
+    if (c->steps) copy.gain = slope_gain(&f->pages.items[c->page], c->source, c->stride, c->steps);
+    return settle_copy(copy, f, places, out);
 }
 
 static bool is_dark(const claim *c, film_span lit)
@@ -323,6 +375,40 @@ bool leaks_repair(const leak_plan *planned, const texel_map *s, repair_scope sco
             *marks |= TEXEL_SET;
             ok = settle_claim(c, f, places, &copies);
         }
+    ok = ok && film_copy_texels(f, copies.items, copies.count);
+    texel_numbers_free(s->patches->atlas, places);
+    array_free(&copies);
+    return ok;
+}
+
+/* Padding counts as behind the wall, since it may have been filled from there. */
+static bool settle_mip_claim(const mip_claim *c, const texel_map *s, const film *f, uint32_t *const *places,
+                             texel_copies *out)
+{
+    const page_map *m = &s->maps[c->page];
+    int size = mip_side(s->patches->atlas->coarsest_mip), foot_x = (int)(c->foot % (uint32_t)m->width),
+        foot_y = (int)(c->foot / (uint32_t)m->width);
+    int left = (foot_x - size / 2) / size * size, top = (foot_y - size / 2) / size * size;
+    for (int y = top; y < mini(top + 2 * size, m->height); y++)
+        for (int x = left; x < mini(left + 2 * size, m->width); x++) {
+            uint32_t target = map_index(m, x, y);
+            if (m->chart[target] && dot2((dvec2){x - foot_x, y - foot_y}, widen2(c->forward)) >= 1) continue;
+            texel_copy own = {c->page, target, target, 1}, limit = {c->page, target, c->foot, MIP_CONTRAST};
+            if (share_within(light_copied(f, &own), light_copied(f, &limit)) < 1 &&
+                !(settle_copy(own, f, places, out) && settle_copy(limit, f, places, out)))
+                return false;
+        }
+    return true;
+}
+
+bool leaks_repair_mips(const leak_plan *planned, const texel_map *s, film *f)
+{
+    uint32_t **places = texel_numbers_create(s->patches->atlas);
+    texel_copies copies = {0};
+    bool ok = places != NULL;
+    for (size_t list = 0; list < planned->count; list++)
+        for (size_t i = 0; ok && i < planned->lists[list].mip_claims.count; i++)
+            ok = settle_mip_claim(&planned->lists[list].mip_claims.items[i], s, f, places, &copies);
     ok = ok && film_copy_texels(f, copies.items, copies.count);
     texel_numbers_free(s->patches->atlas, places);
     array_free(&copies);

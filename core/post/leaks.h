@@ -12,9 +12,16 @@ typedef struct {
 
 } claim;
 
+/* One side of a wall, as far as it reads the same four squares of the coarsest mip. */
+typedef struct {
+    uint32_t page, foot; /* a texel of the chart at the wall */
+    vec2 forward;        /* in the page, away from the wall */
+} mip_claim;
+
 typedef struct {
     dividing_walls walls; /* while the plan is made */
     ARRAY(claim) claims;
+    ARRAY(mip_claim) mip_claims;
 } claim_list;
 
 typedef struct {
@@ -37,3 +44,7 @@ typedef enum { REPAIR_CUT_TEXELS, REPAIR_ALL } repair_scope;
 /* Marks what it changes as TEXEL_SET. Light in any of `lit` shows that a side is no solid's inside. False if
  * memory runs out. */
 bool leaks_repair(const leak_plan *planned, const texel_map *s, repair_scope scope, film_span lit, film *f);
+
+/* Afterwards, once the mips' padding is filled: dims what they would blend in from behind each wall. False if
+ * memory runs out. */
+bool leaks_repair_mips(const leak_plan *planned, const texel_map *s, film *f);

@@ -1,6 +1,6 @@
 #include "core/post/polish.h"
 
-#include "core/film/dilate.h"
+#include "core/film/mip_fill.h"
 #include "core/post/seams.h"
 
 status polisher_plan(polisher *p, const adjacency *a, pool *threads, error *err)
@@ -46,22 +46,25 @@ static status fill_bits(void *context, size_t row, int worker, error *err)
     return STATUS_OK;
 }
 
-/* All of it but what a repair has set. */
-static status refill_padding(const page_map *m, const film *f, const film_page *p, pool *threads, error *err)
+/* With `coarsest_mip` 0, all of it but what a repair has set. Otherwise, what that mip needs beyond. */
+static status refill_padding(const page_map *m, const film *f, const film_page *p, int coarsest_mip,
+                             pool *threads, error *err)
 {
     page_bits b = {m, texel_bits_for(p), texel_bits_for(p)};
     status st = b.covered.words && b.set.words ? pool_for(threads, (size_t)m->height, fill_bits, &b, err)
                                                : FAIL_MEMORY(err);
-    if (st == STATUS_OK) st = film_dilate(p, b.covered, b.set, false, maxi(f->padding, 1), threads, err);
+    if (st == STATUS_OK)
+        st = coarsest_mip ? film_fill_mips(p, b.covered, coarsest_mip, threads, err)
+                          : film_dilate(p, b.covered, b.set, false, maxi(f->padding, 1), threads, err);
     free(b.covered.words);
     free(b.set.words);
     return st;
 }
 
-static status refill_pages(const polisher *p, pool *threads, const film *f, error *err)
+static status refill_pages(const polisher *p, int coarsest_mip, pool *threads, const film *f, error *err)
 {
     for (size_t i = 0; i < f->pages.count; i++)
-        TRY(refill_padding(&p->map.maps[i], f, &f->pages.items[i], threads, err));
+        TRY(refill_padding(&p->map.maps[i], f, &f->pages.items[i], coarsest_mip, threads, err));
     return STATUS_OK;
 }
 
@@ -69,11 +72,17 @@ status polish_leaks(polisher *p, repair_scope scope, film_span lit, pool *thread
 {
     forget_repairs(p);
     if (!leaks_repair(&p->leaks, &p->map, scope, lit, f)) return FAIL_MEMORY(err);
-    return refill_pages(p, threads, f, err);
+    return refill_pages(p, 0, threads, f, err);
 }
 
 status polish_seams(polisher *p, pool *threads, film *f, error *err)
 {
     TRY(seams_match(&p->map, p->stitches, threads, f, err));
-    return refill_pages(p, threads, f, err);
+    return refill_pages(p, 0, threads, f, err);
+}
+
+status polish_mips(const polisher *p, pool *threads, film *f, error *err)
+{
+    TRY(refill_pages(p, p->map.patches->atlas->coarsest_mip, threads, f, err));
+    return leaks_repair_mips(&p->leaks, &p->map, f) ? STATUS_OK : FAIL_MEMORY(err);
 }

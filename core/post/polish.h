@@ -23,3 +23,6 @@ status polish_leaks(polisher *p, repair_scope scope, film_span lit, pool *thread
 
 /* For a film that holds all its light. Run it once, straight after that film's leaks. */
 status polish_seams(polisher *p, pool *threads, film *f, error *err);
+
+/* The last change to a film whose atlas has mips. Without a plan, it only fills their padding. */
+status polish_mips(const polisher *p, pool *threads, film *f, error *err);

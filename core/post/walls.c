@@ -1,7 +1,7 @@
 #include "core/post/walls.h"
 
-#define ON_SIDE 5e-4 /* texels: corners are floats, so a wall that is on a texel's side is only near it */
-#define REACH 3      /* texels: two that a renderer blends are never further apart than this */
+#define ON_SIDE 5e-4   /* texels: corners are floats, so a wall that is on a texel's side is only near it */
+#define PROBE_STEP 1.5 /* texels, behind a wall */
 
 dvec2 wall_forward(const wall *w, const placed_patch *on)
 {
@@ -26,15 +26,15 @@ static bool clip_to_patch(wall *w, const placed_patch *s)
     return last > first && length2(w->along) > 4 * ON_EDGE;
 }
 
-/* Whether the chart resumes close behind a wall on its edge, as a floor does that has a slot for the wall. */
-static bool chart_resumes(const page_map *m, uint32_t chart, const wall *w, dvec2 forward)
+/* Whether the chart resumes close behind a wall on its edge, as a floor does that has a slot for the wall.
+ * It looks as far as two texels can be apart that a renderer blends. */
+static bool chart_resumes(const page_map *m, uint32_t chart, const wall *w, dvec2 forward, int coarsest_mip)
 {
-    int steps = 1 + (int)length2(w->along);
+    int steps = 1 + (int)length2(w->along), probes = 2 * mip_side(coarsest_mip);
     for (int i = 0; i < steps; i++) {
         dvec2 at = along_line(w->from, w->along, (i + 0.5) / steps);
-        if (map_chart_at(m, along_line(at, forward, -0.5 * REACH)) == chart ||
-            map_chart_at(m, along_line(at, forward, -REACH)) == chart)
-            return true;
+        for (int k = 1; k <= probes; k++)
+            if (map_chart_at(m, along_line(at, forward, -k * PROBE_STEP)) == chart) return true;
     }
     return false;
 }
@@ -93,7 +93,8 @@ bool walls_choose(const texel_map *s, const adjacency *a, size_t batch, dividing
         dvec2 forward = wall_forward(w, &on);
         for (int k = 0; k < on.outline.count; k++)
             d.has_back |= dot2(forward, sub2(on.outline.corner[k], w->from)) < -2 * ON_EDGE;
-        if (!d.has_back && !(fabs(w->normal.z) < WALL_STEEP && chart_resumes(m, on.chart, w, forward)))
+        if (!d.has_back && !(fabs(w->normal.z) < WALL_STEEP &&
+                             chart_resumes(m, on.chart, w, forward, s->patches->atlas->coarsest_mip)))
             continue;
         mark_wall(w, m);
         if (!array_push(out, d)) return false;

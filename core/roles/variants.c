@@ -167,12 +167,26 @@ static uint8_t variant_by_role(const scene *s, size_t instance)
     return kind == ROLE_MOVING && placed->role.casts_shadow != CHOICE_YES ? FIRST_MOVING : 0;
 }
 
-bool variants_plan(scene *s, variant_plan *out)
+/* A node's instances follow each other. */
+static void unite_parts(const scene *s, uint8_t *lit_in)
+{
+    const scene_instance *all = s->instances.items;
+    for (size_t first = 0, end = 0; first < s->instances.count; first = end) {
+        uint8_t earliest = MAX_VARIANTS;
+        for (; end < s->instances.count && all[end].node == all[first].node; end++)
+            if (!all[end].receives_no_light && lit_in[end] < earliest) earliest = lit_in[end];
+        for (size_t i = first; i < end; i++)
+            if (!all[i].receives_no_light) lit_in[i] = earliest;
+    }
+}
+
+bool variants_plan(scene *s, bool keeps_nodes_whole, variant_plan *out)
 {
     *out = (variant_plan){.lit_in = allocate(uint8_t, s->instances.count)};
     if (!out->lit_in || !confirm_levels(s) || !find_siblings(s)) return false;
     for (size_t i = 0; i < s->instances.count; i++) out->lit_in[i] = variant_by_role(s, i);
     if (!spread_movers(s, out->lit_in)) return false;
+    if (keeps_nodes_whole) unite_parts(s, out->lit_in);
 
     bool is_used[MAX_VARIANTS + 1] = {0};
     for (size_t i = 0; i < s->instances.count; i++)

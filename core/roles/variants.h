@@ -17,8 +17,9 @@ typedef struct {
 } variant_plan;
 
 /* It first finds the siblings of each level of detail that has none by name. False if memory runs out. Either
- * way the caller frees `lit_in`. */
-bool variants_plan(scene *s, variant_plan *out);
+ * way the caller frees `lit_in`. If it `keeps_nodes_whole`, all parts of a node are lit in the first variant
+ * that any of them asks for. */
+bool variants_plan(scene *s, bool keeps_nodes_whole, variant_plan *out);
 
 /* Derives the scene of one of those that are used. False if memory runs out. */
 bool variant_derive(const scene *s, const variant_plan *plan, int number, scene *out);

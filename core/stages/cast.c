@@ -24,7 +24,7 @@ static bool find_lamps(const scene *s, lamp_set *out)
 static status plan_variants(baker *b, error *err)
 {
     if (!scene_derive(&b->loaded.scene, &b->cast) || !backdrops_infer(&b->cast) ||
-        !variants_plan(&b->cast, &b->plan))
+        !variants_plan(&b->cast, b->request.settings.engine_layout, &b->plan))
         return FAIL_MEMORY(err);
     return backdrops_shine(&b->cast, &b->stated_sky, b->report.isa, b->request.threads, &b->painted_sky, err);
 }

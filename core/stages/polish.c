@@ -53,15 +53,28 @@ static status polish_all(bake *k, error *err)
         TRY(polish_leaks(p, REPAIR_ALL, group_films(k), k->request->threads, f, err));
         TRY(polish_seams(p, k->request->threads, f, err));
     }
-    if (k->request->keeps_nothing) polisher_free(p);
+    return STATUS_OK;
+}
+
+static status protect_mips(bake *k, error *err)
+{
+    variant *v = k->variant;
+    pool *threads = k->request->threads;
+    if (!v->polisher.map.patches)
+        TRY(texel_map_build(&v->lit.patches, v->rays, threads, &v->polisher.map, err));
+    for (film *f = k->films; f < k->films + film_count(&k->layers); f++)
+        if (!film_is_blank(f)) TRY(polish_mips(&v->polisher, threads, f, err));
+    if (k->request->keeps_nothing) polisher_free(&v->polisher);
     return STATUS_OK;
 }
 
 status bake_polish_all(bake *k, error *err)
 {
-    const variant *v = k->variant;
+    variant *v = k->variant;
+    bool has_mips = v->atlas.coarsest_mip > 0;
     if (k->request->settings.polish) TRY(polish_all(k, err));
+    if (k->request->keeps_nothing && !has_mips) polisher_free(&v->polisher);
     for (uint32_t g = 0; g < k->layers.group_count; g++)
         if (!both_sides_share(&v->scene, &v->backs, &v->atlas, &k->films[g])) return FAIL_MEMORY(err);
-    return STATUS_OK;
+    return has_mips ? protect_mips(k, err) : STATUS_OK;
 }

@@ -149,8 +149,9 @@ status bake_gather(bake *k, error *err);
 status bake_polish_all(bake *k, error *err);
 status bake_take_pages(bake *k, error *err);
 status bake_examine_pages(bake *k, error *err);
-status bake_write_result(bake *k, error *err); /* every file but the report */
-status bake_write_report(bake *k, error *err); /* last, so that it can say what the others cost */
+status bake_enlarge_pages(bake *k, error *err); /* to the whole atlas's sizes */
+status bake_write_result(bake *k, error *err);  /* every file but the report */
+status bake_write_report(bake *k, error *err);  /* last, so that it can say what the others cost */
 
 status bake_describe(bake *k, json_t **out, error *err); /* as baker_inspect, once there is an atlas */
 

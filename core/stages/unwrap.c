@@ -1,4 +1,4 @@
-/* The stages that lay out an atlas for each variant, and join them. */
+/* The stages that lay out an atlas for each variant, join them, and bring their pages to one size. */
 #include "core/exec/atlas_entry.h"
 #include "core/io/gltf/remarks.h"
 #include "core/stages/stages.h"
@@ -7,14 +7,14 @@ static status lay_out(const baker *b, variant *v, atlas_options options, error *
 {
     const bake_request *asked = &b->request;
     options.page_size = asked->settings.page_size, options.padding = asked->settings.padding;
+    options.coarsest_mip = asked->settings.mip_levels - 1,
+    options.is_per_node = asked->settings.engine_layout;
     options.uv = asked->settings.uv, options.rays = v->rays;
     options.lights_either_side = asked->settings.double_sided == SIDES_BRIGHTER;
 
     options.max_texels = (double)limit_of(&asked->scene.limits, LIMIT_TEXELS);
     for (const variant *before = b->variants; before < v; before++)
-        for (size_t i = 0; i < before->atlas.pages.count; i++)
-            options.max_texels -=
-                (double)before->atlas.pages.items[i].width * before->atlas.pages.items[i].height;
+        options.max_texels -= atlas_texels(before->atlas.pages.items, before->atlas.pages.count);
     options.max_texels = maxd(options.max_texels, 1);
     return asked->cache ? atlas_recall(asked->cache, &v->scene, &options, asked->threads, &v->atlas, err)
                         : atlas_build(&v->scene, &options, asked->threads, &v->atlas, err);
@@ -107,11 +107,29 @@ static bool join_variants(baker *b)
 {
     size_t most = b->cast.instances.count;
     for (int i = 0; i < b->plan.count; i++) most += b->variants[i].scene.instances.count;
-    b->whole_atlas = (atlas){b->variants[0].atlas.texel_size, b->variants[0].atlas.doublings,
+    const atlas *first = &b->variants[0].atlas;
+    b->whole_atlas = (atlas){first->texel_size, first->doublings, first->coarsest_mip, first->is_per_node,
                              .instances = allocate(atlas_instance, most)};
     bool ok = b->whole_atlas.instances != NULL;
     for (int i = 0; ok && i < b->plan.count; i++) ok = append_variant(b, &b->variants[i]);
     return ok && append_unlit(b);
+}
+
+/* Only the whole atlas has the larger pages. Light is baked into the variants' own. */
+static status give_pages_one_size(baker *b, error *err)
+{
+    atlas_size *pages = b->whole_atlas.pages.items, size = {0, 0};
+    size_t count = b->whole_atlas.pages.count;
+    for (size_t i = 0; i < count; i++)
+        size = (atlas_size){maxi(size.width, pages[i].width), maxi(size.height, pages[i].height)};
+    for (size_t i = 0; i < count; i++) pages[i] = size;
+
+    double limit = (double)limit_of(&b->request.scene.limits, LIMIT_TEXELS);
+    if (count == 1 || atlas_texels(pages, count) <= limit) return STATUS_OK;
+    return FAIL(err, STATUS_LIMIT,
+                "engine_layout gives all %zu pages %d x %d texels, which is more than the limit of %.0f "
+                "(--max-texels); use a larger texel_size or a smaller page_size",
+                count, size.width, size.height, limit);
 }
 
 status bake_unwrap_others(bake *k, error *err)
@@ -124,5 +142,38 @@ status bake_unwrap_others(bake *k, error *err)
             TRY(lay_out(b, v, (atlas_options){.texel_size = b->variants[0].atlas.texel_size}, err));
         TRY(remark_on_coordinates(k, v, err));
     }
-    return b->whole_atlas.instances || join_variants(b) ? STATUS_OK : FAIL_MEMORY(err);
+    if (!b->whole_atlas.instances && !join_variants(b)) return FAIL_MEMORY(err);
+    return b->whole_atlas.is_per_node ? give_pages_one_size(b, err) : STATUS_OK;
+}
+
+/* Enlarging ---------------------------------------------------------------------------------------------- */
+
+/* What it gains is black, but for one more copy of its last row and column, which a renderer may blend. */
+static bool enlarge(page *p, atlas_size size)
+{
+    if (!p->texels || (p->width == size.width && p->height == size.height)) return true;
+    vec3 *texels = allocate(vec3, (size_t)size.width * (size_t)size.height);
+    if (!texels) return false;
+    for (int y = 0; y < mini(p->height + 1, size.height); y++)
+        for (int x = 0; x < mini(p->width + 1, size.width); x++)
+            texels[(size_t)y * size.width + x] =
+                p->texels[(size_t)mini(y, p->height - 1) * p->width + mini(x, p->width - 1)];
+    free(p->texels);
+    *p = (page){size.width, size.height, texels};
+    return true;
+}
+
+status bake_enlarge_pages(bake *k, error *err)
+{
+    const atlas *a = &k->baker->whole_atlas;
+    bool ok = true;
+    for (size_t i = 0; ok && i < a->pages.count; i++) {
+        layer_pages *l = &k->layer_pages[i];
+        page *own[] = {&k->pages[i], &l->direction, &l->ao, &l->shadowmask[0], &l->shadowmask[1]};
+        for (size_t n = 0; ok && n < COUNT_OF(own); n++) ok = enlarge(own[n], a->pages.items[i]);
+        for (int g = 0; ok && g < MAX_LIGHT_GROUPS; g++)
+            ok = enlarge(&l->groups[g], a->pages.items[i]) &&
+                 enlarge(&l->group_directions[g], a->pages.items[i]);
+    }
+    return ok ? STATUS_OK : FAIL_MEMORY(err);
 }

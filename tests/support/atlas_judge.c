@@ -212,6 +212,7 @@ verdict atlas_judge(const scene *s, atlas_options options)
     for (uint32_t page = 0; page < v.atlas.pages.count; page++) {
         atlas_size size = v.atlas.pages.items[page];
         expect(size.width <= options.page_size && size.height <= options.page_size, "a page is too large");
+        expect((size.width | size.height) % 4 == 0, "a page has %d x %d texels", size.width, size.height);
         expect_padding(&v.atlas, page, all.items, all.count, options.padding);
         v.page_texels += size.width * size.height;
     }

@@ -104,7 +104,7 @@ static void a_turned_floor_lies_on_texel_edges(void **state)
     soup_add_quad(&mesh, (dvec3){7.3, 1, -2.1}, (dvec3){1.8, 0, 2.4}, (dvec3){1.6, 0, -1.2});
     scene s = soup_into_scene(&mesh);
     verdict v = atlas_judge(&s, USUAL);
-    expect_near(v.page_texels, 22 * 32, 0);
+    expect_near(v.page_texels, 24 * 32, 0);
     expect_near(v.texels, 600, 1e-2);
     release(&s, &v);
 }
@@ -119,7 +119,7 @@ static void t_junctions_do_not_split_a_floor(void **state)
     soup_add_triangle(&mesh, (dvec3){2, 0, 0}, (dvec3){2, 0, 2}, (dvec3){2, 0, 1});
     scene s = soup_into_scene(&mesh);
     verdict v = atlas_judge(&s, USUAL);
-    expect_near(v.page_texels, 22 * 32, 0);
+    expect_near(v.page_texels, 24 * 32, 0);
     release(&s, &v);
 }
 
@@ -281,7 +281,7 @@ static void small_charts_fill_holes(void **state)
     soup_add_quad(&mesh, (dvec3){0, 5, 0}, (dvec3){0, 0, 1}, (dvec3){1, 0, 0});
     scene s = soup_into_scene(&mesh);
     verdict v = atlas_judge(&s, USUAL);
-    expect_near(v.page_texels, 62 * 62, 0);
+    expect_near(v.page_texels, 64 * 64, 0);
     release(&s, &v);
 }
 
@@ -293,7 +293,7 @@ static void a_rectangle_fills_the_texels_that_it_takes(void **state)
     scene s = soup_into_scene(&mesh);
     verdict v = atlas_judge(&s, USUAL);
     expect_near(v.texels, 13 * 5, 1e-3);
-    expect_near(v.page_texels, 15 * 7, 0);
+    expect_near(v.page_texels, 16 * 8, 0);
     release(&s, &v);
 }
 

@@ -106,6 +106,13 @@ static status add_material(output *out, json_t *material, uint32_t *known, error
     return STATUS_OK;
 }
 
+status material_duplicate(output *out, size_t original, uint32_t *known, error *err)
+{
+    const json_t *source = json_array_get(json_object_get(out->root, "materials"), original);
+    TRY(add_material(out, json_deep_copy(source), known, err));
+    return animate_alike(out, original, *known - 1, false, err);
+}
+
 static status add_copy(output *out, size_t original, bool is_turned, uint32_t *known, error *err)
 {
     json_t *copy = json_deep_copy(json_array_get(out->doc->materials, original));

@@ -12,3 +12,6 @@ typedef struct {
 /* Gives a primitive of the output such a copy of its material, and of those of its variants. In a variant
  * that is one-sided already, a back is not drawn. */
 status primitive_make_one_sided(one_sided_materials *m, json_t *primitive, bool is_back, error *err);
+
+/* Adds a plain copy of one of the output's materials, animated as that is. *known becomes 1 + its number. */
+status material_duplicate(output *out, size_t original, uint32_t *known, error *err);

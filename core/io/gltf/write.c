@@ -9,6 +9,7 @@
 #include "core/io/gltf/geometry.h"
 #include "core/io/gltf/irradiance.h"
 #include "core/io/gltf/one_sided.h"
+#include "core/io/gltf/second_set.h"
 #include "core/io/gltf/texcoord.h"
 #include "core/scene/parts.h"
 
@@ -62,6 +63,11 @@ static const atlas_layout *layout_at(const writer *w, uint32_t number)
 static const scene_mesh *mesh_of_layout(const writer *w, uint32_t number)
 {
     return &w->scene->meshes.items[layout_at(w, number)->mesh];
+}
+
+static bool keeps_values(const atlas_layout *layout)
+{
+    return layout->given.kept && !layout->given.shares_block;
 }
 
 static const atlas_instance *mapping_of(const writer *w, const binding *b)
@@ -163,7 +169,7 @@ static size_t end_of_primitive(const writer *w, const written_mesh *m, size_t fi
 
 static bool is_left_untouched(const writer *w, size_t first, size_t end)
 {
-    return end - first == 1 && layout_at(w, w->shares.items[first].layout)->given.kept;
+    return end - first == 1 && keeps_values(layout_at(w, w->shares.items[first].layout));
 }
 
 static bool list_fates(const writer *w, const written_mesh *m, primitive_fates *out)
@@ -247,7 +253,7 @@ static status write_share(writer *w, const primitive *p, const share *s, bool is
 {
     if (!sort_triangles(w, s)) return FAIL_MEMORY(err);
     const atlas_layout *layout = layout_at(w, s->layout);
-    uint32_t texcoord = layout->given.kept ? 1 : texcoord_choose(w->doc, p, w->sets_read);
+    uint32_t texcoord = keeps_values(layout) ? 1 : texcoord_choose(w->doc, p, w->sets_read);
     const split_triangle *first = w->triangles.items, *last = first + w->triangles.count;
     for (const split_triangle *end = first; first < last; first = end, is_first = false) {
         while (end < last && end->block == first->block && end->is_one_sided == first->is_one_sided) end++;
@@ -259,7 +265,7 @@ static status write_share(writer *w, const primitive *p, const share *s, bool is
         if (first->is_one_sided) TRY(primitive_make_one_sided(&w->materials, copy, s->is_back, err));
         TRY(split_triangles(&w->split, p, layout, first, (size_t)(end - first), s->is_back, err));
         TRY(geometry_write(&w->out, p, &w->split, layout->blocks.items[first->block],
-                           layout->given.kept ? GLTF_NONE : texcoord, copy, err));
+                           keeps_values(layout) ? GLTF_NONE : texcoord, copy, err));
     }
     return STATUS_OK;
 }
@@ -317,13 +323,14 @@ static bool bind_instance(writer *w, const binding *b, gltf_surfaces *surfaces)
         if (s->layout != mapped->layout) continue;
         atlas_place place = a->places.items[mapped->first_place + s->block];
         atlas_size block = layout->blocks.items[s->block];
-        dvec2 size = layout->given.kept ? layout->given.scale : (dvec2){block.width, block.height};
-        dvec2 corner = add2(layout->given.offset, (dvec2){place.x, place.y});
+        dvec2 size = keeps_values(layout) ? layout->given.scale : (dvec2){block.width, block.height};
+        dvec2 corner = {place.x, place.y};
+        if (keeps_values(layout)) corner = add2(layout->given.offset, corner);
         double width = a->pages.items[place.page].width, height = a->pages.items[place.page].height;
         gltf_surface surface = {.node = b->placed->node,
                                 .primitive = s->primitive,
                                 .page = place.page,
-                                .texcoord = s->texcoord,
+                                .texcoord = a->is_per_node ? 1 : s->texcoord,
                                 .copy = b->placed->copy,
                                 .scale = {size.x / width, size.y / height},
                                 .offset = {corner.x / width, corner.y / height}};
@@ -331,6 +338,25 @@ static bool bind_instance(writer *w, const binding *b, gltf_surfaces *surfaces)
     }
     json_t *node = json_array_get(json_object_get(w->out.root, "nodes"), b->placed->node);
     return gltf_set_whole(node, "mesh", written->number);
+}
+
+static status move_to_second_set(writer *w, error *err)
+{
+    const json_t *meshes = json_object_get(w->out.root, "meshes");
+    misplaced_lightmaps all = {0};
+    bool ok = true;
+    for (const written_mesh *m = w->meshes.items; m < w->meshes.items + w->meshes.count; m++) {
+        const json_t *primitives = json_object_get(json_array_get(meshes, m->number), "primitives");
+        for (size_t i = m->first_section; ok && i < m->end_section; i++) {
+            const section *s = &w->sections.items[i];
+            ok =
+                s->texcoord == 1 ||
+                array_push(&all, (misplaced_lightmap){json_array_get(primitives, s->primitive), s->texcoord});
+        }
+    }
+    status st = ok ? second_set_claim(&w->out, &all, err) : FAIL_MEMORY(err);
+    array_free(&all);
+    return st;
 }
 
 static status write_document(writer *w, const vertex_light *lux, bytes *glb, gltf_surfaces *surfaces,
@@ -346,6 +372,7 @@ static status write_document(writer *w, const vertex_light *lux, bytes *glb, glt
         if (!bind_instance(w, &w->bindings[i], surfaces)) return FAIL_MEMORY(err);
     for (size_t i = 0; i < w->scene->instances.count; i++)
         if (vertex_light_of(lux, i)) TRY(irradiance_write(&w->out, w->scene, i, lux, err));
+    if (w->atlas->is_per_node) TRY(move_to_second_set(w, err));
     return output_finish(&w->out, glb, err);
 }
 
