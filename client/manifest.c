@@ -55,8 +55,10 @@ static bool add_file(json_t *files, const json_t *entry)
 json_t *manifest_files(const json_t *manifest)
 {
     json_t *files = json_pack("{ss, ss, ss}", "manifest.json", "", "report.json", "", "scene.glb", "");
-    json_t *listed, *image, *probes = json_object_get(manifest, "probes");
-    bool ok = !json_is_object(probes) || add_file(files, probes);
+    json_t *listed, *image, *probes = json_object_get(manifest, "probes"),
+                            *glb = json_object_get(manifest, "glb");
+    bool ok = (!json_is_object(probes) || add_file(files, probes)) &&
+              (!json_is_object(glb) || add_file(files, glb));
     size_t p, i;
     json_array_foreach (json_object_get(manifest, "pages"), p, listed)
         json_array_foreach (json_object_get(listed, "images"), i, image) ok = ok && add_file(files, image);

@@ -56,6 +56,7 @@ LIBRARIES = {
     "systemd/": "server/http server/supervisor",
     "webp/": "core/io/image",
     "xxhash": "core/exec",
+    "zstd": "core/io/image",
 }
 
 # The core opens no file or socket, and starts no thread.

@@ -20,6 +20,7 @@ static const char *const codes[WARNING_KINDS] = {
     [WARNING_MESH_INSIDE_SOLID] = "mesh_inside_solid",
     [WARNING_SKY_REACHES_NOTHING] = "sky_reaches_nothing",
     [WARNING_SHADOWMASK_FULL] = "shadowmask_full",
+    [WARNING_PNG_RANGE] = "png_range",
 };
 
 /* Of those that a summary stands for: enough to fix them by script, and few enough for one event. */

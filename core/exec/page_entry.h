@@ -5,14 +5,24 @@
 #include "core/exec/cache.h"
 #include "core/io/image/page.h"
 
-typedef enum { PAGE_EXR, PAGE_PNG } page_format;
+typedef enum {
+    PAGE_EXR,
+    PAGE_KTX2,
+    PAGE_DDS,
+    PAGE_SIGNED_DDS,
+    PAGE_PNG, /* this and those after it are PNG files */
+    PAGE_RGBM,
+    PAGE_VECTOR,
+    PAGE_LINEAR,
+} page_format;
 
 typedef struct {
-    const page *page, *alpha; /* the caller sets these three, and zeroes the rest: see exr_encode */
+    const page *page, *alpha; /* the caller sets these four, and zeroes the rest: see exr_encode */
     page_format format;
+    int mip_levels; /* 0 in a format that has none */
 
     bytes content;
-    double intensity; /* lux for a texel of 1 */
+    double intensity; /* what a texel of 1 stands for */
     digest sha256;
     cache_key key;
     bool recalled;

@@ -147,9 +147,15 @@ json_t *manifest_to_json(const manifest_contents *m)
     json_t *groups = list(m, m->groups->named_count ? group_count(m->groups) : 0, describe_group);
     light_lists lights = list_lights(m);
     json_t *surfaces = list(m, m->surfaces->count, describe_surface);
-    return json_pack("{si so so so so so so so so so sO}", "format", MANIFEST_FORMAT, "settings",
+    return json_pack("{si so so so so so so so sn so so sO}", "format", MANIFEST_FORMAT, "settings",
                      settings_to_json(m->settings), "pages", pages, "groups", groups, "lights", lights.baked,
                      "live_lights", lights.live, "shadowmask", lights.masked, "probes",
-                     describe_probes(m->probes), "surfaces", surfaces, "roles",
+                     describe_probes(m->probes), "glb", "surfaces", surfaces, "roles",
                      manifest_list_roles(m->objects, m->nodes), "warnings", m->warnings);
+}
+
+bool manifest_list_glb(json_t *manifest, const char *file, digest sha256)
+{
+    return json_object_set_new(manifest, "glb", json_pack("{ss ss}", "file", file, "sha256", sha256.hex)) ==
+           0;
 }

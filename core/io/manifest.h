@@ -46,3 +46,6 @@ json_t *manifest_list_roles(const scene *objects, const json_t *nodes);
 
 /* NULL if memory runs out. */
 json_t *manifest_to_json(const manifest_contents *m);
+
+/* lit.glb is made from the manifest, and so is listed afterwards. False if memory runs out. */
+bool manifest_list_glb(json_t *manifest, const char *file, digest sha256);

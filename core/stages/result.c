@@ -1,60 +1,93 @@
 /* A bake's last stages: the files of the result folder. */
 #include "core/base/json_text.h"
 #include "core/exec/page_entry.h"
+#include "core/io/gltf/lit.h"
+#include "core/io/image/png.h"
 #include "core/probes/probe_file.h"
 #include "core/stages/stages.h"
 
 #include <stdio.h>
 
-/* These two take over what they are given. */
-static status deliver(bake *k, const char *name, bytes *content, error *err)
+static status deliver(bake *k, const char *name, const bytes *content, error *err)
 {
-    status st = k->sink->file(k->sink->context, name, span_of(content), err);
-    array_free(content);
-    return st;
+    return k->sink->file(k->sink->context, name, span_of(content), err);
 }
 
+/* Takes over the object, which is NULL if memory ran out. */
 static status deliver_json(bake *k, const char *name, json_t *object, error *err)
 {
     bytes text = {0};
     bool written = object && json_text_append(&text, object);
     json_decref(object);
-    if (written) return deliver(k, name, &text, err);
+    status st = written ? deliver(k, name, &text, err) : FAIL_MEMORY(err);
     array_free(&text);
-    return FAIL_MEMORY(err);
+    return st;
 }
 
-/* Images that are made together, and their places in the manifest. */
+/* Pages -------------------------------------------------------------------------------------------------- */
+
+/* What a layer's texels are, as bits. */
+enum { HOLDS_LUX = 1, HOLDS_VECTORS = 2, HOLDS_MASKS = 4, HOLDS_SHARES = 8 };
+
 typedef struct {
-    ARRAY(page_file) files;
-    size_t first_page, end_page;
-} image_batch;
+    page_format format;
+    const char *name, *ending;
+    unsigned holds;     /* these layers */
+    unsigned listed_by; /* the bit of `formats` that makes it a file of the result; or 0 */
+    bool is_embedded;   /* in lit.glb */
+    bool has_mips;
+} image_format;
+
+static const image_format image_formats[] = {
+    {PAGE_EXR, "exr", "exr", HOLDS_LUX | HOLDS_VECTORS | HOLDS_MASKS | HOLDS_SHARES, .listed_by = FORMAT_EXR},
+    {PAGE_PNG, "png", "png", HOLDS_LUX, .listed_by = FORMAT_PNG},
+    {PAGE_RGBM, "rgbm", "rgbm.png", HOLDS_LUX, .listed_by = FORMAT_RGBM, .is_embedded = true},
+    {PAGE_KTX2, "ktx2", "ktx2", HOLDS_LUX | HOLDS_SHARES, .listed_by = FORMAT_KTX2, .has_mips = true},
+    {PAGE_DDS, "dds", "dds", HOLDS_LUX | HOLDS_SHARES, .listed_by = FORMAT_DDS, .has_mips = true},
+    {PAGE_SIGNED_DDS, "dds", "dds", HOLDS_VECTORS, .listed_by = FORMAT_DDS, .has_mips = true},
+    {PAGE_VECTOR, "vector", .holds = HOLDS_VECTORS, .is_embedded = true},
+    {PAGE_LINEAR, "linear", .holds = HOLDS_MASKS | HOLDS_SHARES, .is_embedded = true},
+};
 
 typedef struct {
     const char *layer, *stem; /* in the manifest, and in the file's name */
     const page *page, *alpha;
-    bool is_lux;
+    unsigned holds;
     int group; /* or -1 */
 } image_source;
 
+typedef struct {
+    size_t page;
+    image_source from;
+    const image_format *format;
+    bool is_listed, is_embedded;
+} planned_image;
+
+/* Images that are made together. */
+typedef struct {
+    ARRAY(page_file) files;
+    ARRAY(planned_image) uses; /* one for each */
+    size_t first_page, end_page;
+} image_batch;
+
+/* What lit.glb is made from, which is kept only if that is wanted. */
+typedef struct {
+    lit_images images;
+    bytes scene, probes;
+} kept_files;
+
+static bool wants_glb(const bake *k) { return k->request->settings.formats & FORMAT_GLB; }
+
 static bool list_image(bake *k, size_t number, image_source from, image_batch *out)
 {
-    manifest_page *listed = &k->page_files[number];
-    if (!from.page->texels) return true;
-    listed->width = from.page->width, listed->height = from.page->height;
-    for (int is_png = 0; is_png <= (from.is_lux && k->request->settings.formats & FORMAT_PNG); is_png++) {
-        manifest_image image = {from.layer,
-                                from.group < 0 ? NULL : k->baker->loaded.scene.groups.names[from.group].text,
-                                .format = is_png ? "png" : "exr"};
-        if (from.group < 0)
-            snprintf(image.file, sizeof image.file, "%s-%zu.%s", from.stem, number, image.format);
-        else
-            snprintf(image.file, sizeof image.file, "%s-%zu-group-%d.%s", from.stem, number, from.group,
-                     image.format);
-        if (!array_push(&listed->images, image) ||
-            !array_push(&out->files,
-                        (page_file){from.page, from.alpha, .format = is_png ? PAGE_PNG : PAGE_EXR}))
-            return false;
+    const settings *chosen = &k->request->settings;
+    for (const image_format *f = image_formats; f < image_formats + COUNT_OF(image_formats); f++) {
+        planned_image use = {number, from, f, (f->listed_by & chosen->formats) != 0,
+                             f->is_embedded && wants_glb(k)};
+        if (!from.page->texels || !(f->holds & from.holds) || !(use.is_listed || use.is_embedded)) continue;
+        page_file file = {from.page, from.alpha, f->format,
+                          .mip_levels = f->has_mips ? chosen->mip_levels : 0};
+        if (!array_push(&out->uses, use) || !array_push(&out->files, file)) return false;
     }
     return true;
 }
@@ -62,35 +95,56 @@ static bool list_image(bake *k, size_t number, image_source from, image_batch *o
 static bool list_images(bake *k, size_t number, image_batch *out)
 {
     const layer_pages *p = &k->layer_pages[number];
-    const image_source own[] = {{"irradiance", "lightmap", &k->pages[number], NULL, true, -1},
-                                {"direction", "direction", &p->direction, NULL, false, -1},
-                                {"shadowmask", "shadowmask", &p->shadowmask[0], &p->shadowmask[1], false, -1},
-                                {"ao", "ao", &p->ao, NULL, false, -1}};
+    const image_source own[] = {
+        {"irradiance", "lightmap", &k->pages[number], NULL, HOLDS_LUX, -1},
+        {"direction", "direction", &p->direction, NULL, HOLDS_VECTORS, -1},
+        {"shadowmask", "shadowmask", &p->shadowmask[0], &p->shadowmask[1], HOLDS_MASKS, -1},
+        {"ao", "ao", &p->ao, NULL, HOLDS_SHARES, -1}};
+    k->page_files[number].width = k->pages[number].width,
+    k->page_files[number].height = k->pages[number].height;
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(own); i++) ok = list_image(k, number, own[i], out);
-    for (int g = 0; ok && g < MAX_LIGHT_GROUPS; g++)
-        ok =
-            list_image(k, number, (image_source){"group", "lightmap", &p->groups[g], NULL, true, g}, out) &&
-            list_image(
-                k, number,
-                (image_source){"group_direction", "direction", &p->group_directions[g], NULL, false, g}, out);
+    for (int g = 0; ok && g < MAX_LIGHT_GROUPS; g++) {
+        image_source lux = {"group", "lightmap", &p->groups[g], NULL, HOLDS_LUX, g},
+                     direction = {
+                         "group_direction", "direction", &p->group_directions[g], NULL, HOLDS_VECTORS, g};
+        ok = list_image(k, number, lux, out) && list_image(k, number, direction, out);
+    }
     return ok;
 }
 
-/* Frees its pages. */
-static status write_batch(bake *k, const image_batch *b, error *err)
+static status use_image(bake *k, const planned_image *use, page_file *file, kept_files *kept, error *err)
 {
-    page_file *file = b->files.items;
-    status st =
-        page_files_make(file, b->files.count, k->request->cache, k->request->threads, &k->progress, err);
+    const image_source *from = &use->from;
+    const char *group = from->group < 0 ? NULL : k->baker->loaded.scene.groups.names[from->group].text;
+    if (use->is_listed) {
+        manifest_image image = {from->layer, group, use->format->name, "", file->intensity, file->sha256};
+        if (group)
+            snprintf(image.file, sizeof image.file, "%s-%zu-group-%d.%s", from->stem, use->page, from->group,
+                     use->format->ending);
+        else
+            snprintf(image.file, sizeof image.file, "%s-%zu.%s", from->stem, use->page, use->format->ending);
+        if (!array_push(&k->page_files[use->page].images, image)) return FAIL_MEMORY(err);
+        TRY(deliver(k, image.file, &file->content, err));
+    }
+    if (!use->is_embedded) return STATUS_OK;
+    if (!array_push(&kept->images, (lit_image){use->page, from->layer, group, use->format->name,
+                                               file->intensity, file->content}))
+        return FAIL_MEMORY(err);
+    file->content = (bytes){0};
+    return STATUS_OK;
+}
+
+/* Frees its pages. */
+static status write_batch(bake *k, const image_batch *b, kept_files *kept, error *err)
+{
+    status st = page_files_make(b->files.items, b->files.count, k->request->cache, k->request->threads,
+                                &k->progress, err);
+    for (size_t i = 0; i < b->files.count; i++) {
+        if (st == STATUS_OK) st = use_image(k, &b->uses.items[i], &b->files.items[i], kept, err);
+        array_free(&b->files.items[i].content);
+    }
     for (size_t number = b->first_page; number < b->end_page; number++) {
-        const manifest_page *listed = &k->page_files[number];
-        for (manifest_image *image = listed->images.items;
-             image < listed->images.items + listed->images.count; image++, file++) {
-            image->intensity = file->intensity, image->sha256 = file->sha256;
-            if (st == STATUS_OK) st = deliver(k, image->file, &file->content, err);
-            array_free(&file->content);
-        }
         page_free(&k->pages[number]);
         layer_pages_free(&k->layer_pages[number]);
     }
@@ -98,7 +152,7 @@ static status write_batch(bake *k, const image_batch *b, error *err)
 }
 
 /* A batch has an image for each thread, if there are that many. */
-static status write_pages(bake *k, error *err)
+static status write_pages(bake *k, kept_files *kept, error *err)
 {
     size_t count = k->baker->whole_atlas.pages.count, rows = 0;
     for (size_t i = 0; i < count; i++) rows += (size_t)k->pages[i].height;
@@ -109,39 +163,64 @@ static status write_pages(bake *k, error *err)
 
     status st = STATUS_OK;
     image_batch b = {0};
-    for (; st == STATUS_OK && b.end_page < count; b.first_page = b.end_page, b.files.count = 0) {
+    for (; st == STATUS_OK && b.end_page < count;
+         b.first_page = b.end_page, b.files.count = b.uses.count = 0) {
         while (st == STATUS_OK && b.end_page < count && b.files.count < (size_t)k->request->threads->threads)
             st = list_images(k, b.end_page++, &b) ? STATUS_OK : FAIL_MEMORY(err);
-        if (st == STATUS_OK) st = write_batch(k, &b, err);
+        if (st == STATUS_OK) st = write_batch(k, &b, kept, err);
     }
     array_free(&b.files);
+    array_free(&b.uses);
     return st;
 }
 
-static status write_scene(bake *k, error *err)
+static status warn_of_banding(bake *k, error *err)
 {
-    bytes glb = {0};
-    status st = gltf_write(k->baker->loaded.doc, &k->baker->whole, &k->baker->whole_atlas, &k->vertex_light,
-                           &glb, &k->surfaces, err);
-    if (st == STATUS_OK) return deliver(k, "scene.glb", &glb, err);
+    for (size_t i = 0; i < k->baker->whole_atlas.pages.count; i++) {
+        double dark, white;
+        if (!png_is_banded(&k->pages[i], &dark, &white)) continue;
+        TRY(warnings_raise(
+            &k->warnings, WARNING_PNG_RANGE, WARNING_NO_NODE, NULL, err,
+            "The PNG of page %zu cannot hold its light, which goes from under %.2g to %.5g lux, "
+            "so its shade will show bands. Name rgbm in formats instead of png.",
+            i, dark, white));
+    }
+    return STATUS_OK;
+}
+
+/* The other files ---------------------------------------------------------------------------------------- */
+
+static status write_scene(bake *k, bytes *glb, error *err)
+{
+    TRY(gltf_write(k->baker->loaded.doc, &k->baker->whole, &k->baker->whole_atlas, &k->vertex_light, glb,
+                   &k->surfaces, err));
+    return deliver(k, "scene.glb", glb, err);
+}
+
+static status write_probes(bake *k, bytes *file, manifest_probes *listed, error *err)
+{
+    if (!k->probes.light) return STATUS_OK;
+    if (!probes_encode(&k->probes, k->request->settings.scale, file)) return FAIL_MEMORY(err);
+    *listed =
+        (manifest_probes){PROBE_FILE, digest_of(span_of(file)), k->probes.probes.count, k->probes.grid.side};
+    return deliver(k, PROBE_FILE, file, err);
+}
+
+static status write_lit(bake *k, const kept_files *kept, json_t *manifest, error *err)
+{
+    bytes glb;
+    lit_contents from = {span_of(&kept->scene), &k->baker->whole, &k->baker->whole_atlas,
+                         &k->surfaces,          manifest,         &kept->images,
+                         span_of(&kept->probes)};
+    TRY(lit_write(&from, k->request->threads, &glb, err));
+    status st = manifest_list_glb(manifest, LIT_FILE, digest_of(span_of(&glb)))
+                    ? deliver(k, LIT_FILE, &glb, err)
+                    : FAIL_MEMORY(err);
     array_free(&glb);
     return st;
 }
 
-static status write_probes(bake *k, manifest_probes *listed, error *err)
-{
-    bytes file = {0};
-    if (!k->probes.light) return STATUS_OK;
-    if (!probes_encode(&k->probes, k->request->settings.scale, &file)) {
-        array_free(&file);
-        return FAIL_MEMORY(err);
-    }
-    *listed =
-        (manifest_probes){PROBE_FILE, digest_of(span_of(&file)), k->probes.probes.count, k->probes.grid.side};
-    return deliver(k, PROBE_FILE, &file, err);
-}
-
-static status write_manifest(bake *k, const manifest_probes *probes, error *err)
+static status write_manifest(bake *k, const manifest_probes *probes, const kept_files *kept, error *err)
 {
     settings resolved = k->request->settings;
     resolved.texel_size = k->baker->whole_atlas.texel_size;
@@ -159,25 +238,41 @@ static status write_manifest(bake *k, const manifest_probes *probes, error *err)
                            .probes = probes,
                            .surfaces = &k->surfaces,
                            .warnings = k->warnings.told};
-    return deliver_json(k, "manifest.json", manifest_to_json(&m), err);
+    json_t *manifest = manifest_to_json(&m);
+    status st = manifest && wants_glb(k) ? write_lit(k, kept, manifest, err) : STATUS_OK;
+    if (st == STATUS_OK) return deliver_json(k, "manifest.json", manifest, err);
+    json_decref(manifest);
+    return st;
+}
+
+static status write_files(bake *k, kept_files *kept, error *err)
+{
+    TRY(write_pages(k, kept, err));
+    progress_expect_part(&k->progress, 1, 1);
+    TRY(write_scene(k, &kept->scene, err));
+    if (!wants_glb(k)) array_free(&kept->scene);
+    manifest_probes probes = {0};
+    TRY(write_probes(k, &kept->probes, &probes, err));
+    TRY(write_manifest(k, &probes, kept, err));
+    progress_advance(&k->progress, 1, 0);
+    return STATUS_OK;
 }
 
 status bake_write_result(bake *k, error *err)
 {
-    baker *b = k->baker;
-
+    if (k->request->settings.formats & FORMAT_PNG) TRY(warn_of_banding(k, err));
     TRY(warnings_sum_up(&k->warnings, err));
     if (k->request->settings.strict) TRY(warnings_refuse(&k->warnings, err));
+    if (!(k->page_files = allocate(manifest_page, k->baker->whole_atlas.pages.count)))
+        return FAIL_MEMORY(err);
 
-    if (!(k->page_files = allocate(manifest_page, b->whole_atlas.pages.count))) return FAIL_MEMORY(err);
-    TRY(write_pages(k, err));
-    progress_expect_part(&k->progress, 1, 1);
-    TRY(write_scene(k, err));
-    manifest_probes probes = {0};
-    TRY(write_probes(k, &probes, err));
-    TRY(write_manifest(k, &probes, err));
-    progress_advance(&k->progress, 1, 0);
-    return STATUS_OK;
+    kept_files kept = {0};
+    status st = write_files(k, &kept, err);
+    for (size_t i = 0; i < kept.images.count; i++) array_free(&kept.images.items[i].png);
+    array_free(&kept.images);
+    array_free(&kept.scene);
+    array_free(&kept.probes);
+    return st;
 }
 
 status bake_write_report(bake *k, error *err)

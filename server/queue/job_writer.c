@@ -122,12 +122,20 @@ typedef struct {
     size_t size;
 } result_file;
 
+static bool is_page(const char *name)
+{
+    static const char *const endings[] = {".exr", ".png", ".ktx2", ".dds"};
+    const char *ending = strrchr(name, '.');
+    for (size_t i = 0; ending && i < COUNT_OF(endings); i++)
+        if (strcmp(ending, endings[i]) == 0) return true;
+    return false;
+}
+
 static status write_file(store *s, job_record *j, const void *detail, error *err)
 {
     const result_file *file = detail;
     TRY(job_add_file(j, file->name, file->size, err));
-    const char *ending = strrchr(file->name, '.');
-    if (!ending || (strcmp(ending, ".exr") != 0 && strcmp(ending, ".png") != 0)) return STATUS_OK;
+    if (!is_page(file->name)) return STATUS_OK;
     json_t *data = json_pack("{ss ss}", "name", file->name, "url", job_file_url(&j->id, file->name).text);
     return store_record(s, j, EVENT_PAGE, data, err);
 }

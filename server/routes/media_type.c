@@ -10,6 +10,8 @@ static const struct {
 } types[] = {
     {".exr", "image/x-exr", MEDIA_RESULT},
     {".png", "image/png", MEDIA_RESULT},
+    {".ktx2", "image/ktx2", MEDIA_RESULT},
+    {".dds", "image/vnd-ms.dds", MEDIA_RESULT},
     {".glb", "model/gltf-binary", MEDIA_RESULT},
     {".json", "application/json", MEDIA_RESULT},
     {".html", "text/html; charset=utf-8", MEDIA_PAGE},

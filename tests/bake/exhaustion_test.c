@@ -292,6 +292,25 @@ static void a_bake_of_layers_survives_each_failed_allocation(void **state)
     array_free(&glb);
 }
 
+/* The tiles take more than one page, and so become nodes. */
+static void compact_formats_survive_each_failed_allocation(void **state)
+{
+    (void)state;
+    static const char *const flags[][2] = {{"texel_size", "0.2"}, {"page_size", "16"},
+                                           {"bounces", "0"},      {"polish", "false"},
+                                           {"mip_levels", "2"},   {"formats", "ktx2,dds,glb"}};
+    model *m = model_new();
+    int tiles = model_place(m, model_mesh(m), (pose){0});
+    model_floor(m, XYZ(0, 0, 0), 1.5, 1.5);
+    model_multiply(m, tiles, 2, (vec3[]){{0, 0, 0}, {2, 0, 0}});
+    model_light(m, (lamp){LIGHT_SUN, .intensity = 1});
+    model_extras(m, model_light(m, (lamp){LIGHT_SUN, .intensity = 1}), "{'bake_mode': 'shadowmask'}");
+    bytes glb = model_finish(m);
+    bake_request request = request_for(span_of(&glb), flags, COUNT_OF(flags));
+    fail_each_allocation(&request);
+    array_free(&glb);
+}
+
 static void a_compressed_preview_survives_each_failed_allocation(void **state)
 {
     (void)state;
@@ -337,6 +356,7 @@ int main(void)
         cmocka_unit_test(a_busy_bake_survives_each_failed_allocation),
         cmocka_unit_test(a_bake_of_roles_survives_each_failed_allocation),
         cmocka_unit_test(a_bake_of_layers_survives_each_failed_allocation),
+        cmocka_unit_test(compact_formats_survive_each_failed_allocation),
         cmocka_unit_test(a_compressed_preview_survives_each_failed_allocation),
         cmocka_unit_test(a_glb_cut_short_anywhere_is_refused),
     };

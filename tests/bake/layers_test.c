@@ -440,7 +440,7 @@ static void threads_paths_and_a_cache_change_no_byte(void **state)
                            .page_size = 32,
                            .sky = 1,
                            .indirect_quality = "low",
-                           .formats = "exr,png",
+                           .formats = "png,rgbm,ktx2,dds,glb",
                            .more = "{'layers': ['direction', 'ao'], 'probes': 0.8}"},
                   other = plain;
     memory_cache *kept = memory_cache_new();

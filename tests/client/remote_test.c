@@ -121,11 +121,13 @@ static void every_layer_comes_from_a_server(void **state)
 {
     (void)state;
     test_daemon server = start_server();
-    write_text(".", "layers.json",
-               "{\"layers\": [\"direction\", \"ao\"], \"formats\": [\"png\"], \"texel_size\": 0.2, "
-               "\"probes\": 2, \"lights\": "
-               "[{\"type\": \"directional\", \"intensity\": 9, \"extras\": {\"bake_group\": \"a/b \u00e9\", "
-               "\"bake_mode\": \"shadowmask\"}}]}");
+    write_text(
+        ".", "layers.json",
+        "{\"layers\": [\"direction\", \"ao\"], \"formats\": [\"png\", \"rgbm\", \"ktx2\", \"dds\", \"glb\"], "
+        "\"texel_size\": 0.2, "
+        "\"probes\": 2, \"lights\": "
+        "[{\"type\": \"directional\", \"intensity\": 9, \"extras\": {\"bake_group\": \"a/b \u00e9\", "
+        "\"bake_mode\": \"shadowmask\"}}]}");
     for (int again = 0; again < 2; again++) {
         expect_exit(0, "", CLIENT("bake", "lamp.glb", "-o", "here", "--settings=layers.json", "--server="));
         expect_exit(0, "", CLIENT("bake", "lamp.glb", "-o", "there", "--settings=layers.json"));

@@ -117,12 +117,32 @@ static void files_have_etags_and_ranges(void **state)
         api_call(a, 404, format_text("%s/files/%s", job.text, outside[i]).text, NULL);
 }
 
+static void each_format_has_its_media_type(void **state)
+{
+    static const char *const types[][2] = {{"lightmap-0.rgbm.png", "image/png"},
+                                           {"lightmap-0.ktx2", "image/ktx2"},
+                                           {"lightmap-0.dds", "image/vnd-ms.dds"},
+                                           {"lit.glb", "model/gltf-binary"}};
+    api *a = *state;
+    short_text body = format_text("{\"scene\": \"%s\", \"settings\": {\"texel_size\": 0.1, "
+                                  "\"formats\": [\"rgbm\", \"ktx2\", \"dds\", \"glb\"]}}",
+                                  api_upload(a, model_floor_and_lamp(), "scene.glb").text);
+    api_call(a, 202, "/v1/jobs", ARGS("-d", body.text));
+    short_text job = api_header(a, "Location");
+    api_await(a, job.text, "done");
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        api_call(a, 200, format_text("%s/files/%s", job.text, types[i][0]).text, NULL);
+        assert_string_equal(api_header(a, "Content-Type").text, types[i][1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         API_TEST(every_way_gives_the_bytes_of_a_local_bake),
         API_TEST(an_archive_of_many_pieces_arrives_whole),
         API_TEST(files_have_etags_and_ranges),
+        API_TEST(each_format_has_its_media_type),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

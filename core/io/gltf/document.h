@@ -45,7 +45,7 @@ status gltf_charge_decoded(gltf *doc, const item *owner, size_t size, error *err
 status gltf_add_decoded(gltf *doc, const item *owner, size_t size, gltf_view *view, uint8_t **data,
                         error *err);
 
-/* Appends to one of the root's lists, made if absent. Takes the value, even if NULL or on failure. */
+/* Appends to one of an object's lists, made if absent. Takes the value, even if NULL or on failure. */
 bool gltf_append(json_t *root, const char *list, json_t *value);
 
 /* An object's member that is an object, made if absent. NULL if memory runs out. */
@@ -67,6 +67,14 @@ static inline const json_t *gltf_mesh_of(const gltf *doc, const json_t *node)
 static inline const char *gltf_mesh_name(const gltf *doc, const item *node)
 {
     return json_string_value(json_object_get(gltf_mesh_of(doc, node->json), "name"));
+}
+
+/* For a reference that nothing has checked. GLTF_NONE if it is not below `count`. */
+static inline uint32_t gltf_index_at(const json_t *owner, const char *key, size_t count)
+{
+    const json_t *index = json_object_get(owner, key);
+    double number = json_is_number(index) ? json_number_value(index) : -1;
+    return number >= 0 && number < (double)count ? (uint32_t)number : GLTF_NONE;
 }
 
 static inline bool gltf_set_whole(json_t *object, const char *key, size_t value)

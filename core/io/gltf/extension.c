@@ -79,32 +79,56 @@ bool extensions_are_understood(const gltf *doc)
     return true;
 }
 
+static const char *const name_lists[] = {"extensionsUsed", "extensionsRequired"};
+
+static bool is_listed(const json_t *names, const char *name)
+{
+    for (size_t i = 0; i < json_array_size(names); i++)
+        if (strcmp(name_at(names, i), name) == 0) return true;
+    return false;
+}
+
 bool extension_is_used(const gltf *doc, const char *name)
 {
-    const json_t *used = json_object_get(doc->root, "extensionsUsed");
-    for (size_t i = 0; i < json_array_size(used); i++)
-        if (strcmp(name_at(used, i), name) == 0) return true;
-    return false;
+    return is_listed(json_object_get(doc->root, "extensionsUsed"), name);
+}
+
+bool extension_put(json_t *owner, const char *name, json_t *value)
+{
+    return json_object_set_new(gltf_member_object(owner, "extensions"), name, value) == 0;
+}
+
+void extension_remove(json_t *owner, const char *name)
+{
+    json_t *extensions = json_object_get(owner, "extensions");
+    if (json_object_del(extensions, name) == 0 && json_object_size(extensions) == 0)
+        json_object_del(owner, "extensions");
+}
+
+bool extension_require(json_t *root, const char *name)
+{
+    for (size_t k = 0; k < COUNT_OF(name_lists); k++)
+        if (!is_listed(json_object_get(root, name_lists[k]), name) &&
+            !gltf_append(root, name_lists[k], json_string(name)))
+            return false;
+    return true;
+}
+
+void extension_withdraw(json_t *root, const char *name)
+{
+    extension_remove(root, name);
+    for (size_t k = 0; k < COUNT_OF(name_lists); k++) {
+        json_t *names = json_object_get(root, name_lists[k]);
+        for (size_t i = json_array_size(names); i-- > 0;)
+            if (strcmp(name_at(names, i), name) == 0) json_array_remove(names, i);
+        if (json_array_size(names) == 0) json_object_del(root, name_lists[k]);
+    }
 }
 
 static void drop_from_each(const json_t *list)
 {
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        json_t *object = json_array_get(list, i), *extensions = json_object_get(object, "extensions");
-        for (size_t k = 0; k < COUNT_OF(codecs); k++)
-            if (json_object_del(extensions, codecs[k]) == 0 && json_object_size(extensions) == 0) {
-                json_object_del(object, "extensions");
-                break;
-            }
-    }
-}
-
-static void drop_names(json_t *root, const char *key)
-{
-    json_t *names = json_object_get(root, key);
-    for (size_t i = json_array_size(names); i-- > 0;)
-        if (is_codec(name_at(names, i))) json_array_remove(names, i);
-    if (json_array_size(names) == 0) json_object_del(root, key);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        for (size_t k = 0; k < COUNT_OF(codecs); k++) extension_remove(json_array_get(list, i), codecs[k]);
 }
 
 void extensions_drop_compression(gltf *doc)
@@ -113,6 +137,5 @@ void extensions_drop_compression(gltf *doc)
         drop_from_each(json_object_get(json_array_get(doc->meshes, m), "primitives"));
     drop_from_each(json_object_get(doc->root, "buffers"));
     drop_from_each(json_object_get(doc->root, "bufferViews"));
-    drop_names(doc->root, "extensionsUsed");
-    drop_names(doc->root, "extensionsRequired");
+    for (size_t k = 0; k < COUNT_OF(codecs); k++) extension_withdraw(doc->root, codecs[k]);
 }

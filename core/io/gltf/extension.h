@@ -13,3 +13,17 @@ bool extension_is_used(const gltf *doc, const char *name);
 
 /* Removes every mention of compression, once all data is plain. */
 void extensions_drop_compression(gltf *doc);
+
+/* NULL if the object has none of that name. */
+static inline json_t *extension_in(const json_t *owner, const char *name)
+{
+    return json_object_get(json_object_get(owner, "extensions"), name);
+}
+
+/* Takes the value, even if NULL. False if memory runs out. */
+bool extension_put(json_t *owner, const char *name, json_t *value);
+void extension_remove(json_t *owner, const char *name);
+
+/* Lists it as used and as required. False if memory runs out. */
+bool extension_require(json_t *root, const char *name);
+void extension_withdraw(json_t *root, const char *name); /* from the root and from both lists */

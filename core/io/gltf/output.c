@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { TARGET_VERTICES = 34962, TARGET_INDICES = 34963 };
-
 status output_begin(output *out, const gltf *doc, error *err)
 {
     *out = (output){.doc = doc, .root = json_deep_copy(doc->root)};
@@ -64,6 +62,22 @@ status output_add_accessor(output *out, json_t *like, size_t count, uint32_t ele
     added->stride = stride;
     bool ok = gltf_set_whole(like, "bufferView", view) && gltf_set_whole(like, "count", count);
     return ok ? STATUS_OK : FAIL_MEMORY(err);
+}
+
+status output_add_data(output *out, span data, uint32_t *view, error *err)
+{
+    TRY(add_view(out, data.size, 0, view, err));
+    json_object_del(json_array_get(json_object_get(out->root, "bufferViews"), *view), "target");
+    memcpy(out->added.items + out->views.items[*view].offset, data.data, data.size);
+    return STATUS_OK;
+}
+
+span output_view_content(const output *out, size_t number)
+{
+    const gltf_view *v = &out->views.items[number];
+    span file =
+        v->file == out->doc->files.count ? span_of(&out->added) : out->doc->files.items[v->file].content;
+    return (span){file.data + v->offset, v->size};
 }
 
 /* A view on its way from its file to the one buffer. */
@@ -129,9 +143,8 @@ static bool describe_buffer(output *out, const move *moves, size_t size)
 static void make_moves(const output *out, const move *moves, uint8_t *buffer)
 {
     for (const move *m = moves; m < moves + out->views.count; m++) {
-        bool is_added = m->from.file == out->doc->files.count;
-        span file = is_added ? span_of(&out->added) : out->doc->files.items[m->from.file].content;
-        memcpy(buffer + m->to + m->shared, file.data + m->from.offset + m->shared, m->from.size - m->shared);
+        span content = output_view_content(out, m->number);
+        memcpy(buffer + m->to + m->shared, content.data + m->shared, content.size - m->shared);
     }
 }
 

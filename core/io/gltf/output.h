@@ -2,6 +2,8 @@
 #pragma once
 #include "core/io/gltf/document.h"
 
+enum { TARGET_VERTICES = 34962, TARGET_INDICES = 34963 };
+
 typedef ARRAY(uint32_t) slot_stack;
 
 typedef struct {
@@ -40,6 +42,11 @@ typedef struct {
  * `element_size` is in bytes. */
 status output_add_accessor(output *out, json_t *like, size_t count, uint32_t element_size, bool is_indices,
                            new_accessor *added, error *err);
+
+/* Adds a view of a copy of some bytes that are neither vertices nor indices. */
+status output_add_data(output *out, span data, uint32_t *view, error *err);
+
+span output_view_content(const output *out, size_t number);
 
 /* Gathers what the views refer to into one buffer. The bytes are the same however files divided it. */
 status output_finish(output *out, bytes *glb, error *err);

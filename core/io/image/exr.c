@@ -4,53 +4,13 @@
 #include "core/io/image/exr.h"
 
 #include "core/io/image/half.h"
+#include "core/io/image/levels.h"
 
-#include <float.h>
 #include <openexr.h>
 #include <zlib.h>
 
 #define BLOCK_ROWS 16
 #define HALF_SIGN 0x8000
-
-/* A page this bright has ten stops of full precision below its peak, and is left unscaled. */
-#define DIM_LUX 0x1p-4
-
-#define BANDS 64 /* that are searched for the peak side by side */
-
-typedef struct {
-    const page *page;
-    float peaks[BANDS];
-} peak_search;
-
-static status find_peak(void *context, size_t band, int worker, error *err)
-{
-    (void)worker;
-    peak_search *s = context;
-    size_t count = (size_t)s->page->width * (size_t)s->page->height;
-    float peak = 0, zero_if_finite = 0;
-    for (size_t i = count * band / BANDS; i < count * (band + 1) / BANDS; i++) {
-        vec3 t = s->page->texels[i];
-        peak = maxf(peak, maxf(fabsf(t.x), maxf(fabsf(t.y), fabsf(t.z))));
-        zero_if_finite += t.x * 0 + t.y * 0 + t.z * 0;
-    }
-    s->peaks[band] = peak;
-    if (zero_if_finite == 0) return STATUS_OK;
-    return FAIL(err, STATUS_BAD_SCENE, "a light is too bright: its surfaces get over %.0e lux", FLT_MAX);
-}
-
-static status choose_intensity(const page *p, pool *threads, double *intensity, error *err)
-{
-    peak_search s = {.page = p};
-    TRY(pool_for(threads, BANDS, find_peak, &s, err));
-    float peak = 0;
-    for (int i = 0; i < BANDS; i++) peak = maxf(peak, s.peaks[i]);
-
-    *intensity = 1;
-    while (peak > HALF_MAX * *intensity) *intensity *= 2;
-    if (peak > 0 && peak < DIM_LUX)
-        while (*intensity > maxf(peak, FLT_MIN)) *intensity /= 2;
-    return STATUS_OK;
-}
 
 /* Blocks */
 
@@ -181,7 +141,7 @@ status exr_encode(const page *p, const page *alpha, pool *threads, progress *row
 {
     *out = (bytes){0};
     *intensity = 1;
-    if (!alpha) TRY(choose_intensity(p, threads, intensity, err));
+    if (!alpha) TRY(page_choose_intensity(p, HALF_MAX, threads, intensity, err));
 
     size_t count = (p->height + BLOCK_ROWS - 1) / BLOCK_ROWS;
     encoder e = {p, alpha, (float)(1 / *intensity), allocate(bytes, count), rows};

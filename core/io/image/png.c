@@ -1,11 +1,16 @@
 #include "core/io/image/png.h"
 
+#include "core/io/image/levels.h"
 #include "core/io/image/srgb.h"
 
 #include <spng.h>
-#include <string.h>
+#include <zlib.h>
 
-#define CLIPPED_ONE_IN 200
+#define CLIPPED_SHARE 0.005
+
+/* Below this code, the next is over a quarter brighter. */
+#define LEAST_SMOOTH_CODE 4
+#define BANDED_SHARE 0.1
 
 static int append(spng_ctx *png, void *out, void *data, size_t size)
 {
@@ -13,56 +18,45 @@ static int append(spng_ctx *png, void *out, void *data, size_t size)
     return bytes_append(out, data, size) ? 0 : SPNG_IO_ERROR;
 }
 
-status png_encode_rgb(const uint8_t *rgb, int width, int height, bytes *out, error *err)
+/* Pictures have repeats that are worth a search. Packed texels have only runs, which are found sooner. */
+static status write_png(const uint8_t *pixels, int width, int height, bool is_packed, bytes *out, error *err)
 {
     *out = (bytes){0};
     struct spng_ihdr header = {.width = (uint32_t)width,
                                .height = (uint32_t)height,
                                .bit_depth = 8,
-                               .color_type = SPNG_COLOR_TYPE_TRUECOLOR};
+                               .color_type =
+                                   is_packed ? SPNG_COLOR_TYPE_TRUECOLOR_ALPHA : SPNG_COLOR_TYPE_TRUECOLOR};
+    size_t size = (is_packed ? 4 : 3) * (size_t)width * (size_t)height;
     spng_ctx *png = spng_ctx_new(SPNG_CTX_ENCODER);
-    bool ok =
-        png && !spng_set_png_stream(png, append, out) && !spng_set_ihdr(png, &header) &&
-        !spng_set_srgb(png, 0) && !spng_set_option(png, SPNG_IMG_COMPRESSION_LEVEL, 3) &&
-        !spng_encode_image(png, rgb, 3 * (size_t)width * (size_t)height, SPNG_FMT_PNG, SPNG_ENCODE_FINALIZE);
+    bool ok = png && !spng_set_png_stream(png, append, out) && !spng_set_ihdr(png, &header) &&
+              !spng_set_option(png, SPNG_IMG_COMPRESSION_LEVEL, 3) &&
+              (is_packed ? !spng_set_option(png, SPNG_FILTER_CHOICE, SPNG_FILTER_CHOICE_PAETH) &&
+                               !spng_set_option(png, SPNG_IMG_COMPRESSION_STRATEGY, Z_RLE)
+                         : !spng_set_srgb(png, 0)) &&
+              !spng_encode_image(png, pixels, size, SPNG_FMT_PNG, SPNG_ENCODE_FINALIZE);
     spng_ctx_free(png);
     if (ok) return STATUS_OK;
     array_free(out);
     return FAIL_MEMORY(err);
 }
 
-/* Positive floats are in the same order as their bits. */
-static uint32_t brightness_bits(vec3 texel)
+status png_encode_rgb(const uint8_t *rgb, int width, int height, bytes *out, error *err)
 {
-    float brightest = maxf(maxf(texel.x, maxf(texel.y, texel.z)), 0);
-    uint32_t bits;
-    memcpy(&bits, &brightest, sizeof bits);
-    return bits;
+    return write_png(rgb, width, height, false, out, err);
 }
 
-/* Selects by radix, a byte at a time from the top. */
-double png_white(const page *p)
+status png_encode_packed(const uint8_t *rgba, int width, int height, bytes *out, error *err)
 {
-    size_t count = (size_t)p->width * (size_t)p->height, lit = 0;
-    for (size_t i = 0; i < count; i++) lit += brightness_bits(p->texels[i]) > 0;
-    if (lit == 0) return 1;
+    return write_png(rgba, width, height, true, out, err);
+}
 
-    size_t above = lit / CLIPPED_ONE_IN;
-    uint32_t found = 0, known = 0;
-    for (int shift = 24; shift >= 0; shift -= 8) {
-        size_t histogram[256] = {0};
-        for (size_t i = 0; i < count; i++) {
-            uint32_t bits = brightness_bits(p->texels[i]);
-            if ((bits & known) == found) histogram[bits >> shift & 255]++;
-        }
-        uint32_t digit = 255;
-        for (; digit > 0 && histogram[digit] <= above; digit--) above -= histogram[digit];
-        found |= digit << shift;
-        known |= 255u << shift;
-    }
-    float white;
-    memcpy(&white, &found, sizeof white);
-    return white;
+double png_white(const page *p) { return page_level(p, CLIPPED_SHARE); }
+
+bool png_is_banded(const page *p, double *dark, double *white)
+{
+    *dark = page_level(p, 1 - BANDED_SHARE), *white = png_white(p);
+    return *dark < *white * srgb_to_linear[LEAST_SMOOTH_CODE];
 }
 
 status png_encode(const page *p, double white, bytes *out, error *err)
