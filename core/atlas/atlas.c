@@ -4,7 +4,9 @@
 #include "core/atlas/auto_size.h"
 #include "core/atlas/digits.h"
 #include "core/atlas/node_fit.h"
+
 #include "core/atlas/parcel.h"
+#include <string.h>
 
 /* However high the caller's limit, counts of pages and chart triangles must stay within their types. */
 #define MAX_TEXELS 1e11
@@ -223,10 +225,11 @@ static status attempt_in_blocks(request r, node_fit *fit, texel_sizes sizes, atl
 {
     if (sizes.doublings == 0) node_fit_by_area(fit, &r.options, sizes.finest);
     r.scene = &fit->scene, r.overflow = fit->overflow;
-    for (;; atlas_free(out)) {
+    for (;;) {
         r.area = scene_area(r.scene);
         TRY(attempt(&r, sizes, out, texels, err));
         if (out->instances) return STATUS_OK;
+        atlas_free(out);
         TRY(node_fit_by_overflow(fit, &r.options, err));
     }
 }
@@ -240,7 +243,6 @@ static status keep_nodes_whole(const request *r, texel_sizes sizes, atlas *out, 
     status st = node_fit_create(r->scene, &fit) ? attempt_in_blocks(*r, &fit, sizes, out, texels, err)
                                                 : FAIL_MEMORY(err);
     node_fit_free(&fit);
-    if (st != STATUS_OK) atlas_free(out);
     return st;
 }
 
@@ -300,5 +302,5 @@ void atlas_free(atlas *a)
     array_free(&a->walled);
 
     free(a->instances);
-    *a = (atlas){0};
+    memset(a, 0, sizeof *a);
 }

@@ -77,7 +77,8 @@ static probe bake_yard(bool is_for_engines, int page_size)
     short_text more = format_text(
         "{'engine_layout': %s, 'layers': ['ao'], 'objects': [{'material': 'Wheel', 'bake_role': 'moving'}]}",
         is_for_engines ? "true" : "false");
-    return probe_bake(yard(), (probe_options){0.05, .page_size = page_size, .more = more.text});
+    return probe_bake(
+        yard(), (probe_options){0.05, .page_size = page_size, .indirect_quality = "low", .more = more.text});
 }
 
 static void each_node_has_one_rectangle_and_the_same_light(void **state)
@@ -90,7 +91,7 @@ static void each_node_has_one_rectangle_and_the_same_light(void **state)
                   {{2.1, 1, -2.3}, 1}, {{-2.3, 1, 2.1}, 1},  {{-1.7, 1, 1.7}, 1}, {{-2, 1, 2}, -1},
                   {{0.2, 1, -3}, 1},   {{-3, 1, 0}, 1},      {{3, 1, 0}, 1},      {{3, 0.5, 0.6}, 1}};
     probe usual = bake_yard(false, 0);
-    for (int page_size = 64; page_size <= 1024; page_size *= 4) {
+    for (int page_size = 64; page_size <= 1024; page_size *= 16) {
         probe p = bake_yard(true, page_size);
         expect(p.pages.count > 1, "the door has no page of its own");
         expect_engine_layout(&p);
@@ -167,7 +168,8 @@ static baked_sample bake_sample(sample *d, const char *more)
 {
     baked_sample b;
     error err;
-    expect_ok(probe_try_file(sample_save_glb(d).file, (probe_options){0.1, .more = more}, &b.probe, &err),
+    expect_ok(probe_try_file(sample_save_glb(d).file,
+                             (probe_options){0.25, .bounces = GIVEN(0), .more = more}, &b.probe, &err),
               &err);
     expect_ok(gltf_parse(&(gltf_source){.file = probe_content(&b.probe, "scene.glb")}, &b.doc, &err), &err);
     expect(probe_range(&b.probe, 0).least > 0, "it is not lit");

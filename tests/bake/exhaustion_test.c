@@ -311,6 +311,29 @@ static void compact_formats_survive_each_failed_allocation(void **state)
     array_free(&glb);
 }
 
+/* The floor is too large for a page, keeps its coordinates and has a wall. The sheet's set 1 must move. */
+static void a_bake_for_engines_survives_each_failed_allocation(void **state)
+{
+    (void)state;
+    static const char *const flags[][2] = {{"texel_size", "0.25"},
+                                           {"bounces", "0"},
+                                           {"page_size", "16"},
+                                           {"mip_levels", "2"},
+                                           {"engine_layout", "true"}};
+    model *m = model_floor_and_lamp();
+    model_lightmap_uvs(m);
+    int sheet = model_mesh(m);
+    model_material(m, "{'extensions': {'EXT_other': {'otherTexture': {'texCoord': 1}}}}");
+    model_quad(m, XYZ(1, 0, -2), XYZ(1, 0, 2), XYZ(1, 3, 2), XYZ(1, 3, -2));
+    model_lightmap_uvs(m);
+    model_place(m, sheet, (pose){0});
+    model_extras(m, model_place(m, sheet, (pose){.at = {9, 0, 0}}), "{'bake_receive_light': false}");
+    bytes glb = model_finish(m);
+    bake_request request = request_for(span_of(&glb), flags, COUNT_OF(flags));
+    fail_each_allocation(&request);
+    array_free(&glb);
+}
+
 static void a_compressed_preview_survives_each_failed_allocation(void **state)
 {
     (void)state;
@@ -357,6 +380,7 @@ int main(void)
         cmocka_unit_test(a_bake_of_roles_survives_each_failed_allocation),
         cmocka_unit_test(a_bake_of_layers_survives_each_failed_allocation),
         cmocka_unit_test(compact_formats_survive_each_failed_allocation),
+        cmocka_unit_test(a_bake_for_engines_survives_each_failed_allocation),
         cmocka_unit_test(a_compressed_preview_survives_each_failed_allocation),
         cmocka_unit_test(a_glb_cut_short_anywhere_is_refused),
     };

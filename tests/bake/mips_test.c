@@ -100,8 +100,8 @@ static void halve(probe *p)
                 vec3 *mean = &next.texels[y / 2 * next.width + x / 2];
                 *mean = addf(*mean, scalef(g->texels[y * g->width + x], 0.25f));
             }
-        page_free(g);
-        *g = next;
+        free(g->texels);
+        g->width = next.width, g->height = next.height, g->texels = next.texels;
     }
 }
 

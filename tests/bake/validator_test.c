@@ -257,6 +257,25 @@ static void backs_of_a_mesh_that_keeps_its_coordinates_are_valid(void **state)
     sample_free(&d);
 }
 
+static void a_set_that_makes_way_for_the_lightmap_is_valid(void **state)
+{
+    (void)state;
+    for (int reads_first = 0; reads_first < 2; reads_first++) {
+        sample d = sheet();
+        ADD(&d, PRIMITIVE "attributes/TEXCOORD_1", "VEC2", COMPONENT_FLOAT, sheet_uv);
+        sample_set(&d, "materials/0/normalTexture/texCoord", "1");
+        if (reads_first) sample_set(&d, "materials/0/emissiveTexture", "{'index': 0}");
+        json_t *root = valid_result_of(
+            &d, (probe_options){.texel_size = 0.1, .more = "{'engine_layout': true, 'uv': 'keep'}"});
+        for (int copy = 1; copy <= 2; copy++) /* the front's and the back's */
+            assert_int_equal(json_integer_value(json_at(
+                                 root, format_text("materials/%d/normalTexture/texCoord", copy).text)),
+                             2 * reads_first);
+        json_decref(root);
+        sample_free(&d);
+    }
+}
+
 static void backs_of_strips_and_fans_are_valid(void **state)
 {
     (void)state;
@@ -385,6 +404,7 @@ int main(void)
         cmocka_unit_test(quantized_backs_are_valid),
         cmocka_unit_test(backs_of_gpu_instances_are_valid),
         cmocka_unit_test(backs_of_a_mesh_that_keeps_its_coordinates_are_valid),
+        cmocka_unit_test(a_set_that_makes_way_for_the_lightmap_is_valid),
         cmocka_unit_test(backs_of_strips_and_fans_are_valid),
         cmocka_unit_test(a_back_shows_only_in_variants_that_are_double_sided),
         cmocka_unit_test(an_animated_normal_map_stays_turned_on_a_back),
