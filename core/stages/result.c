@@ -30,8 +30,8 @@ static status deliver_json(bake *k, const char *name, json_t *object, error *err
 enum { HOLDS_LUX = 1, HOLDS_VECTORS = 2, HOLDS_MASKS = 4, HOLDS_SHARES = 8 };
 
 typedef struct {
-    page_format format;
     const char *name, *ending;
+    page_format format;
     unsigned holds;     /* these layers */
     unsigned listed_by; /* the bit of `formats` that makes it a file of the result; or 0 */
     bool is_embedded;   /* in lit.glb */
@@ -39,14 +39,14 @@ typedef struct {
 } image_format;
 
 static const image_format image_formats[] = {
-    {PAGE_EXR, "exr", "exr", HOLDS_LUX | HOLDS_VECTORS | HOLDS_MASKS | HOLDS_SHARES, .listed_by = FORMAT_EXR},
-    {PAGE_PNG, "png", "png", HOLDS_LUX, .listed_by = FORMAT_PNG},
-    {PAGE_RGBM, "rgbm", "rgbm.png", HOLDS_LUX, .listed_by = FORMAT_RGBM, .is_embedded = true},
-    {PAGE_KTX2, "ktx2", "ktx2", HOLDS_LUX | HOLDS_SHARES, .listed_by = FORMAT_KTX2, .has_mips = true},
-    {PAGE_DDS, "dds", "dds", HOLDS_LUX | HOLDS_SHARES, .listed_by = FORMAT_DDS, .has_mips = true},
-    {PAGE_SIGNED_DDS, "dds", "dds", HOLDS_VECTORS, .listed_by = FORMAT_DDS, .has_mips = true},
-    {PAGE_VECTOR, "vector", .holds = HOLDS_VECTORS, .is_embedded = true},
-    {PAGE_LINEAR, "linear", .holds = HOLDS_MASKS | HOLDS_SHARES, .is_embedded = true},
+    {"exr", "exr", PAGE_EXR, HOLDS_LUX | HOLDS_VECTORS | HOLDS_MASKS | HOLDS_SHARES, .listed_by = FORMAT_EXR},
+    {"png", "png", PAGE_PNG, HOLDS_LUX, .listed_by = FORMAT_PNG},
+    {"rgbm", "rgbm.png", PAGE_RGBM, HOLDS_LUX, .listed_by = FORMAT_RGBM, .is_embedded = true},
+    {"ktx2", "ktx2", PAGE_KTX2, HOLDS_LUX | HOLDS_SHARES, .listed_by = FORMAT_KTX2, .has_mips = true},
+    {"dds", "dds", PAGE_DDS, HOLDS_LUX | HOLDS_SHARES, .listed_by = FORMAT_DDS, .has_mips = true},
+    {"dds", "dds", PAGE_SIGNED_DDS, HOLDS_VECTORS, .listed_by = FORMAT_DDS, .has_mips = true},
+    {"vector", NULL, PAGE_VECTOR, .holds = HOLDS_VECTORS, .is_embedded = true},
+    {"linear", NULL, PAGE_LINEAR, .holds = HOLDS_MASKS | HOLDS_SHARES, .is_embedded = true},
 };
 
 typedef struct {

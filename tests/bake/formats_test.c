@@ -75,21 +75,21 @@ typedef struct {
 } error_spread;
 
 /* Over the texels that are not black, as a share of the largest channel or of `least`. Frees `found`. */
-static error_spread compare_pages(page found, double intensity, const page *truth, double least)
+static error_spread compare_pages(page *found, double intensity, const page *truth, double least)
 {
-    assert_true(found.width == truth->width && found.height == truth->height);
+    assert_true(found->width == truth->width && found->height == truth->height);
     double *errors = allocate(double, texel_count(truth));
     assert_non_null(errors);
     size_t count = 0;
     for (size_t i = 0; i < texel_count(truth); i++) {
-        dvec3 wanted = widen(truth->texels[i]), miss = sub(scale(widen(found.texels[i]), intensity), wanted);
+        dvec3 wanted = widen(truth->texels[i]), miss = sub(scale(widen(found->texels[i]), intensity), wanted);
         if (largest(wanted) > 0) errors[count++] = largest(miss) / maxd(largest(wanted), least);
     }
     assert_true(count > 0);
     qsort(errors, count, sizeof *errors, by_size);
     error_spread spread = {errors[count / 2], errors[count * 99 / 100]};
     free(errors);
-    page_free(&found);
+    page_free(found);
     return spread;
 }
 
@@ -126,7 +126,7 @@ static void each_format_holds_sun_and_shade_in_each_of_its_layers(void **state)
         probe_show(&p, layer, NULL);
         bool is_rgbm = strcmp(format, "rgbm") == 0, is_dds = strcmp(format, "dds") == 0;
         page read = is_rgbm ? read_rgbm(file) : read_with_program(file, is_dds, 0, p.pages.items);
-        error_spread e = compare_pages(read, intensity, p.pages.items, strcmp(layer, "direction") == 0);
+        error_spread e = compare_pages(&read, intensity, p.pages.items, strcmp(layer, "direction") == 0);
         expect(e.median <= (is_dds ? 0.03 : is_rgbm ? 0.02 : 0.005), "%s is off by %g", name, e.median);
     }
     assert_string_equal(names.text, "lightmap-0.exr lightmap-0.rgbm.png lightmap-0.ktx2 lightmap-0.dds "
@@ -146,25 +146,31 @@ static page slope(int level, double gain)
     return p;
 }
 
+static void expect_level(bool is_dds, int level, double gain)
+{
+    page top = slope(0, gain), wanted = slope(level, gain);
+    pool alone = {.threads = 1};
+    bytes file;
+    double intensity;
+    error err;
+    expect_ok(is_dds ? dds_encode(&top, false, 3, &alone, &file, &intensity, &err)
+                     : ktx2_encode(&top, 3, &alone, &file, &intensity, &err),
+              &err);
+    page read = read_with_program(span_of(&file), is_dds, level, &wanted);
+    double high = compare_pages(&read, intensity, &wanted, 0).high;
+    expect_near(high, 0, is_dds ? 0.025 : 0.002);
+    array_free(&file);
+    page_free(&top), page_free(&wanted);
+}
+
 static void mip_levels_are_means_at_any_brightness(void **state)
 {
     (void)state;
     static const double gains[] = {1e-12, 1, 1e9};
-    for (int level = 0; level < 3; level++)
-        for (int is_dds = 0; is_dds <= 1; is_dds++) {
-            page top = slope(0, gains[level]), wanted = slope(level, gains[level]);
-            pool alone = {.threads = 1};
-            bytes file;
-            double intensity;
-            error err;
-            expect_ok(is_dds ? dds_encode(&top, false, 3, &alone, &file, &intensity, &err)
-                             : ktx2_encode(&top, 3, &alone, &file, &intensity, &err),
-                      &err);
-            page read = read_with_program(span_of(&file), is_dds, level, &wanted);
-            expect_near(compare_pages(read, intensity, &wanted, 0).high, 0, is_dds ? 0.025 : 0.002);
-            array_free(&file);
-            page_free(&top), page_free(&wanted);
-        }
+    for (int level = 0; level < 3; level++) {
+        expect_level(false, level, gains[level]);
+        expect_level(true, level, gains[level]);
+    }
 }
 
 /* Each row of blocks has twice the contrast of the one before, so that every mode of BC6H is used. */
@@ -187,7 +193,8 @@ static void blocks_of_any_contrast_and_sign_keep_their_ends(void **state)
         error err;
         expect_ok(dds_encode(&p, is_signed, 1, &alone, &file, &intensity, &err), &err);
         page read = read_with_program(span_of(&file), true, 0, &p);
-        expect_near(compare_pages(read, intensity, &p, is_signed).high, 0, 0.03);
+        double high = compare_pages(&read, intensity, &p, is_signed).high;
+        expect_near(high, 0, 0.03);
         array_free(&file);
         page_free(&p);
     }
@@ -202,7 +209,9 @@ static void rgbm_clips_a_hot_spot_and_keeps_the_rest(void **state)
     double intensity;
     error err;
     expect_ok(packed_encode_rgbm(&p, &file, &intensity, &err), &err);
-    expect_near(compare_pages(read_rgbm(span_of(&file)), intensity, &p, 0).high, 0, 0.02);
+    page read = read_rgbm(span_of(&file));
+    double high = compare_pages(&read, intensity, &p, 0).high;
+    expect_near(high, 0, 0.02);
     array_free(&file);
     page_free(&p);
 }

@@ -2,6 +2,8 @@
  * scale of each normal map can say so, and a copy that has those negated is called turned. */
 #include "core/io/gltf/one_sided.h"
 
+#include "core/io/gltf/extension.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -11,33 +13,20 @@ enum { NORMAL_MAPS = 2 };
 static const char *const map_scales[NORMAL_MAPS] = {
     "normalTexture/scale", "extensions/KHR_materials_clearcoat/clearcoatNormalTexture/scale"};
 
-static json_t *extension_of(const json_t *owner, const char *name)
-{
-    return json_object_get(json_object_get(owner, "extensions"), name);
-}
-
 /* In the order of map_scales. NULL if it has none. */
 static json_t *normal_map(const json_t *material, int which)
 {
     json_t *map = which == 0 ? json_object_get(material, "normalTexture")
-                             : json_object_get(extension_of(material, "KHR_materials_clearcoat"),
+                             : json_object_get(extension_in(material, "KHR_materials_clearcoat"),
                                                "clearcoatNormalTexture");
     return json_is_object(map) ? map : NULL;
-}
-
-/* Nothing has checked these references. GLTF_NONE if it is not below `count`. */
-static uint32_t index_at(const json_t *owner, const char *key, size_t count)
-{
-    const json_t *index = json_object_get(owner, key);
-    double number = json_is_number(index) ? json_number_value(index) : -1;
-    return number >= 0 && number < (double)count ? (uint32_t)number : GLTF_NONE;
 }
 
 /* Animations --------------------------------------------------------------------------------------------- */
 
 static json_t *pointer_of(const json_t *channel)
 {
-    return extension_of(json_object_get(channel, "target"), "KHR_animation_pointer");
+    return extension_in(json_object_get(channel, "target"), "KHR_animation_pointer");
 }
 
 static bool is_map_scale(const char *property)
@@ -48,8 +37,9 @@ static bool is_map_scale(const char *property)
 /* Gives a channel a sampler of its own, with the negatives of its values. */
 static status negate_channel(output *out, json_t *samplers, json_t *channel, error *err)
 {
-    const json_t *sampler = json_array_get(samplers, index_at(channel, "sampler", json_array_size(samplers)));
-    uint32_t number = index_at(sampler, "output", out->doc->accessors.count);
+    const json_t *sampler =
+        json_array_get(samplers, gltf_index_at(channel, "sampler", json_array_size(samplers)));
+    uint32_t number = gltf_index_at(sampler, "output", out->doc->accessors.count);
     if (number == GLTF_NONE || out->doc->accessors.items[number].width != 1) return STATUS_OK;
 
     const accessor *values = &out->doc->accessors.items[number];
@@ -63,7 +53,7 @@ static status negate_channel(output *out, json_t *samplers, json_t *channel, err
     }
     /* These are only for vertices. */
     json_t *views = json_object_get(out->root, "bufferViews");
-    json_t *view = json_array_get(views, index_at(added.json, "bufferView", json_array_size(views)));
+    json_t *view = json_array_get(views, gltf_index_at(added.json, "bufferView", json_array_size(views)));
     json_object_del(view, "target"), json_object_del(view, "byteStride");
 
     json_t *own = json_deep_copy(sampler);
@@ -136,7 +126,7 @@ static json_t *describe_invisible(void)
 static status replace_material(one_sided_materials *m, json_t *owner, bool is_back, bool has_tangents,
                                error *err)
 {
-    uint32_t number = index_at(owner, "material", json_array_size(m->out->doc->materials)), *known;
+    uint32_t number = gltf_index_at(owner, "material", json_array_size(m->out->doc->materials)), *known;
     if (number == GLTF_NONE) return STATUS_OK;
     const json_t *original = json_array_get(m->out->doc->materials, number);
     if (json_is_true(json_object_get(original, "doubleSided"))) {
@@ -158,7 +148,7 @@ status primitive_make_one_sided(one_sided_materials *m, json_t *primitive, bool 
     /* glTF ignores tangents that come without normals. */
     const json_t *attributes = json_object_get(primitive, "attributes");
     bool has_tangents = json_object_get(attributes, "TANGENT") && json_object_get(attributes, "NORMAL");
-    const json_t *mappings = json_object_get(extension_of(primitive, "KHR_materials_variants"), "mappings");
+    const json_t *mappings = json_object_get(extension_in(primitive, "KHR_materials_variants"), "mappings");
     TRY(replace_material(m, primitive, is_back, has_tangents, err));
     for (size_t i = 0; i < json_array_size(mappings); i++)
         TRY(replace_material(m, json_array_get(mappings, i), is_back, has_tangents, err));

@@ -6,7 +6,7 @@
 #define RGBM_RANGE 64 /* what a texel of all ones stands for */
 
 /* A few texels beside a lamp are clipped rather than let the median fall further below white than this, where
- * it is still within 1%. None is clipped that an sRGB page would keep. */
+ * it is still within 2%. None is clipped that an sRGB page would keep. */
 #define RGBM_HEADROOM 0x1p14
 
 /* An engine may filter before it decodes. Between texels whose alphas differ by an eighth, that is under 1%
