@@ -10,8 +10,12 @@ import { MASK_FROM_VERTICES, Shadowmask } from "./lightmaps-shadowmask.js";
 /**
  * @import { Light, Mesh, MeshStandardMaterial, Object3D, Vector3 } from "three"
  * @import { ProbeField } from "./lightmaps-moving.js"
- * @import { Manifest, PageImage, SceneJson, Shading } from "./lightmaps.js"
+ * @import { Manifest, PageImage, Result } from "./lightmaps-result.js"
+ * @import { SceneJson, Shading } from "./lightmaps.js"
  */
+
+/** @param {Color} emissive */
+const glows = ({ r, g, b }) => r + g + b > 0;
 
 export class Layers {
     #level;
@@ -59,14 +63,17 @@ export class Layers {
 
     /**
      * Loads what a result has that this lacks, and gives the function that puts it all in place.
-     * @param {string} base @param {Manifest} manifest @param {SceneJson} json
+     * @param {Result} result @param {SceneJson} json
      * @param {PageImage[]} images The irradiance of each page, as the materials have it.
      */
-    async fetch(base, manifest, json, images) {
+    async fetch(result, json, images) {
+        const { manifest } = result;
         const { file, sha256 = "" } = manifest.probes ?? {};
         const [probes, ...pageSteps] = await Promise.all([
-            file && sha256 !== this.#field?.sha256 ? Probes.load(base + file) : null,
-            ...this.#pages.map((page, i) => page.fetch(base, manifest.pages[i], images[i].intensity)),
+            file && sha256 !== this.#field?.sha256
+                ? result.read(file).then((bytes) => Probes.parse(bytes, file))
+                : null,
+            ...this.#pages.map((page, i) => page.fetch(result, manifest.pages[i], images[i].intensity)),
         ]);
         return () => {
             for (const step of pageSteps) step();
@@ -91,6 +98,16 @@ export class Layers {
         return [this.#pages[page].shading(rest), ...this.#common];
     }
 
+    /**
+     * Meshes on one page may share a material if they agree in this.
+     * @param {Mesh} mesh @param {number} page @param {Matrix4} rest
+     */
+    traitsOf(mesh, page, rest) {
+        const { normalMap, bumpMap, emissive } = /** @type {MeshStandardMaterial} */ (mesh.material);
+        const responds = (normalMap || bumpMap) && this.#pages[page].hasDirection;
+        return [responds && new Matrix3().setFromMatrix4(rest).elements, glows(emissive) && statedGroup(mesh)];
+    }
+
     /** @param {Mesh} mesh */
     shadeFromVertices({ geometry }) {
         const shadings = [...this.#common];
@@ -108,10 +125,10 @@ export class Layers {
         return this.#field ? [new Lattice(mesh, this.#field).shading, ...this.#common] : [];
     }
 
-    /** Makes a mesh glow as brightly as its group shines. @param {Mesh} mesh Its material is its own. */
+    /** Makes a mesh glow as brightly as its group shines. @param {Mesh} mesh Its material is a new one. */
     groupGlow(mesh) {
         const { emissive } = /** @type {MeshStandardMaterial} */ (mesh.material);
-        if (emissive.r + emissive.g + emissive.b > 0) this.groups.get(statedGroup(mesh))?.drive(emissive);
+        if (glows(emissive)) this.groups.get(statedGroup(mesh))?.drive(emissive);
     }
 
     /** @param {Vector3} position @param {Vector3} normal Both are in the world. */
@@ -119,9 +136,8 @@ export class Layers {
         this.#level.updateWorldMatrix(true, false);
         const toLevel = new Matrix4().copy(this.#level.matrixWorld).invert();
         const turned = normal.clone().applyNormalMatrix(new Matrix3().getNormalMatrix(toLevel));
-        return (
-            this.#field?.probes.irradiance(position.clone().applyMatrix4(toLevel), turned, this.#tints) ?? new Color(0)
-        );
+        const lux = this.#field?.probes.irradiance(position.clone().applyMatrix4(toLevel), turned, this.#tints);
+        return new Color().fromArray(lux ?? [0, 0, 0]);
     }
 
     /** @param {number} page @param {number} texel @param {number} channel */

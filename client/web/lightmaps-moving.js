@@ -4,6 +4,7 @@
 // which stay clear of a wall that the mesh touches. The outer values are extended to the bounds, and the GPU
 // interpolates between them. All is done again only when the mesh has moved or the light has changed.
 import { Box3, Data3DTexture, DataUtils, HalfFloatType, LinearFilter, Matrix3, Matrix4, Vector3 } from "three";
+import { HARMONICS_GLSL } from "./lightmaps-glsl.js";
 import { SAMPLE_FLOATS, SAMPLE_MASK_AT } from "./lightmaps-probes.js";
 
 /**
@@ -47,16 +48,11 @@ const CODE = {
             at.x += slot * latticeCells.x;
             return textureLod(lattice, at / vec3(textureSize(lattice, 0)), 0.0);
         }
-        // Ramamoorthi and Hanrahan, "An Efficient Representation for Irradiance Environment Maps".
+        ${HARMONICS_GLSL}
         vec3 latticeLux(vec3 n) {
             vec4 a = latticeSlot(0.0), b = latticeSlot(1.0), c = latticeSlot(2.0), d = latticeSlot(3.0);
             vec4 e = latticeSlot(4.0), f = latticeSlot(5.0), g = latticeSlot(6.0);
-            vec3 lux = 0.886227 * a.xyz
-                + 1.023328 * (vec3(a.w, b.xy) * n.y + vec3(b.zw, c.x) * n.z + c.yzw * n.x)
-                + 0.858086 * (d.xyz * n.x * n.y + vec3(d.w, e.xy) * n.y * n.z + f.yzw * n.x * n.z)
-                + 0.247708 * vec3(e.zw, f.x) * (3.0 * n.z * n.z - 1.0)
-                + 0.429043 * g.xyz * (n.x * n.x - n.y * n.y);
-            return max(lux * latticeNits, 0.0);
+            return harmonicsLux(a, b, c, d, e, f, g, n) * latticeNits;
         }`,
     fragment: `
         bakedLux = latticeLux(normalize(normal * mat3(viewMatrix) * levelToWorld));

@@ -1,16 +1,18 @@
 // The layers of one page. They are the slices of one array texture, so any number of them takes one texture unit,
 // and groups are mixed as a surface is drawn. A group that is off is not read.
 import { DataArrayTexture, DataUtils, HalfFloatType, LinearFilter, Matrix3 } from "three";
-import { EXRLoader } from "three/addons/loaders/EXRLoader.js";
+import { loadHalves } from "./lightmaps-formats.js";
+import { RESPONSE_GLSL } from "./lightmaps-glsl.js";
+import { findLayer } from "./lightmaps-result.js";
 
 /**
  * @import { Color, Matrix4 } from "three"
- * @import { PageEntry, Shading } from "./lightmaps.js"
+ * @import { PageEntry, Result } from "./lightmaps-result.js"
+ * @import { Shading } from "./lightmaps.js"
  * @typedef {{layer: string, group?: string, sha256?: string}} Slice
  */
 
-// `bakedTilt` is m − n, turned back by whatever has turned the mesh since the bake. D leans to the side that was
-// baked, so the other side of a double-sided material, whose normals three.js negates, is told apart by D · n.
+// `bakedTilt` is m − n, turned back by whatever has turned the mesh since the bake.
 const HEAD = `
     uniform highp sampler2DArray pageLayers;
     uniform mat4 modelViewMatrix;
@@ -21,9 +23,7 @@ const HEAD = `
     #else
         #define RESPONSE(i) 1.0
     #endif
-    float bakedResponse(vec3 d, vec3 n, vec3 tilt) {
-        return max(0.0, 1.0 + dot(dot(d, n) < 0.0 ? -d : d, tilt));
-    }`;
+    ${RESPONSE_GLSL}`;
 
 const FIND_TILT = `
     mat3 bakeToView = mat3(modelViewMatrix) * bakeToMesh;
@@ -41,10 +41,11 @@ export class PageLayers {
     #code;
 
     /** @param {PageEntry} page @param {string[]} groups @param {Color[]} tints */
-    constructor({ width, height, images }, groups, tints) {
+    constructor(page, groups, tints) {
+        const { width, height, images } = page;
         const used = ["shadowmask", "ao", ...(groups.length ? ["group", "group_direction"] : ["direction"])];
         this.#slices = images
-            .filter(({ layer, format }) => format === "exr" && used.includes(layer))
+            .filter((image) => used.includes(image.layer) && image === findLayer(page, "exr", image.layer, image.group))
             .map(({ layer, group }) => ({ layer, group }));
         const depth = this.#slices.length;
         this.#texels = new Uint16Array(4 * width * height * depth);
@@ -59,27 +60,28 @@ export class PageLayers {
 
     /**
      * Loads the images that it does not have yet, and gives the function that puts them in place.
-     * @param {string} base @param {PageEntry} page
+     * @param {Result} result @param {PageEntry} page
      * @param {number} intensity The materials' `lightMapIntensity`, which goes on scaling all baked light.
      */
-    async fetch(base, page, intensity) {
+    async fetch(result, page, intensity) {
         const loads = this.#slices.map(async (slice, i) => {
-            const image = page.images.find(
-                ({ layer, group, format }) => layer === slice.layer && group === slice.group && format === "exr",
-            );
-            if (!image) throw new Error(`${base}manifest.json lacks a ${slice.layer} layer`);
-            const fresh = image.sha256 === slice.sha256 ? null : await new EXRLoader().loadAsync(base + image.file);
+            const image = findLayer(page, result.format, slice.layer, slice.group);
+            if (!image) throw new Error(`the manifest lacks a ${slice.layer} layer`);
+            const fresh = image.sha256 === slice.sha256 ? null : await loadHalves(result, image);
             return () => {
                 this.#scales[i] = image.intensity / (slice.layer === "group" ? intensity : 1);
                 if (!fresh) return;
-                const texels = /** @type {Uint16Array} */ (fresh.image.data);
-                this.#texels.set(texels, i * texels.length);
+                this.#texels.set(fresh, i * fresh.length);
                 this.texture.needsUpdate = true;
                 slice.sha256 = image.sha256;
             };
         });
         const steps = await Promise.all(loads);
         return () => steps.forEach((step) => step());
+    }
+
+    get hasDirection() {
+        return this.#slices.some(({ layer }) => layer.endsWith("direction"));
     }
 
     /** @param {Matrix4} rest The world matrix with which a mesh was baked. @returns {Shading} */

@@ -1,5 +1,11 @@
 // Reads probes.bin and looks up the light at a point, as `beambake sample` does. docs/probes.md gives both.
-import { Box3, Color, SphericalHarmonics3, Vector3 } from "three";
+// It knows no engine.
+import { inflate } from "./lightmaps-images.js";
+
+/**
+ * @typedef {{x: number, y: number, z: number}} Vector
+ * @typedef {{r: number, g: number, b: number}} Tint
+ */
 
 const MAGIC = "BBPROBE1";
 const HEADER_BYTES = 72;
@@ -12,6 +18,7 @@ const MASK_AT = 135;
 
 const HARMONIC_FLOATS = 27;
 const MASK_CHANNELS = 4;
+const LUX_PER_NIT = [0.886227, 1.023328, 1.023328, 1.023328, 0.858086, 0.858086, 0.247708, 0.858086, 0.429043];
 
 const WALL_MAP_SIDE = 8;
 const WALL_REACH = 3;
@@ -26,18 +33,16 @@ export class Probes {
     #ints;
     #floats;
     #bytes;
-    #within = new Vector3();
+    #low;
+    #high;
 
-    /** @param {string} url */
-    static async load(url) {
-        const response = await fetch(url);
-        if (!response.ok) throw new Error(`cannot load ${url}: status ${response.status}`);
-        const file = await response.blob();
+    /** @param {Uint8Array<ArrayBuffer>} bytes @param {string} url */
+    static async parse(bytes, url) {
+        const file = new Blob([bytes]);
         if (file.size < HEADER_BYTES || (await file.slice(0, MAGIC.length).text()) !== MAGIC)
             throw new Error(`${url} is no file of probes`);
         const header = await file.slice(0, HEADER_BYTES).arrayBuffer();
-        const stream = file.slice(HEADER_BYTES).stream().pipeThrough(new DecompressionStream("deflate"));
-        const body = await new Response(stream).arrayBuffer().catch(() => null);
+        const body = await inflate(file.slice(HEADER_BYTES)).catch(() => null);
         const [count, groups] = new Uint32Array(header, MAGIC.length, 2);
         if (body?.byteLength !== 4 * count * (PROBE_WORDS + groups * HARMONIC_FLOATS))
             throw new Error(`${url} is damaged`);
@@ -46,7 +51,8 @@ export class Probes {
 
     /** @param {number} count @param {Float64Array} grid @param {ArrayBuffer} body */
     constructor(count, grid, body) {
-        this.bounds = new Box3(new Vector3().fromArray(grid), new Vector3().fromArray(grid, 3));
+        this.#low = grid.subarray(0, 3);
+        this.#high = grid.subarray(3, 6);
         /** Of the smallest cells. */
         this.side = grid[6];
         this.#count = count;
@@ -56,19 +62,23 @@ export class Probes {
     }
 
     /**
-     * In lux. Both vectors are in the space of scene.glb, and the normal is a unit one.
-     * @param {Vector3} point @param {Vector3} normal @param {Color[]} tints One for each group.
+     * In lux, as red, green and blue. Both vectors are in the space of scene.glb, and the normal is a unit one.
+     * @param {Vector} point @param {Vector} normal @param {Tint[]} tints One for each group.
      */
-    irradiance(point, normal, tints) {
+    irradiance(point, { x, y, z }, tints) {
         const sample = new Float64Array(SAMPLE_FLOATS);
         this.lookUp(point, tints, sample);
-        const lux = new SphericalHarmonics3().fromArray(sample).getIrradianceAt(normal, new Vector3());
-        return new Color().setFromVector3(lux.max(new Vector3()));
+        const shapes = [1, y, z, x, x * y, y * z, 3 * z * z - 1, x * z, x * x - y * y];
+        const luxOf = (/** @type {number} */ c) =>
+            shapes.reduce((sum, shape, k) => sum + LUX_PER_NIT[k] * shape * sample[3 * k + c], 0);
+        return [0, 1, 2].map((c) => Math.max(luxOf(c), 0));
     }
 
-    /** @param {Vector3} point @param {Color[]} tints One for each group. @param {Float64Array} out */
+    /** @param {Vector} point @param {Tint[]} tints One for each group. @param {Float32Array | Float64Array} out */
     lookUp(point, tints, out) {
-        const { x, y, z } = this.bounds.clampPoint(point, this.#within).sub(this.bounds.min);
+        const x = this.#fromLow(point.x, 0);
+        const y = this.#fromLow(point.y, 1);
+        const z = this.#fromLow(point.z, 2);
         const topLevel = this.#count > 0 ? this.#ints[(this.#count - 1) * PROBE_WORDS] : -1;
         let total = 0;
         out.fill(0);
@@ -92,6 +102,11 @@ export class Probes {
         if (total > 0) for (let i = 0; i < SAMPLE_FLOATS; i++) out[i] /= total;
     }
 
+    /** Of the nearest point within the bounds. @param {number} value @param {number} axis */
+    #fromLow(value, axis) {
+        return Math.max(Math.min(value, this.#high[axis]) - this.#low[axis], 0);
+    }
+
     /**
      * Negative if the probe's cell comes before that one.
      * @param {number} probe @param {number} level @param {number} x @param {number} y @param {number} z
@@ -105,7 +120,7 @@ export class Probes {
     /** @param {number} level @param {number} x @param {number} y @param {number} z */
     #firstFrom(level, x, y, z) {
         let low = 0;
-        for (let high = this.#count; low < high; ) {
+        for (let high = this.#count; low < high;) {
             const middle = (low + high) >> 1;
             if (this.#compare(middle, level, x, y, z) < 0) low = middle + 1;
             else high = middle;
@@ -153,7 +168,7 @@ export class Probes {
         return (x * bytes[at] + y * bytes[at + 1] + z * bytes[at + 2]) / 127 + distance;
     }
 
-    /** @param {number} probe @param {number} weight @param {Color[]} tints @param {Float64Array} out */
+    /** @param {number} probe @param {number} weight @param {Tint[]} tints @param {Float32Array | Float64Array} out */
     #add(probe, weight, tints, out) {
         const floats = this.#floats;
         for (let group = 0; group < tints.length; group++) {

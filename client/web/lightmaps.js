@@ -1,32 +1,46 @@
-// Loads a beambake result folder into three.js. It needs nothing but three.js; docs/engines.md shows its use.
-// The files named lightmaps-*.js are imported only for a result that has layers, mixed lights or probes.
-import { Color, LinearFilter, Matrix4, Mesh, SRGBColorSpace, TextureLoader } from "three";
+// Loads a beambake result into three.js. It needs nothing but three.js; docs/engines.md shows its use.
+// The files named lightmaps-*.js are imported only for layers, mixed lights, probes, lit.glb, rgbm and ktx2. So that
+// this one works alone, it reads a folder's manifest itself, as lightmaps-result.js does for the other engines.
+import {
+    BufferAttribute,
+    BufferGeometry,
+    Color,
+    LinearFilter,
+    Matrix4,
+    Mesh,
+    SRGBColorSpace,
+    TextureLoader,
+} from "three";
 import { EXRLoader } from "three/addons/loaders/EXRLoader.js";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 
 /**
  * @import { InstancedMesh, IUniform, Light, Material, MeshStandardMaterial, Object3D, Texture } from "three"
- * @import { GLTF } from "three/addons/loaders/GLTFLoader.js"
+ * @import { WebGLRenderer } from "three"
+ * @import { GLTF, GLTFParser } from "three/addons/loaders/GLTFLoader.js"
+ * @import { KTX2Loader } from "three/addons/loaders/KTX2Loader.js"
  * @import { LightGroup } from "./lightmaps-groups.js"
  * @import { Layers } from "./lightmaps-layers.js"
+ * @import { PageEntry, PageImage, Result } from "./lightmaps-result.js"
  */
 
 /**
- * What this module reads of manifest.json.
- * @typedef {{layer: string, group?: string, format: string, file: string, intensity: number,
- *            sha256: string}} PageImage
- * @typedef {{width: number, height: number, images: PageImage[]}} PageEntry
- * @typedef {{node: number, instance?: number, primitive: number, page: number, texcoord: number,
- *            scale: [number, number], offset: [number, number]}} Surface
- * @typedef {"moving" | "hidden" | "backdrop" | "outline" | "lod"} Role
- * @typedef {{format: number, settings: {texel_size: number, sky?: number[], sky_group?: string | null},
- *            pages: PageEntry[], surfaces: Surface[], roles?: {node: number, primitives?: number[], role: Role}[],
- *            lights: {node: number}[], live_lights?: {node: number, group: string}[], groups?: string[],
- *            shadowmask?: {node: number, channel: number}[], probes?: {file: string, sha256: string}}} Manifest
+ * @typedef {import("./lightmaps-result.js").Manifest} Manifest
+ * @typedef {import("./lightmaps-result.js").Role} Role
+ * @typedef {import("./lightmaps-result.js").Surface} Surface
+ * @typedef {"exr" | "png" | "rgbm" | "ktx2"} Format
  */
 
 /**
- * What it reads of scene.glb's JSON.
+ * @typedef {object} Options
+ * @property {Format} [format] Which images of a folder to read: "exr" unless given.
+ * @property {GLTFLoader} [gltfLoader] Your own, with decoders of your own.
+ * @property {WebGLRenderer} [renderer] Lets the scene's KTX2 textures stay compressed on its GPU.
+ * @property {boolean} [shareMaterials] Gives surfaces one material where they can have it, in place of one each.
+ */
+
+/**
+ * What this module reads of scene.glb's JSON.
  * @typedef {{mesh?: number, matrix?: number[], translation?: number[], rotation?: number[], scale?: number[],
  *            extensions?: Record<string, {ids?: number[], visible?: boolean, light?: number}>}} NodeEntry
  * @typedef {{count: number, bufferView: number, byteOffset?: number, min?: number[], max?: number[],
@@ -82,7 +96,10 @@ import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
  */
 
 const MANIFEST_FORMAT = 1;
-const LAST_CHANNEL = 3; // three.js has four sets of texture coordinates
+const LAST_CHANNEL = 3; // three.js declares four sets of texture coordinates
+const MOST_COPIED_VERTICES = 2 ** 18; // 2 MB of coordinates, for all the surfaces of one geometry
+const SPECULAR_GLOSSINESS = "KHR_materials_pbrSpecularGlossiness";
+const DIELECTRIC_REFLECTANCE = 0.04;
 const GLB_JSON_SIZE_AT = 12;
 const GLB_JSON_AT = 20;
 const GLB_CHUNK_HEADER = 8;
@@ -94,26 +111,36 @@ const internals = new WeakMap();
 /** The hooks that each lit material had before. @type {WeakMap<Material, ReturnType<typeof hooksOf>>} */
 const ownHooks = new WeakMap();
 
+/**
+ * Imports the other files. Bundlers take the name for a pattern, so they include these if they are there, and do not
+ * fail if not. Some follow no pattern under node_modules, so the npm package puts plain imports here.
+ * @type {{layers: () => Promise<typeof import("./lightmaps-layers.js")>,
+ *         formats: () => Promise<typeof import("./lightmaps-formats.js")>}}
+ */
+export const importers = { layers: () => importPart("layers"), formats: () => importPart("formats") };
+
 /** What `relight` throws, having changed nothing, when the new pages do not fit the loaded scene. */
 export class AtlasChanged extends Error {
     name = "AtlasChanged";
 }
 
 /**
- * @param {string | URL} folder Holds manifest.json. It may be relative to the document.
- * @param {object} [options]
- * @param {"exr" | "png"} [options.format] Which images to read: "exr" unless given.
- * @param {GLTFLoader} [options.gltfLoader] Your own, if the scene's textures need a decoder.
+ * @param {string | URL} place A result's folder, or its lit.glb. It may be relative to the document.
+ * @param {Options} [options]
  * @returns {Promise<Bake>}
  */
-export async function loadBake(folder, { format = "exr", gltfLoader = new GLTFLoader() } = {}) {
-    const base = withSlash(folder);
-    const manifest = await loadManifest(`${base}manifest.json`);
-    const images = manifest.pages.map((page) => findImage(page, format));
+export async function loadBake(place, { format = "exr", gltfLoader, renderer, shareMaterials = false } = {}) {
+    const isLit = /\.glb($|[?#])/i.test(String(place));
+    const base = withSlash(place);
+    const result = await (isLit ? (await importers.formats()).openLit(String(place)) : openFolder(base, format));
+    const { manifest } = result;
+    const images = manifest.pages.map((page) => findImage(page, result.format));
+    const withoutLayers = (/** @type {Error} */ error) =>
+        void console.warn(`Only the irradiance is shown. ${error.message}`);
     const [gltf, pages, layersModule] = await Promise.all([
-        gltfLoader.loadAsync(`${base}scene.glb`),
-        Promise.all(images.map((image) => loadPage(base, image))),
-        hasLayers(manifest) ? importPart("layers") : undefined,
+        loadScene(result, base, gltfLoader, renderer),
+        Promise.all(images.map((image) => loadPage(result, base, image))),
+        hasLayers(manifest) ? importers.layers().catch(withoutLayers) : undefined,
     ]);
 
     /** @type {SceneJson} */
@@ -128,9 +155,12 @@ export async function loadBake(folder, { format = "exr", gltfLoader = new GLTFLo
     hideInvisible(json, nodes);
 
     const layers = await layersModule?.Layers.create(manifest, gltf.scene, json, nodes, parts);
-    (await layers?.fetch(base, manifest, json, images))?.();
+    (await layers?.fetch(result, json, images))?.();
     const probes = manifest.probes && layers && probeLightOf(layers);
     const rest = restOf(gltf.scene, levels);
+    const placeOf = shareMaterials ? placer(surfaces) : ownPlace;
+    /** @type {Map<string, Material>} */
+    const made = new Map();
     for (const mesh of new Set([...primitives.flat(), ...surfaces.keys()])) {
         const surface = surfaces.get(mesh);
         const material = /** @type {MeshStandardMaterial} */ (mesh.material);
@@ -139,8 +169,19 @@ export async function loadBake(folder, { format = "exr", gltfLoader = new GLTFLo
             surfaces.delete(mesh);
             mesh.material = shaded(material, layers.shadeFromProbes(mesh));
         } else if (surface) {
-            const lit = shaded(material, [FROM_PAGE, ...(layers?.shadeFromPage(surface.page, rest(mesh)) ?? [])]);
-            mesh.material = Object.assign(lit, lightMapOf(pages[surface.page], surface));
+            const at = placeOf(mesh, surface);
+            const traits = [material.uuid, at, layers?.traitsOf(mesh, at.page, rest(mesh))];
+            const key = shareMaterials ? JSON.stringify(traits) : mesh.uuid;
+            const shared = made.get(key);
+            if (shared) {
+                mesh.material = shared;
+                continue;
+            }
+            const lit = shaded(material, [
+                fromPage(at.texcoord),
+                ...(layers?.shadeFromPage(at.page, rest(mesh)) ?? []),
+            ]);
+            made.set(key, (mesh.material = Object.assign(lit, lightMapOf(pages[at.page], at))));
         } else if (mesh.geometry.hasAttribute("_irradiance")) {
             mesh.material = shaded(material, [FROM_VERTICES, ...(layers?.shadeFromVertices(mesh) ?? [])]);
         } else if (layers?.groups.size) {
@@ -185,12 +226,13 @@ export async function loadBake(folder, { format = "exr", gltfLoader = new GLTFLo
  *     mixed lights. Load it with `loadBake`.
  * @param {Bake} bake @param {string | URL} folder
  * @param {object} [options]
- * @param {"exr" | "png"} [options.format] As the bake was loaded with.
+ * @param {Format} [options.format] As the bake was loaded with.
  * @param {Material[]} [options.materials] All that have its light maps, if you have made more.
  */
 export async function relight(bake, folder, { format = "exr", materials = materialsOf(bake) } = {}) {
     const base = withSlash(folder);
-    const manifest = await loadManifest(`${base}manifest.json`);
+    const result = await openFolder(base, format);
+    const { manifest } = result;
     const { primitives = [], layers } = internals.get(bake) ?? {};
     const hasVertexLight = primitives.flat().some((mesh) => mesh.geometry.hasAttribute("_irradiance"));
     const { json, binary } = await loadSceneFile(`${base}scene.glb`, hasVertexLight);
@@ -199,8 +241,8 @@ export async function relight(bake, folder, { format = "exr", materials = materi
 
     const images = manifest.pages.map((page) => findImage(page, format));
     const [applyLayers, ...fresh] = await Promise.all([
-        layers?.fetch(base, manifest, json, images),
-        ...images.map((image, i) => (image.sha256 === bake.pages[i].sha256 ? null : loadPage(base, image))),
+        layers?.fetch(result, json, images),
+        ...images.map((image, i) => (image.sha256 === bake.pages[i].sha256 ? null : loadPage(result, base, image))),
     ]);
     const changed = new Map();
     images.forEach(({ intensity, sha256 }, i) => {
@@ -234,15 +276,12 @@ function hasLayers({ pages, groups, live_lights, probes }) {
     return Boolean(inPages || groups?.length || live_lights?.length || probes);
 }
 
-/**
- * Bundlers take the name for a pattern, so they include these files if they are there, and do not fail if not.
- * @param {"layers"} part @returns {Promise<typeof import("./lightmaps-layers.js") | undefined>}
- */
+/** @param {string} part */
 async function importPart(part) {
     try {
         return await import(`./lightmaps-${part}.js`);
-    } catch (error) {
-        console.warn(`Only the irradiance is shown. Put all of lightmaps-*.js beside lightmaps.js. ${error}`);
+    } catch (cause) {
+        throw new Error(`Put all of lightmaps-*.js beside lightmaps.js. ${cause}`, { cause });
     }
 }
 
@@ -320,11 +359,70 @@ async function loadSceneFile(url, wantsBinary) {
     return { json, binary: await binary?.arrayBuffer() };
 }
 
-/** @param {string} url @returns {Promise<Manifest>} */
-async function loadManifest(url) {
+/** @param {string} base @param {string} format @returns {Promise<Result>} */
+async function openFolder(base, format) {
+    const url = `${base}manifest.json`;
     const manifest = await (await request(url)).json();
-    if (manifest.format === MANIFEST_FORMAT) return manifest;
+    const read = async (/** @type {string} */ file) => new Uint8Array(await (await request(base + file)).arrayBuffer());
+    if (manifest.format === MANIFEST_FORMAT) return { manifest, format, read };
     throw new Error(`${url} has format ${manifest.format}, and this loader reads ${MANIFEST_FORMAT}`);
+}
+
+/** @param {Result} result @param {string} base @param {GLTFLoader} [own] @param {WebGLRenderer} [renderer] */
+async function loadScene({ scene }, base, own, renderer) {
+    const ktx2 = ktx2LoaderOnDemand(renderer);
+    const loader = own ?? new GLTFLoader().setKTX2Loader(/** @type {KTX2Loader} */ (ktx2));
+    const plugin = (/** @type {GLTFParser} */ { json }) => ({
+        name: SPECULAR_GLOSSINESS,
+        beforeRoot: async () => json.materials?.forEach(replaceSpecularGlossiness),
+    });
+    loader.register(plugin);
+    try {
+        return await (scene ? loader.parseAsync(scene.toBytes().buffer, "") : loader.loadAsync(`${base}scene.glb`));
+    } finally {
+        loader.unregister(plugin);
+        ktx2.dispose();
+    }
+}
+
+/**
+ * Imports three.js's own transcoder if a texture needs it. With no renderer to ask, that gives plain RGBA.
+ * @param {WebGLRenderer} [renderer] @returns {Pick<KTX2Loader, "load" | "dispose">}
+ */
+function ktx2LoaderOnDemand(renderer = /** @type {any} */ ({ extensions: new Set() })) {
+    /** @type {Promise<KTX2Loader> | undefined} */
+    let loader;
+    const create = async () =>
+        new (await import("three/addons/loaders/KTX2Loader.js")).KTX2Loader().detectSupport(renderer);
+    return {
+        load: (url, onLoad, onProgress, onError) =>
+            /** @type {any} */ ((loader ??= create()).then((it) => it.load(url, onLoad, onProgress, onError), onError)),
+        dispose: () =>
+            /** @type {any} */ (
+                loader?.then(
+                    (it) => it.dispose(),
+                    () => {},
+                )
+            ),
+    };
+}
+
+/**
+ * three.js lacks that extension. This gives it the diffuse colour, as the bake saw it, and at most the highlights of
+ * a material that is no metal. A map of glossiness cannot be used, and counts as one half.
+ * @param {Record<string, any>} material
+ */
+function replaceSpecularGlossiness(material) {
+    const old = material.extensions?.[SPECULAR_GLOSSINESS];
+    if (!old) return;
+    const specularFactor = Math.min(Math.max(...(old.specularFactor ?? [1])) / DIELECTRIC_REFLECTANCE, 1);
+    material.extensions.KHR_materials_specular = { specularFactor };
+    material.pbrMetallicRoughness = {
+        baseColorFactor: old.diffuseFactor,
+        baseColorTexture: old.diffuseTexture,
+        metallicFactor: 0,
+        roughnessFactor: 1 - (old.glossinessFactor ?? 1) * (old.specularGlossinessTexture ? 0.5 : 1),
+    };
 }
 
 /** @param {PageEntry} page @param {string} format */
@@ -334,9 +432,13 @@ function findImage(page, format) {
     return image;
 }
 
-/** @param {string} base @param {PageImage} image @returns {Promise<Page>} */
-async function loadPage(base, { format, file, intensity, sha256 }) {
-    const texture = await (format === "exr" ? new EXRLoader() : new TextureLoader()).loadAsync(base + file);
+/** @param {Result} result @param {string} base @param {PageImage} image @returns {Promise<Page>} */
+async function loadPage(result, base, image) {
+    const { format, file, intensity, sha256 } = image;
+    const Loader = { exr: EXRLoader, png: TextureLoader }[format];
+    const texture = await (Loader
+        ? new Loader().loadAsync(base + file)
+        : (await importers.formats()).loadTexture(result, image));
     if (format === "png") texture.colorSpace = SRGBColorSpace;
     texture.generateMipmaps = false; // they would mix neighbouring charts
     texture.minFilter = texture.magFilter = LinearFilter;
@@ -425,16 +527,60 @@ function meshOf(primitive, { instance }) {
 }
 
 /**
+ * Where a material reads its page.
+ * @typedef {Pick<Surface, "page" | "texcoord" | "scale" | "offset">} Place
+ */
+
+/** @param {number} texcoord */
+const uvName = (texcoord) => `uv${texcoord || ""}`;
+
+/** @param {Mesh} mesh @param {Surface} surface @returns {Place} */
+function ownPlace({ geometry }, { page, texcoord, scale, offset }) {
+    const pastLast = geometry.getAttribute(`texcoord_${texcoord}`); // as GLTFLoader names a set that three.js lacks
+    if (pastLast) geometry.setAttribute(uvName(texcoord), pastLast);
+    return { page, texcoord, scale, offset };
+}
+
+/**
+ * Gives a function like `ownPlace` that moves a surface's scale and offset into coordinates of its own, so that its
+ * material need not hold them. All other attributes stay shared.
+ * @param {Map<Mesh, Surface>} surfaces @returns {typeof ownPlace}
+ */
+function placer(surfaces) {
+    /** @type {Map<BufferGeometry, number>} */
+    const uses = new Map();
+    for (const { geometry } of surfaces.keys()) uses.set(geometry, (uses.get(geometry) ?? 0) + 1);
+    return (mesh, surface) => {
+        const place = ownPlace(mesh, surface);
+        const { geometry } = mesh;
+        const { texcoord, scale, offset } = place;
+        const uv = geometry.getAttribute(uvName(texcoord));
+        const copies = (uses.get(geometry) ?? 1) - 1;
+        // A texture of the material may read the same set, where that came with the mesh.
+        const isRead = Object.values(mesh.material).some((map) => map?.isTexture && map.channel === texcoord);
+        const isWhole = scale.every((s) => s === 1) && offset.every((o) => o === 0);
+        if (isWhole || isRead || copies * uv.count > MOST_COPIED_VERTICES) return place;
+
+        const placed = new BufferAttribute(new Float32Array(2 * uv.count), 2);
+        for (let i = 0; i < uv.count; i++)
+            placed.setXY(i, uv.getX(i) * scale[0] + offset[0], uv.getY(i) * scale[1] + offset[1]);
+        const { name, index, morphAttributes, morphTargetsRelative, boundingBox, boundingSphere, userData } = geometry;
+        const attributes = { ...geometry.attributes, [uvName(texcoord)]: placed };
+        const kept = { name, index, morphAttributes, morphTargetsRelative, boundingBox, boundingSphere, userData };
+        mesh.geometry = Object.assign(new BufferGeometry(), kept, { attributes });
+        return { ...place, scale: [1, 1], offset: [0, 0] };
+    };
+}
+
+/**
  * Clones of a texture share one image on the GPU, so each surface can have its own scale and offset while
  * meshes stay shared. three.js takes a light map to be irradiance, and divides by π itself.
- * @param {Page} page @param {Surface} surface
+ * @param {Page} page @param {Place} place
  */
-function lightMapOf(page, { node, texcoord, scale, offset }) {
-    if (texcoord > LAST_CHANNEL)
-        throw new Error(`node ${node} needs TEXCOORD_${texcoord}, which three.js lacks`);
+function lightMapOf(page, { texcoord, scale, offset }) {
     const lightMap = page.texture.clone();
     lightMap.channel = texcoord;
-    lightMap.repeat.set(scale[0], -scale[1]); // both image loaders turn the rows over
+    lightMap.repeat.set(scale[0], -scale[1]); // the image loaders turn the rows over
     lightMap.offset.set(offset[0], 1 - offset[1]);
     return { lightMap, lightMapIntensity: page.intensity };
 }
@@ -452,13 +598,14 @@ function probeLightOf(layers) {
     return { light: (object) => object.traverse(lightOne), sample: (...place) => layers.sample(...place) };
 }
 
-/** @type {Shading} */
-const FROM_PAGE = {
+/** @param {number} texcoord @returns {Shading} */
+const fromPage = (texcoord) => ({
+    vertexHead: texcoord > LAST_CHANNEL ? `attribute vec2 ${uvName(texcoord)};` : "",
     fragment: `
         #ifdef USE_LIGHTMAP
             bakedLux = texture2D(lightMap, vLightMapUv).rgb * lightMapIntensity;
         #endif`,
-};
+});
 
 /** @type {Shading} */
 const FROM_VERTICES = {

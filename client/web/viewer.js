@@ -137,7 +137,7 @@ export async function show(folder, left, moved) {
 
 /** As an engine draws it from close by: without hidden meshes or coarser levels. @param {string} folder */
 async function loadCloseUp(folder) {
-    const bake = await loadBake(folder);
+    const bake = await loadBake(folder, { renderer });
     for (const [mesh, role] of bake.roles) if (role === "hidden" || role === "lod") mesh.layers.disableAll();
     return bake;
 }
@@ -169,7 +169,7 @@ function fit(camera) {
 /** @param {Bake} bake @param {Looks} looks */
 function describe({ manifest, gltf }, looks) {
     byId("playing", HTMLElement).hidden = gltf.animations.length === 0;
-    const centimetres = Number((100 * manifest.settings.texel_size).toPrecision(3));
+    const centimetres = Number((100 * Number(manifest.settings.texel_size)).toPrecision(3));
     byId("texel", HTMLElement).textContent = `${centimetres} cm`;
     const live = byId("live", HTMLInputElement);
     live.disabled = !looks.canLightLive;
