@@ -8,7 +8,7 @@ export default [
     { ignores: ["build/"] },
     js.configs.recommended,
     {
-        files: ["client/web/**", "tests/web/**"],
+        files: ["client/web/**", "client/engines/**", "tests/web/**"],
         languageOptions: { globals: globals.browser },
         rules: { "no-restricted-properties": ["error", ...markup] },
     },
