@@ -1,5 +1,6 @@
 #   make          builds build/beambake and build/beambaked, and installs nothing
 #   make web      also installs three.js from npm, with which the server's page shows results
+#   make npm      builds build/beambake.tgz, the npm package of loaders for three.js, Babylon.js and PlayCanvas
 #   make test     installs the packages that are missing, then builds and runs every test
 #   make demo     installs the packages that are missing, then bakes an example through a real server
 #   make farm-demo    likewise, through NATS, a server and two workers
@@ -64,6 +65,9 @@ PAGE  = $(patsubst client/%,$(BUILD)/%,$(wildcard client/web/*))
 THREE = $(addprefix $(BUILD)/web/three/,LICENSE build/three.core.js build/three.module.js \
             $(addprefix examples/jsm/,loaders/EXRLoader.js loaders/GLTFLoader.js libs/fflate.module.js \
                                       lights/RectAreaLightUniformsLib.js lights/RectAreaLightTexturesLib.js \
+                                      loaders/KTX2Loader.js libs/ktx-parse.module.js libs/zstddec.module.js \
+                                      libs/basis/basis_transcoder.js libs/basis/basis_transcoder.wasm \
+                                      libs/meshopt_decoder.module.js math/ColorSpaces.js utils/WorkerPool.js \
                                       utils/BufferGeometryUtils.js utils/SkeletonUtils.js))
 
 TEST_SOURCES = $(sort $(wildcard tests/*/*_test.c))
@@ -136,6 +140,29 @@ $(THREE): $(BUILD)/web/%: $(NPM_PACKAGES)
 	@install -D -m 644 node_modules/$* $@
 
 web: all $(THREE)
+
+# The npm package
+
+.PHONY: npm
+
+# The engines and TypeScript are large, so the page does without them. Installing empties node_modules first.
+NPM_TOOLS = node_modules/playcanvas/package.json
+LOADERS   = $(wildcard client/web/lightmaps*.js client/engines/*.js)
+
+$(NPM_TOOLS): package-lock.json | $(THREE)
+	@echo "Installing Babylon.js, PlayCanvas, glTF Transform and TypeScript from npm into node_modules"
+	npm ci --include=dev --ignore-scripts --no-audit --no-fund
+	@touch $@
+
+$(BUILD)/beambake.tgz: $(LOADERS) $(wildcard packaging/npm/*) docs/engines.md $(NPM_TOOLS)
+	rm -rf $(BUILD)/npm
+	for file in $(LOADERS:client/%=%); do install -D -m 644 client/$$file $(BUILD)/npm/$$file || exit; done
+	install -m 644 packaging/npm/package.json $(BUILD)/npm
+	install -m 644 docs/engines.md $(BUILD)/npm/README.md
+	node_modules/.bin/tsc --project packaging/npm --outDir $(BUILD)/npm
+	cd $(BUILD)/npm && mv "$$(npm pack --silent)" ../$(@F)
+
+npm: $(BUILD)/beambake.tgz
 
 # Installing
 
@@ -263,6 +290,7 @@ $(BUILD)/hall.glb: $(BUILD)/tests/demo/hall
 
 test-programs: all $(TESTS) $(DEMO_SCENES)
 
+run-tests: npm
 run-tests: test-programs web
 	@BEAMBAKE_BUILD=$(BUILD) tests/run $(TEST_TIMEOUT) $(TESTS)
 
