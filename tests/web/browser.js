@@ -10,14 +10,14 @@ export function launch() {
     });
 }
 
-/** A page, and the list to which its exceptions and three.js's complaints are added. */
+/** A page, and the list to which its exceptions and the engines' complaints are added. */
 export async function watchedPage(browser) {
     const page = await browser.newPage({ viewport: { width: 800, height: 480 } });
     const faults = [];
     page.setDefaultTimeout(60_000);
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (message) => {
-        if (/THREE\.|Content Security/.test(message.text())) faults.push(message.text());
+        if (/THREE\.|BJS.*(Error|Unable)|Failed to (compile|link)|GL_INVALID|Content Security/.test(message.text())) faults.push(message.text());
     });
     return { page, faults };
 }

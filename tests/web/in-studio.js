@@ -30,6 +30,7 @@ function image(colourAt) {
 
 export const images = () => ({
     bumps: image((u, v) => [128 + 80 * Math.sin(12 * u), 128 + 80 * Math.sin(9 * v), 200, 255]),
+    white: image(() => [255, 255, 255, 255]),
     stripes: image((u, v) => [255 * u, 255 * (1 - u), 200, 150 + 90 * Math.sin(14 * v)]),
 });
 

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { MathUtils, Vector3 } from "three";
 import { awkwardSheets, curtain, matte } from "./sheets.js";
-import { bake, difference, inStudio, sample, sum } from "./studio.js";
+import { bake, inStudio, measure, sample, sum } from "./studio.js";
 import { ALBEDO, Yard } from "./yard.js";
 
 const CLOSE = 0.05; // of the light in a picture
@@ -19,12 +19,6 @@ const MOVING = { extras: { bake_role: "moving" } };
 const RADIUS = 0.25;
 
 const lamp = (intensity, color) => ({ type: "point", intensity, color });
-
-function measure(what, picture, wanted) {
-    const found = difference(picture, wanted);
-    console.log(`${what}: ${(100 * found).toFixed(2)}%`);
-    return found;
-}
 
 const assertWithin = (tolerance, what, ...pictures) => assert.ok(measure(what, ...pictures) < tolerance, what);
 const assertFar = (what, ...pictures) => assert.ok(measure(what, ...pictures) > FAR, what);

@@ -1,4 +1,4 @@
-/* Results in three.js, which these scripts draw in Chromium. */
+/* Results in engines, which these scripts draw in Chromium. */
 #include "tests/support/process.h"
 #include "tests/support/test.h"
 
@@ -27,9 +27,16 @@ static void layers_and_probes_are_applied(void **state)
     run_script("tests/web/layers.js");
 }
 
+static void the_package_serves_each_engine(void **state)
+{
+    (void)state;
+    run_script("tests/web/engines.js");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(results_look_as_their_sources_do),
-                                       cmocka_unit_test(layers_and_probes_are_applied)};
+                                       cmocka_unit_test(layers_and_probes_are_applied),
+                                       cmocka_unit_test(the_package_serves_each_engine)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

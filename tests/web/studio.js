@@ -3,10 +3,11 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { existsSync, writeFileSync } from "node:fs";
+import { posix } from "node:path";
 import process from "node:process";
 import { launch, watchedPage } from "./browser.js";
 
-const [beambake, webFolder, scratch] = process.argv.slice(2);
+export const [beambake, webFolder, scratch] = process.argv.slice(2);
 const ORIGIN = "http://localhost"; // every request is answered from disk
 const IMPORTS = { three: "/web/three/build/three.module.js", "three/addons/": "/web/three/examples/jsm/" };
 
@@ -35,6 +36,12 @@ export function difference(picture, wanted) {
     return sum(wanted.map((value, i) => Math.abs(picture[i] - value))) / sum(wanted);
 }
 
+export function measure(what, picture, wanted) {
+    const found = difference(picture, wanted);
+    console.log(`${what}: ${(100 * found).toFixed(2)}%`);
+    return found;
+}
+
 /** /alone/ is a project into which only lightmaps.js has been copied. */
 function answer(route) {
     const [, folder, ...rest] = new URL(route.request().url()).pathname.split("/");
@@ -46,17 +53,24 @@ function answer(route) {
     return route.fulfill({ contentType: "text/html", body });
 }
 
+/** Nothing leaves this machine: what is not answered from disk is refused, and is a fault. */
+export async function openPage(browser) {
+    const { page, faults } = await watchedPage(browser);
+    await page.route("**", (route) => (faults.push(`it asked for ${route.request().url()}`), route.abort()));
+    await page.route(`${ORIGIN}/**`, answer);
+    await page.goto(ORIGIN);
+    return { page, faults };
+}
+
 /** Gives `work` a function that calls one of a module's in the browser, by its name and with one argument. */
 export async function inStudio(module, work) {
     const browser = await launch();
     try {
-        const { page, faults } = await watchedPage(browser);
-        await page.route(`${ORIGIN}/**`, answer);
-        await page.goto(ORIGIN);
+        const { page, faults } = await openPage(browser);
         // JSON carries pictures much faster than Playwright's own encoding.
         const run = async ([url, name, given]) => JSON.stringify(await (await import(url))[name](given));
         await work(async (...call) => {
-            const result = JSON.parse(await page.evaluate(run, [`/tests/${module}`, ...call]));
+            const result = JSON.parse(await page.evaluate(run, [posix.resolve("/tests", module), ...call]));
             assert.deepEqual(faults, []);
             return result;
         });

@@ -265,6 +265,18 @@ async function dimsGroupsAndPlays(page) {
     assert.ok((await greyBlocks()) > 200, "without that group it is grey, and still to be seen");
 }
 
+/** three.js says so in the console, once. */
+async function showsASceneWhoseTextureIsDamaged(page, faults) {
+    const yard = new Yard().paintRedByKtx2(Buffer.from("\xabKTX 20\xbb\r\n\x1a\n".padEnd(80, "\0"), "latin1"));
+    yard.light({ type: "point", intensity: 100 }, [0, 2, 0]);
+    await showDocument(page, "ktx2.gltf", yard);
+    assert.ok(
+        (await photograph(page)).some(({ grey, brightness }) => grey && brightness > 0.1),
+        "the floor is lit",
+    );
+    assert.match(faults.pop(), /Couldn't load texture/);
+}
+
 async function explainsABadSceneAndKeepsTextAsText(page) {
     const name = "<b>bold</b> &amp; bad.glb";
     await drop(page, name, Buffer.from("not a scene"));
@@ -296,6 +308,7 @@ try {
     await showsAnotherAtlasAfresh(page);
     await drawsOnlyWhatAnEngineWould(page);
     await dimsGroupsAndPlays(page);
+    await showsASceneWhoseTextureIsDamaged(page, faults);
     await explainsABadSceneAndKeepsTextAsText(page);
     await warnsAndBakesWithoutThree(page);
     assert.deepEqual(faults, []);
