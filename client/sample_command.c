@@ -2,8 +2,8 @@
 #include "client/commands.h"
 
 #include "client/display.h"
+#include "client/json_file.h"
 #include "client/manifest.h"
-#include "client/settings_file.h"
 #include "core/io/gltf/item.h"
 #include "core/probes/probe_file.h"
 #include "host/files.h"
@@ -17,8 +17,7 @@ static status read_probes(const char *folder, const json_t *manifest, probe_set 
     bytes file = {0};
     TRY(path_join(path, folder, PROBE_FILE, err));
     status st = status_blame(file_read(path, &file, err), STATUS_BAD_SCENE);
-    if (st == STATUS_OK && (st = probes_decode(span_of(&file), out, err)) != STATUS_OK)
-        error_format(err, "%s: %s", path, err->message);
+    if (st == STATUS_OK) st = blame_file(path, probes_decode(span_of(&file), out, err), err);
     array_free(&file);
     return st;
 }

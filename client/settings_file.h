@@ -1,4 +1,4 @@
-/* Settings from JSON files, in UTF-8 or, as some Windows editors save it, UTF-16. Faults are STATUS_USAGE. */
+/* Settings from JSON files. Faults are STATUS_USAGE. */
 #pragma once
 #include "core/settings.h"
 
@@ -8,6 +8,3 @@ status settings_file_read(const char *path, settings *s, error *err);
 
 /* The setting `name`, which is one of those two: a list, or an object that has one by that name. */
 status settings_file_read_list(const char *path, const char *name, settings *s, error *err);
-
-/* Any JSON, in either encoding. The caller owns *out. */
-status json_file_read(const char *path, json_t **out, error *err);

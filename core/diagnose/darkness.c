@@ -44,9 +44,17 @@ static bool has_moving_emitter(const scene *s)
     return false;
 }
 
+static bool has_live_light(const light_set *lights)
+{
+    for (size_t i = 0; i < lights->count; i++)
+        if (lights->items[i].mode != MODE_BAKED) return true;
+    return false;
+}
+
 status explain_blackness(const inquiry *q, const readout *all, error *err)
 {
-    if (q->warnings->raised[WARNING_NO_LIGHTS] || readout_exceeds(all, BLACK) || has_only_emitters(all))
+    if (q->warnings->raised[WARNING_NO_LIGHTS] || readout_exceeds(all, BLACK) || has_only_emitters(all) ||
+        has_live_light(q->lights))
         return STATUS_OK;
     return warnings_raise(
         q->warnings, WARNING_ALL_BLACK, WARNING_NO_NODE, NULL, err,

@@ -280,8 +280,8 @@ static status explain_lack_of_lights(const inquiry *q, error *err)
     }
     return warnings_raise(q->warnings, WARNING_NO_LIGHTS, WARNING_NO_NODE, NULL, err,
                           "The scene has no lights, so its lightmaps are black. Blender leaves lights out "
-                          "of a glTF export unless its \"Punctual Lights\" option is on. Export them, or "
-                          "add light with --sun, --sky or --lights.");
+                          "of a glTF export unless its \"Punctual Lights\" option is on. Export them, with a "
+                          "bake_mode other than none, or add light with --sun, --sky or --lights.");
 }
 
 status explain_lights(const inquiry *q, error *err)

@@ -1,64 +1,16 @@
-/* The tree is built upward. Points on the surfaces split the cells that hold them, and each split cell splits
+/* The tree is built upward. Seeds split the cells that hold them, and each split cell splits
  * the parents of all its neighbours, so that cells which touch differ by one level at most. */
 #include "core/probes/octree.h"
-
-#include "core/atlas/texel.h"
 
 #define FINEST 0.4          /* metres: what moves is seldom smaller */
 #define LEAST_ACROSS 8      /* cells, in a scene that is too small for that */
 #define HEADROOM 3.0        /* metres above the highest surface */
 #define TEXELS_PER_CELL 200 /* of pages */
 #define LEAST_BUDGET 8192   /* cells */
-
-typedef struct {
-    vec3 position, normal; /* the first from the centre of the first patch */
-    float texel_size;
-} surface_seed;
-
-typedef struct {
-    dvec3 origin;
-    ARRAY(surface_seed) seeds;
-    scene_box bounds;
-    double step; /* in texels: half of the least cell */
-} seed_set;
-
-/* Seeds -------------------------------------------------------------------------------------------------- */
-
-/* One for each square of the patch. */
-static bool add_seeds(const patch *p, const surface *s, seed_set *out)
-{
-    const double step = out->step;
-    const polygon outline = patch_outline(p);
-    for (int k = 0; k < outline.count; k++)
-        out->bounds = scene_box_with(out->bounds, surface_point_on(s, outline.corner[k]).position);
-    for (int row = 0; row * step < p->height; row++)
-        for (int column = 0; column * step < p->width; column++) {
-            double x = column * step, y = row * step;
-            polygon part = outline;
-            polygon_clip(&part, (dvec2){1, 0}, x), polygon_clip(&part, (dvec2){-1, 0}, -x - step);
-            polygon_clip(&part, (dvec2){0, 1}, y), polygon_clip(&part, (dvec2){0, -1}, -y - step);
-            dvec2 middle = {0, 0};
-            if (polygon_area(&part, &middle) == 0) continue;
-            dvec3 at = surface_point_on(s, middle).position;
-            if (out->seeds.count == 0) out->origin = at;
-            if (!array_push(&out->seeds, (surface_seed){narrow(sub(at, out->origin)), narrow(s->axis[2]),
-                                                        (float)s->texel_size}))
-                return false;
-        }
-    return true;
-}
-
-static bool find_seeds(const scene_patches *all, seed_set *out)
-{
-    for (const patch_batch *b = all->batches.items; b != all->batches.items + all->batches.count; b++)
-        for (uint32_t i = b->first; i < b->end; i++) {
-            surface s = patch_surface(all, b->instance, patch_at(all, b->instance, i));
-            if (!add_seeds(patch_at(all, b->instance, i), &s, out)) return false;
-        }
-    return true;
-}
-
-/* Cells -------------------------------------------------------------------------------------------------- */
+#define OPEN_SHARE 0.4      /* of the budget: the most that open ground may take */
+#define CELLS_DEEP                                                                                           \
+    3 /* how many a flat surface takes for each square of their side, with the coarser ones                  \
+       */
 
 /* Floors and outer walls then lie just under the sides of cells, with one cell beyond them. */
 static probe_grid grid_about(scene_box surfaces, double side)
@@ -98,16 +50,29 @@ static int top_level(const probe_grid *g)
     return maxi(ilogb(scene_box_longest(&g->bounds) / g->side) + 1, 1);
 }
 
-static bool split_at_seeds(const probe_grid *g, const seed_set *all, double texels_across, probe_cells *split)
+/* In texels: how wide the cells are to be that stand by surfaces. */
+typedef struct {
+    double open, other;
+} cell_widths;
+
+static probe_cell cell_holding(const probe_grid *g, int level, dvec3 point)
 {
-    for (const surface_seed *s = all->seeds.items; s < all->seeds.items + all->seeds.count; s++) {
-        int level = mini(ilogb(maxd(M_SQRT2 * texels_across * s->texel_size / g->side, 1)) + 1, top_level(g));
-        dvec3 at =
-            scale(sub(add(all->origin, widen(s->position)), g->bounds.low), ldexp(1 / g->side, -level));
-        at = add(at, scale(widen(s->normal), 0.125));
-        if (!add_cell(g, &split[level],
-                      (probe_cell){level, (int32_t)floor(at.x), (int32_t)floor(at.y), (int32_t)floor(at.z)}))
-            return false;
+    dvec3 at = scale(sub(point, g->bounds.low), ldexp(1 / g->side, -level));
+    return (probe_cell){level, (int32_t)floor(at.x), (int32_t)floor(at.y), (int32_t)floor(at.z)};
+}
+
+static bool split_at_seeds(const probe_grid *g, const seed_set *all, cell_widths widths, probe_cells *split)
+{
+    for (const probe_seed *s = all->seeds.items; s < all->seeds.items + all->seeds.count; s++) {
+        double width = s->texel_size * (s->is_open ? maxd(widths.open, widths.other) : widths.other);
+        int level = mini(ilogb(maxd(M_SQRT2 * width / g->side, 1)) + 1, top_level(g));
+        dvec3 in_air = add(all->origin, scale(widen(s->normal), ldexp(g->side / 8, level)));
+        probe_cell first = cell_holding(g, level, add(in_air, widen(s->low))),
+                   last = cell_holding(g, level, add(in_air, widen(s->high)));
+        for (int32_t x = first.x; x <= last.x; x++)
+            for (int32_t y = first.y; y <= last.y; y++)
+                for (int32_t z = first.z; z <= last.z; z++)
+                    if (!add_cell(g, &split[level], (probe_cell){level, x, y, z})) return false;
     }
     return true;
 }
@@ -145,11 +110,10 @@ static bool list_leaves(const probe_grid *g, const probe_cells *split, probe_cel
     return true;
 }
 
-static bool build_tree(const probe_grid *g, const seed_set *seeds, double texels_across, probe_cells *out)
+static bool build_tree(const probe_grid *g, const seed_set *seeds, cell_widths widths, probe_cells *out)
 {
     probe_cells split[PROBE_LEVELS + 1] = {0};
-    bool ok = split_at_seeds(g, seeds, texels_across, split) && split_upward(g, split) &&
-              list_leaves(g, split, out);
+    bool ok = split_at_seeds(g, seeds, widths, split) && split_upward(g, split) && list_leaves(g, split, out);
     for (size_t i = 0; i < COUNT_OF(split); i++) array_free(&split[i]);
     return ok;
 }
@@ -157,13 +121,13 @@ static bool build_tree(const probe_grid *g, const seed_set *seeds, double texels
 static bool choose_by_surfaces(const seed_set *seeds, double texel_size, double budget, probe_grid *grid,
                                probe_cells *out)
 {
-    double longest = scene_box_longest(&seeds->bounds),
-
-           least = maxd(mind(FINEST, longest / LEAST_ACROSS), ldexp(longest + HEADROOM, 2 - PROBE_LEVELS));
-    for (double texels_across = 2 * seeds->step;;
-         texels_across *= maxd(sqrt((double)out->count / budget), 1.05)) {
-        *grid = grid_about(seeds->bounds, maxd(least, texels_across * texel_size));
-        if (!build_tree(grid, seeds, texels_across, out)) return false;
+    double longest = scene_box_longest(&seeds->bounds);
+    double least = maxd(mind(FINEST, longest / LEAST_ACROSS), ldexp(longest + HEADROOM, 2 - PROBE_LEVELS));
+    cell_widths widths = {sqrt(CELLS_DEEP * seeds->open_texels / (OPEN_SHARE * budget)),
+                          maxd(sqrt(seeds->other_texels / budget), least / texel_size / 2)};
+    for (;; widths.other *= maxd(sqrt((double)out->count / budget), 1.05), widths.open *= 1.05) {
+        *grid = grid_about(seeds->bounds, maxd(least, widths.other * texel_size));
+        if (!build_tree(grid, seeds, widths, out)) return false;
         if ((double)out->count <= budget) return true;
     }
 }
@@ -183,16 +147,17 @@ static status choose_evenly(const probe_grid *g, probe_cells *out, error *err)
     return STATUS_OK;
 }
 
-status octree_choose_cells(const scene_patches *patches, double spacing, probe_grid *grid, probe_cells *out,
+status octree_choose_cells(const probe_scene *world, double spacing, probe_grid *grid, probe_cells *out,
                            error *err)
 {
     /* Their number follows the texels', so that probes take a like share of any bake. */
+    const scene_patches *patches = world->patches;
     double texels = 0;
     for (size_t i = 0; i < patches->atlas->pages.count; i++)
         texels += (double)patches->atlas->pages.items[i].width * patches->atlas->pages.items[i].height;
     double budget = clampd(texels / TEXELS_PER_CELL, LEAST_BUDGET, MAX_PROBE_CELLS);
-    seed_set seeds = {.bounds = SCENE_BOX_EMPTY, .step = sqrt(texels / budget) / 2};
-    status st = find_seeds(patches, &seeds) ? STATUS_OK : FAIL_MEMORY(err);
+    seed_set seeds;
+    status st = seeds_find(world, sqrt(texels / budget), &seeds) ? STATUS_OK : FAIL_MEMORY(err);
     *grid = grid_about(seeds.seeds.count > 0 ? seeds.bounds : (scene_box){0}, spacing > 0 ? spacing : FINEST);
     if (st == STATUS_OK && spacing > 0)
         st = choose_evenly(grid, out, err);

@@ -3,6 +3,7 @@
 #include "core/probes/placement.h"
 
 #include "core/base/sampling.h"
+#include "core/lights/light_tree.h"
 #include "core/scene/material.h"
 
 #include <string.h>
@@ -17,7 +18,9 @@
 #define MOSTLY_BACKS 0.6 /* of what a point sees, */
 #define MANY_BACKS 0.15  /* and of all its view: then it is inside a solid */
 
-/* But a double-sided shell is a room if so many rays go so many metres. */
+/* But a double-sided shell is a room if so many rays go so many metres, and so is any such shell that has one
+ * of the nearest lamps in it. */
+#define NEAREST_LAMPS 4
 #define ROOMY_RAYS 3
 #define ROOMY_DISTANCE 1.0
 
@@ -29,6 +32,7 @@ typedef struct {
 typedef struct {
     const probe_request *asked;
     probe_set *set;
+    light_tree lamps;
     probe_cells cells;
     placed_cell *placed; /* one for each */
     dvec3 look_directions[LOOK_RAYS], wall_directions[WALL_RAYS];
@@ -40,9 +44,26 @@ typedef struct {
     dvec3 step;  /* that takes it clear of that */
 } look_around;
 
-/* One that stands on a floor shows that floor's front, but nothing else. */
-static bool is_inside_solid(const scene *s, const ray *rays, const ray_hit *hits, const bool *found)
+static bool sees_a_lamp(const probe_placer *p, dvec3 point)
 {
+    const probe_scene *world = &p->asked->world;
+    shortlist nearby = {0};
+    shortlist_move(&nearby, &p->lamps, point, 0);
+    for (int i = 0, tried = 0; i < nearby.count && tried < NEAREST_LAMPS; i++) {
+        const light_source *l = &world->lights->items[nearby.lights[i]];
+        light_bounds b = light_bound(l);
+        if (b.w == 0 || l->casts_no_shadow) continue;
+        ray r = light_shadow_ray(l, point, light_way(&b, point), ray_clearance(world->rays));
+        if (!ray_blocked(world->rays, &r, RAY_NOT_SOLID)) return true;
+        tried++;
+    }
+    return false;
+}
+
+/* One that stands on a floor shows that floor's front, but nothing else. */
+static bool is_inside_solid(const probe_placer *p, const ray *rays, const ray_hit *hits, const bool *found)
+{
+    const scene *s = p->asked->world.patches->geometry->scene;
     int met = 0, backs = 0, double_sided = 0, roomy = 0;
     bool is_roofed = true;
     for (int i = 0; i < LOOK_RAYS; i++) {
@@ -54,8 +75,8 @@ static bool is_inside_solid(const scene *s, const ray *rays, const ray_hit *hits
             material_of(s, scene_primitive_of(scene_mesh_of(s, hits[i].instance), hits[i].triangle))
                 ->double_sided;
     }
-    if (double_sided == backs && roomy >= ROOMY_RAYS) return false;
-    return is_roofed || (backs > MOSTLY_BACKS * met && backs > MANY_BACKS * LOOK_RAYS);
+    if (!is_roofed && !(backs > MOSTLY_BACKS * met && backs > MANY_BACKS * LOOK_RAYS)) return false;
+    return roomy < ROOMY_RAYS || (double_sided < backs && !sees_a_lamp(p, rays->origin));
 }
 
 /* The second half of the rays run opposite to the first. */
@@ -65,7 +86,7 @@ static look_around look_from(const probe_placer *p, dvec3 point, double side)
     ray_hit hits[LOOK_RAYS];
     bool found[LOOK_RAYS];
     for (int i = 0; i < LOOK_RAYS; i++) rays[i] = (ray){point, p->look_directions[i], 0, INFINITY};
-    ray_stream_cast(p->asked->rays, rays, LOOK_RAYS, RAY_NOT_SOLID, hits, found);
+    ray_stream_cast(p->asked->world.rays, rays, LOOK_RAYS, RAY_NOT_SOLID, hits, found);
 
     int nearest = 0;
     for (int i = 0; i < LOOK_RAYS; i++) {
@@ -77,8 +98,7 @@ static look_around look_from(const probe_placer *p, dvec3 point, double side)
            step = room < CLEARANCE * side
                       ? mind(CLEARANCE * side - room, (hits[opposite].distance - room) / 2)
                       : 0;
-    return (look_around){is_inside_solid(p->asked->patches->geometry->scene, rays, hits, found), room,
-                         scale(rays[opposite].direction, step)};
+    return (look_around){is_inside_solid(p, rays, hits, found), room, scale(rays[opposite].direction, step)};
 }
 
 static void map_walls(const probe_placer *p, dvec3 point, double side, wall_map *out)
@@ -87,13 +107,13 @@ static void map_walls(const probe_placer *p, dvec3 point, double side, wall_map 
     ray_hit hits[WALL_RAYS];
     bool found[WALL_RAYS];
     for (int i = 0; i < WALL_RAYS; i++) rays[i] = (ray){point, p->wall_directions[i], 0, WALL_REACH * side};
-    ray_stream_cast(p->asked->rays, rays, WALL_RAYS, RAY_NOT_SOLID, hits, found);
+    ray_stream_cast(p->asked->world.rays, rays, WALL_RAYS, RAY_NOT_SOLID, hits, found);
 
     wall_hit met[WALL_RAYS] = {0};
     for (int i = 0; i < WALL_RAYS; i++) {
         if (!found[i]) continue;
         dvec3 corner[3];
-        scene_triangle_corners(p->asked->patches->geometry->scene, hits[i].instance, hits[i].triangle,
+        scene_triangle_corners(p->asked->world.patches->geometry->scene, hits[i].instance, hits[i].triangle,
                                corner);
         dvec3 normal = unit(area_normal(corner[0], corner[1], corner[2]));
         met[i] = (wall_hit){narrow(scale(rays[i].direction, hits[i].distance / side)),
@@ -180,8 +200,10 @@ static bool collect(const probe_placer *p)
 static status place(probe_placer *p, error *err)
 {
     const probe_request *asked = p->asked;
-    TRY(octree_choose_cells(asked->patches, asked->spacing, &p->set->grid, &p->cells, err));
-    if (!(p->placed = allocate(placed_cell, p->cells.count))) return FAIL_MEMORY(err);
+    TRY(octree_choose_cells(&asked->world, asked->spacing, &p->set->grid, &p->cells, err));
+    if (!(p->placed = allocate(placed_cell, p->cells.count)) ||
+        !light_tree_build(asked->world.lights, ray_centre(asked->world.rays), &p->lamps))
+        return FAIL_MEMORY(err);
     TRY(progress_for(asked->progress, asked->threads, p->cells.count, place_first, p, err));
     if (!collect(p)) return FAIL_MEMORY(err);
     TRY(pool_for(asked->threads, p->cells.count, place_more, p, err));
@@ -205,6 +227,7 @@ status probes_place(const probe_request *asked, probe_set *out, error *err)
     status st = place(&p, err);
     for (size_t i = 0; p.placed && i < p.cells.count; i++) array_free(&p.placed[i].probes);
     free(p.placed);
+    light_tree_free(&p.lamps);
     array_free(&p.cells);
     return st;
 }

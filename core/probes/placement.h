@@ -4,8 +4,7 @@
 #include "core/probes/octree.h"
 
 typedef struct {
-    const scene_patches *patches;
-    const ray_tree *rays;
+    probe_scene world;
     double spacing; /* as for octree_choose_cells */
     uint32_t group_count;
     pool *threads;

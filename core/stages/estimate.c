@@ -269,7 +269,8 @@ static status add_probes(const bake *k, double texels, bake_cost *cost, error *e
     if (spacing == 0) return STATUS_OK;
     probe_grid grid;
     probe_cells cells = {0};
-    status st = octree_choose_cells(k->lighting.patches, maxd(spacing, 0), &grid, &cells, err);
+    probe_scene world = bake_probe_scene(k);
+    status st = octree_choose_cells(&world, maxd(spacing, 0), &grid, &cells, err);
     double count = cost->probes = (double)cells.count, *seconds = &cost->cpu_seconds[STAGE_INDIRECT];
     *seconds += count * (SECONDS_PER_PROBE + TEXELS_PER_PROBE * *seconds / maxd(texels, 1));
     cost->peak_bytes += 2 * count * (double)(sizeof(light_probe) + k->layers.group_count * sizeof(harmonics));

@@ -35,6 +35,15 @@ static status remark_on_file(const loaded_scene *l, warnings *w, error *err)
     return STATUS_OK;
 }
 
+/* Glowing backdrops that are all the sky there is may name its group themselves. */
+static uint32_t group_of_sky(const baker *b)
+{
+    uint32_t group = b->loaded.scene.sky_group;
+    for (size_t i = 0; group == 0 && !sky_shines(&b->stated_sky) && i < b->cast.instances.count; i++)
+        if (b->cast.instances.items[i].role.kind == ROLE_BACKDROP) group = b->cast.instances.items[i].group;
+    return group;
+}
+
 status bake_examine_scene(bake *k, error *err)
 {
     baker *b = k->baker;
@@ -43,10 +52,12 @@ status bake_examine_scene(bake *k, error *err)
         for (int i = 0; i < b->plan.count; i++) variant_drop_surfaces(&b->variants[i]);
     if (!k->variant->rays) TRY(baker_cast_variant(b, 0, err));
     light_sizes sizes = {chosen->light_radius, chosen->sun_angle};
-    if (!light_set_build(&b->loaded.scene, baker_sky(b), sizes, &k->lights)) return FAIL_MEMORY(err);
+    scene lit = b->loaded.scene;
+    lit.sky_group = group_of_sky(b);
+    if (!light_set_build(&lit, baker_sky(b), sizes, &k->lights)) return FAIL_MEMORY(err);
 
     TRY(remark_on_file(&b->loaded, &k->warnings, err));
-    TRY(layers_plan(&b->loaded.scene, chosen, &k->lights, &k->warnings, &k->layers, err));
+    TRY(layers_plan(&lit, chosen, &k->lights, &k->warnings, &k->layers, err));
     inquiry q = inquiry_into(k, &k->variant->scene);
     TRY(explain_scale(&q, err));
     TRY(explain_lights(&q, err));

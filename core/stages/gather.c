@@ -7,7 +7,7 @@ static bool group_shines(const bake *k, uint32_t group)
 {
     for (size_t i = 0; i < k->passes.count; i++)
         if (k->passes.items[i].film == group && k->request->settings.bounces > 0) return true;
-    return (group == k->baker->loaded.scene.sky_group && sky_shines(baker_sky(k->baker))) ||
+    return (group == k->layers.sky_group && sky_shines(baker_sky(k->baker))) ||
            group_has_emissive(&k->variant->scene, group);
 }
 
@@ -32,7 +32,7 @@ indirect_job bake_indirect_job(bake *k)
     for (uint32_t g = 0; g < k->layers.group_count; g++) {
         bool is_last_chance = job.group_count == 0 && g + 1 == k->layers.group_count;
         if (!group_shines(k, g) && !is_last_chance) continue;
-        if (g == k->baker->loaded.scene.sky_group) job.sky_group = job.group_count;
+        if (g == k->layers.sky_group) job.sky_group = job.group_count;
         job.groups[job.group_count++] =
             (indirect_group){g, &k->films[g], k->vertex_indirect + g * job.point_count};
     }

@@ -23,8 +23,12 @@ static status share_out_channels(const scene *s, light_set *lights, warnings *w,
 status layers_plan(const scene *s, const settings *chosen, light_set *lights, warnings *w, layer_plan *out,
                    error *err)
 {
-    *out = (layer_plan){group_count(&s->groups), 0, chosen->layers & WANTS_DIRECTION,
-                        chosen->layers & WANTS_AO, allocate(int, lights->count)};
+    *out = (layer_plan){group_count(&s->groups),
+                        s->sky_group,
+                        0,
+                        chosen->layers & WANTS_DIRECTION,
+                        chosen->layers & WANTS_AO,
+                        allocate(int, lights->count)};
     return out->mask_channels ? share_out_channels(s, lights, w, out, err) : FAIL_MEMORY(err);
 }
 

@@ -11,7 +11,7 @@
 
 /* Zeroed, there is none. */
 typedef struct {
-    uint32_t group_count, mask_count;
+    uint32_t group_count, sky_group, mask_count;
     bool has_direction, has_ao;
     int *mask_channels; /* for each light: NO_CHANNEL unless it has one */
 } layer_plan;

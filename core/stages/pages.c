@@ -67,25 +67,21 @@ static bool sum_groups(bake *k, size_t number, page *irradiance, layer_pages *ou
     return true;
 }
 
-/* Each channel's film is grey. */
+/* Each channel's film is grey. The first three become the colours of one page. */
 static bool take_shadowmask(bake *k, size_t number, layer_pages *out)
 {
-    for (uint32_t c = 0; c < k->layers.mask_count; c++) {
-        page grey, *to = &out->shadowmask[c / 3];
-        if (!film_take_channel(&k->films[mask_film(&k->layers, c)], number, CHANNEL_BAKED, &grey))
-            return false;
-        clamp_page(&grey, 1);
-        if (c % 3 == 0) *to = grey;
-        for (size_t i = 0, count = texel_count(to); i < count; i++) {
-            float seen = grey.texels[i].x;
-            vec3 so_far = to->texels[i];
-            to->texels[i] = c % 3 == 0 ? (vec3){seen, 0, 0}
-                            : c == 1   ? (vec3){so_far.x, seen, 0}
-                                       : (vec3){so_far.x, so_far.y, seen};
-        }
-        if (c % 3 != 0) page_free(&grey);
+    page grey[MASK_CHANNELS] = {0};
+    bool ok = true;
+    for (uint32_t c = 0; ok && c < k->layers.mask_count; c++)
+        if ((ok = film_take_channel(&k->films[mask_film(&k->layers, c)], number, CHANNEL_BAKED, &grey[c])))
+            clamp_page(&grey[c], 1);
+    for (size_t i = 0, count = ok ? texel_count(&grey[0]) : 0; i < count; i++) {
+        grey[0].texels[i].y = grey[1].texels ? grey[1].texels[i].x : 0;
+        grey[0].texels[i].z = grey[2].texels ? grey[2].texels[i].x : 0;
     }
-    return true;
+    out->shadowmask[0] = grey[0], out->shadowmask[1] = grey[3];
+    page_free(&grey[1]), page_free(&grey[2]);
+    return ok;
 }
 
 static bool take_pages(bake *k, size_t number)
@@ -115,8 +111,10 @@ static bool take_vertices(bake *k)
         k->vertex_direct[i] = addf(k->vertex_direct[i], k->vertex_indirect[i]);
         planes[i % count] = addf(planes[i % count], k->vertex_direct[i]);
     }
-    size_t more = (vertex_light_planes(&k->vertex_light) - 1) * count;
-    memcpy(planes + count, k->vertex_direct + ao_film(l) * count - more, more * sizeof *planes);
+    size_t groups = k->vertex_light.group_count * count;
+    memcpy(planes + count, k->vertex_direct, groups * sizeof *planes);
+    memcpy(planes + count + groups, k->vertex_direct + mask_film(l, 0) * count,
+           l->mask_count * count * sizeof *planes);
     bool ok = vertices_spread(&k->vertices, &k->variant->scene, planes, &k->vertex_light);
     free(planes);
     return ok;

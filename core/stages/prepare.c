@@ -49,7 +49,8 @@ static status choose_lights(bake *k, error *err)
     status st = is_unseen && shine ? cull_for_camera(k, is_unseen, err) : FAIL_MEMORY(err);
     for (size_t i = 0; st == STATUS_OK && i < k->lights.count; i++) {
         const light_source *l = &k->lights.items[i];
-        shine[i] = brightness(l->color) > 0 && !is_unseen[i];
+        /* A game may yet turn a live light up. */
+        shine[i] = (brightness(l->color) > 0 || l->mode == MODE_SHADOWMASK) && !is_unseen[i];
         if (shine[i] && !array_push(&k->shining, *l)) st = FAIL_MEMORY(err);
     }
     if (st == STATUS_OK &&

@@ -3,13 +3,18 @@
 #include "core/probes/placement.h"
 #include "core/stages/stages.h"
 
+probe_scene bake_probe_scene(const bake *k)
+{
+    return (probe_scene){k->lighting.patches, k->variant->rays, &k->shining, &k->baker->cast};
+}
+
 status bake_place_probes(bake *k, error *err)
 {
     double spacing = k->request->settings.probes;
     if (spacing == 0 || k->variant != k->baker->variants) return STATUS_OK;
     const layer_plan *l = &k->layers;
-    probe_request asked = {k->lighting.patches, k->variant->rays,    maxd(spacing, 0),
-                           l->group_count,      k->request->threads, {&k->progress, 0.7}};
+    probe_request asked = {
+        bake_probe_scene(k), maxd(spacing, 0), l->group_count, k->request->threads, {&k->progress, 0.7}};
     TRY(probes_place(&asked, &k->probes, err));
 
     for (size_t i = 0; i < k->passes.count; i++) {

@@ -9,6 +9,7 @@
 #include "core/integrate/vertices.h"
 #include "core/io/manifest.h"
 #include "core/post/polish.h"
+#include "core/probes/seeds.h"
 #include "core/roles/backs.h"
 #include "core/roles/overhangs.h"
 #include "core/roles/variants.h"
@@ -160,7 +161,8 @@ status bake_describe(bake *k, json_t **out, error *err); /* as baker_inspect, on
 status bake_plan_direct(bake *k, uint32_t number, error *err);
 status bake_plan_indirect(bake *k, error *err);
 
-indirect_job bake_indirect_job(bake *k); /* once the lighting is prepared */
+indirect_job bake_indirect_job(bake *k);     /* once the lighting is prepared */
+probe_scene bake_probe_scene(const bake *k); /* likewise */
 
 static inline bool bake_gathers(const bake *k)
 {

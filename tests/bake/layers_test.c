@@ -145,7 +145,8 @@ static void the_direction_is_clean_at_seams_and_walls(void **state)
     for (int i = 0; i < 2; i++) model_light(m, (lamp){LIGHT_POINT, 100, .at = lamps[i]});
     probe p = probe_bake(m, (probe_options){.texel_size = 0.1, .bounces = GIVEN(0), .more = DIRECTION});
     probe_show(&p, "direction", NULL);
-    for (double z = -1.3; z < 1.3; z += 0.037) {
+    for (int i = -35; i <= 35; i++) {
+        double z = i * 0.037;
         if (fabs(z - 0.022) < 0.015) continue;
         dvec3 left = probe_color(&p, XYZ(-1e-3, 0, z)), right = probe_color(&p, XYZ(1e-3, 0, z));
         expect_vector(left, right, 0.02);
@@ -240,10 +241,24 @@ static void no_group_leaks_under_a_thin_wall(void **state)
     model_extras(m, model_light(m, (lamp){LIGHT_POINT, 1, .at = {-1, 1, 0}}), "{'bake_group': 'left'}");
     model_extras(m, model_light(m, (lamp){LIGHT_POINT, 1000, .at = {1, 1, 0}}), "{'bake_group': 'right'}");
     probe p = probe_bake(m, (probe_options){.texel_size = 0.2});
-    for (double gap = 0.005; gap < 0.3; gap += 0.02) {
+    for (int i = 0; i < 15; i++) {
+        double gap = 0.005 + i * 0.02;
         expect_near(layer_at(&p, "group", "left", XYZ(0.03 + gap, 0, 0.1)).x, 0, 1e-4);
         expect_near(layer_at(&p, "group", "right", XYZ(0.02 - gap, 0, 0.1)).x, 0, 0.1);
     }
+    probe_free(&p);
+}
+
+static void a_glowing_backdrop_names_the_skys_group(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    add_black_floor(m, 2);
+    model_extras(m, start_object(m), "{'bake_group': 'day'}");
+    paint_glowing(m, 0, 10);
+    model_room(m, XYZ(-99, -99, -99), XYZ(99, 99, 99));
+    probe p = probe_bake(m, COARSE);
+    expect_within(layer_at(&p, "group", "day", XYZ(0, 0, 0)).x, 10 * PI, EVEN);
     probe_free(&p);
 }
 
@@ -313,6 +328,21 @@ static void a_mixed_light_leaves_its_bounces_and_its_shadows(void **state)
     probe_free(&whole), probe_free(&direct), probe_free(&masked), probe_free(&live), probe_free(&none);
 }
 
+static void a_live_light_alone_is_no_fault_even_while_it_is_off(void **state)
+{
+    (void)state;
+    for (int candela = 0; candela < 2; candela++) {
+        model *m = model_new();
+        add_black_floor(m, 2);
+        model_extras(m, model_light(m, (lamp){LIGHT_POINT, candela, .at = {0, 2, 0}}),
+                     "{'bake_mode': 'shadowmask'}");
+        probe p = probe_bake(m, COARSE);
+        assert_int_equal(warning_count(&p, "all_black"), 0);
+        expect_vector(layer_at(&p, "shadowmask", NULL, XYZ(0.5, 0, 0)), XYZ(1, 0, 0), ROUNDING);
+        probe_free(&p);
+    }
+}
+
 static int channel_of(const probe *p, size_t number)
 {
     return (int)json_integer_value(
@@ -377,8 +407,8 @@ static void occlusion_is_the_share_that_is_clear(void **state)
         probe p = probe_bake(
             m, (probe_options){.texel_size = 0.025, .more = "{'layers': ['ao'], 'ao_distance': 0.8}"});
         probe_show(&p, "ao", NULL);
-        for (double gap = 0.02; gap < 1.2; gap += 0.1) {
-            double u = mind(gap / 0.8, 1);
+        for (int i = 0; i < 12; i++) {
+            double gap = 0.02 + i * 0.1, u = mind(gap / 0.8, 1);
             expect_near(probe_lux(&p, XYZ(-gap, 0, 0)), 1 - (acos(u) - u * sqrt(1 - u * u)) / PI, 0.02);
         }
         probe_free(&p);
@@ -470,6 +500,8 @@ int main(void)
         cmocka_unit_test(each_group_is_the_bake_of_its_own_lights),
         cmocka_unit_test(layers_leave_the_irradiance_as_it_is),
         cmocka_unit_test(no_group_leaks_under_a_thin_wall),
+        cmocka_unit_test(a_glowing_backdrop_names_the_skys_group),
+        cmocka_unit_test(a_live_light_alone_is_no_fault_even_while_it_is_off),
         cmocka_unit_test(too_many_groups_are_refused),
         cmocka_unit_test(a_mixed_light_leaves_its_bounces_and_its_shadows),
         cmocka_unit_test(lights_that_do_not_overlap_share_a_channel),

@@ -68,6 +68,49 @@ static void probes_hold_glow_and_all_its_bounces(void **state)
     probe_set_free(&set);
 }
 
+/* The last is higher than probes would otherwise go, and beside the floor. */
+static void the_light_grows_towards_a_hanging_lamp(void **state)
+{
+    (void)state;
+    const dvec3 lamps[] = {{0.3, 2, 0.1}, {-3, 2.7, 5}, {12, 7, 0}};
+    uint64_t seed = 2;
+    for (size_t k = 0; k < COUNT_OF(lamps); k++) {
+        model *m = ground(0, 20);
+        model_light(m, (lamp){LIGHT_POINT, 100, .at = lamps[k]});
+        probe_set set = bake_probes(m, AUTO);
+        double shares = 0;
+        for (int i = 0; i < 40; i++) {
+            dvec3 way = unit(random_vector(&seed, 1));
+            double distance = 0.7 + 0.02 * i,
+                   share = lux_at(&set, sub(lamps[k], scale(way, distance)), narrow(way)) * distance *
+                           distance / 100;
+            expect_within(share, banded(1), 0.5);
+            shares += share / 40;
+        }
+        expect_within(shares, banded(1), 0.15);
+        probe_set_free(&set);
+    }
+}
+
+/* Its walls are single planes that face outward, so only its lamp shows that it is no solid. */
+static void a_wide_ground_leaves_a_hut_its_probes(void **state)
+{
+    (void)state;
+    model *m = ground(0, 600);
+    model_box(m, XYZ(-2, 0, -2), XYZ(2, 3, 2));
+    model_light(m, (lamp){LIGHT_POINT, 100, .at = {0, 2.5, 0}});
+    model_light(m, (lamp){LIGHT_SUN, .intensity = 1000});
+    probe_set set =
+        bake_probes(m, (probe_options){.texel_size = 0.5, .bounces = GIVEN(0), .more = "{'probes': 'auto'}"});
+    for (int i = -5; i <= 5; i++) {
+        dvec3 way = {i * 0.34, 1.5, 0};
+        expect_within(lux_at(&set, sub(XYZ(0, 2.5, 0), way), UP), 100 * banded(unit(way).y) / dot(way, way),
+                      0.15);
+    }
+    expect_within(lux_at(&set, XYZ(200, 1, 100), UP), 1000 * banded(1), EVEN);
+    probe_set_free(&set);
+}
+
 static void a_crowd_of_lamps_adds_up(void **state)
 {
     (void)state;
@@ -130,7 +173,8 @@ static void a_lit_closet_has_probes_of_its_own(void **state)
     paint_glowing(m, 0, 10);
     model_room(m, XYZ(-0.8, 0.1, -1.9), XYZ(0.8, 2.9, 1.9));
     probe_set set = bake_probes(m, (probe_options){.texel_size = 0.2, .more = "{'probes': 2}"});
-    for (double z = -1.6; z < 1.7; z += 0.4) {
+    for (int i = -4; i <= 4; i++) {
+        double z = i * 0.4;
         expect_within(lux_at(&set, XYZ(0.5, 1.3, z), UP), 10 * PI, 0.1);
         expect_near(lux_at(&set, XYZ(1.1, 1.3, z), UP), 0, 0.1);
     }
@@ -228,6 +272,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(probes_hold_sun_sky_and_bounce),
         cmocka_unit_test(probes_hold_glow_and_all_its_bounces),
+        cmocka_unit_test(the_light_grows_towards_a_hanging_lamp),
+        cmocka_unit_test(a_wide_ground_leaves_a_hut_its_probes),
         cmocka_unit_test(a_crowd_of_lamps_adds_up),
         cmocka_unit_test(no_light_gets_into_a_sealed_room),
         cmocka_unit_test(a_lit_closet_has_probes_of_its_own),

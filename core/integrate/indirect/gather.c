@@ -385,12 +385,13 @@ static void survey_node(const cell_gatherer *g, const gather_node *n, cluster_su
         sample_list list = {g->samples.items,  g->light.items + first,          g->direct.items + first,
                             g->quantities,     g->now.numbers.items + n->first, n->count,
                             vf_splat(AO_LEVEL)};
-        for (uint32_t k = first; k < view->group_count && k < first + LANES; k++)
+        uint32_t end = (uint32_t)mini((int)view->group_count, (int)first + LANES);
+        for (uint32_t k = first; k < end; k++)
             list.least_level[k - first] =
                 maxf(lights[k].least_level, DEEP_SHADE * brightnessf(lights[k].lux));
         ISA_CHOOSE(view->isa, survey_kernel)(&n->cluster, &list, out + first);
+        for (uint32_t k = first; k < end; k++) out[k].level *= lights[k].leniency;
     }
-    for (uint32_t k = 0; k < view->group_count; k++) out[k].level *= lights[k].leniency;
 }
 
 static bool advance(cell_gatherer *g, const gather_node *n)

@@ -212,7 +212,7 @@ static double level_above(const transport *t, uint32_t group, double share)
 {
     enum { LOWEST = -64, POWERS = 128 };
     const cluster_list *clusters = &t->view.coarse->clusters;
-    double counts[POWERS] = {0}, lit = 0;
+    size_t counts[POWERS] = {0}, lit = 0;
     for (uint32_t i = 0; i < clusters->count; i++) {
         float level = lights_of(t, i)[group].level;
         if (!(level > ldexpf(1, LOWEST))) continue;
@@ -220,7 +220,7 @@ static double level_above(const transport *t, uint32_t group, double share)
             lit += clusters->items[i].count;
     }
     int power = 0;
-    for (double below = counts[0]; below < share * lit; below += counts[power]) power++;
+    for (size_t below = counts[0]; (double)below < share * (double)lit; below += counts[power]) power++;
     return ldexp(1, power + LOWEST);
 }
 
