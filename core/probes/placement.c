@@ -18,8 +18,8 @@
 #define MOSTLY_BACKS 0.6 /* of what a point sees, */
 #define MANY_BACKS 0.15  /* and of all its view: then it is inside a solid */
 
-/* But a double-sided shell is a room if so many rays go so many metres, and so is any such shell that has one
- * of the nearest lamps in it. */
+/* But a closed, double-sided shell is a room if so many rays go so many metres, and so is any such shell that
+ * has one of the nearest lamps in it. */
 #define NEAREST_LAMPS 4
 #define ROOMY_RAYS 3
 #define ROOMY_DISTANCE 1.0
@@ -76,7 +76,8 @@ static bool is_inside_solid(const probe_placer *p, const ray *rays, const ray_hi
                 ->double_sided;
     }
     if (!is_roofed && !(backs > MOSTLY_BACKS * met && backs > MANY_BACKS * LOOK_RAYS)) return false;
-    return roomy < ROOMY_RAYS || (double_sided < backs && !sees_a_lamp(p, rays->origin));
+    bool is_shell = double_sided == backs && met == LOOK_RAYS;
+    return roomy < ROOMY_RAYS || !(is_shell || sees_a_lamp(p, rays->origin));
 }
 
 /* The second half of the rays run opposite to the first. */

@@ -7,6 +7,7 @@
 #include "core/stages/stages.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static status deliver(bake *k, const char *name, const bytes *content, error *err)
 {
@@ -224,6 +225,8 @@ static status write_manifest(bake *k, const manifest_probes *probes, const kept_
 {
     settings resolved = k->request->settings;
     resolved.texel_size = k->baker->whole_atlas.texel_size;
+    memcpy(resolved.sky_group, k->baker->loaded.scene.groups.names[k->layers.sky_group].text,
+           GROUP_NAME_SIZE);
     resolved.texel_doublings = k->baker->whole_atlas.doublings;
 
     TRY(settings_name_files_by_hash(&resolved, &k->request->files, err));

@@ -17,6 +17,9 @@ status exr_encode(const page *p, const page *alpha, pool *threads, progress *row
 /* Reads such a file back. On failure *out is empty. */
 status exr_decode(span file, double intensity, page *out, error *err);
 
+/* One of R, G, B and A, counted from 0, as a grey page. On failure *out is empty. */
+status exr_decode_channel(span file, double intensity, int channel, page *out, error *err);
+
 typedef struct {
     int width, height;
     bool is_grey; /* it has the channel Y, in place of R, G and B */

@@ -1,4 +1,4 @@
-#include "core/io/image/exr_decode.h"
+#include "core/io/image/exr.h"
 
 #include <errno.h>
 #include <openexr.h>

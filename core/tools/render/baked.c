@@ -3,7 +3,7 @@
 #include "core/atlas/texel.h"
 #include "core/io/gltf/texcoord.h"
 #include "core/io/gltf/view.h"
-#include "core/io/image/exr_decode.h"
+#include "core/io/image/exr.h"
 
 #include <stdio.h>
 #include <string.h>
