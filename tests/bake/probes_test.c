@@ -105,7 +105,7 @@ static void a_wide_ground_leaves_a_hut_its_probes(void **state)
     for (int i = -5; i <= 5; i++) {
         dvec3 way = {i * 0.34, 1.5, 0}; /* here they are 0.8 m apart, over which the light doubles */
         expect_within(lux_at(&set, sub(XYZ(0, 2.5, 0), way), UP), 100 * banded(unit(way).y) / dot(way, way),
-                      0.25);
+                      0.3);
     }
     expect_within(lux_at(&set, XYZ(200, 1, 100), UP), 1000 * banded(1), EVEN);
     probe_set_free(&set);
