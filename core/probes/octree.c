@@ -7,6 +7,7 @@
 #define HEADROOM 3.0        /* metres above the highest surface */
 #define TEXELS_PER_CELL 200 /* of pages */
 #define LEAST_BUDGET 8192   /* cells */
+#define FEW_CELLS 6000      /* a scene that takes no more of the finest has those throughout */
 #define OPEN_SHARE 0.4      /* of the budget: the most that open ground may take */
 #define CELLS_DEEP                                                                                           \
     3 /* how many a flat surface takes for each square of their side, with the coarser ones                  \
@@ -118,11 +119,29 @@ static bool build_tree(const probe_grid *g, const seed_set *seeds, cell_widths w
     return ok;
 }
 
+static double count_evenly(const probe_grid *g)
+{
+    dvec3 size = scale(scene_box_size(&g->bounds), 1 / g->side);
+    return ceil(size.x) * ceil(size.y) * ceil(size.z);
+}
+
+static bool fill_evenly(const probe_grid *g, probe_cells *out)
+{
+    for (probe_cell c = {0}; is_in_bounds(g, c); c.x++, c.y = 0)
+        for (; is_in_bounds(g, c); c.y++, c.z = 0)
+            for (; is_in_bounds(g, c); c.z++)
+                if (!array_push(out, c)) return false;
+    return true;
+}
+
 static bool choose_by_surfaces(const seed_set *seeds, double texel_size, double budget, probe_grid *grid,
                                probe_cells *out)
 {
     double longest = scene_box_longest(&seeds->bounds);
     double least = maxd(mind(FINEST, longest / LEAST_ACROSS), ldexp(longest + HEADROOM, 2 - PROBE_LEVELS));
+    *grid = grid_about(seeds->bounds, least);
+    if (count_evenly(grid) <= FEW_CELLS) return fill_evenly(grid, out);
+
     cell_widths widths = {sqrt(CELLS_DEEP * seeds->open_texels / (OPEN_SHARE * budget)),
                           maxd(sqrt(seeds->other_texels / budget), least / texel_size / 2)};
     for (;; widths.other *= maxd(sqrt((double)out->count / budget), 1.05), widths.open *= 1.05) {
@@ -134,17 +153,12 @@ static bool choose_by_surfaces(const seed_set *seeds, double texel_size, double 
 
 static status choose_evenly(const probe_grid *g, probe_cells *out, error *err)
 {
-    dvec3 size = scale(scene_box_size(&g->bounds), 1 / g->side);
-    double count = ceil(size.x) * ceil(size.y) * ceil(size.z);
+    double count = count_evenly(g);
     if (count > MAX_PROBE_CELLS)
         return FAIL(err, STATUS_LIMIT,
                     "probes %g m apart would be %.0f, over the limit of %d: give a wider spacing, or auto",
                     g->side, count, MAX_PROBE_CELLS);
-    for (int32_t x = 0; x < size.x; x++)
-        for (int32_t y = 0; y < size.y; y++)
-            for (int32_t z = 0; z < size.z; z++)
-                if (!array_push(out, (probe_cell){0, x, y, z})) return FAIL_MEMORY(err);
-    return STATUS_OK;
+    return fill_evenly(g, out) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 status octree_choose_cells(const probe_scene *world, double spacing, probe_grid *grid, probe_cells *out,

@@ -69,11 +69,14 @@ static bool add_patch(seed_finder *f, uint32_t instance, const patch *p)
 static scene_box grown(scene_box b, dvec3 by) { return (scene_box){sub(b.low, by), add(b.high, by)}; }
 
 /* A small scene gets no more room than its own size. What is far outside it gets no probes. */
-static bool add_point(seed_set *out, const scene_box *surfaces, dvec3 point)
+static bool add_point(const seed_finder *f, const scene_box *surfaces, dvec3 point)
 {
+    seed_set *out = f->out;
     double size = scene_box_longest(surfaces), room = mind(LAMP_ROOM, size / 4),
            near = mind(NEAR_LAMP, size / 8);
-    if (length(sub(point, leastd(mostd(point, surfaces->low), surfaces->high))) > 2 * size) return true;
+    if (length(sub(point, leastd(mostd(point, surfaces->low), surfaces->high))) >
+        2 * ray_scene_size(f->world->rays))
+        return true;
     out->bounds = scene_box_union(out->bounds, grown((scene_box){point, point}, (dvec3){room, 0, room}));
     return add_seed(out, grown((scene_box){point, point}, (dvec3){near, near, near}), (probe_seed){0});
 }
@@ -91,12 +94,12 @@ bool seeds_find(const probe_scene *world, double step, seed_set *out)
     const scene_box surfaces = out->bounds;
     for (size_t i = 0; i < world->lights->count; i++) {
         light_bounds b = light_bound(&world->lights->items[i]);
-        if (b.w > 0 && !add_point(out, &surfaces, b.centre)) return false;
+        if (b.w > 0 && !add_point(&f, &surfaces, b.centre)) return false;
     }
     for (size_t i = 0; i < world->objects->instances.count; i++) {
         if (world->objects->instances.items[i].role.kind != ROLE_MOVING) continue;
         scene_box own = scene_instance_bounds(world->objects, i);
-        if (!add_point(out, &surfaces, scene_box_centre(&own))) return false;
+        if (!add_point(&f, &surfaces, scene_box_centre(&own))) return false;
     }
     return true;
 }
