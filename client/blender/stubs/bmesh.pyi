@@ -1,0 +1,3 @@
+from typing import Any
+
+def from_edit_mesh(mesh: Any) -> Any: ...

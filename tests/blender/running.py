@@ -1,0 +1,57 @@
+"""A bake while it runs, here and on a server."""
+import json
+import subprocess
+
+import bpy
+import kit
+from beambake import session, settings
+
+
+class Running(kit.SceneTest):
+    def setUp(self) -> None:
+        super().setUp()
+        kit.floor()
+        kit.lamp("Lamp", "AREA", (0, 0, 2))
+
+    def cancel_a_long_bake(self) -> None:
+        kit.world((1, 1, 1), 1)
+        for x in range(4):
+            kit.box("Box", (x / 2, 0, 0.2), 0.3)
+        chosen = self.scene.beambake
+        chosen.texel_size, chosen.indirect_quality, chosen.bounces = 0.001, "high", 16
+        bake = kit.press_bake()
+        self.assertFalse(bpy.ops.beambake.bake.poll())
+        kit.run_timer(until=lambda: bake.fraction > 0)
+        self.assertIsNone(bake.status, bake.error)
+        bpy.ops.beambake.cancel()
+        self.assertEqual(kit.finish(bake).error, "cancelled")
+        self.assertEqual([path.name for path in self.folder.iterdir() if path.is_dir()],
+                         [self.result.name] if self.result.exists() else [])
+        self.assertTrue(bpy.ops.beambake.bake.poll())
+
+    def test_cancel(self) -> None:
+        bake = kit.press_bake()
+        bpy.ops.beambake.cancel()
+        self.assertEqual((kit.finish(bake).stage, bake.error), ("export", "cancelled"))
+        bake = kit.press_bake()
+        self.save()
+        bpy.ops.wm.open_mainfile(filepath=str(self.blend))
+        self.assertEqual((bake.error, session.bake), ("cancelled", None))
+        self.scene = bpy.context.scene
+        self.cancel_a_long_bake()
+        self.assertFalse(self.result.exists())
+
+    def test_a_server_bakes_the_same_and_its_job_is_cancelled(self) -> None:
+        def job_states() -> list[str]:
+            printed = subprocess.check_output([kit.PROGRAM, "jobs", "--json", "--server", kit.SERVER])
+            return [job["state"] for job in json.loads(printed)["jobs"]]
+
+        self.bake()
+        local = self.manifest()
+        self.assertEqual(job_states(), [])
+        settings.preferences().server = kit.SERVER
+        self.bake()
+        self.assertEqual((self.manifest(), job_states()), (local, ["done"]))
+        bpy.ops.beambake.hide()
+        self.cancel_a_long_bake()
+        self.assertEqual((self.manifest(), job_states()), (local, ["cancelled", "done"]))
