@@ -1,4 +1,4 @@
-#   make          builds build/beambake and build/beambaked, and installs nothing
+#   make          builds build/beambake, build/beambaked and the add-on for Blender, and installs nothing
 #   make web      also installs three.js from npm, with which the server's page shows results
 #   make npm      builds build/beambake.tgz, the npm package of loaders for three.js, Babylon.js and PlayCanvas
 #   make test     installs the packages that are missing, then builds and runs every test
@@ -79,7 +79,7 @@ TESTS        = $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
 
 MAKEFLAGS += --no-print-directory
 
-all: require-packages $(PROGRAMS) $(PAGE)
+all: require-packages $(PROGRAMS) $(PAGE) $(BUILD)/beambake-blender.zip
 
 define compile
 @mkdir -p $(@D)
@@ -164,6 +164,12 @@ $(BUILD)/beambake.tgz: $(LOADERS) $(wildcard packaging/npm/*) docs/engines.md $(
 
 npm: $(BUILD)/beambake.tgz
 
+# The add-on for Blender
+
+$(BUILD)/beambake-blender.zip: $(wildcard $(addprefix client/blender/beambake/,*.py *.toml))
+	@rm -rf $(BUILD)/blender && install -D -m 644 -t $(BUILD)/blender/beambake $^
+	python3 -m zipfile --create $@ $(BUILD)/blender/beambake
+
 # Installing
 
 PREFIX  ?= /usr/local
@@ -183,6 +189,8 @@ install: web
 	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(PROGRAMS)
 	for file in $(patsubst $(BUILD)/%,%,$(PAGE) $(THREE)); do \
 	    install -D -m 644 $(BUILD)/$$file "$(DESTDIR)$(PREFIX)/share/beambake/$$file" || exit; done
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/beambake" $(BUILD)/beambake-blender.zip
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/beambake/blender" $(BUILD)/blender/beambake/*.py
 	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)" docs/*.md
 	install -D -m 644 -t "$(DESTDIR)$(DOCDIR)/images" docs/images/*
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib/systemd/system" systemd/beambaked.socket
@@ -220,6 +228,7 @@ MISSING_TO_BUILD = $(strip \
     $(call program_in,$(firstword $(CC)),gcc) \
     $(call unless,$(CC) -E -include new -x c++ /dev/null,g++) \
     $(call program_in,pkg-config,pkg-config) \
+    $(call program_in,python3,python3) \
     $(call header_in,stdio.h,libc6-dev) \
     $(call header_in,unistr.h,libunistring-dev) \
     $(call header_in,meshoptimizer.h,libmeshoptimizer-dev) \
@@ -251,6 +260,8 @@ MISSING_NATS = $(call unless,command -v nats-server || test -x /usr/sbin/nats-se
 
 MISSING_TO_TEST = $(strip $(MISSING_TO_DEMO) $(MISSING_NATS) \
     $(call library_in,cmocka,libcmocka-dev) \
+    $(call program_in,blender,blender) \
+    $(call unless,/usr/bin/python3 -c 'import numpy',python3-numpy) \
     $(call program_in,curl,curl) \
     $(call program_in,jq,jq) \
     $(call program_in,oiiotool,openimageio-tools) \
