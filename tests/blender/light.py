@@ -53,7 +53,7 @@ class Light(kit.SceneTest):
 
     def test_a_room_with_an_area_lamp_a_sized_lamp_glow_and_sky(self) -> None:
         # Each source has a colour and a corner of its own. The fifth point is in the table's penumbra.
-        self.scene.beambake.property_unset("texel_size")
+        self.scene.beambake.texel_size, self.scene.beambake.page_size = 0, 512  # for the sanitizers' sake
         wall = kit.material("BsdfDiffuse", (0.7, 0.65, 0.6))
         kit.sheet("Floor", (0, 0, 0), (6, 0, 0), (0, 4, 0))
         kit.sheet("Ceiling", (0, 0, 3), (0, 4, 0), (4.5, 0, 0), wall)

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import bpy
 
-sys.dont_write_bytecode = True
 sys.path.insert(0, str(Path(__file__).parent))
 module, build = sys.argv[-3], Path(sys.argv[-2]).resolve()
 
