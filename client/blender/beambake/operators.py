@@ -29,8 +29,7 @@ class BEAMBAKE_OT_bake(Operator):
         return not session.is_baking()
 
     def execute(self, context: Context) -> set[str]:
-        if viewport.is_view(context.scene):
-            bpy.ops.beambake.hide("EXEC_DEFAULT", True)
+        viewport.hide()
         scene = context.scene
         try:
             request = Request(bpy.path.abspath(settings.preferences().program), settings.result_folder(scene),
