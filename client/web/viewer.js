@@ -11,6 +11,7 @@ import {
     Vector3,
     WebGLRenderer,
 } from "three";
+import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 import { drawAtlas, typicalLux } from "./atlas.js";
 import { byId } from "./dom.js";
 import { Dimmers } from "./dimmers.js";
@@ -18,6 +19,7 @@ import { Handles } from "./handles.js";
 import { AtlasChanged, loadBake, relight } from "./lightmaps.js";
 import { Looks } from "./looks.js";
 import { Player } from "./player.js";
+import { Transcoder } from "./transcoder.js";
 import { standInside, standOutside, subjectBounds } from "./viewpoint.js";
 import { Walk } from "./walk.js";
 
@@ -30,6 +32,7 @@ const NO_SKY = new Color(0x101216);
 const canvas = byId("view", HTMLCanvasElement);
 const controls = byId("controls", HTMLFormElement);
 const renderer = new WebGLRenderer({ canvas, antialias: true });
+const gltfLoader = new GLTFLoader().setKTX2Loader(new Transcoder().detectSupport(renderer));
 
 /**
  * Shows the result in `folder` until `left` is aborted.
@@ -137,7 +140,7 @@ export async function show(folder, left, moved) {
 
 /** As an engine draws it from close by: without hidden meshes or coarser levels. @param {string} folder */
 async function loadCloseUp(folder) {
-    const bake = await loadBake(folder, { renderer });
+    const bake = await loadBake(folder, { gltfLoader });
     for (const [mesh, role] of bake.roles) if (role === "hidden" || role === "lod") mesh.layers.disableAll();
     return bake;
 }
