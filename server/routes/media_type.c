@@ -18,6 +18,7 @@ static const struct {
     {".css", "text/css; charset=utf-8", MEDIA_PAGE},
     {".js", "text/javascript; charset=utf-8", MEDIA_PAGE},
     {".svg", "image/svg+xml", MEDIA_PAGE},
+    {".wasm", "application/wasm", MEDIA_PAGE},
 };
 
 const char *media_type_of(const char *name, media_use use)

@@ -265,6 +265,14 @@ async function dimsGroupsAndPlays(page) {
     assert.ok((await greyBlocks()) > 200, "without that group it is grey, and still to be seen");
 }
 
+async function showsAKtx2Texture(page) {
+    const yard = new Yard().paintRedByKtx2();
+    yard.light({ type: "point", intensity: 100 }, [0, 2, 0]);
+    await showDocument(page, "red.gltf", yard);
+    const lit = (await photograph(page)).filter(({ brightness }) => brightness > 0.1);
+    assert.ok(lit.filter(({ grey }) => !grey).length > 0.9 * lit.length && lit.length > 100, "the floor is red");
+}
+
 /** three.js says so in the console, once. */
 async function showsASceneWhoseTextureIsDamaged(page, faults) {
     const yard = new Yard().paintRedByKtx2(Buffer.from("\xabKTX 20\xbb\r\n\x1a\n".padEnd(80, "\0"), "latin1"));
@@ -308,6 +316,7 @@ try {
     await showsAnotherAtlasAfresh(page);
     await drawsOnlyWhatAnEngineWould(page);
     await dimsGroupsAndPlays(page);
+    await showsAKtx2Texture(page);
     await showsASceneWhoseTextureIsDamaged(page, faults);
     await explainsABadSceneAndKeepsTextAsText(page);
     await warnsAndBakesWithoutThree(page);
