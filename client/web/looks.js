@@ -80,12 +80,12 @@ function densityMaterial({ pages, settings }, { page, texcoord, scale, offset },
             wanted: { value: settings.texel_size },
         },
         vertexShader: `
-            attribute vec2 uv${texcoord};
+            ${texcoord ? `attribute vec2 uv${texcoord};` : ""}
             uniform vec2 scale, offset;
             varying vec2 texel;
             varying vec3 place;
             void main() {
-                texel = uv${texcoord} * scale + offset;
+                texel = uv${texcoord || ""} * scale + offset;
                 place = (modelViewMatrix * vec4(position, 1.0)).xyz;
                 gl_Position = projectionMatrix * vec4(place, 1.0);
             }`,
