@@ -155,7 +155,9 @@ static bool divides_light(const cut_chooser *c, const cut_line *l)
 static bool is_worth_a_cut(const cut_chooser *c, uint32_t line, cut_policy policy)
 {
     const curve *whole = curve_of(&c->whole, line), *part = curve_of(&c->short_parts, line);
-    bool is_jog = part->line_count == 1 && box2_longer_side(whole->bounds) >= c->found->least_length;
+    /* The corner of a thin wall can be several lines, all within a texel. */
+    bool is_one_step = part->line_count == 1 || box2_longer_side(part->bounds) < SCRAP;
+    bool is_jog = is_one_step && box2_longer_side(whole->bounds) >= c->found->least_length;
     if (!c->is_long[line] && !is_jog && box2_longer_side(part->bounds) < 2 * c->found->least_length)
         return false;
     bool is_cheap = policy == CUT_WHERE_CHEAP && whole->length >= CHEAP_LENGTH * whole->line_count;

@@ -185,6 +185,13 @@ static void so_it_is_in_small_pages_for_an_engine(void **state)
     play_rounds(GROUNDS, ", 'engine_layout': true, 'page_size': 250, 'padding': 0");
 }
 
+/* The ground's triangles divide the foot of a wall of 2.5 mm into scraps at a corner. */
+static void so_it_is_behind_a_corner_of_many_short_lines(void **state)
+{
+    (void)state;
+    expect_dark_inside(51, "");
+}
+
 static void without_the_setting_it_is_not(void **state)
 {
     (void)state;
@@ -269,6 +276,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sealed_room_is_dark_at_every_level),
         cmocka_unit_test(so_it_is_in_small_pages_for_an_engine),
+        cmocka_unit_test(so_it_is_behind_a_corner_of_many_short_lines),
         cmocka_unit_test(without_the_setting_it_is_not),
         cmocka_unit_test(no_chart_reads_another_or_black),
         cmocka_unit_test(pages_are_whole_steps_within_page_size),
