@@ -125,6 +125,22 @@ static json_t *material_of(const gltf *doc, int node, int part)
     return json_array_get(doc->materials, (size_t)whole_at(primitive_at(doc, node, part), "material"));
 }
 
+static json_t *instances_of(const gltf *doc, int node)
+{
+    return json_at(node_at(doc, node), "extensions/EXT_mesh_gpu_instancing/attributes");
+}
+
+/* The node, or the child of it, that has one of its instances. *instance becomes its number there. */
+static int holder_of(const gltf *doc, int node, int *instance)
+{
+    for (int holder = node, child = 0;;
+         holder = whole_at(node_at(doc, node), format_text("children/%d", child++).text)) {
+        int count = (int)doc->accessors.items[whole_at(instances_of(doc, holder), "TRANSLATION")].count;
+        if (*instance < count) return holder;
+        *instance -= count;
+    }
+}
+
 /* A triangle may start at another corner. */
 static void expect_same_triangles(const opened_result *r, const json_t *lit, const json_t *plain)
 {
@@ -149,11 +165,8 @@ static void expect_surface(const opened_result *r, const json_t *surface)
     dvec3 shift = {0, 0, 0};
     if (json_object_get(surface, "instance")) {
         int instance = whole_at(surface, "instance");
-        const json_t *each = json_at(node_at(r->lit, node), "extensions/EXT_mesh_gpu_instancing/attributes");
-        if (each)
-            shift = read_at(r->lit, each, "_LIGHTMAP_OFFSET", (uint32_t)instance);
-        else
-            node = whole_at(node_at(r->lit, node), format_text("children/%d", instance).text);
+        node = holder_of(r->lit, source, &instance);
+        shift = read_at(r->lit, instances_of(r->lit, node), "_LIGHTMAP_OFFSET", (uint32_t)instance);
     }
     const json_t *binding = binding_of(r->lit, node, part);
     const json_t *listed = json_at(extension_in(r->lit->root, "BEAMBAKE_lighting"),
@@ -325,7 +338,7 @@ static void what_has_no_texels_gets_no_light(void **state)
     close_result(&r);
 }
 
-static void gpu_instances_stay_so_unless_they_are_on_several_pages(void **state)
+static void gpu_instances_keep_their_attributes_on_several_pages(void **state)
 {
     (void)state;
     static const vec3 places[] = {{0, 0, 0}, {2, 0, 0}, {0, 0, 2}, {2, 0, 2}, {4, 0, 0}};
@@ -334,18 +347,39 @@ static void gpu_instances_stay_so_unless_they_are_on_several_pages(void **state)
         int tiles = model_place(m, model_mesh(m), (pose){0});
         model_floor(m, XYZ(0, 0, 0), 1, 1);
         model_multiply(m, tiles, COUNT_OF(places), places);
+        json_t *each = json_at(
+            model_json(m), format_text("nodes/%d/extensions/EXT_mesh_gpu_instancing/attributes", tiles).text);
+        json_object_set(each, "_COLOR_0", json_object_get(each, "TRANSLATION"));
         add_lamp(m, XYZ(1, 2, 1));
         opened_result r =
             bake_and_open(m, (probe_options){.texel_size = 0.05, .page_size = is_small ? 32 : 512});
         expect_all_surfaces(&r);
         assert_int_equal(json_array_size(json_object_get(node_at(r.lit, tiles), "children")),
-                         is_small ? COUNT_OF(places) : 0);
-        if (is_small)
-            expect_near(
-                number_at(node_at(r.lit, whole_at(node_at(r.lit, tiles), "children/4")), "translation/0"), 4,
-                0);
+                         is_small ? COUNT_OF(places) - 1 : 0);
+        for (int i = 0; i < (int)COUNT_OF(places); i++) {
+            int number = i;
+            const json_t *held = instances_of(r.lit, holder_of(r.lit, tiles, &number));
+            dvec3 place = XYZ(places[i].x, places[i].y, places[i].z);
+            expect_near(length(sub(read_at(r.lit, held, "TRANSLATION", (uint32_t)number), place)), 0, 0);
+            expect_near(length(sub(read_at(r.lit, held, "_COLOR_0", (uint32_t)number), place)), 0, 0);
+        }
         close_result(&r);
     }
+}
+
+static void a_decal_stays_off_its_floor(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    model_place(m, model_mesh(m), (pose){0});
+    model_floor(m, XYZ(0, 0, 0), 8, 8);
+    int decal = model_place(m, model_mesh(m), (pose){0});
+    model_floor(m, XYZ(0, 0.0001, 0), 6, 6);
+    add_lamp(m, XYZ(1, 2, 1));
+    opened_result r = bake_and_open(m, (probe_options){.texel_size = 0.5});
+    const json_t *attributes = json_object_get(primitive_at(r.lit, decal, 0), "attributes");
+    expect_near(read_at(r.lit, attributes, "POSITION", 0).y, 0.0001, 0.00001);
+    close_result(&r);
 }
 
 static void an_unknown_extension_keeps_its_views(void **state)
@@ -368,7 +402,8 @@ int main(void)
         cmocka_unit_test(geometry_and_textures_are_those_of_the_scene),
         cmocka_unit_test(it_has_every_layer_the_probes_and_only_live_lights),
         cmocka_unit_test(what_has_no_texels_gets_no_light),
-        cmocka_unit_test(gpu_instances_stay_so_unless_they_are_on_several_pages),
+        cmocka_unit_test(gpu_instances_keep_their_attributes_on_several_pages),
+        cmocka_unit_test(a_decal_stays_off_its_floor),
         cmocka_unit_test(an_unknown_extension_keeps_its_views),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 #include "core/io/gltf/bindings.h"
 
 #include "core/io/gltf/extension.h"
+#include "core/io/gltf/instance_runs.h"
 #include "core/io/gltf/instancing.h"
 #include "core/io/gltf/one_sided.h"
 
@@ -146,8 +147,8 @@ static surface_run next_instance(surface_run *rest, uint32_t number)
 /* Whether one offset takes each of the first instance's surfaces to another's. */
 static bool is_shifted(surface_run from, surface_run to, vec2 *offset)
 {
-    if (from.first == from.end || to.end - to.first != from.end - from.first) return false;
-    dvec2 shift = sub2(to.first->offset, from.first->offset);
+    if (to.end - to.first != from.end - from.first) return false;
+    dvec2 shift = from.first < from.end ? sub2(to.first->offset, from.first->offset) : (dvec2){0, 0};
     *offset = (vec2){(float)shift.x, (float)shift.y};
     for (const gltf_surface *a = from.first, *s = to.first; a < from.end; a++, s++)
         if (s->primitive != a->primitive || s->page != a->page ||
@@ -159,58 +160,30 @@ static bool is_shifted(surface_run from, surface_run to, vec2 *offset)
 
 static status write_offsets(const binder *b, json_t *node, const vec2 *offsets, uint32_t count, error *err)
 {
-    uint32_t view;
-    TRY(output_add_data(b->out, (span){(const uint8_t *)offsets, count * sizeof *offsets}, &view, err));
-    bool ok = gltf_set_whole(json_object_get(extension_in(node, INSTANCING_EXTENSION), "attributes"),
-                             "_LIGHTMAP_OFFSET", json_array_size(list_of(b, "accessors"))) &&
-              gltf_append(b->out->root, "accessors",
-                          json_pack("{sI si sI ss}", "bufferView", (json_int_t)view, "componentType",
-                                    (int)COMPONENT_FLOAT, "count", (json_int_t)count, "type", "VEC2"));
-    return ok ? STATUS_OK : FAIL_MEMORY(err);
+    json_t *like = json_pack("{si ss}", "componentType", (int)COMPONENT_FLOAT, "type", "VEC2");
+    return instances_set_attribute(b->out, node, "_LIGHTMAP_OFFSET", like,
+                                   (span){(const uint8_t *)offsets, count * sizeof *offsets}, count, err);
 }
 
-static json_t *describe_instance(const instancing *set, uint32_t number, uint32_t mesh)
-{
-    double t[3] = {0, 0, 0}, q[4] = {0, 0, 0, 1}, s[3] = {1, 1, 1};
-    if (set->translation) accessor_read(set->translation, number, t);
-    if (set->rotation) accessor_read(set->rotation, number, q);
-    if (set->scale) accessor_read(set->scale, number, s);
-    double size = sqrt(q[0] * q[0] + q[1] * q[1] + q[2] * q[2] + q[3] * q[3]);
-    return json_pack("{sI sO* s[fff] s[ffff] s[fff]}", "mesh", (json_int_t)mesh, "weights",
-                     item_get(&set->node, "weights"), "translation", t[0], t[1], t[2], "rotation",
-                     q[0] / size, q[1] / size, q[2] / size, q[3] / size, "scale", s[0], s[1], s[2]);
-}
-
-static bool make_children(const binder *b, json_t *node, const instancing *set, uint32_t mesh,
-                          surface_run rest)
-{
-    extension_remove(node, INSTANCING_EXTENSION);
-    json_object_del(node, "mesh"), json_object_del(node, "weights");
-    for (uint32_t i = 0; i < set->count; i++) {
-        json_int_t number = (json_int_t)json_array_size(list_of(b, "nodes"));
-        json_t *child = describe_instance(set, i, mesh);
-        if (!gltf_append(b->out->root, "nodes", child) ||
-            !gltf_append(node, "children", json_integer(number)) ||
-            !bind_node(b, child, mesh, next_instance(&rest, i)))
-            return false;
-    }
-    return true;
-}
-
-static status bind_instances(const binder *b, json_t *node, uint32_t mesh, surface_run all, error *err)
+/* A node has one binding for all its instances, so it is divided wherever that cannot place the next. */
+static status bind_instances(const binder *b, uint32_t number, uint32_t mesh, surface_run rest, error *err)
 {
     instancing set;
-    item source = item_at(b->doc->nodes, "node", all.first->node);
+    item source = item_at(b->doc->nodes, "node", number);
     TRY(instancing_open(b->doc, &source, &set, err));
     vec2 *offsets = allocate(vec2, set.count);
-    if (!offsets) return FAIL_MEMORY(err);
-
-    surface_run rest = all, first = next_instance(&rest, 0);
-    bool fits = true;
-    for (uint32_t i = 1; fits && i < set.count; i++)
-        fits = is_shifted(first, next_instance(&rest, i), &offsets[i]);
-    bool ok = fits ? bind_node(b, node, mesh, first) : make_children(b, node, &set, mesh, all);
-    status st = !ok ? FAIL_MEMORY(err) : fits ? write_offsets(b, node, offsets, set.count, err) : STATUS_OK;
+    status st = offsets ? STATUS_OK : FAIL_MEMORY(err);
+    for (uint32_t first = 0, end; st == STATUS_OK && first < set.count; first = end) {
+        surface_run lead = next_instance(&rest, first), ahead = rest;
+        offsets[first] = (vec2){0, 0};
+        for (end = first + 1; end < set.count && is_shifted(lead, next_instance(&ahead, end), &offsets[end]);
+             end++)
+            rest = ahead;
+        json_t *node;
+        st = instances_take_run(b->out, number, (instance_run){first, end - first}, &node, err);
+        if (st == STATUS_OK) st = write_offsets(b, node, offsets + first, end - first, err);
+        if (st == STATUS_OK && !bind_node(b, node, mesh, lead)) st = FAIL_MEMORY(err);
+    }
     free(offsets);
     return st;
 }
@@ -224,7 +197,7 @@ static status bind_nodes(const binder *b, size_t surface_count, error *err)
         uint32_t mesh = mesh_number(b, i);
         extension_remove(node, LIGHTMAP_EXTENSION);
         if (own.first < own.end && own.first->copy)
-            TRY(bind_instances(b, node, mesh, own, err));
+            TRY(bind_instances(b, (uint32_t)i, mesh, own, err));
         else if (mesh != GLTF_NONE && !bind_node(b, node, mesh, own))
             return FAIL_MEMORY(err);
     }

@@ -10,5 +10,5 @@ typedef struct {
 } bound_page;
 
 /* The output's document is the one that gltf_write made along with these surfaces. It may gain materials, and
- * nodes that stand for GPU instances. */
+ * nodes that take over some GPU instances. */
 status bindings_write(output *out, const gltf_surfaces *surfaces, const bound_page *pages, error *err);

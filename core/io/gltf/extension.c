@@ -64,6 +64,10 @@ status extensions_check(const item *root, error *err)
     for (size_t i = 0; i < json_array_size(required); i++) {
         const char *name = name_at(required, i);
         if (is_understood(name) || is_irrelevant(name)) continue;
+        if (strcmp(name, LIGHTING_EXTENSION) == 0)
+            return FAIL(err, STATUS_BAD_SCENE,
+                        "this is a lit.glb, which has lost its baked lights: use its source, or the "
+                        "scene.glb beside it");
         return FAIL(err, STATUS_BAD_SCENE,
                     "the scene requires the extension %.100s, which is not supported: export it without that",
                     name);

@@ -3,6 +3,8 @@
 #include "core/io/gltf/gltf.h"
 #include "core/io/gltf/item.h"
 
+#define LIGHTING_EXTENSION "BEAMBAKE_lighting" /* ours, which lit.glb requires */
+
 /* Refuses a document that requires an extension which might change its geometry or its light. */
 status extensions_check(const item *root, error *err);
 

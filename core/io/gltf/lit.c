@@ -5,8 +5,6 @@
 #include "core/io/gltf/extension.h"
 #include "core/io/gltf/light.h"
 
-#define LIGHTING_EXTENSION "BEAMBAKE_lighting"
-
 enum { GL_LINEAR = 9729, GL_CLAMP_TO_EDGE = 33071 };
 
 static json_int_t count_of(const output *out, const char *list)

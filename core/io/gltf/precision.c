@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define POSITION_METRES 0x1p-12 /* a quarter of a millimetre */
+#define DECAL_METRES 0x1p-16    /* where a decal may be a tenth of a millimetre off its surface */
 #define POSITION_SHARE 0x1p-14  /* of the mesh's size, for one that is small */
 #define TEXTURE_STEP 0x1p-13    /* half a pixel of 4096 */
 #define TRANSFORMED_TEXTURE_STEP 0x1p-18
@@ -128,14 +129,15 @@ bool precision_choose(const gltf *doc, const scene *s, const atlas *a, const glt
     precision_chooser c = {doc, out};
     double *metres = allocate(double, json_array_size(doc->meshes)); /* in each mesh's unit, at most; or 0 */
     if (!metres) return false;
+    double coarsest = POSITION_METRES;
     for (const scene_instance *placed = s->instances.items; placed < s->instances.items + s->instances.count;
          placed++) {
         uint32_t mesh = mesh_at(doc, placed->node);
         if (mesh != GLTF_NONE) metres[mesh] = maxd(metres[mesh], affine_stretch(&placed->world));
+        if (placed->decal || placed->overhangs) coarsest = DECAL_METRES;
     }
     for (size_t m = 0; m < json_array_size(doc->meshes); m++) {
-        double step =
-            metres[m] > 0 ? mind(POSITION_METRES / metres[m], POSITION_SHARE * size_of_mesh(doc, m)) : 0;
+        double step = metres[m] > 0 ? mind(coarsest / metres[m], POSITION_SHARE * size_of_mesh(doc, m)) : 0;
         for (size_t i = 0; i < json_array_size(primitives_in(doc, m)); i++)
             ask_for_primitive(&c, json_array_get(primitives_in(doc, m), i), step);
     }
