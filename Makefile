@@ -1,7 +1,7 @@
 #   make          builds build/beambake, build/beambaked and the add-on for Blender, and installs nothing
 #   make web      also installs three.js from npm, with which the server's page shows results
 #   make npm      builds build/beambake.tgz, the npm package of loaders for three.js, Babylon.js and PlayCanvas
-#   make test     installs the packages that are missing, then builds and runs every test
+#   make test     installs the packages that are missing, then builds and runs every test; SKIP=web/page leaves that out
 #   make demo     installs the packages that are missing, then bakes an example through a real server
 #   make farm-demo    likewise, through NATS, a server and two workers
 #   make bench    times the default bake beside a path tracer, direct light and rebakes; docs/figures.md says how
@@ -71,7 +71,7 @@ THREE = $(addprefix $(BUILD)/web/three/,LICENSE build/three.core.js build/three.
                                       utils/BufferGeometryUtils.js utils/SkeletonUtils.js))
 
 TEST_SOURCES = $(sort $(wildcard tests/*/*_test.c))
-TESTS        = $(patsubst %.c,$(BUILD)/%,$(TEST_SOURCES))
+TESTS        = $(patsubst %.c,$(BUILD)/%,$(filter-out $(SKIP:%=tests/%_test.c),$(TEST_SOURCES)))
 
 .PHONY: soak all web test test-programs run-tests demo run-demo farm-demo run-farm-demo farm-bench bench rival-bench plot require-packages pictures format clean
 .SECONDARY:

@@ -158,6 +158,23 @@ function crates() {
     return yard;
 }
 
+/** With small pages, lit.glb must divide these among several nodes. */
+function tiles() {
+    const yard = litYard();
+    const attributes = {
+        TRANSLATION: yard.accessor([-1, 0, 1].map((x) => [x, 0, 0])),
+        _COLOR_0: yard.accessor([0.2, 0.6, 1].map((red) => [red, 1, 0.5])),
+    };
+    yard.box([1, 0.1, 1], [0, 0.5, 0], { extensions: yard.extension("EXT_mesh_gpu_instancing", { attributes }) });
+    return yard;
+}
+
+async function dividedInstancesShow(game, { folder }) {
+    const views = [-1, 0, 1].map((x) => ({ x, z: 0, half: 0.4 }));
+    const shoot = async (url) => (await game("shoot", { url, views, white: 50 })).pictures.flat();
+    assertClose("  GPU instances on several pages of lit.glb", await shoot(`${folder}lit.glb`), await shoot(folder));
+}
+
 /** By name, floors as untidy files have them. */
 function untidyFloors(white) {
     const manySets = litYard();
@@ -234,6 +251,7 @@ createProject();
 const withPruned = (result) => ({ ...result, pruned: prune(result) });
 const floor = withPruned(bake(litYard(), "--formats", "exr,png,rgbm,ktx2,glb"));
 const shared = bake(crates(), "--formats", "exr,glb");
+const divided = bake(tiles(), "--formats", "exr,glb", "--texel-size", "0.1", "--page-size", "44");
 let images;
 await inStudio("in-studio.js", async (studio) => (images = await studio("images")));
 const flags = ["--layers", "direction,ao", "--probes", "auto", "--detail-lighting", "vertex", "--texel-size", "0.08"];
@@ -248,6 +266,7 @@ for (const engine of ENGINES) {
         await floorIsAsLitLive(game, floor);
         await layersAreAsInThree(game, crowded, wanted);
         await materialsAreShared(game, shared);
+        await dividedInstancesShow(game, divided);
         await untidyFloorsShow(game, engine, untidy);
         await badInputIsNamed(game, untidy.glossy);
     });
