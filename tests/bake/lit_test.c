@@ -367,6 +367,33 @@ static void gpu_instances_keep_their_attributes_on_several_pages(void **state)
     }
 }
 
+static void divided_instances_all_follow_their_weights(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    int tiles = model_place(m, model_mesh(m), (pose){0});
+    model_floor(m, XYZ(0, 0, 0), 1, 1);
+    model_multiply(m, tiles, 3, (vec3[]){{0, 0, 0}, {2, 0, 0}, {4, 0, 0}});
+    model_slide(m, tiles, XYZ(0, 0, 0), XYZ(1, 0, 0));
+    add_lamp(m, XYZ(1, 2, 1));
+
+    /* The slide becomes a morph. */
+    json_t *root = model_json(m), *part = json_at(root, "meshes/0/primitives/0"),
+           *sampler = json_at(root, "animations/0/samplers/0");
+    json_object_set_new(part, "targets",
+                        json_pack("[{sO}]", "POSITION", json_at(part, "attributes/POSITION")));
+    json_t *weights = json_array_get(json_at(root, "accessors"), (size_t)whole_at(sampler, "output"));
+    json_object_set_new(weights, "type", json_string("SCALAR"));
+    json_object_del(weights, "min"), json_object_del(weights, "max");
+    json_object_set_new(json_at(root, "animations/0/channels/0/target"), "path", json_string("weights"));
+
+    opened_result r = bake_and_open(m, (probe_options){.texel_size = 0.05, .page_size = 32});
+    for (int i = 0; i < 3; i++)
+        assert_int_equal(whole_at(r.lit->root, format_text("animations/0/channels/%d/target/node", i).text),
+                         holder_of(r.lit, tiles, &(int){i}));
+    close_result(&r);
+}
+
 static void a_decal_stays_off_its_floor(void **state)
 {
     (void)state;
@@ -403,6 +430,7 @@ int main(void)
         cmocka_unit_test(it_has_every_layer_the_probes_and_only_live_lights),
         cmocka_unit_test(what_has_no_texels_gets_no_light),
         cmocka_unit_test(gpu_instances_keep_their_attributes_on_several_pages),
+        cmocka_unit_test(divided_instances_all_follow_their_weights),
         cmocka_unit_test(a_decal_stays_off_its_floor),
         cmocka_unit_test(an_unknown_extension_keeps_its_views),
     };
