@@ -5,7 +5,7 @@
 #define FINEST 0.4          /* metres: what moves is seldom smaller */
 #define LEAST_ACROSS 8      /* cells, in a scene that is too small for that */
 #define HEADROOM 3.0        /* metres above the highest surface */
-#define TEXELS_PER_CELL 240 /* of pages */
+#define TEXELS_PER_CELL 200 /* of pages */
 #define LEAST_BUDGET 8192   /* cells */
 #define FEW_CELLS 6000      /* a scene that takes no more of the finest has those throughout */
 #define OPEN_SHARE 0.4      /* of the budget: the most that open ground may take */

@@ -11,7 +11,7 @@ indirect_effort indirect_effort_for(effort_level level, double clusters)
         double most_spare;
     } levels[] = {
         [EFFORT_LOW] = {{0.25, {0.08, 200, 0.06, 4096, INFINITY}, {32, 32}, 48, 0.15}, 4},
-        [EFFORT_MEDIUM] = {{0.5, {0.025, 512, 0.01, 16384, 512}, {64, 128}, 144, 0.06}, 32},
+        [EFFORT_MEDIUM] = {{0.5, {0.025, 512, 0.01, 16384, 512}, {64, 128}, 144, 0.05}, 32},
         [EFFORT_HIGH] = {{2, {0.01, 2048, 0.004, 65536, 128}, {256, 512}, 576, 0.02}, 32},
     };
     indirect_effort e = levels[level].usual;
