@@ -259,6 +259,7 @@ MISSING_TO_DEMO = $(strip $(MISSING_TO_BUILD) \
 MISSING_NATS = $(call unless,command -v nats-server || test -x /usr/sbin/nats-server,nats-server)
 
 MISSING_TO_TEST = $(strip $(MISSING_TO_DEMO) $(MISSING_NATS) \
+    $(call unless,command -v nginx || test -x /usr/sbin/nginx,nginx-light) \
     $(call library_in,cmocka,libcmocka-dev) \
     $(call program_in,blender,blender) \
     $(call unless,/usr/bin/python3 -c 'import numpy',python3-numpy) \
