@@ -2,6 +2,7 @@
 #include "client/commands.h"
 
 #include "client/display.h"
+#include "client/edits_file.h"
 #include "core/lights/shadowmask.h"
 #include "host/bake.h"
 #include "host/member.h"
@@ -192,14 +193,18 @@ static void print_warnings(const json_t *warnings)
 
 status command_inspect(const client_options *o, error *err)
 {
-    json_t *inspection;
+    json_t *edits, *inspection;
+    TRY(edits_file_read(o->edits, &edits, err));
     host_job job = {.scene_path = o->operand,
                     .settings = o->settings,
                     .threads = o->threads,
                     .limits = o->limits,
                     .read_beside = true,
+                    .edits = edits,
                     .inspection = &inspection};
-    TRY(host_bake(&job, &(host_observer){0}, err));
+    status st = host_bake(&job, &(host_observer){0}, err);
+    json_decref(edits);
+    TRY(st);
 
     const json_t *warnings = json_object_get(inspection, "warnings");
     bool refused = o->settings.strict && json_array_size(warnings) > 0;

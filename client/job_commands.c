@@ -1,6 +1,7 @@
 /* The commands that ask a server about jobs, and print its answers. */
 #include "client/commands.h"
 
+#include "client/edits_file.h"
 #include "client/remote.h"
 #include "host/member.h"
 
@@ -42,6 +43,8 @@ static status print_briefly(const client_options *o, json_t *job, error *err)
 
 status command_submit(const client_options *o, error *err)
 {
+    json_t *edits;
+    TRY(edits_file_read(o->edits, &edits, err));
     display d = display_open(o->quiet);
     http_client server = remote_connect(o, &d);
     digest scene_id;
@@ -49,7 +52,8 @@ status command_submit(const client_options *o, error *err)
     status st = remote_upload(&server, o->operand, &d, &scene_id, err);
     settings sent = o->settings;
     if (st == STATUS_OK) st = remote_upload_named(&server, &sent, &d, err);
-    if (st == STATUS_OK) st = remote_submit(&server, &scene_id, &sent, o, NULL, &job, err);
+    if (st == STATUS_OK) st = remote_submit(&server, &scene_id, &sent, edits, o, NULL, &job, err);
+    json_decref(edits);
     display_close(&d);
     http_close(&server);
     if (st != STATUS_OK) return st;

@@ -24,6 +24,7 @@ enum {
     FLAG_RETRY_SECONDS,
     FLAG_THREADS,
     FLAG_SETTINGS_FILE,
+    FLAG_EDITS,
     FLAG_LABEL,
     FLAG_PRIORITY,
     FLAG_STATE,
@@ -48,7 +49,7 @@ enum {
 };
 
 #define TAKES(flag) (1u << FLAG_##flag)
-#define TAKES_SETTINGS (TAKES(SETTING) | TAKES(VIEW_SETTING) | TAKES(SETTINGS_FILE))
+#define TAKES_SETTINGS (TAKES(SETTING) | TAKES(VIEW_SETTING) | TAKES(SETTINGS_FILE) | TAKES(EDITS))
 #define TAKEN_BY_ALL                                                                                         \
     (TAKES(SERVER) | TAKES(TOKEN_FILE) | TAKES(CA_FILE) | TAKES(RETRY_SECONDS) | TAKES(JSON) | TAKES(QUIET))
 
@@ -67,6 +68,8 @@ static const struct poptOption fixed_flags[] = {
     {"threads", 0, POPT_ARG_STRING, NULL, FLAG_THREADS, "for local work (default one for each CPU)", "N"},
     {"settings", 0, POPT_ARG_STRING, NULL, FLAG_SETTINGS_FILE,
      "settings, which flags override (bake, inspect, submit)", "FILE.json"},
+    {"edits", 0, POPT_ARG_STRING, NULL, FLAG_EDITS,
+     "changes to nodes and lights, made before baking (bake, inspect, submit)", "FILE.json"},
     {"label", 0, POPT_ARG_STRING, NULL, FLAG_LABEL, "a note to keep with the job (bake, submit)", "TEXT"},
     {"priority", 0, POPT_ARG_STRING, NULL, FLAG_PRIORITY, "higher runs sooner (bake, submit; default 0)",
      "N"},
@@ -294,6 +297,7 @@ static status take_flag(parser *p, int code, client_options *o, error *err)
     case FLAG_TOKEN_FILE: return tokens_read_first(value, &o->token, err);
     case FLAG_CA_FILE: o->ca_file = value; break;
     case FLAG_RETRY_SECONDS: return parse_integer(name, value, 0, INT_MAX, &o->retry_seconds, err);
+    case FLAG_EDITS: o->edits = value; break;
     case FLAG_LABEL: o->label = value; break;
     case FLAG_CACHE: o->cache = value; break;
     case FLAG_WATCH: o->watch = true; break;

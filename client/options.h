@@ -19,6 +19,7 @@ struct client_options {
     const char *label, *state;
     const char *layer, *group; /* for a picture to show alone; NULL for all */
     const char *cache;         /* a folder; NULL for none */
+    const char *edits;         /* a file, which each bake reads anew; NULL for none */
     settings settings;
     scene_limits limits;
     int threads, priority, limit, cache_mib;

@@ -50,6 +50,7 @@ static void add_input(void *context, const char *path)
 static void find_inputs(const client_options *o, inputs *out)
 {
     add_input(out, o->operand);
+    if (o->edits) add_input(out, o->edits);
     json_t *chosen = settings_to_json(&o->settings);
     out->out_of_memory |= !chosen;
     for (file_mention at = {0}; settings_next_file(chosen, &at);) add_input(out, json_string_value(at.name));

@@ -101,15 +101,15 @@ status remote_upload_named(http_client *server, settings *s, display *d, error *
     return st;
 }
 
-status remote_submit(http_client *server, const digest *scene_id, const settings *sent,
+status remote_submit(http_client *server, const digest *scene_id, const settings *sent, json_t *edits,
                      const client_options *o, undo *cancel, json_t **job, error *err)
 {
     *job = NULL;
     json_t *label = json_string(o->label);
     if (!label) return FAIL(err, STATUS_USAGE, "--label must be UTF-8");
     /* Every setting is sent, so that the server's defaults cannot make its bake differ from ours. */
-    json_t *body = json_pack("{ss, so, si, so}", "scene", scene_id->hex, "settings", settings_to_json(sent),
-                             "priority", o->priority, "label", label);
+    json_t *body = json_pack("{ss, so, sO*, si, so}", "scene", scene_id->hex, "settings",
+                             settings_to_json(sent), "edits", edits, "priority", o->priority, "label", label);
     char *text = json_dumps(body, JSON_COMPACT);
     json_decref(body);
     if (!text) return FAIL_MEMORY(err);

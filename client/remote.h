@@ -16,7 +16,7 @@ status remote_upload(http_client *server, const char *scene_path, display *d, di
 status remote_upload_named(http_client *server, settings *s, display *d, error *err);
 
 /* Takes the label and priority from the options. `cancel` may be NULL, or is added once the job exists. */
-status remote_submit(http_client *server, const digest *scene_id, const settings *sent,
+status remote_submit(http_client *server, const digest *scene_id, const settings *sent, json_t *edits,
                      const client_options *o, undo *cancel, json_t **job, error *err);
 
 status remote_job(http_client *server, const char *id, json_t **job, error *err);

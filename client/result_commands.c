@@ -1,6 +1,7 @@
 /* bake and fetch: three ways to fill a result folder, and one way to finish it. */
 #include "client/commands.h"
 
+#include "client/edits_file.h"
 #include "client/manifest.h"
 #include "client/rebake.h"
 #include "client/remote.h"
@@ -17,6 +18,7 @@ typedef struct {
     display display;
     result_folder folder;
     http_client server;
+    json_t *edits;
     json_t *job; /* as it ended; NULL for a local bake */
 } result_command;
 
@@ -38,6 +40,7 @@ static status bake_here(result_command *c, error *err)
                     .read_beside = true,
                     .limits = o->limits,
                     .cache = {o->cache, NULL, (uint64_t)o->cache_mib << 20},
+                    .edits = c->edits,
                     .is_repeat = o->watch};
     return host_bake(&job, &(host_observer){&c->display, show_progress, show_warning, NULL}, err);
 }
@@ -80,7 +83,7 @@ static status bake_on_server(result_command *c, error *err)
 
     submission submitted = {.options = c->options};
     undo cancel = {.run = cancel_submission, .context = &submitted};
-    TRY(remote_submit(&c->server, &scene_id, &sent, c->options, &cancel, &submitted.job, err));
+    TRY(remote_submit(&c->server, &scene_id, &sent, c->edits, c->options, &cancel, &submitted.job, err));
 
     const char *id = member_text(submitted.job, "id");
     status st = remote_watch(&c->server, id, &c->display, &c->job, err);
@@ -144,6 +147,7 @@ static status make_result(const client_options *o, status (*fill)(result_command
 {
     result_command c = {.options = o, .display = display_open(o->quiet)};
     c.server = remote_connect(o, &c.display);
+    TRY(edits_file_read(o->edits, &c.edits, err));
     status st = result_folder_open(&c.folder, o->output, err);
     if (st == STATUS_OK) st = fill(&c, err);
     if (st == STATUS_OK) st = result_folder_commit(&c.folder, err);
@@ -152,6 +156,7 @@ static status make_result(const client_options *o, status (*fill)(result_command
     result_folder_close(&c.folder);
     if (st == STATUS_OK) st = announce(&c, err);
     http_close(&c.server);
+    json_decref(c.edits);
     json_decref(c.job);
     return st;
 }
