@@ -2,6 +2,7 @@
 #include "tests/support/memory_cache.h"
 #include "tests/support/picture.h"
 #include "tests/support/probe.h"
+#include "tests/support/process.h"
 #include "tests/support/test.h"
 
 #include <nettle/base64.h>
@@ -255,6 +256,42 @@ static void edits_reach_each_kind_and_give_a_fresh_bakes_bytes(void **state)
     array_free(&cookie);
 }
 
+/* The profile and the cookie change places, one named as the settings do and one by its hash. */
+static void edits_move_files_between_lights_as_a_saved_file_would(void **state)
+{
+    (void)state;
+    bytes cookie = quarters_png(16);
+    probe_options options = with_added_lights(&cookie);
+    probe_baker b = probe_open(floor_of(11), options);
+    short_text edits = format_text(
+        "[{'node': 1, 'remove': true}, {'node': 2, 'cookie': null, 'intensity': 0},"
+        " {'node': 3, 'ies': 'lamp.ies', 'intensity': 10, 'translation': [0, 1, 0]},"
+        " {'add': {'type': 'spot', 'cookie': '%s', 'position': [4, 1, 0], 'up': [1, 0, 0], 'intensity': 1e7,"
+        " 'spot': {'innerConeAngle': 0.75}}}]",
+        digest_of(options.cookie).hex);
+    assert_int_equal(probe_edit(&b, edits.text), STATUS_OK);
+    probe edited = probe_bake_open(&b), saved;
+    error err;
+    options.more = NULL;
+    span glb = probe_content(&edited, "scene.glb");
+    expect_ok(probe_try_file(glb, options, &saved, &err), &err);
+    for (int i = 0; i < 2; i++) {
+        expect_candela(i ? &saved : &edited, 1000, 2000, 3000, 4000);
+        expect_quarters(i ? &saved : &edited, XYZ(4, 0, 0), XYZ(0, 0, 0.5), XYZ(0.5, 0, 0),
+                        1e7 / pow(1.5, 1.5));
+    }
+    json_t *document = json_loadb((const char *)glb.data + 20, glb.size - 20, JSON_DISABLE_EOF_CHECK, NULL);
+    const json_t *extensions = json_object_get(document, "extensions");
+    assert_int_equal(json_array_size(json_object_get(document, "images")), 1);
+    assert_int_equal(
+        json_array_size(json_object_get(json_object_get(extensions, "EXT_lights_ies"), "lights")), 1);
+    assert_null(json_object_get(extensions, "EXT_lights_area"));
+    json_decref(document);
+    probe_free(&edited), probe_free(&saved);
+    probe_close(&b);
+    array_free(&cookie);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -264,6 +301,7 @@ int main(void)
         cmocka_unit_test(a_sun_tiles_its_cookie_from_its_node),
         cmocka_unit_test(added_lights_go_into_the_result_with_their_files),
         cmocka_unit_test(edits_reach_each_kind_and_give_a_fresh_bakes_bytes),
+        cmocka_unit_test(edits_move_files_between_lights_as_a_saved_file_would),
         cmocka_unit_test(a_cookie_that_cannot_be_read_is_told_of),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

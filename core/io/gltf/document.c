@@ -70,6 +70,8 @@ void gltf_free(gltf *doc)
 {
     if (!doc) return;
     json_decref(doc->root);
+    json_decref(doc->light_files.views);
+    json_decref(doc->light_files.textures);
     for (size_t i = 0; i < doc->files.count; i++) free(doc->files.items[i].owned);
     array_free(&doc->files);
     array_free(&doc->views);

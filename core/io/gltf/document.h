@@ -4,6 +4,7 @@
  * buffer views, geometry is decompressed, and every view and accessor is checked. What follows cannot tell a
  * compressed glTF with outside files from a plain GLB. */
 #pragma once
+#include "core/base/named_files.h"
 #include "core/io/gltf/accessor.h"
 #include "core/io/gltf/gltf.h"
 #include "core/io/gltf/item.h"
@@ -20,12 +21,19 @@ typedef struct {
     uint32_t stride; /* or 0 */
 } gltf_view;
 
+/* The files that settings name, for lights to put into the document: see embed.h. */
+typedef struct {
+    const named_files *files; /* borrowed, with their content; or NULL */
+    json_t *views, *textures; /* of those that are in, by hash. Both start as NULL */
+} gltf_light_files;
+
 struct gltf {
     json_t *root;
     json_t *nodes, *meshes, *materials, *skins; /* the root's lists of objects; NULL where absent */
     ARRAY(gltf_file) files;
     ARRAY(gltf_view) views;
     ARRAY(accessor) accessors;
+    gltf_light_files light_files;
     bool has_outside_files;
     scene_limits limits;
     size_t decoded_size; /* what decompressing has taken so far, in bytes */

@@ -1,8 +1,9 @@
 #include "core/io/gltf/edits.h"
 
 #include "core/base/text.h"
-#include "core/io/gltf/hierarchy.h"
-#include "core/io/gltf/light.h"
+#include "core/io/gltf/added.h"
+#include "core/io/gltf/light_edit.h"
+#include "core/io/gltf/light_entry.h"
 
 #include <string.h>
 
@@ -11,7 +12,7 @@
 /* One edit, read. What it leaves out has glTF's default. */
 typedef struct {
     item self;
-    double translation[3], rotation[4], scale[3], matrix[16], color[3], intensity;
+    double translation[3], rotation[4], scale[3], matrix[16];
 } edit;
 
 static bool has(const edit *e, const char *key) { return item_get(&e->self, key) != NULL; }
@@ -20,16 +21,44 @@ static bool has_parts(const edit *e)
     return has(e, "translation") || has(e, "rotation") || has(e, "scale");
 }
 
+static bool is_light_property(const char *key)
+{
+    return light_entry_has_property(&(text_guess){.typed = key});
+}
+
 static status check_key(const item *self, const char *key, error *err)
 {
-    static const char *const keys[] = {"node",   "translation", "rotation", "scale",
-                                       "matrix", "color",       "intensity"};
+    static const char *const keys[] = {"node", "translation", "rotation", "scale", "matrix", "add", "remove"};
     text_guess guess = {.typed = key};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         if (strcmp(key, keys[i]) == 0) return STATUS_OK;
         text_guess_offer(&guess, keys[i]);
     }
+    if (light_entry_has_property(&guess)) return STATUS_OK;
+    if (strncmp(key, "bake_", strlen("bake_")) == 0)
+        return REFUSE(self, err, "%.64s belongs in its extras", key);
     return REFUSE(self, err, "unknown member \"%.64s\"%s", key, text_guess_hint(&guess, "\"", "\"").text);
+}
+
+/* The light that it adds, called as the edit is. */
+static item entry_of(const edit *e)
+{
+    item entry = e->self;
+    entry.json = item_get(&e->self, "add");
+    return entry;
+}
+
+/* Those of its members that are a light's properties. The caller owns out->json. */
+static status gather_change(const edit *e, item *out, error *err)
+{
+    const char *key;
+    json_t *value;
+    *out = e->self;
+    bool ok = (out->json = json_object()) != NULL;
+    json_object_foreach (e->self.json, key, value)
+        if (is_light_property(key))
+            ok = ok && json_object_set_new(out->json, key, json_deep_copy(value)) == 0;
+    return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 static status read_values(edit *e, error *err)
@@ -38,8 +67,6 @@ static status read_values(edit *e, error *err)
     TRY(item_numbers(&e->self, "rotation", 4, e->rotation, err));
     TRY(item_numbers(&e->self, "scale", 3, e->scale, err));
     TRY(item_numbers(&e->self, "matrix", 16, e->matrix, err));
-    TRY(item_numbers(&e->self, "color", 3, e->color, err));
-    TRY(item_number(&e->self, "intensity", &e->intensity, err));
 
     double *q = e->rotation, *m = e->matrix, squared = q[0] * q[0] + q[1] * q[1] + q[2] * q[2] + q[3] * q[3];
     if (!isnormal(squared)) return REFUSE(&e->self, err, "its rotation must be a quaternion: x, y, z and w");
@@ -48,9 +75,7 @@ static status read_values(edit *e, error *err)
     if (m[3] != 0 || m[7] != 0 || m[11] != 0 || m[15] != 1)
         return REFUSE(&e->self, err,
                       "its matrix goes column by column, and its bottom row must be 0, 0, 0, 1");
-    for (int k = 0; k < 3; k++)
-        if (e->color[k] < 0 || e->color[k] > 1) return REFUSE(&e->self, err, "its color must be from 0 to 1");
-    return e->intensity < 0 ? REFUSE(&e->self, err, "its intensity must not be negative") : STATUS_OK;
+    return STATUS_OK;
 }
 
 static status read_edit(const json_t *edits, size_t number, edit *e, error *err)
@@ -60,12 +85,30 @@ static status read_edit(const json_t *edits, size_t number, edit *e, error *err)
     if (!json_is_object(object)) return REFUSE(&e->self, err, "it must be an object");
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
         TRY(check_key(&e->self, json_object_iter_key(at), err));
+    if (has(e, "add"))
+        return json_object_size(object) == 1
+                   ? STATUS_OK
+                   : REFUSE(&e->self, err, "add stands alone, and holds all of the new light");
     TRY(item_require(&e->self, "node", err));
     if (!json_is_string(item_get(&e->self, "node"))) TRY(item_whole(&e->self, "node", &(uint32_t){0}, err));
+    if (has(e, "remove") && (!json_is_true(item_get(&e->self, "remove")) || json_object_size(object) > 2))
+        return REFUSE(&e->self, err, "remove must be true, with only a node beside it");
     if (has(e, "matrix") && has_parts(e))
         return REFUSE(&e->self, err,
                       "it may have a matrix, or translation, rotation and scale, but not both");
     return read_values(e, err);
+}
+
+static status check_edit(const json_t *edits, size_t number, error *err)
+{
+    edit e;
+    TRY(read_edit(edits, number, &e, err));
+    item entry = entry_of(&e), change;
+    if (entry.json) return light_entry_check(&entry, err);
+    status st = gather_change(&e, &change, err);
+    if (st == STATUS_OK) st = light_entry_check_change(&change, err);
+    json_decref(change.json);
+    return st;
 }
 
 status edits_check(const json_t *edits, error *err)
@@ -73,62 +116,54 @@ status edits_check(const json_t *edits, error *err)
     if (!json_is_array(edits) || json_array_size(edits) > MAX_EDITS)
         return FAIL(err, STATUS_USAGE,
                     "edits must be a list of at most %d, like [{\"node\": 3, \"intensity\": 50}]", MAX_EDITS);
-    edit e;
     for (size_t i = 0; i < json_array_size(edits); i++)
-        TRY(status_blame(read_edit(edits, i, &e, err), STATUS_USAGE));
+        TRY(status_blame(check_edit(edits, i, err), STATUS_USAGE));
     return STATUS_OK;
 }
 
 /* Nodes ------------------------------------------------------------------------------------------------ */
 
-typedef ARRAY(uint32_t) user_counts; /* how many nodes have each of an extension's lights */
-
 /* What edits need to know of the whole document, found once. */
 typedef struct {
     gltf *doc;
     json_t *numbers; /* of nodes by name; null for a name that several have */
-    user_counts users[LIGHTS_NONE];
-    bool *animated; /* for each node */
+    bool *animated;  /* for each node that there was before the edits */
+    size_t animated_count;
+    light_editor lights;
 } editor;
 
-/* `count` if it is not an index below that. Whatever is malformed here is left for the reader to refuse. */
-static size_t index_in(const json_t *object, const char *key, size_t count)
+/* A name that an earlier call has entered keeps its meaning. */
+static bool index_names(editor *ed, size_t first, size_t end)
 {
-    const json_t *value = json_object_get(object, key);
-    double number = json_number_value(value);
-    return json_is_number(value) && number >= 0 && number < (double)count ? (size_t)number : count;
-}
-
-static bool count_users(const gltf *doc, light_extension e, user_counts *users)
-{
-    while (users->count < json_array_size(light_definitions(doc, e)))
-        if (!array_push(users, 0)) return false;
-    for (size_t i = 0; i < json_array_size(doc->nodes); i++) {
-        size_t light = index_in(light_member(json_array_get(doc->nodes, i), e), "light", users->count);
-        if (light < users->count) users->items[light]++;
+    json_t *found = json_object();
+    bool ok = found != NULL;
+    for (size_t i = first; ok && i < end; i++) {
+        const char *name = item_at(ed->doc->nodes, "node", i).name;
+        ok = !name ||
+             json_object_set_new(
+                 found, name, json_object_get(found, name) ? json_null() : json_integer((json_int_t)i)) == 0;
     }
-    return true;
+    ok = ok && json_object_update_missing(ed->numbers, found) == 0;
+    json_decref(found);
+    return ok;
 }
 
 static bool index_document(editor *ed, size_t own_nodes)
 {
-    size_t node_count = json_array_size(ed->doc->nodes), i, k;
+    size_t node_count = json_array_size(ed->doc->nodes), k;
     ed->numbers = json_object();
-    ed->animated = allocate(bool, node_count + 1);
-    bool ok = ed->numbers && ed->animated;
-    for (light_extension e = 0; ok && e < LIGHTS_NONE; e++) ok = count_users(ed->doc, e, &ed->users[e]);
+    ed->animated = allocate(bool, node_count);
+    ed->animated_count = node_count;
+    bool ok = ed->numbers && ed->animated && index_names(ed, 0, own_nodes) &&
+              index_names(ed, own_nodes, node_count) && light_editor_begin(&ed->lights, ed->doc);
 
-    json_t *each, *channel;
-    for (i = 0; ok && (each = json_array_get(ed->doc->nodes, i)); i++) {
-        const char *name = json_string_value(json_object_get(each, "name"));
-        ok = !name || i >= own_nodes ||
-             json_object_set_new(ed->numbers, name,
-                                 json_object_get(ed->numbers, name) ? json_null()
-                                                                    : json_integer((json_int_t)i)) == 0;
-    }
-    for (i = 0; ok && (each = json_array_get(json_object_get(ed->doc->root, "animations"), i)); i++)
-        json_array_foreach (json_object_get(each, "channels"), k, channel)
-            ed->animated[index_in(json_object_get(channel, "target"), "node", node_count)] = true;
+    json_t *animation, *channel;
+    for (size_t i = 0; ok && (animation = json_array_get(json_object_get(ed->doc->root, "animations"), i));
+         i++)
+        json_array_foreach (json_object_get(animation, "channels"), k, channel) {
+            uint32_t node = gltf_index_at(json_object_get(channel, "target"), "node", node_count);
+            if (node != GLTF_NONE) ed->animated[node] = true;
+        }
     return ok;
 }
 
@@ -179,7 +214,7 @@ static status move_in_matrix(const edit *e, const item *node, error *err)
 static status move(const editor *ed, const edit *e, const item *node, error *err)
 {
     if (has_parts(e) && item_get(node, "matrix")) return move_in_matrix(e, node, err);
-    if (has(e, "matrix") && ed->animated[node->number])
+    if (has(e, "matrix") && node->number < ed->animated_count && ed->animated[node->number])
         return REFUSE(&e->self, err, "node %u is animated, so glTF allows it no matrix", node->number);
     const struct {
         const char *key;
@@ -200,44 +235,34 @@ static status move(const editor *ed, const edit *e, const item *node, error *err
 
 /* Lights ----------------------------------------------------------------------------------------------- */
 
-static status set_light(const edit *e, json_t *light, light_extension stated, error *err)
+static status add_light(editor *ed, const edit *e, error *err)
 {
-    bool ok = (!has(e, "color") || set_numbers(light, "color", 3, e->color)) &&
-              (!has(e, "intensity") ||
-               json_object_set_new(light, light_intensity_key(stated), json_real(e->intensity)) == 0);
-    return ok ? STATUS_OK : FAIL_MEMORY(err);
-}
-
-/* An edit is of one node, so a definition that others have too is copied first. */
-static status relight(editor *ed, const edit *e, const item *node, error *err)
-{
-    light_extension stated = light_extension_of(node->json);
-    if (stated == LIGHTS_NONE) return REFUSE(&e->self, err, "node %u has no light", node->number);
-    json_t *link = light_member(node->json, stated), *lights = light_definitions(ed->doc, stated);
-    user_counts *users = &ed->users[stated];
-    size_t number = index_in(link, "light", users->count);
-    if (!json_is_object(json_array_get(lights, number)))
-        return REFUSE(&e->self, err, "node %u has no light", node->number);
-    if (stated == LIGHTS_IES) return set_light(e, link, stated, err);
-    if (users->items[number] > 1) {
-        users->items[number]--;
-        json_t *copy = json_deep_copy(json_array_get(lights, number));
-        number = users->count;
-        if (json_array_append_new(lights, copy) != 0 || !array_push(users, 1) ||
-            !gltf_set_whole(link, "light", number))
-            return FAIL_MEMORY(err);
-    }
-    return set_light(e, json_array_get(lights, number), stated, err);
+    item entry = entry_of(e);
+    const char *name = json_string_value(item_get(&entry, "name"));
+    size_t number = json_array_size(ed->doc->nodes);
+    if (name && json_object_get(ed->numbers, name))
+        return REFUSE(&e->self, err, "a node is named \"%.80s\" already; give the new light another name",
+                      name);
+    entry.json = json_deep_copy(entry.json);
+    status st = entry.json ? gltf_add_light(ed->doc, &entry, err) : FAIL_MEMORY(err);
+    json_decref(entry.json);
+    return st == STATUS_OK && name && !index_names(ed, number, number + 1) ? FAIL_MEMORY(err) : st;
 }
 
 static status make_edit(editor *ed, const json_t *edits, size_t number, error *err)
 {
     edit e;
-    item node;
+    item node, change;
     TRY(read_edit(edits, number, &e, err));
+    if (has(&e, "add")) return add_light(ed, &e, err);
     TRY(find_node(ed, &e, &node, err));
+    if (has(&e, "remove")) return light_editor_remove(&ed->lights, &node, &e.self, err);
     TRY(move(ed, &e, &node, err));
-    return has(&e, "color") || has(&e, "intensity") ? relight(ed, &e, &node, err) : STATUS_OK;
+    status st = gather_change(&e, &change, err);
+    if (st == STATUS_OK && json_object_size(change.json) > 0)
+        st = light_editor_change(&ed->lights, &node, &change, err);
+    json_decref(change.json);
+    return st;
 }
 
 status gltf_edit(gltf *doc, size_t own_nodes, const json_t *edits, error *err)
@@ -246,8 +271,9 @@ status gltf_edit(gltf *doc, size_t own_nodes, const json_t *edits, error *err)
     editor ed = {.doc = doc};
     status st = index_document(&ed, own_nodes) ? STATUS_OK : FAIL_MEMORY(err);
     for (size_t i = 0; st == STATUS_OK && i < json_array_size(edits); i++) st = make_edit(&ed, edits, i, err);
+    if (st == STATUS_OK && !light_editor_finish(&ed.lights)) st = FAIL_MEMORY(err);
+    light_editor_free(&ed.lights);
     json_decref(ed.numbers);
-    for (light_extension e = 0; e < LIGHTS_NONE; e++) array_free(&ed.users[e]);
     free(ed.animated);
     return st == STATUS_BAD_SCENE ? STATUS_USAGE : st;
 }

@@ -7,12 +7,6 @@
 
 #include <string.h>
 
-void embedder_free(embedder *e)
-{
-    json_decref(e->views);
-    json_decref(e->textures);
-}
-
 /* Checks a file, adds it, and gives the number by which a light refers to it. */
 typedef status file_adder(gltf *doc, span content, size_t *number, error *err);
 
@@ -51,11 +45,24 @@ static status add_texture(gltf *doc, span content, size_t *texture, error *err)
     return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-static status embed(embedder *e, const item *entry, const char *key, json_t **known, file_adder *add_file,
+static const named_file *find_file(const named_files *files, const char *name)
+{
+    const named_file *file = files ? named_files_find(files, name) : NULL;
+    for (size_t i = 0; files && !file && i < files->count; i++)
+        if (strcmp(files->items[i].sha256.hex, name) == 0) file = &files->items[i];
+    return file;
+}
+
+static status embed(gltf *doc, const item *entry, const char *key, json_t **known, file_adder *add_file,
                     size_t *number, error *err)
 {
-    const named_file *file;
-    TRY(named_files_get(e->files, json_string_value(item_get(entry, key)), &file, err));
+    const char *name = json_string_value(item_get(entry, key));
+    const named_file *file = find_file(doc->light_files.files, name);
+    if (!file) {
+        item_blame(entry, err, "its %s, %.200s, was not given: it must be a file that the settings name", key,
+                   name);
+        return STATUS_USAGE;
+    }
     json_object_del(entry->json, key);
     if (!*known && !(*known = json_object())) return FAIL_MEMORY(err);
     const json_t *found = json_object_get(*known, file->sha256.hex);
@@ -63,28 +70,34 @@ static status embed(embedder *e, const item *entry, const char *key, json_t **kn
     if (found) return STATUS_OK;
 
     error fault;
-    status st = add_file(e->doc, span_of(&file->content), number, &fault);
+    status st = add_file(doc, span_of(&file->content), number, &fault);
     if (st != STATUS_OK)
         return item_blame(entry, err, "its %s, %.200s: %s", key, file->name, fault.message), st;
     return gltf_set_whole(*known, file->sha256.hex, *number) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-status embed_profile(embedder *e, const item *entry, error *err)
+static status embed_profile(gltf *doc, const item *entry, error *err)
 {
     size_t view;
     if (!item_get(entry, "ies")) return STATUS_OK;
-    TRY(embed(e, entry, "ies", &e->views, add_profile, &view, err));
+    TRY(embed(doc, entry, "ies", &doc->light_files.views, add_profile, &view, err));
     bool ok = gltf_set_whole(entry->json, "bufferView", view) &&
               json_object_set_new(entry->json, "mimeType", json_string(IES_MEDIA_TYPE)) == 0;
     return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-status embed_cookie(embedder *e, const item *entry, error *err)
+static status embed_cookie(gltf *doc, const item *entry, error *err)
 {
     size_t texture;
     if (!item_get(entry, "cookie")) return STATUS_OK;
-    TRY(embed(e, entry, "cookie", &e->textures, add_texture, &texture, err));
+    TRY(embed(doc, entry, "cookie", &doc->light_files.textures, add_texture, &texture, err));
     return gltf_set_whole(gltf_member_object(entry->json, "extras"), "bake_cookie", texture)
                ? STATUS_OK
                : FAIL_MEMORY(err);
+}
+
+status embed_files(gltf *doc, const item *entry, error *err)
+{
+    TRY(embed_profile(doc, entry, err));
+    return embed_cookie(doc, entry, err);
 }

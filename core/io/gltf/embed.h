@@ -1,17 +1,7 @@
-/* Puts the files of added lights into the document. Files with the same content go in once. */
+/* Puts the files of added and edited lights into the document. Files with the same content go in once. */
 #pragma once
-#include "core/base/named_files.h"
 #include "core/io/gltf/document.h"
 
-typedef struct {
-    gltf *doc;
-    const named_files *files; /* the document borrows their content */
-    json_t *views, *textures; /* of those that are in, by hash. Both start as NULL */
-} embedder;
-
-void embedder_free(embedder *e);
-
-/* Each takes its member out of an entry of the `lights` setting, if it is there, and leaves what glTF has
- * for it: a buffer view for `ies`, and bake_cookie for `cookie`. */
-status embed_profile(embedder *e, const item *entry, error *err);
-status embed_cookie(embedder *e, const item *entry, error *err);
+/* Takes `ies` and `cookie` out of a light's entry, and leaves what glTF has for them: a buffer view, and
+ * bake_cookie. Each is the name or the SHA-256 of one of the document's `light_files`. */
+status embed_files(gltf *doc, const item *entry, error *err);

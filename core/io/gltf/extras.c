@@ -12,7 +12,7 @@ const char *const extras_keys[NODE_EXTRAS] = {"bake_radius",      "bake_angle", 
                                               "bake_cast_shadow", "bake_receive_light", "bake_texel_scale",
                                               "bake_detail",      "bake_role"};
 
-static status read_choice(const item *extras, const char *key, user_choice *out, error *err)
+status extras_read_choice(const item *extras, const char *key, user_choice *out, error *err)
 {
     const json_t *value = item_get(extras, key);
     if (!value) return STATUS_OK;
@@ -52,14 +52,22 @@ status extras_read(const item *stated, node_extras *extras, error *err)
 {
     TRY(extras_read_lighting(stated, extras, err));
     TRY(read_role(stated, &extras->role, err));
-    TRY(read_choice(stated, "bake_cast_shadow", &extras->role.casts_shadow, err));
-    TRY(read_choice(stated, "bake_receive_light", &extras->role.receives_light, err));
-    TRY(read_choice(stated, "bake_detail", &extras->detail, err));
+    TRY(extras_read_choice(stated, "bake_cast_shadow", &extras->role.casts_shadow, err));
+    TRY(extras_read_choice(stated, "bake_receive_light", &extras->role.receives_light, err));
+    TRY(extras_read_choice(stated, "bake_detail", &extras->detail, err));
     TRY(item_number(stated, "bake_texel_scale", &extras->texel_scale, err));
     if (extras->texel_scale < 1 / MAX_TEXEL_SCALE || extras->texel_scale > MAX_TEXEL_SCALE)
         return REFUSE(stated, err, "bake_texel_scale must be from %g to %g", 1 / MAX_TEXEL_SCALE,
                       MAX_TEXEL_SCALE);
     return STATUS_OK;
+}
+
+json_t *extras_to_change(json_t *owner)
+{
+    json_t *extras = json_object_get(owner, "extras");
+    if (json_is_object(extras)) return extras;
+    extras = json_pack("{sO*}", "value", extras);
+    return json_object_set_new(owner, "extras", extras) == 0 ? extras : NULL;
 }
 
 status extras_apply(const node_extras *extras, scene *s, scene_instance *placed, error *err)

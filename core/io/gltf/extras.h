@@ -24,6 +24,9 @@ status extras_read(const item *stated, node_extras *extras, error *err);
 /* The same for those that a light's own extras may have too. */
 status extras_read_lighting(const item *stated, node_extras *extras, error *err);
 
+/* True or false, which 1 and 0 count as. An absent member leaves *out as it was. */
+status extras_read_choice(const item *extras, const char *key, user_choice *out, error *err);
+
 /* glTF allows any value there, and only an object has members. */
 static inline item extras_of(const item *owner)
 {
@@ -31,6 +34,10 @@ static inline item extras_of(const item *owner)
     stated.json = item_get(owner, "extras");
     return stated;
 }
+
+/* The owner's extras as an object, made if absent. Extras that are no object become a member of one.
+ * NULL if memory runs out. */
+json_t *extras_to_change(json_t *owner);
 
 /* To an instance of the scene. */
 status extras_apply(const node_extras *extras, scene *s, scene_instance *placed, error *err);

@@ -1,6 +1,7 @@
 #include "core/io/gltf/light.h"
 
 #include "core/base/trig.h"
+#include "core/io/gltf/extension.h"
 
 #include <string.h>
 
@@ -17,11 +18,44 @@ const char *const light_extension_names[LIGHTS_NONE] = {[LIGHTS_IES] = "EXT_ligh
                                                         [LIGHTS_AREA] = "EXT_lights_area",
                                                         [LIGHTS_PUNCTUAL] = "KHR_lights_punctual"};
 
+const char *const gltf_light_types[LIGHT_TYPES] = {[LIGHT_POINT] = "point",
+                                                   [LIGHT_SPOT] = "spot",
+                                                   [LIGHT_SUN] = "directional",
+                                                   [LIGHT_RECT] = "rect",
+                                                   [LIGHT_DISC] = "disk"};
+
 light_extension light_extension_of(const json_t *node)
 {
     light_extension e = 0;
     while (e < LIGHTS_NONE && !light_member(node, e)) e++;
     return e;
+}
+
+bool light_drop_unlinked(const gltf *doc, json_t *root, light_extension e)
+{
+    if (extension_is_used(doc, "KHR_animation_pointer")) return true;
+    const json_t *nodes = json_object_get(root, "nodes"),
+                 *all = json_object_get(light_member(root, e), "lights");
+    uint32_t *known = allocate(uint32_t, json_array_size(all)); /* 1 + its new number */
+    json_t *kept = json_array();
+    bool ok = known && kept;
+    for (size_t i = 0; ok && i < json_array_size(nodes); i++) {
+        json_t *link = light_member(json_array_get(nodes, i), e);
+        uint32_t old = gltf_index_at(link, "light", json_array_size(all));
+        if (old == GLTF_NONE) continue;
+        if (!known[old]) {
+            ok = json_array_append(kept, json_array_get(all, old)) == 0;
+            known[old] = (uint32_t)json_array_size(kept);
+        }
+        ok = ok && gltf_set_whole(link, "light", known[old] - 1);
+    }
+    if (json_array_size(kept) == 0)
+        extension_withdraw(root, light_extension_names[e]);
+    else
+        ok = ok && json_object_set(light_member(root, e), "lights", kept) == 0;
+    free(known);
+    json_decref(kept);
+    return ok;
 }
 
 item light_definition_at(const gltf *doc, light_extension e, size_t number)
@@ -49,16 +83,11 @@ status light_follow_link(const gltf *doc, const item *node, light_extension e, i
 
 static status read_kind(const item *light, light_extension e, light_kind *out, error *err)
 {
-    static const char *const names[] = {[LIGHT_POINT] = "point",
-                                        [LIGHT_SPOT] = "spot",
-                                        [LIGHT_SUN] = "directional",
-                                        [LIGHT_RECT] = "rect",
-                                        [LIGHT_DISC] = "disk"};
     bool is_area = e == LIGHTS_AREA;
     const char *name = is_area ? "rect" : "";
     TRY(item_text(light, "type", &name, err));
     for (*out = is_area ? LIGHT_RECT : LIGHT_POINT; *out <= (is_area ? LIGHT_DISC : LIGHT_SUN); ++*out)
-        if (strcmp(name, names[*out]) == 0) return STATUS_OK;
+        if (strcmp(name, gltf_light_types[*out]) == 0) return STATUS_OK;
     return REFUSE(light, err, "its type is \"%.20s\", not %s", name,
                   is_area ? "rect or disk" : "point, spot or directional");
 }

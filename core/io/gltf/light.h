@@ -13,6 +13,9 @@ typedef enum { LIGHTS_IES, LIGHTS_AREA, LIGHTS_PUNCTUAL, LIGHTS_NONE } light_ext
 
 extern const char *const light_extension_names[LIGHTS_NONE];
 
+enum { LIGHT_TYPES = LIGHT_DISC + 1 };
+extern const char *const gltf_light_types[LIGHT_TYPES]; /* by light_kind */
+
 light_extension light_extension_of(const json_t *node);
 
 /* A node's link or the root's object. Unchecked, and NULL if absent. */
@@ -30,6 +33,10 @@ static inline const char *light_intensity_key(light_extension e)
 {
     return e == LIGHTS_IES ? "multiplier" : "intensity";
 }
+
+/* Keeps the definitions that nodes link to, in the order of the first link to each. If an animation may name
+ * them by number, all stay. `root` is the document's, or a copy of it. False if memory runs out. */
+bool light_drop_unlinked(const gltf *doc, json_t *root, light_extension e);
 
 item light_definition_at(const gltf *doc, light_extension e, size_t number);
 

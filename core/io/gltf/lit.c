@@ -21,39 +21,13 @@ static json_t *node_named(const output *out, const json_t *entry)
 
 /* Lights ------------------------------------------------------------------------------------------------- */
 
-/* Keeps the definitions that nodes link to, in the order of the first link to each. */
-static bool renumber_lights(output *out, light_extension e)
-{
-    const json_t *nodes = json_object_get(out->root, "nodes"), *all = light_definitions(out->doc, e);
-    uint32_t *known = allocate(uint32_t, json_array_size(all)); /* 1 + its new number */
-    json_t *kept = json_array();
-    bool ok = known && kept;
-    for (size_t i = 0; ok && i < json_array_size(nodes); i++) {
-        json_t *link = light_member(json_array_get(nodes, i), e);
-        uint32_t old = gltf_index_at(link, "light", json_array_size(all));
-        if (old == GLTF_NONE) continue;
-        if (!known[old]) {
-            ok = json_array_append(kept, json_array_get(all, old)) == 0;
-            known[old] = (uint32_t)json_array_size(kept);
-        }
-        ok = ok && gltf_set_whole(link, "light", known[old] - 1);
-    }
-    if (json_array_size(kept) == 0)
-        extension_withdraw(out->root, light_extension_names[e]);
-    else
-        ok = ok && json_object_set(light_member(out->root, e), "lights", kept) == 0;
-    free(known);
-    json_decref(kept);
-    return ok;
-}
-
 static bool drop_baked_lights(output *out, const json_t *baked)
 {
-    bool ok = true, may_be_animated = extension_is_used(out->doc, "KHR_animation_pointer");
+    bool ok = true;
     for (light_extension e = 0; ok && e < LIGHTS_NONE; e++) {
         for (size_t i = 0; i < json_array_size(baked); i++)
             extension_remove(node_named(out, json_array_get(baked, i)), light_extension_names[e]);
-        ok = may_be_animated || renumber_lights(out, e);
+        ok = light_drop_unlinked(out->doc, out->root, e);
     }
     return ok;
 }

@@ -74,18 +74,13 @@ static bool matches_material(const gltf *doc, const json_t *rule, size_t number)
 
 /* Applying ----------------------------------------------------------------------------------------------- */
 
-/* Extras that are no object become a member of one. */
 static bool give_extras(json_t *node, json_t *rule)
 {
-    json_t *extras = json_object_get(node, "extras"), *value;
-    if (!json_is_object(extras) &&
-        json_object_set_new(node, "extras", json_pack("{sO*}", "value", extras)) != 0)
-        return false;
+    json_t *extras = extras_to_change(node), *value;
     const char *key;
     json_object_foreach (rule, key, value)
-        if (!is_pattern(key) && json_object_set(json_object_get(node, "extras"), key, value) != 0)
-            return false;
-    return true;
+        if (!is_pattern(key) && json_object_set(extras, key, value) != 0) return false;
+    return extras != NULL;
 }
 
 status rules_apply_to_nodes(gltf *doc, const json_t *rules, error *err)
