@@ -111,7 +111,9 @@ async function showResult(job, left) {
         };
         const rebaker = new Rebaker(job, left, baked, complain);
         const relight = await viewer.show(`${api.jobUrl(job.id)}/files/`, left, rebaker.move);
-        if (!left.aborted) announce("");
+        if (left.aborted) return;
+        stage.dataset.job = job.id;
+        announce("");
     } catch (error) {
         if (!left.aborted) announce(`The result can be downloaded, but not shown. ${error}`);
     }

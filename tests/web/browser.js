@@ -3,6 +3,8 @@ import { execFileSync } from "node:child_process";
 import process from "node:process";
 import { chromium } from "playwright-core";
 
+export const PATIENCE_MS = Number(process.env.PATIENCE ?? 60) * 1000;
+
 export function launch() {
     return chromium.launch({
         executablePath: execFileSync("which", [process.env.CHROMIUM || "chromium"], { encoding: "utf8" }).trim(),
@@ -11,10 +13,10 @@ export function launch() {
 }
 
 /** A page, and the list to which its exceptions and the engines' complaints are added. */
-export async function watchedPage(browser) {
-    const page = await browser.newPage({ viewport: { width: 800, height: 480 } });
+export async function watchedPage(browser, options) {
+    const page = await browser.newPage({ viewport: { width: 800, height: 480 }, ...options });
     const faults = [];
-    page.setDefaultTimeout(60_000);
+    page.setDefaultTimeout(PATIENCE_MS);
     page.on("pageerror", (error) => faults.push(error.message));
     page.on("console", (message) => {
         if (/THREE\.|BJS.*(Error|Unable)|Failed to (compile|link)|GL_INVALID|Content Security/.test(message.text())) faults.push(message.text());

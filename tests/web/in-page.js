@@ -1,4 +1,4 @@
-// Functions that visit.js has the browser run. Each travels as its source, so it can use nothing else here.
+// Functions that scenarios have the browser run. Each travels as its source, so it can use nothing else here.
 
 /** From a PNG to RGBA bytes, both in base 64. */
 export async function decodePicture(png) {
