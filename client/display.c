@@ -39,6 +39,14 @@ void display_close(display *d)
 
 double display_elapsed_s(const display *d) { return now_s() - d->started_s; }
 
+void display_turn_to(display *d, const char *scene, size_t finished, size_t total)
+{
+    d->scene = scene, d->finished = finished, d->total = total;
+    d->pace = (time_left){0};
+    d->warnings = 0;
+    *d->stage = '\0';
+}
+
 /* A line that wraps cannot be redrawn, so it stops short of the last column. */
 static int terminal_room(void)
 {
@@ -69,8 +77,15 @@ void display_progress(display *d, const char *stage, double fraction, double eta
     snprintf(d->stage, sizeof d->stage, "%s", stage);
     d->shown_s = now;
 
-    char line[128];
-    format_bar(line, sizeof line, d->stage, clampd(fraction, 0, 1), eta_s);
+    char line[256], caption[160];
+    fraction = clampd(fraction, 0, 1);
+    if (d->scene) {
+        snprintf(caption, sizeof caption, "%zu of %zu, %.64s: %s", d->finished + 1, d->total, d->scene,
+                 d->stage);
+        format_bar(line, sizeof line, caption, ((double)d->finished + fraction) / (double)d->total, -1);
+    } else {
+        format_bar(line, sizeof line, d->stage, fraction, eta_s);
+    }
     if (d->terminal)
         fprintf(stderr, ERASE_LINE "%.*s", terminal_room(), line);
     else
@@ -94,7 +109,8 @@ void display_note(display *d, const char *format, ...)
 void display_warning(display *d, const json_t *warning)
 {
     d->warnings++;
-    display_note(d, "warning: %s [%s]", member_text(warning, "message"), member_text(warning, "code"));
+    display_note(d, "%s%swarning: %s [%s]", d->scene ? d->scene : "", d->scene ? ": " : "",
+                 member_text(warning, "message"), member_text(warning, "code"));
 }
 
 void print_line(const char *format, ...)

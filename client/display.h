@@ -13,12 +13,17 @@ typedef struct {
     bool drawn;    /* The terminal's last line is ours. */
     char stage[24];
     double started_s, shown_s;
-    time_left pace;  /* of a local bake */
-    size_t warnings; /* how many it has been given */
+    time_left pace;         /* of a local bake */
+    size_t warnings;        /* how many it has been given */
+    const char *scene;      /* the one in hand, where there are several; else NULL */
+    size_t finished, total; /* of those scenes */
 } display;
 
 display display_open(bool quiet);
 void display_close(display *d); /* Takes the bar off the terminal. */
+
+/* Of several scenes: what follows is about this one, and the bar is for all. Borrows `scene`. */
+void display_turn_to(display *d, const char *scene, size_t finished, size_t total);
 
 /* `eta_s` is negative if unknown. */
 void display_progress(display *d, const char *stage, double fraction, double eta_s);

@@ -43,22 +43,15 @@ status interrupt_start(error *err)
 void interrupt_hold(void) { pthread_mutex_lock(&lock); }
 void interrupt_release(void) { pthread_mutex_unlock(&lock); }
 
-/* The link that points to `u`, or else the last one. */
-static undo **link_to(const undo *u)
-{
-    undo **link = &undos;
-    while (*link && *link != u) link = &(*link)->next;
-    return link;
-}
-
 void interrupt_add(undo *u)
 {
-    u->next = NULL;
-    *link_to(NULL) = u;
+    u->next = undos;
+    undos = u;
 }
 
 void interrupt_remove(undo *u)
 {
-    undo **link = link_to(u);
+    undo **link = &undos;
+    while (*link && *link != u) link = &(*link)->next;
     if (*link) *link = u->next;
 }

@@ -18,6 +18,6 @@ status interrupt_start(error *err);
 void interrupt_hold(void);
 void interrupt_release(void);
 
-/* Call these two while holding. Undos are borrowed, and run oldest first. */
+/* Call these two while holding. Undos are borrowed, and run newest first. */
 void interrupt_add(undo *u);
 void interrupt_remove(undo *u); /* It need not have been added. */

@@ -1,7 +1,7 @@
 /* The commands that ask a server about jobs, and print its answers. */
 #include "client/commands.h"
 
-#include "client/edits_file.h"
+#include "client/batch.h"
 #include "client/remote.h"
 #include "host/member.h"
 
@@ -41,27 +41,23 @@ static status print_briefly(const client_options *o, json_t *job, error *err)
     return STATUS_OK;
 }
 
+static status queue_and_print(batch *b, batch_item *item, error *err)
+{
+    TRY(batch_submit(b, item, err));
+    display_close(&b->display);
+    if (b->options->json)
+        item->answer = batch_has_many(b) ? json_pack("{sO}", "job", item->job) : json_incref(item->job);
+    else
+        print_line("%s", member_text(item->job, "id"));
+    return STATUS_OK;
+}
+
 status command_submit(const client_options *o, error *err)
 {
-    json_t *edits;
-    TRY(edits_file_read(o->edits, &edits, err));
-    display d = display_open(o->quiet);
-    http_client server = remote_connect(o, &d);
-    digest scene_id;
-    json_t *job = NULL;
-    status st = remote_upload(&server, o->operand, &d, &scene_id, err);
-    settings sent = o->settings;
-    if (st == STATUS_OK) st = remote_upload_named(&server, &sent, &d, err);
-    if (st == STATUS_OK) st = remote_submit(&server, &scene_id, &sent, edits, o, NULL, &job, err);
-    json_decref(edits);
-    display_close(&d);
-    http_close(&server);
-    if (st != STATUS_OK) return st;
-
-    if (o->json) return print_json_new(job, err);
-    print_line("%s", member_text(job, "id"));
-    json_decref(job);
-    return STATUS_OK;
+    batch b;
+    TRY(batch_open(&b, o, o->scenes.items, o->scenes.count, err));
+    batch_run(&b, queue_and_print);
+    return batch_close(&b, err);
 }
 
 status command_status(const client_options *o, error *err)

@@ -7,14 +7,13 @@
 
 #include <sys/stat.h>
 
-/* *out is NULL if it cannot be read. False if memory runs out. */
-static bool load_json(const char *folder, json_t **out)
+bool result_json_load(const char *folder, const char *name, json_t **out)
 {
     char path[PATH_MAX];
     error ignored;
     struct stat info;
     *out = NULL;
-    if (path_join(path, folder, "manifest.json", &ignored) != STATUS_OK) return true;
+    if (path_join(path, folder, name, &ignored) != STATUS_OK) return true;
     if (stat(path, &info) != 0 || !S_ISREG(info.st_mode)) return true;
     bytes text = {0};
     status st = file_read(path, &text, &ignored);
@@ -34,7 +33,7 @@ static bool is_a_bakes(const json_t *manifest)
 
 status manifest_load(const char *folder, json_t **out, error *err)
 {
-    if (!load_json(folder, out)) return FAIL_MEMORY(err);
+    if (!result_json_load(folder, "manifest.json", out)) return FAIL_MEMORY(err);
     double format = json_number_value(json_object_get(*out, "format"));
     if (format > MANIFEST_FORMAT || !is_a_bakes(*out)) {
         json_decref(*out);

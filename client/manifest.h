@@ -3,6 +3,10 @@
 #include "core/base/error.h"
 
 #include <jansson.h>
+#include <stdbool.h>
+
+/* One of a result's JSON files. *out is NULL if it cannot be read. False if memory runs out. */
+bool result_json_load(const char *folder, const char *name, json_t **out);
 
 /* The folder's manifest.json, which the caller owns. *out is NULL if there is none, or it is not a bake's.
  * A result of a newer format is refused, so that it is neither read nor replaced. */

@@ -109,7 +109,7 @@ typedef struct {
 } command;
 
 static const command commands[] = {
-    {"bake", "SCENE", "bake into -o DIR, here or on a server", command_bake,
+    {"bake", "SCENE", "bake one or more into -o DIR, here or on a server", command_bake,
      TAKES(OUTPUT) | TAKES(THREADS) | TAKES(CACHE) | TAKES(CACHE_SIZE) | TAKES(WATCH) | TAKES(LABEL) |
          TAKES(PRIORITY) | TAKES_SETTINGS},
     {"render", "SOURCE", "draw a scene or a result folder into -o FILE.png", command_render,
@@ -121,7 +121,7 @@ static const command commands[] = {
      TAKES(OUTPUT) | TAKES(THREADS) | TAKES(THRESHOLD)},
     {"sample", "DIR PTS", "give the lux that a result's probes have at the points in a JSON file",
      command_sample, 0},
-    {"submit", "SCENE", "queue a bake on a server, and print the job's id", command_submit,
+    {"submit", "SCENE", "queue one or more on a server, and print each job's id", command_submit,
      TAKES(LABEL) | TAKES(PRIORITY) | TAKES_SETTINGS},
     {"status", "JOB", "show a job", command_status, 0},
     {"watch", "JOB", "follow a job until it ends", command_watch, 0},
@@ -331,6 +331,17 @@ static status take_operand(parser *p, client_options *o, const char **out, error
     return STATUS_OK;
 }
 
+static status take_scenes(parser *p, client_options *o, error *err)
+{
+    for (const char *scene = o->operand; scene;) {
+        if (!array_push(&o->scenes, scene)) return FAIL_MEMORY(err);
+        scene = NULL;
+        TRY(take_operand(p, o, &scene, err));
+    }
+    if (!o->watch || o->scenes.count == 1) return STATUS_OK;
+    return FAIL(err, STATUS_USAGE, "--watch takes one scene; start a beambake for each");
+}
+
 /* NULL if it is unset or empty. */
 static const char *variable(const char *name)
 {
@@ -368,6 +379,7 @@ static status take_command(parser *p, client_options *o, error *err)
     } else if (c->operand) {
         TRY(take_operand(p, o, &o->operand, err));
         if (!o->operand) return FAIL(err, STATUS_USAGE, "%s needs a %s", name, c->operand);
+        if (c->run == command_bake || c->run == command_submit) TRY(take_scenes(p, o, err));
     }
     if (poptPeekArg(p->popt))
         return FAIL(err, STATUS_USAGE, "%s does not expect \"%s\"", name, poptPeekArg(p->popt));
@@ -454,4 +466,5 @@ void options_free(client_options *o)
 {
     for (size_t i = 0; i < o->strings.count; i++) free(o->strings.items[i]);
     array_free(&o->strings);
+    array_free(&o->scenes);
 }

@@ -11,6 +11,7 @@ struct client_options {
     status (*run)(const client_options *o, error *err);
     const char *operand;        /* a scene's path or a job's id */
     const char *second_operand; /* diff's other folder, or sample's points */
+    ARRAY(const char *) scenes; /* all the operands of bake and submit */
     const char *output;
     const char *server;  /* from --server or $BEAMBAKE_SERVER; NULL for none */
     token token;         /* for the server; empty for none */

@@ -2,9 +2,9 @@
  * change on a network share. */
 #include "client/rebake.h"
 
+#include "client/inputs.h"
 #include "client/interrupt.h"
 #include "host/files.h"
-#include "host/scene_file.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -46,26 +46,6 @@ static void add_input(void *context, const char *path)
     all->out_of_memory = true;
 }
 
-/* Of a scene that is faulty, it finds as many as a bake would get to. */
-static void find_inputs(const client_options *o, inputs *out)
-{
-    add_input(out, o->operand);
-    if (o->edits) add_input(out, o->edits);
-    json_t *chosen = settings_to_json(&o->settings);
-    out->out_of_memory |= !chosen;
-    for (file_mention at = {0}; settings_next_file(chosen, &at);) add_input(out, json_string_value(at.name));
-    json_decref(chosen);
-    scene_file file;
-    error ignored;
-    if (scene_file_read(o->operand, &o->limits, &file, &ignored) != STATUS_OK) return;
-    file.on_neighbour = add_input, file.context = out;
-    gltf_source source = scene_file_source(&file, true);
-    gltf *doc = NULL;
-    gltf_parse(&source, &doc, &ignored);
-    gltf_free(doc);
-    scene_file_free(&file);
-}
-
 static void inputs_free(inputs *all)
 {
     for (size_t i = 0; i < all->files.count; i++) free(all->files.items[i].path);
@@ -90,7 +70,7 @@ static status keep_baking(const client_options *o, status (*bake)(const client_o
 {
     for (bool first = true;; first = false) {
         inputs all = {0};
-        find_inputs(o, &all);
+        if (!inputs_visit(o, o->operand, add_input, &all)) all.out_of_memory = true;
         status st = all.out_of_memory ? FAIL_MEMORY(err) : bake(o, err);
         if (all.out_of_memory || (first && st == STATUS_USAGE)) {
             inputs_free(&all);

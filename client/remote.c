@@ -1,6 +1,7 @@
 /* Scenes and jobs. Following a job is in remote_watch.c, and fetching its files in remote_download.c. */
 #include "client/remote.h"
 
+#include "client/interrupt.h"
 #include "host/member.h"
 #include "host/scene_file.h"
 
@@ -101,15 +102,14 @@ status remote_upload_named(http_client *server, settings *s, display *d, error *
     return st;
 }
 
-status remote_submit(http_client *server, const digest *scene_id, const settings *sent, json_t *edits,
-                     const client_options *o, undo *cancel, json_t **job, error *err)
+status remote_submit(http_client *server, const job_order *order, json_t **job, error *err)
 {
-    *job = NULL;
-    json_t *label = json_string(o->label);
+    json_t *label = json_string(order->label);
     if (!label) return FAIL(err, STATUS_USAGE, "--label must be UTF-8");
     /* Every setting is sent, so that the server's defaults cannot make its bake differ from ours. */
-    json_t *body = json_pack("{ss, so, sO*, si, so}", "scene", scene_id->hex, "settings",
-                             settings_to_json(sent), "edits", edits, "priority", o->priority, "label", label);
+    json_t *body = json_pack("{ss, so, sO*, si, so}", "scene", order->scene_id.hex, "settings",
+                             settings_to_json(order->settings), "edits", order->edits, "priority",
+                             order->priority, "label", label);
     char *text = json_dumps(body, JSON_COMPACT);
     json_decref(body);
     if (!text) return FAIL_MEMORY(err);
@@ -119,14 +119,12 @@ status remote_submit(http_client *server, const digest *scene_id, const settings
                             .header = "Content-Type: application/json",
                             .body = {(const uint8_t *)text, strlen(text)},
                             .once = true};
-    /* The interrupt is held so that there is never a job whose id `cancel` does not know. If an answer is
-     * lost, the next try makes a duplicate job, which shares the first job's bake. */
+    /* If an answer is lost, the next try makes a duplicate job, which shares the first job's bake. */
     status st;
     http_backoff backoff = {0};
     do {
         interrupt_hold();
         st = send_for_job(server, &request, job, err);
-        if (st == STATUS_OK && cancel) interrupt_add(cancel);
         interrupt_release();
     } while (st != STATUS_OK && http_await_retry(server, &backoff, err));
     free(text);

@@ -2,7 +2,6 @@
  * is given, which is NULL on failure. */
 #pragma once
 #include "client/display.h"
-#include "client/interrupt.h"
 #include "client/options.h"
 #include "host/http_client.h"
 
@@ -15,9 +14,16 @@ status remote_upload(http_client *server, const char *scene_path, display *d, di
 /* Sends the files that the settings name, and makes them name those by their ids instead. */
 status remote_upload_named(http_client *server, settings *s, display *d, error *err);
 
-/* Takes the label and priority from the options. `cancel` may be NULL, or is added once the job exists. */
-status remote_submit(http_client *server, const digest *scene_id, const settings *sent, json_t *edits,
-                     const client_options *o, undo *cancel, json_t **job, error *err);
+typedef struct {
+    digest scene_id;
+    const settings *settings; /* as remote_upload_named has left them */
+    json_t *edits;            /* or NULL */
+    const char *label;
+    int priority;
+} job_order;
+
+/* *job is set while interrupts are held, so an undo that reads it never misses a job. */
+status remote_submit(http_client *server, const job_order *order, json_t **job, error *err);
 
 status remote_job(http_client *server, const char *id, json_t **job, error *err);
 status remote_cancel(http_client *server, const char *id, error *err);

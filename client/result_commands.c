@@ -1,26 +1,76 @@
 /* bake and fetch: three ways to fill a result folder, and one way to finish it. */
 #include "client/commands.h"
 
-#include "client/edits_file.h"
-#include "client/manifest.h"
+#include "client/batch.h"
+#include "client/inputs.h"
 #include "client/rebake.h"
-#include "client/remote.h"
 #include "client/result_folder.h"
-#include "core/base/text.h"
+#include "client/summary.h"
 #include "host/bake.h"
 #include "host/files.h"
 #include "host/member.h"
 
-#include <stdio.h>
-
+/* A batch's context has one for each of its items. */
 typedef struct {
-    const client_options *options;
-    display display;
+    char path[PATH_MAX];
     result_folder folder;
-    http_client server;
-    json_t *edits;
-    json_t *job; /* as it ended; NULL for a local bake */
-} result_command;
+    double started_s; /* of a local bake, by the display's clock */
+    json_t *job;      /* as it ended; NULL for a local bake */
+} pending_result;
+
+static pending_result *result_of(const batch *b, const batch_item *item)
+{
+    return (pending_result *)b->context + (item - b->items);
+}
+
+/* Before any bake ---------------------------------------------------------------------------------------- */
+
+static status check_folder(batch *b, batch_item *item, error *err)
+{
+    pending_result *r = result_of(b, item);
+    if (batch_has_many(b))
+        TRY(path_join(r->path, b->options->output, item->name.text, err));
+    else
+        path_copy(r->path, b->options->output);
+    return result_folder_check(&r->folder, r->path, err);
+}
+
+/* Fails each item whose result would replace it. */
+static void spare(void *context, const char *path)
+{
+    batch *b = context;
+    path_place needed;
+    if (!path_locate(path, &needed)) return;
+    for (batch_item *item = b->items; item < b->items + b->count; item++) {
+        if (item->st != STATUS_OK) continue;
+        error err;
+        status st = result_folder_spare(&result_of(b, item)->folder, &needed, path, &err);
+        if (st != STATUS_OK) batch_fail(b, item, st, &err);
+    }
+}
+
+static bool replaces_any(const batch *b)
+{
+    for (const batch_item *item = b->items; item < b->items + b->count; item++)
+        if (item->st == STATUS_OK && result_of(b, item)->folder.target.self.st_ino) return true;
+    return false;
+}
+
+static status run_out_of_memory(batch *b, batch_item *item, error *err)
+{
+    (void)b, (void)item;
+    return FAIL_MEMORY(err);
+}
+
+/* A scene that has failed keeps its files too. */
+static void spare_inputs(batch *b)
+{
+    if (b->options->cache) spare(b, b->options->cache);
+    for (size_t i = 0; i < b->count && replaces_any(b); i++)
+        if (!inputs_visit(b->options, b->items[i].operand, spare, b)) batch_run(b, run_out_of_memory);
+}
+
+/* Filling a draft ---------------------------------------------------------------------------------------- */
 
 static void show_progress(void *context, const char *stage, double fraction)
 {
@@ -30,140 +80,89 @@ static void show_progress(void *context, const char *stage, double fraction)
 
 static void show_warning(void *context, const json_t *warning) { display_warning(context, warning); }
 
-static status bake_here(result_command *c, error *err)
+static status bake_here(batch *b, batch_item *item, pending_result *r, error *err)
 {
-    const client_options *o = c->options;
-    host_job job = {.scene_path = o->operand,
-                    .folder = c->folder.draft,
+    const client_options *o = b->options;
+    host_job job = {.scene_path = item->operand,
+                    .folder = r->folder.draft,
                     .settings = o->settings,
                     .threads = o->threads,
                     .read_beside = true,
                     .limits = o->limits,
                     .cache = {o->cache, NULL, (uint64_t)o->cache_mib << 20},
-                    .edits = c->edits,
-                    .is_repeat = o->watch};
-    return host_bake(&job, &(host_observer){&c->display, show_progress, show_warning, NULL}, err);
+                    .edits = b->edits,
+                    .is_repeat = o->watch || batch_has_many(b)};
+    r->started_s = display_elapsed_s(&b->display);
+    return host_bake(&job, &(host_observer){&b->display, show_progress, show_warning, NULL}, err);
 }
 
-static status download(result_command *c, error *err)
+static status download(batch *b, pending_result *r, error *err)
 {
-    TRY(remote_outcome(c->job, err));
-    return remote_download(&c->server, c->job, c->folder.draft, c->folder.target, &c->display, err);
+    TRY(remote_outcome(r->job, err));
+    return remote_download(&b->server, r->job, r->folder.draft, r->folder.target.path, &b->display, err);
 }
 
-static status fetch(result_command *c, error *err)
+static status fetch_submitted(batch *b, batch_item *item, pending_result *r, error *err)
 {
-    TRY(remote_watch(&c->server, c->options->operand, &c->display, &c->job, err));
-    return download(c, err);
-}
-
-typedef struct {
-    const client_options *options;
-    json_t *job;
-} submission;
-
-static void cancel_submission(void *context)
-{
-    const submission *submitted = context;
-    const char *id = member_text(submitted->job, "id");
-    http_client server = remote_connect(submitted->options, NULL); /* The command's connection is in use. */
-    server.retry_limit_s = server.first_retry_limit_s = 0;
-    error err;
-    if (remote_cancel(&server, id, &err) != STATUS_OK)
-        fprintf(stderr, "\nbeambake: job %s was not cancelled: %s\n", id, err.message);
-    http_close(&server);
-}
-
-static status bake_on_server(result_command *c, error *err)
-{
-    digest scene_id;
-    TRY(remote_upload(&c->server, c->options->operand, &c->display, &scene_id, err));
-    settings sent = c->options->settings;
-    TRY(remote_upload_named(&c->server, &sent, &c->display, err));
-
-    submission submitted = {.options = c->options};
-    undo cancel = {.run = cancel_submission, .context = &submitted};
-    TRY(remote_submit(&c->server, &scene_id, &sent, c->edits, c->options, &cancel, &submitted.job, err));
-
-    const char *id = member_text(submitted.job, "id");
-    status st = remote_watch(&c->server, id, &c->display, &c->job, err);
+    const char *id = member_text(item->job, "id");
+    status st = remote_watch(&b->server, id, &b->display, &r->job, err);
     if (st != STATUS_OK) error_format(err, "lost track of job %s: %s", id, err->message);
-    interrupt_hold();
-    interrupt_remove(&cancel);
-    interrupt_release();
-    json_decref(submitted.job);
-    return st == STATUS_OK ? download(c, err) : st;
+    batch_release_job(item);
+    return st == STATUS_OK ? download(b, r, err) : st;
 }
 
-static status print_as_json(const result_command *c, json_t *manifest, error *err)
+static status fetch_named(batch *b, batch_item *item, pending_result *r, error *err)
 {
-    char path[PATH_MAX];
-    TRY(path_join(path, c->folder.target, "report.json", err));
-    json_t *report = json_load_file(path, 0, NULL);
-    snprintf(path, sizeof path, "%s", c->folder.target);
-    text_make_printable(path);
-    return print_json_new(json_pack("{ss, sO?, sO?, sO?, sO?, so?}", "folder", path, "job",
-                                    json_object_get(c->job, "id"), "settings",
-                                    json_object_get(manifest, "settings"), "pages",
-                                    json_object_get(manifest, "pages"), "warnings",
-                                    json_object_get(manifest, "warnings"), "report", report),
-                          err);
+    TRY(remote_watch(&b->server, item->operand, &b->display, &r->job, err));
+    return download(b, r, err);
 }
 
-static bool has_sky(const json_t *chosen)
+static status fill(batch *b, batch_item *item, pending_result *r, error *err)
 {
-    return json_is_string(json_object_get(chosen, "sky_image")) || length(member_point(chosen, "sky")) > 0;
+    if (b->options->run == command_fetch) return fetch_named(b, item, r, err);
+    return item->job ? fetch_submitted(b, item, r, err) : bake_here(b, item, r, err);
 }
 
-static void print_summary(const result_command *c, const json_t *manifest)
-{
-    const json_t *chosen = json_object_get(manifest, "settings");
-    size_t pages = json_array_size(json_object_get(manifest, "pages"));
-    size_t lights = json_array_size(json_object_get(manifest, "lights"));
-    char sources[64];
-    if (lights == 0)
-        snprintf(sources, sizeof sources, "%s", has_sky(chosen) ? "a sky on " : "");
-    else
-        snprintf(sources, sizeof sources, "%zu light%s%s on ", lights, lights == 1 ? "" : "s",
-                 has_sky(chosen) ? " and a sky" : "");
-    print_line("%s: %s%zu page%s of %g m texels, in %.1f s", c->options->output, sources, pages,
-               pages == 1 ? "" : "s", member_number(chosen, "texel_size", 0), display_elapsed_s(&c->display));
-}
+/* The commands ------------------------------------------------------------------------------------------- */
 
-static status announce(const result_command *c, error *err)
+static status make_result(batch *b, batch_item *item, error *err)
 {
-    json_t *manifest;
-    TRY(manifest_load(c->folder.target, &manifest, err));
-    status st = STATUS_OK;
-    if (c->options->json)
-        st = print_as_json(c, manifest, err);
-    else if (!c->options->quiet)
-        print_summary(c, manifest);
-    json_decref(manifest);
+    pending_result *r = result_of(b, item);
+    status st = result_folder_open(&r->folder, err);
+    if (st == STATUS_OK) st = fill(b, item, r, err);
+    if (st == STATUS_OK) st = result_folder_commit(&r->folder, &b->display, err);
+    if (st == STATUS_OK) display_progress(&b->display, "done", 1, -1);
+    display_close(&b->display);
+    result_folder_close(&r->folder);
+    if (st == STATUS_OK && b->options->json)
+        st = summary_describe(r->folder.target.path, r->job, &item->answer, err);
+    else if (st == STATUS_OK && !b->options->quiet)
+        st =
+            summary_print(r->folder.target.path, r->path, display_elapsed_s(&b->display) - r->started_s, err);
+    json_decref(r->job);
     return st;
 }
 
-static status make_result(const client_options *o, status (*fill)(result_command *c, error *err), error *err)
+static status make_results(const client_options *o, const char *const *operands, size_t count, error *err)
 {
-    result_command c = {.options = o, .display = display_open(o->quiet)};
-    c.server = remote_connect(o, &c.display);
-    TRY(edits_file_read(o->edits, &c.edits, err));
-    status st = result_folder_open(&c.folder, o->output, err);
-    if (st == STATUS_OK) st = fill(&c, err);
-    if (st == STATUS_OK) st = result_folder_commit(&c.folder, err);
-    if (st == STATUS_OK) display_progress(&c.display, "done", 1, -1);
-    display_close(&c.display);
-    result_folder_close(&c.folder);
-    if (st == STATUS_OK) st = announce(&c, err);
-    http_close(&c.server);
-    json_decref(c.edits);
-    json_decref(c.job);
+    pending_result *results = allocate(pending_result, count);
+    batch b;
+    status st = results ? batch_open(&b, o, operands, count, err) : FAIL_MEMORY(err);
+    if (st == STATUS_OK) {
+        b.context = results;
+        batch_run(&b, check_folder);
+        if (o->run == command_bake) spare_inputs(&b);
+        if (o->run == command_bake && o->server) batch_run(&b, batch_submit);
+        batch_run(&b, make_result);
+        st = batch_close(&b, err);
+    }
+    free(results);
     return st;
 }
 
 static status bake_once(const client_options *o, error *err)
 {
-    return make_result(o, o->server ? bake_on_server : bake_here, err);
+    return make_results(o, o->scenes.items, o->scenes.count, err);
 }
 
 status command_bake(const client_options *o, error *err)
@@ -171,4 +170,4 @@ status command_bake(const client_options *o, error *err)
     return o->watch ? rebake_on_change(o, bake_once, err) : bake_once(o, err);
 }
 
-status command_fetch(const client_options *o, error *err) { return make_result(o, fetch, err); }
+status command_fetch(const client_options *o, error *err) { return make_results(o, &o->operand, 1, err); }

@@ -25,7 +25,8 @@ static void usage_errors_name_the_cause(void **state)
     expect_exit(2, "the nearest is bake", CLIENT("bkae"));
     expect_exit(2, "bake needs a SCENE", CLIENT("bake", "-o", "out"));
     expect_exit(2, "-o DIR", CLIENT("bake", "lamp.glb"));
-    expect_exit(2, "does not expect \"more\"", BAKE("out", "more"));
+    expect_exit(2, "does not expect \"more\"", CLIENT("inspect", "lamp.glb", "more"));
+    expect_exit(2, "--watch takes one scene", BAKE("out", "more.glb", "--watch"));
     expect_exit(2, "the nearest is --texel-size", BAKE("out", "--texel_size=1"));
     expect_exit(2, "the nearest is --threads", BAKE("out", "--thread", "1"));
     expect_exit(2, "unknown option --samples\n", BAKE("out", "--samples", "1"));

@@ -101,7 +101,7 @@ static void a_page_that_is_here_already_is_not_downloaded(void **state)
     (void)state;
     test_daemon server = daemon_start("data", ARGS("--threads", "1"));
     expect_exit(0, "", BAKE("lamp.glb", "out", "--server", server.url));
-    shell("cp -r out first; printf X >>out/lightmap-0.exr");
+    shell("cp -r out first; rm out/lightmap-0.exr");
     expect_exit(0, "", BAKE("lamp.glb", "out", "--server", server.url));
     expect_same_result("first", "out");
 
