@@ -11,7 +11,7 @@ typedef struct {
     bool quiet;
     bool terminal; /* One line is redrawn; otherwise a line is added now and then. */
     bool drawn;    /* The terminal's last line is ours. */
-    char stage[24];
+    char stage[32];
     double started_s, shown_s;
     time_left pace;         /* of a local bake */
     size_t warnings;        /* how many it has been given */

@@ -17,6 +17,7 @@ static void print_fields(const json_t *job)
     print_field("job", member_text(job, "id"));
     print_field("label", member_text(job, "label"));
     print_field("state", member_text(job, "state"));
+    if (member_is(job, "state", "queued")) print_field("stage", member_text(job, "stage"));
     if (member_is(job, "state", "running"))
         print_line("%-9s %.0f%% %s", "progress", percent(job), member_text(job, "stage"));
     print_field("error", member_text(json_object_get(job, "error"), "detail"));

@@ -52,7 +52,8 @@ status remote_watch(http_client *server, const char *id, display *d, json_t **jo
     event_stream events = {.handle = show_event, .context = d};
     TRY(remote_job(server, id, job, err));
     for (int streams = 0; !has_ended(*job); streams++) {
-        if (member_is(*job, "state", "queued")) display_progress(d, "queued", 0, -1);
+        const char *awaited = member_text(*job, "stage");
+        if (member_is(*job, "state", "queued")) display_progress(d, *awaited ? awaited : "queued", 0, -1);
         json_decref(*job);
         *job = NULL;
         if (streams > 1) sleep(RECONNECT_PAUSE_S);
