@@ -11,7 +11,7 @@ enum { JOB_HAS_ENDED = 409 }; /* HTTP's Conflict, to a cancellation */
 /* The last goes first, so that the server starts no job that is about to be cancelled. */
 static void cancel_jobs(void *context)
 {
-    const batch *b = context;
+    const scene_batch *b = context;
     http_client server = remote_connect(b->options, NULL); /* The command's connection is in use. */
     server.retry_limit_s = server.first_retry_limit_s = 0;
     error err;
@@ -27,7 +27,7 @@ static void cancel_jobs(void *context)
     http_close(&server);
 }
 
-static bool add_items(batch *b, const char *const *operands, size_t count)
+static bool add_items(scene_batch *b, const char *const *operands, size_t count)
 {
     scene_name *names = allocate(scene_name, count);
     b->items = allocate(batch_item, count);
@@ -38,9 +38,10 @@ static bool add_items(batch *b, const char *const *operands, size_t count)
     return ok;
 }
 
-status batch_open(batch *b, const client_options *o, const char *const *operands, size_t count, error *err)
+status batch_open(scene_batch *b, const client_options *o, const char *const *operands, size_t count,
+                  error *err)
 {
-    *b = (batch){
+    *b = (scene_batch){
         .options = o, .display = display_open(o->quiet), .cancel = {.run = cancel_jobs, .context = b}};
     b->server = remote_connect(o, &b->display);
     TRY(edits_file_read(o->edits, &b->edits, err));
@@ -55,9 +56,9 @@ status batch_open(batch *b, const client_options *o, const char *const *operands
     return STATUS_OK;
 }
 
-bool batch_has_many(const batch *b) { return b->options->scenes.count > 1; }
+bool batch_has_many(const scene_batch *b) { return b->options->scenes.count > 1; }
 
-void batch_fail(batch *b, batch_item *item, status st, const error *why)
+void batch_fail(scene_batch *b, batch_item *item, status st, const error *why)
 {
     item->st = st;
     item->err = *why;
@@ -70,7 +71,7 @@ void batch_fail(batch *b, batch_item *item, status st, const error *why)
 }
 
 /* Once the server has been away for too long, each scene tries it only once, until it is back. */
-static void set_patience(batch *b)
+static void set_patience(scene_batch *b)
 {
     http_client fresh = remote_connect(b->options, NULL);
     bool is_away = b->server.is_transient;
@@ -78,7 +79,7 @@ static void set_patience(batch *b)
     b->server.first_retry_limit_s = is_away ? 0 : fresh.first_retry_limit_s;
 }
 
-void batch_run(batch *b, status (*step)(batch *b, batch_item *item, error *err))
+void batch_run(scene_batch *b, status (*step)(scene_batch *b, batch_item *item, error *err))
 {
     for (size_t i = 0; i < b->count; i++) {
         batch_item *item = &b->items[i];
@@ -92,7 +93,7 @@ void batch_run(batch *b, status (*step)(batch *b, batch_item *item, error *err))
     }
 }
 
-status batch_submit(batch *b, batch_item *item, error *err)
+status batch_submit(scene_batch *b, batch_item *item, error *err)
 {
     const client_options *o = b->options;
     scene_name name = item->name;
@@ -130,7 +131,7 @@ static json_t *describe(const batch_item *item)
     return NULL;
 }
 
-static status print_answers(const batch *b, error *err)
+static status print_answers(const scene_batch *b, error *err)
 {
     json_t *list = json_array();
     bool ok = true;
@@ -140,7 +141,7 @@ static status print_answers(const batch *b, error *err)
     return print_json_new(all, err);
 }
 
-static status conclude_many(const batch *b, error *err)
+static status conclude_many(const scene_batch *b, error *err)
 {
     if (b->options->json) TRY(print_answers(b, err));
     status first = STATUS_OK;
@@ -150,14 +151,14 @@ static status conclude_many(const batch *b, error *err)
     return failed ? FAIL(err, first, "%zu of %zu scenes failed", failed, b->count) : STATUS_OK;
 }
 
-static status conclude_one(const batch *b, error *err)
+static status conclude_one(const scene_batch *b, error *err)
 {
     *err = b->items->err;
     TRY(b->items->st);
     return b->options->json ? print_json_new(json_incref(b->items->answer), err) : STATUS_OK;
 }
 
-status batch_close(batch *b, error *err)
+status batch_close(scene_batch *b, error *err)
 {
     interrupt_hold();
     interrupt_remove(&b->cancel);

@@ -27,25 +27,26 @@ typedef struct {
     settings sent; /* with their files named by id, once `has_sent` */
     bool has_sent;
     undo cancel;
-} batch;
+} scene_batch;
 
 /* A file that is named twice counts once. *b must not move, and needs closing only after success. */
-status batch_open(batch *b, const client_options *o, const char *const *operands, size_t count, error *err);
+status batch_open(scene_batch *b, const client_options *o, const char *const *operands, size_t count,
+                  error *err);
 
 /* Whether the user named several scenes, even if they are one file. */
-bool batch_has_many(const batch *b);
+bool batch_has_many(const scene_batch *b);
 
 /* Takes each item that has not failed through one step. */
-void batch_run(batch *b, status (*step)(batch *b, batch_item *item, error *err));
+void batch_run(scene_batch *b, status (*step)(scene_batch *b, batch_item *item, error *err));
 
 /* Fails an item outside its own step. */
-void batch_fail(batch *b, batch_item *item, status st, const error *why);
+void batch_fail(scene_batch *b, batch_item *item, status st, const error *why);
 
 /* A step that uploads a scene and queues its job. */
-status batch_submit(batch *b, batch_item *item, error *err);
+status batch_submit(scene_batch *b, batch_item *item, error *err);
 
 /* From now on, an interrupt leaves its job alone. */
 void batch_release_job(batch_item *item);
 
 /* Prints the answers, and returns the status of the first item that failed. */
-status batch_close(batch *b, error *err);
+status batch_close(scene_batch *b, error *err);

@@ -42,7 +42,7 @@ static status print_briefly(const client_options *o, json_t *job, error *err)
     return STATUS_OK;
 }
 
-static status queue_and_print(batch *b, batch_item *item, error *err)
+static status queue_and_print(scene_batch *b, batch_item *item, error *err)
 {
     TRY(batch_submit(b, item, err));
     display_close(&b->display);
@@ -55,7 +55,7 @@ static status queue_and_print(batch *b, batch_item *item, error *err)
 
 status command_submit(const client_options *o, error *err)
 {
-    batch b;
+    scene_batch b;
     TRY(batch_open(&b, o, o->scenes.items, o->scenes.count, err));
     batch_run(&b, queue_and_print);
     return batch_close(&b, err);

@@ -18,14 +18,14 @@ typedef struct {
     json_t *job;      /* as it ended; NULL for a local bake */
 } pending_result;
 
-static pending_result *result_of(const batch *b, const batch_item *item)
+static pending_result *result_of(const scene_batch *b, const batch_item *item)
 {
     return (pending_result *)b->context + (item - b->items);
 }
 
 /* Before any bake ---------------------------------------------------------------------------------------- */
 
-static status check_folder(batch *b, batch_item *item, error *err)
+static status check_folder(scene_batch *b, batch_item *item, error *err)
 {
     pending_result *r = result_of(b, item);
     if (batch_has_many(b))
@@ -38,7 +38,7 @@ static status check_folder(batch *b, batch_item *item, error *err)
 /* Fails each item whose result would replace it. */
 static void spare(void *context, const char *path)
 {
-    batch *b = context;
+    scene_batch *b = context;
     path_place needed;
     if (!path_locate(path, &needed)) return;
     for (batch_item *item = b->items; item < b->items + b->count; item++) {
@@ -49,21 +49,21 @@ static void spare(void *context, const char *path)
     }
 }
 
-static bool replaces_any(const batch *b)
+static bool replaces_any(const scene_batch *b)
 {
     for (const batch_item *item = b->items; item < b->items + b->count; item++)
         if (item->st == STATUS_OK && result_of(b, item)->folder.target.self.st_ino) return true;
     return false;
 }
 
-static status run_out_of_memory(batch *b, batch_item *item, error *err)
+static status run_out_of_memory(scene_batch *b, batch_item *item, error *err)
 {
     (void)b, (void)item;
     return FAIL_MEMORY(err);
 }
 
 /* A scene that has failed keeps its files too. */
-static void spare_inputs(batch *b)
+static void spare_inputs(scene_batch *b)
 {
     if (b->options->cache) spare(b, b->options->cache);
     for (size_t i = 0; i < b->count && replaces_any(b); i++)
@@ -80,7 +80,7 @@ static void show_progress(void *context, const char *stage, double fraction)
 
 static void show_warning(void *context, const json_t *warning) { display_warning(context, warning); }
 
-static status bake_here(batch *b, batch_item *item, pending_result *r, error *err)
+static status bake_here(scene_batch *b, batch_item *item, pending_result *r, error *err)
 {
     const client_options *o = b->options;
     host_job job = {.scene_path = item->operand,
@@ -96,13 +96,13 @@ static status bake_here(batch *b, batch_item *item, pending_result *r, error *er
     return host_bake(&job, &(host_observer){&b->display, show_progress, show_warning, NULL}, err);
 }
 
-static status download(batch *b, pending_result *r, error *err)
+static status download(scene_batch *b, pending_result *r, error *err)
 {
     TRY(remote_outcome(r->job, err));
     return remote_download(&b->server, r->job, r->folder.draft, r->folder.target.path, &b->display, err);
 }
 
-static status fetch_submitted(batch *b, batch_item *item, pending_result *r, error *err)
+static status fetch_submitted(scene_batch *b, batch_item *item, pending_result *r, error *err)
 {
     const char *id = member_text(item->job, "id");
     status st = remote_watch(&b->server, id, &b->display, &r->job, err);
@@ -111,13 +111,13 @@ static status fetch_submitted(batch *b, batch_item *item, pending_result *r, err
     return st == STATUS_OK ? download(b, r, err) : st;
 }
 
-static status fetch_named(batch *b, batch_item *item, pending_result *r, error *err)
+static status fetch_named(scene_batch *b, batch_item *item, pending_result *r, error *err)
 {
     TRY(remote_watch(&b->server, item->operand, &b->display, &r->job, err));
     return download(b, r, err);
 }
 
-static status fill(batch *b, batch_item *item, pending_result *r, error *err)
+static status fill(scene_batch *b, batch_item *item, pending_result *r, error *err)
 {
     if (b->options->run == command_fetch) return fetch_named(b, item, r, err);
     return item->job ? fetch_submitted(b, item, r, err) : bake_here(b, item, r, err);
@@ -125,7 +125,7 @@ static status fill(batch *b, batch_item *item, pending_result *r, error *err)
 
 /* The commands ------------------------------------------------------------------------------------------- */
 
-static status make_result(batch *b, batch_item *item, error *err)
+static status make_result(scene_batch *b, batch_item *item, error *err)
 {
     pending_result *r = result_of(b, item);
     status st = result_folder_open(&r->folder, err);
@@ -146,7 +146,7 @@ static status make_result(batch *b, batch_item *item, error *err)
 static status make_results(const client_options *o, const char *const *operands, size_t count, error *err)
 {
     pending_result *results = allocate(pending_result, count);
-    batch b;
+    scene_batch b;
     status st = results ? batch_open(&b, o, operands, count, err) : FAIL_MEMORY(err);
     if (st == STATUS_OK) {
         b.context = results;
