@@ -68,7 +68,7 @@ THREE = $(addprefix $(BUILD)/web/three/,LICENSE build/three.core.js build/three.
                                       loaders/KTX2Loader.js libs/ktx-parse.module.js libs/zstddec.module.js \
                                       libs/basis/basis_transcoder.js libs/basis/basis_transcoder.wasm \
                                       libs/meshopt_decoder.module.js math/ColorSpaces.js utils/WorkerPool.js \
-                                      utils/BufferGeometryUtils.js utils/SkeletonUtils.js))
+                                      loaders/HDRLoader.js utils/BufferGeometryUtils.js utils/SkeletonUtils.js))
 
 TEST_SOURCES = $(sort $(wildcard tests/*/*_test.c))
 TESTS        = $(patsubst %.c,$(BUILD)/%,$(filter-out $(SKIP:%=tests/%_test.c),$(TEST_SOURCES)))
