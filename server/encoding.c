@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 char *encode_json(const json_t *value)
 {
@@ -14,6 +15,11 @@ char *encode_json(const json_t *value)
     if (exact) return text;
     free(text);
     return json_dumps(value, JSON_COMPACT);
+}
+
+status encode_text(bytes *out, const char *text, error *err)
+{
+    return bytes_append(out, text, strlen(text)) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 bool decode_integer(const char *text, int64_t least, int64_t most, int64_t *out)

@@ -86,6 +86,8 @@ status job_create(const job_request *request, job_record *out, error *err)
         .settings = settings_to_json(&request->settings),
         .edits = request->edits ? json_incref(request->edits) : json_array(),
         .priority = request->priority,
+        .series = *request->series.hex ? request->series : id,
+        .owner = request->owner,
         .state = JOB_QUEUED,
         .eta_seconds = -1,
         .warnings = json_array(),
@@ -189,6 +191,8 @@ json_t *job_to_json(const job_record *j)
         {"edits", json_incref(j->edits)},
         {"priority", json_integer(j->priority)},
         {"label", json_string(j->label)},
+        {"series", json_string(j->series.hex)},
+        {"owner", text_or_null(j->owner.text)},
         {"state", json_string(job_state_name(j->state))},
         {"stage", text_or_null(j->stage)},
         {"progress", json_real(j->progress)},
@@ -234,11 +238,10 @@ int64_t job_bytes(const job_record *j)
 status job_from_json(json_t *document, const char *bake, job_record *out, error *err)
 {
     const json_t *eta = json_object_get(document, "eta_seconds");
-    json_t *edits = json_object_get(document, "edits"); /* absent from an earlier build's jobs */
     const json_t *failure = json_object_get(document, "error");
     *out = (job_record){
         .settings = json_incref(json_object_get(document, "settings")),
-        .edits = edits ? json_incref(edits) : json_array(),
+        .edits = json_incref(json_object_get(document, "edits")),
         .priority = (int)json_integer_value(json_object_get(document, "priority")),
         .state = job_state_named(member_text(document, "state")),
         .progress = json_number_value(json_object_get(document, "progress")),
@@ -249,6 +252,8 @@ status job_from_json(json_t *document, const char *bake, job_record *out, error 
         .failure = json_is_object(failure) ? failure_coded(member_text(failure, "code")) : STATUS_OK,
     };
     COPY_TEXT(out->label, document, "label");
+    COPY_TEXT(out->series.hex, document, "series");
+    COPY_TEXT(out->owner.text, document, "owner");
     COPY_TEXT(out->stage, document, "stage");
     COPY_TEXT(out->cause.message, failure, "detail");
     COPY_TEXT(out->created_at.text, document, "created_at");

@@ -2,6 +2,7 @@
 #pragma once
 #include "core/base/bytes.h"
 #include "core/settings.h"
+#include "host/tokens.h"
 #include "server/timestamp.h"
 
 enum { JOB_LABEL_MAX = 200, JOB_PRIORITY_MAX = 1000, JOB_FILE_NAME_MAX = 100 };
@@ -24,6 +25,8 @@ typedef struct {
     json_t *edits; /* owned; NULL for none */
     int priority;  /* higher runs first */
     char label[JOB_LABEL_MAX + 1];
+    job_id series;    /* empty to begin one */
+    token_name owner; /* empty for none */
 } job_request;
 
 /* A zeroed one is JOB_UNKNOWN and owns nothing. */
@@ -34,6 +37,8 @@ typedef struct {
     json_t *settings, *edits;
     int priority;
     char label[JOB_LABEL_MAX + 1];
+    job_id series;
+    token_name owner;
     job_state state;
     char stage[32];     /* empty unless it runs */
     double progress;    /* 0 to 1 */

@@ -115,5 +115,7 @@ typedef struct {
 
 void http_reply_stream(http_exchange *x, const http_stream *stream); /* borrows it */
 
+bool http_has_succeeded(const http_exchange *x); /* it has a reply, and that is no refusal */
+
 /* Adds to the reply that has just been given. */
 void http_add_header(http_exchange *x, const char *name, const char *value);

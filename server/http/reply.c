@@ -19,6 +19,8 @@ void http_add_header(http_exchange *x, const char *name, const char *value)
     if (x->response) MHD_add_response_header(x->response, name, value);
 }
 
+bool http_has_succeeded(const http_exchange *x) { return x->replied && x->code < HTTP_BAD_REQUEST; }
+
 static void reply(http_exchange *x, http_code code, const char *content_type, struct MHD_Response *response)
 {
     assert(!x->replied);

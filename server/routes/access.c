@@ -1,11 +1,11 @@
-/* Who may call: no other site's page, and on a server with tokens, only whoever has one. */
+/* Who may call: no other site's page, and on a server with tokens, only whoever has one that suits. */
 #include "server/routes/call.h"
 
 #include "server/http/endpoint.h"
+#include "server/log.h"
 
+#include <inttypes.h>
 #include <string.h>
-
-#define SESSION_COOKIE "beambake_pass"
 
 static bool is_own_origin(const char *origin, const char *host)
 {
@@ -57,14 +57,28 @@ static const char *bearer_token(const call *c)
     return text + strspn(text, " ");
 }
 
-bool access_check_token(call *c, bool only_reads)
+typedef struct {
+    char text[32];
+} cookie_name;
+
+/* A browser sends a host's cookies to all of its ports, so each server needs a name of its own. */
+static cookie_name session_cookie(const call *c)
+{
+    cookie_name name;
+    snprintf(name.text, sizeof name.text, "beambake_%016" PRIx64, folder_identity(c->service->folder));
+    return name;
+}
+
+/* Into c->key. */
+static bool find_key(call *c, bool only_reads)
 {
     const keyring *keys = &c->service->keys;
-    if (keys->count == 0) return true;
-    const char *bearer = bearer_token(c), *hash = http_cookie(c->http, SESSION_COOKIE);
-    if (bearer ? keyring_has_hash(keys, keyring_hash_token(bearer).hex)
-               : only_reads && hash && keyring_has_hash(keys, hash))
-        return true;
+    const char *bearer = bearer_token(c), *hash = http_cookie(c->http, session_cookie(c).text);
+    if (bearer)
+        c->key = keyring_find_token(keys, bearer);
+    else if (only_reads && hash)
+        c->key = keyring_find_hash(keys, hash);
+    if (c->key) return true;
     http_refuse(c->http, HTTP_UNAUTHORIZED, "%s",
                 bearer ? "the token is not one of this server's"
                        : "this server needs a token, in the header Authorization: Bearer TOKEN");
@@ -72,14 +86,56 @@ bool access_check_token(call *c, bool only_reads)
     return false;
 }
 
+static void log_call(const call *c, const char *level, const char *message)
+{
+    log_write(level, message,
+              (const log_field[]){log_text("token", c->key->mention.text),
+                                  log_text("method", http_method(c->http)),
+                                  log_text("path", http_path(c->http)),
+                                  log_text("job", c->job_id.hex),
+                                  log_text("scene", c->upload.scene.id.hex),
+                                  {0}});
+}
+
+bool access_check_token(call *c, token_access admitted, bool only_reads)
+{
+    if (c->service->keys.count == 0) return true;
+    if (!find_key(c, only_reads)) return false;
+    if (c->key->access == ACCESS_ALL || c->key->access & admitted) return true;
+    log_call(c, "warning", "request refused");
+    http_refuse(c->http, HTTP_FORBIDDEN, "the token has access=%s, which does not allow %s %s",
+                token_access_name(c->key->access), http_method(c->http), http_path(c->http));
+    http_add_header(c->http, "WWW-Authenticate", "Bearer error=\"insufficient_scope\"");
+    return false;
+}
+
+bool access_check_owner(call *c)
+{
+    if (!c->key || c->key->access != ACCESS_OWN || !*c->job_id.hex) return true;
+    error err;
+    bool is_own;
+    if (!call_check(c, store_has_owner(c->service->store, &c->job_id, &c->key->name, &is_own, &err), &err))
+        return false;
+    if (!is_own) call_refuse_unknown_job(c, c->job_id.hex);
+    return is_own;
+}
+
+void access_log_change(call *c)
+{
+    if (c->key && !c->is_logged) log_call(c, "info", "request granted");
+    c->is_logged = true;
+}
+
 /* The cookie has no Path, and so gets this route's folder, whatever prefix a proxy adds. */
 void access_create_session(call *c)
 {
     http_reply_empty(c->http, HTTP_NO_CONTENT);
-    const char *bearer = bearer_token(c);
-    if (!bearer || c->service->keys.count == 0) return;
+    if (!c->key) return;
+    const char *origin = http_header(c->http, "Origin"); /* which shows a proxy's TLS */
+    bool has_tls =
+        c->service->options->tls_cert || (origin && strncmp(origin, "https:", strlen("https:")) == 0);
     char cookie[160];
-    snprintf(cookie, sizeof cookie, SESSION_COOKIE "=%s; HttpOnly; SameSite=Strict%s",
-             keyring_hash_token(bearer).hex, c->service->options->tls_cert ? "; Secure" : "");
+    snprintf(cookie, sizeof cookie, "%s=%s; HttpOnly; SameSite=Strict%s", session_cookie(c).text,
+             c->key->hash.hex, has_tls ? "; Secure" : "");
     http_add_header(c->http, "Set-Cookie", cookie);
 }

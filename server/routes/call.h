@@ -11,6 +11,8 @@ typedef struct {
     const service *service;
     http_exchange *http;
     const route *route;
+    const access_key *key; /* the caller's; NULL on a public route, or a server without tokens */
+    bool is_logged;
 
     /* From the path: each is well formed, but need not name anything. */
     digest scene_id;
@@ -53,7 +55,9 @@ void call_refuse_unknown_scene(call *c, const char *id);
 
 /* access.c. Whichever of these returns false has replied. */
 bool access_check_sender(call *c);
-bool access_check_token(call *c, bool only_reads); /* if it only reads, the page's cookie will do */
+bool access_check_token(call *c, token_access admitted, bool only_reads); /* if so, the cookie will do */
+bool access_check_owner(call *c); /* to a token that is limited to its own jobs, no other job exists */
+void access_log_change(call *c);  /* says which token has changed something, once for each call */
 void access_create_session(call *c);
 
 /* probes.c */
@@ -70,6 +74,7 @@ void scenes_receive(call *c, span part);
 bool scenes_finish_upload(call *c); /* false if it has replied, or is not finished yet */
 void scenes_create(call *c);
 void scenes_get(call *c);
+void scenes_get_file(call *c);
 void scenes_delete(call *c);
 
 /* jobs.c */

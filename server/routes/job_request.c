@@ -47,17 +47,25 @@ static status set_edits(job_request *request, json_t *edits, error *err)
     return STATUS_OK;
 }
 
+static status set_series(job_request *request, const char *id, error *err)
+{
+    if (id && job_id_parse(id, &request->series)) return STATUS_OK;
+    return FAIL(err, STATUS_USAGE, "series must be the id of a job: 32 hexadecimal digits");
+}
+
 static status set_field(job_request *request, const char *name, json_t *value, error *err)
 {
     const char *text = json_string_value(value);
     if (strcmp(name, "label") == 0) return set_label(request, text, err);
+    if (strcmp(name, "series") == 0) return set_series(request, text, err);
     if (strcmp(name, "edits") == 0) return set_edits(request, value, err);
     if (strcmp(name, "settings") == 0) return settings_set_json(&request->settings, value, err);
     if (strcmp(name, "priority") == 0)
         return set_priority(request, json_is_number(value) ? json_number_value(value) : NAN, err);
     if (strcmp(name, "scene") != 0)
         return FAIL(err, STATUS_USAGE,
-                    "unknown field \"%s\": a job has scene, settings, edits, priority and label", name);
+                    "unknown field \"%s\": a job has scene, settings, edits, priority, label and series",
+                    name);
     if (text && scene_id_parse(text, &request->scene)) return STATUS_OK;
     return FAIL(err, STATUS_USAGE, "scene must be the id that POST /v1/scenes gave: 64 hexadecimal digits");
 }

@@ -3,6 +3,7 @@
 
 #include "server/encoding.h"
 #include "server/routes/job_request.h"
+#include "server/store/listing.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -67,9 +68,13 @@ bool jobs_submit(call *c)
         return false;
     }
     if (!check_uploads(c) || !jobs_check_room(c)) return false;
+    if (c->key) c->request.owner = c->key->name;
     status st = scheduler_submit(c->service->scheduler, &c->request, &c->job, &err);
     c->job_id = c->job.id;
-    if (st == STATUS_OK) http_offload(c->http, sync_on_pool);
+    if (st == STATUS_OK) {
+        access_log_change(c);
+        http_offload(c->http, sync_on_pool);
+    }
     if (st == STATUS_OK || !store_found_disk_full(c->service->store)) return call_check(c, st, &err);
     http_refuse(c->http, HTTP_INSUFFICIENT_STORAGE, "%s", err.message);
     return false;
@@ -88,25 +93,40 @@ void jobs_create(call *c)
     }
 }
 
-static status read_filter(void *context, const char *name, const char *value, error *err)
+typedef struct {
+    job_filter filter;
+    int64_t limit, cursor;
+} list_query;
+
+static status read_list_query(void *context, const char *name, const char *value, error *err)
 {
-    job_filter *filter = context;
+    list_query *query = context;
+    job_filter *filter = &query->filter;
     if (strcmp(name, "state") == 0) {
         filter->state = job_state_named(value);
         if (filter->state != JOB_UNKNOWN) return STATUS_OK;
         return FAIL(err, STATUS_USAGE, "state must be queued, running, done, failed or cancelled, not \"%s\"",
                     value);
     }
+    if (strcmp(name, "newest") == 0) {
+        filter->newest = strcmp(value, "true") == 0;
+        if (filter->newest || strcmp(value, "false") == 0) return STATUS_OK;
+        return FAIL(err, STATUS_USAGE, "newest must be true or false, not \"%s\"", value);
+    }
+    if (strcmp(name, "label") == 0) {
+        if (snprintf(filter->label, sizeof filter->label, "%s", value) <= JOB_LABEL_MAX) return STATUS_OK;
+        return FAIL(err, STATUS_USAGE, "label must have at most %d bytes", JOB_LABEL_MAX);
+    }
     if (strcmp(name, "limit") == 0) {
-        if (decode_integer(value, 1, LIST_MAX, &filter->limit)) return STATUS_OK;
+        if (decode_integer(value, 1, LIST_MAX, &query->limit)) return STATUS_OK;
         return FAIL(err, STATUS_USAGE, "limit must be from 1 to %d, not \"%s\"", LIST_MAX, value);
     }
     if (strcmp(name, "cursor") == 0) {
-        if (decode_integer(value, 1, INT64_MAX, &filter->cursor)) return STATUS_OK;
+        if (decode_integer(value, 1, INT64_MAX, &query->cursor)) return STATUS_OK;
         return FAIL(err, STATUS_USAGE, "cursor must be the \"next\" of an earlier list, not \"%s\"", value);
     }
-    return FAIL(err, STATUS_USAGE, "unknown parameter \"%s\": this route takes state, limit and cursor",
-                name);
+    return FAIL(err, STATUS_USAGE,
+                "unknown parameter \"%s\": this route takes state, newest, label, limit and cursor", name);
 }
 
 /* Frees the text, whose making ended in `st`. */
@@ -117,23 +137,40 @@ static void reply_with_text(call *c, bytes *text, status st, error *err)
     array_free(text);
 }
 
-static status write_list(store *jobs, job_filter filter, bytes *out, error *err)
+static status write_counts(store *jobs, const job_filter *filter, bytes *out, error *err)
 {
-    int64_t next;
-    char head[] = "{\"jobs\":[", tail[48] = "],\"next\":null}";
-    if (!bytes_append(out, head, strlen(head))) return FAIL_MEMORY(err);
-    TRY(store_list(jobs, filter, out, &next, err));
-    if (next) snprintf(tail, sizeof tail, "],\"next\":\"%" PRId64 "\"}", next);
-    return bytes_append(out, tail, strlen(tail)) ? STATUS_OK : FAIL_MEMORY(err);
+    int64_t by_state[JOB_CANCELLED + 1];
+    TRY(listing_count(jobs, filter, by_state, err));
+    for (job_state state = JOB_QUEUED; state <= JOB_CANCELLED; state++) {
+        char member[48];
+        snprintf(member, sizeof member, "%s\"%s\":%" PRId64, state == JOB_QUEUED ? "" : ",",
+                 job_state_name(state), by_state[state]);
+        TRY(encode_text(out, member, err));
+    }
+    return STATUS_OK;
+}
+
+static status write_list(store *jobs, list_query query, bytes *out, error *err)
+{
+    char next[24] = "null";
+    TRY(encode_text(out, "{\"jobs\":[", err));
+    TRY(listing_write(jobs, &query.filter, query.limit, &query.cursor, out, err));
+    if (query.cursor) snprintf(next, sizeof next, "\"%" PRId64 "\"", query.cursor);
+    TRY(encode_text(out, "],\"next\":", err));
+    TRY(encode_text(out, next, err));
+    TRY(encode_text(out, ",\"counts\":{", err));
+    TRY(write_counts(jobs, &query.filter, out, err));
+    return encode_text(out, "}}", err);
 }
 
 void jobs_list(call *c)
 {
-    job_filter filter = {.limit = LIST_DEFAULT, .cursor = INT64_MAX};
-    if (!call_read_query(c, read_filter, &filter)) return;
+    list_query query = {.limit = LIST_DEFAULT, .cursor = INT64_MAX};
+    if (!call_read_query(c, read_list_query, &query)) return;
+    if (c->key && c->key->access == ACCESS_OWN) query.filter.owner = c->key->name;
     error err;
     bytes text = {0};
-    reply_with_text(c, &text, write_list(c->service->store, filter, &text, &err), &err);
+    reply_with_text(c, &text, write_list(c->service->store, query, &text, &err), &err);
 }
 
 static status read_wait(void *seconds, const char *name, const char *value, error *err)
@@ -161,7 +198,7 @@ void jobs_get(call *c)
     }
     error err;
     bytes text = {0};
-    reply_with_text(c, &text, store_describe(c->service->store, &c->job_id, &text, &err), &err);
+    reply_with_text(c, &text, listing_describe(c->service->store, &c->job_id, &text, &err), &err);
 }
 
 void jobs_cancel(call *c)

@@ -11,35 +11,44 @@ struct route {
     void (*begin)(call *c);              /* if any: on the headers alone, so as to refuse before the body */
     void (*receive)(call *c, span part); /* if none, a body is ignored */
     bool reads_query;                    /* if not, any parameter is refused */
-    bool is_public;                      /* it tells nothing of any job, and so needs no token */
+    token_access admits; /* the limited tokens that may call it. One with no limit always may */
+    bool is_public;      /* it tells nothing of any job, and so needs no token */
+    bool is_routine;     /* it is called all the time, and so is not logged although it is no GET */
 };
+
+#define USERS (ACCESS_READ | ACCESS_OWN)
 
 /* A test fails unless openapi.json describes each of these. */
 static const route routes[] = {
-    {"POST", "/v1/scenes", scenes_create, .begin = scenes_begin_upload, .receive = scenes_receive},
-    {"GET", "/v1/scenes/{scene}", .answer = scenes_get},
+    {"POST", "/v1/scenes", scenes_create, .begin = scenes_begin_upload, .receive = scenes_receive,
+     .admits = ACCESS_OWN},
+    {"GET", "/v1/scenes/{scene}", .answer = scenes_get, .admits = USERS},
+    {"GET", "/v1/scenes/{scene}/file", .answer = scenes_get_file, .admits = USERS},
     {"DELETE", "/v1/scenes/{scene}", .answer = scenes_delete},
-    {"POST", "/v1/jobs", jobs_create, .receive = jobs_receive},
-    {"GET", "/v1/jobs", jobs_list, .reads_query = true},
-    {"GET", "/v1/jobs/{job}", jobs_get, .begin = jobs_begin_get, .reads_query = true},
-    {"DELETE", "/v1/jobs/{job}", .answer = jobs_delete},
-    {"POST", "/v1/jobs/{job}/cancel", .answer = jobs_cancel},
-    {"GET", "/v1/jobs/{job}/events", .answer = events_get},
-    {"GET", "/v1/jobs/{job}/files/{file}", .answer = results_get_file},
-    {"GET", "/v1/jobs/{job}/result.tar.gz", .answer = results_get_archive},
-    {"POST", "/v1/bake", results_bake, results_begin_bake, scenes_receive, .reads_query = true},
-    {"GET", "/v1/farm", .answer = farm_get},
-    {"GET", "/v1/farm/runs/{run}", .answer = farm_get_run},
-    {"GET", "/v1/farm/runs/{run}/steps/{number}", .answer = farm_get_step},
-    {"GET", "/v1/farm/runs/{run}/data/{hash}", .answer = farm_get_data},
-    {"POST", "/v1/farm/runs/{run}/tasks/{task}", farm_report_task, .receive = jobs_receive},
-    {"PUT", "/v1/farm/runs/{run}/tasks/{task}", farm_put_result, .receive = farm_receive_result},
-    {"POST", "/v1/session", .answer = access_create_session},
+    {"POST", "/v1/jobs", jobs_create, .receive = jobs_receive, .admits = ACCESS_OWN},
+    {"GET", "/v1/jobs", jobs_list, .reads_query = true, .admits = USERS},
+    {"GET", "/v1/jobs/{job}", jobs_get, .begin = jobs_begin_get, .reads_query = true, .admits = USERS},
+    {"DELETE", "/v1/jobs/{job}", .answer = jobs_delete, .admits = ACCESS_OWN},
+    {"POST", "/v1/jobs/{job}/cancel", .answer = jobs_cancel, .admits = ACCESS_OWN},
+    {"GET", "/v1/jobs/{job}/events", .answer = events_get, .admits = USERS},
+    {"GET", "/v1/jobs/{job}/files/{file}", .answer = results_get_file, .admits = USERS},
+    {"GET", "/v1/jobs/{job}/result.tar.gz", .answer = results_get_archive, .admits = USERS},
+    {"POST", "/v1/bake", results_bake, results_begin_bake, scenes_receive, .reads_query = true,
+     .admits = ACCESS_OWN},
+    {"GET", "/v1/farm", .answer = farm_get, .admits = ACCESS_WORKER},
+    {"GET", "/v1/farm/runs/{run}", .answer = farm_get_run, .admits = ACCESS_WORKER},
+    {"GET", "/v1/farm/runs/{run}/steps/{number}", .answer = farm_get_step, .admits = ACCESS_WORKER},
+    {"GET", "/v1/farm/runs/{run}/data/{hash}", .answer = farm_get_data, .admits = ACCESS_WORKER},
+    {"POST", "/v1/farm/runs/{run}/tasks/{task}", farm_report_task, .receive = jobs_receive,
+     .admits = ACCESS_WORKER, .is_routine = true},
+    {"PUT", "/v1/farm/runs/{run}/tasks/{task}", farm_put_result, .receive = farm_receive_result,
+     .admits = ACCESS_WORKER},
+    {"POST", "/v1/session", .answer = access_create_session, .admits = USERS},
     {"GET", "/healthz", probes_get_health, .is_public = true},
     {"GET", "/readyz", probes_get_readiness, .is_public = true},
-    {"GET", "/metrics", .answer = probes_get_metrics},
+    {"GET", "/metrics", .answer = probes_get_metrics, .admits = ACCESS_READ},
     {"GET", "/v1/openapi.json", openapi_get, .is_public = true},
-    {"GET", "/v1/settings", .answer = page_get_settings},
+    {"GET", "/v1/settings", .answer = page_get_settings, .admits = USERS},
     {"GET", "/", page_get, .is_public = true},
     {"GET", "/web/{path}", page_get_file, .is_public = true},
 };
@@ -89,6 +98,8 @@ static bool take_captures(call *c, const captures *found)
     return false;
 }
 
+static bool only_reads(const route *r) { return strcmp(r->method, "GET") == 0; }
+
 static bool find_route(call *c)
 {
     const char *method = http_method(c->http), *target = http_path(c->http);
@@ -99,12 +110,12 @@ static bool find_route(call *c)
         if (!match(r->pattern, target, &found)) continue;
         if (strcmp(r->method, wanted) == 0) {
             c->route = r;
-            return (r->is_public || access_check_token(c, strcmp(wanted, "GET") == 0)) &&
-                   take_captures(c, &found);
+            return (r->is_public || access_check_token(c, r->admits, only_reads(r))) &&
+                   take_captures(c, &found) && access_check_owner(c);
         }
         size_t size = strlen(allowed);
         snprintf(allowed + size, sizeof allowed - size, "%s%s", size ? ", " : "",
-                 strcmp(r->method, "GET") == 0 ? "GET, HEAD" : r->method);
+                 only_reads(r) ? "GET, HEAD" : r->method);
     }
     if (*allowed) {
         http_refuse(c->http, HTTP_METHOD_NOT_ALLOWED, "%s takes %s, not %s", target, allowed, method);
@@ -142,6 +153,7 @@ static void on_answer(void *state)
 {
     call *c = state;
     c->route->answer(c);
+    if (!only_reads(c->route) && !c->route->is_routine && http_has_succeeded(c->http)) access_log_change(c);
 }
 
 static void on_close(void *state)

@@ -1,6 +1,8 @@
 /* /v1/scenes */
 #include "server/routes/call.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -106,6 +108,18 @@ void scenes_get(call *c)
                     json_pack("{ss sI ss ss?}", "id", c->scene_id.hex, "size", (json_int_t)info.size,
                               "created_at", info.created_at.text, "last_used_at",
                               *use.last_job_at.text ? use.last_job_at.text : NULL));
+}
+
+void scenes_get_file(call *c)
+{
+    error err;
+    int fd = open(folder_scene(c->service->folder, &c->scene_id).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd >= 0)
+        http_reply_file(c->http, fd, "application/octet-stream");
+    else if (errno == ENOENT)
+        call_refuse_unknown_scene(c, c->scene_id.hex);
+    else
+        call_check(c, FAIL(&err, STATUS_INTERNAL, "cannot read the upload: %s", strerror(errno)), &err);
 }
 
 void scenes_delete(call *c)

@@ -20,6 +20,7 @@ enum { LOCK_TRIES = 50, LOCK_PAUSE_US = 10000 };
 struct data_folder {
     char root[PATH_MAX - 256]; /* leaves room for the longest path below it */
     int lock;
+    uint64_t identity;
 };
 
 static path inside(const data_folder *f, const char *name)
@@ -91,13 +92,27 @@ static status lock(data_folder *f, const char *root, error *err)
     return FAIL(err, STATUS_INTERNAL, "cannot use %s: %s", root, strerror(errno));
 }
 
+/* By its inode's number, and its time of birth if the file system keeps that. */
+static uint64_t identify(int folder)
+{
+    struct statx info = {0};
+    statx(folder, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &info);
+    uint64_t born_ns = (uint64_t)info.stx_btime.tv_sec * 1000000000 + info.stx_btime.tv_nsec;
+    return (info.stx_mask & STATX_BTIME ? born_ns : 0) ^ info.stx_ino;
+}
+
+uint64_t folder_identity(const data_folder *f) { return f->identity; }
+
 status folder_open(const char *root, data_folder **out, error *err)
 {
     data_folder *f = *out = allocate(data_folder, 1);
     if (!f) return FAIL_MEMORY(err);
     f->lock = -1;
     status st = lock(f, root, err);
-    if (st == STATUS_OK) return st;
+    if (st == STATUS_OK) {
+        f->identity = identify(f->lock);
+        return st;
+    }
     folder_close(f);
     *out = NULL;
     return st;

@@ -24,6 +24,9 @@ void folder_close(data_folder *f); /* Accepts NULL. */
 /* Once the format is known to be ours: creates the subfolders, and drops unfinished uploads. */
 status folder_prepare(const data_folder *f, error *err);
 
+/* Tells the folder from all others, even from its copies, and stays the same through restarts. */
+uint64_t folder_identity(const data_folder *f);
+
 path folder_database(const data_folder *f);
 path folder_upload_template(const data_folder *f); /* for mkstemp */
 path folder_scene(const data_folder *f, const digest *id);

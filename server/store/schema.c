@@ -44,7 +44,8 @@ static const char *const migrations[] = {
     "CREATE INDEX jobs_by_end ON jobs (finished_at) WHERE finished_at IS NOT NULL;"
     "CREATE INDEX previews_in_turn ON jobs (state, priority DESC, number) WHERE preview;",
 
-    /* A job's settings may name any number of uploads. */
+    /* A job's settings may name any number of uploads. A job has edits, an owner and a series. The indexes
+     * for lists hold all that a filter reads, since a row's later columns lie behind its long document. */
     "CREATE TABLE named_uploads ("
     "  upload TEXT NOT NULL,"
     "  job INTEGER NOT NULL REFERENCES jobs (number) ON DELETE CASCADE,"
@@ -52,31 +53,51 @@ static const char *const migrations[] = {
     "CREATE INDEX named_uploads_by_job ON named_uploads (job);"
     "INSERT INTO named_uploads SELECT sky, number FROM jobs WHERE sky != '';"
     "DROP INDEX jobs_by_sky;"
-    "ALTER TABLE jobs DROP COLUMN sky;",
+    "ALTER TABLE jobs DROP COLUMN sky;"
+    "ALTER TABLE jobs ADD COLUMN label TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE jobs ADD COLUMN owner TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE jobs ADD COLUMN series TEXT NOT NULL DEFAULT '';"
+    "ALTER TABLE jobs ADD COLUMN newest INTEGER NOT NULL DEFAULT 1;"
+    "UPDATE jobs SET label = document ->> 'label', series = id,"
+    "  document = json_insert(document, '$.edits', json('[]'), '$.series', id, '$.owner', NULL);"
+    "UPDATE events SET data = json_insert(data, '$.edits', json('[]'), '$.series', job, '$.owner', NULL)"
+    "  WHERE type = 'state';"
+    "DROP INDEX jobs_by_state;"
+    "CREATE INDEX jobs_by_state ON jobs (state, number, newest, owner, label);"
+    "CREATE INDEX jobs_by_number ON jobs (number, newest, owner, label);"
+    "CREATE INDEX jobs_by_series ON jobs (series, owner);"
+    "CREATE TRIGGER series_grows AFTER INSERT ON jobs BEGIN"
+    "  UPDATE jobs SET newest = 0 WHERE number = (SELECT max(number) FROM jobs"
+    "    WHERE series = new.series AND owner = new.owner AND number < new.number); END;"
+    "CREATE TRIGGER series_shrinks AFTER DELETE ON jobs WHEN old.newest BEGIN"
+    "  UPDATE jobs SET newest = 1 WHERE number = (SELECT max(number) FROM jobs"
+    "    WHERE series = old.series AND owner = old.owner); END;",
 };
 
-/* Counting a month's jobs would hold up the loop, so they are counted once, into a table in memory that
- * triggers keep true through commits and rollbacks. It has a row for each state, and one for results' bytes.
- */
-#define TALLY(job, sign)                                                                                     \
-    "UPDATE tally SET amount = amount " sign " 1 WHERE name = " job ".state;"                                \
-    "UPDATE tally SET amount = amount " sign " " job ".bytes WHERE name = 'bytes' AND " job                  \
-    ".state = 'done'"                                                                                        \
-    "  AND NOT EXISTS (SELECT 1 FROM jobs WHERE state = 'done' AND bake = " job ".bake AND number != " job   \
-    ".number);"
-
+/* Counting a month's jobs would hold up the loop, so they and their results' bytes are counted once, into
+ * tables in memory that triggers keep true through commits and rollbacks. */
 /* clang-format off */
+#define COUNT_JOB(job, sign) \
+    "INSERT INTO job_tally VALUES (" job ".state, " job ".newest, " job ".owner, " sign "1)" \
+    "  ON CONFLICT DO UPDATE SET amount = amount " sign " 1;"
+#define COUNT_BYTES(job, sign) \
+    "UPDATE byte_tally SET amount = amount " sign " " job ".bytes WHERE " job ".state = 'done' AND NOT EXISTS" \
+    "  (SELECT 1 FROM jobs WHERE state = 'done' AND bake = " job ".bake AND number != " job ".number);"
+
 static const char start_tally[] =
     "PRAGMA temp_store = MEMORY;"
-    "CREATE TEMP TABLE tally (name TEXT PRIMARY KEY, amount INTEGER NOT NULL);"
-    "INSERT INTO tally SELECT column1, (SELECT count(*) FROM jobs WHERE state = column1)"
-    "  FROM (VALUES ('queued'), ('running'), ('done'), ('failed'), ('cancelled'));"
-    "INSERT INTO tally SELECT 'bytes', total(bytes)"
+    "CREATE TEMP TABLE job_tally (state, newest, owner, amount, PRIMARY KEY (state, newest, owner));"
+    "INSERT INTO job_tally SELECT state, newest, owner, count(*) FROM jobs GROUP BY 1, 2, 3;"
+    "CREATE TEMP TABLE byte_tally AS SELECT coalesce(sum(bytes), 0) AS amount"
     "  FROM (SELECT bytes FROM jobs WHERE state = 'done' GROUP BY bake);"
-    "CREATE TEMP TRIGGER added AFTER INSERT ON jobs BEGIN " TALLY("new", "+") " END;"
-    "CREATE TEMP TRIGGER removed AFTER DELETE ON jobs BEGIN " TALLY("old", "-") " END;"
-    "CREATE TEMP TRIGGER changed AFTER UPDATE ON jobs WHEN old.state != new.state"
-    "  BEGIN " TALLY("old", "-") TALLY("new", "+") " END;";
+    "CREATE TEMP TRIGGER added AFTER INSERT ON jobs"
+    "  BEGIN " COUNT_JOB("new", "+") COUNT_BYTES("new", "+") " END;"
+    "CREATE TEMP TRIGGER removed AFTER DELETE ON jobs"
+    "  BEGIN " COUNT_JOB("old", "-") COUNT_BYTES("old", "-") " END;"
+    "CREATE TEMP TRIGGER changed AFTER UPDATE OF state ON jobs WHEN old.state != new.state"
+    "  BEGIN " COUNT_JOB("old", "-") COUNT_BYTES("old", "-") COUNT_JOB("new", "+") COUNT_BYTES("new", "+") " END;"
+    "CREATE TEMP TRIGGER followed AFTER UPDATE OF newest ON jobs"
+    "  BEGIN " COUNT_JOB("old", "-") COUNT_JOB("new", "+") " END;";
 /* clang-format on */
 
 static status migrate(store *s, int64_t format, error *err)

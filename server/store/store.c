@@ -22,12 +22,13 @@ static status save_job(store *s, const job_record *j, error *err)
     status st = sql_change(
         s,
         "INSERT INTO jobs (id, scene, priority, preview, created_at, state, bake, bytes, finished_at,"
-        "  document) VALUES (?, ?, ?, ?, ?, ?6, ?7, ?8, nullif(?9, ''), ?10)"
+        "  document, label, owner, series) VALUES (?, ?, ?, ?, ?, ?6, ?7, ?8, nullif(?9, ''), ?10, ?, ?, ?)"
         " ON CONFLICT (id) DO UPDATE SET"
         "  state = ?6, bake = ?7, bytes = ?8, finished_at = nullif(?9, ''), document = ?10",
         WITH(TEXT(j->id.hex), TEXT(j->scene.hex), NUMBER(j->priority), NUMBER(job_is_preview(j)),
              TEXT(j->created_at.text), TEXT(job_state_name(j->state)), TEXT(j->bake.hex),
-             NUMBER(job_bytes(j)), TEXT(j->finished_at.text), TEXT(text)),
+             NUMBER(job_bytes(j)), TEXT(j->finished_at.text), TEXT(text), TEXT(j->label), TEXT(j->owner.text),
+             TEXT(j->series.hex)),
         err);
     free(text);
     return st;
@@ -93,6 +94,15 @@ status store_state(store *s, const job_id *id, job_state *out, error *err)
     return sql_query(s, "SELECT state FROM jobs WHERE id = ?", WITH(TEXT(id->hex)), read_state, out, err);
 }
 
+status store_has_owner(store *s, const job_id *id, const token_name *owner, bool *out, error *err)
+{
+    int64_t found;
+    TRY(sql_number(s, "SELECT owner = ? FROM jobs WHERE id = ?", WITH(TEXT(owner->text), TEXT(id->hex)),
+                   &found, err));
+    *out = found;
+    return STATUS_OK;
+}
+
 static status read_job(void *out, sqlite3_stmt *row, error *err)
 {
     json_t *document = json_loads(sql_text(row, 0), 0, NULL);
@@ -154,59 +164,6 @@ status store_load_running(store *s, job_list *out, error *err)
     return sql_query(s, SELECT_JOB "WHERE state = 'running'", WITH_NOTHING, append_job, out, err);
 }
 
-/* Reading jobs as text, which is many times quicker than parsing them only to write them again. */
-
-/* That of an earlier build lacks a member. */
-#define DOCUMENT "iif(instr(document, '\"edits\":'), document, json_insert(document, '$.edits', json('[]')))"
-
-static status append_document(void *text, sqlite3_stmt *row, error *err)
-{
-    const char *document = sql_text(row, 0);
-    return bytes_append(text, document, strlen(document)) ? STATUS_OK : FAIL_MEMORY(err);
-}
-
-status store_describe(store *s, const job_id *id, bytes *text, error *err)
-{
-    return sql_query(s, "SELECT " DOCUMENT " FROM jobs WHERE id = ?", WITH(TEXT(id->hex)), append_document,
-                     text, err);
-}
-
-enum { LIST_BYTES_MAX = 4 << 20 }; /* a job may have a megabyte of edits, or of warnings */
-
-typedef struct {
-    bytes *text;
-    int64_t room, last_number, next;
-} job_listing;
-
-static status read_listed_job(void *context, sqlite3_stmt *row, error *err)
-{
-    job_listing *l = context;
-    if (l->room == 0 || l->text->count > LIST_BYTES_MAX) {
-        l->next = l->last_number;
-        return STATUS_OK;
-    }
-    if (l->last_number && !array_push(l->text, ',')) return FAIL_MEMORY(err);
-    l->room--;
-    l->last_number = sqlite3_column_int64(row, 1);
-    return append_document(l->text, row, err);
-}
-
-status store_list(store *s, job_filter filter, bytes *text, int64_t *next, error *err)
-{
-    const char *sql = filter.state == JOB_UNKNOWN
-                          ? "SELECT " DOCUMENT
-                            ", number FROM jobs WHERE number < ?2 ORDER BY number DESC LIMIT ?3"
-                          : "SELECT " DOCUMENT ", number FROM jobs WHERE state = ?1 AND number < ?2"
-                            " ORDER BY number DESC LIMIT ?3";
-    job_listing l = {.text = text, .room = filter.limit};
-    /* One row beyond the limit tells whether there are more. */
-    parameters with =
-        WITH(TEXT(job_state_name(filter.state)), NUMBER(filter.cursor), NUMBER(filter.limit + 1));
-    TRY(sql_query(s, sql, with, read_listed_job, &l, err));
-    *next = l.next;
-    return STATUS_OK;
-}
-
 /* Reading events. */
 
 typedef struct {
@@ -234,17 +191,16 @@ status store_last_event(store *s, const job_id *id, int64_t *out, error *err)
 
 /* Counting. */
 
-static status read_tally(store *s, const char *name, int64_t *out, error *err)
-{
-    return sql_number(s, "SELECT amount FROM tally WHERE name = ?", WITH(TEXT(name)), out, err);
-}
-
 status store_count(store *s, job_state state, int64_t *out, error *err)
 {
-    return read_tally(s, job_state_name(state), out, err);
+    return sql_number(s, "SELECT sum(amount) FROM job_tally WHERE state = ?",
+                      WITH(TEXT(job_state_name(state))), out, err);
 }
 
-status store_result_bytes(store *s, int64_t *out, error *err) { return read_tally(s, "bytes", out, err); }
+status store_result_bytes(store *s, int64_t *out, error *err)
+{
+    return sql_number(s, "SELECT amount FROM byte_tally", WITH_NOTHING, out, err);
+}
 
 bool store_needs_result(store *s, const bake_id *bake)
 {

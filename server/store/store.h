@@ -24,6 +24,8 @@ status store_sync(const store *s, error *err);
 status store_record(store *s, const job_record *j, event_type type, json_t *data, error *err);
 status store_remove(store *s, const job_id *id, error *err);
 
+status store_has_owner(store *s, const job_id *id, const token_name *owner, bool *out, error *err);
+
 /* Where there is no such job, these succeed and give JOB_UNKNOWN. The caller frees a job. */
 status store_state(store *s, const job_id *id, job_state *out, error *err);
 status store_load(store *s, const job_id *id, job_record *out, error *err);
@@ -42,19 +44,6 @@ status store_load_running(store *s, job_list *out, error *err);
 status store_count(store *s, job_state state, int64_t *out, error *err);
 status store_result_bytes(store *s, int64_t *out, error *err); /* a shared result counts once */
 bool store_needs_result(store *s, const bake_id *bake);        /* true also when in doubt */
-
-/* Appends a job as JSON, or nothing if there is no such job. */
-status store_describe(store *s, const job_id *id, bytes *text, error *err);
-
-typedef struct {
-    job_state state; /* JOB_UNKNOWN for any */
-    int64_t limit;
-    int64_t cursor; /* INT64_MAX to start from the newest */
-} job_filter;
-
-/* Appends jobs as JSON, newest first, with commas between them. It stops short of the limit once the text is
- * long. *next is the cursor for the rest, or 0 if there are none. */
-status store_list(store *s, job_filter filter, bytes *text, int64_t *next, error *err);
 
 typedef struct {
     int64_t id; /* rises within a job, from 1, with gaps */

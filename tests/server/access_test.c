@@ -4,7 +4,6 @@
 #include "tests/support/secrets.h"
 #include "tests/support/test.h"
 
-#define BEARER(token) "-H", format_text("Authorization: Bearer %s", token).text
 #define BEAMBAKED(a)                                                                                         \
     program_path("beambaked").text, "--listen", "127.0.0.1:0", "--data", api_file(a, "unused").text
 
@@ -56,6 +55,23 @@ static void the_cookie_reads_but_changes_nothing(void **state)
     api_refused(a, 401, "token", "/v1/jobs", ARGS("-b", cookie.text));
 }
 
+static void two_servers_on_one_host_keep_their_own_cookies(void **state)
+{
+    api *a = *state, *b;
+    api_setup((void **)&b);
+    restart_with_tokens(a);
+    write_text(b->scratch.text, "tokens", "the-token-of-the-other-server");
+    api_restart(b, ARGS("--token-file", api_file(b, "tokens").text));
+    short_text jar = api_file(a, "cookies");
+    api_call(a, 204, "/v1/session", ARGS("-b", jar.text, "-c", jar.text, BEARER(TOKEN), "-X", "POST"));
+    api_call(b, 204, "/v1/session",
+             ARGS("-b", jar.text, "-c", jar.text, BEARER("the-token-of-the-other-server"), "-X", "POST"));
+    restart_with_tokens(a);
+    api_call(a, 200, "/v1/jobs", ARGS("-b", jar.text));
+    api_call(b, 200, "/v1/jobs", ARGS("-b", jar.text));
+    api_teardown((void **)&b);
+}
+
 static void a_bad_token_file_stops_the_server_and_is_not_quoted(void **state)
 {
     api *a = *state;
@@ -63,6 +79,12 @@ static void a_bad_token_file_stops_the_server_and_is_not_quoted(void **state)
         {"# none yet\n", "holds no token"},
         {TOKEN "\nhunter2\n", "line 2: a token is 16 to 512"},
         {"hunter2 " TOKEN, "line 1"},
+        {TOKEN " hunter2", "line 1: only one name=NAME and one access=ACCESS may follow"},
+        {TOKEN " access=read access=all", "only one name=NAME and one access=ACCESS"},
+        {TOKEN " access=hunter2", "access must be all, read, own or worker"},
+        {TOKEN " name=hunter2!", "a name is 1 to 64"},
+        {TOKEN " access=own", "access=own needs a name"},
+        {TOKEN "\n" TOKEN " access=read", "line 2: an earlier line gives this token another"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         write_text(a->scratch.text, "tokens", cases[i][0]);
@@ -125,6 +147,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         API_TEST(only_a_whole_token_lets_a_request_in),
         API_TEST(the_cookie_reads_but_changes_nothing),
+        API_TEST(two_servers_on_one_host_keep_their_own_cookies),
         API_TEST(a_bad_token_file_stops_the_server_and_is_not_quoted),
         API_TEST(other_sites_cannot_use_a_server_without_tokens),
         API_TEST(tls_is_1_2_or_later),

@@ -166,6 +166,55 @@ static void jobs_are_listed_newest_first_a_page_at_a_time(void **state)
     assert_true(json_is_null(json_object_get(a->json, "next")));
 }
 
+static void expect_counts(const api *a, int queued, int running, int cancelled)
+{
+    expect_text(
+        a->body,
+        format_text("\"counts\":{\"queued\":%d,\"running\":%d,\"done\":0,\"failed\":0,\"cancelled\":%d}",
+                    queued, running, cancelled)
+            .text);
+}
+
+static void a_series_is_listed_and_counted_by_its_newest_job(void **state)
+{
+    api *a = *state;
+    short_text scene_id = upload_held(a), first = api_submit_anew(a, scene_id.text, ", \"label\": \"a\"");
+    short_text series = format_text("%s", text_member(a->json, "series"));
+    assert_string_equal(series.text, text_member(a->json, "id"));
+    api_await_child(a, first.text);
+    short_text second = api_submit_anew(
+        a, scene_id.text, format_text(", \"label\": \"b\", \"series\": \"%s\"", series.text).text);
+    short_text third = api_submit_anew(
+        a, scene_id.text, format_text(", \"label\": \"c\", \"series\": \"%s\"", series.text).text);
+    assert_string_equal(text_member(a->json, "series"), series.text);
+    api_submit_anew(a, scene_id.text, ", \"label\": \"%\"");
+    api_call(a, 200, format_text("%s/cancel", second.text).text, POST);
+
+    expect_list(a, "?newest=false&state=running", "a");
+    expect_counts(a, 2, 1, 1);
+    expect_list(a, "?newest=true", "%c");
+    expect_counts(a, 2, 0, 0);
+    expect_list(a, "?label=B", "b");
+    expect_counts(a, 0, 0, 1);
+    expect_list(a, "?label=%25", "%");
+    expect_list(a, "?label=_", "");
+    expect_list(a, "?label=%5C'", "");
+    expect_list(a, "?label=b&newest=true", "");
+    expect_counts(a, 0, 0, 0);
+
+    api_call(a, 204, third.text, ARGS("-X", "DELETE"));
+    expect_list(a, "?newest=true", "%b");
+    expect_counts(a, 1, 0, 1);
+    api_call(a, 204, first.text, ARGS("-X", "DELETE"));
+    api_restart(a, NULL);
+    expect_list(a, "?newest=true&state=cancelled", "b");
+    expect_text(a->body, "\"cancelled\":1}");
+
+    api_refused(a, 400, "newest must be true or false", "/v1/jobs?newest=yes", NULL);
+    api_refused(a, 400, "at most 200 bytes", format_text("/v1/jobs?label=%0201d", 0).text, NULL);
+    api_refused(a, 400, "series must be the id of a job", "/v1/jobs", ARGS("-d", "{\"series\": 1}"));
+}
+
 static void a_one_call_bake_is_cancelled_when_its_client_leaves(void **state)
 {
     api *a = *state;
@@ -189,6 +238,7 @@ int main(void)
         API_TEST(queued_and_running_jobs_can_be_cancelled),
         API_TEST(higher_priorities_go_first_and_the_queue_has_a_limit),
         API_TEST(jobs_are_listed_newest_first_a_page_at_a_time),
+        API_TEST(a_series_is_listed_and_counted_by_its_newest_job),
         API_TEST(a_one_call_bake_is_cancelled_when_its_client_leaves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

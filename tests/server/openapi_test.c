@@ -148,7 +148,11 @@ static void answers_are_as_described(void **state)
     expect_described(a, d, "POST", "/v1/bake", 422, "/v1/bake", "not a scene");
     expect_described(a, d, "POST", "/v1/session", 204, "/v1/session", NULL);
     expect_described(a, d, "GET", "/v1/scenes/{scene}", 200, scene_path.text, NULL);
+    short_text file_path = format_text("%s/file", scene_path.text);
+    expect_described(a, d, "GET", "/v1/scenes/{scene}/file", 200, file_path.text, NULL);
+    assert_string_equal(digest_of((span){(const uint8_t *)a->body, a->body_size}).hex, id.text);
     expect_described(a, d, "DELETE", "/v1/scenes/{scene}", 204, scene_path.text, NULL);
+    expect_described(a, d, "GET", "/v1/scenes/{scene}/file", 404, file_path.text, NULL);
     static const char *const plain[] = {"/v1/jobs", "/v1/settings", "/healthz", "/readyz", "/metrics", "/"};
     for (size_t i = 0; i < COUNT_OF(plain); i++) expect_described(a, d, "GET", plain[i], 200, plain[i], NULL);
     json_decref(d);

@@ -5,6 +5,8 @@
 #define TOKEN "first-token-0123456789"
 #define OTHER_TOKEN "c2Vjb25kK3Rva2VuLzAxMjM0NQ=="
 
+#define BEARER(token) "-H", format_text("Authorization: Bearer %s", token).text /* options for curl */
+
 /* Writes "folder/tokens" with both tokens, as Notepad would save it, and returns its path. */
 short_text secrets_write_tokens(const char *folder);
 
