@@ -140,6 +140,12 @@ export class Layers {
         return new Color().fromArray(lux ?? [0, 0, 0]);
     }
 
+    /** In the level's own space, as the groups shine now. */
+    listProbes() {
+        const none = { positions: new Float32Array(), harmonics: new Float32Array(), spacing: 0 };
+        return this.#field?.probes.list(this.#tints) ?? none;
+    }
+
     /** @param {number} page @param {number} texel @param {number} channel */
     mixedTexel(page, texel, channel) {
         return this.#pages[page].mixedTexel(texel, channel);

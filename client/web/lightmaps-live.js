@@ -1,16 +1,17 @@
 // The lights whose direct light is left to three.js: makes those that GLTFLoader lacks, and follows a rebake.
-import { Matrix4, RectAreaLight, SpotLight } from "three";
+import { Matrix4, Quaternion, RectAreaLight, SpotLight, Vector3 } from "three";
 
 /**
  * @import { Light, Object3D } from "three"
  * @import { LightGroup } from "./lightmaps-groups.js"
  * @import { NodeEntry, SceneJson } from "./lightmaps.js"
  * @typedef {{type?: string, color?: number[], intensity?: number, range?: number, size?: number,
- *            rect?: {aspect?: number}, spot?: {innerConeAngle?: number, outerConeAngle?: number}}} Definition
+ *            rect?: {aspect?: number}, spot?: {innerConeAngle?: number, outerConeAngle?: number},
+ *            extras?: {bake_group?: string}}} Definition
  */
 
 const AREA = "EXT_lights_area";
-const PUNCTUAL = "KHR_lights_punctual";
+export const PUNCTUAL = "KHR_lights_punctual";
 const DEFAULT_NITS = 1000;
 const SQUARE_OF_DISC = Math.sqrt(Math.PI) / 2; // the side that gives the area of a disc of diameter 1
 
@@ -28,7 +29,7 @@ class AreaLight extends RectAreaLight {
 }
 
 /** @param {SceneJson} json @param {number} node @param {string} extension @returns {Definition | undefined} */
-function definitionOf(json, node, extension) {
+export function definitionOf(json, node, extension) {
     return json.extensions?.[extension]?.lights[json.nodes[node].extensions?.[extension]?.light ?? -1];
 }
 
@@ -53,7 +54,7 @@ export async function liveLightOf(json, node, parts) {
 }
 
 /** @param {Light} light @param {Definition} definition */
-function define(light, { type, color = [1, 1, 1], intensity, range = 0, size = 1, rect, spot }) {
+export function define(light, { type, color = [1, 1, 1], intensity, range = 0, size = 1, rect, spot }) {
     light.color.fromArray(color);
     light.intensity = intensity ?? (light instanceof AreaLight ? DEFAULT_NITS : 1);
     if ("distance" in light) light.distance = range;
@@ -74,6 +75,13 @@ const poseOf = ({ matrix, translation = [0, 0, 0], rotation = [0, 0, 0, 1], scal
     return { matrix, translation, rotation, scale };
 };
 
+/** From its own space to its parent's. @param {NodeEntry} node */
+export function matrixOf(node) {
+    const { matrix, translation, rotation, scale } = poseOf(node);
+    if (matrix) return new Matrix4().fromArray(matrix);
+    return new Matrix4().compose(new Vector3(...translation), new Quaternion(...rotation), new Vector3(...scale));
+}
+
 /**
  * Changes what an edit has changed of a light and of the nodes above it, and leaves the rest as the game has it.
  * @param {{node: number, light: Light, group?: LightGroup}} live @param {Object3D[]} nodes
@@ -87,12 +95,8 @@ export function followEdits({ node, light, group }, nodes, before, after) {
         group?.drive(light.color);
     }
     for (let i = node; i >= 0; i = nodes.indexOf(/** @type {Object3D} */ (nodes[i].parent))) {
-        const pose = poseOf(after.nodes[i]);
-        if (!differ(pose, poseOf(before.nodes[i]))) continue;
         const { position, quaternion, scale } = nodes[i];
-        position.fromArray(pose.translation);
-        quaternion.fromArray(pose.rotation);
-        scale.fromArray(pose.scale);
-        if (pose.matrix) new Matrix4().fromArray(pose.matrix).decompose(position, quaternion, scale);
+        if (differ(poseOf(after.nodes[i]), poseOf(before.nodes[i])))
+            matrixOf(after.nodes[i]).decompose(position, quaternion, scale);
     }
 }

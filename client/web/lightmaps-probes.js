@@ -102,6 +102,25 @@ export class Probes {
         if (total > 0) for (let i = 0; i < SAMPLE_FLOATS; i++) out[i] /= total;
     }
 
+    /**
+     * For each probe, three floats of its position and 27 of its harmonics, in nits. `spacing` is the least.
+     * @param {Tint[]} tints One for each group.
+     */
+    list(tints) {
+        const positions = new Float32Array(3 * this.#count);
+        const harmonics = new Float32Array(HARMONIC_FLOATS * this.#count);
+        const sample = new Float32Array(SAMPLE_FLOATS);
+        for (let probe = 0, at = 0; probe < this.#count; probe++, at += PROBE_WORDS) {
+            for (let axis = 0; axis < 3; axis++) {
+                const sides = this.#ints[at + 1 + axis] + 0.5 + this.#floats[at + OFFSET_AT + axis];
+                positions[3 * probe + axis] = this.#low[axis] + sides * this.side * 2 ** this.#ints[at];
+            }
+            this.#add(probe, 1, tints, sample.fill(0));
+            harmonics.set(sample.subarray(0, HARMONIC_FLOATS), HARMONIC_FLOATS * probe);
+        }
+        return { positions, harmonics, spacing: this.side };
+    }
+
     /** Of the nearest point within the bounds. @param {number} value @param {number} axis */
     #fromLow(value, axis) {
         return Math.max(Math.min(value, this.#high[axis]) - this.#low[axis], 0);

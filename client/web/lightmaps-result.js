@@ -11,7 +11,10 @@ import { Glb } from "./lightmaps-glb.js";
  * @typedef {{node: number, instance?: number, primitive: number, page: number, texcoord: number,
  *            scale: [number, number], offset: [number, number]}} Surface
  * @typedef {"moving" | "hidden" | "backdrop" | "outline" | "lod"} Role
- * @typedef {{format: number, settings: {texel_size?: number, sky?: number[], sky_group?: string | null},
+ * @typedef {{texel_size?: number, scale?: number, sky?: number[], sky_image?: string | null, sky_intensity?: number,
+ *            sky_rotation?: number, sky_group?: string | null,
+ *            camera?: string | {eye: number[], target: number[], fov: number} | null}} Settings
+ * @typedef {{format: number, settings: Settings,
  *            pages: PageEntry[], surfaces: Surface[], roles?: {node: number, primitives?: number[], role: Role}[],
  *            lights: {node: number}[], live_lights?: {node: number, group: string}[], groups?: string[],
  *            shadowmask?: {node: number, channel: number}[], probes?: {file: string, sha256: string}}} Manifest

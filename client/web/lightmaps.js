@@ -42,6 +42,7 @@ import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 /**
  * What this module reads of scene.glb's JSON.
  * @typedef {{mesh?: number, matrix?: number[], translation?: number[], rotation?: number[], scale?: number[],
+ *            children?: number[], extras?: {bake_group?: string},
  *            extensions?: Record<string, {ids?: number[], visible?: boolean, light?: number}>}} NodeEntry
  * @typedef {{count: number, bufferView: number, byteOffset?: number, min?: number[], max?: number[],
  *            extras?: {checksum?: number}}} AccessorEntry
@@ -61,6 +62,7 @@ import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
  * @typedef {object} Bake
  * @property {GLTF} gltf Add `gltf.scene` to your own.
  * @property {Manifest} manifest
+ * @property {SceneJson} json That of scene.glb. After `relight` it is the rebake's, with the lights as edited.
  * @property {Page[]} pages
  * @property {Map<Mesh, Surface>} surfaces The meshes that a page lights.
  * @property {Map<Mesh, Role>} roles The meshes that are not static.
@@ -79,6 +81,7 @@ import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
  * @typedef {object} ProbeLight
  * @property {(object: Object3D) => void} light Lights its meshes from now on, each with a clone of its material.
  * @property {Layers["sample"]} sample The lux at a place in the world, for a normal.
+ * @property {Layers["listProbes"]} list Every probe's place and light, to draw them or to hand them on.
  */
 
 /**
@@ -201,6 +204,7 @@ export async function loadBake(place, { format = "exr", gltfLoader, renderer, sh
     const bake = {
         gltf,
         manifest,
+        json,
         pages,
         surfaces,
         roles,
@@ -227,7 +231,7 @@ export async function loadBake(place, { format = "exr", gltfLoader, renderer, sh
  * @param {Bake} bake @param {string | URL} folder
  * @param {object} [options]
  * @param {Format} [options.format] As the bake was loaded with.
- * @param {Material[]} [options.materials] All that have its light maps, if you have made more.
+ * @param {Iterable<Material>} [options.materials] All that have its light maps, if you have made more.
  */
 export async function relight(bake, folder, { format = "exr", materials = materialsOf(bake) } = {}) {
     const base = withSlash(folder);
@@ -251,14 +255,14 @@ export async function relight(bake, folder, { format = "exr", materials = materi
         if (fresh[i] || intensity !== bake.pages[i].intensity) changed.set(texture.source, intensity);
         bake.pages[i] = { texture, intensity, sha256 };
     });
-    for (const material of /** @type {MeshStandardMaterial[]} */ (materials)) {
+    for (const material of /** @type {Iterable<MeshStandardMaterial>} */ (materials)) {
         if (!material.lightMap || !changed.has(material.lightMap.source)) continue;
         material.lightMapIntensity = changed.get(material.lightMap.source);
         material.lightMap.needsUpdate = true;
     }
     if (binary) copyVertexLight(json, binary, primitives);
     applyLayers?.();
-    bake.manifest = manifest;
+    Object.assign(bake, { manifest, json });
 }
 
 /**
@@ -595,7 +599,11 @@ function probeLightOf(layers) {
         const lit = (/** @type {Material} */ own) => ("emissive" in own ? shaded(own, shadings) : own);
         mesh.material = Array.isArray(mesh.material) ? mesh.material.map(lit) : lit(mesh.material);
     };
-    return { light: (object) => object.traverse(lightOne), sample: (...place) => layers.sample(...place) };
+    return {
+        light: (object) => object.traverse(lightOne),
+        sample: (...place) => layers.sample(...place),
+        list: () => layers.listProbes(),
+    };
 }
 
 /** @param {number} texcoord @returns {Shading} */

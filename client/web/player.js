@@ -7,7 +7,6 @@ const LONGEST_STEP_SECONDS = 0.25; // a pause or a hidden tab must not skip ahea
 
 export class Player {
     isPlaying = false;
-    #since = 0;
     #mixer;
 
     /** @param {Bake} bake */
@@ -21,11 +20,9 @@ export class Player {
         this.#mixer = mixerOf(bake)?.setTime(time);
     }
 
-    /** Goes up to a frame's time. Returns whether anything moves. @param {number} now */
-    advance(now) {
-        const seconds = Math.min((now - this.#since) / 1000, LONGEST_STEP_SECONDS);
-        this.#since = now;
-        return this.isPlaying && Boolean(this.#mixer?.update(seconds));
+    /** Returns whether anything moves. @param {number} seconds */
+    advance(seconds) {
+        return this.isPlaying && Boolean(this.#mixer?.update(Math.min(seconds, LONGEST_STEP_SECONDS)));
     }
 }
 

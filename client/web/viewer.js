@@ -1,40 +1,31 @@
 // Shows a finished bake on the page's stage. A frame is drawn only when something has changed.
-import {
-    Box3,
-    Color,
-    LinearToneMapping,
-    Mesh,
-    NeutralToneMapping,
-    PerspectiveCamera,
-    Raycaster,
-    Scene,
-    Texture,
-    Vector2,
-    Vector3,
-    WebGLRenderer,
-} from "three";
+import { Color, LinearToneMapping, NeutralToneMapping, Scene, Vector3, WebGLRenderer } from "three";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
-import { drawAtlas, typicalLux } from "./atlas.js";
-import { Dimmers } from "./dimmers.js";
-import { byId, element } from "./dom.js";
-import { Handles } from "./handles.js";
-import { AtlasChanged, loadBake, relight } from "./lightmaps.js";
-import { Looks } from "./looks.js";
+import { chooseLook, offerChoices, readChoices } from "./choices.js";
+import { element } from "./dom.js";
+import { Exhibit } from "./exhibit.js";
+import { gainFor, pagesLux } from "./exposure.js";
+import { Eye } from "./eye.js";
+import { followGestures } from "./gestures.js";
+import { Inspector } from "./inspector.js";
+import { Keys } from "./keys.js";
+import { AtlasChanged, relight } from "./lightmaps.js";
+import { Marker } from "./marker.js";
 import { Player } from "./player.js";
+import { Sky } from "./sky.js";
 import { buildStage } from "./stage.js";
 import { Transcoder } from "./transcoder.js";
-import { standInside, standOutside, subjectBounds } from "./viewpoint.js";
-import { Walk } from "./walk.js";
 
 /**
+ * @import { Pointer } from "./gestures.js"
  * @import { Bake } from "./lightmaps.js"
- * @typedef {{message?: string, node?: number, nodes?: number[], position?: number[]}} Place As a warning gives it.
+ * @import { Place } from "./marker.js"
  * @typedef {Awaited<ReturnType<typeof buildStudio>>} Studio
  */
 
-const TYPICAL_WHITE = 0.4; // how bright white paint looks under a typical texel, before the exposure slider
-const ADAPTATION = 0.7; // the share of a change of the groups, in stops, that the exposure makes up for
-const NO_SKY = new Color(0x101216);
+const BACKGROUND = new Color(0x101216);
+const ZOOM_PER_PRESS = 1.5;
+const FRAME_SECONDS = 1 / 60;
 
 /** @type {Promise<Studio> | undefined} */
 let studio;
@@ -47,41 +38,28 @@ export function canShow() {
 }
 
 /**
- * Shows the result in `folder` until `left` is aborted. If that comes first, it gives nothing.
+ * Shows the result in `folder`, which ends in a slash, until `left` is aborted. If that comes first, it gives nothing.
  * @param {string} folder @param {AbortSignal} left @param {any} [moved]
  * @returns {Promise<View & ((folder: string) => Promise<void>) | undefined>}
  */
 export async function show(folder, left, moved) {
     const ready = await (studio ??= buildStudio());
-    const bake = await loadCloseUp(folder, ready);
-    if (left.aborted) return;
-    const view = new View(ready, bake, left);
-    if (moved) addEditor(view, moved);
+    const exhibit = await Exhibit.load(folder, ready.gltfLoader);
+    const sky = new Sky(exhibit.bake);
+    const trouble = await sky.load(left).catch((error) => `The sky image is baked in, but not drawn: ${error.message}.`);
+    if (left.aborted) return undefined;
+    ready.stage.skyNote.textContent = trouble ?? "";
+    const view = new View(ready, exhibit, sky, left);
+    if (moved) (await import("./old-editor.js")).addEditor(view, moved);
     await new Promise(requestAnimationFrame); // until then the canvas has the last result
     return /** @type {any} */ (moved ? view.showRebake.bind(view) : view);
-}
-
-const movesLights = element("input", { type: "checkbox", name: "handles" });
-
-/** @param {View} view @param {(...move: any[]) => void} moved */
-function addEditor(view, moved) {
-    const layer = element("div", { id: "handles" });
-    const groups = element("div", { id: "groups" });
-    layer.style.height = "100%";
-    (movesLights.oninput = () => (layer.hidden = !movesLights.checked))();
-    view.overlay.append(layer);
-    view.toolbar.append(element("label", {}, movesLights, "Move lights"), groups);
-    const dimmers = new Dimmers(groups, view.bake);
-    const handles = new Handles(layer, view.bake, view.camera, (...move) => (view.redraw(), moved(...move)));
-    groups.oninput = () => (dimmers.apply(view.bake), view.lightChanged());
-    view.onFrame(() => handles.follow());
-    view.onBake((bake) => (handles.transfer(bake), dimmers.apply(bake)));
 }
 
 /** What all results share. */
 async function buildStudio() {
     const stage = await buildStage();
     const renderer = new WebGLRenderer({ canvas: stage.canvas, antialias: true });
+    renderer.setClearColor(BACKGROUND);
     return { stage, renderer, gltfLoader: new GLTFLoader().setKTX2Loader(new Transcoder().detectSupport(renderer)) };
 }
 
@@ -90,66 +68,62 @@ export class View {
     scene = new Scene();
     #studio;
     #left;
-    #bake;
-    #looks;
+    #exhibit;
+    #sky;
+    #marker;
     #player;
-    #walk;
-    #exposure;
+    #eye;
+    #keys;
+    #chosen;
+    #atlasLux = 0;
     #frame = 0;
+    /** The last frame's time, if it asked for another. @type {number | undefined} */
+    #since;
+    /** Where the mouse is, until a frame has named what is there. @type {Pointer | undefined} */
+    #hover;
     /** @type {(() => void)[]} */
     #frameHooks = [];
     /** @type {((bake: Bake, isNew: boolean) => void)[]} */
     #bakeHooks = [];
 
-    /** @param {Studio} studio @param {Bake} bake @param {AbortSignal} left */
-    constructor(studio, bake, left) {
-        const { canvas, controls, overlay, panel, toolbar, inside, outside } = studio.stage;
+    /** @param {Studio} studio @param {Exhibit} exhibit @param {Sky} sky @param {AbortSignal} left */
+    constructor(studio, exhibit, sky, left) {
+        const { stage, renderer } = studio;
         this.#studio = studio;
         this.#left = left;
-        this.#bake = bake;
-        this.#looks = new Looks(bake);
-        this.#player = new Player(bake);
-        this.#exposure = (TYPICAL_WHITE * Math.PI) / typicalLux(bake.pages);
-        this.scene.add(bake.gltf.scene);
-        const bounds = subjectBounds(bake);
-        const withBackdrops = new Box3().setFromObject(this.scene).getSize(new Vector3()).length();
+        this.#exhibit = exhibit;
+        this.#sky = sky;
+        this.#marker = new Marker(stage);
+        this.#player = new Player(exhibit.bake);
+        this.#eye = new Eye(() => this.#exhibit, stage.canvas, this.redraw);
+        this.scene.add(sky, exhibit, this.#marker);
 
-        /** The diagonal of the scene without its backdrops, in its own units. @readonly */
-        this.span = bounds.getSize(new Vector3()).length();
         /** @readonly */
-        this.camera = new PerspectiveCamera(65, 1, Math.min(0.05, this.span / 1000), this.span * 9 + withBackdrops);
+        this.camera = this.#eye.camera;
+        /** The diagonal of what there is to see, in the scene's units. @readonly */
+        this.span = this.#eye.span;
         /** @readonly */
-        this.canvas = canvas;
+        this.canvas = stage.canvas;
         /** @readonly */
-        this.renderer = studio.renderer;
+        this.renderer = renderer;
         /** For an editor: lies exactly over the canvas, and lets the pointer through. @readonly */
-        this.overlay = overlay;
+        this.overlay = stage.overlay;
         /** For an editor: beside the canvas, or under it in a narrow window. @readonly */
-        this.panel = panel;
+        this.panel = stage.panel;
         /** For an editor: its children go on from the viewer's own controls. @readonly */
-        this.toolbar = toolbar;
-        this.#walk = new Walk(this.camera, canvas, this.span, this.redraw, left);
+        this.toolbar = stage.toolbar;
 
-        const signal = left;
-        inside.addEventListener("click", () => (standInside(this.camera, this.bake, bounds), this.redraw()), { signal });
-        outside.addEventListener("click", () => (standOutside(this.camera, bounds), this.redraw()), { signal });
-        controls.addEventListener("input", () => this.lightChanged(), { signal });
-        const resizing = new ResizeObserver(this.redraw);
-        resizing.observe(canvas);
-        left.addEventListener("abort", () => {
-            resizing.disconnect();
-            cancelAnimationFrame(this.#frame);
-            release(this.#bake, this.#looks);
-            for (const slot of [overlay, panel, toolbar]) slot.replaceChildren();
-        });
-        this.#describe();
-        standInside(this.camera, bake, bounds);
+        this.#keys = this.#listen(left);
+        left.addEventListener("abort", () => this.#close());
+        stage.inside.disabled = this.#eye.viewpoints.inside.length === 0;
+        offerChoices(stage, exhibit.bake);
+        this.#chosen = readChoices(stage, exhibit.bake);
         this.lightChanged();
     }
 
     /** The one on show, which a rebake may replace. */
     get bake() {
-        return this.#bake;
+        return this.#exhibit.bake;
     }
 
     /** Asks for a frame. Call it as often as you like. */
@@ -157,7 +131,7 @@ export class View {
         if (!this.#left.aborted) this.#frame ||= requestAnimationFrame((now) => this.#draw(now));
     };
 
-    /** @param {() => void} hook Runs after each frame is drawn. */
+    /** @param {() => void} hook Runs after each frame of the scene is drawn. */
     onFrame(hook) {
         this.#frameHooks.push(hook);
     }
@@ -167,142 +141,203 @@ export class View {
         this.#bakeHooks.push(hook);
     }
 
-    /** Every material that may draw the bake, in any look. */
+    /** Every material that has drawn the bake, in any look. */
     materials() {
-        return this.#looks.materials();
+        return this.#exhibit.looks.materials();
     }
 
     /** Call it when the pages' texels or the groups' tints have changed. */
     lightChanged() {
-        const { stage, renderer } = this.#studio;
-        const chosen = new FormData(stage.controls);
-        const look = String(chosen.get("look"));
-        stage.root.dataset.look = look;
-        renderer.toneMapping = chosen.has("soften") ? NeutralToneMapping : LinearToneMapping;
-        const adapted = look === "atlas" ? 1 : adaptation(this.bake);
-        renderer.toneMappingExposure = adapted * this.#exposure * 2 ** Number(chosen.get("exposure"));
-        this.#player.isPlaying = chosen.has("play") && look !== "atlas";
-        this.scene.background = skyColor(this.bake, renderer.toneMappingExposure);
-        if (look === "atlas") drawAtlas(stage.atlas, this.bake, renderer.toneMappingExposure);
-        else this.#looks.choose(look);
-        this.redraw();
+        this.#eye.lightChanged();
+        this.#apply();
     }
 
     /** Shows another bake of the scene, from the same place. Make one call at a time. @param {string} folder */
     async showRebake(folder) {
-        const before = this.bake;
+        const before = this.#exhibit;
         try {
-            await relight(before, folder, { materials: this.materials() });
+            // The list is read once the files have come, and by then another look may have made more.
+            const materials = { [Symbol.iterator]: () => this.materials().values() };
+            await relight(before.bake, folder, { materials });
+            before.folder = folder;
         } catch (error) {
             if (!(error instanceof AtlasChanged)) throw error;
-            await this.#replace(folder);
+            this.#replace(await Exhibit.load(folder, this.#studio.gltfLoader));
         }
         if (this.#left.aborted) return;
-        for (const hook of this.#bakeHooks) hook(this.bake, this.bake !== before);
+        offerChoices(this.#studio.stage, this.bake);
+        for (const hook of this.#bakeHooks) hook(this.bake, this.#exhibit !== before);
         this.lightChanged();
     }
 
-    /** Goes to where a warning is about. @param {Place} place */
-    async goTo({ position }) {
-        if (position) this.camera.lookAt(new Vector3().fromArray(position));
-        this.redraw();
+    /** Goes to what a warning is about, and marks it. @param {Place} place */
+    goTo(place) {
+        const { nodes, sight } = this.#exhibit;
+        const shot = this.#marker.mark(place, nodes, sight, this.#eye.viewpoints);
+        if (!shot) return;
+        if (this.#chosen.look === "atlas") chooseLook("baked");
+        this.#eye.take(shot);
+        this.#apply();
+        this.#studio.stage.root.scrollIntoView({ block: "nearest" });
     }
 
-    /**
-     * The surface under a pointer: its place and its normal in the world, and its mesh.
-     * @param {{clientX: number, clientY: number}} pointer
-     */
-    pointAt({ clientX, clientY }) {
-        const { left, top, width, height } = this.canvas.getBoundingClientRect();
-        return this.#pick(new Vector2((2 * (clientX - left)) / width - 1, 1 - (2 * (clientY - top)) / height));
+    /** The surface under a pointer: its `point` and `normal` in the world, and its `mesh`. @param {Pointer} pointer */
+    pointAt(pointer) {
+        return this.#eye.pointAt(pointer);
     }
 
     /** A place in the open in the middle of the view, short of the nearest surface. */
     pointAhead() {
-        const reach = this.#pick(new Vector2())?.point.distanceTo(this.camera.position) ?? this.span / 2;
-        return this.camera.getWorldDirection(new Vector3()).multiplyScalar(0.7 * reach).add(this.camera.position);
+        const way = this.camera.getWorldDirection(new Vector3());
+        const reach = this.#exhibit.sight.seen(this.camera.position, way)?.distance;
+        return way.multiplyScalar(0.7 * (reach ?? (this.#eye.walk.radius || this.span / 2))).add(this.camera.position);
     }
 
-    /** @param {Vector2} onScreen */
-    #pick(onScreen) {
-        const caster = new Raycaster();
-        caster.setFromCamera(onScreen, this.camera);
-        const [hit] = caster.intersectObject(this.bake.gltf.scene);
-        const normal = hit?.face?.normal.clone().transformDirection(hit.object.matrixWorld);
-        return normal && { point: hit.point, normal, mesh: /** @type {Mesh} */ (hit.object) };
+    /** The atlas, while that is what shows. */
+    get #atlas() {
+        return this.#chosen.look === "atlas" ? this.#exhibit.inspector?.atlas : undefined;
     }
 
-    /** @param {string} folder */
-    async #replace(folder) {
-        const fresh = await loadCloseUp(folder, this.#studio);
+    /** @param {AbortSignal} signal */
+    #listen(signal) {
+        const { canvas, controls, tip, dismiss, closer, further, whole, inside, outside } = this.#studio.stage;
+        const steered = () => this.#atlas ?? this.#eye.walk;
+        const zoom = (/** @type {number} */ factor) => {
+            const { x, y, width, height } = canvas.getBoundingClientRect();
+            steered().zoom(factor, { clientX: x + width / 2, clientY: y + height / 2 });
+        };
+        const unmark = () => {
+            this.#marker.erase();
+            this.#exhibit.inspector?.choose(undefined);
+            this.redraw();
+        };
+        const fit = () => (this.#atlas ? this.#atlas.frame() : this.#eye.goOutside());
+        const [zoomIn, zoomOut] = [() => zoom(ZOOM_PER_PRESS), () => zoom(1 / ZOOM_PER_PRESS)];
+        /** @type {[HTMLElement, () => void][]} */
+        const buttons = [
+            [inside, () => this.#eye.goInside()],
+            [outside, fit],
+            [whole, fit],
+            [closer, zoomIn],
+            [further, zoomOut],
+            [dismiss, unmark],
+        ];
+        for (const [button, act] of buttons) button.addEventListener("click", act, { signal });
+        controls.addEventListener("input", () => this.#apply(), { signal });
+
+        const point = (/** @type {Pointer} */ at) => {
+            this.#hover = this.#chosen.inspects ? at : undefined;
+            if (this.#hover) this.redraw();
+        };
+        const tapped = (/** @type {Pointer} */ at) => {
+            if (this.#chosen.inspects) this.#exhibit.inspector?.choose(this.#meshAt(at));
+            point(at);
+        };
+        const unpoint = () => ([tip.hidden, this.#hover] = [true, undefined]);
+        followGestures(canvas, steered, tapped, signal);
+        canvas.addEventListener("pointermove", (event) => (event.buttons ? unpoint() : point(event)), { signal });
+        canvas.addEventListener("pointerleave", unpoint, { signal });
+        canvas.addEventListener("webglcontextrestored", this.redraw, { signal });
+
+        const resizing = new ResizeObserver(this.redraw);
+        resizing.observe(canvas);
+        signal.addEventListener("abort", () => resizing.disconnect());
+        const commands = { "+": zoomIn, "=": zoomIn, "-": zoomOut, f: fit, Escape: unmark };
+        return new Keys(canvas, this.redraw, commands, signal);
+    }
+
+    /** @param {Pointer} pointer */
+    #meshAt(pointer) {
+        return this.#atlas ? this.#atlas.meshAt(pointer) : this.pointAt(pointer)?.mesh;
+    }
+
+    /** Makes everything as the controls say. */
+    #apply() {
+        const { stage, renderer } = this.#studio;
+        const exhibit = this.#exhibit;
+        const { bake, paint } = exhibit;
+        const { look, layer, inspects, has } = (this.#chosen = readChoices(stage, bake));
+        const showsLayer = look === "light" && layer.layer !== "irradiance";
+        stage.root.dataset.look = look;
+        renderer.toneMapping = has("soften") ? NeutralToneMapping : LinearToneMapping;
+        this.#eye.adapts = has("adapt");
+        this.#player.isPlaying = has("play") && look !== "atlas";
+        this.#sky.update(bake, !inspects && !showsLayer);
+        exhibit.probeBalls.update(has("probes") && !inspects ? bake.probes : undefined);
+        exhibit.liveLights.update(look === "live" ? bake : undefined);
+        if (look === "atlas") this.#atlasLux ||= pagesLux(bake);
+        else exhibit.looks.choose(showsLayer ? "layer" : look);
+
+        if (inspects && !exhibit.inspector) {
+            const frame = this.#eye.frame.bind(this.#eye);
+            exhibit.inspector = new Inspector(bake, paint, stage, { redraw: this.redraw, frame });
+            exhibit.add(exhibit.inspector.sketch);
+        }
+        exhibit.inspector?.showOutlines(has("outlines"));
+        if (exhibit.inspector) exhibit.inspector.sketch.visible = inspects;
+        stage.layerNote.textContent = "";
+        if (showsLayer || look === "atlas") this.#paint();
+        this.redraw();
+    }
+
+    async #paint() {
+        const { paint, folder } = this.#exhibit;
+        const chosen = this.#chosen;
+        this.#studio.stage.layerNote.textContent = "Loading the layer…";
+        const failure = await paint.choose(chosen.layer, folder).catch((error) => `The layer is missing: ${error.message}.`);
+        if (this.#left.aborted || chosen !== this.#chosen) return;
+        this.#studio.stage.layerNote.textContent = failure ?? "";
+        this.redraw();
+    }
+
+    /** @param {Exhibit} fresh */
+    #replace(fresh) {
         if (this.#left.aborted) return;
-        release(this.bake, this.#looks);
-        this.scene.remove(this.bake.gltf.scene).add(fresh.gltf.scene);
-        this.#bake = fresh;
-        this.#looks = new Looks(fresh);
-        this.#player.transfer(fresh);
-        this.#describe();
+        this.#marker.erase();
+        this.#exhibit.dispose();
+        this.scene.add((this.#exhibit = fresh));
+        this.#player.transfer(fresh.bake);
     }
 
     /** @param {number} now */
     #draw(now) {
-        const { canvas, camera } = this;
-        const { renderer } = this.#studio;
+        const { stage, renderer } = this.#studio;
+        const { canvas, root, meter } = stage;
+        const [eye, atlas] = [this.#eye, this.#atlas];
+        const seconds = this.#since === undefined ? FRAME_SECONDS : (now - this.#since) / 1000;
         this.#frame = 0;
-        if (this.#walk.advance(now)) this.redraw();
-        if (this.#player.advance(now)) this.redraw();
+        this.#since = undefined;
         const width = Math.round(canvas.clientWidth * devicePixelRatio);
         const height = Math.round(canvas.clientHeight * devicePixelRatio);
         if (width === 0 || height === 0) return;
         if (canvas.width !== width || canvas.height !== height) renderer.setSize(width, height, false);
-        camera.aspect = width / height;
-        camera.updateProjectionMatrix();
-        renderer.render(this.scene, camera);
+
+        const step = this.#keys.step(seconds);
+        if (step) (atlas ?? eye.walk).step(step);
+        const plays = this.#player.advance(seconds);
+        if (plays) this.#exhibit.forgetSight();
+        atlas?.prepare();
+        if ((!atlas && eye.prepare(seconds)) || plays) this.redraw();
+        if (this.#frame) this.#since = now;
+
+        const lux = (atlas ? this.#atlasLux : eye.exposure.now.lux) / 2 ** this.#chosen.stops;
+        meter.textContent = `${Number(lux.toPrecision(2)).toLocaleString("en", { maximumFractionDigits: 9 })} lux`;
+        root.dataset.moves = atlas ? "flat" : eye.walk.pivot ? "orbit" : "walk";
+        renderer.toneMappingExposure = gainFor(lux) * (this.#chosen.isInColor ? eye.exposure.now.boost : 1);
+        renderer.render(atlas?.scene ?? this.scene, atlas?.camera ?? this.camera);
+
+        if (this.#hover) this.#exhibit.inspector?.name(this.#meshAt(this.#hover), this.#hover);
+        this.#hover = undefined;
+        if (atlas) return;
+        this.#marker.follow(this.camera);
         for (const hook of this.#frameHooks) hook();
     }
 
-    #describe() {
-        const { manifest, gltf } = this.bake;
-        const { playing, texel } = this.#studio.stage;
-        playing.hidden = gltf.animations.length === 0;
-        texel.textContent = `${Number((100 * Number(manifest.settings.texel_size)).toPrecision(3))} cm`;
-        const live = byId("look-live", HTMLInputElement);
-        live.disabled = !this.#looks.canLightLive;
-        if (live.disabled && live.checked) byId("look-baked", HTMLInputElement).checked = true;
-    }
-}
-
-/**
- * As an engine draws it from close by: without hidden meshes or coarser levels.
- * @param {string} folder @param {Studio} studio
- */
-async function loadCloseUp(folder, { gltfLoader }) {
-    const bake = await loadBake(folder, { gltfLoader });
-    for (const [mesh, role] of bake.roles) if (role === "hidden" || role === "lod") mesh.layers.disableAll();
-    return bake;
-}
-
-/** Night may be a thousandth of day, and should still be seen. @param {Bake} bake */
-function adaptation({ pages, mixedTexel }) {
-    return mixedTexel ? (typicalLux(pages) / typicalLux(pages, mixedTexel)) ** ADAPTATION : 1;
-}
-
-/**
- * A uniform sky as it shines now. three.js applies no exposure to a background colour.
- * @param {Bake} bake @param {number} exposure
- */
-function skyColor({ manifest: { settings }, groups }, exposure) {
-    const sky = new Color().fromArray(settings.sky ?? [0, 0, 0]).multiplyScalar(exposure);
-    sky.multiply(groups.get(settings.sky_group ?? "")?.tint ?? new Color());
-    return sky.multiplyScalar(1 / (1 + Math.max(...sky))).add(NO_SKY); // it keeps its hue, however bright
-}
-
-/** Frees what a bake holds on the GPU. @param {Bake} bake @param {Looks} looks */
-function release(bake, looks) {
-    bake.dispose();
-    bake.gltf.scene.traverse((object) => object instanceof Mesh && object.geometry.dispose());
-    for (const material of looks.materials()) {
-        for (const value of Object.values(material)) if (value instanceof Texture) value.dispose();
-        material.dispose();
+    #close() {
+        cancelAnimationFrame(this.#frame);
+        this.#marker.erase();
+        this.#sky.dispose();
+        this.#exhibit.dispose();
+        for (const slot of [this.overlay, this.panel, this.toolbar]) slot.replaceChildren();
     }
 }

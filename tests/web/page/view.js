@@ -57,23 +57,12 @@ async function loaderLightsTheFloor(visit) {
     assert.ok(report("Flipped in v", worstError(shots.flippedV, shots.live)) > 10 * TOLERANCE);
 }
 
-async function showsTexelsAndAtlasAndWalks(visit) {
-    const { page } = visit;
-    await page.check("[value=density]");
-    const before = await page.locator("#view").screenshot();
-    await page.locator("#view").press("KeyW", { delay: 200 });
-    assert.ok(!before.equals(await page.locator("#view").screenshot()), "a key moves the camera");
-    await page.check("[value=atlas]");
-    assert.match(await page.innerText("#atlas"), /^Page 0: \d+ × \d+ texels$/);
-}
-
 export async function showsAFloor(visit) {
     await visit.show(tiledFloor(), { settings: { texel_size: 0.04, formats: ["exr", "png"], quality: "exact" } });
     assert.equal(await visit.page.textContent("#texel"), "4 cm");
-    assert.ok(!(await visit.page.isVisible("#playing")));
+    assert.ok(!(await visit.page.isVisible("#with-play")));
     await lightsTheFloorAsThreeDoes(visit);
     await loaderLightsTheFloor(visit);
-    await showsTexelsAndAtlasAndWalks(visit);
 }
 
 export async function drawsOnlyWhatAnEngineWould(visit) {
