@@ -120,7 +120,7 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/libsupport.a $(ARCHIVES)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(ALL_LDLIBS) -lcmocka -o $@
 
-$(BUILD)/tests/server/tokens_test $(BUILD)/tests/server/openapi_test $(BUILD)/tests/server/farm_test: $(filter-out %/main.o,$(SERVER_OBJECTS))
+$(BUILD)/tests/server/tokens_test $(BUILD)/tests/server/openapi_test $(BUILD)/tests/server/farm_joining_test: $(filter-out %/main.o,$(SERVER_OBJECTS))
 
 $(BUILD)/tests/bake/exhaustion_test: LDFLAGS += $(foreach f,malloc calloc realloc aligned_alloc free,-Wl,--wrap=$(f))
 

@@ -2,18 +2,18 @@
  *
  *     http -> routes -> scheduler -> store
  *                                 -> child, a process for each bake
- *                                 -> farm, which has workers do most of a child's work
+ *                                 -> farm, or a worker for each
  *
  * The loop never parses a scene, and leaves hashing, unzipping and zipping to libuv's pool. */
 #include "core/build_id.h"
 #include "host/files.h"
 #include "server/child/child.h"
-#include "server/farm/worker.h"
 #include "server/http/listener.h"
 #include "server/log.h"
 #include "server/options.h"
 #include "server/routes/routes.h"
 #include "server/supervisor.h"
+#include "server/worker/worker.h"
 
 #include <malloc.h>
 #include <signal.h>

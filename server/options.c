@@ -79,7 +79,7 @@ static const struct {
     [NATS_CA] = {"nats-ca", "BEAMBAKED_NATS_CA", "FILE", "PEM certificates to trust for NATS"},
     [NATS_CERT] = {"nats-cert", "BEAMBAKED_NATS_CERT", "FILE", "a PEM certificate to show to NATS"},
     [NATS_KEY] = {"nats-key", "BEAMBAKED_NATS_KEY", "FILE", "that certificate's PEM key"},
-    [LEASE] = {"lease", "BEAMBAKED_LEASE", "TIME", "how long a silent worker keeps its task (default: 10s)"},
+    [LEASE] = {"lease", "BEAMBAKED_LEASE", "TIME", "how long a silent worker keeps its job (default: 10s)"},
     [SERVER] = {"server", "BEAMBAKED_SERVER", "URL", "for a worker: the server that it works for"},
     [CA_FILE] = {"ca-file", "BEAMBAKED_CA_FILE", "FILE", "for a worker: PEM certificates to trust for that"},
 };

@@ -1,8 +1,8 @@
 /* The store is the truth about every job. Only those whose bake runs are also held in memory.
  *
- *     scheduler -> run_list -> run -> child     who bakes, when, and with what share
- *               -> retention                    what is kept
- *     all of them -> job_writer -> store        every change to a job */
+ *     scheduler -> run_list -> run -> child, farm    who bakes, when, and with what share
+ *               -> retention                         what is kept
+ *     all of them -> job_writer -> store             every change to a job */
 #include "server/scheduler.h"
 
 #include "server/log.h"
@@ -13,6 +13,7 @@
 enum {
     SOON_MS = 1,     /* not 0: libuv would run a timer that rearms itself without ever polling */
     WATCH_MS = 50,   /* while bakes run, for their memory */
+    WAIT_MS = 250,   /* while jobs wait for a worker, or for room on the disk */
     RETRY_MS = 1000, /* after the store has failed, which a full disk makes it do */
 };
 
@@ -39,8 +40,11 @@ static void on_advance(uv_timer_t *timer)
     bool was_held_up = s->held_up;
     s->held_up = run_list_advance(&s->runs, &s->env, &err) != STATUS_OK;
     if (s->held_up && !was_held_up) log_error("the queue is held up", log_text("error", err.message));
-    if (s->held_up || s->runs.count > 0)
-        uv_timer_start(timer, on_advance, s->held_up ? RETRY_MS : WATCH_MS, 0);
+    int64_t queued = 0;
+    store_count(s->env.writer.store, JOB_QUEUED, &queued, &err);
+    bool has_children = !s->env.farm && run_list_count_baking(&s->runs) > 0;
+    if (s->held_up || s->runs.count > 0 || queued > 0)
+        uv_timer_start(timer, on_advance, s->held_up ? RETRY_MS : has_children ? WATCH_MS : WAIT_MS, 0);
 }
 
 static void advance_soon(scheduler *s)
@@ -50,6 +54,8 @@ static void advance_soon(scheduler *s)
         (!uv_is_active((uv_handle_t *)&s->advance) || uv_timer_get_due_in(&s->advance) > SOON_MS))
         uv_timer_start(&s->advance, on_advance, SOON_MS, 0);
 }
+
+static void on_farm_changed(void *context) { advance_soon(context); }
 
 /* If the store cannot be told now, the next advance tries again, or the next server requeues the jobs. */
 static void on_run_ended(void *context)
@@ -91,6 +97,7 @@ static void detach_from_run(scheduler *s, const job_record *j)
 {
     run *r = run_list_find(&s->runs, &j->bake);
     if (r) run_detach(r, &j->id);
+    advance_soon(s);
 }
 
 status scheduler_cancel(scheduler *s, const job_id *id, error *err)
@@ -129,10 +136,14 @@ status scheduler_get_stats(scheduler *s, scheduler_stats *out, error *err)
     *out = (scheduler_stats){.running_bakes = run_list_count_baking(&s->runs),
                              .cache_hits = w->cache_hits,
                              .draining = s->stopping,
-                             .held_up = s->held_up || folder_is_full(w->folder)};
+                             .held_up =
+                                 s->held_up || folder_is_full(w->folder) || run_list_awaits_room(&s->runs)};
     memcpy(out->ended, w->ended, sizeof out->ended);
     for (job_state state = JOB_QUEUED; state <= JOB_CANCELLED; state++)
         TRY(store_count(w->store, state, &out->jobs[state], err));
+    timestamp oldest;
+    TRY(store_oldest_queued(w->store, &oldest, err));
+    out->longest_wait_s = timestamp_age_s(&oldest);
     return retention_measure(&s->retention, &out->storage, err);
 }
 
@@ -162,8 +173,11 @@ status scheduler_start(uv_loop_t *loop, store *jobs, const data_folder *folder, 
         *out = NULL;
         return st;
     }
-    log_info("bakes share", log_number("threads", rules->threads),
-             log_number("memory_mb", (double)rules->bake.memory_mb));
+    if (workers)
+        workers->changed = on_farm_changed, workers->context = s;
+    else
+        log_info("bakes share", log_number("threads", rules->threads),
+                 log_number("memory_mb", (double)rules->bake.memory_mb));
     uv_timer_init(loop, &s->advance);
     s->advance.data = s;
     retention_start(&s->retention, loop, &s->env.writer, &s->env.rules);

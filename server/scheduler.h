@@ -37,7 +37,8 @@ typedef struct {
     int64_t jobs[JOB_CANCELLED + 1];  /* by state */
     int64_t ended[JOB_CANCELLED + 1]; /* by state, since this server started */
     int64_t running_bakes;
-    int64_t cache_hits; /* jobs that needed no bake of their own, since this server started */
+    double longest_wait_s; /* the age of the oldest queued job, or 0 */
+    int64_t cache_hits;    /* jobs that needed no bake of their own, since this server started */
     storage storage;
     bool draining; /* it has been told to stop */
     bool held_up;  /* the disk is full, or the store refuses to be written */

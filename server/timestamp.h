@@ -8,3 +8,4 @@ typedef struct {
 
 timestamp timestamp_of(struct timespec time);
 timestamp timestamp_now(void);
+double timestamp_age_s(const timestamp *t); /* 0 for one that has not come */

@@ -31,11 +31,12 @@ SERVER = """
     routes
     options
     scheduler
-    queue
+    queue worker
     farm
+    attempt
     http store child
     job log keyring supervisor
-    duration encoding timestamp
+    disk duration encoding timestamp
 """
 
 # How the name of a library's header starts, and the only layers that may know it.
@@ -55,7 +56,7 @@ LIBRARIES = {
     "sqlite3": "server/store",
     "systemd/": "server/http server/supervisor",
     "webp/": "core/io/image",
-    "xxhash": "core/exec",
+    "xxhash": "core/exec server/farm server/worker",
     "zstd": "core/io/image",
 }
 

@@ -1,28 +1,50 @@
-/* A worker's state for one run: a confined helper that stays from task to task, and the blobs fetched. */
+/* A bake that a worker has been given, as the server sees it. It stands where a child does without a farm.
+ * What a worker says is checked like any other input. */
 #pragma once
-#include "server/child/child.h"
-#include "server/farm/farm_client.h"
+#include "server/attempt.h"
+#include "server/farm/farm.h"
 
-/* What a worker's assignments have in common. */
+/* As a child's. If one fails, the assignment ends with that failure. */
 typedef struct {
-    uv_loop_t *loop;
-    farm_client *server;
-    char scenes[PATH_MAX], runs[PATH_MAX]; /* folders */
-    int64_t cache_mb;                      /* for the scenes that no run needs */
-    int threads;
-    child_limits limits; /* but for those on the scene, which are the server's */
-    int64_t heartbeat_ms;
-} worker_env;
+    void *context;
+    status (*progress)(void *context, const char *stage, double fraction, error *err);
+    status (*warning)(void *context, json_t *warning, error *err);
+    status (*file)(void *context, const char *name, size_t size, error *err);
+    void (*end)(void *context, const attempt_ending *ending); /* then the assignment is freed */
+} assignment_observer;
 
-typedef struct assignment assignment;
+/* Any function that takes one may end it. */
+struct assignment {
+    job_id id;
+    job_id job; /* one that wants it, which its observer keeps up to date */
+    bake_id bake;
+    json_t *task; /* all that the worker needs to know */
 
-/* Borrows `env`. Whether or not it fails, the caller frees *out. */
-status assignment_start(const worker_env *env, const job_id *run, assignment **out, error *err);
+    farm *farm;
+    crew_member *worker;
+    worker_needs *needs;
+    assignment_observer observer;
+    uint64_t heard_ms;
+    bool is_taken, is_stalled;
+    size_t warnings; /* so far */
+    json_t *files;   /* the size of each so far, by its name */
+};
 
-/* Ends its helper, removes its folder and trims the scenes. Accepts NULL. */
-void assignment_free(assignment *a);
+/* Orders the worker to bake what the job asks for. Borrows `needs`, in which a failure is noted. On failure
+ * the observer is never called. */
+status assignment_start(farm *f, crew_member *w, const job_record *j, const child_limits *limits,
+                        worker_needs *needs, const assignment_observer *observer, assignment **out,
+                        error *err);
 
-const job_id *assignment_run(const assignment *a);
+/* Ends it, and tells the worker to stop. `why` is said of the worker. */
+void assignment_take_back(assignment *a, setback kind, const char *why);
 
-/* Runs the loop until the server has the result. After a failure it is only fit to be freed. */
-status assignment_do_task(assignment *a, shared_task task, error *err);
+/* Ends it for a failure on the server's side, and tells the worker to stop. */
+void assignment_fail(assignment *a, status outcome, const error *cause);
+
+/* What the worker sends. Whatever is repeated is ignored. */
+void assignment_renew(assignment *a, bool is_stalled);
+status assignment_report(assignment *a, const json_t *report, error *err); /* or STATUS_USAGE */
+void assignment_add_file(assignment *a, const char *name, size_t size);    /* it is in the result's folder */
+
+bool assignment_names_upload(const assignment *a, const digest *id);

@@ -1,42 +1,59 @@
 #include "server/farm/broker.h"
 
-#include "core/build_id.h"
 #include "host/files.h"
 #include "server/log.h"
 
 #include <nats/nats.h>
-#include <pthread.h>
 #include <string.h>
 
 enum { TIMEOUT_MS = 2000, RECONNECT_MS = 100, PING_MS = 5000, SIGNING_TRIES = 4 };
 
-typedef struct {
-    char text[192];
-} nats_subject;
+/* After this long NATS forgets an order that nobody has taken, and the consumer of a worker that has gone. */
+#define FORGET_NS (10 * 60 * 1000000000LL)
 
-struct broker {
+static const char *const verbs[] = {[ORDER_TAKE] = "take ", [ORDER_DROP] = "drop "};
+
+typedef struct {
+    char text[128];
+} nats_name;
+
+struct broker_link {
     natsConnection *connection;
     jsCtx *js;
-    char stream[64], prefix[64]; /* of the tasks' subjects */
-    natsSubscription *incoming;  /* a worker's tasks, or the server's advisories of exhausted ones */
-    pthread_mutex_t lock;        /* for the next */
-    natsMsg *held;
+    natsSubscription *orders; /* a worker's, once it has joined */
+    job_id farm;              /* which it has joined, */
+    uint64_t reconnects;      /* and when: a NATS that has started again may have lost its store */
 };
+
+/* The library's own words for its last failure on this thread. Those for a bad URL would quote a password. */
+static const char *reason_for(natsStatus code)
+{
+    if (code == NATS_NO_RESPONDERS) return "JetStream does not answer; nats-server needs --jetstream";
+    natsStatus last;
+    const char *detail = nats_GetLastError(&last), *reason = detail ? strstr(detail, "): ") : NULL;
+    return reason && last == code && code != NATS_INVALID_ARG ? reason + strlen("): ")
+                                                              : natsStatus_GetText(code);
+}
+
+/* The codes alone do not tell a refusal from a handshake that was cut, or was too slow. */
+static bool is_refusal(natsStatus code, const char *reason)
+{
+    if (code == NATS_SSL_ERROR) return strcasestr(reason, "cert");
+    if (code == NATS_CONNECTION_AUTH_FAILED) return !strcasestr(reason, "timeout");
+    return code == NATS_INVALID_ARG || code == NATS_SECURE_CONNECTION_REQUIRED ||
+           code == NATS_SECURE_CONNECTION_WANTED;
+}
 
 static status check(natsStatus code, const char *what, error *err)
 {
     if (code == NATS_OK) return STATUS_OK;
-    natsStatus last;
-    const char *detail = nats_GetLastError(&last), *reason = detail ? strstr(detail, "): ") : NULL;
-    bool is_permanent = code == NATS_CONNECTION_AUTH_FAILED || code == NATS_SSL_ERROR ||
-                        code == NATS_INVALID_ARG || code == NATS_SECURE_CONNECTION_REQUIRED ||
-                        code == NATS_SECURE_CONNECTION_WANTED;
-    /* The library's message for a bad URL would quote its password. */
-    bool has_reason = reason && last == code && code != NATS_INVALID_ARG;
-    return FAIL(err, is_permanent ? STATUS_USAGE : STATUS_SERVER, "cannot %s: %s", what,
-                code == NATS_NO_RESPONDERS ? "JetStream does not answer; nats-server needs --jetstream"
-                : has_reason               ? reason + strlen("): ")
-                                           : natsStatus_GetText(code));
+    const char *reason = reason_for(code);
+    return FAIL(err, is_refusal(code, reason) ? STATUS_USAGE : STATUS_SERVER, "cannot %s: %s", what, reason);
+}
+
+static status check_flag(natsStatus code, const char *what, error *err)
+{
+    return status_blame(check(code, what, err), STATUS_USAGE);
 }
 
 /* Connecting ------------------------------------------------------------------------------------------- */
@@ -82,13 +99,15 @@ static status configure(natsOptions *o, const broker_access *a, error *err)
     natsOptions_SetPingInterval(o, PING_MS);
     natsOptions_SetSendAsap(o, true);
     natsOptions_SetErrorHandler(o, on_error, NULL);
-    TRY(check(natsOptions_SetURL(o, a->url), "use --nats", err));
+    TRY(check_flag(natsOptions_SetURL(o, a->url), "use --nats", err));
     if (a->credentials)
-        TRY(check(natsOptions_SetUserCredentialsFromFiles(o, a->credentials, NULL), "use --nats-creds", err));
+        TRY(check_flag(natsOptions_SetUserCredentialsFromFiles(o, a->credentials, NULL), "use --nats-creds",
+                       err));
     if (has_scheme(a->url, "tls://") || a->ca || a->cert)
-        TRY(check(natsOptions_SetSecure(o, true), "use TLS", err));
-    if (a->ca) TRY(check(natsOptions_LoadCATrustedCertificates(o, a->ca), "use --nats-ca", err));
-    if (a->cert) TRY(check(natsOptions_LoadCertificatesChain(o, a->cert, a->key), "use --nats-cert", err));
+        TRY(check_flag(natsOptions_SetSecure(o, true), "use TLS", err));
+    if (a->ca) TRY(check_flag(natsOptions_LoadCATrustedCertificates(o, a->ca), "use --nats-ca", err));
+    if (a->cert)
+        TRY(check_flag(natsOptions_LoadCertificatesChain(o, a->cert, a->key), "use --nats-cert", err));
     return STATUS_OK;
 }
 
@@ -102,196 +121,159 @@ static natsStatus log_in(natsOptions *o, bool is_signed, natsConnection **out)
     return code;
 }
 
-status broker_connect(const broker_access *access, broker **out, error *err)
+static status open_link(struct broker_link *link, const broker_access *access, error *err)
 {
-    broker *b = *out = allocate(broker, 1);
-    if (!b) return FAIL_MEMORY(err);
-    pthread_mutex_init(&b->lock, NULL);
     natsOptions *o = NULL;
     status st = check(natsOptions_Create(&o), "start the NATS client", err);
     if (st == STATUS_OK) st = configure(o, access, err);
-    if (st == STATUS_OK) st = check(log_in(o, access->credentials, &b->connection), "connect to NATS", err);
     if (st == STATUS_OK)
-        st = check(natsConnection_JetStream(&b->js, b->connection, &(jsOptions){.Wait = TIMEOUT_MS}),
+        st = check(log_in(o, access->credentials, &link->connection), "connect to NATS", err);
+    if (st == STATUS_OK)
+        st = check(natsConnection_JetStream(&link->js, link->connection, &(jsOptions){.Wait = TIMEOUT_MS}),
                    "use JetStream", err);
     natsOptions_Destroy(o);
-    if (st != STATUS_OK) broker_free(b), *out = NULL;
     return st;
 }
 
-void broker_free(broker *b)
+void broker_close(broker *b)
 {
-    if (!b) return;
-    natsMsg_Destroy(b->held);
-    natsSubscription_Destroy(b->incoming);
-    jsCtx_Destroy(b->js);
-    natsConnection_Destroy(b->connection);
-    pthread_mutex_destroy(&b->lock);
-    free(b);
+    if (!b->link) return;
+    natsSubscription_Destroy(b->link->orders);
+    jsCtx_Destroy(b->link->js);
+    natsConnection_Destroy(b->link->connection);
+    free(b->link);
+    b->link = NULL;
 }
 
-/* While it reconnects the library would hold a request back, until that timed out. */
-static status check_connection(const broker *b, error *err)
+/* The library reconnects by itself unless it is refused, and meanwhile would hold requests back. */
+status broker_connect(broker *b, error *err)
 {
-    natsConnStatus state = natsConnection_Status(b->connection);
-    if (state == NATS_CONN_STATUS_CLOSED) return FAIL(err, STATUS_USAGE, "NATS no longer admits us");
-    return state == NATS_CONN_STATUS_CONNECTED ? STATUS_OK : FAIL(err, STATUS_SERVER, "NATS has gone");
+    if (b->link && natsConnection_IsClosed(b->link->connection)) broker_close(b);
+    if (b->link)
+        return natsConnection_Status(b->link->connection) == NATS_CONN_STATUS_CONNECTED
+                   ? STATUS_OK
+                   : FAIL(err, STATUS_SERVER, "NATS has gone");
+    if (!(b->link = allocate(struct broker_link, 1))) return FAIL_MEMORY(err);
+    status st = open_link(b->link, b->access, err);
+    if (st != STATUS_OK) broker_close(b);
+    return st;
 }
 
 /* Names ------------------------------------------------------------------------------------------------ */
 
-static void name_queue(broker *b, const job_id *farm)
+static nats_name name_stream(const job_id *farm)
 {
-    snprintf(b->stream, sizeof b->stream, "beambake-%s", farm->hex);
-    snprintf(b->prefix, sizeof b->prefix, "beambake.%s.%s", farm->hex, bake_build_id());
+    nats_name name;
+    snprintf(name.text, sizeof name.text, "beambake-%s", farm->hex);
+    return name;
 }
 
-static nats_subject subject_of_run(const broker *b, const job_id *run) /* NULL for any */
+static nats_name name_orders(const job_id *farm, const job_id *worker) /* NULL for everyone's */
 {
-    nats_subject s;
-    snprintf(s.text, sizeof s.text, "%s.%s.>", b->prefix, run ? run->hex : "*");
-    return s;
-}
-
-static bool parse_task_id(const broker *b, natsMsg *message, task_id *out)
-{
-    const char *text = natsMsg_GetSubject(message);
-    size_t start = strlen(b->prefix) + 1, task = start + sizeof out->run.hex;
-    if (strlen(text) <= task) return false;
-    char run[sizeof out->run.hex] = "";
-    memcpy(run, text + start, sizeof run - 1);
-    return job_id_parse(run, &out->run) && task_parse(text + task, &out->task);
+    nats_name name;
+    snprintf(name.text, sizeof name.text, "beambake.%s.orders.%s", farm->hex, worker ? worker->hex : "*");
+    return name;
 }
 
 /* The server's side ------------------------------------------------------------------------------------ */
 
-static status make_stream(const broker *b, const job_id *farm, error *err)
+status broker_prepare(broker *b, const job_id *farm, error *err)
 {
-    nats_subject all;
-    snprintf(all.text, sizeof all.text, "beambake.%s.>", farm->hex);
+    TRY(broker_connect(b, err));
+    nats_name name = name_stream(farm), all = name_orders(farm, NULL);
     jsStreamConfig stream;
     jsStreamConfig_Init(&stream);
-    stream.Name = b->stream;
+    stream.Name = name.text;
     stream.Subjects = (const char *[]){all.text};
     stream.SubjectsLen = 1;
     stream.Retention = js_WorkQueuePolicy;
+    stream.MaxAge = FORGET_NS;
     jsErrCode cause = 0;
-    natsStatus code = js_AddStream(NULL, b->js, &stream, NULL, &cause);
+    natsStatus code = js_AddStream(NULL, b->link->js, &stream, NULL, &cause);
     return cause == JSStreamNameExistErr ? STATUS_OK : check(code, "make the queue in NATS", err);
 }
 
-static status make_consumer(const broker *b, int64_t lease_ms, error *err)
+status broker_send(broker *b, const job_id *farm, const farm_order *order, error *err)
 {
-    nats_subject tasks = subject_of_run(b, NULL);
-    jsConsumerConfig consumer;
-    jsConsumerConfig_Init(&consumer);
-    consumer.Durable = bake_build_id();
-    consumer.FilterSubject = tasks.text;
-    consumer.DeliverPolicy = js_DeliverAll;
-    consumer.AckPolicy = js_AckExplicit;
-    consumer.AckWait = lease_ms * 1000 * 1000;
-    consumer.MaxDeliver = BROKER_DELIVERIES;
-    return check(js_AddConsumer(NULL, b->js, b->stream, &consumer, NULL, NULL), "make the queue in NATS",
-                 err);
-}
-
-status broker_prepare(broker *b, const job_id *farm, int64_t lease_ms, error *err)
-{
-    name_queue(b, farm);
-    TRY(check_connection(b, err));
-    TRY(make_stream(b, farm, err));
-    TRY(make_consumer(b, lease_ms, err));
-    if (b->incoming) return STATUS_OK;
-    nats_subject exhausted;
-    snprintf(exhausted.text, sizeof exhausted.text, "$JS.EVENT.ADVISORY.CONSUMER.MAX_DELIVERIES.%s.*",
-             b->stream);
-    return check(natsConnection_SubscribeSync(&b->incoming, b->connection, exhausted.text), "listen to NATS",
-                 err);
-}
-
-status broker_offer(broker *b, const task_id *t, bool *was_there, error *err)
-{
-    TRY(check_connection(b, err));
-    nats_subject s;
-    snprintf(s.text, sizeof s.text, "%s.%s.%s", b->prefix, t->run.hex, task_name_of(t->task).text);
-    jsErrCode cause = 0;
-    natsStatus code =
-        js_Publish(NULL, b->js, s.text, NULL, 0, &(jsPubOptions){.ExpectNoMessage = true}, &cause);
-    *was_there = cause == JSStreamWrongLastSequenceErr;
-    return *was_there ? STATUS_OK : check(code, "queue a task in NATS", err);
-}
-
-status broker_withdraw(broker *b, const job_id *run, error *err)
-{
-    TRY(check_connection(b, err));
-    nats_subject tasks = subject_of_run(b, run);
-    jsOptions which = {.Stream.Purge.Subject = run ? tasks.text : NULL};
-    return check(js_PurgeStream(b->js, b->stream, &which, NULL), "withdraw tasks from NATS", err);
-}
-
-status broker_is_idle(broker *b, bool *out, error *err)
-{
-    jsConsumerInfo *info = NULL;
-    TRY(check_connection(b, err));
-    TRY(check(js_GetConsumerInfo(&info, b->js, b->stream, bake_build_id(), NULL, NULL), "ask NATS", err));
-    *out = info->NumPending == 0 && info->NumAckPending == 0;
-    jsConsumerInfo_Destroy(info);
-    return STATUS_OK;
-}
-
-bool broker_next_exhausted(broker *b, task_id *out)
-{
-    natsMsg *message = NULL, *task = NULL;
-    if (natsSubscription_NextMsg(&message, b->incoming, 0) != NATS_OK) return false;
-    json_t *advisory = json_loadb(natsMsg_GetData(message), (size_t)natsMsg_GetDataLength(message), 0, NULL);
-    uint64_t position = (uint64_t)json_integer_value(json_object_get(advisory, "stream_seq"));
-    bool found =
-        js_GetMsg(&task, b->js, b->stream, position, NULL, NULL) == NATS_OK && parse_task_id(b, task, out);
-    natsMsg_Destroy(task);
-    natsMsg_Destroy(message);
-    json_decref(advisory);
-    return found;
+    TRY(broker_connect(b, err));
+    char text[64];
+    int size = snprintf(text, sizeof text, "%s%s", verbs[order->verb], order->assignment.hex);
+    return check(
+        js_Publish(NULL, b->link->js, name_orders(farm, &order->worker).text, text, size, NULL, NULL),
+        "queue a job in NATS", err);
 }
 
 /* A worker's side -------------------------------------------------------------------------------------- */
 
-status broker_join(broker *b, const job_id *farm, error *err)
+static uint64_t count_reconnects(const struct broker_link *link)
 {
-    name_queue(b, farm);
-    natsSubscription_Destroy(b->incoming);
-    b->incoming = NULL;
-    TRY(check_connection(b, err));
+    natsStatistics *counts = NULL;
+    uint64_t reconnects = 0;
+    if (natsStatistics_Create(&counts) == NATS_OK &&
+        natsConnection_GetStats(link->connection, counts) == NATS_OK)
+        natsStatistics_GetCounts(counts, NULL, NULL, NULL, NULL, &reconnects);
+    natsStatistics_Destroy(counts);
+    return reconnects;
+}
+
+static void leave(struct broker_link *link)
+{
+    natsSubscription_Destroy(link->orders);
+    link->orders = NULL;
+}
+
+static natsStatus subscribe(struct broker_link *link, const job_id *worker)
+{
+    nats_name stream = name_stream(&link->farm), own = name_orders(&link->farm, worker);
+    jsConsumerConfig consumer;
+    jsConsumerConfig_Init(&consumer);
+    consumer.Durable = worker->hex;
+    consumer.FilterSubject = own.text;
+    consumer.DeliverPolicy = js_DeliverAll;
+    consumer.AckPolicy = js_AckExplicit;
+    consumer.InactiveThreshold = FORGET_NS;
+    natsStatus code = js_AddConsumer(NULL, link->js, stream.text, &consumer, NULL, NULL);
+    if (code != NATS_OK) return code;
     jsSubOptions bound;
     jsSubOptions_Init(&bound);
-    bound.Stream = b->stream, bound.Consumer = bake_build_id();
-    return check(js_PullSubscribe(&b->incoming, b->js, NULL, bound.Consumer, NULL, &bound, NULL),
-                 "find the server's queue in NATS", err);
+    bound.Stream = stream.text, bound.Consumer = worker->hex;
+    return js_PullSubscribe(&link->orders, link->js, own.text, worker->hex, NULL, &bound, NULL);
 }
 
-status broker_take(broker *b, int64_t wait_ms, task_id *out, bool *found, error *err)
+status broker_join(broker *b, const job_id *farm, const job_id *worker, error *err)
+{
+    TRY(broker_connect(b, err));
+    struct broker_link *link = b->link;
+    uint64_t reconnects = count_reconnects(link);
+    if (link->orders && link->reconnects == reconnects && strcmp(link->farm.hex, farm->hex) == 0)
+        return STATUS_OK;
+    leave(link);
+    link->farm = *farm, link->reconnects = reconnects;
+    return check(subscribe(link, worker), "find the server's queue in NATS", err);
+}
+
+static bool parse_order(const char *text, farm_order *out)
+{
+    for (out->verb = ORDER_TAKE; text && out->verb <= ORDER_DROP; out->verb++) {
+        size_t size = strlen(verbs[out->verb]);
+        if (strncmp(text, verbs[out->verb], size) == 0) return job_id_parse(text + size, &out->assignment);
+    }
+    return false;
+}
+
+status broker_receive(broker *b, int64_t wait_ms, farm_order *out, bool *found, error *err)
 {
     *found = false;
-    TRY(check_connection(b, err));
     natsMsgList list = {0};
-    natsStatus code = natsSubscription_Fetch(&list, b->incoming, 1, wait_ms, NULL);
-    if (code != NATS_OK) return code == NATS_TIMEOUT ? STATUS_OK : check(code, "take a task from NATS", err);
-    pthread_mutex_lock(&b->lock);
-    b->held = list.Msgs[0], list.Msgs[0] = NULL;
-    *found = parse_task_id(b, b->held, out);
-    pthread_mutex_unlock(&b->lock);
+    natsStatus code = natsSubscription_Fetch(&list, b->link->orders, 1, wait_ms, NULL);
+    if (code == NATS_TIMEOUT) return STATUS_OK;
+    status st = check(code, "take a job from NATS", err);
+    if (st == STATUS_OK) {
+        *found = parse_order(natsMsg_GetData(list.Msgs[0]), out);
+        natsMsg_Ack(list.Msgs[0], NULL);
+    } else {
+        leave(b->link);
+    }
     natsMsgList_Destroy(&list);
-    if (!*found) broker_finish(b);
-    return STATUS_OK;
+    return st;
 }
-
-static void acknowledge(broker *b, natsStatus (*send)(natsMsg *, jsOptions *), bool is_last)
-{
-    pthread_mutex_lock(&b->lock);
-    if (b->held) send(b->held, NULL);
-    if (is_last) natsMsg_Destroy(b->held), b->held = NULL;
-    pthread_mutex_unlock(&b->lock);
-}
-
-void broker_renew(broker *b) { acknowledge(b, natsMsg_InProgress, false); }
-void broker_finish(broker *b) { acknowledge(b, natsMsg_Ack, true); }
-void broker_give_back(broker *b) { acknowledge(b, natsMsg_Nak, true); }

@@ -1,12 +1,10 @@
-/* The farm's queue: a NATS JetStream work queue, which sees to leases, redelivery and the limit on that.
- * Only broker.c knows of NATS. Every call blocks, for a few seconds at most.
+/* The farm's queue: a NATS JetStream work queue of orders. Only broker.c knows of NATS. Every call blocks,
+ * for a few seconds at most, and a broker is for one thread at a time.
  *
- * Each server has a stream, and in it a consumer for its build. A task is an empty message, whose subject is
- * beambake.FARM.BUILD.RUN.STEP.PART. A worker can therefore be handed only tasks of its own build. */
+ * Each server has a stream, in which each worker has a consumer. An order is a message such as
+ * "take ASSIGNMENT", whose subject is beambake.FARM.orders.WORKER. */
 #pragma once
-#include "server/farm/task_id.h"
-
-enum { BROKER_DELIVERIES = 5 };
+#include "server/farm/protocol.h"
 
 /* All but the URL are paths, or NULL. */
 typedef struct {
@@ -17,34 +15,20 @@ typedef struct {
 /* Refuses what is wrong on its face, without connecting. */
 status broker_check_access(const broker_access *access, error *err);
 
-typedef struct broker broker;
+/* Set `access` and zero the rest. It connects when first used, and again when it must. STATUS_USAGE is for a
+ * wrong flag, or a password or certificate that is refused. */
+typedef struct {
+    const broker_access *access;
+    struct broker_link *link;
+} broker;
 
-/* STATUS_USAGE is for what trying again will not cure, such as a wrong password. After it has connected, a
- * broker reconnects by itself. *out is NULL on failure. */
-status broker_connect(const broker_access *access, broker **out, error *err);
-void broker_free(broker *b); /* Accepts NULL. */
+status broker_connect(broker *b, error *err); /* unless it has */
+void broker_close(broker *b);
 
-/* The server's side. */
+/* The server's side. The first makes the queue, if it is not there. */
+status broker_prepare(broker *b, const job_id *farm, error *err);
+status broker_send(broker *b, const job_id *farm, const farm_order *order, error *err);
 
-/* Makes the queue if need be, and listens for tasks that have exhausted their deliveries. It may be called
- * again. */
-status broker_prepare(broker *b, const job_id *farm, int64_t lease_ms, error *err);
-
-/* Queues a task, unless *was_there. */
-status broker_offer(broker *b, const task_id *t, bool *was_there, error *err);
-status broker_withdraw(broker *b, const job_id *run, error *err); /* its tasks; with NULL, everyone's */
-
-/* Whether no task is waiting or out on lease. Any that is still there has had all its deliveries. */
-status broker_is_idle(broker *b, bool *out, error *err);
-bool broker_next_exhausted(broker *b, task_id *out); /* from an advisory that NATS has sent */
-
-/* A worker's side. It holds one task at a time. */
-
-status broker_join(broker *b, const job_id *farm, error *err);
-status broker_take(broker *b, int64_t wait_ms, task_id *out, bool *found, error *err);
-
-/* These may be called from another thread, and do nothing if no task is held. If NATS misses one, the task is
- * delivered again, which is harmless. */
-void broker_renew(broker *b);
-void broker_finish(broker *b);
-void broker_give_back(broker *b);
+/* A worker's side. The first makes the worker's consumer, unless that is known to be there. */
+status broker_join(broker *b, const job_id *farm, const job_id *worker, error *err);
+status broker_receive(broker *b, int64_t wait_ms, farm_order *out, bool *found, error *err);

@@ -1,195 +1,157 @@
-/* The runs are the truth about what is wanted, and the queue is brought into line with them in rounds. A
- * round copies what it needs on the loop, talks to NATS on the pool, and reports back on the loop. Offering a
- * task that is queued does nothing, so whatever NATS has lost or a round has not got to is simply offered
- * again. */
 #include "server/farm/farm.h"
 
+#include "core/base/text.h"
 #include "host/files.h"
+#include "host/member.h"
+#include "server/farm/assignment.h"
 #include "server/log.h"
-
-#include <string.h>
 
 #define ID_FILE "farm-id"
 
-typedef ARRAY(job_id) id_list;
+enum { OVERDUE_HEARTBEATS = 3 };
 
-typedef struct {
-    task_id id;
-    bool is_repeat; /* it was offered a whole lease ago */
-} offer;
-
-typedef struct {
-    uv_work_t work;
-    ARRAY(offer) offers;
-    id_list withdrawals;
-    bool checks_idle; /* some offer is a repeat */
-
-    status outcome;
-    error cause;
-    ARRAY(task_id) exhausted;
-} queue_round;
-
-struct farm {
-    uv_loop_t *loop;
-    const broker_access *access;
-    int64_t lease_ms;
-    job_id id;
-    uv_timer_t tick;
-    ARRAY(farm_run *) runs;
-    id_list ended; /* runs that may have left tasks in the queue */
-    bool is_stopping, is_disconnected, is_in_round;
-
-    /* While it is in a round, these are the pool's. */
-    queue_round round;
-    broker *broker;
-    bool is_prepared, is_cleared;
-};
-
-const job_id *farm_id(const farm *f) { return &f->id; }
-
-farm_run *farm_find_run(const farm *f, const job_id *id)
+static void note_change(const farm *f)
 {
-    for (size_t i = 0; i < f->runs.count; i++)
-        if (strcmp(f->runs.items[i]->id.hex, id->hex) == 0) return f->runs.items[i];
+    if (f->changed) f->changed(f->context);
+}
+
+assignment *farm_find_assignment(const farm *f, const job_id *id)
+{
+    for (size_t i = 0; i < f->crew.count; i++) {
+        for (worker_seat seat = 0; seat < SEAT_COUNT; seat++) {
+            assignment *a = f->crew.items[i]->seats[seat];
+            if (a && strcmp(a->id.hex, id->hex) == 0) return a;
+        }
+    }
     return NULL;
 }
 
-static uint64_t now_ms(void) { return uv_hrtime() / 1000000; }
+/* Joining and leaving ---------------------------------------------------------------------------------- */
 
-/* A round, on the pool --------------------------------------------------------------------------------- */
-
-static status prepare_queue(farm *f, error *err)
+/* It lists the scenes that it has, the latest first. They count as older than any that we give out. */
+static void note_kept_scenes(crew_member *w, const json_t *scenes)
 {
-    if (!f->broker) TRY(broker_connect(f->access, &f->broker, err));
-    if (!f->is_prepared) TRY(broker_prepare(f->broker, &f->id, f->lease_ms, err));
-    if (!f->is_cleared) TRY(broker_withdraw(f->broker, NULL, err)); /* what the last server left */
-    f->is_prepared = f->is_cleared = true;
+    digest id;
+    for (size_t i = 0; i < SCENES_REMEMBERED && json_is_string(json_array_get(scenes, i)); i++)
+        if (scene_id_parse(json_string_value(json_array_get(scenes, i)), &id))
+            crew_member_note_scene(w, &id, SCENES_REMEMBERED - i);
+}
+
+static status admit(farm *f, const job_id *id, const json_t *check_in, crew_member **out, error *err)
+{
+    const char *name;
+    int threads;
+    json_int_t memory_mb;
+    if (json_unpack((json_t *)check_in, "{ss si sI}", "name", &name, "threads", &threads, "memory_mb",
+                    &memory_mb) != 0 ||
+        threads < 1 || memory_mb < 1)
+        return FAIL(err, STATUS_USAGE, "a check-in must give the worker's name, threads and memory_mb");
+    crew_member *w = *out = array_reserve(&f->crew, 1) ? allocate(crew_member, 1) : NULL;
+    if (!w) return FAIL_MEMORY(err);
+    *w = (crew_member){.id = *id, .threads = threads, .memory_mb = memory_mb, .free_ms = farm_now_ms(f)};
+    snprintf(w->name, sizeof w->name, "%s", name);
+    text_make_printable(w->name);
+    note_kept_scenes(w, json_object_get(check_in, "scenes"));
+    f->crew.items[f->crew.count++] = w;
+    log_info("worker joined", log_text("worker", w->name), log_number("threads", threads),
+             log_number("memory_mb", (double)memory_mb));
     return STATUS_OK;
 }
 
-/* NATS reports an exhausted task only once, and we may have missed that. So a task that is still queued while
- * the consumer is idle counts as exhausted too. */
-static status talk_to_queue(farm *f, queue_round *r, error *err)
+static void dismiss(farm *f, crew_member *w, setback kind, const char *why)
 {
-    bool is_idle = false, was_there;
-    TRY(prepare_queue(f, err));
-    for (size_t i = 0; i < r->withdrawals.count; i++)
-        TRY(broker_withdraw(f->broker, &r->withdrawals.items[i], err));
-    r->withdrawals.count = 0;
-    if (r->checks_idle) TRY(broker_is_idle(f->broker, &is_idle, err));
-    for (size_t i = 0; i < r->offers.count; i++) {
-        const offer *o = &r->offers.items[i];
-        TRY(broker_offer(f->broker, &o->id, &was_there, err));
-        if (o->is_repeat && was_there && is_idle && !array_push(&r->exhausted, o->id))
-            return FAIL_MEMORY(err);
+    log_write(kind == SETBACK_FAULT ? "warning" : "info", "worker gone",
+              (const log_field[]){log_text("worker", w->name), log_text("reason", why), {0}});
+    for (worker_seat seat = 0; seat < SEAT_COUNT; seat++) {
+        assignment *a = w->seats[seat];
+        if (a) assignment_take_back(a, a->is_taken ? kind : SETBACK_RETURNED, why);
     }
-    for (task_id t; broker_next_exhausted(f->broker, &t);)
-        if (!array_push(&r->exhausted, t)) return FAIL_MEMORY(err);
-    return STATUS_OK;
+    size_t i = 0;
+    while (f->crew.items[i] != w) i++;
+    memmove(&f->crew.items[i], &f->crew.items[i + 1], (--f->crew.count - i) * sizeof(crew_member *));
+    free(w);
 }
 
-static void do_round(uv_work_t *work)
+/* Check-ins -------------------------------------------------------------------------------------------- */
+
+/* `held` has, for each assignment that the worker knows of, how long its bake has used no CPU. */
+static void renew_leases(const farm *f, crew_member *w, const json_t *held)
 {
-    farm *f = work->data;
-    f->round.outcome = talk_to_queue(f, &f->round, &f->round.cause);
-    if (f->round.outcome != STATUS_OK) f->is_prepared = false;
-    if (f->round.outcome == STATUS_USAGE) broker_free(f->broker), f->broker = NULL;
-}
-
-/* A round, on the loop --------------------------------------------------------------------------------- */
-
-static void begin_round(void *context);
-
-static void end_round(uv_work_t *work, int cancelled)
-{
-    (void)cancelled;
-    farm *f = work->data;
-    const queue_round *r = &f->round;
-    bool has_failed = r->outcome != STATUS_OK, has_more = false;
-    if (has_failed && !f->is_disconnected) log_error("no queue", log_text("error", r->cause.message));
-    if (!has_failed && f->is_disconnected) log_info("queue found", log_text("farm", f->id.hex));
-    f->is_disconnected = has_failed, f->is_in_round = false;
-
-    for (size_t i = 0; i < r->exhausted.count; i++) {
-        farm_run *run = farm_find_run(f, &r->exhausted.items[i].run);
-        shared_task task = r->exhausted.items[i].task;
-        if (run && farm_run_wants(run, task)) farm_run_give_up(run, task, BROKER_DELIVERIES);
+    for (worker_seat seat = 0; seat < SEAT_COUNT; seat++) {
+        assignment *a = w->seats[seat];
+        double stalled_ms = a ? member_number(held, a->id.hex, -1) : -1;
+        if (stalled_ms >= 0) assignment_renew(a, stalled_ms >= (double)f->lease_ms);
     }
-    for (size_t i = 0; i < f->runs.count; i++) {
-        farm_run *run = f->runs.items[i];
-        if (has_failed) run->offered_ms = 0;
-        has_more |= farm_run_open_step(run) && run->offered_ms == 0;
+}
+
+static json_t *list_assignments(const crew_member *w)
+{
+    const assignment *first = w ? w->seats[SEAT_MAIN] : NULL, *second = w ? w->seats[SEAT_PREVIEW] : NULL;
+    return json_pack("[s* s*]", first ? first->id.hex : NULL, second ? second->id.hex : NULL);
+}
+
+static void hear(farm *f, crew_member *w, const json_t *check_in)
+{
+    bool was_present = w->is_ready && !w->is_overdue;
+    w->seen_at = timestamp_now();
+    w->seen_ms = farm_now_ms(f);
+    w->is_ready = json_is_true(json_object_get(check_in, "ready"));
+    w->is_overdue = false;
+    renew_leases(f, w, json_object_get(check_in, "assignments"));
+    if (w->is_ready && !was_present) note_change(f);
+}
+
+status farm_check_in(farm *f, const job_id *worker, const json_t *check_in, json_t **answer, error *err)
+{
+    crew_member *w = crew_find(&f->crew, worker);
+    if (json_is_true(json_object_get(check_in, "leaving"))) {
+        if (w) dismiss(f, w, SETBACK_RETURNED, "it was stopped");
+        w = NULL;
+    } else {
+        if (!w) TRY(admit(f, worker, check_in, &w, err));
+        hear(f, w, check_in);
     }
-    if (has_more && !has_failed) begin_round(f);
+    *answer = json_pack("{ss sI so}", "farm", f->orders.farm.hex, "lease_ms", (json_int_t)f->lease_ms,
+                        "assignments", list_assignments(w));
+    return *answer ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-/* If memory runs out, the rest are offered a lease later. */
-static void list_offers(const farm *f, farm_run *run, queue_round *r)
+/* Leases ----------------------------------------------------------------------------------------------- */
+
+static void check_leases(farm *f, crew_member *w, uint64_t now)
 {
-    const farm_step *step = farm_run_open_step(run);
-    uint64_t active_ms = run->heard_ms > run->offered_ms ? run->heard_ms : run->offered_ms;
-    bool is_repeat = run->offered_ms > 0;
-    if (!step || (is_repeat && now_ms() - active_ms < (uint64_t)f->lease_ms)) return;
-    run->offered_ms = now_ms();
-    r->checks_idle |= is_repeat;
-    for (shared_task t = {step->number, 0}; t.part < step->parts; t.part++)
-        if (farm_run_wants(run, t) && !array_push(&r->offers, (offer){{run->id, t}, is_repeat})) return;
+    uint64_t lease = (uint64_t)f->lease_ms;
+    w->is_overdue = now - w->seen_ms > OVERDUE_HEARTBEATS * (uint64_t)heartbeat_ms(f->lease_ms);
+    if (now - w->seen_ms > lease) {
+        dismiss(f, w, SETBACK_FAULT, "it fell silent");
+        return;
+    }
+    for (worker_seat seat = 0; seat < SEAT_COUNT; seat++)
+        if (w->seats[seat] && w->seen_ms > w->seats[seat]->heard_ms + lease)
+            assignment_take_back(w->seats[seat], SETBACK_UNFIT, "the order did not reach it");
 }
 
-static void begin_round(void *context)
-{
-    farm *f = context;
-    queue_round *r = &f->round;
-    if (f->is_in_round || f->is_stopping) return;
-    r->offers.count = r->exhausted.count = 0;
-    r->checks_idle = false;
-    while (f->ended.count > 0 && array_push(&r->withdrawals, f->ended.items[f->ended.count - 1]))
-        f->ended.count--;
-    for (size_t i = 0; i < f->runs.count; i++) list_offers(f, f->runs.items[i], r);
-    f->is_in_round = true;
-    uv_queue_work(f->loop, &r->work, do_round, end_round);
-}
-
-static const char for_nats[] = "waiting for NATS", for_worker[] = "waiting for a worker";
-
+/* After the server itself has been held up, the check-ins that wait to be read get a heartbeat's grace. */
 static void on_tick(uv_timer_t *timer)
 {
     farm *f = timer->data;
-    for (size_t i = 0; i < f->runs.count; i++) {
-        farm_run *run = f->runs.items[i];
-        if (farm_run_open_step(run) && now_ms() - run->heard_ms > 2 * (uint64_t)heartbeat_ms(f->lease_ms))
-            farm_run_await(run, f->is_disconnected ? for_nats : for_worker);
-    }
-    begin_round(f);
+    uint64_t now = farm_now_ms(f);
+    bool is_late = now - f->ticked_ms > 2 * (uint64_t)heartbeat_ms(f->lease_ms);
+    f->ticked_ms = now;
+    for (size_t i = f->crew.count; !is_late && i-- > 0;) check_leases(f, f->crew.items[i], now);
+    dispatcher_check(&f->orders);
 }
 
-/* Runs ------------------------------------------------------------------------------------------------- */
-
-static void on_run_ended(void *context, farm_run *run)
+static void on_queue_changed(void *context)
 {
     farm *f = context;
-    for (size_t i = 0; i < f->runs.count; i++)
-        if (f->runs.items[i] == run) f->runs.items[i] = f->runs.items[--f->runs.count];
-    /* If that cannot be noted, workers drop its tasks one by one. */
-    if (farm_run_open_step(run) && array_push(&f->ended, run->id)) begin_round(f);
-    farm_run_free(run);
-}
-
-status farm_lead(farm *f, const child_task *task, const child_observer *observer, child **out, error *err)
-{
-    farm_run *run = array_reserve(&f->runs, 1) ? allocate(farm_run, 1) : NULL;
-    if (!run) return FAIL_MEMORY(err);
-    run->context = f, run->step_opened = begin_round, run->ended = on_run_ended;
-    status st = job_id_create(&run->id, err);
-    if (st == STATUS_OK) st = farm_run_start(run, f->loop, task, observer, err);
-    if (st != STATUS_OK) {
-        farm_run_free(run);
-        return st;
+    for (size_t i = 0; f->orders.is_away && i < f->crew.count; i++) {
+        for (worker_seat seat = 0; seat < SEAT_COUNT; seat++) {
+            assignment *a = f->crew.items[i]->seats[seat];
+            if (a && !a->is_taken) assignment_take_back(a, SETBACK_RETURNED, "NATS has gone");
+        }
     }
-    log_info("run started", log_text("run", run->id.hex), log_text("bake", basename(task->folder)));
-    *out = run->leader;
-    f->runs.items[f->runs.count++] = run;
-    return STATUS_OK;
+    note_change(f);
 }
 
 /* Starting and stopping -------------------------------------------------------------------------------- */
@@ -213,8 +175,11 @@ status farm_start(uv_loop_t *loop, const broker_access *access, int64_t lease_ms
 {
     farm *f = *out = allocate(farm, 1);
     if (!f) return FAIL_MEMORY(err);
-    *f = (farm){loop, access, lease_ms, .round.work.data = f};
-    if (load_or_create_id(data, &f->id, err) != STATUS_OK || prepare_queue(f, err) == STATUS_USAGE) {
+    dispatcher *d = &f->orders;
+    f->lease_ms = lease_ms;
+    *d = (dispatcher){loop, .broker.access = access, .changed = on_queue_changed, .context = f};
+    if (load_or_create_id(data, &d->farm, err) != STATUS_OK ||
+        broker_prepare(&d->broker, &d->farm, err) == STATUS_USAGE) {
         farm_free(f);
         *out = NULL;
         return STATUS_USAGE;
@@ -227,19 +192,14 @@ status farm_start(uv_loop_t *loop, const broker_access *access, int64_t lease_ms
 
 void farm_stop(farm *f)
 {
-    if (!f) return;
-    f->is_stopping = true;
-    uv_close((uv_handle_t *)&f->tick, NULL);
+    if (f) uv_close((uv_handle_t *)&f->tick, NULL);
 }
 
 void farm_free(farm *f)
 {
     if (!f) return;
-    broker_free(f->broker);
-    array_free(&f->round.offers);
-    array_free(&f->round.withdrawals);
-    array_free(&f->round.exhausted);
-    array_free(&f->ended);
-    array_free(&f->runs);
+    dispatcher_free(&f->orders);
+    for (size_t i = 0; i < f->crew.count; i++) free(f->crew.items[i]);
+    array_free(&f->crew);
     free(f);
 }

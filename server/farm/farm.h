@@ -1,13 +1,22 @@
-/* The server's side of a farm: its runs, and keeping the queue in step with what they want.
+/* The server's side of a farm: its workers, and their leases on the bakes that they have been given.
  *
- *     leader -> run -> farm -> broker -> NATS -> worker -> helper
- *               run <- routes <-  HTTP  <- worker
+ *     run -> assignment -> dispatcher -> NATS -> worker -> child
+ *     run <- assignment <- routes     <- HTTP <- worker
  */
 #pragma once
-#include "server/farm/broker.h"
-#include "server/farm/run.h"
+#include "server/farm/crew.h"
+#include "server/farm/dispatcher.h"
 
-typedef struct farm farm;
+/* Others may read it. */
+typedef struct {
+    int64_t lease_ms;
+    crew_list crew;
+    dispatcher orders;
+    uv_timer_t tick;
+    uint64_t ticked_ms;
+    void (*changed)(void *context); /* if set: a bake that could not be placed perhaps can be now */
+    void *context;
+} farm;
 
 /* Borrows `access`. It fails if NATS refuses us, and not if NATS is away: jobs then wait. `data` is the data
  * folder, which keeps the farm's id. */
@@ -18,8 +27,9 @@ status farm_start(uv_loop_t *loop, const broker_access *access, int64_t lease_ms
 void farm_stop(farm *f);
 void farm_free(farm *f);
 
-/* As child_start, for a bake whose work the workers do. */
-status farm_lead(farm *f, const child_task *task, const child_observer *observer, child **out, error *err);
+/* Takes a worker's check-in. The caller owns *answer. STATUS_USAGE if it makes no sense. */
+status farm_check_in(farm *f, const job_id *worker, const json_t *check_in, json_t **answer, error *err);
 
-const job_id *farm_id(const farm *f);
-farm_run *farm_find_run(const farm *f, const job_id *id); /* or NULL; good until the loop turns */
+assignment *farm_find_assignment(const farm *f, const job_id *id); /* or NULL; good until the loop turns */
+
+static inline uint64_t farm_now_ms(const farm *f) { return uv_now(f->orders.loop); }

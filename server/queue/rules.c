@@ -33,9 +33,10 @@ static const struct {
     size_t offset;
     int most; /* of a count; 0 for a length of time */
 } table[OWN_RULE_COUNT] = {
-    {{"max-bakes", "N", "most bakes at once, besides previews (default: one to every four threads)"},
+    {{"max-bakes", "N",
+      "most bakes at once, besides previews (default: one to four threads, or to a worker)"},
      FIELD(max_bakes),
-     256},
+     100000},
     {{"max-memory-mb", "N", "memory for all bakes together, in MiB (default: 85% of what we may use)"},
      FIELD(bake.memory_mb),
      1 << 30},

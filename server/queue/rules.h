@@ -4,7 +4,7 @@
 
 typedef struct {
     int threads;       /* for all bakes together */
-    int64_t max_bakes; /* at once, besides previews; 0 for one to every four threads */
+    int64_t max_bakes; /* at once, besides previews; 0 for one to every four threads, or to each worker */
     child_limits bake; /* its memory is also the limit for all bakes together */
 
     int64_t keep_ms;      /* a job from its end, and an upload from its last use */

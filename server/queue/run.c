@@ -1,17 +1,16 @@
 #include "server/queue/run.h"
 
 #include "host/files.h"
+#include "server/disk.h"
 #include "server/log.h"
+#include "server/queue/placement.h"
 
 #include <string.h>
-
-/* A bake that is killed from outside this often is taken to be the cause. */
-enum { ATTEMPTS_MAX = 5 };
 
 /* Recording progress takes some 100 us for each job, so this holds it to a twentieth of the loop's time. */
 enum { PROGRESS_MS_PER_JOB = 2 };
 
-/* The child's reports, which arrive only while the run has jobs. */
+/* The bake's reports, which arrive only while the run has jobs. */
 
 static void on_confined(void *context, sandbox_grant grant)
 {
@@ -30,7 +29,6 @@ static status on_progress(void *context, const char *stage, double fraction, err
 {
     run *r = context;
     uint64_t now = uv_now(r->env->loop);
-    /* A wait for the farm is a stage that makes no progress, and so has no time left. */
     double eta_seconds = time_left_update(&r->pace, stage, fraction, (double)now / 1000);
     if (now - r->reported_ms < (r->jobs.count - 1) * PROGRESS_MS_PER_JOB) return STATUS_OK;
     r->reported_ms = now;
@@ -58,10 +56,9 @@ static uint64_t cache_limit_bytes(const run_env *env)
     return (uint64_t)(share > 0 && share < usual ? share : usual);
 }
 
-/* On one of libuv's threads. Only a bake that went well adds to the cache. */
-static void commit_cache(uv_work_t *work)
+/* Only a bake that went well adds to the cache. */
+static void commit_cache(const run *r)
 {
-    const run *r = work->data;
     const data_folder *folder = r->env->writer.folder;
     path cache_folder = folder_cache(folder), inbox = folder_cache_inbox(folder, &r->bake);
     error err;
@@ -72,7 +69,26 @@ static void commit_cache(uv_work_t *work)
     tree_remove(inbox.text, &err);
 }
 
-static void on_cache_committed(uv_work_t *work, int cancelled)
+/* A worker's files were synced as they came, but their names were not. A child sees to both. */
+static void sync_names(run *r)
+{
+    const data_folder *folder = r->env->writer.folder;
+    error err;
+    status st = folder_sync(folder_result(folder, &r->bake).text, &err);
+    if (st == STATUS_OK) st = folder_sync(folder_result_file(folder, &r->bake, "..").text, &err);
+    if (st != STATUS_OK) r->ending = attempt_failure(st, &err);
+}
+
+static void settle_on_pool(uv_work_t *work)
+{
+    run *r = work->data;
+    if (!r->env->farm)
+        commit_cache(r);
+    else if (r->ending.outcome == STATUS_OK)
+        sync_names(r);
+}
+
+static void on_settled(uv_work_t *work, int cancelled)
 {
     (void)cancelled;
     run *r = work->data;
@@ -80,17 +96,33 @@ static void on_cache_committed(uv_work_t *work, int cancelled)
     r->env->run_ended(r->env->context);
 }
 
-/* A job is done only once its work is in the cache, so that an edit which follows at once finds it. */
-static void on_end(void *context, const child_ending *ending)
+/* A job is done only once its result is durable, and its work is in the cache for an edit to find. */
+static void on_end(void *context, const attempt_ending *ending)
 {
     run *r = context;
-    r->child = NULL;
+    r->child = NULL, r->assignment = NULL;
     r->ending = *ending;
-    r->cache_commit.data = r;
-    uv_queue_work(r->env->loop, &r->cache_commit, commit_cache, on_cache_committed);
+    r->settling.data = r;
+    uv_queue_work(r->env->loop, &r->settling, settle_on_pool, on_settled);
+}
+
+static void on_child_end(void *context, const child_ending *ending)
+{
+    attempt_ending attempt = attempt_ending_of(ending);
+    on_end(context, &attempt);
 }
 
 /* Starting */
+
+run *run_create(run_env *env, const job_record *queued, bool in_preview_slot)
+{
+    run *r = allocate(run, 1);
+    if (!r) return NULL;
+    *r = (run){env, queued->bake, in_preview_slot,
+               .needs = {queued->scene, in_preview_slot ? SEAT_PREVIEW : SEAT_MAIN}};
+    if (json_array_size(queued->edits) > 0) r->edited_at = queued->created_at;
+    return r;
+}
 
 static status start_child(run *r, error *err)
 {
@@ -106,25 +138,58 @@ static status start_child(run *r, error *err)
                        .cache = {cache_folder.text, inbox.text, cache_limit_bytes(env)},
                        .threads = env->rules.threads,
                        .limits = env->rules.bake};
-    child_observer observer = {r, on_confined, on_progress, on_warning, on_file, on_end, NULL};
-    TRY(folder_create_result(folder, &r->bake, err));
-    TRY(env->farm ? farm_lead(env->farm, &task, &observer, &r->child, err)
-                  : child_start(env->loop, &task, &observer, &r->child, err));
+    child_observer observer = {r, on_confined, on_progress, on_warning, on_file, on_child_end, NULL};
+    TRY(child_start(env->loop, &task, &observer, &r->child, err));
     log_info("bake started", log_text("job", j->id.hex), log_number("pid", child_pid(r->child)),
-             log_text("bake", r->bake.hex), log_number("attempt", r->attempts + 1));
+             log_text("bake", r->bake.hex), log_number("attempt", r->attempts));
     return STATUS_OK;
 }
 
-static status bake(run *r, error *err)
+static status start_assignment(run *r, crew_member *w, error *err)
+{
+    const job_record *j = &r->jobs.items[0];
+    assignment_observer observer = {r, on_progress, on_warning, on_file, on_end};
+    TRY(assignment_start(r->env->farm, w, j, &r->env->rules.bake, &r->needs, &observer, &r->assignment, err));
+    log_info("bake assigned", log_text("job", j->id.hex), log_text("worker", w->name),
+             log_text("assignment", r->assignment->id.hex), log_text("bake", r->bake.hex),
+             log_number("attempt", r->attempts));
+    return STATUS_OK;
+}
+
+static status bake(run *r, crew_member *w, error *err)
 {
     TRY(job_writer_set_state(&r->env->writer, r->jobs, JOB_RUNNING, err));
     r->phase = RUN_BAKING;
     r->started_ms = uv_now(r->env->loop);
     r->pace = (time_left){0};
     r->halted = false;
-    r->ending = (child_ending){0};
-    r->ending.outcome = start_child(r, &r->ending.cause);
-    if (r->ending.outcome != STATUS_OK) r->phase = RUN_ENDED;
+    r->awaited = NULL;
+    r->attempts++;
+    error cause;
+    status st = folder_create_result(r->env->writer.folder, &r->bake, &cause);
+    if (st == STATUS_OK) st = w ? start_assignment(r, w, &cause) : start_child(r, &cause);
+    if (st != STATUS_OK) r->phase = RUN_ENDED, r->ending = attempt_failure(st, &cause);
+    return STATUS_OK;
+}
+
+/* Its last attempt has said how much memory was too little. */
+static void give_up(run *r)
+{
+    error last = r->ending.cause;
+    error_format(&r->ending.cause, "no worker has enough memory; %s", last.message);
+    r->ending.setback = SETBACK_NONE;
+    r->phase = RUN_ENDED;
+}
+
+static status bake_or_wait(run *r, run_place place, error *err)
+{
+    if (!place.awaited) return bake(r, place.worker, err);
+    if (place.is_too_large) {
+        give_up(r);
+    } else {
+        placement_show_wait(&r->env->writer, r->jobs, place.awaited);
+        r->awaited = place.awaited;
+    }
     return STATUS_OK;
 }
 
@@ -135,7 +200,7 @@ static status rename_bake(run *r, const bake_id *name, error *err)
     return job_writer_set_state(&r->env->writer, r->jobs, JOB_QUEUED, err);
 }
 
-static status bake_or_reuse(run *r, error *err)
+static status bake_or_reuse(run *r, run_place place, error *err)
 {
     job_writer *w = &r->env->writer;
     bake_id name;
@@ -144,7 +209,7 @@ static status bake_or_reuse(run *r, error *err)
 
     job_record duplicate;
     TRY(job_writer_find_result(w, &r->bake, &duplicate, err));
-    if (duplicate.state == JOB_UNKNOWN) return bake(r, err);
+    if (duplicate.state == JOB_UNKNOWN) return bake_or_wait(r, place, err);
     status st = STATUS_OK;
     for (size_t i = 0; st == STATUS_OK && i < r->jobs.count; i++)
         st = job_writer_admit(w, &r->jobs.items[i], &duplicate, err);
@@ -154,42 +219,75 @@ static status bake_or_reuse(run *r, error *err)
 
 status run_start(run *r, error *err)
 {
+    run_place place = placement_find(r);
+    if (place.awaited && place.awaited == r->awaited && !place.is_too_large) return STATUS_OK;
+    r->awaited = NULL;
     status st = store_load_queued(r->env->writer.store, &r->bake, &r->jobs, err);
-    if (st == STATUS_OK && r->jobs.count > 0) st = bake_or_reuse(r, err);
+    if (st == STATUS_OK && r->jobs.count > 0) st = bake_or_reuse(r, place, err);
     if (r->phase != RUN_READY) return st;
     job_list_free(&r->jobs);
-    if (st == STATUS_OK) r->phase = RUN_OVER;
+    if (st == STATUS_OK && !r->awaited) r->phase = RUN_OVER;
     return st;
 }
 
 /* Ending */
 
-static job_state next_job_state(const run *r)
+/* What is left of the attempt's setback, given what this server has to offer the next. */
+static setback weigh_setback(const run *r)
+{
+    setback kind = r->ending.setback;
+    if (kind == SETBACK_MEMORY && !r->env->farm) return SETBACK_NONE;
+    if (kind == SETBACK_ROOM &&
+        disk_is_mostly_free(disk_measure(folder_database(r->env->writer.folder).text)))
+        return SETBACK_FAULT;
+    return kind;
+}
+
+static job_state next_job_state(const run *r, setback kind)
 {
     if (r->jobs.count == 0) return JOB_CANCELLED;
     if (r->ending.outcome == STATUS_OK) return JOB_DONE;
-    return r->halted || (r->ending.interrupted && r->attempts + 1 < ATTEMPTS_MAX) ? JOB_QUEUED : JOB_FAILED;
+    bool has_hope = kind == SETBACK_FAULT ? r->faults + 1 < ATTEMPTS_MAX : kind != SETBACK_NONE;
+    return r->halted || has_hope ? JOB_QUEUED : JOB_FAILED;
 }
 
-status run_finish(run *r, error *err)
+static status record_outcome(run *r, job_state state, setback kind, error *err)
 {
-    job_writer *w = &r->env->writer;
-    job_state state = next_job_state(r);
-    /* First, as the store may need the room. */
-    if (state != JOB_DONE) folder_remove_result(w->folder, &r->bake);
+    error cause = r->ending.cause;
+    if (kind == SETBACK_FAULT)
+        error_format(&cause, "it failed %d times, the last time %s%s", ATTEMPTS_MAX,
+                     r->env->farm ? "" : "because ", r->ending.cause.message);
     for (size_t i = 0; i < r->jobs.count; i++) {
         job_record *j = &r->jobs.items[i];
         j->cached = state == JOB_DONE && i > 0;
         j->failure = state == JOB_FAILED ? status_public(r->ending.outcome) : STATUS_OK;
-        j->cause = r->ending.cause;
+        j->cause = cause;
     }
-    TRY(job_writer_set_state(w, r->jobs, state, err));
+    return job_writer_set_state(&r->env->writer, r->jobs, state, err);
+}
+
+/* On a farm a preview gets one attempt beside another bake, which may be what left it too little memory. */
+static void prepare_next_attempt(run *r, setback kind)
+{
+    log_warning("bake interrupted", log_text("job", r->jobs.items[0].id.hex),
+                log_text("error", r->ending.cause.message));
+    r->faults += kind == SETBACK_FAULT;
+    r->fitted_ms = uv_now(r->env->loop);
+    r->needs.seat = SEAT_MAIN;
+    if (r->ending.setback == SETBACK_ROOM) placement_await_room(r);
+}
+
+status run_finish(run *r, error *err)
+{
+    /* First, as the store may need the room. */
+    if (r->ending.outcome != STATUS_OK || r->jobs.count == 0)
+        folder_remove_result(r->env->writer.folder, &r->bake);
+    setback kind = weigh_setback(r);
+    job_state state = next_job_state(r, kind);
+    TRY(record_outcome(r, state, kind, err));
 
     bool again = state == JOB_QUEUED && !r->halted;
-    if (again)
-        log_warning("bake interrupted", log_text("job", r->jobs.items[0].id.hex),
-                    log_text("error", r->ending.cause.message));
-    r->attempts += again;
+    if (again) prepare_next_attempt(r, kind);
     r->phase = again ? RUN_READY : state == JOB_QUEUED ? RUN_PARKED : RUN_OVER;
     job_list_free(&r->jobs);
     return STATUS_OK;
@@ -213,14 +311,24 @@ status run_attach(run *r, job_record *j, error *err)
     return STATUS_OK;
 }
 
+static void stop(run *r)
+{
+    if (r->child) child_kill(r->child);
+    if (r->assignment) assignment_take_back(r->assignment, SETBACK_RETURNED, "the bake was stopped");
+}
+
 void run_detach(run *r, const job_id *id)
 {
+    r->awaited = NULL; /* so that one which waits looks again for jobs that want it */
     for (size_t i = 0; i < r->jobs.count; i++) {
         job_record *j = &r->jobs.items[i];
         if (strcmp(j->id.hex, id->hex) != 0) continue;
         job_free(j);
         memmove(j, j + 1, (--r->jobs.count - i) * sizeof *j);
-        if (r->jobs.count == 0 && r->child) child_kill(r->child);
+        if (r->jobs.count == 0)
+            stop(r);
+        else if (r->assignment)
+            r->assignment->job = r->jobs.items[0].id;
         return;
     }
 }
@@ -229,7 +337,7 @@ void run_halt(run *r)
 {
     if (!run_is_open(r)) return;
     r->halted = true;
-    if (r->child) child_kill(r->child);
+    stop(r);
 }
 
 int64_t run_memory_bytes(const run *r) { return r->child ? child_memory_bytes(r->child) : 0; }

@@ -1,11 +1,13 @@
 #include "server/queue/run_list.h"
 
 #include "server/log.h"
+#include "server/queue/placement.h"
 
 #include <string.h>
 
 enum { THREADS_PER_SLOT = 4 }; /* a bake has serial stretches, which others can fill */
 enum { PREVIEW_SLOTS_MAX = 4, LONG_PREVIEW_MS = 10000 };
+enum { PASSED_OVER_MAX = 8 }; /* jobs that wait for one worker while others are free */
 
 run *run_list_find(const run_list *runs, const bake_id *bake)
 {
@@ -57,7 +59,17 @@ status run_list_reap(run_list *runs, error *err)
 
 typedef enum { SLOT_NONE, SLOT_NORMAL, SLOT_PREVIEW } slot_kind;
 
-static slot_kind find_slot(const run_list *runs, const run_env *env)
+static slot_kind find_slot_on_farm(const run_list *runs, const run_env *env)
+{
+    const farm *f = env->farm;
+    int64_t normal = env->rules.max_bakes ? env->rules.max_bakes : INT64_MAX;
+    for (size_t i = 0; i < runs->count; i++)
+        normal -= !runs->items[i]->in_preview_slot && runs->items[i]->phase != RUN_OVER;
+    if (normal > 0 && crew_has_free_seat(&f->crew, SEAT_MAIN, farm_now_ms(f))) return SLOT_NORMAL;
+    return crew_has_free_seat(&f->crew, SEAT_PREVIEW, farm_now_ms(f)) ? SLOT_PREVIEW : SLOT_NONE;
+}
+
+static slot_kind find_slot_here(const run_list *runs, const run_env *env)
 {
     const queue_rules *rules = &env->rules;
     int64_t normal = rules->max_bakes ? rules->max_bakes : (rules->threads - 1) / THREADS_PER_SLOT + 1;
@@ -82,21 +94,47 @@ static status find_next(const run_list *runs, store *jobs, bool preview, job_rec
     return st;
 }
 
+/* A job that cannot start at once does not keep its slot, so that a higher priority may yet come first. */
 static status fill_slots(run_list *runs, run_env *env, error *err)
 {
-    for (slot_kind open; (open = find_slot(runs, env)) != SLOT_NONE;) {
+    for (int passed_over = 0; passed_over < PASSED_OVER_MAX;) {
+        slot_kind open = env->farm ? find_slot_on_farm(runs, env) : find_slot_here(runs, env);
+        if (open == SLOT_NONE) break;
         job_record next;
         TRY(find_next(runs, env->writer.store, open == SLOT_PREVIEW, &next, err));
         if (next.state == JOB_UNKNOWN) break;
-        run fresh = {.env = env, .bake = next.bake, .in_preview_slot = open == SLOT_PREVIEW};
+        run *r = array_reserve(runs, 1) ? run_create(env, &next, open == SLOT_PREVIEW) : NULL;
         job_free(&next);
-        run *r = array_reserve(runs, 1) ? allocate(run, 1) : NULL;
         if (!r) return FAIL_MEMORY(err);
-        *r = fresh;
         runs->items[runs->count++] = r;
         TRY(run_start(r, err));
+        if (r->phase == RUN_READY) r->phase = RUN_OVER, passed_over++;
     }
     return STATUS_OK;
+}
+
+static status announce_obstacle(const run_list *runs, run_env *env, const char *awaited, error *err)
+{
+    job_record next;
+    TRY(find_next(runs, env->writer.store, false, &next, err));
+    if (next.state != JOB_UNKNOWN) placement_show_wait(&env->writer, job_alone(&next), awaited);
+    job_free(&next);
+    return STATUS_OK;
+}
+
+bool run_list_awaits_room(const run_list *runs)
+{
+    for (size_t i = 0; i < runs->count; i++)
+        if (runs->items[i]->phase == RUN_READY && runs->items[i]->room.until_ms) return true;
+    return false;
+}
+
+/* Where one bake has found the disk full, the next would too, and only at its end. */
+static status admit_more(run_list *runs, run_env *env, error *err)
+{
+    if (run_list_awaits_room(runs)) return STATUS_OK;
+    const char *awaited = placement_obstacle(env);
+    return awaited ? announce_obstacle(runs, env, awaited, err) : fill_slots(runs, env, err);
 }
 
 /* Sharing */
@@ -132,7 +170,7 @@ status run_list_advance(run_list *runs, run_env *env, error *err)
     status st = run_list_reap(runs, err);
     for (size_t i = 0; st == STATUS_OK && i < runs->count; i++)
         if (runs->items[i]->phase == RUN_READY) st = run_start(runs->items[i], err);
-    if (st == STATUS_OK) st = fill_slots(runs, env, err);
+    if (st == STATUS_OK) st = admit_more(runs, env, err);
     share_threads(runs, env->rules.threads);
     share_memory(runs, env->rules.bake.memory_mb);
     return st;

@@ -1,5 +1,6 @@
 /* One call of the API, and the steps that routes are made of. */
 #pragma once
+#include "server/farm/arrival.h"
 #include "server/routes/routes.h"
 #include "server/store/tarball.h"
 #include "server/store/upload.h"
@@ -16,7 +17,7 @@ typedef struct {
 
     /* From the path: each is well formed, but need not name anything. */
     digest scene_id;
-    job_id job_id; /* or a run's */
+    job_id job_id; /* or an assignment's */
     const char *file_name;
 
     bytes body;
@@ -28,9 +29,9 @@ typedef struct {
         uploaded scene;
     } upload;
     struct {
-        blob_name name;
-        path folder;
-    } result; /* a task's, whose storing ends as an upload's does */
+        arrival *file;
+        bool is_synced;
+    } result; /* a file from a worker */
 
     job_request request;
     job_record job;
@@ -89,13 +90,15 @@ void jobs_cancel(call *c);
 void jobs_delete(call *c);
 
 /* farm.c */
-void farm_get(call *c);
-void farm_get_run(call *c);
-void farm_get_step(call *c);
-void farm_get_data(call *c);
-void farm_report_task(call *c);
-void farm_receive_result(call *c, span part);
-void farm_put_result(call *c);
+void farm_list_workers(call *c);
+void farm_receive_message(call *c, span part);
+void farm_put_worker(call *c);
+void farm_get_task(call *c);
+void farm_post_report(call *c);
+void farm_get_upload(call *c);
+void farm_begin_file(call *c);
+void farm_receive_file(call *c, span part);
+void farm_put_file(call *c);
 
 /* page.c */
 void page_get(call *c);

@@ -1,145 +1,174 @@
-/* /v1/farm: what workers call. */
+/* /v1/workers; and /v1/farm, which workers call. */
 #include "server/routes/call.h"
 
 #include "core/build_id.h"
 #include "host/member.h"
-#include "server/encoding.h"
+#include "server/farm/assignment.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#define RESULT_BYTES_MAX ((size_t)1 << 30)
+enum { REPORT_MAX_MIB = 64 };
+
+static json_t *describe_worker(const crew_member *w)
+{
+    const assignment *a = w->seats[w->seats[SEAT_MAIN] ? SEAT_MAIN : SEAT_PREVIEW];
+    return json_pack("{ss ss ss? si sI ss}", "name", w->name, "state", a ? "busy" : "idle", "job",
+                     a ? a->job.hex : NULL, "threads", w->threads, "memory_mb", (json_int_t)w->memory_mb,
+                     "seen_at", w->seen_at.text);
+}
+
+void farm_list_workers(call *c)
+{
+    const farm *f = c->service->farm;
+    json_t *workers = json_array();
+    for (size_t i = 0; f && workers && i < f->crew.count; i++)
+        if (json_array_append_new(workers, describe_worker(f->crew.items[i])) != 0)
+            json_decref(workers), workers = NULL;
+    http_reply_json(c->http, HTTP_OK, json_pack("{so}", "workers", workers));
+}
 
 /* Whichever of these finds nothing has replied. */
 
-static bool find_farm(call *c)
+static farm *find_farm(call *c)
 {
-    if (c->service->farm) return true;
-    http_refuse(c->http, HTTP_NOT_FOUND, "this server has no farm: it was started without --nats");
-    return false;
+    if (!c->service->farm)
+        http_refuse(c->http, HTTP_NOT_FOUND, "this server has no farm: it was started without --nats");
+    return c->service->farm;
 }
 
-static farm_run *find_run(call *c)
+static assignment *find_assignment(call *c)
 {
     if (!find_farm(c)) return NULL;
-    farm_run *run = farm_find_run(c->service->farm, &c->job_id);
-    if (!run) http_refuse(c->http, HTTP_NOT_FOUND, "there is no run \"%s\"", c->job_id.hex);
-    return run;
+    assignment *a = farm_find_assignment(c->service->farm, &c->job_id);
+    if (!a) http_refuse(c->http, HTTP_NOT_FOUND, "there is no assignment \"%s\"", c->job_id.hex);
+    return a;
 }
 
-static farm_run *find_task(call *c, shared_task *task)
-{
-    farm_run *run = find_run(c);
-    if (!run || (task_parse(c->file_name, task) && farm_run_wants(run, *task))) return run;
-    http_refuse(c->http, HTTP_CONFLICT, "the run does not want the task \"%s\" now", c->file_name);
-    return NULL;
-}
+/* Messages */
 
-void farm_get(call *c)
-{
-    if (!find_farm(c)) return;
-    http_reply_json(c->http, HTTP_OK,
-                    json_pack("{ss ss sI}", "id", farm_id(c->service->farm)->hex, "build", bake_build_id(),
-                              "lease_ms", (json_int_t)c->service->options->lease_ms));
-}
-
-void farm_get_run(call *c)
-{
-    farm_run *run = find_run(c);
-    if (run) http_reply_json(c->http, HTTP_OK, json_incref(run->spec));
-}
-
-void farm_get_step(call *c)
-{
-    const farm_run *run = find_run(c);
-    if (!run) return;
-    int64_t number;
-    const farm_step *step = decode_integer(c->file_name, 0, INT32_MAX, &number)
-                                ? farm_run_find_step(run, (uint32_t)number)
-                                : NULL;
-    if (!step || step == farm_run_open_step(run)) {
-        http_refuse(c->http, HTTP_CONFLICT, "the run has not finished a step \"%s\"", c->file_name);
-        return;
-    }
-    json_t *blobs = json_array();
-    for (uint32_t i = 0; blobs && i < step->parts; i++)
-        if (json_array_append_new(blobs, json_string(step->blobs[i].hex)) != 0)
-            json_decref(blobs), blobs = NULL;
-    http_reply_json(c->http, HTTP_OK, json_pack("{so}", "blobs", blobs));
-}
-
-void farm_get_data(call *c)
-{
-    farm_run *run = find_run(c);
-    if (!run) return;
-    path file;
-    struct stat info;
-    int fd = farm_run_locate(run, c->file_name, &file)
-                 ? open(file.text, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
-                 : -1;
-    if (fd >= 0 && fstat(fd, &info) == 0 && S_ISREG(info.st_mode)) {
-        run->bytes_out += (double)info.st_size;
-        http_reply_file(c->http, fd, "application/octet-stream");
-        return;
-    }
-    if (fd >= 0) close(fd);
-    http_refuse(c->http, HTTP_CONFLICT, "the run has no data \"%s\"", c->file_name);
-}
-
-void farm_report_task(call *c)
-{
-    shared_task task;
-    farm_run *run = find_task(c, &task);
-    if (!run) return;
-    json_t *report = c->body.count ? json_loadb((const char *)c->body.items, c->body.count, 0, NULL) : NULL;
-    json_int_t code = json_integer_value(json_object_get(report, "status"));
-    if (*member_text(report, "worker")) {
-        farm_run_record_report(run, task, member_text(report, "worker"),
-                               code == STATUS_LIMIT ? STATUS_LIMIT : STATUS_INTERNAL,
-                               json_string_value(json_object_get(report, "error")));
-        http_reply_empty(c->http, HTTP_NO_CONTENT);
-    } else {
-        http_refuse(c->http, HTTP_BAD_REQUEST, "the body must be a JSON object that names a \"worker\"");
-    }
-    json_decref(report);
-}
-
-void farm_receive_result(call *c, span part)
+void farm_receive_message(call *c, span part)
 {
     error err;
-    if (c->body.count + part.size > RESULT_BYTES_MAX)
-        http_refuse(c->http, HTTP_CONTENT_TOO_LARGE, "a task's result may have at most %zu MiB",
-                    RESULT_BYTES_MAX >> 20);
+    if (c->body.count + part.size > (size_t)REPORT_MAX_MIB << 20)
+        http_refuse(c->http, HTTP_CONTENT_TOO_LARGE, "a worker's JSON may have at most %d MiB",
+                    REPORT_MAX_MIB);
     else if (!bytes_append(&c->body, part.data, part.size))
         call_check(c, FAIL_MEMORY(&err), &err);
 }
 
-static void store_on_pool(void *state)
+static json_t *parse_message(const call *c)
 {
-    call *c = state;
-    span content = span_of(&c->body);
-    c->upload.outcome =
-        strcmp(blob_name_of(content).hex, c->result.name.hex) == 0
-            ? blob_write(c->result.folder.text, &c->result.name, content, &c->upload.cause)
-            : FAIL(&c->upload.cause, STATUS_USAGE, "the result was damaged on its way: its hash is not %s",
-                   c->result.name.hex);
-    c->upload.finished = true;
+    return c->body.count ? json_loadb((const char *)c->body.items, c->body.count, 0, NULL) : NULL;
 }
 
-/* The task is looked up again after the result is stored, since anything may have happened meanwhile. */
-void farm_put_result(call *c)
+void farm_put_worker(call *c)
 {
-    shared_task task;
-    farm_run *run = find_task(c, &task);
-    if (!run) return;
-    if (!blob_name_parse(http_header(c->http, BLOB_HEADER), &c->result.name)) {
-        http_refuse(c->http, HTTP_BAD_REQUEST, "the header " BLOB_HEADER " must give the body's hash");
-    } else if (!c->upload.finished) {
-        c->result.folder = run->blobs;
-        http_offload(c->http, store_on_pool);
-    } else if (call_check(c, c->upload.outcome, &c->upload.cause)) {
-        farm_run_accept(run, task, &c->result.name, c->body.count);
-        http_reply_empty(c->http, HTTP_NO_CONTENT);
+    farm *f = find_farm(c);
+    if (!f) return;
+    error err;
+    job_id worker;
+    json_t *check_in = parse_message(c), *answer;
+    const char *build = member_text(check_in, "build");
+    if (!job_id_parse(c->file_name, &worker) || !*build)
+        http_refuse(c->http, HTTP_BAD_REQUEST, "a check-in needs an id of 32 hex digits, and a \"build\"");
+    else if (strcmp(build, bake_build_id()) != 0)
+        http_refuse(c->http, HTTP_CONFLICT,
+                    "the server is build %s and this worker is %.64s, so it takes no job", bake_build_id(),
+                    build);
+    else if (call_check(c, farm_check_in(f, &worker, check_in, &answer, &err), &err))
+        http_reply_json(c->http, HTTP_OK, answer);
+    json_decref(check_in);
+}
+
+void farm_get_task(call *c)
+{
+    assignment *a = find_assignment(c);
+    if (!a) return;
+    http_reply_json(c->http, HTTP_OK, json_incref(a->task));
+    assignment_renew(a, false);
+}
+
+void farm_post_report(call *c)
+{
+    assignment *a = find_assignment(c);
+    if (!a) return;
+    error err;
+    json_t *report = parse_message(c);
+    if (call_check(c, assignment_report(a, report, &err), &err)) http_reply_empty(c->http, HTTP_NO_CONTENT);
+    json_decref(report);
+}
+
+/* Files */
+
+void farm_get_upload(call *c)
+{
+    const assignment *a = find_assignment(c);
+    if (!a) return;
+    if (!assignment_names_upload(a, &c->scene_id)) {
+        http_refuse(c->http, HTTP_NOT_FOUND, "the assignment needs no upload \"%s\"", c->scene_id.hex);
+        return;
     }
+    error err;
+    int fd = open(folder_scene(c->service->folder, &c->scene_id).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd >= 0)
+        http_reply_file(c->http, fd, "application/octet-stream");
+    else
+        call_check(c, FAIL(&err, STATUS_INTERNAL, "cannot read the upload: %s", strerror(errno)), &err);
+}
+
+/* A file that cannot be stored ends its assignment. False if it has replied. */
+static bool check_storing(call *c, status st, const error *err)
+{
+    if (st == STATUS_OK) return true;
+    arrival_free(c->result.file); /* now, as the rest of the body may be long in coming */
+    c->result.file = NULL;
+    assignment *a = farm_find_assignment(c->service->farm, &c->job_id);
+    if (a) assignment_fail(a, st, err);
+    return call_check(c, st, err);
+}
+
+void farm_begin_file(call *c)
+{
+    error err;
+    if (find_assignment(c)) check_storing(c, arrival_open(c->service->folder, &c->result.file, &err), &err);
+}
+
+void farm_receive_file(call *c, span part)
+{
+    error err;
+    check_storing(c, arrival_write(c->result.file, part, &err), &err);
+}
+
+static void sync_file_on_pool(void *state)
+{
+    call *c = state;
+    c->sync.outcome = arrival_sync(c->result.file, &c->sync.cause);
+    c->result.is_synced = true;
+}
+
+static void place_file(call *c, assignment *a)
+{
+    error err;
+    path target = folder_result_file(c->service->folder, &a->bake, c->file_name);
+    if (!json_object_get(a->files, c->file_name) &&
+        !check_storing(c, arrival_place(c->result.file, &target, &err), &err))
+        return;
+    assignment_add_file(a, c->file_name, arrival_size(c->result.file));
+    http_reply_empty(c->http, HTTP_NO_CONTENT);
+}
+
+/* The assignment is looked up again after the sync, since it may have ended meanwhile. */
+void farm_put_file(call *c)
+{
+    assignment *a = find_assignment(c);
+    if (!a) return;
+    const char *stated = http_header(c->http, CHECKSUM_HEADER);
+    if (!stated || strcmp(stated, arrival_checksum(c->result.file).hex) != 0)
+        http_refuse(c->http, HTTP_BAD_REQUEST,
+                    "the file was damaged on its way: its checksum is not the one in " CHECKSUM_HEADER);
+    else if (!c->result.is_synced)
+        http_offload(c->http, sync_file_on_pool);
+    else if (check_storing(c, c->sync.outcome, &c->sync.cause))
+        place_file(c, a);
 }

@@ -57,6 +57,19 @@ static void write_jobs(FILE *out, const scheduler_stats *stats)
                  "Their quota");
 }
 
+/* For an autoscaler. */
+static void write_demand(FILE *out, const scheduler_stats *stats, const farm *f)
+{
+    write_metric(out, "beambake_queue_depth", "gauge", (double)stats->jobs[JOB_QUEUED], "Jobs that wait");
+    write_metric(out, "beambake_queue_age_seconds", "gauge", stats->longest_wait_s,
+                 "Age of the oldest job that waits");
+    size_t all = f ? f->crew.count : 0, busy = 0;
+    for (size_t i = 0; i < all; i++) busy += !crew_member_is_idle(f->crew.items[i]);
+    declare(out, "beambake_workers", "gauge", "Workers of the farm");
+    fprintf(out, "beambake_workers{state=\"busy\"} %zu\nbeambake_workers{state=\"idle\"} %zu\n", busy,
+            all - busy);
+}
+
 static void write_traffic(FILE *out, const http_stats *stats)
 {
     declare(out, "beambake_http_replies_total", "counter", "Replies, by status");
@@ -93,6 +106,7 @@ void probes_get_metrics(call *c)
     FILE *out = open_memstream(&text, &size);
     if (out) {
         write_jobs(out, &stats);
+        write_demand(out, &stats, c->service->farm);
         write_traffic(out, http_get_stats(c->http));
         write_process(out);
     }

@@ -35,14 +35,16 @@ static const route routes[] = {
     {"GET", "/v1/jobs/{job}/result.tar.gz", .answer = results_get_archive, .admits = USERS},
     {"POST", "/v1/bake", results_bake, results_begin_bake, scenes_receive, .reads_query = true,
      .admits = ACCESS_OWN},
-    {"GET", "/v1/farm", .answer = farm_get, .admits = ACCESS_WORKER},
-    {"GET", "/v1/farm/runs/{run}", .answer = farm_get_run, .admits = ACCESS_WORKER},
-    {"GET", "/v1/farm/runs/{run}/steps/{number}", .answer = farm_get_step, .admits = ACCESS_WORKER},
-    {"GET", "/v1/farm/runs/{run}/data/{hash}", .answer = farm_get_data, .admits = ACCESS_WORKER},
-    {"POST", "/v1/farm/runs/{run}/tasks/{task}", farm_report_task, .receive = jobs_receive,
+    {"GET", "/v1/workers", .answer = farm_list_workers, .admits = ACCESS_READ},
+    {"PUT", "/v1/farm/workers/{worker}", farm_put_worker, .receive = farm_receive_message,
      .admits = ACCESS_WORKER, .is_routine = true},
-    {"PUT", "/v1/farm/runs/{run}/tasks/{task}", farm_put_result, .receive = farm_receive_result,
+    {"GET", "/v1/farm/assignments/{assignment}", .answer = farm_get_task, .admits = ACCESS_WORKER},
+    {"GET", "/v1/farm/assignments/{assignment}/uploads/{scene}", .answer = farm_get_upload,
      .admits = ACCESS_WORKER},
+    {"POST", "/v1/farm/assignments/{assignment}/reports", farm_post_report, .receive = farm_receive_message,
+     .admits = ACCESS_WORKER, .is_routine = true},
+    {"PUT", "/v1/farm/assignments/{assignment}/files/{file}", farm_put_file, farm_begin_file,
+     farm_receive_file, .admits = ACCESS_WORKER},
     {"POST", "/v1/session", .answer = access_create_session, .admits = USERS},
     {"GET", "/healthz", probes_get_health, .is_public = true},
     {"GET", "/readyz", probes_get_readiness, .is_public = true},
@@ -76,7 +78,7 @@ static bool match(const char *pattern, const char *target, captures *out)
         if (size == 0) return false;
         if (pattern[1] == 's')
             snprintf(out->scene, sizeof out->scene, "%.*s", size, target);
-        else if (pattern[1] == 'j' || pattern[1] == 'r')
+        else if (pattern[1] == 'j' || pattern[1] == 'a')
             snprintf(out->job, sizeof out->job, "%.*s", size, target);
         else
             out->file = target;
@@ -165,6 +167,7 @@ static void on_close(void *state)
         log_error("cannot cancel", log_text("job", c->job_id.hex), log_text("error", err.message));
     tarball_free(c->archive);
     upload_free(c->upload.file);
+    arrival_free(c->result.file);
     json_decref(c->request.edits);
     job_free(&c->job);
     array_free(&c->body);

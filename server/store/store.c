@@ -197,6 +197,20 @@ status store_count(store *s, job_state state, int64_t *out, error *err)
                       WITH(TEXT(job_state_name(state))), out, err);
 }
 
+static status read_timestamp(void *out, sqlite3_stmt *row, error *err)
+{
+    (void)err;
+    snprintf(((timestamp *)out)->text, sizeof(timestamp), "%s", sql_text(row, 0));
+    return STATUS_OK;
+}
+
+status store_oldest_queued(store *s, timestamp *created_at, error *err)
+{
+    *created_at = (timestamp){""};
+    return sql_query(s, "SELECT created_at FROM jobs WHERE state = 'queued' ORDER BY number LIMIT 1",
+                     WITH_NOTHING, read_timestamp, created_at, err);
+}
+
 status store_result_bytes(store *s, int64_t *out, error *err)
 {
     return sql_number(s, "SELECT amount FROM byte_tally", WITH_NOTHING, out, err);

@@ -42,8 +42,9 @@ status store_load_queued(store *s, const bake_id *bake, job_list *out, error *er
 status store_load_running(store *s, job_list *out, error *err);
 
 status store_count(store *s, job_state state, int64_t *out, error *err);
-status store_result_bytes(store *s, int64_t *out, error *err); /* a shared result counts once */
-bool store_needs_result(store *s, const bake_id *bake);        /* true also when in doubt */
+status store_oldest_queued(store *s, timestamp *created_at, error *err); /* empty if none is */
+status store_result_bytes(store *s, int64_t *out, error *err);           /* a shared result counts once */
+bool store_needs_result(store *s, const bake_id *bake);                  /* true also when in doubt */
 
 typedef struct {
     int64_t id; /* rises within a job, from 1, with gaps */

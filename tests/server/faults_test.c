@@ -2,12 +2,11 @@
 #include "host/files.h"
 #include "tests/support/api.h"
 #include "tests/support/held.h"
+#include "tests/support/small_disk.h"
 #include "tests/support/test.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <signal.h>
-#include <sys/mount.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -181,34 +180,11 @@ static void the_rlimits_end_a_bake_with_a_reason(void **state)
     expect_failure(a, job.text, "internal", "File too large");
 }
 
-static bool put_text(const char *path, const char *text)
-{
-    FILE *file = fopen(path, "we");
-    return file && (fputs(text, file) >= 0) & (fclose(file) == 0);
-}
-
-/* A small disk that only this program and its children see. False where a kernel does not allow it. */
-static bool mount_small_disk(const char *folder)
-{
-    short_text user = format_text("0 %d 1", getuid()), group = format_text("0 %d 1", getgid());
-    return unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 && put_text("/proc/self/setgroups", "deny") &&
-           put_text("/proc/self/uid_map", user.text) && put_text("/proc/self/gid_map", group.text) &&
-           mount("small", folder, "tmpfs", 0, "size=8m") == 0;
-}
-
-static void fill_disk(const char *path)
-{
-    static const char block[4096];
-    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    while (write(fd, block, sizeof block) > 0) continue;
-    close(fd);
-}
-
-static void a_full_disk_refuses_and_fails_and_then_is_forgotten(void **state)
+static void a_full_disk_refuses_and_then_is_forgotten(void **state)
 {
     api *a = *state;
     daemon_stop(&a->server);
-    if (!mount_small_disk(a->data.text)) skip();
+    if (!small_disk_mount(a->data.text, 8)) skip();
     api_restart(a, NULL);
     short_text scene_id = api_upload(a, held_model(1), "scene.glb"), old = api_submit(a, scene_id.text, "");
     api_await(a, old.text, "done");
@@ -220,27 +196,28 @@ static void a_full_disk_refuses_and_fails_and_then_is_forgotten(void **state)
     api_await_child(a, running.text);
 
     short_text filler = format_text("%s/filler", a->data.text);
-    fill_disk(filler.text);
+    small_disk_fill(filler.text, 0);
     api_refused(a, 503, "disk full", "/readyz", NULL);
     api_refused(a, 507, "No space", "/v1/scenes", ARGS("-d", "a scene"));
     api_refused(a, 507, "disk is full", "/v1/jobs",
                 ARGS("-d", format_text("{\"scene\": \"%s\"}", scene_id.text).text));
     run_ok(ARGS("cp", api_file(a, "scene.glb").text, stored.text));
-    expect_failure(a, running.text, "internal", "No space");
+    held_await_state(a, running.text, "queued");
     api_call(a, 200, format_text("%s/files/lightmap-0.exr", old.text).text, NULL);
     api_call(a, 204, old.text, ARGS("-X", "DELETE"));
+    api_call(a, 200, format_text("%s/cancel", running.text).text, ARGS("-X", "POST"));
 
     assert_int_equal(unlink(filler.text), 0);
-    api_call(a, 200, "/readyz", NULL);
     expect_to_bake(a, 2);
+    api_call(a, 200, "/readyz", NULL);
 
     api_restart(a, NULL); /* which has set room aside again by the time that it listens */
     daemon_stop(&a->server);
-    fill_disk(filler.text);
+    small_disk_fill(filler.text, 0);
     api_restart(a, NULL);
     api_call(a, 204, running.text, ARGS("-X", "DELETE"));
     daemon_stop(&a->server);
-    assert_int_equal(umount2(a->data.text, MNT_DETACH), 0);
+    small_disk_unmount(a->data.text);
 }
 
 int main(void)
@@ -255,7 +232,7 @@ int main(void)
         API_TEST(a_killed_bake_runs_again_but_not_for_ever),
         API_TEST(a_bake_is_confined_before_it_reads_and_inherits_nothing),
         API_TEST(the_rlimits_end_a_bake_with_a_reason),
-        API_TEST(a_full_disk_refuses_and_fails_and_then_is_forgotten), /* last: it enters a namespace */
+        API_TEST(a_full_disk_refuses_and_then_is_forgotten), /* last: it enters a namespace */
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

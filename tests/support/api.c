@@ -4,6 +4,7 @@
 #include "tests/support/test.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 void run_ok(const char *const argv[])
 {
@@ -132,6 +133,14 @@ json_t *api_await(api *a, const char *job, const char *state)
     api_call(a, 200, format_text("%s?wait=100", job).text, NULL);
     expect(strcmp(text_member(a->json, "state"), state) == 0, "not %s: %s", state, a->body);
     return a->json;
+}
+
+void api_await_text(api *a, const char *path, const char *part)
+{
+    for (int tries = 0; api_call(a, 200, path, NULL), !strstr(a->body, part); tries++) {
+        expect(tries < 2000, "%s never said %s: %s", path, part, a->body);
+        usleep(40 * 1000);
+    }
 }
 
 void api_hold_scene(const api *a, const char *scene_id)

@@ -46,6 +46,9 @@ short_text api_submit_anew(api *a, const char *scene_id, const char *fields);
 /* Waits for a job to end, and expects it to end in `state`. */
 json_t *api_await(api *a, const char *job, const char *state);
 
+/* Asks again and again, until the answer holds `part`. */
+void api_await_text(api *a, const char *path, const char *part);
+
 /* Puts a pipe in the place of a stored scene, so that a bake of it stays running for as long as a test likes.
  * api_release_scene puts the scene back for later bakes, and with `feed` also lets the waiting bake go on. */
 void api_hold_scene(const api *a, const char *scene_id);

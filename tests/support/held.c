@@ -35,8 +35,5 @@ int held_swell(const api *a, const char *scene_id, pid_t bake, int mb)
 
 void held_await_state(api *a, const char *job, const char *state)
 {
-    for (int tries = 0; strcmp(text_member(api_call(a, 200, job, NULL), "state"), state) != 0; tries++) {
-        expect(tries < 3000, "not %s: %s", state, a->body);
-        usleep(10000);
-    }
+    api_await_text(a, job, format_text("\"state\":\"%s\"", state).text);
 }

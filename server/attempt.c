@@ -1,0 +1,47 @@
+#include "server/attempt.h"
+
+#include "host/member.h"
+
+#include <errno.h>
+
+static const char *const setback_names[] = {
+    [SETBACK_NONE] = "none",   [SETBACK_RETURNED] = "returned", [SETBACK_UNFIT] = "unfit",
+    [SETBACK_FAULT] = "fault", [SETBACK_MEMORY] = "memory",     [SETBACK_ROOM] = "room"};
+
+static bool says(const error *cause, const char *words) { return strstr(cause->message, words); }
+
+/* The system's reason, or SQLite's, is all that is left of an errno by the time that a failure gets here. */
+attempt_ending attempt_failure(status outcome, const error *cause)
+{
+    bool lacked_room =
+        outcome == STATUS_INTERNAL &&
+        (says(cause, strerror(ENOSPC)) || says(cause, strerror(EDQUOT)) || says(cause, "disk is full"));
+    return (attempt_ending){outcome, *cause, lacked_room ? SETBACK_ROOM : SETBACK_NONE};
+}
+
+attempt_ending attempt_ending_of(const child_ending *ending)
+{
+    attempt_ending out = attempt_failure(ending->outcome, &ending->cause);
+    if (ending->interrupted) out.setback = SETBACK_FAULT;
+    if (ending->outcome == STATUS_LIMIT && says(&ending->cause, "(--max-memory-mb)"))
+        out.setback = SETBACK_MEMORY;
+    return out;
+}
+
+json_t *attempt_ending_to_json(const attempt_ending *ending)
+{
+    return json_pack("{si ss ss}", "status", (int)status_public(ending->outcome), "error",
+                     ending->outcome == STATUS_OK ? "" : ending->cause.message, "setback",
+                     setback_names[ending->setback]);
+}
+
+bool attempt_ending_from_json(const json_t *object, attempt_ending *out)
+{
+    double number = member_number(object, "status", -1);
+    if (number < STATUS_OK || number > STATUS_STRICT) return false;
+    *out = (attempt_ending){.outcome = (status)number};
+    error_format(&out->cause, "%s", member_text(object, "error"));
+    for (setback s = SETBACK_NONE; out->outcome != STATUS_OK && s <= SETBACK_ROOM; s++)
+        if (member_is(object, "setback", setback_names[s])) out->setback = s;
+    return true;
+}

@@ -1,0 +1,192 @@
+/* A farm whose parts die, stall, or send what they should not. */
+#include "tests/support/client.h"
+#include "tests/support/held.h"
+#include "tests/support/test.h"
+#include "tests/support/test_farm.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#define SHORT_LEASE ARGS("--lease", "1s")
+
+static void a_worker_may_leave_or_die_in_mid_job(void **state)
+{
+    test_farm *f = *state;
+    test_farm_start_worker(f, 0, NULL);
+    short_text job = test_farm_hold_job(f, 0, NULL);
+    end_process(&f->workers[0], SIGTERM);
+    test_farm_await_stage(f, job.text, "waiting for a worker");
+    test_farm_start_worker(f, 1, NULL);
+    api_await(f->api, job.text, "done");
+    end_process(&f->workers[1], SIGTERM);
+
+    test_farm_start_server(f, SHORT_LEASE);
+    test_farm_start_worker(f, 0, NULL);
+    job = test_farm_hold_job(f, 0, NULL);
+    end_process(&f->workers[0], SIGKILL);
+    api_await_text(f->api, "/v1/workers", "[]");
+    test_farm_start_worker(f, 1, NULL);
+    api_await(f->api, job.text, "done");
+}
+
+static void a_stalled_bake_moves_as_soon_as_there_is_another_worker(void **state)
+{
+    test_farm *f = *state;
+    test_farm_start_server(f, SHORT_LEASE);
+    test_farm_start_worker(f, 0, NULL);
+    short_text job = test_farm_hold_job(f, 0, NULL);
+    test_farm_await_stage(f, job.text, "stalled");
+    expect_text(f->api->body, "\"eta_seconds\":null");
+    test_farm_start_worker(f, 1, NULL);
+    api_await(f->api, job.text, "done"); /* long before --hang-time */
+    test_farm_await_start(f, 1, job.text);
+    await_logged(&f->workers[0], "no longer wanted");
+}
+
+/* It takes long enough for its memory to be measured. */
+#define SLOW "\"texel_size\": 0.1, \"bounces\": 1"
+#define TOO_SMALL(mb) ARGS("--max-memory-mb", #mb)
+
+static void a_job_waits_for_a_worker_with_the_memory_for_it(void **state)
+{
+    test_farm *f = *state;
+    test_farm_start_worker(f, 0, NULL);
+    test_farm_hold_job(f, 0, NULL);
+    for (int i = 1; i < 4; i++) test_farm_start_worker(f, i, TOO_SMALL(1));
+    short_text job = test_farm_submit(f, SLOW, "");
+    test_farm_await_stage(f, job.text, "waiting for a larger worker");
+    test_farm_release_job(f, 0);
+    api_await(f->api, job.text, "done");
+    assert_int_equal(count_logged(&f->api->server.process, "bake interrupted"), 1);
+}
+
+static void a_job_fails_if_no_worker_has_the_memory(void **state)
+{
+    test_farm *f = *state;
+    test_farm_start_server(f, SHORT_LEASE);
+    test_farm_start_worker(f, 0, TOO_SMALL(1));
+    test_farm_start_worker(f, 1, TOO_SMALL(2));
+    json_t *failure =
+        json_object_get(api_await(f->api, test_farm_submit(f, SLOW, "").text, "failed"), "error");
+    assert_string_equal(text_member(failure, "code"), "limit");
+    expect_text(text_member(failure, "detail"), "no worker has enough memory");
+    expect_text(text_member(failure, "detail"), "2 MiB (--max-memory-mb)");
+}
+
+static void start_broken_worker(test_farm *f, int number)
+{
+    test_farm_start_worker(f, number, NULL);
+    write_text(api_file(f->api, format_text("worker-%d/worker-1", number).text).text, "bakes",
+               "not a folder");
+}
+
+static void a_broken_worker_costs_a_job_one_try_unless_there_is_no_other(void **state)
+{
+    test_farm *f = *state;
+    test_farm_start_worker(f, 0, NULL);
+    test_farm_hold_job(f, 0, NULL);
+    start_broken_worker(f, 1);
+    short_text job = test_farm_submit(f, ROUGH, "");
+    await_logged(&f->api->server.process, "cannot make");
+    test_farm_release_job(f, 0);
+    api_await(f->api, job.text, "done");
+    end_process(&f->workers[0], SIGTERM);
+
+    test_farm_start_server(f, ARGS("--lease", "400ms"));
+    api_await(f->api, test_farm_submit(f, SLOW, "").text, "failed");
+    expect_text(f->api->body, "failed 5 times, the last time on the worker");
+}
+
+static void kill_nats_in_mid_job(test_farm *f, const char *next_store)
+{
+    test_farm_start_worker(f, 0, NULL);
+    short_text running = test_farm_hold_job(f, 0, NULL);
+    end_process(&f->nats, SIGKILL);
+    test_farm_release_job(f, 0);
+    api_await(f->api, running.text, "done");
+    short_text next = test_farm_submit(f, ROUGH, "");
+    test_farm_await_stage(f, next.text, "waiting for NATS");
+    test_farm_start_nats(f, next_store, NULL);
+    api_await(f->api, next.text, "done");
+}
+
+static void nats_may_be_killed(void **state) { kill_nats_in_mid_job(*state, "nats"); }
+static void nats_may_lose_its_store(void **state) { kill_nats_in_mid_job(*state, "blank"); }
+
+static void the_server_may_be_killed(void **state)
+{
+    test_farm *f = *state;
+    test_farm_start_worker(f, 0, NULL);
+    short_text job = test_farm_hold_job(f, 0, NULL);
+    FILE *pipe = fopen(api_file(f->api, "held-0.pipe").text, "we"); /* which waits for the child to open it */
+    daemon_kill(&f->api->server);
+    run_ok(ARGS("rm", "-r", api_file(f->api, "worker-0/worker-1/scenes").text)); /* with the pipe */
+    test_farm_start_server(f, NULL);
+    api_await(f->api, job.text, "done");
+    await_logged(&f->workers[0], "no longer wanted");
+    fclose(pipe);
+}
+
+static void a_scene_that_arrives_damaged_is_not_used(void **state)
+{
+    test_farm *f = *state;
+    short_text job = test_farm_submit(f, ROUGH, ""), scenes = format_text("%s/scenes", f->api->data.text);
+    write_text(scenes.text, f->scene.text, "another scene");
+    test_farm_start_worker(f, 0, NULL);
+    await_logged(&f->api->server.process, "arrived damaged");
+    run_ok(ARGS("cp", api_file(f->api, "workshop.glb").text,
+                format_text("%s/%s", scenes.text, f->scene.text).text));
+    test_farm_expect_local_bytes(f, job.text, ROUGH);
+}
+
+static short_text await_assignment(const test_farm *f)
+{
+    const process *server = &f->api->server.process;
+    char *log = process_await(server, server->err, " assignment=");
+    short_text path =
+        format_text("/v1/farm/assignments/%.32s", strstr(log, " assignment=") + strlen(" assignment="));
+    free(log);
+    return path;
+}
+
+static void a_result_is_checked_as_it_arrives(void **state)
+{
+    test_farm *f = *state;
+    api *a = f->api;
+    test_farm_start_worker(f, 0, NULL);
+    short_text job = test_farm_hold_job(f, 0, NULL), assignment = await_assignment(f);
+    short_text reports = format_text("%s/reports", assignment.text);
+    api_refused(a, 400, "damaged", format_text("%s/files/scene.glb", assignment.text).text,
+                ARGS("-X", "PUT", "-d", "x", "-H", "Beambake-Checksum: 0000000000000000"));
+    api_refused(a, 404, "needs no upload", format_text("%s/uploads/%s", assignment.text, f->scene.text).text,
+                NULL);
+    api_refused(a, 400, "not a report", reports.text, ARGS("-d", "{\"ending\": {\"status\": 99}}"));
+    for (int repeat = 0; repeat < 2; repeat++)
+        api_call(a, 204, reports.text,
+                 ARGS("-d", "{\"first_warning\": 0, \"warnings\": [{\"code\": \"x\"}]}"));
+    api_call(a, 204, reports.text, ARGS("-d", "{\"stage\": \"atlas\", \"progress\": 0.5}"));
+    assert_int_equal(json_array_size(json_object_get(api_call(a, 200, job.text, NULL), "warnings")), 1);
+
+    api_call(a, 204, reports.text, ARGS("-d", "{\"ending\": {\"status\": 0}, \"files\": 4}"));
+    await_logged(&a->server.process, "some of the result did not arrive");
+    api_refused(a, 404, "no assignment", reports.text, ARGS("-d", "{}"));
+    expect_listing(format_text("%s/uploads", a->data.text).text, "");
+}
+
+int main(int argc, char **argv)
+{
+    if (argc > 1) cmocka_set_test_filter(argv[1]);
+    const struct CMUnitTest tests[] = {
+        FARM_TEST(a_worker_may_leave_or_die_in_mid_job),
+        FARM_TEST(a_stalled_bake_moves_as_soon_as_there_is_another_worker),
+        FARM_TEST(a_job_waits_for_a_worker_with_the_memory_for_it),
+        FARM_TEST(a_job_fails_if_no_worker_has_the_memory),
+        FARM_TEST(a_broken_worker_costs_a_job_one_try_unless_there_is_no_other),
+        FARM_TEST(nats_may_be_killed),
+        FARM_TEST(nats_may_lose_its_store),
+        FARM_TEST(the_server_may_be_killed),
+        FARM_TEST(a_scene_that_arrives_damaged_is_not_used),
+        FARM_TEST(a_result_is_checked_as_it_arrives),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
