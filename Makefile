@@ -122,6 +122,7 @@ $(BUILD)/tests/%: $(BUILD)/obj/tests/%.o $(BUILD)/libsupport.a $(ARCHIVES)
 
 $(BUILD)/tests/server/tokens_test $(BUILD)/tests/server/openapi_test $(BUILD)/tests/server/farm_joining_test: $(filter-out %/main.o,$(SERVER_OBJECTS))
 
+$(BUILD)/tests/server/downloads_test: $(BUILD)/obj/server/store/stored_gzip.o
 $(BUILD)/tests/bake/exhaustion_test: LDFLAGS += $(foreach f,malloc calloc realloc aligned_alloc free,-Wl,--wrap=$(f))
 
 # The web page

@@ -214,6 +214,14 @@ json_t *job_to_json(const job_record *j)
     return NULL;
 }
 
+char *job_to_text(const job_record *j)
+{
+    json_t *document = job_to_json(j);
+    char *text = encode_json(document);
+    json_decref(document);
+    return text;
+}
+
 bool job_next_upload(const json_t *chosen, file_mention *at, digest *id)
 {
     while (settings_next_file(chosen, at))

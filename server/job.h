@@ -72,6 +72,7 @@ bool job_is_preview(const job_record *j);
 int64_t job_bytes(const job_record *j); /* of its files */
 
 json_t *job_to_json(const job_record *j); /* NULL if memory runs out */
+char *job_to_text(const job_record *j);   /* the same, as one line that the caller frees */
 status job_from_json(json_t *document, const char *bake, job_record *out, error *err);
 
 /* Lists a result file. Its name must be plain: safe in a path, a URL and an archive as it is. */

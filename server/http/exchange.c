@@ -91,6 +91,7 @@ static enum MHD_Result take_headers(http_exchange *x, const char *version)
 {
     peer_note_progress(x->peer);
     request_check_framing(x, version);
+    if (!x->replied) request_split_target(x);
     if (!x->replied) peers_check_room(x);
     if (x->replied) return send_reply(x); /* which, this early, also closes the connection */
 

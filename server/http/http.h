@@ -46,7 +46,8 @@ const http_stats *http_get_stats(const http_exchange *x); /* of its server */
 /* The request. Its strings last as long as the exchange, and are whatever the client chose to send. */
 
 const char *http_method(const http_exchange *x);
-const char *http_path(const http_exchange *x);                     /* decoded, but not normalised */
+const char *http_path(const http_exchange *x); /* decoded, but not normalised */
+const char *http_host(const http_exchange *x); /* of an absolute URL, or else the header; NULL if absent */
 const char *http_header(const http_exchange *x, const char *name); /* NULL if absent */
 const char *http_cookie(const http_exchange *x, const char *name); /* NULL if absent */
 int64_t http_content_length(const http_exchange *x);               /* 0 if not stated */
@@ -113,7 +114,9 @@ typedef struct {
     bool blocks; /* then it runs on the pool, and must append something */
 } http_stream;
 
-void http_reply_stream(http_exchange *x, const http_stream *stream); /* borrows it */
+/* Borrows the stream. `size` is -1 if it is unknown, but through an HTTP/1.0 proxy only a size tells a client
+ * that a reply was cut. */
+void http_reply_stream(http_exchange *x, const http_stream *stream, int64_t size);
 
 bool http_has_succeeded(const http_exchange *x); /* it has a reply, and that is no refusal */
 

@@ -39,7 +39,8 @@ struct http_exchange {
     http_peer *peer;
     struct MHD_Connection *connection;
     const char *method, *path;
-    void *state; /* the handler's */
+    char authority[272]; /* if the request line has an absolute URL */
+    void *state;         /* the handler's */
     int64_t discarded_bytes;
 
     bool replied;
@@ -88,6 +89,9 @@ void exchange_resume(http_exchange *x);
 
 /* exchange.c: wakes a sleeper if its alarm has rung or its client has gone */
 void exchange_check(http_exchange *x);
+
+/* request.c: takes the scheme and the authority off a path that is an absolute URL */
+void request_split_target(http_exchange *x);
 
 /* request.c: refuses a request whose length or host could be read in two ways */
 void request_check_framing(http_exchange *x, const char *version);

@@ -77,15 +77,15 @@ void http_refuse(http_exchange *x, http_code code, const char *format, ...)
                               detail.message));
 }
 
-void http_reply_stream(http_exchange *x, const http_stream *stream)
+void http_reply_stream(http_exchange *x, const http_stream *stream, int64_t size)
 {
     x->stream = stream;
     reply(x, HTTP_OK, stream->content_type,
-          MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK_BYTES, exchange_read_stream, x,
-                                            NULL));
+          MHD_create_response_from_callback(size < 0 ? MHD_SIZE_UNKNOWN : (uint64_t)size, STREAM_BLOCK_BYTES,
+                                            exchange_read_stream, x, NULL));
     /* libmicrohttpd 0.9 ends a chunked reply with its last chunk even after HEAD, where nothing may follow.
      */
-    if (x->response && strcmp(x->method, "HEAD") == 0)
+    if (x->response && size < 0 && strcmp(x->method, "HEAD") == 0)
         MHD_set_response_options(x->response, MHD_RF_HTTP_VERSION_1_0_ONLY, MHD_RO_END);
 }
 

@@ -12,6 +12,11 @@ const char *http_header(const http_exchange *x, const char *name)
     return MHD_lookup_connection_value(x->connection, MHD_HEADER_KIND, name);
 }
 
+const char *http_host(const http_exchange *x)
+{
+    return *x->authority ? x->authority : http_header(x, "Host");
+}
+
 const char *http_cookie(const http_exchange *x, const char *name)
 {
     return MHD_lookup_connection_value(x->connection, MHD_COOKIE_KIND, name);
@@ -49,6 +54,22 @@ status http_each_parameter(const http_exchange *x, parameter_fn *visit, void *co
     parameter_walk walk = {visit, context, err, STATUS_OK};
     MHD_get_connection_values_n(x->connection, MHD_GET_ARGUMENT_KIND, visit_parameter, &walk);
     return walk.st;
+}
+
+/* RFC 9112, section 3.2.2. */
+void request_split_target(http_exchange *x)
+{
+    if (strncasecmp(x->path, "http://", strlen("http://")) != 0 &&
+        strncasecmp(x->path, "https://", strlen("https://")) != 0)
+        return;
+    const char *authority = strstr(x->path, "//") + strlen("//");
+    size_t size = strcspn(authority, "/");
+    if (size == 0 || size >= sizeof x->authority || memchr(authority, '@', size)) {
+        http_refuse(x, HTTP_BAD_REQUEST, "an absolute URL must name a host, and no user");
+        return;
+    }
+    memcpy(x->authority, authority, size);
+    x->path = authority[size] ? authority + size : "/";
 }
 
 typedef struct {

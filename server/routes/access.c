@@ -7,12 +7,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-static bool is_own_origin(const char *origin, const char *host)
-{
-    const char *authority = strstr(origin, "://");
-    return authority && host && strcasecmp(authority + strlen("://"), host) == 0;
-}
-
 static bool is_listed(const char *name, const char *list)
 {
     for (size_t size; list && *list; list += size + strspn(list + size, ", ")) {
@@ -32,16 +26,48 @@ static bool is_own_host(const service *s, const char *host)
     return s->options->allow_anonymous && (endpoint_is_address(&e) || !strchr(e.host, '.'));
 }
 
-bool access_check_sender(call *c)
+/* A server with tokens answers to any name. */
+static bool answers_to(const service *s, const char *host)
 {
-    const char *host = http_header(c->http, "Host"), *origin = http_header(c->http, "Origin");
-    if (host && c->service->keys.count == 0 && !is_own_host(c->service, host))
+    return s->keys.count > 0 || is_own_host(s, host);
+}
+
+bool access_check_host(call *c)
+{
+    const char *host = http_host(c->http);
+    if (!host || answers_to(c->service, host)) return true;
+    http_refuse(c->http, HTTP_FORBIDDEN,
+                "Host is \"%s\": a server without tokens answers to that only if --host-names lists it",
+                host);
+    return false;
+}
+
+/* Whether the page has the origin that it called, whatever a proxy has made of Host. A browser says so, but
+ * only over HTTPS and on loopback. Elsewhere a header of the page's own shows it: another site's page may
+ * send one only after a preflight request, which we never grant. */
+static bool is_same_origin(const call *c)
+{
+    const char *site = http_header(c->http, "Sec-Fetch-Site");
+    return site ? strcmp(site, "same-origin") == 0 : http_header(c->http, "X-Requested-With") != NULL;
+}
+
+bool access_check_origin(call *c)
+{
+    const char *host = http_host(c->http), *origin = http_header(c->http, "Origin");
+    if (!origin) return true;
+    const char *scheme_end = strstr(origin, "://"),
+               *authority = scheme_end ? scheme_end + strlen("://") : NULL;
+    if (authority && host && strcasecmp(authority, host) == 0) return true;
+    if (!authority || !is_same_origin(c))
         http_refuse(c->http, HTTP_FORBIDDEN,
-                    "Host is \"%s\": a server without tokens answers to that only if --host-names lists it",
-                    host);
-    else if (origin && !is_own_origin(origin, host))
-        http_refuse(c->http, HTTP_FORBIDDEN, "Origin is \"%s\", and other sites may not use this server",
-                    origin);
+                    "Origin is \"%.80s\" but Host is \"%.80s\", and other sites may not use this server. "
+                    "A proxy should pass Host on with its port",
+                    origin, host ? host : "");
+    else if (!answers_to(c->service, authority))
+        http_refuse(
+            c->http, HTTP_FORBIDDEN,
+            "Origin is \"%.80s\": a server without tokens answers to that only if --host-names lists it",
+            origin);
     else
         return true;
     return false;

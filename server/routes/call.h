@@ -14,6 +14,7 @@ typedef struct {
     const route *route;
     const access_key *key; /* the caller's; NULL on a public route, or a server without tokens */
     bool is_logged;
+    char prefix[128]; /* that a proxy puts before our paths; empty for none */
 
     /* From the path: each is well formed, but need not name anything. */
     digest scene_id;
@@ -55,11 +56,17 @@ void call_refuse_unknown_job(call *c, const char *id);
 void call_refuse_unknown_scene(call *c, const char *id);
 
 /* access.c. Whichever of these returns false has replied. */
-bool access_check_sender(call *c);
+bool access_check_host(call *c);
+bool access_check_origin(call *c);
 bool access_check_token(call *c, token_access admitted, bool only_reads); /* if so, the cookie will do */
 bool access_check_owner(call *c); /* to a token that is limited to its own jobs, no other job exists */
 void access_log_change(call *c);  /* says which token has changed something, once for each call */
 void access_create_session(call *c);
+
+/* prefix.c. Whatever gives a client one of our paths goes through these. */
+bool prefix_read(call *c); /* false if it has replied */
+void prefix_add_header(call *c, const char *name, const char *own_path);
+status prefix_append_json(const call *c, span json, bytes *out, error *err); /* each "url" of a job gets it */
 
 /* probes.c */
 void probes_get_health(call *c);

@@ -11,14 +11,9 @@
 enum { HEARTBEAT_MS = 10000 }; /* well inside the time after which proxies give up on a silent connection */
 
 typedef struct {
+    call *call;
     bytes *out;
-    int64_t *last_id;
 } event_writer;
-
-static status write_text(bytes *out, const char *text, error *err)
-{
-    return bytes_append(out, text, strlen(text)) ? STATUS_OK : FAIL_MEMORY(err);
-}
 
 /* The data is compact JSON, so it holds no line break. */
 static status write_event(void *context, const job_event *event, error *err)
@@ -26,22 +21,22 @@ static status write_event(void *context, const job_event *event, error *err)
     const event_writer *writer = context;
     char head[80];
     snprintf(head, sizeof head, "id: %" PRId64 "\nevent: %s\ndata: ", event->id, event->type);
-    *writer->last_id = event->id;
-    TRY(write_text(writer->out, head, err));
-    TRY(write_text(writer->out, event->data, err));
-    return write_text(writer->out, "\n\n", err);
+    writer->call->last_event = event->id;
+    TRY(encode_text(writer->out, head, err));
+    TRY(prefix_append_json(writer->call, (span){(const uint8_t *)event->data, strlen(event->data)},
+                           writer->out, err));
+    return encode_text(writer->out, "\n\n", err);
 }
 
 static status write_news(call *c, bytes *out, bool *ended, error *err)
 {
     store *jobs = c->service->store;
-    TRY(store_events(jobs, &c->job_id, c->last_event, write_event, &(event_writer){out, &c->last_event},
-                     err));
+    TRY(store_events(jobs, &c->job_id, c->last_event, write_event, &(event_writer){c, out}, err));
     if (out->count > 0) return STATUS_OK;
     job_state state;
     TRY(store_state(jobs, &c->job_id, &state, err));
     *ended = !job_is_pending(state);
-    return !*ended && http_alarm_rang(c->http) ? write_text(out, ": heartbeat\n\n", err) : STATUS_OK;
+    return !*ended && http_alarm_rang(c->http) ? encode_text(out, ": heartbeat\n\n", err) : STATUS_OK;
 }
 
 static stream_state produce(void *state, bytes *out)
@@ -76,6 +71,6 @@ void events_get(call *c)
     if (job_is_pending(state) && !http_reserve_wait(c->http)) return;
     call_watch_job(c);
     http_set_alarm(c->http, 0); /* the headers go out only with the first bytes */
-    http_reply_stream(c->http, &stream);
+    http_reply_stream(c->http, &stream, -1);
     http_add_header(c->http, "X-Accel-Buffering", "no");
 }

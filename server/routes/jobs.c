@@ -80,6 +80,26 @@ bool jobs_submit(call *c)
     return false;
 }
 
+/* Frees the text, whose making ended in `st`. */
+static void reply_with_text(call *c, http_code code, bytes *text, status st, error *err)
+{
+    bytes body = {0};
+    if (st == STATUS_OK) st = encode_text(text, "\n", err);
+    if (st == STATUS_OK) st = prefix_append_json(c, span_of(text), &body, err);
+    if (call_check(c, st, err)) http_reply_text(c->http, code, "application/json", span_of(&body));
+    array_free(&body);
+    array_free(text);
+}
+
+static void reply_with_job(call *c, http_code code)
+{
+    error err;
+    bytes text = {0};
+    char *json = job_to_text(&c->job);
+    reply_with_text(c, code, &text, json ? encode_text(&text, json, &err) : FAIL_MEMORY(&err), &err);
+    free(json);
+}
+
 void jobs_create(call *c)
 {
     error err;
@@ -88,8 +108,8 @@ void jobs_create(call *c)
         if (call_check(c, job_request_from_json(span_of(&c->body), depth_max, &c->request, &err), &err))
             jobs_submit(c);
     } else if (call_check(c, c->sync.outcome, &c->sync.cause)) {
-        http_reply_json(c->http, HTTP_ACCEPTED, job_to_json(&c->job));
-        http_add_header(c->http, "Location", job_url_of(&c->job_id).text);
+        reply_with_job(c, HTTP_ACCEPTED);
+        prefix_add_header(c, "Location", job_url_of(&c->job_id).text);
     }
 }
 
@@ -129,14 +149,6 @@ static status read_list_query(void *context, const char *name, const char *value
                 "unknown parameter \"%s\": this route takes state, newest, label, limit and cursor", name);
 }
 
-/* Frees the text, whose making ended in `st`. */
-static void reply_with_text(call *c, bytes *text, status st, error *err)
-{
-    if (st == STATUS_OK && !array_push(text, '\n')) st = FAIL_MEMORY(err);
-    if (call_check(c, st, err)) http_reply_text(c->http, HTTP_OK, "application/json", span_of(text));
-    array_free(text);
-}
-
 static status write_counts(store *jobs, const job_filter *filter, bytes *out, error *err)
 {
     int64_t by_state[JOB_CANCELLED + 1];
@@ -170,7 +182,7 @@ void jobs_list(call *c)
     if (c->key && c->key->access == ACCESS_OWN) query.filter.owner = c->key->name;
     error err;
     bytes text = {0};
-    reply_with_text(c, &text, write_list(c->service->store, query, &text, &err), &err);
+    reply_with_text(c, HTTP_OK, &text, write_list(c->service->store, query, &text, &err), &err);
 }
 
 static status read_wait(void *seconds, const char *name, const char *value, error *err)
@@ -198,7 +210,7 @@ void jobs_get(call *c)
     }
     error err;
     bytes text = {0};
-    reply_with_text(c, &text, listing_describe(c->service->store, &c->job_id, &text, &err), &err);
+    reply_with_text(c, HTTP_OK, &text, listing_describe(c->service->store, &c->job_id, &text, &err), &err);
 }
 
 void jobs_cancel(call *c)
@@ -207,7 +219,7 @@ void jobs_cancel(call *c)
     if (!call_check(c, scheduler_cancel(c->service->scheduler, &c->job_id, &err), &err) || !call_load_job(c))
         return;
     if (c->job.state == JOB_CANCELLED)
-        http_reply_json(c->http, HTTP_OK, job_to_json(&c->job));
+        reply_with_job(c, HTTP_OK);
     else
         http_refuse(c->http, HTTP_CONFLICT, "the job has already ended as %s", job_state_name(c->job.state));
 }

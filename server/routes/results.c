@@ -42,7 +42,7 @@ static void reply_with_archive(call *c)
     static const http_stream stream = {"application/gzip", produce_archive, .blocks = true};
     error err;
     if (!call_check(c, tarball_open(c->service->folder, &c->job, &c->archive, &err), &err)) return;
-    http_reply_stream(c->http, &stream);
+    http_reply_stream(c->http, &stream, tarball_size(c->archive));
     http_add_header(c->http, "Content-Disposition", "attachment; filename=\"result.tar.gz\"");
 }
 
@@ -83,7 +83,7 @@ static void reply_with_outcome(call *c)
     else
         http_refuse(c->http, HTTP_UNAVAILABLE,
                     "the server is stopping, and will run the job when it is back");
-    http_add_header(c->http, "Content-Location", job_url_of(&j->id).text);
+    prefix_add_header(c, "Content-Location", job_url_of(&j->id).text);
 }
 
 void results_bake(call *c)

@@ -102,6 +102,13 @@ static bool take_captures(call *c, const captures *found)
 
 static bool only_reads(const route *r) { return strcmp(r->method, "GET") == 0; }
 
+static bool admit(call *c, const captures *found)
+{
+    const route *r = c->route;
+    return (r->is_public || (access_check_origin(c) && access_check_token(c, r->admits, only_reads(r)))) &&
+           take_captures(c, found) && access_check_owner(c);
+}
+
 static bool find_route(call *c)
 {
     const char *method = http_method(c->http), *target = http_path(c->http);
@@ -112,8 +119,7 @@ static bool find_route(call *c)
         if (!match(r->pattern, target, &found)) continue;
         if (strcmp(r->method, wanted) == 0) {
             c->route = r;
-            return (r->is_public || access_check_token(c, r->admits, only_reads(r))) &&
-                   take_captures(c, &found) && access_check_owner(c);
+            return admit(c, &found);
         }
         size_t size = strlen(allowed);
         snprintf(allowed + size, sizeof allowed - size, "%s%s", size ? ", " : "",
@@ -139,7 +145,7 @@ static void *on_open(void *context, http_exchange *x)
     call *c = allocate(call, 1);
     if (!c) return NULL;
     *c = (call){.service = context, .http = x};
-    bool accepted = access_check_sender(c) && find_route(c) &&
+    bool accepted = access_check_host(c) && prefix_read(c) && find_route(c) &&
                     (c->route->reads_query || call_read_query(c, refuse_parameter, NULL));
     if (accepted && c->route->begin) c->route->begin(c);
     return c;

@@ -86,7 +86,7 @@ void scenes_create(call *c)
     char url[sizeof "/v1/scenes/" + sizeof scene->id.hex];
     snprintf(url, sizeof url, "/v1/scenes/%s", scene->id.hex);
     http_reply_json(c->http, scene->is_new ? HTTP_CREATED : HTTP_OK, json_pack("{ss}", "id", scene->id.hex));
-    http_add_header(c->http, "Location", url);
+    prefix_add_header(c, "Location", url);
 }
 
 static bool find_scene(call *c, scene_info *info, scene_use *use)

@@ -60,6 +60,8 @@ path folder_result_file(const data_folder *f, const bake_id *id, const char *nam
     return p;
 }
 
+static int open_folder(const char *name) { return open(name, O_RDONLY | O_DIRECTORY | O_CLOEXEC); }
+
 static status create_folder(const char *name, error *err)
 {
     if (mkdir(name, 0700) == 0 || errno == EEXIST) return STATUS_OK;
@@ -81,7 +83,7 @@ static status lock(data_folder *f, const char *root, error *err)
     if (snprintf(f->root, sizeof f->root, "%s", root) >= (int)sizeof f->root)
         return FAIL(err, STATUS_USAGE, "--data is too long");
     TRY(create_with_parents(f->root, err));
-    f->lock = open(root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    f->lock = open_folder(root);
     /* If a server is killed as it starts a bake, the child holds the lock for a moment longer. */
     for (int tries = 1; f->lock >= 0; tries++) {
         if (flock(f->lock, LOCK_EX | LOCK_NB) == 0) return STATUS_OK;
@@ -206,11 +208,54 @@ status folder_create_result(const data_folder *f, const bake_id *id, error *err)
     return create_folder(folder_result(f, id).text, err);
 }
 
+/* A download has a shared lock on its result's folder. Such a folder is not removed but set aside, under a
+ * name that its inode makes unique, and whoever releases it last removes it. */
+
+/* A child that is being started shares the descriptor, so closing alone may not unlock it. */
+static void unlock_and_close(int fd)
+{
+    flock(fd, LOCK_UN);
+    close(fd);
+}
+
+static path set_aside_as(const data_folder *f, const bake_id *id, int result)
+{
+    struct stat info = {0};
+    fstat(result, &info);
+    path p;
+    snprintf(p.text, sizeof p.text, "%s/results/%s.%ju", f->root, id->hex, (uintmax_t)info.st_ino);
+    return p;
+}
+
 /* What cannot be removed now is tried again by the next sweep. */
-void folder_remove_result(const data_folder *f, const bake_id *id)
+static void remove_or_set_aside(const data_folder *f, const bake_id *id, const char *name)
 {
     error ignored;
-    tree_remove(folder_result(f, id).text, &ignored);
+    int fd = open_folder(name);
+    if (fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        rename(name, set_aside_as(f, id, fd).text);
+    else
+        tree_remove(name, &ignored);
+    if (fd >= 0) unlock_and_close(fd);
+}
+
+void folder_remove_result(const data_folder *f, const bake_id *id)
+{
+    remove_or_set_aside(f, id, folder_result(f, id).text);
+}
+
+int folder_hold_result(const data_folder *f, const bake_id *id)
+{
+    int fd = open_folder(folder_result(f, id).text);
+    if (fd >= 0) flock(fd, LOCK_SH | LOCK_NB); /* without it, a download can at worst be cut */
+    return fd;
+}
+
+void folder_release_result(const data_folder *f, const bake_id *id, int held)
+{
+    path aside = set_aside_as(f, id, held);
+    unlock_and_close(held);
+    remove_or_set_aside(f, id, aside.text);
 }
 
 bool folder_has_lost_result(const data_folder *f, const job_record *done)
@@ -221,14 +266,28 @@ bool folder_has_lost_result(const data_folder *f, const job_record *done)
     return false;
 }
 
+static bool is_set_aside(const char *name)
+{
+    int size = 0;
+    sscanf(name, "%*32[0-9a-f].%*[0-9]%n", &size);
+    return strcspn(name, ".") == sizeof(bake_id) - 1 && size > 0 && !name[size];
+}
+
 void folder_sweep_results(const data_folder *f, bool (*is_wanted)(void *context, const bake_id *id),
                           void *context)
 {
-    DIR *results = opendir(inside(f, "results").text);
+    path parent = inside(f, "results");
+    DIR *results = opendir(parent.text);
     if (!results) return;
     for (const struct dirent *entry; (entry = readdir(results));) {
         bake_id id;
-        if (bake_id_parse(entry->d_name, &id) && !is_wanted(context, &id)) folder_remove_result(f, &id);
+        path name;
+        error ignored;
+        if (is_set_aside(entry->d_name) &&
+            path_join(name.text, parent.text, entry->d_name, &ignored) == STATUS_OK)
+            tree_remove(name.text, &ignored);
+        else if (bake_id_parse(entry->d_name, &id) && !is_wanted(context, &id))
+            folder_remove_result(f, &id);
     }
     closedir(results);
 }

@@ -3,6 +3,7 @@
  *     jobs.sqlite       jobs, their events, and the folder's format number
  *     scenes/SHA256     uploads, whole and synced
  *     results/BAKE/     one result folder for each bake that runs or is done, shared by duplicate jobs
+ *     results/BAKE.N/   one that has been removed, until the last of its downloads ends
  *     cache/            what bakes keep for later ones; new entries wait in results/BAKE/.cache/
  *     uploads/          bodies that are still arriving
  *     spare             holds room for the store, for when the disk is full */
@@ -58,6 +59,11 @@ bool folder_expire_scene(const data_folder *f, const scene_info *listed);
 status folder_create_result(const data_folder *f, const bake_id *id, error *err);
 void folder_remove_result(const data_folder *f, const bake_id *id);
 bool folder_has_lost_result(const data_folder *f, const job_record *done); /* any file of it */
+
+/* Opens a result's folder, or gives -1 and errno. Until it is released its files can be opened through the
+ * descriptor, even if the result is removed or baked anew. */
+int folder_hold_result(const data_folder *f, const bake_id *id);
+void folder_release_result(const data_folder *f, const bake_id *id, int held);
 
 /* Removes the results that `is_wanted` disowns: what a server that was killed has left behind. */
 void folder_sweep_results(const data_folder *f, bool (*is_wanted)(void *context, const bake_id *id),

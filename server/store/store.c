@@ -15,9 +15,7 @@ static const char *const event_names[] = {[EVENT_STATE] = "state",
 
 static status save_job(store *s, const job_record *j, error *err)
 {
-    json_t *document = job_to_json(j);
-    char *text = encode_json(document);
-    json_decref(document);
+    char *text = job_to_text(j);
     if (!text) return FAIL_MEMORY(err);
     status st = sql_change(
         s,
