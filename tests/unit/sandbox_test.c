@@ -7,11 +7,16 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
+#include <sys/times.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -72,11 +77,23 @@ static void try_calls(void)
     REQUIRE(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) < 0 && errno == EPERM);
 }
 
+/* libc does not check these calls, so a refusal would leave it with whatever was on the stack. */
+static void ask_libc(long pages, uid_t user)
+{
+    struct utsname system;
+    REQUIRE(sysinfo(&(struct sysinfo){0}) == 0 && sysconf(_SC_PHYS_PAGES) == pages);
+    REQUIRE(uname(&system) == 0 && geteuid() == user && getppid() > 0);
+    REQUIRE(times(&(struct tms){0}) != (clock_t)-1 && syscall(SYS_getcpu, NULL, NULL, NULL) == 0);
+    REQUIRE(faccessat(AT_FDCWD, "own", F_OK, AT_EACCESS) == 0 && poll(NULL, 0, 0) == 0);
+}
+
 static void live_confined(const char *scratch)
 {
     sandbox_plan plan = {ARGS("scenes/given", "cache", "missing"), "own", 256 << 20, 60};
     sandbox_grant grant;
     error err;
+    long pages = sysconf(_SC_PHYS_PAGES);
+    uid_t user = geteuid();
     REQUIRE(chdir(scratch) == 0 && sandbox_enter(&plan, &grant, &err) == STATUS_OK);
 
     REQUIRE(opens("scenes/given", O_RDONLY) && opens("cache/deep/entry", O_RDONLY));
@@ -87,6 +104,7 @@ static void live_confined(const char *scratch)
     if (grant.landlock_abi)
         REQUIRE(pthread_create(&thread, NULL, try_files, NULL) == 0 && pthread_join(thread, NULL) == 0);
     if (grant.landlock_abi >= 3) REQUIRE(!opens("scenes/given", O_RDONLY | O_TRUNC));
+    ask_libc(pages, user);
     if (grant.seccomp) try_calls();
     _exit(grant.landlock_abi && grant.seccomp ? 0 : 2);
 }
