@@ -148,7 +148,11 @@ static status explain_no_answer(const transfer *t, CURLcode result, const char *
     case CURLE_URL_MALFORMAT:
     case CURLE_UNSUPPORTED_PROTOCOL:
         return FAIL(t->err, STATUS_USAGE, "%s is not the URL of an HTTP server", client->url);
-    case CURLE_SSL_CACERT_BADFILE: return FAIL(t->err, STATUS_USAGE, "cannot use --ca-file: %s", reason);
+    case CURLE_SSL_CACERT_BADFILE:
+        if (client->ca_file) return FAIL(t->err, STATUS_USAGE, "cannot use --ca-file: %s", reason);
+        return FAIL(t->err, STATUS_USAGE,
+                    "this system has no CA certificates to check %s with: install ca-certificates (%s)",
+                    client->url, reason);
     case CURLE_PEER_FAILED_VERIFICATION:
         return FAIL(t->err, STATUS_SERVER, "cannot trust %s: %s; --ca-file names whom to trust", client->url,
                     reason);

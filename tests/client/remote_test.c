@@ -278,6 +278,22 @@ static void a_bake_goes_through_tls_with_a_token(void **state)
     daemon_stop(&server);
 }
 
+/* The system's certificates are hidden from the client alone, in a mount namespace of its own. */
+static void a_system_without_certificates_is_named_as_the_cause(void **state)
+{
+    (void)state;
+    outcome allowed = process_run(ARGS("unshare", "-rm", "mount", "-t", "tmpfs", "none", "/etc/ssl/certs"));
+    outcome_free(&allowed);
+    if (allowed.exit_status != 0) skip();
+    certificate own = secrets_write_certificate(".", "own");
+    test_daemon server = daemon_start("data", ARGS("--tls-cert", own.cert.text, "--tls-key", own.key.text));
+    expect_exit(2, "this system has no CA certificates",
+                ARGS("unshare", "-rm", "sh", "-ec",
+                     "mount -t tmpfs none /etc/ssl/certs; exec \"$0\" jobs --server \"$1\"",
+                     program_path("beambake").text, server.url));
+    daemon_stop(&server);
+}
+
 static void a_bake_outlasts_its_server_being_killed(void **state)
 {
     (void)state;
@@ -318,6 +334,7 @@ int main(void)
         client_test(jobs_are_cancelled_and_listed),
         client_test(failures_have_their_exit_statuses),
         client_test(a_bake_goes_through_tls_with_a_token),
+        client_test(a_system_without_certificates_is_named_as_the_cause),
         client_test(a_bake_outlasts_its_server_being_killed),
         client_test(ctrl_c_cancels_the_job_of_a_bake),
     };
