@@ -12,6 +12,8 @@
 #   make install  installs under PREFIX (default /usr/local), inside DESTDIR if that is set
 #   make deb      builds build/beambake.deb
 #   make check-package, make check-image    bake through the package, and through the Dockerfile (as root)
+#   make check-arm64      builds for arm64, and holds its results under qemu-user equal to this machine's
+#   make check-debian13   builds and tests on Debian 13, in a folder (as root), and holds its lightmaps equal too
 #   make load     measures the server under many clients, a large upload and many jobs
 #   make fuzz     runs each fuzzer for FUZZ_SECONDS
 #   make races    bakes under ThreadSanitizer
@@ -49,7 +51,7 @@ ifneq ($(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),)
 CORE_OBJECTS += $(patsubst %.c,$(BUILD)/obj/%.avx2.o,$(filter %_lanes.c,$(CORE_SOURCES)))
 endif
 
-# The build's id is a hash of the sources that decide a result's bytes.
+# A hash of the sources that decide a result's bytes. core/build_id.c adds the libraries' versions to it.
 CORE_FILES = $(sort $(CORE_SOURCES) $(CORE_SHIMS) $(shell find core -name '*.h'))
 BUILD_ID   = $(shell cat $(CORE_FILES) | sha256sum | cut -c1-12)
 
@@ -217,6 +219,33 @@ check-image: $(BUILD)/hall.glb
 	@tests/install-packages $(call program_in,buildah,buildah) $(call program_in,debootstrap,debootstrap)
 	tests/deploy/image $<
 
+# Other machines
+
+.PHONY: missing-to-build check-arm64 check-debian13
+
+ARM64    ?= $(abspath build/arm64)
+DEBIAN13 ?= $(abspath build/debian13)
+ARM64_MAKE = PKG_CONFIG_SYSROOT_DIR=$(ARM64)/root \
+             PKG_CONFIG_LIBDIR=$(ARM64)/root/usr/lib/aarch64-linux-gnu/pkgconfig:$(ARM64)/root/usr/share/pkgconfig \
+             $(MAKE) BUILD=$(ARM64) CC='aarch64-linux-gnu-gcc --sysroot=$(ARM64)/root'
+DEBIAN13_LIBRARIES = $(DEBIAN13)/usr/lib/$(shell $(CC) -print-multiarch)
+
+missing-to-build:
+	@echo $(MISSING_TO_BUILD)
+
+check-arm64: $(BUILD)/beambake $(BUILD)/tests/demo/still_life
+	@tests/install-packages $(call program_in,aarch64-linux-gnu-g++,g++-aarch64-linux-gnu) \
+	    $(call program_in,qemu-aarch64,qemu-user)
+	@tests/deploy/arm64-libraries $(ARM64)/root $$($(ARM64_MAKE) -s missing-to-build 2>/dev/null)
+	+@$(ARM64_MAKE) $(ARM64)/beambake
+	tests/deploy/same-bytes files $(BUILD) qemu-aarch64 -L $(ARM64)/root $(ARM64)/beambake
+
+check-debian13: $(BUILD)/beambake $(BUILD)/tests/demo/still_life
+	@tests/install-packages $(call program_in,debootstrap,debootstrap) $(call program_in,idiff,openimageio-tools)
+	tests/deploy/debian13 $(DEBIAN13) make -s -j"$$(nproc)" CFLAGS=-O2 EXTRA_CFLAGS=-Werror SKIP='$(SKIP)' test
+	tests/deploy/same-bytes texels $(BUILD) $(DEBIAN13_LIBRARIES)/ld-linux-*.so.* \
+	    --library-path $(DEBIAN13_LIBRARIES) $(DEBIAN13)/src/build/beambake
+
 # Packages. Each entry is what to look for, and the Debian package that has it. Looking, rather than asking
 # dpkg, accepts whatever came from somewhere else.
 
@@ -290,13 +319,14 @@ farm-demo:
 
 # Tests and the demo
 
-DEMO_SCENES = $(BUILD)/tests/demo/hall $(BUILD)/tests/demo/posts
+DEMO_SCENES = $(BUILD)/tests/demo/hall $(BUILD)/tests/demo/posts $(BUILD)/tests/demo/still_life
 
 $(DEMO_SCENES): $(BUILD)/%: $(BUILD)/obj/%.o $(call objects,$(wildcard tests/support/model*.c)) $(ARCHIVES)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(ALL_LDLIBS) -o $@
 
 $(BUILD)/tests/demo/hall: $(call objects,tests/demo/flagstones.c)
+$(BUILD)/tests/demo/still_life: $(call objects,tests/support/picture.c)
 
 $(BUILD)/hall.glb: $(BUILD)/tests/demo/hall
 	$< $@

@@ -3,6 +3,7 @@
 #include "client/options.h"
 
 #include "client/commands.h"
+#include "client/display.h"
 #include "client/settings_file.h"
 #include "core/base/text.h"
 #include "core/build_id.h"
@@ -91,7 +92,8 @@ static const struct poptOption fixed_flags[] = {
     {"json", 0, POPT_ARG_NONE, NULL, FLAG_JSON, "answer in JSON", NULL},
     {"quiet", 'q', POPT_ARG_NONE, NULL, FLAG_QUIET, "show no progress, warnings or summary", NULL},
     {"help", 'h', POPT_ARG_NONE, NULL, FLAG_HELP, "show this help", NULL},
-    {"version", 0, POPT_ARG_NONE, NULL, FLAG_VERSION, "show this build's id", NULL},
+    {"version", 0, POPT_ARG_NONE, NULL, FLAG_VERSION,
+     "show this build's id, and with --json what it is made of", NULL},
     {"cache", 0, POPT_ARG_STRING, NULL, FLAG_CACHE, "keep work here, and redo only what changed (bake)",
      "DIR"},
     {"cache-size", 0, POPT_ARG_STRING, NULL, FLAG_CACHE_SIZE, "the most that it may hold (default 4096)",
@@ -191,6 +193,19 @@ static void print_help(const parser *p)
         printf("  %-7s %-7s %s\n", c->name, c->operand ? c->operand : "", c->help);
     puts("\nExit status: 0 done, 1 internal failure, 2 usage, 3 bad scene, 4 over a limit,\n"
          "5 --strict or diff failed, 6 server unreachable or refusing.");
+}
+
+static status print_version(const client_options *o, error *err)
+{
+    if (!o->json) {
+        printf("beambake %s\n", bake_build_id());
+        return STATUS_OK;
+    }
+    json_t *parts = json_object();
+    const build_part *part;
+    for (size_t i = 0; (part = bake_build_part(i)); i++)
+        json_object_set_new(parts, part->name, json_string(part->version));
+    return print_json_new(json_pack("{ss, so}", "build", bake_build_id(), "parts", parts), err);
 }
 
 static status find_command(const char *name, const command **out, error *err)
@@ -420,7 +435,7 @@ static status parse(parser *p, client_options *o, error *err)
     if (p->given[FLAG_HELP])
         print_help(p);
     else if (p->given[FLAG_VERSION])
-        printf("beambake %s\n", bake_build_id());
+        return print_version(o, err);
     else
         return take_command(p, o, err);
     return STATUS_OK;

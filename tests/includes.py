@@ -18,13 +18,13 @@ CORE = """
     tools/render diagnose exec io/manifest
     integrate
     visibility post roles probes
-    settings
+    settings build_id
     lights film io/gltf
     atlas
     accel
     scene
     io/image
-    base build_id
+    base
 """
 SERVER = """
     main
@@ -45,19 +45,19 @@ LIBRARIES = {
     "archive": "server/store",
     "curl/": "host client",
     "draco/": "core/io/gltf",
-    "jpeglib": "core/io/image",
-    "meshoptimizer": "core/io/gltf core/visibility",
+    "jpeglib": "core/io/image core/build_id",
+    "meshoptimizer": "core/io/gltf core/visibility core/build_id",
     "microhttpd": "server/http",
     "nats/": "server/farm",
-    "openexr": "core/io/image",
+    "openexr": "core/io/image core/build_id",
     "popt": "server/options client",
     "seccomp": "host",
-    "spng": "core/io/image",
+    "spng": "core/io/image core/build_id",
     "sqlite3": "server/store",
     "systemd/": "server/http server/supervisor",
-    "webp/": "core/io/image",
+    "webp/": "core/io/image core/build_id",
     "xxhash": "core/exec server/farm server/worker",
-    "zstd": "core/io/image",
+    "zstd": "core/io/image core/build_id",
 }
 
 # The core opens no file or socket, and starts no thread.

@@ -61,8 +61,10 @@ static uint32_t place_of(const cut_line *l)
 static int by_place(const void *left, const void *right)
 {
     const cut_line *a = left, *b = right;
-    const double first[] = {place_of(a), a->from.x, a->from.y, a->to.x, a->to.y},
-                 second[] = {place_of(b), b->from.x, b->from.y, b->to.x, b->to.y};
+    const double first[] = {place_of(a), a->from.x,   a->from.y,   a->to.x,
+                            a->to.y,     a->triangle, !a->is_wall, a->slant},
+                 second[] = {place_of(b), b->from.x,   b->from.y,   b->to.x,
+                             b->to.y,     b->triangle, !b->is_wall, b->slant};
     for (size_t i = 0; i < COUNT_OF(first); i++)
         if (first[i] != second[i]) return first[i] < second[i] ? -1 : 1;
     return 0;

@@ -93,12 +93,46 @@ static void the_code_path_changes_no_byte(void **state)
     expect_same_on_both_paths(FINE_BEAMS);
 }
 
+static bool reverses_ties;
+
+static int compare_by(const void *left, const void *right, void *function)
+{
+    int (**compare)(const void *, const void *) = function;
+    return (*compare)(left, right);
+}
+
+/* In the place of libc's, which keeps equal items in their order only for as long as it has the memory. */
+void qsort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
+{
+    for (size_t i = 0; reverses_ties && i < count / 2; i++) {
+        uint8_t *first = (uint8_t *)items + i * size, *last = (uint8_t *)items + (count - 1 - i) * size;
+        for (size_t k = 0; k < size; k++) {
+            uint8_t byte = first[k];
+            first[k] = last[k], last[k] = byte;
+        }
+    }
+    qsort_r(items, count, size, compare_by, &compare);
+}
+
+static void a_sorts_order_of_equal_items_changes_no_byte(void **state)
+{
+    (void)state;
+    probe kept = bake_hall(EVERY_STAGE, 1, NULL);
+    reverses_ties = true;
+    probe reversed = bake_hall(EVERY_STAGE, 1, NULL);
+    reverses_ties = false;
+    probe_expect_same(&kept, &reversed);
+    probe_free(&kept);
+    probe_free(&reversed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_change_no_byte),
         cmocka_unit_test(threads_that_share_a_mesh_change_no_byte),
         cmocka_unit_test(the_code_path_changes_no_byte),
+        cmocka_unit_test(a_sorts_order_of_equal_items_changes_no_byte),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -18,6 +18,19 @@ static void help_and_version(void **state)
     expect_exit(0, bake_build_id(), CLIENT("--version"));
 }
 
+/* The other zlib is a library that is loaded first, and has only the function that tells its version. */
+static void another_version_of_a_library_gives_another_id(void **state)
+{
+    (void)state;
+    write_text(".", "other.c", "const char *zlibVersion(void) { return \"1.99\"; }");
+    expect_exit(0, "", ARGS("cc", "-shared", "-fPIC", "other.c", "-o", "other.so"));
+    outcome o = process_run(ARGS("env", "LD_PRELOAD=./other.so", "ASAN_OPTIONS=verify_asan_link_order=0",
+                                 program_path("beambake").text, "--version", "--json"));
+    expect_text(o.out, "\"zlib\": \"1.99\"");
+    assert_null(strstr(o.out, bake_build_id()));
+    outcome_free(&o);
+}
+
 static void usage_errors_name_the_cause(void **state)
 {
     (void)state;
@@ -208,6 +221,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         client_test(help_and_version),
+        client_test(another_version_of_a_library_gives_another_id),
         client_test(usage_errors_name_the_cause),
         client_test(bakes_the_same_on_any_number_of_threads),
         client_test(quiet_json_is_all_that_is_printed),

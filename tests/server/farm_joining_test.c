@@ -18,7 +18,7 @@ static short_text make_other_build(const test_farm *f)
 {
     error err;
     bytes program = {0};
-    const char *id = bake_build_id();
+    const char *id = bake_build_part(0)->version; /* the hash of the sources */
     expect_ok(file_read(program_path("beambaked").text, &program, &err), &err);
     for (uint8_t *at; (at = memmem(program.items, program.count, id, strlen(id)));)
         memset(at, 'x', strlen(id));

@@ -6,11 +6,10 @@
 #include "core/io/gltf/glb.h"
 #include "core/io/gltf/json.h"
 #include "core/io/gltf/meshopt.h"
+#include "core/io/gltf/meshopt_filters.h"
 
 #include <meshoptimizer.h>
 #include <string.h>
-
-#define DIRECTION_BITS 8
 
 typedef struct {
     accessor_use use;
@@ -95,7 +94,7 @@ static void pack_accessor(const compressor *c, size_t number, uint8_t *to, size_
     for (uint32_t i = 0; p.rounding == ROUND_TO_DIRECTION && i < a->count; i++) {
         float unit_vector[4] = {0};
         memcpy(unit_vector, accessor_element(a, i), a->size);
-        meshopt_encodeFilterOct(to + i * stride, 1, stride, DIRECTION_BITS, unit_vector);
+        meshopt_pack_direction(unit_vector, (int8_t *)to + i * stride);
     }
 }
 

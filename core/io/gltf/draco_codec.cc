@@ -1,7 +1,12 @@
 #include "core/io/gltf/draco_codec.h"
 
+#include <draco/attributes/attribute_octahedron_transform.h>
+#include <draco/attributes/attribute_quantization_transform.h>
+#include <draco/compression/attributes/normal_compression_utils.h>
 #include <draco/compression/decode.h>
-#include <draco/compression/point_cloud/point_cloud_decoder.h>
+#include <draco/compression/mesh/mesh_edgebreaker_decoder.h>
+#include <draco/compression/mesh/mesh_sequential_decoder.h>
+#include <draco/core/draco_version.h>
 #include <draco/core/varint_decoding.h>
 #include <draco/metadata/metadata_decoder.h>
 
@@ -45,6 +50,60 @@ bool read_counts(draco::DecoderBuffer *stream, draco_counts *out)
            draco::DecodeVarint(&out->triangles, stream);
 }
 
+/* Where a CPU can fuse a multiplication and an addition, the library is built to, and its floats come out
+ * differently. So they are made again here, from the whole numbers that the stream holds. */
+void dequantize(const draco::PointAttribute &steps, draco::PointAttribute *a)
+{
+    draco::AttributeQuantizationTransform grid;
+    draco::AttributeOctahedronTransform octahedron;
+    draco::OctahedronToolBox directions;
+    const draco::AttributeTransformData *transform = steps.GetAttributeTransformData();
+    if (!transform || a->data_type() != draco::DT_FLOAT32 || a->num_components() > 4 ||
+        steps.size() < a->size())
+        return;
+    bool is_on_grid = grid.InitFromAttribute(steps);
+    if (!is_on_grid && !(octahedron.InitFromAttribute(steps) &&
+                         directions.SetQuantizationBits(octahedron.quantization_bits())))
+        return;
+
+    float step = is_on_grid ? grid.range() / static_cast<float>((1u << grid.quantization_bits()) - 1) : 0;
+    for (draco::AttributeValueIndex i(0); i < static_cast<uint32_t>(a->size()); ++i) {
+        int32_t whole[4] = {};
+        float value[4] = {};
+        steps.GetValue(i, whole);
+        for (int k = 0; is_on_grid && k < a->num_components(); k++)
+            value[k] = static_cast<float>(whole[k]) * step + grid.min_value(k);
+        if (!is_on_grid) directions.QuantizedOctahedralCoordsToUnitVector(whole[0], whole[1], value);
+        a->SetAttributeValue(i, value);
+    }
+}
+
+/* Null if it is damaged. glTF's extension is for triangles, so a cloud of points is left as the library makes
+ * it. */
+std::unique_ptr<draco::PointCloud> decode(draco::DecoderBuffer *stream)
+{
+    draco::DecoderBuffer start = *stream;
+    draco::DracoHeader header;
+    if (!draco::PointCloudDecoder::DecodeHeader(&start, &header).ok()) return nullptr;
+    if (header.encoder_type != draco::TRIANGULAR_MESH) {
+        auto cloud = draco::Decoder().DecodePointCloudFromBuffer(stream);
+        return cloud.ok() ? std::move(cloud).value() : nullptr;
+    }
+
+    std::unique_ptr<draco::MeshDecoder> decoder;
+    if (header.encoder_method == draco::MESH_SEQUENTIAL_ENCODING)
+        decoder = std::make_unique<draco::MeshSequentialDecoder>();
+    if (header.encoder_method == draco::MESH_EDGEBREAKER_ENCODING)
+        decoder = std::make_unique<draco::MeshEdgebreakerDecoder>();
+    auto mesh = std::make_unique<draco::Mesh>();
+    draco::DecoderOptions options;
+    if (!decoder || !decoder->Decode(options, stream, mesh.get()).ok()) return nullptr;
+    for (int32_t i = 0; i < mesh->num_attributes(); i++)
+        if (const draco::PointAttribute *steps = decoder->GetPortableAttribute(i))
+            dequantize(*steps, mesh->attribute(i));
+    return mesh;
+}
+
 template <class Component>
 bool copy_as(const draco::PointAttribute &a, uint32_t count, uint32_t width, size_t stride, uint8_t *out)
 {
@@ -61,6 +120,8 @@ bool copy_as(const draco::PointAttribute &a, uint32_t count, uint32_t width, siz
 
 } // namespace
 
+const char *draco_version(void) { return draco::kDracoVersion; }
+
 draco_result draco_peek(const uint8_t *data, size_t size, draco_counts *out)
 {
     *out = {};
@@ -71,9 +132,8 @@ draco_result draco_decode(const uint8_t *data, size_t size, draco_geometry **out
 {
     *out = nullptr;
     return guarded(data, size, [&](draco::DecoderBuffer *stream) {
-        auto decoded = draco::Decoder().DecodePointCloudFromBuffer(stream);
-        if (!decoded.ok()) return false;
-        std::unique_ptr<draco::PointCloud> points = std::move(decoded).value();
+        std::unique_ptr<draco::PointCloud> points = decode(stream);
+        if (!points) return false;
         const auto *mesh = dynamic_cast<const draco::Mesh *>(points.get());
         *counts = {points->num_points(), mesh ? mesh->num_faces() : 0};
         *out = new draco_geometry{std::move(points), mesh};

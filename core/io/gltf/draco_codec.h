@@ -8,6 +8,8 @@
 extern "C" {
 #endif
 
+const char *draco_version(void);
+
 typedef enum { DRACO_DONE, DRACO_DAMAGED, DRACO_NO_MEMORY } draco_result;
 typedef struct draco_geometry draco_geometry;
 

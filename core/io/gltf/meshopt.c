@@ -2,6 +2,7 @@
 #include "core/io/gltf/meshopt.h"
 
 #include "core/io/gltf/extension.h"
+#include "core/io/gltf/meshopt_filters.h"
 #include "core/io/gltf/meshopt_v1.h"
 
 #include <meshoptimizer.h>
@@ -51,8 +52,8 @@ static status read_filter(const item *extension, stream_format *f, error *err)
     const char *filter = "NONE";
     TRY(item_text(extension, "filter", &filter, err));
     if (strcmp(filter, "NONE") == 0) return STATUS_OK;
-    if (strcmp(filter, "OCTAHEDRAL") == 0 && f->stride <= 8) f->filter = meshopt_decodeFilterOct;
-    if (strcmp(filter, "QUATERNION") == 0 && f->stride == 8) f->filter = meshopt_decodeFilterQuat;
+    if (strcmp(filter, "OCTAHEDRAL") == 0 && f->stride <= 8) f->filter = meshopt_filter_octahedral;
+    if (strcmp(filter, "QUATERNION") == 0 && f->stride == 8) f->filter = meshopt_filter_quaternion;
     if (strcmp(filter, "EXPONENTIAL") == 0) f->filter = meshopt_decodeFilterExp;
     if (strcmp(filter, "COLOR") == 0 && f->stride <= 8) f->filter = meshopt_v1_filter_color;
     if (f->filter && f->decode == meshopt_decodeVertexBuffer) return STATUS_OK;

@@ -5,9 +5,11 @@
  * all of it, so the fan's depth serves as well as the surface's. */
 #include "core/visibility/maps/caster.h"
 
-#include "core/visibility/maps/simplify.h"
+#include "core/visibility/maps/collapse.h"
+#include "core/visibility/maps/renumber.h"
 
 #include <meshoptimizer.h>
+#include <string.h>
 
 #define LEVEL_STEP 3         /* each level may be this many times as far off as the last */
 #define WORTH_SIMPLIFYING 64 /* triangles */
@@ -20,7 +22,7 @@
 static bool keep_vertices(caster_level *l, const vec3 *positions, uint32_t count)
 {
     l->positions = allocate(vec3, count);
-    return l->positions && simplify_keep_points(&positions->x, count, l->triangles->vertex, l->triangle_count,
+    return l->positions && renumber_used_points(&positions->x, count, l->triangles->vertex, l->triangle_count,
                                                 &l->positions->x, &l->vertex_count);
 }
 
@@ -44,7 +46,7 @@ static bool weld(const beam_scene *w, uint32_t mesh, const detail_cluster *p, ca
             }
         }
         uint32_t *remap = (uint32_t *)out->triangles;
-        if (simplify_number_points(&corners->x, (uint32_t)count, remap, &out->vertex_count))
+        if (renumber_equal_points(&corners->x, (uint32_t)count, remap, &out->vertex_count))
             out->positions = allocate(vec3, out->vertex_count);
         for (size_t i = 0; out->positions && i < count; i++) out->positions[remap[i]] = corners[i];
     }
@@ -56,10 +58,11 @@ static bool weld(const beam_scene *w, uint32_t mesh, const detail_cluster *p, ca
 static bool simplify(const caster_level *from, double leeway, caster_level *out)
 {
     out->triangles = allocate(scene_triangle, from->triangle_count);
-    if (!out->triangles ||
-        !simplify_triangles(&from->positions->x, from->vertex_count, from->triangles->vertex,
-                            from->triangle_count, leeway - from->error, out->triangles->vertex,
-                            &out->triangle_count))
+    if (!out->triangles) return false;
+    out->triangle_count = from->triangle_count;
+    memcpy(out->triangles, from->triangles, from->triangle_count * sizeof *out->triangles);
+    if (!collapse_edges(from->positions, from->vertex_count, leeway - from->error, out->triangles,
+                        &out->triangle_count))
         return false;
     out->error = (float)leeway;
     return keep_vertices(out, from->positions, from->vertex_count);

@@ -5,7 +5,7 @@
 #include "core/visibility/maps/find_detail.h"
 
 #include "core/atlas/digits.h"
-#include "core/visibility/maps/simplify.h"
+#include "core/visibility/maps/renumber.h"
 
 /* Areas, in texels. A face costs a beam about as much as this many texels cost a shadow map, with the rays
  * that confirm it. */
@@ -89,7 +89,7 @@ static bool number_points(detail_finder *d)
     vec3 *points = allocate(vec3, padded);
     if (!points) return false;
     for (size_t i = 0; i < count; i++) points[i] = without_minus_zero(d->set->corners.items[i]);
-    bool ok = simplify_number_points(&points->x, (uint32_t)padded, d->point_of, &(uint32_t){0});
+    bool ok = renumber_equal_points(&points->x, (uint32_t)padded, d->point_of, &(uint32_t){0});
     free(points);
     return ok;
 }
