@@ -23,7 +23,32 @@ export function element(tag, properties, ...children) {
     return made;
 }
 
-/** @param {number} bytes */
-export function sizeText(bytes) {
-    return bytes < 2 ** 20 ? `${Math.ceil(bytes / 2 ** 10)} KiB` : `${(bytes / 2 ** 20).toFixed(1)} MiB`;
+/** One that submits no form. @param {string} text @param {() => unknown} onclick @param {string} [className] */
+export const button = (text, onclick, className = "") => element("button", { type: "button", onclick, className }, text);
+
+/** Leaves it alone if it has that text, so that a selection lasts. @param {HTMLElement} target @param {string} text */
+export function setText(target, text) {
+    if (target.textContent !== text) target.textContent = text;
+}
+
+/** @type {WeakMap<Element, string>} */
+const drawnFrom = new WeakMap();
+
+/**
+ * Makes its children anew only if `data` has changed, so that the focus and a click under way outlast an update.
+ * @param {Element} target @param {unknown} data @param {() => (Node | string)[]} children
+ */
+export function redraw(target, data, children) {
+    const key = JSON.stringify([data]);
+    if (drawnFrom.get(target) !== key) target.replaceChildren(...children());
+    drawnFrom.set(target, key);
+}
+
+/**
+ * Says what is wrong and brings that into view. Without `text`, clears it.
+ * @param {HTMLElement} place @param {string} [text] @param {HTMLElement[]} cures
+ */
+export function showProblem(place, text = "", ...cures) {
+    place.replaceChildren(...(text ? [element("span", {}, text), ...cures] : []));
+    if (text) place.scrollIntoView({ block: "center" });
 }

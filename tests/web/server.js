@@ -1,8 +1,8 @@
 // A real beambaked on a free port of the loopback, and its API as a script would use it.
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { renameSync, writeFileSync } from "node:fs";
 
 export class Server {
     url = "http://127.0.0.1:0";
@@ -69,6 +69,18 @@ export class Server {
         const { id } = await this.call("v1/scenes", "POST", scene.json ?? scene);
         settings = { texel_size: 0.2, bounces: 0, ...settings };
         return this.call("v1/jobs", "POST", { scene: id, settings, ...order });
+    }
+
+    /**
+     * Uploads a scene and puts a pipe in its place, so that a bake of it stays running. Gives its `id`, and
+     * `release`, which puts the scene back for later bakes. A new upload of it would replace the pipe.
+     */
+    async hold(scene) {
+        const { id } = await this.call("v1/scenes", "POST", scene.json ?? scene);
+        const [stored, aside] = [`${this.data}/scenes/${id}`, `${this.#folder}/${id}`];
+        renameSync(stored, aside);
+        execFileSync("mkfifo", [stored]);
+        return { id, release: () => renameSync(aside, stored) };
     }
 
     /** Gives the job once it has ended. */
