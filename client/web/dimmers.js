@@ -1,24 +1,37 @@
-// A slider for each light group.
+// A slider for each light group. They change only the view.
 import { element } from "./dom.js";
 
-/** @import { Bake } from "./lightmaps.js" */
+/** @import { View } from "./viewer.js" */
 
-export class Dimmers {
+/** Adds them to the view's toolbar. A group keeps its slider's value through rebakes. @param {View} view */
+export function addDimmers(view) {
+    const container = element("div", { id: "groups", role: "group", ariaLabel: "Light groups" });
     /** @type {Map<string, HTMLInputElement>} by the group's name */
-    #sliders = new Map();
+    const sliders = new Map();
+    let listed = "";
 
-    /** @param {HTMLElement} container @param {Bake} bake */
-    constructor(container, { groups }) {
-        const labels = [...groups.keys()].map((name) => {
-            const slider = element("input", { type: "range", min: "0", max: "2", step: "0.05", value: "1" });
-            this.#sliders.set(name, slider);
-            return element("label", { title: "How brightly this light group shines" }, name || "No group", slider);
-        });
-        container.replaceChildren(...labels);
+    /** @param {string} name */
+    function labelled(name) {
+        const slider =
+            sliders.get(name) ?? element("input", { type: "range", min: "0", max: "2", step: "0.05", value: "1" });
+        sliders.set(name, slider);
+        const title = "How brightly this light group shines in the view. The result's files stay as they are";
+        return element("label", { title }, element("span", {}, name || "No group"), slider);
     }
 
-    /** @param {Bake} bake It may be a rebake of the first. */
-    apply({ groups }) {
-        for (const [name, group] of groups) group.intensity = this.#sliders.get(name)?.valueAsNumber ?? 1;
+    function apply() {
+        const { groups } = view.bake;
+        const names = [...groups.keys()];
+        if (JSON.stringify(names) !== listed) container.replaceChildren(...names.map(labelled));
+        listed = JSON.stringify(names);
+        for (const [name, group] of groups) group.intensity = sliders.get(name)?.valueAsNumber ?? 1;
     }
+
+    container.addEventListener("input", () => {
+        apply();
+        view.lightChanged();
+    });
+    view.onBake(apply);
+    view.toolbar.append(container);
+    apply();
 }

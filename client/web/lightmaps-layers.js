@@ -151,6 +151,11 @@ export class Layers {
         return this.#pages[page].mixedTexel(texel, channel);
     }
 
+    /** @param {number} page @param {string} group */
+    groupLayer(page, group) {
+        return this.#pages[page].groupLayer(group);
+    }
+
     dispose() {
         for (const { texture } of this.#pages) texture.dispose();
     }

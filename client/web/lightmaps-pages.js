@@ -108,6 +108,19 @@ export class PageLayers {
         }, 0);
     }
 
+    /** Its RGBA halves, which `scale` takes to the units of the page's irradiance. @param {string} group */
+    groupLayer(group) {
+        const slice = this.#sliceOf("group", group);
+        if (slice < 0) return undefined;
+        const size = this.#texels.length / this.#slices.length;
+        return {
+            texels: this.#texels.subarray(slice * size, (slice + 1) * size),
+            sha256: this.#slices[slice].sha256,
+            scale: this.#scales[slice],
+            upload: () => void (this.texture.needsUpdate = true),
+        };
+    }
+
     /** @param {string} layer @param {string} [group] */
     #sliceOf(layer, group) {
         return this.#slices.findIndex((each) => each.layer === layer && each.group === group);

@@ -266,6 +266,14 @@ export async function relight(bake, folder, { format = "exr", materials = materi
 }
 
 /**
+ * One group's light on a page, for an editor to paint on. Nothing if the bake has no such group.
+ * @param {Bake} bake @param {number} page @param {string} group
+ */
+export function groupLayerOf(bake, page, group) {
+    return internals.get(bake)?.layers?.groupLayer(page, group);
+}
+
+/**
  * Gives a material of your own the light of one that the loader made. `Material.clone` keeps only the page.
  * @template {Material} T @param {Material} lit @param {T} material
  */

@@ -1,78 +1,203 @@
-// Keeps a job's bake up with a light that is being dragged. One job runs at a time, for the newest place.
-// While the light moves those are drafts, without bounces; the job's own settings return when it settles.
+// Keeps the result on screen up with the edits that are wanted. One job is under way at a time, always with the first
+// job's settings, so that the server's open baker takes it. Newer edits cancel it: at once, or while a light is
+// held, once it has shown something.
 import * as api from "./api.js";
+import { inPageWords, messageOf } from "./words.js";
+
+/**
+ * @import { Lamp } from "./lamps.js"
+ * @typedef {{lamps: Lamp[], edits: api.Edit[]}} Draft The scene at one moment of its editing.
+ * @typedef {{base: string[], url: string}} TilesEvent
+ */
+
+/**
+ * @typedef {object} Screen
+ * @property {(job: api.Job) => Promise<void>} show Puts a result in place of the last, and of any tiles.
+ * @property {(event: TilesEvent, draft: Draft, stop: AbortSignal) => Promise<boolean>} preview False if it has not.
+ * @property {() => void} restore Takes the tiles off.
+ */
+
+const RETRY_MS = 2000;
+const CONFLICT = 409; // to cancelling a job that has just ended
+const OFFLINE = "The server does not answer. Your edits are kept, and will be baked when it is back.";
+
+/** @param {Draft} a @param {Draft} b */
+export const areAlike = (a, b) => a === b || JSON.stringify(a.edits) === JSON.stringify(b.edits);
 
 export class Rebaker {
-    #origin;
-    #left;
-    #baked;
-    #failed;
+    /** The done job whose result is on screen, and what it was baked from. */
+    shown;
+    shownDraft;
+    /** @type {api.Job | undefined} */
+    underWay;
+    /** Why the screen is behind and nothing is under way, or "". */
+    problem = "";
 
-    /** @type {Map<number, number[]>} translations, by node */
-    #places = new Map();
-    /** @type {"draft" | "final" | undefined} what is yet to be asked for */
+    #first;
+    #screen;
+    #left;
+    #changed;
     #wanted;
-    #busy = false;
-    /** @type {api.Job | undefined} a final job that is still under way */
-    #slow;
+    #isHeld = false;
+    #isBusy = false;
+    /** What the job under way was posted with. @type {Draft | undefined} */
+    #posted;
+    /** Looks again at whether that job is to go on. */
+    #reconsider = () => {};
+    /** The ids of the jobs that this has made and not yet deleted. @type {Set<string>} */
+    #made = new Set();
+    #retryTimer = 0;
 
     /**
-     * @param {api.Job} origin @param {AbortSignal} left Ends it.
-     * @param {(job: api.Job, final: boolean) => Promise<void>} baked A draft is deleted once this has resolved.
-     * @param {(error: unknown) => void} failed
+     * @param {api.Job} job The one on screen, which is never deleted. @param {Draft} draft Its own.
+     * @param {Screen} screen @param {AbortSignal} left After this, the last edits are still posted, and nothing is shown.
+     * @param {() => void} changed
      */
-    constructor(origin, left, baked, failed) {
-        this.#origin = origin;
+    constructor(job, draft, screen, left, changed) {
+        this.shown = this.#first = job;
+        this.shownDraft = this.#wanted = draft;
+        this.#screen = screen;
         this.#left = left;
-        this.#baked = baked;
-        this.#failed = failed;
+        this.#changed = () => left.aborted || changed();
+        left.addEventListener("abort", () => {
+            this.#made.delete(this.shown.id); // the browser's history has it
+            this.#isHeld = false;
+            this.#reconsider();
+        });
     }
 
-    /** @type {import("./handles.js").Moved} */
-    move = (node, translation, settled) => {
-        this.#places.set(node, translation);
-        this.#wanted = settled ? "final" : "draft";
-        this.#overtake();
-        if (!this.#busy) this.#catchUp();
-    };
+    get isBehind() {
+        return this.#isBusy || !areAlike(this.#wanted, this.shownDraft);
+    }
 
-    #overtake() {
-        if (this.#slow) api.cancelJob(this.#slow.id).catch(this.#failed);
-        this.#slow = undefined;
+    /** Whether the wanted edits would be lost with the page. */
+    get isUnsent() {
+        return !areAlike(this.#wanted, this.#posted ?? this.shownDraft);
+    }
+
+    /** @param {Draft} draft @param {boolean} isHeld Whether more is about to follow, as in a drag. */
+    want(draft, isHeld) {
+        this.#wanted = draft;
+        this.#isHeld = isHeld;
+        this.#reconsider();
+        if (!isHeld || !this.problem) this.retry();
+        this.#changed();
+    }
+
+    retry() {
+        clearTimeout(this.#retryTimer);
+        if (!this.#isBusy) this.#catchUp();
     }
 
     async #catchUp() {
-        this.#busy = true;
-        while (this.#wanted && !this.#left.aborted) {
-            const final = this.#wanted === "final";
-            this.#wanted = undefined;
-            await this.#bake(final).catch(this.#failed);
+        this.#isBusy = true;
+        try {
+            while (!areAlike(this.#wanted, this.shownDraft)) if (!(await this.#bake(this.#wanted))) break;
+            this.problem = "";
+        } catch (error) {
+            const isOffline = error instanceof api.Unreachable;
+            const cause = isOffline ? OFFLINE : messageOf(error);
+            this.problem = areAlike(this.#wanted, this.shownDraft) ? "" : cause;
+            if (isOffline) this.#retryTimer = setTimeout(() => this.retry(), RETRY_MS);
         }
-        this.#busy = false;
+        this.#isBusy = false;
+        this.underWay = this.#posted = undefined;
+        if (!this.#left.aborted) this.#screen.restore();
+        this.#tidy();
+        this.#changed();
     }
 
-    /** The origin's own edits come first, less the moves that these replace. */
-    #edits() {
-        /** @param {api.Edit} edit */
-        const isReplaced = ({ node, ...change }) =>
-            typeof node === "number" && this.#places.has(node) && String(Object.keys(change)) === "translation";
-        const moves = [...this.#places].map(([node, translation]) => ({ node, translation }));
-        return [...this.#origin.edits.filter((edit) => !isReplaced(edit)), ...moves];
+    /** Gives false once there is nothing more to do for a page that has been left. @param {Draft} draft */
+    async #bake(draft) {
+        const { scene, settings, label, series } = this.#first;
+        const posted = await api.createJob({ scene, settings, label, series, edits: draft.edits });
+        this.#made.add(posted.id);
+        this.#posted = draft;
+        this.problem = "";
+        this.#report(posted);
+        this.#tidy();
+
+        const { job, wasOvertaken } = await this.#follow(posted, draft);
+        const isWanted = areAlike(draft, this.#wanted);
+        if (this.#left.aborted) {
+            if (isWanted && !wasOvertaken) this.#made.delete(job.id);
+            return wasOvertaken || !isWanted;
+        }
+        if (job.state === "done" && !areAlike(this.#wanted, this.shownDraft)) await this.#show(job, draft);
+        else if (isWanted && !wasOvertaken)
+            throw new Error(job.error ? inPageWords(job.error.detail) : "The rebake was cancelled.");
+        return true;
     }
 
-    /** @param {boolean} final */
-    async #bake(final) {
-        const { scene, label } = this.#origin;
-        const settings = final ? this.#origin.settings : { ...this.#origin.settings, bounces: 0 };
-        let job = await api.createJob({ scene, label, settings, edits: this.#edits() });
-        if (final) this.#slow = job;
-        if (this.#wanted) this.#overtake();
-        while (api.isPending(job)) job = await api.awaitJob(job.id);
-        this.#slow = undefined;
+    /** @param {api.Job} job @param {Draft} draft */
+    async #show(job, draft) {
+        try {
+            await this.#screen.show(job);
+        } catch (cause) {
+            await api.getJob(job.id); // which tells whether the server is to blame
+            throw new Error(`The rebake cannot be shown: ${messageOf(cause)}`, { cause });
+        }
+        this.shown = job;
+        this.shownDraft = draft;
+        this.#changed();
+    }
 
-        const shown = job.state === "done" && !this.#left.aborted;
-        if (shown) await this.#baked(job, final);
-        if (!final || job.state === "cancelled") await api.deleteJob(job.id);
-        if (job.error) throw new Error(job.error.detail);
+    /**
+     * Shows its tiles until it ends or is overtaken. It gives a pending job only if the page has been left.
+     * @param {api.Job} posted @param {Draft} draft
+     */
+    async #follow(posted, draft) {
+        const stopTiles = new AbortController();
+        let previews = Promise.resolve();
+        let hasShown = false;
+        let wasOvertaken = false;
+        let unwatch = () => {};
+        /** @type {Promise<api.Job>} */
+        const ending = new Promise((resolve, reject) => {
+            if (!api.isPending(posted)) return resolve(posted);
+            this.#reconsider = () => {
+                if (wasOvertaken) return;
+                if (areAlike(draft, this.#wanted)) return this.#left.aborted && resolve(posted);
+                if (this.#isHeld && !hasShown) return;
+                wasOvertaken = true;
+                stopTiles.abort();
+                api.cancelJob(posted.id).then(resolve, (error) => api.isRefusal(error, CONFLICT) || reject(error));
+            };
+            /** @param {TilesEvent} event */
+            const preview = async (event) => {
+                // The finished result follows in any case, so tiles that fail are only missed.
+                if (await this.#screen.preview(event, draft, stopTiles.signal).catch(() => false)) hasShown = true;
+                if (!stopTiles.signal.aborted) this.#reconsider();
+            };
+            unwatch = api.watchJob(
+                posted,
+                (job) => (api.isPending(job) ? this.#report(job) : resolve(job)),
+                reject,
+                (event) => (previews = previews.then(() => preview(event))),
+            );
+            this.#reconsider();
+        });
+        try {
+            return { job: await ending, wasOvertaken };
+        } finally {
+            unwatch();
+            stopTiles.abort();
+            this.#reconsider = () => {};
+        }
+    }
+
+    /** @param {api.Job} job */
+    #report(job) {
+        this.underWay = job;
+        this.#changed();
+    }
+
+    /** Deletes the jobs that are neither on screen nor under way. One that the server misses waits for the next time. */
+    #tidy() {
+        for (const id of this.#made) {
+            if (id === this.shown.id || id === this.underWay?.id) continue;
+            this.#made.delete(id);
+            api.deleteJob(id).catch((error) => error instanceof api.Unreachable && this.#made.add(id));
+        }
     }
 }

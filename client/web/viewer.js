@@ -39,10 +39,9 @@ export function canShow() {
 
 /**
  * Shows the result in `folder`, which ends in a slash, until `left` is aborted. If that comes first, it gives nothing.
- * @param {string} folder @param {AbortSignal} left @param {any} [moved]
- * @returns {Promise<View & ((folder: string) => Promise<void>) | undefined>}
+ * @param {string} folder @param {AbortSignal} left
  */
-export async function show(folder, left, moved) {
+export async function show(folder, left) {
     const ready = await (studio ??= buildStudio());
     const exhibit = await Exhibit.load(folder, ready.gltfLoader);
     const sky = new Sky(exhibit.bake);
@@ -50,9 +49,8 @@ export async function show(folder, left, moved) {
     if (left.aborted) return undefined;
     ready.stage.skyNote.textContent = trouble ?? "";
     const view = new View(ready, exhibit, sky, left);
-    if (moved) (await import("./old-editor.js")).addEditor(view, moved);
     await new Promise(requestAnimationFrame); // until then the canvas has the last result
-    return /** @type {any} */ (moved ? view.showRebake.bind(view) : view);
+    return view;
 }
 
 /** What all results share. */

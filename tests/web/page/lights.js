@@ -1,8 +1,14 @@
 // Editing lights, and the rebakes that follow.
 import assert from "node:assert/strict";
-import { plateOverFloor } from "../floors.js";
+import { execFile } from "node:child_process";
+import { readFileSync, writeFileSync } from "node:fs";
+import { promisify } from "node:util";
+import { edit, fileOf, grab, handleAt, holdBack, rebaked, type, untilSeriesIs } from "../editing.js";
+import { litYard, plateOverFloor } from "../floors.js";
 import { bulbAndWall } from "../sheets.js";
-import { BLOCK, viewDifference } from "../visit.js";
+import { BLOCK, until, viewDifference } from "../visit.js";
+
+const run = promisify(execFile);
 
 const TOLERANCE = 0.03;
 
@@ -16,58 +22,239 @@ async function shadowAcross(visit) {
     return dark.reduce((sum, i) => sum + (2 * ((i % columns) + 0.5)) / columns - 1, 0) / dark.length;
 }
 
+/** The texts of the page's errors that can be seen. */
+const errorsOn = (page) => page.locator("[role=alert]:visible, #rebake.problem:visible").filter({ hasText: /./ }).allTextContents();
+
 export async function shadowsFollowADraggedLight(visit) {
-    const { page } = visit;
-    await visit.show(plateOverFloor(), { settings: { bounces: 2 } });
+    const { page, server } = visit;
+    const first = await edit(visit, plateOverFloor(), { settings: { bounces: 2 } });
     await page.check("[value=light]");
-    await page.check("[name=handles]");
     assert.ok(Math.abs(await shadowAcross(visit)) < 0.02, "the shadow starts under the lamp");
 
-    const first = page.url();
-    const { x, y, width, height } = await page.locator("#handles button").boundingBox();
-    await page.mouse.move(x + width / 2, y + height / 2);
-    await page.mouse.down();
-    const drafted = page.waitForResponse((response) => response.request().method() === "DELETE");
-    await page.mouse.move(x + width / 2 + 60, y + height / 2);
-    await drafted;
+    const drag = await grab(page);
+    await rebaked(visit, () => drag(20));
+    const job = await rebaked(visit, () => drag(40));
     assert.ok((await shadowAcross(visit)) < -0.05, "it goes the other way while the light is still held");
-
     await page.mouse.up();
-    await page.waitForURL((now) => now.href !== first);
-    const jobUrl = `${visit.server.url}/v1/jobs/${visit.jobId}`;
-    const { edits, settings } = await (await page.request.get(jobUrl)).json();
-    assert.ok(edits[0].translation[0] > 0.5 && settings.bounces === 2, "then a whole job has the edit");
-    assert.equal((await (await page.request.get(`${jobUrl}/files/report.json`)).json()).lights.traced, 0);
+    assert.equal(job.edits.length, 1);
+    assert.ok(job.edits[0].translation[0] > 0.5);
+    assert.deepEqual(job.settings, first.settings);
+    await untilSeriesIs(server, first, job);
+
+    const undone = await rebaked(visit, () => page.click("#undo"));
+    assert.deepEqual(undone.edits, [], "the whole drag is one step");
+    assert.ok(Math.abs(await shadowAcross(visit)) < 0.02);
+    await untilSeriesIs(server, first, undone);
 }
 
 /** A lamp that leaves its bulb changes the parts of the mesh, and so the atlas. */
 export async function showsAnotherAtlasAfresh(visit) {
-    const { page } = visit;
-    await visit.show(bulbAndWall(), { settings: { texel_size: 0.04 } });
-    await page.check("[name=handles]");
-    const first = page.url();
-    const surfaces = async () => {
-        const url = `${visit.server.url}/v1/jobs/${visit.jobId}/files/manifest.json`;
-        return (await (await page.request.get(url)).json()).surfaces;
-    };
-    const before = await surfaces();
-
-    const handle = page.locator("#handles button");
-    const { x, y, width, height } = await handle.boundingBox();
-    await page.mouse.move(x + width / 2, y + height / 2);
-    await page.mouse.down();
-    for (const pixels of [40, 80]) {
-        const drafted = page.waitForResponse((response) => response.request().method() === "DELETE");
-        await page.mouse.move(x + width / 2 + pixels, y + height / 2);
-        await drafted;
-    }
+    const { page, server } = visit;
+    const surfaces = async (job) => JSON.parse(await fileOf(server, job, "manifest.json")).surfaces;
+    const first = await edit(visit, bulbAndWall(), { settings: { texel_size: 0.04 } });
+    const start = await handleAt(page);
+    const drag = await grab(page);
+    await rebaked(visit, () => drag(30));
+    const job = await rebaked(visit, () => drag(60));
     await page.mouse.up();
-    await page.waitForURL((now) => now.href !== first);
-    assert.notDeepEqual(await surfaces(), before);
-    assert.ok(Math.abs((await handle.boundingBox()).x - x - 80) < 2, "the drag outlasts the change");
-    assert.equal(await page.textContent("#problem"), "");
+    assert.notDeepEqual(await surfaces(job), await surfaces(first));
+    assert.ok(Math.abs((await handleAt(page)).x - start.x - 60) < 2, "the drag outlasts the change");
+    assert.deepEqual(await errorsOn(page), []);
 
     const baked = await visit.photograph();
     await page.check("[value=live]");
     assert.ok(viewDifference(baked, await visit.photograph()) < TOLERANCE, "the wall has the moved lamp's light");
+}
+
+export async function savedEditsBakeTheSameFromTheCommandLine(visit) {
+    const { page, server } = visit;
+    const yard = litYard();
+    yard.box([0.6, 0.6, 0.6], [-0.8, 0.3, 0.5]);
+    yard.light({ type: "point", intensity: 30 }, [1, 1, 1], undefined, { name: '<b>"Spare"</b>' });
+    const first = await edit(visit, yard, { edits: [{ node: "Lamp", extras: { bake_mode: "baked" } }] });
+
+    const job = await rebaked(visit, async () => {
+        await page.selectOption("#lamp-list", '<b>"Spare"</b>');
+        await page.click("#remove-lamp");
+        await page.selectOption("#lamp-list", "Lamp");
+        await page.fill("#lamp-color", "#ff8000");
+        await type(page, "intensity", "-3");
+        assert.deepEqual(await errorsOn(page), ["Give 0 or more, such as 100."]);
+        await visit.shoot("lights-fault");
+        await type(page, "intensity", "250");
+        await type(page, "size", "0.2");
+        await type(page, "group", "night");
+        await page.click("#add-rect");
+        await page.keyboard.press("Delete");
+        await page.click("#add-spot");
+        await type(page, "cone", "60");
+        await type(page, "y", "1.5");
+        await page.click("#undo");
+        await page.click("#undo");
+        await page.keyboard.press("Control+Shift+Z");
+        await page.click("#redo");
+    });
+    const [lamp, spare, { add }, ...more] = job.edits;
+    const extras = { bake_mode: "baked", bake_radius: 0.2, bake_group: "night" };
+    assert.deepEqual(lamp, { node: "Lamp", color: [1, 0.2159, 0], intensity: 250, extras });
+    assert.deepEqual([spare, more], [{ node: '<b>"Spare"</b>', remove: true }, []]);
+    assert.deepEqual([add.name, add.position[1], add.spot.outerConeAngle], ["Spot 1", 1.5, Math.PI / 6]);
+    assert.deepEqual(await page.locator("#groups label").allTextContents(), ["No group", "night"]);
+    assert.deepEqual(await errorsOn(page), []);
+    await untilSeriesIs(server, first, job);
+    await visit.shoot("lights");
+
+    const cwd = visit.folder();
+    const [saved] = await Promise.all([page.waitForEvent("download"), page.click("#save-edits")]);
+    await saved.saveAs(`${cwd}/edits.json`);
+    writeFileSync(`${cwd}/yard.gltf`, JSON.stringify(yard.json));
+    const flags = ["--edits=edits.json", "--texel-size=0.2", "--bounces=0", "--server=", "--quiet"];
+    await run(`${visit.build}/beambake`, ["bake", "yard.gltf", "-o", "out", ...flags], { cwd });
+    assert.ok(readFileSync(`${cwd}/out/lightmap-0.exr`).equals(await fileOf(server, job, "lightmap-0.exr")));
+
+    await page.reload();
+    await page.check("#edit-lights");
+    assert.deepEqual(await page.locator("#lamp-list option").allTextContents(), ["Choose a light", "Lamp", "Spot 1"]);
+    await page.selectOption("#lamp-list", "Lamp");
+    const values = await page.locator("#lamp input:enabled").evaluateAll((inputs) => inputs.map(({ value }) => value));
+    assert.deepEqual(values, ["#ff8000", "250", "0.2", "night", "0", "2", "0"]);
+    await page.selectOption("#lamp-list", "Spot 1");
+    const later = await rebaked(visit, () => type(page, "intensity", "7"));
+    assert.deepEqual(later.edits, [...job.edits, { node: "Spot 1", intensity: 7 }]);
+}
+
+export async function aDownloadIsOfWhatIsOnScreen(visit) {
+    const { page, server } = visit;
+    const first = await edit(visit, plateOverFloor());
+    const release = await holdBack(page, "**/files/manifest.json");
+    await (await grab(page))(30);
+    await page.mouse.up();
+    await page.waitForSelector("#rebake");
+    assert.notEqual(await page.textContent("#status"), "Done");
+    assert.equal(await page.locator(`a[href*="${first.id}/"]:visible`).count(), 0, "no link is to the old files");
+    await visit.shoot("lights-rebaking");
+
+    const download = page.waitForEvent("download");
+    await page.click("#download");
+    const job = await rebaked(visit, release);
+    const cwd = visit.folder();
+    await (await download).saveAs(`${cwd}/result.tar.gz`);
+    const { stdout } = await run("tar", ["xOf", "result.tar.gz", "--wildcards", "*lightmap-0.exr"], { cwd, encoding: "buffer" });
+    assert.ok(stdout.equals(await fileOf(server, job, "lightmap-0.exr")));
+    assert.ok(!stdout.equals(await fileOf(server, first, "lightmap-0.exr")));
+}
+
+/** Once with its rebake done, and once before the server has heard of it. */
+export async function aMoveOutlastsAChangeOfSettings(visit) {
+    const { page, server } = visit;
+    const bakeWith = async (bounces) => {
+        await page.locator("#more").evaluate((details) => (details.open = true));
+        await page.fill("[name=bounces]", String(bounces));
+        await page.click("#bake");
+        return until(async () => {
+            const job = await server.call(`v1/jobs/${visit.jobId}`);
+            return job.settings.bounces === bounces && (await page.isVisible(`#stage.ready[data-job="${job.id}"]`)) && job;
+        });
+    };
+    await edit(visit, litYard());
+    await page.selectOption("#lamp-list", "Lamp");
+    await rebaked(visit, () => type(page, "x", "1"));
+    assert.deepEqual((await bakeWith(1)).edits, [{ node: "Lamp", translation: [1, 2, 0] }]);
+
+    await page.route("**/v1/jobs", (route) => (route.request().postDataJSON()?.settings.bounces === 1 ? null : route.fallback()));
+    await page.selectOption("#lamp-list", "Lamp");
+    await type(page, "z", "-1");
+    assert.deepEqual((await bakeWith(2)).edits, [{ node: "Lamp", translation: [1, 2, -1] }]);
+}
+
+/** Each tap overtakes the last one's job, which may have ended by then. */
+export async function tappingTheArrowsGivesNoError(visit) {
+    const { page, server } = visit;
+    const first = await edit(visit, plateOverFloor());
+    await page.locator("#rebake").evaluate((notice) => {
+        const note = () => (window.complained ||= notice.classList.contains("problem"));
+        new MutationObserver(note).observe(notice, { attributes: true });
+    });
+    const cancels = [];
+    await page.route("**/cancel", async (route) => {
+        cancels.push(await server.ended({ id: route.request().url().split("/").at(-2) }));
+        await route.fallback();
+    });
+    const releaseEvents = await holdBack(page, "**/events");
+
+    const start = await handleAt(page);
+    const job = await rebaked(visit, async () => {
+        await page.focus("#handles button");
+        await page.keyboard.press("ArrowRight");
+        await page.keyboard.press("ArrowRight");
+        await until(() => cancels.length > 0);
+        releaseEvents();
+        for (const key of ["ArrowRight", "ArrowUp", "ArrowUp", "ArrowDown"]) await page.keyboard.press(key);
+    });
+    const end = await handleAt(page);
+    assert.ok(Math.hypot(end.x - start.x - 36, end.y - start.y + 12) < 1, "the lamp has moved, and the camera has not");
+    assert.equal(await page.evaluate(() => window.complained), false);
+    assert.deepEqual(await errorsOn(page), []);
+    await untilSeriesIs(server, first, job);
+}
+
+export async function editsWaitForAServerThatIsDown(visit) {
+    const { page } = visit;
+    const server = await visit.startServer();
+    await edit(visit, litYard(), {}, server);
+    await page.selectOption("#lamp-list", "Lamp");
+    await server.stop();
+
+    await type(page, "x", "1");
+    await page.waitForSelector("#rebake.problem >> text=The server does not answer");
+    assert.notEqual(await page.textContent("#status"), "Done");
+    await visit.shoot("lights-offline");
+    await page.click("#undo");
+    await page.waitForSelector("#rebake", { state: "hidden" });
+    await page.click("#redo");
+    await type(page, "intensity", "40");
+    await page.waitForSelector("#rebake.problem");
+
+    const job = await rebaked(visit, () => server.start(), server);
+    assert.deepEqual(job.edits, [{ node: "Lamp", translation: [1, 2, 0], intensity: 40 }]);
+    await until(async () => (await errorsOn(page)).length === 0);
+}
+
+export async function aFailedRebakeSaysWhyUntilItIsUndone(visit) {
+    const { page, server } = visit;
+    const first = await edit(visit, litYard());
+    await page.selectOption("#lamp-list", "Lamp");
+    await type(page, "x", "1e12");
+    await page.waitForSelector("#rebake.problem >> text=from the origin");
+    assert.notEqual(await page.textContent("#status"), "Done");
+    await page.click("#undo");
+    await page.waitForSelector("#rebake", { state: "hidden" });
+    assert.equal(await page.textContent("#status"), "Done");
+    assert.deepEqual(await errorsOn(page), []);
+    await untilSeriesIs(server, first);
+}
+
+export async function aFingerSelectsAndDragsOnAPhone(visit) {
+    const page = await visit.newPage({ hasTouch: true, isMobile: true, viewport: { width: 390, height: 844 } });
+    await visit.show(plateOverFloor());
+    await page.tap("#edit-lights");
+    await until(() => page.isVisible("#handles button"));
+    const view = await page.locator("#view").boundingBox();
+    await page.tap("#handles button");
+    assert.equal(await page.inputValue("#lamp-intensity"), "100");
+    assert.ok(await page.isDisabled("#undo"), "a tap moves nothing");
+    assert.deepEqual(await page.locator("#view").boundingBox(), view);
+    assert.ok(view.height >= 280, "the panel leaves room for the view");
+    assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
+
+    const start = await handleAt(page);
+    const input = await page.context().newCDPSession(page);
+    const touch = (type, ...touchPoints) => input.send("Input.dispatchTouchEvent", { type, touchPoints });
+    await rebaked(visit, async () => {
+        await touch("touchStart", start);
+        for (const step of [20, 40]) await touch("touchMove", { x: start.x + step, y: start.y - step });
+        await touch("touchEnd");
+    });
+    const end = await handleAt(page);
+    assert.ok(Math.hypot(end.x - start.x - 40, end.y - start.y + 40) < 2);
 }

@@ -1,0 +1,160 @@
+// The fields of the selected lamp. All are always there, so that selecting one does not resize the view.
+import { Color } from "three";
+import { element } from "./dom.js";
+import { isArea, newLamp } from "./lamps.js";
+
+/** @import { Lamp } from "./lamps.js" */
+
+/**
+ * @typedef {object} Field
+ * @property {string} name
+ * @property {Partial<HTMLInputElement>} input
+ * @property {(lamp: Lamp, length: string) => string} label With the unit.
+ * @property {(lamp: Lamp) => boolean} [suits] If not every lamp has it.
+ * @property {(lamp: Lamp) => string | number} value
+ * @property {(text: string, lamp: Lamp) => Partial<Lamp> | string} read The change, or what is wrong with the text.
+ */
+
+const DEGREES = 180 / Math.PI;
+const MOST_INTENSITY = 1e18;
+const MOST_LENGTH = 1e6;
+const MOST_SUN_DEGREES = 90;
+const MOST_GROUP_BYTES = 63;
+const NUMBER = { type: "number", step: "any" };
+const STAND_IN = newLamp("", "point", [0, 0, 0], 0, null); // gives the labels while none is selected
+const INTENSITY_UNITS = { point: "cd", spot: "cd", directional: "lux", rect: "nits", disk: "nits", ies: "× profile" };
+
+/** @param {number} number */
+const tidy = (number) => Number(number.toPrecision(7));
+
+/** NaN unless the text is a number within the bounds. @param {string} text @param {number} least @param {number} most */
+const within = (text, least, most) => (text !== "" && Number(text) >= least && Number(text) <= most ? Number(text) : NaN);
+
+/** @type {Field["read"]} */
+function readSize(text, lamp) {
+    if (isArea(lamp)) return within(text, 0, MOST_LENGTH) > 0 ? { size: Number(text) } : "Give a size over 0, such as 0.5.";
+    const most = lamp.type === "directional" ? MOST_SUN_DEGREES : MOST_LENGTH;
+    if (text === "") return { size: null };
+    return within(text, 0, most) >= 0 ? { size: Number(text) } : `Give 0 to ${most}, or nothing for the bake's setting.`;
+}
+
+/** @param {string} name @param {number} axis @returns {Field} */
+const coordinate = (name, axis) => ({
+    name,
+    input: NUMBER,
+    label: (_, length) => `${name.toUpperCase()}, ${length}`,
+    suits: ({ type }) => type !== "directional",
+    value: ({ translation }) => tidy(translation[axis]),
+    read: (text, { translation }) =>
+        isNaN(within(text, -Infinity, Infinity))
+            ? "Give a number, such as 1.5."
+            : { translation: translation.map((was, i) => (i === axis ? Number(text) : was)) },
+});
+
+/** @type {Field[]} */
+const FIELDS = [
+    {
+        name: "color",
+        input: { type: "color", defaultValue: "#ffffff" },
+        label: () => "Colour",
+        value: ({ color }) => `#${new Color().fromArray(color).getHexString()}`,
+        read: (text) => ({ color: new Color(text).toArray().map((part) => Number(part.toFixed(4))) }),
+    },
+    {
+        name: "intensity",
+        input: { ...NUMBER, min: "0" },
+        label: ({ type }) => `Intensity, ${INTENSITY_UNITS[type]}`,
+        value: ({ intensity }) => tidy(intensity),
+        read: (text) =>
+            within(text, 0, MOST_INTENSITY) >= 0 ? { intensity: Number(text) } : "Give 0 or more, such as 100.",
+    },
+    {
+        name: "size",
+        input: { ...NUMBER, min: "0", placeholder: "default" },
+        label: (lamp, length) =>
+            lamp.type === "directional" ? "Width, °" : `${isArea(lamp) ? "Size" : "Radius"}, ${length}`,
+        value: ({ size }) => (size === null ? "" : tidy(size)),
+        read: readSize,
+    },
+    {
+        name: "cone",
+        input: { ...NUMBER, min: "0", max: "180" },
+        label: () => "Cone, °",
+        suits: ({ type }) => type === "spot",
+        value: ({ cone }) => Number((2 * cone * DEGREES).toFixed(2)),
+        read: (text) =>
+            within(text, 0, 180) > 0 ? { cone: (Number(text) / 360) * Math.PI } : "Give an angle over 0, up to 180.",
+    },
+    {
+        name: "group",
+        input: { type: "text", placeholder: "none", autocapitalize: "off", spellcheck: false },
+        label: () => "Group",
+        value: ({ group }) => group,
+        read: (text) =>
+            new TextEncoder().encode(text).length <= MOST_GROUP_BYTES ? { group: text } : "Give a shorter name.",
+    },
+    ...["x", "y", "z"].map(coordinate),
+];
+
+export class LampForm {
+    /** @readonly */
+    element = element("form", { id: "lamp", noValidate: true, autocomplete: "off" });
+    #groups = element("datalist", { id: "lamp-groups" });
+    #rows;
+    #length;
+    /** @type {Lamp | undefined} */
+    #lamp;
+
+    /**
+     * @param {string} length What to call the scene's unit.
+     * @param {(change: Partial<Lamp>, isHeld: boolean) => void} changed
+     */
+    constructor(length, changed) {
+        this.#length = length;
+        this.#rows = FIELDS.map((field) => this.#buildRow(field, changed));
+        this.element.append(...this.#rows.flatMap(({ label, fault }) => [label, fault]), this.#groups);
+        this.element.addEventListener("submit", (event) => event.preventDefault());
+    }
+
+    /** What is being typed stays, unless its value has changed otherwise. @param {Lamp | undefined} lamp @param {string[]} groups */
+    show(lamp, groups) {
+        const before = this.#lamp;
+        this.#lamp = lamp;
+        if (lamp?.id !== before?.id || lamp?.group !== before?.group)
+            this.#groups.replaceChildren(...groups.map((value) => element("option", { value })));
+        for (const { field, caption, input, setFault } of this.#rows) {
+            const owner = lamp && (field.suits?.(lamp) ?? true) ? lamp : undefined;
+            caption.textContent = field.label(lamp ?? STAND_IN, this.#length);
+            input.disabled = !owner;
+            if (owner && before?.id === owner.id && field.value(before) === field.value(owner)) continue;
+            input.value = owner ? String(field.value(owner)) : input.defaultValue;
+            setFault("");
+        }
+    }
+
+    /** @param {Field} field @param {(change: Partial<Lamp>, isHeld: boolean) => void} changed */
+    #buildRow(field, changed) {
+        const input = element("input", { ...field.input, id: `lamp-${field.name}` });
+        const caption = element("span", {});
+        const fault = element("p", { role: "alert", id: `${input.id}-fault` });
+        input.setAttribute("aria-describedby", fault.id);
+        if (field.name === "group") input.setAttribute("list", this.#groups.id);
+        /** @param {string} text */
+        const setFault = (text) => {
+            fault.textContent = text;
+            input.ariaInvalid = String(text !== "");
+        };
+        /** @param {boolean} isHeld */
+        const read = (isHeld) => {
+            if (!this.#lamp) return;
+            const change = field.read(input.validity.badInput ? "?" : input.value.trim(), this.#lamp);
+            setFault(typeof change === "string" ? change : "");
+            if (typeof change === "string") fault.scrollIntoView({ block: "nearest" });
+            else changed(change, isHeld);
+        };
+        input.addEventListener("input", () => (input.type === "color" ? read(true) : setFault("")));
+        input.addEventListener("change", () => read(false));
+        if (input.type === "color") input.addEventListener("blur", () => changed({}, false));
+        return { field, label: element("label", {}, caption, input), caption, input, fault, setFault };
+    }
+}
