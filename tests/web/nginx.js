@@ -1,7 +1,7 @@
 // A real nginx in front of a scenario's servers.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import process from "node:process";
 import { until } from "./visit.js";
@@ -21,17 +21,25 @@ export function startProgram(visit, name, ...words) {
     visit.atEnd(() => child.kill() && once(child, "exit"));
 }
 
-/** `servers` are by their prefixes, such as "/" or "/bake/". Gives the proxy's address. It takes bodies of up to 1 MiB. */
-export async function startNginx(visit, servers) {
+/** With nginx's defaults, which replace Host and take bodies of up to 1 MiB. */
+export const plainly = ({ url }, prefix = "/bake/") => `location ${prefix} { proxy_pass ${url}/; }`;
+
+/** Under /bake/. */
+export function asInManual({ url }) {
+    const manual = readFileSync(new URL("../../docs/operating.md", import.meta.url), "utf8");
+    return /```nginx\n(.*?)```/s.exec(manual)[1].replace("http://127.0.0.1:8470", url);
+}
+
+/** Gives its address. */
+export async function startNginx(visit, ...locations) {
     const folder = visit.folder();
     const address = `127.0.0.1:${await freePort()}`;
     const spools = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path ${folder}/${kind};`);
-    const locations = Object.entries(servers).map(([prefix, { url }]) => `location ${prefix} { proxy_pass ${url}/; }`);
     writeFileSync(
         `${folder}/nginx.conf`,
         `daemon off; master_process off; pid ${folder}/pid; events {}
          http { access_log off; ${spools.join(" ")}
-                server { listen ${address}; proxy_set_header Host $http_host; ${locations.join(" ")} } }`,
+                server { listen ${address}; ${locations.join(" ")} } }`,
     );
     startProgram(visit, "nginx", "-e", `${folder}/errors`, "-c", `${folder}/nginx.conf`);
     await until(() => fetch(`http://${address}/`).catch(() => false));

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync, truncateSync } from "node:fs";
 import { litYard } from "../floors.js";
 import { bake, download, drop, jsonIn, openWithoutWebGl, problems, save, status, type } from "../hands.js";
-import { startNginx } from "../nginx.js";
+import { asInManual, plainly, startNginx } from "../nginx.js";
 import { until } from "../visit.js";
 
 const TOKENS = ["first-token-0123456789", "c2Vjb25kK3Rva2VuLzAxMjM0NQ=="];
@@ -19,9 +19,9 @@ async function signIn(page, token) {
 }
 
 /** Gives a server with the first token, whose page is open under a prefix of nginx's. */
-async function openBehindNginx(visit) {
+async function openBehindNginx(visit, location = asInManual) {
     const server = await visit.startServer({ token: TOKENS[0] });
-    await openWithoutWebGl(visit.page, `${await startNginx(visit, { "/bake/": server })}/bake/`);
+    await openWithoutWebGl(visit.page, `${await startNginx(visit, location(server))}/bake/`);
     return server;
 }
 
@@ -73,7 +73,7 @@ export async function followsAJobThroughRestarts(visit) {
 
 export async function bakesAndDownloadsOnceTheServerIsBack(visit) {
     const { page } = visit;
-    const server = await openBehindNginx(visit);
+    const server = await openBehindNginx(visit, plainly);
     const folder = visit.folder();
     await signIn(page, TOKENS[0]);
     await drop(page, [save(`${folder}/level.gltf`, litYard())]);
@@ -107,7 +107,7 @@ export async function bakesAndDownloadsOnceTheServerIsBack(visit) {
 export async function usesTwoServersOnOneHost(visit) {
     const { page } = visit;
     const servers = await Promise.all(TOKENS.map((token) => visit.startServer({ token })));
-    const proxy = await startNginx(visit, { "/": servers[0], "/other/": servers[1] });
+    const proxy = await startNginx(visit, plainly(servers[0], "/"), plainly(servers[1], "/other/"));
     const jobs = await Promise.all(
         servers.map(async (server, i) => server.ended(await server.submit(litYard(), { settings: { padding: 3 + i } }))),
     );
