@@ -10,6 +10,7 @@ import { triangleCount, triangleOf, vertexAt } from "./sight.js";
 /**
  * A node of the scene that has texels.
  * @typedef {object} Owner
+ * @property {number} node
  * @property {string} name
  * @property {Mesh[]} meshes
  * @property {number} texels How many its triangles cover.
@@ -59,7 +60,7 @@ export function measureOwners({ manifest, surfaces }) {
     const triangle = new Triangle();
     for (const [mesh, surface] of surfaces) {
         const { node, page } = surface;
-        const blank = () => ({ name: nameOf(mesh, node), meshes: [], texels: 0, share: 0, texelSize: 0, area: 0 });
+        const blank = () => ({ node, name: nameOf(mesh, node), meshes: [], texels: 0, share: 0, texelSize: 0, area: 0 });
         const owner = byNode.get(node) ?? blank();
         byNode.set(node, owner);
         owner.meshes.push(mesh);
@@ -74,7 +75,11 @@ export function measureOwners({ manifest, surfaces }) {
     }
     const owners = [...byNode.values()].sort((a, b) => b.texels - a.texels);
     const total = owners.reduce((sum, { texels }) => sum + texels, 0);
+    /** @type {Map<string, number>} */
+    const namesakes = new Map();
+    for (const { name } of owners) namesakes.set(name, (namesakes.get(name) ?? 0) + 1);
     for (const owner of owners) {
+        if (Number(namesakes.get(owner.name)) > 1) owner.name += ` (node ${owner.node})`;
         owner.share = owner.texels / total || 0;
         owner.texelSize = (manifest.settings.scale ?? 1) * Math.sqrt(owner.area / owner.texels) || 0;
     }

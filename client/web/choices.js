@@ -13,7 +13,7 @@ import { layerChoices } from "./paint.js";
 export function offerChoices({ layers, texel }, bake) {
     const { manifest, gltf, probes } = bake;
     byId("with-play", HTMLElement).hidden = gltf.animations.length === 0;
-    byId("with-probes", HTMLElement).hidden = !probes;
+    byId("with-balls", HTMLElement).hidden = !probes;
     texel.textContent = lengthText(manifest.settings.texel_size ?? 0);
 
     const options = layerChoices(manifest).map(({ title }) => {

@@ -27,16 +27,17 @@ export class Marker extends Sketch {
     }
 
     /**
-     * Gives the shot that shows the place, if it is anywhere.
+     * Gives the shot that shows the place.
      * @param {Place} place @param {Object3D[]} nodes By number. @param {Sight} sight @param {Viewpoints} viewpoints
      */
     mark({ message = "", node, nodes: many = [], position }, nodes, sight, viewpoints) {
         this.erase();
         const span = viewpoints.bounds.getSize(new Vector3()).length();
-        const objects = (node === undefined ? many : [node]).flatMap((number) => nodes[number] ?? []);
+        const objects = (node === undefined ? many : [node])
+            .flatMap((number) => nodes[number] ?? [])
+            .filter((object) => !("isDirectionalLight" in object)); // a sun is nowhere
         const boxes = objects.map((object) => this.#surround(object, LARGE * span));
         const points = position ? [new Vector3().fromArray(position)] : boxes.map((it) => it.getCenter(new Vector3()));
-        if (points.length === 0) return undefined;
 
         const { pins, remark, remarkText } = this.#stage;
         this.#pins = points.slice(0, MOST_PINS).map((point) => ({ point, pin: document.createElement("i") }));
@@ -44,9 +45,9 @@ export class Marker extends Sketch {
         remarkText.textContent = message;
         remark.hidden = false;
 
-        if (boxes.length === 0) return viewpoints.outside;
+        if (points.length === 0 || (boxes.length === 0 && node === undefined)) return viewpoints.outside;
         if (boxes.length > 1) return shotOf(boxes.flatMap(cornersOf));
-        const size = boxes[0].getSize(new Vector3()).length();
+        const size = boxes.at(0)?.getSize(new Vector3()).length() ?? 0; // a light that an edit added has no object
         return closeUp(sight, points[0], size < LARGE * span ? size / 2 : 0, viewpoints.metre);
     }
 

@@ -44,7 +44,7 @@ function buildControls() {
         checkbox("adapt", "Auto", "Follow the light that is in view. Turn it off to compare places"),
         checkbox("soften", "Soften", "Roll highlights off. Without it the picture is linear up to white"),
         checkbox("outlines", "Outlines", "Draw the edges of the charts"),
-        checkbox("probes", "Probes", "Draw each light probe as a white ball", false),
+        checkbox("balls", "Probes", "Draw each light probe as a white ball", false),
         checkbox("play", "Play", "Run the scene's animations"),
     );
     return { controls, layers };

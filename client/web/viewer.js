@@ -172,7 +172,6 @@ export class View {
     goTo(place) {
         const { nodes, sight } = this.#exhibit;
         const shot = this.#marker.mark(place, nodes, sight, this.#eye.viewpoints);
-        if (!shot) return;
         if (this.#chosen.look === "atlas") chooseLook("baked");
         this.#eye.take(shot);
         this.#apply();
@@ -261,7 +260,7 @@ export class View {
         this.#eye.adapts = has("adapt");
         this.#player.isPlaying = has("play") && look !== "atlas";
         this.#sky.update(bake, !inspects && !showsLayer);
-        exhibit.probeBalls.update(has("probes") && !inspects ? bake.probes : undefined);
+        exhibit.probeBalls.update(has("balls") && !inspects ? bake.probes : undefined);
         exhibit.liveLights.update(look === "live" ? bake : undefined);
         if (look === "atlas") this.#atlasLux ||= pagesLux(bake);
         else exhibit.looks.choose(showsLayer ? "layer" : look);

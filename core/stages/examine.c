@@ -29,9 +29,11 @@ static status remark_on_file(const loaded_scene *l, warnings *w, error *err)
 {
     TRY(gltf_remark_on_ignored(l->doc, &l->scene, w, err));
     TRY(rules_remark(l->doc, l->rules, w, err));
-    for (size_t i = 0; i < l->unread_images.count; i++)
-        TRY(warnings_raise(w, WARNING_UNREADABLE_IMAGE, WARNING_NO_NODE, NULL, err, "%s",
-                           l->unread_images.items[i].message));
+    for (size_t i = 0; i < l->unread_images.count; i++) {
+        const gltf_fault *f = &l->unread_images.items[i];
+        TRY(warnings_raise(w, WARNING_UNREADABLE_IMAGE, f->place.node, &f->place.position, err, "%s",
+                           f->what.message));
+    }
     return STATUS_OK;
 }
 

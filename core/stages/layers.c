@@ -12,7 +12,7 @@ static status share_out_channels(const scene *s, light_set *lights, warnings *w,
         if (l->mode != MODE_SHADOWMASK || p->mask_channels[i] != NO_CHANNEL) continue;
         l->mode = MODE_BAKED;
         TRY(warnings_raise(
-            w, WARNING_SHADOWMASK_FULL, l->node, NULL, err,
+            w, WARNING_SHADOWMASK_FULL, l->node, light_bound(l).w ? &l->position : NULL, err,
             "Its light is baked, since lights that it overlaps have all %d channels of the shadowmask. "
             "Give them ranges that overlap less, or another bake_mode.",
             MASK_CHANNELS));

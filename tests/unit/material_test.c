@@ -29,7 +29,7 @@ static scene scene_for(sample d, bool albedo)
     expect_ok(gltf_parse(&source, &doc, &err), &err);
     expect_ok(gltf_read_scene(doc, &s, &err), &err);
     expect_ok(gltf_read_images(doc, &s, albedo, &(pool){.threads = 1}, &faults, &err), &err);
-    expect(faults.count == 0, "%s", faults.items[0].message);
+    expect(faults.count == 0, "%s", faults.items[0].what.message);
     gltf_free(doc);
     sample_free(&d);
     return s;

@@ -4,7 +4,7 @@
 #include "core/base/bytes.h"
 #include "core/base/error.h"
 #include "core/base/scene_limits.h"
-#include "core/scene/scene.h"
+#include "core/scene/scene_place.h"
 
 #include <jansson.h>
 
@@ -35,7 +35,12 @@ const json_t *gltf_materials(const gltf *doc); /* Likewise. */
 /* The default scene, else the first, at rest. Copies what it keeps. On failure *out is empty. */
 status gltf_read_scene(const gltf *doc, scene *out, error *err);
 
-typedef ARRAY(error) gltf_faults;
+typedef struct {
+    error what;
+    scene_place place;
+} gltf_fault;
+
+typedef ARRAY(gltf_fault) gltf_faults;
 
 /* Completes the document's scene: decodes the images that shape its lights, those that decide what light
  * passes and what is emitted, and with `albedo` those that colour a bounce. Until then every surface is

@@ -117,8 +117,9 @@ static status run(decoder *d, bool albedo, pool *threads, gltf_faults *faults, e
     TRY(pool_for(threads, s->images.count, decode, d, err));
     for (size_t i = 0; i < s->images.count; i++) {
         if (!d->jobs[i].fault) continue;
-        if (!array_push(faults, (error){0})) return FAIL_MEMORY(err);
-        error_format(&faults->items[faults->count - 1], "%s, so its materials are baked without it",
+        if (!array_push(faults, (gltf_fault){.place = scene_place_of_image(s, (uint32_t)i)}))
+            return FAIL_MEMORY(err);
+        error_format(&faults->items[faults->count - 1].what, "%s, so its materials are baked without it",
                      d->jobs[i].fault);
     }
     TRY(light_images_read(d->doc, s, faults, err));

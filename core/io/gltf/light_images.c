@@ -28,6 +28,7 @@ typedef struct {
     const gltf *doc;
     scene *scene;
     gltf_faults *faults;
+    const scene_light *light; /* that is being read */
     ARRAY(made_image) made;
     view_images *views; /* one for each of the document's */
     double texels;
@@ -46,9 +47,10 @@ static status decode_cookie(span file, const scene_limits *limits, page *out, er
 
 static status leave_out(image_maker *m, const item *owner, const char *fault, error *err)
 {
-    if (!array_push(m->faults, (error){0})) return FAIL_MEMORY(err);
-    item_blame(owner, &m->faults->items[m->faults->count - 1], "%s, so its lights are baked with no cookie",
-               fault);
+    if (!array_push(m->faults, (gltf_fault){.place = {m->light->node, m->light->position}}))
+        return FAIL_MEMORY(err);
+    item_blame(owner, &m->faults->items[m->faults->count - 1].what,
+               "%s, so its lights are baked with no cookie", fault);
     return STATUS_OK;
 }
 
@@ -137,6 +139,7 @@ static status read_cookie(image_maker *m, const item *definition, const item *no
 
 static status read_light(image_maker *m, scene_light *l, error *err)
 {
+    m->light = l;
     item node = item_at(m->doc->nodes, "node", l->node), link, definition;
     light_extension e = light_extension_of(node.json);
     TRY(light_follow_link(m->doc, &node, e, &link, &definition, err));

@@ -50,7 +50,8 @@ static status remark_on_cookie(const gltf *doc, const scene_light *l, warnings *
                           "Its bake_cookie is ignored. Make the light a spot or a sun.");
 }
 
-static status remark_on_material(const item *material, const scene_instance *user, warnings *w, error *err)
+static status remark_on_material(const scene *s, const item *material, uint32_t number, warnings *w,
+                                 error *err)
 {
     static const struct {
         const char *extension, *key; /* without which it does nothing to light */
@@ -68,7 +69,8 @@ static status remark_on_material(const item *material, const scene_instance *use
         if (!(json_number_value(json_object_get(extension, ignored[i].key)) > 0)) continue;
         error what;
         item_blame(material, &what, "%s is ignored", ignored[i].extension);
-        TRY(warnings_raise(w, WARNING_IGNORED_FEATURE, user->node, &user->world.origin, err, "%s, so %s.",
+        scene_place place = scene_place_of_material(s, number);
+        TRY(warnings_raise(w, WARNING_IGNORED_FEATURE, place.node, &place.position, err, "%s, so %s.",
                            what.message, ignored[i].advice));
     }
     return STATUS_OK;
@@ -85,19 +87,51 @@ static status remark_on_materials(const gltf *doc, const scene *s, bool *seen, w
             if (!p->material || seen[s->meshes.count + p->material - 1]) continue;
             seen[s->meshes.count + p->material - 1] = true;
             item material = item_at(doc->materials, "material", p->material - 1);
-            TRY(remark_on_material(&material, i, w, err));
+            TRY(remark_on_material(s, &material, p->material - 1, w, err));
         }
     }
     return STATUS_OK;
 }
 
-/* A near miss of one of our keys, or one of them where it is not read. `read` counts those at the start of
- * the list that this kind of item may have. Other tools' keys are let be. */
-static status remark_on_extras(const item *owner, size_t read, uint32_t node, const dvec3 *at, warnings *w,
-                               error *err)
+/* What is looked through for extras. A place is found only for an item that gets a warning. */
+typedef struct {
+    const gltf *doc;
+    const scene *scene;
+    const placement *nodes;
+} extras_search;
+
+typedef enum { OWNER_NODE, OWNER_LIGHT, OWNER_MESH, OWNER_MATERIAL } extras_owner;
+
+static scene_place place_of_definition(const extras_search *in, const item *definition)
+{
+    for (size_t i = 0; i < in->scene->lights.count; i++) {
+        const scene_light *l = &in->scene->lights.items[i];
+        item node = item_at(in->doc->nodes, "node", l->node), link, own;
+        error ignored;
+        status st = light_follow_link(in->doc, &node, light_extension_of(node.json), &link, &own, &ignored);
+        if (st == STATUS_OK && own.json == definition->json) return (scene_place){l->node, l->position};
+    }
+    return SCENE_NOWHERE;
+}
+
+static scene_place place_of_owner(const extras_search *in, extras_owner kind, const item *owner,
+                                  uint32_t number)
+{
+    if (kind == OWNER_LIGHT) return place_of_definition(in, owner);
+    if (kind == OWNER_MESH) return scene_place_of_mesh(in->scene, number);
+    if (kind == OWNER_MATERIAL) return scene_place_of_material(in->scene, number);
+    return (scene_place){number, in->nodes[number].world.origin};
+}
+
+/* A near miss of one of our keys, or one of them where it is not read. Other tools' keys are let be. */
+static status remark_on_extras(const extras_search *in, extras_owner kind, const item *owner, uint32_t number,
+                               warnings *w, error *err)
 {
     enum { MAX_EDIT_DISTANCE = 3 };
 
+    size_t read = kind == OWNER_NODE    ? NODE_EXTRAS
+                  : kind == OWNER_LIGHT ? LIGHT_EXTRAS
+                                        : 0; /* the first keys */
     json_t *extras = item_get(owner, "extras");
     for (void *member = json_object_iter(extras); member; member = json_object_iter_next(extras, member)) {
         text_guess guess = {.typed = json_object_iter_key(member)};
@@ -109,38 +143,39 @@ static status remark_on_extras(const item *owner, size_t read, uint32_t node, co
         }
         if (is_read || guess.distance > MAX_EDIT_DISTANCE) continue;
         error what;
-        if (at)
+        if (kind == OWNER_NODE)
             error_format(&what, "\"%.64s\" in its extras is ignored", guess.typed);
         else
             item_blame(owner, &what, "\"%.64s\" in its extras is ignored", guess.typed);
-        TRY(warnings_raise(w, WARNING_IGNORED_FEATURE, node, at, err,
+        scene_place place = place_of_owner(in, kind, owner, number);
+        TRY(warnings_raise(w, WARNING_IGNORED_FEATURE, place.node, &place.position, err,
                            "%s. Set %s on the node, which in Blender is the object.", what.message,
                            guess.nearest));
     }
     return STATUS_OK;
 }
 
-static status remark_on_all_extras(const gltf *doc, placement *nodes, warnings *w, error *err)
+static status remark_on_all_extras(const gltf *doc, const scene *s, placement *nodes, warnings *w, error *err)
 {
     TRY(hierarchy_place(doc, nodes, err));
+    const extras_search in = {doc, s, nodes};
     for (uint32_t i = 0; i < json_array_size(doc->nodes); i++) {
         item node = item_at(doc->nodes, "node", i);
-        if (nodes[i].in_scene) TRY(remark_on_extras(&node, SIZE_MAX, i, &nodes[i].world.origin, w, err));
+        if (nodes[i].in_scene) TRY(remark_on_extras(&in, OWNER_NODE, &node, i, w, err));
     }
     for (light_extension e = 0; e < LIGHTS_NONE; e++)
-        for (size_t i = 0; i < json_array_size(light_definitions(doc, e)); i++) {
+        for (uint32_t i = 0; i < json_array_size(light_definitions(doc, e)); i++) {
             item light = light_definition_at(doc, e, i);
-            TRY(remark_on_extras(&light, LIGHT_EXTRAS, WARNING_NO_NODE, NULL, w, err));
+            TRY(remark_on_extras(&in, OWNER_LIGHT, &light, i, w, err));
         }
-    const struct {
-        const json_t *list;
-        const char *kind;
-    } others[] = {{doc->meshes, "mesh"}, {doc->materials, "material"}};
-    for (size_t k = 0; k < COUNT_OF(others); k++)
-        for (size_t i = 0; i < json_array_size(others[k].list); i++) {
-            item owner = item_at(others[k].list, others[k].kind, i);
-            TRY(remark_on_extras(&owner, 0, WARNING_NO_NODE, NULL, w, err));
-        }
+    for (uint32_t i = 0; i < json_array_size(doc->meshes); i++) {
+        item mesh = item_at(doc->meshes, "mesh", i);
+        TRY(remark_on_extras(&in, OWNER_MESH, &mesh, i, w, err));
+    }
+    for (uint32_t i = 0; i < json_array_size(doc->materials); i++) {
+        item material = item_at(doc->materials, "material", i);
+        TRY(remark_on_extras(&in, OWNER_MATERIAL, &material, i, w, err));
+    }
     return STATUS_OK;
 }
 
@@ -152,14 +187,14 @@ status gltf_remark_on_ignored(const gltf *doc, const scene *s, warnings *w, erro
     bool *seen = allocate(bool, s->meshes.count + s->materials.count);
     placement *nodes = allocate(placement, json_array_size(doc->nodes));
     status st = seen && nodes ? remark_on_materials(doc, s, seen, w, err) : FAIL_MEMORY(err);
-    if (st == STATUS_OK) st = remark_on_all_extras(doc, nodes, w, err);
+    if (st == STATUS_OK) st = remark_on_all_extras(doc, s, nodes, w, err);
     free(nodes);
     free(seen);
     return st;
 }
 
-static status remark_on_given(const item *mesh, const atlas_given *given, const scene_instance *user,
-                              uv_mode mode, warnings *w, error *err)
+static status remark_on_given(const item *mesh, const atlas_given *given, scene_place place, uv_mode mode,
+                              warnings *w, error *err)
 {
     static const struct {
         const char *fault, *fix;
@@ -181,15 +216,15 @@ static status remark_on_given(const item *mesh, const atlas_given *given, const 
     const char *outcome = !given->kept                    ? "it was unwrapped anew"
                           : given->fault == GIVEN_CROWDED ? "light bleeds between them"
                                                           : "its texels are larger";
-    return warnings_raise(w, WARNING_UNUSABLE_UV, user->node, &user->world.origin, err,
+    return warnings_raise(w, WARNING_UNUSABLE_UV, place.node, &place.position, err,
                           "%s, so %s. %s, or set uv to unwrap.", what.message, outcome, fix);
 }
 
-static status remark_on_absent(const item *mesh, const scene_instance *user, warnings *w, error *err)
+static status remark_on_absent(const item *mesh, scene_place place, warnings *w, error *err)
 {
     error what;
     item_blame(mesh, &what, "it has no TEXCOORD_1 to keep, or a morph target moves it");
-    return warnings_raise(w, WARNING_UNUSABLE_UV, user->node, &user->world.origin, err,
+    return warnings_raise(w, WARNING_UNUSABLE_UV, place.node, &place.position, err,
                           "%s, so it was unwrapped. Export a second UV map, or set uv to auto.",
                           what.message);
 }
@@ -208,8 +243,9 @@ status gltf_remark_on_coordinates(const gltf *doc, const scene *s, const atlas *
         if (!(layout->given.fault || is_absent) || seen[number]) continue;
         seen[number] = true;
         item mesh = item_at(doc->meshes, "mesh", baked->number);
-        st = is_absent ? remark_on_absent(&mesh, user, w, err)
-                       : remark_on_given(&mesh, &layout->given, user, mode, w, err);
+        scene_place place = scene_place_of_instance(s, i);
+        st = is_absent ? remark_on_absent(&mesh, place, w, err)
+                       : remark_on_given(&mesh, &layout->given, place, mode, w, err);
     }
     free(seen);
     return st;
