@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -27,11 +28,14 @@ void small_disk_unmount(const char *folder) { assert_int_equal(umount2(folder, M
 
 void small_disk_fill(const char *file, int spared_kib)
 {
-    static const char block[1 << 16];
-    int fd = open(file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    int fd = open(file, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     expect(fd >= 0, "cannot open %s", file);
-    for (struct statvfs disk;
-         fstatvfs(fd, &disk) == 0 && disk.f_bavail * disk.f_frsize > (size_t)spared_kib << 10;)
-        if (write(fd, block, sizeof block) <= 0) break;
+    struct statvfs disk;
+    struct stat info;
+    for (int tries = 0; tries < 100 && fstatvfs(fd, &disk) == 0 && fstat(fd, &info) == 0; tries++) {
+        off_t extra = (off_t)(disk.f_bavail * disk.f_frsize) - ((off_t)spared_kib << 10);
+        /* Others may be writing too, and then the whole of it is refused. */
+        if (extra <= 0 || fallocate(fd, 0, info.st_size, extra) == 0) break;
+    }
     close(fd);
 }
