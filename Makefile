@@ -7,8 +7,8 @@
 #   make bench    times the default bake beside a path tracer, direct light and rebakes; docs/figures.md says how
 #   make rival-bench  only the first of those
 #   make plot     draws docs/images/speed.svg from the last make bench
-#   make farm-bench   times one worker against two, and estimates larger farms
-#   make soak     kills the server and its bakes 100 times, and checks that nothing is lost
+#   make farm-bench   times twelve jobs on one worker and on two, and simulates 200 workers
+#   make soak     kills servers, bakes, workers and NATS, fills the disk, and checks that nothing is lost
 #   make install  installs under PREFIX (default /usr/local), inside DESTDIR if that is set
 #   make deb      builds build/beambake.deb
 #   make check-package, make check-image    bake through the package, and through the Dockerfile (as root)
@@ -360,14 +360,13 @@ bench: all $(BUILD)/tests/bench/savings
 	$(BUILD)/tests/bench/savings
 	tests/bench/rebake.py --build $(BUILD) --shared $(SHARED)
 
-FARM_SCENE ?= $(SHARED)/scenes/levels/bleach.glb
-
 farm-bench: all
 	@tests/install-packages $(MISSING_NATS)
-	tests/bench/farm.py --build $(BUILD) $(FARM_SCENE) $(FARM_FLAGS)
+	tests/bench/farm.py --build $(BUILD) --shared $(SHARED) $(FARM_FLAGS) $(SCENES)
 
 soak: all $(BUILD)/tests/server/soak_test
-	BEAMBAKE_BUILD=$(BUILD) $(BUILD)/tests/server/soak_test 100
+	@tests/install-packages $(MISSING_NATS)
+	BEAMBAKE_BUILD=$(BUILD) $(BUILD)/tests/server/soak_test 200
 
 .PHONY: load fuzz run-fuzzers races
 

@@ -3,6 +3,7 @@
 #include "host/files.h"
 #include "server/farm/broker.h"
 #include "tests/support/client.h"
+#include "tests/support/proxy.h"
 #include "tests/support/secrets.h"
 #include "tests/support/test.h"
 #include "tests/support/test_farm.h"
@@ -35,6 +36,43 @@ static void another_build_takes_no_job(void **state)
     f->workers[0] = process_start(ARGS(make_other_build(f).text, WORKER(f, 0, f->nats_url.text)));
     await_logged(&f->workers[0], "so it takes no job");
     test_farm_await_stage(f, test_farm_submit(f, ROUGH, "").text, "waiting for a worker");
+}
+
+/* While the server is away, it answers under /404 and /500 with those. */
+static test_daemon start_blunt_proxy(const api *a)
+{
+#define LOCATION(code) "location /" #code "/ { proxy_pass %s/; error_page 502 =" #code " @away; }\n"
+    return proxy_start(a->scratch.text,
+                       format_text(LOCATION(404) LOCATION(500) "location @away { return 200 away; }",
+                                   a->server.url, a->server.url)
+                           .text);
+#undef LOCATION
+}
+
+static void workers_outlast_a_proxys_errors(void **state)
+{
+    test_farm *f = *state;
+    test_daemon proxy = start_blunt_proxy(f->api);
+    short_text not_found = format_text("%s/404", proxy.url), failing = format_text("%s/500/", proxy.url);
+    test_farm_start_worker(f, 0, ARGS("--server", not_found.text));
+    test_farm_start_worker(f, 1, ARGS("--server", failing.text));
+    daemon_stop(&f->api->server);
+    test_farm_launch_worker(f, 2, ARGS("--server", not_found.text));
+    test_farm_launch_worker(f, 3, ARGS("--server", failing.text));
+    for (int i = 0; i < 4; i++) await_logged(&f->workers[i], i % 2 ? "HTTP 500" : "HTTP 404");
+    test_farm_start_server(f, NULL);
+    api_await_text(f->api, "/metrics", "beambake_workers{state=\"idle\"} 4");
+    api_await(f->api, test_farm_submit(f, ROUGH, "").text, "done");
+    daemon_stop(&proxy);
+}
+
+static void a_worker_works_through_the_manuals_proxy(void **state)
+{
+    test_farm *f = *state;
+    test_daemon proxy = proxy_start_as_in_manual(f->api->scratch.text, &f->api->server);
+    test_farm_start_worker(f, 0, ARGS("--server", format_text("%s" PROXY_PREFIX, proxy.url).text));
+    test_farm_expect_local_bytes(f, test_farm_submit(f, ROUGH, "").text, ROUGH);
+    daemon_stop(&proxy);
 }
 
 /* Stands in for NATS until it has greeted so many clients, and hung up on the start of each handshake. */
@@ -157,6 +195,8 @@ int main(int argc, char **argv)
     if (argc > 1) cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
         FARM_TEST(another_build_takes_no_job),
+        FARM_TEST(workers_outlast_a_proxys_errors),
+        FARM_TEST(a_worker_works_through_the_manuals_proxy),
         FARM_TEST(a_cut_handshake_with_nats_is_tried_again),
         FARM_TEST(tokens_passwords_and_tls_are_honoured),
         FARM_TEST(a_credentials_file_is_honoured),
