@@ -102,6 +102,7 @@ static int compare_by(const void *left, const void *right, void *function)
 }
 
 /* In the place of libc's, which keeps equal items in their order only for as long as it has the memory. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
 void qsort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *))
 {
     for (size_t i = 0; reverses_ties && i < count / 2; i++) {

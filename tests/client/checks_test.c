@@ -8,15 +8,6 @@
 
 #define BAKE(scene, ...) CLIENT("bake", scene, "--bounces", "0", "--texel-size", "0.1", "-o", __VA_ARGS__)
 
-static json_t *answer(int exit_status, const char *const argv[])
-{
-    outcome o = process_run(argv);
-    json_t *json = json_loads(o.out, 0, NULL);
-    expect(o.exit_status == exit_status && json, "exit %d: %s%s", o.exit_status, o.out, o.err);
-    outcome_free(&o);
-    return json;
-}
-
 /* A floor of 16 by 4 m with a crate, and a lamp at each end. */
 static void save_yard(const char *path, double east_candela, dvec3 crate_at)
 {
@@ -43,7 +34,7 @@ static void strict_fails_here_and_on_a_server(void **state)
 
     test_daemon server = daemon_start("data", NULL);
     expect_exit(5, "node 3 at (6, 0.7, 0)", BAKE("buried.glb", "none", "--strict", "--server", server.url));
-    json_t *list = answer(0, CLIENT("jobs", "--json", "--server", server.url));
+    json_t *list = expect_answer(0, CLIENT("jobs", "--json", "--server", server.url));
     const char *job_state, *cause, *code;
     assert_int_equal(json_unpack(list, "{s[{ss s{ss} s[{ss}!]}]}", "jobs", "state", &job_state, "error",
                                  "code", &cause, "warnings", "code", &code),
@@ -58,9 +49,9 @@ static void inspect_foretells_the_bake(void **state)
 {
     (void)state;
     save_yard("buried.glb", 100, XYZ(6, 0, 0));
-    json_t *told = answer(
+    json_t *told = expect_answer(
         0, CLIENT("inspect", "buried.glb", "--bounces=0", "--texel-size=0.1", "--page-size=64", "--json"));
-    json_t *baked = answer(0, BAKE("buried.glb", "out", "--page-size=64", "--json"));
+    json_t *baked = expect_answer(0, BAKE("buried.glb", "out", "--page-size=64", "--json"));
     assert_true(json_equal(json_object_get(told, "warnings"), json_object_get(baked, "warnings")));
     assert_true(json_equal(json_object_get(told, "settings"), json_object_get(baked, "settings")));
     json_t *pages = json_object_get(baked, "pages"), *foretold = json_object_get(told, "pages");
@@ -88,7 +79,7 @@ static void inspect_names_the_largest_objects(void **state)
 {
     (void)state;
     save_yard("yard.glb", 100, XYZ(-4, 0, 0));
-    json_t *told = answer(0, CLIENT("inspect", "yard.glb", "--texel-size=0.1", "--json"));
+    json_t *told = expect_answer(0, CLIENT("inspect", "yard.glb", "--texel-size=0.1", "--json"));
     int first, second, texels;
     double share;
     assert_int_equal(json_unpack(told, "{s[{si si sF} {si}!]}", "largest_objects", "node", &first, "texels",
@@ -113,7 +104,7 @@ static void inspect_estimates_more_for_more_effort(void **state)
     json_int_t less = 0;
     for (size_t i = 0; i < COUNT_OF(efforts); i++) {
         json_t *told =
-            answer(0, CLIENT("inspect", "shelves.glb", "--texel-size=0.012", efforts[i], "--json"));
+            expect_answer(0, CLIENT("inspect", "shelves.glb", "--texel-size=0.012", efforts[i], "--json"));
         json_int_t memory = json_integer_value(json_object_get(told, "memory_bytes"));
         expect(memory > less + (20 << 20), "%lld bytes with %s, after %lld", memory, efforts[i], less);
         less = memory;
@@ -205,7 +196,7 @@ static void diff_tells_the_noise_of_bounces_from_a_change(void **state)
     expect_exit(0, "counts as noise", CLIENT("diff", "a", "repacked"));
     expect_exit(5, "counts as noise", CLIENT("diff", "a", "dimmed"));
     expect_exit(5, "counts as noise", CLIENT("diff", "a", "moved"));
-    json_t *d = answer(5, CLIENT("diff", "a", "touched", "--threshold=0.005", "--json"));
+    json_t *d = expect_answer(5, CLIENT("diff", "a", "touched", "--threshold=0.005", "--json"));
     const json_t *noise = json_object_get(d, "noise_allowance");
     assert_true(json_is_real(noise) && json_real_value(noise) == 0);
     json_decref(d);
@@ -250,7 +241,7 @@ static void diff_names_what_changed(void **state)
     expect_exit(0, "b:", BAKE("dim.glb", "b", "--page-size=32"));
     expect_exit(0, "c:", BAKE("moved.glb", "c"));
 
-    json_t *found = answer(5, CLIENT("diff", "a", "b", "--json", "-o", "heat.png"));
+    json_t *found = expect_answer(5, CLIENT("diff", "a", "b", "--json", "-o", "heat.png"));
     double largest, x, before, after;
     assert_int_equal(json_unpack(found, "{sF s[{s[F] s[FF]}]}", "largest", &largest, "places", "position", &x,
                                  "lux", &before, &after),

@@ -76,9 +76,7 @@ static void saving_the_edits_starts_a_bake(void **state)
     write_text(".", "edits.json", DIMMED);
     free(process_await(&watch, watch.out, " s\nout: 1 light"));
     expect_dimmed("out");
-    kill(watch.pid, SIGTERM);
-    outcome end = process_finish(&watch);
-    outcome_free(&end);
+    expect_stopped_by(&watch, SIGTERM);
 }
 
 int main(void)

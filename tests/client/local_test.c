@@ -173,10 +173,7 @@ static void ctrl_c_leaves_no_litter(void **state)
     model_save(model_many_lights(24), "hall.glb");
     process p = process_start(CLIENT("bake", "hall.glb", "-o", "new/out", "--threads", "2"));
     free(process_await(&p, p.err, "direct"));
-    kill(p.pid, SIGINT);
-    outcome o = process_finish(&p);
-    assert_int_equal(o.exit_status, 128 + SIGINT);
-    outcome_free(&o);
+    expect_stopped_by(&p, SIGINT);
     expect_listing(".", "hall.glb lamp.glb");
 }
 

@@ -18,15 +18,6 @@ static void save_scenes(void)
     write_text(".", "bad.glb", "not a scene");
 }
 
-static json_t *answer_of(int exit_status, const char *const argv[])
-{
-    outcome o = process_run(argv);
-    json_t *answer = json_loads(o.out, 0, NULL);
-    expect(o.exit_status == exit_status && answer, "%d: %s%s", o.exit_status, o.out, o.err);
-    outcome_free(&o);
-    return answer;
-}
-
 static void each_scene_has_the_bytes_of_its_own_bake(void **state)
 {
     (void)state;
@@ -58,7 +49,7 @@ static void json_has_every_scenes_outcome(void **state)
     save_scenes();
     run_ok(ARGS("install", "-D", "lamp.glb", "out/two/mine.glb"));
     json_t *answer =
-        answer_of(3, CLIENT("bake", "bad.glb", "two.glb", "lamp.glb", "-o", "out", QUICK, "--json"));
+        expect_answer(3, CLIENT("bake", "bad.glb", "two.glb", "lamp.glb", "-o", "out", QUICK, "--json"));
     int statuses[3];
     const char *cause, *name, *folder;
     assert_int_equal(json_unpack(answer, "{s[{si}, {si, ss}, {si, ss, sn, ss}!]}", "scenes", "status",
@@ -100,7 +91,7 @@ static void submit_prints_an_id_for_each(void **state)
     expect_exit(0, "2 lights", CLIENT("fetch", second, "-o", "out"));
 
     json_t *answer =
-        answer_of(0, CLIENT("submit", "lamp.glb", "two.glb", QUICK, "--json", "--label=nightly"));
+        expect_answer(0, CLIENT("submit", "lamp.glb", "two.glb", QUICK, "--json", "--label=nightly"));
     const json_t *job = json_object_get(json_array_get(json_object_get(answer, "scenes"), 1), "job");
     assert_string_equal(member_text(job, "label"), "nightly");
     json_decref(answer);
@@ -116,13 +107,10 @@ static void all_are_queued_at_once_and_ctrl_c_cancels_all(void **state)
     setenv("BEAMBAKE_SERVER", server.url, 1);
     process p = process_start(CLIENT("bake", "hall.glb", "lamp.glb", "two.glb", "-o", "out"));
     free(process_await(&p, p.err, "1 of 3, hall: direct"));
-    kill(p.pid, SIGINT);
-    outcome o = process_finish(&p);
-    assert_int_equal(o.exit_status, 128 + SIGINT);
-    outcome_free(&o);
+    expect_stopped_by(&p, SIGINT);
     expect_listing(".", "bad.glb data hall.glb lamp.glb two.glb");
 
-    json_t *answer = answer_of(0, CLIENT("jobs", "--json")), *jobs = json_object_get(answer, "jobs");
+    json_t *answer = expect_answer(0, CLIENT("jobs", "--json")), *jobs = json_object_get(answer, "jobs");
     assert_int_equal(json_array_size(jobs), 3);
     for (size_t i = 0; i < 3; i++)
         expect_exit(6, "was cancelled", CLIENT("watch", member_text(json_array_get(jobs, i), "id")));

@@ -140,9 +140,7 @@ static void watching_waits_until_a_changed_file_is_moved(void **state)
     shell("mv out/scene.glb mine; grep mine mine; touch lamp.glb");
     free(process_await(&watch, watch.out, " s\nout: 1 light"));
     expect_listing("out", RESULT_LISTING);
-    kill(watch.pid, SIGTERM);
-    outcome end = process_finish(&watch);
-    outcome_free(&end);
+    expect_stopped_by(&watch, SIGTERM);
 }
 
 int main(void)

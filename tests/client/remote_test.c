@@ -241,10 +241,7 @@ static void ctrl_c_cancels_the_job_of_a_bake(void **state)
     model_save(model_many_lights(24), "hall.glb");
     process p = process_start(CLIENT("bake", "hall.glb", "-o", "out"));
     free(process_await(&p, p.err, "direct"));
-    kill(p.pid, SIGINT);
-    outcome o = process_finish(&p);
-    assert_int_equal(o.exit_status, 128 + SIGINT);
-    outcome_free(&o);
+    expect_stopped_by(&p, SIGINT);
     expect_listing(".", "data hall.glb lamp.glb");
 
     json_t *jobs = listed_jobs(CLIENT("jobs", "--json"));

@@ -53,6 +53,23 @@ void expect_exit(int exit_status, const char *part, const char *const argv[])
     outcome_free(&o);
 }
 
+json_t *expect_answer(int exit_status, const char *const argv[])
+{
+    outcome o = process_run(argv);
+    json_t *answer = json_loads(o.out, 0, NULL);
+    expect(o.exit_status == exit_status && answer, "exit %d: %s%s", o.exit_status, o.out, o.err);
+    outcome_free(&o);
+    return answer;
+}
+
+void expect_stopped_by(process *p, int signal_number)
+{
+    kill(p->pid, signal_number);
+    outcome o = process_finish(p);
+    assert_int_equal(o.exit_status, 128 + signal_number);
+    outcome_free(&o);
+}
+
 void expect_listing(const char *folder, const char *names)
 {
     struct dirent **entries;

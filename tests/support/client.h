@@ -2,6 +2,8 @@
 #pragma once
 #include "tests/support/process.h"
 
+#include <jansson.h>
+
 /* cmocka fixtures. The test starts in a new current folder that holds only "lamp.glb", with none of the
  * variables set that would change what beambake does, but that it does not try a request again. */
 int client_setup(void **state);
@@ -12,6 +14,12 @@ int client_teardown(void **state);
 
 /* Runs a program, and checks its exit status and that `part` is in its stdout or stderr. */
 void expect_exit(int exit_status, const char *part, const char *const argv[]);
+
+/* Checks its exit status, and returns the JSON that it printed, which the caller owns. */
+json_t *expect_answer(int exit_status, const char *const argv[]);
+
+/* Sends the signal, and checks that the program ends of it. */
+void expect_stopped_by(process *p, int signal_number);
 
 /* `names` is all that the folder holds, hidden or not, sorted and separated by spaces. */
 void expect_listing(const char *folder, const char *names);
