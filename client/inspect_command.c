@@ -3,8 +3,8 @@
 
 #include "client/display.h"
 #include "client/edits_file.h"
+#include "client/local_job.h"
 #include "core/lights/shadowmask.h"
-#include "host/bake.h"
 #include "host/member.h"
 
 #include <stdio.h>
@@ -195,14 +195,11 @@ status command_inspect(const client_options *o, error *err)
 {
     json_t *edits, *inspection;
     TRY(edits_file_read(o->edits, &edits, err));
-    host_job job = {.scene_path = o->operand,
-                    .settings = o->settings,
-                    .threads = o->threads,
-                    .limits = o->limits,
-                    .read_beside = true,
-                    .edits = edits,
-                    .inspection = &inspection};
-    status st = host_bake(&job, &(host_observer){0}, err);
+    host_job job = local_job(o, o->operand);
+    host_baker *baker;
+    status st = host_open(&job, &baker, err);
+    if (st == STATUS_OK) st = host_inspect(baker, edits, &inspection, err);
+    host_close(baker);
     json_decref(edits);
     TRY(st);
 

@@ -28,7 +28,8 @@ struct client_options {
     double exposure;           /* of pictures; 0 is automatic */
     double threshold;          /* of diff */
     bool json, quiet, watch, light_only;
-    ARRAY(char *) strings; /* what the fields above point into */
+    struct host_baker *open_baker; /* that --watch keeps for its bakes; or NULL */
+    ARRAY(char *) strings;         /* what the fields above point into */
 };
 
 /* The caller releases *out even after a failure. */

@@ -4,6 +4,7 @@
 
 #include "client/inputs.h"
 #include "client/interrupt.h"
+#include "client/local_job.h"
 #include "host/files.h"
 
 #include <errno.h>
@@ -85,6 +86,17 @@ static status keep_baking(const client_options *o, status (*bake)(const client_o
     }
 }
 
+static status keep_baker_open(client_options o, status (*bake)(const client_options *o, error *err),
+                              error *err)
+{
+    host_job job = local_job(&o, o.operand);
+    job.is_repeat = job.stays_open = true;
+    TRY(host_open(&job, &o.open_baker, err));
+    status st = keep_baking(&o, bake, err);
+    host_close(o.open_baker);
+    return st;
+}
+
 static void remove_cache(void *folder)
 {
     /* After an interrupt the bake goes on, and may add an entry just as the folder is emptied. */
@@ -95,7 +107,8 @@ static void remove_cache(void *folder)
 status rebake_on_change(const client_options *o, status (*bake)(const client_options *o, error *err),
                         error *err)
 {
-    if (o->cache || o->server) return keep_baking(o, bake, err);
+    if (o->server) return keep_baking(o, bake, err);
+    if (o->cache) return keep_baker_open(*o, bake, err);
     const char *temporary = getenv("TMPDIR");
     char folder[PATH_MAX];
     TRY(path_join(folder, temporary && *temporary ? temporary : "/var/tmp", "beambake-cache-XXXXXX", err));
@@ -109,7 +122,7 @@ status rebake_on_change(const client_options *o, status (*bake)(const client_opt
 
     client_options cached = *o;
     cached.cache = folder;
-    st = keep_baking(&cached, bake, err);
+    st = keep_baker_open(cached, bake, err);
     interrupt_hold();
     interrupt_remove(&removal);
     remove_cache(folder);

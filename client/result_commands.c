@@ -3,10 +3,10 @@
 
 #include "client/batch.h"
 #include "client/inputs.h"
+#include "client/local_job.h"
 #include "client/rebake.h"
 #include "client/result_folder.h"
 #include "client/summary.h"
-#include "host/bake.h"
 #include "host/files.h"
 #include "host/member.h"
 
@@ -83,17 +83,17 @@ static void show_warning(void *context, const json_t *warning) { display_warning
 static status bake_here(scene_batch *b, batch_item *item, pending_result *r, error *err)
 {
     const client_options *o = b->options;
-    host_job job = {.scene_path = item->operand,
-                    .folder = r->folder.draft,
-                    .settings = o->settings,
-                    .threads = o->threads,
-                    .read_beside = true,
-                    .limits = o->limits,
-                    .cache = {o->cache, NULL, (uint64_t)o->cache_mib << 20},
-                    .edits = b->edits,
-                    .is_repeat = o->watch || batch_has_many(b)};
+    host_baker *baker = o->open_baker;
+    if (!baker) {
+        host_job job = local_job(o, item->operand);
+        job.is_repeat = batch_has_many(b);
+        TRY(host_open(&job, &baker, err));
+    }
     r->started_s = display_elapsed_s(&b->display);
-    return host_bake(&job, &(host_observer){&b->display, show_progress, show_warning, NULL}, err);
+    host_observer observer = {&b->display, show_progress, show_warning, NULL, NULL};
+    status st = host_bake(baker, b->edits, r->folder.draft, &observer, err);
+    if (!o->open_baker) host_close(baker);
+    return st;
 }
 
 static status download(scene_batch *b, pending_result *r, error *err)

@@ -15,13 +15,11 @@ status baker_open(const bake_request *request, baker **out, error *err)
     if (request->is_repeat) report_start_afresh(&b->report);
 
     status st = isa_choose(request->isa, &b->report.isa, err);
-    if (st == STATUS_OK) st = baker_load(b, request->edits, err);
+    if (st == STATUS_OK) st = baker_load(b, &request->scene, request->edits, err);
     if (st == STATUS_OK) st = baker_load_sky(b, err);
     if (st != STATUS_OK) baker_close(b), *out = NULL;
     return st;
 }
-
-status baker_edit(baker *b, const json_t *edits, error *err) { return baker_load(b, edits, err); }
 
 void baker_close(baker *b)
 {
@@ -46,7 +44,6 @@ static bake bake_begin(baker *b, const bake_sink *sink)
 /* All that was for the variant in hand alone. */
 static void end_variant(bake *k)
 {
-    bake_plan_free(&k->work);
     for (int i = 0; i < MAX_FILMS; i++) film_free(&k->films[i]);
     light_passes_free(&k->passes);
     vertex_receivers_free(&k->vertices);
@@ -57,16 +54,19 @@ static void end_variant(bake *k)
     if (k->request->keeps_nothing) variant_drop_rays(k->variant);
 }
 
-/* Passes on the status. A failure may have left anything half built. */
+/* Passes on the status. A first bake that fails may have left anything half built. */
 static status bake_end(bake *k, status st)
 {
     end_variant(k);
     for (size_t i = 0; i < k->baker->whole_atlas.pages.count; i++) {
         if (k->pages) page_free(&k->pages[i]);
+        if (k->direct_pages) page_free(&k->direct_pages[i]);
         if (k->layer_pages) layer_pages_free(&k->layer_pages[i]);
         if (k->page_files) array_free(&k->page_files[i].images);
     }
     free(k->pages);
+    free(k->direct_pages);
+    film_free(&k->draft);
     free(k->layer_pages);
     free(k->page_files);
     layer_plan_free(&k->layers);
@@ -75,7 +75,7 @@ static status bake_end(bake *k, status st)
     vertex_light_free(&k->vertex_light);
     array_free(&k->lights);
     warnings_free(&k->warnings);
-    if (st != STATUS_OK || k->request->keeps_nothing) baker_drop_objects(k->baker);
+    if ((st != STATUS_OK && !k->baker->has_baked) || k->request->keeps_nothing) baker_drop_objects(k->baker);
     report_start_afresh(&k->baker->report);
     return st;
 }
@@ -110,8 +110,10 @@ static const stage_entry stages[] = {
     {STAGE_WRITE, true, bake_take_pages, {0, 0.004, 0}},
     {STAGE_WRITE, true, bake_examine_pages, {0.2, 0.004, 0}},
     {STAGE_WRITE, false, light_other_variants, {0.1, 0, 0}},
+    {STAGE_WRITE, false, bake_stream_all, {0, 0, 0}},
     {STAGE_WRITE, false, bake_enlarge_pages, {0, 0, 0}},
     {STAGE_WRITE, false, bake_write_result, {0.6, 0.03, 0}},
+    {STAGE_WRITE, false, bake_keep_base, {0, 0, 0}},
 };
 
 static bool is_idle(const bake *k, const stage_entry *s)
@@ -150,12 +152,12 @@ static status run_variant_stages(bake *k, error *err)
     return STATUS_OK;
 }
 
-/* They have few texels, and are lit in this process and afresh: a cache holds one trace of each beam. */
+/* They have few texels, and are lit afresh: a cache holds one trace of each beam. */
 static status light_other_variants(bake *k, error *err)
 {
     baker *b = k->baker;
     bake_request alone = b->request;
-    alone.cache = NULL, alone.work_share = NULL;
+    alone.cache = NULL;
     const progress told = k->progress;
     k->request = &alone, k->progress = (progress){0};
 
@@ -178,6 +180,7 @@ static status run_stages(bake *k, error *err)
         TRY(s->run(k, err));
         report_charge(&k->baker->report, s->stage);
     }
+    k->baker->has_baked = true;
     return bake_write_report(k, err);
 }
 
@@ -203,32 +206,4 @@ status baker_inspect(baker *b, json_t **out, error *err)
     const bake_sink nowhere = {0};
     bake k = bake_begin(b, &nowhere);
     return bake_end(&k, inspect(&k, out, err));
-}
-
-static status help(bake *k, error *err)
-{
-    TRY(bake_examine_scene(k, err));
-    TRY(bake_unwrap(k, err));
-    TRY(bake_choose_sides(k, err));
-    TRY(bake_prepare_lighting(k, err));
-
-    work_share *leader = k->request->work_share;
-    for (plan_position at = {0};;) {
-        shared_task task;
-        TRY(leader->take(leader, &task, err));
-        if (!plan_has_ahead(&k->work.steps, &at, task)) {
-            bake_plan_free(&k->work);
-            at = (plan_position){0};
-            TRY(task.step < INDIRECT_PLAN ? bake_plan_direct(k, (task.step - DIRECT_PLAN) / IDS_PER_PASS, err)
-                                          : bake_plan_indirect(k, err));
-        }
-        TRY(plan_help(&k->work.steps, &at, leader, task, k->request->threads, err));
-    }
-}
-
-status baker_help(baker *b, error *err)
-{
-    const bake_sink nowhere = {0};
-    bake k = bake_begin(b, &nowhere);
-    return bake_end(&k, help(&k, err));
 }

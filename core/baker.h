@@ -1,15 +1,14 @@
 /* The core's interface: a scene and settings go in, files and progress come out.
  *
- *     baker_open;  then baker_edit and baker_bake, as often as need be;  baker_close
+ *     baker_open;  then baker_bake and baker_load, as often as need be;  baker_close
  *
- * A baker keeps what it has built from the scene's objects for as long as edits leave those alone,
- * and the lamps' places too if those bear on bulbs or backs. It opens no file or socket, starts no thread and
- * shares no state, so bakers can share a process. */
+ * A baker keeps all that it has built from the scene's objects for as long as only the lights change, unless
+ * that makes or unmakes a bulb or a back. It opens no file or socket, starts no thread and shares no state,
+ * so bakers can share a process. */
 #pragma once
 #include "core/base/bytes.h"
 #include "core/base/pool.h"
 #include "core/exec/cache.h"
-#include "core/exec/work_share.h"
 #include "core/io/gltf/gltf.h"
 #include "core/settings.h"
 
@@ -20,10 +19,9 @@ typedef struct {
     settings settings;
     named_files files; /* all that the settings name */
     pool *threads;
-    const char *isa; /* "portable" or "avx2" to force a code path; NULL for the fastest that runs here */
-    cache *cache;    /* of earlier bakes' work, which changes no byte of the result; or NULL */
-    work_share *work_share; /* that does most of the work, which changes no byte either; or NULL */
-    bool is_repeat;         /* the process has done other work, which the report's times are to leave out */
+    const char *isa;    /* "portable" or "avx2" to force a code path; NULL for the fastest that runs here */
+    cache *cache;       /* of earlier bakes' work, which changes no byte of the result; or NULL */
+    bool is_repeat;     /* the process has done other work, which the report's times are to leave out */
     bool keeps_nothing; /* a bake frees what it has built as early as it can, for a lower peak of memory */
 } bake_request;
 
@@ -37,6 +35,9 @@ typedef struct {
     /* One finished file of the result folder. Pages come first, and "manifest.json" and "report.json" last,
      * in that order. */
     status (*file)(void *context, const char *name, span content, error *err);
+    /* Unless NULL, gets the tiles that differ from the baker's last result, if that had the same objects:
+     * perhaps with "direct" light, and then with "all". See stages/stream.h. All is borrowed. */
+    status (*tiles)(void *context, const char *light, const json_t *base, span content, error *err);
 } bake_sink;
 
 typedef struct baker baker;
@@ -45,16 +46,13 @@ typedef struct baker baker;
 status baker_open(const bake_request *request, baker **out, error *err);
 void baker_close(baker *b); /* Accepts NULL. */
 
-/* Makes more edits, after those so far. If it fails, it has made none. */
-status baker_edit(baker *b, const json_t *edits, error *err);
+/* Reads a scene in place of the one that it has, and borrows that instead. The edits may be NULL. If it
+ * fails, nothing has changed. */
+status baker_load(baker *b, const gltf_source *source, const json_t *edits, error *err);
 
-/* Gives the bytes that a new baker would, opened with all the edits so far. */
+/* Gives the bytes that a new baker would, opened with the scene and the edits that it last read. */
 status baker_bake(baker *b, const bake_sink *sink, error *err);
 
 /* What baker_bake would do and warn of, and what it would cost. It refuses what that would, but for
  * `strict`. The caller owns *out, which docs/command-line.md describes, and which is NULL on failure. */
 status baker_inspect(baker *b, json_t **out, error *err);
-
-/* Does the tasks that its work_share hands it, of a bake that another process leads with the same scene,
- * settings and edits. It needs a cache, and returns only when something fails. */
-status baker_help(baker *b, error *err);

@@ -34,7 +34,8 @@ typedef struct {
 } entry_name;
 
 typedef struct {
-    cache cache;       /* first, so that the two pointers are one */
+    cache cache; /* first, so that the two pointers are one */
+    const disk_cache_place *place;
     int folder, inbox; /* -1 where there is none, as for the next */
     int tally;         /* or, with an inbox, its USED */
     bool tally_is_new; /* and so says nothing */
@@ -185,10 +186,15 @@ static void release(const disk_cache *c)
         if (fds[i] >= 0) close(fds[i]);
 }
 
+static disk_cache closed_cache(const disk_cache_place *place)
+{
+    return (disk_cache){{get, put}, place, -1, -1, -1, .limit_blocks = place->limit_bytes / BLOCK_BYTES};
+}
+
 /* A bake gets no more than half of the free disk, so that its result still fits. */
 static status attach(const disk_cache_place *place, disk_cache *c, error *err)
 {
-    *c = (disk_cache){{get, put}, -1, -1, -1, .limit_blocks = place->limit_bytes / BLOCK_BYTES};
+    *c = closed_cache(place);
     const char *written = place->inbox ? place->inbox : place->folder;
     int *fd = place->inbox ? &c->inbox : &c->folder;
     struct statvfs disk;
@@ -204,29 +210,25 @@ static status attach(const disk_cache_place *place, disk_cache *c, error *err)
     return STATUS_OK;
 }
 
-status disk_cache_open(const disk_cache_place *place, cache **out, error *err)
+cache *disk_cache_create(const disk_cache_place *place)
 {
-    *out = NULL;
-    if (!place->folder) return STATUS_OK;
     disk_cache *c = allocate(disk_cache, 1);
-    if (!c) return FAIL_MEMORY(err);
-    status st = attach(place, c, err);
-    if (st == STATUS_OK) {
-        *out = &c->cache;
-        return STATUS_OK;
-    }
-    release(c);
-    free(c);
-    return st;
+    if (c) *c = closed_cache(place);
+    return (cache *)c;
+}
+
+status disk_cache_open(cache *base, error *err)
+{
+    disk_cache *c = (disk_cache *)base;
+    return attach(c->place, c, err);
 }
 
 void disk_cache_close(cache *base)
 {
     disk_cache *c = (disk_cache *)base;
-    if (!c) return;
-    if (c->inbox < 0) trim(c); /* if that fails, the next bake tries again */
+    if (c->inbox < 0 && c->tally >= 0) trim(c); /* if that fails, the next bake tries again */
     release(c);
-    free(c);
+    *c = closed_cache(c->place);
 }
 
 static void touch_used(const disk_cache *c)
@@ -242,7 +244,8 @@ status disk_cache_adopt(const disk_cache_place *place, error *err)
 {
     disk_cache c;
     entry_list all = {0};
-    status st = attach(&(disk_cache_place){place->folder, NULL, place->limit_bytes}, &c, err);
+    const disk_cache_place own = {place->folder, NULL, place->limit_bytes};
+    status st = attach(&own, &c, err);
     c.inbox = open(place->inbox, O_RDONLY | O_DIRECTORY | CAREFULLY);
     bool ok = st == STATUS_OK && (c.inbox < 0 || list_entries(c.inbox, &all));
     if (ok) touch_used(&c);

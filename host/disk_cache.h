@@ -13,10 +13,14 @@ typedef struct {
     uint64_t limit_bytes;
 } disk_cache_place;
 
-/* Makes the folder that it is to write in, if need be. *out is NULL on failure, or without a folder. */
-status disk_cache_open(const disk_cache_place *place, cache **out, error *err);
+/* Borrows the place, which has a folder. It has no entries but while it is open, which is for one bake at a
+ * time. NULL if memory runs out; release with free. */
+cache *disk_cache_create(const disk_cache_place *place);
 
-/* Without an inbox, this brings the folder back within its limit, least recently used first. Accepts NULL. */
+/* Makes the folder that it is to write in, if need be. Whether or not it fails, the caller closes it. */
+status disk_cache_open(cache *base, error *err);
+
+/* Without an inbox, this brings the folder back within its limit, least recently used first. */
 void disk_cache_close(cache *base);
 
 /* Moves the inbox's entries into the folder, which is on the same file system, and does likewise. */

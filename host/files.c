@@ -64,6 +64,16 @@ bool file_write_all(int fd, span content)
     return true;
 }
 
+status file_write(const char *folder, const char *name, span content, error *err)
+{
+    char path[PATH_MAX];
+    TRY(path_join(path, folder, name, err));
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    status st = fd >= 0 && file_write_all(fd, content) ? STATUS_OK : FAIL_SYSTEM(err, "write", path);
+    if (fd >= 0) close(fd);
+    return st;
+}
+
 status file_publish(const char *folder, const char *name, span content, error *err)
 {
     char path[PATH_MAX], part[PATH_MAX + sizeof "..part"];

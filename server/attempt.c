@@ -23,8 +23,7 @@ attempt_ending attempt_ending_of(const child_ending *ending)
 {
     attempt_ending out = attempt_failure(ending->outcome, &ending->cause);
     if (ending->interrupted) out.setback = SETBACK_FAULT;
-    if (ending->outcome == STATUS_LIMIT && says(&ending->cause, "(--max-memory-mb)"))
-        out.setback = SETBACK_MEMORY;
+    if (ending->lacked_memory) out.setback = SETBACK_MEMORY;
     return out;
 }
 

@@ -130,8 +130,8 @@ static status serve(const server_options *o, error *err)
 
 static status work(const server_options *o, error *err)
 {
-    worker_setup setup = {&o->nats, o->server,        o->token_file, o->ca_file,
-                          o->data,  o->queue.threads, o->queue.bake, o->queue.max_cache_mb};
+    worker_setup setup = {&o->nats,         o->server,     o->token_file,         o->ca_file,      o->data,
+                          o->queue.threads, o->queue.bake, o->queue.max_cache_mb, o->queue.open_ms};
     return worker_serve(&setup, err);
 }
 

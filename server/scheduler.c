@@ -5,6 +5,7 @@
  *     all of them -> job_writer -> store             every change to a job */
 #include "server/scheduler.h"
 
+#include "host/disk_cache.h"
 #include "server/log.h"
 #include "server/queue/run_list.h"
 
@@ -161,13 +162,29 @@ static status recover(job_writer *w, error *err)
     return st;
 }
 
+static uint64_t cache_limit_bytes(const run_env *env)
+{
+    int64_t usual = (int64_t)DISK_CACHE_DEFAULT_MIB << 20, share = folder_disk_bytes(env->writer.folder) / 8;
+    if (env->rules.max_cache_mb) return (uint64_t)env->rules.max_cache_mb << 20;
+    return (uint64_t)(share > 0 && share < usual ? share : usual);
+}
+
+static status create_children(run_env *env, error *err)
+{
+    path own = folder_children(env->writer.folder), cache_folder = folder_cache(env->writer.folder);
+    child_rules rules = {own.text,           cache_folder.text,         cache_limit_bytes(env),
+                         env->rules.threads, env->rules.bake.memory_mb, env->rules.open_ms};
+    return child_pool_create(env->loop, &rules, &env->children, err);
+}
+
 status scheduler_start(uv_loop_t *loop, store *jobs, const data_folder *folder, const queue_rules *rules,
                        farm *workers, scheduler **out, error *err)
 {
     scheduler *s = *out = allocate(scheduler, 1);
     if (!s) return FAIL_MEMORY(err);
-    s->env = (run_env){loop, {.store = jobs, .folder = folder}, *rules, on_run_ended, s, workers};
+    s->env = (run_env){loop, {.store = jobs, .folder = folder}, *rules, on_run_ended, s, workers, NULL};
     status st = recover(&s->env.writer, err);
+    if (st == STATUS_OK) st = create_children(&s->env, err);
     if (st != STATUS_OK) {
         free(s);
         *out = NULL;
@@ -191,12 +208,14 @@ void scheduler_stop(scheduler *s)
     uv_close((uv_handle_t *)&s->advance, NULL);
     retention_stop(&s->retention);
     for (size_t i = 0; i < s->runs.count; i++) run_halt(s->runs.items[i]);
+    child_pool_stop(s->env.children);
 }
 
 void scheduler_free(scheduler *s)
 {
     if (!s) return;
     run_list_free(&s->runs);
+    child_pool_free(s->env.children);
     retention_free(&s->retention);
     free(s);
 }

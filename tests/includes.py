@@ -36,7 +36,7 @@ SERVER = """
     attempt
     http store child
     job log keyring supervisor
-    disk duration encoding timestamp
+    disk duration encoding tiles timestamp
 """
 
 # How the name of a library's header starts, and the only layers that may know it.

@@ -11,16 +11,17 @@ typedef enum {
     STATUS_STRICT = 5,
     STATUS_SERVER = 6, /* unreachable or refusing */
     STATUS_NO_MEMORY = 7,
+    STATUS_STOPPED = 8, /* at its caller's wish */
 } status;
 
-/* The status as users, the job store and other machines know it, where exhausted memory is an internal
- * failure. Use it wherever a status leaves the program. */
-static inline status status_public(status st) { return st == STATUS_NO_MEMORY ? STATUS_INTERNAL : st; }
+/* The status as users, the job store and other machines know it, where the last two are internal
+ * failures. Use it wherever a status leaves the program. */
+static inline status status_public(status st) { return st > STATUS_SERVER ? STATUS_INTERNAL : st; }
 
-/* Puts a failure down to `cause`, unless memory ran out, which is nobody's fault. */
+/* Puts a failure down to `cause`, unless it is one of those, which are nobody's fault. */
 static inline status status_blame(status st, status cause)
 {
-    return st == STATUS_OK || st == STATUS_NO_MEMORY ? st : cause;
+    return st == STATUS_OK || st > STATUS_SERVER ? st : cause;
 }
 
 typedef struct {

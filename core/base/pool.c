@@ -39,7 +39,9 @@ static void take_tasks(void *context, int worker)
     loop *l = context;
     error err = {0};
     for (size_t index; (index = next_task(l, worker)) < l->count;) {
-        status st = l->task(l->context, index, worker, &err);
+        status st = l->threads->stop && atomic_load(l->threads->stop)
+                        ? FAIL(&err, STATUS_STOPPED, "the bake was stopped")
+                        : l->task(l->context, index, worker, &err);
         if (st != STATUS_OK) report_failure(l, index, st, &err);
     }
 }

@@ -2,6 +2,7 @@
 #pragma once
 #include "core/base/error.h"
 
+#include <stdatomic.h>
 #include <stddef.h>
 
 typedef struct pool pool;
@@ -12,6 +13,8 @@ struct pool {
     void (*run)(pool *p, void (*work)(void *context, int worker), void *context);
     /* Called before a worker takes each task, and may keep any but worker 0 waiting. May be NULL. */
     void (*await_turn)(pool *p, int worker);
+    const atomic_bool
+        *stop; /* while it is set, tasks fail with STATUS_STOPPED and are not run. May be NULL */
 };
 
 /* One of many tasks. No two run at once with the same `worker`, which can therefore index scratch memory. */

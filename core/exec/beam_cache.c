@@ -78,7 +78,7 @@ void beam_cache_free(beam_cache *v)
     *v = (beam_cache){0};
 }
 
-cache_key beam_cache_key(const beam_cache *v, const start_beam *beam)
+static cache_key beam_cache_key(const beam_cache *v, const start_beam *beam)
 {
     cache_key key = v->base;
     const double facts[] = {beam->range, beam->extent, beam->proxy, beam->is_scout,
@@ -156,11 +156,6 @@ static bool recall(const beam_cache *v, const start_beam *beam, beam_cache_scrat
     return holds;
 }
 
-bool beam_cache_has(const beam_cache *v, size_t beam, int worker)
-{
-    return recall(v, &v->pass->beams.items[beam], &v->scratch[worker], &(provenance){0});
-}
-
 /* Keeping ---------------------------------------------------------------------------------------------- */
 
 static void mark_lit(const beam_trace *trace, bool *is_lit, bool value)
@@ -198,31 +193,42 @@ static bool trace_and_keep(const beam_cache *v, const start_beam *beam, int work
     return ok;
 }
 
-/* Shading looks past what the beam reached: at the transmitters in a shaft, at what stands beside a texel
- * that reads a shadow map, and anywhere for a light with a size. Rays round about the ray tree's centre. */
-static uint64_t shading_hash(const beam_cache *v, const start_beam *beam, const provenance *p,
-                             const beam_trace *trace)
+cache_key beam_cache_name(const beam_cache *v, size_t number)
 {
     const lighting *l = v->pass->lighting;
-    const light_source *light = &l->lights->items[beam->light];
+    const start_beam *beam = &v->pass->beams.items[number];
+    const traced_light *light = &v->pass->lights[beam->light];
     cache_key key = beam_cache_key(v, beam);
-    key_add_emission(&key, light);
+    key_add_emission(&key, light->source);
+    if (light->source->radius > 0) {
+        const int how[] = {l->adjacency->reach, l->rounds_terminators, light->apron, light->proxies.count};
+        KEY_ADD(&key, how);
+    }
+    return key;
+}
+
+void key_add_rounding(cache_key *key, const ray_tree *rays)
+{
+    dvec3 centre = ray_centre(rays);
+    const double rounding[] = {centre.x, centre.y, centre.z, ray_clearance(rays)};
+    KEY_ADD(key, rounding);
+}
+
+/* Shading looks past what the beam reached: at the transmitters in a shaft, at what stands beside a texel
+ * that reads a shadow map, and anywhere for a light with a size. */
+static uint64_t shading_hash(const beam_cache *v, size_t number, const provenance *p, const beam_trace *trace)
+{
+    const lighting *l = v->pass->lighting;
+    cache_key key = beam_cache_name(v, number);
     KEY_ADD(&key, p->within);
     KEY_ADD_ITEMS(&key, trace->faces, trace->face_count);
     KEY_ADD_ITEMS(&key, trace->clusters, trace->cluster_count);
     if (trace->has_transmitters) KEY_ADD(&key, v->objects.transmitters);
     if (trace->map) {
-        dvec3 centre = ray_centre(l->rays);
-        const double rounding[] = {centre.x, centre.y, centre.z, ray_clearance(l->rays)};
-        KEY_ADD(&key, rounding);
+        key_add_rounding(&key, l->rays);
         KEY_ADD(&key, p->near);
     }
-    if (light->radius > 0) {
-        const traced_light *traced = &v->pass->lights[beam->light];
-        const int how[] = {l->adjacency->reach, l->rounds_terminators, traced->apron, traced->proxies.count};
-        KEY_ADD(&key, how);
-        KEY_ADD(&key, v->objects.all);
-    }
+    if (l->lights->items[v->pass->beams.items[number].light].radius > 0) KEY_ADD(&key, v->objects.all);
     return key.low;
 }
 
@@ -234,6 +240,6 @@ bool beam_cache_trace(const beam_cache *v, size_t number, int worker, beam_trace
         *out = stored_trace_lend(&v->scratch[worker].recalled);
     else if (!trace_and_keep(v, beam, worker, &p, out))
         return false;
-    *hash = shading_hash(v, beam, &p, out);
+    *hash = shading_hash(v, number, &p, out);
     return true;
 }

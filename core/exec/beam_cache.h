@@ -25,8 +25,9 @@ typedef struct {
 bool beam_cache_open(cache *c, direct_pass *d, beam_cache *out);
 void beam_cache_free(beam_cache *v); /* Accepts a zeroed one. */
 
-cache_key beam_cache_key(const beam_cache *v, const start_beam *beam);
-bool beam_cache_has(const beam_cache *v, size_t beam, int worker); /* in an entry that still holds */
+/* Of all that decides what a beam adds to the film, but for the objects and the atlas. */
+cache_key beam_cache_name(const beam_cache *v, size_t beam);
+void key_add_rounding(cache_key *key, const ray_tree *rays); /* what decides how its rays round */
 
 /* As trace_beam, which it calls unless the cache has the trace. Also gives a hash of all that decides, beside
  * the atlas, what the beam adds to the film. */

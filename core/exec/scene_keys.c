@@ -4,6 +4,7 @@
 #include "core/scene/material.h"
 
 #include <assert.h>
+#include <string.h>
 
 /* A member that is left out of a key makes rebakes stale. So whoever adds one to these structs adds it below,
  * if it bears on a bake's result, and only then corrects the size here. */
@@ -128,4 +129,45 @@ bool key_add_objects(cache_key *key, const scene *s, bool with_looks)
     }
     free(meshes);
     return true;
+}
+
+static void add_mesh_as_read(cache_key *key, const scene_mesh *mesh)
+{
+    const uint32_t facts[] = {mesh->number, mesh->given_uv_is_textured};
+    KEY_ADD(key, facts);
+    KEY_ADD_ITEMS(key, mesh->given_uv, mesh->given_uv ? mesh->vertex_count : 0);
+    for (const scene_primitive *p = mesh->primitives; p < mesh->primitives + mesh->primitive_count; p++) {
+        KEY_ADD(key, p->number);
+        KEY_ADD(key, p->material);
+    }
+}
+
+static void add_instance_as_read(cache_key *key, const scene_instance *placed)
+{
+    const object_role *r = &placed->role;
+    const uint32_t facts[] = {placed->node, placed->copy, r->kind,  r->casts_shadow,     r->receives_light,
+                              r->mover,     r->family,    r->level, r->has_level_by_name};
+    KEY_ADD(key, facts);
+    key_add(key, r->reason, r->reason ? strlen(r->reason) + 1 : 0);
+}
+
+static void add_maps_as_read(cache_key *key, const scene_material *m)
+{
+    for (const material_map *map = m->maps; map < m->maps + MAP_COUNT; map++) {
+        const dvec2 facts[] = {{map->image, map->texcoord}, map->offset, map->per_u, map->per_v};
+        KEY_ADD(key, facts);
+    }
+}
+
+bool key_as_read(const gltf *doc, const scene *s, cache_key *out)
+{
+    *out = (cache_key){0};
+    for (size_t i = 0; i < s->meshes.count; i++) add_mesh_as_read(out, &s->meshes.items[i]);
+    for (size_t i = 0; i < s->instances.count; i++) add_instance_as_read(out, &s->instances.items[i]);
+    for (size_t i = 0; i < s->materials.count; i++) add_maps_as_read(out, &s->materials.items[i]);
+    for (size_t i = 0; i < s->images.count; i++) {
+        span file = gltf_image_file(doc, i);
+        key_add(out, file.data, file.size);
+    }
+    return key_add_objects(out, s, true);
 }

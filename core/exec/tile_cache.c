@@ -1,7 +1,6 @@
 #include "core/exec/tile_cache.h"
 
 #include "core/base/scramble.h"
-#include "core/exec/atlas_entry.h"
 
 #include <string.h>
 
@@ -14,15 +13,15 @@ typedef uint64_t tile_hashes[COVER + 1];
 
 typedef struct {
     tile_hashes hashes; /* 0 where nothing is drawn */
-    cell_set stale;
     bool keeps_cover;
 } tile_state;
 
 struct tile_cache {
     cache *cache;
     direct_pass *pass;
-    cache_key base;     /* names the atlas */
+    const mark_table *marks;
     tile_state *states; /* one for each tile */
+    cell_set *stale;    /* likewise */
     uint8_t *spares;    /* a tile for each worker */
 };
 
@@ -35,16 +34,18 @@ static uint64_t *hashes_of(const tile_cache *c, tile *t)
     return (uint64_t *)((uint8_t *)t + film_tile_size(&c->pass->tiles));
 }
 
-tile_cache *tile_cache_create(cache *c, direct_pass *d, uint32_t number)
+tile_cache *tile_cache_create(const mark_table *marks)
 {
+    direct_pass *d = marks->beams->pass;
     tile_cache *made = allocate(tile_cache, 1);
     if (!made) return NULL;
-    *made = (tile_cache){c, d, key_begin("tile"), allocate(tile_state, d->tiles.tile_count),
+    *made = (tile_cache){marks->beams->cache,
+                         d,
+                         marks,
+                         allocate(tile_state, d->tiles.tile_count),
+                         allocate(cell_set, d->tiles.tile_count),
                          allocate_aligned((size_t)d->threads->threads * film_tile_size(&d->tiles))};
-    const scene_patches *r = d->lighting->patches;
-    const uint32_t how[] = {d->lighting->quality, d->kind, number};
-    KEY_ADD(&made->base, how);
-    if (made->states && made->spares && key_add_atlas(&made->base, r->geometry->scene, r->atlas)) return made;
+    if (made->states && made->stale && made->spares) return made;
     tile_cache_free(made);
     return NULL;
 }
@@ -53,41 +54,30 @@ void tile_cache_free(tile_cache *c)
 {
     if (!c) return;
     free(c->states);
+    free(c->stale);
     free(c->spares);
     free(c);
 }
 
-/* A run's polygons are summed along rows together, so their rounding may reach any texel between them. */
-static cell_set cells_of_run(const direct_pass *d, bin_run run)
+static bool is_instance(const tile_cache *c, const cell_mark *m)
 {
-    const bin *k = run.first->bin;
-    tile_extent all = k->kind == BIN_PENUMBRA ? patch_extent(d->lighting->patches, &d->tiles, k) : k->extent;
-    for (const bin_ref *ref = run.first + 1; ref < run.end; ref++) all = extent_union(all, ref->bin->extent);
-    return cells_of_extent(all);
+    return m->source < direct_beam_source(c->pass, 0);
 }
 
-void tile_cache_hash(tile_cache *c, bin_run bins, const uint64_t *hashes)
+static void hash_tile(const tile_cache *c, size_t number, tile_hashes out)
 {
-    const direct_pass *d = c->pass;
-    tile_state *t = &c->states[bins.first->bin->tile];
-    for (bin_run run = {.end = bins.first}; run.end < bins.end;) {
-        run = bin_run_from(run.end, bins.end);
-        if (bins.end - run.first > 8) __builtin_prefetch(run.first[8].bin);
-        uint64_t hash = hashes[direct_source_of(d, run.first)];
-        if (run.first->bin->kind == BIN_PATCH) {
-            t->hashes[COVER] = scramble(t->hashes[COVER] + hash);
-            continue;
-        }
-        for (cell_set cells = cells_of_run(d, run); cells; cells &= cells - 1) {
-            uint64_t *so_far = &t->hashes[__builtin_ctzll(cells)];
-            *so_far = scramble(*so_far + hash);
-        }
+    const tile_marks *list = &c->marks->tiles[number];
+    for (size_t i = 0; i < list->count; i++) {
+        uint64_t hash = c->marks->hashes[list->items[i].source];
+        if (is_instance(c, &list->items[i])) out[COVER] = scramble(out[COVER] + hash);
+        for (cell_set cells = list->items[i].cells; cells; cells &= cells - 1)
+            out[__builtin_ctzll(cells)] = scramble(out[__builtin_ctzll(cells)] + hash);
     }
 }
 
 static cache_key tile_key(const tile_cache *c, size_t number)
 {
-    cache_key key = c->base;
+    cache_key key = c->marks->pass_key;
     KEY_ADD(&key, number);
     return key;
 }
@@ -118,6 +108,7 @@ static status recall_tile(void *context, size_t index, int worker, error *err)
     (void)worker;
     tile_cache *c = context;
     tile_state *t = &c->states[index];
+    hash_tile(c, index, t->hashes);
     if (t->hashes[COVER] == 0) return STATUS_OK; /* its light would count for nothing */
 
     bytes kept = {0};
@@ -126,11 +117,11 @@ static status recall_tile(void *context, size_t index, int worker, error *err)
     t->keeps_cover = is_whole && hashes_of(c, e)[COVER] == t->hashes[COVER];
     if (t->keeps_cover) {
         for (int i = 0; i < CELLS * CELLS; i++)
-            t->stale |= (cell_set)(hashes_of(c, e)[i] != t->hashes[i]) << i;
-        copy_cells(c, e, NULL, t->stale);
+            c->stale[index] |= (cell_set)(hashes_of(c, e)[i] != t->hashes[i]) << i;
+        copy_cells(c, e, NULL, c->stale[index]);
     } else {
         array_free(&kept);
-        t->stale = ALL_CELLS;
+        c->stale[index] = ALL_CELLS;
         if (!(e = allocate_aligned(entry_size(c)))) return FAIL_MEMORY(err);
     }
     c->pass->tiles.tiles[index] = e;
@@ -142,21 +133,31 @@ status tile_cache_recall(tile_cache *c, error *err)
     return pool_for(c->pass->threads, c->pass->tiles.tile_count, recall_tile, c, err);
 }
 
-bool tile_cache_lacks_any(const tile_cache *c)
+const cell_set *tile_cache_stale(const tile_cache *c) { return c->stale; }
+
+void tile_cache_choose_sources(const tile_cache *c, bool *is_needed)
 {
-    cell_set stale = 0;
-    for (uint32_t i = 0; i < c->pass->tiles.tile_count; i++) stale |= c->states[i].stale;
-    return stale != 0;
+    memset(is_needed, false, c->pass->source_count);
+    for (uint32_t number = 0; number < c->pass->tiles.tile_count; number++) {
+        const tile_state *t = &c->states[number];
+        const tile_marks *list = &c->marks->tiles[number];
+        for (size_t i = 0; c->stale[number] && i < list->count; i++)
+            is_needed[list->items[i].source] |= is_instance(c, &list->items[i])
+                                                    ? !t->keeps_cover
+                                                    : (list->items[i].cells & c->stale[number]) != 0;
+    }
+    direct_complete_lights(c->pass, is_needed);
 }
 
 bool tile_cache_shade(tile_cache *c, bin_ref *refs, size_t count, int worker)
 {
     direct_pass *d = c->pass;
     const tile_state *t = &c->states[refs->bin->tile];
+    cell_set stale = c->stale[refs->bin->tile];
     bin_ref *wanted = refs;
-    for (bin_run run = {.end = refs}; t->stale && run.end < refs + count;) {
+    for (bin_run run = {.end = refs}; stale && run.end < refs + count;) {
         run = bin_run_from(run.end, refs + count);
-        if (run.first->bin->kind == BIN_PATCH ? t->keeps_cover : !(cells_of_run(d, run) & t->stale)) continue;
+        if (run.first->bin->kind == BIN_PATCH ? t->keeps_cover : !(cells_of_run(d, run) & stale)) continue;
         for (const bin_ref *ref = run.first; ref < run.end; ref++) *wanted++ = *ref;
     }
     if (wanted == refs) return true;
@@ -164,9 +165,9 @@ bool tile_cache_shade(tile_cache *c, bin_ref *refs, size_t count, int worker)
     /* What is drawn spills over the stale cells, so the others are set aside meanwhile. */
     tile *sums = d->tiles.tiles[refs->bin->tile],
          *spare = (tile *)(c->spares + (size_t)worker * film_tile_size(&d->tiles));
-    copy_cells(c, spare, sums, ~t->stale);
-    bool ok = shade_bins(d->shaders[worker], &d->tiles, (bin_run){refs, wanted}, t->stale);
-    copy_cells(c, sums, spare, ~t->stale);
+    copy_cells(c, spare, sums, ~stale);
+    bool ok = shade_bins(d->shaders[worker], &d->tiles, (bin_run){refs, wanted}, stale);
+    copy_cells(c, sums, spare, ~stale);
     return ok;
 }
 
@@ -174,7 +175,7 @@ static status keep_tile(void *context, size_t index, int worker, error *err)
 {
     (void)worker, (void)err;
     tile_cache *c = context;
-    if (!c->states[index].stale) return STATUS_OK;
+    if (!c->stale[index]) return STATUS_OK;
     tile *e = c->pass->tiles.tiles[index];
     memcpy(hashes_of(c, e), c->states[index].hashes, sizeof(tile_hashes));
     c->cache->put(c->cache, tile_key(c, index), (span){(const uint8_t *)e, entry_size(c)});

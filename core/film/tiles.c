@@ -23,14 +23,9 @@ bool film_tiles_create(const atlas *a, bool has_direction, film_tiles *out)
     return out->tiles != NULL;
 }
 
-void film_tiles_clear(film_tiles *c)
-{
-    for (uint32_t i = 0; c->tiles && i < c->tile_count; i++) free(c->tiles[i]), c->tiles[i] = NULL;
-}
-
 void film_tiles_free(film_tiles *c)
 {
-    film_tiles_clear(c);
+    for (uint32_t i = 0; c->tiles && i < c->tile_count; i++) free(c->tiles[i]);
     free(c->tiles);
     free(c->pages);
     *c = (film_tiles){0};
@@ -45,6 +40,7 @@ tile *film_tile(film_tiles *c, size_t number)
 typedef struct {
     tile_grid grid;
     tile **tiles;
+    tile_fate fate;
     film_page out;    /* with the sums as its first channel, and perhaps a direction */
     texel_bits solid; /* texels that have their value */
     texel_bits faint; /* texels that have one of their own, but no solid one */
@@ -81,8 +77,7 @@ static status divide_row(void *context, size_t row, int worker, error *err)
     for (int column = 0; column < r->grid.columns; column++) {
         tile **t = &r->tiles[row * (size_t)r->grid.columns + (size_t)column];
         if (*t) divide_tile(r, *t, column, (int)row * TILE_SIZE);
-        free(*t);
-        *t = NULL;
+        if (r->fate == TILES_FREED) free(*t), *t = NULL;
     }
     return STATUS_OK;
 }
@@ -100,12 +95,13 @@ static void add_to_channel(film_page *p, int channel_number, vec3 *texels)
 }
 
 status film_resolve(film_tiles *c, size_t number, const film *f, film_page *to, int channel_number,
-                    pool *threads, error *err)
+                    tile_fate fate, pool *threads, error *err)
 {
     size_t count = film_page_texels(to);
     vec3 *texels = allocate(vec3, count), *directions = c->has_direction ? allocate(vec3, count) : NULL;
     resolver r = {c->pages[number],
                   c->tiles + c->pages[number].first_tile,
+                  fate,
                   {to->width, to->height, {texels, [CHANNEL_DIRECTION] = directions}},
                   texel_bits_for(to),
                   texel_bits_for(to)};

@@ -45,13 +45,14 @@ static inline size_t film_tile_size(const film_tiles *c)
 
 /* False if memory runs out. Either way the caller frees *out. */
 bool film_tiles_create(const atlas *a, bool has_direction, film_tiles *out);
-void film_tiles_clear(film_tiles *c); /* Leaves them all blank. */
 void film_tiles_free(film_tiles *c);
 
 /* Makes it if there is none yet. NULL if memory runs out. */
 tile *film_tile(film_tiles *c, size_t number);
 
+typedef enum { TILES_FREED, TILES_KEPT } tile_fate;
+
 /* Divides the sums of one of the atlas's pages by the area covered, fills the padding, adds the result to a
- * channel of `to`, and any direction to its own, and frees the tiles. */
+ * channel of `to`, and any direction to its own. */
 status film_resolve(film_tiles *c, size_t number, const film *f, film_page *to, int channel_number,
-                    pool *threads, error *err);
+                    tile_fate fate, pool *threads, error *err);

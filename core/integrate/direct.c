@@ -6,6 +6,7 @@
 #include "core/lights/light_merge.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 struct merged_lighting {
     lighting lighting;
@@ -44,10 +45,12 @@ status direct_open(const lighting *l, shading_kind kind, pool *threads, direct_p
     return ok && (out->sets = allocate(binned_beam, out->source_count)) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
+static void drop_batch(direct_pass *d);
+
 void direct_close(direct_pass *d)
 {
     if (!d->lighting) return;
-    direct_drop_batch(d);
+    drop_batch(d);
     for (int i = 0; d->tracers && i < d->threads->threads; i++) trace_scratch_free(d->tracers[i]);
     free(d->tracers);
     shaders_free(d->shaders, d->threads->threads);
@@ -61,10 +64,12 @@ void direct_close(direct_pass *d)
     *d = (direct_pass){0};
 }
 
-direct_drawing direct_whole_drawing(const direct_pass *d, progress *p)
+void direct_complete_lights(const direct_pass *d, bool *is_drawn)
 {
-    return (direct_drawing){
-        .end_tile = d->tiles.tile_count, .batch_bytes = DIRECT_BATCH_BYTES, .tracing = p, .shading = p};
+    for (const traced_light *l = d->lights; l < d->lights + d->lighting->lights->count; l++) {
+        bool *own = is_drawn + direct_beam_source(d, l->first_beam);
+        if (l->source->radius > 0 && memchr(own, true, l->beam_count)) memset(own, true, l->beam_count);
+    }
 }
 
 /* Batches ---------------------------------------------------------------------------------------------- */
@@ -94,15 +99,19 @@ static bool make_bins(const drawing *w, size_t source, int worker)
     direct_pass *d = w->pass;
     const direct_drawing *how = w->how;
     binned_beam *out = &d->sets[source];
+    bool is_drawn = !how->is_drawn || how->is_drawn[source];
     if (source < instance_count(d))
-        return bins_from_instance(d->lighting->patches, &d->tiles, (uint32_t)source, &out->bins);
+        return !is_drawn || bins_from_instance(d->lighting->patches, &d->tiles, (uint32_t)source, &out->bins);
 
     size_t number = source - instance_count(d);
     out->beam = &d->beams.items[number], out->light = &d->lights[out->beam->light];
+    if (!is_drawn) return true;
     beam_trace trace = {0};
     bool ok = how->trace ? how->trace(how->context, number, worker, &trace)
                          : trace_beam(d->tracers[worker], d->lighting, out->beam, NULL, &trace);
-    ok = ok && bins_from_trace(d->lighting, &d->tiles, &trace, out);
+    /* A footprint reads polygons beside the texels that it shades. */
+    const cell_set *wanted = sized_light_of(d, source) ? NULL : how->wanted;
+    ok = ok && bins_from_trace(d->lighting, &d->tiles, &trace, wanted, out);
     shadow_map_free(trace.map);
     if (how->tracing) progress_advance(how->tracing, DIRECT_TRACE_STEPS, worker);
     return ok;
@@ -112,11 +121,11 @@ static bool make_bins(const drawing *w, size_t source, int worker)
 static bool claim_source(drawing *w, size_t *source)
 {
     const direct_pass *d = w->pass;
+    size_t most = w->how->batch_bytes ? w->how->batch_bytes : DIRECT_BATCH_BYTES;
     *source = atomic_load(&w->next_source);
     do {
         bool may_end = !sized_light_of(d, *source) || starts_sized_light(d, *source);
-        if (*source == d->source_count || (may_end && atomic_load(&w->bytes) >= w->how->batch_bytes))
-            return false;
+        if (*source == d->source_count || (may_end && atomic_load(&w->bytes) >= most)) return false;
     } while (!atomic_compare_exchange_weak(&w->next_source, source, *source + 1));
     return true;
 }
@@ -173,7 +182,7 @@ static status take_batch(drawing *w, error *err)
     return sort_batch(d) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-void direct_drop_batch(direct_pass *d)
+static void drop_batch(direct_pass *d)
 {
     for (; d->batch_start < d->batch_end; d->batch_start++) {
         if (starts_sized_light(d, d->batch_start))
@@ -195,8 +204,7 @@ static status shade_tile(void *context, size_t index, int worker, error *err)
     const drawing *w = context;
     const direct_drawing *how = w->how;
     direct_pass *d = w->pass;
-    size_t from = d->sorted.starts[how->first_tile + index],
-           to = d->sorted.starts[how->first_tile + index + 1];
+    size_t from = d->sorted.starts[index], to = d->sorted.starts[index + 1];
     if (from == to) return STATUS_OK;
     bin_ref *refs = d->sorted.refs + from;
     bool ok = how->shade
@@ -211,9 +219,9 @@ status direct_draw(direct_pass *d, const direct_drawing *how, error *err)
     drawing w = {.pass = d, .how = how};
     bool is_held = d->batch_start < d->batch_end;
     if (!is_held) d->batch_start = d->batch_end = 0;
-    for (; d->batch_start < d->source_count; direct_drop_batch(d)) {
+    for (; d->batch_start < d->source_count; drop_batch(d)) {
         if (!is_held) TRY(take_batch(&w, err));
-        TRY(pool_for(d->threads, how->end_tile - how->first_tile, shade_tile, &w, err));
+        TRY(pool_for(d->threads, d->tiles.tile_count, shade_tile, &w, err));
         if (how->keeps_batch && d->batch_end - d->batch_start == d->source_count) break;
     }
     return STATUS_OK;
@@ -222,6 +230,7 @@ status direct_draw(direct_pass *d, const direct_drawing *how, error *err)
 status direct_resolve(direct_pass *d, film *f, int channel, size_t first_page, error *err)
 {
     for (size_t i = 0; i < d->tiles.atlas->pages.count; i++)
-        TRY(film_resolve(&d->tiles, i, f, &f->pages.items[first_page + i], channel, d->threads, err));
+        TRY(film_resolve(&d->tiles, i, f, &f->pages.items[first_page + i], channel, TILES_FREED, d->threads,
+                         err));
     return STATUS_OK;
 }

@@ -32,12 +32,21 @@ typedef struct {
 status direct_open(const lighting *l, shading_kind kind, pool *threads, direct_pass *out, error *err);
 void direct_close(direct_pass *d); /* Accepts a zeroed one. */
 
+static inline size_t direct_beam_source(const direct_pass *d, size_t beam)
+{
+    return d->source_count - d->beams.count + beam;
+}
+
 /* The number of the source that a bin is from. A light's footprint counts as from its first beam. */
 static inline size_t direct_source_of(const direct_pass *d, const bin_ref *ref)
 {
-    if (!ref->set->beam) return ref->bin->instance;
-    return d->source_count - d->beams.count + (size_t)(ref->set->beam - d->beams.items);
+    return ref->set->beam ? direct_beam_source(d, (size_t)(ref->set->beam - d->beams.items))
+                          : ref->bin->instance;
 }
+
+/* A light with a size is drawn whole or not at all. Given a flag for each source, this sets all of such a
+ * light's if any is set. */
+void direct_complete_lights(const direct_pass *d, bool *is_drawn);
 
 /* Progress steps for each beam. */
 #define DIRECT_TRACE_STEPS 3
@@ -50,21 +59,18 @@ typedef struct {
     bool (*trace)(void *context, size_t beam, int worker, beam_trace *out);
     bool (*shade)(void *context, bin_ref *refs, size_t count, int worker);
 
-    size_t first_tile, end_tile;
-    size_t batch_bytes; /* of bins, that may be held at once */
-    bool keeps_batch;   /* if one batch holds all the bins, the next drawing uses it and traces nothing */
+    const bool *is_drawn;   /* for each source; NULL for all */
+    const cell_set *wanted; /* for each tile: bins that touch none of these may be left out; NULL for all */
+    size_t batch_bytes;     /* of bins, that may be held at once; 0 for DIRECT_BATCH_BYTES */
+    bool keeps_batch;       /* if one batch holds all the bins, the next drawing uses it and traces nothing */
     progress *tracing, *shading; /* each may be NULL */
 } direct_drawing;
 
 #define DIRECT_BATCH_BYTES ((size_t)64 << 20)
 
-/* Of all the tiles, with nothing in place of the tasks. */
-direct_drawing direct_whole_drawing(const direct_pass *d, progress *p);
-
 /* Adds the lights to the tiles. Each texel sums them in their order, however they fall into threads and
  * batches. */
 status direct_draw(direct_pass *d, const direct_drawing *how, error *err);
-void direct_drop_batch(direct_pass *d);
 
 /* Adds the light that no beam can bring: see visibility/terminator.h. */
 status direct_add_terminators(direct_pass *d, error *err);

@@ -95,19 +95,24 @@ typedef struct {
     double scale; /* all the beams, over those that were traced */
 } direct_cost;
 
+static bool shade_nothing(void *context, bin_ref *refs, size_t count, int worker)
+{
+    (void)context, (void)refs, (void)count, (void)worker;
+    return true;
+}
+
 static status time_drawing(direct_trial *t, direct_cost *out, error *err)
 {
     direct_pass *d = &t->pass;
     double mark = report_cpu_seconds();
     t->beams = sample_beams(d), out->scale = t->beams.scale;
     t->tiles = sample_of(d->tiles.tile_count, TILES_PER_SAMPLE, LEAST_TILES);
-    direct_drawing how = {t, trace_if_sampled, shade_if_sampled, .batch_bytes = SIZE_MAX,
-                          .keeps_batch = true};
-    TRY(direct_draw(d, &how, err)); /* of no tiles, so it only traces */
+    direct_drawing how = {t, trace_if_sampled, shade_nothing, .batch_bytes = SIZE_MAX, .keeps_batch = true};
+    TRY(direct_draw(d, &how, err));
     out->tracing = lap(&mark);
     for (size_t i = 0; i < d->source_count; i++) out->bin_bytes += (double)binned_beam_bytes(&d->sets[i]);
 
-    how.end_tile = d->tiles.tile_count;
+    how.shade = shade_if_sampled;
     TRY(direct_draw(d, &how, err));
     out->shading = lap(&mark) * t->tiles.scale;
     TRY(direct_add_terminators(d, err));

@@ -25,16 +25,22 @@ static inquiry inquiry_into(bake *k, const scene *s)
                      .variants = {k->baker->plan.count, find_variant, k->baker}};
 }
 
-static status remark_on_file(const loaded_scene *l, warnings *w, error *err)
+static status remark_on_images(const gltf_faults *unread, warnings *w, error *err)
 {
-    TRY(gltf_remark_on_ignored(l->doc, &l->scene, w, err));
-    TRY(rules_remark(l->doc, l->rules, w, err));
-    for (size_t i = 0; i < l->unread_images.count; i++) {
-        const gltf_fault *f = &l->unread_images.items[i];
+    for (size_t i = 0; i < unread->count; i++) {
+        const gltf_fault *f = &unread->items[i];
         TRY(warnings_raise(w, WARNING_UNREADABLE_IMAGE, f->place.node, &f->place.position, err, "%s",
                            f->what.message));
     }
     return STATUS_OK;
+}
+
+static status remark_on_file(const loaded_scene *l, warnings *w, error *err)
+{
+    TRY(gltf_remark_on_ignored(l->doc, &l->scene, w, err));
+    TRY(rules_remark(l->doc, l->rules, w, err));
+    TRY(remark_on_images(&l->unread_images, w, err));
+    return remark_on_images(&l->unread_cookies, w, err);
 }
 
 /* Glowing backdrops that are all the sky there is may name its group themselves. */

@@ -28,7 +28,8 @@ indirect_job bake_indirect_job(bake *k)
                         .point_count = k->vertices.receivers.count,
                         .probes = k->probes.light && k->variant == k->baker->variants ? &k->probes : NULL,
                         .threads = k->request->threads,
-                        .progress = &k->progress};
+                        .progress = &k->progress,
+                        .spends_basis = k->request->keeps_nothing};
     for (uint32_t g = 0; g < k->layers.group_count; g++) {
         bool is_last_chance = job.group_count == 0 && g + 1 == k->layers.group_count;
         if (!group_shines(k, g) && !is_last_chance) continue;
@@ -44,22 +45,10 @@ static bool needs_coarse_atlas(const bake *k)
     return k->request->settings.bounces > 0 && coarse_atlas_is_needed(&k->variant->scene);
 }
 
-status bake_plan_indirect(bake *k, error *err)
-{
-    indirect_job job = bake_indirect_job(k);
-    if (needs_coarse_atlas(k)) {
-        TRY(coarse_atlas_build(job.patches, job.threads, &k->work.coarse, err));
-        job.patches = &k->work.coarse.patches;
-    }
-    k->work.gathering = indirect_plan(&job, &k->work.steps);
-    return k->work.gathering ? STATUS_OK : FAIL_MEMORY(err);
-}
-
 static status draw_pass(bake *k, const lighting *l, const light_pass *pass, direct_pass *d, error *err)
 {
     TRY(direct_open(l, SHADE_LUX, k->request->threads, d, err));
-    direct_drawing how = direct_whole_drawing(d, NULL);
-    TRY(direct_draw(d, &how, err));
+    TRY(direct_draw(d, &(direct_drawing){0}, err));
     TRY(direct_add_terminators(d, err));
     return direct_resolve(d, &k->films[pass->film], pass->channel, k->variant->atlas.pages.count, err);
 }
@@ -69,9 +58,9 @@ static status light_coarse_atlas(bake *k, error *err)
 {
     lit_atlas lit = {0};
     lighting all;
-    status st = bake_light_atlas(k, &k->work.coarse.own, &lit, &all, err);
+    status st = bake_light_atlas(k, &k->variant->coarse.own, &lit, &all, err);
     for (uint32_t g = 0; st == STATUS_OK && g < k->layers.group_count; g++)
-        if (!film_add_pages(&k->films[g], &k->work.coarse.own)) st = FAIL_MEMORY(err);
+        if (!film_add_pages(&k->films[g], &k->variant->coarse.own)) st = FAIL_MEMORY(err);
     for (size_t i = 0; st == STATUS_OK && i < k->passes.count; i++) {
         const light_pass *pass = &k->passes.items[i];
         lighting l = lighting_of_pass(all, pass);
@@ -83,13 +72,26 @@ static status light_coarse_atlas(bake *k, error *err)
     return st;
 }
 
+static status build_coarse_atlas(bake *k, error *err)
+{
+    coarse_atlas *a = &k->variant->coarse;
+    status st = coarse_atlas_build(k->lighting.patches, k->request->threads, a, err);
+    if (st != STATUS_OK) coarse_atlas_free(a);
+    return st;
+}
+
 static status gather_afresh(bake *k, error *err)
 {
-    TRY(bake_plan_indirect(k, err));
-    if (needs_coarse_atlas(k)) TRY(light_coarse_atlas(k, err));
-    if (k->request->keeps_nothing) detail_set_free(&k->variant->lit.detail);
-    TRY(plan_run(&k->work.steps, k->request->work_share, k->request->threads, &k->progress, err));
-    bake_plan_free(&k->work);
+    variant *v = k->variant;
+    indirect_job job = bake_indirect_job(k);
+    if (needs_coarse_atlas(k)) {
+        if (!v->coarse.patches.atlas) TRY(build_coarse_atlas(k, err));
+        TRY(light_coarse_atlas(k, err));
+        job.patches = &v->coarse.patches;
+    }
+    if (k->request->keeps_nothing) detail_set_free(&v->lit.detail);
+    TRY(indirect_add(&job, &v->basis, err));
+    if (k->request->keeps_nothing) coarse_atlas_free(&v->coarse);
     for (uint32_t g = 0; g < k->layers.group_count; g++)
         film_keep_pages(&k->films[g], k->variant->atlas.pages.count);
     return STATUS_OK;

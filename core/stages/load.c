@@ -3,6 +3,7 @@
 #include "core/exec/scene_keys.h"
 #include "core/io/gltf/added.h"
 #include "core/io/gltf/edits.h"
+#include "core/io/gltf/light_images.h"
 #include "core/io/gltf/rules.h"
 #include "core/scene/rescale.h"
 #include "core/stages/stages.h"
@@ -12,19 +13,22 @@
 void loaded_scene_free(loaded_scene *l)
 {
     array_free(&l->unread_images);
+    array_free(&l->unread_cookies);
     scene_free(&l->scene);
     gltf_free(l->doc);
-    json_decref(l->edits);
     json_decref(l->rules);
     *l = (loaded_scene){0};
 }
 
-static status read_scene(const bake_request *asked, loaded_scene *l, error *err)
+/* All but the images of its materials. */
+static status read_scene(const bake_request *asked, const gltf_source *source, const json_t *edits,
+                         loaded_scene *l, error *err)
 {
-    TRY(gltf_parse(&asked->scene, &l->doc, err));
+    if (edits) TRY(edits_check(edits, err));
+    TRY(gltf_parse(source, &l->doc, err));
     size_t own_nodes = json_array_size(gltf_nodes(l->doc));
     TRY(gltf_add_lights(l->doc, asked->settings.lights, asked->settings.sun, &asked->files, err));
-    TRY(gltf_edit(l->doc, own_nodes, l->edits, err));
+    TRY(gltf_edit(l->doc, own_nodes, edits, err));
     const char *rules = asked->settings.objects;
     if (*rules && !json_text_parse((span){(const uint8_t *)rules, strlen(rules)}, 0, &l->rules, NULL))
         return FAIL_MEMORY(err);
@@ -32,39 +36,14 @@ static status read_scene(const bake_request *asked, loaded_scene *l, error *err)
     TRY(gltf_read_scene(l->doc, &l->scene, err));
     TRY(rules_apply_to_materials(l->doc, l->rules, &l->scene, err));
     TRY(group_number(&l->scene.groups, asked->settings.sky_group, &l->scene.sky_group, err));
-    TRY(limit_check(&asked->scene.limits, LIMIT_LIGHTS, "the scene", (int64_t)l->scene.lights.count, err));
+    TRY(limit_check(&source->limits, LIMIT_LIGHTS, "the scene", (int64_t)l->scene.lights.count, err));
     if (l->scene.instances.count == 0)
         return FAIL(err, STATUS_BAD_SCENE, "the scene has no triangles, so there is nothing to light");
     TRY(scene_rescale(&l->scene, asked->settings.scale, err));
     scene_scale_emission(&l->scene, asked->settings.emission_scale);
     l->scene.bounce_scale = asked->settings.bounce_scale;
-    return gltf_read_images(l->doc, &l->scene, asked->settings.bounces > 0, asked->threads, &l->unread_images,
-                            err);
-}
-
-static bool join_edits(const json_t *so_far, const json_t *more, json_t **out)
-{
-    bool ok = (*out = json_array()) != NULL && (!so_far || json_array_extend(*out, (json_t *)so_far) == 0);
-    for (size_t i = 0; ok && i < json_array_size(more); i++)
-        ok = json_array_append_new(*out, json_deep_copy(json_array_get(more, i))) == 0;
-    return ok;
-}
-
-/* With their numbers in the file, which go into the result. */
-static bool key_objects(const scene *s, cache_key *out)
-{
-    *out = (cache_key){0};
-    for (const scene_instance *i = s->instances.items; i < s->instances.items + s->instances.count; i++) {
-        const uint32_t numbers[] = {i->node, i->copy, s->meshes.items[i->mesh].number};
-        KEY_ADD(out, numbers);
-    }
-    return key_add_objects(out, s, true);
-}
-
-static bool have_same_objects(const scene *a, const scene *b)
-{
-    cache_key first, second;
-    return key_objects(a, &first) && key_objects(b, &second) && key_equals(first, second);
+    TRY(light_images_read(l->doc, &l->scene, &l->unread_cookies, err));
+    return key_as_read(l->doc, &l->scene, &l->objects) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 static scene with_lights_of(scene s, const scene *other)
@@ -74,29 +53,34 @@ static scene with_lights_of(scene s, const scene *other)
     return s;
 }
 
-status baker_load(baker *b, const json_t *more_edits, error *err)
+/* What has been built points into the old scene, so that stays if it can, with the new one's lights. */
+static status take_objects(baker *b, loaded_scene *next, error *err)
 {
-    loaded_scene next = {0};
-    status st = more_edits ? edits_check(more_edits, err) : STATUS_OK;
-    if (st == STATUS_OK)
-        st = join_edits(b->loaded.edits, more_edits, &next.edits) ? read_scene(&b->request, &next, err)
-                                                                  : FAIL_MEMORY(err);
-    if (st != STATUS_OK) {
-        loaded_scene_free(&next);
-        return st;
-    }
-
-    if (b->variants[0].rays && have_same_objects(&b->loaded.scene, &next.scene) &&
-        baker_suits_lamps(b, &next.scene)) {
-        /* What has been built points into the old scene, so that stays, with the new one's lights. */
-        scene old = b->loaded.scene, fresh = next.scene;
-        next.scene = with_lights_of(old, &fresh), b->loaded.scene = with_lights_of(fresh, &old);
-    } else {
+    loaded_scene *old = &b->loaded;
+    if (!old->doc || !key_equals(old->objects, next->objects)) {
+        TRY(gltf_read_images(next->doc, &next->scene, b->request.settings.bounces > 0, b->request.threads,
+                             &next->unread_images, err));
         baker_drop_objects(b);
+        return STATUS_OK;
     }
-    loaded_scene_free(&b->loaded);
-    b->loaded = next;
+    bool suits = false;
+    if (b->variants[0].rays) TRY(baker_suits_lamps(b, &next->scene, &suits, err));
+    if (!suits) baker_drop_objects(b);
+    scene kept = old->scene, fresh = next->scene;
+    next->scene = with_lights_of(kept, &fresh), old->scene = with_lights_of(fresh, &kept);
+    next->unread_images = old->unread_images, old->unread_images = (gltf_faults){0};
     return STATUS_OK;
+}
+
+status baker_load(baker *b, const gltf_source *source, const json_t *edits, error *err)
+{
+    if (b->loaded.doc) report_start_afresh(&b->report);
+    loaded_scene next = {0};
+    status st = read_scene(&b->request, source, edits, &next, err);
+    if (st == STATUS_OK) st = take_objects(b, &next, err);
+    loaded_scene_free(st == STATUS_OK ? &b->loaded : &next);
+    if (st == STATUS_OK) b->loaded = next, b->request.scene = *source;
+    return st;
 }
 
 status baker_load_sky(baker *b, error *err)
@@ -113,6 +97,8 @@ status baker_load_sky(baker *b, error *err)
 
 void variant_drop_surfaces(variant *v)
 {
+    basis_free(&v->basis);
+    coarse_atlas_free(&v->coarse);
     polisher_free(&v->polisher);
     lit_atlas_free(&v->lit);
     free(v->is_culled);
@@ -129,22 +115,26 @@ void variant_drop_rays(variant *v)
     variant_drop_surfaces(v);
 }
 
+void variant_free(variant *v)
+{
+    variant_drop_rays(v);
+    atlas_free(&v->atlas);
+    overhang_table_free(&v->overhangs);
+    back_set_free(&v->backs);
+    scene_derived_free(&v->scene);
+    free(v->is_vertex_lit);
+    v->is_vertex_lit = NULL;
+}
+
 void baker_drop_objects(baker *b)
 {
+    stream_base_free(&b->base);
     array_free(&b->whole_atlas.layouts); /* it only borrows them */
     atlas_free(&b->whole_atlas);
     scene_derived_free(&b->whole);
-    for (variant *v = b->variants; v < b->variants + MAX_VARIANTS; v++) {
-        variant_drop_rays(v);
-        atlas_free(&v->atlas);
-        overhang_table_free(&v->overhangs);
-        back_set_free(&v->backs);
-        scene_derived_free(&v->scene);
-        free(v->is_vertex_lit);
-        v->is_vertex_lit = NULL;
-    }
+    for (variant *v = b->variants; v < b->variants + MAX_VARIANTS; v++) variant_free(v);
     free(b->plan.lit_in);
-    b->plan = (variant_plan){0}, b->heeds_lamps = false;
+    b->plan = (variant_plan){0}, b->has_baked = false;
     page_free(&b->painted_sky.map);
     scene_derived_free(&b->cast);
 }

@@ -75,7 +75,9 @@ status bake_light_atlas(bake *k, const atlas *a, lit_atlas *lit, lighting *out, 
     int apron = lighting_apron(out->lights, out->quality, a->texel_size);
     if (apron == 0 || apron == lit->adjacency.reach) return STATUS_OK;
     adjacency_free(&lit->adjacency);
-    return adjacency_build(&lit->patches, v->rays, apron, threads, &lit->adjacency, err);
+    status st = adjacency_build(&lit->patches, v->rays, apron, threads, &lit->adjacency, err);
+    if (st != STATUS_OK) adjacency_free(&lit->adjacency);
+    return st;
 }
 
 void lit_atlas_free(lit_atlas *lit)
@@ -101,14 +103,4 @@ status bake_prepare_lighting(bake *k, error *err)
     k->vertex_direct = allocate(vec3, film_count(&k->layers) * k->vertices.receivers.count);
     k->vertex_indirect = allocate(vec3, k->layers.group_count * k->vertices.receivers.count);
     return k->vertex_direct && k->vertex_indirect ? STATUS_OK : FAIL_MEMORY(err);
-}
-
-void bake_plan_free(bake_plan *p)
-{
-    gathering_free(p->gathering);
-    coarse_atlas_free(&p->coarse);
-    cached_drawing_free(p->drawing);
-    direct_close(&p->pass);
-    array_free(&p->steps);
-    *p = (bake_plan){0};
 }

@@ -136,7 +136,7 @@ static status use_image(bake *k, const planned_image *use, page_file *file, kept
     return STATUS_OK;
 }
 
-/* Frees its pages. */
+/* Frees its pages, but for those that the stream needs. */
 static status write_batch(bake *k, const image_batch *b, kept_files *kept, error *err)
 {
     status st = page_files_make(b->files.items, b->files.count, k->request->cache, k->request->threads,
@@ -146,7 +146,7 @@ static status write_batch(bake *k, const image_batch *b, kept_files *kept, error
         array_free(&b->files.items[i].content);
     }
     for (size_t number = b->first_page; number < b->end_page; number++) {
-        page_free(&k->pages[number]);
+        if (!bake_streams(k)) page_free(&k->pages[number]);
         layer_pages_free(&k->layer_pages[number]);
     }
     return st;

@@ -2,7 +2,7 @@
 #pragma once
 #include "core/baker.h"
 #include "core/base/warnings.h"
-#include "core/exec/direct_plan.h"
+#include "core/integrate/direct.h"
 #include "core/integrate/indirect/coarse_atlas.h"
 #include "core/integrate/indirect/indirect.h"
 #include "core/integrate/sides/sides.h"
@@ -15,13 +15,14 @@
 #include "core/roles/variants.h"
 #include "core/stages/layers.h"
 #include "core/stages/report.h"
+#include "core/stages/stream.h"
 
 typedef struct {
-    json_t *edits; /* all that it has had */
     json_t *rules; /* the `objects` setting, or NULL */
     gltf *doc;
     scene scene;
-    gltf_faults unread_images;
+    cache_key objects; /* of all in the scene but its lights */
+    gltf_faults unread_images, unread_cookies;
 } loaded_scene;
 
 void loaded_scene_free(loaded_scene *l);
@@ -42,6 +43,7 @@ typedef struct {
     overhang_table overhangs;
     back_set backs;
     bool *is_vertex_lit; /* one for each instance */
+    bool heeds_lamps;    /* it has bulbs, or may have backs */
     atlas atlas;
 
     /* So do the surfaces, unless the brighter sides are chosen or a camera culls them. */
@@ -50,6 +52,8 @@ typedef struct {
     bool *is_culled; /* one for each instance, or NULL */
     lit_atlas lit;
     polisher polisher;
+    coarse_atlas coarse;
+    indirect_basis basis;
 } variant;
 
 struct baker {
@@ -58,16 +62,17 @@ struct baker {
     loaded_scene loaded;
     sky stated_sky;
 
-    /* These follow from the objects, and from where the lamps are if `heeds_lamps`. */
+    /* These follow from the objects, and from the bulbs and backs that the lamps give them. */
     scene cast;      /* the loaded scene with its backdrops known */
     sky painted_sky; /* the stated one with their light; it has no map if they give none */
     variant_plan plan;
     variant variants[MAX_VARIANTS]; /* as many as the plan uses */
-    bool heeds_lamps;
     /* All that the result has: the first variant's instances and pages, then the others', and then the
      * objects that the first lacks. It borrows their meshes and layouts. */
     scene whole;
     atlas whole_atlas;
+    stream_base base;
+    bool has_baked; /* since those were last dropped, so that no part of them is half built */
 };
 
 static inline const sky *baker_sky(const baker *b)
@@ -79,27 +84,14 @@ static inline const sky *baker_sky(const baker *b)
 status baker_cast_variant(baker *b, int number, error *err);
 
 /* Whether other lamps leave the variants as they are. */
-bool baker_suits_lamps(const baker *b, const scene *with_lamps);
+status baker_suits_lamps(const baker *b, const scene *with_lamps, bool *suits, error *err);
 
-/* Reads the scene again with more edits. If its objects are the same, what follows from them stays. */
-status baker_load(baker *b, const json_t *more_edits, error *err);
 status baker_load_sky(baker *b, error *err);
 
 void variant_drop_surfaces(variant *v);
 void variant_drop_rays(variant *v); /* and the surfaces */
-void baker_drop_objects(baker *b);  /* All that follows from them, the surfaces too. */
-
-/* A plan, and what its steps work on. Zeroed, there is none. */
-typedef struct {
-    work_plan steps;
-    lighting lighting; /* of the pass */
-    direct_pass pass;
-    cached_drawing *drawing;
-    coarse_atlas coarse;
-    gathering *gathering;
-} bake_plan;
-
-void bake_plan_free(bake_plan *p); /* Leaves it zeroed. */
+void variant_free(variant *v);
+void baker_drop_objects(baker *b); /* All that follows from them, the surfaces too. */
 
 /* Of one page of the atlas. Those that a bake does not make are empty. */
 typedef struct {
@@ -123,7 +115,6 @@ typedef struct {
     layer_plan layers;
     light_passes passes; /* of those that matter */
     lighting lighting;
-    bake_plan work;
     film films[MAX_FILMS]; /* as in layers.h */
     vertex_receivers vertices;
     vec3 *vertex_direct, *vertex_indirect; /* for each of those, film after film */
@@ -133,13 +124,15 @@ typedef struct {
     page *pages; /* of irradiance: one for each of the whole atlas's, as are the next two */
     layer_pages *layer_pages;
     manifest_page *page_files;
+    page *direct_pages; /* for the stream, made in the draft; or NULL */
+    film draft;
     gltf_surfaces surfaces;
 } bake;
 
 /* The stages, in the order that they run. One that the settings do not ask for does nothing. */
 status bake_examine_scene(bake *k, error *err); /* the lights, the ray tree, and the early warnings */
 status bake_unwrap(bake *k, error *err);
-status bake_unwrap_others(bake *k, error *err); /* the other variants, which a helper does not need */
+status bake_unwrap_others(bake *k, error *err); /* the other variants */
 status bake_choose_sides(bake *k, error *err);
 status bake_prepare_lighting(bake *k, error *err);
 status bake_draw_direct(bake *k, error *err);
@@ -150,19 +143,20 @@ status bake_gather(bake *k, error *err);
 status bake_polish_all(bake *k, error *err);
 status bake_take_pages(bake *k, error *err);
 status bake_examine_pages(bake *k, error *err);
+status bake_stream_all(bake *k, error *err);
 status bake_enlarge_pages(bake *k, error *err); /* to the whole atlas's sizes */
 status bake_write_result(bake *k, error *err);  /* every file but the report */
+status bake_keep_base(bake *k, error *err);     /* for the next bake's stream */
 status bake_write_report(bake *k, error *err);  /* last, so that it can say what the others cost */
 
 status bake_describe(bake *k, json_t **out, error *err); /* as baker_inspect, once there is an atlas */
 
-/* Each fills in the bake's `work`, once the lighting is prepared. The first needs a cache, and has no steps
- * if there is no pass of that number. */
-status bake_plan_direct(bake *k, uint32_t number, error *err);
-status bake_plan_indirect(bake *k, error *err);
-
 indirect_job bake_indirect_job(bake *k);     /* once the lighting is prepared */
 probe_scene bake_probe_scene(const bake *k); /* likewise */
+
+status bake_stream_pass(bake *k, const light_pass *pass, direct_pass *d, error *err); /* once it is drawn */
+
+static inline bool bake_streams(const bake *k) { return k->sink->tiles && !k->request->keeps_nothing; }
 
 static inline bool bake_gathers(const bake *k)
 {

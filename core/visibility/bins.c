@@ -222,7 +222,25 @@ static void prefetch_patch(const scene_patches *r, const lit_face *f)
     __builtin_prefetch(p), __builtin_prefetch(&p->is_whole_face), __builtin_prefetch(p + 1);
 }
 
-static bool bin_faces(const scene_patches *r, const film_tiles *c, const beam_trace *trace, binned_beam *out)
+static bool is_wanted(const scene_patches *r, const film_tiles *c, uint32_t instance, uint32_t number,
+                      const cell_set *wanted)
+{
+    const patch *p = patch_at(r, instance, number);
+    atlas_place at = patch_place(r, instance, p);
+    const tile_grid *grid = &c->pages[at.page];
+    box2f whole = {{-1, -1}, {(float)p->width + 1, (float)p->height + 1}};
+    for (int y = at.y / TILE_SIZE; y <= (at.y + p->height - 1) / TILE_SIZE; y++)
+        for (int x = at.x / TILE_SIZE; x <= (at.x + p->width - 1) / TILE_SIZE; x++) {
+            cell_set cells = wanted[grid->first_tile + (uint32_t)(y * grid->columns + x)];
+            if (cells &&
+                cells & cells_of_extent(extent_of(whole, at.x - x * TILE_SIZE, at.y - y * TILE_SIZE)))
+                return true;
+        }
+    return false;
+}
+
+static bool bin_faces(const scene_patches *r, const film_tiles *c, const beam_trace *trace,
+                      const cell_set *wanted, binned_beam *out)
 {
     polygon_targets targets = {0};
     bool ok = true;
@@ -232,6 +250,7 @@ static bool bin_faces(const scene_patches *r, const film_tiles *c, const beam_tr
         const polygon_target *all = targets.items;
         for (size_t first = 0, end = 0; ok && first < targets.count; first = end) {
             while (end < targets.count && all[end].patch == all[first].patch) end++;
+            if (wanted && !is_wanted(r, c, f->instance, all[first].patch, wanted)) continue;
             ok = bin_patch(r, c, trace->polygons, f->instance, all + first, all + end, out);
         }
     }
@@ -274,7 +293,8 @@ static bool bin_cluster(const lighting *l, const film_tiles *c, placed_cluster p
     return true;
 }
 
-bool bins_from_trace(const lighting *l, const film_tiles *c, beam_trace *trace, binned_beam *out)
+bool bins_from_trace(const lighting *l, const film_tiles *c, beam_trace *trace, const cell_set *wanted,
+                     binned_beam *out)
 {
     const scene_patches *r = l->patches;
     out->has_transmitters = trace->has_transmitters;
@@ -283,7 +303,7 @@ bool bins_from_trace(const lighting *l, const film_tiles *c, beam_trace *trace, 
     if (!array_reserve(&out->polygons.corners, trace->polygons->corners.count) ||
         !array_reserve(&out->polygons.ends, trace->polygons->ends.count))
         return false;
-    if (!bin_faces(r, c, trace, out)) return false;
+    if (!bin_faces(r, c, trace, wanted, out)) return false;
 
     for (size_t i = 0; (out->map || out->beam->is_scout) && i < trace->cluster_count; i++)
         if ((out->beam->is_scout ||

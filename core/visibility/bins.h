@@ -79,8 +79,10 @@ static inline bin_run bin_run_from(const bin_ref *first, const bin_ref *end)
     return (bin_run){first, next};
 }
 
-/* All three append, and return false if memory runs out. The first takes over the trace's map. */
-bool bins_from_trace(const lighting *l, const film_tiles *c, beam_trace *trace, binned_beam *out);
+/* All three append, and return false if memory runs out. The first takes over the trace's map.
+ * Given some cells of each tile, it passes by the patches that touch none. */
+bool bins_from_trace(const lighting *l, const film_tiles *c, beam_trace *trace, const cell_set *wanted,
+                     binned_beam *out);
 bool bins_from_instance(const scene_patches *r, const film_tiles *c, uint32_t instance, bin_list *out);
 /* Adds a bin to each tile that its patch has within some bounds, which are in the patch's texels. */
 bool bins_spread(const scene_patches *r, const film_tiles *c, bin k, box2f bounds, bin_list *out);

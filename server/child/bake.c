@@ -1,12 +1,13 @@
-/* The child's side: confines itself, bakes one scene and reports to its parent. */
+/* The child's side: confines itself, bakes one scene as often as it is asked to, and reports to its parent.
+ */
 #include "server/child/child.h"
 
 #include "host/bake.h"
 #include "host/files.h"
 #include "server/child/protocol.h"
-#include "server/child/share.h"
 #include "server/job.h"
 
+#include <errno.h>
 #include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -26,7 +27,8 @@ enum { NICENESS = 10 }; /* so that the server answers promptly while bakes use e
 typedef struct {
     char stage[32];
     uint64_t time_ns;
-} last_progress;
+    const char *output;
+} bake_reporter;
 
 /* Takes the reference. A child that cannot be heard has no reason to go on. */
 static void report(json_t *message)
@@ -38,7 +40,7 @@ static void report(json_t *message)
 
 static void report_progress(void *context, const char *stage, double fraction)
 {
-    last_progress *last = context;
+    bake_reporter *last = context;
     uint64_t now = uv_hrtime();
     if (strcmp(stage, last->stage) == 0 && now - last->time_ns < PROGRESS_INTERVAL_NS) return;
     snprintf(last->stage, sizeof last->stage, "%s", stage);
@@ -58,14 +60,17 @@ static void report_file(void *context, const char *name, size_t size)
     report(json_pack("{ss sI}", "file", name, "size", (json_int_t)size));
 }
 
-static json_t *ask_parent(json_t *question)
+/* They need not outlast a power cut, and an editor is waiting. */
+static status report_tiles(void *context, const char *light, const json_t *base, span content, error *err)
 {
-    report(json_pack("{so}", "question", question));
-    char line[256];
-    size_t size = 0;
-    for (ssize_t got; size == 0 || line[size - 1] != '\n'; size += (size_t)got)
-        if ((got = read(STDOUT_FILENO, line + size, sizeof line - size)) <= 0) return NULL;
-    return json_loadb(line, size, 0, NULL);
+    TRY(file_write(((bake_reporter *)context)->output, light, content, err));
+    report(json_pack("{ss sO}", "tiles", light, "base", base));
+    return STATUS_OK;
+}
+
+static void report_status(status st, const error *err)
+{
+    report(json_pack("{si ss}", "status", (int)st, "message", st == STATUS_OK ? "" : err->message));
 }
 
 static status map_config(const child_config **out, error *err)
@@ -94,14 +99,6 @@ static status defer_to_parent(pid_t parent, error *err)
     return STATUS_OK;
 }
 
-/* Here rather than on the parent's loop, and now because the folder above is about to be out of reach. */
-static status sync_folder_name(const char *folder, error *err)
-{
-    char above[PATH_MAX];
-    TRY(path_join(above, folder, "..", err));
-    return folder_sync(above, err);
-}
-
 typedef ARRAY(char *) path_list;
 
 static bool add_path(path_list *paths, const char *folder, const char *name)
@@ -123,7 +120,8 @@ static bool list_readable(const char **argv, const char *uploads, const json_t *
 }
 
 /* The parent holds a bake to its limits. The rlimits are a backstop, and so are wide: they count what is
- * only reserved, and an array that doubles is reserved three times over while it moves. */
+ * only reserved, and an array that doubles is reserved three times over while it moves. An open child
+ * is given no more bakes once they have taken as long as one may. */
 static status confine(const char **argv, const char *uploads, const json_t *chosen,
                       const child_config *config, error *err)
 {
@@ -133,7 +131,7 @@ static status confine(const char **argv, const char *uploads, const json_t *chos
         .readable = (const char *const *)readable.items,
         .writable = argv[ARG_FOLDER],
         .memory_bytes = 3 * (config->limits.memory_mb << 20) + (config->threads + 8) * THREAD_RESERVE_BYTES,
-        .cpu_seconds = (config->limits.time_ms / 1000 + 10) * config->threads,
+        .cpu_seconds = ((1 + config->stays_open) * config->limits.time_ms / 1000 + 10) * config->threads,
     };
     sandbox_grant grant;
     if (st == STATUS_OK) st = sandbox_enter(&plan, &grant, err);
@@ -144,37 +142,59 @@ static status confine(const char **argv, const char *uploads, const json_t *chos
     return STATUS_OK;
 }
 
-static status bake(const char **argv, error *err)
+static status bake(host_baker *baker, const json_t *edits, const char *output, error *err)
+{
+    if (!edits) return FAIL_MEMORY(err);
+    if (!folder_make(output))
+        return FAIL(err, STATUS_INTERNAL, "cannot make %s: %s", output, strerror(errno));
+    bake_reporter reporter = {.output = output};
+    host_observer observer = {&reporter, report_progress, report_warning, report_file, report_tiles};
+    return host_bake(baker, edits, output, &observer, err);
+}
+
+static status bake_as_asked(const host_job *job, const char *output, error *err)
+{
+    FILE *requests = fdopen(STDOUT_FILENO, "r");
+    if (!requests) return FAIL_MEMORY(err);
+    host_baker *baker;
+    TRY(host_open(job, &baker, err));
+    char *line = NULL;
+    for (size_t room = 0; getline(&line, &room, requests) > 0;) {
+        json_t *edits = json_loads(line, 0, NULL);
+        report_status(bake(baker, edits, output, err), err);
+        json_decref(edits);
+    }
+    return FAIL(err, STATUS_INTERNAL, "cannot hear the server");
+}
+
+/* Returns only when something fails. */
+static status serve(const char **argv, error *err)
 {
     const child_config *config;
     TRY(map_config(&config, err));
     TRY(defer_to_parent(config->parent, err));
-    TRY(sync_folder_name(argv[ARG_FOLDER], err));
 
-    char scene_path[PATH_MAX];
+    char scene_path[PATH_MAX], output[PATH_MAX], inbox[PATH_MAX];
+    TRY(path_join(output, argv[ARG_FOLDER], CHILD_OUTPUT, err));
+    TRY(path_join(inbox, argv[ARG_FOLDER], CHILD_INBOX, err));
     snprintf(scene_path, sizeof scene_path, "%s", argv[ARG_SCENE]);
-    host_job task = {
+    host_job job = {
         .scene_path = argv[ARG_SCENE],
         .uploads = dirname(scene_path),
-        .folder = argv[ARG_FOLDER],
         .settings = settings_defaults(),
         .threads = config->threads,
         .threads_now = &config->threads_now,
+        .stop = &config->stop,
         .limits = config->limits.scene,
         .read_beside = false, /* a scene must not make the server read its files */
-        .cache = {*argv[ARG_CACHE] ? argv[ARG_CACHE] : NULL, argv[ARG_INBOX], config->cache_bytes},
+        .cache = {argv[ARG_CACHE], inbox, config->cache_bytes},
+        .stays_open = config->stays_open,
     };
-    child_share others = child_share_for(config->role, argv[ARG_INBOX], ask_parent);
-    if (config->role != CHILD_ALONE) task.work_share = &others.work_share;
-    json_t *work = json_loads(config->work, 0, NULL);
-    task.edits = json_object_get(work, "edits");
-    last_progress last = {0};
-    const json_t *chosen = json_object_get(work, "settings");
-    status st = confine(argv, task.uploads, chosen, config, err);
-    if (st == STATUS_OK) st = settings_set_json(&task.settings, chosen, err);
-    if (st == STATUS_OK)
-        st = host_bake(&task, &(host_observer){&last, report_progress, report_warning, report_file}, err);
-    json_decref(work);
+    json_t *chosen = json_loads(config->settings, 0, NULL);
+    status st = confine(argv, job.uploads, chosen, config, err);
+    if (st == STATUS_OK) st = settings_set_json(&job.settings, chosen, err);
+    json_decref(chosen);
+    if (st == STATUS_OK) st = bake_as_asked(&job, output, err);
     return st;
 }
 
@@ -189,7 +209,6 @@ void child_main(const char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     error err = {""};
-    status st = bake(argv, &err);
-    report(json_pack("{si ss}", "status", (int)st, "message", st == STATUS_OK ? "" : err.message));
+    report_status(serve(argv, &err), &err);
     _exit(EXIT_SUCCESS); /* The status is reported, and exit handlers would only meet the sandbox. */
 }

@@ -10,25 +10,21 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-status launch_write_config(const child_task *task, int *fd, error *err)
+status launch_write_config(child *c, error *err)
 {
-    json_t *work = json_pack("{sO sO*}", "settings", task->settings, "edits", task->edits);
-    char *text = encode_json(work);
-    json_decref(work);
+    char *text = encode_json(c->settings);
     if (!text) return FAIL_MEMORY(err);
-    child_config head = {.threads_now = task->threads,
-                         .threads = task->threads,
+    child_config head = {.stays_open = c->stays_open,
+                         .threads = c->pool->rules.threads,
                          .parent = getpid(),
-                         .limits = task->limits,
-                         .cache_bytes = task->cache.limit_bytes,
-                         .role = task->role};
-    struct iovec parts[] = {{&head, offsetof(child_config, work)}, {text, strlen(text) + 1}};
+                         .limits = c->limits,
+                         .cache_bytes = c->pool->rules.cache_bytes};
+    struct iovec parts[] = {{&head, offsetof(child_config, settings)}, {text, strlen(text) + 1}};
     status st = STATUS_OK;
-    *fd = memfd_create("bake-config", MFD_CLOEXEC);
-    if (*fd < 0 || writev(*fd, parts, COUNT_OF(parts)) != (ssize_t)(parts[0].iov_len + parts[1].iov_len)) {
+    c->config_fd = memfd_create("bake-config", MFD_CLOEXEC);
+    if (c->config_fd < 0 ||
+        writev(c->config_fd, parts, COUNT_OF(parts)) != (ssize_t)(parts[0].iov_len + parts[1].iov_len))
         st = FAIL(err, STATUS_INTERNAL, "cannot brief the bake: %s", strerror(errno));
-        if (*fd >= 0) close(*fd);
-    }
     free(text);
     return st;
 }
@@ -44,16 +40,11 @@ static char *find_variable(const char *prefix)
     return *entry;
 }
 
-int launch_process(const child_task *task, int config_fd, uv_pipe_t *reports, uv_process_t *process,
-                   uv_exit_cb on_exited)
+int launch_process(child *c, uv_exit_cb on_exited)
 {
     const char *argv[ARG_COUNT + 1] = {
-        [ARG_PROGRAM] = "beambaked",
-        [ARG_COMMAND] = CHILD_COMMAND,
-        [ARG_FOLDER] = task->folder,
-        [ARG_SCENE] = task->scene_path,
-        [ARG_CACHE] = task->cache.folder ? task->cache.folder : "",
-        [ARG_INBOX] = task->cache.folder ? task->cache.inbox : "",
+        [ARG_PROGRAM] = "beambaked", [ARG_COMMAND] = CHILD_COMMAND,      [ARG_FOLDER] = c->folder,
+        [ARG_SCENE] = c->scene_path, [ARG_CACHE] = c->pool->rules.cache,
     };
 
     char *environment[COUNT_OF(passed_variables) + 1] = {0};
@@ -61,9 +52,9 @@ int launch_process(const child_task *task, int config_fd, uv_pipe_t *reports, uv
         if ((environment[count] = find_variable(passed_variables[i]))) count++;
 
     uv_stdio_container_t streams[] = {
-        {.flags = UV_INHERIT_FD, .data.fd = config_fd},
+        {.flags = UV_INHERIT_FD, .data.fd = c->config_fd},
         {.flags = UV_CREATE_PIPE | UV_WRITABLE_PIPE | UV_READABLE_PIPE,
-         .data.stream = (uv_stream_t *)reports},
+         .data.stream = (uv_stream_t *)&c->socket},
         {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
     };
     uv_process_options_t how = {
@@ -75,5 +66,5 @@ int launch_process(const child_task *task, int config_fd, uv_pipe_t *reports, uv
         .stdio_count = COUNT_OF(streams),
         .exit_cb = on_exited,
     };
-    return uv_spawn(reports->loop, process, &how);
+    return uv_spawn(c->pool->loop, &c->process, &how);
 }

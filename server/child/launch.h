@@ -1,10 +1,9 @@
 /* For the parent's side alone: makes the process. */
 #pragma once
-#include "server/child/child.h"
+#include "server/child/internal.h"
 
-/* Writes the task's child_config to a new file in memory. The caller closes *fd. */
-status launch_write_config(const child_task *task, int *fd, error *err);
+/* Writes a child's config to a new file in memory. The caller closes c->config_fd, unless that is -1. */
+status launch_write_config(child *c, error *err);
 
-/* Gives libuv's code. Either way `process` is initialised, and must be closed. */
-int launch_process(const child_task *task, int config_fd, uv_pipe_t *reports, uv_process_t *process,
-                   uv_exit_cb on_exited);
+/* Gives libuv's code. Either way the child's process is initialised, and must be closed. */
+int launch_process(child *c, uv_exit_cb on_exited);

@@ -118,6 +118,24 @@ status job_writer_warning(job_writer *w, job_list jobs, json_t *warning, error *
 }
 
 typedef struct {
+    const char *light;
+    json_t *base;
+} tile_news;
+
+static status write_tiles(store *s, job_record *j, const void *detail, error *err)
+{
+    const tile_news *tiles = detail;
+    json_t *data = json_pack("{ss sO ss++}", "light", tiles->light, "base", tiles->base, "url",
+                             job_url_of(&j->id).text, "/tiles/", tiles->light);
+    return store_record(s, j, EVENT_TILES, data, err);
+}
+
+status job_writer_tiles(job_writer *w, job_list jobs, const char *light, json_t *base, error *err)
+{
+    return transact(w, jobs, false, write_tiles, &(tile_news){light, base}, err);
+}
+
+typedef struct {
     const char *name;
     size_t size;
 } result_file;

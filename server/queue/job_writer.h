@@ -32,6 +32,7 @@ status job_writer_set_state(job_writer *w, job_list jobs, job_state state, error
 status job_writer_progress(job_writer *w, job_list jobs, const char *stage, double fraction,
                            double eta_seconds, error *err);
 status job_writer_warning(job_writer *w, job_list jobs, json_t *warning, error *err);
+status job_writer_tiles(job_writer *w, job_list jobs, const char *light, json_t *base, error *err);
 status job_writer_file(job_writer *w, job_list jobs, const char *name, size_t size, error *err);
 
 /* Removes a job, and its result if it was done and no duplicate has that too. */

@@ -21,6 +21,7 @@ queue_rules queue_rules_default(void)
     return (queue_rules){
         .threads = host_default_threads(),
         .bake = {.memory_mb = (int64_t)fmin(memory_mb, 1 << 30), .time_ms = DAY_MS, .hang_ms = 5 * MINUTE_MS},
+        .open_ms = 5 * MINUTE_MS,
         .keep_ms = 30 * DAY_MS,
         .grace_ms = MINUTE_MS,
     };
@@ -44,6 +45,9 @@ static const struct {
      FIELD(bake.time_ms),
      0},
     {{"hang-time", "TIME", "longest that a bake may use no CPU (default: 5m)"}, FIELD(bake.hang_ms), 0},
+    {{"keep-open", "TIME", "how long a baker stays open for edits to its scene (default: 5m)"},
+     FIELD(open_ms),
+     0},
     {{"keep", "TIME", "how long ended jobs and unused uploads are kept (default: 30d)"}, FIELD(keep_ms), 0},
     {{"max-disk-mb", "N", "quota for results and uploads, in MiB (default: half of the disk)"},
      FIELD(max_disk_mb),

@@ -6,6 +6,7 @@ typedef struct {
     int threads;       /* for all bakes together */
     int64_t max_bakes; /* at once, besides previews; 0 for one to every four threads, or to each worker */
     child_limits bake; /* its memory is also the limit for all bakes together */
+    int64_t open_ms;   /* for which an idle baker is kept open for edits */
 
     int64_t keep_ms;      /* a job from its end, and an upload from its last use */
     int64_t grace_ms;     /* the same, even when over the quota */
@@ -16,7 +17,7 @@ typedef struct {
 queue_rules queue_rules_default(void);
 
 /* The rules as flags, by number. All but `threads` are here. */
-enum { OWN_RULE_COUNT = 8, RULE_COUNT = OWN_RULE_COUNT + LIMIT_COUNT };
+enum { OWN_RULE_COUNT = 9, RULE_COUNT = OWN_RULE_COUNT + LIMIT_COUNT };
 
 typedef struct {
     const char *flag, *value, *help; /* `value` is the word for it in the help */

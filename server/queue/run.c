@@ -49,29 +49,31 @@ static status on_file(void *context, const char *name, size_t size, error *err)
     return job_writer_file(&r->env->writer, r->jobs, name, size, err);
 }
 
-static uint64_t cache_limit_bytes(const run_env *env)
+static status on_tiles(void *context, const char *light, json_t *base, error *err)
 {
-    int64_t usual = (int64_t)DISK_CACHE_DEFAULT_MIB << 20, share = folder_disk_bytes(env->writer.folder) / 8;
-    if (env->rules.max_cache_mb) return (uint64_t)env->rules.max_cache_mb << 20;
-    return (uint64_t)(share > 0 && share < usual ? share : usual);
+    run *r = context;
+    return job_writer_tiles(&r->env->writer, r->jobs, light, base, err);
 }
 
-/* Only a bake that went well adds to the cache. */
-static void commit_cache(const run *r)
+/* A job is done only once its result is durable. */
+static void end(run *r)
 {
-    const data_folder *folder = r->env->writer.folder;
-    path cache_folder = folder_cache(folder), inbox = folder_cache_inbox(folder, &r->bake);
-    error err;
-    if (r->ending.outcome == STATUS_OK &&
-        disk_cache_adopt(&(disk_cache_place){cache_folder.text, inbox.text, cache_limit_bytes(r->env)},
-                         &err) != STATUS_OK)
-        log_warning("cache not filled", log_text("bake", r->bake.hex), log_text("error", err.message));
-    tree_remove(inbox.text, &err);
+    r->phase = RUN_ENDED;
+    r->env->run_ended(r->env->context);
 }
 
-/* A worker's files were synced as they came, but their names were not. A child sees to both. */
-static void sync_names(run *r)
+static void on_child_end(void *context, const child_ending *ending)
 {
+    run *r = context;
+    r->child = NULL, r->ending = attempt_ending_of(ending);
+    end(r);
+}
+
+/* On one of libuv's threads. A worker's files were synced as they came, but their names were not. */
+static void sync_names(uv_work_t *work)
+{
+    run *r = work->data;
+    if (r->ending.outcome != STATUS_OK) return;
     const data_folder *folder = r->env->writer.folder;
     error err;
     status st = folder_sync(folder_result(folder, &r->bake).text, &err);
@@ -79,37 +81,18 @@ static void sync_names(run *r)
     if (st != STATUS_OK) r->ending = attempt_failure(st, &err);
 }
 
-static void settle_on_pool(uv_work_t *work)
-{
-    run *r = work->data;
-    if (!r->env->farm)
-        commit_cache(r);
-    else if (r->ending.outcome == STATUS_OK)
-        sync_names(r);
-}
-
 static void on_settled(uv_work_t *work, int cancelled)
 {
     (void)cancelled;
-    run *r = work->data;
-    r->phase = RUN_ENDED;
-    r->env->run_ended(r->env->context);
+    end(work->data);
 }
 
-/* A job is done only once its result is durable, and its work is in the cache for an edit to find. */
-static void on_end(void *context, const attempt_ending *ending)
+static void on_assignment_end(void *context, const attempt_ending *ending)
 {
     run *r = context;
-    r->child = NULL, r->assignment = NULL;
-    r->ending = *ending;
+    r->assignment = NULL, r->ending = *ending;
     r->settling.data = r;
-    uv_queue_work(r->env->loop, &r->settling, settle_on_pool, on_settled);
-}
-
-static void on_child_end(void *context, const child_ending *ending)
-{
-    attempt_ending attempt = attempt_ending_of(ending);
-    on_end(context, &attempt);
+    uv_queue_work(r->env->loop, &r->settling, sync_names, on_settled);
 }
 
 /* Starting */
@@ -124,22 +107,30 @@ run *run_create(run_env *env, const job_record *queued, bool in_preview_slot)
     return r;
 }
 
+/* A first bake may be followed by edits, but while others wait, the memory is better spent on those. */
+static bool run_expects_edits(const run *r)
+{
+    int64_t queued = 0;
+    store_count(r->env->writer.store, JOB_QUEUED, &queued, &(error){0});
+    return queued == 0 || json_array_size(r->jobs.items[0].edits) > 0;
+}
+
 static status start_child(run *r, error *err)
 {
     const run_env *env = r->env;
     const data_folder *folder = env->writer.folder;
     const job_record *j = &r->jobs.items[0];
     path scene = folder_scene(folder, &j->scene), result = folder_result(folder, &r->bake);
-    path cache_folder = folder_cache(folder), inbox = folder_cache_inbox(folder, &r->bake);
+    path tiles = folder_tiles(folder, &r->bake);
     child_task task = {.scene_path = scene.text,
                        .folder = result.text,
                        .settings = j->settings,
                        .edits = j->edits,
-                       .cache = {cache_folder.text, inbox.text, cache_limit_bytes(env)},
-                       .threads = env->rules.threads,
-                       .limits = env->rules.bake};
-    child_observer observer = {r, on_confined, on_progress, on_warning, on_file, on_child_end, NULL};
-    TRY(child_start(env->loop, &task, &observer, &r->child, err));
+                       .tiles = tiles.text,
+                       .limits = env->rules.bake,
+                       .expects_edits = run_expects_edits(r)};
+    child_observer observer = {r, on_confined, on_progress, on_warning, on_file, on_tiles, on_child_end};
+    TRY(child_start(env->children, &task, &observer, &r->child, err));
     log_info("bake started", log_text("job", j->id.hex), log_number("pid", child_pid(r->child)),
              log_text("bake", r->bake.hex), log_number("attempt", r->attempts));
     return STATUS_OK;
@@ -148,7 +139,7 @@ static status start_child(run *r, error *err)
 static status start_assignment(run *r, crew_member *w, error *err)
 {
     const job_record *j = &r->jobs.items[0];
-    assignment_observer observer = {r, on_progress, on_warning, on_file, on_end};
+    assignment_observer observer = {r, on_progress, on_warning, on_file, on_assignment_end};
     TRY(assignment_start(r->env->farm, w, j, &r->env->rules.bake, &r->needs, &observer, &r->assignment, err));
     log_info("bake assigned", log_text("job", j->id.hex), log_text("worker", w->name),
              log_text("assignment", r->assignment->id.hex), log_text("bake", r->bake.hex),
@@ -313,7 +304,7 @@ status run_attach(run *r, job_record *j, error *err)
 
 static void stop(run *r)
 {
-    if (r->child) child_kill(r->child);
+    if (r->child) (r->halted ? child_kill : child_cancel)(r->child);
     if (r->assignment) assignment_take_back(r->assignment, SETBACK_RETURNED, "the bake was stopped");
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     void (*run_ended)(void *context); /* some run has become RUN_ENDED */
     void *context;
     farm *farm; /* NULL for a server that works alone */
+    child_pool *children;
 } run_env;
 
 typedef enum {

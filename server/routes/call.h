@@ -117,6 +117,7 @@ void events_get(call *c);
 
 /* results.c */
 void results_get_file(call *c);
+void results_get_tiles(call *c);
 void results_get_archive(call *c);
 void results_begin_bake(call *c);
 void results_bake(call *c);

@@ -4,6 +4,7 @@
 #include "server/log.h"
 #include "server/routes/job_request.h"
 #include "server/routes/media_type.h"
+#include "server/tiles.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,6 +26,20 @@ void results_get_file(call *c)
         http_reply_file(c->http, fd, type ? type : "application/octet-stream");
     else
         call_check(c, FAIL(&err, STATUS_INTERNAL, "cannot read %s: %s", c->file_name, strerror(errno)), &err);
+}
+
+void results_get_tiles(call *c)
+{
+    if (!call_load_job(c)) return;
+    char file[PATH_MAX];
+    int fd = tiles_path(folder_tiles(c->service->folder, &c->job.bake).text, c->file_name, file)
+                 ? open(file, O_RDONLY | O_CLOEXEC | O_NOFOLLOW)
+                 : -1;
+    if (fd >= 0)
+        http_reply_file(c->http, fd, "application/octet-stream");
+    else
+        http_refuse(c->http, HTTP_NOT_FOUND, "the job is %s, and has no tiles \"%s\"",
+                    job_state_name(c->job.state), c->file_name);
 }
 
 static stream_state produce_archive(void *state, bytes *out)

@@ -32,6 +32,7 @@ static const route routes[] = {
     {"POST", "/v1/jobs/{job}/cancel", .answer = jobs_cancel, .admits = ACCESS_OWN},
     {"GET", "/v1/jobs/{job}/events", .answer = events_get, .admits = USERS},
     {"GET", "/v1/jobs/{job}/files/{file}", .answer = results_get_file, .admits = USERS},
+    {"GET", "/v1/jobs/{job}/tiles/{file}", .answer = results_get_tiles, .admits = USERS},
     {"GET", "/v1/jobs/{job}/result.tar.gz", .answer = results_get_archive, .admits = USERS},
     {"POST", "/v1/bake", results_bake, results_begin_bake, scenes_receive, .reads_query = true,
      .admits = ACCESS_OWN},

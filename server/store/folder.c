@@ -48,9 +48,13 @@ path folder_result(const data_folder *f, const bake_id *id)
 }
 
 path folder_cache(const data_folder *f) { return inside(f, "cache"); }
-path folder_cache_inbox(const data_folder *f, const bake_id *id)
+path folder_children(const data_folder *f) { return inside(f, "beambake-work"); }
+
+path folder_tiles(const data_folder *f, const bake_id *id)
 {
-    return folder_result_file(f, id, ".cache");
+    char name[64];
+    snprintf(name, sizeof name, "beambake-work/%s", id->hex);
+    return inside(f, name);
 }
 
 path folder_result_file(const data_folder *f, const bake_id *id, const char *name)

@@ -4,7 +4,8 @@
  *     scenes/SHA256     uploads, whole and synced
  *     results/BAKE/     one result folder for each bake that runs or is done, shared by duplicate jobs
  *     results/BAKE.N/   one that has been removed, until the last of its downloads ends
- *     cache/            what bakes keep for later ones; new entries wait in results/BAKE/.cache/
+ *     cache/            what bakes keep for later ones
+ *     beambake-work/    a folder for each child, and the tiles of rebakes. It is emptied at each start
  *     uploads/          bodies that are still arriving
  *     spare             holds room for the store, for when the disk is full */
 #pragma once
@@ -32,7 +33,8 @@ path folder_database(const data_folder *f);
 path folder_upload_template(const data_folder *f); /* for mkstemp */
 path folder_scene(const data_folder *f, const digest *id);
 path folder_cache(const data_folder *f);
-path folder_cache_inbox(const data_folder *f, const bake_id *id);
+path folder_children(const data_folder *f);
+path folder_tiles(const data_folder *f, const bake_id *id); /* the stem of their files */
 path folder_result(const data_folder *f, const bake_id *id);
 path folder_result_file(const data_folder *f, const bake_id *id, const char *name); /* one that a job lists */
 
@@ -55,7 +57,7 @@ bool folder_use_scene(const data_folder *f, const digest *id);
 /* Removes a scene unless it has been used since it was listed, as an upload on another thread may have. */
 bool folder_expire_scene(const data_folder *f, const scene_info *listed);
 
-/* Makes it empty. Its child syncs it. */
+/* Makes it empty. Whoever fills it syncs it. */
 status folder_create_result(const data_folder *f, const bake_id *id, error *err);
 void folder_remove_result(const data_folder *f, const bake_id *id);
 bool folder_has_lost_result(const data_folder *f, const job_record *done); /* any file of it */

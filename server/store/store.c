@@ -9,7 +9,8 @@
 static const char *const event_names[] = {[EVENT_STATE] = "state",
                                           [EVENT_PROGRESS] = "progress",
                                           [EVENT_WARNING] = "warning",
-                                          [EVENT_PAGE] = "page"};
+                                          [EVENT_PAGE] = "page",
+                                          [EVENT_TILES] = "tiles"};
 
 /* Writing. */
 
@@ -56,6 +57,7 @@ static status write_event(store *s, const job_record *j, event_type type, const 
     if (last == 0) TRY(save_named_uploads(s, j, err));
     if (type == EVENT_PROGRESS) TRY(drop_events(s, j, EVENT_PROGRESS, err));
     if (type == EVENT_STATE && j->state != JOB_DONE) TRY(drop_events(s, j, EVENT_PAGE, err));
+    if (type == EVENT_STATE && j->state != JOB_DONE) TRY(drop_events(s, j, EVENT_TILES, err));
     if (type == EVENT_STATE && j->state == JOB_QUEUED) TRY(drop_events(s, j, EVENT_WARNING, err));
     return sql_change(s, "INSERT INTO events (job, id, type, data) VALUES (?, ?, ?, ?)",
                       WITH(TEXT(j->id.hex), NUMBER(last + 1), TEXT(event_names[type]), TEXT(data)), err);

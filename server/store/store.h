@@ -8,7 +8,7 @@ typedef struct store store;
 status store_open(const char *file, store **out, error *err);
 void store_close(store *s); /* Accepts NULL. */
 
-typedef enum { EVENT_STATE, EVENT_PROGRESS, EVENT_WARNING, EVENT_PAGE } event_type;
+typedef enum { EVENT_STATE, EVENT_PROGRESS, EVENT_WARNING, EVENT_PAGE, EVENT_TILES } event_type;
 
 /* Changes go between these two. A durable transaction survives a power cut, and takes all earlier ones with
  * it. store_end commits if `st` is STATUS_OK, and otherwise rolls back and returns it. */

@@ -43,6 +43,12 @@ static status on_file(void *context, const char *name, size_t size, error *err)
     return STATUS_OK;
 }
 
+static status on_tiles(void *context, const char *light, json_t *base, error *err)
+{
+    (void)context, (void)light, (void)base, (void)err;
+    return STATUS_OK;
+}
+
 static void on_end(void *context, const child_ending *ending)
 {
     baking *b = context;
@@ -71,16 +77,16 @@ static status start_child(baking *b, const bakery *place, const json_t *task, er
     digest id = {""};
     scene_id_parse(member_text(task, "scene"), &id);
     path scene = shelf_scene(s, &id), folder = shelf_bake(s, &b->assignment);
-    path cache_folder = shelf_cache(s), inbox = shelf_cache_inbox(s, &b->assignment);
+    path tiles = shelf_tiles(s, &b->assignment);
     child_task work = {.scene_path = scene.text,
                        .folder = folder.text,
                        .settings = json_object_get(task, "settings"),
                        .edits = json_object_get(task, "edits"),
-                       .cache = {cache_folder.text, inbox.text, (uint64_t)s->limit_bytes},
-                       .threads = place->threads,
-                       .limits = choose_limits(place->limits, task)};
-    child_observer observer = {b, on_confined, on_progress, on_warning, on_file, .end = on_end};
-    TRY(child_start(place->loop, &work, &observer, &b->child, err));
+                       .tiles = tiles.text,
+                       .limits = choose_limits(place->limits, task),
+                       .expects_edits = json_array_size(json_object_get(task, "edits")) > 0};
+    child_observer observer = {b, on_confined, on_progress, on_warning, on_file, on_tiles, on_end};
+    TRY(child_start(place->children, &work, &observer, &b->child, err));
     b->active_ms = uv_now(place->loop);
     log_info("bake started", log_text("job", member_text(task, "job")),
              log_number("pid", child_pid(b->child)), log_text("assignment", b->assignment.hex));
@@ -98,7 +104,7 @@ void baking_stop(baking *b, attempt_ending ending)
 {
     if (!b->has_ended) b->ending = ending;
     b->has_ended = true;
-    if (b->child) child_kill(b->child);
+    if (b->child) child_cancel(b->child);
 }
 
 void baking_free(baking *b)

@@ -9,6 +9,7 @@ typedef struct {
     shelf shelf;
     int threads;
     child_limits limits;
+    child_pool *children;
 } bakery;
 
 /* Set the first three fields and zero the rest. It must not move. */

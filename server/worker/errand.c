@@ -86,10 +86,7 @@ static status do_step(errand *e, error *err)
     case STEP_FILE:
         return e->text ? courier_send_file(&e->courier, id, shelf_bake(s, id).text, e->text, err)
                        : FAIL_MEMORY(err);
-    case STEP_SETTLE:
-        if (e->has_result) shelf_adopt_cache(s, id);
-        e->kept_scenes = shelf_trim_scenes(s, e->spared_since);
-        return STATUS_OK;
+    case STEP_SETTLE: e->kept_scenes = shelf_trim_scenes(s, e->spared_since); return STATUS_OK;
     default: shelf_remove_bake(s, id); return STATUS_OK;
     }
 }
@@ -208,9 +205,9 @@ static void settle(errand *e, time_t spared_since)
 {
     attempt_ending *ending = &e->baking.ending;
     if (ending->outcome == STATUS_BAD_SCENE && has_lost_scene(e)) ending->setback = SETBACK_FAULT;
-    e->has_result = ending->outcome == STATUS_OK, e->spared_since = spared_since;
+    e->spared_since = spared_since;
     log_info("bake ended", log_text("assignment", e->baking.assignment.hex),
-             log_text("error", e->has_result ? NULL : ending->cause.message));
+             log_text("error", ending->outcome == STATUS_OK ? NULL : ending->cause.message));
     begin_step(e, STEP_SETTLE, NULL);
 }
 

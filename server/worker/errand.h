@@ -37,7 +37,6 @@ typedef struct {
     json_t *task, *kept_scenes;
     char *text; /* a report, or a file's name */
     size_t warnings_in_report;
-    bool has_result;
     time_t spared_since;
     status outcome;
     error cause;

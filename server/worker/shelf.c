@@ -14,21 +14,19 @@
 
 enum { WORKERS_MAX = 1024 }; /* on one data folder */
 
-static path inside(const shelf *s, const char *folder, const char *name, const char *rest)
+static path inside(const shelf *s, const char *folder, const char *name)
 {
     path p;
-    snprintf(p.text, sizeof p.text, "%s/%s%s%s%s", s->root, folder, *name ? "/" : "", name, rest);
+    snprintf(p.text, sizeof p.text, "%s/%s%s%s", s->root, folder, *name ? "/" : "", name);
     return p;
 }
 
-static path scenes_folder(const shelf *s) { return inside(s, "scenes", "", ""); }
-path shelf_scene(const shelf *s, const digest *id) { return inside(s, "scenes", id->hex, ""); }
-path shelf_cache(const shelf *s) { return inside(s, "cache", "", ""); }
-path shelf_bake(const shelf *s, const job_id *assignment) { return inside(s, "bakes", assignment->hex, ""); }
-path shelf_cache_inbox(const shelf *s, const job_id *assignment)
-{
-    return inside(s, "bakes", assignment->hex, "/.cache");
-}
+static path scenes_folder(const shelf *s) { return inside(s, "scenes", ""); }
+path shelf_scene(const shelf *s, const digest *id) { return inside(s, "scenes", id->hex); }
+path shelf_cache(const shelf *s) { return inside(s, "cache", ""); }
+path shelf_bake(const shelf *s, const job_id *assignment) { return inside(s, "bakes", assignment->hex); }
+path shelf_children(const shelf *s) { return inside(s, "children", ""); }
+path shelf_tiles(const shelf *s, const job_id *assignment) { return inside(s, "children", assignment->hex); }
 
 static status lock_folder(const char *data, shelf *s, error *err)
 {
@@ -49,7 +47,7 @@ status shelf_open(const char *data, int64_t limit_mb, shelf *out, error *err)
 {
     out->limit_bytes = limit_mb << 20;
     TRY(lock_folder(data, out, err));
-    return tree_remove(inside(out, "bakes", "", "").text, err);
+    return tree_remove(inside(out, "bakes", "").text, err);
 }
 
 /* Bakes */
@@ -70,15 +68,6 @@ void shelf_remove_bake(const shelf *s, const job_id *assignment)
     tree_remove(shelf_bake(s, assignment).text, &ignored);
 }
 
-void shelf_adopt_cache(const shelf *s, const job_id *assignment)
-{
-    path folder = shelf_cache(s), inbox = shelf_cache_inbox(s, assignment);
-    error err;
-    if (disk_cache_adopt(&(disk_cache_place){folder.text, inbox.text, (uint64_t)s->limit_bytes}, &err))
-        log_warning("cache not filled", log_text("assignment", assignment->hex),
-                    log_text("error", err.message));
-}
-
 /* Scenes */
 
 bool shelf_use_scene(const shelf *s, const digest *id)
@@ -97,8 +86,9 @@ bool shelf_use_scene(const shelf *s, const digest *id)
 status shelf_add_scene(const shelf *s, const job_id *assignment, const digest *id, span content, error *err)
 {
     TRY(file_publish(shelf_bake(s, assignment).text, "upload", content, err));
-    if (rename(inside(s, "bakes", assignment->hex, "/upload").text, shelf_scene(s, id).text) == 0)
-        return STATUS_OK;
+    char written[PATH_MAX];
+    TRY(path_join(written, shelf_bake(s, assignment).text, "upload", err));
+    if (rename(written, shelf_scene(s, id).text) == 0) return STATUS_OK;
     return FAIL(err, STATUS_INTERNAL, "cannot keep the scene: %s", strerror(errno));
 }
 

@@ -2,7 +2,8 @@
  *
  *     scenes/SHA256      uploads, whose time of change is their last use
  *     cache/             what bakes keep for later ones
- *     bakes/ASSIGNMENT/  a result in the making; new cache entries wait in its .cache/ */
+ *     bakes/ASSIGNMENT/  a result in the making
+ *     children/          a folder for each child, and the tiles of rebakes */
 #pragma once
 #include "host/disk_cache.h"
 #include "server/store/folder.h"
@@ -18,11 +19,11 @@ status shelf_open(const char *data, int64_t limit_mb, shelf *out, error *err);
 path shelf_scene(const shelf *s, const digest *id);
 path shelf_cache(const shelf *s);
 path shelf_bake(const shelf *s, const job_id *assignment);
-path shelf_cache_inbox(const shelf *s, const job_id *assignment);
+path shelf_children(const shelf *s);
+path shelf_tiles(const shelf *s, const job_id *assignment); /* the stem of their files */
 
 status shelf_prepare_bake(const shelf *s, const job_id *assignment, error *err);
 void shelf_remove_bake(const shelf *s, const job_id *assignment);
-void shelf_adopt_cache(const shelf *s, const job_id *assignment);
 
 /* Whether the scene is there and sound. If so, it counts as used now. */
 bool shelf_use_scene(const shelf *s, const digest *id);

@@ -223,6 +223,10 @@ static status prepare(worker *w, const worker_setup *setup, error *err)
     shelf *s = &w->env.bakery.shelf;
     TRY(shelf_open(setup->data, setup->cache_mb ? setup->cache_mb : DISK_CACHE_DEFAULT_MIB, s, err));
     w->env.kept_scenes = shelf_trim_scenes(s, time(NULL) + 1);
+    path children = shelf_children(s), cache_folder = shelf_cache(s);
+    child_rules rules = {children.text,  cache_folder.text,       (uint64_t)s->limit_bytes,
+                         setup->threads, setup->limits.memory_mb, setup->open_ms};
+    TRY(child_pool_create(&w->loop, &rules, &w->env.bakery.children, err));
     return start_loop(w, err);
 }
 

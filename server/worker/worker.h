@@ -18,6 +18,7 @@ typedef struct {
     int threads;
     child_limits limits;
     int64_t cache_mb; /* 0 for the default */
+    int64_t open_ms;  /* for which an idle child is kept */
 } worker_setup;
 
 /* Returns only for a wrong flag, or for credentials that are refused at the start. SIGTERM and SIGINT give

@@ -1,9 +1,15 @@
-/* A baker that stays open gives the bytes of a new one that has had the same edits. */
+/* A baker that stays open gives the bytes of a new one that has had the same edits, and tells an editor what
+ * has changed. BAKER_SEEDS=N tries N runs of edits for each kind of bake, in place of one. */
 #include "tests/support/memory_cache.h"
 #include "tests/support/probe.h"
+#include "tests/support/process.h"
 #include "tests/support/test.h"
 
-/* Nodes 0 to 4: a floor, a two-sided screen, a ball, a lamp on one side of the screen, and a sun. */
+#include <malloc.h>
+
+enum { FLOOR, SCREEN, BALL, PANE, GLOBE, LAMP, SUN, NODES };
+
+/* The screen has two sides, and the globe is a bulb for a lamp that is inside it. */
 static model *yard(void)
 {
     model *m = model_new();
@@ -14,65 +20,124 @@ static model *yard(void)
     model_quad(m, XYZ(-1, 0, 0), XYZ(1, 0, 0), XYZ(1, 1, 0), XYZ(-1, 1, 0));
     model_extras(m, model_place(m, model_mesh(m), (pose){.at = {1, 0.3, 1}}), "{'bake_detail': true}");
     model_sphere(m, XYZ(0, 0, 0), 0.3, 12);
+    model_place(m, model_mesh(m), (pose){.at = {-1, 0.6, 1}});
+    model_material(m,
+                   "{'alphaMode': 'BLEND', 'pbrMetallicRoughness': {'baseColorFactor': [1, 0.5, 0.5, 0.4]}}");
+    model_floor(m, XYZ(0, 0, 0), 1, 1);
+    model_place(m, model_mesh(m), (pose){.at = {1, 1.5, -1}});
+    model_box(m, XYZ(-0.1, -0.1, -0.1), XYZ(0.1, 0.1, 0.1));
     model_light(m, (lamp){LIGHT_POINT, .intensity = 50, .at = {0, 1, 1}});
     model_light(m, (lamp){LIGHT_SUN, .intensity = 1, .direction = {1, -2, 0}});
     return m;
 }
 
-static const char *const edits[] = {
-    "[{'node': 3, 'intensity': 20, 'color': [1, 0.5, 0.2]}]",
-    "[{'node': 3, 'translation': [0, 1, -1]}]", /* so the screen's other side is the brighter */
-    "[{'node': 2, 'translation': [-1, 0.3, -1]}]",
-    "[{'node': 3, 'translation': [0.5, 1, 1]}, {'node': 4, 'intensity': 0}]",
-    "[{'node': 0, 'scale': [1.5, 1, 1]}]",
-};
+static const probe_options rough = {.texel_size = 0.2, .indirect_quality = "low"};
 
-static bool have_same_light(const probe *a, const probe *b)
+/* Random edits ------------------------------------------------------------------------------------------- */
+
+typedef struct {
+    uint64_t seed;
+    int lamps[64], lamp_count, node_count;
+} editor;
+
+static short_text random_place(editor *e)
 {
-    return key_equals(key_of(span_of(&a->files.items[0].content)),
-                      key_of(span_of(&b->files.items[0].content)));
+    dvec3 at = random_vector(&e->seed, 1.8);
+    return format_text("[%.2f, %.2f, %.2f]", at.x, 1.2 + at.y / 2, at.z);
 }
 
-static void expect_edits_as_fresh(probe_options options)
+static short_text next_edit(editor *e)
 {
-    probe_baker open = probe_open(yard(), options);
-    probe last = probe_bake_open(&open);
-    options.cache = NULL;
-    for (size_t count = 1; count <= COUNT_OF(edits); count++) {
-        assert_int_equal(probe_edit(&open, edits[count - 1]), STATUS_OK);
-        probe_baker fresh = probe_open(yard(), options);
-        for (size_t i = 0; i < count; i++) assert_int_equal(probe_edit(&fresh, edits[i]), STATUS_OK);
-
-        probe again = probe_bake_open(&open), wanted = probe_bake_open(&fresh);
-        probe_expect_same(&again, &wanted);
-        expect(!have_same_light(&again, &last), "edit %zu changed nothing", count);
-        probe_free(&wanted);
-        probe_free(&last);
-        probe_close(&fresh);
-        last = again;
+    static const char *const changes[] = {
+        "'color': [1, 0.5, 0.2], 'intensity': 20",
+        "'intensity': 0",
+        "'translation': [1, 1.5, -1]", /* into the globe */
+        "'type': 'spot', 'intensity': 80, 'rotation': [-0.707, 0, 0, 0.707]",
+        "'type': 'point', 'intensity': 30, 'extras': {'bake_radius': 0.15}",
+        "'type': 'rect', 'intensity': 200, 'size': 0.4, 'rotation': [-0.707, 0, 0, 0.707]",
+        "'extras': {'bake_group': 'night'}",
+        "'extras': {'bake_mode': 'shadowmask'}",
+    };
+    int choice = random_below(&e->seed, 10), *chosen = &e->lamps[random_below(&e->seed, e->lamp_count)];
+    if (choice == 0 || e->lamp_count == 0) {
+        e->lamps[e->lamp_count++] = e->node_count++;
+        return format_text("[{'add': {'type': 'point', 'intensity': 40, 'position': %s}}]",
+                           random_place(e).text);
     }
-    probe_free(&last);
+    int node = *chosen;
+    if (choice == 1) {
+        *chosen = e->lamps[--e->lamp_count];
+        return format_text("[{'node': %d, 'remove': true}]", node);
+    }
+    if (choice < 6)
+        return format_text("[{'node': %d, 'translation': %s}]", choice == 2 ? BALL : node,
+                           random_place(e).text);
+    return format_text("[{'node': %d, %s}]", node, changes[random_below(&e->seed, COUNT_OF(changes))]);
+}
+
+static void expect_as_fresh(probe_baker *open, probe_options options)
+{
+    options.cache = NULL;
+    probe_baker fresh = probe_open(yard(), options);
+    error err;
+    expect_ok(baker_load(fresh.baker, &fresh.source, open->edits, &err), &err);
+    probe again = probe_bake_open(open), wanted = probe_bake_open(&fresh);
+    probe_expect_same(&again, &wanted);
+    probe_free(&again);
+    probe_free(&wanted);
+    probe_close(&fresh);
+}
+
+static void stop_bake(probe_baker *open, double fraction)
+{
+    probe unfinished;
+    status st = probe_bake_until(open, fraction, &unfinished);
+    expect(st == STATUS_STOPPED || st == STATUS_OK, "a stopped bake gave status %d", st);
+    probe_free(&unfinished);
+}
+
+static void try_edits(probe_options options, uint64_t seed)
+{
+    editor e = {seed, {LAMP}, 1, NODES};
+    probe_baker open = probe_open(yard(), options);
+    expect_as_fresh(&open, options);
+    for (int i = 0; i < 8; i++) {
+        short_text edit = next_edit(&e);
+        expect(probe_edit(&open, edit.text) == STATUS_OK, "%s was refused", edit.text);
+        if (random_below(&e.seed, 3) == 0) stop_bake(&open, random_between(&e.seed, 0, 1));
+        expect_as_fresh(&open, options);
+    }
     probe_close(&open);
 }
 
-static void edits_give_the_bytes_of_a_new_baker(void **state)
+static void any_run_of_edits_gives_the_bytes_of_a_new_baker(void **state)
 {
     (void)state;
-    memory_cache *c = memory_cache_new();
-    expect_edits_as_fresh((probe_options){.texel_size = 0.1});
-    expect_edits_as_fresh((probe_options){.texel_size = 0.1, .light_radius = 0.1, .cache = &c->cache});
-    expect_edits_as_fresh((probe_options){.texel_size = 0.1, .double_sided = "brighter"});
-    expect_edits_as_fresh((probe_options){.texel_size = 0.1, .detail_lighting = "vertex"});
-    expect_edits_as_fresh((probe_options){.texel_size = 0.1, .camera = "0,2,3,0,0,0,40"});
-    memory_cache_free(c);
+    static const char *const kinds[] = {
+        "{}",
+        "{'bounces': 0, 'quality': 'exact', 'page_size': 64}",
+        "{'sky': [0.2, 0.3, 0.5], 'light_radius': 0.1, 'layers': ['direction', 'ao'], 'probes': 2}",
+        "{'double_sided': 'brighter'}",
+        "{'detail_lighting': 'vertex', 'quality': 'preview'}",
+        "{'camera': [0, 2, 3, 0, 0, 0, 40]}",
+    };
+    for (long seed = 0; seed < seed_count("BAKER_SEEDS", 1); seed++)
+        for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+            if (getenv("BAKER_SEEDS")) print_message("seed %ld, %s\n", seed, kinds[kind]);
+            memory_cache *c = memory_cache_new();
+            probe_options options = rough;
+            options.more = kinds[kind], options.cache = &c->cache, options.threads = 1 + (int)(kind % 2);
+            try_edits(options, 1000 + (uint64_t)seed * COUNT_OF(kinds) + kind);
+            memory_cache_free(c);
+        }
 }
 
 static void a_refused_edit_changes_nothing(void **state)
 {
     (void)state;
-    probe_baker b = probe_open(yard(), (probe_options){.texel_size = 0.1});
+    probe_baker b = probe_open(yard(), rough);
     probe before = probe_bake_open(&b);
-    assert_int_equal(probe_edit(&b, "[{'node': 3, 'intensity': 5}, {'node': 99, 'intensity': 5}]"),
+    assert_int_equal(probe_edit(&b, "[{'node': 5, 'intensity': 5}, {'node': 99, 'intensity': 5}]"),
                      STATUS_USAGE);
     probe after = probe_bake_open(&b);
     probe_expect_same(&before, &after);
@@ -81,11 +146,164 @@ static void a_refused_edit_changes_nothing(void **state)
     probe_close(&b);
 }
 
+/* A file that is saved again ------------------------------------------------------------------------------
+ */
+
+static void brighten(model *m) { model_light(m, (lamp){LIGHT_POINT, .intensity = 9, .at = {0, 2, 0}}); }
+static void set_moving(model *m) { model_extras(m, PANE, "{'bake_role': 'moving'}"); }
+static void rename_floor(model *m) { model_name(m, FLOOR, "Ground"); }
+static void repaint(model *m)
+{
+    json_object_set_new(json_array_get(json_object_get(model_json(m), "materials"), 0), "emissiveFactor",
+                        json_pack("[iii]", 1, 0, 0));
+}
+
+/* Tiles show that the baker has kept its objects. */
+static void a_saved_file_keeps_what_it_has_not_changed(void **state)
+{
+    (void)state;
+    const struct {
+        void (*change)(model *m);
+        bool keeps;
+    } saves[] = {{brighten, true}, {rename_floor, true}, {set_moving, false}, {repaint, false}};
+    for (size_t i = 0; i < COUNT_OF(saves); i++) {
+        probe_baker b = probe_open(yard(), rough);
+        probe first = probe_bake_open(&b), wanted;
+        model *m = yard();
+        saves[i].change(m);
+        bytes file = model_finish(m);
+        error err;
+        expect_ok(baker_load(b.baker, &(gltf_source){.file = span_of(&file)}, NULL, &err), &err);
+        probe again = probe_bake_open(&b);
+        expect_ok(probe_try_file(span_of(&file), rough, &wanted, &err), &err);
+        probe_expect_same(&again, &wanted);
+        assert_int_equal(again.tiles.count, saves[i].keeps ? 2 : 0);
+        probe_free(&first), probe_free(&again), probe_free(&wanted);
+        probe_close(&b);
+        array_free(&file);
+    }
+}
+
+/* Tiles ----------------------------------------------------------------------------------------------------
+ */
+
+static unsigned next_16(const uint8_t **at)
+{
+    *at += 2;
+    return (*at)[-2] | (unsigned)(*at)[-1] << 8;
+}
+
+static float next_half(const uint8_t **at)
+{
+    unsigned bits = next_16(at), exponent = bits >> 10;
+    return ldexpf((float)((bits & 1023) + (exponent ? 1024 : 0)), (int)(exponent ? exponent : 1) - 25);
+}
+
+/* Into the pages of an earlier result, whose intensity is 1. Returns how many there were. */
+static int show_tiles(probe *screen, const probe_file *tiles)
+{
+    int count = 0;
+    for (const uint8_t *at = tiles->content.items; at != tiles->content.items + tiles->content.count;
+         count++) {
+        page *p = &screen->pages.items[next_16(&at)];
+        unsigned left = next_16(&at), top = next_16(&at), width = next_16(&at), height = next_16(&at);
+        for (unsigned y = top; y < top + height; y++)
+            for (vec3 *t = &p->texels[y * p->width + left]; t < &p->texels[y * p->width + left + width]; t++)
+                t->x = next_half(&at), t->y = next_half(&at), t->z = next_half(&at);
+    }
+    return count;
+}
+
+static void expect_alike(const probe *screen, const probe *wanted, double tolerance)
+{
+    for (int i = 0; i < 16; i++) {
+        dvec3 at = {-7.5 + i, 0, 0.5};
+        expect_near(probe_lux(screen, at), probe_lux(wanted, at), tolerance * probe_lux(wanted, at));
+    }
+}
+
+/* Two lamps, 16 m apart, each of which lights only its own end. */
+static model *corridor(void)
+{
+    model *m = model_new();
+    model_place(m, model_mesh(m), (pose){0});
+    model_room(m, XYZ(-10, 0, -1), XYZ(10, 2, 1));
+    model_light(m, (lamp){LIGHT_POINT, .intensity = 50, .at = {-8, 1, 0}, .range = 3});
+    model_light(m, (lamp){LIGHT_POINT, .intensity = 500, .at = {4, 1.5, 0}});
+    return m;
+}
+
+static void tiles_bring_direct_light_and_then_all(void **state)
+{
+    (void)state;
+    probe_baker b = probe_open(corridor(), (probe_options){.texel_size = 0.05, .indirect_quality = "low"});
+    probe screen = probe_bake_open(&b);
+    assert_int_equal(screen.tiles.count, 0);
+    double before = probe_lux(&screen, XYZ(-7, 0, 0));
+
+    assert_int_equal(probe_edit(&b, "[{'node': 1, 'translation': [-7, 1, 0]}]"), STATUS_OK);
+    probe moved = probe_bake_open(&b);
+    assert_int_equal(moved.tiles.count, 2);
+    assert_string_equal(moved.tiles.items[0].name, "direct");
+    const page *p = screen.pages.items;
+    assert_in_range(show_tiles(&screen, &moved.tiles.items[0]), 1, p->width * p->height / (64 * 64) - 1);
+    expect_near(probe_lux(&screen, XYZ(-7, 0, 0)) - before, 50 * (1 - 1 / 81.0) - 17.7 * (1 - 4 / 81.0), 1);
+    assert_string_equal(moved.tiles.items[1].name, "all");
+    show_tiles(&screen, &moved.tiles.items[1]);
+    expect_alike(&screen, &moved, 0.021);
+
+    /* The next edit undoes one that was stopped, and so changes nothing but what that one sent. */
+    probe stopped;
+    assert_int_equal(probe_edit(&b, "[{'node': 1, 'translation': [-3, 1, 0]}]"), STATUS_OK);
+    assert_int_equal(probe_bake_until(&b, 0.7, &stopped), STATUS_STOPPED);
+    assert_int_equal(stopped.tiles.count, 1);
+    show_tiles(&screen, &stopped.tiles.items[0]);
+    assert_int_equal(probe_edit(&b, "[{'node': 1, 'translation': [-7, 1, 0]}]"), STATUS_OK);
+    probe undone = probe_bake_open(&b);
+    show_tiles(&screen, &undone.tiles.items[0]);
+    expect_alike(&screen, &moved, 0.021);
+
+    probe_free(&screen), probe_free(&moved), probe_free(&stopped), probe_free(&undone);
+    probe_close(&b);
+}
+
+/* Memory ---------------------------------------------------------------------------------------------------
+ */
+
+static size_t heap_bytes(void)
+{
+    struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+}
+
+static void a_thousand_edits_leave_memory_flat(void **state)
+{
+    (void)state;
+#ifdef __SANITIZE_ADDRESS__
+    skip(); /* which has a heap of its own */
+#endif
+    probe_baker b = probe_open(corridor(), (probe_options){.texel_size = 1, .indirect_quality = "low"});
+    editor e = {.seed = 1};
+    size_t settled = 0;
+    for (int i = 0; i < 1000; i++) {
+        json_array_clear(b.edits);
+        short_text edit = format_text("[{'node': 2, 'translation': %s}]", random_place(&e).text);
+        assert_int_equal(probe_edit(&b, edit.text), STATUS_OK);
+        stop_bake(&b, i % 2 ? 0.7 : 1);
+        if (i < 100 && heap_bytes() > settled) settled = heap_bytes();
+    }
+    assert_in_range(heap_bytes(), 1, settled + settled / 10);
+    probe_close(&b);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(edits_give_the_bytes_of_a_new_baker),
+        cmocka_unit_test(any_run_of_edits_gives_the_bytes_of_a_new_baker),
         cmocka_unit_test(a_refused_edit_changes_nothing),
+        cmocka_unit_test(a_saved_file_keeps_what_it_has_not_changed),
+        cmocka_unit_test(tiles_bring_direct_light_and_then_all),
+        cmocka_unit_test(a_thousand_edits_leave_memory_flat),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

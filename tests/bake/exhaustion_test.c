@@ -168,7 +168,7 @@ static void fail_each_allocation(const bake_request *request)
     error err = {""};
     trial.tried = trial.faults = trial.live_count = 0;
     trial.is_on = true;
-    status st = bake_once(request, &(bake_sink){&is_whole, on_progress, NULL, on_file}, &err);
+    status st = bake_once(request, &(bake_sink){&is_whole, on_progress, NULL, on_file, NULL}, &err);
     trial.is_on = false;
     if (trial.is_child) {
         bool is_clean =
@@ -362,7 +362,7 @@ static void a_glb_cut_short_anywhere_is_refused(void **state)
         bool is_whole = false;
         error err;
         request.scene.file.size = size;
-        assert_int_equal(bake_once(&request, &(bake_sink){&is_whole, on_progress, NULL, on_file}, &err),
+        assert_int_equal(bake_once(&request, &(bake_sink){&is_whole, on_progress, NULL, on_file, NULL}, &err),
                          STATUS_BAD_SCENE);
         expect_text(err.message, size < 4 ? "not a GLB" : "cut short");
         assert_true(!is_whole && trial.live_count == 0);

@@ -196,7 +196,7 @@ static void pages_that_do_not_change_are_neither_shaded_nor_compressed(void **st
                                key_of(span_of(&after.files.items[i].content)));
     expect(changed > 0 && changed < after.pages.count, "%zu pages of %zu changed", changed,
            after.pages.count);
-    assert_int_equal(c->puts - puts, 2 * changed); /* a page is one tile, and one file */
+    assert_int_equal(c->puts - puts, 2 * changed + 1); /* a page is one tile and one file; and the marks */
     probe_free(&before);
     probe_free(&after);
     memory_cache_free(c);

@@ -80,7 +80,7 @@ static double time_method(const method *how, const scene *s, const atlas *a)
     for (size_t i = 0; i < beams.count; i++) {
         binned_beam set = {.beam = &beams.items[i]};
         beam_trace trace;
-        must(trace_beam(t, &l, set.beam, NULL, &trace) && bins_from_trace(&l, &c, &trace, &set));
+        must(trace_beam(t, &l, set.beam, NULL, &trace) && bins_from_trace(&l, &c, &trace, NULL, &set));
         binned_beam_free(&set);
     }
     array_free(&beams);

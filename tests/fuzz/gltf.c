@@ -1,5 +1,6 @@
 /* The glTF reader, up to a scene with its images, and the packer. */
 #include "core/io/gltf/gltf.h"
+#include "core/io/gltf/light_images.h"
 #include "tests/fuzz/fuzz.h"
 
 /* Few mutations of a GLB leave its lengths right. So an input may also be a GLB from its JSON on, and then
@@ -36,6 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     gltf_faults faults = {0};
     if (gltf_parse(&source, &doc, &err) == STATUS_OK && gltf_read_scene(doc, &s, &err) == STATUS_OK) {
         gltf_read_images(doc, &s, true, &(pool){.threads = 1}, &faults, &err);
+        light_images_read(doc, &s, &faults, &err);
         gltf_pack(&source, &packed, &err);
     }
     array_free(&faults);

@@ -14,7 +14,7 @@ static void on_progress(void *context, const char *stage, double fraction)
     expect(fraction > p->progress && fraction <= 1, "%s went from %g to %g", stage, p->progress, fraction);
     if (strcmp(stage, "direct") == 0) p->in_direct += fraction - p->progress;
     if (strcmp(stage, "indirect") == 0) p->in_indirect += fraction - p->progress;
-    p->progress = fraction;
+    p->progress = fraction, p->stop = fraction > p->stops_after;
 }
 
 static void on_warning(void *context, const json_t *warning)
@@ -281,10 +281,21 @@ static bake_request request_for(span file, const probe_options *options)
     return request;
 }
 
+static status on_tiles(void *context, const char *light, const json_t *base, span content, error *err)
+{
+    (void)err;
+    probe *p = context;
+    probe_file tiles = {0};
+    snprintf(tiles.name, sizeof tiles.name, "%s", light);
+    assert_true(json_array_size(base) > 0 && bytes_append(&tiles.content, content.data, content.size) &&
+                array_push(&p->tiles, tiles));
+    return STATUS_OK;
+}
+
 static bake_sink begin_probe(probe *p)
 {
-    *p = (probe){.warnings = json_array(), .progress = -1};
-    return (bake_sink){p, on_progress, on_warning, on_file};
+    *p = (probe){.warnings = json_array(), .progress = -1, .stops_after = INFINITY};
+    return (bake_sink){p, on_progress, on_warning, on_file, on_tiles};
 }
 
 static void read_result(probe *p)
@@ -311,6 +322,7 @@ probe_baker probe_open(model *m, probe_options options)
     probe_baker b = {.file = model_finish(m)};
     bake_request request = request_for(span_of(&b.file), &options);
     error err;
+    b.source = request.scene, b.edits = json_array();
     b.threads = request.threads, b.named = request.files;
     expect_ok(baker_open(&request, &b.baker, &err), &err);
     return b;
@@ -318,9 +330,12 @@ probe_baker probe_open(model *m, probe_options options)
 
 status probe_edit(probe_baker *b, const char *edits)
 {
-    json_t *list = parse_quoted(edits);
-    status st = baker_edit(b->baker, list, &(error){0});
-    json_decref(list);
+    json_t *more = parse_quoted(edits), *all = json_copy(b->edits);
+    json_array_extend(all, more);
+    status st = baker_load(b->baker, &b->source, all, &(error){0});
+    if (st == STATUS_OK) json_array_extend(b->edits, more);
+    json_decref(all);
+    json_decref(more);
     return st;
 }
 
@@ -334,11 +349,21 @@ probe probe_bake_open(probe_baker *b)
     return p;
 }
 
+status probe_bake_until(probe_baker *b, double fraction, probe *out)
+{
+    bake_sink sink = begin_probe(out);
+    out->stops_after = fraction, b->threads->stop = &out->stop;
+    status st = baker_bake(b->baker, &sink, &(error){0});
+    b->threads->stop = NULL;
+    return st;
+}
+
 void probe_close(probe_baker *b)
 {
     baker_close(b->baker);
     uv_pool_free(b->threads);
     named_files_free(&b->named);
+    json_decref(b->edits);
     array_free(&b->file);
 }
 
@@ -360,6 +385,8 @@ probe probe_bake(model *m, probe_options options)
 
 void probe_free(probe *p)
 {
+    for (size_t i = 0; i < p->tiles.count; i++) array_free(&p->tiles.items[i].content);
+    array_free(&p->tiles);
     for (size_t i = 0; i < p->files.count; i++) array_free(&p->files.items[i].content);
     for (size_t i = 0; i < p->pages.count; i++) page_free(&p->pages.items[i]);
     array_free(&p->files);

@@ -49,10 +49,14 @@ typedef struct {
 } probe_triangle;
 
 typedef struct {
-    ARRAY(probe_file) files;       /* in the order that they came */
-    json_t *warnings;              /* those that the sink was told of */
-    double progress;               /* the last that it was told of */
+    ARRAY(probe_file) files; /* in the order that they came */
+    json_t *warnings;        /* those that the sink was told of */
+    double progress;         /* the last that it was told of */
+    double stops_after;      /* it sets the next at that progress */
+    atomic_bool stop;
     double in_direct, in_indirect; /* how much of that was made in those stages */
+
+    ARRAY(probe_file) tiles; /* named by their light */
 
     json_t *manifest, *report;
     ARRAY(page) pages;
@@ -69,6 +73,8 @@ void probe_free(probe *p);
 typedef struct {
     bytes file;
     named_files named;
+    gltf_source source;
+    json_t *edits; /* so far */
     pool *threads;
     baker *baker;
 } probe_baker;
@@ -76,6 +82,10 @@ typedef struct {
 probe_baker probe_open(model *m, probe_options options); /* Frees the model. */
 status probe_edit(probe_baker *b, const char *edits);    /* A JSON array, with ' for ". */
 probe probe_bake_open(probe_baker *b);
+
+/* Stops the bake once its progress has passed a fraction. The caller frees *out, which has what came so far.
+ */
+status probe_bake_until(probe_baker *b, double fraction, probe *out);
 void probe_close(probe_baker *b);
 
 /* Opens a baker, bakes and closes it. */

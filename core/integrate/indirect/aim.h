@@ -15,6 +15,7 @@ typedef struct {
 
 typedef struct {
     int count;
+    float by_lobes; /* their shares in all */
     lobe items[MOST_LOBES];
 } lobe_set;
 

@@ -82,8 +82,7 @@ void LANES_NAME(aim_kernel)(const ray_fan *fan, uint32_t first, ray *rays, aimed
        depth = fractions(first, DEPTH_STEP, (uint32_t)(more_shifts >> 32));
 
     const lobe *lobes = fan->lobes->items, *end = lobes + fan->lobes->count;
-    float by_cosine = 1;
-    for (const lobe *l = lobes; l < end; l++) by_cosine -= l->share;
+    float by_cosine = 1 - fan->lobes->by_lobes;
     vf3 way = dome_directions(normal, vf_min(choice / by_cosine, vf_splat(0.9999f)), around);
     float from = by_cosine;
     for (const lobe *l = lobes; l < end && from <= choice[LANES - 1]; from += l++->share) {

@@ -71,6 +71,7 @@ typedef struct {
     ray rays[RAY_STREAM];
     vec3 normals[RAY_STREAM];
     path_vertices vertices;
+    memo_tracer memo;
 } cell_gatherer;
 
 /* Rays ------------------------------------------------------------------------------------------------- */
@@ -137,7 +138,9 @@ static void follow(const cell_gatherer *g, const path_vertex *v, size_t number)
 
 static bool cast_queued(cell_gatherer *g)
 {
-    if (!radiance_cache_trace(g->job->view, g->rays, g->queued, &g->vertices)) return false;
+    if (!(g->job->memos ? memo_trace(&g->memo, g->job->view, g->rays, g->queued, &g->vertices)
+                        : radiance_cache_trace(g->job->view, g->rays, g->queued, &g->vertices)))
+        return false;
     for (const path_vertex *v = g->vertices.items; v != g->vertices.items + g->vertices.count; v++)
         follow(g, v, g->samples.count - g->queued + v->ray);
     g->queued = 0;
@@ -509,7 +512,9 @@ bool gather_cell(const gather_job *job, size_t cell_number, const guide *lobes_f
                        allocate(lobe_set, end - first),
                        allocate(uint32_t, cell->count),
                        .out = out};
-    bool ok = g.lobes && g.spare && gather_all(&g, end, lobes_from);
+    bool ok = (!job->memos || memo_begin(&job->memos[cell_number], &g.memo)) && g.lobes && g.spare &&
+              gather_all(&g, end, lobes_from);
+    if (job->memos) ok &= memo_end(&g.memo);
     array_free(&g.now.nodes), array_free(&g.now.numbers);
     array_free(&g.next.nodes), array_free(&g.next.numbers);
     array_free(&g.samples), array_free(&g.findings);
@@ -518,14 +523,6 @@ bool gather_cell(const gather_job *job, size_t cell_number, const guide *lobes_f
     free(g.lobes);
     free(g.spare);
     return ok;
-}
-
-void gathered_cell_record(gathered_cell *g, record *r)
-{
-    record_array(r, g->clusters);
-    record_array(r, g->spans);
-    record_array(r, g->lights);
-    record_array(r, g->kept);
 }
 
 void gathered_cell_free(gathered_cell *g)

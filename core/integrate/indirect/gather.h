@@ -4,8 +4,8 @@
  * The same rays serve several quantities, and the one that needs most decides: the light of each group, and
  * then perhaps the share of directions that is occluded, which has no noise in the open. */
 #pragma once
-#include "core/base/record.h"
 #include "core/integrate/indirect/guide.h"
+#include "core/integrate/indirect/ray_memo.h"
 
 typedef struct {
     double noise;      /* to aim for before smoothing, as a share of all the light */
@@ -24,6 +24,7 @@ typedef struct {
     bool keeps_rays;
     float ao_distance; /* 0 for no occlusion */
     uint32_t *members; /* gets those of the fine clusters */
+    ray_memo *memos;   /* one for each cell, or NULL */
 } gather_job;
 
 #define MAX_GATHERED (MAX_LIGHT_GROUPS + 1)
@@ -78,5 +79,4 @@ typedef struct {
 
 /* False if memory runs out. Either way the caller frees *out, which starts empty. */
 bool gather_cell(const gather_job *job, size_t cell_number, const guide *g, gathered_cell *out);
-void gathered_cell_record(gathered_cell *g, record *r);
 void gathered_cell_free(gathered_cell *g);

@@ -236,14 +236,37 @@ static status find_origins(void *context, size_t number, int worker, error *err)
 
 /* Guides ----------------------------------------------------------------------------------------------- */
 
+/* To the nearest positive number that has so many bits after its leading one. All of a lobe is rounded so. A
+ * small change to the light then leaves most rays just as they were, and a rebake need not cast those again.
+ */
+static inline float round_to_bits(float x, int kept)
+{
+    uint32_t bits, step = 1u << (23 - kept);
+    memcpy(&bits, &x, sizeof bits);
+    bits = (bits + step / 2) & -step;
+    memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
 static vec3 roots(vec3 a) { return (vec3){sqrtf(a.x), sqrtf(a.y), sqrtf(a.z)}; }
 
-/* With few transfers their spread says little, so the margin is wider. */
-static guide_box box_of(const light_origin *o)
+/* To a grid that is fixed in the world, wherever the `origin` of places is. */
+static float snap(float place, double origin, float extent)
 {
+    double step = round_to_bits(extent * 0.25f, 0);
+    return (float)(step * floor((origin + place) / step + 0.5) - origin);
+}
+
+/* With few transfers their spread says little, so the margin is wider. */
+static guide_box box_of(const light_origin *o, dvec3 origin)
+{
+    vec3 e =
+        addf(scalef(roots(o->variance), DEVIATIONS), scalef(roots(o->footprint), 0.3f + 1.5f / o->count));
+    e = (vec3){round_to_bits(e.x, 2), round_to_bits(e.y, 2), round_to_bits(e.z, 2)};
     return (guide_box){
-        o->mean,
-        addf(scalef(roots(o->variance), DEVIATIONS), scalef(roots(o->footprint), 0.3f + 1.5f / o->count)), 0};
+        {snap(o->mean.x, origin.x, e.x), snap(o->mean.y, origin.y, e.y), snap(o->mean.z, origin.z, e.z)},
+        e,
+        0};
 }
 
 static vec3 magnitudesf(vec3 a) { return (vec3){fabsf(a.x), fabsf(a.y), fabsf(a.z)}; }
@@ -299,7 +322,7 @@ static status make_guide(void *context, size_t number, int worker, error *err)
     light_origin origins[GUIDE_BOXES];
     guide *out = &l->guides[number];
     for (int k = 0, found = heaviest(&bins, origins); k < found; k++) {
-        guide_box b = box_of(&origins[k]);
+        guide_box b = box_of(&origins[k], ray_centre(l->transport->view.rays));
         float exposed = 0;
         for (int i = 0; i < count; i++) {
             const receiver_group *groups = l->findings[around[i]].receivers;
@@ -308,7 +331,7 @@ static status make_guide(void *context, size_t number, int worker, error *err)
                     exposed += falloff(&b, g->centre, g->normal) * g->weight * (i ? AROUND : 1);
         }
         if (!(exposed > 0)) continue;
-        b.intensity = origins[k].weight / exposed;
+        b.intensity = round_to_bits(origins[k].weight / exposed, 2);
         out->boxes[out->count++] = b;
     }
     return STATUS_OK;
@@ -339,11 +362,12 @@ void guide_lobes(const guide *g, vec3 position, vec3 normal, lobe_set *out)
     for (int i = 0; i < g->count && out->count < MOST_LOBES; i++) {
         const guide_box *b = &g->boxes[i];
         float share = falloffs[i] * (b->intensity - rest * area_seen(b, position) / (float)PI);
-        share = minf(share, 1);
+        share = round_to_bits(minf(share, 1), 1);
         if (!(share > LEAST_SHARE)) continue;
         out->items[out->count++] = (lobe){subf(b->centre, b->extent), scalef(b->extent, 2), share};
         total += share;
     }
-    for (int i = 0; total > 1 - LEAST_BY_COSINE && i < out->count; i++)
-        out->items[i].share *= (1 - LEAST_BY_COSINE) / total;
+    float aimed = round_to_bits(minf(total, 1 - LEAST_BY_COSINE), 2);
+    for (int i = 0; i < out->count; i++) out->items[i].share *= aimed / total;
+    out->by_lobes = aimed;
 }

@@ -1,8 +1,8 @@
 /* The light that beams do not carry: from emissive surfaces, from the sky, and from bounces. Its cost does
  * not depend on the number of lights. */
 #pragma once
-#include "core/base/plan.h"
 #include "core/film/film.h"
+#include "core/integrate/indirect/basis.h"
 #include "core/lights/light_set.h"
 #include "core/probes/probes.h"
 #include "core/settings.h"
@@ -13,7 +13,7 @@ bool indirect_is_needed(const scene *s, const light_set *lights, const sky *abov
 
 typedef struct {
     uint32_t number; /* in the scene */
-    film *film;      /* holds its direct light, and gets the rest. Only a leader needs that */
+    film *film;      /* holds its direct light, and gets the rest. */
     vec3 *point_lux; /* gets that of the job's points */
 } indirect_group;
 
@@ -34,10 +34,11 @@ typedef struct {
     film *ao;                     /* gets that */
     const receiver_point *points; /* further receivers, which reflect nothing */
     size_t point_count;
-    probe_set *probes; /* hold their direct light, and get the rest; or NULL. Only a leader needs them */
+    probe_set *probes; /* hold their direct light, and get the rest; or NULL. */
 
     pool *threads;
-    progress *progress; /* the plan takes all the steps of its stage */
+    progress *progress; /* it takes all the steps of its stage */
+    bool spends_basis;  /* so that its parts are freed as early as they can be */
 } indirect_job;
 
 static inline bool job_gathers(const indirect_job *job)
@@ -45,8 +46,5 @@ static inline bool job_gathers(const indirect_job *job)
     return job->bounces > 0 || sky_shines(job->sky) || job->ao_distance > 0;
 }
 
-typedef struct gathering gathering;
-
-/* Appends the job's steps, which work on what is returned. NULL if memory runs out. */
-gathering *indirect_plan(const indirect_job *job, work_plan *steps);
-void gathering_free(gathering *g); /* Accepts NULL. */
+/* The basis is zeroed, or is from an earlier job that differed only in its light. The caller frees it. */
+status indirect_add(const indirect_job *job, indirect_basis *basis, error *err);

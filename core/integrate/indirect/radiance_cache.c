@@ -37,7 +37,7 @@ static void add_vertices(const radiance_cache *view, live_rays *live, path_verti
         path_vertex *v = &out->items[out->count++];
         *v = (path_vertex){live->numbers[i], SURFEL_SKY, INFINITY, live->throughputs[i], {0, 0, 0}};
         if (!live->found[i]) {
-            v->albedo = narrow(scale(sky_radiance(view->sky, live->rays[i].direction), PI));
+            v->albedo = radiance_cache_sky(view, &live->rays[i]);
             continue;
         }
         v->surfel = SURFEL_NONE, v->distance = (float)hit->distance;
@@ -57,7 +57,8 @@ static void add_vertices(const radiance_cache *view, live_rays *live, path_verti
         if (found == SURFEL_NONE) continue;
         prefetch_reflectors(view, found);
         l->vertex->surfel = found;
-        l->vertex->albedo = narrow(material_rough_albedo(view->scene, hit->instance, hit->triangle, hit->at));
+        l->vertex->albedo = unpack_albedo(
+            pack_albedo(narrow(material_rough_albedo(view->scene, hit->instance, hit->triangle, hit->at))));
     }
 }
 

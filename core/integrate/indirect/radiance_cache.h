@@ -37,6 +37,28 @@ typedef struct {
 
 typedef ARRAY(path_vertex) path_vertices;
 
+/* A surface's albedo is rounded to what 32 bits hold: ten for the root of each channel, which is at most 1.
+ */
+#define ALBEDO_STEPS 1023
+
+static inline uint32_t pack_albedo(vec3 a)
+{
+    return (uint32_t)(sqrtf(a.x) * ALBEDO_STEPS + 0.5f) << 20 |
+           (uint32_t)(sqrtf(a.y) * ALBEDO_STEPS + 0.5f) << 10 | (uint32_t)(sqrtf(a.z) * ALBEDO_STEPS + 0.5f);
+}
+
+static inline vec3 unpack_albedo(uint32_t bits)
+{
+    vec3 roots = {(float)(bits >> 20), (float)(bits >> 10 & ALBEDO_STEPS), (float)(bits & ALBEDO_STEPS)};
+    return scalef(productf(roots, roots), 1.0f / (ALBEDO_STEPS * ALBEDO_STEPS));
+}
+
+/* As in path_vertex, for a ray that leaves the scene. */
+static inline vec3 radiance_cache_sky(const radiance_cache *view, const ray *r)
+{
+    return narrow(scale(sky_radiance(view->sky, r->direction), PI));
+}
+
 /* Follows up to RAY_STREAM rays with no end, through cut-outs and glass, to an opaque surface or the sky. It
  * replaces what *out held, and gives each ray's vertices from near to far. False if memory runs out. */
 bool radiance_cache_trace(const radiance_cache *view, const ray *rays, size_t count, path_vertices *out);

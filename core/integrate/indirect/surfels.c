@@ -307,7 +307,8 @@ status surfels_add_to_film(const surfel_set *set, surfel_light light, size_t pag
         tile_grid grid = p.tiles.pages[p.page];
         st = pool_for(threads, (size_t)grid.columns * (size_t)grid.rows, splat_tile, &p, err);
         if (st == STATUS_OK)
-            st = film_resolve(&p.tiles, p.page, f, &f->pages.items[p.page], CHANNEL_BAKED, threads, err);
+            st = film_resolve(&p.tiles, p.page, f, &f->pages.items[p.page], CHANNEL_BAKED, TILES_FREED,
+                              threads, err);
     }
     film_tiles_free(&p.tiles);
     return st;

@@ -96,31 +96,57 @@ static status trace_cell(void *context, size_t number, int worker, error *err)
         }
     }
     ok = ok && keep_transfers(&r) && array_trim(&r.out->surfaces) && array_trim(&r.out->sky);
+    r.out->traced = r.out->surfaces.count;
     place_openings(&r);
     array_free(&r.vertices);
     return ok ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-status transport_trace(const radiance_cache *view, const cluster_graph *links, double rays_per_surfel,
-                       pool *threads, progress_part part, transport *out, error *err)
+static status trace(transport *t, double rays_per_surfel, pool *threads, progress_part part, error *err)
 {
-    const cluster_set *set = view->coarse;
-    size_t light_count = set->clusters.count * view->group_count;
-    *out = (transport){.view = *view,
-                       .links = links,
-                       .cells = allocate(cell_transport, set->grid->cells.count),
-                       .sampling = allocate(cluster_sampling, set->clusters.count),
-                       .lights = allocate(cluster_light, light_count),
-                       .gathered = allocate(vec3, light_count)};
-    out->view.gathered = out->gathered;
-    if (!out->cells || !out->sampling || !out->lights || !out->gathered) return FAIL_MEMORY(err);
+    const cluster_set *set = t->view.coarse;
+    t->cells = allocate(cell_transport, set->grid->cells.count);
+    t->sampling = allocate(cluster_sampling, set->clusters.count);
+    if (!t->cells || !t->sampling) return FAIL_MEMORY(err);
     for (size_t i = 0; i < set->clusters.count; i++) {
         const cluster *c = &set->clusters.items[i];
         float size = cluster_surfels(set)[c->leader].size;
-        out->sampling[i].rays = LANES * (float)ceil(rays_per_surfel * c->count / LANES);
-        out->sampling[i].usual_density = (float)rays_per_surfel / (size * size);
+        t->sampling[i].rays = LANES * (float)ceil(rays_per_surfel * c->count / LANES);
+        t->sampling[i].usual_density = (float)rays_per_surfel / (size * size);
     }
-    return progress_for(part, threads, set->grid->cells.count, trace_cell, out, err);
+    return progress_for(part, threads, set->grid->cells.count, trace_cell, t, err);
+}
+
+static status undo_shooting(void *context, size_t number, int worker, error *err)
+{
+    (void)worker, (void)err;
+    const transport *t = context;
+    cell_transport *r = &t->cells[number];
+    r->surfaces.count = r->traced;
+    for (size_t i = 0; i < r->traced; i++)
+        r->surfaces.items[i].share =
+            1 / t->sampling[coarse_cluster_of(&t->view, r->surfaces.items[i].receiver)].rays;
+    return STATUS_OK;
+}
+
+static void drop_light(transport *t)
+{
+    free(t->lights);
+    free(t->gathered);
+    free(t->earlier);
+}
+
+status transport_begin(transport *t, const radiance_cache *view, const cluster_graph *links,
+                       double rays_per_surfel, pool *threads, progress_part part, error *err)
+{
+    size_t count = view->coarse->clusters.count * view->group_count;
+    drop_light(t);
+    *t = (transport){
+        *view, links, t->cells, t->sampling, allocate(cluster_light, count), allocate(vec3, count), NULL};
+    t->view.gathered = t->gathered;
+    if (!t->lights || !t->gathered) return FAIL_MEMORY(err);
+    return t->cells ? pool_for(threads, view->coarse->grid->cells.count, undo_shooting, t, err)
+                    : trace(t, rays_per_surfel, threads, part, err);
 }
 
 /* Solving ---------------------------------------------------------------------------------------------- */
@@ -284,8 +310,6 @@ void transport_free(transport *t)
     transport_drop_transfers(t);
     free(t->cells);
     free(t->sampling);
-    free(t->lights);
-    free(t->gathered);
-    free(t->earlier);
+    drop_light(t);
     *t = (transport){0};
 }

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     ARRAY(surface_transfer) surfaces;
     ARRAY(sky_transfer) sky;
+    size_t traced; /* of the first: those that follow from the geometry. Shots come after them */
 } cell_transport;
 
 /* Of one coarse cluster. */
@@ -62,9 +63,11 @@ static inline cluster_light *lights_of(const transport *t, uint32_t cluster_numb
     return &t->lights[(size_t)cluster_number * t->view.group_count];
 }
 
-/* Borrows the links, and what the view does. Whether or not it fails, the caller frees *out. */
-status transport_trace(const radiance_cache *view, const cluster_graph *links, double rays_per_surfel,
-                       pool *threads, progress_part part, transport *out, error *err);
+/* Gives a transport no light but the view's, and undoes all shooting. It borrows the links, and what the view
+ * does. The first time, when it is zeroed, its rays are traced; later views must have the same clusters and
+ * sky. Whether or not it fails, the caller frees it. */
+status transport_begin(transport *t, const radiance_cache *view, const cluster_graph *links,
+                       double rays_per_surfel, pool *threads, progress_part part, error *err);
 
 /* Carries the sky and the reflectors' direct light through so many bounces. Afterwards `gathered` lacks only
  * the last of them. */

@@ -42,11 +42,13 @@ typedef struct {
 
 typedef ARRAY(gltf_fault) gltf_faults;
 
-/* Completes the document's scene: decodes the images that shape its lights, those that decide what light
+/* Completes the document's scene: decodes the images that decide what light
  * passes and what is emitted, and with `albedo` those that colour a bounce. Until then every surface is
  * opaque. An image that cannot be read is left out, with a message added to `faults`. */
 status gltf_read_images(const gltf *doc, scene *s, bool albedo, pool *threads, gltf_faults *faults,
                         error *err);
+
+span gltf_image_file(const gltf *doc, size_t index); /* borrowed; empty if it has none */
 
 /* Where one node's primitive is in the atlas: position in the page, from 0 to 1, is
  * TEXCOORD_<texcoord> * scale + offset. */

@@ -1,7 +1,6 @@
 /* Decodes the images that a bake needs. All are measured before any is decoded, so that a small file which
  * asks for too many pixels is refused at once. */
 #include "core/io/gltf/document.h"
-#include "core/io/gltf/light_images.h"
 #include "core/io/image/decode.h"
 #include "core/scene/material.h"
 
@@ -122,8 +121,16 @@ static status run(decoder *d, bool albedo, pool *threads, gltf_faults *faults, e
         error_format(&faults->items[faults->count - 1].what, "%s, so its materials are baked without it",
                      d->jobs[i].fault);
     }
-    TRY(light_images_read(d->doc, s, faults, err));
     return materials_prepare(s, err);
+}
+
+span gltf_image_file(const gltf *doc, size_t index)
+{
+    item image = item_at(json_object_get(doc->root, "images"), "image", index);
+    uint32_t number;
+    bool is_there = item_index(&image, "bufferView", doc->views.count, &number, &(error){0}) == STATUS_OK &&
+                    number != GLTF_NONE;
+    return is_there ? gltf_view_content(doc, number) : (span){0};
 }
 
 status gltf_read_images(const gltf *doc, scene *s, bool albedo, pool *threads, gltf_faults *faults,

@@ -1,6 +1,7 @@
 #include "core/tools/render/render.h"
 
 #include "core/io/gltf/added.h"
+#include "core/io/gltf/light_images.h"
 #include "core/io/gltf/view.h"
 #include "core/tools/render/background.h"
 #include "core/tools/render/inferred_roles.h"
@@ -41,6 +42,7 @@ static status load_images(renderer *s, error *err)
 {
     gltf_faults faults = {0};
     status st = gltf_read_images(s->doc, &s->scene, true, s->request->threads, &faults, err);
+    if (st == STATUS_OK) st = light_images_read(s->doc, &s->scene, &faults, err);
     array_free(&faults);
     return st;
 }
