@@ -136,7 +136,7 @@ export class LampForm {
     #buildRow(field, changed) {
         const input = element("input", { ...field.input, id: `lamp-${field.name}` });
         const caption = element("span", {});
-        const fault = element("p", { role: "alert", id: `${input.id}-fault` });
+        const fault = element("p", { className: "problem", role: "alert", id: `${input.id}-fault` });
         input.setAttribute("aria-describedby", fault.id);
         if (field.name === "group") input.setAttribute("list", this.#groups.id);
         /** @param {string} text */

@@ -18,11 +18,15 @@ import { inPageWords, messageOf } from "./words.js";
  */
 
 const RETRY_MS = 2000;
-const CONFLICT = 409; // to cancelling a job that has just ended
+const CONFLICT = 409;
 const OFFLINE = "The server does not answer. Your edits are kept, and will be baked when it is back.";
 
 /** @param {Draft} a @param {Draft} b */
 export const areAlike = (a, b) => a === b || JSON.stringify(a.edits) === JSON.stringify(b.edits);
+
+/** Gives the job as it has ended, which may be by itself. @param {string} id */
+const stop = (id) =>
+    api.cancelJob(id).catch((error) => (api.isRefusal(error, CONFLICT) ? api.getJob(id) : Promise.reject(error)));
 
 export class Rebaker {
     /** The done job whose result is on screen, and what it was baked from. */
@@ -161,7 +165,7 @@ export class Rebaker {
                 if (this.#isHeld && !hasShown) return;
                 wasOvertaken = true;
                 stopTiles.abort();
-                api.cancelJob(posted.id).then(resolve, (error) => api.isRefusal(error, CONFLICT) || reject(error));
+                stop(posted.id).then(resolve, reject);
             };
             /** @param {TilesEvent} event */
             const preview = async (event) => {

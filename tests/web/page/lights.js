@@ -5,6 +5,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { promisify } from "node:util";
 import { edit, fileOf, grab, handleAt, holdBack, rebaked, type, untilSeriesIs } from "../editing.js";
 import { litYard, plateOverFloor } from "../floors.js";
+import { bake, download, field, problems } from "../hands.js";
 import { bulbAndWall } from "../sheets.js";
 import { BLOCK, until, viewDifference } from "../visit.js";
 
@@ -21,9 +22,6 @@ async function shadowAcross(visit) {
     assert.ok(dark.length > 20, "the plate casts a shadow");
     return dark.reduce((sum, i) => sum + (2 * ((i % columns) + 0.5)) / columns - 1, 0) / dark.length;
 }
-
-/** The texts of the page's errors that can be seen. */
-const errorsOn = (page) => page.locator("[role=alert]:visible, #rebake.problem:visible").filter({ hasText: /./ }).allTextContents();
 
 export async function shadowsFollowADraggedLight(visit) {
     const { page, server } = visit;
@@ -59,7 +57,7 @@ export async function showsAnotherAtlasAfresh(visit) {
     await page.mouse.up();
     assert.notDeepEqual(await surfaces(job), await surfaces(first));
     assert.ok(Math.abs((await handleAt(page)).x - start.x - 60) < 2, "the drag outlasts the change");
-    assert.deepEqual(await errorsOn(page), []);
+    assert.deepEqual(await problems(page), []);
 
     const baked = await visit.photograph();
     await page.check("[value=live]");
@@ -79,7 +77,7 @@ export async function savedEditsBakeTheSameFromTheCommandLine(visit) {
         await page.selectOption("#lamp-list", "Lamp");
         await page.fill("#lamp-color", "#ff8000");
         await type(page, "intensity", "-3");
-        assert.deepEqual(await errorsOn(page), ["Give 0 or more, such as 100."]);
+        assert.deepEqual(await problems(page), ["Give 0 or more, such as 100."]);
         await visit.shoot("lights-fault");
         await type(page, "intensity", "250");
         await type(page, "size", "0.2");
@@ -100,15 +98,14 @@ export async function savedEditsBakeTheSameFromTheCommandLine(visit) {
     assert.deepEqual([spare, more], [{ node: '<b>"Spare"</b>', remove: true }, []]);
     assert.deepEqual([add.name, add.position[1], add.spot.outerConeAngle], ["Spot 1", 1.5, Math.PI / 6]);
     assert.deepEqual(await page.locator("#groups label").allTextContents(), ["No group", "night"]);
-    assert.deepEqual(await errorsOn(page), []);
+    assert.deepEqual(await problems(page), []);
     await untilSeriesIs(server, first, job);
     await visit.shoot("lights");
 
     const cwd = visit.folder();
-    const [saved] = await Promise.all([page.waitForEvent("download"), page.click("#save-edits")]);
-    await saved.saveAs(`${cwd}/edits.json`);
+    const saved = await download(page, "#save-edits");
     writeFileSync(`${cwd}/yard.gltf`, JSON.stringify(yard.json));
-    const flags = ["--edits=edits.json", "--texel-size=0.2", "--bounces=0", "--server=", "--quiet"];
+    const flags = [`--edits=${saved}`, "--texel-size=0.2", "--bounces=0", "--server=", "--quiet"];
     await run(`${visit.build}/beambake`, ["bake", "yard.gltf", "-o", "out", ...flags], { cwd });
     assert.ok(readFileSync(`${cwd}/out/lightmap-0.exr`).equals(await fileOf(server, job, "lightmap-0.exr")));
 
@@ -134,27 +131,20 @@ export async function aDownloadIsOfWhatIsOnScreen(visit) {
     assert.equal(await page.locator(`a[href*="${first.id}/"]:visible`).count(), 0, "no link is to the old files");
     await visit.shoot("lights-rebaking");
 
-    const download = page.waitForEvent("download");
-    await page.click("#download");
+    const archive = download(page);
+    await page.waitForSelector("#download >> text=when baked");
     const job = await rebaked(visit, release);
-    const cwd = visit.folder();
-    await (await download).saveAs(`${cwd}/result.tar.gz`);
-    const { stdout } = await run("tar", ["xOf", "result.tar.gz", "--wildcards", "*lightmap-0.exr"], { cwd, encoding: "buffer" });
+    const { stdout } = await run("tar", ["-xzOf", await archive, "lightmap-0.exr"], { encoding: "buffer" });
     assert.ok(stdout.equals(await fileOf(server, job, "lightmap-0.exr")));
     assert.ok(!stdout.equals(await fileOf(server, first, "lightmap-0.exr")));
 }
 
 /** Once with its rebake done, and once before the server has heard of it. */
 export async function aMoveOutlastsAChangeOfSettings(visit) {
-    const { page, server } = visit;
+    const { page } = visit;
     const bakeWith = async (bounces) => {
-        await page.locator("#more").evaluate((details) => (details.open = true));
-        await page.fill("[name=bounces]", String(bounces));
-        await page.click("#bake");
-        return until(async () => {
-            const job = await server.call(`v1/jobs/${visit.jobId}`);
-            return job.settings.bounces === bounces && (await page.isVisible(`#stage.ready[data-job="${job.id}"]`)) && job;
-        });
+        await (await field(page, "bounces")).fill(String(bounces));
+        return bake(visit);
     };
     await edit(visit, litYard());
     await page.selectOption("#lamp-list", "Lamp");
@@ -194,7 +184,7 @@ export async function tappingTheArrowsGivesNoError(visit) {
     const end = await handleAt(page);
     assert.ok(Math.hypot(end.x - start.x - 36, end.y - start.y + 12) < 1, "the lamp has moved, and the camera has not");
     assert.equal(await page.evaluate(() => window.complained), false);
-    assert.deepEqual(await errorsOn(page), []);
+    assert.deepEqual(await problems(page), []);
     await untilSeriesIs(server, first, job);
 }
 
@@ -217,7 +207,7 @@ export async function editsWaitForAServerThatIsDown(visit) {
 
     const job = await rebaked(visit, () => server.start(), server);
     assert.deepEqual(job.edits, [{ node: "Lamp", translation: [1, 2, 0], intensity: 40 }]);
-    await until(async () => (await errorsOn(page)).length === 0);
+    await until(async () => (await problems(page)).length === 0);
 }
 
 export async function aFailedRebakeSaysWhyUntilItIsUndone(visit) {
@@ -230,7 +220,7 @@ export async function aFailedRebakeSaysWhyUntilItIsUndone(visit) {
     await page.click("#undo");
     await page.waitForSelector("#rebake", { state: "hidden" });
     assert.equal(await page.textContent("#status"), "Done");
-    assert.deepEqual(await errorsOn(page), []);
+    assert.deepEqual(await problems(page), []);
     await untilSeriesIs(server, first);
 }
 

@@ -37,7 +37,7 @@ async function tilesOf(server, job) {
 }
 
 /**
- * Opens the scene with its lamp selected. Until `stream.isReal` is set, the page hears nothing of a rebake but one
+ * Opens the scene with its lamp selected. Until `stream.release` is called, a rebake seems to run, and has one
  * event with `stream.base`, whose tiles have the lamp at x = 1.5, z = 1.
  */
 async function open(visit, hasGroups) {
@@ -48,15 +48,20 @@ async function open(visit, hasGroups) {
     await page.selectOption("#lamp-list", "Lamp");
 
     const { pages } = JSON.parse(await fileOf(server, first, "manifest.json"));
-    const stream = { base: pages.map(({ images }) => images[0].sha256), isReal: false, jobs: new Set(), fetches: 0 };
+    const stream = { base: pages.map(({ images }) => images[0].sha256), jobs: new Set(), fetches: 0 };
+    const released = new Promise((resolve) => (stream.release = resolve));
     await page.route("**/v1/made-up-tiles", (route) => (stream.fetches++, route.fulfill({ body })));
-    await page.route(/\/v1\/jobs\/\w+(\/events)?(\?.*)?$/, async (route) => {
+    await page.route("**/v1/jobs", async (route) =>
+        route.fulfill({ json: { ...(await (await route.fetch()).json()), state: "running" } }),
+    );
+    await page.route("**/cancel", (route) => route.fulfill({ json: { state: "cancelled" } }));
+    await page.route(/\/v1\/jobs\/\w+(\/events)?$/, async (route) => {
         const [, id, isEvents] = /jobs\/(\w+)(\/events)?/.exec(route.request().url());
         if (route.request().method() !== "GET" || id === first.id) return route.fallback();
-        if (!isEvents || stream.jobs.has(id)) return until(() => stream.isReal || page.isClosed()).then(() => route.fallback());
+        if (!isEvents || stream.jobs.has(id)) return released.then(() => route.fallback());
         stream.jobs.add(id);
-        const event = { light: "direct", base: stream.base, url: "/v1/made-up-tiles" };
-        await route.fulfill({ contentType: "text/event-stream", body: `retry: 50\nevent: tiles\ndata: ${JSON.stringify(event)}\n\n` });
+        const data = JSON.stringify({ light: "direct", base: stream.base, url: "/v1/made-up-tiles" });
+        await route.fulfill({ contentType: "text/event-stream", body: `event: tiles\ndata: ${data}\n\n` });
     });
     await page.locator("#editor-overlay").evaluate(({ style }) => (style.opacity = 0)); // only the light is compared
     const before = await visit.photograph();
@@ -78,7 +83,7 @@ async function expectTilesLikeTheResult(visit, hasGroups) {
     await until(async () => (await differs()) > 0.2);
     if (hasGroups) await dimmer.fill("0.3");
     const previewed = await visit.photograph();
-    stream.isReal = true;
+    stream.release();
     await until(async () => visit.jobId !== first.id && (await page.isHidden("#rebake")));
     assert.ok(viewDifference(previewed, await visit.photograph()) < SAME);
 }
