@@ -1,5 +1,5 @@
 // The editor's controls, but for the handles and the selected lamp's fields. It keeps no state of the editor's.
-import { element } from "./dom.js";
+import { element, setText } from "./dom.js";
 
 /**
  * @import { Lamp, LampType } from "./lamps.js"
@@ -20,7 +20,7 @@ import { element } from "./dom.js";
 
 /**
  * @typedef {{lamps: Lamp[], selected?: Lamp, canUndo: boolean, canRedo: boolean, canSave: boolean,
- *            isBehind: boolean, problem: string}} State
+ *            isBehind: boolean, problem: string, ignored: string[]}} State `ignored` is what a rule sets.
  */
 
 const TYPING = "dialog *, textarea, input:not([type=checkbox], [type=radio], [type=range], [type=color], [type=file])";
@@ -40,6 +40,7 @@ export class EditorPanel {
     /** @type {Lamp["id"][]} */
     #ids = [];
     #buttons;
+    #ignored = element("p", { className: "problem", role: "alert" });
     #notice = element("div", { id: "rebake" });
     #noticeText = element("span", { role: "status" });
 
@@ -62,6 +63,7 @@ export class EditorPanel {
             row(adder("point", "Point"), adder("spot", "Spot"), adder("rect", "Area")),
             row(buttons.undo, buttons.redo, buttons.save),
             form,
+            this.#ignored,
             element("p", { className: "advice" }, "Drag a light's dot, or select it and use the arrow keys."),
         );
         this.#notice.append(this.#noticeText, buttons.retry);
@@ -79,7 +81,7 @@ export class EditorPanel {
     }
 
     /** @param {State} state */
-    show({ lamps, selected, canUndo, canRedo, canSave, isBehind, problem }) {
+    show({ lamps, selected, canUndo, canRedo, canSave, isBehind, problem, ignored }) {
         const { remove, undo, redo, save, retry } = this.#buttons;
         const ids = lamps.map(({ id }) => id);
         if (this.#list.length === 0 || ids.length !== this.#ids.length || ids.some((id, i) => id !== this.#ids[i])) {
@@ -93,9 +95,11 @@ export class EditorPanel {
         undo.disabled = !canUndo;
         redo.disabled = !canRedo;
         save.disabled = !canSave;
+        const rule = `Object rules in the settings give this light its ${ignored.join(" and ")}, and win over an edit.`;
+        setText(this.#ignored, ignored.length > 0 ? rule : "");
 
         const text = problem || (isBehind ? "Rebaking…" : "");
-        if (text !== this.#noticeText.textContent) this.#noticeText.textContent = text;
+        setText(this.#noticeText, text);
         this.#notice.hidden = !text;
         this.#notice.classList.toggle("problem", problem !== "");
         retry.hidden = !problem;

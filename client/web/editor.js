@@ -7,7 +7,7 @@ import { element } from "./dom.js";
 import { EditorPanel } from "./editor-panel.js";
 import { Handles } from "./handles.js";
 import { LampForm } from "./lamp-form.js";
-import { changedLamps, editsFor, lampsOf, newLamp, parentMatrix } from "./lamps.js";
+import { changedLamps, editsFor, lampsOf, newLamp, overruled, parentMatrix } from "./lamps.js";
 import { areAlike, Rebaker } from "./rebaker.js";
 import { Tiles } from "./tiles.js";
 
@@ -32,6 +32,8 @@ export class Editor {
     /** The job's own. */
     #first;
     #draft;
+    /** The lamps as the result on screen has them. */
+    #baked;
     /** @type {Draft[]} */
     #past = [];
     /** @type {Draft[]} */
@@ -58,8 +60,9 @@ export class Editor {
         this.#view = view;
         this.#job = job;
         this.#changed = changed;
-        this.#first = this.#draft = { lamps: lampsOf(view.bake, job.edits), edits: job.edits };
-        this.#nodeNames = new Set(view.bake.gltf.parser.json.nodes.map((/** @type {any} */ node) => node.name));
+        this.#baked = lampsOf(view.bake, job.edits);
+        this.#first = this.#draft = { lamps: this.#baked, edits: job.edits };
+        this.#nodeNames = new Set(view.bake.json.nodes.map((/** @type {any} */ node) => node.name));
         this.#tiles = new Tiles(view);
         this.#rebaker = new Rebaker(job, this.#first, this.#screen(), left, () => this.#report());
         this.#handles = new Handles(view.camera, {
@@ -73,7 +76,10 @@ export class Editor {
         addDimmers(view);
 
         view.onFrame(() => this.#handles.follow());
-        view.onBake(() => this.#placeObjects());
+        view.onBake((bake) => {
+            this.#baked = lampsOf(bake, job.edits);
+            this.#placeObjects();
+        });
         addEventListener("beforeunload", (event) => this.#rebaker.isUnsent && event.preventDefault(), { signal: left });
         this.#render();
     }
@@ -175,7 +181,7 @@ export class Editor {
     #choose(id) {
         this.#select(id);
         const position = this.#handles.unseenPlace?.toArray();
-        if (position) this.#view.goTo({ position });
+        if (position) this.#view.goTo({ position, message: this.#selected?.name });
     }
 
     /** @param {LampType} type */
@@ -269,7 +275,10 @@ export class Editor {
     #renderPanel() {
         const { lamps, edits } = this.#draft;
         const can = { canUndo: this.#past.length > 0, canRedo: this.#future.length > 0, canSave: edits.length > 0 };
-        this.#panel.show({ lamps, selected: this.#selected, ...can, isBehind: this.isBehind, problem: this.problem });
+        const { isBehind, problem } = this;
+        const selected = this.#selected;
+        const ignored = selected && !isBehind ? overruled(selected, this.#baked) : [];
+        this.#panel.show({ lamps, selected, ...can, isBehind, problem, ignored });
     }
 
     #report() {

@@ -47,8 +47,9 @@ const sizeKey = ({ type }) => (type === "directional" ? "bake_angle" : "bake_rad
  * Those that a result has baked, in whole or in part.
  * @param {Bake} bake @param {Edit[]} edits That it was baked with. @returns {Lamp[]}
  */
-export function lampsOf({ gltf, lightNodes }, edits) {
-    const { json } = gltf.parser;
+export function lampsOf(bake, edits) {
+    const json = /** @type {any} */ (bake.json);
+    const { lights, live_lights = [] } = bake.manifest;
     /** @type {Map<number, number>} */
     const parents = new Map();
     /** @type {Map<string, number>} */
@@ -60,7 +61,7 @@ export function lampsOf({ gltf, lightNodes }, edits) {
     /** @type {(node: number | undefined) => number[]} */
     const lineage = (node) => (node === undefined ? [] : [...lineage(parents.get(node)), node]);
 
-    const numbers = [...lightNodes.keys()].sort((a, b) => a - b);
+    const numbers = [...lights, ...live_lights].map(({ node }) => node).sort((a, b) => a - b);
     return numbers.map((node) => {
         const { name } = json.nodes[node];
         const isNamed = name && uses.get(name) === 1;
@@ -120,6 +121,15 @@ export function parentMatrix({ ancestors }, lamps) {
 
 /** @param {Lamp} lamp @param {Lamp[]} lamps */
 export const placeOf = (lamp, lamps) => new Vector3(...lamp.translation).applyMatrix4(parentMatrix(lamp, lamps));
+
+/**
+ * What a result has otherwise than was asked for, as the rules of the `objects` setting come after edits.
+ * @param {Lamp} asked @param {Lamp[]} baked
+ */
+export function overruled(asked, baked) {
+    const got = baked.find(({ id }) => id === asked.id) ?? asked;
+    return /** @type {const} */ (["size", "group"]).filter((key) => got[key] !== asked[key]);
+}
 
 /** The lamps that are in one list and not the same in the other. @param {Lamp[]} a @param {Lamp[]} b */
 export function changedLamps(a, b) {

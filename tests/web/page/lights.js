@@ -210,9 +210,9 @@ export async function editsWaitForAServerThatIsDown(visit) {
     await until(async () => (await problems(page)).length === 0);
 }
 
-export async function aFailedRebakeSaysWhyUntilItIsUndone(visit) {
+export async function anEditThatDoesNotTakeSaysWhyUntilItIsUndone(visit) {
     const { page, server } = visit;
-    const first = await edit(visit, litYard());
+    const first = await edit(visit, litYard(), { settings: { objects: [{ name: "Lamp", bake_radius: 0 }] } });
     await page.selectOption("#lamp-list", "Lamp");
     await type(page, "x", "1e12");
     await page.waitForSelector("#rebake.problem >> text=from the origin");
@@ -222,6 +222,11 @@ export async function aFailedRebakeSaysWhyUntilItIsUndone(visit) {
     assert.equal(await page.textContent("#status"), "Done");
     assert.deepEqual(await problems(page), []);
     await untilSeriesIs(server, first);
+
+    await rebaked(visit, () => type(page, "size", "0.1"));
+    assert.match(String(await problems(page)), /^Object rules .* its size,/);
+    await page.click("#undo");
+    assert.deepEqual(await problems(page), []);
 }
 
 export async function aFingerSelectsAndDragsOnAPhone(visit) {
