@@ -4,7 +4,7 @@
 #   make test     installs the packages that are missing, then builds and runs every test; SKIP=web/page leaves that out
 #   make demo     installs the packages that are missing, then bakes an example through a real server
 #   make farm-demo    likewise, through NATS, a server and two workers
-#   make bench    times the default bake beside a path tracer, direct light and rebakes; docs/figures.md says how
+#   make bench    times the default bake beside a path tracer, direct light, rebakes and edits; docs/figures.md says how
 #   make rival-bench  only the first of those
 #   make plot     draws docs/images/speed.svg from the last make bench
 #   make farm-bench   times twelve jobs on one worker and on two, and simulates 200 workers
@@ -359,6 +359,7 @@ bench: all $(BUILD)/tests/bench/savings
 	tests/bench/speed.py --build $(BUILD) --shared $(SHARED) $(BENCH_FLAGS) $(SCENES)
 	$(BUILD)/tests/bench/savings
 	tests/bench/rebake.py --build $(BUILD) --shared $(SHARED)
+	tests/bench/live.py --build $(BUILD) --shared $(SHARED)
 
 farm-bench: all
 	@tests/install-packages $(MISSING_NATS)

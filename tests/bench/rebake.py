@@ -1,5 +1,5 @@
 #!/usr/bin/python3 -B
-"""Times rebakes against fresh bakes, on the command line and through a server, and prints the ratios.
+"""Times rebakes against fresh bakes, on the command line, and prints the ratios.
 
 The scenes are not part of this project: without them, nothing is measured.
 """
@@ -7,15 +7,11 @@ The scenes are not part of this project: without them, nothing is measured.
 import argparse
 import filecmp
 import json
-import re
 import shutil
 import statistics
 import struct
-import subprocess
 import sys
 import tempfile
-import time
-import urllib.request
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
@@ -53,7 +49,7 @@ def nodes_of(document: Json, kind: str) -> list[int]:
 
 
 def nudge(node: Json) -> None:
-    values, x = (node["matrix"], 12) if "matrix" in node else (node["translation"], 0)
+    values, x = (node["matrix"], 12) if "matrix" in node else (node.setdefault("translation", [0, 0, 0]), 0)
     values[x] += STEP_METRES
 
 
@@ -90,54 +86,10 @@ def move_things(bench: Bench, scene: Path, kind: str) -> Iterator[Row]:
     yield Row("cache, MB", scene.stem, cache_bytes / 1e6)
 
 
-def call(url: str, body: bytes | None = None) -> Any:
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, body) as response:
-        return json.load(response)
-
-
-def seconds_to_done(url: str, scene_id: str, edits: list[Json]) -> float:
-    order = {"scene": scene_id, "settings": {"bounces": 0, "texel_size": 0.1}, "edits": edits}
-    start = time.monotonic()
-    job = call(f"{url}/v1/jobs", json.dumps(order).encode())
-    while job["state"] in ("queued", "running"):
-        job = call(f"{url}/v1/jobs/{job['id']}?wait=30")
-    if job["state"] != "done":
-        raise SystemExit(f"A job failed: {job['error']}")
-    return time.monotonic() - start
-
-
-def drag_lights(bench: Bench, scene: Path) -> Iterator[Row]:
-    log = bench.scratch / "log"
-    command = [f"{bench.program}d", "--listen", "127.0.0.1:0", "--data", str(bench.scratch / "data")]
-    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as server:
-        try:
-            while not (address := re.search(r"http://[\d.:]+", log.read_text())):
-                if server.poll() is not None:
-                    raise SystemExit(log.read_text())
-                time.sleep(0.05)
-            url = address.group()
-            scene_id = call(f"{url}/v1/scenes", scene.read_bytes())["id"]
-            first = seconds_to_done(url, scene_id, [])
-            document, _ = read_glb(scene)
-            edits, times = [], []
-            for number in nodes_of(document, "light"):
-                node = document["nodes"][number]
-                nudge(node)
-                edits.append({"node": number} | {k: node[k] for k in ("matrix", "translation") if k in node})
-                times.append(seconds_to_done(url, scene_id, edits))
-        finally:
-            server.terminate()
-    name = f"{scene.stem}, a light moves"
-    yield Row("first job, POST to done, ms", scene.stem, 1000 * first)
-    yield from spread("edit, POST to done, ms", name, [1000 * seconds for seconds in times])
-    yield from spread("edit / first job", name, [seconds / first for seconds in times])
-
-
 def main() -> None:
     parts: dict[str, Callable[[Bench], Iterator[Row]]] = {
         "level": lambda bench: move_things(bench, bench.shared / "scenes" / "levels" / "bleach.glb", "light"),
         "prop": lambda bench: move_things(bench, bench.rooms(6, []), "vase"),
-        "drag": lambda bench: drag_lights(bench, bench.rooms(2, [])),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, help="one part of it")
