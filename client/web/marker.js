@@ -3,6 +3,7 @@ import { Box3, Box3Helper, Mesh, Vector3 } from "three";
 import { bodiesOf, drawnMeshes } from "./sight.js";
 import { MARK_COLOR, Sketch } from "./sketch.js";
 import { closeUp, cornersOf, shotOf } from "./viewpoint.js";
+import { inPageWords } from "./words.js";
 
 /**
  * @import { Camera, Material, Object3D } from "three"
@@ -42,7 +43,7 @@ export class Marker extends Sketch {
         const { pins, remark, remarkText } = this.#stage;
         this.#pins = points.slice(0, MOST_PINS).map((point) => ({ point, pin: document.createElement("i") }));
         pins.replaceChildren(...this.#pins.map(({ pin }) => pin));
-        remarkText.textContent = message;
+        remarkText.textContent = inPageWords(message);
         remark.hidden = false;
 
         if (points.length === 0 || (boxes.length === 0 && node === undefined)) return viewpoints.outside;

@@ -16,7 +16,7 @@ const LOOKS = [
 const HINTS = {
     walk: ["Drag to look · W A S D walk · Q E down, up · Double-click to go", "Drag to look · Pinch to walk"],
     orbit: ["Drag to orbit · Scroll to zoom · Right-drag to pan", "Drag to orbit · Pinch to zoom"],
-    flat: ["Drag to pan · Scroll to zoom · Click a chart to mark its object", "Pinch to zoom · Tap a chart"],
+    flat: ["Drag to pan · Scroll to zoom · Click a chart", "Pinch to zoom · Tap a chart"],
 };
 
 /** @param {string} name @param {string} text @param {string} title */
@@ -103,8 +103,6 @@ export async function buildStage() {
     const header = element("header", {}, controls, toolbar);
     const list = element("div", { id: "objects" }, search, objects);
     const root = element("div", { id: "viewer" }, header, canvas, overlay, notes, panel, list, footer);
-    const page = byId("stage", HTMLElement);
-    for (const old of page.querySelectorAll("#controls, #view, #handles, #atlas, :scope > footer")) old.remove();
-    page.prepend(root);
+    byId("stage", HTMLElement).prepend(root);
     return { ...stage, root };
 }

@@ -175,7 +175,6 @@ export class View {
         if (this.#chosen.look === "atlas") chooseLook("baked");
         this.#eye.take(shot);
         this.#apply();
-        this.#studio.stage.root.scrollIntoView({ block: "nearest" });
     }
 
     /** The surface under a pointer: its `point` and `normal` in the world, and its `mesh`. @param {Pointer} pointer */

@@ -102,7 +102,7 @@ export function shotOf(points, back = wayOf(FRONT_HEADING, OUTSIDE_PITCH)) {
     const turn = new Matrix4().lookAt(back, new Vector3(), new Vector3(0, 1, 0));
     const toView = turn.clone().invert();
     const inView = points.map((point) => point.clone().applyMatrix4(toView));
-    const box = new Box3().setFromPoints(inView);
+    const middle = new Box3().setFromPoints(points).getCenter(new Vector3());
     return (aspect) => {
         const fov = fitted(ORBITING_FOV, LENS_ASPECT, aspect);
         const high = Math.tan(MathUtils.degToRad(fov / 2)) / MARGIN;
@@ -113,9 +113,11 @@ export function shotOf(points, back = wayOf(FRONT_HEADING, OUTSIDE_PITCH)) {
             );
             return { middle: (to - from) / 2, depth: (to + from) / (2 * slope) };
         });
-        const centre = box.getCenter(new Vector3()).z;
-        const eye = new Vector3(x.middle, y.middle, Math.max(x.depth, y.depth, box.max.z + 1e-6));
-        return { target: eye.clone().setZ(centre).applyMatrix4(turn), eye: eye.applyMatrix4(turn), fov, orbits: true };
+        const eye = new Vector3(x.middle, y.middle, Math.max(x.depth, y.depth) + 1e-6).applyMatrix4(turn);
+        // The pivot is where the view passes the upright through their middle, so that they turn on the spot.
+        const level = back.clone().setY(0);
+        const distance = eye.clone().sub(middle).dot(level) / level.lengthSq();
+        return { eye, target: eye.clone().addScaledVector(back, -distance), fov, orbits: true };
     };
 }
 

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { PlaneGeometry } from "three";
 import { litYard, plateOverFloor } from "../floors.js";
 import { colorAt, extentOf } from "../looking.js";
-import { until } from "../visit.js";
+import { until, viewDifference } from "../visit.js";
 
 const isMarked = ([r, g, b]) => r > g + 12 && b > g + 12;
 
@@ -16,7 +16,7 @@ export async function leadsToAWarningsPlace(visit) {
     yard.light({ type: "point", intensity: 5 }, [-1.2, 0.2, 0.1], undefined, { name: "<b>Torch</b>" });
     await visit.show(yard, { settings: { sky: [2, 2, 2], indirect_quality: "low" } });
     await page.check("[value=atlas]");
-    await page.locator("#warnings li", { hasText: "Torch" }).getByRole("button").first().click();
+    await page.locator("#warnings li", { hasText: "Torch" }).getByRole("button", { name: "Show where" }).click();
 
     assert.match(await page.innerText("#remark"), /"<b>Torch<\/b>".*shut inside/);
     const [r, g] = await colorAt(visit, 0.5, 0.5);
@@ -54,7 +54,8 @@ export async function namesEachObjectWithItsShare(visit) {
     await page.mouse.move(x + width / 2 + 1, y + height / 2 + 2);
     await page.waitForSelector("#tip:has-text('<i>Mat</i>20.0%')");
     await page.mouse.wheel(0, -100);
-    await until(async () => Math.abs((await extentOf(visit, isMarked)).area / marked.area - 1.44) < 0.1, "a zoom");
+    const growth = ({ left, right }) => (right - left) / (marked.right - marked.left);
+    await until(async () => Math.abs(growth(await extentOf(visit, isMarked)) - 1.2) < 0.03, "a zoom");
     await page.uncheck("[name=outlines]");
     assert.equal((await extentOf(visit, isOutline)).area, 0);
 
@@ -62,10 +63,10 @@ export async function namesEachObjectWithItsShare(visit) {
     assert.ok((await extentOf(visit, ([r, g]) => r > g)).area > 0.02, "the density view has it marked too");
     await page.locator("#view").click({ position: { x: 2, y: 2 } });
     await page.waitForSelector("#objects [aria-pressed=true]", { state: "detached" });
-    const isInk = ([r, g]) => g > 1.5 * r && g > 40 && g < 110;
-    const plain = (await extentOf(visit, isInk)).area;
+    const plain = await visit.photograph();
     await page.check("[name=outlines]");
-    assert.ok((await extentOf(visit, isInk)).area > plain, "and outlines charts");
+    const inked = viewDifference(await visit.photograph(), plain);
+    assert.ok(inked > 0 && inked < 0.02, `and outlines charts, but not each triangle: ${inked}`);
     await page.locator("#view").click();
     await page.waitForSelector("#objects [aria-pressed=true]:has-text('Mat')");
 
@@ -78,7 +79,7 @@ export async function showsLayersAndProbes(visit) {
     const yard = plateOverFloor();
     yard.light({ type: "point", intensity: 50, color: [0, 0, 1] }, [0, 1, 3], { bake_group: "blue" });
     yard.light({ type: "point", intensity: 1 }, [0, 3, 0], { bake_mode: "shadowmask" });
-    const settings = { layers: ["direction", "ao"], ao_distance: 5, probes: 2, indirect_quality: "low" };
+    const settings = { layers: ["direction", "ao"], ao_distance: 5, probes: 2 };
     await visit.show(yard, { settings });
     await page.check("[value=light]");
     const show = async (layer) => {

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { DataTexture, FloatType, RGBAFormat } from "three";
 import { EXRExporter } from "three/addons/exporters/EXRExporter.js";
+import { type } from "../hands.js";
 import { colorAt, extentOf, medianOf, pinch } from "../looking.js";
 import { until, viewDifference } from "../visit.js";
 import { Yard } from "../yard.js";
@@ -10,7 +11,7 @@ import { Yard } from "../yard.js";
 const moves = (page) => page.getAttribute("#viewer", "data-moves");
 const meteredLux = async (page) => Number((await page.textContent("#meter")).replace(/[^\d.]/g, ""));
 
-/** Six slabs about a space of that size, which stands at that height. */
+/** Walls and a roof about a space of that size, which starts at that height. */
 function enclose(yard, [width, height, depth], floor, thickness) {
     const middle = floor + height / 2;
     for (const side of [-1, 1]) {
@@ -33,7 +34,7 @@ function standingLamp() {
 
 export async function orbitsAPropThatFitsTheWindow(visit) {
     const page = await visit.newPage({ hasTouch: true });
-    await visit.show(standingLamp(), { settings: { sun: { azimuth: 150, elevation: 30, lux: 20 } } });
+    await visit.show(standingLamp(), { settings: { sun: [150, 30, 20] } });
     assert.equal(await moves(page), "orbit");
     assert.ok(await page.isDisabled("#inside"));
 
@@ -71,7 +72,7 @@ function roomUnderSun() {
 
 export async function walksALampLitRoomUnderASun(visit) {
     const page = await visit.newPage({ hasTouch: true });
-    await visit.show(roomUnderSun(), { settings: { sun: { azimuth: 150, elevation: 50, lux: 1e5 } } });
+    await visit.show(roomUnderSun(), { settings: { sun: [150, 50, 1e5] } });
     const isWellExposed = async () => {
         const median = medianOf((await visit.photograph()).filter(({ grey }) => grey));
         return median > 0.05 && median < 0.5;
@@ -85,9 +86,9 @@ export async function walksALampLitRoomUnderASun(visit) {
     const hasMoved = async () => viewDifference(last, (last = await visit.photograph())) > 0;
     await page.keyboard.press("KeyW");
     assert.ok(await hasMoved(), "a key works with no click on the view");
-    await page.evaluate(() => document.body.appendChild(document.createElement("input")).focus({ preventScroll: true }));
+    await type(page, "texel_size", "");
     await page.keyboard.type("was");
-    assert.equal(await page.evaluate(() => document.activeElement.value), "was");
+    assert.equal(await page.inputValue("[name=texel_size]"), "was");
     assert.ok(!(await hasMoved()), "but not in a field");
     await pinch(page, 1.3);
     assert.ok(await hasMoved(), "fingers walk");
@@ -103,7 +104,7 @@ export async function framesWhatStandsOnWideGround(visit) {
     yard.json.nodes[0].scale = [200, 1, 200];
     const red = { pbrMetallicRoughness: { baseColorFactor: [0.8, 0, 0, 1], metallicFactor: 0 } };
     yard.box([8, 6, 8], [100, 3, -50], {}, red);
-    await visit.show(yard, { settings: { texel_size: 8, sun: { azimuth: 150, elevation: 40, lux: 1e4 } } });
+    await visit.show(yard, { settings: { texel_size: 8, sun: [150, 40, 1e4] } });
     const [r, g] = await colorAt(visit, 0.5, 0.5);
     const blocks = await visit.photograph();
     assert.ok(r > 0.1 && r > 5 * g, "the hut is in the middle");
