@@ -1,6 +1,19 @@
 // Shows a bake's pages flat, side by side, with row 0 at the top. Lengths are in texels, and y runs down.
-import { Box2, BufferGeometry, DoubleSide, Float32BufferAttribute, LineBasicMaterial, LineSegments } from "three";
-import { MathUtils, Mesh, OrthographicCamera, PlaneGeometry, Scene, ShaderMaterial, Vector2 } from "three";
+import {
+    Box2,
+    BufferGeometry,
+    DoubleSide,
+    Float32BufferAttribute,
+    LineBasicMaterial,
+    LineSegments,
+    MathUtils,
+    Mesh,
+    OrthographicCamera,
+    PlaneGeometry,
+    Scene,
+    ShaderMaterial,
+    Vector2,
+} from "three";
 import { forEachInPage, outlineOf, pageCoordinates, turnOf } from "./charts.js";
 import { element } from "./dom.js";
 import { placeIn } from "./gestures.js";
@@ -203,7 +216,10 @@ export class Atlas {
         return new Vector2(x * clientWidth, -y * clientHeight).divideScalar(2 * this.#pixelsPerTexel).add(this.#centre);
     }
 
-    /** Moves a point from its page into the view, and lists it. @param {Vector2} point @param {number} page @param {number[]} places */
+    /**
+     * Moves a point from its page into the view, and lists it.
+     * @param {Vector2} point @param {number} page @param {number[]} places
+     */
     #lay(point, page, places) {
         const { min, max } = this.#pages[page].box;
         point.set(MathUtils.lerp(min.x, max.x, point.x), MathUtils.lerp(min.y, max.y, point.y));

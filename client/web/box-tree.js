@@ -26,7 +26,7 @@ export class BoxTree {
     cast(ray, far, meet) {
         const [origin, way] = [ray.origin.toArray(), ray.direction.toArray()];
         const waiting = [this.#root];
-        for (let branch; (branch = waiting.pop()); ) {
+        for (let branch; (branch = waiting.pop());) {
             if (entry(branch.box, origin, way) >= far) continue;
             const halves = branch.halves ?? this.#divide(branch);
             if (halves) {
@@ -72,7 +72,10 @@ export class BoxTree {
     }
 }
 
-/** How far along a ray enters a box, or Infinity. @param {number[]} box @param {number[]} origin @param {number[]} way */
+/**
+ * How far along a ray enters a box, or Infinity.
+ * @param {number[]} box @param {number[]} origin @param {number[]} way
+ */
 function entry(box, origin, way) {
     let near = 0;
     let far = Infinity;

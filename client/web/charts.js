@@ -60,7 +60,15 @@ export function measureOwners({ manifest, surfaces }) {
     const triangle = new Triangle();
     for (const [mesh, surface] of surfaces) {
         const { node, page } = surface;
-        const blank = () => ({ node, name: nameOf(mesh, node), meshes: [], texels: 0, share: 0, texelSize: 0, area: 0 });
+        const blank = () => ({
+            node,
+            name: nameOf(mesh, node),
+            meshes: [],
+            texels: 0,
+            share: 0,
+            texelSize: 0,
+            area: 0,
+        });
         const owner = byNode.get(node) ?? blank();
         byNode.set(node, owner);
         owner.meshes.push(mesh);
@@ -93,7 +101,10 @@ function nameOf(mesh, node) {
     return String(stated(mesh) ?? (mesh.name.replace(/^mesh_\d+.*/, "") || `Node ${node}`));
 }
 
-/** Pairs of vertices: the edges that in the page have a triangle on one side only. @param {Mesh} mesh @param {Surface} surface */
+/**
+ * Pairs of vertices: the edges that in the page have a triangle on one side only.
+ * @param {Mesh} mesh @param {Surface} surface
+ */
 export function outlineOf(mesh, surface) {
     const { geometry } = mesh;
     const known = outlines.get(geometry);
@@ -103,7 +114,8 @@ export function outlineOf(mesh, surface) {
     /** @type {Map<number, number>} */
     const firstAt = new Map();
     const welded = Uint32Array.from({ length: uv.count }, (_, vertex) => {
-        const place = Math.round(uv.getX(vertex) * WELD_STEPS) * 4 * WELD_STEPS + Math.round(uv.getY(vertex) * WELD_STEPS);
+        const place =
+            Math.round(uv.getX(vertex) * WELD_STEPS) * 4 * WELD_STEPS + Math.round(uv.getY(vertex) * WELD_STEPS);
         return firstAt.get(place) ?? (firstAt.set(place, vertex), vertex);
     });
     /** @type {Set<number>} */

@@ -1,5 +1,15 @@
 // Exposes the view for the light that falls on what it sees, as a camera with an incident meter would.
-import { Color, DataUtils, DirectionalLight, MathUtils, PointLight, Raycaster, SpotLight, Vector2, Vector3 } from "three";
+import {
+    Color,
+    DataUtils,
+    DirectionalLight,
+    MathUtils,
+    PointLight,
+    Raycaster,
+    SpotLight,
+    Vector2,
+    Vector3,
+} from "three";
 import { albedoOf } from "./albedo.js";
 import { pageCoordinates } from "./charts.js";
 
@@ -49,7 +59,8 @@ export class Exposure {
         if (hasMoved || this.#anchor === 0) {
             this.#anchor = (bake.groups.size && typicalOf(hits.map((hit) => luxAt(bake, hit, false)))) || lux;
             const albedo = hits.reduce((sum, { mesh }) => sum + albedoOf(looks.bakedOf(mesh)), 0) / hits.length;
-            this.#wanted.boost = (USUAL_ALBEDO / MathUtils.clamp(albedo, DARKEST_ALBEDO, USUAL_ALBEDO)) ** ALBEDO_MADE_UP;
+            this.#wanted.boost =
+                (USUAL_ALBEDO / MathUtils.clamp(albedo, DARKEST_ALBEDO, USUAL_ALBEDO)) ** ALBEDO_MADE_UP;
         }
         this.#wanted.lux = MathUtils.clamp(this.#anchor, lux / MOST_SHOWN_CHANGE, lux * MOST_SHOWN_CHANGE);
     }

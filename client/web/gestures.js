@@ -34,7 +34,10 @@ export function followGestures(element, steered, tapped, signal) {
         if (other) {
             const apart = (/** @type {Pointer} */ it) =>
                 Math.max(Math.hypot(it.clientX - other.clientX, it.clientY - other.clientY), 1);
-            const middle = { clientX: (event.clientX + other.clientX) / 2, clientY: (event.clientY + other.clientY) / 2 };
+            const middle = {
+                clientX: (event.clientX + other.clientX) / 2,
+                clientY: (event.clientY + other.clientY) / 2,
+            };
             steered().slide(right / 2, down / 2);
             steered().zoom(apart(event) / apart(last), middle);
         } else if (event.shiftKey || event.buttons > 1) {

@@ -25,7 +25,8 @@ export function lengthText(metres) {
 const shareText = ({ share }) => (share < 0.001 ? "< 0.1%" : `${(100 * share).toFixed(1)}%`);
 
 /** @param {Owner} owner */
-const texelsText = ({ texels, texelSize }) => `${Math.round(texels).toLocaleString("en")} texels of ${lengthText(texelSize)}`;
+const texelsText = ({ texels, texelSize }) =>
+    `${Math.round(texels).toLocaleString("en")} texels of ${lengthText(texelSize)}`;
 
 export class Inspector {
     /** To be drawn with the scene. @readonly */
@@ -73,7 +74,10 @@ export class Inspector {
         this.atlas.showOutlines(isShown);
     }
 
-    /** Names the object that a mesh is part of, beside the pointer. @param {Mesh | undefined} mesh @param {Pointer} at */
+    /**
+     * Names the object that a mesh is part of, beside the pointer.
+     * @param {Mesh | undefined} mesh @param {Pointer} at
+     */
     name(mesh, { clientX, clientY }) {
         const { tip, canvas } = this.#stage;
         const owner = mesh && this.#ownerOf.get(mesh);

@@ -56,7 +56,10 @@ export class Keys {
         addEventListener("blur", () => this.#held.clear(), { signal });
     }
 
-    /** The way to go, with -z ahead, as long as the seconds to go for. Nothing if no key is down. @param {number} seconds */
+    /**
+     * The way to go, with -z ahead, as long as the seconds to go for. Nothing if no key is down.
+     * @param {number} seconds
+     */
     step(seconds) {
         const keys = new Set([...this.#held, ...this.#pressed]);
         const least = this.#pressed.size > 0 && this.#held.size === 0 ? SHORTEST_PRESS_SECONDS : 0;

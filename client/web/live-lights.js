@@ -17,11 +17,15 @@ export class LiveLights extends Group {
         this.clear();
         if (!bake) return;
         const { json, manifest, groups } = bake;
-        const parents = new Map(json.nodes.flatMap(({ children = [] }, node) => children.map((child) => [child, node])));
+        const parents = new Map(
+            json.nodes.flatMap(({ children = [] }, node) => children.map((child) => [child, node])),
+        );
         for (const { node } of manifest.lights) {
             const definition = definitionOf(json, node, PUNCTUAL);
             if (!definition) continue;
-            const light = new ({ spot: SpotLight, directional: DirectionalLight }[definition.type ?? ""] ?? PointLight)();
+            const light = new (
+                { spot: SpotLight, directional: DirectionalLight }[definition.type ?? ""] ?? PointLight
+            )();
             define(light, definition);
             const place = new Matrix4();
             let group = json.nodes[node].extras?.bake_group ?? definition.extras?.bake_group;

@@ -71,7 +71,10 @@ function whitened(baked) {
     const { onBeforeCompile } = white;
     white.onBeforeCompile = (shader, renderer) => {
         onBeforeCompile.call(white, shader, renderer);
-        shader.fragmentShader = shader.fragmentShader.replace("#include <color_fragment>", "diffuseColor.rgb = vec3(1);");
+        shader.fragmentShader = shader.fragmentShader.replace(
+            "#include <color_fragment>",
+            "diffuseColor.rgb = vec3(1);",
+        );
     };
     return white;
 }

@@ -1,6 +1,12 @@
 // Draws each light probe as a white ball in its own light.
-import { BufferAttribute, BufferGeometry, InterleavedBuffer, InterleavedBufferAttribute, Points } from "three";
-import { ShaderMaterial } from "three";
+import {
+    BufferAttribute,
+    BufferGeometry,
+    InterleavedBuffer,
+    InterleavedBufferAttribute,
+    Points,
+    ShaderMaterial,
+} from "three";
 import { HARMONICS_GLSL } from "./lightmaps-glsl.js";
 import { Sketch } from "./sketch.js";
 
@@ -20,7 +26,8 @@ const SHADERS = {
         void main() {
             ${forSlots((slot) => `${slot}_ = ${slot};`)}
             gl_Position = projectionMatrix * modelViewMatrix * vec4(position, 1.0);
-            gl_PointSize = clamp(0.5 * diameter * viewHeight * projectionMatrix[1][1] / gl_Position.w, 2.0, viewHeight / 8.0);
+            float share = 0.5 * diameter * projectionMatrix[1][1] / gl_Position.w;
+            gl_PointSize = max(min(share, 0.12) * viewHeight, 2.0);
         }`,
     fragmentShader: `
         #include <common>

@@ -141,8 +141,16 @@ function treeOf(geometry) {
     const [triangle, corner] = [new Triangle(), new Vector3()];
     for (let i = 0; i < boxes.length / 6; i++) {
         const { a, b, c } = triangleOf(geometry, i, triangle);
-        corner.copy(a).min(b).min(c).toArray(boxes, 6 * i);
-        corner.copy(a).max(b).max(c).toArray(boxes, 6 * i + 3);
+        corner
+            .copy(a)
+            .min(b)
+            .min(c)
+            .toArray(boxes, 6 * i);
+        corner
+            .copy(a)
+            .max(b)
+            .max(c)
+            .toArray(boxes, 6 * i + 3);
     }
     trees.set(geometry, (tree = new BoxTree(boxes)));
     return tree;

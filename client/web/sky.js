@@ -1,6 +1,15 @@
 // Draws the sky that a scene was baked with: a uniform colour plus an image, mapped as core/lights/sky.c does.
-import { BufferAttribute, BufferGeometry, Color, DataTexture, HalfFloatType, LinearFilter, Mesh } from "three";
-import { RepeatWrapping, ShaderMaterial } from "three";
+import {
+    BufferAttribute,
+    BufferGeometry,
+    Color,
+    DataTexture,
+    HalfFloatType,
+    LinearFilter,
+    Mesh,
+    RepeatWrapping,
+    ShaderMaterial,
+} from "three";
 
 /** @import { Bake } from "./lightmaps.js" */
 
@@ -12,7 +21,8 @@ const SHADERS = {
     vertexShader: `
         varying vec3 way;
         void main() {
-            way = vec3(position.x / projectionMatrix[0][0], position.y / projectionMatrix[1][1], -1.0) * mat3(viewMatrix);
+            vec2 slope = position.xy / vec2(projectionMatrix[0][0], projectionMatrix[1][1]);
+            way = vec3(slope, -1.0) * mat3(viewMatrix);
             gl_Position = vec4(position.xy, 0.0, 1.0);
         }`,
     fragmentShader: `
@@ -90,14 +100,17 @@ async function decode(file) {
     // Its pixels have been multiplied by each of these, which three.js does not undo.
     const [header] = new TextDecoder().decode(file.slice(0, HDR_HEADER_BYTES)).split(/\n\s*\n/);
     for (const [, numbers] of header.matchAll(/^\s*(?:EXPOSURE|COLORCORR)=(.*)$/gm)) {
-        const [r, g = r, b = r] = numbers.trim().split(/\s+/).map((factor) => 1 / (Number(factor) || 1));
+        const [r, g = r, b = r] = numbers
+            .trim()
+            .split(/\s+/)
+            .map((factor) => 1 / (Number(factor) || 1));
         gain.multiply(new Color(r, g, b));
     }
     const { HDRLoader } = await import("three/addons/loaders/HDRLoader.js");
     return { image: new HDRLoader().parse(file), gain, isTopFirst: true };
 }
 
-/** @param {{data?: ArrayLike<number>, width?: number, height?: number}} image Half floats: one or four for each texel. */
+/** @param {{data?: ArrayLike<number>, width?: number, height?: number}} image One or four half floats a texel. */
 function textureOf({ data = [], width = 1, height = 1 }) {
     const step = Math.ceil(Math.max(width, height) / WIDEST);
     const [columns, rows] = [width, height].map((side) => Math.ceil(side / step));

@@ -69,7 +69,8 @@ export function findStands(bake, sight, bounds, lamps, metre) {
 export function spacedOut(stands, metre) {
     /** @type {Stand[]} */
     const kept = [];
-    for (const stand of stands) if (kept.every(({ eye }) => eye.distanceTo(stand.eye) > APART * metre)) kept.push(stand);
+    for (const stand of stands)
+        if (kept.every(({ eye }) => eye.distanceTo(stand.eye) > APART * metre)) kept.push(stand);
     return kept;
 }
 
@@ -113,7 +114,10 @@ function lookAround(bake, sight, eye, metre) {
     return { eye, way, lux, score, isIndoors };
 }
 
-/** A good view is deep and lit, has many things in it, and none at arm's length. @param {Glance[]} view @param {number} usual */
+/**
+ * A good view is deep and lit, has many things in it, and none at arm's length.
+ * @param {Glance[]} view @param {number} usual
+ */
 function scoreOf(view, usual) {
     /** @param {Glance} glance */
     const worthOf = ({ hit, metres, lux }) => {

@@ -6,10 +6,9 @@ import { element } from "./dom.js";
 import { Exhibit } from "./exhibit.js";
 import { gainFor, pagesLux } from "./exposure.js";
 import { Eye } from "./eye.js";
-import { followGestures } from "./gestures.js";
 import { Inspector } from "./inspector.js";
-import { Keys } from "./keys.js";
 import { AtlasChanged, relight } from "./lightmaps.js";
+import { listen } from "./listening.js";
 import { Marker } from "./marker.js";
 import { Player } from "./player.js";
 import { Sky } from "./sky.js";
@@ -24,7 +23,6 @@ import { Transcoder } from "./transcoder.js";
  */
 
 const BACKGROUND = new Color(0x101216);
-const ZOOM_PER_PRESS = 1.5;
 const FRAME_SECONDS = 1 / 60;
 
 /** @type {Promise<Studio> | undefined} */
@@ -45,7 +43,9 @@ export async function show(folder, left) {
     const ready = await (studio ??= buildStudio());
     const exhibit = await Exhibit.load(folder, ready.gltfLoader);
     const sky = new Sky(exhibit.bake);
-    const trouble = await sky.load(left).catch((error) => `The sky image is baked in, but not drawn: ${error.message}.`);
+    const trouble = await sky
+        .load(left)
+        .catch((error) => `The sky image is baked in, but not drawn: ${error.message}.`);
     if (left.aborted) return undefined;
     ready.stage.skyNote.textContent = trouble ?? "";
     const view = new View(ready, exhibit, sky, left);
@@ -111,7 +111,7 @@ export class View {
         /** For an editor: its children go on from the viewer's own controls. @readonly */
         this.toolbar = stage.toolbar;
 
-        this.#keys = this.#listen(left);
+        this.#keys = listen(stage, this.#commands(), left);
         left.addEventListener("abort", () => this.#close());
         stage.inside.disabled = this.#eye.viewpoints.inside.length === 0;
         offerChoices(stage, exhibit.bake);
@@ -194,52 +194,26 @@ export class View {
         return this.#chosen.look === "atlas" ? this.#exhibit.inspector?.atlas : undefined;
     }
 
-    /** @param {AbortSignal} signal */
-    #listen(signal) {
-        const { canvas, controls, tip, dismiss, closer, further, whole, inside, outside } = this.#studio.stage;
-        const steered = () => this.#atlas ?? this.#eye.walk;
-        const zoom = (/** @type {number} */ factor) => {
-            const { x, y, width, height } = canvas.getBoundingClientRect();
-            steered().zoom(factor, { clientX: x + width / 2, clientY: y + height / 2 });
+    /** @returns {Parameters<typeof listen>[1]} */
+    #commands() {
+        return {
+            steered: () => this.#atlas ?? this.#eye.walk,
+            goInside: () => this.#eye.goInside(),
+            frameAll: () => (this.#atlas ? this.#atlas.frame() : this.#eye.goOutside()),
+            apply: () => this.#apply(),
+            redraw: this.redraw,
+            tap: (at) => this.#chosen.inspects && this.#exhibit.inspector?.choose(this.#meshAt(at)),
+            point: (at) => {
+                this.#hover = this.#chosen.inspects ? at : undefined;
+                if (this.#hover) this.redraw();
+                else this.#studio.stage.tip.hidden = true;
+            },
+            unmark: () => {
+                this.#marker.erase();
+                this.#exhibit.inspector?.choose(undefined);
+                this.redraw();
+            },
         };
-        const unmark = () => {
-            this.#marker.erase();
-            this.#exhibit.inspector?.choose(undefined);
-            this.redraw();
-        };
-        const fit = () => (this.#atlas ? this.#atlas.frame() : this.#eye.goOutside());
-        const [zoomIn, zoomOut] = [() => zoom(ZOOM_PER_PRESS), () => zoom(1 / ZOOM_PER_PRESS)];
-        /** @type {[HTMLElement, () => void][]} */
-        const buttons = [
-            [inside, () => this.#eye.goInside()],
-            [outside, fit],
-            [whole, fit],
-            [closer, zoomIn],
-            [further, zoomOut],
-            [dismiss, unmark],
-        ];
-        for (const [button, act] of buttons) button.addEventListener("click", act, { signal });
-        controls.addEventListener("input", () => this.#apply(), { signal });
-
-        const point = (/** @type {Pointer} */ at) => {
-            this.#hover = this.#chosen.inspects ? at : undefined;
-            if (this.#hover) this.redraw();
-        };
-        const tapped = (/** @type {Pointer} */ at) => {
-            if (this.#chosen.inspects) this.#exhibit.inspector?.choose(this.#meshAt(at));
-            point(at);
-        };
-        const unpoint = () => ([tip.hidden, this.#hover] = [true, undefined]);
-        followGestures(canvas, steered, tapped, signal);
-        canvas.addEventListener("pointermove", (event) => (event.buttons ? unpoint() : point(event)), { signal });
-        canvas.addEventListener("pointerleave", unpoint, { signal });
-        canvas.addEventListener("webglcontextrestored", this.redraw, { signal });
-
-        const resizing = new ResizeObserver(this.redraw);
-        resizing.observe(canvas);
-        signal.addEventListener("abort", () => resizing.disconnect());
-        const commands = { "+": zoomIn, "=": zoomIn, "-": zoomOut, f: fit, Escape: unmark };
-        return new Keys(canvas, this.redraw, commands, signal);
     }
 
     /** @param {Pointer} pointer */
@@ -280,7 +254,9 @@ export class View {
         const { paint, folder } = this.#exhibit;
         const chosen = this.#chosen;
         this.#studio.stage.layerNote.textContent = "Loading the layer…";
-        const failure = await paint.choose(chosen.layer, folder).catch((error) => `The layer is missing: ${error.message}.`);
+        const failure = await paint
+            .choose(chosen.layer, folder)
+            .catch((error) => `The layer is missing: ${error.message}.`);
         if (this.#left.aborted || chosen !== this.#chosen) return;
         this.#studio.stage.layerNote.textContent = failure ?? "";
         this.redraw();

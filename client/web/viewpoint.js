@@ -27,7 +27,7 @@ const SAMPLED_TRIANGLES = 20_000;
 const PROP_METRES = 2.5; // across: in a smaller scene nobody stands
 const WIDE_METRES = 40; // a smaller scene is always framed whole
 const WIDE_GROUND = 4; // times the size of what stands on it
-const INDOOR_SHARE = 0.25; // of the places to stand, at which a scene is an interior. Each room has a roof to stand on too
+const INDOOR_SHARE = 0.25; // of the places to stand, for an interior. Each room has a roof to stand on too
 const STRAYS = 0.02; // the share of the walls, at each end of each axis, that a frame may leave out
 const CLOSE_UP_METRES = 3;
 const CLOSE_UP_WAYS = 48;
@@ -189,7 +189,10 @@ function bestSide(bake, sight, bounds, pitch) {
     return sides[scores.indexOf(Math.max(...scores))].back;
 }
 
-/** Points of what stands on the ground, if that takes little of the scene. @param {Sight} sight @param {number} metre */
+/**
+ * Points of what stands on the ground, if that takes little of the scene.
+ * @param {Sight} sight @param {number} metre
+ */
 function onWideGround({ bodies, bounds }, metre) {
     const span = bounds.getSize(new Vector3()).length();
     const points = span < WIDE_METRES * metre ? [] : wallPoints(bodies);

@@ -94,7 +94,12 @@ export class Walk {
             this.#carry(hit.point.clone().sub(this.pivot));
             this.zoom(this.radius / (hit.distance * (1 - APPROACH)));
         } else if (hit.normal.y > 0.8) {
-            this.#carry(hit.point.clone().sub(position).add(new Vector3(0, EYE_HEIGHT * this.#ground.metre, 0)));
+            this.#carry(
+                hit.point
+                    .clone()
+                    .sub(position)
+                    .add(new Vector3(0, EYE_HEIGHT * this.#ground.metre, 0)),
+            );
         } else {
             this.#carry(hit.point.clone().sub(position).setY(0).multiplyScalar(APPROACH));
         }

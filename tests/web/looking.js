@@ -37,7 +37,8 @@ export async function extentOf(visit, test = (color) => color.some((byte, c) => 
 }
 
 /** Of a photograph's brightness. */
-export const medianOf = (blocks) => Float64Array.from(blocks, ({ brightness }) => brightness).sort()[blocks.length >> 1];
+export const medianOf = (blocks) =>
+    Float64Array.from(blocks, ({ brightness }) => brightness).sort()[blocks.length >> 1];
 
 /** Puts two fingers about the view's middle, and moves them so many times as far apart. */
 export async function pinch(page, factor) {

@@ -93,8 +93,13 @@ export async function showsLayersAndProbes(visit) {
     const mask = await show("Shadowmask 0");
     assert.ok(mask.under[0] < 0.01 && mask.aside[0] > 0.98, "the mask has the plate's shadow");
     const ao = await show("Ambient occlusion");
-    assert.ok(Math.abs(ao.under[0] - 0.877) < 0.04 && ao.aside[0] > 0.96, `the plate hides an eighth of the sky: ${ao.under}`);
-    const { under: [x, y, z] } = await show("Direction");
+    assert.ok(
+        Math.abs(ao.under[0] - 0.877) < 0.04 && ao.aside[0] > 0.96,
+        `the plate hides an eighth of the sky: ${ao.under}`,
+    );
+    const {
+        under: [x, y, z],
+    } = await show("Direction");
     assert.ok(Math.abs(x - 0.21) < 0.03 && z > y && y > x, "under it, light comes from +z and a little above");
 
     await page.check("[value=atlas]");

@@ -108,21 +108,36 @@ export async function framesWhatStandsOnWideGround(visit) {
     const [r, g] = await colorAt(visit, 0.5, 0.5);
     const blocks = await visit.photograph();
     assert.ok(r > 0.1 && r > 5 * g, "the hut is in the middle");
-    assert.ok(blocks.filter(({ grey, brightness }) => !grey && brightness > 0.05).length > 0.15 * blocks.length, "and large");
+    assert.ok(
+        blocks.filter(({ grey, brightness }) => !grey && brightness > 0.05).length > 0.15 * blocks.length,
+        "and large",
+    );
 }
 
 // Row by row from the top. Above the horizon, it is red just left of its middle, and green just right of that.
-const SKY = [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 0]].flatMap((color) => Array(4).fill(color));
+const SKY = [
+    [0, 0, 0],
+    [1, 0, 0],
+    [0, 1, 0],
+    [0, 0, 0],
+].flatMap((color) => Array(4).fill(color));
 const SKY_ROWS = [SKY, SKY, SKY, SKY, ...Array(4).fill(SKY.map(() => [0, 0, 0]))];
 
 /** Its pixels are twice its nits, as its header says. */
 function skyAsHdr() {
     const header = "#?RADIANCE\nFORMAT=32-bit_rle_rgbe\nEXPOSURE=2\n\n-Y 8 +X 16\n";
-    return Buffer.concat([Buffer.from(header), Buffer.from(SKY_ROWS.flat().flatMap((c) => [...c.map((v) => 128 * v), 130]))]);
+    return Buffer.concat([
+        Buffer.from(header),
+        Buffer.from(SKY_ROWS.flat().flatMap((c) => [...c.map((v) => 128 * v), 130])),
+    ]);
 }
 
 async function skyAsExr() {
-    const texels = Float32Array.from(SKY_ROWS.toReversed().flat().flatMap((color) => [...color, 1]));
+    const texels = Float32Array.from(
+        SKY_ROWS.toReversed()
+            .flat()
+            .flatMap((color) => [...color, 1]),
+    );
     return Buffer.from(await new EXRExporter().parse(new DataTexture(texels, 16, 8, RGBAFormat, FloatType)));
 }
 
@@ -133,13 +148,26 @@ export async function drawsTheSky(visit) {
     yard.place({ camera, translation: [0, 1, 5] }); // it faces -z, where a turn of 90° brings the image's middle
     for (const file of [skyAsHdr(), await skyAsExr()]) {
         const { id } = await server.call("v1/scenes", "POST", file);
-        const settings = { sky_image: id, sky_rotation: 90, sky_intensity: 3, sky: [0, 0, 1.5], indirect_quality: "low" };
+        const settings = {
+            sky_image: id,
+            sky_rotation: 90,
+            sky_intensity: 3,
+            sky: [0, 0, 1.5],
+            indirect_quality: "low",
+        };
         await visit.show(yard, { settings });
         await page.uncheck("[name=soften]");
         await page.fill("[name=exposure]", "-1");
-        const [left, right, below] = [await colorAt(visit, 0.1, 0.1), await colorAt(visit, 0.9, 0.1), await colorAt(visit, 0.02, 0.98)];
+        const [left, right, below] = [
+            await colorAt(visit, 0.1, 0.1),
+            await colorAt(visit, 0.9, 0.1),
+            await colorAt(visit, 0.02, 0.98),
+        ];
         const isNear = (color, wanted) => wanted.every((share, c) => Math.abs(color[c] / color[2] - share) < 0.1);
-        assert.ok(isNear(left, [2, 0, 1]) && isNear(right, [0, 2, 1]), `the image adds to the colour: ${left}; ${right}`);
+        assert.ok(
+            isNear(left, [2, 0, 1]) && isNear(right, [0, 2, 1]),
+            `the image adds to the colour: ${left}; ${right}`,
+        );
         assert.ok(below[2] > 0.05, "which goes on under the horizon");
 
         await server.call(`v1/scenes/${id}`, "DELETE");
