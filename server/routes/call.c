@@ -2,6 +2,10 @@
 
 #include "server/log.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
 bool call_check(call *c, status st, const error *err)
 {
     switch (st) {
@@ -20,6 +24,28 @@ bool call_read_query(call *c, parameter_fn *read, void *context)
 {
     error err;
     return call_check(c, http_each_parameter(c->http, read, context, &err), &err);
+}
+
+bool call_keep_body(call *c, span part, size_t most_bytes)
+{
+    error err;
+    if (c->body.count + part.size > most_bytes) return false;
+    if (!bytes_append(&c->body, part.data, part.size)) call_check(c, FAIL_MEMORY(&err), &err);
+    return true;
+}
+
+/* A bake could leave a link or a pipe in place of a file, so neither is followed nor waited for. */
+bool call_reply_with_file(call *c, const char *file, const char *content_type)
+{
+    error err;
+    int fd = open(file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0 && errno == ENOENT) return false;
+    if (fd >= 0)
+        http_reply_file(c->http, fd, content_type ? content_type : "application/octet-stream");
+    else
+        call_check(c, FAIL(&err, STATUS_INTERNAL, "cannot read %s: %s", basename(file), strerror(errno)),
+                   &err);
+    return true;
 }
 
 void call_refuse_unknown_job(call *c, const char *id)

@@ -52,6 +52,11 @@ bool call_read_query(call *c, parameter_fn *read, void *context);
 bool call_find_job(call *c, job_state *state);
 bool call_load_job(call *c);  /* into c->job */
 void call_watch_job(call *c); /* wakes the exchange whenever the job changes */
+
+/* These return false without a reply: if the body has grown too long, or the data folder has no such file. */
+bool call_keep_body(call *c, span part, size_t most_bytes);
+bool call_reply_with_file(call *c, const char *file, const char *content_type); /* NULL for any bytes */
+
 void call_refuse_unknown_job(call *c, const char *id);
 void call_refuse_unknown_scene(call *c, const char *id);
 

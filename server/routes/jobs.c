@@ -12,15 +12,12 @@ enum { LIST_DEFAULT = 50, LIST_MAX = 1000, WAIT_MAX_SECONDS = 3600 };
 
 void jobs_receive(call *c, span part)
 {
-    error err;
     int64_t most_kib = c->service->options->max_request_kib;
-    if (c->body.count + part.size > (size_t)most_kib << 10)
+    if (!call_keep_body(c, part, (size_t)most_kib << 10))
         http_refuse(c->http, HTTP_CONTENT_TOO_LARGE,
                     "a job's JSON may have at most %" PRId64
                     " KiB (--max-request-kb); a scene goes to POST /v1/scenes",
                     most_kib);
-    else if (!bytes_append(&c->body, part.data, part.size))
-        call_check(c, FAIL_MEMORY(&err), &err);
 }
 
 bool jobs_check_room(call *c)

@@ -6,10 +6,6 @@
 #include "server/routes/media_type.h"
 #include "server/tiles.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <string.h>
-
 void results_get_file(call *c)
 {
     if (!call_load_job(c)) return;
@@ -20,24 +16,16 @@ void results_get_file(call *c)
     }
     error err;
     path file = folder_result_file(c->service->folder, &c->job.bake, c->file_name);
-    const char *type = media_type_of(c->file_name, MEDIA_RESULT);
-    int fd = open(file.text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
-    if (fd >= 0)
-        http_reply_file(c->http, fd, type ? type : "application/octet-stream");
-    else
-        call_check(c, FAIL(&err, STATUS_INTERNAL, "cannot read %s: %s", c->file_name, strerror(errno)), &err);
+    if (!call_reply_with_file(c, file.text, media_type_of(c->file_name, MEDIA_RESULT)))
+        call_check(c, FAIL(&err, STATUS_INTERNAL, "cannot read %s: it has gone", c->file_name), &err);
 }
 
 void results_get_tiles(call *c)
 {
     if (!call_load_job(c)) return;
     char file[PATH_MAX];
-    int fd = tiles_path(folder_tiles(c->service->folder, &c->job.bake).text, c->file_name, file)
-                 ? open(file, O_RDONLY | O_CLOEXEC | O_NOFOLLOW)
-                 : -1;
-    if (fd >= 0)
-        http_reply_file(c->http, fd, "application/octet-stream");
-    else
+    if (!tiles_path(folder_tiles(c->service->folder, &c->job.bake).text, c->file_name, file) ||
+        !call_reply_with_file(c, file, NULL))
         http_refuse(c->http, HTTP_NOT_FOUND, "the job is %s, and has no tiles \"%s\"",
                     job_state_name(c->job.state), c->file_name);
 }

@@ -64,8 +64,13 @@ route_info routes_describe(size_t index)
 
 typedef struct {
     char scene[128], job[128]; /* empty if the pattern has none; cut short if far too long to be an id */
-    const char *file;          /* any other name is the last segment, and {path} all that are left */
+    const char *last;          /* any other name is the last segment, and {path} all that are left */
 } captures;
+
+static bool begins_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
 
 static bool match(const char *pattern, const char *target, captures *out)
 {
@@ -75,14 +80,14 @@ static bool match(const char *pattern, const char *target, captures *out)
             if (*pattern++ != *target++) return false;
             continue;
         }
-        int size = (int)strcspn(target, pattern[1] == 'p' ? "" : "/");
+        int size = (int)strcspn(target, begins_with(pattern, "{path}") ? "" : "/");
         if (size == 0) return false;
-        if (pattern[1] == 's')
+        if (begins_with(pattern, "{scene}"))
             snprintf(out->scene, sizeof out->scene, "%.*s", size, target);
-        else if (pattern[1] == 'j' || pattern[1] == 'a')
+        else if (begins_with(pattern, "{job}") || begins_with(pattern, "{assignment}"))
             snprintf(out->job, sizeof out->job, "%.*s", size, target);
         else
-            out->file = target;
+            out->last = target;
         pattern += strcspn(pattern, "/");
         target += size;
     }
@@ -91,7 +96,7 @@ static bool match(const char *pattern, const char *target, captures *out)
 
 static bool take_captures(call *c, const captures *found)
 {
-    c->file_name = found->file;
+    c->file_name = found->last;
     if (*found->scene && !scene_id_parse(found->scene, &c->scene_id))
         call_refuse_unknown_scene(c, found->scene);
     else if (*found->job && !job_id_parse(found->job, &c->job_id))

@@ -1,8 +1,6 @@
 /* /v1/scenes */
 #include "server/routes/call.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -112,14 +110,8 @@ void scenes_get(call *c)
 
 void scenes_get_file(call *c)
 {
-    error err;
-    int fd = open(folder_scene(c->service->folder, &c->scene_id).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd >= 0)
-        http_reply_file(c->http, fd, "application/octet-stream");
-    else if (errno == ENOENT)
+    if (!call_reply_with_file(c, folder_scene(c->service->folder, &c->scene_id).text, NULL))
         call_refuse_unknown_scene(c, c->scene_id.hex);
-    else
-        call_check(c, FAIL(&err, STATUS_INTERNAL, "cannot read the upload: %s", strerror(errno)), &err);
 }
 
 void scenes_delete(call *c)

@@ -11,6 +11,8 @@ import random
 import re
 import resource
 import socket
+import sqlite3
+import statistics
 import struct
 import subprocess
 import tempfile
@@ -224,8 +226,37 @@ def jobs(args: argparse.Namespace) -> None:
                 print(f"After {done} jobs: {memory:.1f} MB, {server.descriptors()} open files", flush=True)
 
 
+def copy_job(database: str, copies: int) -> None:
+    """Copies the only job. They are in series of ten, and one in a thousand has failed."""
+    with contextlib.closing(sqlite3.connect(database)) as db, db:
+        db.execute("""
+            WITH RECURSIVE counter (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM counter WHERE n < ?)
+            INSERT INTO jobs (id, series, label, state,
+                              scene, priority, created_at, finished_at, bake, document)
+            SELECT printf('%032x', n), printf('%032x', n / 10), printf('levels/harbour-%d.glb', n / 10),
+                   iif(n % 1000, 'done', 'failed'), scene, priority, created_at, finished_at, bake, document
+            FROM counter, jobs WHERE number = 1""", (copies,))
+
+
+def lists(args: argparse.Namespace) -> None:
+    """The last query is the slowest kind: a label that is not there."""
+    with tempfile.TemporaryDirectory() as data:
+        with serve(args.build, "--data", data) as server:
+            job = server.submit(server.upload(SMALL_SCENE), texel_size=2, bounces=0)
+            server.call("GET", job + "?wait=600")
+        copy_job(f"{data}/jobs.sqlite", args.listed_jobs - 1)
+        with serve(args.build, "--data", data) as server:
+            for query in ("", "?newest=true", "?newest=true&state=failed", "?label=harbour", "?label=tower"):
+                times = []
+                for _ in range(21):
+                    start = time.monotonic()
+                    server.fetch("GET", "/v1/jobs" + query)
+                    times.append(1000 * (time.monotonic() - start))
+                print(f"Of {args.listed_jobs} jobs, /v1/jobs{query} took {statistics.median(times):.1f} ms")
+
+
 def main() -> None:
-    parts = {part.__name__: part for part in (latency, laggards, upload, jobs)}
+    parts = {part.__name__: part for part in (latency, laggards, upload, jobs, lists)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, nargs="+", default=list(parts))
     parser.add_argument("--build", type=Path, default=Path("build"))
@@ -233,6 +264,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=20)
     parser.add_argument("--upload-mb", type=int, default=1000)
     parser.add_argument("--jobs", type=int, default=10000)
+    parser.add_argument("--listed-jobs", type=int, default=100000)
     args = parser.parse_args()
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
