@@ -109,7 +109,7 @@ async function* readEvents(id, lastId, stopped) {
         const headers = { ...(lastId && { "Last-Event-ID": lastId }) };
         const { body } = await request(`${jobUrl(id)}/events`, { headers, signal: stream.signal });
         const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
-        for (let rest = "", part; (part = (await reader?.read())?.value); ) {
+        for (let rest = "", part; (part = (await reader?.read())?.value);) {
             clearTimeout(silence);
             silence = setTimeout(end, SILENCE_MS);
             const blocks = (rest + part).split("\n\n");

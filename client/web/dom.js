@@ -24,7 +24,8 @@ export function element(tag, properties, ...children) {
 }
 
 /** One that submits no form. @param {string} text @param {() => unknown} onclick @param {string} [className] */
-export const button = (text, onclick, className = "") => element("button", { type: "button", onclick, className }, text);
+export const button = (text, onclick, className = "") =>
+    element("button", { type: "button", onclick, className }, text);
 
 /** Leaves it alone if it has that text, so that a selection lasts. @param {HTMLElement} target @param {string} text */
 export function setText(target, text) {

@@ -46,7 +46,9 @@ export class ChosenFile {
         }
         const list = content?.[this.setting] ?? content;
         for (const entry of Array.isArray(list) ? list : []) {
-            for (const key of FILE_KEYS.filter((key) => typeof entry?.[key] === "string" && !UPLOAD_ID.test(entry[key]))) {
+            for (const key of FILE_KEYS.filter(
+                (key) => typeof entry?.[key] === "string" && !UPLOAD_ID.test(entry[key]),
+            )) {
                 const named = findBeside(sources, this.path, entry[key]);
                 if (!named) throw new Error(`${nameOf(this.path)} needs ${entry[key]}. Choose them together.`);
                 entry[key] = await upload(named);
@@ -66,11 +68,17 @@ export function valueText(value) {
     return typeof value[0] === "object" ? `a list of ${value.length}` : value.join(", ");
 }
 
-/** In the form that a job gives it back. The server refuses what makes no sense. @param {string} text @param {Setting} setting */
+/**
+ * In the form that a job gives it back. The server refuses what makes no sense.
+ * @param {string} text @param {Setting} setting
+ */
 function parse(text, { value: kind, default: usual }) {
     if (text === "" || (text === "none" && valueText(usual) === "none")) return undefined;
     if (kind === "NAME") return text;
-    const numbers = text.replaceAll("−", "-").split(/\s*,\s*|\s+/).map((word) => (word ? Number(word) : NaN));
+    const numbers = text
+        .replaceAll("−", "-")
+        .split(/\s*,\s*|\s+/)
+        .map((word) => (word ? Number(word) : NaN));
     if (!numbers.every(isFinite)) return text;
     if (kind !== "CAMERA") return kind?.includes(",") ? numbers : numbers.length === 1 ? numbers[0] : text;
     if (numbers.length !== 6 && numbers.length !== 7) return text;
@@ -87,7 +95,12 @@ function textField(setting, { unit }, { choose }) {
         isTyping = false;
     };
     const isWide = setting.value === "CAMERA" || setting.value?.includes(",");
-    const control = element("span", { className: isWide ? "entry wide" : "entry" }, input, element("span", {}, unit ?? ""));
+    const control = element(
+        "span",
+        { className: isWide ? "entry wide" : "entry" },
+        input,
+        element("span", {}, unit ?? ""),
+    );
     return {
         control,
         show(value, usual) {
@@ -111,10 +124,15 @@ function choiceField({ name }, words, { choose }) {
     return { control, show: (value, usual) => (control.value = String(value ?? usual)) };
 }
 
-/** Those of the default cannot be left out. @param {Setting} setting @param {string[]} words @param {Listener} listener @returns {Field} */
+/**
+ * Those of the default cannot be left out.
+ * @param {Setting} setting @param {string[]} words @param {Listener} listener @returns {Field}
+ */
 function listField({ name, default: always }, words, { choose }) {
     const has = (/** @type {unknown} */ list, /** @type {string} */ word) => Array.isArray(list) && list.includes(word);
-    const boxes = words.map((value) => element("input", { type: "checkbox", name, value, disabled: has(always, value) }));
+    const boxes = words.map((value) =>
+        element("input", { type: "checkbox", name, value, disabled: has(always, value) }),
+    );
     const labels = boxes.map((box) => element("label", {}, box, box.value));
     const control = element("span", { className: "words wide", role: "group" }, ...labels);
     control.oninput = () => choose(boxes.filter((box) => box.checked).map((box) => box.value));

@@ -33,17 +33,14 @@ export class JobCard {
     constructor(order) {
         this.#order = order;
         // The second click of a double one on Bake may land here.
-        byId("cancel", HTMLElement).onclick = ({ detail: clicks }) => clicks < 2 && this.#try(() => this.#showing?.cancel());
+        byId("cancel", HTMLElement).onclick = ({ detail: clicks }) =>
+            clicks < 2 && this.#try(() => this.#showing?.cancel());
         byId("download", HTMLElement).onclick = () => this.#try(() => this.#download());
         byId("again", HTMLElement).onclick = () => {
             order.startFromJob();
             order.settings.reveal("quality");
         };
-        byId("retry", HTMLElement).onclick = ({ detail: clicks }) => {
-            if (clicks > 1) return;
-            order.startFromJob();
-            order.bake();
-        };
+        byId("retry", HTMLElement).onclick = ({ detail: clicks }) => clicks < 2 && order.tryJobAgain();
     }
 
     /** @param {() => Promise<void> | undefined} action */
@@ -55,7 +52,12 @@ export class JobCard {
         } catch (error) {
             if (showing !== this.#showing) return;
             if (api.isRefusal(error, 404)) showProblem(problem, "The server no longer has this result. Bake it again.");
-            else showProblem(problem, words.messageOf(error), button("Try again", () => this.#try(action)));
+            else
+                showProblem(
+                    problem,
+                    words.messageOf(error),
+                    button("Try again", () => this.#try(action)),
+                );
         }
     }
 
@@ -67,7 +69,7 @@ export class JobCard {
         this.show(showing);
         try {
             const job = await showing.settled();
-            if (job) element("a", { href: fileUrl(job, file), download: file ?? "" }).click();
+            element("a", { href: fileUrl(job, file), download: file ?? "" }).click();
         } finally {
             awaited.delete(file);
             this.show(this.#showing);
@@ -105,7 +107,10 @@ export class JobCard {
         );
     }
 
-    /** A message of the server's, with a way to each field that it names. @param {string} message @param {Node[]} more */
+    /**
+     * A message of the server's, with a way to each field that it names.
+     * @param {string} message @param {Node[]} more
+     */
     #explain(message, ...more) {
         const ways = words
             .settingsIn(message)
@@ -117,15 +122,19 @@ export class JobCard {
     #warning(warning, hasView) {
         const go = () => {
             byId("stage", HTMLElement).scrollIntoView({ block: "nearest" });
-            return this.#showing?.view?.goTo(warning);
+            return this.#showing?.view?.goTo({ ...warning, message: words.inPageWords(warning.message) });
         };
         const hasPlace = warning.position || warning.node !== undefined || warning.nodes?.length;
-        const way = hasView && hasPlace ? [button("Show where", () => this.#try(async () => void (await go())), "link")] : [];
+        const way =
+            hasView && hasPlace ? [button("Show where", () => this.#try(async () => void (await go())), "link")] : [];
         const title = element("strong", { title: warning.code }, words.capitalized(warning.code.replaceAll("_", " ")));
         return element("li", {}, title, ...this.#explain(warning.message, ...way));
     }
 
-    /** An outdated file has no address to save or copy. @param {api.Job} job @param {api.Job["files"][0]} file @param {boolean} isOutdated */
+    /**
+     * An outdated file has no address to save or copy.
+     * @param {api.Job} job @param {api.Job["files"][0]} file @param {boolean} isOutdated
+     */
     #file(job, { name, size }, isOutdated) {
         const link = element("a", isOutdated ? { role: "link" } : { href: fileUrl(job, name), download: name }, name);
         link.onclick = (event) => {

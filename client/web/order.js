@@ -82,6 +82,12 @@ export class OrderForm {
         this.settings.fill(this.#base.job.settings);
     }
 
+    /** With any cure that the user has set meanwhile, unless the form has another scene by now. */
+    tryJobAgain() {
+        if (this.#base && !this.#scene.isSceneOf(this.#base.job)) this.startFromJob();
+        this.bake();
+    }
+
     get #edits() {
         const base = this.#base;
         return base && this.#scene.isSceneOf(base.job) && keyOf(base.edits) !== this.#discardedEdits ? base.edits : [];
@@ -101,7 +107,12 @@ export class OrderForm {
         };
         redraw(byId("changes", HTMLElement), [changes, edits], () => [
             ...changes.map(({ name, title, text }) =>
-                chip(title, text, () => this.settings.reveal(name), () => this.settings.choose(name, undefined)),
+                chip(
+                    title,
+                    text,
+                    () => this.settings.reveal(name),
+                    () => this.settings.choose(name, undefined),
+                ),
             ),
             ...(edits > 0 ? [chip("Scene", counted(edits, "edit"), undefined, discard)] : []),
         ]);
@@ -116,7 +127,10 @@ export class OrderForm {
         const bar = byId("upload-progress", HTMLProgressElement);
         if (share === undefined) bar.removeAttribute("value");
         else bar.value = share;
-        setText(byId("upload-status", HTMLElement), share === undefined ? text : `${text}, ${Math.floor(100 * share)}%`);
+        setText(
+            byId("upload-status", HTMLElement),
+            share === undefined ? text : `${text}, ${Math.floor(100 * share)}%`,
+        );
     }
 
     #stop() {
@@ -163,10 +177,14 @@ export class OrderForm {
         return job;
     }
 
-    /** The same order, still under way: from a second click, another tab, or an answer that was lost. @param {api.Order} order */
+    /**
+     * The same order, still under way: from a second click, another tab, or an answer that was lost.
+     * @param {api.Order} order
+     */
     async #findTwin(order) {
         /** @param {api.Order} each */
-        const key = ({ scene, label, settings, edits }) => keyOf([scene, label, this.settings.differences(settings), edits]);
+        const key = ({ scene, label, settings, edits }) =>
+            keyOf([scene, label, this.settings.differences(settings), edits]);
         const { jobs } = await api.listJobs({ label: order.label, limit: TWINS_SOUGHT });
         return jobs.find((job) => api.isPending(job) && key(job) === key(order));
     }
@@ -174,10 +192,12 @@ export class OrderForm {
     /** At its field, if it has one. @param {unknown} error */
     #blame(error) {
         const named = error instanceof api.Refusal && error.status === 400 ? settingsIn(error.detail) : [];
+        const retry = button("Try again", () => this.bake());
         if (named.length > 0) this.settings.blame(named, messageOf(error));
         else if (error instanceof BadSetting) this.settings.blame([error.setting], error.message);
-        else if (error instanceof BadScene) this.#scene.blame(error.cause);
-        else if (api.isRefusal(error, 404)) this.#scene.blame("The server no longer has this scene. Drop its file here.");
-        else showProblem(this.#problem, messageOf(error), button("Try again", () => this.bake()));
+        else if (error instanceof BadScene) this.#scene.blame(error.cause, error.cause instanceof api.Refusal && retry);
+        else if (api.isRefusal(error, 404))
+            this.#scene.blame("The server no longer has this scene. Drop its file here.");
+        else showProblem(this.#problem, messageOf(error), retry);
     }
 }

@@ -117,16 +117,19 @@ export async function pack(scene, sources) {
     });
     json.bufferViews = itemsOf(json.bufferViews);
     for (const view of json.bufferViews) {
-        for (const range of itemsOf([view, ...Object.values(view.extensions ?? {})])) { // meshopt's has one too
+        for (const range of itemsOf([view, ...Object.values(view.extensions ?? {})])) {
+            // meshopt's has one too
             const place = places[range.buffer];
-            if (place) Object.assign(range, { buffer: place.buffer, byteOffset: (range.byteOffset ?? 0) + place.offset });
+            if (place)
+                Object.assign(range, { buffer: place.buffer, byteOffset: (range.byteOffset ?? 0) + place.offset });
         }
     }
     for (const item of attachments) {
         const content = /** @type {File} */ (files.get(item.uri));
         const type = profiles.includes(item) ? "application/x-ies-lm-63" : await mediaTypeOf(content);
         item.mimeType = type ?? item.mimeType ?? "application/octet-stream";
-        item.bufferView = json.bufferViews.push({ buffer: 0, byteOffset: offsetOf(content), byteLength: content.size }) - 1;
+        item.bufferView =
+            json.bufferViews.push({ buffer: 0, byteOffset: offsetOf(content), byteLength: content.size }) - 1;
         delete item.uri;
     }
     return join(json, parts);

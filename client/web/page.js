@@ -30,7 +30,7 @@ function announce(notice) {
 class Page {
     /** @type {Showing | undefined} It lasts through a look at the queue. */
     #showing;
-    #queue = new Queue();
+    #queue = new Queue(() => recent.start());
     #card;
     #lastState = "";
 

@@ -19,7 +19,10 @@ function noteOn({ edits, warnings, owner, priority }) {
     return notes.filter(Boolean).join(" · ");
 }
 
-/** A narrow window shows the title in place of the table's head. @param {string} title @param {(Node | string)[]} content */
+/**
+ * A narrow window shows the title in place of the table's head.
+ * @param {string} title @param {(Node | string)[]} content
+ */
 function cell(title, ...content) {
     const made = element("td", {}, ...content);
     made.dataset.title = title;
@@ -28,7 +31,12 @@ function cell(title, ...content) {
 
 /** A row that is changed in place, so that a click on it outlasts an update. @param {(id: string) => void} cancel */
 function jobRow(cancel) {
-    const [link, note, state, detail] = [element("a", {}), element("small", {}), element("span", {}), element("small", {})];
+    const [link, note, state, detail] = [
+        element("a", {}),
+        element("small", {}),
+        element("span", {}),
+        element("small", {}),
+    ];
     const times = ["Submitted", "Waited", "Took"].map((title) => cell(title));
     const bar = element("progress", {});
     const stop = button("Cancel", () => cancel(link.hash.slice(1)));
@@ -44,7 +52,9 @@ function jobRow(cancel) {
         setText(note, noteOn(job));
         setText(state, words.capitalized(job.state));
         setText(detail, job.error ? words.inPageWords(job.error.detail) : progress);
-        [words.timeText(job.created_at), words.waitedText(job), words.tookText(job)].forEach((t, i) => setText(times[i], t));
+        [words.timeText(job.created_at), words.waitedText(job), words.tookText(job)].forEach((t, i) =>
+            setText(times[i], t),
+        );
         times[0].title = new Date(job.created_at).toLocaleString();
         bar.value = job.progress;
         bar.hidden = job.state !== "running";
@@ -71,7 +81,8 @@ function workerRow({ name, state, job, threads, memory_mb, seen_at }) {
 }
 
 /** None, for a token that may not see them. */
-const listWorkers = () => api.listWorkers().catch((error) => (error instanceof api.Refusal ? [] : Promise.reject(error)));
+const listWorkers = () =>
+    api.listWorkers().catch((error) => (error instanceof api.Refusal ? [] : Promise.reject(error)));
 
 export class Queue {
     #filters = { state: "", label: "" };
@@ -95,7 +106,12 @@ export class Queue {
         return { state, count, link: element("a", {}, words.capitalized(state || "all"), " ", count) };
     });
 
-    constructor() {
+    #recounted;
+    #lastCounts = "";
+
+    /** @param {() => void} recounted Told when the counts have changed. */
+    constructor(recounted) {
+        this.#recounted = recounted;
         byId("states", HTMLElement).append(...this.#tabs.map(({ link }) => link));
         this.#search.oninput = () => location.replace(this.#address({ label: this.#search.value }));
     }
@@ -109,7 +125,10 @@ export class Queue {
     /** @param {string} query the address's */
     open(query) {
         const given = new URLSearchParams(query);
-        const filters = { state: STATES.find((state) => state === given.get("state")) ?? "", label: given.get("label") ?? "" };
+        const filters = {
+            state: STATES.find((state) => state === given.get("state")) ?? "",
+            label: given.get("label") ?? "",
+        };
         if (this.#address(filters) !== this.#address({})) this.#cursors = [];
         this.#filters = filters;
         if (document.activeElement !== this.#search) this.#search.value = filters.label;
@@ -145,6 +164,8 @@ export class Queue {
         /** @param {string} state */
         const countOf = (state) => (state ? counts[state] : STATES.reduce((sum, each) => sum + counts[each], 0));
         for (const { state, count } of this.#tabs) setText(count, String(countOf(state)));
+        if (JSON.stringify(counts) !== this.#lastCounts) this.#recounted();
+        this.#lastCounts = JSON.stringify(counts);
 
         const rows = jobs.map((job) => this.#rows.get(job.series) ?? jobRow((id) => this.#cancel(id)));
         this.#rows = new Map(jobs.map((job, i) => [job.series, rows[i]]));
@@ -154,7 +175,10 @@ export class Queue {
         const { state, label } = this.#filters;
         const first = cursors.length * PAGE_JOBS;
         const none = state || label ? "No jobs match." : "No jobs yet.";
-        setText(byId("range", HTMLElement), jobs.length ? `${first + 1}–${first + jobs.length} of ${countOf(state)}` : none);
+        setText(
+            byId("range", HTMLElement),
+            jobs.length ? `${first + 1}–${first + jobs.length} of ${countOf(state)}` : none,
+        );
         setText(byId("list-problem", HTMLElement), "");
         const hidden = !next && cursors.length === 0;
         const newer = () => this.#turnTo(cursors.slice(0, -1));

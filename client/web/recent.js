@@ -11,13 +11,25 @@ const PAUSE_MS = 3000;
 function show({ jobs, counts }) {
     const pending = ["running", "queued"].filter((state) => counts[state] > 0);
     setText(byId("pending", HTMLElement), pending.map((state) => `${counts[state]} ${state}`).join(", "));
-    redraw(byId("recent", HTMLElement), jobs.map(({ id, state }) => [id, state]), () =>
-        jobs.map((job) => {
-            const note = element("small", {}, job.state === "done" ? timeText(job.created_at) : capitalized(job.state));
-            const row = element("li", {}, element("a", { href: `#${job.id}`, className: "state" }, titleOf(job)), note);
-            row.dataset.state = job.state;
-            return row;
-        }),
+    redraw(
+        byId("recent", HTMLElement),
+        jobs.map(({ id, state }) => [id, state]),
+        () =>
+            jobs.map((job) => {
+                const note = element(
+                    "small",
+                    {},
+                    job.state === "done" ? timeText(job.created_at) : capitalized(job.state),
+                );
+                const row = element(
+                    "li",
+                    {},
+                    element("a", { href: `#${job.id}`, className: "state" }, titleOf(job)),
+                    note,
+                );
+                row.dataset.state = job.state;
+                return row;
+            }),
     );
 }
 

@@ -35,6 +35,7 @@ export class SceneField {
     #origins = new Map();
     #changed;
     #input = fileInput({ id: "scene", multiple: true, accept: `${SCENES},${COMPANIONS}` }, (s) => this.take(s));
+    #folderInput = fileInput({ id: "folder", webkitdirectory: true }, (s) => this.take(s));
     #choice = byId("scene-choice", HTMLSelectElement);
     #problem = byId("scene-problem", HTMLElement);
 
@@ -42,7 +43,7 @@ export class SceneField {
     constructor(changed) {
         this.#changed = changed;
         byId("drop", HTMLElement).prepend(this.#input);
-        byId("choose-folder", HTMLElement).prepend(fileInput({ id: "folder", webkitdirectory: true }, (s) => this.take(s)));
+        byId("choose-folder", HTMLElement).prepend(this.#folderInput);
         this.#choice.oninput = () => this.#files && this.#choose({ ...this.#files, path: this.#choice.value });
     }
 
@@ -69,7 +70,9 @@ export class SceneField {
     async take(selection) {
         const all = (await selection()).map(({ path }) => path);
         const depth = (/** @type {string} */ path) => path.split("/").length;
-        const paths = all.filter((path) => endsIn(path, SCENES)).sort((a, b) => depth(a) - depth(b) || (a < b ? -1 : 1));
+        const paths = all
+            .filter((path) => endsIn(path, SCENES))
+            .sort((a, b) => depth(a) - depth(b) || (a < b ? -1 : 1));
         const present = this.#files;
         if (paths.length > 0) {
             const path = paths.find((path) => path === present?.path) ?? paths[0];
@@ -100,16 +103,19 @@ export class SceneField {
         const size = files?.size === undefined ? "" : `${sizeText(files.size)} · `;
         setText(byId("scene-name", HTMLElement), files ? nameOf(files.path) : this.#job ? titleOf(this.#job) : "");
         setText(byId("scene-note", HTMLElement), `${files ? size : "On the server · "}drop or choose another`);
-        this.#choice.replaceChildren(...(files?.paths ?? []).map((path) => new Option(path, path, false, path === files?.path)));
+        this.#choice.replaceChildren(
+            ...(files?.paths ?? []).map((path) => new Option(path, path, false, path === files?.path)),
+        );
         this.#choice.hidden = this.#choice.length < 2;
         showProblem(this.#problem);
         this.#changed();
     }
 
-    /** @param {unknown} error */
-    blame(error) {
-        const cures = error instanceof Stale ? [button("Choose it again", () => this.#input.click())] : [];
-        showProblem(this.#problem, messageOf(error), ...cures);
+    /** @param {unknown} error @param {HTMLElement | false} [retry] */
+    blame(error, retry) {
+        const input = this.#files?.path.includes("/") ? this.#folderInput : this.#input;
+        const cure = error instanceof Stale ? button("Choose it again", () => input.click()) : retry;
+        showProblem(this.#problem, messageOf(error), ...(cure ? [cure] : []));
     }
 
     /**
@@ -123,7 +129,8 @@ export class SceneField {
         if (!files) return { scene: this.#job?.scene ?? "", label: this.#job?.label ?? "", baked() {} };
         const content = await packed(files);
         const [scene, label] = [await upload(content, nameOf(files.path)), labelOf(files)];
-        const baked = () => this.#origins.set(scene + label, Object.assign(files, { isBaked: true, size: content.size }));
+        const baked = () =>
+            this.#origins.set(scene + label, Object.assign(files, { isBaked: true, size: content.size }));
         return { scene, label, baked };
     }
 }

@@ -24,14 +24,14 @@ export const SECTIONS = {
         sun_angle: { title: "Sun angle", unit: "°", example: "0.53", help: "A wider sun has softer shadows." },
         sky: { title: "Sky", unit: "nits", example: "2000, 2500, 3500", help: "An even sky's red, green and blue." },
         sky_image: { title: "Sky image", accept: ".hdr,.exr", help: "An equirectangular .hdr or .exr, in nits." },
-        sky_intensity: { title: "Sky intensity", unit: "×", example: "1000", help: "Multiplies the sky image." },
+        sky_intensity: { title: "Sky intensity", unit: "times", example: "1000", help: "Multiplies the sky image." },
         sky_rotation: { title: "Sky rotation", unit: "°", example: "90", help: "Turns the sky image about +y." },
         sky_group: { title: "Sky group", example: "day", help: "The light group of the sky and its suns." },
     },
     Light: {
         light_radius: { title: "Light radius", unit: "m", example: "0.2", help: "Softens lamps that state none." },
-        bounce_scale: { title: "Bounce scale", unit: "×", example: "1.5", help: "Makes surfaces reflect more." },
-        emission_scale: { title: "Emission scale", unit: "×", example: "683", help: "Multiplies what glows." },
+        bounce_scale: { title: "Bounce scale", unit: "times", example: "1.5", help: "Makes surfaces reflect more." },
+        emission_scale: { title: "Emission scale", unit: "times", example: "683", help: "Multiplies what glows." },
         lights: {
             title: "Added lights",
             accept: ".json,.ies,.png,.jpg,.jpeg",
@@ -73,7 +73,10 @@ export const SECTIONS = {
 /** @type {Record<string, Guide | undefined>} */
 export const GUIDES = Object.assign(Object.create(null), ...Object.values(SECTIONS));
 
-/** The defaults that follow from other settings, as docs/settings.md gives them. @param {Record<string, unknown>} chosen */
+/**
+ * The defaults that follow from other settings, as docs/settings.md gives them.
+ * @param {Record<string, unknown>} chosen
+ */
 export function impliedDefaults({ quality, texel_size = "auto", camera }) {
     const isPreview = quality === "preview";
     return {

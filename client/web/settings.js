@@ -16,7 +16,9 @@ import { capitalized, messageOf } from "./words.js";
 /** Equal for equal values, whatever the order of their members. @param {unknown} value */
 export function keyOf(value) {
     return JSON.stringify(value, (_, part) =>
-        part?.constructor === Object ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1))) : part,
+        part?.constructor === Object
+            ? Object.fromEntries(Object.entries(part).sort(([a], [b]) => (a < b ? -1 : 1)))
+            : part,
     );
 }
 
@@ -57,7 +59,9 @@ export class Settings {
 
     /** @param {string} name @returns {import("./setting-guide.js").Guide} */
     #guide(name) {
-        return GUIDES[name] ?? { title: capitalized(name.replaceAll("_", " ")), help: this.#table.get(name)?.help ?? "" };
+        return (
+            GUIDES[name] ?? { title: capitalized(name.replaceAll("_", " ")), help: this.#table.get(name)?.help ?? "" }
+        );
     }
 
     /** @param {Setting} setting */
@@ -69,7 +73,8 @@ export class Settings {
             refuse: (why) => this.blame([name], why),
         });
         const problem = element("p", { className: "problem", role: "alert" });
-        const help = element("small", {}, guide.help, guide.example ? ` Example: ${guide.example}` : "");
+        const help = element("small", {}, `${guide.help} `);
+        if (guide.example) help.append(element("span", {}, `Example: ${guide.example}`));
         const reset = button("Reset", () => this.choose(name, undefined), "link");
         reset.ariaLabel = `Reset ${guide.title}`;
         const title = element("span", {}, element("label", { htmlFor: `set-${name}` }, guide.title), reset);
@@ -102,7 +107,9 @@ export class Settings {
                 const hasUnit = unit && [shown[name]].flat().every((part) => typeof part === "number");
                 const texts = valueText(shown[name]).split(", ");
                 const units = hasUnit ? unit.split(", ") : [];
-                units.forEach((each, i) => (texts[texts.length - units.length + i] += /\w/.test(each) ? ` ${each}` : each));
+                units.forEach(
+                    (each, i) => (texts[texts.length - units.length + i] += /\w/.test(each) ? ` ${each}` : each),
+                );
                 return { name, title, text: texts.join(", ") };
             });
     }

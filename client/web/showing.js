@@ -7,7 +7,8 @@ import { messageOf } from "./words.js";
 /** @typedef {{text: string, retry?: () => unknown}} Notice What stands in the place of a result. */
 
 export const NO_WEBGL = "This browser has no WebGL 2, so it cannot show a result. You can still bake and download.";
-const NO_THREE = "This server has no three.js, which “make web” adds, so it cannot show a result. You can still download it.";
+const NO_THREE =
+    "This server has no three.js, which “make web” adds, so it cannot show a result. You can still download it.";
 
 /** @type {boolean | undefined} */
 let webGl;
@@ -62,9 +63,14 @@ export class Showing {
 
     /** The job on screen once it has all the edits, and once a link to its files is sure to pass. */
     async settled() {
-        await patiently(() => reconnect().then(() => api.getJob(this.id)));
-        this.#leaving.signal.throwIfAborted();
-        return (await this.#editor?.settled()) ?? this.job;
+        for (;;) {
+            await this.#editor?.settled();
+            const { id } = this;
+            const asked = patiently(() => reconnect().then(() => api.getJob(id)));
+            await asked.catch(() => {}); // a job that an edit has replaced meanwhile may be gone
+            this.#leaving.signal.throwIfAborted();
+            if (id === this.id && !this.rebake) return asked;
+        }
     }
 
     async cancel() {
@@ -86,20 +92,26 @@ export class Showing {
         /** @param {unknown} error */
         const lost = (error) => {
             this.#job = undefined;
-            if (api.isRefusal(error, 404)) this.#announce({ text: "The server has no such job. It may have expired, or been deleted." });
+            if (api.isRefusal(error, 404))
+                this.#announce({ text: "The server has no such job. It may have expired, or been deleted." });
             else this.#announce({ text: messageOf(error), retry: () => this.#open() });
         };
         const job = await patiently(() => api.getJob(this.#id), left).catch(lost);
         if (!job || left.aborted) return;
         this.#update(job);
-        if (api.isPending(job)) left.addEventListener("abort", api.watchJob(job, (now) => this.#update(now), lost));
+        if (api.isPending(job))
+            left.addEventListener(
+                "abort",
+                api.watchJob(job, (now) => this.#update(now), lost),
+            );
     }
 
     /** @param {api.Job} job */
     #update(job) {
         this.#job = job;
         if (job.state === "done") this.#showResult(job);
-        else if (api.isPending(job)) this.#announce({ text: job.state === "queued" ? "Waiting for its turn…" : "Baking…" });
+        else if (api.isPending(job))
+            this.#announce({ text: job.state === "queued" ? "Waiting for its turn…" : "Baking…" });
         else this.#announce({ text: job.state === "failed" ? "This bake failed." : "This bake was cancelled." });
     }
 
@@ -127,5 +139,7 @@ export class Showing {
 /** A browser does not fetch a module again once that has failed. @returns {Promise<Notice>} */
 async function whyNoViewer() {
     const three = await fetch("web/three/build/three.module.js", { method: "HEAD" }).catch(() => undefined);
-    return three?.status === 404 ? { text: NO_THREE } : { text: "The viewer did not load.", retry: () => location.reload() };
+    return three?.status === 404
+        ? { text: NO_THREE }
+        : { text: "The viewer did not load.", retry: () => location.reload() };
 }

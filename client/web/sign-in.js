@@ -19,7 +19,9 @@ export function showConnection() {
         isAsking = state === "down" ? isAsking : state !== "up";
         const hasChanged = isSignedIn && state === "refused";
         isSignedIn = state === "down" ? isSignedIn : state === "up";
-        byId("refusal", HTMLElement).textContent = hasChanged ? "The server no longer takes your token." : REASONS[state];
+        byId("refusal", HTMLElement).textContent = hasChanged
+            ? "The server no longer takes your token."
+            : REASONS[state];
         byId("away", HTMLElement).hidden = state !== "down" || isAsking;
         if (!isAsking) {
             dialog.close();

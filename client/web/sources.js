@@ -62,7 +62,10 @@ export function findBeside(sources, from, relative) {
     );
 }
 
-/** Of two files at one path, it has the later's. @param {Selection} earlier @param {Selection} later @returns {Selection} */
+/**
+ * Of two files at one path, it has the later's.
+ * @param {Selection} earlier @param {Selection} later @returns {Selection}
+ */
 export function joined(earlier, later) {
     return async () => [...new Map([...(await earlier()), ...(await later())].map((s) => [s.path, s])).values()];
 }
@@ -76,7 +79,7 @@ async function fromEntry(entry) {
     if (entry.isFile) return [{ path: entry.fullPath.slice(1), open: () => new Promise((...to) => file.file(...to)) }];
     const reader = /** @type {FileSystemDirectoryEntry} */ (entry).createReader();
     const children = [];
-    for (let some; (some = await new Promise((resolve) => reader.readEntries(resolve, () => resolve([])))).length; )
+    for (let some; (some = await new Promise((resolve) => reader.readEntries(resolve, () => resolve([])))).length;)
         children.push(...some);
     return (await Promise.all(children.filter(({ name }) => !isHidden(name)).map(fromEntry))).flat();
 }

@@ -3,8 +3,14 @@ import { GUIDES } from "./setting-guide.js";
 
 /** @import { Job } from "./api.js" */
 
-/** Users' text in quotes, a server's own flag in brackets, a flag, or what may be a setting's name. */
-const TERMS = /"[^"]*"| \(--[a-z-]+\)|--[a-z][a-z-]*|^[a-z_]+(?= must| is on|:|'s)|\b[a-z]+(?:_[a-z]+)+\b|\bcamera\b/g;
+const TERM_FORMS = [
+    /"[^"]*"/, // users' text, which stays as it is
+    / \(--[a-z-]+\)/, // a flag of the server's own
+    /--[a-z][a-z-]*/,
+    /\b1e[+-]?\d\d?\b/,
+    /^[a-z_]+(?= must| is on|:|'s)|\b[a-z]+(?:_[a-z]+)+\b|\bcamera\b/, // perhaps a setting's name
+];
+const TERMS = new RegExp(TERM_FORMS.map(({ source }) => source).join("|"), "g");
 
 /** @type {Record<string, string | undefined>} */
 const STAGES = {
@@ -29,6 +35,7 @@ const nameIn = (term) => term.replace(/^--/, "").replaceAll("-", "_");
 export function inPageWords(text) {
     const worded = text.replace(TERMS, (term, at) => {
         if (term.startsWith(" (--")) return "";
+        if (term.startsWith("1e")) return Number(term).toLocaleString("en", { maximumFractionDigits: 20 });
         const title = GUIDES[nameIn(term)]?.title;
         if (!title || (at > 0 && !/[-_]/.test(term))) return term;
         return at === 0 ? title : `“${title}”`;

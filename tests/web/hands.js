@@ -1,7 +1,9 @@
 // What a person does with the page's panel.
 import assert from "node:assert/strict";
+import { Buffer } from "node:buffer";
 import { execFileSync } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { mkdirSync, readFileSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { until } from "./visit.js";
 
@@ -25,7 +27,8 @@ export async function drop(page, paths, selector = "#stage") {
     const { x, y, width, height } = await page.locator(selector).boundingBox();
     const session = await page.context().newCDPSession(page);
     const drag = { x: x + width / 2, y: y + height / 2, data: { items: [], files: paths, dragOperationsMask: 1 } };
-    for (const type of ["dragEnter", "dragOver", "drop"]) await session.send("Input.dispatchDragEvent", { type, ...drag });
+    for (const type of ["dragEnter", "dragOver", "drop"])
+        await session.send("Input.dispatchDragEvent", { type, ...drag });
     await session.detach();
 }
 
@@ -72,4 +75,24 @@ export async function assertInView(page, selector) {
     const { y, height } = await page.locator(selector).boundingBox();
     assert.ok(y >= 0 && y + height <= page.viewportSize().height, `${selector} is in the window`);
     await page.locator(selector).click({ trial: true }); // and nothing covers it
+}
+
+export const hashOf = (path) => createHash("sha256").update(readFileSync(path)).digest("hex");
+
+export const RED_PNG = Buffer.from(
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC",
+    "base64",
+);
+
+/** The file's time changes too, as it does between two real exports. */
+export function exportOver(path, content) {
+    const later = new Date(statSync(path).mtimeMs + 5000);
+    utimesSync(save(path, content), later, later);
+}
+
+export async function openForQuickBakes(visit, server = visit.server) {
+    await openWithoutWebGl(visit.page, server.url);
+    await type(visit.page, "texel_size", "0.5");
+    await type(visit.page, "bounces", "0");
+    await visit.page.click("#more > summary");
 }

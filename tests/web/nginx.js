@@ -34,7 +34,9 @@ export function asInManual({ url }) {
 export async function startNginx(visit, ...locations) {
     const folder = visit.folder();
     const address = `127.0.0.1:${await freePort()}`;
-    const spools = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map((kind) => `${kind}_temp_path ${folder}/${kind};`);
+    const spools = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(
+        (kind) => `${kind}_temp_path ${folder}/${kind};`,
+    );
     writeFileSync(
         `${folder}/nginx.conf`,
         `daemon off; master_process off; pid ${folder}/pid; events {}

@@ -1,10 +1,9 @@
 /* The web page: its routes with curl, and then the page itself in Chromium, which scenarios.js drives. */
 #include "tests/support/api.h"
 #include "tests/support/test.h"
+#include "tests/web/scenarios.h"
 
-#include <stdio.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 static void serves_the_page(void **state)
 {
@@ -55,14 +54,7 @@ static void lists_the_settings_with_a_jobs_defaults(void **state)
 static void works_in_a_browser(void **state)
 {
     (void)state;
-    process node = process_start(ARGS("node", "tests/web/scenarios.js", program_path(".").text));
-    siginfo_t end; /* each scenario has its own deadlines, and together they may outlast process_finish's */
-    assert_int_equal(waitid(P_PID, (id_t)node.pid, &end, WEXITED | WNOWAIT), 0);
-    outcome run = process_finish(&node);
-    fputs(run.out, stdout); /* print_message would cut it short */
-    fputs(run.err, stderr);
-    assert_int_equal(run.exit_status, 0);
-    outcome_free(&run);
+    scenarios_run("^" UNDRAWN_SCENARIOS);
 }
 
 int main(void)

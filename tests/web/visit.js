@@ -116,7 +116,8 @@ export class Visit {
         const before = page.viewportSize();
         for (const [width, height] of [[390, 844], [960, 640], [1280, 800]]) {
             await page.setViewportSize({ width, height });
-            await page.screenshot({ path: `${folder}/${name}-${width}.png`, fullPage: true });
+            await page.evaluate(() => document.activeElement.scrollIntoView({ block: "nearest" }));
+            await page.screenshot({ path: `${folder}/${name}-${width}.png` });
         }
         await page.setViewportSize(before);
     }

@@ -109,7 +109,9 @@ export async function usesTwoServersOnOneHost(visit) {
     const servers = await Promise.all(TOKENS.map((token) => visit.startServer({ token })));
     const proxy = await startNginx(visit, plainly(servers[0], "/"), plainly(servers[1], "/other/"));
     const jobs = await Promise.all(
-        servers.map(async (server, i) => server.ended(await server.submit(litYard(), { settings: { padding: 3 + i } }))),
+        servers.map(async (server, i) =>
+            server.ended(await server.submit(litYard(), { settings: { padding: 3 + i } })),
+        ),
     );
     for (const urls of [servers.map(({ url }) => url), [proxy, `${proxy}/other`]]) {
         for (const i of [0, 1]) {

@@ -12,7 +12,9 @@ const rowOf = (page, label) => page.locator("#jobs tr", { has: page.getByText(la
 
 /** Waits until `read` gives `wanted`. */
 async function becomes(read, wanted) {
-    await until(async () => String(await read()) === String(wanted)).catch(async () => assert.deepEqual(await read(), wanted));
+    await until(async () => String(await read()) === String(wanted)).catch(async () =>
+        assert.deepEqual(await read(), wanted),
+    );
 }
 
 export async function listsFiltersAndCancels(visit) {
@@ -24,7 +26,9 @@ export async function listsFiltersAndCancels(visit) {
     await server.ended(await server.submit(Buffer.from("no scene"), { label: "<i>broken</i> & 100%" }));
     const first = await server.submit(litYard(), { label: "edited" });
     for (const intensity of [1, 2])
-        await server.ended(await server.submit(litYard(), { label: "edited", series: first.id, edits: [{ node: "Lamp", intensity }] }));
+        await server.ended(
+            await server.submit(litYard(), { label: "edited", series: first.id, edits: [{ node: "Lamp", intensity }] }),
+        );
     const { id: scene } = await server.hold(litYard(5));
     await server.call("v1/jobs", "POST", { scene, label: "stuck" });
     const waiting = await server.submit(litYard(6), { label: "waiting", priority: 3 });
@@ -62,14 +66,35 @@ export async function listsFiltersAndCancels(visit) {
 export async function showsAFarmsWorkers(visit) {
     const { page } = visit;
     const port = await freePort();
-    startProgram(visit, "nats-server", "--addr", "127.0.0.1", "--port", `${port}`, "--jetstream", "--store_dir", visit.folder());
+    startProgram(
+        visit,
+        "nats-server",
+        "--addr",
+        "127.0.0.1",
+        "--port",
+        `${port}`,
+        "--jetstream",
+        "--store_dir",
+        visit.folder(),
+    );
     const farm = ["--nats", `nats://127.0.0.1:${port}`];
     const server = await visit.startServer({ flags: farm });
     await server.submit(litYard(), { label: "hall.glb" });
     await openWithoutWebGl(page, `${server.url}/#queue`);
     await page.waitForSelector("#jobs :text('waiting for a worker')");
 
-    startProgram(visit, `${visit.build}/beambaked`, "worker", ...farm, "--server", server.url, "--data", visit.folder(), "--threads", "1");
+    startProgram(
+        visit,
+        `${visit.build}/beambaked`,
+        "worker",
+        ...farm,
+        "--server",
+        server.url,
+        "--data",
+        visit.folder(),
+        "--threads",
+        "1",
+    );
     await page.waitForSelector("#jobs [data-state=done]");
     await page.waitForSelector("#busy:text-is('0 of 1 busy')");
     const [{ name }] = (await server.call("v1/workers")).workers;
