@@ -10,8 +10,8 @@ struct route {
     void (*answer)(call *c);             /* once the body is in, and after every wake until it replies */
     void (*begin)(call *c);              /* if any: on the headers alone, so as to refuse before the body */
     void (*receive)(call *c, span part); /* if none, a body is ignored */
-    bool reads_query;                    /* if not, any parameter is refused */
     token_access admits; /* the limited tokens that may call it. One with no limit always may */
+    bool reads_query;    /* if not, any parameter is refused */
     bool is_public;      /* it tells nothing of any job, and so needs no token */
     bool is_routine;     /* it is called all the time, and so is not logged although it is no GET */
 };
