@@ -166,7 +166,7 @@ export class Editor {
         if (others.length > 0 || !this.#tiles.suit(base)) return false;
         const relative = url.slice(url.lastIndexOf("v1/")); // as a proxy may add a prefix
         const body = await (await request(relative, { signal: stop })).arrayBuffer();
-        if (stop.aborted) return false;
+        if (stop.aborted || !this.#tiles.suit(base)) return false;
         this.#tiles.paint(body, group);
         return true;
     }

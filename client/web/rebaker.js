@@ -19,7 +19,7 @@ import { inPageWords, messageOf } from "./words.js";
 
 const RETRY_MS = 2000;
 const CONFLICT = 409;
-const OFFLINE = "The server does not answer. Your edits are kept, and will be baked when it is back.";
+const OFFLINE = "The server does not answer. Your edits will be baked when it is back.";
 
 /** @param {Draft} a @param {Draft} b */
 export const areAlike = (a, b) => a === b || JSON.stringify(a.edits) === JSON.stringify(b.edits);
@@ -50,6 +50,8 @@ export class Rebaker {
     #reconsider = () => {};
     /** The ids of the jobs that this has made and not yet deleted. @type {Set<string>} */
     #made = new Set();
+    /** Its tiles may still come while its result is loading. */
+    #stopTiles = new AbortController();
     #retryTimer = 0;
 
     /**
@@ -66,6 +68,7 @@ export class Rebaker {
         left.addEventListener("abort", () => {
             this.#made.delete(this.shown.id); // the browser's history has it
             this.#isHeld = false;
+            this.#stopTiles.abort();
             this.#reconsider();
         });
     }
@@ -83,6 +86,7 @@ export class Rebaker {
     want(draft, isHeld) {
         this.#wanted = draft;
         this.#isHeld = isHeld;
+        if (!isHeld && this.isUnsent) this.#stopTiles.abort();
         this.#reconsider();
         if (!isHeld || !this.problem) this.retry();
         this.#changed();
@@ -105,6 +109,7 @@ export class Rebaker {
             if (isOffline) this.#retryTimer = setTimeout(() => this.retry(), RETRY_MS);
         }
         this.#isBusy = false;
+        this.#stopTiles.abort();
         this.underWay = this.#posted = undefined;
         if (!this.#left.aborted) this.#screen.restore();
         this.#tidy();
@@ -114,6 +119,7 @@ export class Rebaker {
     /** Gives false once there is nothing more to do for a page that has been left. @param {Draft} draft */
     async #bake(draft) {
         const { scene, settings, label, series } = this.#first;
+        this.#stopTiles.abort();
         const posted = await api.createJob({ scene, settings, label, series, edits: draft.edits });
         this.#made.add(posted.id);
         this.#posted = draft;
@@ -151,7 +157,7 @@ export class Rebaker {
      * @param {api.Job} posted @param {Draft} draft
      */
     async #follow(posted, draft) {
-        const stopTiles = new AbortController();
+        const stopTiles = (this.#stopTiles = new AbortController());
         let previews = Promise.resolve();
         let hasShown = false;
         let wasOvertaken = false;
@@ -185,7 +191,6 @@ export class Rebaker {
             return { job: await ending, wasOvertaken };
         } finally {
             unwatch();
-            stopTiles.abort();
             this.#reconsider = () => {};
         }
     }
