@@ -27,15 +27,17 @@ const INTENSITY_UNITS = { point: "cd", spot: "cd", directional: "lux", rect: "ni
 /** @param {number} number */
 const tidy = (number) => Number(number.toPrecision(7));
 
-/** NaN unless the text is a number within the bounds. @param {string} text @param {number} least @param {number} most */
-const within = (text, least, most) => (text !== "" && Number(text) >= least && Number(text) <= most ? Number(text) : NaN);
+/** Whether the text is a number within the bounds. @param {string} text */
+const isWithin = (text, least = -Infinity, most = Infinity) =>
+    text !== "" && Number(text) >= least && Number(text) <= most;
 
 /** @type {Field["read"]} */
 function readSize(text, lamp) {
-    if (isArea(lamp)) return within(text, 0, MOST_LENGTH) > 0 ? { size: Number(text) } : "Give a size over 0, such as 0.5.";
-    const most = lamp.type === "directional" ? MOST_SUN_DEGREES : MOST_LENGTH;
+    const size = Number(text);
+    if (isArea(lamp)) return size > 0 && size <= MOST_LENGTH ? { size } : "Give more than 0, such as 0.5.";
     if (text === "") return { size: null };
-    return within(text, 0, most) >= 0 ? { size: Number(text) } : `Give 0 to ${most}, or nothing for the bake's setting.`;
+    const most = lamp.type === "directional" ? MOST_SUN_DEGREES : MOST_LENGTH;
+    return isWithin(text, 0, most) ? { size } : `Give 0 to ${most}, or nothing for the bake's setting.`;
 }
 
 /** @param {string} name @param {number} axis @returns {Field} */
@@ -46,9 +48,9 @@ const coordinate = (name, axis) => ({
     suits: ({ type }) => type !== "directional",
     value: ({ translation }) => tidy(translation[axis]),
     read: (text, { translation }) =>
-        isNaN(within(text, -Infinity, Infinity))
-            ? "Give a number, such as 1.5."
-            : { translation: translation.map((was, i) => (i === axis ? Number(text) : was)) },
+        isWithin(text)
+            ? { translation: translation.map((was, i) => (i === axis ? Number(text) : was)) }
+            : "Give a number, such as 1.5.",
 });
 
 /** @type {Field[]} */
@@ -66,7 +68,7 @@ const FIELDS = [
         label: ({ type }) => `Intensity, ${INTENSITY_UNITS[type]}`,
         value: ({ intensity }) => tidy(intensity),
         read: (text) =>
-            within(text, 0, MOST_INTENSITY) >= 0 ? { intensity: Number(text) } : "Give 0 or more, such as 100.",
+            isWithin(text, 0, MOST_INTENSITY) ? { intensity: Number(text) } : "Give 0 or more, such as 100.",
     },
     {
         name: "size",
@@ -83,7 +85,7 @@ const FIELDS = [
         suits: ({ type }) => type === "spot",
         value: ({ cone }) => Number((2 * cone * DEGREES).toFixed(2)),
         read: (text) =>
-            within(text, 0, 180) > 0 ? { cone: (Number(text) / 360) * Math.PI } : "Give an angle over 0, up to 180.",
+            isWithin(text, 0.01, 180) ? { cone: (Number(text) / 360) * Math.PI } : "Give 0.01 to 180, such as 60.",
     },
     {
         name: "group",
@@ -116,7 +118,10 @@ export class LampForm {
         this.element.addEventListener("submit", (event) => event.preventDefault());
     }
 
-    /** What is being typed stays, unless its value has changed otherwise. @param {Lamp | undefined} lamp @param {string[]} groups */
+    /**
+     * What is being typed stays, unless its value has changed otherwise.
+     * @param {Lamp | undefined} lamp @param {string[]} groups To suggest.
+     */
     show(lamp, groups) {
         const before = this.#lamp;
         this.#lamp = lamp;

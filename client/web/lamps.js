@@ -111,7 +111,10 @@ export function newLamp(name, type, translation, intensity, size) {
     return { id: name, name, type, ancestors: [], translation, intensity, size, ...look };
 }
 
-/** From the space of its translation to the world. A lamp may hang from another. @param {Lamp} lamp @param {Lamp[]} lamps */
+/**
+ * From the space of its translation to the world.
+ * @param {Lamp} lamp @param {Lamp[]} lamps It may hang from one of them, which may have moved.
+ */
 export function parentMatrix({ ancestors }, lamps) {
     return ancestors.reduce((world, { node, matrix }) => {
         const moved = lamps.find((each) => each.node === node)?.translation;

@@ -56,7 +56,8 @@ export class Rebaker {
 
     /**
      * @param {api.Job} job The one on screen, which is never deleted. @param {Draft} draft Its own.
-     * @param {Screen} screen @param {AbortSignal} left After this, the last edits are still posted, and nothing is shown.
+     * @param {Screen} screen
+     * @param {AbortSignal} left After this, the last edits are still posted, and nothing is shown.
      * @param {() => void} changed
      */
     constructor(job, draft, screen, left, changed) {
@@ -201,7 +202,7 @@ export class Rebaker {
         this.#changed();
     }
 
-    /** Deletes the jobs that are neither on screen nor under way. One that the server misses waits for the next time. */
+    /** Deletes the jobs that are neither on screen nor under way. In an outage, they wait for the next call. */
     #tidy() {
         for (const id of this.#made) {
             if (id === this.shown.id || id === this.underWay?.id) continue;

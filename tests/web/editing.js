@@ -5,7 +5,7 @@ import { until } from "./visit.js";
 
 /** As `visit.show`, and opens the editor. */
 export async function edit(visit, ...order) {
-    await visit.page.setViewportSize({ width: 1104, height: 440 }); // just wide enough for the panel to be beside the view
+    await visit.page.setViewportSize({ width: 1104, height: 440 }); // the panel is then beside the view
     const job = await visit.show(...order);
     await visit.page.check("#edit-lights");
     return job;
@@ -55,5 +55,6 @@ export async function fileOf(server, job, name) {
 /** Waits until the server has just these jobs of the first one's series. */
 export function untilSeriesIs(server, ...jobs) {
     const ids = (list) => String(list.map(({ id }) => id).sort());
-    return until(async () => ids((await server.jobs()).filter(({ series }) => series === jobs[0].series)) === ids(jobs));
+    const isOfIt = ({ series }) => series === jobs[0].series;
+    return until(async () => ids((await server.jobs()).filter(isOfIt)) === ids(jobs));
 }

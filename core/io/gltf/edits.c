@@ -132,19 +132,20 @@ typedef struct {
     light_editor lights;
 } editor;
 
-/* A name that an earlier call has entered keeps its meaning. */
+/* Enters the names of some nodes, but for those that an earlier call has entered. */
 static bool index_names(editor *ed, size_t first, size_t end)
 {
-    json_t *found = json_object();
-    bool ok = found != NULL;
+    json_t *seen = json_object();
+    bool ok = seen != NULL;
     for (size_t i = first; ok && i < end; i++) {
         const char *name = item_at(ed->doc->nodes, "node", i).name;
-        ok = !name ||
-             json_object_set_new(
-                 found, name, json_object_get(found, name) ? json_null() : json_integer((json_int_t)i)) == 0;
+        if (!name) continue;
+        if (json_object_get(seen, name))
+            ok = json_object_set_new(ed->numbers, name, json_null()) == 0;
+        else if (!json_object_get(ed->numbers, name))
+            ok = gltf_set_whole(ed->numbers, name, i) && json_object_set_new(seen, name, json_true()) == 0;
     }
-    ok = ok && json_object_update_missing(ed->numbers, found) == 0;
-    json_decref(found);
+    json_decref(seen);
     return ok;
 }
 

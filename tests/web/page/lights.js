@@ -151,7 +151,7 @@ export async function aMoveOutlastsAChangeOfSettings(visit) {
     await rebaked(visit, () => type(page, "x", "1"));
     assert.deepEqual((await bakeWith(1)).edits, [{ node: "Lamp", translation: [1, 2, 0] }]);
 
-    await page.route("**/v1/jobs", (route) => (route.request().postDataJSON()?.settings.bounces === 1 ? null : route.fallback()));
+    await page.route("**/v1/jobs", (post) => post.request().postDataJSON().settings.bounces === 1 || post.fallback());
     await page.selectOption("#lamp-list", "Lamp");
     await type(page, "z", "-1");
     assert.deepEqual((await bakeWith(2)).edits, [{ node: "Lamp", translation: [1, 2, -1] }]);

@@ -19,7 +19,7 @@ async function open(visit, ...order) {
     return { first, differs: async () => viewDifference(await visit.photograph(), before) };
 }
 
-/** The server is a new one, so that the scene is baked, and its baker is open. `dim` is done to tiles and result alike. */
+/** On a new server, so that the scene is baked and its baker is open. `dim` sets the slider of the lamp's group. */
 async function expectTilesLikeTheResult(visit, scene, dim) {
     const { page } = visit;
     const server = await visit.startServer();
