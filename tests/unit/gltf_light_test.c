@@ -161,11 +161,22 @@ static void refusals_name_the_cause(void **state)
     }
 }
 
+static void an_edit_can_name_a_light_that_a_setting_adds(void **state)
+{
+    (void)state;
+    sample d = sample_quad();
+    scene s = read_sample(&d, "[{'name': 'Fill', 'type': 'disk', 'position': [0, 1, 0]}]",
+                          "[{'node': 'Fill', 'size': 3}]");
+    expect_near(s.lights.items[s.lights.count - 1].extent.y, 1.5, 1e-12);
+    scene_free(&s);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_area_light_has_the_drafts_defaults),
         cmocka_unit_test(its_size_follows_the_largest_scale_and_edits_reach_it),
+        cmocka_unit_test(an_edit_can_name_a_light_that_a_setting_adds),
         cmocka_unit_test(up_is_square_to_the_direction_under_any_matrix),
         cmocka_unit_test(an_added_light_has_the_axes_that_it_states),
         cmocka_unit_test(refusals_name_the_cause),
