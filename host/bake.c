@@ -5,6 +5,7 @@
 #include "host/scene_file.h"
 #include "host/uv_pool.h"
 
+#include <malloc.h>
 #include <string.h>
 
 struct host_baker {
@@ -18,11 +19,20 @@ struct host_baker {
     named_files named;
 };
 
+/* Each bake frees and allocates the same large blocks, and taking them anew from the kernel costs a tenth of
+ * a rebake. */
+static void keep_freed_memory(void)
+{
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, INT_MAX);
+}
+
 status host_open(const host_job *job, host_baker **out, error *err)
 {
     host_baker *h = *out = allocate(host_baker, 1);
     if (!h) return FAIL_MEMORY(err);
     h->job = *job;
+    if (job->stays_open) keep_freed_memory();
     status st = uv_pool_create(job->threads, &h->threads, err);
     if (st == STATUS_OK) {
         uv_pool_limit(h->threads, job->threads_now);

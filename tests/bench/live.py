@@ -143,8 +143,8 @@ def measure(build: Path, scenes: Path, part: str) -> Iterator[Row]:
             yield from watch_memory(build, Path(scratch, "rooms.glb"))
         return
     scene, prop = ("levels/bleach.glb", None) if part == "bleach" else ("real/dungeon.glb", "barrel_large")
-    for settings in ({}, {"bounces": 0}):
-        yield from time_edits(build, scenes / scene, settings, prop)
+    yield from time_edits(build, scenes / scene, {}, prop)
+    yield from time_edits(build, scenes / scene, {"bounces": 0}, prop)
 
 
 def main() -> None:
