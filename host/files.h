@@ -22,7 +22,6 @@ typedef struct {
 
 status file_read_through(const char *path, const file_gate *gate, bytes *out, error *err); /* likewise */
 
-bool file_write_all(int fd, span content); /* false, with errno, if it cannot */
 status file_write(const char *folder, const char *name, span content, error *err); /* and does not sync it */
 
 /* Writes "folder/.name.part", syncs it and renames it, so that "folder/name" is whole or absent. */

@@ -1,18 +1,20 @@
 #include "server/farm/arrival.h"
 
-#include "host/files.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 #include <xxhash.h>
 
+/* Parts come in some 32 KiB. Writing eight at once takes the kernel less than half the time. */
+enum { BUFFER_BYTES = 256 << 10 };
+
 struct arrival {
-    int fd;
-    path name; /* empty once it is placed */
+    FILE *file;
+    path name; /* empty unless it is in the uploads folder */
     size_t size;
     XXH3_state_t *hash;
+    char buffer[BUFFER_BYTES];
 };
 
 static status fail_on_disk(error *err)
@@ -24,25 +26,32 @@ status arrival_open(const data_folder *folder, arrival **out, error *err)
 {
     arrival *a = *out = allocate(arrival, 1);
     if (!a) return FAIL_MEMORY(err);
-    *a = (arrival){.fd = -1, .name = folder_upload_template(folder), .hash = XXH3_createState()};
-    if (!a->hash) return FAIL_MEMORY(err);
+    if (!(a->hash = XXH3_createState())) return FAIL_MEMORY(err);
     XXH3_64bits_reset(a->hash);
-    a->fd = mkostemp(a->name.text, O_CLOEXEC);
-    return a->fd >= 0 ? STATUS_OK : fail_on_disk(err);
+    path name = folder_upload_template(folder);
+    int fd = mkostemp(name.text, O_CLOEXEC);
+    if (fd < 0) return fail_on_disk(err);
+    a->name = name;
+    if (!(a->file = fdopen(fd, "w"))) {
+        close(fd);
+        return FAIL_MEMORY(err);
+    }
+    setvbuf(a->file, a->buffer, _IOFBF, sizeof a->buffer);
+    return STATUS_OK;
 }
 
 void arrival_free(arrival *a)
 {
     if (!a) return;
-    if (a->fd >= 0 && *a->name.text) unlink(a->name.text);
-    if (a->fd >= 0) close(a->fd);
+    if (*a->name.text) unlink(a->name.text);
+    if (a->file) fclose(a->file);
     XXH3_freeState(a->hash);
     free(a);
 }
 
 status arrival_write(arrival *a, span part, error *err)
 {
-    if (!file_write_all(a->fd, part)) return fail_on_disk(err);
+    if (fwrite(part.data, 1, part.size, a->file) != part.size) return fail_on_disk(err);
     XXH3_64bits_update(a->hash, part.data, part.size);
     a->size += part.size;
     return STATUS_OK;
@@ -53,7 +62,7 @@ file_checksum arrival_checksum(const arrival *a) { return checksum_text(XXH3_64b
 
 status arrival_sync(const arrival *a, error *err)
 {
-    return fsync(a->fd) == 0 ? STATUS_OK : fail_on_disk(err);
+    return fflush(a->file) == 0 && fsync(fileno(a->file)) == 0 ? STATUS_OK : fail_on_disk(err);
 }
 
 status arrival_place(arrival *a, const path *target, error *err)

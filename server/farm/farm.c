@@ -128,7 +128,8 @@ static void check_leases(farm *f, crew_member *w, uint64_t now)
     }
     for (worker_seat seat = 0; seat < SEAT_COUNT; seat++)
         if (w->seats[seat] && w->seen_ms > w->seats[seat]->heard_ms + lease)
-            assignment_take_back(w->seats[seat], SETBACK_UNFIT, "the order did not reach it");
+            assignment_take_back(w->seats[seat], SETBACK_UNFIT,
+                                 "it has lost the assignment, or never got it");
 }
 
 /* After the server itself has been held up, the check-ins that wait to be read get a heartbeat's grace. */

@@ -114,7 +114,7 @@ static void note_success(errand *e)
     e->env->kept_scenes = e->kept_scenes;
 }
 
-/* An errand that gives up has only its ending left to send, which it tries for as long as it is wanted. */
+/* An errand that gives up has only its ending left to send. If that fails too, its lease runs out. */
 static void note_failure(errand *e)
 {
     int64_t lease_ms = e->env->lease_ms;
@@ -124,13 +124,15 @@ static void note_failure(errand *e)
                     log_text("error", e->cause.message));
     }
     uint64_t patience_ms = lease_ms > PATIENCE_MIN_MS ? (uint64_t)lease_ms : PATIENCE_MIN_MS;
-    if (e->step == STEP_END || (e->outcome == STATUS_SERVER && now_ms(e) - e->failing_ms < patience_ms)) {
+    if (e->outcome == STATUS_SERVER && now_ms(e) - e->failing_ms < patience_ms) {
         e->retry_ms = now_ms(e) + (uint64_t)heartbeat_ms(lease_ms);
-        return;
+    } else if (e->step == STEP_END) {
+        errand_drop(e);
+    } else {
+        e->baking.has_ended = false; /* so that this ending replaces any other */
+        baking_stop(&e->baking, attempt_failure(STATUS_INTERNAL, &e->cause));
+        e->warnings_sent = json_array_size(e->baking.warnings);
     }
-    e->baking.has_ended = false;
-    baking_stop(&e->baking, attempt_failure(STATUS_INTERNAL, &e->cause));
-    e->warnings_sent = json_array_size(e->baking.warnings);
 }
 
 static void on_step_done(uv_work_t *work, int cancelled)
