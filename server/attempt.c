@@ -19,10 +19,12 @@ attempt_ending attempt_failure(status outcome, const error *cause)
     return (attempt_ending){outcome, *cause, lacked_room ? SETBACK_ROOM : SETBACK_NONE};
 }
 
+/* A child that outgrew its memory only by staying open has shown nothing about the bake or the machine. */
 attempt_ending attempt_ending_of(const child_ending *ending)
 {
     attempt_ending out = attempt_failure(ending->outcome, &ending->cause);
-    if (ending->interrupted) out.setback = SETBACK_FAULT;
+    if (ending->interrupted && out.setback == SETBACK_NONE)
+        out.setback = ending->outcome == STATUS_LIMIT ? SETBACK_RETURNED : SETBACK_FAULT;
     if (ending->lacked_memory) out.setback = SETBACK_MEMORY;
     return out;
 }

@@ -67,7 +67,7 @@ status arrival_sync(const arrival *a, error *err)
 
 status arrival_place(arrival *a, const path *target, error *err)
 {
-    if (rename(a->name.text, target->text) != 0) return fail_on_disk(err);
+    if (fflush(a->file) != 0 || rename(a->name.text, target->text) != 0) return fail_on_disk(err);
     a->name.text[0] = '\0';
     return STATUS_OK;
 }

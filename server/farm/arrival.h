@@ -1,5 +1,5 @@
-/* A result's file on its way in from a worker. It is written as it comes, and never held in memory. One that
- * is freed before it is placed leaves nothing behind. */
+/* A result's file, or a rebake's tiles, on its way in from a worker. It is written as it comes, and never
+ * held in memory. One that is freed before it is placed leaves nothing behind. */
 #pragma once
 #include "server/farm/protocol.h"
 #include "server/store/folder.h"

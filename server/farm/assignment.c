@@ -1,6 +1,7 @@
 #include "server/farm/assignment.h"
 
 #include "host/member.h"
+#include "server/tiles.h"
 
 enum { REST_DOUBLINGS_MAX = 5 };
 
@@ -11,14 +12,17 @@ static void order(const assignment *a, order_verb verb)
 
 /* Starting */
 
-static json_t *describe_task(const job_record *j, const child_limits *limits)
+static json_t *describe_task(const assignment_task *task)
 {
+    const job_record *j = task->job;
+    const child_limits *limits = &task->limits;
     json_t *chosen = json_object();
     for (limit_kind kind = 0; chosen && kind < LIMIT_COUNT; kind++)
         if (json_object_set_new(chosen, limit_describe(kind)->flag, json_integer(limits->scene.chosen[kind])))
             json_decref(chosen), chosen = NULL;
-    return json_pack("{ss ss sO sO so sI}", "job", j->id.hex, "scene", j->scene.hex, "settings", j->settings,
-                     "edits", j->edits, "limits", chosen, "time_ms", (json_int_t)limits->time_ms);
+    return json_pack("{ss ss sO sO so sI sb}", "job", j->id.hex, "scene", j->scene.hex, "settings",
+                     j->settings, "edits", j->edits, "limits", chosen, "time_ms", (json_int_t)limits->time_ms,
+                     "expects_edits", task->expects_edits);
 }
 
 static void release(assignment *a)
@@ -28,15 +32,15 @@ static void release(assignment *a)
     free(a);
 }
 
-status assignment_start(farm *f, crew_member *w, const job_record *j, const child_limits *limits,
-                        worker_needs *needs, const assignment_observer *observer, assignment **out,
-                        error *err)
+status assignment_start(farm *f, crew_member *w, const assignment_task *task, worker_needs *needs,
+                        const assignment_observer *observer, assignment **out, error *err)
 {
+    const job_record *j = task->job;
     job_id id;
     TRY(job_id_create(&id, err));
     assignment *a = allocate(assignment, 1);
     if (!a) return FAIL_MEMORY(err);
-    *a = (assignment){id, j->id, j->bake,   describe_task(j, limits),   f,
+    *a = (assignment){id, j->id, j->bake,   describe_task(task),        f,
                       w,  needs, *observer, .heard_ms = farm_now_ms(f), .files = json_object()};
     if (!a->task || !a->files) {
         release(a);
@@ -128,6 +132,9 @@ static status relay(assignment *a, const json_t *report, size_t first, error *er
     for (json_t *w; (w = json_array_get(json_object_get(report, "warnings"), a->warnings - first));
          a->warnings++)
         if (json_is_object(w)) TRY(o->warning(o->context, w, err));
+    json_t *tiles = json_object_get(report, "tiles"), *base = json_object_get(tiles, "base");
+    if (tiles_is_base(base) && tiles_path("", member_text(tiles, "light"), (char[PATH_MAX]){""}))
+        TRY(o->tiles(o->context, member_text(tiles, "light"), base, err));
     double fraction = member_number(report, "progress", -1);
     if (fraction < 0) return STATUS_OK;
     return o->progress(o->context, member_text(report, "stage"), fraction < 1 ? fraction : 1, err);

@@ -10,6 +10,7 @@ typedef struct {
     status (*progress)(void *context, const char *stage, double fraction, error *err);
     status (*warning)(void *context, json_t *warning, error *err);
     status (*file)(void *context, const char *name, size_t size, error *err);
+    status (*tiles)(void *context, const char *light, json_t *base, error *err);
     void (*end)(void *context, const attempt_ending *ending); /* then the assignment is freed */
 } assignment_observer;
 
@@ -30,11 +31,17 @@ struct assignment {
     json_t *files;   /* the size of each so far, by its name */
 };
 
-/* Orders the worker to bake what the job asks for. Borrows `needs`, in which a failure is noted. On failure
- * the observer is never called. */
-status assignment_start(farm *f, crew_member *w, const job_record *j, const child_limits *limits,
-                        worker_needs *needs, const assignment_observer *observer, assignment **out,
-                        error *err);
+/* What a worker is to do, as in a child_task. */
+typedef struct {
+    const job_record *job;
+    child_limits limits;
+    bool expects_edits;
+} assignment_task;
+
+/* Orders the worker to do it. Borrows `needs`, in which a failure is noted. On failure the observer is never
+ * called. */
+status assignment_start(farm *f, crew_member *w, const assignment_task *task, worker_needs *needs,
+                        const assignment_observer *observer, assignment **out, error *err);
 
 /* Ends it, and tells the worker to stop. `why` is said of the worker. */
 void assignment_take_back(assignment *a, setback kind, const char *why);

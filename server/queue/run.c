@@ -4,6 +4,7 @@
 #include "server/disk.h"
 #include "server/log.h"
 #include "server/queue/placement.h"
+#include "server/tiles.h"
 
 #include <string.h>
 
@@ -91,6 +92,7 @@ static void on_assignment_end(void *context, const attempt_ending *ending)
 {
     run *r = context;
     r->assignment = NULL, r->ending = *ending;
+    tiles_remove(folder_tiles(r->env->writer.folder, &r->bake).text);
     r->settling.data = r;
     uv_queue_work(r->env->loop, &r->settling, sync_names, on_settled);
 }
@@ -139,8 +141,9 @@ static status start_child(run *r, error *err)
 static status start_assignment(run *r, crew_member *w, error *err)
 {
     const job_record *j = &r->jobs.items[0];
-    assignment_observer observer = {r, on_progress, on_warning, on_file, on_assignment_end};
-    TRY(assignment_start(r->env->farm, w, j, &r->env->rules.bake, &r->needs, &observer, &r->assignment, err));
+    assignment_observer observer = {r, on_progress, on_warning, on_file, on_tiles, on_assignment_end};
+    assignment_task task = {j, r->env->rules.bake, run_expects_edits(r)};
+    TRY(assignment_start(r->env->farm, w, &task, &r->needs, &observer, &r->assignment, err));
     log_info("bake assigned", log_text("job", j->id.hex), log_text("worker", w->name),
              log_text("assignment", r->assignment->id.hex), log_text("bake", r->bake.hex),
              log_number("attempt", r->attempts));

@@ -111,6 +111,7 @@ void farm_get_upload(call *c);
 void farm_begin_file(call *c);
 void farm_receive_file(call *c, span part);
 void farm_put_file(call *c);
+void farm_put_tiles(call *c);
 
 /* page.c */
 void page_get(call *c);

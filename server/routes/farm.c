@@ -2,11 +2,10 @@
 #include "server/routes/call.h"
 
 #include "core/build_id.h"
+#include "host/files.h"
 #include "host/member.h"
 #include "server/farm/assignment.h"
-
-#include <errno.h>
-#include <fcntl.h>
+#include "server/tiles.h"
 
 enum { REPORT_MAX_MIB = 64 };
 
@@ -49,12 +48,9 @@ static assignment *find_assignment(call *c)
 
 void farm_receive_message(call *c, span part)
 {
-    error err;
-    if (c->body.count + part.size > (size_t)REPORT_MAX_MIB << 20)
+    if (!call_keep_body(c, part, (size_t)REPORT_MAX_MIB << 20))
         http_refuse(c->http, HTTP_CONTENT_TOO_LARGE, "a worker's JSON may have at most %d MiB",
                     REPORT_MAX_MIB);
-    else if (!bytes_append(&c->body, part.data, part.size))
-        call_check(c, FAIL_MEMORY(&err), &err);
 }
 
 static json_t *parse_message(const call *c)
@@ -105,16 +101,10 @@ void farm_get_upload(call *c)
 {
     const assignment *a = find_assignment(c);
     if (!a) return;
-    if (!assignment_names_upload(a, &c->scene_id)) {
-        http_refuse(c->http, HTTP_NOT_FOUND, "the assignment needs no upload \"%s\"", c->scene_id.hex);
-        return;
-    }
-    error err;
-    int fd = open(folder_scene(c->service->folder, &c->scene_id).text, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd >= 0)
-        http_reply_file(c->http, fd, "application/octet-stream");
+    if (assignment_names_upload(a, &c->scene_id))
+        scenes_get_file(c);
     else
-        call_check(c, FAIL(&err, STATUS_INTERNAL, "cannot read the upload: %s", strerror(errno)), &err);
+        http_refuse(c->http, HTTP_NOT_FOUND, "the assignment needs no upload \"%s\"", c->scene_id.hex);
 }
 
 /* A file that cannot be stored ends its assignment. False if it has replied. */
@@ -154,21 +144,42 @@ static void place_file(call *c, assignment *a)
     if (!json_object_get(a->files, c->file_name) &&
         !check_storing(c, arrival_place(c->result.file, &target, &err), &err))
         return;
+    c->job_id = a->job; /* for the log, which says whose token sent this job's result */
     assignment_add_file(a, c->file_name, arrival_size(c->result.file));
     http_reply_empty(c->http, HTTP_NO_CONTENT);
+}
+
+/* NULL if it has replied. */
+static assignment *check_arrival(call *c)
+{
+    assignment *a = find_assignment(c);
+    const char *stated = http_header(c->http, CHECKSUM_HEADER);
+    if (!a || (stated && strcmp(stated, arrival_checksum(c->result.file).hex) == 0)) return a;
+    http_refuse(c->http, HTTP_BAD_REQUEST,
+                "the file was damaged on its way: its checksum is not the one in " CHECKSUM_HEADER);
+    return NULL;
 }
 
 /* The assignment is looked up again after the sync, since it may have ended meanwhile. */
 void farm_put_file(call *c)
 {
-    assignment *a = find_assignment(c);
-    if (!a) return;
-    const char *stated = http_header(c->http, CHECKSUM_HEADER);
-    if (!stated || strcmp(stated, arrival_checksum(c->result.file).hex) != 0)
-        http_refuse(c->http, HTTP_BAD_REQUEST,
-                    "the file was damaged on its way: its checksum is not the one in " CHECKSUM_HEADER);
-    else if (!c->result.is_synced)
+    assignment *a = check_arrival(c);
+    if (a && !c->result.is_synced)
         http_offload(c->http, sync_file_on_pool);
-    else if (check_storing(c, c->sync.outcome, &c->sync.cause))
+    else if (a && check_storing(c, c->sync.outcome, &c->sync.cause))
         place_file(c, a);
+}
+
+/* Tiles need not outlast the server, and so are not synced. A report then announces them. */
+void farm_put_tiles(call *c)
+{
+    const assignment *a = check_arrival(c);
+    if (!a) return;
+    error err;
+    path target;
+    folder_make(folder_children(c->service->folder).text); /* if it cannot, the next step says why */
+    if (!tiles_path(folder_tiles(c->service->folder, &a->bake).text, c->file_name, target.text))
+        http_refuse(c->http, HTTP_NOT_FOUND, "there are no tiles of the light \"%s\"", c->file_name);
+    else if (call_check(c, arrival_place(c->result.file, &target, &err), &err))
+        http_reply_empty(c->http, HTTP_NO_CONTENT);
 }

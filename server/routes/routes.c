@@ -46,6 +46,8 @@ static const route routes[] = {
      .admits = ACCESS_WORKER, .is_routine = true},
     {"PUT", "/v1/farm/assignments/{assignment}/files/{file}", farm_put_file, farm_begin_file,
      farm_receive_file, .admits = ACCESS_WORKER},
+    {"PUT", "/v1/farm/assignments/{assignment}/tiles/{file}", farm_put_tiles, farm_begin_file,
+     farm_receive_file, .admits = ACCESS_WORKER, .is_routine = true},
     {"POST", "/v1/session", .answer = access_create_session, .admits = USERS},
     {"GET", "/healthz", probes_get_health, .is_public = true},
     {"GET", "/readyz", probes_get_readiness, .is_public = true},

@@ -45,7 +45,10 @@ static status on_file(void *context, const char *name, size_t size, error *err)
 
 static status on_tiles(void *context, const char *light, json_t *base, error *err)
 {
-    (void)context, (void)light, (void)base, (void)err;
+    baking *b = context;
+    if (json_array_append_new(b->tiles, json_pack("{ss sO}", "light", light, "base", base)) != 0)
+        return FAIL_MEMORY(err);
+    b->changed(b->context);
     return STATUS_OK;
 }
 
@@ -72,7 +75,8 @@ static child_limits choose_limits(child_limits own, const json_t *task)
 
 static status start_child(baking *b, const bakery *place, const json_t *task, error *err)
 {
-    if (!(b->warnings = json_array()) || !(b->files = json_array())) return FAIL_MEMORY(err);
+    if (!(b->warnings = json_array()) || !(b->files = json_array()) || !(b->tiles = json_array()))
+        return FAIL_MEMORY(err);
     const shelf *s = &place->shelf;
     digest id = {""};
     scene_id_parse(member_text(task, "scene"), &id);
@@ -84,7 +88,7 @@ static status start_child(baking *b, const bakery *place, const json_t *task, er
                        .edits = json_object_get(task, "edits"),
                        .tiles = tiles.text,
                        .limits = choose_limits(place->limits, task),
-                       .expects_edits = json_array_size(json_object_get(task, "edits")) > 0};
+                       .expects_edits = json_is_true(json_object_get(task, "expects_edits"))};
     child_observer observer = {b, on_confined, on_progress, on_warning, on_file, on_tiles, on_end};
     TRY(child_start(place->children, &work, &observer, &b->child, err));
     b->active_ms = uv_now(place->loop);
@@ -104,13 +108,14 @@ void baking_stop(baking *b, attempt_ending ending)
 {
     if (!b->has_ended) b->ending = ending;
     b->has_ended = true;
-    if (b->child) child_cancel(b->child);
+    if (b->child) (ending.setback == SETBACK_RETURNED ? child_cancel : child_kill)(b->child);
 }
 
 void baking_free(baking *b)
 {
     json_decref(b->warnings);
     json_decref(b->files);
+    json_decref(b->tiles);
 }
 
 /* While it runs */

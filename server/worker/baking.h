@@ -22,6 +22,7 @@ typedef struct {
     char stage[32];
     double progress;
     json_t *warnings, *files; /* the second has their names */
+    json_t *tiles;            /* the "light" and "base" of each */
     bool has_ended;
     attempt_ending ending;
 
@@ -31,7 +32,8 @@ typedef struct {
 /* Bakes a task whose uploads are on the shelf. If it cannot start, it has ended. */
 void baking_start(baking *b, const bakery *place, const json_t *task);
 
-/* Gives it this ending, unless it has one, and stops its child. */
+/* Gives it this ending, unless it has one, and stops its child, which stays open if the bake is only
+ * returned. */
 void baking_stop(baking *b, attempt_ending ending);
 void baking_free(baking *b); /* once it has no child */
 

@@ -2,6 +2,7 @@
 
 #include "host/files.h"
 #include "server/farm/protocol.h"
+#include "server/tiles.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -83,30 +84,43 @@ status courier_get_upload(courier *c, const job_id *assignment, const digest *id
 }
 
 /* The child that wrote it has read a stranger's scene, and may have left a link to something else. */
-static status read_result_file(const char *folder, const char *name, bytes *out, error *err)
+static status read_childs_file(const char *file, bytes *out, error *err)
 {
-    char file[PATH_MAX];
-    TRY(path_join(file, folder, name, err));
     int fd = open(file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0) return FAIL(err, STATUS_INTERNAL, "cannot read %s: %s", file, strerror(errno));
-    snprintf(file, sizeof file, "/proc/self/fd/%d", fd);
-    status st = status_blame(file_read(file, out, err), STATUS_INTERNAL);
+    char opened[32];
+    snprintf(opened, sizeof opened, "/proc/self/fd/%d", fd);
+    status st = status_blame(file_read(opened, out, err), STATUS_INTERNAL);
     close(fd);
+    return st;
+}
+
+static status put_file(courier *c, url_path target, const char *file, error *err)
+{
+    bytes content = {0};
+    status st = read_childs_file(file, &content, err);
+    if (st == STATUS_OK) {
+        char header[sizeof CHECKSUM_HEADER ": " + sizeof(file_checksum)];
+        snprintf(header, sizeof header, CHECKSUM_HEADER ": %s",
+                 checksum_text(XXH3_64bits(content.items, content.count)).hex);
+        st = send_once(c, (http_request){"PUT", target.text, header, .body = span_of(&content)}, NULL, err);
+    }
+    array_free(&content);
     return st;
 }
 
 status courier_send_file(courier *c, const job_id *assignment, const char *folder, const char *name,
                          error *err)
 {
-    bytes content = {0};
-    status st = read_result_file(folder, name, &content, err);
-    if (st == STATUS_OK) {
-        char header[sizeof CHECKSUM_HEADER ": " + sizeof(file_checksum)];
-        snprintf(header, sizeof header, CHECKSUM_HEADER ": %s",
-                 checksum_text(XXH3_64bits(content.items, content.count)).hex);
-        url_path p = in_assignment(assignment, "/files/", name);
-        st = send_once(c, (http_request){"PUT", p.text, header, .body = span_of(&content)}, NULL, err);
-    }
-    array_free(&content);
-    return st;
+    char file[PATH_MAX];
+    TRY(path_join(file, folder, name, err));
+    return put_file(c, in_assignment(assignment, "/files/", name), file, err);
+}
+
+status courier_send_tiles(courier *c, const job_id *assignment, const char *stem, const char *light,
+                          error *err)
+{
+    char file[PATH_MAX];
+    if (!tiles_path(stem, light, file)) return FAIL(err, STATUS_INTERNAL, "cannot name the tiles' file");
+    return put_file(c, in_assignment(assignment, "/tiles/", light), file, err);
 }

@@ -21,6 +21,8 @@ status courier_get_upload(courier *c, const job_id *assignment, const digest *id
 status courier_report(courier *c, const job_id *assignment, const char *json, error *err);
 status courier_send_file(courier *c, const job_id *assignment, const char *folder, const char *name,
                          error *err);
+status courier_send_tiles(courier *c, const job_id *assignment, const char *stem, const char *light,
+                          error *err);
 
 /* Whether the last call failed for a token, a certificate or a URL that is wrong. */
 bool courier_was_refused(const courier *c);

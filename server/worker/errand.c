@@ -75,6 +75,19 @@ static status fetch(errand *e, error *err)
     return st;
 }
 
+/* An editor can do without tiles, since the result follows. */
+static void send_tiles(errand *e)
+{
+    const job_id *id = &e->baking.assignment;
+    error err;
+    status st = e->text ? STATUS_OK : FAIL_MEMORY(&err);
+    if (st == STATUS_OK)
+        st = courier_send_tiles(&e->courier, id, shelf_tiles(&e->env->bakery.shelf, id).text, e->light, &err);
+    if (st == STATUS_OK) st = courier_report(&e->courier, id, e->text, &err);
+    if (st != STATUS_OK && !e->courier.is_recalled)
+        log_warning("tiles not sent", log_text("assignment", id->hex), log_text("error", err.message));
+}
+
 static status do_step(errand *e, error *err)
 {
     const shelf *s = &e->env->bakery.shelf;
@@ -83,6 +96,7 @@ static status do_step(errand *e, error *err)
     case STEP_FETCH: return fetch(e, err);
     case STEP_REPORT:
     case STEP_END: return e->text ? courier_report(&e->courier, id, e->text, err) : FAIL_MEMORY(err);
+    case STEP_TILES: send_tiles(e); return STATUS_OK;
     case STEP_FILE:
         return e->text ? courier_send_file(&e->courier, id, shelf_bake(s, id).text, e->text, err)
                        : FAIL_MEMORY(err);
@@ -183,6 +197,12 @@ static void report_news(errand *e)
                            warnings, "stage", b->stage, "progress", b->progress));
 }
 
+static void report_tiles(errand *e, json_t *tiles)
+{
+    e->light = member_text(tiles, "light"), e->tiles_sent++;
+    begin_report(e, STEP_TILES, json_pack("{sO}", "tiles", tiles));
+}
+
 /* A failure that is not the scene's may be this machine's, and so is worth an attempt on another. */
 static void report_ending(errand *e)
 {
@@ -218,7 +238,10 @@ static bool send_news(errand *e)
 {
     const baking *b = &e->baking;
     const char *file = json_string_value(json_array_get(b->files, e->files_sent));
-    if (e->warnings_sent < json_array_size(b->warnings) || has_new_progress(e))
+    json_t *tiles = json_array_get(b->tiles, e->tiles_sent);
+    if (tiles && b->ending.outcome == STATUS_OK)
+        report_tiles(e, tiles);
+    else if (e->warnings_sent < json_array_size(b->warnings) || has_new_progress(e))
         report_news(e);
     else if (file && b->ending.outcome == STATUS_OK)
         begin_step(e, STEP_FILE, strdup(file));

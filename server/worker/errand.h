@@ -1,7 +1,7 @@
 /* All that a worker does for one assignment. It goes in steps, one at a time and each on the pool, while its
  * child bakes beside them:
  *
- *     FETCH -> REPORT and SEND_FILE, as there is news -> SETTLE -> END -> CLEAR
+ *     FETCH -> REPORT, TILES and FILE, as there is news -> SETTLE -> END -> CLEAR
  *
  * A step that the server does not take is tried again. Only the worker decides that an errand is unwanted. */
 #pragma once
@@ -18,14 +18,23 @@ typedef struct {
     void *context;
 } errand_env;
 
-typedef enum { STEP_NONE, STEP_FETCH, STEP_REPORT, STEP_FILE, STEP_SETTLE, STEP_END, STEP_CLEAR } errand_step;
+typedef enum {
+    STEP_NONE,
+    STEP_FETCH,
+    STEP_REPORT,
+    STEP_TILES,
+    STEP_FILE,
+    STEP_SETTLE,
+    STEP_END,
+    STEP_CLEAR
+} errand_step;
 
 typedef struct {
     errand_env *env;
     baking baking;
     time_t began;
     bool has_started, is_settled, is_dropped, is_over;
-    size_t warnings_sent, files_sent;
+    size_t warnings_sent, tiles_sent, files_sent;
     char stage_sent[32];
     double progress_sent;
     uint64_t reported_ms, retry_ms, failing_ms;
@@ -35,7 +44,8 @@ typedef struct {
     uv_work_t work;
     courier courier;
     json_t *task, *kept_scenes;
-    char *text; /* a report, or a file's name */
+    char *text;        /* a report, or a file's name */
+    const char *light; /* of the tiles */
     size_t warnings_in_report;
     time_t spared_since;
     status outcome;

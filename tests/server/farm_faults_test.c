@@ -57,7 +57,9 @@ static void a_job_waits_for_a_worker_with_the_memory_for_it(void **state)
     test_farm_await_stage(f, job.text, "waiting for a larger worker");
     test_farm_release_job(f, 0);
     api_await(f->api, job.text, "done");
-    assert_int_equal(count_logged(&f->api->server.process, "bake interrupted"), 1);
+    int tried = 0; /* what one has shown holds for all of its size */
+    for (int i = 1; i < 4; i++) tried += count_logged(&f->workers[i], "bake started") > 0;
+    assert_int_equal(tried, 1);
 }
 
 static void a_job_fails_if_no_worker_has_the_memory(void **state)

@@ -2,6 +2,7 @@
 #include "host/files.h"
 #include "tests/support/client.h"
 #include "tests/support/held.h"
+#include "tests/support/proxy.h"
 #include "tests/support/test.h"
 #include "tests/support/test_farm.h"
 
@@ -136,6 +137,40 @@ static void an_edit_goes_to_the_worker_that_has_its_scene(void **state)
     assert_int_equal(move_lamp(f, 0, 3), 1);
 }
 
+/* Tiles go when their job ends, so a proxy holds the result's last file back while the test reads them. */
+static void an_open_baker_on_a_worker_streams_tiles(void **state)
+{
+    test_farm *f = *state;
+    api *a = f->api;
+    short_text gate = api_file(a, "gate");
+    test_daemon proxy =
+        proxy_start(a->scratch.text,
+                    format_text("location ~ /files/manifest { if (-f %s) { return 503; } proxy_pass %s; }\n"
+                                "location / { proxy_pass %s; }",
+                                gate.text, a->server.url, a->server.url)
+                        .text);
+    test_farm_start_worker(f, 0, ARGS("--server", proxy.url));
+    short_text id = api_upload(a, model_floor_and_lamp(), "floor.glb");
+    api_await(a, api_submit(a, id.text, "").text, "done");
+
+    write_text(a->scratch.text, "gate", "");
+    short_text job = api_submit(a, id.text, ", \"edits\": [{\"node\": 1, \"translation\": [1, 2, 0]}]");
+    short_text tiles = format_text("%s/tiles/all", job.text);
+    await_logged(&f->workers[0], "HTTP 503");
+    api_call(a, 200, tiles.text, NULL);
+    const uint8_t *head = (const uint8_t *)a->body;
+    assert_int_equal(a->body_size, 10 + 6 * head[6] * head[8]);
+
+    assert_int_equal(unlink(gate.text), 0);
+    api_await(a, job.text, "done");
+    assert_int_equal(count_logged(&f->workers[0], "bake confined"), 1);
+    api_refused(a, 404, "no tiles", tiles.text, NULL);
+    api_call(a, 200, format_text("%s/events", job.text).text, NULL);
+    expect_text(a->body, "event: tiles\ndata: {\"light\":\"direct\",\"base\":[\"");
+    expect_text(a->body, "event: tiles\ndata: {\"light\":\"all\",\"base\":[\"");
+    daemon_stop(&proxy);
+}
+
 static void a_preview_passes_a_busy_worker_and_others_wait(void **state)
 {
     test_farm *f = *state;
@@ -207,6 +242,7 @@ int main(int argc, char **argv)
         FARM_TEST(jobs_go_by_priority_and_then_by_age),
         FARM_TEST(every_worker_has_a_job_whatever_the_server_could_bake),
         FARM_TEST(an_edit_goes_to_the_worker_that_has_its_scene),
+        FARM_TEST(an_open_baker_on_a_worker_streams_tiles),
         FARM_TEST(a_preview_passes_a_busy_worker_and_others_wait),
         FARM_TEST(duplicates_share_a_bake_and_the_last_cancel_stops_it),
         FARM_TEST(a_worker_keeps_sound_scenes_within_a_limit),
