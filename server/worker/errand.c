@@ -35,7 +35,7 @@ void errand_free(errand *e)
 void errand_drop(errand *e)
 {
     if (e->is_dropped) return;
-    e->is_dropped = e->courier.is_recalled = true;
+    e->is_dropped = true, e->courier.is_recalled = true;
     baking_stop(&e->baking, (attempt_ending){STATUS_INTERNAL, {"it is no longer wanted"}, SETBACK_RETURNED});
 }
 
