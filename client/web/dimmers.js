@@ -15,8 +15,9 @@ export function addDimmers(view) {
         const slider =
             sliders.get(name) ?? element("input", { type: "range", min: "0", max: "2", step: "0.05", value: "1" });
         sliders.set(name, slider);
-        const title = "How brightly this light group shines in the view. The result's files stay as they are";
-        return element("label", { title }, element("span", {}, name || "No group"), slider);
+        const text = name || "No group";
+        const title = `${text}: how brightly it shines in the view. The result's files stay as they are`;
+        return element("label", { title }, element("span", {}, text), slider);
     }
 
     function apply() {
