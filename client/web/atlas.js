@@ -31,6 +31,7 @@ const GAP = 0.12; // between pages, as a share of the largest; their captions go
 const MARGIN_PIXELS = 28;
 const MOST_PIXELS_PER_TEXEL = 64;
 const FEWEST_TEXELS_SHOWN = 24;
+const UNMARKED = 0.45; // how bright the rest is while something is marked
 const OUTLINE_COLOR = 0x36c8ff;
 
 const SHADERS = {
@@ -41,10 +42,12 @@ const SHADERS = {
             gl_Position = projectionMatrix * modelViewMatrix * vec4(position, 1.0);
         }`,
     fragmentShader: `${PAINT_GLSL}
+        uniform float brightness;
         varying vec2 inPage;
         void main() {
             vec2 size = vec2(textureSize(layerMap, 0));
             gl_FragColor = paint((floor(inPage * size) + 0.5) / size);
+            gl_FragColor.rgb *= brightness;
         }`,
 };
 
@@ -62,6 +65,7 @@ export class Atlas {
     #pages;
     #whole = new Box2();
     #lines;
+    #brightness = { value: 1 };
     #centre = new Vector2();
     #pixelsPerTexel = 1;
     /** What is kept in the window, until the user moves. @type {Box2 | undefined} */
@@ -85,7 +89,8 @@ export class Atlas {
         this.#pages = pages.map(({ width, height }, page) => {
             const corner = new Vector2(page % columns, Math.floor(page / columns)).multiply(cell);
             const box = new Box2(corner, new Vector2(width, height).add(corner));
-            const material = new ShaderMaterial({ ...SHADERS, side: DoubleSide, uniforms: paint.uniforms[page] });
+            const uniforms = { ...paint.uniforms[page], brightness: this.#brightness };
+            const material = new ShaderMaterial({ ...SHADERS, side: DoubleSide, uniforms });
             const sheet = new Mesh(square, this.#sheets.own(material));
             sheet.position.set(corner.x + width / 2, corner.y + height / 2, -0.5);
             sheet.scale.set(width, height, 1);
@@ -97,7 +102,10 @@ export class Atlas {
         captions.replaceChildren(...this.#pages.map(({ caption }) => caption));
 
         const material = new LineBasicMaterial({ color: OUTLINE_COLOR, transparent: true, toneMapped: false });
-        this.#lines = new LineSegments(this.#sheets.own(this.#outlines()), this.#sheets.own(material));
+        this.#lines = new LineSegments(
+            this.#sheets.own(this.#outlines(bake.surfaces.keys())),
+            this.#sheets.own(material),
+        );
         this.scene.add(this.#sheets.add(this.#lines), this.#marks);
     }
 
@@ -119,7 +127,10 @@ export class Atlas {
             });
         }
         this.#marks.erase();
-        this.#marks.add(new Mesh(this.#marks.own(geometryOf(places)), this.#marks.tint(0.45)));
+        this.#marks.add(new Mesh(this.#marks.own(geometryOf(places)), this.#marks.tint(0.4)));
+        const edges = new LineSegments(this.#marks.own(this.#outlines(meshes)), this.#marks.tint(1));
+        this.#marks.add(Object.assign(edges, { renderOrder: 1 }));
+        this.#brightness.value = meshes.length > 0 ? UNMARKED : 1;
         return around;
     }
 
@@ -189,7 +200,8 @@ export class Atlas {
         const { x, y } = this.#centre;
         Object.assign(this.camera, { left: x - half.x, right: x + half.x, top: y - half.y, bottom: y + half.y });
         this.camera.updateProjectionMatrix();
-        this.#lines.material.opacity = MathUtils.clamp(0.4 * scale, 0.15, 0.9); // from afar they would hide the light
+        // From afar the outlines would hide the light.
+        this.#lines.material.opacity = this.#brightness.value * MathUtils.clamp(0.4 * scale, 0.15, 0.9);
         for (const { box, caption } of this.#pages) {
             caption.style.left = `${(box.min.x - this.camera.left) * scale}px`;
             caption.style.top = `${(box.min.y - this.camera.top) * scale}px`;
@@ -227,11 +239,14 @@ export class Atlas {
         return point;
     }
 
-    #outlines() {
+    /** @param {Iterable<Mesh>} meshes */
+    #outlines(meshes) {
         /** @type {number[]} */
         const places = [];
         const point = new Vector2();
-        for (const [mesh, surface] of this.#bake.surfaces) {
+        for (const mesh of meshes) {
+            const surface = this.#bake.surfaces.get(mesh);
+            if (!surface) continue;
             const coordinates = pageCoordinates(mesh, surface);
             for (const vertex of outlineOf(mesh, surface)) this.#lay(coordinates(vertex, point), surface.page, places);
         }

@@ -4,13 +4,12 @@ import { triangleCount, triangleOf, vertexAt } from "./sight.js";
 
 /**
  * @import { BufferGeometry, Mesh, Object3D } from "three"
- * @import { Bake, Surface } from "./lightmaps.js"
+ * @import { Bake, Manifest, Surface } from "./lightmaps.js"
  */
 
 /**
- * A node of the scene that has texels.
+ * A node of the scene that has texels, or one material of a node that is most of the scene.
  * @typedef {object} Owner
- * @property {number} node
  * @property {string} name
  * @property {Mesh[]} meshes
  * @property {number} texels How many its triangles cover.
@@ -18,6 +17,7 @@ import { triangleCount, triangleOf, vertexAt } from "./sight.js";
  * @property {number} texelSize The mean, in metres.
  */
 
+const MERGED_SHARE = 0.5; // of the texels: many files have a whole level in one node
 const WELD_STEPS = 2 ** 22; // across the coordinates' square: far under a texel, and over a float's rounding
 
 /** @type {WeakMap<BufferGeometry, Uint32Array>} */
@@ -53,45 +53,68 @@ export function forEachInPage(mesh, surface, visit) {
 export const turnOf = (a, b, c) => (b.x - a.x) * (c.y - a.y) - (b.y - a.y) * (c.x - a.x);
 
 /** The owners, the largest first, and the share of each page that they cover. @param {Bake} bake */
-export function measureOwners({ manifest, surfaces }) {
-    /** @type {Map<number, Owner & {area: number}>} */
-    const byNode = new Map();
-    const covered = manifest.pages.map(() => 0);
+export function measureOwners(bake) {
+    const { manifest, surfaces } = bake;
+    const parts = [...surfaces].map(([mesh, surface]) => ({ mesh, surface, ...measure(mesh, surface, manifest) }));
+    const total = texelsOf(parts);
+    const nodes = [...groupBy(parts, ({ surface }) => surface.node)].map(([node, own]) => {
+        return { node, own, name: nameOf(own[0].mesh, node) };
+    });
+    const namesakes = groupBy(nodes, ({ name }) => name);
+    const owners = nodes.flatMap(({ node, own, name }) => {
+        const title = namesakes.get(name)?.length === 1 ? name : `${name} (node ${node})`;
+        const isMerged = texelsOf(own) > MERGED_SHARE * total;
+        const byMaterial = groupBy(own, ({ surface }) => (isMerged ? materialNameOf(bake, surface) : ""));
+        return [...byMaterial].map(([material, some]) => {
+            const [texels, area] = [texelsOf(some), some.reduce((sum, part) => sum + part.area, 0)];
+            return {
+                name: byMaterial.size > 1 ? `${material} (in ${title})` : title,
+                meshes: some.map(({ mesh }) => mesh),
+                texels,
+                share: texels / total || 0,
+                texelSize: (manifest.settings.scale ?? 1) * Math.sqrt(area / texels) || 0,
+            };
+        });
+    });
+    const covered = manifest.pages.map(({ width, height }, page) => {
+        return texelsOf(parts.filter(({ surface }) => surface.page === page)) / (width * height);
+    });
+    return { owners: owners.sort((a, b) => b.texels - a.texels), covered };
+}
+
+/** Its texels and its area. @param {Mesh} mesh @param {Surface} surface @param {Manifest} manifest */
+function measure(mesh, surface, { pages }) {
+    const { width, height } = pages[surface.page];
     const triangle = new Triangle();
-    for (const [mesh, surface] of surfaces) {
-        const { node, page } = surface;
-        const blank = () => ({
-            node,
-            name: nameOf(mesh, node),
-            meshes: [],
-            texels: 0,
-            share: 0,
-            texelSize: 0,
-            area: 0,
-        });
-        const owner = byNode.get(node) ?? blank();
-        byNode.set(node, owner);
-        owner.meshes.push(mesh);
-        forEachInPage(mesh, surface, (a, b, c, index) => {
-            const share = Math.abs(turnOf(a, b, c)) / 2;
-            covered[page] += share;
-            owner.texels += share * manifest.pages[page].width * manifest.pages[page].height;
-            triangleOf(mesh.geometry, index, triangle);
-            for (const corner of [triangle.a, triangle.b, triangle.c]) corner.applyMatrix4(mesh.matrixWorld);
-            owner.area += triangle.getArea();
-        });
+    let [texels, area] = [0, 0];
+    forEachInPage(mesh, surface, (a, b, c, index) => {
+        texels += (Math.abs(turnOf(a, b, c)) / 2) * width * height;
+        triangleOf(mesh.geometry, index, triangle);
+        for (const corner of [triangle.a, triangle.b, triangle.c]) corner.applyMatrix4(mesh.matrixWorld);
+        area += triangle.getArea();
+    });
+    return { texels, area };
+}
+
+/** @param {{texels: number}[]} parts */
+const texelsOf = (parts) => parts.reduce((sum, { texels }) => sum + texels, 0);
+
+/** @template T, Key @param {T[]} items @param {(item: T) => Key} keyOf */
+function groupBy(items, keyOf) {
+    /** @type {Map<Key, T[]>} */
+    const groups = new Map();
+    for (const item of items) {
+        const key = keyOf(item);
+        if (!groups.get(key)?.push(item)) groups.set(key, [item]);
     }
-    const owners = [...byNode.values()].sort((a, b) => b.texels - a.texels);
-    const total = owners.reduce((sum, { texels }) => sum + texels, 0);
-    /** @type {Map<string, number>} */
-    const namesakes = new Map();
-    for (const { name } of owners) namesakes.set(name, (namesakes.get(name) ?? 0) + 1);
-    for (const owner of owners) {
-        if (Number(namesakes.get(owner.name)) > 1) owner.name += ` (node ${owner.node})`;
-        owner.share = owner.texels / total || 0;
-        owner.texelSize = (manifest.settings.scale ?? 1) * Math.sqrt(owner.area / owner.texels) || 0;
-    }
-    return { owners: /** @type {Owner[]} */ (owners), covered };
+    return groups;
+}
+
+/** @param {Bake} bake @param {Surface} surface */
+function materialNameOf({ gltf }, { node, primitive }) {
+    const { nodes, meshes, materials } = gltf.parser.json;
+    const { material } = meshes[nodes[node].mesh].primitives[primitive];
+    return material === undefined ? "No material" : String(materials[material].name || `Material ${material}`);
 }
 
 /** As the file has it: its node's, or that of one above, or its mesh's. @param {Mesh} mesh @param {number} node */

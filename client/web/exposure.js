@@ -20,7 +20,7 @@ import { pageCoordinates } from "./charts.js";
  * @import { Hit, Sight } from "./sight.js"
  */
 
-const TYPICAL_WHITE = 0.5; // how bright white paint looks under the metered light
+const TYPICAL_WHITE = 0.62; // how bright white paint looks under the metered light
 const METERED_SHARE = [0.5, 0.95]; // of the samples, from dark to bright: neither shade nor a patch of sun decides
 const RAYS_ACROSS = 14;
 const PAGE_STEP = 61; // texels between samples; a prime, so that they form no columns

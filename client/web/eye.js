@@ -62,6 +62,11 @@ export class Eye {
         this.#changed();
     }
 
+    /** Fits the shot to the canvas again, unless the user has moved. */
+    reframe() {
+        this.#framedFor &&= "";
+    }
+
     /** To the best place to stand, or from one of those to the next. */
     goInside() {
         const { inside } = this.viewpoints;
@@ -97,7 +102,7 @@ export class Eye {
         const { camera, exposure } = this;
         const news = this.#news;
         camera.aspect = this.#canvas.clientWidth / this.#canvas.clientHeight;
-        // A panel that opens beside the canvas must not move the camera, so only the window's size counts.
+        // An editor's panel that opens beside the canvas must not move the camera, so only the window's size counts.
         const window = `${innerWidth} ${innerHeight}`;
         if (this.#framedFor !== undefined && this.#framedFor !== window) {
             this.#framedFor = window;

@@ -96,7 +96,7 @@ export class Inspector {
         this.#chosen = mesh && this.#ownerOf.get(mesh);
         const meshes = this.#chosen?.meshes ?? [];
         this.#marks.erase();
-        const tint = this.#marks.tint(0.35);
+        const tint = Object.assign(this.#marks.tint(0.4), { depthTest: true });
         for (const each of meshes) this.#marks.addOn(new Mesh(each.geometry, tint), each);
         const { objects } = this.#stage;
         const hadFocus = objects.contains(document.activeElement);
@@ -121,7 +121,7 @@ export class Inspector {
         const wanted = search.value.trim().toLowerCase();
         const found = this.#owners.filter((it) => it === this.#chosen || it.name.toLowerCase().includes(wanted));
         const rows = found.filter((it, i) => i < MOST_ROWS || it === this.#chosen).map((it) => this.#row(it));
-        const rest = found.length === 0 ? "No object has such a name." : `${found.length - rows.length} smaller ones`;
+        const rest = found.length === 0 ? "No such object has texels." : `${found.length - rows.length} smaller ones`;
         if (found.length === 0 || found.length > rows.length) rows.push(element("li", { className: "rest" }, rest));
         search.placeholder = `Find among ${this.#owners.length} object${this.#owners.length === 1 ? "" : "s"}`;
         objects.replaceChildren(...rows);
@@ -143,7 +143,7 @@ export class Inspector {
             element("b", {}, shareText(owner)),
             element("small", {}, texelsText(owner)),
         );
-        button.style.setProperty("--share", `${100 * owner.share}%`);
+        button.style.setProperty("--share", `${(100 * owner.share) / this.#owners[0].share}%`);
         return element("li", {}, button);
     }
 }

@@ -226,9 +226,11 @@ export class View {
         const { stage, renderer } = this.#studio;
         const exhibit = this.#exhibit;
         const { bake, paint } = exhibit;
+        const inspected = this.#chosen.inspects;
         const { look, layer, inspects, has } = (this.#chosen = readChoices(stage, bake));
         const showsLayer = look === "light" && layer.layer !== "irradiance";
         stage.root.dataset.look = look;
+        if (inspects !== inspected) this.#eye.reframe(); // the list of objects comes or goes
         renderer.toneMapping = has("soften") ? NeutralToneMapping : LinearToneMapping;
         this.#eye.adapts = has("adapt");
         this.#player.isPlaying = has("play") && look !== "atlas";

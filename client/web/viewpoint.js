@@ -180,7 +180,8 @@ function bestSide(bake, sight, bounds, pitch) {
             const hit = sight.seen(target.clone().addScaledVector(back, size.length()), back.clone().negate());
             return hit ? luxAt(bake, hit) : 0;
         });
-        return { back, luxes, favour: 1 + 0.2 * Math.cos(turn) };
+        const area = size.y * (size.z * Math.abs(back.x) + size.x * Math.abs(back.z)) + size.x * size.z * back.y;
+        return { back, luxes, favour: area * (1 + 0.2 * Math.cos(turn)) };
     });
     const usual = typicalOf(sides.flatMap(({ luxes }) => luxes)) || 1;
     const scores = sides.map(({ luxes, favour }) => {

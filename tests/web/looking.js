@@ -5,18 +5,18 @@ import { decodePicture } from "./in-page.js";
 const BACKGROUND = [0x10, 0x12, 0x16];
 
 /** The view's `width` and `height`, and `at`, which gives a pixel's three bytes. */
-export async function pictureOf({ page }) {
+async function pictureOf({ page }) {
     const png = await page.locator("#view").screenshot();
     const { width, height, bytes } = await page.evaluate(decodePicture, png.toString("base64"));
     const rgba = Buffer.from(bytes, "base64");
     return { width, height, at: (x, y) => [...rgba.subarray(4 * (y * width + x), 4 * (y * width + x) + 3)] };
 }
 
-/** Linear red, green and blue, at shares of the view's width and height. */
-export async function colorAt(visit, across, down) {
+/** Linear red, green and blue, at each pair of shares of the view's width and height. */
+export async function colorsAt(visit, ...places) {
     const { width, height, at } = await pictureOf(visit);
     const linear = (value) => (value < 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4);
-    return at(Math.floor(across * width), Math.floor(down * height)).map((byte) => linear(byte / 255));
+    return places.map(([x, y]) => at(Math.floor(x * width), Math.floor(y * height)).map((byte) => linear(byte / 255)));
 }
 
 /** The sides of the box around the pixels that pass a test, and their `area`, as shares of the view's. */

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { PlaneGeometry } from "three";
 import { litYard, plateOverFloor } from "../floors.js";
-import { colorAt, extentOf } from "../looking.js";
+import { colorsAt, extentOf } from "../looking.js";
 import { until, viewDifference } from "../visit.js";
 
 const isMarked = ([r, g, b]) => r > g + 12 && b > g + 12;
@@ -19,7 +19,7 @@ export async function leadsToAWarningsPlace(visit) {
     await page.locator("#warnings li", { hasText: "Torch" }).getByRole("button", { name: "Show where" }).click();
 
     assert.match(await page.innerText("#remark"), /"<b>Torch<\/b>".*shut inside/);
-    const [r, g] = await colorAt(visit, 0.5, 0.5);
+    const [[r, g]] = await colorsAt(visit, [0.5, 0.5]);
     assert.ok(g > 0.02 && g > 3 * r, "the crate is in plain view");
     const [view, pin] = [await page.locator("#view").boundingBox(), await page.locator("#pins i").boundingBox()];
     const apart = (start, size) => Math.abs(pin[start] + pin[size] / 2 - view[start] - view[size] / 2);
@@ -35,24 +35,32 @@ export async function namesEachObjectWithItsShare(visit) {
     const { page } = visit;
     const yard = litYard();
     yard.json.nodes[0].name = "Floor";
-    yard.shape(new PlaneGeometry(2, 2, 4, 4).rotateX(-Math.PI / 2), { name: "<i>Mat</i>", translation: [4, 0, 0] });
+    const porch = yard.shape(new PlaneGeometry(2, 4).rotateX(-Math.PI / 2).translate(-4, 0, 0), {}, { name: "Oak" });
+    const { nodes, meshes } = yard.json;
+    meshes[0].primitives.push(...meshes[nodes[porch].mesh].primitives);
+    delete nodes[porch].mesh;
+    yard.shape(new PlaneGeometry(2, 2, 4, 4).rotateX(-Math.PI / 2), { name: "<i>Rug</i>", translation: [4, 0, 0] });
     await page.setViewportSize({ width: 800, height: 640 });
     await visit.show(yard);
     await page.check("[value=atlas]");
     const rows = await page.locator("#objects button").allInnerTexts();
     const words = rows.map((row) => row.replace(/\s+/g, " "));
-    assert.deepEqual(words, ["Floor 80.0% 400 texels of 20 cm", "<i>Mat</i> 20.0% 100 texels of 20 cm"]);
+    assert.deepEqual(words, [
+        "Material 0 (in Floor) 57.1% 400 texels of 20 cm",
+        "Oak (in Floor) 28.6% 200 texels of 20 cm",
+        "<i>Rug</i> 14.3% 100 texels of 20 cm",
+    ]);
     assert.match(await page.innerText("#captions"), /^Page 0: \d+ × \d+ texels, \d+% covered$/);
 
-    const isOutline = ([r, , b]) => b > r + 60;
+    const isOutline = ([r, g, b]) => b > r + 30 && g > r + 20;
     await until(async () => (await extentOf(visit, isOutline)).area > 0, "outlines");
-    await page.getByRole("button", { name: "Mat" }).click();
+    await page.getByRole("button", { name: "Rug" }).click();
     const marked = await extentOf(visit, isMarked);
     assert.ok(Math.abs(marked.left + marked.right - 1) < 0.02, "the list leads to an object's charts, and marks them");
 
     const { x, y, width, height } = await page.locator("#view").boundingBox();
     await page.mouse.move(x + width / 2 + 1, y + height / 2 + 2);
-    await page.waitForSelector("#tip:has-text('<i>Mat</i>20.0%')");
+    await page.waitForSelector("#tip:has-text('<i>Rug</i>14.3%')");
     await page.mouse.wheel(0, -100);
     const growth = ({ left, right }) => (right - left) / (marked.right - marked.left);
     await until(async () => Math.abs(growth(await extentOf(visit, isMarked)) - 1.2) < 0.03, "a zoom");
@@ -68,10 +76,10 @@ export async function namesEachObjectWithItsShare(visit) {
     const inked = viewDifference(await visit.photograph(), plain);
     assert.ok(inked > 0 && inked < 0.02, `and outlines charts, but not each triangle: ${inked}`);
     await page.locator("#view").click();
-    await page.waitForSelector("#objects [aria-pressed=true]:has-text('Mat')");
+    await page.waitForSelector("#objects [aria-pressed=true]:has-text('Rug')");
 
-    await page.fill("#objects input", "flo");
-    assert.equal(await page.locator("#objects button").first().locator("span").textContent(), "Floor");
+    await page.fill("#objects input", "oak");
+    assert.equal(await page.locator("#objects button").first().locator("span").textContent(), "Oak (in Floor)");
 }
 
 export async function showsLayersAndProbes(visit) {
@@ -85,7 +93,8 @@ export async function showsLayersAndProbes(visit) {
     const show = async (layer) => {
         await page.selectOption("#layer", layer);
         await page.waitForSelector("#layer-note:empty", { state: "attached" });
-        return { under: await colorAt(visit, 0.5, 0.5), aside: await colorAt(visit, 0.5, 0.15) };
+        const [under, aside] = await colorsAt(visit, [0.5, 0.5], [0.5, 0.15]);
+        return { under, aside };
     };
 
     const group = await show("Group “blue”");

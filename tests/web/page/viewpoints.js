@@ -4,7 +4,7 @@ import { Buffer } from "node:buffer";
 import { DataTexture, FloatType, RGBAFormat } from "three";
 import { EXRExporter } from "three/addons/exporters/EXRExporter.js";
 import { type } from "../hands.js";
-import { colorAt, extentOf, medianOf, pinch } from "../looking.js";
+import { colorsAt, extentOf, medianOf, pinch } from "../looking.js";
 import { until, viewDifference } from "../visit.js";
 import { Yard } from "../yard.js";
 
@@ -105,7 +105,7 @@ export async function framesWhatStandsOnWideGround(visit) {
     const red = { pbrMetallicRoughness: { baseColorFactor: [0.8, 0, 0, 1], metallicFactor: 0 } };
     yard.box([8, 6, 8], [100, 3, -50], {}, red);
     await visit.show(yard, { settings: { texel_size: 8, sun: [150, 40, 1e4] } });
-    const [r, g] = await colorAt(visit, 0.5, 0.5);
+    const [[r, g]] = await colorsAt(visit, [0.5, 0.5]);
     const blocks = await visit.photograph();
     assert.ok(r > 0.1 && r > 5 * g, "the hut is in the middle");
     assert.ok(
@@ -158,11 +158,7 @@ export async function drawsTheSky(visit) {
         await visit.show(yard, { settings });
         await page.uncheck("[name=soften]");
         await page.fill("[name=exposure]", "-1");
-        const [left, right, below] = [
-            await colorAt(visit, 0.1, 0.1),
-            await colorAt(visit, 0.9, 0.1),
-            await colorAt(visit, 0.02, 0.98),
-        ];
+        const [left, right, below] = await colorsAt(visit, [0.1, 0.1], [0.9, 0.1], [0.02, 0.98]);
         const isNear = (color, wanted) => wanted.every((share, c) => Math.abs(color[c] / color[2] - share) < 0.1);
         assert.ok(
             isNear(left, [2, 0, 1]) && isNear(right, [0, 2, 1]),
