@@ -68,7 +68,7 @@ static void expect_json(const result *r, const char *path, const char *wanted)
     bytes text = {0};
     json_t *value = json_at(r->doc->root, path);
     expect(value && gltf_json_print(value, &text) && array_push(&text, 0), "there is no %s", path);
-    assert_string_equal(text.items, wanted);
+    assert_string_equal((const char *)text.items, wanted);
     array_free(&text);
 }
 

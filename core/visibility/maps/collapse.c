@@ -16,6 +16,10 @@ enum { RANK_SHIFT = 20, RANKS = 1 << (31 - RANK_SHIFT) };
  * may find better ones there. */
 #define COST_SPREAD 1.5f
 
+/* A move may turn a triangle by 75 degrees. Nearer to a right angle, a few moves in a row could turn it over.
+ */
+#define LEAST_COSINE 0.25
+
 /* At p it is dot(p, A p) + 2 dot(b, p) + c, over the weight. A has `squares` on its diagonal. */
 typedef struct {
     dvec3 squares, products; /* xx, yy, zz; yz, zx, xy */
@@ -142,7 +146,9 @@ static bool turns_a_triangle_over(const collapser *c, point_move m)
                  previous = c->points[c->blades[i].previous].moved_to;
         if (next == m.to || previous == m.to) continue;
         dvec3 a = c->points[next].at, b = c->points[previous].at;
-        if (dot(area_normal(a, b, c->points[m.from].at), area_normal(a, b, c->points[m.to].at)) < 0)
+        dvec3 was = area_normal(a, b, c->points[m.from].at), now = area_normal(a, b, c->points[m.to].at);
+        double agreement = dot(was, now);
+        if (agreement * fabs(agreement) < LEAST_COSINE * LEAST_COSINE * dot(was, was) * dot(now, now))
             return true;
     }
     return false;
