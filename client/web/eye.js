@@ -77,12 +77,13 @@ export class Eye {
         this.take(this.viewpoints.outside);
     }
 
-    /** @param {Mesh[]} meshes */
+    /** For much of the scene, such as its walls, one who is inside stays there. @param {Mesh[]} meshes */
     frame(meshes) {
         const box = boxAround(meshes);
         const radius = box.getSize(new Vector3()).length() / 2;
-        if (radius > this.span / 4) this.goOutside();
-        else this.take(closeUp(this.#exhibit().sight, box.getCenter(new Vector3()), radius, this.viewpoints.metre));
+        if (radius <= this.span / 4)
+            this.take(closeUp(this.#exhibit().sight, box.getCenter(new Vector3()), radius, this.viewpoints.metre));
+        else if (this.walk.pivot) this.goOutside();
     }
 
     lightChanged() {

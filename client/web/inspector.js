@@ -96,7 +96,7 @@ export class Inspector {
         this.#chosen = mesh && this.#ownerOf.get(mesh);
         const meshes = this.#chosen?.meshes ?? [];
         this.#marks.erase();
-        const tint = Object.assign(this.#marks.tint(0.4), { depthTest: true });
+        const tint = Object.assign(this.#marks.tint(0.55), { depthTest: true });
         for (const each of meshes) this.#marks.addOn(new Mesh(each.geometry, tint), each);
         const { objects } = this.#stage;
         const hadFocus = objects.contains(document.activeElement);
