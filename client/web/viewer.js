@@ -2,7 +2,6 @@
 import { Color, LinearToneMapping, NeutralToneMapping, Scene, Vector3, WebGLRenderer } from "three";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 import { chooseLook, offerChoices, readChoices } from "./choices.js";
-import { element } from "./dom.js";
 import { Exhibit } from "./exhibit.js";
 import { gainFor, pagesLux } from "./exposure.js";
 import { Eye } from "./eye.js";
@@ -27,13 +26,6 @@ const FRAME_SECONDS = 1 / 60;
 
 /** @type {Promise<Studio> | undefined} */
 let studio;
-
-/** Whether this browser has WebGL 2. */
-export function canShow() {
-    const gl = element("canvas", {}).getContext("webgl2");
-    gl?.getExtension("WEBGL_lose_context")?.loseContext();
-    return Boolean(gl);
-}
 
 /**
  * Shows the result in `folder`, which ends in a slash, until `left` is aborted. If that comes first, it gives nothing.
