@@ -23,11 +23,16 @@ typedef struct {
     child_ending ending;
 } child_bake;
 
+/* What all of a child's bakes have in common. */
+typedef struct {
+    char scene_path[PATH_MAX];
+    json_t *settings; /* owned */
+} child_subject;
+
 struct child {
     child_pool *pool;
     TAILQ_ENTRY(child) link;
-    char scene_path[PATH_MAX];
-    json_t *settings;
+    child_subject subject;
     child_limits limits;
     bool stays_open;
 
@@ -49,14 +54,14 @@ struct child {
     child_bake bake;
 };
 
-enum { LARGE_SCENES_KNOWN = 16 };
+enum { TOO_LARGE_KNOWN = 16 };
 
 struct child_pool {
     uv_loop_t *loop;
     child_rules rules;
     TAILQ_HEAD(child_list, child) children; /* the one whose bake began last comes first */
     bool is_stopping;
-    digest too_large[LARGE_SCENES_KNOWN]; /* of the paths of the last scenes that could not be kept open */
+    child_subject too_large[TOO_LARGE_KNOWN]; /* the last that could not be kept open */
     size_t too_large_count;
 };
 

@@ -12,7 +12,7 @@
 
 status launch_write_config(child *c, error *err)
 {
-    char *text = encode_json(c->settings);
+    char *text = encode_json(c->subject.settings);
     if (!text) return FAIL_MEMORY(err);
     child_config head = {.stays_open = c->stays_open,
                          .threads = c->pool->rules.threads,
@@ -43,8 +43,8 @@ static char *find_variable(const char *prefix)
 int launch_process(child *c, uv_exit_cb on_exited)
 {
     const char *argv[ARG_COUNT + 1] = {
-        [ARG_PROGRAM] = "beambaked", [ARG_COMMAND] = CHILD_COMMAND,      [ARG_FOLDER] = c->folder,
-        [ARG_SCENE] = c->scene_path, [ARG_CACHE] = c->pool->rules.cache,
+        [ARG_PROGRAM] = "beambaked",         [ARG_COMMAND] = CHILD_COMMAND,      [ARG_FOLDER] = c->folder,
+        [ARG_SCENE] = c->subject.scene_path, [ARG_CACHE] = c->pool->rules.cache,
     };
 
     char *environment[COUNT_OF(passed_variables) + 1] = {0};

@@ -151,7 +151,7 @@ static child_ending explain_exit(const child *c)
 static void child_free(child *c)
 {
     if (c->config_fd >= 0) close(c->config_fd);
-    json_decref(c->settings);
+    json_decref(c->subject.settings);
     array_free(&c->unread);
     free(c);
 }
@@ -233,7 +233,7 @@ static void on_exited(uv_process_t *process, int64_t exit_status, int signal_num
 
 static status prepare(child *c, error *err)
 {
-    if (!c->settings) return FAIL_MEMORY(err);
+    if (!c->subject.settings) return FAIL_MEMORY(err);
     TRY(launch_write_config(c, err));
     TRY(path_join(c->folder, c->pool->rules.folder, "XXXXXX", err));
     if (mkdtemp(c->folder)) return STATUS_OK;
@@ -245,12 +245,12 @@ status child_spawn(child_pool *p, const child_task *task, bool stays_open, child
     child *c = allocate(child, 1);
     if (!c) return FAIL_MEMORY(err);
     *c = (child){p,
-                 .settings = json_deep_copy(task->settings),
+                 .subject.settings = json_deep_copy(task->settings),
                  .limits = task->limits,
                  .stays_open = stays_open,
                  .config_fd = -1,
                  .open_handles = 3};
-    snprintf(c->scene_path, sizeof c->scene_path, "%s", task->scene_path);
+    snprintf(c->subject.scene_path, sizeof c->subject.scene_path, "%s", task->scene_path);
     status st = prepare(c, err);
     if (st != STATUS_OK) {
         child_free(c);

@@ -26,6 +26,7 @@ status child_pool_create(uv_loop_t *loop, const child_rules *rules, child_pool *
 void child_pool_free(child_pool *p)
 {
     if (!p) return;
+    for (size_t i = 0; i < TOO_LARGE_KNOWN; i++) json_decref(p->too_large[i].settings);
     free((char *)p->rules.folder);
     free((char *)p->rules.cache);
     free(p);
@@ -41,7 +42,7 @@ void child_pool_stop(child_pool *p)
 {
     p->is_stopping = true;
     for (child *c = TAILQ_FIRST(&p->children); c; c = TAILQ_NEXT(c, link))
-        if (is_idle(c)) child_close(c);
+        if (!child_is_baking(c)) child_close(c);
 }
 
 void pool_make_room(child_pool *p)
@@ -55,29 +56,31 @@ void pool_make_room(child_pool *p)
     if (oldest && (idle > IDLE_MAX || held > p->rules.memory_mb << 20)) child_close(oldest);
 }
 
-static digest name_of(const char *scene_path)
+static bool is_for(const child_subject *s, const child_task *task)
 {
-    return digest_of((span){(const uint8_t *)scene_path, strlen(scene_path)});
+    return s->settings && strcmp(s->scene_path, task->scene_path) == 0 &&
+           json_equal(s->settings, task->settings);
 }
 
 void pool_note_too_large(child_pool *p, const child *c)
 {
-    p->too_large[p->too_large_count++ % LARGE_SCENES_KNOWN] = name_of(c->scene_path);
+    child_subject *oldest = &p->too_large[p->too_large_count++ % TOO_LARGE_KNOWN];
+    json_decref(oldest->settings);
+    *oldest = c->subject;
+    json_incref(oldest->settings);
 }
 
 static bool may_stay_open(const child_pool *p, const child_task *task)
 {
-    digest name = name_of(task->scene_path);
-    for (size_t i = 0; i < LARGE_SCENES_KNOWN; i++)
-        if (strcmp(p->too_large[i].hex, name.hex) == 0) return false;
+    for (size_t i = 0; i < TOO_LARGE_KNOWN; i++)
+        if (is_for(&p->too_large[i], task)) return false;
     return task->expects_edits;
 }
 
 static child *find_open(const child_pool *p, const child_task *task)
 {
     for (child *c = TAILQ_FIRST(&p->children); c; c = TAILQ_NEXT(c, link))
-        if (is_idle(c) && strcmp(c->scene_path, task->scene_path) == 0 &&
-            json_equal(c->settings, task->settings) &&
+        if (is_idle(c) && is_for(&c->subject, task) &&
             memcmp(&c->limits, &task->limits, sizeof c->limits) == 0)
             return c;
     return NULL;

@@ -94,6 +94,16 @@ static status find_next(const run_list *runs, store *jobs, bool preview, job_rec
     return st;
 }
 
+/* The child of a cancelled bake is free within moments, and is worth waiting for: it has the scene open. */
+static bool is_scene_being_released(const run_list *runs, const job_record *j)
+{
+    for (size_t i = 0; i < runs->count; i++) {
+        const run *r = runs->items[i];
+        if (r->child && r->jobs.count == 0 && strcmp(r->needs.scene.hex, j->scene.hex) == 0) return true;
+    }
+    return false;
+}
+
 /* A job that cannot start at once does not keep its slot, so that a higher priority may yet come first. */
 static status fill_slots(run_list *runs, run_env *env, error *err)
 {
@@ -102,7 +112,10 @@ static status fill_slots(run_list *runs, run_env *env, error *err)
         if (open == SLOT_NONE) break;
         job_record next;
         TRY(find_next(runs, env->writer.store, open == SLOT_PREVIEW, &next, err));
-        if (next.state == JOB_UNKNOWN) break;
+        if (next.state == JOB_UNKNOWN || is_scene_being_released(runs, &next)) {
+            job_free(&next);
+            break;
+        }
         run *r = array_reserve(runs, 1) ? run_create(env, &next, open == SLOT_PREVIEW) : NULL;
         job_free(&next);
         if (!r) return FAIL_MEMORY(err);

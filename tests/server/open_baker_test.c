@@ -77,14 +77,18 @@ static void edits_share_a_child_and_stream_tiles(void **state)
 static void a_cancelled_edit_leaves_it_open(void **state)
 {
     api *a = *state;
+    api_restart(a, ARGS("--max-bakes", "2"));
     short_text id = api_upload(a, model_floor_and_lamp(), "floor.glb");
     pid_t pid = finish(a, api_submit(a, id.text, ""));
     kill(pid, SIGSTOP);
     short_text job = move_lamp(a, id.text, 1);
     assert_int_equal(api_await_child(a, job.text), pid);
     api_call(a, 200, format_text("%s/cancel", job.text).text, ARGS("-X", "POST"));
-    kill(pid, SIGCONT);
+
+    /* The next waits for it to stop, though there is room for another bake. */
     job = move_lamp(a, id.text, 2);
+    assert_string_equal(text_member(api_call(a, 200, job.text, NULL), "state"), "queued");
+    kill(pid, SIGCONT);
     assert_int_equal(finish(a, job), pid);
     expect_as_if_baked_here(a, job, 2);
 }
@@ -159,6 +163,10 @@ static void a_bake_that_cannot_stay_open_within_the_limit_is_made_without(void *
     finish(a, submit_large(a, id.text, 3));
     await_exit(finish(a, submit_large(a, id.text, 5)));
     free(process_await(&a->server.process, a->server.process.err, "outgrew its memory limit"));
+
+    /* With other settings there is room. */
+    pid_t pid = finish(a, api_submit(a, id.text, ""));
+    assert_int_equal(finish(a, move_lamp(a, id.text, 1)), pid);
 }
 
 int main(void)
