@@ -113,7 +113,6 @@ static const stage_entry stages[] = {
     {STAGE_WRITE, false, bake_stream_all, {0, 0, 0}},
     {STAGE_WRITE, false, bake_enlarge_pages, {0, 0, 0}},
     {STAGE_WRITE, false, bake_write_result, {0.6, 0.03, 0}},
-    {STAGE_WRITE, false, bake_keep_base, {0, 0, 0}},
 };
 
 static bool is_idle(const bake *k, const stage_entry *s)
@@ -181,7 +180,8 @@ static status run_stages(bake *k, error *err)
         report_charge(&k->baker->report, s->stage);
     }
     k->baker->has_baked = true;
-    return bake_write_report(k, err);
+    TRY(bake_write_report(k, err));
+    return bake_keep_base(k, err);
 }
 
 status baker_bake(baker *b, const bake_sink *sink, error *err)

@@ -34,14 +34,18 @@ static size_t next_task(loop *l, int worker)
     return atomic_fetch_add(&l->next, 1);
 }
 
+status pool_heed_stop(const pool *p, error *err)
+{
+    return p->stop && atomic_load(p->stop) ? FAIL(err, STATUS_STOPPED, "the bake was stopped") : STATUS_OK;
+}
+
 static void take_tasks(void *context, int worker)
 {
     loop *l = context;
     error err = {0};
     for (size_t index; (index = next_task(l, worker)) < l->count;) {
-        status st = l->threads->stop && atomic_load(l->threads->stop)
-                        ? FAIL(&err, STATUS_STOPPED, "the bake was stopped")
-                        : l->task(l->context, index, worker, &err);
+        status st = pool_heed_stop(l->threads, &err);
+        if (st == STATUS_OK) st = l->task(l->context, index, worker, &err);
         if (st != STATUS_OK) report_failure(l, index, st, &err);
     }
 }

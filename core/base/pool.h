@@ -23,3 +23,6 @@ typedef status task_fn(void *context, size_t index, int worker, error *err);
 /* Runs tasks 0 to count - 1, started in that order. After a failure no more are started, and the failure
  * with the lowest index is returned, so that it too is the same on any number of threads. Does not nest. */
 status pool_for(pool *p, size_t count, task_fn *task, void *context, error *err);
+
+/* Fails as a task would while the pool is stopped. It is for work outside tasks, and inside long ones. */
+status pool_heed_stop(const pool *p, error *err);

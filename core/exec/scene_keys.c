@@ -167,7 +167,9 @@ bool key_as_read(const gltf *doc, const scene *s, cache_key *out)
     for (size_t i = 0; i < s->materials.count; i++) add_maps_as_read(out, &s->materials.items[i]);
     for (size_t i = 0; i < s->images.count; i++) {
         span file = gltf_image_file(doc, i);
+        const char *name = gltf_image_name(doc, i); /* which is in the warning if it cannot be read */
         key_add(out, file.data, file.size);
+        key_add(out, name, strlen(name));
     }
     return key_add_objects(out, s, true);
 }

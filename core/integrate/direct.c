@@ -136,6 +136,7 @@ static status fill_batch(void *context, size_t index, int worker, error *err)
     (void)index;
     drawing *w = context;
     for (size_t source; claim_source(w, &source);) {
+        TRY(pool_heed_stop(w->pass->threads, err));
         if (!make_bins(w, source, worker)) return FAIL_MEMORY(err);
         atomic_fetch_add(&w->bytes, binned_beam_bytes(&w->pass->sets[source]));
     }

@@ -16,8 +16,23 @@ static status send_tiles(bake *k, const page *pages, size_t count, bool is_direc
     return st;
 }
 
-static status add_to_draft(bake *k, direct_pass *d, error *err)
+/* Where there is no other light, the finished pages follow at once. */
+static bool drafts(const bake *k)
 {
+    return bake_streams(k) && bake_gathers(k) && k->variant == k->baker->variants;
+}
+
+static status begin_draft(bake *k, error *err)
+{
+    k->draft.padding = k->request->settings.padding;
+    return k->draft.pages.count || film_add_pages(&k->draft, &k->variant->atlas) ? STATUS_OK
+                                                                                 : FAIL_MEMORY(err);
+}
+
+status bake_draft_pass(bake *k, const light_pass *pass, direct_pass *d, error *err)
+{
+    if (!drafts(k) || pass->channel != CHANNEL_BAKED || pass->kind == SHADE_VISIBILITY) return STATUS_OK;
+    TRY(begin_draft(k, err));
     film *f = &k->draft;
     for (size_t i = 0; i < f->pages.count; i++)
         TRY(film_resolve(&d->tiles, i, f, &f->pages.items[i], CHANNEL_BAKED, TILES_KEPT, d->threads, err));
@@ -25,15 +40,11 @@ static status add_to_draft(bake *k, direct_pass *d, error *err)
     return STATUS_OK;
 }
 
-status bake_stream_pass(bake *k, const light_pass *pass, direct_pass *d, error *err)
+status bake_stream_direct(bake *k, error *err)
 {
-    if (!bake_streams(k) || !bake_gathers(k) || k->variant != k->baker->variants) return STATUS_OK;
-    size_t count = k->variant->atlas.pages.count;
-    k->draft.padding = k->request->settings.padding;
-    if (k->draft.pages.count == 0 && !film_add_pages(&k->draft, &k->variant->atlas)) return FAIL_MEMORY(err);
-    if (pass->channel == CHANNEL_BAKED && pass->kind != SHADE_VISIBILITY) TRY(add_to_draft(k, d, err));
-    if (pass + 1 < k->passes.items + k->passes.count) return STATUS_OK;
-
+    if (!drafts(k)) return STATUS_OK;
+    TRY(begin_draft(k, err));
+    size_t count = k->draft.pages.count;
     bool ok = (k->direct_pages = allocate(page, k->baker->whole_atlas.pages.count)) != NULL;
     for (size_t i = 0; ok && i < count; i++)
         ok = film_take_channel(&k->draft, i, CHANNEL_BAKED, &k->direct_pages[i]);

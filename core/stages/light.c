@@ -32,7 +32,8 @@ static status draw_pass(bake *k, uint32_t number, const lighting *l, direct_pass
     const light_pass *pass = &k->passes.items[number];
     TRY(direct_open(l, pass->kind, k->request->threads, d, err));
     TRY(k->request->cache ? draw_with_cache(k, d, number, err) : draw_afresh(k, d, err));
-    TRY(bake_stream_pass(k, pass, d, err));
+    TRY(bake_draft_pass(k, pass, d, err));
+    if (number + 1 == k->passes.count) TRY(bake_stream_direct(k, err));
 
     /* Rounding terminators is a part of polish. */
     report_charge(&k->baker->report, STAGE_DIRECT);
@@ -59,7 +60,7 @@ status bake_draw_direct(bake *k, error *err)
         direct_close(&d);
         TRY(st);
     }
-    return STATUS_OK;
+    return k->passes.count == 0 ? bake_stream_direct(k, err) : STATUS_OK;
 }
 
 status bake_light_vertices(bake *k, error *err)

@@ -11,6 +11,7 @@
 
 static status deliver(bake *k, const char *name, const bytes *content, error *err)
 {
+    TRY(pool_heed_stop(k->request->threads, err));
     return k->sink->file(k->sink->context, name, span_of(content), err);
 }
 

@@ -146,15 +146,16 @@ status bake_examine_pages(bake *k, error *err);
 status bake_stream_all(bake *k, error *err);
 status bake_enlarge_pages(bake *k, error *err); /* to the whole atlas's sizes */
 status bake_write_result(bake *k, error *err);  /* every file but the report */
-status bake_keep_base(bake *k, error *err);     /* for the next bake's stream */
-status bake_write_report(bake *k, error *err);  /* last, so that it can say what the others cost */
+status bake_write_report(bake *k, error *err);  /* which says what the others cost */
+status bake_keep_base(bake *k, error *err);     /* for the next bake's stream, now that the result is whole */
 
 status bake_describe(bake *k, json_t **out, error *err); /* as baker_inspect, once there is an atlas */
 
 indirect_job bake_indirect_job(bake *k);     /* once the lighting is prepared */
 probe_scene bake_probe_scene(const bake *k); /* likewise */
 
-status bake_stream_pass(bake *k, const light_pass *pass, direct_pass *d, error *err); /* once it is drawn */
+status bake_draft_pass(bake *k, const light_pass *pass, direct_pass *d, error *err); /* once it is drawn */
+status bake_stream_direct(bake *k, error *err); /* once all are, even if there are none */
 
 static inline bool bake_streams(const bake *k) { return k->sink->tiles && !k->request->keeps_nothing; }
 

@@ -7,7 +7,7 @@
 
 #include <malloc.h>
 
-enum { FLOOR, SCREEN, BALL, PANE, GLOBE, LAMP, SUN, NODES };
+enum { FLOOR, SCREEN, BALL, PANE, GLOBE, LAMP, SUN };
 
 /* The screen has two sides, and the globe is a bulb for a lamp that is inside it. */
 static model *yard(void)
@@ -28,6 +28,30 @@ static model *yard(void)
     model_box(m, XYZ(-0.1, -0.1, -0.1), XYZ(0.1, 0.1, 0.1));
     model_light(m, (lamp){LIGHT_POINT, .intensity = 50, .at = {0, 1, 1}});
     model_light(m, (lamp){LIGHT_SUN, .intensity = 1, .direction = {1, -2, 0}});
+    return m;
+}
+
+/* With things that are lit apart from the rest, one that has no texels, and a glow in a group. */
+static model *busy_yard(void)
+{
+    static const char *const extras[] = {"{'bake_role': 'moving'}", "{'bake_role': 'lod'}",
+                                         "{'bake_receive_light': false}", "{'bake_group': 'embers'}"};
+    model *m = yard();
+    for (size_t i = 0; i < COUNT_OF(extras); i++) {
+        model_extras(m, model_place(m, model_mesh(m), (pose){.at = {-1.5 + (double)i, 0, -1.5}}), extras[i]);
+        if (strstr(extras[i], "embers")) model_material(m, "{'emissiveFactor': [1, 0.5, 0]}");
+        model_box(m, XYZ(-0.2, 0, -0.2), XYZ(0.2, 0.4, 0.2));
+    }
+    return m;
+}
+
+/* A preview merges so many lamps. */
+static model *festive_yard(void)
+{
+    model *m = yard();
+    for (int row = 0; row < 6; row++)
+        for (int i = 0; i < 6; i++)
+            model_light(m, (lamp){LIGHT_POINT, .intensity = 30, .at = {0.6 * i - 1.5, 1.9, 0.6 * row - 1.5}});
     return m;
 }
 
@@ -57,6 +81,8 @@ static short_text next_edit(editor *e)
         "'type': 'rect', 'intensity': 200, 'size': 0.4, 'rotation': [-0.707, 0, 0, 0.707]",
         "'extras': {'bake_group': 'night'}",
         "'extras': {'bake_mode': 'shadowmask'}",
+        "'extras': {'bake_mode': 'indirect'}",
+        "'type': 'point', 'intensity': 30, 'extras': {'bake_radius': 0.02}",
     };
     int choice = random_below(&e->seed, 10), *chosen = &e->lamps[random_below(&e->seed, e->lamp_count)];
     if (choice == 0 || e->lamp_count == 0) {
@@ -75,10 +101,15 @@ static short_text next_edit(editor *e)
     return format_text("[{'node': %d, %s}]", node, changes[random_below(&e->seed, COUNT_OF(changes))]);
 }
 
-static void expect_as_fresh(probe_baker *open, probe_options options)
+typedef struct {
+    model *(*scene)(void);
+    const char *settings;
+} bake_kind;
+
+static void expect_as_fresh(probe_baker *open, model *m, probe_options options)
 {
-    options.cache = NULL;
-    probe_baker fresh = probe_open(yard(), options);
+    options.cache = NULL, options.keeps_nothing = true;
+    probe_baker fresh = probe_open(m, options);
     error err;
     expect_ok(baker_load(fresh.baker, &fresh.source, open->edits, &err), &err);
     probe again = probe_bake_open(open), wanted = probe_bake_open(&fresh);
@@ -96,40 +127,68 @@ static void stop_bake(probe_baker *open, double fraction)
     probe_free(&unfinished);
 }
 
-static void try_edits(probe_options options, uint64_t seed)
+static void cut_entries_short(memory_cache *c, uint64_t *seed)
 {
-    editor e = {seed, {LAMP}, 1, NODES};
-    probe_baker open = probe_open(yard(), options);
-    expect_as_fresh(&open, options);
+    for (size_t i = 0; i < c->entries.count; i++)
+        if (random_below(seed, 2) == 0) c->entries.items[i].content.count /= 2;
+}
+
+static void try_edits(bake_kind kind, int threads, uint64_t seed)
+{
+    memory_cache *c = memory_cache_new();
+    probe_options options = rough;
+    options.more = kind.settings, options.cache = &c->cache, options.threads = threads;
+    model *m = kind.scene();
+    editor e = {seed, {LAMP}, 1, (int)json_array_size(json_object_get(model_json(m), "nodes"))};
+    probe_baker open = probe_open(m, options);
+    expect_as_fresh(&open, kind.scene(), options);
     for (int i = 0; i < 8; i++) {
         short_text edit = next_edit(&e);
         expect(probe_edit(&open, edit.text) == STATUS_OK, "%s was refused", edit.text);
         if (random_below(&e.seed, 3) == 0) stop_bake(&open, random_between(&e.seed, 0, 1));
-        expect_as_fresh(&open, options);
+        if (random_below(&e.seed, 5) == 0) cut_entries_short(c, &e.seed);
+        expect_as_fresh(&open, kind.scene(), options);
     }
     probe_close(&open);
+    memory_cache_free(c);
 }
 
 static void any_run_of_edits_gives_the_bytes_of_a_new_baker(void **state)
 {
     (void)state;
-    static const char *const kinds[] = {
-        "{}",
-        "{'bounces': 0, 'quality': 'exact', 'page_size': 64}",
-        "{'sky': [0.2, 0.3, 0.5], 'light_radius': 0.1, 'layers': ['direction', 'ao'], 'probes': 2}",
-        "{'double_sided': 'brighter'}",
-        "{'detail_lighting': 'vertex', 'quality': 'preview'}",
-        "{'camera': [0, 2, 3, 0, 0, 0, 40]}",
+    static const bake_kind kinds[] = {
+        {yard, "{}"},
+        {yard, "{'bounces': 0, 'quality': 'exact', 'page_size': 64}"},
+        {yard, "{'sky': [0.2, 0.3, 0.5], 'light_radius': 0.1, 'layers': ['direction', 'ao'], 'probes': 2}"},
+        {yard, "{'double_sided': 'brighter'}"},
+        {yard, "{'detail_lighting': 'vertex', 'quality': 'preview'}"},
+        {yard, "{'camera': [0, 2, 3, 0, 0, 0, 40]}"},
+        {busy_yard, "{'engine_layout': true, 'mip_levels': 2, 'formats': ['glb']}"},
+        {busy_yard, "{'double_sided': 'brighter', 'bounces': 0, 'polish': false}"},
+        {festive_yard, "{'quality': 'preview', 'bounces': 0}"},
     };
     for (long seed = 0; seed < seed_count("BAKER_SEEDS", 1); seed++)
-        for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
-            if (getenv("BAKER_SEEDS")) print_message("seed %ld, %s\n", seed, kinds[kind]);
-            memory_cache *c = memory_cache_new();
-            probe_options options = rough;
-            options.more = kinds[kind], options.cache = &c->cache, options.threads = 1 + (int)(kind % 2);
-            try_edits(options, 1000 + (uint64_t)seed * COUNT_OF(kinds) + kind);
-            memory_cache_free(c);
+        for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+            if (getenv("BAKER_SEEDS")) print_message("seed %ld, %s\n", seed, kinds[i].settings);
+            try_edits(kinds[i], 1 + (int)(i % 2), 1000 + (uint64_t)seed * COUNT_OF(kinds) + i);
         }
+}
+
+static void all_lights_can_go_and_come_back(void **state)
+{
+    (void)state;
+    static const char *const edits[] = {
+        "[{'node': 5, 'remove': true}, {'node': 6, 'remove': true}]",
+        "[{'add': {'type': 'point', 'intensity': 9, 'position': [0, 1, 1]}}]"};
+    for (size_t first_baked = 0; first_baked < 2; first_baked++) {
+        probe_baker b = probe_open(yard(), rough);
+        for (size_t i = 0; i < COUNT_OF(edits); i++) {
+            if (i >= first_baked) expect_as_fresh(&b, yard(), rough);
+            assert_int_equal(probe_edit(&b, edits[i]), STATUS_OK);
+        }
+        expect_as_fresh(&b, yard(), rough);
+        probe_close(&b);
+    }
 }
 
 static void a_refused_edit_changes_nothing(void **state)
@@ -158,6 +217,25 @@ static void repaint(model *m)
                         json_pack("[iii]", 1, 0, 0));
 }
 
+/* A warning names the image. */
+static void rename_unread_image(model *m)
+{
+    json_object_set_new(json_array_get(json_object_get(model_json(m), "images"), 0), "name",
+                        json_string("Oak"));
+}
+
+static model *yard_with_unread_image(void)
+{
+    model *m = yard();
+    bytes file = {0};
+    assert_true(bytes_append(&file, "no image", 8));
+    model_texture(m, file);
+    model_place(m, model_mesh(m), (pose){.at = {0, 0.1, -1.5}});
+    model_material(m, "{'pbrMetallicRoughness': {'baseColorTexture': {'index': 0}}}");
+    model_floor(m, XYZ(0, 0, 0), 0.5, 0.5);
+    return m;
+}
+
 /* Tiles show that the baker has kept its objects. */
 static void a_saved_file_keeps_what_it_has_not_changed(void **state)
 {
@@ -165,11 +243,15 @@ static void a_saved_file_keeps_what_it_has_not_changed(void **state)
     const struct {
         void (*change)(model *m);
         bool keeps;
-    } saves[] = {{brighten, true}, {rename_floor, true}, {set_moving, false}, {repaint, false}};
+    } saves[] = {{brighten, true},
+                 {rename_floor, true},
+                 {set_moving, false},
+                 {repaint, false},
+                 {rename_unread_image, false}};
     for (size_t i = 0; i < COUNT_OF(saves); i++) {
-        probe_baker b = probe_open(yard(), rough);
+        probe_baker b = probe_open(yard_with_unread_image(), rough);
         probe first = probe_bake_open(&b), wanted;
-        model *m = yard();
+        model *m = yard_with_unread_image();
         saves[i].change(m);
         bytes file = model_finish(m);
         error err;
@@ -267,6 +349,41 @@ static void tiles_bring_direct_light_and_then_all(void **state)
     probe_close(&b);
 }
 
+static void direct_tiles_keep_the_sky_as_the_only_lamp_goes_off_and_on(void **state)
+{
+    (void)state;
+    probe_options options = rough;
+    options.sky = 10;
+    probe_baker b = probe_open(model_floor_and_lamp(), options);
+    probe screen = probe_bake_open(&b);
+    for (const char *const *edit = ARGS("[{'node': 1, 'intensity': 0}]", "[{'node': 1, 'intensity': 100}]");
+         *edit; edit++) {
+        assert_int_equal(probe_edit(&b, *edit), STATUS_OK);
+        probe next = probe_bake_open(&b);
+        show_tiles(&screen, &next.tiles.items[0]);
+        expect_near(probe_lux(&screen, XYZ(0, 0, 0)), probe_lux(&next, XYZ(0, 0, 0)), 1);
+        assert_string_equal(next.tiles.items[0].name, "direct");
+        probe_free(&screen), screen = next;
+    }
+    probe_free(&screen);
+    probe_close(&b);
+}
+
+/* Its result is never shown, so it must not become the base of tiles. */
+static void a_bake_can_be_stopped_among_its_last_files(void **state)
+{
+    (void)state;
+    probe_baker b = probe_open(corridor(), rough);
+    probe screen = probe_bake_open(&b), stopped;
+    assert_int_equal(probe_edit(&b, "[{'node': 1, 'intensity': 500}]"), STATUS_OK);
+    assert_int_equal(probe_bake_until(&b, 1 - 1e-9, &stopped), STATUS_STOPPED);
+    probe again = probe_bake_open(&b);
+    show_tiles(&screen, &again.tiles.items[1]);
+    expect_alike(&screen, &again, 0.021);
+    probe_free(&screen), probe_free(&stopped), probe_free(&again);
+    probe_close(&b);
+}
+
 /* Memory ---------------------------------------------------------------------------------------------------
  */
 
@@ -300,9 +417,12 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_run_of_edits_gives_the_bytes_of_a_new_baker),
+        cmocka_unit_test(all_lights_can_go_and_come_back),
         cmocka_unit_test(a_refused_edit_changes_nothing),
         cmocka_unit_test(a_saved_file_keeps_what_it_has_not_changed),
         cmocka_unit_test(tiles_bring_direct_light_and_then_all),
+        cmocka_unit_test(direct_tiles_keep_the_sky_as_the_only_lamp_goes_off_and_on),
+        cmocka_unit_test(a_bake_can_be_stopped_among_its_last_files),
         cmocka_unit_test(a_thousand_edits_leave_memory_flat),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

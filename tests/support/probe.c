@@ -272,7 +272,8 @@ static bake_request request_for(span file, const probe_options *options)
     bake_request request = {.scene = {.file = file},
                             .settings = settings_of(options),
                             .isa = options->isa,
-                            .cache = options->cache};
+                            .cache = options->cache,
+                            .keeps_nothing = options->keeps_nothing};
     add_named(&request.files, "sky.hdr", options->sky_image);
     add_named(&request.files, "lamp.ies", options->ies);
     add_named(&request.files, "cookie.png", options->cookie);

@@ -32,6 +32,7 @@ typedef struct {
     int threads; /* 1 unless given */
     const char *isa;
     cache *cache;
+    bool keeps_nothing;
 } probe_options;
 
 #define DEFAULTS ((probe_options){0})

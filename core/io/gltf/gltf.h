@@ -48,7 +48,8 @@ typedef ARRAY(gltf_fault) gltf_faults;
 status gltf_read_images(const gltf *doc, scene *s, bool albedo, pool *threads, gltf_faults *faults,
                         error *err);
 
-span gltf_image_file(const gltf *doc, size_t index); /* borrowed; empty if it has none */
+span gltf_image_file(const gltf *doc, size_t index);        /* borrowed; empty if it has none */
+const char *gltf_image_name(const gltf *doc, size_t index); /* likewise */
 
 /* Where one node's primitive is in the atlas: position in the page, from 0 to 1, is
  * TEXCOORD_<texcoord> * scale + offset. */

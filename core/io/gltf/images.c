@@ -26,9 +26,9 @@ typedef struct {
     image_job *jobs; /* one for each image */
 } decoder;
 
-static item image_at(const decoder *d, size_t index)
+static item image_at(const gltf *doc, size_t index)
 {
-    return item_at(json_object_get(d->doc->root, "images"), "image", index);
+    return item_at(json_object_get(doc->root, "images"), "image", index);
 }
 
 static void want(decoder *d, const material_map *map, image_need need)
@@ -55,7 +55,7 @@ static void find_needs(decoder *d, bool albedo)
 static status note_result(decoder *d, size_t index, status st, const error *fault, error *err)
 {
     if (st == STATUS_OK) return STATUS_OK;
-    item image = image_at(d, index);
+    item image = image_at(d->doc, index);
     item_blame(&image, err, "%s", fault->message);
     if (st != STATUS_BAD_SCENE) return st;
     d->jobs[index].need = NEED_NONE;
@@ -64,7 +64,7 @@ static status note_result(decoder *d, size_t index, status st, const error *faul
 
 static status measure(decoder *d, size_t index, bitmap *size, error *err)
 {
-    item image = image_at(d, index);
+    item image = image_at(d->doc, index);
     uint32_t number;
     error fault;
     *size = (bitmap){0};
@@ -126,11 +126,17 @@ static status run(decoder *d, bool albedo, pool *threads, gltf_faults *faults, e
 
 span gltf_image_file(const gltf *doc, size_t index)
 {
-    item image = item_at(json_object_get(doc->root, "images"), "image", index);
+    item image = image_at(doc, index);
     uint32_t number;
     bool is_there = item_index(&image, "bufferView", doc->views.count, &number, &(error){0}) == STATUS_OK &&
                     number != GLTF_NONE;
     return is_there ? gltf_view_content(doc, number) : (span){0};
+}
+
+const char *gltf_image_name(const gltf *doc, size_t index)
+{
+    const char *name = image_at(doc, index).name;
+    return name ? name : "";
 }
 
 status gltf_read_images(const gltf *doc, scene *s, bool albedo, pool *threads, gltf_faults *faults,
