@@ -131,6 +131,7 @@ static int add_rules(scmp_filter_ctx filter)
     } guarded_calls[] = {
         {SCMP_SYS(clone), {0, SCMP_CMP_MASKED_EQ, CLONE_THREAD, CLONE_THREAD}},
         {SCMP_SYS(tgkill), {0, SCMP_CMP_EQ, (scmp_datum_t)getpid(), 0}}, /* for abort */
+        {SCMP_SYS(prctl), {0, SCMP_CMP_EQ, PR_SET_NAME, 0}},             /* for libuv's threads */
         {SCMP_SYS(prlimit64), {2, SCMP_CMP_EQ, 0, 0}},                   /* to read, not to set */
         {SCMP_SYS(fcntl), {1, SCMP_CMP_LE, F_SETFL, 0}},                 /* F_SETOWN would signal others */
     };

@@ -50,6 +50,10 @@ class Running(kit.SceneTest):
         local = self.manifest()
         self.assertEqual(job_states(), [])
         settings.preferences().server = kit.SERVER
+        if hasattr(bpy.app, "online_access"):  # from Blender 4.2 on
+            with self.assertRaisesRegex(RuntimeError, "allow online access"):
+                self.bake()
+            bpy.context.preferences.system.use_online_access = True
         self.bake()
         self.assertEqual((self.manifest(), job_states()), (local, ["done"]))
         bpy.ops.beambake.hide()

@@ -280,8 +280,9 @@ static void a_system_without_certificates_is_named_as_the_cause(void **state)
 {
     (void)state;
     outcome allowed = process_run(ARGS("unshare", "-rm", "mount", "-t", "tmpfs", "none", "/etc/ssl/certs"));
+    bool can_hide = allowed.exit_status == 0;
     outcome_free(&allowed);
-    if (allowed.exit_status != 0) skip();
+    if (!can_hide) skip();
     certificate own = secrets_write_certificate(".", "own");
     test_daemon server = daemon_start("data", ARGS("--tls-cert", own.cert.text, "--tls-key", own.key.text));
     expect_exit(2, "this system has no CA certificates",

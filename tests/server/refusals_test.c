@@ -2,6 +2,8 @@
 #include "tests/support/api.h"
 #include "tests/support/test.h"
 
+#include <microhttpd.h>
+
 #define NO_JOB "/v1/jobs/00000000000000000000000000000000"
 #define NO_SCENE "0000000000000000000000000000000000000000000000000000000000000000"
 
@@ -85,8 +87,14 @@ static void job_bodies_have_limits(void **state)
 static void ambiguous_framing(void **state)
 {
     api *a = *state;
-    api_refused(a, 400, "Host", "/healthz", ARGS("-H", "Host:"));
-    api_refused(a, 501, "\"gzip\"", "/healthz", ARGS("-H", "Transfer-Encoding: gzip"));
+    const char *const *no_host = ARGS("-H", "Host:"), *const *zipped = ARGS("-H", "Transfer-Encoding: gzip");
+#if MHD_VERSION >= 0x01000000 /* which refuses these two itself, in HTML */
+    api_call(a, 400, "/healthz", no_host);
+    api_call(a, 400, "/healthz", zipped);
+#else
+    api_refused(a, 400, "Host", "/healthz", no_host);
+    api_refused(a, 501, "\"gzip\"", "/healthz", zipped);
+#endif
     api_refused(a, 400, "Content-Length", "/healthz",
                 ARGS("-H", "Content-Length: 0", "-H", "Content-Length: 1"));
     api_refused(a, 400, "Content-Length", "/healthz",

@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -71,6 +72,7 @@ static void try_calls(void)
 {
     REQUIRE(socket(AF_INET, SOCK_STREAM, 0) < 0 && errno == EPERM);
     REQUIRE(socket(AF_UNIX, SOCK_STREAM, 0) < 0 && errno == EPERM);
+    REQUIRE(prctl(PR_GET_DUMPABLE) < 0 && errno == EPERM);
     REQUIRE(fork() < 0 && errno == EPERM);
     REQUIRE(execl("own/none", "none", NULL) < 0 && errno == EPERM);
     REQUIRE(kill(getpid(), 0) < 0 && errno == EPERM);
@@ -84,6 +86,7 @@ static void ask_libc(long pages, uid_t user)
     REQUIRE(sysinfo(&(struct sysinfo){0}) == 0 && sysconf(_SC_PHYS_PAGES) == pages);
     REQUIRE(uname(&system) == 0 && geteuid() == user && getppid() > 0);
     REQUIRE(times(&(struct tms){0}) != (clock_t)-1 && syscall(SYS_getcpu, NULL, NULL, NULL) == 0);
+    REQUIRE(prctl(PR_SET_NAME, "confined") == 0);
     REQUIRE(faccessat(AT_FDCWD, "own", F_OK, AT_EACCESS) == 0 && poll(NULL, 0, 0) == 0);
 }
 
