@@ -12,7 +12,7 @@ static_assert(sizeof(scene_mesh) == 72 && sizeof(scene_primitive) == 40, "a new 
 static_assert(sizeof(scene_instance) == 184, "a new member may belong in a key");
 static_assert(sizeof(scene_material) == 384, "a new member may belong in a key");
 
-cache_key shape_key(const scene_mesh *mesh)
+static cache_key shape_key(const scene_mesh *mesh)
 {
     cache_key key = {0};
     KEY_ADD_ITEMS(&key, mesh->positions, mesh->vertex_count);

@@ -4,8 +4,6 @@
 #include "core/io/gltf/gltf.h"
 #include "core/lights/light_set.h"
 
-cache_key shape_key(const scene_mesh *mesh); /* as the atlas sees it */
-
 cache_key light_form_key(const light_source *light);              /* what decides its shadows */
 void key_add_emission(cache_key *key, const light_source *light); /* what else decides its light */
 void key_add_lights(cache_key *key, const light_set *lights);

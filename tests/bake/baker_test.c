@@ -256,6 +256,7 @@ static void a_saved_file_keeps_what_it_has_not_changed(void **state)
         bytes file = model_finish(m);
         error err;
         expect_ok(baker_load(b.baker, &(gltf_source){.file = span_of(&file)}, NULL, &err), &err);
+        memset(b.file.items, 0, b.file.count); /* which it no longer borrows */
         probe again = probe_bake_open(&b);
         expect_ok(probe_try_file(span_of(&file), rough, &wanted, &err), &err);
         probe_expect_same(&again, &wanted);

@@ -112,6 +112,25 @@ static void a_crash_or_a_lost_folder_costs_only_time(void **state)
     expect_as_if_baked_here(a, job, 2);
 }
 
+static void an_idle_child_may_die_or_lose_its_scene(void **state)
+{
+    api *a = *state;
+    short_text id = api_upload(a, model_floor_and_lamp(), "floor.glb"), job = api_submit(a, id.text, "");
+    pid_t pid = finish(a, job);
+    api_call(a, 204, job.text, ARGS("-X", "DELETE"));
+    api_call(a, 204, format_text("/v1/scenes/%s", id.text).text, ARGS("-X", "DELETE"));
+    api_upload(a, model_floor_and_lamp(), "floor.glb");
+    job = move_lamp(a, id.text, 1);
+    assert_int_equal(finish(a, job), pid);
+    expect_as_if_baked_here(a, job, 1);
+
+    kill(pid, SIGKILL);
+    await_exit(pid);
+    job = move_lamp(a, id.text, 2);
+    finish(a, job);
+    expect_as_if_baked_here(a, job, 2);
+}
+
 static void an_idle_child_is_closed(void **state)
 {
     api *a = *state;
@@ -175,6 +194,7 @@ int main(void)
         API_TEST(edits_share_a_child_and_stream_tiles),
         API_TEST(a_cancelled_edit_leaves_it_open),
         API_TEST(a_crash_or_a_lost_folder_costs_only_time),
+        API_TEST(an_idle_child_may_die_or_lose_its_scene),
         API_TEST(an_idle_child_is_closed),
         API_TEST(only_a_few_stay_open),
         API_TEST(a_bake_that_cannot_stay_open_within_the_limit_is_made_without),
