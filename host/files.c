@@ -54,7 +54,7 @@ status file_read_through(const char *path, const file_gate *gate, bytes *out, er
 
 status file_read(const char *path, bytes *out, error *err) { return file_read_through(path, NULL, out, err); }
 
-static bool write_all(int fd, span content)
+bool descriptor_write(int fd, span content)
 {
     for (size_t done = 0; done < content.size;) {
         ssize_t put = write(fd, content.data + done, content.size - done);
@@ -69,7 +69,7 @@ status file_write(const char *folder, const char *name, span content, error *err
     char path[PATH_MAX];
     TRY(path_join(path, folder, name, err));
     int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
-    status st = fd >= 0 && write_all(fd, content) ? STATUS_OK : FAIL_SYSTEM(err, "write", path);
+    status st = fd >= 0 && descriptor_write(fd, content) ? STATUS_OK : FAIL_SYSTEM(err, "write", path);
     if (fd >= 0) close(fd);
     return st;
 }
@@ -83,7 +83,7 @@ status file_publish(const char *folder, const char *name, span content, error *e
     int fd = open(part, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (fd < 0) return FAIL_SYSTEM(err, "write", path);
     status st = STATUS_OK;
-    if (!write_all(fd, content) || fsync(fd) != 0 || rename(part, path) != 0) {
+    if (!descriptor_write(fd, content) || fsync(fd) != 0 || rename(part, path) != 0) {
         st = FAIL_SYSTEM(err, "write", path);
         unlink(part);
     }

@@ -8,6 +8,8 @@
 /* Whether an errno is a disk's or a quota's way of saying that it is full. */
 bool error_means_no_room(int number);
 
+bool descriptor_write(int fd, span content); /* all of it, or false with errno */
+
 /* "folder/name". */
 status path_join(char out[PATH_MAX], const char *folder, const char *name, error *err);
 

@@ -1,6 +1,7 @@
 #include "server/attempt.h"
 
 #include "host/member.h"
+#include "server/log.h"
 
 #include <errno.h>
 
@@ -27,6 +28,27 @@ attempt_ending attempt_ending_of(const child_ending *ending)
         out.setback = ending->outcome == STATUS_LIMIT ? SETBACK_RETURNED : SETBACK_FAULT;
     if (ending->lacked_memory) out.setback = SETBACK_MEMORY;
     return out;
+}
+
+attempt_ending attempt_on_farm(attempt_ending ending)
+{
+    if (ending.setback == SETBACK_NONE && status_public(ending.outcome) == STATUS_INTERNAL)
+        ending.setback = SETBACK_FAULT;
+    return ending;
+}
+
+setback attempt_weigh_room(setback kind, disk_space disk)
+{
+    return kind == SETBACK_ROOM && disk.free_bytes >= disk.all_bytes / 2 ? SETBACK_FAULT : kind;
+}
+
+void attempt_log_confinement(const char *key, const char *id, sandbox_grant grant)
+{
+    char landlock[16] = "no";
+    if (grant.landlock_abi) snprintf(landlock, sizeof landlock, "abi%d", grant.landlock_abi);
+    log_write(grant.landlock_abi && grant.seccomp ? "info" : "warning", "bake confined",
+              (const log_field[]){log_text(key, id), log_text("rlimits", "yes"), log_text("landlock", landlock),
+                                  log_text("seccomp", grant.seccomp ? "yes" : "no"), {0}});
 }
 
 json_t *attempt_ending_to_json(const attempt_ending *ending)

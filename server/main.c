@@ -71,7 +71,7 @@ static status open_store(service *parts, error *err)
 {
     path file = folder_database(parts->folder);
     status st = store_open(file.text, &parts->store, err);
-    if (status_public(st) != STATUS_INTERNAL || !folder_is_full(parts->folder) ||
+    if (status_public(st) != STATUS_INTERNAL || !disk_is_full(folder_measure_disk(parts->folder)) ||
         !folder_spend_spare(parts->folder))
         return st;
     return store_open(file.text, &parts->store, err);

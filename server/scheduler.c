@@ -23,7 +23,8 @@ struct scheduler {
     run_list runs;
     retention retention;
     uv_timer_t advance;
-    bool stopping, held_up;
+    uv_work_t sync;
+    bool stopping, held_up, is_syncing, needs_sync;
 };
 
 void scheduler_watch(scheduler *s, job_watch *watch)
@@ -58,12 +59,39 @@ static void advance_soon(scheduler *s)
 
 static void on_farm_changed(void *context) { advance_soon(context); }
 
+/* The ends of jobs reach the disk from the pool, many at a time. One that does not costs another bake. */
+static void sync_on_pool(uv_work_t *work)
+{
+    error err;
+    if (store_sync(((scheduler *)work->data)->env.writer.store, &err) != STATUS_OK)
+        log_error("jobs may run again after a power cut", log_text("error", err.message));
+}
+
+static void sync_soon(scheduler *s);
+
+static void on_synced(uv_work_t *work, int cancelled)
+{
+    (void)cancelled;
+    scheduler *s = work->data;
+    s->is_syncing = false;
+    if (s->needs_sync) sync_soon(s);
+}
+
+static void sync_soon(scheduler *s)
+{
+    s->needs_sync = s->is_syncing;
+    if (s->is_syncing) return;
+    s->is_syncing = true;
+    uv_queue_work(s->env.loop, &s->sync, sync_on_pool, on_synced);
+}
+
 /* If the store cannot be told now, the next advance tries again, or the next server requeues the jobs. */
 static void on_run_ended(void *context)
 {
     scheduler *s = context;
     error ignored;
     run_list_reap(&s->runs, &ignored);
+    sync_soon(s);
     retention_note_change(&s->retention, 0);
     advance_soon(s);
 }
@@ -117,7 +145,7 @@ status scheduler_delete(scheduler *s, const job_id *id, error *err)
 {
     job_record j;
     TRY(store_load(s->env.writer.store, id, &j, err));
-    status st = job_writer_delete(&s->env.writer, &j, err);
+    status st = job_writer_delete(&s->env.writer, &j, true, err);
     if (st == STATUS_OK) {
         log_info("job deleted", log_text("job", id->hex));
         detach_from_run(s, &j);
@@ -138,7 +166,7 @@ status scheduler_get_stats(scheduler *s, scheduler_stats *out, error *err)
                              .cache_hits = w->cache_hits,
                              .draining = s->stopping,
                              .held_up =
-                                 s->held_up || folder_is_full(w->folder) || run_list_awaits_room(&s->runs)};
+                                 s->held_up || disk_is_full(folder_measure_disk(w->folder)) || run_list_awaits_room(&s->runs)};
     memcpy(out->ended, w->ended, sizeof out->ended);
     for (job_state state = JOB_QUEUED; state <= JOB_CANCELLED; state++)
         TRY(store_count(w->store, state, &out->jobs[state], err));
@@ -164,7 +192,7 @@ static status recover(job_writer *w, error *err)
 
 static uint64_t cache_limit_bytes(const run_env *env)
 {
-    int64_t usual = (int64_t)DISK_CACHE_DEFAULT_MIB << 20, share = folder_disk_bytes(env->writer.folder) / 8;
+    int64_t usual = (int64_t)DISK_CACHE_DEFAULT_MIB << 20, share = folder_measure_disk(env->writer.folder).all_bytes / 8;
     if (env->rules.max_cache_mb) return (uint64_t)env->rules.max_cache_mb << 20;
     return (uint64_t)(share > 0 && share < usual ? share : usual);
 }
@@ -196,7 +224,7 @@ status scheduler_start(uv_loop_t *loop, store *jobs, const data_folder *folder, 
         log_info("bakes share", log_number("threads", rules->threads),
                  log_number("memory_mb", (double)rules->bake.memory_mb));
     uv_timer_init(loop, &s->advance);
-    s->advance.data = s;
+    s->advance.data = s->sync.data = s;
     retention_start(&s->retention, loop, &s->env.writer, &s->env.rules);
     advance_soon(s);
     return STATUS_OK;

@@ -71,6 +71,7 @@ static void vacate_seat(const assignment *a)
 {
     a->worker->seats[a->needs->seat] = NULL;
     if (a->worker->free_ms < farm_now_ms(a->farm)) a->worker->free_ms = farm_now_ms(a->farm);
+    farm_note_change(a->farm);
 }
 
 /* To the queue, a worker's full disk is a reason to go elsewhere, and not one to wait. */
@@ -103,7 +104,7 @@ void assignment_take_back(assignment *a, setback kind, const char *why)
 
 void assignment_fail(assignment *a, status outcome, const error *cause)
 {
-    attempt_ending ending = attempt_failure(outcome, cause);
+    attempt_ending ending = attempt_on_farm(attempt_failure(outcome, cause));
     order(a, ORDER_DROP);
     vacate_seat(a);
     end(a, &ending);

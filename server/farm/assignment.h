@@ -46,7 +46,7 @@ status assignment_start(farm *f, crew_member *w, const assignment_task *task, wo
 /* Ends it, and tells the worker to stop. `why` is said of the worker. */
 void assignment_take_back(assignment *a, setback kind, const char *why);
 
-/* Ends it for a failure on the server's side, and tells the worker to stop. */
+/* Ends it for a failure on the server's side, which may pass, and tells the worker to stop. */
 void assignment_fail(assignment *a, status outcome, const error *cause);
 
 /* What the worker sends. Whatever is repeated is ignored. */

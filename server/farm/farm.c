@@ -10,11 +10,6 @@
 
 enum { OVERDUE_HEARTBEATS = 3 };
 
-static void note_change(const farm *f)
-{
-    if (f->changed) f->changed(f->context);
-}
-
 assignment *farm_find_assignment(const farm *f, const job_id *id)
 {
     for (size_t i = 0; i < f->crew.count; i++) {
@@ -98,7 +93,7 @@ static void hear(farm *f, crew_member *w, const json_t *check_in)
     w->is_ready = json_is_true(json_object_get(check_in, "ready"));
     w->is_overdue = false;
     renew_leases(f, w, json_object_get(check_in, "assignments"));
-    if (w->is_ready && !was_present) note_change(f);
+    if (w->is_ready && !was_present) farm_note_change(f);
 }
 
 status farm_check_in(farm *f, const job_id *worker, const json_t *check_in, json_t **answer, error *err)
@@ -152,7 +147,7 @@ static void on_queue_changed(void *context)
             if (a && !a->is_taken) assignment_take_back(a, SETBACK_RETURNED, "NATS has gone");
         }
     }
-    note_change(f);
+    farm_note_change(f);
 }
 
 /* Starting and stopping -------------------------------------------------------------------------------- */

@@ -33,3 +33,8 @@ status farm_check_in(farm *f, const job_id *worker, const json_t *check_in, json
 assignment *farm_find_assignment(const farm *f, const job_id *id); /* or NULL; good until the loop turns */
 
 static inline uint64_t farm_now_ms(const farm *f) { return uv_now(f->orders.loop); }
+
+static inline void farm_note_change(const farm *f)
+{
+    if (f->changed) f->changed(f->context);
+}

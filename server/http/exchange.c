@@ -144,6 +144,7 @@ enum MHD_Result exchange_advance(void *server, struct MHD_Connection *connection
         x->server->exchange_count++;
         return take_headers(x, version);
     }
+    if (x->work) return MHD_YES; /* the next chunk of a body may come at once, and is offered again */
     span body = {(const uint8_t *)part, *part_size};
     *part_size = 0;
     return body.size ? take_body(x, body) : seek_answer(x);

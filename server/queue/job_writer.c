@@ -74,7 +74,7 @@ status job_writer_set_state(job_writer *w, job_list jobs, job_state state, error
     if (state == JOB_RUNNING)
         TRY(transact(w, jobs, false, write_state, NULL, err));
     else
-        TRY(transact_on_any_disk(w, jobs, state != JOB_QUEUED, write_state, err));
+        TRY(transact_on_any_disk(w, jobs, state == JOB_CANCELLED, write_state, err));
     for (size_t i = 0; i < jobs.count; i++) note_state(w, &jobs.items[i]);
     return STATUS_OK;
 }
@@ -201,9 +201,9 @@ static status write_removal(store *s, job_record *j, const void *unused, error *
     return store_remove(s, &j->id, err);
 }
 
-status job_writer_delete(job_writer *w, job_record *j, error *err)
+status job_writer_delete(job_writer *w, job_record *j, bool durable, error *err)
 {
-    TRY(transact_on_any_disk(w, job_alone(j), true, write_removal, err));
+    TRY(transact_on_any_disk(w, job_alone(j), durable, write_removal, err));
     if (j->state == JOB_DONE && !store_needs_result(w->store, &j->bake))
         folder_remove_result(w->folder, &j->bake);
     return STATUS_OK;
@@ -215,7 +215,7 @@ status job_writer_find_result(job_writer *w, const bake_id *bake, job_record *ou
         TRY(store_load_done(w->store, bake, out, err));
         if (out->state == JOB_UNKNOWN || !folder_has_lost_result(w->folder, out)) return STATUS_OK;
         log_warning("job forgotten, as its files have gone", log_text("job", out->id.hex));
-        status st = job_writer_delete(w, out, err);
+        status st = job_writer_delete(w, out, false, err);
         job_free(out);
         TRY(st);
     }

@@ -25,7 +25,7 @@ typedef struct {
  * Jobs come in bursts, so it is for the caller to sync the store, off the loop. */
 status job_writer_admit(job_writer *w, job_record *j, const job_record *duplicate, error *err);
 
-/* An end survives a power cut. Other states need not, since the job would run again. May be repeated. */
+/* A cancel survives a power cut. Other states need not, since the job would run again. May be repeated. */
 status job_writer_set_state(job_writer *w, job_list jobs, job_state state, error *err);
 
 /* Records a bake's report in all the jobs that share it. `eta_seconds` is negative if unknown. */
@@ -35,8 +35,9 @@ status job_writer_warning(job_writer *w, job_list jobs, json_t *warning, error *
 status job_writer_tiles(job_writer *w, job_list jobs, const char *light, json_t *base, error *err);
 status job_writer_file(job_writer *w, job_list jobs, const char *name, size_t size, error *err);
 
-/* Removes a job, and its result if it was done and no duplicate has that too. */
-status job_writer_delete(job_writer *w, job_record *j, error *err);
+/* Removes a job, and its result if it was done and no duplicate has that too. It need not be durable if
+ * after a power cut it would be removed again. */
+status job_writer_delete(job_writer *w, job_record *j, bool durable, error *err);
 
 /* A job that has this bake's result, or JOB_UNKNOWN. Jobs whose files have been removed by hand, as they are
  * when a disk is full, are deleted here: else each repeat would be done at once, with nothing to serve. */

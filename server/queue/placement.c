@@ -1,7 +1,5 @@
 #include "server/queue/placement.h"
 
-#include "server/disk.h"
-
 #include <string.h>
 
 enum { ROOM_PAUSE_MS = 1000, ROOM_DOUBLINGS_MAX = 8 };
@@ -14,7 +12,7 @@ static const char for_room[] = "waiting for disk space", for_nats[] = "waiting f
 
 const char *placement_obstacle(const run_env *env)
 {
-    if (folder_is_full(env->writer.folder)) return for_room;
+    if (disk_is_full(folder_measure_disk(env->writer.folder))) return for_room;
     if (!env->farm) return NULL;
     if (env->farm->orders.is_away) return for_nats;
     return crew_has_untried(&env->farm->crew, &(worker_needs){0}, NULL) ? NULL : for_worker;
@@ -28,14 +26,9 @@ void placement_show_wait(job_writer *w, job_list jobs, const char *awaited)
 
 /* The disk */
 
-static disk_space measure_disk(const run *r)
-{
-    return disk_measure(folder_database(r->env->writer.folder).text);
-}
-
 void placement_await_room(run *r)
 {
-    disk_space disk = measure_disk(r);
+    disk_space disk = folder_measure_disk(r->env->writer.folder);
     int doublings = r->room.waits < ROOM_DOUBLINGS_MAX ? r->room.waits++ : ROOM_DOUBLINGS_MAX;
     r->room.wanted_bytes = disk.free_bytes + DISK_LEAST_BYTES;
     r->room.until_ms = uv_now(r->env->loop) + ((uint64_t)ROOM_PAUSE_MS << doublings);
@@ -43,7 +36,7 @@ void placement_await_room(run *r)
 
 static bool lacks_room(run *r)
 {
-    if (uv_now(r->env->loop) >= r->room.until_ms || measure_disk(r).free_bytes >= r->room.wanted_bytes)
+    if (uv_now(r->env->loop) >= r->room.until_ms || folder_measure_disk(r->env->writer.folder).free_bytes >= r->room.wanted_bytes)
         r->room.until_ms = 0;
     return r->room.until_ms > 0;
 }

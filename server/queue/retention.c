@@ -10,7 +10,7 @@ enum { PERIOD_MIN_MS = 100, PERIOD_STUCK_MS = 2000, PERIOD_MAX_MS = 30000 }; /* 
 
 static int64_t quota_bytes(const retention *r)
 {
-    int64_t mb = r->rules->max_disk_mb, quota = mb ? mb << 20 : folder_disk_bytes(r->writer->folder) / 2;
+    int64_t mb = r->rules->max_disk_mb, quota = mb ? mb << 20 : folder_measure_disk(r->writer->folder).all_bytes / 2;
     return quota ? quota : INT64_MAX;
 }
 
@@ -57,7 +57,7 @@ static status expire_scene(retention *r, const scene_info *scene, const char *re
 
 static status expire_job(retention *r, job_record *j, const char *reason, error *err)
 {
-    TRY(job_writer_delete(r->writer, j, err));
+    TRY(job_writer_delete(r->writer, j, false, err));
     log_info("job expired", log_text("job", j->id.hex), log_text("reason", reason));
     return STATUS_OK;
 }

@@ -31,7 +31,7 @@ typedef struct {
     } upload;
     struct {
         arrival *file;
-        bool is_synced;
+        bool is_written;
     } result; /* a file from a worker */
 
     job_request request;

@@ -121,24 +121,45 @@ static bool check_storing(call *c, status st, const error *err)
 void farm_begin_file(call *c)
 {
     error err;
-    if (find_assignment(c)) check_storing(c, arrival_open(c->service->folder, &c->result.file, &err), &err);
+    if (find_assignment(c)) check_storing(c, arrival_create(c->service->folder, &c->result.file, &err), &err);
+}
+
+static void write_on_pool(void *state)
+{
+    call *c = state;
+    c->sync.outcome = arrival_write(c->result.file, &c->sync.cause);
 }
 
 void farm_receive_file(call *c, span part)
 {
     error err;
-    check_storing(c, arrival_write(c->result.file, part, &err), &err);
+    if (check_storing(c, c->sync.outcome, &c->sync.cause) &&
+        check_storing(c, arrival_gather(c->result.file, part, &err), &err) && arrival_has_block(c->result.file))
+        http_offload(c->http, write_on_pool);
 }
 
-static void sync_file_on_pool(void *state)
+/* NULL if it has replied, or has yet to write the last block. */
+static assignment *finish_arrival(call *c)
 {
-    call *c = state;
-    c->sync.outcome = arrival_sync(c->result.file, &c->sync.cause);
-    c->result.is_synced = true;
+    if (!check_storing(c, c->sync.outcome, &c->sync.cause)) return NULL;
+    if (!c->result.is_written) {
+        c->result.is_written = true;
+        http_offload(c->http, write_on_pool);
+        return NULL;
+    }
+    assignment *a = find_assignment(c);
+    const char *stated = http_header(c->http, CHECKSUM_HEADER);
+    if (!a || (stated && strcmp(stated, arrival_checksum(c->result.file).hex) == 0)) return a;
+    http_refuse(c->http, HTTP_BAD_REQUEST,
+                "the file was damaged on its way: its checksum is not the one in " CHECKSUM_HEADER);
+    return NULL;
 }
 
-static void place_file(call *c, assignment *a)
+/* The worker does not wait for the disk: its result is synced once it has all come. */
+void farm_put_file(call *c)
 {
+    assignment *a = finish_arrival(c);
+    if (!a) return;
     error err;
     path target = folder_result_file(c->service->folder, &a->bake, c->file_name);
     if (!json_object_get(a->files, c->file_name) &&
@@ -149,31 +170,10 @@ static void place_file(call *c, assignment *a)
     http_reply_empty(c->http, HTTP_NO_CONTENT);
 }
 
-/* NULL if it has replied. */
-static assignment *check_arrival(call *c)
-{
-    assignment *a = find_assignment(c);
-    const char *stated = http_header(c->http, CHECKSUM_HEADER);
-    if (!a || (stated && strcmp(stated, arrival_checksum(c->result.file).hex) == 0)) return a;
-    http_refuse(c->http, HTTP_BAD_REQUEST,
-                "the file was damaged on its way: its checksum is not the one in " CHECKSUM_HEADER);
-    return NULL;
-}
-
-/* The assignment is looked up again after the sync, since it may have ended meanwhile. */
-void farm_put_file(call *c)
-{
-    assignment *a = check_arrival(c);
-    if (a && !c->result.is_synced)
-        http_offload(c->http, sync_file_on_pool);
-    else if (a && check_storing(c, c->sync.outcome, &c->sync.cause))
-        place_file(c, a);
-}
-
-/* Tiles need not outlast the server, and so are not synced. A report then announces them. */
+/* A report then announces them. */
 void farm_put_tiles(call *c)
 {
-    const assignment *a = check_arrival(c);
+    const assignment *a = finish_arrival(c);
     if (!a) return;
     error err;
     path target;

@@ -11,7 +11,6 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 enum { SPARE_BYTES = 1 << 20 }; /* enough to end or delete some twenty jobs */
@@ -212,6 +211,27 @@ status folder_create_result(const data_folder *f, const bake_id *id, error *err)
     return create_folder(folder_result(f, id).text, err);
 }
 
+static bool sync_files(DIR *folder)
+{
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        if (entry->d_name[0] == '.') continue;
+        int fd = openat(dirfd(folder), entry->d_name, O_RDONLY | O_CLOEXEC);
+        bool is_synced = fd >= 0 && fsync(fd) == 0;
+        if (fd >= 0) close(fd);
+        if (!is_synced) return false;
+    }
+    return true;
+}
+
+status folder_sync_result(const data_folder *f, const bake_id *id, error *err)
+{
+    DIR *result = opendir(folder_result(f, id).text);
+    status st = result && sync_files(result) ? folder_sync(folder_result(f, id).text, err)
+                                             : FAIL(err, STATUS_INTERNAL, "cannot sync the result: %s", strerror(errno));
+    if (result) closedir(result);
+    return st == STATUS_OK ? folder_sync(inside(f, "results").text, err) : st;
+}
+
 /* A download has a shared lock on its result's folder. Such a folder is not removed but set aside, under a
  * name that its inode makes unique, and whoever releases it last removes it. */
 
@@ -296,22 +316,11 @@ void folder_sweep_results(const data_folder *f, bool (*is_wanted)(void *context,
     closedir(results);
 }
 
-int64_t folder_disk_bytes(const data_folder *f)
-{
-    struct statvfs disk;
-    return statvfs(f->root, &disk) == 0 ? (int64_t)(disk.f_blocks * disk.f_frsize) : 0;
-}
-
-bool folder_is_full(const data_folder *f)
-{
-    struct statvfs disk;
-    return statvfs(f->root, &disk) == 0 && disk.f_blocks > 0 && disk.f_bavail * disk.f_frsize < SPARE_BYTES;
-}
+disk_space folder_measure_disk(const data_folder *f) { return disk_measure(f->root); }
 
 void folder_keep_spare(const data_folder *f)
 {
-    struct statvfs disk;
-    if (statvfs(f->root, &disk) != 0 || disk.f_bavail * disk.f_frsize < 2 * SPARE_BYTES) return;
+    if (disk_measure(f->root).free_bytes < 2LL * SPARE_BYTES) return;
     int fd = open(inside(f, "spare").text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0) return;
     if (posix_fallocate(fd, 0, SPARE_BYTES) != 0) folder_spend_spare(f);

@@ -9,6 +9,7 @@
  *     uploads/          bodies that are still arriving
  *     spare             holds room for the store, for when the disk is full */
 #pragma once
+#include "server/disk.h"
 #include "server/job.h"
 
 #include <limits.h>
@@ -59,6 +60,7 @@ bool folder_expire_scene(const data_folder *f, const scene_info *listed);
 
 /* Makes it empty. Whoever fills it syncs it. */
 status folder_create_result(const data_folder *f, const bake_id *id, error *err);
+status folder_sync_result(const data_folder *f, const bake_id *id, error *err); /* and each of its files */
 void folder_remove_result(const data_folder *f, const bake_id *id);
 bool folder_has_lost_result(const data_folder *f, const job_record *done); /* any file of it */
 
@@ -71,7 +73,6 @@ void folder_release_result(const data_folder *f, const bake_id *id, int held);
 void folder_sweep_results(const data_folder *f, bool (*is_wanted)(void *context, const bake_id *id),
                           void *context);
 
-int64_t folder_disk_bytes(const data_folder *f); /* the size of its file system; 0 if that has none */
-bool folder_is_full(const data_folder *f);       /* or within a mebibyte of it */
+disk_space folder_measure_disk(const data_folder *f);
 void folder_keep_spare(const data_folder *f);    /* if the disk has room to spare */
 bool folder_spend_spare(const data_folder *f);   /* false if there was none */

@@ -14,11 +14,9 @@ static const char *const event_names[] = {[EVENT_STATE] = "state",
 
 /* Writing. */
 
-static status save_job(store *s, const job_record *j, error *err)
+static status save_row(store *s, const job_record *j, const char *document, error *err)
 {
-    char *text = job_to_text(j);
-    if (!text) return FAIL_MEMORY(err);
-    status st = sql_change(
+    return sql_change(
         s,
         "INSERT INTO jobs (id, scene, priority, preview, created_at, state, bake, bytes, finished_at,"
         "  document, label, owner, series) VALUES (?, ?, ?, ?, ?, ?6, ?7, ?8, nullif(?9, ''), ?10, ?, ?, ?)"
@@ -26,9 +24,18 @@ static status save_job(store *s, const job_record *j, error *err)
         "  state = ?6, bake = ?7, bytes = ?8, finished_at = nullif(?9, ''), document = ?10",
         WITH(TEXT(j->id.hex), TEXT(j->scene.hex), NUMBER(j->priority), NUMBER(job_is_preview(j)),
              TEXT(j->created_at.text), TEXT(job_state_name(j->state)), TEXT(j->bake.hex),
-             NUMBER(job_bytes(j)), TEXT(j->finished_at.text), TEXT(text), TEXT(j->label), TEXT(j->owner.text),
+             NUMBER(job_bytes(j)), TEXT(j->finished_at.text), TEXT(document), TEXT(j->label), TEXT(j->owner.text),
              TEXT(j->series.hex)),
         err);
+}
+
+/* To set a column is to write a page of each index that has it, so only a new state sets the others. */
+static status save_job(store *s, const job_record *j, event_type type, error *err)
+{
+    char *text = job_to_text(j);
+    if (!text) return FAIL_MEMORY(err);
+    status st = type == EVENT_STATE ? save_row(s, j, text, err)
+        : sql_change(s, "UPDATE jobs SET document = ? WHERE id = ?", WITH(TEXT(text), TEXT(j->id.hex)), err);
     free(text);
     return st;
 }
@@ -53,7 +60,7 @@ static status write_event(store *s, const job_record *j, event_type type, const 
     int64_t last;
     TRY(store_last_event(s, &j->id, &last, err));
     /* Warnings come in bursts, so the document catches up with them at the next event of another type. */
-    if (type != EVENT_WARNING) TRY(save_job(s, j, err));
+    if (type != EVENT_WARNING) TRY(save_job(s, j, type, err));
     if (last == 0) TRY(save_named_uploads(s, j, err));
     if (type == EVENT_PROGRESS) TRY(drop_events(s, j, EVENT_PROGRESS, err));
     if (type == EVENT_STATE && j->state != JOB_DONE) TRY(drop_events(s, j, EVENT_PAGE, err));

@@ -78,11 +78,7 @@ static status append(upload *u, temp_file *f, span part, error *err)
         if (f->fd < 0) return fail_on_disk(u, err);
         f->name = name;
     }
-    for (size_t done = 0; done < part.size;) {
-        ssize_t written = write(f->fd, part.data + done, part.size - done);
-        if (written < 0) return fail_on_disk(u, err);
-        done += written;
-    }
+    if (!descriptor_write(f->fd, part)) return fail_on_disk(u, err);
     f->size += (int64_t)part.size;
     return STATUS_OK;
 }

@@ -9,11 +9,7 @@
 static void on_confined(void *context, sandbox_grant grant)
 {
     const baking *b = context;
-    log_write(grant.landlock_abi && grant.seccomp ? "info" : "warning", "bake confined",
-              (const log_field[]){log_text("assignment", b->assignment.hex),
-                                  log_text("landlock", grant.landlock_abi ? "yes" : "no"),
-                                  log_text("seccomp", grant.seccomp ? "yes" : "no"),
-                                  {0}});
+    attempt_log_confinement("assignment", b->assignment.hex, grant);
 }
 
 static status on_progress(void *context, const char *stage, double fraction, error *err)

@@ -1,7 +1,6 @@
 #include "server/worker/errand.h"
 
 #include "host/member.h"
-#include "server/disk.h"
 #include "server/encoding.h"
 #include "server/farm/protocol.h"
 #include "server/log.h"
@@ -203,14 +202,10 @@ static void report_tiles(errand *e, json_t *tiles)
     begin_report(e, STEP_TILES, json_pack("{sO}", "tiles", tiles));
 }
 
-/* A failure that is not the scene's may be this machine's, and so is worth an attempt on another. */
 static void report_ending(errand *e)
 {
-    attempt_ending ending = e->baking.ending;
-    if (ending.setback == SETBACK_ROOM && disk_is_mostly_free(disk_measure(e->env->bakery.shelf.root)))
-        ending.setback = SETBACK_FAULT;
-    if (ending.setback == SETBACK_NONE && status_public(ending.outcome) == STATUS_INTERNAL)
-        ending.setback = SETBACK_FAULT;
+    attempt_ending ending = attempt_on_farm(e->baking.ending);
+    ending.setback = attempt_weigh_room(ending.setback, disk_measure(e->env->bakery.shelf.root));
     begin_report(
         e, STEP_END,
         json_pack("{so sI}", "ending", attempt_ending_to_json(&ending), "files", (json_int_t)e->files_sent));
