@@ -1,101 +1,10 @@
 #include "server/queue/run.h"
 
-#include "host/files.h"
-#include "server/disk.h"
 #include "server/log.h"
 #include "server/queue/placement.h"
-#include "server/tiles.h"
+#include "server/queue/run_reports.h"
 
 #include <string.h>
-
-/* Recording progress takes some 100 us for each job, so this holds it to a twentieth of the loop's time. */
-enum { PROGRESS_MS_PER_JOB = 2 };
-
-/* The bake's reports, which arrive only while the run has jobs. */
-
-static void on_confined(void *context, sandbox_grant grant)
-{
-    const run *r = context;
-    char landlock[16] = "no";
-    if (grant.landlock_abi) snprintf(landlock, sizeof landlock, "abi%d", grant.landlock_abi);
-    log_write(grant.landlock_abi && grant.seccomp ? "info" : "warning", "bake confined",
-              (const log_field[]){log_text("job", r->jobs.items[0].id.hex),
-                                  log_text("rlimits", "yes"),
-                                  log_text("landlock", landlock),
-                                  log_text("seccomp", grant.seccomp ? "yes" : "no"),
-                                  {0}});
-}
-
-static status on_progress(void *context, const char *stage, double fraction, error *err)
-{
-    run *r = context;
-    uint64_t now = uv_now(r->env->loop);
-    double eta_seconds = time_left_update(&r->pace, stage, fraction, (double)now / 1000);
-    if (now - r->reported_ms < (r->jobs.count - 1) * PROGRESS_MS_PER_JOB) return STATUS_OK;
-    r->reported_ms = now;
-    /* Progress can be done without, and a disk that is full now may not be when the files come. */
-    status st = job_writer_progress(&r->env->writer, r->jobs, stage, fraction, eta_seconds, err);
-    return store_found_disk_full(r->env->writer.store) ? STATUS_OK : st;
-}
-
-static status on_warning(void *context, json_t *warning, error *err)
-{
-    run *r = context;
-    return job_writer_warning(&r->env->writer, r->jobs, warning, err);
-}
-
-static status on_file(void *context, const char *name, size_t size, error *err)
-{
-    run *r = context;
-    return job_writer_file(&r->env->writer, r->jobs, name, size, err);
-}
-
-static status on_tiles(void *context, const char *light, json_t *base, error *err)
-{
-    run *r = context;
-    return job_writer_tiles(&r->env->writer, r->jobs, light, base, err);
-}
-
-/* A job is done only once its result is durable. */
-static void end(run *r)
-{
-    r->phase = RUN_ENDED;
-    r->env->run_ended(r->env->context);
-}
-
-static void on_child_end(void *context, const child_ending *ending)
-{
-    run *r = context;
-    r->child = NULL, r->ending = attempt_ending_of(ending);
-    end(r);
-}
-
-/* On one of libuv's threads. A worker's files were synced as they came, but their names were not. */
-static void sync_names(uv_work_t *work)
-{
-    run *r = work->data;
-    if (r->ending.outcome != STATUS_OK) return;
-    const data_folder *folder = r->env->writer.folder;
-    error err;
-    status st = folder_sync(folder_result(folder, &r->bake).text, &err);
-    if (st == STATUS_OK) st = folder_sync(folder_result_file(folder, &r->bake, "..").text, &err);
-    if (st != STATUS_OK) r->ending = attempt_failure(st, &err);
-}
-
-static void on_settled(uv_work_t *work, int cancelled)
-{
-    (void)cancelled;
-    end(work->data);
-}
-
-static void on_assignment_end(void *context, const attempt_ending *ending)
-{
-    run *r = context;
-    r->assignment = NULL, r->ending = *ending;
-    tiles_remove(folder_tiles(r->env->writer.folder, &r->bake).text);
-    r->settling.data = r;
-    uv_queue_work(r->env->loop, &r->settling, sync_names, on_settled);
-}
 
 /* Starting */
 
@@ -131,7 +40,7 @@ static status start_child(run *r, error *err)
                        .tiles = tiles.text,
                        .limits = env->rules.bake,
                        .expects_edits = run_expects_edits(r)};
-    child_observer observer = {r, on_confined, on_progress, on_warning, on_file, on_tiles, on_child_end};
+    child_observer observer = run_child_observer(r);
     TRY(child_start(env->children, &task, &observer, &r->child, err));
     log_info("bake started", log_text("job", j->id.hex), log_number("pid", child_pid(r->child)),
              log_text("bake", r->bake.hex), log_number("attempt", r->attempts));
@@ -141,7 +50,7 @@ static status start_child(run *r, error *err)
 static status start_assignment(run *r, crew_member *w, error *err)
 {
     const job_record *j = &r->jobs.items[0];
-    assignment_observer observer = {r, on_progress, on_warning, on_file, on_tiles, on_assignment_end};
+    assignment_observer observer = run_assignment_observer(r);
     assignment_task task = {j, r->env->rules.bake, run_expects_edits(r)};
     TRY(assignment_start(r->env->farm, w, &task, &r->needs, &observer, &r->assignment, err));
     log_info("bake assigned", log_text("job", j->id.hex), log_text("worker", w->name),
@@ -222,69 +131,6 @@ status run_start(run *r, error *err)
     job_list_free(&r->jobs);
     if (st == STATUS_OK && !r->awaited) r->phase = RUN_OVER;
     return st;
-}
-
-/* Ending */
-
-/* What is left of the attempt's setback, given what this server has to offer the next. */
-static setback weigh_setback(const run *r)
-{
-    setback kind = r->ending.setback;
-    if (kind == SETBACK_MEMORY && !r->env->farm) return SETBACK_NONE;
-    if (kind == SETBACK_ROOM &&
-        disk_is_mostly_free(disk_measure(folder_database(r->env->writer.folder).text)))
-        return SETBACK_FAULT;
-    return kind;
-}
-
-static job_state next_job_state(const run *r, setback kind)
-{
-    if (r->jobs.count == 0) return JOB_CANCELLED;
-    if (r->ending.outcome == STATUS_OK) return JOB_DONE;
-    bool has_hope = kind == SETBACK_FAULT ? r->faults + 1 < ATTEMPTS_MAX : kind != SETBACK_NONE;
-    return r->halted || has_hope ? JOB_QUEUED : JOB_FAILED;
-}
-
-static status record_outcome(run *r, job_state state, setback kind, error *err)
-{
-    error cause = r->ending.cause;
-    if (kind == SETBACK_FAULT)
-        error_format(&cause, "it failed %d times, the last time %s%s", ATTEMPTS_MAX,
-                     r->env->farm ? "" : "because ", r->ending.cause.message);
-    for (size_t i = 0; i < r->jobs.count; i++) {
-        job_record *j = &r->jobs.items[i];
-        j->cached = state == JOB_DONE && i > 0;
-        j->failure = state == JOB_FAILED ? status_public(r->ending.outcome) : STATUS_OK;
-        j->cause = cause;
-    }
-    return job_writer_set_state(&r->env->writer, r->jobs, state, err);
-}
-
-/* On a farm a preview gets one attempt beside another bake, which may be what left it too little memory. */
-static void prepare_next_attempt(run *r, setback kind)
-{
-    log_warning("bake interrupted", log_text("job", r->jobs.items[0].id.hex),
-                log_text("error", r->ending.cause.message));
-    r->faults += kind == SETBACK_FAULT;
-    r->fitted_ms = uv_now(r->env->loop);
-    r->needs.seat = SEAT_MAIN;
-    if (r->ending.setback == SETBACK_ROOM) placement_await_room(r);
-}
-
-status run_finish(run *r, error *err)
-{
-    /* First, as the store may need the room. */
-    if (r->ending.outcome != STATUS_OK || r->jobs.count == 0)
-        folder_remove_result(r->env->writer.folder, &r->bake);
-    setback kind = weigh_setback(r);
-    job_state state = next_job_state(r, kind);
-    TRY(record_outcome(r, state, kind, err));
-
-    bool again = state == JOB_QUEUED && !r->halted;
-    if (again) prepare_next_attempt(r, kind);
-    r->phase = again ? RUN_READY : state == JOB_QUEUED ? RUN_PARKED : RUN_OVER;
-    job_list_free(&r->jobs);
-    return STATUS_OK;
 }
 
 void run_free(run *r)

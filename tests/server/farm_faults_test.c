@@ -1,11 +1,15 @@
 /* A farm whose parts die, stall, or send what they should not. */
+#include "host/files.h"
+#include "server/farm/protocol.h"
 #include "tests/support/client.h"
 #include "tests/support/held.h"
 #include "tests/support/test.h"
 #include "tests/support/test_farm.h"
 
+#include <netinet/in.h>
 #include <signal.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #define SHORT_LEASE ARGS("--lease", "1s")
 
@@ -115,6 +119,34 @@ static void kill_nats_in_mid_job(test_farm *f, const char *next_store)
 static void nats_may_be_killed(void **state) { kill_nats_in_mid_job(*state, "nats"); }
 static void nats_may_lose_its_store(void **state) { kill_nats_in_mid_job(*state, "blank"); }
 
+/* As "nats stream rm" does. The workers' consumers go with it, while their connections stay. */
+static void delete_queue(const test_farm *f)
+{
+    char *log = process_await(&f->workers[0], f->workers[0].err, " farm=");
+    short_text request = format_text("CONNECT {\"verbose\": false}\r\nSUB answer 1\r\n"
+                                     "PUB $JS.API.STREAM.DELETE.beambake-%.32s answer 0\r\n\r\n",
+                                     strstr(log, " farm=") + strlen(" farm="));
+    free(log);
+    struct sockaddr_in address = {AF_INET, htons((uint16_t)f->nats_port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    assert_int_equal(connect(fd, (struct sockaddr *)&address, sizeof address), 0);
+    assert_true(descriptor_write(fd, (span){(uint8_t *)request.text, strlen(request.text)}));
+    FILE *answers = fdopen(fd, "r");
+    char line[1024] = "";
+    while (!strstr(line, "stream_delete_response")) assert_non_null(fgets(line, sizeof line, answers));
+    fclose(answers);
+    expect_text(line, "\"success\":true");
+}
+
+static void the_queue_may_be_deleted(void **state)
+{
+    test_farm *f = *state;
+    test_farm_start_server(f, SHORT_LEASE);
+    test_farm_start_worker(f, 0, NULL);
+    delete_queue(f);
+    api_await(f->api, test_farm_submit(f, ROUGH, "").text, "done");
+}
+
 static void the_server_may_be_killed(void **state)
 {
     test_farm *f = *state;
@@ -175,6 +207,34 @@ static void a_result_is_checked_as_it_arrives(void **state)
     expect_listing(format_text("%s/uploads", a->data.text).text, "");
 }
 
+/* It has several blocks, and a proxy may pass it on in chunks. */
+static void a_file_that_the_server_cannot_store_costs_only_a_try(void **state)
+{
+    test_farm *f = *state;
+    api *a = f->api;
+    static uint32_t words[400000];
+    for (uint32_t i = 0; i < COUNT_OF(words); i++) words[i] = i;
+    error err;
+    expect_ok(file_write(a->scratch.text, "page", (span){(uint8_t *)words, sizeof words}, &err), &err);
+    short_text checksum = format_text(CHECKSUM_HEADER ": %s", checksum_text(XXH3_64bits(words, sizeof words)).hex);
+    short_text sent = api_file(a, "page"), got = api_file(a, "got");
+    const char *const *put = ARGS("-T", sent.text, "-H", checksum.text, "-H", "Transfer-Encoding: chunked");
+
+    test_farm_start_worker(f, 0, NULL);
+    short_text job = test_farm_hold_job(f, 0, NULL), assignment = await_assignment(f);
+    api_call(a, 204, format_text("%s/files/first.exr", assignment.text).text, put);
+    api_call(a, 200, format_text("%s/files/first.exr", job.text).text, ARGS("-o", got.text));
+    run_ok(ARGS("cmp", sent.text, got.text));
+
+    run_ok(ARGS("rmdir", format_text("%s/uploads", a->data.text).text));
+    api_refused(a, 500, "cannot store", format_text("%s/files/second.exr", assignment.text).text, put);
+    run_ok(ARGS("mkdir", format_text("%s/uploads", a->data.text).text));
+    await_logged(&a->server.process, " attempt=2\n");
+    end_process(&f->workers[0], SIGTERM); /* whose scene is a pipe */
+    test_farm_start_worker(f, 1, NULL);
+    api_await(a, job.text, "done");
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 1) cmocka_set_test_filter(argv[1]);
@@ -186,9 +246,11 @@ int main(int argc, char **argv)
         FARM_TEST(a_broken_worker_costs_a_job_one_try_unless_there_is_no_other),
         FARM_TEST(nats_may_be_killed),
         FARM_TEST(nats_may_lose_its_store),
+        FARM_TEST(the_queue_may_be_deleted),
         FARM_TEST(the_server_may_be_killed),
         FARM_TEST(a_scene_that_arrives_damaged_is_not_used),
         FARM_TEST(a_result_is_checked_as_it_arrives),
+        FARM_TEST(a_file_that_the_server_cannot_store_costs_only_a_try),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,6 +7,7 @@
 #include "tests/support/test_farm.h"
 
 #include <signal.h>
+#include <time.h>
 #include <unistd.h>
 
 static short_text upload_text(test_farm *f, const char *name, const char *text)
@@ -137,6 +138,28 @@ static void an_edit_goes_to_the_worker_that_has_its_scene(void **state)
     assert_int_equal(move_lamp(f, 0, 3), 1);
 }
 
+static double seconds_at(const json_t *job, const char *moment)
+{
+    struct tm parts = {0};
+    const char *fraction = strptime(text_member(job, moment), "%Y-%m-%dT%H:%M:%S", &parts);
+    assert_non_null(fraction);
+    return (double)timegm(&parts) + strtod(fraction, NULL);
+}
+
+static void an_edit_waits_two_seconds_for_the_worker_at_its_scene(void **state)
+{
+    test_farm *f = *state;
+    api *a = f->api;
+    test_farm_start_worker(f, 0, NULL);
+    short_text held = test_farm_hold_job(f, 0, NULL);
+    short_text scene_id = format_text("%s", text_member(api_call(a, 200, held.text, NULL), "scene"));
+    test_farm_start_worker(f, 1, NULL);
+    short_text edit = api_submit(a, scene_id.text, ", \"edits\": [{\"node\": 1, \"translation\": [1, 2, 0]}]");
+    json_t *done = api_await(a, edit.text, "done");
+    assert_true(seconds_at(done, "started_at") - seconds_at(done, "created_at") > 1.99);
+    test_farm_await_start(f, 1, edit.text);
+}
+
 /* Tiles go when their job ends, so a proxy holds the result's last file back while the test reads them. */
 static void an_open_baker_on_a_worker_streams_tiles(void **state)
 {
@@ -242,6 +265,7 @@ int main(int argc, char **argv)
         FARM_TEST(jobs_go_by_priority_and_then_by_age),
         FARM_TEST(every_worker_has_a_job_whatever_the_server_could_bake),
         FARM_TEST(an_edit_goes_to_the_worker_that_has_its_scene),
+        FARM_TEST(an_edit_waits_two_seconds_for_the_worker_at_its_scene),
         FARM_TEST(an_open_baker_on_a_worker_streams_tiles),
         FARM_TEST(a_preview_passes_a_busy_worker_and_others_wait),
         FARM_TEST(duplicates_share_a_bake_and_the_last_cancel_stops_it),
