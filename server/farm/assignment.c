@@ -71,7 +71,6 @@ static void vacate_seat(const assignment *a)
 {
     a->worker->seats[a->needs->seat] = NULL;
     if (a->worker->free_ms < farm_now_ms(a->farm)) a->worker->free_ms = farm_now_ms(a->farm);
-    farm_note_change(a->farm);
 }
 
 /* To the queue, a worker's full disk is a reason to go elsewhere, and not one to wait. */
@@ -80,7 +79,10 @@ static void end_on_worker(assignment *a, attempt_ending ending)
     crew_member *w = a->worker;
     worker_needs *needs = a->needs;
     vacate_seat(a);
-    if (ending.outcome == STATUS_OK) w->failures = 0;
+    if (ending.outcome == STATUS_OK) {
+        w->failures = 0;
+        farm_note_change(a->farm); /* its next job need not wait until this result is synced */
+    }
     if (ending.setback == SETBACK_ROOM) ending.setback = SETBACK_UNFIT;
     if (ending.setback == SETBACK_FAULT || ending.setback == SETBACK_UNFIT) rest(a->farm, w);
     if (ending.setback == SETBACK_FAULT && needs->failures < ATTEMPTS_MAX)

@@ -138,7 +138,7 @@ static status announce_obstacle(const run_list *runs, run_env *env, const char *
 bool run_list_awaits_room(const run_list *runs)
 {
     for (size_t i = 0; i < runs->count; i++)
-        if (runs->items[i]->phase == RUN_READY && runs->items[i]->room.until_ms) return true;
+        if (runs->items[i]->phase != RUN_OVER && runs->items[i]->room.until_ms) return true;
     return false;
 }
 

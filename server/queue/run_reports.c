@@ -88,6 +88,8 @@ static void on_assignment_end(void *context, const attempt_ending *ending)
 {
     run *r = context;
     r->assignment = NULL, r->ending = *ending;
+    if (ending->setback == SETBACK_ROOM)
+        r->room.until_ms = UINT64_MAX; /* or the next job could start first */
     tiles_remove(folder_tiles(r->env->writer.folder, &r->bake).text);
     r->settling.data = r;
     uv_queue_work(r->env->loop, &r->settling, sync_result, on_settled);
