@@ -1,5 +1,6 @@
 #include "host/tokens.h"
 
+#include "core/base/text.h"
 #include "host/files.h"
 
 #include <stdio.h>
@@ -70,7 +71,7 @@ static status parse_entry(char *line, token_entry *entry, error *err)
 
 static status read_lines(const char *path, char *text, token_list *out, error *err)
 {
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0) text += strlen(BYTE_ORDER_MARK);
+    if (text_starts_with(text, BYTE_ORDER_MARK)) text += strlen(BYTE_ORDER_MARK);
     char *line;
     for (size_t number = 1; (line = strsep(&text, "\n")); number++) {
         line[strcspn(line, "#")] = '\0';

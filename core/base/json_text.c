@@ -104,3 +104,10 @@ bool json_text_append(bytes *out, json_t *object)
     }
     return bytes_append_text(out, "\n}\n");
 }
+
+json_t *json_with_item(json_t *list, json_t *item)
+{
+    if (json_array_append_new(list, item) == 0) return list;
+    json_decref(list);
+    return NULL;
+}

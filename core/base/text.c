@@ -8,6 +8,11 @@
 #include <unictype.h>
 #include <unistr.h>
 
+bool text_starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
 /* These reorder the rest of the line, and so could make it read as something else. */
 static bool turns_text(ucs4_t c) { return (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069); }
 
@@ -45,7 +50,7 @@ void text_guess_offer(text_guess *guess, const char *known)
 {
     int distance = edit_distance(guess->typed, known);
     /* The start of a name is as good as a name with one slip. */
-    if (strncmp(guess->typed, known, strlen(guess->typed)) == 0) distance = mini(distance, 1);
+    if (text_starts_with(known, guess->typed)) distance = mini(distance, 1);
     if (!guess->nearest || distance < guess->distance) *guess = (text_guess){guess->typed, known, distance};
 }
 

@@ -1,5 +1,8 @@
-/* Keeps users' text as text. */
+/* Compares strings, and keeps users' text as text. */
 #pragma once
+#include <stdbool.h>
+
+bool text_starts_with(const char *text, const char *prefix);
 
 /* Replaces, in place, each control character, each that overrides the direction of text, and each byte that
  * is not UTF-8 with '?'. What is left is safe in a terminal, a log line and a JSON string. */

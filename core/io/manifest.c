@@ -1,5 +1,7 @@
 #include "core/io/manifest.h"
 
+#include "core/base/json_text.h"
+
 static json_t *describe_image(const manifest_image *image)
 {
     return json_pack("{ss ss* ss ss sf ss}", "layer", image->layer, "group", image->group, "format",
@@ -7,20 +9,12 @@ static json_t *describe_image(const manifest_image *image)
                      image->sha256.hex);
 }
 
-/* Takes both over. NULL if either is, or if memory runs out. */
-static json_t *with_item(json_t *list, json_t *item)
-{
-    if (json_array_append_new(list, item) == 0) return list;
-    json_decref(list);
-    return NULL;
-}
-
 static json_t *describe_page(const manifest_contents *m, size_t index)
 {
     const manifest_page *p = &m->pages[index];
     json_t *images = json_array();
     for (size_t i = 0; i < p->images.count; i++)
-        images = with_item(images, describe_image(&p->images.items[i]));
+        images = json_with_item(images, describe_image(&p->images.items[i]));
     return json_pack("{ss si si sf so}", "file", p->images.items->file, "width", p->width, "height",
                      p->height, "intensity", p->images.items->intensity, "images", images);
 }
@@ -43,14 +37,15 @@ static light_lists list_lights(const manifest_contents *m)
         json_int_t node = l->node;
         if (l->node == SCENE_NO_NODE) continue;
         if (l->mode == MODE_BAKED)
-            all.baked = with_item(all.baked, json_pack("{sI}", "node", node));
+            all.baked = json_with_item(all.baked, json_pack("{sI}", "node", node));
         else
-            all.live = with_item(all.live, json_pack("{sI ss ss}", "node", node, "mode",
-                                                     l->mode == MODE_INDIRECT ? "indirect" : "shadowmask",
-                                                     "group", m->groups->names[l->group].text));
+            all.live =
+                json_with_item(all.live, json_pack("{sI ss ss}", "node", node, "mode",
+                                                   l->mode == MODE_INDIRECT ? "indirect" : "shadowmask",
+                                                   "group", m->groups->names[l->group].text));
         if (l->mode == MODE_SHADOWMASK)
-            all.masked =
-                with_item(all.masked, json_pack("{sI si}", "node", node, "channel", m->mask_channels[i]));
+            all.masked = json_with_item(all.masked,
+                                        json_pack("{sI si}", "node", node, "channel", m->mask_channels[i]));
     }
     return all;
 }
@@ -70,7 +65,7 @@ static json_t *list(const manifest_contents *m, size_t count,
                     json_t *(*describe)(const manifest_contents *, size_t))
 {
     json_t *items = json_array();
-    for (size_t i = 0; items && i < count; i++) items = with_item(items, describe(m, i));
+    for (size_t i = 0; items && i < count; i++) items = json_with_item(items, describe(m, i));
     return items;
 }
 

@@ -1,5 +1,6 @@
 /* What a bake would do, told once its scene is loaded and its atlas built. */
 
+#include "core/base/json_text.h"
 #include "core/stages/estimate.h"
 
 typedef struct {
@@ -35,14 +36,6 @@ static json_t *count_lights(const light_set *lights)
     return by_type;
 }
 
-/* Takes both over. NULL if either is. */
-static json_t *appended(json_t *list, json_t *entry)
-{
-    if (json_array_append_new(list, entry) == 0) return list;
-    json_decref(list);
-    return NULL;
-}
-
 /* One that finds no channel counts as baked. */
 static json_t *count_modes(const bake *k)
 {
@@ -59,7 +52,7 @@ static json_t *list_groups(const group_table *groups)
 {
     json_t *list = json_array();
     for (uint32_t g = 0; groups->named_count > 0 && g < group_count(groups); g++)
-        list = appended(list, json_string(groups->names[g].text));
+        list = json_with_item(list, json_string(groups->names[g].text));
     return list;
 }
 
@@ -70,9 +63,9 @@ static json_t *list_channels(const bake *k)
         uint32_t node = k->lights.items[i].node;
         if (k->layers.mask_channels[i] == NO_CHANNEL) continue;
         json_t *name = json_object_get(json_array_get(gltf_nodes(k->baker->loaded.doc), node), "name");
-        list = appended(list,
-                        json_pack("{sI sO* si}", "node", (json_int_t)node, "name",
-                                  json_is_string(name) ? name : NULL, "channel", k->layers.mask_channels[i]));
+        list = json_with_item(list, json_pack("{sI sO* si}", "node", (json_int_t)node, "name",
+                                              json_is_string(name) ? name : NULL, "channel",
+                                              k->layers.mask_channels[i]));
     }
     return list;
 }
@@ -90,7 +83,7 @@ static json_t *list_layers(const layer_plan *l)
                   {"ao", l->has_ao}};
     json_t *list = json_array();
     for (size_t i = 0; i < COUNT_OF(layers); i++)
-        if (layers[i].is_made) list = appended(list, json_string(layers[i].name));
+        if (layers[i].is_made) list = json_with_item(list, json_string(layers[i].name));
     return list;
 }
 
@@ -148,7 +141,7 @@ static json_t *list_largest(const baker *b)
         json_t *entry = json_pack("{sI sO* sI sf}", "node", (json_int_t)ranked[i].node, "name",
                                   json_is_string(name) ? name : NULL, "texels",
                                   (json_int_t)(ranked[i].texels + 0.5), "share", ranked[i].texels / all);
-        list = appended(list, entry);
+        list = json_with_item(list, entry);
     }
     free(ranked);
     return list;
@@ -158,7 +151,7 @@ static json_t *list_pages(const atlas *a)
 {
     json_t *pages = json_array();
     for (const atlas_size *p = a->pages.items; p < a->pages.items + a->pages.count; p++)
-        pages = appended(pages, json_pack("{si si}", "width", p->width, "height", p->height));
+        pages = json_with_item(pages, json_pack("{si si}", "width", p->width, "height", p->height));
     return pages;
 }
 

@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-model *workshop_model(void)
+/* Lights with and without a size, a sun, glow and a fine object. The lamps are nodes 3 to 10. */
+static model *workshop_model(void)
 {
     model *m = model_new();
     model_place(m, model_mesh(m), (pose){0});

@@ -15,8 +15,6 @@ int test_farm_setup(void **state);
 int test_farm_teardown(void **state);
 #define FARM_TEST(test) cmocka_unit_test_setup_teardown(test, test_farm_setup, test_farm_teardown)
 
-/* Lights with and without a size, a sun, glow and a fine object. The lamps are nodes 3 to 10. */
-model *workshop_model(void);
 #define ROUGH "\"texel_size\": 0.5, \"bounces\": 0"
 
 /* Each starts on the port that it last had. `flags` is NULL, or more of them from ARGS. */

@@ -65,6 +65,11 @@ static inline span gltf_view_content(const gltf *doc, uint32_t number)
     return (span){doc->files.items[view->file].content.data + view->offset, view->size};
 }
 
+static inline const json_t *gltf_primitives_of(const gltf *doc, size_t mesh)
+{
+    return json_object_get(json_array_get(doc->meshes, mesh), "primitives");
+}
+
 /* NULL if the node has none, or names one wrongly. */
 static inline const json_t *gltf_mesh_of(const gltf *doc, const json_t *node)
 {

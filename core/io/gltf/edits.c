@@ -35,8 +35,7 @@ static status check_key(const item *self, const char *key, error *err)
         text_guess_offer(&guess, keys[i]);
     }
     if (light_entry_has_property(&guess)) return STATUS_OK;
-    if (strncmp(key, "bake_", strlen("bake_")) == 0)
-        return REFUSE(self, err, "%.64s belongs in its extras", key);
+    if (text_starts_with(key, "bake_")) return REFUSE(self, err, "%.64s belongs in its extras", key);
     return REFUSE(self, err, "unknown member \"%.64s\"%s", key, text_guess_hint(&guess, "\"", "\"").text);
 }
 

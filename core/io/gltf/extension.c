@@ -1,5 +1,6 @@
 #include "core/io/gltf/extension.h"
 
+#include "core/base/text.h"
 #include "core/io/gltf/draco.h"
 #include "core/io/gltf/instancing.h"
 #include "core/io/gltf/meshopt.h"
@@ -18,7 +19,7 @@ static bool is_codec(const char *name)
 static bool starts_with_any(const char *name, const char *const *prefixes, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0) return true;
+        if (text_starts_with(name, prefixes[i])) return true;
     return false;
 }
 

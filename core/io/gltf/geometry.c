@@ -2,6 +2,7 @@
  * between the source's, whatever is blended becomes floats, so that quantizing does not bend a cut. */
 #include "core/io/gltf/geometry.h"
 
+#include "core/base/text.h"
 #include "core/io/gltf/blend.h"
 #include "core/io/gltf/texcoord.h"
 
@@ -23,11 +24,6 @@ typedef struct {
     bool is_negated; /* a direction, on a back */
 } attribute;
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static attribute plan_attribute(const geometry_writer *w, const char *name, const accessor *a, bool is_target)
 {
     bool is_float = a->type == COMPONENT_FLOAT, has_cuts = w->split->has_cuts;
@@ -43,14 +39,14 @@ static attribute plan_attribute(const geometry_writer *w, const char *name, cons
     if (!has_cuts || (a->is_matrix && !is_float)) return (attribute){.source = a, .mode = COPY};
 
     for (size_t set = 0; !is_target && set < w->skin.count; set++) {
-        if (a == w->skin.joints[set] && starts_with(name, "JOINTS_"))
+        if (a == w->skin.joints[set] && text_starts_with(name, "JOINTS_"))
             return (attribute){a, JOINTS, .set = set};
-        if (a == w->skin.weights[set] && starts_with(name, "WEIGHTS_"))
+        if (a == w->skin.weights[set] && text_starts_with(name, "WEIGHTS_"))
             return (attribute){a, WEIGHTS, .set = set};
     }
     /* Other plain integers are taken for ids, which have nothing between them. */
     bool is_quantity =
-        is_float || a->normalized || strcmp(name, "POSITION") == 0 || starts_with(name, "TEXCOORD_");
+        is_float || a->normalized || strcmp(name, "POSITION") == 0 || text_starts_with(name, "TEXCOORD_");
     return (attribute){.source = a, .mode = is_quantity ? LINEAR : COPY};
 }
 

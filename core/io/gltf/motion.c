@@ -1,6 +1,8 @@
 /* Exporters give every node of an action a track, and most of those hold one value throughout. */
 #include "core/io/gltf/motion.h"
 
+#include "core/base/text.h"
+
 #include <string.h>
 
 /* Of a value, or of 1 if that is more. Tracks that were sampled from matrices wobble in their last bits. */
@@ -69,7 +71,7 @@ static const char *read_target(const gltf *doc, const json_t *target, size_t *no
     const json_t *extension = json_object_get(json_object_get(target, "extensions"), "KHR_animation_pointer");
     const char *pointer = json_string_value(json_object_get(extension, "pointer")), prefix[] = "/nodes/";
     *node = index_below(json_object_get(target, "node"), json_array_size(doc->nodes));
-    if (!pointer || strncmp(pointer, prefix, strlen(prefix)) != 0)
+    if (!pointer || !text_starts_with(pointer, prefix))
         return *node == SIZE_MAX ? NULL : json_string_value(json_object_get(target, "path"));
     char *rest;
     *node = strtoul(pointer + strlen(prefix), &rest, 10);
@@ -83,7 +85,7 @@ static bool read_channel(motion_search *s, const json_t *channel, const json_t *
     if (!path) return true;
     bool places =
         strcmp(path, "translation") == 0 || strcmp(path, "rotation") == 0 || strcmp(path, "scale") == 0;
-    if (!places && strncmp(path, "weights", strlen("weights")) != 0) return true;
+    if (!places && !text_starts_with(path, "weights")) return true;
 
     size_t sampler = index_below(json_object_get(channel, "sampler"), json_array_size(samplers));
     bool changes;

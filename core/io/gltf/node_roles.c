@@ -1,5 +1,6 @@
 #include "core/io/gltf/node_roles.h"
 
+#include "core/base/text.h"
 #include "core/io/gltf/motion.h"
 
 #include <string.h>
@@ -40,8 +41,7 @@ static const char *why_hidden(const char *name)
     for (size_t i = 0; i < COUNT_OF(hints); i++)
         if (has_import_hint(name, hints[i])) return "Godot does not draw a mesh with such a name";
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
-            return "Unreal takes a mesh with such a name for a collider";
+        if (text_starts_with(name, prefixes[i])) return "Unreal takes a mesh with such a name for a collider";
     return NULL;
 }
 

@@ -2,6 +2,7 @@
  */
 #include "core/io/gltf/precision.h"
 
+#include "core/base/text.h"
 #include "core/io/gltf/extension.h"
 #include "core/io/gltf/texcoord.h"
 
@@ -28,11 +29,6 @@ static const accessor *accessor_named(const gltf *doc, const json_t *owner, cons
 {
     uint32_t number = gltf_index_at(owner, key, doc->accessors.count);
     return number == GLTF_NONE ? NULL : &doc->accessors.items[number];
-}
-
-static const json_t *primitives_in(const gltf *doc, size_t mesh)
-{
-    return json_object_get(json_array_get(doc->meshes, mesh), "primitives");
 }
 
 static uint32_t mesh_at(const gltf *doc, uint32_t node)
@@ -71,8 +67,9 @@ static accessor_precision steps_of(double step)
 static double size_of_mesh(const gltf *doc, size_t mesh)
 {
     dvec3 low = {INFINITY, INFINITY, INFINITY}, high = scale(low, -1);
-    for (size_t i = 0; i < json_array_size(primitives_in(doc, mesh)); i++) {
-        const json_t *attributes = json_object_get(json_array_get(primitives_in(doc, mesh), i), "attributes");
+    for (size_t i = 0; i < json_array_size(gltf_primitives_of(doc, mesh)); i++) {
+        const json_t *attributes =
+            json_object_get(json_array_get(gltf_primitives_of(doc, mesh), i), "attributes");
         const accessor *a = accessor_named(doc, attributes, "POSITION");
         for (uint32_t v = 0; a && a->width == 3 && v < a->count; v++) {
             dvec3 at = accessor_read_vec3(a, v);
@@ -86,7 +83,7 @@ static accessor_precision precision_of(const gltf *doc, const char *name, const 
                                        double position_step)
 {
     if (strcmp(name, "POSITION") == 0) return steps_of(position_step);
-    if (strncmp(name, "TEXCOORD_", strlen("TEXCOORD_")) == 0)
+    if (text_starts_with(name, "TEXCOORD_"))
         return steps_of(extension_is_used(doc, "KHR_texture_transform") ? TRANSFORMED_TEXTURE_STEP
                                                                         : TEXTURE_STEP);
     bool is_unit =
@@ -116,7 +113,7 @@ static void ask_for_primitive(const precision_chooser *c, const json_t *p, doubl
 
 static void ask_for_surface(const precision_chooser *c, const gltf_surface *s, atlas_size page_size)
 {
-    const json_t *p = json_array_get(primitives_in(c->doc, mesh_at(c->doc, s->node)), s->primitive);
+    const json_t *p = json_array_get(gltf_primitives_of(c->doc, mesh_at(c->doc, s->node)), s->primitive);
     const accessor *a =
         accessor_named(c->doc, json_object_get(p, "attributes"), texcoord_key_of(s->texcoord).text);
     double texels = maxd(fabs(s->scale.x) * page_size.width, fabs(s->scale.y) * page_size.height);
@@ -138,8 +135,8 @@ bool precision_choose(const gltf *doc, const scene *s, const atlas *a, const glt
     }
     for (size_t m = 0; m < json_array_size(doc->meshes); m++) {
         double step = metres[m] > 0 ? mind(coarsest / metres[m], POSITION_SHARE * size_of_mesh(doc, m)) : 0;
-        for (size_t i = 0; i < json_array_size(primitives_in(doc, m)); i++)
-            ask_for_primitive(&c, json_array_get(primitives_in(doc, m), i), step);
+        for (size_t i = 0; i < json_array_size(gltf_primitives_of(doc, m)); i++)
+            ask_for_primitive(&c, json_array_get(gltf_primitives_of(doc, m), i), step);
     }
     free(metres);
     for (size_t i = 0; i < surfaces->count; i++)

@@ -42,11 +42,6 @@ static void mark_primitive(usage_marks *marks, const json_t *source, uint8_t use
         mark_values(marks, json_array_get(targets, t), user);
 }
 
-static const json_t *primitives_of(const gltf *doc, size_t mesh)
-{
-    return json_object_get(json_array_get(doc->meshes, mesh), "primitives");
-}
-
 /* False if memory runs out. */
 static bool mark_meshes(usage_marks *marks, const gltf *doc, const primitive_fates *fates)
 {
@@ -54,13 +49,13 @@ static bool mark_meshes(usage_marks *marks, const gltf *doc, const primitive_fat
     if (!is_listed) return false;
     for (size_t i = 0; i < fates->count; i++) {
         const primitive_fate *f = &fates->items[i];
-        mark_primitive(marks, json_array_get(primitives_of(doc, f->mesh), f->primitive),
+        mark_primitive(marks, json_array_get(gltf_primitives_of(doc, f->mesh), f->primitive),
                        f->is_replaced ? REPLACED : KEPT);
         is_listed[f->mesh] = true;
     }
     for (size_t m = 0; m < json_array_size(doc->meshes); m++)
-        for (size_t i = 0; !is_listed[m] && i < json_array_size(primitives_of(doc, m)); i++)
-            mark_primitive(marks, json_array_get(primitives_of(doc, m), i), KEPT);
+        for (size_t i = 0; !is_listed[m] && i < json_array_size(gltf_primitives_of(doc, m)); i++)
+            mark_primitive(marks, json_array_get(gltf_primitives_of(doc, m), i), KEPT);
     free(is_listed);
     return true;
 }

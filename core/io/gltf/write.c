@@ -174,7 +174,7 @@ static bool is_left_untouched(const writer *w, size_t first, size_t end)
 
 static bool list_fates(const writer *w, const written_mesh *m, primitive_fates *out)
 {
-    const json_t *primitives = json_object_get(json_array_get(w->doc->meshes, m->source), "primitives");
+    const json_t *primitives = gltf_primitives_of(w->doc, m->source);
     size_t next = m->first_share;
     for (uint32_t i = 0; i < json_array_size(primitives); i++) {
         size_t first = next;

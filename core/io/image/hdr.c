@@ -1,5 +1,7 @@
 #include "core/io/image/hdr.h"
 
+#include "core/base/text.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -49,7 +51,7 @@ static status take_header(span *rest, const char *name, dvec3 *gain, error *err)
     *gain = (dvec3){1, 1, 1};
     for (header_line line; take_line(rest, &line) && line.text[strspn(line.text, " \t\r")];) {
         const char *v;
-        if ((v = value_of(&line, "FORMAT=")) && strncmp(v, format, strlen(format)) != 0)
+        if ((v = value_of(&line, "FORMAT=")) && !text_starts_with(v, format))
             return FAIL(err, STATUS_BAD_SCENE, "%s is not in the format %s", name, format);
         if ((v = value_of(&line, "EXPOSURE=")) && !undo_factor(&v, &all))
             return FAIL(err, STATUS_BAD_SCENE, "%s has an EXPOSURE that is not a positive number", name);
