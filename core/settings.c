@@ -556,21 +556,7 @@ bool settings_next_file(const json_t *object, file_mention *at)
     return false;
 }
 
-status settings_visit_files(settings *s, file_visitor *visit, void *context, error *err)
-{
-    if (!*s->sky_image && !*s->lights) return STATUS_OK;
-    json_t *object = settings_to_json(s);
-    status st = object ? STATUS_OK : FAIL_MEMORY(err);
-    for (file_mention at = {0}; st == STATUS_OK && settings_next_file(object, &at);)
-        st = visit(context, at.name, err);
-    for (const setting *row = table; st == STATUS_OK && row < table + COUNT_OF(table); row++)
-        if (row->kind == KIND_NAME || row->offset == offsetof(settings, lights))
-            st = store(s, row, json_object_get(object, row->info.name), err);
-    json_decref(object);
-    return st;
-}
-
-static status name_by_hash(void *files, json_t *name, error *err)
+static status name_by_hash(const named_files *files, json_t *name, error *err)
 {
     const named_file *file;
     TRY(named_files_get(files, json_string_value(name), &file, err));
@@ -579,5 +565,14 @@ static status name_by_hash(void *files, json_t *name, error *err)
 
 status settings_name_files_by_hash(settings *s, const named_files *files, error *err)
 {
-    return settings_visit_files(s, name_by_hash, (void *)files, err);
+    if (!*s->sky_image && !*s->lights) return STATUS_OK;
+    json_t *object = settings_to_json(s);
+    status st = object ? STATUS_OK : FAIL_MEMORY(err);
+    for (file_mention at = {0}; st == STATUS_OK && settings_next_file(object, &at);)
+        st = name_by_hash(files, at.name, err);
+    for (const setting *row = table; st == STATUS_OK && row < table + COUNT_OF(table); row++)
+        if (row->kind == KIND_NAME || row->offset == offsetof(settings, lights))
+            st = store(s, row, json_object_get(object, row->info.name), err);
+    json_decref(object);
+    return st;
 }

@@ -81,10 +81,6 @@ typedef struct {
 /* Moves to the next in a JSON object of settings, which need not have been checked. False past the last. */
 bool settings_next_file(const json_t *object, file_mention *at);
 
-/* Shows the visitor each in turn, and keeps the names that it changes. */
-typedef status file_visitor(void *context, json_t *name, error *err);
-status settings_visit_files(settings *s, file_visitor *visit, void *context, error *err);
-
 /* As a manifest has them, and a server's ids. */
 status settings_name_files_by_hash(settings *s, const named_files *files, error *err);
 

@@ -7,13 +7,6 @@
 #define SUN ((lamp){LIGHT_SUN, .intensity = 1000})
 #define DIRECT(size) ((probe_options){.texel_size = (size), .bounces = GIVEN(0)})
 
-/* A point of the floor, in the frame of something that is turned about y and then moved. */
-static dvec3 on_floor(pose frame, double x, double z)
-{
-    double angle = frame.turn.y;
-    return add(frame.at, XYZ(x * cos(angle) + z * sin(angle), 0, z * cos(angle) - x * sin(angle)));
-}
-
 static size_t triangle_count(const probe *p, int node)
 {
     size_t count = 0;
@@ -82,8 +75,8 @@ static void both_sides_of_any_wall_read_right(void **state)
 
         probe p = probe_bake(m, (probe_options){.texel_size = texel});
         for (int i = -100; i <= 100; i++) {
-            dvec3 dark = on_floor(frame, -thickness - 0.005, i * side / 150),
-                  lit = on_floor(frame, 0.005, i * side / 150);
+            dvec3 dark = floor_at(frame, -thickness - 0.005, i * side / 150),
+                  lit = floor_at(frame, 0.005, i * side / 150);
             expect(maxd(fabs(dark.x), fabs(dark.z)) > side / 2 ||
                        probe_lux_from(&p, dark, XYZ(0, 1, 0), ANY_NODE) == 0,
                    "case %d leaks %g lux at (%g, %g): texel %g, wall %g", (int)n, probe_lux(&p, dark), dark.x,
@@ -106,13 +99,13 @@ static void a_wall_that_ends_in_the_open_parts_the_floor_only_along_itself(void 
         model_place(m, model_mesh(m), frame);
         add_plane(m, 0, 0, 1, 1);
         model_light(m, (lamp){LIGHT_SUN, 1000,
-                              .direction = sub(on_floor(frame, -0.75, 0), add(frame.at, XYZ(0, 1, 0)))});
+                              .direction = sub(floor_at(frame, -0.75, 0), add(frame.at, XYZ(0, 1, 0)))});
         probe p = probe_bake(m, DIRECT(0.1));
         for (int i = -25; i <= 25; i++) {
             if (abs(abs(i) - 10) <= 2) continue; /* where the shadow's edge begins */
-            expect_near(probe_lux(&p, on_floor(frame, 0.001, i * 0.1)), 800, 8);
+            expect_near(probe_lux(&p, floor_at(frame, 0.001, i * 0.1)), 800, 8);
 
-            expect_near(probe_lux(&p, on_floor(frame, -0.001, i * 0.1)), abs(i) < 10 ? 0 : 800,
+            expect_near(probe_lux(&p, floor_at(frame, -0.001, i * 0.1)), abs(i) < 10 ? 0 : 800,
                         abs(i) < 10 ? 0 : 8);
         }
         probe_free(&p);
@@ -134,8 +127,8 @@ static void a_room_whose_walls_face_outward_keeps_the_sun_out(void **state)
         probe p = probe_bake(m, DIRECT(0.05));
         for (int i = -14; i <= 14; i++) {
             double wanted = 20 / pow(4 + 1.499 * 1.499 + 0.01 * i * i, 1.5);
-            expect_near(probe_lux(&p, on_floor(frame, 1.499, 0.1 * i)), wanted, 0.05 * wanted);
-            expect_near(probe_lux(&p, on_floor(frame, 1.501, 0.1 * i)), 1000, 1);
+            expect_near(probe_lux(&p, floor_at(frame, 1.499, 0.1 * i)), wanted, 0.05 * wanted);
+            expect_near(probe_lux(&p, floor_at(frame, 1.501, 0.1 * i)), 1000, 1);
         }
         probe_free(&p);
     }
@@ -176,8 +169,8 @@ static void a_finely_divided_wall_is_a_wall(void **state)
     model_light(m, SUN);
     probe p = probe_bake(m, DIRECT(0.1));
     for (int i = -20; i <= 20; i++) {
-        expect_near(probe_lux(&p, on_floor(frame, -0.005, 0.047 * i)), 0, 0);
-        expect_near(probe_lux(&p, on_floor(frame, 0.005, 0.047 * i)), 1000, 50);
+        expect_near(probe_lux(&p, floor_at(frame, -0.005, 0.047 * i)), 0, 0);
+        expect_near(probe_lux(&p, floor_at(frame, 0.005, 0.047 * i)), 1000, 50);
     }
     probe_free(&p);
 }
@@ -218,7 +211,7 @@ static void what_is_buried_takes_no_texels_and_a_leg_no_cut(void **state)
         probe p = probe_bake(m, DIRECT(0.02));
         expect_near(probe_texels(&p, floor), is_leg ? 40000 : 30000, 2);
         expect(is_leg == (triangle_count(&p, floor) == 2), "%zu triangles", triangle_count(&p, floor));
-        expect_near(probe_lux(&p, on_floor((pose){.turn = {0, 0.3, 0}}, half + 0.001, 0)), 1000, 10);
+        expect_near(probe_lux(&p, floor_at((pose){.turn = {0, 0.3, 0}}, half + 0.001, 0)), 1000, 10);
         probe_free(&p);
     }
 }
@@ -324,11 +317,11 @@ static void a_hut_on_a_wide_plain_has_small_texels_and_keeps_the_sun_out(void **
         expect(texel_size_of(&p) < uniform / 20 && p.pages.count == 1,
                "ground %d has texels of %g m on %zu pages", kind, texel_size_of(&p), p.pages.count);
         for (int i = -19; i <= 19; i++) {
-            expect_near(probe_lux(&p, on_floor(frame, -1.995, 0.1 * i)), 0, 0);
-            expect_near(probe_lux(&p, on_floor(frame, -2.005, 0.1 * i)), 800, 40);
+            expect_near(probe_lux(&p, floor_at(frame, -1.995, 0.1 * i)), 0, 0);
+            expect_near(probe_lux(&p, floor_at(frame, -2.005, 0.1 * i)), 800, 40);
         }
         for (int i = 0; i < 200; i++)
-            expect_near(probe_lux(&p, on_floor(frame, -3 - 0.02 * i * i, i)), 800, 1);
+            expect_near(probe_lux(&p, floor_at(frame, -3 - 0.02 * i * i, i)), 800, 1);
         probe_free(&p);
     }
 }

@@ -12,13 +12,6 @@
 static const double angles[] = {0, PI / 2, 0.02, 0.4, PI / 4, 2.1};
 static const double offsets[] = {0, 0.21 * TEXEL, 0.5 * TEXEL, 0.83 * TEXEL};
 
-/* A point of the floor, in the frame of something that is turned about y and then moved along x. */
-static dvec3 on_floor(pose frame, double x, double z)
-{
-    double angle = frame.turn.y;
-    return add(frame.at, XYZ(x * cos(angle) + z * sin(angle), 0, z * cos(angle) - x * sin(angle)));
-}
-
 static pose nth_pose(size_t n)
 {
     return (pose){.at = {offsets[n % COUNT_OF(offsets)], 0, 0},
@@ -45,7 +38,7 @@ static model *divided_room(pose frame, double thickness, int facing, dvec3 *ligh
     else
         model_quad(m, XYZ(0, 0, -1.5 * facing), XYZ(0, 0, 1.5 * facing), XYZ(0, 1.5, 1.5 * facing),
                    XYZ(0, 1.5, -1.5 * facing));
-    *light = add(on_floor(frame, -0.7, 0.1), XYZ(0, 1.2, 0));
+    *light = add(floor_at(frame, -0.7, 0.1), XYZ(0, 1.2, 0));
     model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = *light});
     return m;
 }
@@ -56,7 +49,7 @@ static void expect_sealed(const probe *p, pose frame, double thickness, double r
     for (int i = -110; i <= 110; i++)
         for (int j = 0; j < 6; j++) {
             double z = i * 0.013, out = 1e-4 + j * 0.4 * TEXEL;
-            dvec3 dark = on_floor(frame, thickness + out, z), lit = on_floor(frame, -rim - out, z);
+            dvec3 dark = floor_at(frame, thickness + out, z), lit = floor_at(frame, -rim - out, z);
             if (maxd(fabs(dark.x), fabs(dark.z)) <= 1)
                 expect(probe_lux(p, dark) < 1e-4 * lamp_lux(light, dark),
                        "%g lux leak to (%g, %g) under a wall %g thick, turned by %g and moved by %g",
@@ -72,7 +65,7 @@ static void expect_sealed(const probe *p, pose frame, double thickness, double r
 /* So are the room's own walls, which the wall meets at a sharp angle and a blunt one. */
 static void expect_dark_walls(const probe *p, pose frame, double thickness)
 {
-    dvec3 across = sub(on_floor(frame, 1, 0), frame.at);
+    dvec3 across = sub(floor_at(frame, 1, 0), frame.at);
     for (int i = 0; i < 4 * 200; i++) {
         double side = i & 1 ? 1 : -1, along = (i >> 2) * 0.01 - 0.995;
         dvec3 at = i & 2 ? XYZ(side, 0.7, along) : XYZ(along, 0.7, side);
@@ -104,7 +97,7 @@ static void a_floor_with_coordinates_of_its_own_does_not_leak(void **state)
     for (size_t n = 0; n < 2 * POSES; n++) {
         pose frame = nth_pose(n / 2);
         double reach = 2 * TEXEL * breadth(frame), thickness = n % 2 ? reach : 0;
-        dvec3 light = add(on_floor(frame, -0.7, 0.1), XYZ(0, 1.2, 0));
+        dvec3 light = add(floor_at(frame, -0.7, 0.1), XYZ(0, 1.2, 0));
         model *m = model_new();
         int floor = model_place(m, model_mesh(m), (pose){0});
         model_floor(m, ORIGIN, 2, 2);
@@ -135,7 +128,7 @@ static void a_large_solid_leaves_no_dark_rim_on_such_a_floor(void **state)
         model_light(m, SUN);
         probe p = probe_bake(m, COARSE);
         for (int i = -19; i <= 19; i++)
-            expect_near(probe_lux(&p, on_floor(nth_pose(n), 2.001, 0.1 * i)), 1, 0.01);
+            expect_near(probe_lux(&p, floor_at(nth_pose(n), 2.001, 0.1 * i)), 1, 0.01);
         probe_free(&p);
     }
 }
@@ -155,7 +148,7 @@ static void a_ramp_leaves_no_dark_rim_on_such_a_floor(void **state)
         model_light(m, SUN);
         probe p = probe_bake(m, DIRECT);
         for (int i = -8; i <= 8; i++)
-            expect_near(probe_lux(&p, on_floor(nth_pose(n), 0.002, 0.1 * i)), 1, 0.01);
+            expect_near(probe_lux(&p, floor_at(nth_pose(n), 0.002, 0.1 * i)), 1, 0.01);
         probe_free(&p);
     }
 }
@@ -169,9 +162,9 @@ static void no_wall_leaks_with_bounces(void **state)
         double thickness = (double[]){0, 0.3, 2 * breadth(frame)}[n % 3] * TEXEL;
         dvec3 light;
         probe p = probe_bake(divided_room(frame, thickness, 1, &light), COARSE);
-        double lit = probe_lux(&p, on_floor(frame, -0.2, 0));
+        double lit = probe_lux(&p, floor_at(frame, -0.2, 0));
         for (int i = 0; i < 3 * 17; i++) {
-            dvec3 at = on_floor(frame, thickness + 1e-4 + i % 3 * TEXEL, i / 3.0 * 0.1 - 0.8);
+            dvec3 at = floor_at(frame, thickness + 1e-4 + i % 3 * TEXEL, i / 3.0 * 0.1 - 0.8);
             expect_near(probe_lux(&p, at) / lit, 0, 1e-4);
         }
         probe_free(&p);
@@ -192,7 +185,7 @@ static void a_lamplit_hut_under_a_bright_sky_has_no_dark_rim(void **state)
         model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = light});
         probe p = probe_bake(m, (probe_options){.texel_size = TEXEL, .bounces = GIVEN(0), .sky = 1000});
         for (int i = -30; i <= 30; i++) {
-            dvec3 at = on_floor(frame, 0.499, i * 0.013);
+            dvec3 at = floor_at(frame, 0.499, i * 0.013);
             expect_near(probe_lux(&p, at) / lamp_lux(light, at), 1, 0.02);
         }
         probe_free(&p);
@@ -216,7 +209,7 @@ static void solids_that_touch_leave_no_dark_specks(void **state)
         model_light(m, SUN);
         probe p = probe_bake(m, DIRECT);
         for (int i = -140; i <= 140; i++) {
-            double x = i & 1 ? 0.601 : -0.016, lux = probe_lux(&p, on_floor(frame, x, i * 0.005));
+            double x = i & 1 ? 0.601 : -0.016, lux = probe_lux(&p, floor_at(frame, x, i * 0.005));
             expect(fabs(lux - 1) < 0.01, "%g lux at (%g, %g) in pose %zu", lux, x, i * 0.005, n);
         }
         probe_free(&p);
@@ -248,8 +241,8 @@ static void expect_lit_around(const probe *p, pose frame, double half_width, dou
     for (int i = -30; i <= 30; i++)
         for (int j = 0; j < 4 * 4; j++) {
             double along = i / 28.0, out = 1e-4 + (j >> 2) * 0.5 * TEXEL, sign = j & 1 ? 1 : -1;
-            dvec3 at = j & 2 ? on_floor(frame, sign * (half_width + out), along * half_depth)
-                             : on_floor(frame, along * half_width, sign * (half_depth + out));
+            dvec3 at = j & 2 ? floor_at(frame, sign * (half_width + out), along * half_depth)
+                             : floor_at(frame, along * half_width, sign * (half_depth + out));
             expect(fabs(probe_lux(p, at) - 1) < 0.01, "%g lux at (%g, %g), turned by %g and moved by %g",
                    probe_lux(p, at), at.x, at.z, frame.turn.y, frame.at.x);
         }
@@ -318,7 +311,7 @@ static void tiles_are_lit_as_one_floor(void **state)
                    along = ((i >> 2) / 199.0 - 0.5) * (3 * side - 3 * TEXEL), lux[2];
             for (int k = 0; k < 2; k++) {
                 double across = joint + (k ? 1e-4 : -1e-4);
-                dvec3 at = i & 2 ? on_floor(frame, across, along) : on_floor(frame, along, across);
+                dvec3 at = i & 2 ? floor_at(frame, across, along) : floor_at(frame, along, across);
                 lux[k] = probe_lux(&p, at);
                 expect(fabs(lux[k] / lamp_lux(light, at) - 1) < 0.01,
                        "%g lux, not %g, at %g along joint %d of floor %d", lux[k], lamp_lux(light, at), along,
@@ -485,7 +478,7 @@ static void a_wall_with_nothing_behind_it_leaves_no_dark_rim(void **state)
         model_light(m, (lamp){LIGHT_POINT, .intensity = 100, .at = light});
         probe p = probe_bake(m, DIRECT);
         for (int i = -10; i <= 10; i++) {
-            dvec3 at = on_floor(nth_pose(n), 0.5 - 1e-4, 0.037 * i);
+            dvec3 at = floor_at(nth_pose(n), 0.5 - 1e-4, 0.037 * i);
             expect_near(probe_lux(&p, at) / lamp_lux(light, at), 1, 0.01);
         }
         probe_free(&p);
@@ -507,8 +500,8 @@ static void a_decal_hides_no_wall(void **state)
         model_light(m, SUN);
         probe p = probe_bake(m, DIRECT);
         for (int i = 0; i < 20; i++) {
-            expect_near(probe_lux(&p, on_floor(nth_pose(n), -2e-4 - 0.02 * i, 0.1501)), 1, 0.01);
-            expect_near(probe_lux(&p, on_floor(nth_pose(n), -2e-4, 0.1501 + 0.012 * i)), 1, 0.01);
+            expect_near(probe_lux(&p, floor_at(nth_pose(n), -2e-4 - 0.02 * i, 0.1501)), 1, 0.01);
+            expect_near(probe_lux(&p, floor_at(nth_pose(n), -2e-4, 0.1501 + 0.012 * i)), 1, 0.01);
         }
         probe_free(&p);
     }

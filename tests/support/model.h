@@ -63,6 +63,13 @@ typedef struct {
     dvec3 scale; /* all zeros stands for (1, 1, 1) */
 } pose;
 
+/* A point of the floor, in the frame of something that is turned about y and then moved. */
+static inline dvec3 floor_at(pose frame, double x, double z)
+{
+    double angle = frame.turn.y;
+    return add(frame.at, XYZ(x * cos(angle) + z * sin(angle), 0, z * cos(angle) - x * sin(angle)));
+}
+
 typedef struct {
     light_kind kind;
     double intensity; /* candela; lux for a sun; nits for a rectangle or disc */
