@@ -1,7 +1,9 @@
 /* Server-sent events. */
+#include "host/files.h"
 #include "tests/support/api.h"
 #include "tests/support/test.h"
 
+#include <glob.h>
 #include <sys/stat.h>
 
 /* Checks what holds for every stream, and returns its story: each state, "warning" and "page", in order. */
@@ -86,8 +88,12 @@ static void a_page_can_be_fetched_while_its_job_runs(void **state)
     short_text job = api_submit(a, scene_id.text, "");
     api_await_child(a, job.text);
     /* The bake will stop at this pipe, which stands where it writes the file that follows the pages. */
-    short_text trap = format_text("%s/.scene.glb.part", api_result_folder(a, job.text).text);
-    assert_int_equal(mkfifo(trap.text, 0600), 0);
+    glob_t own;
+    assert_int_equal(glob(format_text("%s/beambake-work/*", a->data.text).text, 0, NULL, &own), 0);
+    short_text output = format_text("%s/output", own.gl_pathv[0]);
+    globfree(&own);
+    assert_true(folder_make(output.text));
+    assert_int_equal(mkfifo(format_text("%s/.scene.glb.part", output.text).text, 0600), 0);
     api_release_scene(a, scene_id.text, true);
 
     short_text page = format_text("%s/files/lightmap-0.exr", job.text);
