@@ -47,8 +47,11 @@ void attempt_log_confinement(const char *key, const char *id, sandbox_grant gran
     char landlock[16] = "no";
     if (grant.landlock_abi) snprintf(landlock, sizeof landlock, "abi%d", grant.landlock_abi);
     log_write(grant.landlock_abi && grant.seccomp ? "info" : "warning", "bake confined",
-              (const log_field[]){log_text(key, id), log_text("rlimits", "yes"), log_text("landlock", landlock),
-                                  log_text("seccomp", grant.seccomp ? "yes" : "no"), {0}});
+              (const log_field[]){log_text(key, id),
+                                  log_text("rlimits", "yes"),
+                                  log_text("landlock", landlock),
+                                  log_text("seccomp", grant.seccomp ? "yes" : "no"),
+                                  {0}});
 }
 
 json_t *attempt_ending_to_json(const attempt_ending *ending)

@@ -165,8 +165,8 @@ status scheduler_get_stats(scheduler *s, scheduler_stats *out, error *err)
     *out = (scheduler_stats){.running_bakes = run_list_count_baking(&s->runs),
                              .cache_hits = w->cache_hits,
                              .draining = s->stopping,
-                             .held_up =
-                                 s->held_up || disk_is_full(folder_measure_disk(w->folder)) || run_list_awaits_room(&s->runs)};
+                             .held_up = s->held_up || disk_is_full(folder_measure_disk(w->folder)) ||
+                                        run_list_awaits_room(&s->runs)};
     memcpy(out->ended, w->ended, sizeof out->ended);
     for (job_state state = JOB_QUEUED; state <= JOB_CANCELLED; state++)
         TRY(store_count(w->store, state, &out->jobs[state], err));
@@ -192,7 +192,8 @@ static status recover(job_writer *w, error *err)
 
 static uint64_t cache_limit_bytes(const run_env *env)
 {
-    int64_t usual = (int64_t)DISK_CACHE_DEFAULT_MIB << 20, share = folder_measure_disk(env->writer.folder).all_bytes / 8;
+    int64_t usual = (int64_t)DISK_CACHE_DEFAULT_MIB << 20,
+            share = folder_measure_disk(env->writer.folder).all_bytes / 8;
     if (env->rules.max_cache_mb) return (uint64_t)env->rules.max_cache_mb << 20;
     return (uint64_t)(share > 0 && share < usual ? share : usual);
 }

@@ -1,16 +1,18 @@
 #include "server/tiles.h"
 
+#include "core/base/array.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 enum { HASH_DIGITS = 64 };
 
-const char *const tile_lights[TILE_LIGHTS] = {"direct", "all"};
+static const char *const tile_lights[] = {"direct", "all"};
 
 bool tiles_path(const char *stem, const char *light, char out[PATH_MAX])
 {
-    for (int i = 0; i < TILE_LIGHTS; i++)
+    for (size_t i = 0; i < COUNT_OF(tile_lights); i++)
         if (strcmp(light, tile_lights[i]) == 0)
             return snprintf(out, PATH_MAX, "%s.%s", stem, light) < PATH_MAX;
     return false;
@@ -19,7 +21,7 @@ bool tiles_path(const char *stem, const char *light, char out[PATH_MAX])
 void tiles_remove(const char *stem)
 {
     char path[PATH_MAX];
-    for (int i = 0; *stem && i < TILE_LIGHTS; i++)
+    for (size_t i = 0; *stem && i < COUNT_OF(tile_lights); i++)
         if (tiles_path(stem, tile_lights[i], path)) unlink(path);
 }
 

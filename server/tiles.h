@@ -4,9 +4,6 @@
 #include <limits.h>
 #include <stdbool.h>
 
-enum { TILE_LIGHTS = 2 };
-extern const char *const tile_lights[TILE_LIGHTS]; /* in the order that they come */
-
 /* The file of one light's tiles, given the stem of a bake's. False if there is no such light. */
 bool tiles_path(const char *stem, const char *light, char out[PATH_MAX]);
 void tiles_remove(const char *stem);

@@ -190,6 +190,8 @@ status broker_prepare(broker *b, const job_id *farm, error *err)
     stream.MaxAge = FORGET_NS;
     jsErrCode cause = 0;
     natsStatus code = js_AddStream(NULL, b->link->js, &stream, NULL, &cause);
+    /* With other rules, such as an earlier release's. The queue works even if they cannot be changed. */
+    if (cause == JSStreamNameExistErr) js_UpdateStream(NULL, b->link->js, &stream, NULL, NULL);
     return cause == JSStreamNameExistErr ? STATUS_OK : check(code, "make the queue in NATS", err);
 }
 

@@ -36,7 +36,8 @@ void placement_await_room(run *r)
 
 static bool lacks_room(run *r)
 {
-    if (uv_now(r->env->loop) >= r->room.until_ms || folder_measure_disk(r->env->writer.folder).free_bytes >= r->room.wanted_bytes)
+    if (uv_now(r->env->loop) >= r->room.until_ms ||
+        folder_measure_disk(r->env->writer.folder).free_bytes >= r->room.wanted_bytes)
         r->room.until_ms = 0;
     return r->room.until_ms > 0;
 }

@@ -10,7 +10,8 @@ enum { PERIOD_MIN_MS = 100, PERIOD_STUCK_MS = 2000, PERIOD_MAX_MS = 30000 }; /* 
 
 static int64_t quota_bytes(const retention *r)
 {
-    int64_t mb = r->rules->max_disk_mb, quota = mb ? mb << 20 : folder_measure_disk(r->writer->folder).all_bytes / 2;
+    int64_t mb = r->rules->max_disk_mb,
+            quota = mb ? mb << 20 : folder_measure_disk(r->writer->folder).all_bytes / 2;
     return quota ? quota : INT64_MAX;
 }
 

@@ -21,7 +21,8 @@ static uint64_t progress_pause_ms(const run *r, const char *stage)
 {
     const farm *f = r->env->farm;
     bool is_routine = f && strcmp(stage, r->jobs.items[0].stage) == 0;
-    return (r->jobs.count - 1) * PROGRESS_MS_PER_JOB + (is_routine ? f->crew.count * PROGRESS_MS_PER_WORKER : 0);
+    return (r->jobs.count - 1) * PROGRESS_MS_PER_JOB +
+           (is_routine ? f->crew.count * PROGRESS_MS_PER_WORKER : 0);
 }
 
 static status on_progress(void *context, const char *stage, double fraction, error *err)

@@ -134,7 +134,8 @@ void farm_receive_file(call *c, span part)
 {
     error err;
     if (check_storing(c, c->sync.outcome, &c->sync.cause) &&
-        check_storing(c, arrival_gather(c->result.file, part, &err), &err) && arrival_has_block(c->result.file))
+        check_storing(c, arrival_gather(c->result.file, part, &err), &err) &&
+        arrival_has_block(c->result.file))
         http_offload(c->http, write_on_pool);
 }
 

@@ -226,8 +226,9 @@ static bool sync_files(DIR *folder)
 status folder_sync_result(const data_folder *f, const bake_id *id, error *err)
 {
     DIR *result = opendir(folder_result(f, id).text);
-    status st = result && sync_files(result) ? folder_sync(folder_result(f, id).text, err)
-                                             : FAIL(err, STATUS_INTERNAL, "cannot sync the result: %s", strerror(errno));
+    status st = result && sync_files(result)
+                    ? folder_sync(folder_result(f, id).text, err)
+                    : FAIL(err, STATUS_INTERNAL, "cannot sync the result: %s", strerror(errno));
     if (result) closedir(result);
     return st == STATUS_OK ? folder_sync(inside(f, "results").text, err) : st;
 }

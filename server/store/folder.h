@@ -74,5 +74,5 @@ void folder_sweep_results(const data_folder *f, bool (*is_wanted)(void *context,
                           void *context);
 
 disk_space folder_measure_disk(const data_folder *f);
-void folder_keep_spare(const data_folder *f);    /* if the disk has room to spare */
-bool folder_spend_spare(const data_folder *f);   /* false if there was none */
+void folder_keep_spare(const data_folder *f);  /* if the disk has room to spare */
+bool folder_spend_spare(const data_folder *f); /* false if there was none */

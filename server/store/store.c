@@ -24,8 +24,8 @@ static status save_row(store *s, const job_record *j, const char *document, erro
         "  state = ?6, bake = ?7, bytes = ?8, finished_at = nullif(?9, ''), document = ?10",
         WITH(TEXT(j->id.hex), TEXT(j->scene.hex), NUMBER(j->priority), NUMBER(job_is_preview(j)),
              TEXT(j->created_at.text), TEXT(job_state_name(j->state)), TEXT(j->bake.hex),
-             NUMBER(job_bytes(j)), TEXT(j->finished_at.text), TEXT(document), TEXT(j->label), TEXT(j->owner.text),
-             TEXT(j->series.hex)),
+             NUMBER(job_bytes(j)), TEXT(j->finished_at.text), TEXT(document), TEXT(j->label),
+             TEXT(j->owner.text), TEXT(j->series.hex)),
         err);
 }
 
@@ -35,7 +35,8 @@ static status save_job(store *s, const job_record *j, event_type type, error *er
     char *text = job_to_text(j);
     if (!text) return FAIL_MEMORY(err);
     status st = type == EVENT_STATE ? save_row(s, j, text, err)
-        : sql_change(s, "UPDATE jobs SET document = ? WHERE id = ?", WITH(TEXT(text), TEXT(j->id.hex)), err);
+                                    : sql_change(s, "UPDATE jobs SET document = ? WHERE id = ?",
+                                                 WITH(TEXT(text), TEXT(j->id.hex)), err);
     free(text);
     return st;
 }

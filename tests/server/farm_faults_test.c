@@ -79,6 +79,23 @@ static void a_job_fails_if_no_worker_has_the_memory(void **state)
     expect_text(text_member(failure, "detail"), "2 MiB (--max-memory-mb)");
 }
 
+static void a_preview_gives_way_when_two_bakes_outgrow_a_worker(void **state)
+{
+    test_farm *f = *state;
+    pid_t first, second;
+    test_farm_start_worker(f, 0, ARGS("--max-memory-mb", "128"));
+    short_text job = test_farm_hold_job(f, 0, &first), preview = test_farm_hold_preview(f, 0, &second);
+    const int pipes[] = {held_swell_pipe(api_file(f->api, "held-0.pipe").text, first, 70),
+                         held_swell_pipe(api_file(f->api, "held-0.preview.pipe").text, second, 70)};
+    await_logged(&f->api->server.process, "another bake has the memory");
+    held_await_state(f->api, preview.text, "queued");
+    test_farm_start_worker(f, 1, NULL);
+    api_await(f->api, preview.text, "done");
+    held_await_state(f->api, job.text, "running");
+    assert_int_equal(kill(first, 0), 0);
+    for (size_t i = 0; i < COUNT_OF(pipes); i++) close(pipes[i]);
+}
+
 static void start_broken_worker(test_farm *f, int number)
 {
     test_farm_start_worker(f, number, NULL);
@@ -119,32 +136,40 @@ static void kill_nats_in_mid_job(test_farm *f, const char *next_store)
 static void nats_may_be_killed(void **state) { kill_nats_in_mid_job(*state, "nats"); }
 static void nats_may_lose_its_store(void **state) { kill_nats_in_mid_job(*state, "blank"); }
 
-/* As "nats stream rm" does. The workers' consumers go with it, while their connections stay. */
-static void delete_queue(const test_farm *f)
+/* Makes a request of JetStream about the farm's stream. Returns whether the answer has these words. */
+static bool ask_nats(const test_farm *f, const char *verb, const char *members, const char *words)
 {
     char *log = process_await(&f->workers[0], f->workers[0].err, " farm=");
-    short_text request = format_text("CONNECT {\"verbose\": false}\r\nSUB answer 1\r\n"
-                                     "PUB $JS.API.STREAM.DELETE.beambake-%.32s answer 0\r\n\r\n",
-                                     strstr(log, " farm=") + strlen(" farm="));
+    short_text stream = format_text("beambake-%.32s", strstr(log, " farm=") + strlen(" farm="));
     free(log);
-    struct sockaddr_in address = {AF_INET, htons((uint16_t)f->nats_port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    short_text body =
+        members ? format_text("{\"name\": \"%s\", %s}", stream.text, members) : (short_text){""};
+    struct sockaddr_in address = {AF_INET, htons((uint16_t)f->nats_port),
+                                  .sin_addr = {htonl(INADDR_LOOPBACK)}};
     int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     assert_int_equal(connect(fd, (struct sockaddr *)&address, sizeof address), 0);
-    assert_true(descriptor_write(fd, (span){(uint8_t *)request.text, strlen(request.text)}));
+    dprintf(fd, "CONNECT {}\r\nSUB answer 1\r\nPUB $JS.API.STREAM.%s.%s answer %zu\r\n%s\r\n", verb,
+            stream.text, strlen(body.text), body.text);
     FILE *answers = fdopen(fd, "r");
-    char line[1024] = "";
-    while (!strstr(line, "stream_delete_response")) assert_non_null(fgets(line, sizeof line, answers));
+    char line[4096] = "";
+    while (!strstr(line, "_response")) assert_non_null(fgets(line, sizeof line, answers));
     fclose(answers);
-    expect_text(line, "\"success\":true");
+    return strstr(line, words);
 }
 
-static void the_queue_may_be_deleted(void **state)
+/* The workers' consumers go with a stream that is deleted, while their connections stay. */
+static void the_queue_may_be_deleted_or_changed(void **state)
 {
     test_farm *f = *state;
     test_farm_start_server(f, SHORT_LEASE);
     test_farm_start_worker(f, 0, NULL);
-    delete_queue(f);
+    assert_true(ask_nats(f, "DELETE", NULL, "\"success\":true"));
     api_await(f->api, test_farm_submit(f, ROUGH, "").text, "done");
+
+    assert_true(ask_nats(f, "UPDATE", "\"subjects\": [\"beambake.>\"], \"retention\": \"workqueue\"",
+                         "\"max_age\":0,"));
+    test_farm_start_server(f, SHORT_LEASE);
+    assert_true(ask_nats(f, "INFO", NULL, "\"max_age\":600000000000,"));
 }
 
 static void the_server_may_be_killed(void **state)
@@ -216,7 +241,8 @@ static void a_file_that_the_server_cannot_store_costs_only_a_try(void **state)
     for (uint32_t i = 0; i < COUNT_OF(words); i++) words[i] = i;
     error err;
     expect_ok(file_write(a->scratch.text, "page", (span){(uint8_t *)words, sizeof words}, &err), &err);
-    short_text checksum = format_text(CHECKSUM_HEADER ": %s", checksum_text(XXH3_64bits(words, sizeof words)).hex);
+    short_text checksum =
+        format_text(CHECKSUM_HEADER ": %s", checksum_text(XXH3_64bits(words, sizeof words)).hex);
     short_text sent = api_file(a, "page"), got = api_file(a, "got");
     const char *const *put = ARGS("-T", sent.text, "-H", checksum.text, "-H", "Transfer-Encoding: chunked");
 
@@ -237,16 +263,18 @@ static void a_file_that_the_server_cannot_store_costs_only_a_try(void **state)
 
 int main(int argc, char **argv)
 {
+    signal(SIGPIPE, SIG_IGN);
     if (argc > 1) cmocka_set_test_filter(argv[1]);
     const struct CMUnitTest tests[] = {
         FARM_TEST(a_worker_may_leave_or_die_in_mid_job),
         FARM_TEST(a_stalled_bake_moves_as_soon_as_there_is_another_worker),
         FARM_TEST(a_job_waits_for_a_worker_with_the_memory_for_it),
         FARM_TEST(a_job_fails_if_no_worker_has_the_memory),
+        FARM_TEST(a_preview_gives_way_when_two_bakes_outgrow_a_worker),
         FARM_TEST(a_broken_worker_costs_a_job_one_try_unless_there_is_no_other),
         FARM_TEST(nats_may_be_killed),
         FARM_TEST(nats_may_lose_its_store),
-        FARM_TEST(the_queue_may_be_deleted),
+        FARM_TEST(the_queue_may_be_deleted_or_changed),
         FARM_TEST(the_server_may_be_killed),
         FARM_TEST(a_scene_that_arrives_damaged_is_not_used),
         FARM_TEST(a_result_is_checked_as_it_arrives),

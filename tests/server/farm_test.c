@@ -154,7 +154,8 @@ static void an_edit_waits_two_seconds_for_the_worker_at_its_scene(void **state)
     short_text held = test_farm_hold_job(f, 0, NULL);
     short_text scene_id = format_text("%s", text_member(api_call(a, 200, held.text, NULL), "scene"));
     test_farm_start_worker(f, 1, NULL);
-    short_text edit = api_submit(a, scene_id.text, ", \"edits\": [{\"node\": 1, \"translation\": [1, 2, 0]}]");
+    short_text edit =
+        api_submit(a, scene_id.text, ", \"edits\": [{\"node\": 1, \"translation\": [1, 2, 0]}]");
     json_t *done = api_await(a, edit.text, "done");
     assert_true(seconds_at(done, "started_at") - seconds_at(done, "created_at") > 1.99);
     test_farm_await_start(f, 1, edit.text);

@@ -25,8 +25,13 @@ short_text held_upload(api *a, int number)
 
 int held_swell(const api *a, const char *scene_id, pid_t bake, int mb)
 {
+    return held_swell_pipe(format_text("%s/scenes/%s", a->data.text, scene_id).text, bake, mb);
+}
+
+int held_swell_pipe(const char *pipe, pid_t bake, int mb)
+{
     static const char zeros[1 << 20];
-    int fd = open(format_text("%s/scenes/%s", a->data.text, scene_id).text, O_WRONLY | O_CLOEXEC);
+    int fd = open(pipe, O_WRONLY | O_CLOEXEC);
     expect(fd >= 0, "cannot open the bake's pipe");
     while (process_usage_of(bake).held_bytes < (int64_t)mb << 20 && write(fd, zeros, sizeof zeros) > 0)
         continue;

@@ -10,6 +10,7 @@ short_text held_upload(api *a, int number); /* uploads it, and holds it with api
 /* Feeds a waiting bake zeros until it holds so many MiB, or has gone. Returns the pipe, which keeps it
  * waiting until it is closed. SIGPIPE must be ignored. */
 int held_swell(const api *a, const char *scene_id, pid_t bake, int mb);
+int held_swell_pipe(const char *pipe, pid_t bake, int mb);
 
 /* Asks until a job is in a state that `?wait` does not wait for. */
 void held_await_state(api *a, const char *job, const char *state);

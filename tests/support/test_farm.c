@@ -138,12 +138,16 @@ int test_farm_teardown(void **state)
 
 /* Jobs */
 
-short_text test_farm_submit(test_farm *f, const char *settings, const char *fields)
+static short_text submit(test_farm *f, const char *scene_id, const char *settings, const char *fields)
 {
-    short_text body =
-        format_text("{\"scene\": \"%s\", \"settings\": {%s}%s}", f->scene.text, settings, fields);
+    short_text body = format_text("{\"scene\": \"%s\", \"settings\": {%s}%s}", scene_id, settings, fields);
     api_call(f->api, 202, "/v1/jobs", ARGS("-d", body.text));
     return api_header(f->api, "Location");
+}
+
+short_text test_farm_submit(test_farm *f, const char *settings, const char *fields)
+{
+    return submit(f, f->scene.text, settings, fields);
 }
 
 static short_text start_mark(const char *job) { return format_text("job=%s pid=", strrchr(job, '/') + 1); }
@@ -153,32 +157,40 @@ void test_farm_await_start(test_farm *f, int worker, const char *job)
     await_logged(&f->workers[worker], start_mark(job).text);
 }
 
-static short_text held_file(const test_farm *f, int worker, const char *kind)
+static void feed_pipe(const test_farm *f, const char *stem)
 {
-    return api_file(f->api, format_text("held-%d.%s", worker, kind).text);
+    run_ok(ARGS("cp", api_file(f->api, format_text("%s.glb", stem).text).text,
+                api_file(f->api, format_text("%s.pipe", stem).text).text));
 }
 
-void test_farm_release_job(test_farm *f, int worker)
-{
-    run_ok(ARGS("cp", held_file(f, worker, "glb").text, held_file(f, worker, "pipe").text));
-}
+void test_farm_release_job(test_farm *f, int worker) { feed_pipe(f, format_text("held-%d", worker).text); }
 
 /* The worker reads the pipe once itself, to check the scene. */
-short_text test_farm_hold_job(test_farm *f, int worker, pid_t *child)
+static short_text hold(test_farm *f, int worker, const char *stem, const char *settings, pid_t *child)
 {
     static int number;
-    short_text id = api_upload(f->api, held_model(++number), format_text("held-%d.glb", worker).text);
+    short_text id = api_upload(f->api, held_model(++number), format_text("%s.glb", stem).text);
     short_text scenes = api_file(f->api, format_text("worker-%d/worker-1/scenes", worker).text);
-    short_text pipe = held_file(f, worker, "pipe");
+    short_text pipe = api_file(f->api, format_text("%s.pipe", stem).text);
     run_ok(ARGS("mkdir", "-p", scenes.text));
     unlink(pipe.text);
     assert_int_equal(mkfifo(pipe.text, 0600), 0);
     assert_int_equal(link(pipe.text, format_text("%s/%s", scenes.text, id.text).text), 0);
-    short_text job = api_submit(f->api, id.text, "");
-    test_farm_release_job(f, worker);
+    short_text job = submit(f, id.text, settings, "");
+    feed_pipe(f, stem);
     pid_t pid = await_number(&f->workers[worker], start_mark(job.text).text);
     if (child) *child = pid;
     return job;
+}
+
+short_text test_farm_hold_job(test_farm *f, int worker, pid_t *child)
+{
+    return hold(f, worker, format_text("held-%d", worker).text, "\"texel_size\": 0.1", child);
+}
+
+short_text test_farm_hold_preview(test_farm *f, int worker, pid_t *child)
+{
+    return hold(f, worker, format_text("held-%d.preview", worker).text, "\"quality\": \"preview\"", child);
 }
 
 void test_farm_await_stage(test_farm *f, const char *job, const char *stage)

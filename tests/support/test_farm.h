@@ -37,6 +37,7 @@ short_text test_farm_submit(test_farm *f, const char *settings, const char *fiel
  * whose pid goes to *child unless that is NULL, waits on a pipe for the scene. The second lets it go on. */
 short_text test_farm_hold_job(test_farm *f, int worker, pid_t *child);
 void test_farm_release_job(test_farm *f, int worker);
+short_text test_farm_hold_preview(test_farm *f, int worker, pid_t *child); /* beside such a job */
 
 void test_farm_await_stage(test_farm *f, const char *job, const char *stage);
 void test_farm_await_start(test_farm *f, int worker, const char *job);
