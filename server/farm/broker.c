@@ -1,5 +1,6 @@
 #include "server/farm/broker.h"
 
+#include "core/base/text.h"
 #include "host/files.h"
 #include "server/log.h"
 
@@ -64,11 +65,6 @@ static void on_error(natsConnection *connection, natsSubscription *from, natsSta
     log_warning("trouble with NATS", log_text("error", natsStatus_GetText(code)));
 }
 
-static bool has_scheme(const char *url, const char *scheme)
-{
-    return strncmp(url, scheme, strlen(scheme)) == 0;
-}
-
 /* The library reads the file only as it connects, and a bad one then looks like a passing fault. */
 static status check_credentials(const char *file, error *err)
 {
@@ -84,7 +80,7 @@ static status check_credentials(const char *file, error *err)
 
 status broker_check_access(const broker_access *a, error *err)
 {
-    if (!has_scheme(a->url, "nats://") && !has_scheme(a->url, "tls://"))
+    if (!text_starts_with(a->url, "nats://") && !text_starts_with(a->url, "tls://"))
         return FAIL(err, STATUS_USAGE, "--nats must begin with nats:// or tls://");
     if (!a->cert != !a->key) return FAIL(err, STATUS_USAGE, "--nats-cert and --nats-key go together");
     return a->credentials ? check_credentials(a->credentials, err) : STATUS_OK;
@@ -103,7 +99,7 @@ static status configure(natsOptions *o, const broker_access *a, error *err)
     if (a->credentials)
         TRY(check_flag(natsOptions_SetUserCredentialsFromFiles(o, a->credentials, NULL), "use --nats-creds",
                        err));
-    if (has_scheme(a->url, "tls://") || a->ca || a->cert)
+    if (text_starts_with(a->url, "tls://") || a->ca || a->cert)
         TRY(check_flag(natsOptions_SetSecure(o, true), "use TLS", err));
     if (a->ca) TRY(check_flag(natsOptions_LoadCATrustedCertificates(o, a->ca), "use --nats-ca", err));
     if (a->cert)

@@ -1,6 +1,7 @@
 /* Takes each request to its route. */
 #include "server/routes/call.h"
 
+#include "core/base/text.h"
 #include "server/log.h"
 
 #include <string.h>
@@ -69,11 +70,6 @@ typedef struct {
     const char *last;          /* any other name is the last segment, and {path} all that are left */
 } captures;
 
-static bool begins_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
-
 static bool match(const char *pattern, const char *target, captures *out)
 {
     *out = (captures){0};
@@ -82,11 +78,11 @@ static bool match(const char *pattern, const char *target, captures *out)
             if (*pattern++ != *target++) return false;
             continue;
         }
-        int size = (int)strcspn(target, begins_with(pattern, "{path}") ? "" : "/");
+        int size = (int)strcspn(target, text_starts_with(pattern, "{path}") ? "" : "/");
         if (size == 0) return false;
-        if (begins_with(pattern, "{scene}"))
+        if (text_starts_with(pattern, "{scene}"))
             snprintf(out->scene, sizeof out->scene, "%.*s", size, target);
-        else if (begins_with(pattern, "{job}") || begins_with(pattern, "{assignment}"))
+        else if (text_starts_with(pattern, "{job}") || text_starts_with(pattern, "{assignment}"))
             snprintf(out->job, sizeof out->job, "%.*s", size, target);
         else
             out->last = target;
