@@ -299,7 +299,7 @@ MISSING_TO_TEST = $(strip $(MISSING_TO_DEMO) $(MISSING_NATS) \
     $(call program_in,openssl,openssl) \
     $(call program_in,strace,strace) \
     $(call program_in,systemd-analyze,systemd) \
-    $(call program_in,$(or $(CHROMIUM),chromium),chromium))
+    $(call program_in,$(or $(CHROMIUM),chromium-headless-shell),chromium-headless-shell))
 
 require-packages:
 	$(if $(MISSING_TO_BUILD),$(error Packages are missing. On Debian: apt-get install $(MISSING_TO_BUILD)))

@@ -3,11 +3,17 @@ import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { until } from "./visit.js";
 
+/** A change of size is noticed at the end of one frame, and drawn in the next. */
+async function untilDrawn(page) {
+    for (let frame = 0; frame < 2; frame++) await page.evaluate(() => new Promise(requestAnimationFrame));
+}
+
 /** As `visit.show`, and opens the editor. */
 export async function edit(visit, ...order) {
     await visit.page.setViewportSize({ width: 1104, height: 440 }); // the panel is then beside the view
     const job = await visit.show(...order);
     await visit.page.check("#edit-lights");
+    await untilDrawn(visit.page); // the panel narrows the view, and the handles follow with the next frame
     return job;
 }
 

@@ -1,10 +1,8 @@
 // Usage: node engines.js BEAMBAKE WEB_FOLDER SCRATCH_FOLDER
 // Installs the npm package that lies beside WEB_FOLDER, and draws results with it in each engine.
 import assert from "node:assert/strict";
-import { Buffer } from "node:buffer";
 import { readFileSync } from "node:fs";
-import { launch } from "./browser.js";
-import { decodePicture } from "./in-page.js";
+import { launch, screenshotOf } from "./browser.js";
 import { createProject, ENGINES, prune } from "./project.js";
 import { bake, difference, inStudio, measure, openPage, sample, sum } from "./studio.js";
 import { ALBEDO, Yard } from "./yard.js";
@@ -233,9 +231,8 @@ async function examplesRun({ path }) {
             let found;
             // Shaders are compiled in the background, so the first frames may be empty.
             for (let tries = 0; tries < 100 && !(Math.abs(found / wanted - 1) < CLOSE); tries++) {
-                const png = (await page.locator("canvas").screenshot()).toString("base64");
-                const { width, height, bytes } = await page.evaluate(decodePicture, png);
-                found = Buffer.from(bytes, "base64")[4 * (width * (height >> 1) + (width >> 1))];
+                const { width, height, rgba } = await screenshotOf(page, "canvas");
+                found = rgba[4 * (width * (height >> 1) + (width >> 1))];
             }
             console.log(`The manual's example for ${engine} shows ${found}, for ${wanted.toFixed(0)} on paper`);
             assert.deepEqual(faults, []);

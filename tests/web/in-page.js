@@ -1,15 +1,5 @@
 // Functions that scenarios have the browser run. Each travels as its source, so it can use nothing else here.
 
-/** From a PNG to RGBA bytes, both in base 64. */
-export async function decodePicture(png) {
-    const picture = await createImageBitmap(await (await fetch(`data:image/png;base64,${png}`)).blob());
-    const { width, height } = picture;
-    const context = new OffscreenCanvas(width, height).getContext("2d");
-    context.drawImage(picture, 0, 0);
-    const rgba = context.getImageData(0, 0, width, height).data;
-    return { width, height, bytes: btoa(Array.from(rgba, (byte) => String.fromCharCode(byte)).join("")) };
-}
-
 /** Uses the loader as a game would, and gives the floor's nits as seen from above, in several lights. */
 export async function renderFloor({ folder, vertexFolder }) {
     const THREE = await import("three");

@@ -1,15 +1,12 @@
 // What the viewer's scenarios measure in its picture, and do with their fingers.
-import { Buffer } from "node:buffer";
-import { decodePicture } from "./in-page.js";
+import { screenshotOf } from "./browser.js";
 
 const BACKGROUND = [0x10, 0x12, 0x16];
 
 /** The view's `width` and `height`, and `at`, which gives a pixel's three bytes. */
 async function pictureOf({ page }) {
-    const png = await page.locator("#view").screenshot();
-    const { width, height, bytes } = await page.evaluate(decodePicture, png.toString("base64"));
-    const rgba = Buffer.from(bytes, "base64");
-    return { width, height, at: (x, y) => [...rgba.subarray(4 * (y * width + x), 4 * (y * width + x) + 3)] };
+    const { width, height, rgba } = await screenshotOf(page, "#view");
+    return { width, height, at: (x, y) => [0, 1, 2].map((c) => rgba[4 * (y * width + x) + c]) };
 }
 
 /** Linear red, green and blue, at each pair of shares of the view's width and height. */

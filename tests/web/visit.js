@@ -1,11 +1,9 @@
 // One person's visit to the server's page: what each scenario in page/ is given.
 import assert from "node:assert/strict";
-import { Buffer } from "node:buffer";
 import { mkdirSync, mkdtempSync } from "node:fs";
 import process from "node:process";
 import { setTimeout as sleep } from "node:timers/promises";
-import { PATIENCE_MS, watchedPage } from "./browser.js";
-import { decodePicture } from "./in-page.js";
+import { PATIENCE_MS, screenshotOf, watchedPage } from "./browser.js";
 import { Server } from "./server.js";
 
 export const BLOCK = 4; // pixels across: a mean over these is finer than a screenshot's 8 bits
@@ -88,10 +86,8 @@ export class Visit {
     }
 
     /** The view in blocks, row by row: each one's linear brightness, and whether all of it is grey. */
-    async photograph(selector = "#view") {
-        const png = await this.page.locator(selector).screenshot();
-        const { width, height, bytes } = await this.page.evaluate(decodePicture, png.toString("base64"));
-        const rgba = Buffer.from(bytes, "base64");
+    async photograph() {
+        const { width, height, rgba } = await screenshotOf(this.page, "#view");
         const blocks = [];
         for (let y = 0; y + BLOCK <= height; y += BLOCK) {
             for (let x = 0; x + BLOCK <= width; x += BLOCK) {
