@@ -27,6 +27,12 @@ export function element(tag, properties, ...children) {
 export const button = (text, onclick, className = "") =>
     element("button", { type: "button", onclick, className }, text);
 
+/**
+ * A button with a tooltip.
+ * @param {string} id @param {string} text @param {string} title @param {() => void} [onclick]
+ */
+export const tool = (id, text, title, onclick) => element("button", { type: "button", id, title, onclick }, text);
+
 /** Leaves it alone if it has that text, so that a selection lasts. @param {HTMLElement} target @param {string} text */
 export function setText(target, text) {
     if (target.textContent !== text) target.textContent = text;

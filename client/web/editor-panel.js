@@ -1,5 +1,5 @@
 // The editor's controls, but for the handles and the selected lamp's fields. It keeps no state of the editor's.
-import { element, setText } from "./dom.js";
+import { element, setText, tool } from "./dom.js";
 
 /**
  * @import { Lamp, LampType } from "./lamps.js"
@@ -28,9 +28,6 @@ const TYPING = "dialog *, textarea, input:not([type=checkbox], [type=radio], [ty
 /** One for all results, as the viewer's own controls are. */
 const editing = element("input", { type: "checkbox", id: "edit-lights" });
 
-/** @param {string} id @param {string} text @param {string} title @param {() => void} onclick */
-const button = (id, text, title, onclick) => element("button", { type: "button", id, title, onclick }, text);
-
 /** @param {Node[]} children */
 const row = (...children) => element("div", { className: "row" }, ...children);
 
@@ -47,15 +44,15 @@ export class EditorPanel {
     /** @param {View} view @param {HTMLElement} form @param {Actions} actions @param {AbortSignal} left */
     constructor(view, form, actions, left) {
         const buttons = (this.#buttons = {
-            remove: button("remove-lamp", "Delete", "Delete this light (Delete)", actions.remove),
-            undo: button("undo", "Undo", "Ctrl+Z", actions.undo),
-            redo: button("redo", "Redo", "Ctrl+Shift+Z", actions.redo),
-            save: button("save-edits", "Save edits", "As a file for beambake bake --edits", actions.save),
-            retry: button("retry-rebake", "Retry", "", actions.retry),
+            remove: tool("remove-lamp", "Delete", "Delete this light (Delete)", actions.remove),
+            undo: tool("undo", "Undo", "Ctrl+Z", actions.undo),
+            redo: tool("redo", "Redo", "Ctrl+Shift+Z", actions.redo),
+            save: tool("save-edits", "Save edits", "As a file for beambake bake --edits", actions.save),
+            retry: tool("retry-rebake", "Retry", "", actions.retry),
         });
         /** @param {LampType} type @param {string} name */
         const adder = (type, name) =>
-            button(`add-${type}`, `+ ${name}`, "Add a light in the middle of the view", () => actions.add(type));
+            tool(`add-${type}`, `+ ${name}`, "Add a light in the middle of the view", () => actions.add(type));
         this.#root = element(
             "section",
             { id: "editor", ariaLabel: "Lights" },

@@ -180,8 +180,8 @@ export class Editor {
     /** From the list, where it may be out of view. @param {Lamp["id"] | undefined} id */
     #choose(id) {
         this.#select(id);
-        const position = this.#handles.unseenPlace?.toArray();
-        if (position) this.#view.goTo({ position, message: this.#selected?.name });
+        const place = this.#handles.unseenPlace;
+        if (place) this.#view.lookAt(place);
     }
 
     /** @param {LampType} type */

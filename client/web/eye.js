@@ -81,9 +81,13 @@ export class Eye {
     frame(meshes) {
         const box = boxAround(meshes);
         const radius = box.getSize(new Vector3()).length() / 2;
-        if (radius <= this.span / 4)
-            this.take(closeUp(this.#exhibit().sight, box.getCenter(new Vector3()), radius, this.viewpoints.metre));
+        if (radius <= this.span / 4) this.closeOn(box.getCenter(new Vector3()), radius);
         else if (this.walk.pivot) this.goOutside();
+    }
+
+    /** @param {Vector3} point @param {number} radius Of what is there, or 0. */
+    closeOn(point, radius) {
+        this.take(closeUp(this.#exhibit().sight, point, radius, this.viewpoints.metre));
     }
 
     lightChanged() {

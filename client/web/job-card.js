@@ -122,7 +122,7 @@ export class JobCard {
     #warning(warning, hasView) {
         const go = () => {
             byId("stage", HTMLElement).scrollIntoView({ block: "nearest" });
-            return this.#showing?.view?.goTo({ ...warning, message: words.inPageWords(warning.message) });
+            return this.#showing?.view?.goTo(warning);
         };
         const hasPlace = warning.position || warning.node !== undefined || warning.nodes?.length;
         const way =

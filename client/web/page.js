@@ -33,6 +33,8 @@ class Page {
     #queue = new Queue(() => recent.start());
     #card;
     #lastState = "";
+    /** The id that Back leads to from the queue. A rebake may have replaced that job. @type {string | undefined} */
+    #leftForQueue;
 
     /** @param {api.Setting[]} settings */
     constructor(settings) {
@@ -63,7 +65,11 @@ class Page {
         toBake.ariaCurrent = isQueue ? null : "page";
         if (isQueue) this.#queue.open(query);
         else this.#queue.close();
-        this.#open(isQueue ? this.#showing?.id : place);
+        const shown = this.#showing?.id;
+        const isBack = place === this.#leftForQueue;
+        this.#leftForQueue = isQueue ? (this.#leftForQueue ?? shown) : undefined;
+        if (isBack) history.replaceState(null, "", `#${shown}`);
+        this.#open(isQueue || isBack ? shown : place);
     }
 
     /** @param {string | undefined} id */

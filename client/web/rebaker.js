@@ -101,7 +101,7 @@ export class Rebaker {
     async #catchUp() {
         this.#isBusy = true;
         try {
-            while (!areAlike(this.#wanted, this.shownDraft)) if (!(await this.#bake(this.#wanted))) break;
+            while (!areAlike(this.#wanted, this.shownDraft)) if (!(await this.#attempt(this.#wanted))) break;
             this.problem = "";
         } catch (error) {
             const isOffline = error instanceof api.Unreachable;
@@ -115,6 +115,14 @@ export class Rebaker {
         if (!this.#left.aborted) this.#screen.restore();
         this.#tidy();
         this.#changed();
+    }
+
+    /** Bakes, and forgets what went wrong with edits that are no longer wanted. @param {Draft} draft */
+    #attempt(draft) {
+        return this.#bake(draft).catch((error) => {
+            if (error instanceof api.Unreachable || areAlike(draft, this.#wanted)) throw error;
+            return true;
+        });
     }
 
     /** Gives false once there is nothing more to do for a page that has been left. @param {Draft} draft */

@@ -1,6 +1,6 @@
 // The viewer's part of the page: its controls, its canvas and what lies over that. They outlast a result, so what
 // the user has chosen holds for the next one too.
-import { byId, element } from "./dom.js";
+import { byId, element, tool } from "./dom.js";
 
 /** @typedef {Awaited<ReturnType<typeof buildStage>>} Stage */
 
@@ -23,9 +23,6 @@ const HINTS = {
 function checkbox(name, text, title, checked = true) {
     return element("label", { id: `with-${name}`, title }, element("input", { type: "checkbox", name, checked }), text);
 }
-
-/** @param {string} id @param {string} text @param {string} title */
-const button = (id, text, title) => element("button", { id, type: "button", title }, text);
 
 function buildControls() {
     const tabs = LOOKS.map(([value, text, title], i) => {
@@ -58,11 +55,11 @@ function buildFooter() {
     const texel = element("b", { id: "texel" });
     const meter = element("span", { id: "meter", title: "The light that the view is exposed for" });
     const buttons = {
-        further: Object.assign(button("further", "−", "Zoom out"), { ariaLabel: "Zoom out" }),
-        closer: Object.assign(button("closer", "+", "Zoom in"), { ariaLabel: "Zoom in" }),
-        whole: button("whole", "Fit", "Show all the pages"),
-        inside: button("inside", "Inside", "Stand in the scene. Press again for another place"),
-        outside: button("outside", "Outside", "Orbit the whole scene"),
+        further: Object.assign(tool("further", "−", "Zoom out"), { ariaLabel: "Zoom out" }),
+        closer: Object.assign(tool("closer", "+", "Zoom in"), { ariaLabel: "Zoom in" }),
+        whole: tool("whole", "Fit", "Show all the pages"),
+        inside: tool("inside", "Inside", "Stand in the scene. Press again for another place"),
+        outside: tool("outside", "Outside", "Orbit the whole scene"),
     };
     const legend = element("span", { id: "legend" }, "finer", element("i", {}, texel), "coarser");
     const moves = element("span", { className: "moves" }, ...Object.values(buttons));
@@ -71,7 +68,7 @@ function buildFooter() {
 
 function buildNotes() {
     const remarkText = element("span", {});
-    const dismiss = Object.assign(button("unmark", "×", "Remove the mark"), { ariaLabel: "Remove the mark" });
+    const dismiss = Object.assign(tool("unmark", "×", "Remove the mark"), { ariaLabel: "Remove the mark" });
     const parts = {
         captions: element("div", { id: "captions" }),
         pins: element("div", { id: "pins" }),

@@ -169,6 +169,11 @@ export class View {
         this.#apply();
     }
 
+    /** Orbits a point from close by, and marks nothing. @param {Vector3} point */
+    lookAt(point) {
+        this.#eye.closeOn(point, 0);
+    }
+
     /** The surface under a pointer: its `point` and `normal` in the world, and its `mesh`. @param {Pointer} pointer */
     pointAt(pointer) {
         return this.#eye.pointAt(pointer);

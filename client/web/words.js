@@ -56,7 +56,7 @@ export function sizeText(bytes) {
 }
 
 /** @param {number} seconds */
-export function durationText(seconds) {
+function durationText(seconds) {
     if (seconds < 9.95) return `${Number(Math.max(0, seconds).toFixed(1))} s`;
     const whole = Math.round(seconds);
     if (whole < 60) return `${whole} s`;
@@ -84,8 +84,8 @@ export const waitedText = (job) => spanText(job.created_at, job.started_at ?? jo
 /** @param {Job} job */
 export const tookText = (job) => (job.started_at ? spanText(job.started_at, job.finished_at) : "");
 
-/** @param {Job} job */
-export const titleOf = (job) => job.label || `Job ${job.id.slice(0, 8)}`;
+/** A run of edits keeps its title. @param {Job} job */
+export const titleOf = (job) => job.label || `Job ${job.series.slice(0, 8)}`;
 
 /** @param {Job} job */
 export function statusOf({ state, stage, progress, eta_seconds }) {

@@ -229,6 +229,49 @@ export async function anEditThatDoesNotTakeSaysWhyUntilItIsUndone(visit) {
     assert.deepEqual(await problems(page), []);
 }
 
+export async function aFaultOfAnOlderEditIsNoFault(visit) {
+    const { page, server } = visit;
+    await edit(visit, litYard());
+    const title = await page.textContent("#title");
+    await page.selectOption("#lamp-list", "Lamp");
+    const release = await holdBack(page, "**/v1/jobs/**");
+    const [posted] = await Promise.all([page.waitForResponse("**/v1/jobs"), type(page, "x", "0.25")]);
+    await server.call(`v1/jobs/${(await server.ended(await posted.json())).id}`, "DELETE"); // as an operator may
+    await type(page, "x", "0.75");
+    assert.deepEqual((await rebaked(visit, release)).edits, [{ node: "Lamp", translation: [0.75, 2, 0] }]);
+    assert.equal(await page.textContent("#title"), title);
+}
+
+export async function editsOutlastALookAtTheQueue(visit) {
+    const { page, server } = visit;
+    const first = await edit(visit, litYard());
+    await page.selectOption("#lamp-list", "Lamp");
+    const replaced = await rebaked(visit, () => type(page, "z", "0.25"));
+    const release = await holdBack(page, "**/files/manifest.json");
+    await type(page, "z", "0.75");
+    await page.click("#to-queue");
+    release();
+    await until(async () => !(await server.jobs()).some(({ id }) => id === replaced.id));
+    await page.goBack();
+    await until(() => !["queue", replaced.id].includes(visit.jobId), "the address of the newer result");
+    await untilSeriesIs(server, first, { id: visit.jobId });
+    assert.equal(await page.inputValue("#lamp-z"), "0.75");
+    assert.ok(await page.isEnabled("#undo"));
+}
+
+export async function theListLeadsToALampThatIsOutOfView(visit) {
+    const { page } = visit;
+    const yard = plateOverFloor();
+    yard.light({ type: "point", intensity: 5 }, [30, 1, 0], undefined, { name: "Far" });
+    await edit(visit, yard);
+    await page.selectOption("#lamp-list", "Far");
+    const { x, y, width, height } = await page.locator("#view").boundingBox();
+    await page.waitForSelector("#handles [title=Far]");
+    const at = await handleAt(page, "#handles [title=Far]");
+    assert.ok(Math.hypot(at.x - x - width / 2, at.y - y - height / 2) < 2, "it is in the middle");
+    assert.ok(await page.isHidden("#remark"), "with no warning's mark, which would stay behind when it moves");
+}
+
 export async function aFingerSelectsAndDragsOnAPhone(visit) {
     const page = await visit.newPage({ hasTouch: true, isMobile: true, viewport: { width: 390, height: 844 } });
     await visit.show(plateOverFloor());
