@@ -165,11 +165,12 @@ export async function tappingTheArrowsGivesNoError(visit) {
         const note = () => (window.complained ||= notice.classList.contains("problem"));
         new MutationObserver(note).observe(notice, { attributes: true });
     });
-    const cancels = [];
     await page.route("**/cancel", async (route) => {
-        cancels.push(await server.ended({ id: route.request().url().split("/").at(-2) }));
+        await server.ended({ id: route.request().url().split("/").at(-2) });
         await route.fallback();
     });
+    let posts = 0;
+    page.on("request", (request) => (posts += request.url().endsWith("/v1/jobs")));
     const releaseEvents = await holdBack(page, "**/events");
 
     const start = await handleAt(page);
@@ -177,7 +178,7 @@ export async function tappingTheArrowsGivesNoError(visit) {
         await page.focus("#handles button");
         await page.keyboard.press("ArrowRight");
         await page.keyboard.press("ArrowRight");
-        await until(() => cancels.length > 0);
+        await until(() => posts === 2, "a second job, though the first had ended before its cancel");
         releaseEvents();
         for (const key of ["ArrowRight", "ArrowUp", "ArrowUp", "ArrowDown"]) await page.keyboard.press(key);
     });
