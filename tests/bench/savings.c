@@ -120,10 +120,10 @@ int main(void)
     static const method methods[] = {
         {"a depth map per light", QUALITY_PREVIEW, {true, true}},
         {"beams alone", QUALITY_EXACT, {true, true}},
-        {"masks", QUALITY_STANDARD, {true, true}},
-        {"masks, simplified casters", QUALITY_STANDARD, {.no_outlines = true}},
-        {"masks, outlines", QUALITY_STANDARD, {.no_levels = true}},
-        {"masks, both", QUALITY_STANDARD, {false, false}},
+        {"shadow maps", QUALITY_STANDARD, {true, true}},
+        {"shadow maps, simplified casters", QUALITY_STANDARD, {.no_outlines = true}},
+        {"shadow maps, outlines", QUALITY_STANDARD, {.no_levels = true}},
+        {"shadow maps, both", QUALITY_STANDARD, {false, false}},
     };
     for (int convex = 0; convex < 2; convex++) {
         bytes glb = furnished_room(convex);

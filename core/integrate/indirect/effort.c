@@ -1,10 +1,11 @@
 #include "core/integrate/indirect/effort.h"
 
 #define FEW_CLUSTERS 24576
+#define FEW_POINTS 2048
 
 /* In a scene of few clusters each is a large part of the picture, and finer work costs little. It goes in
- * steps, so that a few clusters more seldom change a ray. */
-indirect_effort indirect_effort_for(effort_level level, double clusters)
+ * steps, so that a few clusters more seldom change a ray. Likewise for points, which nothing smooths. */
+indirect_effort indirect_effort_for(effort_level level, double clusters, double points)
 {
     static const struct {
         indirect_effort usual;
@@ -19,5 +20,6 @@ indirect_effort indirect_effort_for(effort_level level, double clusters)
     e.transport_rays *= spare;
     e.gather.noise /= sqrt(spare), e.gather.detail /= sqrt(spare), e.gather.usual_rays *= spare;
     e.gather.most_surfels /= sqrt(spare);
+    e.point_rays *= (uint32_t)clampd(FEW_POINTS / maxd(points, 1), 1, levels[level].most_spare);
     return e;
 }

@@ -13,4 +13,4 @@ typedef struct {
 } indirect_effort;
 
 /* For a scene with so many coarse clusters. */
-indirect_effort indirect_effort_for(effort_level level, double clusters);
+indirect_effort indirect_effort_for(effort_level level, double clusters, double points);

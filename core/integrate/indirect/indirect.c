@@ -73,7 +73,8 @@ static status place_surfels(const indirect_job *job, indirect_basis *b, error *e
 static status make_room(gathering *g, error *err)
 {
     size_t count = g->basis->surfels.surfels.count;
-    g->effort = indirect_effort_for(g->job.effort, (double)g->basis->coarse.clusters.count);
+    g->effort = indirect_effort_for(g->job.effort, (double)g->basis->coarse.clusters.count,
+                                    (double)g->job.point_count);
     bool ok = (g->reflectors = allocate(reflector, count * g->job.group_count)) != NULL;
     for (uint32_t k = 0; ok && k < quantities_of(&g->job); k++)
         ok = (g->lights[k].lux = allocate(vec3, count)) != NULL;

@@ -168,7 +168,7 @@ status gather_trial(const indirect_job *job, const lighting *direct, double (*cl
                                    EMISSIVE_DETAIL * job->patches->atlas->texel_size, &t.emitters);
     double building = clock() - mark;
     walk_patches(&t, 0);
-    t.effort = indirect_effort_for(job->effort, t.clusters);
+    t.effort = indirect_effort_for(job->effort, t.clusters, (double)job->point_count);
     if (!t.failed && t.texels > 0) walk_patches(&t, t.texels / SAMPLED_TEXELS);
     *out = cost_of(&t);
     out->cpu_seconds += building;
