@@ -26,7 +26,7 @@ bool beam_cache_open(cache *c, direct_pass *d, beam_cache *out);
 void beam_cache_free(beam_cache *v); /* Accepts a zeroed one. */
 
 /* Of all that decides what a beam adds to the film, but for the objects and the atlas. */
-cache_key beam_cache_name(const beam_cache *v, size_t beam);
+cache_key beam_cache_name(const beam_cache *v, size_t number);
 void key_add_rounding(cache_key *key, const ray_tree *rays); /* what decides how its rays round */
 
 /* As trace_beam, which it calls unless the cache has the trace. Also gives a hash of all that decides, beside

@@ -30,9 +30,9 @@ typedef struct {
 
     /* These are not settings, and change no byte. */
     int threads; /* 1 unless given */
+    bool keeps_nothing;
     const char *isa;
     cache *cache;
-    bool keeps_nothing;
 } probe_options;
 
 #define DEFAULTS ((probe_options){0})
