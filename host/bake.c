@@ -19,8 +19,8 @@ struct host_baker {
     named_files named;
 };
 
-/* Each bake frees and allocates the same large blocks, and taking them anew from the kernel costs a tenth of
- * a rebake. */
+/* Each bake frees and allocates the same large blocks, and taking them anew from the kernel costs about a
+ * twentieth of a rebake. */
 static void keep_freed_memory(void)
 {
     mallopt(M_MMAP_MAX, 0);
@@ -65,11 +65,8 @@ void host_close(host_baker *h)
 static bool are_same_files(const named_files *a, const named_files *b)
 {
     bool are_same = a->count == b->count;
-    for (size_t i = 0; are_same && i < a->count; i++) {
-        const bytes *first = &a->items[i].content, *second = &b->items[i].content;
-        are_same = first->count == second->count &&
-                   (first->count == 0 || memcmp(first->items, second->items, first->count) == 0);
-    }
+    for (size_t i = 0; are_same && i < a->count; i++)
+        are_same = strcmp(a->items[i].sha256.hex, b->items[i].sha256.hex) == 0;
     return are_same;
 }
 
@@ -168,7 +165,7 @@ status host_bake(host_baker *h, const json_t *edits, const char *folder, const h
     status st = read_files(h, edits, err);
     if (st == STATUS_OK) st = baker_bake(h->baker, &sink, err);
     close_cache(h);
-    return st == STATUS_OK ? folder_sync(folder, err) : st;
+    return st;
 }
 
 status host_inspect(host_baker *h, const json_t *edits, json_t **out, error *err)

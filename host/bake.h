@@ -40,7 +40,8 @@ status host_open(const host_job *job, host_baker **out, error *err);
 void host_close(host_baker *h); /* Accepts NULL. */
 
 /* Bakes the files as they are now, with edits that may be NULL, into a folder that exists. $BEAMBAKE_ISA
- * forces a code path. After a failure the folder may hold some of the files. */
+ * forces a code path. After a failure the folder may hold some of the files. Each file is synced, and the
+ * folder that names them is the caller's to sync. */
 status host_bake(host_baker *h, const json_t *edits, const char *folder, const host_observer *observer,
                  error *err);
 status host_inspect(host_baker *h, const json_t *edits, json_t **out, error *err); /* as baker_inspect */

@@ -43,7 +43,7 @@ static status read_scene(const bake_request *asked, const gltf_source *source, c
     scene_scale_emission(&l->scene, asked->settings.emission_scale);
     l->scene.bounce_scale = asked->settings.bounce_scale;
     TRY(light_images_read(l->doc, &l->scene, &l->unread_cookies, err));
-    return key_as_read(l->doc, &l->scene, &l->objects) ? STATUS_OK : FAIL_MEMORY(err);
+    return asked->keeps_nothing || key_as_read(l->doc, &l->scene, &l->objects) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 static scene with_lights_of(scene s, const scene *other)
@@ -57,7 +57,7 @@ static scene with_lights_of(scene s, const scene *other)
 static status take_objects(baker *b, loaded_scene *next, error *err)
 {
     loaded_scene *old = &b->loaded;
-    if (!old->doc || !key_equals(old->objects, next->objects)) {
+    if (b->request.keeps_nothing || !old->doc || !key_equals(old->objects, next->objects)) {
         TRY(gltf_read_images(next->doc, &next->scene, b->request.settings.bounces > 0, b->request.threads,
                              &next->unread_images, err));
         baker_drop_objects(b);

@@ -21,7 +21,7 @@ typedef struct {
     json_t *rules; /* the `objects` setting, or NULL */
     gltf *doc;
     scene scene;
-    cache_key objects; /* of all in the scene but its lights */
+    cache_key objects; /* of all in the scene but its lights; unset if the baker keeps nothing */
     gltf_faults unread_images, unread_cookies;
 } loaded_scene;
 

@@ -71,6 +71,7 @@ status child_start(child_pool *p, const child_task *task, const child_observer *
                    error *err);
 int child_pid(const child *c);
 int64_t child_memory_bytes(const child *c); /* as of a moment ago */
+uint64_t child_stall_ms(const child *c);    /* for how long its bake has used no CPU, likewise */
 
 /* Has it use so many of its threads, from the end of the short tasks that they are in. It starts with all. */
 void child_use_threads(child *c, int threads);

@@ -24,6 +24,7 @@ static uint64_t now_ms(const child *c) { return uv_now(c->pool->loop); }
 
 int child_pid(const child *c) { return c->process.pid; }
 int64_t child_memory_bytes(const child *c) { return c->bake.is_decided ? 0 : c->usage.held_bytes; }
+uint64_t child_stall_ms(const child *c) { return now_ms(c) - c->bake.active_ms; }
 
 /* It overwrites memory. Should that fail, a bake is still right, and one that does not stop is killed. */
 static void configure(const child *c, size_t offset, const void *value, size_t size)
@@ -98,7 +99,7 @@ static status check_time(const child *c, error *err)
     const child_bake *b = &c->bake;
     if (b->cancelled_ms && now_ms(c) - b->cancelled_ms > STOPPING_MS) return *err = stopped, STATUS_INTERNAL;
     if (now_ms(c) - b->started_ms > (uint64_t)c->limits.time_ms) return fail_on_time(c, err);
-    if (now_ms(c) - b->active_ms <= (uint64_t)c->limits.hang_ms) return STATUS_OK;
+    if (child_stall_ms(c) <= (uint64_t)c->limits.hang_ms) return STATUS_OK;
     return FAIL(err, STATUS_INTERNAL, "the bake hung: it did nothing for %s (--hang-time)",
                 duration_text(c->limits.hang_ms).text);
 }

@@ -1,7 +1,6 @@
 #include "server/worker/baking.h"
 
 #include "host/member.h"
-#include "host/process_usage.h"
 #include "server/log.h"
 
 /* The child's reports */
@@ -87,7 +86,6 @@ static status start_child(baking *b, const bakery *place, const json_t *task, er
                        .expects_edits = json_is_true(json_object_get(task, "expects_edits"))};
     child_observer observer = {b, on_confined, on_progress, on_warning, on_file, on_tiles, on_end};
     TRY(child_start(place->children, &work, &observer, &b->child, err));
-    b->active_ms = uv_now(place->loop);
     log_info("bake started", log_text("job", member_text(task, "job")),
              log_number("pid", child_pid(b->child)), log_text("assignment", b->assignment.hex));
     return STATUS_OK;
@@ -116,14 +114,7 @@ void baking_free(baking *b)
 
 /* While it runs */
 
-uint64_t baking_measure_stall_ms(baking *b, uint64_t now_ms)
-{
-    if (!b->child) return 0;
-    uint64_t cpu_ns = process_usage_of(child_pid(b->child)).cpu_ns;
-    if (cpu_ns != b->cpu_ns) b->cpu_ns = cpu_ns, b->active_ms = now_ms;
-    return now_ms - b->active_ms;
-}
-
+uint64_t baking_stall_ms(const baking *b) { return b->child ? child_stall_ms(b->child) : 0; }
 int64_t baking_memory_bytes(const baking *b) { return b->child ? child_memory_bytes(b->child) : 0; }
 
 void baking_use_threads(baking *b, int threads)

@@ -25,8 +25,6 @@ typedef struct {
     json_t *tiles;            /* the "light" and "base" of each */
     bool has_ended;
     attempt_ending ending;
-
-    uint64_t cpu_ns, active_ms;
 } baking;
 
 /* Bakes a task whose uploads are on the shelf. If it cannot start, it has ended. */
@@ -37,6 +35,6 @@ void baking_start(baking *b, const bakery *place, const json_t *task);
 void baking_stop(baking *b, attempt_ending ending);
 void baking_free(baking *b); /* once it has no child */
 
-uint64_t baking_measure_stall_ms(baking *b, uint64_t now_ms); /* for how long its child has used no CPU */
+uint64_t baking_stall_ms(const baking *b); /* for how long its child has used no CPU */
 int64_t baking_memory_bytes(const baking *b);
 void baking_use_threads(baking *b, int threads);

@@ -117,7 +117,7 @@ static json_t *describe(void *context)
     json_t *held = json_object();
     for (size_t i = 0; i < w->errands.count; i++) {
         errand *e = w->errands.items[i];
-        json_int_t stalled_ms = (json_int_t)baking_measure_stall_ms(&e->baking, uv_now(&w->loop));
+        json_int_t stalled_ms = (json_int_t)baking_stall_ms(&e->baking);
         if (!e->is_dropped) json_object_set_new(held, e->baking.assignment.hex, json_integer(stalled_ms));
     }
     return json_pack("{ss ss si sI sb sb sO* so}", "name", w->name, "build", bake_build_id(), "threads",

@@ -4,12 +4,10 @@
 The scenes are not part of this project: without them, nothing is measured.
 """
 
-import argparse
 import filecmp
 import json
 import re
 import subprocess
-import sys
 import tempfile
 import time
 import urllib.request
@@ -18,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
 
-from rebake import Json, nodes_of, nudge, read_glb, spread
+from rebake import Json, nodes_of, nudge, read_glb, read_options, spread
 from speed import Row
 
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -148,16 +146,8 @@ def measure(build: Path, scenes: Path, part: str) -> Iterator[Row]:
 
 
 def main() -> None:
-    parts = ["bleach", "dungeon", "memory"]
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts, help="one part of it")
-    parser.add_argument("--build", type=Path, default=Path("build"), help="has beambake and beambaked")
-    parser.add_argument("--shared", type=Path, default=Path("../shared"), help="has scenes/")
-    options = parser.parse_args()
-    if not (options.shared / "scenes").is_dir():
-        print(f"There is no {options.shared}, so there are no scenes to edit.", file=sys.stderr)
-        return
-    for part in [options.only] if options.only else parts:
+    options = read_options(__doc__, ["bleach", "dungeon", "memory"])
+    for part in options.parts:
         for row in measure(options.build, options.shared / "scenes", part):
             print(f"{row.measure:32} {row.scene:22} {row.value:9.3f}", flush=True)
 

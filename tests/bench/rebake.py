@@ -86,22 +86,29 @@ def move_things(bench: Bench, scene: Path, kind: str) -> Iterator[Row]:
     yield Row("cache, MB", scene.stem, cache_bytes / 1e6)
 
 
+def read_options(description: str | None, parts: list[str]) -> argparse.Namespace:
+    """Gives `build`, `shared` and the chosen `parts`, of which there are none if the scenes are missing."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", choices=parts, help="one part of it")
+    parser.add_argument("--build", type=Path, default=Path("build"), help="has beambake and beambaked")
+    parser.add_argument("--shared", type=Path, default=Path("../shared"), help="has scenes/")
+    options = parser.parse_args()
+    options.parts = [options.only] if options.only else parts
+    if not (options.shared / "scenes").is_dir():
+        print(f"There is no {options.shared}, so there are no scenes to rebake.", file=sys.stderr)
+        options.parts = []
+    return options
+
+
 def main() -> None:
     parts: dict[str, Callable[[Bench], Iterator[Row]]] = {
         "level": lambda bench: move_things(bench, bench.shared / "scenes" / "levels" / "bleach.glb", "light"),
         "prop": lambda bench: move_things(bench, bench.rooms(6, []), "vase"),
     }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts, help="one part of it")
-    parser.add_argument("--build", type=Path, default=Path("build"), help="has beambake and beambaked")
-    parser.add_argument("--shared", type=Path, default=Path("../shared"), help="has scenes/")
-    options = parser.parse_args()
-    if not (options.shared / "scenes").is_dir():
-        print(f"There is no {options.shared}, so there are no scenes to rebake.", file=sys.stderr)
-        return
+    options = read_options(__doc__, list(parts))
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.build / "beambake", options.shared, Path(scratch))
-        for part in [options.only] if options.only else parts:
+        for part in options.parts:
             for row in parts[part](bench):
                 print(f"{row.measure:40} {row.scene:26} {row.value:9.2f}", flush=True)
 

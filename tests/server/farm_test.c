@@ -146,13 +146,18 @@ static double seconds_at(const json_t *job, const char *moment)
     return (double)timegm(&parts) + strtod(fraction, NULL);
 }
 
+static short_text scene_of(api *a, const char *job)
+{
+    return format_text("%s", text_member(api_call(a, 200, job, NULL), "scene"));
+}
+
 static void an_edit_waits_two_seconds_for_the_worker_at_its_scene(void **state)
 {
     test_farm *f = *state;
     api *a = f->api;
     test_farm_start_worker(f, 0, NULL);
     short_text held = test_farm_hold_job(f, 0, NULL);
-    short_text scene_id = format_text("%s", text_member(api_call(a, 200, held.text, NULL), "scene"));
+    short_text scene_id = scene_of(a, held.text);
     test_farm_start_worker(f, 1, NULL);
     short_text edit =
         api_submit(a, scene_id.text, ", \"edits\": [{\"node\": 1, \"translation\": [1, 2, 0]}]");
@@ -219,7 +224,7 @@ static void duplicates_share_a_bake_and_the_last_cancel_stops_it(void **state)
     api *a = f->api;
     test_farm_start_worker(f, 0, NULL);
     short_text first = test_farm_hold_job(f, 0, NULL);
-    short_text scene_id = format_text("%s", text_member(api_call(a, 200, first.text, NULL), "scene"));
+    short_text scene_id = scene_of(a, first.text);
     short_text second = api_submit(a, scene_id.text, "");
     cancel(a, first.text);
     api_await_text(a, "/v1/workers", strrchr(second.text, '/') + 1);
