@@ -23,8 +23,7 @@ struct scheduler {
     run_list runs;
     retention retention;
     uv_timer_t advance;
-    uv_work_t sync;
-    bool stopping, held_up, is_syncing, needs_sync;
+    bool stopping, held_up;
 };
 
 void scheduler_watch(scheduler *s, job_watch *watch)
@@ -59,39 +58,12 @@ static void advance_soon(scheduler *s)
 
 static void on_farm_changed(void *context) { advance_soon(context); }
 
-/* The ends of jobs reach the disk from the pool, many at a time. One that does not costs another bake. */
-static void sync_on_pool(uv_work_t *work)
-{
-    error err;
-    if (store_sync(((scheduler *)work->data)->env.writer.store, &err) != STATUS_OK)
-        log_error("jobs may run again after a power cut", log_text("error", err.message));
-}
-
-static void sync_soon(scheduler *s);
-
-static void on_synced(uv_work_t *work, int cancelled)
-{
-    (void)cancelled;
-    scheduler *s = work->data;
-    s->is_syncing = false;
-    if (s->needs_sync) sync_soon(s);
-}
-
-static void sync_soon(scheduler *s)
-{
-    s->needs_sync = s->is_syncing;
-    if (s->is_syncing) return;
-    s->is_syncing = true;
-    uv_queue_work(s->env.loop, &s->sync, sync_on_pool, on_synced);
-}
-
 /* If the store cannot be told now, the next advance tries again, or the next server requeues the jobs. */
 static void on_run_ended(void *context)
 {
     scheduler *s = context;
     error ignored;
     run_list_reap(&s->runs, &ignored);
-    sync_soon(s);
     retention_note_change(&s->retention, 0);
     advance_soon(s);
 }
@@ -225,7 +197,7 @@ status scheduler_start(uv_loop_t *loop, store *jobs, const data_folder *folder, 
         log_info("bakes share", log_number("threads", rules->threads),
                  log_number("memory_mb", (double)rules->bake.memory_mb));
     uv_timer_init(loop, &s->advance);
-    s->advance.data = s->sync.data = s;
+    s->advance.data = s;
     retention_start(&s->retention, loop, &s->env.writer, &s->env.rules);
     advance_soon(s);
     return STATUS_OK;

@@ -165,11 +165,11 @@ ssize_t exchange_read_stream(void *exchange, uint64_t position, char *out, size_
     if (x->asleep) return 0;
     if (should_drop(x)) return MHD_CONTENT_READER_END_WITH_ERROR;
     if (x->sent == x->produced.count && x->stream_state == STREAM_OPEN) {
-        if (x->stream->blocks) {
+        if (x->stream->blocks)
             offload(x, produce, x);
-            return 0;
-        }
-        produce(x);
+        else
+            produce(x);
+        if (x->work) return 0;
     }
     if (x->stream_state == STREAM_BROKEN) return MHD_CONTENT_READER_END_WITH_ERROR;
 

@@ -66,7 +66,7 @@ void http_set_alarm(http_exchange *x, uint64_t delay_ms);
 bool http_alarm_rang(const http_exchange *x);
 bool http_is_stopping(const http_exchange *x); /* if so, it may sleep no more */
 
-/* Runs work(state) on the thread pool. Only then does `receive` get more, or is `answer` called again. */
+/* Runs work(state) on the thread pool. Only then is `receive`, `answer` or `produce` called again. */
 void http_offload(http_exchange *x, void (*work)(void *state));
 
 /* The reply: one to an exchange. */

@@ -25,7 +25,7 @@ typedef struct {
  * Jobs come in bursts, so it is for the caller to sync the store, off the loop. */
 status job_writer_admit(job_writer *w, job_record *j, const job_record *duplicate, error *err);
 
-/* A cancel survives a power cut. Other states need not, since the job would run again. May be repeated. */
+/* A cancel is durable at once, and any other end after store_sync. May be repeated. */
 status job_writer_set_state(job_writer *w, job_list jobs, job_state state, error *err);
 
 /* Records a bake's report in all the jobs that share it. `eta_seconds` is negative if unknown. */

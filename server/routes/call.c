@@ -58,10 +58,28 @@ void call_refuse_unknown_scene(call *c, const char *id)
     http_refuse(c->http, HTTP_NOT_FOUND, "there is no scene \"%s\"; POST /v1/scenes uploads one", id);
 }
 
+static void sync_on_pool(void *state)
+{
+    call *c = state;
+    c->sync.outcome = store_sync(c->service->store, &c->sync.cause);
+}
+
+void call_sync_store(call *c) { http_offload(c->http, sync_on_pool); }
+
+bool call_sync_end(call *c)
+{
+    bool must_wait = !c->sync.covers_end && !store_is_synced(c->service->store);
+    c->sync.covers_end = true;
+    if (must_wait) call_sync_store(c);
+    return must_wait;
+}
+
+bool call_await_sync(call *c) { return !call_sync_end(c) && call_check(c, c->sync.outcome, &c->sync.cause); }
+
 static bool check_known(call *c, job_state state)
 {
     if (state == JOB_UNKNOWN) call_refuse_unknown_job(c, c->job_id.hex);
-    return state != JOB_UNKNOWN;
+    return state != JOB_UNKNOWN && (job_is_pending(state) || call_await_sync(c));
 }
 
 bool call_find_job(call *c, job_state *state)

@@ -36,9 +36,11 @@ typedef struct {
 
     job_request request;
     job_record job;
+    bytes listing;
     struct {
         status outcome;
         error cause;
+        bool covers_end; /* it was begun after this call had seen that a job has ended */
     } sync;
     job_watch watch;
     bool owns_job; /* no one else knows of it, so it is cancelled if the client leaves */
@@ -49,9 +51,15 @@ typedef struct {
 /* call.c. Whichever of these returns false has replied. */
 bool call_check(call *c, status st, const error *err);
 bool call_read_query(call *c, parameter_fn *read, void *context);
+
+/* So have these, or else a job has ended and the call is answered again once the store is synced. */
 bool call_find_job(call *c, job_state *state);
-bool call_load_job(call *c);  /* into c->job */
-void call_watch_job(call *c); /* wakes the exchange whenever the job changes */
+bool call_load_job(call *c); /* into c->job */
+bool call_await_sync(call *c);
+
+void call_sync_store(call *c); /* on the pool, into c->sync */
+bool call_sync_end(call *c);   /* the same, once and if it is needed; true if the call must wait for that */
+void call_watch_job(call *c);  /* wakes the exchange whenever the job changes */
 
 /* These return false without a reply: if the body has grown too long, or the data folder has no such file. */
 bool call_keep_body(call *c, span part, size_t most_bytes);

@@ -31,10 +31,12 @@ static status write_event(void *context, const job_event *event, error *err)
 static status write_news(call *c, bytes *out, bool *ended, error *err)
 {
     store *jobs = c->service->store;
-    TRY(store_events(jobs, &c->job_id, c->last_event, write_event, &(event_writer){c, out}, err));
-    if (out->count > 0) return STATUS_OK;
     job_state state;
     TRY(store_state(jobs, &c->job_id, &state, err));
+    if (!job_is_pending(state) && call_sync_end(c)) return STATUS_OK;
+    if (c->sync.outcome != STATUS_OK) return FAIL(err, c->sync.outcome, "%s", c->sync.cause.message);
+    TRY(store_events(jobs, &c->job_id, c->last_event, write_event, &(event_writer){c, out}, err));
+    if (out->count > 0) return STATUS_OK;
     *ended = !job_is_pending(state);
     return !*ended && http_alarm_rang(c->http) ? encode_text(out, ": heartbeat\n\n", err) : STATUS_OK;
 }

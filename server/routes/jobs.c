@@ -50,12 +50,6 @@ static bool check_uploads(call *c)
     return call_check(c, st, &err);
 }
 
-static void sync_on_pool(void *state)
-{
-    call *c = state;
-    c->sync.outcome = store_sync(c->service->store, &c->sync.cause);
-}
-
 bool jobs_submit(call *c)
 {
     error err;
@@ -70,7 +64,7 @@ bool jobs_submit(call *c)
     c->job_id = c->job.id;
     if (st == STATUS_OK) {
         access_log_change(c);
-        http_offload(c->http, sync_on_pool);
+        call_sync_store(c);
     }
     if (st == STATUS_OK || !store_found_disk_full(c->service->store)) return call_check(c, st, &err);
     http_refuse(c->http, HTTP_INSUFFICIENT_STORAGE, "%s", err.message);
@@ -172,14 +166,21 @@ static status write_list(store *jobs, list_query query, bytes *out, error *err)
     return encode_text(out, "}}", err);
 }
 
-void jobs_list(call *c)
+static bool make_listing(call *c)
 {
     list_query query = {.limit = LIST_DEFAULT, .cursor = INT64_MAX};
-    if (!call_read_query(c, read_list_query, &query)) return;
+    if (!call_read_query(c, read_list_query, &query)) return false;
     if (c->key && c->key->access == ACCESS_OWN) query.filter.owner = c->key->name;
     error err;
-    bytes text = {0};
-    reply_with_text(c, HTTP_OK, &text, write_list(c->service->store, query, &text, &err), &err);
+    return call_check(c, write_list(c->service->store, query, &c->listing, &err), &err);
+}
+
+/* The list is made before the sync, since more jobs may end during it. */
+void jobs_list(call *c)
+{
+    error err;
+    if ((c->listing.count > 0 || make_listing(c)) && call_await_sync(c))
+        reply_with_text(c, HTTP_OK, &c->listing, STATUS_OK, &err);
 }
 
 static status read_wait(void *seconds, const char *name, const char *value, error *err)

@@ -181,6 +181,7 @@ static void on_close(void *state)
     json_decref(c->request.edits);
     job_free(&c->job);
     array_free(&c->body);
+    array_free(&c->listing);
     free(c);
 }
 

@@ -123,7 +123,8 @@ void scenes_delete(call *c)
     if (use.pending_jobs > 0) {
         http_refuse(c->http, HTTP_CONFLICT, "queued or running jobs need this scene: %" PRId64 " of them",
                     use.pending_jobs);
-    } else if (call_check(c, folder_remove_scene(c->service->folder, &c->scene_id, &err), &err)) {
+    } else if (call_check(c, store_sync(c->service->store, &err), &err) &&
+               call_check(c, folder_remove_scene(c->service->folder, &c->scene_id, &err), &err)) {
         scheduler_note_uploads(c->service->scheduler, -info.size);
         http_reply_empty(c->http, HTTP_NO_CONTENT);
     }

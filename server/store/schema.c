@@ -121,6 +121,7 @@ static status prepare(store *s, const char *file, error *err)
     int64_t format, newest = COUNT_OF(migrations);
     if (sqlite3_open(file, &s->db) != SQLITE_OK) return sql_fail(s, err);
     s->log = sqlite3_filename_wal(sqlite3_db_filename(s->db, "main"));
+    s->committed = 1; /* a server that was killed may have left some */
     TRY(sql_number(s, "PRAGMA user_version", WITH_NOTHING, &format, err));
     if (format < 0 || format > newest) {
         leave_log_alone(s);

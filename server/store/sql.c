@@ -72,7 +72,7 @@ const char *sql_text(sqlite3_stmt *row, int column)
 
 status store_begin(store *s, bool durable, error *err)
 {
-    s->disk_full = false;
+    s->disk_full = s->must_sync = false;
     return sql_script(s, durable ? "PRAGMA synchronous = FULL; BEGIN" : "PRAGMA synchronous = NORMAL; BEGIN",
                       err);
 }
@@ -80,21 +80,29 @@ status store_begin(store *s, bool durable, error *err)
 status store_end(store *s, status st, error *err)
 {
     if (st == STATUS_OK) st = sql_script(s, "COMMIT", err);
-    if (st == STATUS_OK) return st;
+    if (st == STATUS_OK) {
+        s->committed += s->must_sync;
+        return st;
+    }
     sqlite3_exec(s->db, "ROLLBACK", NULL, NULL, NULL);
     /* A log that has been emptied is written again from its start, and so needs no more room. */
     if (s->disk_full) sqlite3_wal_checkpoint_v2(s->db, NULL, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
     return st;
 }
 
+bool store_is_synced(const store *s) { return s->synced == s->committed; }
+
 /* A commit is in the log, or a checkpoint has synced it into the database. SQLite holds no lock on the log
  * that closing it would release. */
-status store_sync(const store *s, error *err)
+status store_sync(store *s, error *err)
 {
+    if (store_is_synced(s)) return STATUS_OK;
+    uint64_t committed = s->committed;
     int fd = open(s->log, O_RDONLY | O_CLOEXEC);
     status st = fd >= 0 && fdatasync(fd) == 0
                     ? STATUS_OK
                     : FAIL(err, STATUS_INTERNAL, "cannot sync the job store: %s", strerror(errno));
     if (fd >= 0) close(fd);
+    if (st == STATUS_OK) s->synced = committed;
     return st;
 }

@@ -3,11 +3,16 @@
 #include "server/store/store.h"
 
 #include <sqlite3.h>
+#include <stdatomic.h>
 
 struct store {
     sqlite3 *db;
     const char *log; /* the path of its write-ahead log */
     bool disk_full;  /* at the last failure */
+    bool must_sync;  /* the open transaction adds a job or ends one */
+
+    /* How many such transactions there have been, and how many of those are known to be durable. */
+    atomic_uint_least64_t committed, synced;
 };
 
 typedef struct {

@@ -60,6 +60,7 @@ static status write_event(store *s, const job_record *j, event_type type, const 
 {
     int64_t last;
     TRY(store_last_event(s, &j->id, &last, err));
+    s->must_sync |= last == 0 || !job_is_pending(j->state);
     /* Warnings come in bursts, so the document catches up with them at the next event of another type. */
     if (type != EVENT_WARNING) TRY(save_job(s, j, type, err));
     if (last == 0) TRY(save_named_uploads(s, j, err));

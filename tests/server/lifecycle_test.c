@@ -1,4 +1,5 @@
 /* Starting, stopping and starting again. */
+#include "core/base/text.h"
 #include "tests/support/api.h"
 #include "tests/support/test.h"
 
@@ -108,24 +109,41 @@ static void expect_next_call(char **trace, const char *call, const char *detail)
     fail_msg("no %s with %s where it should be", call, detail);
 }
 
+static process trace_syncs(api *a)
+{
+    short_text pid = format_text("%d", a->server.process.pid);
+    process strace =
+        process_start(ARGS("strace", "-fy", "-s4096", "-e", "/sync$|^rename|^send|^unlink", "-p", pid.text));
+    char *greeting = process_await(&strace, strace.err, "attach");
+    bool attached = strstr(greeting, "attached");
+    free(greeting);
+    if (!attached) {
+        outcome refused = process_finish(&strace);
+        outcome_free(&refused);
+        skip(); /* this user may not trace */
+    }
+    return strace;
+}
+
+static void expect_calls(process *strace, const char *const calls[][2], size_t count)
+{
+    kill(strace->pid, SIGTERM);
+    outcome traced = process_finish(strace);
+    char *trace = traced.err;
+    for (size_t i = 0; i < count; i++) expect_next_call(&trace, calls[i][0], calls[i][1]);
+    outcome_free(&traced);
+}
+
 /* A power cut takes whatever has not been synced, which a kill does not. */
 static void nothing_is_acknowledged_before_it_is_synced(void **state)
 {
     api *a = *state;
-    short_text pid = format_text("%d", a->server.process.pid);
-    process strace = process_start(ARGS("strace", "-fy", "-e", "/sync$|^rename|^send", "-p", pid.text));
-    char *greeting = process_await(&strace, strace.err, "attach");
-    bool attached = strstr(greeting, "attached");
-    free(greeting);
-    if (attached) {
-        short_text scene_id = api_upload(a, model_floor_and_lamp(), "scene.glb");
-        api_hold_scene(a, scene_id.text);
-        short_text job = api_submit(a, scene_id.text, "");
-        api_release_scene(a, scene_id.text, true);
-        api_await(a, job.text, "done");
-    }
-    kill(strace.pid, SIGTERM);
-    outcome traced = process_finish(&strace);
+    process strace = trace_syncs(a);
+    short_text scene_id = api_upload(a, model_floor_and_lamp(), "scene.glb");
+    api_hold_scene(a, scene_id.text);
+    short_text job = api_submit(a, scene_id.text, "");
+    api_release_scene(a, scene_id.text, true);
+    api_await(a, job.text, "done");
 
     static const char *const calls[][2] = {
         {"sync(", "/uploads/body-"}, {"rename", "/scenes/"},  {"sync(", "/scenes>"},
@@ -133,11 +151,53 @@ static void nothing_is_acknowledged_before_it_is_synced(void **state)
         {"sync(", ".exr.part>"},     {"rename", ".exr.part"}, {"rename", "report.json"},
         {"sync(", "/results/"},      {"sync(", "-wal>"},      {"send", "HTTP/1.1 200"},
     };
-    char *trace = traced.err;
-    for (size_t i = 0; attached && i < COUNT_OF(calls); i++)
-        expect_next_call(&trace, calls[i][0], calls[i][1]);
-    outcome_free(&traced);
-    if (!attached) skip(); /* this user may not trace */
+    expect_calls(&strace, calls, COUNT_OF(calls));
+}
+
+typedef struct {
+    const char *method, *path; /* the job's own path comes first, unless this begins with /v1/ */
+    int code;
+    const char *call, *detail; /* what must not come before the sync */
+    bool waits;                /* it is asked while the job runs */
+} question;
+
+static void expect_sync_before(api *a, const char *scene_id, const question *q)
+{
+    api_hold_scene(a, scene_id);
+    short_text job = api_submit_anew(a, scene_id, "");
+    short_text path = format_text("%s%s", text_starts_with(q->path, "/v1/") ? "" : job.text, q->path);
+    process strace = trace_syncs(a), curl;
+    if (q->waits) {
+        curl = api_begin(a, path.text, ARGS("-X", q->method));
+        api_await_text(a, "/metrics", "beambake_http_waiting 1");
+    }
+    api_release_scene(a, scene_id, true);
+    short_text logged = format_text("job=%s state=done", strrchr(job.text, '/') + 1);
+    free(process_await(&a->server.process, a->server.process.err, logged.text));
+    if (!q->waits) curl = api_begin(a, path.text, ARGS("-X", q->method));
+    api_end(a, &curl, q->code);
+    const char *const calls[][2] = {{"sync(", "/results/"}, {"sync(", "-wal>"}, {q->call, q->detail}};
+    expect_calls(&strace, calls, COUNT_OF(calls));
+}
+
+/* Or a power cut would put the job back in the queue, perhaps without its scene. */
+static void a_jobs_end_is_synced_before_anything_follows_from_it(void **state)
+{
+    api *a = *state;
+    short_text scene_id = api_upload(a, model_floor_and_lamp(), "scene.glb");
+    short_text upload = format_text("/v1/scenes/%s", scene_id.text);
+    const char *done = "\\\"state\\\":\\\"done"; /* as strace quotes it */
+    const question questions[] = {
+        {"GET", "", 200, "send", done, false},
+        {"GET", "?wait=100", 200, "send", done, true},
+        {"GET", "/events", 200, "send", done, false},
+        {"GET", "/events", 200, "send", done, true},
+        {"GET", "/result.tar.gz", 200, "send", "HTTP/1.1 200", false},
+        {"POST", "/cancel", 409, "send", "ended as done", false},
+        {"GET", "/v1/jobs", 200, "send", done, false},
+        {"DELETE", upload.text, 204, "unlink", "/scenes/", false},
+    };
+    for (size_t i = 0; i < COUNT_OF(questions); i++) expect_sync_before(a, scene_id.text, &questions[i]);
 }
 
 static void a_stop_answers_a_one_call_bake_with_its_job(void **state)
@@ -178,6 +238,7 @@ int main(void)
         API_TEST(jobs_survive_a_stop),
         API_TEST(jobs_survive_a_kill_and_the_bake_does_not),
         API_TEST(nothing_is_acknowledged_before_it_is_synced),
+        API_TEST(a_jobs_end_is_synced_before_anything_follows_from_it),
         API_TEST(a_stop_answers_a_one_call_bake_with_its_job),
         API_TEST(a_stalled_upload_does_not_hold_up_a_stop),
     };
