@@ -259,12 +259,21 @@ static bool parse_order(const char *text, farm_order *out)
     return false;
 }
 
+/* A request to a consumer that has gone is not refused: it times out, as when there is no order. */
+static natsStatus find_consumer(const struct broker_link *link)
+{
+    jsConsumerInfo *info = NULL;
+    natsStatus code = natsSubscription_GetConsumerInfo(&info, link->orders, NULL, NULL);
+    jsConsumerInfo_Destroy(info);
+    return code;
+}
+
 status broker_receive(broker *b, int64_t wait_ms, farm_order *out, bool *found, error *err)
 {
     *found = false;
     natsMsgList list = {0};
     natsStatus code = natsSubscription_Fetch(&list, b->link->orders, 1, wait_ms, NULL);
-    if (code == NATS_TIMEOUT) return STATUS_OK;
+    if (code == NATS_TIMEOUT && (code = find_consumer(b->link)) == NATS_OK) return STATUS_OK;
     status st = check(code, "take a job from NATS", err);
     if (st == STATUS_OK) {
         *found = parse_order(natsMsg_GetData(list.Msgs[0]), out);

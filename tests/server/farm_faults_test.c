@@ -166,6 +166,14 @@ static void the_queue_may_be_deleted_or_changed(void **state)
     assert_true(ask_nats(f, "DELETE", NULL, "\"success\":true"));
     api_await(f->api, test_farm_submit(f, ROUGH, "").text, "done");
 
+    /* NATS tells only a worker that is asking for an order just then, and a request lasts a second. */
+    kill(f->workers[0].pid, SIGSTOP);
+    usleep(1200 * 1000);
+    bool is_deleted = ask_nats(f, "DELETE", NULL, "\"success\":true");
+    kill(f->workers[0].pid, SIGCONT);
+    assert_true(is_deleted);
+    api_await(f->api, test_farm_submit(f, ROUGH ", \"padding\": 3", "").text, "done");
+
     assert_true(ask_nats(f, "UPDATE", "\"subjects\": [\"beambake.>\"], \"retention\": \"workqueue\"",
                          "\"max_age\":0,"));
     test_farm_start_server(f, SHORT_LEASE);
