@@ -1,10 +1,12 @@
 """The button, the panels' properties, and what they leave behind."""
+import json
 from typing import Any
 
 import bmesh
 import bpy
 import kit
 from beambake import glb, settings, shaders, viewport
+from beambake.bake import is_strict
 from bpy.types import Collection
 
 
@@ -135,15 +137,19 @@ class Button(kit.SceneTest):
         self.floor.beambake_cast_shadow = "auto"
         self.assertEqual(list(self.floor.keys()), ["bake_texel_scale"])
 
-        (self.folder / "more é.json").write_text('{"padding": 3, "bounces": 5}')
+        kit.world((1, 1, 1), 0.1)
+        more = {"padding": 3, "bounces": 5, "sky": [1, 2, 3], "scale": 2}
+        (self.folder / "more é.json").write_text(json.dumps(more))
         chosen = self.scene.beambake
         chosen.output, chosen.file, chosen.bounces = "//out/là bas/", "//more é.json", 1
-        chosen.quality, chosen.layers, chosen.formats = "exact", {"ao"}, {"png"}
+        chosen.quality, chosen.layers, chosen.formats = "preview", {"ao"}, {"png"}
+        chosen.indirect_quality, chosen.page_size = "medium", 2048
+        self.assertIn("--page-size=2048", settings.flags(self.scene))
         self.result = self.folder / "out/là bas"
         self.bake()
         manifest = self.manifest()
-        wanted = {"quality": "exact", "texel_size": 0.1, "bounces": 1, "padding": 3, "layers": ["ao"],
-                  "formats": ["exr", "png"]}
+        wanted = more | {"quality": "preview", "texel_size": 0.1, "bounces": 1, "layers": ["ao"],
+                         "formats": ["exr", "png"], "indirect_quality": "medium"}
         self.assertEqual({key: manifest["settings"][key] for key in wanted}, wanted)
         self.assertEqual(manifest["groups"], ["", "soirée \"1\""])
         self.assertEqual([light["mode"] for light in manifest["live_lights"]], ["shadowmask"])
@@ -159,8 +165,12 @@ class Button(kit.SceneTest):
         shaders.feed(tree.nodes["Diffuse BSDF"].inputs[0], shaders.add(tree, "TexNoise"))
         self.floor.data.materials[0] = paint
         self.floor.data.color_attributes.new("Mask", "BYTE_COLOR", "CORNER")
+        bare = kit.box("Bare", (3, 0, 0), 0.5)
+        bare.data.materials.clear()
+        colors = bare.data.color_attributes
+        colors.active_color = colors.new("Mask", "BYTE_COLOR", "CORNER")
         library = str(self.folder / "pièces.blend")
-        bpy.data.libraries.write(library, {collection("Asset", self.floor, self.lamp)})
+        bpy.data.libraries.write(library, {collection("Asset", self.floor, bare, self.lamp)})
         bpy.ops.wm.read_homefile(use_empty=True)
         self.save()
         bpy.context.scene.beambake.texel_size = 0.1
@@ -174,7 +184,8 @@ class Button(kit.SceneTest):
                          ["rect"])
         self.assertEqual(document["materials"][0]["pbrMetallicRoughness"]["baseColorFactor"],
                          [0.25, 0.5, 0.75, 1])
-        self.assertNotIn("COLOR_0", document["meshes"][0]["primitives"][0]["attributes"])
+        self.assertEqual(["COLOR_0" in mesh["primitives"][0]["attributes"] for mesh in document["meshes"]],
+                         [False, False])
         bpy.ops.beambake.hide()
         self.assertEqual([library.filepath for library in bpy.data.libraries], ["//pièces.blend"])
 
@@ -191,7 +202,15 @@ class Button(kit.SceneTest):
         self.assertEqual([obj.name for obj in bpy.context.selected_objects], [name])
         self.assertEqual(bpy.context.object.name, name)
 
-        self.lamp.data.spread, self.scene.beambake.strict = 4, True
+        (self.folder / "strict.json").write_text('{"strict": true}', encoding="utf-16")
+        self.scene.beambake.file = "//strict.json"
+        bake = kit.finish(kit.press_bake())
+        self.assertEqual((bake.status, bake.stage), (5, "export"))
+        named = ["--settings", str(self.folder / "strict.json")]
+        self.assertEqual([is_strict(flags) for flags in (named, ["--no-strict", *named], named[:1])],
+                         [True, False, False])
+
+        self.lamp.data.spread, self.scene.beambake.strict, self.scene.beambake.file = 4, True, ""
         bake = kit.finish(kit.press_bake())
         self.assertEqual((bake.status, [warning.objects for warning in bake.warnings]), (5, [(name,)]))
 

@@ -1,5 +1,6 @@
 """A bake while it runs, here and on a server."""
 import json
+import shutil
 import subprocess
 
 import bpy
@@ -40,6 +41,26 @@ class Running(kit.SceneTest):
         self.scene = bpy.context.scene
         self.cancel_a_long_bake()
         self.assertFalse(self.result.exists())
+
+    def test_a_bake_has_succeeded_once_its_result_is_in_place(self) -> None:
+        def process_at(stage: str) -> subprocess.Popen[bytes]:
+            bake = kit.press_bake()
+            kit.run_timer(until=lambda: bake.stage == stage)
+            assert bake._process
+            return bake._process
+
+        def expect(*warnings: str) -> None:
+            assert session.bake
+            bake = kit.finish(session.bake)
+            self.assertEqual((bake.status, bake.error, bake.view), (0, "", None))
+            self.assertEqual(tuple(warning.message.split(":")[0] for warning in bake.warnings), warnings)
+            shutil.rmtree(self.result)
+
+        process_at("start").wait()
+        bpy.ops.beambake.cancel()
+        expect()
+        process_at("view").kill()
+        expect("The result is baked, but cannot be shown")
 
     def test_a_server_bakes_the_same_and_its_job_is_cancelled(self) -> None:
         def job_states() -> list[str]:

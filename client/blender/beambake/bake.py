@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -46,8 +47,21 @@ class BakeWarning:
 class Request:
     program: str
     result: Path
-    flags: list[str]  # for the command; they win over those that the scene's world and units give
+    flags: list[str]  # for the command; they, and files that they name, win over the world and the units
     wants_view: bool
+
+
+def is_strict(flags: list[str]) -> bool:
+    """As the command takes them: flags win over files, and of either the last wins."""
+    in_files, in_flags = False, None
+    for flag, following in zip(flags, [*flags[1:], ""]):
+        name, is_joined, value = flag.partition("=")
+        if flag in ("--strict", "--no-strict"):
+            in_flags = flag == "--strict"
+        elif name == "--settings":
+            with suppress(OSError, ValueError, KeyError, TypeError):  # The command names a file's fault.
+                in_files = json.loads(Path(value if is_joined else following).read_bytes())["strict"] is True
+    return in_files if in_flags is None else in_flags
 
 
 class Bake:
@@ -111,15 +125,24 @@ class Bake:
         exported = json.loads((self._folder / "export.json").read_bytes())
         self._owners = exported["owners"]
         self._add_warnings(exported["warnings"])
-        if self.warnings and "--strict" in self.request.flags:
+        if self.warnings and is_strict(self.request.flags):
             raise Failure("the export has warnings, and the bake is strict", STRICT)
 
         yield from self._bake([program, "bake", str(self._folder / "scene.glb"),
-                               f"--output={self.request.result}", *exported["flags"], *self.request.flags])
+                               f"--output={self.request.result}",
+                               f"--settings={self._folder / 'settings.json'}", *self.request.flags])
         if self.request.wants_view:
-            self.stage, self.fraction = "view", 1.0
+            yield from self._make_view()
+
+    def _make_view(self) -> Iterator[None]:
+        """The result is in place by now, so the bake has succeeded whatever becomes of this."""
+        self.stage, self.fraction = "view", 1.0
+        try:
             yield from self._work("view", [], INTERNAL)
             self.view = self._folder / "lit.blend"
+        except (Failure, OSError) as error:
+            if not self._is_cancelled:
+                self.warnings.append(BakeWarning(f"The result is baked, but cannot be shown: {error}"))
 
     def _write_copy(self, scene: Scene, view_layer: ViewLayer) -> Path:
         for obj in view_layer.objects:
@@ -136,12 +159,15 @@ class Bake:
         return path
 
     def _wait_for(self, command: list[str]) -> Iterator[None]:
-        """Its output goes to files, which unlike pipes can neither fill up nor block."""
+        """Its output goes to files, which unlike pipes can neither fill up nor block. If it succeeds in spite
+        of a cancel, that counts, since the command has then replaced the result."""
+        if self._is_cancelled:
+            raise Failure("cancelled", CANCELLED)
         with (self._folder / "stdout").open("wb") as out, (self._folder / "stderr").open("wb") as err:
             self._process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=out, stderr=err)
         while self._process.poll() is None:
             yield
-        if self._is_cancelled:
+        if self._is_cancelled and self._exit_status() != 0:
             raise Failure("cancelled", CANCELLED)
 
     def _exit_status(self) -> int:

@@ -3,6 +3,7 @@
 The exporter places the lamps, and their lights are then written anew. To tell which node is which, each
 object is given its number in a custom property, which the exporter copies into the node's extras.
 """
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -108,7 +109,7 @@ def take_lamps(objects: list[Object], scene: Scene) -> dict[Object, lamps.Lamp]:
 
 
 def export(scene: Scene, view_layer: ViewLayer, folder: Path) -> Json:
-    """Writes scene.glb. Returns the baker's `flags` for the world and the units, the `warnings` about what is
+    """Writes scene.glb, and settings.json for the world and the units. Returns the `warnings` about what is
     lost, and as `owners` the name of the object to select for each node."""
     bpy.context.window.scene, bpy.context.window.view_layer = scene, view_layer
     scene.pop("beambake", None)  # The settings would go into the extras.
@@ -146,6 +147,8 @@ def export(scene: Scene, view_layer: ViewLayer, folder: Path) -> Json:
         for message in tell_losses(obj, lamp_of.get(obj), loss_of):
             warnings.setdefault(message, placed.number)
     glb.write(path, document, rest)
+    settings = {"scale": float(f"{metres_per_unit:.7g}"), **sky.settings(scene.world, folder)}
+    (folder / "settings.json").write_text(json.dumps(settings))
 
-    return {"flags": [f"--scale={metres_per_unit:.7g}", *sky.flags(scene.world, folder)], "owners": owners,
+    return {"owners": owners,
             "warnings": [{"message": message, "node": node} for message, node in warnings.items()]}

@@ -18,7 +18,7 @@ def remove_unread_colors(document: Json) -> None:
     """Blender 3.4 exports every colour attribute, masks too, and glTF multiplies the albedo by the first."""
     reading = {material.name for material in bpy.data.materials if reads_vertex_colors(material)}
     for primitive in (p for mesh in document.get("meshes", []) for p in mesh["primitives"]):
-        if "material" in primitive and document["materials"][primitive["material"]]["name"] not in reading:
+        if "material" not in primitive or document["materials"][primitive["material"]]["name"] not in reading:
             primitive["attributes"] = {name: accessor for name, accessor in primitive["attributes"].items()
                                        if not name.startswith("COLOR_")}
 

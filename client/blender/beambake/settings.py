@@ -17,7 +17,7 @@ def choices(*words: str) -> list[tuple[str, str, str]]:
     return [(word, word.capitalize(), "") for word in words]
 
 
-# Each has the name of the baker's setting, and its default.
+# Each has the name of the baker's setting, and its default. Where a preview has another, it is automatic.
 BAKER_SETTINGS = {
     "quality": props.EnumProperty(
         name="Quality", items=choices("preview", "standard", "exact"), default="standard",
@@ -26,12 +26,14 @@ BAKER_SETTINGS = {
         name="Texel Size", min=0, max=1000, soft_max=1, step=1, precision=3,
         description="Metres along a texel's side. At 0 the size is chosen to fill one page"),
     "page_size": props.IntProperty(
-        name="Page Size", min=16, max=16384, default=2048, description="A page's largest side, in texels"),
+        name="Page Size", min=0, max=16384,
+        description="A page's largest side, from 16 texels. At 0 it is 2048, or 1024 in a preview that "
+                    "chooses its texel size"),
     "bounces": props.IntProperty(
         name="Bounces", min=0, max=16, default=2, description="How many times light is reflected"),
     "indirect_quality": props.EnumProperty(
-        name="Indirect Quality", items=choices("low", "medium", "high"), default="medium",
-        description="The effort spent on bounces, sky and glow"),
+        name="Indirect Quality", items=choices("low", "medium", "high", "auto"), default="auto",
+        description="The effort spent on bounces, sky and glow. Auto is medium, or low in a preview"),
     "probes": props.EnumProperty(
         name="Probes", items=choices("none", "auto"), description="Light probes, for things that move"),
     "layers": props.EnumProperty(

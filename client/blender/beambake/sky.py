@@ -7,6 +7,7 @@ import numpy as np
 from bpy.types import Node, NodeSocket, World
 
 from . import shaders, studio
+from .glb import Json
 
 PANORAMA_WIDTH = 1024
 PANORAMA_SAMPLES = 2
@@ -19,8 +20,8 @@ SIGNATURES = {b"#?": ".hdr", b"v/": ".exr"}
 LINEAR_SPACES = ("Linear", "Linear Rec.709", "Non-Color", "Raw")
 
 
-def uniform(color: list[float]) -> list[str]:
-    return ["--sky=" + ",".join(str(max(c, 0)) for c in color)]
+def uniform(color: list[float]) -> Json:
+    return {"sky": [max(c, 0) for c in color]}
 
 
 def is_direction(socket: NodeSocket) -> bool:
@@ -43,8 +44,8 @@ def turn_degrees(vector: NodeSocket) -> float | None:
     return math.remainder(math.degrees(z if node.vector_type == "TEXTURE" else -z), 360)
 
 
-def image_as_it_is(background: Node, folder: Path) -> list[str] | None:
-    """The flags for a Background that shows one HDR image, or None for any other tree."""
+def image_as_it_is(background: Node, folder: Path) -> Json | None:
+    """The settings for a Background that shows one HDR image, or None for any other tree."""
     if background.type != "BACKGROUND" or background.mute or shaders.link_into(background.inputs[1]):
         return None
     texture = shaders.source(background.inputs[0])
@@ -61,8 +62,8 @@ def image_as_it_is(background: Node, folder: Path) -> list[str] | None:
         return None
     path = folder / ("sky" + SIGNATURES[content[:2]])
     path.write_bytes(content)
-    return [f"--sky-image={path}", f"--sky-rotation={degrees}",
-            f"--sky-intensity={max(background.inputs[1].default_value, 0)}"]
+    return {"sky_image": path.name, "sky_rotation": degrees,
+            "sky_intensity": max(background.inputs[1].default_value, 0)}
 
 
 def show_what_lights(world: World) -> None:
@@ -75,7 +76,7 @@ def show_what_lights(world: World) -> None:
     world.cycles_visibility.camera = True
 
 
-def panorama(world: World, folder: Path) -> list[str]:
+def panorama(world: World, folder: Path) -> Json:
     width, height = PANORAMA_WIDTH, PANORAMA_WIDTH // 2
     scene = studio.create(width, height)
     scene.world = world
@@ -97,19 +98,19 @@ def panorama(world: World, folder: Path) -> list[str]:
             redone = studio.render(scene, SUN_SAMPLES)
             pixels = np.where(redone[..., :3].any(axis=2, keepdims=True), redone, pixels)
     studio.save(pixels, folder / "sky.exr")
-    return [f"--sky-image={folder / 'sky.exr'}"]
+    return {"sky_image": "sky.exr"}
 
 
-def flags(world: World, folder: Path) -> list[str]:
-    """The baker's flags for a world. Any image that they name is written into the folder."""
+def settings(world: World, folder: Path) -> Json:
+    """The baker's settings for a world, for a file in the folder. Any image that they name goes there too."""
     if not world:
-        return []
+        return {}
     if not (world.use_nodes and world.node_tree):
         return uniform(list(world.color))
     socket = shaders.surface(world.node_tree)
     node = socket and shaders.source(socket)
     if not node or not world.cycles_visibility.diffuse:
-        return []
+        return {}
     if shaders.is_plain(node, "BACKGROUND"):
         return uniform([c * node.inputs[1].default_value for c in node.inputs[0].default_value[:3]])
     for used in shaders.upstream(socket):
