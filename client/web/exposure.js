@@ -33,7 +33,7 @@ const MOST_SHOWN_CHANGE = 4;
 // Paint darker than usual gets more exposure, though not so much that it looks like any other.
 const USUAL_ALBEDO = 0.5;
 const DARKEST_ALBEDO = 0.04;
-const ALBEDO_MADE_UP = 0.8; // in stops
+const ALBEDO_MADE_UP = 0.8; // the share of the stops by which it is darker
 
 export class Exposure {
     /** The lux that the camera met where it last went, with every group at full strength. */

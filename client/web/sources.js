@@ -94,7 +94,7 @@ async function fromHandle(handle, folder = "") {
 }
 
 /** Call it during the event, after which the transfer is empty. @param {DataTransfer} transfer @returns {Selection} */
-export function dropped(transfer) {
+function dropped(transfer) {
     const items = [...transfer.items].filter(({ kind }) => kind === "file");
     const held = items.map((item) => ({ entry: item.webkitGetAsEntry(), file: item.getAsFile() }));
     const list = () => held.map(({ entry, file }) => (entry ? fromEntry(entry) : file ? [fromFile(file)] : []));

@@ -73,7 +73,7 @@ export class View {
     #hover;
     /** @type {(() => void)[]} */
     #frameHooks = [];
-    /** @type {((bake: Bake, isNew: boolean) => void)[]} */
+    /** @type {((bake: Bake) => void)[]} */
     #bakeHooks = [];
 
     /** @param {Studio} studio @param {Exhibit} exhibit @param {Sky} sky @param {AbortSignal} left */
@@ -92,8 +92,6 @@ export class View {
         this.camera = this.#eye.camera;
         /** The diagonal of what there is to see, in the scene's units. @readonly */
         this.span = this.#eye.span;
-        /** @readonly */
-        this.canvas = stage.canvas;
         /** @readonly */
         this.renderer = renderer;
         /** For an editor: lies exactly over the canvas, and lets the pointer through. @readonly */
@@ -126,7 +124,7 @@ export class View {
         this.#frameHooks.push(hook);
     }
 
-    /** @param {(bake: Bake, isNew: boolean) => void} hook Runs when a rebake is in place. A new one has new objects. */
+    /** @param {(bake: Bake) => void} hook Runs when a rebake is in place. Another `bake` has new objects. */
     onBake(hook) {
         this.#bakeHooks.push(hook);
     }
@@ -156,7 +154,7 @@ export class View {
         }
         if (this.#left.aborted) return;
         offerChoices(this.#studio.stage, this.bake);
-        for (const hook of this.#bakeHooks) hook(this.bake, this.#exhibit !== before);
+        for (const hook of this.#bakeHooks) hook(this.bake);
         this.lightChanged();
     }
 
@@ -172,11 +170,6 @@ export class View {
     /** Orbits a point from close by, and marks nothing. @param {Vector3} point */
     lookAt(point) {
         this.#eye.closeOn(point, 0);
-    }
-
-    /** The surface under a pointer: its `point` and `normal` in the world, and its `mesh`. @param {Pointer} pointer */
-    pointAt(pointer) {
-        return this.#eye.pointAt(pointer);
     }
 
     /** A place in the open in the middle of the view, short of the nearest surface. */
@@ -215,7 +208,7 @@ export class View {
 
     /** @param {Pointer} pointer */
     #meshAt(pointer) {
-        return this.#atlas ? this.#atlas.meshAt(pointer) : this.pointAt(pointer)?.mesh;
+        return this.#atlas ? this.#atlas.meshAt(pointer) : this.#eye.pointAt(pointer)?.mesh;
     }
 
     /** Makes everything as the controls say. */
