@@ -9,6 +9,7 @@ import { AbstractMesh } from "@babylonjs/core/Meshes/abstractMesh.js";
 import "@babylonjs/loaders/glTF/2.0/index.js";
 import { bind } from "./babylon-plugin.js";
 import { Level, onceEach } from "./level.js";
+import { leaveOneLightEach } from "./scene.js";
 import { MeshLight } from "./shading.js";
 
 /**
@@ -51,12 +52,12 @@ export async function loadBake(place, scene, options) {
     const level = await Level.load(place, options);
     const { container, nodes } = await loadScene(level, scene);
     const root = container.meshes[0];
-    const lightsOf = (/** @type {number} */ node) =>
-        container.lights.filter(({ parent }) => parent && parent === nodes[node]._babylonTransformNode);
-    level.nodes.forEach(({ isHidden }, node) => isHidden && lightsOf(node).forEach((light) => light.setEnabled(false)));
-    const mixed = level.mixedLights.flatMap((entry) =>
-        lightsOf(entry.node).map((light) => ({ ...entry, light, full: light.diffuse.clone() })),
-    );
+    const lights = lightsByNode(container, nodes);
+    for (const [node, light] of lights) if (level.nodes[node]?.isHidden) light.setEnabled(false);
+    const mixed = level.mixedLights.flatMap((entry) => {
+        const light = lights.get(entry.node);
+        return light ? { ...entry, light, full: light.diffuse.clone() } : [];
+    });
 
     const toLevel = new Matrix();
     const follow = () => {
@@ -130,12 +131,25 @@ async function loadScene(level, scene) {
     const onParsed = (/** @type {{json: object}} */ { json }) =>
         ({ nodes } = /** @type {{nodes: LoadedNode[]}} */ (json));
     const pluginOptions = { gltf: { createInstances: false, onParsed } };
+    leaveOneLightEach(level.glb.json);
     const container = await LoadAssetContainerAsync(level.glb.toBytes(), scene, {
         pluginExtension: ".glb",
         pluginOptions,
     });
     container.addAllToScene();
     return { container, nodes };
+}
+
+/**
+ * An area light is not its node's child: Babylon.js puts a node of its own between them.
+ * @param {AssetContainer} container @param {LoadedNode[]} nodes
+ */
+function lightsByNode({ lights }, nodes) {
+    /** @type {Map<Node | undefined, number>} */
+    const numbers = new Map(nodes.map((node, number) => [node._babylonTransformNode, number]));
+    /** @type {(part: Node | null) => number} */
+    const ownerOf = (part) => (part ? (numbers.get(part) ?? ownerOf(part.parent)) : -1);
+    return new Map(lights.map((light) => [ownerOf(light), light]));
 }
 
 /** In the world. The bounds of a skin do not follow its bones. @param {AbstractMesh} mesh */

@@ -1,4 +1,5 @@
 // Changes a result's glTF into one that Babylon.js and PlayCanvas load alike, and with no decoder.
+import { AREA, DEFAULT_NITS, IES, LIGHT_EXTENSIONS, PUNCTUAL } from "../web/lightmaps-result.js";
 
 /**
  * @import { Glb, Json } from "../web/lightmaps-glb.js"
@@ -17,7 +18,6 @@
 
 const INSTANCING = "EXT_mesh_gpu_instancing";
 const BASIS = "KHR_texture_basisu";
-const LIGHTS = ["KHR_lights_punctual", "EXT_lights_area", "EXT_lights_ies"];
 
 /**
  * Leaves the baked scene alone in the file, without its baked lights or coarser levels of MSFT_lod.
@@ -29,7 +29,8 @@ export function prepareScene(glb, manifest) {
     json.scene = 0;
     declareExtensions(json);
     glb.dropExtension("MSFT_lod");
-    for (const { node } of manifest.lights) for (const name of LIGHTS) delete json.nodes[node].extensions?.[name];
+    for (const { node } of manifest.lights)
+        for (const name of LIGHT_EXTENSIONS) delete json.nodes[node].extensions?.[name];
 
     /** @type {NodeFacts[]} */
     const facts = json.nodes.map(() => ({ group: "", isHidden: false, paint: [1, 1, 1], surfaces: [], roles: [] }));
@@ -89,6 +90,20 @@ function expandInstances(glb, number, facts) {
     delete node.mesh;
     delete node.weights;
     return first;
+}
+
+/**
+ * Babylon.js makes every light that a node links to, and has other defaults for an area light. Its IES light is a spot
+ * that ignores the profile's candelas, so a stand-in is the better one.
+ * @param {Json} json
+ */
+export function leaveOneLightEach({ nodes, extensions: root }) {
+    for (const { extensions = {} } of nodes)
+        for (const name of [AREA, PUNCTUAL, IES].filter((each) => extensions[each]).slice(1)) delete extensions[name];
+    for (const light of root?.[AREA]?.lights ?? []) {
+        light.type ??= "rect";
+        light.intensity ??= DEFAULT_NITS;
+    }
 }
 
 /** Uses each KTX2 texture's fallback, and leaves out one that has none. @param {Glb} glb */

@@ -1,7 +1,8 @@
 // The lights of a result as the editor has them, and the edits that take one list of them to another.
 // A lamp is never changed in place, so an earlier list is all that an undo needs.
 import { Matrix4, Vector3 } from "three";
-import { matrixOf, PUNCTUAL } from "./lightmaps-live.js";
+import { differ, matrixOf } from "./lightmaps-live.js";
+import { AREA, DEFAULT_NITS, IES, LIGHT_EXTENSIONS } from "./lightmaps-result.js";
 
 /**
  * @import { Edit } from "./api.js"
@@ -21,21 +22,15 @@ import { matrixOf, PUNCTUAL } from "./lightmaps-live.js";
  * @property {number[]} color Linear.
  * @property {number} intensity
  * @property {number | null} size A radius, a sun's angle or an area light's size. Null leaves it to the settings.
+ * @property {number} stretch How many times its size an area light's longer side is, in the scene's units.
  * @property {number} cone A spot's outer angle, in radians.
  * @property {number} core The share of that angle which is at full strength.
  * @property {string} group
  */
 
-const IES = "EXT_lights_ies";
-const AREA = "EXT_lights_area";
-const EXTENSIONS = [IES, AREA, PUNCTUAL]; // a node's light is the first that it has
-const DEFAULT_NITS = 1000;
 const DEFAULT_CONE = Math.PI / 4;
 const WIDEST_CORE = 0.99; // an edit's inner angle must be under its outer one
 const UNNAMED = "Light"; // the node of an added light that has no name, by which an edit cannot call it
-
-/** @param {unknown} a @param {unknown} b */
-const differ = (a, b) => JSON.stringify(a) !== JSON.stringify(b);
 
 /** @param {{type: LampType}} lamp */
 export const isArea = ({ type }) => type === "rect" || type === "disk";
@@ -66,21 +61,24 @@ export function lampsOf(bake, edits) {
         const { name } = json.nodes[node];
         const isNamed = name && uses.get(name) === 1;
         const above = lineage(parents.get(node));
+        const ancestors = above.map((each) => ({ node: each, matrix: matrixOf(json.nodes[each]) }));
+        const matrix = matrixOf(json.nodes[node]);
+        const scale = parentMatrix({ ancestors }, []).multiply(matrix).getMaxScaleOnAxis();
         return {
             id: isNamed ? name : node,
             node,
             name: isNamed ? name : `${name || UNNAMED} (node ${node})`,
-            ancestors: above.map((each) => ({ node: each, matrix: matrixOf(json.nodes[each]) })),
-            translation: new Vector3().setFromMatrixPosition(matrixOf(json.nodes[node])).toArray(),
-            ...lightOf(json, node, above),
+            ancestors,
+            translation: new Vector3().setFromMatrixPosition(matrix).toArray(),
+            ...lightOf(json, node, above, scale),
         };
     });
 }
 
-/** @param {any} json @param {number} node @param {number[]} above */
-function lightOf(json, node, above) {
+/** @param {any} json @param {number} node @param {number[]} above @param {number} scale The node's, in the world. */
+function lightOf(json, node, above, scale) {
     const { extensions } = json.nodes[node];
-    const extension = EXTENSIONS.find((name) => extensions[name]) ?? "";
+    const extension = LIGHT_EXTENSIONS.find((name) => extensions[name]) ?? "";
     const link = extensions[extension];
     const definition = json.extensions[extension].lights[link.light];
     /** @type {LampType} */
@@ -95,6 +93,7 @@ function lightOf(json, node, above) {
         color,
         intensity: intensity ?? (extension === AREA ? DEFAULT_NITS : 1),
         size: extension === AREA ? (definition.size ?? 1) : extra(sizeKey({ type }), own),
+        stretch: scale * Math.max((type === "rect" && definition.rect?.aspect) || 1, 1),
         cone: outerConeAngle,
         core: innerConeAngle / outerConeAngle,
         group: extra("bake_group", [...above.map((each) => json.nodes[each]), ...own]) ?? "",
@@ -107,13 +106,13 @@ function lightOf(json, node, above) {
  * @param {number} intensity @param {number | null} size @returns {Lamp}
  */
 export function newLamp(name, type, translation, intensity, size) {
-    const look = { color: [1, 1, 1], cone: DEFAULT_CONE, core: 0.5, group: "" };
+    const look = { color: [1, 1, 1], stretch: 1, cone: DEFAULT_CONE, core: 0.5, group: "" };
     return { id: name, name, type, ancestors: [], translation, intensity, size, ...look };
 }
 
 /**
  * From the space of its translation to the world.
- * @param {Lamp} lamp @param {Lamp[]} lamps It may hang from one of them, which may have moved.
+ * @param {Pick<Lamp, "ancestors">} lamp @param {Lamp[]} lamps It may hang from one of them, which may have moved.
  */
 export function parentMatrix({ ancestors }, lamps) {
     return ancestors.reduce((world, { node, matrix }) => {

@@ -61,6 +61,11 @@ export class Layers {
         this.#common = shadowmask?.length ? [this.#shadowmask.shading] : [];
     }
 
+    /** One for each mixed light that three.js can draw, and so no stand-in beside the light that it stands for. */
+    get liveLights() {
+        return this.#live.map(({ light }) => light);
+    }
+
     /**
      * Loads what a result has that this lacks, and gives the function that puts it all in place.
      * @param {Result} result @param {SceneJson} json

@@ -1,18 +1,15 @@
 // The lights whose direct light is left to three.js: makes those that GLTFLoader lacks, and follows a rebake.
 import { Matrix4, Quaternion, RectAreaLight, SpotLight, Vector3 } from "three";
+import { AREA, DEFAULT_NITS, PUNCTUAL } from "./lightmaps-result.js";
 
 /**
  * @import { Light, Object3D } from "three"
  * @import { LightGroup } from "./lightmaps-groups.js"
  * @import { NodeEntry, SceneJson } from "./lightmaps.js"
  * @typedef {{type?: string, color?: number[], intensity?: number, range?: number, size?: number,
- *            rect?: {aspect?: number}, spot?: {innerConeAngle?: number, outerConeAngle?: number},
- *            extras?: {bake_group?: string}}} Definition
+ *            rect?: {aspect?: number}, spot?: {innerConeAngle?: number, outerConeAngle?: number}}} Definition
  */
 
-const AREA = "EXT_lights_area";
-export const PUNCTUAL = "KHR_lights_punctual";
-const DEFAULT_NITS = 1000;
 const SQUARE_OF_DISC = Math.sqrt(Math.PI) / 2; // the side that gives the area of a disc of diameter 1
 
 /** three.js leaves a node's scale out of a rectangle's size, and glTF does not. */
@@ -68,7 +65,7 @@ export function define(light, { type, color = [1, 1, 1], intensity, range = 0, s
 }
 
 /** @param {unknown} a @param {unknown} b */
-const differ = (a, b) => JSON.stringify(a) !== JSON.stringify(b);
+export const differ = (a, b) => JSON.stringify(a) !== JSON.stringify(b);
 
 /** @param {NodeEntry} node */
 const poseOf = ({ matrix, translation = [0, 0, 0], rotation = [0, 0, 0, 1], scale = [1, 1, 1] }) => {

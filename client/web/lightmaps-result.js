@@ -32,6 +32,14 @@ const MANIFEST_FORMAT = 1;
 export const LIGHTMAP = "KHR_lightmap";
 export const LIGHTING = "BEAMBAKE_lighting";
 
+export const IES = "EXT_lights_ies";
+export const AREA = "EXT_lights_area";
+export const PUNCTUAL = "KHR_lights_punctual";
+/** A node's light is the first of these that it has. The others stand in for it in engines that lack it. */
+export const LIGHT_EXTENSIONS = [IES, AREA, PUNCTUAL];
+/** Of an area light that states no intensity. */
+export const DEFAULT_NITS = 1000;
+
 /**
  * @param {string | URL} place A folder, or a file whose name ends in .glb.
  * @param {string} format Of a folder's images. @param {Meshopt} meshopt @returns {Promise<Result>}
@@ -60,7 +68,7 @@ export function findLayer({ images }, format, layer, group) {
 }
 
 /** @param {string} url */
-async function download(url) {
+export async function download(url) {
     const response = await fetch(url);
     if (!response.ok) throw new Error(`cannot load ${url}: status ${response.status}`);
     return new Uint8Array(await response.arrayBuffer());

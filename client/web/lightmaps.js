@@ -42,7 +42,7 @@ import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 /**
  * What this module reads of scene.glb's JSON.
  * @typedef {{mesh?: number, matrix?: number[], translation?: number[], rotation?: number[], scale?: number[],
- *            children?: number[], extras?: {bake_group?: string},
+ *            children?: number[],
  *            extensions?: Record<string, {ids?: number[], visible?: boolean, light?: number}>}} NodeEntry
  * @typedef {{count: number, bufferView: number, byteOffset?: number, min?: number[], max?: number[],
  *            extras?: {checksum?: number}}} AccessorEntry
@@ -212,7 +212,7 @@ export async function loadBake(place, { format = "exr", gltfLoader, renderer, sh
         lights,
         lightNodes,
         probes,
-        liveLights: lightsOf(live),
+        liveLights: layers?.liveLights ?? lightsOf(live),
         groups: layers?.groups ?? new Map(),
         mixedTexel: layers?.groups.size ? (...place) => layers.mixedTexel(...place) : undefined,
         dispose() {

@@ -1,7 +1,9 @@
 // three.js's stand-ins for the lights that were baked. They are made from the scene's JSON, since a rebake may have
 // changed, added or removed any of those that were loaded.
-import { DirectionalLight, Group, Matrix4, PointLight, SpotLight } from "three";
-import { define, definitionOf, matrixOf, PUNCTUAL } from "./lightmaps-live.js";
+import { DirectionalLight, Group, PointLight, SpotLight } from "three";
+import { lampsOf, parentMatrix } from "./lamps.js";
+import { define, definitionOf, matrixOf } from "./lightmaps-live.js";
+import { PUNCTUAL } from "./lightmaps-result.js";
 
 /** @import { Bake } from "./lightmaps.js" */
 
@@ -17,24 +19,18 @@ export class LiveLights extends Group {
         this.clear();
         if (!bake) return;
         const { json, manifest, groups } = bake;
-        const parents = new Map(
-            json.nodes.flatMap(({ children = [] }, node) => children.map((child) => [child, node])),
-        );
+        const lamps = new Map(lampsOf(bake, []).map((lamp) => [lamp.node, lamp]));
         for (const { node } of manifest.lights) {
             const definition = definitionOf(json, node, PUNCTUAL);
-            if (!definition) continue;
+            const lamp = lamps.get(node);
+            if (!definition || !lamp) continue;
             const light = new (
                 { spot: SpotLight, directional: DirectionalLight }[definition.type ?? ""] ?? PointLight
             )();
             define(light, definition);
-            const place = new Matrix4();
-            let group = json.nodes[node].extras?.bake_group ?? definition.extras?.bake_group;
-            for (let at = node; at >= 0; at = parents.get(at) ?? -1) {
-                place.premultiply(matrixOf(json.nodes[at]));
-                group ??= json.nodes[at].extras?.bake_group;
-            }
+            const place = parentMatrix(lamp, []).multiply(matrixOf(json.nodes[node]));
             place.decompose(light.position, light.quaternion, light.scale);
-            const tint = groups.get(group ?? "")?.tint;
+            const tint = groups.get(lamp.group)?.tint;
             if (tint) light.color.multiply(tint);
             if ("target" in light) light.add(light.target.translateZ(-1));
             this.add(light);

@@ -1,6 +1,7 @@
 // Turns one layer of a bake's pages into colours, for the atlas and for the scene's surfaces alike.
 import { DataTexture, HalfFloatType, LinearFilter, Vector4 } from "three";
 import { loadHalves } from "./lightmaps-formats.js";
+import { download } from "./lightmaps-result.js";
 
 /**
  * @import { Texture } from "three"
@@ -66,12 +67,13 @@ export class Paint {
     async choose({ layer, group, channel = 0 }, folder) {
         const request = ++this.#requests;
         const { manifest, pages } = this.#bake;
+        const read = (/** @type {string} */ file) => download(folder + file);
         const loads = manifest.pages.map(async ({ width, height, images }, page) => {
             if (layer === "irradiance") return pages[page];
             const image = images.find((it) => it.layer === layer && it.group === group && it.format === "exr");
             if (!image) return undefined;
             const known = this.#textures.get(image.sha256);
-            const halves = known ? null : await loadHalves({ manifest, format: "exr", read: reader(folder) }, image);
+            const halves = known ? null : await loadHalves({ manifest, format: "exr", read }, image);
             const texture = known ?? Object.assign(new DataTexture(halves, width, height), HALVES);
             return { ...image, texture };
         });
@@ -97,10 +99,3 @@ export class Paint {
 }
 
 const HALVES = { type: HalfFloatType, minFilter: LinearFilter, magFilter: LinearFilter };
-
-/** @param {string} folder */
-const reader = (folder) => async (/** @type {string} */ file) => {
-    const response = await fetch(folder + file);
-    if (!response.ok) throw new Error(`the server answered ${response.status}`);
-    return new Uint8Array(await response.arrayBuffer());
-};

@@ -210,6 +210,30 @@ async function untidyFloorsShow(game, engine, { manySets, glossy, hiding, basis 
     assertClose("  With a KTX2 texture", textured, engine === "three" ? red : floorOnPaper());
 }
 
+/** A panel with glTF's defaults, as a plate's shadow shows it, and a lamp of like strength that stands in for it. */
+function panelYard(mode) {
+    const yard = new Yard();
+    yard.box([0.6, 0.05, 0.6], [0, 1.6, 0]);
+    const panel = yard.light({ size: 0.25 }, [0.3, 3, 0], { bake_mode: mode, bake_group: "night" });
+    const standIn = yard.light(lamp(1000 * 0.25 ** 2), [0, 0, 0]);
+    yard.json.scenes[0].nodes.pop();
+    Object.assign(yard.json.nodes[panel].extensions, yard.json.nodes[standIn].extensions);
+    const hidden = yard.light({ type: "disk", size: 1, intensity: 100 }, [-1, 1, 1]);
+    yard.json.nodes[hidden].extensions.KHR_node_visibility = { visible: false };
+    return yard;
+}
+
+/** PlayCanvas has the stand-in, which is like the panel only straight under it. */
+async function mixedPanelsAreAsBaked(game, engine, { mixed, baked }) {
+    const views = [engine === "playcanvas" ? { x: 0.6, z: 0, half: 0.4 } : WHOLE];
+    const shoot = ({ folder }) => game("shoot", { url: folder, views, groups: { night: DUSK.night }, white: 2 });
+    const [found, wanted] = [await shoot(mixed), await shoot(baked)];
+    assertClose("  A shadowmask panel with a stand-in, from wholly baked", found.pictures[0], wanted.pictures[0]);
+    assert.equal(found.liveLights, 1);
+    const unlit = await shootFloor(game, { url: mixed.folder, groups: { night: { intensity: 0 } } });
+    assert.equal(sum(unlit), 0, "a hidden panel gives no light");
+}
+
 async function badInputIsNamed(game, { folder }) {
     const shoot = (options) => game("shoot", { views: [], white: 1, ...options });
     await assert.rejects(shoot({ url: folder, format: "ktx2" }), /no ktx2 pages: name ktx2 in the "formats" setting/);
@@ -254,6 +278,7 @@ await inStudio("in-studio.js", async (studio) => (images = await studio("images"
 const flags = ["--layers", "direction,ao", "--probes", "auto", "--detail-lighting", "vertex", "--texel-size", "0.08"];
 const crowded = withPruned(bake(crowdedYard(images.bumps), ...flags, "--formats", "exr,ktx2,glb"));
 const untidy = untidyFloors(images.white);
+const panels = { mixed: bake(panelYard("shadowmask")), baked: bake(panelYard("baked")) };
 
 let wanted;
 for (const engine of ENGINES) {
@@ -265,6 +290,7 @@ for (const engine of ENGINES) {
         await materialsAreShared(game, shared);
         await dividedInstancesShow(game, divided);
         await untidyFloorsShow(game, engine, untidy);
+        await mixedPanelsAreAsBaked(game, engine, panels);
         await badInputIsNamed(game, untidy.glossy);
     });
 }

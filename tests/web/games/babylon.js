@@ -3,6 +3,7 @@ import { Engine } from "@babylonjs/core/Engines/engine.js";
 import { ImportMeshAsync } from "@babylonjs/core/Loading/sceneLoader.js";
 import { PBRMaterial } from "@babylonjs/core/Materials/PBR/pbrMaterial.js";
 import { RawCubeTexture } from "@babylonjs/core/Materials/Textures/rawCubeTexture.js";
+import { RawTexture } from "@babylonjs/core/Materials/Textures/rawTexture.js";
 import { Quaternion, Vector3 } from "@babylonjs/core/Maths/math.vector.js";
 import { CreateSphere } from "@babylonjs/core/Meshes/Builders/sphereBuilder.js";
 import { Scene } from "@babylonjs/core/scene.js";
@@ -12,9 +13,16 @@ import { BALL_RADIUS, canvas, countMaterials, EYE_HEIGHT, readNits, setGroups, S
 const engine = new Engine(canvas, false, { useExactSrgbConversions: true });
 engine.setSize(SIDE, SIDE);
 
+/** In place of those that Babylon.js would fetch for area lights. Only highlights depend on them. */
+function giveAreaTables(scene) {
+    const table = (...texel) => RawTexture.CreateRGBATexture(new Uint8Array(texel), 1, 1, scene, false);
+    scene._ltcTextures = { LTC1: table(255, 0, 0, 255), LTC2: table(0, 0, 0, 0) };
+}
+
 /** A level that is turned is also in a right-handed scene. */
 export async function shoot({ url, format, isLive, groups, isTurned = false, hasSky, ball, views, white }) {
     const scene = Object.assign(new Scene(engine), { useRightHandedSystem: isTurned });
+    giveAreaTables(scene);
     scene.clearColor.set(0, 0, 0, 1);
     scene.imageProcessingConfiguration.exposure = 1 / white;
     const camera = Object.assign(new TargetCamera("eye", Vector3.Zero(), scene), { minZ: 0.01, maxZ: 10 });
@@ -49,5 +57,5 @@ export async function shoot({ url, format, isLive, groups, isTurned = false, has
     const materials = countMaterials(bake);
     bake?.dispose();
     scene.dispose();
-    return { pictures, lux, materials };
+    return { pictures, lux, materials, liveLights: bake?.liveLights.length };
 }

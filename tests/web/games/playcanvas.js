@@ -53,5 +53,5 @@ export async function shoot({ url, format, isLive, groups, isTurned, hasSky, bal
     const materials = countMaterials(bake);
     if (bake) bake.dispose();
     else root.destroy();
-    return { pictures, lux, materials };
+    return { pictures, lux, materials, liveLights: bake?.liveLights.length };
 }

@@ -37,5 +37,5 @@ export async function shoot({ url, isLive, groups, isTurned, hasSky, ball, views
         return readNits(white);
     });
     bake?.dispose();
-    return { pictures, lux, materials: countMaterials(bake) };
+    return { pictures, lux, materials: countMaterials(bake), liveLights: bake?.liveLights.length };
 }
