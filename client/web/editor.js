@@ -70,7 +70,7 @@ export class Editor {
             move: (place) => this.#move(place),
             release: () => this.#change({}, false),
         });
-        this.#form = new LampForm(this.#metres === 1 ? "m" : "units", (...change) => this.#change(...change));
+        this.#form = new LampForm(this.#metres, (...change) => this.#change(...change));
         this.#panel = new EditorPanel(view, this.#form.element, this.#actions(), left);
         view.overlay.prepend(this.#handles.element);
         addDimmers(view);
@@ -167,7 +167,7 @@ export class Editor {
         const relative = url.slice(url.lastIndexOf("v1/")); // as a proxy may add a prefix
         const body = await (await request(relative, { signal: stop })).arrayBuffer();
         if (stop.aborted || !this.#tiles.suit(base)) return false;
-        this.#tiles.paint(body, group);
+        this.#tiles.paint(body, base, group);
         return true;
     }
 

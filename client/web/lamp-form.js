@@ -12,14 +12,19 @@ import { isArea, newLamp } from "./lamps.js";
  * @property {(lamp: Lamp, length: string) => string} label With the unit.
  * @property {(lamp: Lamp) => boolean} [suits] If not every lamp has it.
  * @property {(lamp: Lamp) => string | number} value
- * @property {(text: string, lamp: Lamp) => Partial<Lamp> | string} read The change, or what is wrong with the text.
+ * @property {(text: string, lamp: Lamp, metres: number) => Partial<Lamp> | string} read
+ *     The change, or what is wrong with the text.
  */
 
 const DEGREES = 180 / Math.PI;
 const MOST_INTENSITY = 1e18;
-const MOST_LENGTH = 1e6;
-const MOST_SUN_DEGREES = 90;
 const MOST_GROUP_BYTES = 63;
+
+// As in core/scene/scene_light.h.
+const MOST_RADIUS_METRES = 100;
+const MOST_SIDE_METRES = 10000;
+const MOST_SUN_DEGREES = 90;
+
 const NUMBER = { type: "number", step: "any" };
 const STAND_IN = newLamp("", "point", [0, 0, 0], 0, null); // gives the labels while none is selected
 const INTENSITY_UNITS = { point: "cd", spot: "cd", directional: "lux", rect: "nits", disk: "nits", ies: "× profile" };
@@ -31,12 +36,21 @@ const tidy = (number) => Number(number.toPrecision(7));
 const isWithin = (text, least = -Infinity, most = Infinity) =>
     text !== "" && Number(text) >= least && Number(text) <= most;
 
+/** To four digits. @param {number} limit */
+function roundedDown(limit) {
+    const step = 10 ** (Math.floor(Math.log10(limit)) - 3);
+    return tidy(Math.floor(limit / step) * step);
+}
+
 /** @type {Field["read"]} */
-function readSize(text, lamp) {
+function readSize(text, lamp, metres) {
     const size = Number(text);
-    if (isArea(lamp)) return size > 0 && size <= MOST_LENGTH ? { size } : "Give more than 0, such as 0.5.";
+    if (isArea(lamp)) {
+        const most = roundedDown(MOST_SIDE_METRES / metres / lamp.stretch);
+        return size > 0 && size <= most ? { size } : `Give more than 0, and at most ${most}.`;
+    }
     if (text === "") return { size: null };
-    const most = lamp.type === "directional" ? MOST_SUN_DEGREES : MOST_LENGTH;
+    const most = lamp.type === "directional" ? MOST_SUN_DEGREES : roundedDown(MOST_RADIUS_METRES / metres);
     return isWithin(text, 0, most) ? { size } : `Give 0 to ${most}, or nothing for the bake's setting.`;
 }
 
@@ -103,16 +117,16 @@ export class LampForm {
     element = element("form", { id: "lamp", noValidate: true, autocomplete: "off" });
     #groups = element("datalist", { id: "lamp-groups" });
     #rows;
-    #length;
+    #metres;
     /** @type {Lamp | undefined} */
     #lamp;
 
     /**
-     * @param {string} length What to call the scene's unit.
+     * @param {number} metres In one of the scene's units.
      * @param {(change: Partial<Lamp>, isHeld: boolean) => void} changed
      */
-    constructor(length, changed) {
-        this.#length = length;
+    constructor(metres, changed) {
+        this.#metres = metres;
         this.#rows = FIELDS.map((field) => this.#buildRow(field, changed));
         this.element.append(...this.#rows.flatMap(({ label, fault }) => [label, fault]), this.#groups);
         this.element.addEventListener("submit", (event) => event.preventDefault());
@@ -129,7 +143,7 @@ export class LampForm {
             this.#groups.replaceChildren(...groups.map((value) => element("option", { value })));
         for (const { field, caption, input, setFault } of this.#rows) {
             const owner = lamp && (field.suits?.(lamp) ?? true) ? lamp : undefined;
-            caption.textContent = field.label(lamp ?? STAND_IN, this.#length);
+            caption.textContent = field.label(lamp ?? STAND_IN, this.#metres === 1 ? "m" : "units");
             input.disabled = !owner;
             if (owner && before?.id === owner.id && field.value(before) === field.value(owner)) continue;
             input.value = owner ? String(field.value(owner)) : input.defaultValue;
@@ -152,7 +166,7 @@ export class LampForm {
         /** @param {boolean} isHeld */
         const read = (isHeld) => {
             if (!this.#lamp) return;
-            const change = field.read(input.validity.badInput ? "?" : input.value.trim(), this.#lamp);
+            const change = field.read(input.validity.badInput ? "?" : input.value.trim(), this.#lamp, this.#metres);
             setFault(typeof change === "string" ? change : "");
             if (typeof change === "string") fault.scrollIntoView({ block: "nearest" });
             else changed(change, isHeld);

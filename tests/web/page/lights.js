@@ -230,6 +230,23 @@ export async function anEditThatDoesNotTakeSaysWhyUntilItIsUndone(visit) {
     assert.deepEqual(await problems(page), []);
 }
 
+export async function sizesAreHeldToTheBakersLimits(visit) {
+    const { page } = visit;
+    const yard = litYard();
+    const panel = { type: "rect", size: 0.1, rect: { aspect: 5 } };
+    yard.light(panel, [1, 2, 0], undefined, { name: "Panel", rotation: undefined, scale: [1, 4, 1] });
+    await edit(visit, yard, { settings: { scale: 2, texel_size: 1 } });
+    for (const [name, most, fault] of [
+        ["Lamp", 50, "Give 0 to 50, or nothing for the bake's setting."],
+        ["Panel", 250, "Give more than 0, and at most 250."],
+    ]) {
+        await page.selectOption("#lamp-list", name);
+        await type(page, "size", String(most + 1));
+        assert.deepEqual(await problems(page), [fault]);
+        await rebaked(visit, () => type(page, "size", String(most)));
+    }
+}
+
 export async function aFaultOfAnOlderEditIsNoFault(visit) {
     const { page, server } = visit;
     await edit(visit, litYard());

@@ -1,7 +1,7 @@
 // The tiles of a rebake, before its result is on screen.
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
-import { edit, fileOf, grab, holdBack, rebaked, type } from "../editing.js";
+import { edit, fileOf, grab, holdBack, rebaked, type, untilSeriesIs } from "../editing.js";
 import { plateOverFloor } from "../floors.js";
 import { until, viewDifference } from "../visit.js";
 
@@ -24,7 +24,7 @@ async function expectTilesLikeTheResult(visit, scene, dim) {
     const { page } = visit;
     const server = await visit.startServer();
     scene.json.nodes.find(({ extensions }) => extensions).translation[2] = 0.7; // so that a flipped page would show
-    const { differs } = await open(visit, scene, { settings: { bounces: 1 } }, server);
+    const { first, differs } = await open(visit, scene, { settings: { bounces: 1 } }, server);
     const showResult = await holdBack(page, "**/files/manifest.json");
     const tiles = Promise.all(["direct", "all"].map((light) => page.waitForResponse(`**/tiles/${light}`)));
     await type(page, "x", "1.5");
@@ -40,6 +40,12 @@ async function expectTilesLikeTheResult(visit, scene, dim) {
     await dim?.("0.3");
     await rebaked(visit, showResult, server);
     assert.ok(viewDifference(previewed, await visit.photograph()) < SAME);
+
+    // The server has this result already, so the baker's base stays the last one, from which a redo does not differ.
+    await untilSeriesIs(server, first, await rebaked(visit, () => page.click("#undo"), server));
+    await holdBack(page, "**/files/manifest.json");
+    await page.click("#redo");
+    await until(async () => viewDifference(previewed, await visit.photograph()) < SAME, "tiles after an undo");
 }
 
 export const lookLikeTheResult = (visit) => expectTilesLikeTheResult(visit, plateOverFloor());
