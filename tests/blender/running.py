@@ -1,11 +1,13 @@
 """A bake while it runs, here and on a server."""
 import json
+import shlex
 import shutil
 import subprocess
 
 import bpy
 import kit
 from beambake import session, settings
+from beambake.bake import Bake
 
 
 class Running(kit.SceneTest):
@@ -43,24 +45,27 @@ class Running(kit.SceneTest):
         self.assertFalse(self.result.exists())
 
     def test_a_bake_has_succeeded_once_its_result_is_in_place(self) -> None:
-        def process_at(stage: str) -> subprocess.Popen[bytes]:
-            bake = kit.press_bake()
-            kit.run_timer(until=lambda: bake.stage == stage)
-            assert bake._process
-            return bake._process
-
-        def expect(*warnings: str) -> None:
-            assert session.bake
-            bake = kit.finish(session.bake)
+        def expect(bake: Bake, *warnings: str) -> None:
+            kit.finish(bake)
             self.assertEqual((bake.status, bake.error, bake.view), (0, "", None))
             self.assertEqual(tuple(warning.message.split(":")[0] for warning in bake.warnings), warnings)
             shutil.rmtree(self.result)
 
-        process_at("start").wait()
+        bake = kit.press_bake()
+        kit.run_timer(until=lambda: bake.stage == "view")
+        assert bake._process
+        bake._process.kill()
+        expect(bake, "The result is baked, but cannot be shown")
+
+        lingering = self.folder / "ends-when-cancelled"
+        lingering.write_text(f'#!/bin/sh\ntrap "exit 0" TERM\n{shlex.quote(kit.PROGRAM)} "$@" || exit\n'
+                             "while sleep 0.02; do :; done\n")
+        lingering.chmod(0o700)
+        settings.preferences().program = str(lingering)
+        bake = kit.press_bake()
+        kit.run_timer(until=(self.result / "manifest.json").exists)
         bpy.ops.beambake.cancel()
-        expect()
-        process_at("view").kill()
-        expect("The result is baked, but cannot be shown")
+        expect(bake)
 
     def test_a_server_bakes_the_same_and_its_job_is_cancelled(self) -> None:
         def job_states() -> list[str]:
