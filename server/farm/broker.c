@@ -22,7 +22,7 @@ struct broker_link {
     natsConnection *connection;
     jsCtx *js;
     natsSubscription *orders; /* a worker's, once it has joined */
-    job_id farm;              /* which it has joined, */
+    job_id farm, worker;      /* which it has joined, as whom, */
     uint64_t reconnects;      /* and when: a NATS that has started again may have lost its store */
 };
 
@@ -220,8 +220,9 @@ static void leave(struct broker_link *link)
     link->orders = NULL;
 }
 
-static natsStatus subscribe(struct broker_link *link, const job_id *worker)
+static natsStatus subscribe(struct broker_link *link)
 {
+    const job_id *worker = &link->worker;
     nats_name stream = name_stream(&link->farm), own = name_orders(&link->farm, worker);
     jsConsumerConfig consumer;
     jsConsumerConfig_Init(&consumer);
@@ -246,8 +247,8 @@ status broker_join(broker *b, const job_id *farm, const job_id *worker, error *e
     if (link->orders && link->reconnects == reconnects && strcmp(link->farm.hex, farm->hex) == 0)
         return STATUS_OK;
     leave(link);
-    link->farm = *farm, link->reconnects = reconnects;
-    return check(subscribe(link, worker), "find the server's queue in NATS", err);
+    link->farm = *farm, link->worker = *worker, link->reconnects = reconnects;
+    return check(subscribe(link), "find the server's queue in NATS", err);
 }
 
 static bool parse_order(const char *text, farm_order *out)
@@ -260,12 +261,13 @@ static bool parse_order(const char *text, farm_order *out)
 }
 
 /* A request to a consumer that has gone is not refused: it times out, as when there is no order. */
-static natsStatus find_consumer(const struct broker_link *link)
+static bool has_lost_consumer(const struct broker_link *link)
 {
     jsConsumerInfo *info = NULL;
-    natsStatus code = natsSubscription_GetConsumerInfo(&info, link->orders, NULL, NULL);
+    natsStatus code =
+        js_GetConsumerInfo(&info, link->js, name_stream(&link->farm).text, link->worker.hex, NULL, NULL);
     jsConsumerInfo_Destroy(info);
-    return code;
+    return code == NATS_NOT_FOUND;
 }
 
 status broker_receive(broker *b, int64_t wait_ms, farm_order *out, bool *found, error *err)
@@ -273,8 +275,9 @@ status broker_receive(broker *b, int64_t wait_ms, farm_order *out, bool *found, 
     *found = false;
     natsMsgList list = {0};
     natsStatus code = natsSubscription_Fetch(&list, b->link->orders, 1, wait_ms, NULL);
-    if (code == NATS_TIMEOUT && (code = find_consumer(b->link)) == NATS_OK) return STATUS_OK;
-    status st = check(code, "take a job from NATS", err);
+    if (code == NATS_TIMEOUT && !has_lost_consumer(b->link)) return STATUS_OK;
+    status st = code == NATS_TIMEOUT ? FAIL(err, STATUS_SERVER, "the server's queue in NATS has been deleted")
+                                     : check(code, "take a job from NATS", err);
     if (st == STATUS_OK) {
         *found = parse_order(natsMsg_GetData(list.Msgs[0]), out);
         natsMsg_Ack(list.Msgs[0], NULL);
