@@ -1,4 +1,4 @@
-/* A sun is the brightest pixel and whatever near it outshines the ring of sky around, if that is far brighter
+/* A sun is a bright pixel and whatever near it outshines the ring of sky around, if that is far brighter
  * than the ring and matters to the whole. A large bright cloud or window therefore stays in the map. */
 #include "core/lights/sky.h"
 
@@ -11,6 +11,7 @@
 #define MAX_NITS 1e12   /* far beyond the sun's 1.6e9, and far within a float */
 
 #define MAX_SUNS 24
+#define MAX_PEAKS 256             /* that are tried: their discs cover a tenth of the sky or more */
 #define SUN_RADIUS (3 * PI / 180) /* takes in the glare about a photographed sun */
 #define SUN_CONTRAST 16
 #define SUN_SHARE 0.01 /* of all the image's light */
@@ -102,24 +103,58 @@ static status globe_create(panorama *file, globe *g, error *err)
     return shrink(row_of_file, file, file->width, file->height, &g->image, err);
 }
 
-typedef struct {
-    dvec3 direction;
-    double brightness;
-    double total; /* of the whole image, times solid angle */
-} peak;
-
-static peak find_peak(const globe *g)
+/* Whether any of a row can have at least this cosine with a direction. */
+static bool row_is_within(const globe *g, int y, dvec3 direction, double least)
 {
-    peak found = {.total = 0};
+    return dot2(g->rows[y], (dvec2){length2((dvec2){direction.x, direction.z}), direction.y}) > least - 1e-9;
+}
+
+typedef struct {
+    float brightness;
+    int x;
+} row_peak;
+
+/* Finds peaks from the brightest down, with each outside the discs of those before. */
+typedef struct {
+    bool *is_tried; /* for each pixel */
+    row_peak *rows; /* of the others */
+} sun_search;
+
+static void find_row_peak(const globe *g, sun_search *s, int y)
+{
+    s->rows[y] = (row_peak){0};
+    for (int x = 0; x < g->image.width; x++) {
+        float value = brightnessf(*pixel(&g->image, x, y));
+        if (value > s->rows[y].brightness && !s->is_tried[y * g->image.width + x])
+            s->rows[y] = (row_peak){value, x};
+    }
+}
+
+/* Returns its brightness, which is 0 if there is none left. */
+static double take_peak(const globe *g, sun_search *s, double least, dvec3 *direction)
+{
+    int best = 0;
+    for (int y = 1; y < g->image.height; y++)
+        if (s->rows[y].brightness > s->rows[best].brightness) best = y;
+    row_peak found = s->rows[best];
+    *direction = globe_direction(g, found.x, best);
+    for (int y = 0; y < g->image.height; y++) {
+        if (!row_is_within(g, y, *direction, least)) continue;
+        for (int x = 0; x < g->image.width; x++)
+            s->is_tried[y * g->image.width + x] |= dot(*direction, globe_direction(g, x, y)) >= least;
+        find_row_peak(g, s, y);
+    }
+    return found.brightness;
+}
+
+/* Brightness times solid angle. */
+static double total_light(const globe *g)
+{
+    double total = 0;
     for (int y = 0; y < g->image.height; y++)
-        for (int x = 0; x < g->image.width; x++) {
-            double value = brightness(from_page(&g->image, x, y));
-            found.total += value * g->rows[y].x;
-            if (value > found.brightness)
-                found.brightness = value, found.direction = globe_direction(g, x, y);
-        }
-    found.total *= pixel_size(&g->image);
-    return found;
+        for (int x = 0; x < g->image.width; x++)
+            total += brightness(from_page(&g->image, x, y)) * g->rows[y].x;
+    return total * pixel_size(&g->image);
 }
 
 /* The mean over the pixels whose cosine with a direction is between two bounds, and their solid angle. */
@@ -128,7 +163,7 @@ static double mean_about(const globe *g, dvec3 direction, double least, double m
     double area = 0;
     dvec3 sum = {0, 0, 0};
     for (int y = 0; y < g->image.height; y++)
-        for (int x = 0; x < g->image.width; x++) {
+        for (int x = row_is_within(g, y, direction, least) ? 0 : g->image.width; x < g->image.width; x++) {
             double cos_angle = dot(direction, globe_direction(g, x, y));
             if (cos_angle < least || cos_angle >= most) continue;
             sum = add(sum, scale(from_page(&g->image, x, y), g->rows[y].x));
@@ -159,19 +194,23 @@ static scene_light lift_sun(globe *g, dvec3 direction, double least, dvec3 ring)
 
 static bool lift_suns(globe *g, sky *out)
 {
-    double inner = cosine(SUN_RADIUS), outer = cosine(2 * SUN_RADIUS + 2 * PI / g->image.height), total = 0;
-    for (int i = 0; i < MAX_SUNS; i++) {
-        peak p = find_peak(g);
-        total = maxd(total, p.total);
-        dvec3 disc, ring;
-        double area = mean_about(g, p.direction, inner, INFINITY, &disc);
-        if (!(mean_about(g, p.direction, outer, inner, &ring) > 0) ||
-            p.brightness <= SUN_CONTRAST * brightness(ring) ||
-            brightness(sub(disc, ring)) * area <= SUN_SHARE * total)
-            break;
-        if (!array_push(&out->suns, lift_sun(g, p.direction, inner, ring))) return false;
+    sun_search s = {allocate(bool, page_texels(&g->image)), allocate(row_peak, g->image.height)};
+    bool ok = s.is_tried && s.rows;
+    for (int y = 0; ok && y < g->image.height; y++) find_row_peak(g, &s, y);
+    double inner = cosine(SUN_RADIUS), outer = cosine(2 * SUN_RADIUS + 2 * PI / g->image.height),
+           least_light = SUN_SHARE * total_light(g);
+    for (int i = 0; ok && i < MAX_PEAKS && out->suns.count < MAX_SUNS; i++) {
+        dvec3 direction, disc, ring;
+        double peak = take_peak(g, &s, inner, &direction),
+               area = mean_about(g, direction, inner, INFINITY, &disc);
+        if (peak * area <= least_light) break;
+        if (mean_about(g, direction, outer, inner, &ring) > 0 && peak > SUN_CONTRAST * brightness(ring) &&
+            brightness(sub(disc, ring)) * area > least_light)
+            ok = array_push(&out->suns, lift_sun(g, direction, inner, ring));
     }
-    return true;
+    free(s.is_tried);
+    free(s.rows);
+    return ok;
 }
 
 /* Specks that are too many and too faint to be lights would be noise, so each is spread over the pixels about

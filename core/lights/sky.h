@@ -21,7 +21,7 @@ status sky_read_image(sky *s, span file, const scene_limits *limits, error *err)
 /* Multiplies the map and its suns, and turns them about +y: by 90 degrees from +x to -z. */
 void sky_adjust_image(sky *s, double intensity, double degrees);
 
-void sky_free(sky *s); /* Leaves it empty. */
+void sky_free(sky *s); /* Its uniform colour stays. */
 
 static inline bool sky_shines(const sky *s) { return s->map.texels || dot(s->uniform, s->uniform) > 0; }
 

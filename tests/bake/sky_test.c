@@ -1,6 +1,8 @@
 /* The sky, against answers worked out on paper. */
 #include "tests/support/gathered.h"
 
+#include "core/lights/sky.h"
+
 static void a_closed_room_under_a_bright_sky_is_black(void **state)
 {
     (void)state;
@@ -163,6 +165,32 @@ static void the_sun_of_a_sky_image_stays_sharp(void **state)
     array_free(&file);
 }
 
+/* 1 nit, but for a sun of 3 by 3 pixels, and one brighter pixel near the pole, where it covers too little of
+ * the sky to be another. */
+static void a_brighter_speck_does_not_hide_a_sun(void **state)
+{
+    (void)state;
+    enum { WIDTH = 512, HEIGHT = 256, ROW = 64, COLUMN = 384 };
+    bytes file = {0};
+    assert_true(bytes_append_text(&file, "#?RGBE\n\n-Y 256 +X 512\n"));
+    for (int y = 0; y < HEIGHT; y++)
+        for (int x = 0; x < WIDTH; x++) {
+            uint8_t doublings = abs(y - ROW) <= 1 && abs(x - COLUMN) <= 1 ? 13
+                                : y == HEIGHT - 1 && x == 9               ? 14
+                                                                          : 0;
+            assert_true(bytes_append(&file, (uint8_t[]){128, 128, 128, 129 + doublings}, 4));
+        }
+    sky loaded = {0};
+    scene_limits limits = limits_highest();
+    error err;
+    expect_ok(sky_read_image(&loaded, span_of(&file), &limits, &err), &err);
+    assert_int_equal(loaded.suns.count, 1);
+    expect_within(loaded.suns.items[0].color.x, 9 * 0x1p13 * (2 * PI / WIDTH) * (PI / HEIGHT) / sqrt(2),
+                  0.02);
+    sky_free(&loaded);
+    array_free(&file);
+}
+
 /* Flat, and two pixels: the half towards +z is bright. */
 static void a_sky_image_lights_what_faces_its_bright_side(void **state)
 {
@@ -300,6 +328,7 @@ int main(void)
         cmocka_unit_test(a_room_lit_through_a_small_skylight_is_clean),
         cmocka_unit_test(coarser_texels_show_no_step),
         cmocka_unit_test(the_sun_of_a_sky_image_stays_sharp),
+        cmocka_unit_test(a_brighter_speck_does_not_hide_a_sun),
         cmocka_unit_test(a_sky_image_lights_what_faces_its_bright_side),
         cmocka_unit_test(a_sky_image_that_is_cut_short_is_refused),
         cmocka_unit_test(sky_under_a_curtain_neither_spreads_nor_rings),

@@ -10,6 +10,8 @@ typedef struct {
     vec3 *texels; /* lux, row 0 first */
 } page;
 
+static inline size_t page_texels(const page *p) { return (size_t)p->width * (size_t)p->height; }
+
 /* Leaves it empty. */
 static inline void page_free(page *p)
 {
@@ -20,7 +22,7 @@ static inline void page_free(page *p)
 /* False if memory runs out. The caller frees *to. */
 static inline bool page_copy(const page *from, page *to)
 {
-    size_t count = (size_t)from->width * (size_t)from->height;
+    size_t count = page_texels(from);
     *to = (page){from->width, from->height, allocate(vec3, count)};
     for (size_t i = 0; to->texels && i < count; i++) to->texels[i] = from->texels[i];
     return to->texels != NULL;
