@@ -3,6 +3,8 @@
 
 #include "client/display.h"
 #include "client/manifest.h"
+#include "client/paths.h"
+#include "core/base/json_text.h"
 #include "core/io/image/png.h"
 #include "core/tools/diff/diff.h"
 #include "host/files.h"
@@ -22,8 +24,7 @@ typedef struct {
 
 static status open_folder(const char *name, folder *f, diff_input *out, error *err)
 {
-    TRY(manifest_load(name, &f->manifest, err));
-    if (!f->manifest) return FAIL(err, STATUS_BAD_SCENE, "%s holds no finished bake", name);
+    TRY(manifest_require(name, &f->manifest, err));
     TRY(path_join(f->path, name, "scene.glb", err));
     scene_limits limits = limits_highest(); /* it has been baked already */
     TRY(scene_file_read(f->path, &limits, &f->file, err));
@@ -33,12 +34,12 @@ static status open_folder(const char *name, folder *f, diff_input *out, error *e
 
 static status write_map(const char *path, const diff_result *d, error *err)
 {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
-    char parent[PATH_MAX] = ".";
-    if (slash) snprintf(parent, sizeof parent, "%.*s", (int)(name - path), path);
+    char parent[PATH_MAX];
+    path_copy(parent, path);
+    path_go_up(parent);
     bytes png;
     TRY(png_encode_rgb(d->rgb, d->width, d->height, &png, err));
-    status st = file_publish(parent, name, span_of(&png), err);
+    status st = file_publish(parent, basename(path), span_of(&png), err);
     array_free(&png);
     return st;
 }
@@ -55,8 +56,7 @@ static json_t *layer_to_json(baked_layer layer)
 static json_t *layers_to_json(const baked_layer_list *layers)
 {
     json_t *list = json_array();
-    for (size_t i = 0; list && i < layers->count; i++)
-        if (json_array_append_new(list, layer_to_json(layers->items[i])) != 0) json_decref(list), list = NULL;
+    for (size_t i = 0; i < layers->count; i++) list = json_with_item(list, layer_to_json(layers->items[i]));
     return list;
 }
 

@@ -4,6 +4,7 @@
 #include "client/display.h"
 #include "client/edits_file.h"
 #include "client/local_job.h"
+#include "core/base/text.h"
 #include "core/lights/shadowmask.h"
 #include "host/member.h"
 
@@ -54,12 +55,10 @@ static node_caption label_of(const json_t *entry)
 {
     const char *name = member_text(entry, "name"),
                *part = json_object_get(entry, "primitives") ? "part of " : "";
-    size_t size = strnlen(name, NAME_BYTES);
-    while (size > 0 && (name[size] & 0xC0) == 0x80) size--; /* not within a character */
+    int size = text_cut(name, NAME_BYTES);
     node_caption label;
     if (*name)
-        snprintf(label.text, sizeof label.text, "%s\"%.*s%s\"", part, (int)size, name,
-                 name[size] ? "..." : "");
+        snprintf(label.text, sizeof label.text, "%s\"%.*s%s\"", part, size, name, name[size] ? "..." : "");
     else
         snprintf(label.text, sizeof label.text, "%snode %.0f", part, member_number(entry, "node", 0));
     return label;

@@ -1,6 +1,7 @@
 #include "client/interrupt.h"
 
 #include "core/base/array.h"
+#include "host/files.h"
 
 #include <pthread.h>
 #include <signal.h>
@@ -54,4 +55,10 @@ void interrupt_remove(undo *u)
     undo **link = &undos;
     while (*link && *link != u) link = &(*link)->next;
     if (*link) *link = u->next;
+}
+
+void interrupt_remove_folder(void *path)
+{
+    error ignored;
+    for (int tries = 0; tries < 100 && tree_remove(path, &ignored) != STATUS_OK; tries++) continue;
 }

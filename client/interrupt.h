@@ -11,6 +11,9 @@ typedef struct undo {
     struct undo *next;
 } undo;
 
+/* An undo that removes the folder at a path, even if a bake is still adding files to it. */
+void interrupt_remove_folder(void *path);
+
 /* Call it before any other thread starts. */
 status interrupt_start(error *err);
 

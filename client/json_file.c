@@ -28,9 +28,7 @@ static status parse(span text, json_t **out, error *err)
 
 status blame_file(const char *path, status st, error *err)
 {
-    if (st == STATUS_OK) return st;
-    error why = *err;
-    return FAIL(err, st, "%s: %s", path, why.message);
+    return st == STATUS_OK ? st : FAIL(err, st, "%s: %s", path, err->message);
 }
 
 status json_file_read(const char *path, json_t **out, error *err)

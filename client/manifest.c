@@ -45,6 +45,12 @@ status manifest_load(const char *folder, json_t **out, error *err)
                 MANIFEST_FORMAT);
 }
 
+status manifest_require(const char *folder, json_t **out, error *err)
+{
+    TRY(manifest_load(folder, out, err));
+    return *out ? STATUS_OK : FAIL(err, STATUS_BAD_SCENE, "%s holds no finished bake", folder);
+}
+
 static bool add_file(json_t *files, const json_t *entry)
 {
     return json_object_set_new(files, member_text(entry, "file"),

@@ -11,6 +11,7 @@ bool result_json_load(const char *folder, const char *name, json_t **out);
 /* The folder's manifest.json, which the caller owns. *out is NULL if there is none, or it is not a bake's.
  * A result of a newer format is refused, so that it is neither read nor replaced. */
 status manifest_load(const char *folder, json_t **out, error *err);
+status manifest_require(const char *folder, json_t **out, error *err); /* where none is a failure */
 
 /* A new object with a key for each file of the result. Its value is the file's SHA-256 where the manifest
  * gives one, and otherwise "". NULL if memory runs out. */

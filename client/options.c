@@ -431,6 +431,7 @@ static status parse(parser *p, client_options *o, error *err)
     TRY(take_settings_files(p, o, err));
     while ((code = poptGetNextOpt(p->popt)) > 0) TRY(take_flag(p, code, o, err));
     if (code != -1) return refuse_flag(p, code, err);
+    TRY(settings_check(&o->settings, err));
 
     if (p->given[FLAG_HELP])
         print_help(p);

@@ -97,13 +97,6 @@ static status keep_baker_open(client_options o, status (*bake)(const client_opti
     return st;
 }
 
-static void remove_cache(void *folder)
-{
-    /* After an interrupt the bake goes on, and may add an entry just as the folder is emptied. */
-    error ignored;
-    for (int tries = 0; tries < 100 && tree_remove(folder, &ignored) != STATUS_OK; tries++) continue;
-}
-
 status rebake_on_change(const client_options *o, status (*bake)(const client_options *o, error *err),
                         error *err)
 {
@@ -112,7 +105,7 @@ status rebake_on_change(const client_options *o, status (*bake)(const client_opt
     const char *temporary = getenv("TMPDIR");
     char folder[PATH_MAX];
     TRY(path_join(folder, temporary && *temporary ? temporary : "/var/tmp", "beambake-cache-XXXXXX", err));
-    undo removal = {.run = remove_cache, .context = folder};
+    undo removal = {.run = interrupt_remove_folder, .context = folder};
     interrupt_hold();
     status st = mkdtemp(folder) ? STATUS_OK
                                 : FAIL(err, STATUS_INTERNAL, "cannot make %s: %s", folder, strerror(errno));
@@ -125,7 +118,7 @@ status rebake_on_change(const client_options *o, status (*bake)(const client_opt
     st = keep_baker_open(cached, bake, err);
     interrupt_hold();
     interrupt_remove(&removal);
-    remove_cache(folder);
+    interrupt_remove_folder(folder);
     interrupt_release();
     return st;
 }

@@ -2,22 +2,17 @@
 #include "client/remote.h"
 
 #include "client/interrupt.h"
+#include "core/base/text.h"
 #include "host/member.h"
 #include "host/scene_file.h"
 
 #include <stdio.h>
 
-enum { NAME_SIZE_MAX = 128, JOBS_PER_REQUEST = 100 };
+enum { JOBS_PER_REQUEST = 100 };
 enum {
     RETRY_LIMIT_S = 300,     /* outlasts a reboot */
     FIRST_RETRY_LIMIT_S = 5, /* soon finds out a mistyped URL */
 };
-
-bool remote_is_plain_name(const char *name)
-{
-    size_t size = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-");
-    return size > 0 && size <= NAME_SIZE_MAX && name[size] == '\0' && name[0] != '.';
-}
 
 static void show_retry(void *context, const char *cause) { display_note(context, "%s; trying again", cause); }
 
@@ -85,7 +80,7 @@ status remote_upload(http_client *server, const char *scene_path, display *d, di
 static status send_for_job(http_client *server, const http_request *request, json_t **job, error *err)
 {
     TRY(http_send_for_json(server, request, job, err));
-    if (remote_is_plain_name(member_text(*job, "id")) && *member_text(*job, "state")) return STATUS_OK;
+    if (text_is_plain_name(member_text(*job, "id")) && *member_text(*job, "state")) return STATUS_OK;
     json_decref(*job);
     *job = NULL;
     return FAIL(err, STATUS_SERVER, "%s did not answer with a job; is it a beambaked?", server->url);
@@ -131,11 +126,11 @@ status remote_submit(http_client *server, const job_order *order, json_t **job, 
     return st;
 }
 
-typedef char job_path[NAME_SIZE_MAX + 32];
+typedef char job_path[PLAIN_NAME_MAX + 32];
 
 static status format_job_path(job_path out, const char *id, const char *tail, error *err)
 {
-    if (!remote_is_plain_name(id)) return FAIL(err, STATUS_USAGE, "\"%s\" is not a job's id", id);
+    if (!text_is_plain_name(id)) return FAIL(err, STATUS_USAGE, "\"%s\" is not a job's id", id);
     snprintf(out, sizeof(job_path), "/v1/jobs/%s%s", id, tail);
     return STATUS_OK;
 }
@@ -165,7 +160,7 @@ static void add_argument(char *path, size_t size, const char *name, const char *
 
 status remote_list(http_client *server, const char *state, size_t limit, json_t *jobs, error *err)
 {
-    char cursor[NAME_SIZE_MAX] = "";
+    char cursor[PLAIN_NAME_MAX] = "";
     do {
         char path[1024];
         size_t wanted = limit - json_array_size(jobs);

@@ -41,6 +41,3 @@ status remote_outcome(const json_t *job, error *err);
  * folder `earlier` has already are copied from there. */
 status remote_download(http_client *server, const json_t *job, const char *folder, const char *earlier,
                        display *d, error *err);
-
-/* Whether it can stand as it is for one part of a URL's path, or for a file inside a folder. */
-bool remote_is_plain_name(const char *name);

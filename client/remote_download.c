@@ -2,6 +2,7 @@
 #include "client/remote.h"
 
 #include "client/manifest.h"
+#include "core/base/text.h"
 #include "host/files.h"
 #include "host/member.h"
 
@@ -99,10 +100,7 @@ static status read_manifest(download *d, error *err)
     return d->wanted ? STATUS_OK : FAIL_MEMORY(err);
 }
 
-static bool is_manifest(const json_t *file)
-{
-    return strcmp(member_text(file, "name"), "manifest.json") == 0;
-}
+static bool is_manifest(const json_t *file) { return member_is(file, "name", "manifest.json"); }
 
 static status fetch_files(download *d, const json_t *files, error *err)
 {
@@ -110,7 +108,7 @@ static status fetch_files(download *d, const json_t *files, error *err)
     json_t *file;
     json_array_foreach (files, i, file) {
         const char *name = member_text(file, "name");
-        if (!remote_is_plain_name(name))
+        if (!text_is_plain_name(name))
             return FAIL(err, STATUS_SERVER, "the server lists \"%s\", which is not a plain file name", name);
         d->total_bytes += member_number(file, "size", 0);
     }

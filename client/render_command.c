@@ -3,6 +3,7 @@
 
 #include "client/display.h"
 #include "client/manifest.h"
+#include "client/paths.h"
 #include "core/io/image/png.h"
 #include "core/tools/render/render.h"
 #include "host/files.h"
@@ -25,10 +26,10 @@ typedef struct {
 /* "view.png" becomes "view-0000.png" and so on, if there is more than one frame. */
 static status write_frame(const client_options *o, int frame, span png, error *err)
 {
-    const char *slash = strrchr(o->output, '/'), *name = slash ? slash + 1 : o->output,
-               *dot = strrchr(name, '.');
-    char folder[PATH_MAX] = ".", numbered[PATH_MAX];
-    if (slash) snprintf(folder, sizeof folder, "%.*s", (int)(name - o->output), o->output);
+    const char *name = basename(o->output), *dot = strrchr(name, '.');
+    char folder[PATH_MAX], numbered[PATH_MAX];
+    path_copy(folder, o->output);
+    path_go_up(folder);
     snprintf(numbered, sizeof numbered, "%.*s-%04d%s", (int)(dot - name), name, frame, dot);
     return file_publish(folder, o->frames > 1 ? numbered : name, png, err);
 }
@@ -112,8 +113,7 @@ status command_render(const client_options *o, error *err)
     char path[PATH_MAX];
     TRY(path_join(path, o->operand, "scene.glb", err));
     json_t *manifest;
-    TRY(manifest_load(o->operand, &manifest, err));
-    if (!manifest) return FAIL(err, STATUS_BAD_SCENE, "%s holds no finished bake", o->operand);
+    TRY(manifest_require(o->operand, &manifest, err));
     status st = render(o, path, manifest, err);
     if (st == STATUS_OK && !o->quiet && lacks_sky_image(o, manifest))
         fputs("The bake had a sky image, which is not drawn. Name its file with --sky-image.\n", stderr);

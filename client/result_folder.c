@@ -112,14 +112,6 @@ status result_folder_spare(const result_folder *f, const path_place *needed, con
 
 /* The draft ---------------------------------------------------------------------------------------------- */
 
-static void remove_scratch(void *context)
-{
-    /* After an interrupt the bake goes on, and may add a file just as the folder is emptied. */
-    const result_folder *f = context;
-    error ignored;
-    for (int tries = 0; tries < 10 && tree_remove(f->scratch, &ignored) != STATUS_OK; tries++) continue;
-}
-
 static status make_scratch(result_folder *f, error *err)
 {
     char above[PATH_MAX], scratch[PATH_MAX];
@@ -127,7 +119,7 @@ static status make_scratch(result_folder *f, error *err)
     TRY(path_join(scratch, above, ".beambake-XXXXXX", err));
     if (!mkdtemp(scratch)) return refuse_room(f, above, err);
     path_copy(f->scratch, scratch);
-    f->on_interrupt = (undo){.run = remove_scratch, .context = f};
+    f->on_interrupt = (undo){.run = interrupt_remove_folder, .context = f->scratch};
     interrupt_add(&f->on_interrupt);
 
     TRY(path_join(f->draft, scratch, "result", err));
@@ -234,6 +226,6 @@ void result_folder_close(result_folder *f)
 {
     interrupt_hold();
     interrupt_remove(&f->on_interrupt);
-    if (f->scratch[0]) remove_scratch(f);
+    if (f->scratch[0]) interrupt_remove_folder(f->scratch);
     interrupt_release();
 }

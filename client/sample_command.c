@@ -10,7 +10,6 @@
 
 static status read_probes(const char *folder, const json_t *manifest, probe_set *out, error *err)
 {
-    if (!manifest) return FAIL(err, STATUS_BAD_SCENE, "%s holds no finished bake", folder);
     if (!json_is_object(json_object_get(manifest, "probes")))
         return FAIL(err, STATUS_USAGE, "the result in %s has no probes: bake it with --probes auto", folder);
     char path[PATH_MAX];
@@ -71,7 +70,7 @@ status command_sample(const client_options *o, error *err)
 {
     json_t *manifest = NULL, *points = NULL, *answers = json_array();
     probe_set probes = {0};
-    status st = answers ? manifest_load(o->operand, &manifest, err) : FAIL_MEMORY(err);
+    status st = answers ? manifest_require(o->operand, &manifest, err) : FAIL_MEMORY(err);
     if (st == STATUS_OK) st = read_probes(o->operand, manifest, &probes, err);
     if (st == STATUS_OK) st = json_file_read(o->second_operand, &points, err);
     if (st == STATUS_OK) st = sample_all(&probes, points, answers, err);

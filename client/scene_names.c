@@ -2,6 +2,8 @@
 
 #include "client/paths.h"
 #include "core/base/array.h"
+#include "core/base/text.h"
+#include "core/base/vec.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -40,14 +42,6 @@ static const char *telling_end(const char *folder, const char *other)
     return at + (*at == '/');
 }
 
-/* At most `most` bytes of it, and no part of a character. */
-static int whole_characters(const char *text, int size, int most)
-{
-    if (size <= most) return size;
-    while (most > 0 && (text[most] & 0xC0) == 0x80) most--;
-    return most;
-}
-
 static void describe(const scene_path *it, const scene_path *all, size_t count, scene_name *out)
 {
     const char *folders = it->folder + strlen(it->folder), *ending = "";
@@ -60,10 +54,9 @@ static void describe(const scene_path *it, const scene_path *all, size_t count, 
             ending = it->file + it->stem_size + 1;
         }
     }
-    snprintf(out->text, sizeof out->text, "%.*s%s%.*s%s%.*s",
-             whole_characters(folders, (int)strlen(folders), PART_MAX), folders, *folders ? "-" : "",
-             whole_characters(it->file, it->stem_size, PART_MAX), it->file, *ending ? "-" : "",
-             whole_characters(ending, (int)strlen(ending), ENDING_MAX), ending);
+    snprintf(out->text, sizeof out->text, "%.*s%s%.*s%s%.*s", text_cut(folders, PART_MAX), folders,
+             *folders ? "-" : "", text_cut(it->file, mini(it->stem_size, PART_MAX)), it->file,
+             *ending ? "-" : "", text_cut(ending, ENDING_MAX), ending);
     for (char *c = out->text; (c = strchr(c, '/'));) *c = '-';
     if (!*out->text) strcpy(out->text, "_");
     if (*out->text == '.') *out->text = '_'; /* which would hide the folder, or be ".." */

@@ -130,10 +130,9 @@ static double share_of_rest(const bake *k, const stage_entry *first)
 {
     const scene *world = &k->baker->loaded.scene;
     const atlas *a = &k->variant->atlas;
-    double triangles = 0, texels = a->pages.count ? 0 : USUAL_TEXELS, own = 0, all = 0;
+    double triangles = 0, own = 0, all = 0;
+    double texels = a->pages.count ? atlas_texels(a->pages.items, a->pages.count) : USUAL_TEXELS;
     for (size_t i = 0; i < world->instances.count; i++) triangles += scene_mesh_of(world, i)->triangle_count;
-    for (size_t i = 0; i < a->pages.count; i++)
-        texels += (double)a->pages.items[i].width * a->pages.items[i].height;
     for (const stage_entry *s = first; s < stages + COUNT_OF(stages); s++) {
         double per_texel = s->cost.per_texel + s->cost.per_lit_texel * sqrt((double)world->lights.count);
         if (!is_idle(k, s)) all += s->cost.per_triangle * triangles + per_texel * texels;

@@ -231,7 +231,8 @@ static json_t *parse_word(const char *text, size_t size)
 /* NULL if memory runs out. */
 static json_t *parse_text(const setting *row, const char *text)
 {
-    if ((row->kind == KIND_NAME || row->kind == KIND_GROUP) && strcmp(text, "none") != 0)
+    if ((row->kind == KIND_NAME || row->kind == KIND_GROUP || row->kind == KIND_CAMERA) &&
+        strcmp(text, "none") != 0)
         return json_string_nocheck(text);
     bool is_list = row->kind == KIND_COLOR || row->kind == KIND_WORDS || row->kind == KIND_SUN;
     if (row->kind == KIND_LIST && text[0] == '[') {
@@ -242,10 +243,7 @@ static json_t *parse_text(const setting *row, const char *text)
     json_t *list = json_array();
     do {
         size_t size = strcspn(text, ",");
-        if (json_array_append_new(list, parse_word(text, size)) != 0) {
-            json_decref(list);
-            return NULL;
-        }
+        list = json_with_item(list, parse_word(text, size));
         text += size;
     } while (*text++);
     return list;
@@ -295,8 +293,7 @@ static json_t *load_words(unsigned bits, const setting *row)
 {
     json_t *list = json_array();
     for (int k = 0; list && row->words[k]; k++)
-        if (bits >> k & 1 && json_array_append_new(list, json_string(row->words[k])) != 0)
-            json_decref(list), list = NULL;
+        if (bits >> k & 1) list = json_with_item(list, json_string(row->words[k]));
     return list;
 }
 
@@ -472,12 +469,10 @@ static void settle_preview(settings *s)
 }
 
 /* Light that bounces into view comes from surfaces that are out of it. */
-static status settle_bounces(settings *s, error *err)
+status settings_check(const settings *s, error *err)
 {
-    bool has_camera = s->camera.kind != CAMERA_NONE;
-    if (!s->bounces_stated) s->bounces = has_camera ? 0 : settings_defaults().bounces;
-    return has_camera && s->bounces > 0 ? FAIL(err, STATUS_USAGE, "bounces must be 0 with a camera")
-                                        : STATUS_OK;
+    if (s->camera.kind == CAMERA_NONE || s->bounces == 0) return STATUS_OK;
+    return FAIL(err, STATUS_USAGE, "bounces must be 0 with a camera");
 }
 
 static status set(settings *s, const setting *row, const json_t *value, error *err)
@@ -489,7 +484,8 @@ static status set(settings *s, const setting *row, const json_t *value, error *e
     s->polish_stated |= row->offset == offsetof(settings, polish);
     if (row->offset == offsetof(settings, quality) || row->offset == offsetof(settings, texel_size))
         settle_preview(s);
-    if (row->offset == offsetof(settings, bounces) || row->kind == KIND_CAMERA) TRY(settle_bounces(s, err));
+    if (row->kind == KIND_CAMERA && !s->bounces_stated)
+        s->bounces = s->camera.kind == CAMERA_NONE ? settings_defaults().bounces : 0;
     return STATUS_OK;
 }
 

@@ -67,6 +67,9 @@ status settings_set_text(settings *s, const char *name, const char *value, error
 /* Sets those that a JSON object names. */
 status settings_set_json(settings *s, const json_t *object, error *err);
 
+/* Refuses those that do not go together, once all have been set. */
+status settings_check(const settings *s, error *err);
+
 /* Every setting, in a form that settings_set_json takes back. NULL if memory runs out. */
 json_t *settings_to_json(const settings *s);
 

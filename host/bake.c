@@ -87,7 +87,6 @@ static status read_named(host_baker *h, error *err)
 static status load(host_baker *h, scene_file *file, const json_t *edits, error *err)
 {
     const host_job *job = &h->job;
-    const char *isa = getenv("BEAMBAKE_ISA");
     TRY(scene_file_read(job->scene_path, &job->limits, file, err));
     TRY(read_named(h, err));
     bake_request request = {scene_file_source(file, job->read_beside),
@@ -95,7 +94,7 @@ static status load(host_baker *h, scene_file *file, const json_t *edits, error *
                             job->settings,
                             h->named,
                             h->threads,
-                            isa && *isa ? isa : NULL,
+                            getenv("BEAMBAKE_ISA"),
                             h->cache,
                             job->is_repeat,
                             .keeps_nothing = !job->stays_open};

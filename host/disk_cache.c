@@ -81,7 +81,7 @@ static bool read_entry(int fd, cache_key key, bytes *out)
     return key_equals(stated, checksum(key, span_of(out)));
 }
 
-/* A file's time of change is when it was last used. Where this fails, an entry is only evicted sooner. */
+/* A file's time of modification is its last use. Where this fails, an entry is only evicted sooner. */
 static bool note_use(const disk_cache *c, cache_key key, int fd)
 {
     return c->inbox < 0 ? futimens(fd, NULL) == 0 : write(c->tally, &key, sizeof key) > 0;

@@ -7,13 +7,12 @@
 #include <stdio.h>
 #include <string.h>
 
-#define DAY_MS 86400000LL
 #define LONGEST_MS (36525 * DAY_MS)
 
 static const struct {
     const char *name;
     int64_t ms;
-} units[] = {{"d", DAY_MS}, {"h", 3600000}, {"m", 60000}, {"s", 1000}, {"ms", 1}, {"", 1000}};
+} units[] = {{"d", DAY_MS}, {"h", 3600000}, {"m", MINUTE_MS}, {"s", 1000}, {"ms", 1}, {"", 1000}};
 
 duration_words duration_text(int64_t ms)
 {

@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 char *encode_json(const json_t *value)
 {
@@ -19,7 +18,7 @@ char *encode_json(const json_t *value)
 
 status encode_text(bytes *out, const char *text, error *err)
 {
-    return bytes_append(out, text, strlen(text)) ? STATUS_OK : FAIL_MEMORY(err);
+    return bytes_append_text(out, text) ? STATUS_OK : FAIL_MEMORY(err);
 }
 
 bool decode_integer(const char *text, int64_t least, int64_t most, int64_t *out)

@@ -139,15 +139,9 @@ void job_list_free(job_list *jobs)
     array_free(jobs);
 }
 
-static bool is_plain_name(const char *name)
-{
-    size_t size = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-");
-    return size > 0 && size <= JOB_FILE_NAME_MAX && !name[size] && name[0] != '.';
-}
-
 status job_add_file(job_record *j, const char *name, size_t size, error *err)
 {
-    if (!is_plain_name(name)) return FAIL(err, STATUS_INTERNAL, "the bake named a file \"%s\"", name);
+    if (!text_is_plain_name(name)) return FAIL(err, STATUS_INTERNAL, "the bake named a file \"%s\"", name);
     job_url url = job_file_url(&j->id, name);
     json_t *file = json_pack("{ss sI ss}", "name", name, "size", (json_int_t)size, "url", url.text);
     return json_array_append_new(j->files, file) == 0 ? STATUS_OK : FAIL_MEMORY(err);
@@ -229,10 +223,7 @@ bool job_next_upload(const json_t *chosen, file_mention *at, digest *id)
     return false;
 }
 
-bool job_is_preview(const job_record *j)
-{
-    return strcmp(member_text(j->settings, "quality"), "preview") == 0;
-}
+bool job_is_preview(const job_record *j) { return member_is(j->settings, "quality", "preview"); }
 
 int64_t job_bytes(const job_record *j)
 {

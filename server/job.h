@@ -1,11 +1,12 @@
 /* A job, and the JSON that stands for it in answers, in events and in the store. */
 #pragma once
 #include "core/base/bytes.h"
+#include "core/base/text.h"
 #include "core/settings.h"
 #include "host/tokens.h"
 #include "server/timestamp.h"
 
-enum { JOB_LABEL_MAX = 200, JOB_PRIORITY_MAX = 1000, JOB_FILE_NAME_MAX = 100 };
+enum { JOB_LABEL_MAX = 200, JOB_PRIORITY_MAX = 1000 };
 
 typedef struct {
     char hex[32 + 1]; /* random, so that one job's URL does not give away another's */
@@ -40,7 +41,7 @@ typedef struct {
     job_id series;
     token_name owner;
     job_state state;
-    char stage[32];     /* empty unless it runs */
+    char stage[32];     /* of its bake, or what it waits for; or empty */
     double progress;    /* 0 to 1 */
     double eta_seconds; /* negative if unknown */
     bool cached;        /* its result was baked for another job */
@@ -53,7 +54,7 @@ typedef struct {
 typedef ARRAY(job_record) job_list;
 
 typedef struct {
-    char text[64 + JOB_FILE_NAME_MAX];
+    char text[64 + PLAIN_NAME_MAX];
 } job_url;
 
 status job_id_create(job_id *out, error *err);

@@ -1,6 +1,7 @@
 #include "server/options.h"
 
 #include "core/base/array.h"
+#include "host/uv_pool.h"
 #include "server/duration.h"
 #include "server/encoding.h"
 
@@ -12,7 +13,6 @@
 #include <uv.h>
 
 enum { LEASE_MIN_MS = 100, LEASE_MAX_MS = 3600 * 1000 };
-enum { THREADS_MAX = 1024 }; /* all that libuv's pool can have */
 
 typedef enum {
     LISTEN,
@@ -125,7 +125,7 @@ static status set(server_options *o, flag which, const char *value, error *err)
     case ALLOW_ANONYMOUS: return set_switch(&o->allow_anonymous, which, value, err);
     case VERSION: return set_switch(&o->show_version, which, value, err);
     case THREADS:
-        TRY(set_count(&count, which, value, THREADS_MAX, err));
+        TRY(set_count(&count, which, value, UV_POOL_THREADS_MAX, err));
         o->queue.threads = (int)count;
         return STATUS_OK;
     case MAX_UPLOAD_MB:

@@ -2,7 +2,7 @@
 
 static bool admits_box(const region *r, const box *b, const affine *place)
 {
-    dvec3 low = {b->low[0], b->low[1], b->low[2]}, high = {b->high[0], b->high[1], b->high[2]};
+    dvec3 low = box_low(b), high = box_high(b);
     if (place) box_place(b, place, &low, &high);
     low = sub(low, r->origin), high = sub(high, r->origin);
     for (int i = 0; i < r->side_count; i++) {

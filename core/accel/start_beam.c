@@ -51,8 +51,7 @@ static bool add_cone(start_beams *beams, start_beam b, dvec3 forward, double cos
 bool start_beams_parallel(start_beams *beams, dvec3 forward, const box *bounds)
 {
     start_beam b = {.parallel = true};
-    dvec3 low = {bounds->low[0], bounds->low[1], bounds->low[2]};
-    dvec3 size = sub((dvec3){bounds->high[0], bounds->high[1], bounds->high[2]}, low);
+    dvec3 low = box_low(bounds), size = sub(box_high(bounds), low);
     double cell = 0x1p-10, first[3], count[3];
     while (cell * SUN_CELLS < length(size)) cell *= 2;
 

@@ -2,15 +2,14 @@
 
 static bool list_primitive(const scene *s, uint32_t instance, const scene_primitive *p, bvh_leaves *out)
 {
-    const scene_instance *placed = &s->instances.items[instance];
-    const scene_mesh *mesh = &s->meshes.items[placed->mesh];
     if (!array_reserve(out, p->triangle_count)) return false;
     for (uint32_t t = p->first_triangle; t < p->first_triangle + p->triangle_count; t++) {
         bvh_item *leaf = &out->items[out->count++];
         *leaf = (bvh_item){BOX_EMPTY, instance, t, ITEM_FACE};
+        dvec3 corner[3];
+        scene_triangle_corners(s, instance, t, corner);
         for (int k = 0; k < 3; k++) {
-            dvec3 corner = affine_point(&placed->world, widen(mesh->positions[mesh->triangles[t].vertex[k]]));
-            box point = box_around(corner, corner);
+            box point = box_around(corner[k], corner[k]);
             box_include(&leaf->bounds, &point);
         }
     }

@@ -34,7 +34,7 @@ bool view_open_node(view *v, uint32_t node)
     for (uint32_t i = 0; i < children.count; i++) {
         const bvh_item *item = &t->items.items[children.first + i];
         const box *b = &item->bounds;
-        dvec3 low = {b->low[0], b->low[1], b->low[2]}, high = {b->high[0], b->high[1], b->high[2]};
+        dvec3 low = box_low(b), high = box_high(b);
         if (!on_top) box_place(b, &v->geometry->scene->instances.items[parent->instance].world, &low, &high);
         vec3 l = narrow(sub(low, v->start->origin)), h = narrow(sub(high, v->start->origin));
         vec3 gap = {maxf(maxf(l.x, -h.x), 0), maxf(maxf(l.y, -h.y), 0), maxf(maxf(l.z, -h.z), 0)};

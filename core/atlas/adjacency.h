@@ -5,8 +5,8 @@
 #include "core/atlas/foot.h"
 #include "core/atlas/patch.h"
 
-#define WALL_STANDS                                                                                          \
-    0.5 /* texels: a gap under a wall that is less lets too little light through to blur across */
+/* In texels. A gap under a wall that is less lets too little light through to blur across. */
+#define WALL_STANDS 0.5
 
 /* In texels. Corners are floats, so a wall that is on a patch's edge is only near it. */
 #define ON_EDGE 4e-3

@@ -154,7 +154,7 @@ typedef struct {
     double *overflow; /* as in a parcel_job */
 } request;
 
-/* On STATUS_LIMIT, *texels is how many were found to be needed before it gave up, and there is no message. */
+/* On STATUS_LIMIT, *texels is the last estimate of how many are needed, for the caller's message. */
 static status attempt(const request *r, texel_sizes sizes, atlas *out, double *texels, error *err)
 {
     *texels = ldexp(r->area / sizes.finest / sizes.finest, -2 * sizes.doublings);

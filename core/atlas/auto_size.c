@@ -1,5 +1,6 @@
 #include "core/atlas/auto_size.h"
 
+#include "core/atlas/given.h"
 #include "core/atlas/grading.h"
 #include "core/atlas/sharing.h"
 
@@ -21,7 +22,7 @@ typedef struct {
 typedef struct {
     const scene *scene;
     const ray_tree *rays;
-    bool keeps_given; /* meshes that come with lightmap coordinates are not graded */
+    uv_mode uv; /* a mesh that keeps its own lightmap coordinates is not graded */
 
     ARRAY(size_sample) samples;
     double fixed_area; /* square metres that are not graded */
@@ -32,8 +33,7 @@ static bool is_graded(const size_trial *t, size_t instance)
 {
     const scene_instance *placed = &t->scene->instances.items[instance];
     return !placed->receives_no_light && instance_may_be_cut(placed) &&
-           !(t->keeps_given && scene_mesh_of(t->scene, instance)->given_uv &&
-             !scene_mesh_of(t->scene, instance)->given_uv_is_textured);
+           !given_is_wanted(scene_mesh_of(t->scene, instance), t->uv);
 }
 
 static bool pick_samples(size_trial *t, double area)
@@ -107,7 +107,8 @@ status auto_size_choose(const scene *s, const atlas_options *options, pool *thre
     *out = (texel_sizes){size_at(step), 0};
     if (!options->rays || step < 2 || step == MOST_STEPS) return STATUS_OK;
     bool keeps_given = options->uv == UV_KEEP || (options->uv == UV_AUTO && out->finest <= KEPT_SIZE);
-    size_trial t = {s, options->rays, keeps_given, .fixed_area = options->other_area};
+    size_trial t = {s, options->rays, keeps_given ? options->uv : UV_UNWRAP,
+                    .fixed_area = options->other_area};
     status st = pick_samples(&t, area) ? refine(&t, step, room, threads, out, err) : FAIL_MEMORY(err);
     array_free(&t.samples);
     return st;
@@ -129,7 +130,7 @@ static status count_up_to(size_trial *t, texel_sizes sizes, double limit, pool *
 status graded_texels_estimate(const scene *s, const atlas_options *options, texel_sizes sizes, pool *threads,
                               double *out, error *err)
 {
-    size_trial t = {s, options->rays, .keeps_given = options->uv == UV_KEEP};
+    size_trial t = {s, options->rays, .uv = options->uv == UV_KEEP ? UV_KEEP : UV_UNWRAP};
     status st = pick_samples(&t, scene_area(s))
                     ? count_up_to(&t, sizes, options->max_texels, threads, out, err)
                     : FAIL_MEMORY(err);

@@ -4,8 +4,8 @@
 #include "core/base/sampling.h"
 
 #define LEAST_RAYS 32
-#define DOUBTFUL_RAYS                                                                                        \
-    8 /* from a point whose rays pass through other solids first, as they would from outside */
+/* From a point whose rays pass through other solids first, as they would from outside. */
+#define DOUBTFUL_RAYS 8
 #define TEXELS_PER_RAY 64
 #define CORNER_INSET 0.02 /* of a triangle */
 #define ROOMY 0.7         /* metres: the mean length of the rays in a cube of about one metre */
@@ -182,9 +182,8 @@ static bool point_is_buried(burial_search *s, const uv_triangle *t, dvec2 at)
     affine dome = frame_about(p.face);
     ray_end end = {0};
     for (int i = 0; i < DOUBTFUL_RAYS && !end.is_direct; i++) {
-        dvec3 u = sequence_next(&s->numbers);
         ray r = {add(p.position, scale(p.face, ray_clearance(s->chart->rays))),
-                 unit(affine_vector(&dome, dome_point((dvec2){u.x, u.y}))), 0, INFINITY};
+                 direction_in_dome(&s->numbers, &dome), 0, INFINITY};
         feeler f = cast_feeler(s->chart->rays, r);
         if (follow(s->chart->rays, &f, INFINITY, &end) != RAY_INSIDE) return false;
     }
@@ -202,7 +201,7 @@ bool chart_is_buried(const placed_chart *c)
     burial_search s = {c, .numbers = sequence_from(0)};
     const uv_triangle *first = placed_chart_triangles(c);
     for (const uv_triangle *t = first; t < first + c->chart->triangle_count; t++) {
-        double area = fabs(cross2(sub2(t->uv[1], t->uv[0]), sub2(t->uv[2], t->uv[0]))) / 2;
+        double area = fabs(doubled_area(t->uv)) / 2;
         for (int i = 0; i < area / TEXELS_PER_RAY + (double)LEAST_RAYS / (double)c->chart->triangle_count;
              i++) {
             dvec3 u = sequence_next(&s.numbers);

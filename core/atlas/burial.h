@@ -1,4 +1,4 @@
-/* What is buried: inside a solid, where nobody can see them. */
+/* What is buried: inside a solid, where nobody can see it. */
 #pragma once
 #include "core/atlas/placed_chart.h"
 

@@ -29,7 +29,7 @@ double draft_texels(const draft *d, int padding)
         const uv_triangle *triangles = d->set.triangles.items + c->first_triangle;
         double area = 0, longer = maxd(c->size.x, c->size.y);
         for (const uv_triangle *p = triangles; p < triangles + c->triangle_count; p++)
-            area += fabs(cross2(sub2(p->uv[1], p->uv[0]), sub2(p->uv[2], p->uv[0]))) / 2;
+            area += fabs(doubled_area(p->uv)) / 2;
         sum += maxd(area, longer) + (i > 0 ? padding * longer : 0);
     }
     return sum * d->plan->instance_count;

@@ -112,7 +112,7 @@ bool face_parts_join(face_part *parts, size_t count, box_tree *scratch)
     box_tree_keep_first(scratch, 0);
     for (size_t i = 0; ok && i < count; i++) {
         const dvec2 *c = parts[i].corner;
-        ranks[i] = (ranked_part){maxd(cross2(sub2(c[1], c[0]), sub2(c[2], c[0])), 0), i};
+        ranks[i] = (ranked_part){maxd(doubled_area(c), 0), i};
         ok = box_tree_add(scratch, box2_around(c));
     }
     if (ok) qsort(ranks, count, sizeof *ranks, largest_first);

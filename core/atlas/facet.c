@@ -115,7 +115,6 @@ static void add_slot(facet_finder *f, const flat_face *flat, facet *grown)
     const weld_face *face = &f->mesh->faces[flat->face];
     uint32_t slot = set->slot_count++;
     set->faces[slot] = *flat;
-    set->facet_of[slot] = (uint32_t)set->facets.count;
     for (int k = 0; k < 3; k++) {
         uint32_t *lead = &f->lead_at[face->point[k]];
         if (*lead <= facet_first_edge(grown)) *lead = 3 * slot + k + 1;
@@ -213,7 +212,6 @@ bool facets_find(const welded_mesh *mesh, pool *threads, facet_set *out)
     uint32_t count = mesh->face_count;
     *out = (facet_set){.mesh = mesh,
                        .faces = allocate(flat_face, count),
-                       .facet_of = allocate(uint32_t, count),
                        .slot_of = allocate(uint32_t, count),
                        .leads = allocate(uint32_t, 3 * (size_t)count),
                        .hinges = allocate(uint32_t, 3 * (size_t)count)};
@@ -224,8 +222,8 @@ bool facets_find(const welded_mesh *mesh, pool *threads, facet_set *out)
                       allocate(uint32_t, count),
                       allocate(uint32_t, mesh->point_count)};
     uint32_t *seeds = allocate(uint32_t, count);
-    bool ok = out->faces && out->facet_of && out->slot_of && out->leads && out->hinges && f.point_seen &&
-              f.face_seen && f.lead_at && seeds;
+    bool ok = out->faces && out->slot_of && out->leads && out->hinges && f.point_seen && f.face_seen &&
+              f.lead_at && seeds;
 
     for (uint32_t i = 0; ok && i < count; i++) out->slot_of[i] = WELD_NONE;
     for (uint32_t i = 0, seed_count = ok ? list_seeds(mesh, seeds) : 0; ok && i < seed_count; i++)
@@ -244,7 +242,6 @@ void facets_free(facet_set *set)
     array_free(&set->facets);
     free(set->faces);
     free(set->slot_of);
-    free(set->facet_of);
     free(set->leads);
     free(set->hinges);
     *set = (facet_set){0};

@@ -19,11 +19,10 @@ typedef struct {
     const welded_mesh *mesh;
     ARRAY(facet) facets;
     uint32_t slot_count;
-    flat_face *faces;   /* for each slot, at true size in its facet's plane */
-    uint32_t *facet_of; /* for each slot */
-    uint32_t *slot_of;  /* for each face; WELD_NONE if it has no area */
-    uint32_t *leads;    /* for each corner, its facet's first corner at the same point */
-    uint32_t *hinges;   /* for each edge, its reverse if a chart may hold both; otherwise WELD_NONE */
+    flat_face *faces;  /* for each slot, at true size in its facet's plane */
+    uint32_t *slot_of; /* for each face; WELD_NONE if it has no area */
+    uint32_t *leads;   /* for each corner, its facet's first corner at the same point */
+    uint32_t *hinges;  /* for each edge, its reverse if a chart may hold both; otherwise WELD_NONE */
 } facet_set;
 
 /* Borrows the mesh. False if memory runs out. Either way the caller frees *out. */

@@ -52,7 +52,7 @@ static mapped_triangle map_triangle(const fitter *f, uint32_t triangle)
     for (int k = 0; k < 3; k++) t.uv[k] = widen2(f->mesh->given_uv[v[k]]);
     for (int k = 0; k < 2; k++)
         t.edge[k] = affine_vector(f->to_texels, sub(widen(p[v[k + 1]]), widen(p[v[0]])));
-    t.uv_area = fabs(cross2(sub2(t.uv[1], t.uv[0]), sub2(t.uv[2], t.uv[0])));
+    t.uv_area = fabs(doubled_area(t.uv));
     t.texel_area = length(cross(t.edge[0], t.edge[1]));
     return t;
 }
@@ -233,8 +233,7 @@ bool given_lay_out(const scene_mesh *mesh, const affine *to_texels, const atlas_
                    atlas_given *result, chart_set *set, uint32_t **island_of)
 {
     *result = (atlas_given){0};
-    if (!mesh->given_uv || options->uv == UV_UNWRAP || (options->uv == UV_AUTO && mesh->given_uv_is_textured))
-        return true;
+    if (!given_is_wanted(mesh, options->uv)) return true;
 
     fitter f = {.mesh = mesh, .to_texels = to_texels, .options = options, .set = set};
     bool ok = fit(&f, result);

@@ -9,8 +9,9 @@
 #define CELL_TEXELS 32  /* the side of the smallest cells, likewise */
 
 #define SHADOW_LENGTH 2 /* times the height of what casts it */
-#define LOWEST_CASTER                                                                                        \
-    0.5 /* metres, as is the next: shadows from higher up are too soft to need small texels */
+
+/* In metres. Shadows from higher up are too soft to need small texels. */
+#define LOWEST_CASTER 0.5
 #define HIGHEST_CASTER 32
 
 /* A triangle is more of the same ground if its normal's z is at least this, and it rises no faster than the
@@ -127,11 +128,6 @@ static void add_part(const grader *g, const uv_triangle *t, const polygon *part,
     }
 }
 
-static double doubled_area(const uv_triangle *t)
-{
-    return cross2(sub2(t->uv[1], t->uv[0]), sub2(t->uv[2], t->uv[0]));
-}
-
 typedef enum { SQUARE_EMPTY, SQUARE_GROUND, SQUARE_DETAIL } square_kind;
 
 static square_kind survey(const grader *g, box2 square, ground *out)
@@ -147,11 +143,11 @@ static square_kind survey(const grader *g, box2 square, ground *out)
     }
     if (!largest) return SQUARE_EMPTY;
     *out = (ground){triangle_frame_of(g->scene, g->instance, largest->triangle, 1), .bounds = BOX2_EMPTY};
-    if (!(out->frame.area > 0 && doubled_area(largest) > 0)) return SQUARE_DETAIL;
-    out->texel_size = sqrt(2 * out->frame.area / doubled_area(largest));
+    if (!(out->frame.area > 0 && doubled_area(largest->uv) > 0)) return SQUARE_DETAIL;
+    out->texel_size = sqrt(2 * out->frame.area / doubled_area(largest->uv));
     for (size_t i = 0; (i = box_tree_next(g->tree, square, i, count)) < count; i++) {
         polygon p = part_in(square, &g->triangles[i]);
-        if (doubled_area(&g->triangles[i]) > 0) add_part(g, &g->triangles[i], &p, out);
+        if (doubled_area(g->triangles[i].uv) > 0) add_part(g, &g->triangles[i], &p, out);
     }
     return SQUARE_GROUND;
 }

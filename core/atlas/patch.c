@@ -84,7 +84,7 @@ static bool join_whole_face(face_patcher *s)
     const face_part *first = s->parts.items, *end = first + s->parts.count, *lead = first;
     double most = 0;
     for (const face_part *p = first; p < end; p++) {
-        double area = cross2(sub2(p->corner[1], p->corner[0]), sub2(p->corner[2], p->corner[0]));
+        double area = doubled_area(p->corner);
         if (area > most) most = area, lead = p;
     }
     face_part whole = {lead->piece, s->triangles[0], .corner_count = s->face->corner_count,

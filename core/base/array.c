@@ -37,3 +37,9 @@ bool array_shrink(void *items, size_t *capacity, size_t count, size_t item_size)
     *capacity = count;
     return true;
 }
+
+int compare_numbers(const void *left, const void *right)
+{
+    const uint32_t *a = left, *b = right;
+    return (*a > *b) - (*a < *b);
+}

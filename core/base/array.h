@@ -29,6 +29,8 @@
 /* Zeroed, and starting on a cache line so that no vector in it straddles two. Release with free. */
 void *allocate_aligned(size_t size);
 
+int compare_numbers(const void *left, const void *right); /* each a uint32_t, for qsort and bsearch */
+
 /* For array_reserve: `items` is the address of the array's pointer. */
 bool array_grow(void *items, size_t *capacity, size_t count, size_t more, size_t item_size);
 bool array_shrink(void *items, size_t *capacity, size_t count, size_t item_size); /* for array_trim */

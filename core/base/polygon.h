@@ -1,7 +1,7 @@
 /* Convex polygons in a plane: one at a time in doubles to work on, and many in floats to keep. */
 #pragma once
 #include "core/base/array.h"
-#include "core/base/vec.h"
+#include "core/base/box2.h"
 
 #include <stdint.h>
 
@@ -21,11 +21,18 @@ void polygon_clip(polygon *p, dvec2 normal, double offset);
 void polygon_clip_to_convex(polygon *p, const dvec2 *corner, int count, double winding);
 static inline void polygon_clip_to_triangle(polygon *p, const dvec2 t[3])
 {
-    polygon_clip_to_convex(p, t, 3, cross2(sub2(t[1], t[0]), sub2(t[2], t[0])) < 0 ? -1 : 1);
+    polygon_clip_to_convex(p, t, 3, doubled_area(t) < 0 ? -1 : 1);
 }
 
 /* Keeps the part inside the unit square whose least corner is given. */
 void polygon_clip_to_texel(polygon *p, dvec2 corner);
+
+static inline box2 polygon_bounds(const polygon *p)
+{
+    box2 bounds = BOX2_EMPTY;
+    for (int k = 0; k < p->count; k++) bounds = box2_with(bounds, p->corner[k]);
+    return bounds;
+}
 
 /* Positive if the polygon winds anticlockwise. Sets *centroid unless the area is 0. */
 double polygon_area(const polygon *p, dvec2 *centroid);

@@ -70,6 +70,13 @@ static inline affine frame_about(dvec3 normal)
     return (affine){x, cross(normal, x), normal, {0, 0, 0}};
 }
 
+/* The next of a run of directions about a frame's z, in proportion to their cosine. */
+static inline dvec3 direction_in_dome(sequence *s, const affine *frame)
+{
+    dvec3 u = sequence_next(s);
+    return unit(affine_vector(frame, dome_point((dvec2){u.x, u.y})));
+}
+
 /* The next of a run of directions that spread evenly over a cone. A cosine of -1 makes it the sphere. */
 static inline dvec3 direction_within(sequence *s, dvec3 axis, double least_cosine)
 {

@@ -13,6 +13,19 @@ bool text_starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+int text_cut(const char *text, int most)
+{
+    int size = (int)strnlen(text, (size_t)most);
+    while (size > 0 && (text[size] & 0xC0) == 0x80) size--;
+    return size;
+}
+
+bool text_is_plain_name(const char *name)
+{
+    size_t size = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-");
+    return size > 0 && size <= PLAIN_NAME_MAX && !name[size] && name[0] != '.';
+}
+
 /* These reorder the rest of the line, and so could make it read as something else. */
 static bool turns_text(ucs4_t c) { return (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069); }
 

@@ -4,6 +4,14 @@
 
 bool text_starts_with(const char *text, const char *prefix);
 
+/* How many of its first `most` bytes are whole characters of UTF-8. */
+int text_cut(const char *text, int most);
+
+/* Whether it is safe as a file's name and in a URL: it has only letters, digits, '.', '_' and '-', and does
+ * not begin with a dot. */
+enum { PLAIN_NAME_MAX = 100 };
+bool text_is_plain_name(const char *name);
+
 /* Replaces, in place, each control character, each that overrides the direction of text, and each byte that
  * is not UTF-8 with '?'. What is left is safe in a terminal, a log line and a JSON string. */
 void text_make_printable(char *text);

@@ -41,6 +41,8 @@ static inline dvec2 sub2(dvec2 a, dvec2 b) { return (dvec2){a.x - b.x, a.y - b.y
 static inline dvec2 scale2(dvec2 a, double s) { return (dvec2){a.x * s, a.y * s}; }
 static inline double dot2(dvec2 a, dvec2 b) { return a.x * b.x + a.y * b.y; }
 static inline double cross2(dvec2 a, dvec2 b) { return a.x * b.y - a.y * b.x; }
+/* Of a triangle; positive if it winds anticlockwise. */
+static inline double doubled_area(const dvec2 p[3]) { return cross2(sub2(p[1], p[0]), sub2(p[2], p[0])); }
 static inline double length2(dvec2 a) { return sqrt(dot2(a, a)); }
 
 static inline vec3 addf(vec3 a, vec3 b) { return (vec3){a.x + b.x, a.y + b.y, a.z + b.z}; }

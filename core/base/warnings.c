@@ -1,5 +1,7 @@
 #include "core/base/warnings.h"
 
+#include "core/base/text.h"
+
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -39,8 +41,7 @@ node_label warnings_label_in(const json_t *list, const char *noun, uint32_t numb
 {
     node_label label;
     const char *name = name_of(list, number);
-    int shown = name ? (int)strnlen(name, LABEL_NAME_BYTES) : 0;
-    while (shown > 0 && (name[shown] & 0xC0) == 0x80) shown--; /* to the start of a character */
+    int shown = name ? text_cut(name, LABEL_NAME_BYTES) : 0;
     if (name)
         snprintf(label.text, sizeof label.text, "%s %u \"%.*s%s\"", noun, number, shown, name,
                  name[shown] ? "..." : "");

@@ -12,12 +12,10 @@ static inline dvec3 any_direction(sequence *s) { return direction_within(s, (dve
 
 static inline dvec3 upward_direction(sequence *s) { return direction_within(s, (dvec3){0, 1, 0}, 0); }
 
-/* Likewise, in proportion to their cosine with a normal. */
 static inline dvec3 direction_from(sequence *s, dvec3 normal)
 {
-    dvec3 u = sequence_next(s);
     affine frame = frame_about(normal);
-    return unit(affine_vector(&frame, dome_point((dvec2){u.x, u.y})));
+    return direction_in_dome(s, &frame);
 }
 
 /* The next of a run of points that spread over an instance's triangles, whatever their sizes. */

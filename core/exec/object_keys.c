@@ -96,18 +96,12 @@ static bool search_node(const object_search *s, uint32_t node)
     return true;
 }
 
-static int by_number(const void *left, const void *right)
-{
-    const uint32_t *a = left, *b = right;
-    return (*a > *b) - (*a < *b);
-}
-
 bool objects_within(const object_keys *k, const start_beam *beam, const depth_bounds *reached, float margin,
                     instance_list *list, cache_key *key)
 {
     list->count = 0;
     if (!search_node(&(object_search){&k->boxes, beam, reached, margin, list}, 0)) return false;
-    if (list->count > 1) qsort(list->items, list->count, sizeof *list->items, by_number);
+    if (list->count > 1) qsort(list->items, list->count, sizeof *list->items, compare_numbers);
     *key = (cache_key){0};
     for (size_t i = 0; i < list->count; i++) KEY_ADD(key, k->objects[list->items[i]]);
     return true;

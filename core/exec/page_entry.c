@@ -30,9 +30,8 @@ static status recall(void *context, size_t index, int worker, error *err)
     KEY_ADD(&f->key, f->format);
     KEY_ADD(&f->key, f->mip_levels);
     KEY_ADD(&f->key, f->page->width);
-    KEY_ADD_ITEMS(&f->key, f->page->texels, (size_t)f->page->width * (size_t)f->page->height);
-    if (f->alpha)
-        KEY_ADD_ITEMS(&f->key, f->alpha->texels, (size_t)f->alpha->width * (size_t)f->alpha->height);
+    KEY_ADD_ITEMS(&f->key, f->page->texels, page_texels(f->page));
+    if (f->alpha) KEY_ADD_ITEMS(&f->key, f->alpha->texels, page_texels(f->alpha));
 
     record r = record_get(b->cache, f->key);
     record_file(&r, f);

@@ -43,8 +43,7 @@ static void integrate_polygon(texel_integral *t, const polygon *p, int halvings)
     dvec2 centroid = {0, 0};
     double area = fabs(polygon_area(p, &centroid));
     if (area == 0) return;
-    box2 bounds = BOX2_EMPTY;
-    for (int k = 0; k < p->count; k++) bounds = box2_with(bounds, p->corner[k]);
+    box2 bounds = polygon_bounds(p);
     double width = box2_size(bounds).x * length(s->position.x),
            height = box2_size(bounds).y * length(s->position.y);
     dvec3 at = field_at(&s->position, centroid);

@@ -93,11 +93,12 @@ static json_t *describe_role(const role_entry *first, const role_entry *end, boo
     for (const role_entry *e = first; ok && !is_whole && e < end; e++)
         if (e == first || e->primitive != e[-1].primitive)
             ok = json_array_append_new(primitives, json_integer(e->primitive)) == 0;
-    json_t *name = json_object_get(json_array_get(nodes, first->node), "name");
-    json_t *entry = ok ? json_pack("{sI sO* sO* ss ss}", "node", (json_int_t)first->node, "name",
-                                   json_is_string(name) ? name : NULL, "primitives", primitives, "role",
-                                   role_names[first->role->kind], "reason", first->role->reason)
-                       : NULL;
+    /* Up to any NUL, which many readers of JSON refuse. */
+    const char *name = json_string_value(json_object_get(json_array_get(nodes, first->node), "name"));
+    json_t *entry =
+        ok ? json_pack("{sI ss* sO* ss ss}", "node", (json_int_t)first->node, "name", name, "primitives",
+                       primitives, "role", role_names[first->role->kind], "reason", first->role->reason)
+           : NULL;
     json_decref(primitives);
     return entry;
 }

@@ -1,6 +1,7 @@
 /* The light model. A light is a shape, a frame, an emission profile and a group.
  *
- * Only this folder knows which shapes and profiles there are. Everything else asks a light to
+ * Only this folder knows which shapes and profiles there are, though others may ask light_is_panel.
+ * Everything else asks a light to
  *
  *     evaluate itself at eight points    evaluate.h
  *     end a shadow ray                   light_shadow_ray, and samples.h if it has a size

@@ -46,8 +46,6 @@ typedef struct {
     vec3 light; /* in the channel in hand, times the cover */
 } texel_sum;
 
-static vec3 times(vec3 a, float k) { return (vec3){a.x * k, a.y * k, a.z * k}; }
-
 static void merge_channel(const texel_merger *m, const texel_map *s, const film *f, int channel_number,
                           texel_sum *sums)
 {
@@ -57,12 +55,13 @@ static void merge_channel(const texel_merger *m, const texel_map *s, const film 
         if (m->parent.items[i] == i) *sum = (texel_sum){0};
         float cover = map_covered(&s->maps[t.page], t.texel) + LEAST_COVER;
         sum->cover += cover;
-        sum->light = addf(sum->light, times(f->pages.items[t.page].channels[channel_number][t.texel], cover));
+        sum->light =
+            addf(sum->light, scalef(f->pages.items[t.page].channels[channel_number][t.texel], cover));
     }
     for (size_t i = 0; i < m->copies.count; i++) {
         page_texel t = m->copies.items[i];
         const texel_sum *sum = &sums[m->parent.items[i]];
-        f->pages.items[t.page].channels[channel_number][t.texel] = times(sum->light, 1 / sum->cover);
+        f->pages.items[t.page].channels[channel_number][t.texel] = scalef(sum->light, 1 / sum->cover);
         s->maps[t.page].marks[t.texel] |= TEXEL_REPAIRS;
     }
 }

@@ -108,7 +108,6 @@ static float room_for(vec3 lux, vec3 move, float low, float high)
     return minf(maxf(room, 0), 1);
 }
 
-static inline vec3 times(vec3 a, float k) { return (vec3){a.x * k, a.y * k, a.z * k}; }
 static inline float size_of(vec3 a) { return fabsf(a.x) + fabsf(a.y) + fabsf(a.z); }
 
 /* Those that the film's pages have. */
@@ -132,7 +131,7 @@ static float effort_at_step(const tie *t, const vec3 lux[8], vec3 gap, float low
     const float least = 0.02f; /* of the gap: texels that close less hardly show here */
     float closed = 0;
     for (int k = 0; k < 8; k++)
-        closed += fabsf(t->share[k]) * t->weight[k] * room_for(lux[k], times(gap, t->share[k]), low, high);
+        closed += fabsf(t->share[k]) * t->weight[k] * room_for(lux[k], scalef(gap, t->share[k]), low, high);
     return 1 / maxf(closed, least);
 }
 
@@ -147,7 +146,7 @@ static void pull(const channel_list *channels, tie *t, float effort)
 #pragma GCC unroll 8
         for (int k = 0; k < 8; k++) {
             vec3 value = t->page[k / 4]->channels[channels->number[i]][t->texel[k]];
-            seen[k / 4] = addf(seen[k / 4], times(value, t->weight[k]));
+            seen[k / 4] = addf(seen[k / 4], scalef(value, t->weight[k]));
             if (i < channels->light_count) lux[k] = addf(lux[k], value);
         }
         gaps[i] = subf(seen[1], seen[0]);
@@ -166,10 +165,10 @@ static void pull(const channel_list *channels, tie *t, float effort)
     for (int k = 0; k < 8; k++) {
         float share = effort * t->share[k];
         if (share == 0) continue;
-        share *= room_for(lux[k], times(gap, share), low, high);
+        share *= room_for(lux[k], scalef(gap, share), low, high);
         for (int i = 0; i < channels->count; i++) {
             vec3 *value = &t->page[k / 4]->channels[channels->number[i]][t->texel[k]];
-            *value = addf(*value, times(gaps[i], share));
+            *value = addf(*value, scalef(gaps[i], share));
         }
     }
 }

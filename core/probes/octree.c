@@ -9,9 +9,8 @@
 #define LEAST_BUDGET 8192   /* cells */
 #define FEW_CELLS 6000      /* a scene that takes no more of the finest has those throughout */
 #define OPEN_SHARE 0.4      /* of the budget: the most that open ground may take */
-#define CELLS_DEEP                                                                                           \
-    3 /* how many a flat surface takes for each square of their side, with the coarser ones                  \
-       */
+/* How many a flat surface takes for each square of their side, with the coarser ones. */
+#define CELLS_DEEP 3
 
 /* Floors and outer walls then lie just under the sides of cells, with one cell beyond them. */
 static probe_grid grid_about(scene_box surfaces, double side)
@@ -166,9 +165,7 @@ status octree_choose_cells(const probe_scene *world, double spacing, probe_grid 
 {
     /* Their number follows the texels', so that probes take a like share of any bake. */
     const scene_patches *patches = world->patches;
-    double texels = 0;
-    for (size_t i = 0; i < patches->atlas->pages.count; i++)
-        texels += (double)patches->atlas->pages.items[i].width * patches->atlas->pages.items[i].height;
+    double texels = atlas_texels(patches->atlas->pages.items, patches->atlas->pages.count);
     double budget = clampd(texels / TEXELS_PER_CELL, LEAST_BUDGET, MAX_PROBE_CELLS);
     seed_set seeds;
     status st = seeds_find(world, sqrt(texels / budget), &seeds) ? STATUS_OK : FAIL_MEMORY(err);

@@ -10,8 +10,8 @@
 
 #define LOOK_RAYS 24
 #define CLEARANCE 0.25 /* sides of its cell: how far a probe keeps from surfaces, if it can */
-#define LEAST_AIR                                                                                            \
-    0.35 /* metres between the points that are tried, so that no ball of 60 cm slips between them */
+/* Metres between the points that are tried, so that no ball of 60 cm slips between them. */
+#define LEAST_AIR 0.35
 #define MOST_ACROSS 4 /* such points, along a cell */
 #define COVERED 0.05  /* the weight of the probes at a point, below which it gets its own */
 

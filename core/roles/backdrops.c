@@ -218,9 +218,9 @@ static status paint_row(void *context, size_t y, int worker, error *err)
     for (int x = 0; x < p->map->width; x++) {
         dvec3 sum = {0, 0, 0};
         for (int tap = 0; tap < TAPS * TAPS; tap++) {
-            int row = tap / TAPS;
-            double around = 2 * PI * (x + (tap % TAPS + 0.5) / TAPS) / p->map->width - PI,
-                   down = PI * ((double)y + (row + 0.5) / TAPS) / p->map->height;
+            dvec2 within = stratum(tap, TAPS);
+            double around = 2 * PI * (x + within.x) / p->map->width - PI,
+                   down = PI * ((double)y + within.y) / p->map->height;
             dvec3 direction = {sine(down) * cosine(around), cosine(down), sine(down) * sine(around)};
             sum = add(sum, add(emission_along(p, direction), sky_radiance(p->behind, direction)));
         }

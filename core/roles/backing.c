@@ -108,7 +108,7 @@ static bool add_support(backing_query *q, const dvec3 c[3], dvec3 normal)
     double gap = q->search->gap + q->clearance, margin = q->clearance;
     const dvec2 corner[3] = {flat(c[0]), flat(c[1]), flat(c[2])};
     support s = {.bounds = box2_grown(box2_around(corner), margin)};
-    double winding = cross2(sub2(corner[1], corner[0]), sub2(corner[2], corner[0])) < 0 ? -1 : 1;
+    double winding = doubled_area(corner) < 0 ? -1 : 1;
     for (int k = 0; k < 3; k++) {
         s.side[k].normal = scale2(inward_of(corner[k], corner[(k + 1) % 3]), winding);
         s.side[k].offset = dot2(s.side[k].normal, corner[k]) - margin;
@@ -182,8 +182,7 @@ static bool subtract(const backing_query *q, const polygon *p, support *supports
     if (depth == DEEPEST || p->count + (int)COUNT_OF(supports->side) > POLYGON_CORNERS)
         return keep_overhang(q, p);
 
-    box2 bounds = BOX2_EMPTY;
-    for (int k = 0; k < p->count; k++) bounds = box2_with(bounds, p->corner[k]);
+    box2 bounds = polygon_bounds(p);
     size_t near = 0;
     for (size_t i = 0; i < count; i++) {
         if (!overlaps(p, bounds, &supports[i])) continue;

@@ -49,7 +49,7 @@ static bool pair_piece(pairing *p, placed_triangle own, const chart_triangle *pi
     if (cross2(to_page.x, to_page.y) == 0) return true;
     if (piece->cut != ATLAS_UNCUT) {
         const dvec2 *c = a->layouts.items[a->instances[own.instance].layout].cuts.items[piece->cut].corner;
-        to_mesh = (affine2){c[0], sub2(c[1], c[0]), sub2(c[2], c[0])};
+        to_mesh = affine2_spanning(c);
     }
 
     affine2 to_triangle = affine2_inverse(&to_page);

@@ -18,6 +18,6 @@ void lamps_free(lamp_set *lamps);
 bool lamps_are_alike(const lamp_set *a, const lamp_set *b);
 
 /* Makes each opaque bulb a part of its own, which casts no shadow. Glass is left to tint the light, and what
- * the user has given a role or a shadow is left as it is. The centres' tree must be built. False if memory
- * runs out. */
+ * the user has made static or given a shadow is left as it is. The centres' tree must be built. False if
+ * memory runs out. */
 bool bulbs_open(scene *s, const lamp_set *lamps, bool *any);

@@ -77,8 +77,7 @@ exposure exposure_at(const exposure_view *v, uint32_t instance, uint32_t triangl
     int escapes = 0, rising = 0, fronts = 0, own_backs = 0;
     double longest = 0;
     for (int i = 0; i < BACK_RAYS; i++) {
-        u = sequence_next(numbers);
-        dvec3 direction = unit(affine_vector(&dome, dome_point((dvec2){u.x, u.y})));
+        dvec3 direction = direction_in_dome(numbers, &dome);
         ray_hit hit;
         if (!cast(&p, from, direction, INFINITY, &hit)) {
             escapes++, rising += direction.y > 0;

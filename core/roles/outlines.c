@@ -149,7 +149,8 @@ bool outlines_infer(scene *s, const ray_tree *rays, bool *any)
     for (scene_instance *i = s->instances.items; ok && *any && i < s->instances.items + s->instances.count;
          i++) {
         if (!group_of[i->mesh] || !may_be_outline(i) || i->role.kind == ROLE_OUTLINE) continue;
-        i->role.kind = ROLE_OUTLINE, i->role.reason = "it is turned inside out, and hugs another mesh";
+        if (role_is_drawn(i->role.kind))
+            i->role.kind = ROLE_OUTLINE, i->role.reason = "it is turned inside out, and hugs another mesh";
         i->casts_no_shadow = i->role.casts_shadow != CHOICE_YES;
     }
     free(group_of);

@@ -197,22 +197,16 @@ bool variants_plan(scene *s, bool keeps_nodes_whole, variant_plan *out)
     return true;
 }
 
-static int by_value(const void *left, const void *right)
-{
-    const uint32_t *a = left, *b = right;
-    return (*a > *b) - (*a < *b);
-}
-
 typedef ARRAY(uint32_t) number_set;
 
 static void sort_set(number_set *set)
 {
-    if (set->count) qsort(set->items, set->count, sizeof *set->items, by_value);
+    if (set->count) qsort(set->items, set->count, sizeof *set->items, compare_numbers);
 }
 
 static bool set_has(const number_set *set, uint32_t number)
 {
-    return number && set->count && bsearch(&number, set->items, set->count, sizeof number, by_value);
+    return number && set->count && bsearch(&number, set->items, set->count, sizeof number, compare_numbers);
 }
 
 bool variant_derive(const scene *s, const variant_plan *plan, int number, scene *out)

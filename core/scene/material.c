@@ -210,7 +210,8 @@ static status give_pyramid(scene *s, scene_material *m, double *pixels, error *e
     *pixels += (double)image->bitmap.width * image->bitmap.height;
     if (*pixels > MAX_PYRAMID_PIXELS)
         return FAIL(err, STATUS_LIMIT,
-                    "the scene's cut-outs have too many pixels; make their textures smaller");
+                    "the scene's cut-outs have more than %.0f pixels; make their textures smaller",
+                    MAX_PYRAMID_PIXELS);
     alpha_reading *r = allocate(alpha_reading, 1);
     if (!r) return FAIL_MEMORY(err);
     memcpy(r->meaning, meaning, sizeof meaning);

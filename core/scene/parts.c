@@ -117,7 +117,7 @@ static bool divide_instances(division *d, const scene *s)
 {
     const scene_instance *first = s->instances.items, *last = first + s->instances.count;
     for (const scene_instance *end = first; first < last; first = end) {
-        for (end++; end < last && end->copy > 1;) end++;
+        for (end++; end < last && end->copy > 1 && end->mesh == first->mesh;) end++;
         for (uint32_t part = d->first_part[first->mesh]; part < d->first_part[first->mesh + 1]; part++)
             for (const scene_instance *i = first; i < end; i++) {
                 if (!array_push(&d->parts.instances, *i) ||

@@ -29,5 +29,11 @@ typedef struct {
     uint32_t level;         /* among those, from 0 for the finest */
 } object_role;
 
+/* A coarser level would shadow its finest. */
+static inline bool role_is_shadowless_level(const object_role *role)
+{
+    return role->kind == ROLE_LOD && role->casts_shadow != CHOICE_YES;
+}
+
 /* From close by. */
 static inline bool role_is_drawn(role_kind kind) { return kind != ROLE_HIDDEN && kind != ROLE_LOD; }

@@ -89,15 +89,21 @@ double scene_triangle_area(const scene_mesh *mesh, uint32_t triangle, const affi
     return length(affine_vector(turn, area_normal(widen(p[v[0]]), widen(p[v[1]]), widen(p[v[2]])))) / 2;
 }
 
+double scene_true_area(const scene *s, size_t instance)
+{
+    const scene_mesh *mesh = scene_mesh_of(s, instance);
+    affine turn = affine_for_normals(&s->instances.items[instance].world);
+    double area = 0;
+    for (uint32_t t = 0; t < mesh->triangle_count; t++) area += scene_triangle_area(mesh, t, &turn);
+    return area;
+}
+
 double scene_instance_area(const scene *s, size_t instance)
 {
     const scene_instance *placed = &s->instances.items[instance];
-    const scene_mesh *mesh = scene_mesh_of(s, instance);
-    affine turn = affine_for_normals(&placed->world);
-    double area = 0;
-    for (uint32_t t = 0; !placed->receives_no_light && t < mesh->triangle_count; t++)
-        area += scene_triangle_area(mesh, t, &turn);
-    return area * placed->texel_scale * placed->texel_scale;
+    return placed->receives_no_light
+               ? 0
+               : scene_true_area(s, instance) * placed->texel_scale * placed->texel_scale;
 }
 
 double scene_area(const scene *s)

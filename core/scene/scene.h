@@ -149,7 +149,9 @@ int scene_instance_compare(const void *left, const void *right); /* in that orde
 
 const scene_primitive *scene_primitive_of(const scene_mesh *mesh, uint32_t triangle);
 
-/* In square metres, of the instances that receive light, each enlarged by its texel scale. */
+double scene_true_area(const scene *s, size_t instance); /* in square metres */
+
+/* Likewise, of the instances that receive light, each enlarged by its texel scale. */
 double scene_area(const scene *s);
 double scene_instance_area(const scene *s, size_t instance);
 

@@ -1,4 +1,4 @@
-/* A light as the file states it. Only core/lights reads one, to make a light_source of it. */
+/* A light as the file states it. core/lights makes a light_source of it. */
 #pragma once
 #include "core/base/vec.h"
 

@@ -253,9 +253,7 @@ static void add_layers(const bake *k, double texels, bake_cost *cost)
     const layer_plan *l = &k->layers;
     double more_groups = l->group_count - 1, greys = l->mask_count + l->has_ao, live = 0;
     for (size_t i = 0; i < k->passes.count; i++) live += k->passes.items[i].channel == CHANNEL_LIVE;
-    double lux_images = l->group_count > 1 ? 1 + l->group_count : 1;
-    double more_images =
-        lux_images * (1 + l->has_direction) - 1 + GREY_IMAGE * ((l->mask_count > 0) + l->has_ao);
+    double more_images = light_image_count(l) - 1 + GREY_IMAGE * ((l->mask_count > 0) + l->has_ao);
 
     cost->cpu_seconds[STAGE_INDIRECT] *=
         (1 + GATHER_PER_GROUP * more_groups) * (1 + GATHER_FOR_DIRECTION * l->has_direction);

@@ -14,10 +14,8 @@ static scene_counts count_scene(const bake *k)
     for (size_t i = 0; i < s->meshes.count; i++) c.triangles += s->meshes.items[i].triangle_count;
     for (size_t i = 0; i < s->instances.count; i++)
         c.placed_triangles += s->meshes.items[s->instances.items[i].mesh].triangle_count;
-
-    for (size_t i = 0; i < k->baker->whole_atlas.pages.count; i++)
-        c.texels += (json_int_t)k->baker->whole_atlas.pages.items[i].width *
-                    k->baker->whole_atlas.pages.items[i].height;
+    const atlas *a = &k->baker->whole_atlas;
+    c.texels = (json_int_t)atlas_texels(a->pages.items, a->pages.count);
     return c;
 }
 
@@ -155,6 +153,14 @@ static json_t *list_pages(const atlas *a)
     return pages;
 }
 
+static double lit_area(const scene *s)
+{
+    double area = 0;
+    for (size_t i = 0; i < s->instances.count; i++)
+        if (!s->instances.items[i].receives_no_light) area += scene_true_area(s, i);
+    return area;
+}
+
 status bake_describe(bake *k, json_t **out, error *err)
 {
     TRY(warnings_sum_up(&k->warnings, err));
@@ -163,10 +169,8 @@ status bake_describe(bake *k, json_t **out, error *err)
     bake_cost cost;
     TRY(bake_estimate(k, (double)c.texels, (double)c.placed_triangles, &cost, err));
     scene_box around = scene_bounds(s);
-    settings resolved = k->request->settings;
-    resolved.texel_size = k->baker->whole_atlas.texel_size;
-    resolved.texel_doublings = k->baker->whole_atlas.doublings;
-    TRY(settings_name_files_by_hash(&resolved, &k->request->files, err));
+    settings resolved;
+    TRY(bake_resolve_settings(k, &resolved, err));
 
     json_t *counts = json_pack("{sI sI sI sI sI sI}", "objects", (json_int_t)s->instances.count, "meshes",
                                (json_int_t)s->meshes.count, "triangles", c.placed_triangles,
@@ -176,7 +180,7 @@ status bake_describe(bake *k, json_t **out, error *err)
     json_t *bounds = json_pack("{s[fff] s[fff]}", "min", around.low.x, around.low.y, around.low.z, "max",
                                around.high.x, around.high.y, around.high.z);
     *out = json_pack("{so so so sf so so sI so sI so so sO}", "counts", counts, "lights", lights, "bounds",
-                     bounds, "area", scene_area(&k->baker->whole), "settings", settings_to_json(&resolved),
+                     bounds, "area", lit_area(&k->baker->whole), "settings", settings_to_json(&resolved),
                      "pages", list_pages(&k->baker->whole_atlas), "texels", c.texels, "largest_objects",
                      list_largest(k->baker), "memory_bytes", (json_int_t)cost.peak_bytes, "cpu_seconds",
                      report_list_seconds(cost.cpu_seconds), "roles",

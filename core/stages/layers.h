@@ -41,3 +41,9 @@ typedef ARRAY(light_pass) light_passes;
 bool light_passes_build(const layer_plan *p, const light_set *lights, const bool *shine, bool bounces,
                         light_passes *out);
 void light_passes_free(light_passes *passes);
+
+/* For each page: those of irradiance and of direction. */
+static inline uint32_t light_image_count(const layer_plan *l)
+{
+    return (l->group_count > 1 ? 1 + l->group_count : 1) * (1 + l->has_direction);
+}

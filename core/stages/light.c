@@ -42,11 +42,17 @@ static status draw_pass(bake *k, uint32_t number, const lighting *l, direct_pass
     return direct_resolve(d, &k->films[pass->film], pass->channel, 0, err);
 }
 
+static light_counts count_lights(const bake *k)
+{
+    size_t traced = 0;
+    for (size_t i = 0; i < k->shining.count; i++)
+        traced += k->shining.items[i].mode != MODE_INDIRECT || k->request->settings.bounces > 0;
+    return (light_counts){.traced = traced, .skipped = k->lights.count - traced};
+}
+
 status bake_draw_direct(bake *k, error *err)
 {
-    if (k->variant == k->baker->variants)
-        k->baker->report.lights =
-            (light_counts){.traced = k->shining.count, .skipped = k->lights.count - k->shining.count};
+    if (k->variant == k->baker->variants) k->baker->report.lights = count_lights(k);
     for (uint32_t i = 0; i < film_count(&k->layers); i++) {
         k->films[i].padding = k->request->settings.padding;
         if (!film_add_pages(&k->films[i], &k->variant->atlas)) return FAIL_MEMORY(err);

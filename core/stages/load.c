@@ -37,8 +37,6 @@ static status read_scene(const bake_request *asked, const gltf_source *source, c
     TRY(rules_apply_to_materials(l->doc, l->rules, &l->scene, err));
     TRY(group_number(&l->scene.groups, asked->settings.sky_group, &l->scene.sky_group, err));
     TRY(limit_check(&source->limits, LIMIT_LIGHTS, "the scene", (int64_t)l->scene.lights.count, err));
-    if (l->scene.instances.count == 0)
-        return FAIL(err, STATUS_BAD_SCENE, "the scene has no triangles, so there is nothing to light");
     TRY(scene_rescale(&l->scene, asked->settings.scale, err));
     scene_scale_emission(&l->scene, asked->settings.emission_scale);
     l->scene.bounce_scale = asked->settings.bounce_scale;

@@ -10,18 +10,16 @@
 #define DIRECTION_STEPS 128.0f
 #define LONGEST_DIRECTION 64.0f /* that of a lamp which is under a degree above the horizon */
 
-static size_t texel_count(const page *p) { return (size_t)p->width * (size_t)p->height; }
-
 /* A repair may take a texel to 0 or to 1, and rounding then past it. */
 static void clamp_page(page *p, float most)
 {
-    for (size_t i = 0, count = texel_count(p); i < count; i++)
+    for (size_t i = 0, count = page_texels(p); i < count; i++)
         p->texels[i] = leastf(mostf(p->texels[i], (vec3){0, 0, 0}), (vec3){most, most, most});
 }
 
 static void add_page(page *sum, const page *p)
 {
-    for (size_t i = 0, count = texel_count(p); i < count; i++)
+    for (size_t i = 0, count = page_texels(p); i < count; i++)
         sum->texels[i] = addf(sum->texels[i], p->texels[i]);
 }
 
@@ -34,7 +32,7 @@ static float to_step(float a)
 /* From CHANNEL_DIRECTION to the layer, which is a share of the light. */
 static void divide_direction(page *direction, const page *lux)
 {
-    for (size_t i = 0, count = texel_count(lux); i < count; i++) {
+    for (size_t i = 0, count = page_texels(lux); i < count; i++) {
         vec3 d = direction->texels[i];
         float level = brightnessf(lux->texels[i]),
               least = maxf(fabsf(d.x), maxf(fabsf(d.y), fabsf(d.z))) * (1 / LONGEST_DIRECTION);
@@ -75,7 +73,7 @@ static bool take_shadowmask(bake *k, size_t number, layer_pages *out)
     for (uint32_t c = 0; ok && c < k->layers.mask_count; c++)
         if ((ok = film_take_channel(&k->films[mask_film(&k->layers, c)], number, CHANNEL_BAKED, &grey[c])))
             clamp_page(&grey[c], 1);
-    for (size_t i = 0, count = ok ? texel_count(&grey[0]) : 0; i < count; i++) {
+    for (size_t i = 0, count = ok ? page_texels(&grey[0]) : 0; i < count; i++) {
         grey[0].texels[i].y = grey[1].texels ? grey[1].texels[i].x : 0;
         grey[0].texels[i].z = grey[2].texels ? grey[2].texels[i].x : 0;
     }

@@ -39,8 +39,9 @@ static status cull_for_camera(bake *k, bool *light_is_unseen, error *err)
     TRY(gltf_find_camera(k->baker->loaded.doc, &k->request->settings.camera, &c, err));
     c.eye = scale(c.eye, k->request->settings.scale);
     if (!(v->is_culled = allocate(bool, v->scene.instances.count))) return FAIL_MEMORY(err);
-    return camera_cull(&v->geometry, &k->lights, &c, v->atlas.texel_size, k->baker->report.isa,
-                       k->request->threads, v->is_culled, light_is_unseen, err);
+    double widest_texel = ldexp(v->atlas.texel_size, v->atlas.doublings);
+    return camera_cull(&v->geometry, &k->lights, &c, widest_texel, k->baker->report.isa, k->request->threads,
+                       v->is_culled, light_is_unseen, err);
 }
 
 static status choose_lights(bake *k, error *err)

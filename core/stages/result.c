@@ -159,8 +159,7 @@ static status write_pages(bake *k, kept_files *kept, error *err)
     size_t count = k->baker->whole_atlas.pages.count, rows = 0;
     for (size_t i = 0; i < count; i++) rows += (size_t)k->pages[i].height;
     const layer_plan *l = &k->layers;
-    size_t lights = l->group_count > 1 ? 1 + l->group_count : 1,
-           images = lights * (1 + l->has_direction) + (l->mask_count > 0) + l->has_ao;
+    size_t images = light_image_count(l) + (l->mask_count > 0) + l->has_ao;
     progress_expect_part(&k->progress, rows * images, 0.9);
 
     status st = STATUS_OK;
@@ -222,15 +221,19 @@ static status write_lit(bake *k, const kept_files *kept, json_t *manifest, error
     return st;
 }
 
+status bake_resolve_settings(const bake *k, settings *out, error *err)
+{
+    const baker *b = k->baker;
+    *out = k->request->settings;
+    out->texel_size = b->whole_atlas.texel_size, out->texel_doublings = b->whole_atlas.doublings;
+    memcpy(out->sky_group, b->loaded.scene.groups.names[k->layers.sky_group].text, GROUP_NAME_SIZE);
+    return settings_name_files_by_hash(out, &k->request->files, err);
+}
+
 static status write_manifest(bake *k, const manifest_probes *probes, const kept_files *kept, error *err)
 {
-    settings resolved = k->request->settings;
-    resolved.texel_size = k->baker->whole_atlas.texel_size;
-    memcpy(resolved.sky_group, k->baker->loaded.scene.groups.names[k->layers.sky_group].text,
-           GROUP_NAME_SIZE);
-    resolved.texel_doublings = k->baker->whole_atlas.doublings;
-
-    TRY(settings_name_files_by_hash(&resolved, &k->request->files, err));
+    settings resolved;
+    TRY(bake_resolve_settings(k, &resolved, err));
     manifest_contents m = {.settings = &resolved,
                            .pages = k->page_files,
                            .page_count = k->baker->whole_atlas.pages.count,

@@ -149,7 +149,9 @@ status bake_write_result(bake *k, error *err);  /* every file but the report */
 status bake_write_report(bake *k, error *err);  /* which says what the others cost */
 status bake_keep_base(bake *k, error *err);     /* for the next bake's stream, now that the result is whole */
 
-status bake_describe(bake *k, json_t **out, error *err); /* as baker_inspect, once there is an atlas */
+/* Once there is an atlas: what baker_inspect gives, and the settings as the manifest states them. */
+status bake_describe(bake *k, json_t **out, error *err);
+status bake_resolve_settings(const bake *k, settings *out, error *err);
 
 indirect_job bake_indirect_job(bake *k);     /* once the lighting is prepared */
 probe_scene bake_probe_scene(const bake *k); /* likewise */

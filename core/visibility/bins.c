@@ -87,8 +87,7 @@ static void patch_clipper_init(patch_clipper *c, const patch *p)
  * a face that is kilometres wide, a strip of such light would show. */
 static bool is_rounding(const patch_clipper *c, const polygon *part, double area_before)
 {
-    box2 bounds = BOX2_EMPTY;
-    for (int k = 0; k < part->count; k++) bounds = box2_with(bounds, part->corner[k]);
+    box2 bounds = polygon_bounds(part);
     const vec2 *corner = c->patch->corner;
     double area = fabs(polygon_area(part, &(dvec2){0})),
            own = fabs(polygon_doubled_area(corner, corner + c->count)) / 2;

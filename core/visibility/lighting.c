@@ -4,7 +4,6 @@
 
 /* In a penumbra of more texels than this, four proxies' shadows are too far apart for the blur to join. */
 #define FEW_TEXELS 24
-#define DEVIATIONS 2.5 /* of the blur, that fit in its apron */
 #define MANY_TEXELS 32 /* and in one of more than this, the steps between those of twelve begin to show */
 
 /* With more, a preview traces its lamps. Most of what each of so many lights is far from it, where a map's
@@ -22,7 +21,7 @@ static proxy_pattern pattern_for(const light_source *l, shadow_quality quality, 
 static int apron_for(proxy_pattern pattern, double texels)
 {
     if (pattern == PROXIES_AROUND || texels == 0) return 0;
-    return (int)clampd(ceil(DEVIATIONS * proxy_blur(pattern) * texels), 2, MAX_APRON);
+    return (int)clampd(ceil(APRON_DEVIATIONS * proxy_blur(pattern) * texels), 2, MAX_APRON);
 }
 
 int lighting_apron(const light_set *lights, shadow_quality quality, double texel_size)

@@ -29,6 +29,7 @@ typedef struct {
 } traced_light;
 
 #define MAX_APRON 32
+#define APRON_DEVIATIONS 2.5f /* of the blur, that fit in it */
 
 /* The widest apron that any of the lights usually has. */
 int lighting_apron(const light_set *lights, shadow_quality quality, double texel_size);

@@ -59,7 +59,7 @@ enum { TOO_LARGE_KNOWN = 16 };
 struct child_pool {
     uv_loop_t *loop;
     child_rules rules;
-    TAILQ_HEAD(child_list, child) children; /* the one whose bake began last comes first */
+    TAILQ_HEAD(, child) children; /* the one whose bake began last comes first */
     bool is_stopping;
     child_subject too_large[TOO_LARGE_KNOWN]; /* the last that could not be kept open */
     size_t too_large_count;

@@ -89,10 +89,8 @@ static void end_on_worker(assignment *a, attempt_ending ending)
         needs->failed_on[needs->failures++] = w->id;
     if (ending.setback == SETBACK_MEMORY) needs->outgrown_mb = w->memory_mb;
     if (ending.setback > SETBACK_RETURNED) crew_member_note_scene(w, &needs->scene, 0);
-    if (ending.setback != SETBACK_NONE) {
-        error cause = ending.cause;
-        error_format(&ending.cause, "on the worker %s: %s", w->name, cause.message);
-    }
+    if (ending.setback != SETBACK_NONE)
+        error_format(&ending.cause, "on the worker %s: %s", w->name, ending.cause.message);
     end(a, &ending);
 }
 

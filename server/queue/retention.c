@@ -49,7 +49,7 @@ static status expire_scene(retention *r, const scene_info *scene, const char *re
 {
     scene_use use;
     TRY(store_scene_use(r->writer->store, &scene->id, &use, err));
-    TRY(store_sync(r->writer->store, err));
+    if (use.pending_jobs == 0) TRY(store_sync(r->writer->store, err));
     r->known.next++;
     if (use.pending_jobs > 0 || !folder_expire_scene(r->writer->folder, scene)) return STATUS_OK;
     log_info("upload expired", log_text("scene", scene->id.hex), log_text("reason", reason));

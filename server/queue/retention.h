@@ -1,8 +1,8 @@
 /* Removes ended jobs with their results, and uploads, once they are old or the quota needs their room.
  * Whatever has gone unused for longest goes first. Nothing that a queued or running job needs ever goes.
  *
- * However much is stored, it never holds up the loop: uploads are listed on the pool, and removals come a few
- * at a time. A listing may be out of date, but what it lacks is too new to go. */
+ * It holds up the loop no longer for much that is stored than for little: uploads are listed on the pool, and
+ * removals come a few at a time. A listing may be out of date, but what it lacks is too new to go. */
 #pragma once
 #include "server/queue/job_writer.h"
 #include "server/queue/rules.h"

@@ -9,9 +9,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#define MINUTE_MS 60000LL
-#define DAY_MS (24 * 60 * MINUTE_MS)
-
 /* What is left is for the server, and for what a bake can add between two measurements. */
 #define BAKES_SHARE_OF_MEMORY 0.85
 

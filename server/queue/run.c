@@ -78,8 +78,7 @@ static status bake(run *r, crew_member *w, error *err)
 /* Its last attempt has said how much memory was too little. */
 static void give_up(run *r)
 {
-    error last = r->ending.cause;
-    error_format(&r->ending.cause, "no worker has enough memory; %s", last.message);
+    error_format(&r->ending.cause, "no worker has enough memory; %s", r->ending.cause.message);
     r->ending.setback = SETBACK_NONE;
     r->phase = RUN_ENDED;
 }

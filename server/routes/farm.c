@@ -121,7 +121,10 @@ static bool check_storing(call *c, status st, const error *err)
 void farm_begin_file(call *c)
 {
     error err;
-    if (find_assignment(c)) check_storing(c, arrival_create(c->service->folder, &c->result.file, &err), &err);
+    if (!text_is_plain_name(c->file_name))
+        http_refuse(c->http, HTTP_BAD_REQUEST, "a result can have no file \"%s\"", c->file_name);
+    else if (find_assignment(c))
+        check_storing(c, arrival_create(c->service->folder, &c->result.file, &err), &err);
 }
 
 static void write_on_pool(void *state)

@@ -75,7 +75,7 @@ static status set_fields(job_request *request, json_t *object, error *err)
     if (!json_is_object(object)) return FAIL(err, STATUS_USAGE, "the body must be a JSON object");
     for (void *at = json_object_iter(object); at; at = json_object_iter_next(object, at))
         TRY(set_field(request, json_object_iter_key(at), json_object_iter_value(at), err));
-    if (*request->scene.hex) return STATUS_OK;
+    if (*request->scene.hex) return settings_check(&request->settings, err);
     return FAIL(err, STATUS_USAGE, "scene is missing: it is the id that POST /v1/scenes gave");
 }
 

@@ -68,8 +68,11 @@ static status read_request(void *request, const char *name, const char *value, e
 
 void results_begin_bake(call *c)
 {
+    error err;
     c->request = job_request_defaults();
-    if (call_read_query(c, read_request, &c->request) && jobs_check_room(c) && http_reserve_wait(c->http))
+    if (call_read_query(c, read_request, &c->request) &&
+        call_check(c, settings_check(&c->request.settings, &err), &err) && jobs_check_room(c) &&
+        http_reserve_wait(c->http))
         scenes_begin_upload(c);
 }
 

@@ -1,4 +1,4 @@
-/* The data folder. Every path in it is made here, from ids and names that have been checked.
+/* The data folder. Its paths are made here, from ids and names that have been checked.
  *
  *     jobs.sqlite       jobs, their events, and the folder's format number
  *     scenes/SHA256     uploads, whole and synced
@@ -7,6 +7,7 @@
  *     cache/            what bakes keep for later ones
  *     beambake-work/    a folder for each child, and the tiles of rebakes. It is emptied at each start
  *     uploads/          bodies that are still arriving
+ *     farm-id           names the queue of its farm, if it has had one
  *     spare             holds room for the store, for when the disk is full */
 #pragma once
 #include "server/disk.h"

@@ -73,6 +73,7 @@ const char *sql_text(sqlite3_stmt *row, int column)
 status store_begin(store *s, bool durable, error *err)
 {
     s->disk_full = s->must_sync = false;
+    s->is_durable = durable;
     return sql_script(s, durable ? "PRAGMA synchronous = FULL; BEGIN" : "PRAGMA synchronous = NORMAL; BEGIN",
                       err);
 }
@@ -82,6 +83,7 @@ status store_end(store *s, status st, error *err)
     if (st == STATUS_OK) st = sql_script(s, "COMMIT", err);
     if (st == STATUS_OK) {
         s->committed += s->must_sync;
+        if (s->must_sync && s->is_durable) s->synced = s->committed;
         return st;
     }
     sqlite3_exec(s->db, "ROLLBACK", NULL, NULL, NULL);

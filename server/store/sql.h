@@ -9,9 +9,10 @@ struct store {
     sqlite3 *db;
     const char *log; /* the path of its write-ahead log */
     bool disk_full;  /* at the last failure */
-    bool must_sync;  /* the open transaction adds a job or ends one */
+    bool is_durable; /* the open transaction */
+    bool must_sync;  /* it adds, ends or removes a job */
 
-    /* How many such transactions there have been, and how many of those are known to be durable. */
+    /* How many transactions have done so, and how many of those are known to be durable. */
     atomic_uint_least64_t committed, synced;
 };
 

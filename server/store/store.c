@@ -83,6 +83,7 @@ status store_record(store *s, const job_record *j, event_type type, json_t *data
 
 status store_remove(store *s, const job_id *id, error *err)
 {
+    s->must_sync = true;
     return sql_change(s, "DELETE FROM jobs WHERE id = ?", WITH(TEXT(id->hex)), err);
 }
 

@@ -16,8 +16,8 @@ status store_begin(store *s, bool durable, error *err);
 status store_end(store *s, status st, error *err);
 bool store_found_disk_full(const store *s); /* whether that is why the last transaction failed */
 
-/* That a job exists, or has ended, must be durable before a client is told or its uploads are removed.
- * store_sync makes it so for all jobs. It blocks, and alone among these may run on any thread. */
+/* That a job exists, has ended or has gone must be durable before a client is told or an upload is
+ * removed. store_sync makes it so for all jobs. It blocks, and alone among these may run on any thread. */
 bool store_is_synced(const store *s);
 status store_sync(store *s, error *err);
 

@@ -16,7 +16,7 @@ enum { BLOCK_BYTES = 64 * 1024, PIECE_BYTES = 256 * 1024 };
 
 /* In GNU's format a file of any size has one record for its header, if its name is this short. */
 enum { RECORD_BYTES = 512, END_RECORDS = 2 };
-_Static_assert(JOB_FILE_NAME_MAX <= 100, "a longer name takes more records");
+_Static_assert(PLAIN_NAME_MAX <= 100, "a longer name takes more records");
 
 struct tarball {
     const data_folder *folder;

@@ -13,7 +13,7 @@
 enum { UNAUTHORIZED = 401, FORBIDDEN = 403 };
 
 typedef struct {
-    char text[128 + JOB_FILE_NAME_MAX];
+    char text[128 + PLAIN_NAME_MAX];
 } url_path;
 
 static url_path in_assignment(const job_id *id, const char *kind, const char *name)

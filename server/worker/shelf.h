@@ -1,6 +1,6 @@
 /* A worker's folder. Anyone may empty it at any time. These block, and may run on any thread.
  *
- *     scenes/SHA256      uploads, whose time of change is their last use
+ *     scenes/SHA256      uploads, whose time of modification is their last use
  *     cache/             what bakes keep for later ones
  *     bakes/ASSIGNMENT/  a result in the making
  *     children/          a folder for each child, and the tiles of rebakes */

@@ -89,6 +89,8 @@ static void bad_cameras_are_refused(void **state)
     settings s = settings_defaults();
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         assert_int_equal(settings_set_text(&s, "camera", bad[i], &err), STATUS_USAGE);
+    expect_ok(settings_set_text(&s, "camera", "2", &err), &err);
+    assert_string_equal(s.camera.node, "2");
 }
 
 static void a_camera_means_no_bounces(void **state)
@@ -98,7 +100,9 @@ static void a_camera_means_no_bounces(void **state)
     settings s = settings_defaults(), back = s;
     expect_ok(settings_set_text(&s, "camera", "1,2,3,4,5,6,70", &err), &err);
     assert_int_equal(s.bounces, 0);
-    assert_int_equal(settings_set_text(&s, "bounces", "1", &err), STATUS_USAGE);
+    settings bouncing = s;
+    expect_ok(settings_set_text(&bouncing, "bounces", "1", &err), &err);
+    assert_int_equal(settings_check(&bouncing, &err), STATUS_USAGE);
 
     json_t *json = settings_to_json(&s);
     expect_ok(settings_set_json(&back, json, &err), &err);
@@ -137,11 +141,47 @@ static void a_prop_in_view_is_lit_as_in_a_full_bake(void **state)
     }
 }
 
+/* A spot's pool of light ends just outside the view, on open ground whose texels are far wider than that. */
+static model *field_with_a_spot(void)
+{
+    model *m = model_new();
+    int mesh = model_mesh(m);
+    model_floor(m, XYZ(0, 0, 0), 1000, 1000);
+    model_box(m, XYZ(-1, 0, -1), XYZ(1, 2, 1));
+    model_place(m, mesh, (pose){0});
+    model_light(m, (lamp){LIGHT_SPOT, .intensity = 100, .at = {50.65, 1, 50}, .inner = 0.2, .outer = 0.3});
+    return m;
+}
+
+static void a_light_that_shares_a_large_texel_with_the_view_is_traced(void **state)
+{
+    (void)state;
+    const dvec3 seen = {50.05, 0, 50};
+    probe full = probe_bake(field_with_a_spot(), (probe_options){.bounces = GIVEN(0)});
+    probe p = probe_bake(field_with_a_spot(), (probe_options){.camera = "50,1,50.001,50,0,50,4"});
+    assert_true(probe_lux(&full, seen) > 0);
+    expect_near(probe_lux(&p, seen), probe_lux(&full, seen), 0);
+    probe_free(&p);
+    probe_free(&full);
+}
+
+static void a_light_that_only_bounces_is_skipped_without_bounces(void **state)
+{
+    (void)state;
+    model *m = model_floor_and_lamp();
+    model_extras(m, model_light(m, (lamp){LIGHT_POINT, 100, .at = {1, 1, 1}}), "{'bake_mode': 'indirect'}");
+    probe p = probe_bake(m, (probe_options){.texel_size = 0.2, .bounces = GIVEN(0)});
+    assert_int_equal(skipped(&p), 1);
+    probe_free(&p);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_lights_that_reach_the_view_are_traced),
         cmocka_unit_test(a_sun_in_view_is_traced),
+        cmocka_unit_test(a_light_that_shares_a_large_texel_with_the_view_is_traced),
+        cmocka_unit_test(a_light_that_only_bounces_is_skipped_without_bounces),
         cmocka_unit_test(bad_cameras_are_refused),
         cmocka_unit_test(a_camera_means_no_bounces),
         cmocka_unit_test(a_prop_in_view_is_lit_as_in_a_full_bake),

@@ -367,6 +367,38 @@ static void an_outline_blocks_nothing_and_has_few_texels(void **state)
     }
 }
 
+static void the_outline_of_what_is_hidden_stays_hidden(void **state)
+{
+    (void)state;
+    model *m = sunny_yard();
+    start(m, "Crate", PLAIN);
+    model_box(m, XYZ(-0.5, 0.1, -0.5), XYZ(0.5, 1, 0.5));
+    start(m, "Ink", PLAIN);
+    model_room(m, XYZ(-0.53, 0.07, -0.53), XYZ(0.53, 1.03, 0.53));
+    model_extras(m, 3, "{'bake_role': 'hidden', 'bake_cast_shadow': true}");
+    probe p = probe_bake(m, COARSE);
+    expect_roles(&p, "3 hidden");
+    probe_free(&p);
+}
+
+/* The level's variant lacks the first copy, and its bulb has the instances divided into parts. */
+static void gpu_instances_keep_their_mesh_beside_a_level_of_the_first(void **state)
+{
+    (void)state;
+    model *m = model_new();
+    start(m, "Street", PLAIN);
+    model_floor(m, ORIGIN, 8, 2);
+    model_sphere(m, XYZ(3, 3.01, 0), 0.03, 12);
+    model_light(m, (lamp){LIGHT_POINT, 100, .at = {3, 3, 0}});
+    model_multiply(m, add_plate(m, "Plates", 0, 1), 2, (const vec3[]){{0, 0, 0}, {-2, 1.5f, 0}});
+    int level = add_plate(m, "Coarse", 0, 1);
+    model_extras(m, level, "{'bake_role': 'lod'}");
+    model_light(m, (lamp){LIGHT_SUN, .intensity = SUN});
+    probe p = probe_bake(m, (probe_options){.texel_size = 0.05, .bounces = GIVEN(0)});
+    expect_near(lux_at(&p, level, 0, 1), SUN, 10);
+    probe_free(&p);
+}
+
 static void a_room_that_is_lined_with_shelves_is_no_outline(void **state)
 {
     (void)state;
@@ -509,6 +541,8 @@ int main(void)
         cmocka_unit_test(a_backdrop_may_be_small_or_meet_the_ground),
         cmocka_unit_test(a_hall_is_no_backdrop),
         cmocka_unit_test(each_of_several_shells_is_judged_alone),
+        cmocka_unit_test(the_outline_of_what_is_hidden_stays_hidden),
+        cmocka_unit_test(gpu_instances_keep_their_mesh_beside_a_level_of_the_first),
         cmocka_unit_test(a_room_that_is_lined_with_shelves_is_no_outline),
         cmocka_unit_test(a_shade_is_no_bulb),
         cmocka_unit_test(a_room_and_a_sign_still_cast_shadows),

@@ -92,6 +92,33 @@ static void inspect_names_the_largest_objects(void **state)
     expect_exit(0, "largest    node 0 takes 9", CLIENT("inspect", "yard.glb", "--texel-size=0.1"));
 }
 
+static void inspect_gives_the_area_whatever_the_texel_scale(void **state)
+{
+    (void)state;
+    model *m = model_floor_and_lamp();
+    model_extras(m, 0, "{'bake_texel_scale': 2}");
+    model_save(m, "fine.glb");
+    json_t *told = expect_answer(0, CLIENT("inspect", "fine.glb", "--texel-size=0.2", "--json"));
+    expect_near(json_number_value(json_object_get(told, "area")), 16, 1e-6);
+    json_decref(told);
+}
+
+static void settings_are_held_against_each_other_only_at_the_end(void **state)
+{
+    (void)state;
+    const char *camera = "--camera=0,1,1,0,0,0";
+    write_text(".", "bouncing.json", "{\"bounces\": 2, \"texel_size\": 0.2}");
+    expect_exit(2, "bounces must be 0", CLIENT("inspect", "lamp.glb", "--settings=bouncing.json", camera));
+    expect_exit(0, "", CLIENT("inspect", "lamp.glb", "--settings=bouncing.json", camera, "--bounces=0"));
+}
+
+static void white_space_does_not_hide_deep_json(void **state)
+{
+    (void)state;
+    write_text(".", "deep.gltf", "\r\n {\"extras\": [[[[0]]]]}");
+    expect_exit(4, "--max-json-depth", CLIENT("inspect", "deep.gltf", "--max-json-depth=4"));
+}
+
 static void inspect_estimates_more_for_more_effort(void **state)
 {
     (void)state;
@@ -124,6 +151,10 @@ static void odd_names_stay_text(void **state)
         json_object_set_new(json_array_get(json_object_get(model_json(m), "nodes"), node), "name",
                             k ? json_string(accents) : json_stringn(odd, sizeof odd - 1));
     }
+    int hidden = model_place(m, 0, (pose){.at = {9, 0, 0}});
+    model_extras(m, hidden, "{'bake_role': 'hidden'}");
+    json_object_set_new(json_array_get(json_object_get(model_json(m), "nodes"), (size_t)hidden), "name",
+                        json_stringn(odd, sizeof odd - 1));
     model_save(m, "odd.glb");
     expect_exit(0, "node 2 \"?[2J<b>?%s\" at", BAKE("odd.glb", "out"));
     expect_exit(0, "éé...\" at", BAKE("odd.glb", "out"));
@@ -266,6 +297,9 @@ int main(void)
         client_test(inspect_foretells_the_bake),
         client_test(inspect_names_the_largest_objects),
         client_test(inspect_estimates_more_for_more_effort),
+        client_test(inspect_gives_the_area_whatever_the_texel_scale),
+        client_test(settings_are_held_against_each_other_only_at_the_end),
+        client_test(white_space_does_not_hide_deep_json),
         client_test(odd_names_stay_text),
         client_test(keep_says_when_there_is_nothing_to_keep),
         client_test(diff_takes_instances_and_added_lights),

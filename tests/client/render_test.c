@@ -191,6 +191,21 @@ static void the_view_is_from_inside_and_the_same_on_any_threads(void **state)
     assert_in_range(black, 0, SIDE * SIDE / 20);
 }
 
+static void the_view_is_from_eye_height_in_any_unit(void **state)
+{
+    (void)state;
+    model_save(model_many_lights(2), "m.glb");
+    model *m = model_many_lights(2);
+    model_wrap(m, (pose){.scale = {128, 128, 128}});
+    model_save(m, "small_units.glb");
+    expect_exit(0, "", BAKE("m.glb", "m"));
+    expect_exit(0, "", BAKE("small_units.glb", "small_units", "--scale", "0.0078125"));
+    expect_exit(0, "", RENDER("m", "m.png"));
+    expect_exit(0, "", RENDER("small_units", "small_units.png"));
+    picture in_metres = read_picture("m.png"), in_others = read_picture("small_units.png");
+    expect_near(mean_difference(&in_metres, &in_others), 0, 1);
+}
+
 static void a_light_with_a_size_blurs_its_shadow(void **state)
 {
     (void)state;
@@ -351,6 +366,7 @@ int main(void)
         client_test(the_background_is_the_sky_and_leaves_the_exposure_alone),
         client_test(a_sky_image_is_drawn_as_the_bake_had_it),
         client_test(the_view_is_from_inside_and_the_same_on_any_threads),
+        client_test(the_view_is_from_eye_height_in_any_unit),
         client_test(a_light_with_a_size_blurs_its_shadow),
         client_test(frames_turn_and_shadows_move),
         client_test(a_result_is_drawn_by_the_roles_that_its_bake_gave),

@@ -77,6 +77,7 @@ static void a_job_fails_if_no_worker_has_the_memory(void **state)
     assert_string_equal(text_member(failure, "code"), "limit");
     expect_text(text_member(failure, "detail"), "no worker has enough memory");
     expect_text(text_member(failure, "detail"), "2 MiB (--max-memory-mb)");
+    assert_int_equal(count_logged(&f->workers[0], "msg=joined"), 1); /* although it has been idle */
 }
 
 static void a_preview_gives_way_when_two_bakes_outgrow_a_worker(void **state)
@@ -225,6 +226,8 @@ static void a_result_is_checked_as_it_arrives(void **state)
     short_text reports = format_text("%s/reports", assignment.text);
     api_refused(a, 400, "damaged", format_text("%s/files/scene.glb", assignment.text).text,
                 ARGS("-X", "PUT", "-d", "x", "-H", "Beambake-Checksum: 0000000000000000"));
+    api_refused(a, 400, "can have no file", format_text("%s/files/.x", assignment.text).text,
+                ARGS("-X", "PUT", "-d", "x"));
     api_refused(a, 404, "needs no upload", format_text("%s/uploads/%s", assignment.text, f->scene.text).text,
                 NULL);
     api_refused(a, 400, "not a report", reports.text, ARGS("-d", "{\"ending\": {\"status\": 99}}"));

@@ -52,6 +52,7 @@ static void each_limit_refuses_by_name(void **state)
     }
     api_restart(a, at_the_limits);
     api_call(a, 200, "/v1/bake?texel_size=0.2&bounces=0", ARGS("--data-binary", body.text));
+    api_refused(a, 400, "bounces must be 0", "/v1/bake?bounces=1&camera=a", ARGS("--data-binary", body.text));
     api_refused(a, 422, "limit of 1000 texels (--max-texels)", "/v1/bake?texel_size=0.02",
                 ARGS("--data-binary", body.text));
 }

@@ -66,7 +66,7 @@ static void keep_unbound(binder *b, const json_t *owner)
 
 static void note_unlit_primitive(binder *b, const json_t *p)
 {
-    const json_t *mappings = json_object_get(extension_in(p, "KHR_materials_variants"), "mappings");
+    const json_t *mappings = extension_variant_mappings(p);
     keep_unbound(b, p);
     for (size_t i = 0; i < json_array_size(mappings); i++) keep_unbound(b, json_array_get(mappings, i));
 }

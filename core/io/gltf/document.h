@@ -70,24 +70,32 @@ static inline const json_t *gltf_primitives_of(const gltf *doc, size_t mesh)
     return json_object_get(json_array_get(doc->meshes, mesh), "primitives");
 }
 
-/* NULL if the node has none, or names one wrongly. */
+/* For a reference that nothing has checked. GLTF_NONE if it is not below `count`. */
+static inline uint32_t gltf_index(const json_t *index, size_t count)
+{
+    double number = json_is_number(index) ? json_number_value(index) : -1;
+    return number >= 0 && number < (double)count ? (uint32_t)number : GLTF_NONE;
+}
+
+static inline uint32_t gltf_index_at(const json_t *owner, const char *key, size_t count)
+{
+    return gltf_index(json_object_get(owner, key), count);
+}
+
+/* NULL if the owner has no such member, or names one of the list wrongly. */
+static inline const json_t *gltf_referent(const json_t *owner, const char *key, const json_t *list)
+{
+    return json_array_get(list, gltf_index_at(owner, key, json_array_size(list)));
+}
+
 static inline const json_t *gltf_mesh_of(const gltf *doc, const json_t *node)
 {
-    const json_t *mesh = json_object_get(node, "mesh");
-    return json_is_integer(mesh) ? json_array_get(doc->meshes, (size_t)json_integer_value(mesh)) : NULL;
+    return gltf_referent(node, "mesh", doc->meshes);
 }
 
 static inline const char *gltf_mesh_name(const gltf *doc, const item *node)
 {
     return json_string_value(json_object_get(gltf_mesh_of(doc, node->json), "name"));
-}
-
-/* For a reference that nothing has checked. GLTF_NONE if it is not below `count`. */
-static inline uint32_t gltf_index_at(const json_t *owner, const char *key, size_t count)
-{
-    const json_t *index = json_object_get(owner, key);
-    double number = json_is_number(index) ? json_number_value(index) : -1;
-    return number >= 0 && number < (double)count ? (uint32_t)number : GLTF_NONE;
 }
 
 static inline bool gltf_set_whole(json_t *object, const char *key, size_t value)

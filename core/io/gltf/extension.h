@@ -22,6 +22,12 @@ static inline json_t *extension_in(const json_t *owner, const char *name)
     return json_object_get(json_object_get(owner, "extensions"), name);
 }
 
+/* The list of a primitive's other materials, or NULL. */
+static inline json_t *extension_variant_mappings(const json_t *owner)
+{
+    return json_object_get(extension_in(owner, "KHR_materials_variants"), "mappings");
+}
+
 /* Takes the value, even if NULL. False if memory runs out. */
 bool extension_put(json_t *owner, const char *name, json_t *value);
 void extension_remove(json_t *owner, const char *name);

@@ -93,7 +93,9 @@ static status measure_all(decoder *d, error *err)
     }
     if (decoded <= MAX_DECODED_PIXELS && kept <= MAX_KEPT_PIXELS) return STATUS_OK;
     return FAIL(err, STATUS_LIMIT,
-                "the scene's textures have %.0f pixels, which is too many; make them smaller", decoded);
+                "the scene's textures have too many pixels: %.0f where %.0f are allowed, of which %.0f would "
+                "be kept where %.0f are; make them smaller",
+                decoded, (double)MAX_DECODED_PIXELS, kept, (double)MAX_KEPT_PIXELS);
 }
 
 static status decode(void *context, size_t index, int worker, error *err)

@@ -43,7 +43,9 @@ static status wrap_large_integers(span text, const scene_limits *limits, bytes *
 {
     size_t values = 0, copied = 0;
     int64_t depth = 0;
-    bool seems_json = text.data[0] == '{'; /* in a file of another kind, brackets mean nothing */
+    size_t start = 0;
+    while (start + 1 < text.size && text.data[start] <= ' ') start++;
+    bool seems_json = text.data[start] == '{'; /* in a file of another kind, brackets mean nothing */
     bool ok = true;
     for (size_t at = 0; ok && at < text.size;) {
         span token = {text.data + at, text.size - at};

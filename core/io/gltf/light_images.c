@@ -57,7 +57,10 @@ static status leave_out(image_maker *m, const item *owner, const char *fault, er
 static status make(image_maker *m, const item *owner, made_image *made, error *err)
 {
     if (m->made.count == MAX_IMAGES || m->texels > MAX_TEXELS)
-        return REFUSE_LIMIT(owner, err, "the scene has too many different cookies and IES profiles");
+        return REFUSE_LIMIT(
+            owner, err,
+            "the scene's different cookies and IES profiles are more than %d, or have more than %.0f texels",
+            MAX_IMAGES, (double)MAX_TEXELS);
     if (!array_reserve(&m->scene->light_images, 1)) return FAIL_MEMORY(err);
     page texels = {0};
     error fault;

@@ -14,12 +14,6 @@ typedef struct {
     json_t *known; /* whether each track that was read changes, by its accessors. Channels may share one. */
 } motion_search;
 
-static size_t index_below(const json_t *value, size_t count)
-{
-    double number = json_is_number(value) ? json_number_value(value) : -1;
-    return number >= 0 && number < (double)count ? (size_t)number : SIZE_MAX;
-}
-
 /* `sign` is -1 to compare with the opposite value. */
 static bool are_alike(const accessor *a, uint32_t first, uint32_t second, double sign)
 {
@@ -50,13 +44,13 @@ static bool track_changes(const accessor *values, uint32_t keys, bool is_cubic)
 /* False if memory runs out. */
 static bool read_sampler(motion_search *s, const json_t *sampler, bool *changes)
 {
-    size_t count = s->doc->accessors.count, times = index_below(json_object_get(sampler, "input"), count),
-           values = index_below(json_object_get(sampler, "output"), count);
+    size_t count = s->doc->accessors.count;
+    uint32_t times = gltf_index_at(sampler, "input", count), values = gltf_index_at(sampler, "output", count);
     *changes = false;
-    if (times == SIZE_MAX || values == SIZE_MAX || s->doc->accessors.items[times].count == 0) return true;
+    if (times == GLTF_NONE || values == GLTF_NONE || s->doc->accessors.items[times].count == 0) return true;
 
     const char *keys = json_string_value(json_object_get(sampler, "interpolation"));
-    const uint32_t track[] = {(uint32_t)values, s->doc->accessors.items[times].count,
+    const uint32_t track[] = {values, s->doc->accessors.items[times].count,
                               keys && strcmp(keys, "CUBICSPLINE") == 0};
     const json_t *known = json_object_getn(s->known, (const char *)track, sizeof track);
     *changes =
@@ -70,9 +64,9 @@ static const char *read_target(const gltf *doc, const json_t *target, size_t *no
 {
     const json_t *extension = json_object_get(json_object_get(target, "extensions"), "KHR_animation_pointer");
     const char *pointer = json_string_value(json_object_get(extension, "pointer")), prefix[] = "/nodes/";
-    *node = index_below(json_object_get(target, "node"), json_array_size(doc->nodes));
+    *node = gltf_index_at(target, "node", json_array_size(doc->nodes));
     if (!pointer || !text_starts_with(pointer, prefix))
-        return *node == SIZE_MAX ? NULL : json_string_value(json_object_get(target, "path"));
+        return *node == GLTF_NONE ? NULL : json_string_value(json_object_get(target, "path"));
     char *rest;
     *node = strtoul(pointer + strlen(prefix), &rest, 10);
     return *node < json_array_size(doc->nodes) && *rest == '/' ? rest + 1 : NULL;
@@ -87,9 +81,8 @@ static bool read_channel(motion_search *s, const json_t *channel, const json_t *
         strcmp(path, "translation") == 0 || strcmp(path, "rotation") == 0 || strcmp(path, "scale") == 0;
     if (!places && !text_starts_with(path, "weights")) return true;
 
-    size_t sampler = index_below(json_object_get(channel, "sampler"), json_array_size(samplers));
     bool changes;
-    if (!read_sampler(s, json_array_get(samplers, sampler), &changes)) return false;
+    if (!read_sampler(s, gltf_referent(channel, "sampler", samplers), &changes)) return false;
     if (changes) s->motion[node] |= places ? MOTION_TRANSFORM : MOTION_WEIGHTS;
     return true;
 }

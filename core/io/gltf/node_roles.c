@@ -143,16 +143,15 @@ static bool find_families(const gltf *doc, const uint32_t *order, placement *nod
 
 static const json_t *skin_of(const gltf *doc, size_t node)
 {
-    const json_t *skin = json_object_get(json_array_get(doc->nodes, node), "skin");
-    return json_is_integer(skin) ? json_array_get(doc->skins, (size_t)json_integer_value(skin)) : NULL;
+    return gltf_referent(json_array_get(doc->nodes, node), "skin", doc->skins);
 }
 
 /* NULL if the skin has no such joint. */
 static placement *joint_of(const gltf *doc, const json_t *skin, size_t number, placement *nodes)
 {
     const json_t *joint = json_array_get(json_object_get(skin, "joints"), number);
-    size_t node = (size_t)json_integer_value(joint);
-    return json_is_integer(joint) && node < json_array_size(doc->nodes) ? &nodes[node] : NULL;
+    uint32_t node = gltf_index(joint, json_array_size(doc->nodes));
+    return node == GLTF_NONE ? NULL : &nodes[node];
 }
 
 /* A mover is the topmost node that moves, with all below it. A skinned mesh belongs to that of its skeleton,

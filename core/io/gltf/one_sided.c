@@ -148,7 +148,7 @@ status primitive_make_one_sided(one_sided_materials *m, json_t *primitive, bool 
     /* glTF ignores tangents that come without normals. */
     const json_t *attributes = json_object_get(primitive, "attributes");
     bool has_tangents = json_object_get(attributes, "TANGENT") && json_object_get(attributes, "NORMAL");
-    const json_t *mappings = json_object_get(extension_in(primitive, "KHR_materials_variants"), "mappings");
+    const json_t *mappings = extension_variant_mappings(primitive);
     TRY(replace_material(m, primitive, is_back, has_tangents, err));
     for (size_t i = 0; i < json_array_size(mappings); i++)
         TRY(replace_material(m, json_array_get(mappings, i), is_back, has_tangents, err));

@@ -18,8 +18,6 @@
 #define MOST_STEPS 0x1p22 /* that meshoptimizer's exponential filter has room for, with a margin */
 #define LEAST_STEP 0x1p-100
 
-#define MODE_TRIANGLES 4
-
 typedef struct {
     const gltf *doc;
     accessor_precision *all;

@@ -2,7 +2,7 @@
 #pragma once
 #include "core/io/gltf/document.h"
 
-typedef enum { MODE_TRIANGLES = 4, MODE_STRIP = 5, MODE_FAN = 6 } primitive_mode;
+enum { MODE_TRIANGLES = 4, MODE_STRIP = 5, MODE_FAN = 6 };
 
 typedef struct {
     item self, attributes;

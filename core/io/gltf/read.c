@@ -69,7 +69,8 @@ static status check_pose(reader *r, const item *mesh, const pose *shape, error *
     size_t primitives = json_array_size(item_get(mesh, "primitives"));
     r->pose_steps += shape->joints.count + primitives + weights * r->triangle_counts[mesh->number];
     if (r->pose_steps <= MAX_POSE_STEPS) return STATUS_OK;
-    return REFUSE_LIMIT(mesh, err, "the scene has too many joints and morph weights to pose");
+    return REFUSE_LIMIT(mesh, err, "the scene has more than %.0f joints and morph weights to pose",
+                        (double)MAX_POSE_STEPS);
 }
 
 static status read_mesh(reader *r, const item *mesh, const pose *shape, error *err)
@@ -80,10 +81,8 @@ static status read_mesh(reader *r, const item *mesh, const pose *shape, error *e
     TRY(mesh_read(&r->meshes, r->doc, mesh, shape, r->triangle_counts[mesh->number], copy, err));
 
     r->reach = (dvec3){0};
-    for (uint32_t v = 0; v < copy->vertex_count; v++) {
-        dvec3 p = magnitudes(widen(copy->positions[v]));
-        r->reach = (dvec3){maxd(r->reach.x, p.x), maxd(r->reach.y, p.y), maxd(r->reach.z, p.z)};
-    }
+    for (uint32_t v = 0; v < copy->vertex_count; v++)
+        r->reach = mostd(r->reach, magnitudes(widen(copy->positions[v])));
     return STATUS_OK;
 }
 

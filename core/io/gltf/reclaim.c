@@ -16,8 +16,8 @@ typedef struct {
 /* Nothing has checked references from outside the scene, so one may point nowhere. */
 static void mark(usage_marks *marks, const json_t *index, uint8_t user)
 {
-    double number = json_is_number(index) ? json_number_value(index) : -1;
-    if (number >= 0 && number < marks->count) marks->users[(size_t)number] |= user;
+    uint32_t number = gltf_index(index, marks->count);
+    if (number != GLTF_NONE) marks->users[number] |= user;
 }
 
 static void mark_values(usage_marks *marks, json_t *object, uint8_t user)

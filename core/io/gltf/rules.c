@@ -160,9 +160,9 @@ static bool has_material(const gltf *doc, const json_t *rule, size_t node)
     const json_t *primitives =
         json_object_get(gltf_mesh_of(doc, json_array_get(doc->nodes, node)), "primitives");
     for (size_t i = 0; i < json_array_size(primitives); i++) {
-        const json_t *material = json_object_get(json_array_get(primitives, i), "material");
-        if (json_is_integer(material) && matches_material(doc, rule, (size_t)json_integer_value(material)))
-            return true;
+        uint32_t material =
+            gltf_index_at(json_array_get(primitives, i), "material", json_array_size(doc->materials));
+        if (material != GLTF_NONE && matches_material(doc, rule, material)) return true;
     }
     return false;
 }

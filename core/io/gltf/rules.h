@@ -1,5 +1,5 @@
 /* The `objects` setting: rules that give extras to the nodes and materials whose names they match.
- * docs/scenes.md has the form. Each function takes a checked list, or NULL for none. */
+ * docs/roles.md has the form. Each function takes a checked list, or NULL for none. */
 #pragma once
 #include "core/base/warnings.h"
 #include "core/io/gltf/gltf.h"

@@ -1,5 +1,6 @@
 #include "core/io/gltf/second_set.h"
 
+#include "core/io/gltf/extension.h"
 #include "core/io/gltf/one_sided.h"
 #include "core/io/gltf/texcoord.h"
 
@@ -22,16 +23,14 @@ typedef struct {
 /* A primitive itself, and then its variants' mappings. NULL after the last. */
 static json_t *material_user(json_t *owner, size_t number)
 {
-    const json_t *variants = json_object_get(json_object_get(owner, "extensions"), "KHR_materials_variants");
-    return number == 0 ? owner : json_array_get(json_object_get(variants, "mappings"), number - 1);
+    return number == 0 ? owner : json_array_get(extension_variant_mappings(owner), number - 1);
 }
 
 /* NULL if it names no material. Nothing has checked the references of meshes outside the scene. */
 static material_demand *demand_of(const set_mover *m, const json_t *user)
 {
-    const json_t *index = json_object_get(user, "material");
-    double number = json_is_number(index) ? json_number_value(index) : -1;
-    return number >= 0 && number < (double)m->material_count ? &m->demands[(size_t)number] : NULL;
+    uint32_t number = gltf_index_at(user, "material", m->material_count);
+    return number == GLTF_NONE ? NULL : &m->demands[number];
 }
 
 static void count_users(const set_mover *m, json_t *owner)

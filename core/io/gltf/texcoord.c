@@ -1,5 +1,7 @@
 #include "core/io/gltf/texcoord.h"
 
+#include "core/io/gltf/extension.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -63,12 +65,12 @@ texcoord_mask *texcoord_read_by_each(const gltf *doc)
 
 static texcoord_mask read_by_variants(const gltf *doc, const primitive *p, const texcoord_mask *read_by)
 {
-    const json_t *variants = json_object_get(item_get(&p->self, "extensions"), "KHR_materials_variants");
-    const json_t *mappings = json_object_get(variants, "mappings");
+    const json_t *mappings = extension_variant_mappings(p->self.json);
     texcoord_mask mask = 0;
     for (size_t i = 0; i < json_array_size(mappings); i++) {
-        double material = json_number_value(json_object_get(json_array_get(mappings, i), "material"));
-        if (material >= 0 && material < json_array_size(doc->materials)) mask |= read_by[(size_t)material];
+        uint32_t material =
+            gltf_index_at(json_array_get(mappings, i), "material", json_array_size(doc->materials));
+        if (material != GLTF_NONE) mask |= read_by[material];
     }
     return mask;
 }

@@ -86,14 +86,11 @@ status gltf_read_corners(const gltf *doc, const scene_mesh *mesh, const scene_pr
 status gltf_read_normal_map(const gltf *doc, size_t material, normal_map *out, error *err)
 {
     item owner = item_at(doc->materials, "material", material), reference;
-    uint32_t view;
     *out = (normal_map){.scale = 1};
     TRY(map_read(doc, &owner, "normalTexture", &out->map, err));
     if (!out->map.image) return STATUS_OK;
     TRY(item_object(&owner, "normalTexture", &reference, err));
     TRY(item_number(&reference, "scale", &out->scale, err));
-    item image = item_at(json_object_get(doc->root, "images"), "image", out->map.image - 1);
-    TRY(item_index(&image, "bufferView", doc->views.count, &view, err));
-    if (view != GLTF_NONE) out->file = gltf_view_content(doc, view);
+    out->file = gltf_image_file(doc, out->map.image - 1);
     return STATUS_OK;
 }

@@ -16,7 +16,6 @@
 /* The brightest channel is kept near this code, where it is within 1%. More would only store noise. */
 #define USUAL_CODE 112
 
-static size_t texel_count(const page *p) { return (size_t)p->width * (size_t)p->height; }
 static float largest(vec3 v) { return maxf(v.x, maxf(v.y, v.z)); }
 static uint8_t nearest_code(float value) { return (uint8_t)(int)(minf(maxf(value, 0), 255) + 0.5f); }
 
@@ -52,8 +51,8 @@ status packed_encode_rgbm(const page *p, bytes *out, double *intensity, error *e
     *intensity = white / RGBM_RANGE;
     float gain = (float)(255 * 255 / sqrt(white));
 
-    uint8_t *rgba = allocate(uint8_t, 4 * texel_count(p));
-    for (size_t i = 0; rgba && i < texel_count(p); i++) {
+    uint8_t *rgba = allocate(uint8_t, 4 * page_texels(p));
+    for (size_t i = 0; rgba && i < page_texels(p); i++) {
         vec3 lux = p->texels[i], codes = scalef((vec3){sqrtf(lux.x), sqrtf(lux.y), sqrtf(lux.z)}, gain);
         uint8_t alpha = alpha_above[(int)minf(largest(codes) * (1.0f / USUAL_CODE), 255)];
         put(rgba, i, scalef(codes, 1.0f / alpha), alpha);
@@ -63,8 +62,8 @@ status packed_encode_rgbm(const page *p, bytes *out, double *intensity, error *e
 
 status packed_encode_vector(const page *p, bytes *out, error *err)
 {
-    uint8_t *rgba = allocate(uint8_t, 4 * texel_count(p));
-    for (size_t i = 0; rgba && i < texel_count(p); i++) {
+    uint8_t *rgba = allocate(uint8_t, 4 * page_texels(p));
+    for (size_t i = 0; rgba && i < page_texels(p); i++) {
         vec3 d = p->texels[i];
         float longest = 128 * largest(mostf(d, scalef(d, -1)));
         int alpha = 255;
@@ -76,8 +75,8 @@ status packed_encode_vector(const page *p, bytes *out, error *err)
 
 status packed_encode_linear(const page *p, const page *alpha, bytes *out, error *err)
 {
-    uint8_t *rgba = allocate(uint8_t, 4 * texel_count(p));
-    for (size_t i = 0; rgba && i < texel_count(p); i++) {
+    uint8_t *rgba = allocate(uint8_t, 4 * page_texels(p));
+    for (size_t i = 0; rgba && i < page_texels(p); i++) {
         float fourth = !alpha ? 1 : alpha->texels ? alpha->texels[i].x : 0;
         put(rgba, i, scalef(p->texels[i], 255), nearest_code(255 * fourth));
     }

@@ -1,5 +1,5 @@
-/* A sky's file, read row by row so that a large one takes little memory: Radiance or OpenEXR, known by its
- * content and trusted in nothing. */
+/* A sky's file: Radiance or OpenEXR, known by its content and trusted in nothing. It is given row by row,
+ * so that a large OpenEXR one takes little memory. */
 #pragma once
 #include "core/io/image/exr_codec.h"
 #include "core/io/image/hdr.h"

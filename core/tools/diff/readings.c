@@ -161,12 +161,7 @@ static status read_some(void *context, size_t task, int worker, error *err)
 static double whole_area(const scene *s)
 {
     double area = 0;
-    for (const scene_instance *placed = s->instances.items; placed < s->instances.items + s->instances.count;
-         placed++) {
-        const scene_mesh *mesh = &s->meshes.items[placed->mesh];
-        affine turn = affine_for_normals(&placed->world);
-        for (uint32_t t = 0; t < mesh->triangle_count; t++) area += scene_triangle_area(mesh, t, &turn);
-    }
+    for (size_t i = 0; i < s->instances.count; i++) area += scene_true_area(s, i);
     return area;
 }
 

@@ -120,19 +120,12 @@ typedef struct {
 #define DARK ((mixture){false, true})
 #define UNDECIDED ((mixture){true, true})
 
-INLINE float most_of(vf a)
-{
-    a = vf_max(a, vf_permute(a, LANE_NUMBERS ^ 4));
-    a = vf_max(a, vf_permute(a, LANE_NUMBERS ^ 2));
-    return maxf(a[0], a[1]);
-}
-
 /* Compares the first probe's plane with all of the map's pixels that the probes span. */
 INLINE mixture scan_map(const depth_map *m, const depth_probe *p)
 {
     if (vi_bits(~(vf_abs(p->x) + vf_abs(p->y) < 1e6f))) return UNDECIDED; /* at the light itself */
-    int left = maxi((int)-most_of(-p->x), 0), right = mini((int)most_of(p->x) + 1, m->width - 1);
-    int top = maxi((int)-most_of(-p->y), 0), bottom = mini((int)most_of(p->y) + 1, m->height - 1);
+    int left = maxi((int)-vf_largest(-p->x)[0], 0), right = mini((int)vf_largest(p->x)[0] + 1, m->width - 1);
+    int top = maxi((int)-vf_largest(-p->y)[0], 0), bottom = mini((int)vf_largest(p->y)[0] + 1, m->height - 1);
     if (left > right || top > bottom || (right - left) * (bottom - top) > WIDEST_SCAN) return UNDECIDED;
     vi light = vi_splat(0), dark = light;
     for (int x = left; x <= right; x += LANES) {
@@ -172,7 +165,7 @@ static mixture judge_cell(const live_tile *t, const view_light *l)
         vf3 at = turn(b, b->origin, corners);
         if (vi_bits(~within(l, b, at))) continue;
         depth_probe probe = probe_lifted(l, b, at, face); /* with no face, it has no lift and no slope */
-        if (!cell->flat) probe.inverse_depth = vf_splat(most_of(probe.inverse_depth) * (1 + SAME_SURFACE));
+        if (!cell->flat) probe.inverse_depth = vf_largest(probe.inverse_depth) * (1 + SAME_SURFACE);
         mixture found = scan_map(b->map, &probe);
         return cell->flat || !found.light ? found : UNDECIDED;
     }

@@ -59,7 +59,7 @@ static status build_rays(mixed_lights *m, isa_path isa, pool *threads, error *er
     status st = ok ? inferred_roles_apply(&m->casters, &unmasked, isa, threads, err) : FAIL_MEMORY(err);
     for (size_t i = 0; i < m->casters.instances.count; i++) {
         scene_instance *placed = &m->casters.instances.items[i];
-        placed->casts_no_shadow |= placed->role.kind == ROLE_LOD && placed->role.casts_shadow != CHOICE_YES;
+        placed->casts_no_shadow |= role_is_shadowless_level(&placed->role);
     }
     if (st == STATUS_OK && unmasked.count > 0) st = ray_tree_build(&m->casters, isa, threads, &m->rays, err);
     array_free(&unmasked);

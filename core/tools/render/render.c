@@ -101,7 +101,8 @@ static status set_up(renderer *s, error *err)
     if (r->frames > 1) TRY(gltf_animation_seconds(s->doc, &s->seconds, err));
     TRY(r->manifest ? open_baked(s, err) : open_live(s, err));
     if (r->settings.camera.kind != CAMERA_NONE) return STATUS_OK;
-    return viewpoint_choose(&s->scene, &s->lights, s->isa, r->threads, &s->view, err);
+    return viewpoint_choose(&s->scene, &s->lights, baked_unit(r->manifest), s->isa, r->threads, &s->view,
+                            err);
 }
 
 /* `along` runs from 0 to 1 over the frames. */

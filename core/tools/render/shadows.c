@@ -81,11 +81,9 @@ static affine camera_to_world(const camera *c)
     return (affine){c->axis[0], c->axis[1], c->axis[2], c->eye};
 }
 
-/* A coarser level would shadow its finest. */
 static bool casts_shadow(const scene_instance *placed)
 {
-    return !placed->casts_no_shadow &&
-           (placed->role.kind != ROLE_LOD || placed->role.casts_shadow == CHOICE_YES);
+    return !placed->casts_no_shadow && !role_is_shadowless_level(&placed->role);
 }
 
 /* One beam that takes in all that is in view, from behind all that could shadow it. */

@@ -7,7 +7,7 @@
 #include "core/scene/parts.h"
 
 #define FOV (55 * PI / 180)
-#define EYE_HEIGHT 1.6
+#define EYE_HEIGHT 1.6     /* metres */
 #define TILT 0.15          /* downwards, as a slope */
 #define LEAST_ENCLOSED 0.6 /* of the rays must meet a surface, for a place to be inside */
 
@@ -18,6 +18,7 @@ typedef struct {
     const light_set *lights;
     ray_tree *rays;
     scene_box box;
+    double eye_height; /* in the scene's units */
 } view_search;
 
 /* INFINITY if the ray meets nothing. */
@@ -50,7 +51,7 @@ static bool find_place(const view_search *v, int number, dvec3 *eye)
                  scale(away, mind(reach(v, l->position, away, &hit), length(size) / 4) * 0.9 * u.z));
     }
     double up = reach(v, at, (dvec3){0, 1, 0}, &hit), down = reach(v, at, (dvec3){0, -1, 0}, &hit);
-    *eye = add(at, (dvec3){0, mind(EYE_HEIGHT, 0.55 * (up + down)) - down, 0});
+    *eye = add(at, (dvec3){0, mind(v->eye_height, 0.55 * (up + down)) - down, 0});
     return isfinite(down) && hit.front;
 }
 
@@ -89,10 +90,11 @@ static viewpoint from_outside(const view_search *v)
         centre};
 }
 
-static status search_places(const scene *s, const light_set *lights, isa_path isa, pool *threads,
-                            viewpoint *out, error *err)
+static status search_places(const scene *s, const light_set *lights, double metres_per_unit, isa_path isa,
+                            pool *threads, viewpoint *out, error *err)
 {
-    view_search v = {.scene = s, .lights = lights, .box = scene_bounds(s)};
+    view_search v = {
+        .scene = s, .lights = lights, .box = scene_bounds(s), .eye_height = EYE_HEIGHT / metres_per_unit};
     TRY(ray_tree_build(s, isa, threads, &v.rays, err));
     *out = from_outside(&v);
 
@@ -114,8 +116,8 @@ static status search_places(const scene *s, const light_set *lights, isa_path is
 }
 
 /* The inside of an outline would pass for a room, and a backdrop for its walls. */
-status viewpoint_choose(const scene *s, const light_set *lights, isa_path isa, pool *threads, viewpoint *out,
-                        error *err)
+status viewpoint_choose(const scene *s, const light_set *lights, double metres_per_unit, isa_path isa,
+                        pool *threads, viewpoint *out, error *err)
 {
     bool *keep = allocate(bool, s->instances.count), any = false;
     if (!keep) return FAIL_MEMORY(err);
@@ -125,7 +127,7 @@ status viewpoint_choose(const scene *s, const light_set *lights, isa_path isa, p
     }
     scene subject;
     status st = scene_derive(s, &subject) && (!any || scene_keep(&subject, keep))
-                    ? search_places(&subject, lights, isa, threads, out, err)
+                    ? search_places(&subject, lights, metres_per_unit, isa, threads, out, err)
                     : FAIL_MEMORY(err);
     scene_derived_free(&subject);
     free(keep);

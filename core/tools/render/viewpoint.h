@@ -13,5 +13,5 @@ typedef struct {
 
 /* From eye height on a floor, towards as much lit space as it can find. If the scene has no inside, from
  * above and outside. */
-status viewpoint_choose(const scene *s, const light_set *lights, isa_path isa, pool *threads, viewpoint *out,
-                        error *err);
+status viewpoint_choose(const scene *s, const light_set *lights, double metres_per_unit, isa_path isa,
+                        pool *threads, viewpoint *out, error *err);

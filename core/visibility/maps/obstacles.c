@@ -20,13 +20,9 @@ typedef struct {
 static bool misses_slab(void *context, uint32_t instance, uint32_t triangle)
 {
     const slab_test *s = context;
-    const scene_instance *placed = &s->scene->instances.items[instance];
-    const scene_mesh *mesh = &s->scene->meshes.items[placed->mesh];
     dvec3 corner[3];
-    for (int k = 0; k < 3; k++)
-        corner[k] =
-            sub(affine_point(&placed->world, widen(mesh->positions[mesh->triangles[triangle].vertex[k]])),
-                s->centre);
+    scene_triangle_corners(s->scene, instance, triangle, corner);
+    for (int k = 0; k < 3; k++) corner[k] = sub(corner[k], s->centre);
     polygon part;
     part.count = 3, part.corner[0] = (dvec2){0, 0}, part.corner[1] = (dvec2){1, 0},
     part.corner[2] = (dvec2){0, 1};

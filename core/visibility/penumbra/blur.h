@@ -2,8 +2,7 @@
 #pragma once
 #include "core/visibility/penumbra/buffer.h"
 
-#define TAIL 0.03f      /* taken off the Gaussian, which thus ends at 2.6 deviations, without a step */
-#define DEVIATIONS 2.5f /* fit in the apron */
+#define TAIL 0.03f /* taken off the Gaussian, which thus ends at 2.6 deviations, without a step */
 
 /* Widths ----------------------------------------------------------------------------------------------- */
 
@@ -160,7 +159,7 @@ static inline bool is_even(const buffer *b, int axis, layer *from, int left, int
 static inline void blur_square(const buffer *b, int axis, layer *from, layer *to, int left, int top)
 {
     int column = left / SQUARE + 1, row = top / SQUARE + 1;
-    float widest = 0, most = (float)b->apron / DEVIATIONS;
+    float widest = 0, most = (float)b->apron / APRON_DEVIATIONS;
     for (int i = column - 1; i <= column + 1; i++)
         for (int j = row - 1; j <= row + 1; j++) widest = maxf(widest, b->width[i][j]);
     float stretch_by = widest > 0 ? cells_per_width(b, axis, left, top) : 0;

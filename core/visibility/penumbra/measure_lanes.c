@@ -154,8 +154,7 @@ static float look_closely(measuring *m, const blocker_list *list, int x, int y, 
 {
     const texel_block *b = m->query->block;
     polygon part = block_texel_part(b, x, y);
-    box2 bounds = BOX2_EMPTY;
-    for (int k = 0; k < part.count; k++) bounds = box2_with(bounds, part.corner[k]);
+    box2 bounds = polygon_bounds(&part);
 
     float sum = 0;
     int taken = 0, partial = 0;
