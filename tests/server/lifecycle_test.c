@@ -154,11 +154,18 @@ static void nothing_is_acknowledged_before_it_is_synced(void **state)
     expect_calls(&strace, calls, COUNT_OF(calls));
 }
 
+/* Asking the server would make it sync. */
+static void await_done_in_log(const api *a, const char *job)
+{
+    short_text logged = format_text("job=%s state=done", strrchr(job, '/') + 1);
+    free(process_await(&a->server.process, a->server.process.err, logged.text));
+}
+
 typedef struct {
     const char *method, *path; /* the job's own path comes first, unless this begins with /v1/ */
-    int code;
     const char *call, *detail; /* what must not come before the sync */
-    bool waits;                /* it is asked while the job runs */
+    int code;
+    bool waits; /* it is asked while the job runs */
 } question;
 
 static void expect_sync_before(api *a, const char *scene_id, const question *q)
@@ -172,8 +179,7 @@ static void expect_sync_before(api *a, const char *scene_id, const question *q)
         api_await_text(a, "/metrics", "beambake_http_waiting 1");
     }
     api_release_scene(a, scene_id, true);
-    short_text logged = format_text("job=%s state=done", strrchr(job.text, '/') + 1);
-    free(process_await(&a->server.process, a->server.process.err, logged.text));
+    await_done_in_log(a, job.text);
     if (!q->waits) curl = api_begin(a, path.text, ARGS("-X", q->method));
     api_end(a, &curl, q->code);
     const char *const calls[][2] = {{"sync(", "/results/"}, {"sync(", "-wal>"}, {q->call, q->detail}};
@@ -188,16 +194,31 @@ static void a_jobs_end_is_synced_before_anything_follows_from_it(void **state)
     short_text upload = format_text("/v1/scenes/%s", scene_id.text);
     const char *done = "\\\"state\\\":\\\"done"; /* as strace quotes it */
     const question questions[] = {
-        {"GET", "", 200, "send", done, false},
-        {"GET", "?wait=100", 200, "send", done, true},
-        {"GET", "/events", 200, "send", done, false},
-        {"GET", "/events", 200, "send", done, true},
-        {"GET", "/result.tar.gz", 200, "send", "HTTP/1.1 200", false},
-        {"POST", "/cancel", 409, "send", "ended as done", false},
-        {"GET", "/v1/jobs", 200, "send", done, false},
-        {"DELETE", upload.text, 204, "unlink", "/scenes/", false},
+        {"GET", "", "send", done, 200, false},
+        {"GET", "?wait=100", "send", done, 200, true},
+        {"GET", "/events", "send", done, 200, false},
+        {"GET", "/events", "send", done, 200, true},
+        {"GET", "/result.tar.gz", "send", "HTTP/1.1 200", 200, false},
+        {"POST", "/cancel", "send", "ended as done", 409, false},
+        {"GET", "/v1/jobs", "send", done, 200, false},
+        {"DELETE", upload.text, "unlink", "/scenes/", 204, false},
     };
     for (size_t i = 0; i < COUNT_OF(questions); i++) expect_sync_before(a, scene_id.text, &questions[i]);
+}
+
+static void a_jobs_end_is_synced_before_its_upload_expires(void **state)
+{
+    api *a = *state;
+    api_restart(a, ARGS("--max-disk-mb", "1", "--keep-at-least", "1ms"));
+    short_text scene_id = api_upload(a, model_floor_and_lamp(), "scene.glb"), filler = api_file(a, "filler");
+    process strace = trace_syncs(a);
+    await_done_in_log(a, api_submit(a, scene_id.text, "").text);
+    run_ok(ARGS("truncate", "-s", "1M", filler.text));
+    api_call(a, 201, "/v1/scenes", ARGS("--data-binary", format_text("@%s", filler.text).text));
+    short_text expired = format_text("expired\" scene=%s", scene_id.text);
+    free(process_await(&a->server.process, a->server.process.err, expired.text));
+    const char *const calls[][2] = {{"sync(", "/results/"}, {"sync(", "-wal>"}, {"unlink", scene_id.text}};
+    expect_calls(&strace, calls, COUNT_OF(calls));
 }
 
 static void a_stop_answers_a_one_call_bake_with_its_job(void **state)
@@ -239,6 +260,7 @@ int main(void)
         API_TEST(jobs_survive_a_kill_and_the_bake_does_not),
         API_TEST(nothing_is_acknowledged_before_it_is_synced),
         API_TEST(a_jobs_end_is_synced_before_anything_follows_from_it),
+        API_TEST(a_jobs_end_is_synced_before_its_upload_expires),
         API_TEST(a_stop_answers_a_one_call_bake_with_its_job),
         API_TEST(a_stalled_upload_does_not_hold_up_a_stop),
     };
