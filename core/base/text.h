@@ -7,9 +7,10 @@ bool text_starts_with(const char *text, const char *prefix);
 /* How many of its first `most` bytes are whole characters of UTF-8. */
 int text_cut(const char *text, int most);
 
+enum { PLAIN_NAME_MAX = 100 };
+
 /* Whether it is safe as a file's name and in a URL: it has only letters, digits, '.', '_' and '-', and does
  * not begin with a dot. */
-enum { PLAIN_NAME_MAX = 100 };
 bool text_is_plain_name(const char *name);
 
 /* Replaces, in place, each control character, each that overrides the direction of text, and each byte that

@@ -11,7 +11,7 @@
 #define MAX_NITS 1e12   /* far beyond the sun's 1.6e9, and far within a float */
 
 #define MAX_SUNS 24
-#define MAX_PEAKS 256             /* that are tried: their discs cover a tenth of the sky or more */
+#define MAX_PEAKS 256             /* that are tried, which bounds the time that a bright window takes */
 #define SUN_RADIUS (3 * PI / 180) /* takes in the glare about a photographed sun */
 #define SUN_CONTRAST 16
 #define SUN_SHARE 0.01 /* of all the image's light */
@@ -162,13 +162,15 @@ static double mean_about(const globe *g, dvec3 direction, double least, double m
 {
     double area = 0;
     dvec3 sum = {0, 0, 0};
-    for (int y = 0; y < g->image.height; y++)
-        for (int x = row_is_within(g, y, direction, least) ? 0 : g->image.width; x < g->image.width; x++) {
+    for (int y = 0; y < g->image.height; y++) {
+        if (!row_is_within(g, y, direction, least)) continue;
+        for (int x = 0; x < g->image.width; x++) {
             double cos_angle = dot(direction, globe_direction(g, x, y));
             if (cos_angle < least || cos_angle >= most) continue;
             sum = add(sum, scale(from_page(&g->image, x, y), g->rows[y].x));
             area += g->rows[y].x;
         }
+    }
     *mean = scale(sum, area > 0 ? 1 / area : 0);
     return area * pixel_size(&g->image);
 }
@@ -177,7 +179,8 @@ static double mean_about(const globe *g, dvec3 direction, double least, double m
 static scene_light lift_sun(globe *g, dvec3 direction, double least, dvec3 ring)
 {
     scene_light sun = {.node = SCENE_NO_NODE, .kind = LIGHT_SUN, .range = INFINITY};
-    for (int y = 0; y < g->image.height; y++)
+    for (int y = 0; y < g->image.height; y++) {
+        if (!row_is_within(g, y, direction, least)) continue;
         for (int x = 0; x < g->image.width; x++) {
             if (dot(direction, globe_direction(g, x, y)) < least) continue;
             dvec3 was = from_page(&g->image, x, y),
@@ -187,6 +190,7 @@ static scene_light lift_sun(globe *g, dvec3 direction, double least, dvec3 ring)
             sun.color = add(sun.color, taken);
             sun.direction = sub(sun.direction, scale(globe_direction(g, x, y), brightness(taken)));
         }
+    }
     sun.color = scale(sun.color, pixel_size(&g->image));
     sun.direction = unit(sun.direction);
     return sun;

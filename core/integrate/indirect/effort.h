@@ -12,5 +12,5 @@ typedef struct {
     double probe_noise;
 } indirect_effort;
 
-/* For a scene with so many coarse clusters. */
+/* For a scene with so many coarse clusters, and so many points that gather for themselves. */
 indirect_effort indirect_effort_for(effort_level level, double clusters, double points);

@@ -50,17 +50,13 @@ typedef struct {
     bool failed;
 } meter_reader;
 
-static dvec3 draw(meter_reader *p)
-{
-    sequence random = sequence_from(p->draws++);
-    return sequence_next(&random);
-}
+static sequence draw(meter_reader *p) { return sequence_from(p->draws++); }
 
 static ray ray_into_dome(meter_reader *p, dvec3 from, dvec3 normal)
 {
     affine dome = frame_about(normal);
-    dvec3 random = draw(p);
-    return (ray){from, unit(affine_vector(&dome, dome_point((dvec2){random.x, random.y}))), 0, INFINITY};
+    sequence random = draw(p);
+    return (ray){from, direction_in_dome(&random, &dome), 0, INFINITY};
 }
 
 static double direct_at(meter_reader *p, dvec3 position, dvec3 normal)
@@ -105,7 +101,8 @@ static void sample_triangle(meter_reader *p, uint32_t instance, uint32_t triangl
     int count = (int)(chart->due + 0.5);
     chart->due -= count;
     for (int i = 0; i < count; i++) {
-        dvec3 random = draw(p);
+        sequence run = draw(p);
+        dvec3 random = sequence_next(&run);
         surface_point at =
             surface_point_at(m->view.scene, instance, triangle, triangle_point((dvec2){random.x, random.y}));
         chart->front += (bounced ? bounced_at : direct_at)(p, at.position, at.face);
